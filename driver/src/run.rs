@@ -1,0 +1,51 @@
+//! Carries out the plan.
+
+use crate::command_line::CommandLine;
+use crate::plan::{ENGINE_VARIABLE, Plan};
+use crate::{Result, response_files};
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+pub fn run(clang: &Path, plan: &Plan, line: &CommandLine) -> Result<ExitCode> {
+    let failed = |error: std::io::Error| format!("cannot run {}: {error}", clang.display());
+    let settings = plan.engine.join(",");
+    let command = || {
+        let mut command = Command::new(clang);
+        command.env(ENGINE_VARIABLE, &settings);
+        command
+    };
+    if line.has(&["-###"]) {
+        let arguments = response_files::quote(&plan.arguments);
+        eprintln!(
+            "enzyme-cc runs: {ENGINE_VARIABLE}={settings} {} {}",
+            clang.display(),
+            String::from_utf8_lossy(&arguments)
+        );
+    }
+    if line.has(&["--version"]) {
+        // Build systems take the first version that they see for the compiler's.
+        let status = command().args(&plan.arguments).status().map_err(failed)?;
+        let _ = writeln!(std::io::stdout(), "enzyme-cc {}", env!("CARGO_PKG_VERSION"));
+        return Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+    }
+    let error = command().args(&plan.arguments).exec();
+    if error.kind() != std::io::ErrorKind::ArgumentListTooLong {
+        return Err(failed(error));
+    }
+    let file =
+        nameless_response_file(plan).map_err(|error| format!("cannot write a response file: {error}"))?;
+    Err(failed(command().arg(format!("@/dev/fd/{}", file.as_raw_fd())).exec()))
+}
+
+/// It has no name, so nothing is left behind however clang ends.
+fn nameless_response_file(plan: &Plan) -> std::io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(&response_files::quote(&plan.arguments))?;
+    file.rewind()?;
+    rustix::io::fcntl_setfd(&file, rustix::io::FdFlags::empty())?;
+    Ok(file)
+}

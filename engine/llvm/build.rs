@@ -1,0 +1,47 @@
+//! Builds the C++ shim, and the support routines as bitcode, with the LLVM that `llvm-sys` found.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+fn main() {
+    let config = std::env::var("DEP_LLVM_22_CONFIG_PATH").expect("llvm-sys names its llvm-config");
+    let ask = |question: &str| {
+        let answer = Command::new(&config).arg(question).output().expect("llvm-config runs");
+        String::from_utf8(answer.stdout).expect("llvm-config answers in UTF-8").trim().to_owned()
+    };
+
+    println!("cargo::rerun-if-changed=shim.cpp");
+    cc::Build::new()
+        .cpp(true)
+        .std("c++17")
+        .file("shim.cpp")
+        .flag("-isystem")
+        .flag(ask("--includedir"))
+        .flags(["-fno-exceptions", "-fvisibility=hidden", "-Wno-unused-parameter"])
+        .flags((ask("--has-rtti") != "YES").then_some("-fno-rtti"))
+        .opt_level(1)
+        .debug(false)
+        .compile("shim");
+
+    println!("cargo::rerun-if-changed=support");
+    let clang = Path::new(&ask("--bindir")).join("clang");
+    let output = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")).join("support.bc");
+    // Loops are left for the user's own pipeline, which knows the target and the lengths.
+    let built = Command::new(&clang)
+        .args(["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops", "-fno-strict-aliasing"])
+        .args([
+            "-fno-math-errno",
+            "-ffp-contract=off",
+            "-fPIC",
+            "-Wall",
+            "-Wextra",
+            "-Werror",
+            "-emit-llvm",
+            "-c",
+        ])
+        .args(["support/support.c", "-o"])
+        .arg(output)
+        .status()
+        .unwrap_or_else(|error| panic!("cannot run {}: {error}; install clang-22", clang.display()));
+    assert!(built.success(), "the support routines did not compile");
+}

@@ -1,0 +1,287 @@
+// What LLVM's C interface lacks. Decisions belong in Rust: this file takes long to compile.
+
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/BasicAliasAnalysis.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/ScopedNoAliasAA.h"
+#include "llvm/Analysis/TypeBasedAliasAnalysis.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/DIBuilder.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/EscapeEnumerator.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+using namespace llvm;
+
+namespace {
+
+struct EnzymePass : PassInfoMixin<EnzymePass> {
+  bool (*Run)(Module *);
+  explicit EnzymePass(bool (*Run)(Module *)) : Run(Run) {}
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    return Run(&M) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+  static bool isRequired() { return true; }
+};
+
+// Passes and analyses of our own, which know nothing of the user's level or target.
+struct Workshop {
+  LoopAnalysisManager Loops;
+  FunctionAnalysisManager Functions;
+  CGSCCAnalysisManager Calls;
+  ModuleAnalysisManager Modules;
+  PassBuilder Builder;
+  StringMap<FunctionPassManager> Pipelines;
+
+  explicit Workshop(bool StrictAliasing) {
+    Functions.registerPass([=] {
+      AAManager Aliases;
+      Aliases.registerFunctionAnalysis<BasicAA>();
+      Aliases.registerFunctionAnalysis<ScopedNoAliasAA>();
+      if (StrictAliasing)
+        Aliases.registerFunctionAnalysis<TypeBasedAA>();
+      return Aliases;
+    });
+    Builder.registerModuleAnalyses(Modules);
+    Builder.registerCGSCCAnalyses(Calls);
+    Builder.registerFunctionAnalyses(Functions);
+    Builder.registerLoopAnalyses(Loops);
+    Builder.crossRegisterProxies(Loops, Functions, Calls, Modules);
+  }
+};
+
+} // namespace
+
+extern "C" {
+
+void ecc_register(PassBuilder *Builder, bool (*Run)(Module *), bool SkipOptionalPasses) {
+  Builder->registerPipelineStartEPCallback(
+      [=](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(EnzymePass(Run)); });
+  Builder->registerPipelineParsingCallback(
+      [=](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (Name == "enzyme")
+          Passes.addPass(EnzymePass(Run));
+        return Name == "enzyme";
+      });
+  if (auto *Callbacks = Builder->getPassInstrumentationCallbacks(); Callbacks && SkipOptionalPasses)
+    Callbacks->registerShouldRunOptionalPassCallback([](StringRef, Any) { return false; });
+}
+
+// The host prints the message, removes its unfinished outputs, and exits with a failure.
+void ecc_stop_host(const char *Message) { reportFatalUsageError(Message); }
+
+void ecc_generate_unoptimised_code(TargetMachine *Machine) { Machine->setOptLevel(CodeGenOptLevel::None); }
+
+Workshop *ecc_workshop_new(bool StrictAliasing) { return new Workshop(StrictAliasing); }
+
+void ecc_workshop_free(Workshop *Shop) { delete Shop; }
+
+void ecc_forget_analyses(Workshop *Shop, Function *F) { Shop->Functions.clear(*F, F->getName()); }
+
+void ecc_run_passes(Workshop *Shop, Function *F, const char *Pipeline) {
+  auto [Entry, IsNew] = Shop->Pipelines.try_emplace(Pipeline);
+  if (IsNew)
+    cantFail(Shop->Builder.parsePassPipeline(Entry->second, Pipeline));
+  Entry->second.run(*F, Shop->Functions);
+  ecc_forget_analyses(Shop, F);
+}
+
+// Reports, for each loop that can be counted, how often it repeats if it is left at its latch.
+void ecc_count_loops(Workshop *Shop, Function *F, void *State,
+                     void (*Found)(void *, BasicBlock *Preheader, BasicBlock *Header, Value *Count)) {
+  auto &Evolution = Shop->Functions.getResult<ScalarEvolutionAnalysis>(*F);
+  SCEVExpander Expander(Evolution, "repeats");
+  Type *Word = Type::getInt64Ty(F->getContext());
+  for (Loop *L : Shop->Functions.getResult<LoopAnalysis>(*F).getLoopsInPreorder()) {
+    BasicBlock *Preheader = L->getLoopPreheader(), *Latch = L->getLoopLatch();
+    if (!Preheader || !Latch || !L->isLoopExiting(Latch))
+      continue;
+    const SCEV *Count = Evolution.getExitCount(L, Latch);
+    if (isa<SCEVCouldNotCompute>(Count) || !Expander.isSafeToExpandAt(Count, Preheader->getTerminator()))
+      continue;
+    Count = Evolution.getTruncateOrZeroExtend(Count, Word);
+    Found(State, Preheader, L->getHeader(), Expander.expandCodeFor(Count, Word, Preheader->getTerminator()));
+  }
+}
+
+// The least and the greatest value of an integer, and a number that it is a multiple of.
+void ecc_range(Workshop *Shop, Function *F, Value *Integer, int64_t *Out) {
+  auto &Evolution = Shop->Functions.getResult<ScalarEvolutionAnalysis>(*F);
+  const SCEV *Form = Evolution.getSCEV(Integer);
+  ConstantRange Range = Evolution.getSignedRange(Form);
+  Out[0] = Range.getSignedMin().trySExtValue().value_or(INT64_MIN);
+  Out[1] = Range.getSignedMax().trySExtValue().value_or(INT64_MAX);
+  // LLVM's multiples are those of the unsigned value, which differ for a negative one.
+  uint64_t Multiple = Evolution.getConstantMultiple(Form).getLimitedValue(1 << 30);
+  Out[2] = Multiple == 0 || Multiple == 1 << 30 ? 1 : Out[0] < 0 ? Multiple & -Multiple : Multiple;
+}
+
+Function *ecc_clone_function(Function *F) {
+  ValueToValueMapTy Map;
+  Function *Clone = CloneFunction(F, Map);
+  Clone->setLinkage(GlobalValue::InternalLinkage);
+  Clone->setComdat(nullptr);
+  for (BasicBlock &Block : *Clone)
+    for (Instruction &I : Block)
+      I.dropDbgRecords();
+  return Clone;
+}
+
+bool ecc_inline(CallBase *Call) {
+  Function &Caller = *Call->getCaller(), &Callee = *Call->getCalledFunction();
+  InlineFunctionInfo Info;
+  if (!InlineFunction(*Call, Info).isSuccess())
+    return false;
+  AttributeFuncs::updateMinLegalVectorWidthAttr(
+      Caller, Callee.getFnAttributeAsParsedInteger("min-legal-vector-width", 0));
+  return true;
+}
+
+void ecc_erase_call(CallBase *Call) {
+  if (auto *Invoke = dyn_cast<InvokeInst>(Call))
+    Call = changeToCall(Invoke);
+  Call->eraseFromParent();
+}
+
+void ecc_set_callee(CallBase *Call, Function *Callee) { Call->setCalledFunction(Callee); }
+
+// Makes every call that may unwind out of the function pass through a `resume`.
+void ecc_expose_unwinding(Function *F) {
+  EscapeEnumerator Exits(*F);
+  while (Exits.Next()) {
+  }
+}
+
+// Turns constant expressions into instructions, so that the globals within them can be seen.
+void ecc_expand_constants(Function *F) {
+  SmallVector<Instruction *> Pending;
+  for (BasicBlock &Block : *F)
+    for (Instruction &I : Block)
+      if (!isa<LandingPadInst>(I))
+        Pending.push_back(&I);
+  while (!Pending.empty()) {
+    Instruction *I = Pending.pop_back_val();
+    for (Use &Operand : I->operands()) {
+      auto *Expression = dyn_cast<ConstantExpr>(Operand);
+      if (!Expression)
+        continue;
+      auto *Phi = dyn_cast<PHINode>(I);
+      Instruction *Before = Phi ? Phi->getIncomingBlock(Operand)->getTerminator() : I;
+      Instruction *Expanded = Expression->getAsInstruction();
+      Expanded->insertBefore(Before->getIterator());
+      if (Phi)
+        Phi->setIncomingValueForBlock(Before->getParent(), Expanded);
+      else
+        Operand.set(Expanded);
+      Pending.push_back(Expanded);
+    }
+  }
+}
+
+// Numbers the labels whose addresses are taken, so that a clone can share the tables that hold them.
+void ecc_expand_computed_gotos(Function *F) {
+  DenseMap<BasicBlock *, ConstantInt *> Numbers;
+  IntegerType *Word = Type::getInt64Ty(F->getContext());
+  for (BasicBlock &Block : *F) {
+    auto *Goto = dyn_cast<IndirectBrInst>(Block.getTerminator());
+    if (!Goto || Goto->getNumDestinations() == 0)
+      continue;
+    IRBuilder<> Builder(Goto);
+    auto *Switch = Builder.CreateSwitch(Builder.CreatePtrToInt(Goto->getAddress(), Word), Goto->getDestination(0));
+    for (unsigned Index = 0; Index < Goto->getNumDestinations(); ++Index) {
+      BasicBlock *Label = Goto->getDestination(Index);
+      ConstantInt *Number = Numbers.try_emplace(Label, ConstantInt::get(Word, Numbers.size() + 1)).first->second;
+      if (Index > 0 && (Label == Switch->getDefaultDest() || Switch->findCaseValue(Number) != Switch->case_default()))
+        Label->removePredecessor(&Block, true);
+      else if (Index > 0)
+        Switch->addCase(Number, Label);
+    }
+    Goto->eraseFromParent();
+  }
+  for (auto [Label, Number] : Numbers)
+    if (BlockAddress *Address = BlockAddress::lookup(Label)) {
+      Address->replaceAllUsesWith(ConstantExpr::getIntToPtr(Number, Address->getType()));
+      Address->destroyConstant();
+    }
+}
+
+void ecc_remove_unreachable_blocks(Function *F) { removeUnreachableBlocks(*F); }
+
+void ecc_delete_body(Function *F) { F->deleteBody(); }
+
+void ecc_drop_dead_constant_users(Constant *C) { C->removeDeadConstantUsers(); }
+
+bool ecc_may_read(Instruction *I) { return I->mayReadFromMemory(); }
+
+bool ecc_may_write(Instruction *I) { return I->mayWriteToMemory(); }
+
+bool ecc_has_side_effects(Instruction *I) { return I->mayHaveSideEffects(); }
+
+bool ecc_is_interposable(GlobalValue *Global) { return GlobalValue::isInterposableLinkage(Global->getLinkage()); }
+
+// Links the support routines in, for the module's own target. Returns whether they fit it.
+bool ecc_link_support(Module *M, const char *Bitcode, size_t Size) {
+  auto Support = cantFail(parseBitcodeFile(MemoryBufferRef(StringRef(Bitcode, Size), "support"), M->getContext()));
+  if (!M->getTargetTriple().empty() && M->getTargetTriple().getArch() != Support->getTargetTriple().getArch())
+    return false;
+  Support->setTargetTriple(M->getTargetTriple());
+  Support->setDataLayout(M->getDataLayout());
+  while (!Support->named_metadata_empty())
+    Support->eraseNamedMetadata(&*Support->named_metadata_begin());
+  for (Function &F : *Support)
+    for (const char *Name : {"target-cpu", "target-features", "tune-cpu"})
+      F.removeFnAttr(Name);
+  return !Linker::linkModules(*M, std::move(Support));
+}
+
+// Gives a generated function debug information, as if it stood at `Near`.
+void ecc_describe(Function *F, DILocation *Near) {
+  DICompileUnit *Unit = Near->getScope()->getSubprogram()->getUnit();
+  DIBuilder Builder(*F->getParent(), false, Unit);
+  auto Flags = DISubprogram::SPFlagDefinition | DISubprogram::SPFlagLocalToUnit;
+  DISubprogram *Subprogram = Builder.createFunction(
+      Near->getFile(), F->getName(), "", Near->getFile(), Near->getLine(),
+      Builder.createSubroutineType(Builder.getOrCreateTypeArray({})), Near->getLine(), DINode::FlagZero, Flags);
+  F->setSubprogram(Subprogram);
+  Builder.finalizeSubprogram(Subprogram);
+}
+
+// The same file, line and column within a generated function. Line 0 if there is no position.
+DILocation *ecc_relocate(Function *F, DILocation *Where) {
+  DILocalScope *Scope = F->getSubprogram();
+  if (!Scope)
+    return nullptr;
+  if (Where && Where->getFile() != Scope->getFile())
+    Scope = DILexicalBlockFile::get(F->getContext(), Scope, Where->getFile(), 0);
+  return DILocation::get(F->getContext(), Where ? Where->getLine() : 0, Where ? Where->getColumn() : 0, Scope);
+}
+
+const char *ecc_function_at(DILocation *Where, size_t *Size) {
+  StringRef Name = Where->getScope()->getSubprogram()->getName();
+  *Size = Name.size();
+  return Name.data();
+}
+
+// The caller frees the result with LLVMDisposeMessage.
+char *ecc_demangle(const char *Symbol) { return strdup(demangle(Symbol).c_str()); }
+
+void ecc_diagnose(Function *F, DILocation *Where, bool IsError, const char *Message) {
+  F->getContext().diagnose(
+      DiagnosticInfoUnsupported(*F, Message, DiagnosticLocation(DebugLoc(Where)), IsError ? DS_Error : DS_Warning));
+}
+
+void ecc_remark(Function *F, DILocation *Where, const char *Message) {
+  OptimizationRemark Remark("enzyme", "tape", DiagnosticLocation(DebugLoc(Where)), &F->getEntryBlock());
+  if (Remark.isEnabled())
+    F->getContext().diagnose(Remark << Message);
+}
+}

@@ -1,0 +1,47 @@
+//! What users say about their functions and globals, through globals with special names.
+
+use crate::binding::{Module, Value};
+use rustc_hash::FxHashSet;
+
+const CUSTOM_RULES: [&str; 4] = [
+    "__enzyme_register_gradient",
+    "__enzyme_register_derivative",
+    "__enzyme_register_splitderivative",
+    "__enzyme_function_like",
+];
+
+#[derive(Default)]
+pub struct Annotations {
+    pub inactive: FxHashSet<Value>,
+    /// Their bodies must not be differentiated in place of their rules.
+    pub with_custom_rule: FxHashSet<Value>,
+}
+
+impl Annotations {
+    pub fn read(module: Module) -> Annotations {
+        let mut annotations = Annotations::default();
+        for variable in module.variables() {
+            let (name, Some(content)) = (variable.name(), variable.initializer()) else { continue };
+            if name.contains("__enzyme_inactivefn") || name.contains("__enzyme_inactive_global") {
+                annotations.inactive.extend(named_in(content));
+            } else if CUSTOM_RULES.iter().any(|rule| name.contains(rule)) {
+                annotations.with_custom_rule.extend(named_in(content).first());
+            }
+        }
+        annotations
+    }
+
+    pub fn is_opaque(&self, function: Value) -> bool {
+        self.inactive.contains(&function) || self.with_custom_rule.contains(&function)
+    }
+}
+
+/// The globals that a constant names, in order.
+pub fn named_in(constant: Value) -> Vec<Value> {
+    match constant {
+        _ if constant.is_alias() => named_in(constant.aliasee()),
+        _ if constant.is_global() => vec![constant],
+        _ if constant.is_constant() => constant.operands().flat_map(named_in).collect(),
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,121 @@
+//! Emits instructions.
+
+use super::*;
+use llvm_sys::core::*;
+use llvm_sys::prelude::LLVMBuilderRef;
+use llvm_sys::{LLVMIntPredicate, LLVMRealPredicate};
+
+pub struct Builder(LLVMBuilderRef);
+
+const UNNAMED: *const c_char = c"".as_ptr();
+
+/// Declares methods that emit one instruction. Those marked `named` take a name, which is left empty.
+macro_rules! emit {
+    ($($($named:ident)? : fn $name:ident($($arg:ident: $type:ty),*) = $function:path;)*) => {$(
+        pub fn $name(&self $(, $arg: $type)*) -> Value {
+            Value(unsafe { $function(self.0 $(, ToC::to_c($arg))* $(, emit!(@$named))?) })
+        }
+    )*};
+    (@named) => { UNNAMED };
+}
+
+// SAFETY, throughout: see the module's comment. Arrays are as long as their counts say.
+impl Builder {
+    pub fn at_end(module: Module, block: Block) -> Builder {
+        let builder = Builder(unsafe { LLVMCreateBuilderInContext(module.context()) });
+        builder.move_to(block);
+        builder
+    }
+
+    /// New instructions take the position of the old one.
+    pub fn before(module: Module, instruction: Value) -> Builder {
+        let builder = Builder::at_end(module, instruction.block());
+        unsafe { LLVMPositionBuilderBefore(builder.0, instruction.0) };
+        builder.locate(instruction.location());
+        builder
+    }
+
+    pub fn move_to(&self, block: Block) {
+        unsafe { LLVMPositionBuilderAtEnd(self.0, block.0) }
+    }
+
+    pub fn block(&self) -> Block {
+        Block(unsafe { LLVMGetInsertBlock(self.0) })
+    }
+
+    pub fn locate(&self, location: Option<Location>) {
+        unsafe { LLVMSetCurrentDebugLocation2(self.0, location.to_c()) }
+    }
+
+    /// Places a copy of an instruction, at the builder's source position.
+    pub fn insert(&self, instruction: Value) -> Value {
+        unsafe {
+            LLVMInsertIntoBuilder(self.0, instruction.0);
+            instruction.set_location(FromC::from_c(LLVMGetCurrentDebugLocation2(self.0)));
+        }
+        instruction
+    }
+
+    emit! {
+        named: fn binary(opcode: Opcode, left: Value, right: Value) = LLVMBuildBinOp;
+        named: fn negate(value: Value) = LLVMBuildFNeg;
+        named: fn cast(opcode: Opcode, value: Value, ty: Type) = LLVMBuildCast;
+        named: fn float_cast(value: Value, ty: Type) = LLVMBuildFPCast;
+        named: fn int_cast(value: Value, ty: Type, is_signed: bool) = LLVMBuildIntCast2;
+        named: fn compare_ints(predicate: LLVMIntPredicate, left: Value, right: Value) = LLVMBuildICmp;
+        named: fn compare_floats(predicate: LLVMRealPredicate, left: Value, right: Value) = LLVMBuildFCmp;
+        named: fn select(condition: Value, yes: Value, no: Value) = LLVMBuildSelect;
+        named: fn phi(ty: Type) = LLVMBuildPhi;
+        named: fn extract(aggregate: Value, index: u32) = LLVMBuildExtractValue;
+        named: fn insert_member(aggregate: Value, member: Value, index: u32) = LLVMBuildInsertValue;
+        named: fn extract_lane(vector: Value, lane: Value) = LLVMBuildExtractElement;
+        named: fn insert_lane(vector: Value, element: Value, lane: Value) = LLVMBuildInsertElement;
+        named: fn alloca(ty: Type) = LLVMBuildAlloca;
+        named: fn load(ty: Type, address: Value) = LLVMBuildLoad2;
+        : fn store(value: Value, address: Value) = LLVMBuildStore;
+        : fn copy(to: Value, to_align: u32, from: Value, from_align: u32, size: Value) = LLVMBuildMemMove;
+        : fn fill(to: Value, byte: Value, size: Value, align: u32) = LLVMBuildMemSet;
+        : fn jump(target: Block) = LLVMBuildBr;
+        : fn branch(condition: Value, yes: Block, no: Block) = LLVMBuildCondBr;
+        : fn switch(value: Value, default: Block, cases: u32) = LLVMBuildSwitch;
+        : fn ret(value: Option<Value>) = LLVMBuildRet;
+        : fn resume(exception: Value) = LLVMBuildResume;
+        : fn unreachable() = LLVMBuildUnreachable;
+    }
+
+    /// The address `index` elements after `base`, within the same object.
+    pub fn index(&self, element: Type, base: Value, mut index: Value) -> Value {
+        Value(unsafe { LLVMBuildInBoundsGEP2(self.0, element.0, base.0, &mut index.0, 1, UNNAMED) })
+    }
+
+    pub fn call_as(&self, ty: Type, callee: Value, arguments: &[Value]) -> Value {
+        let (arguments, count) = array(arguments);
+        Value(unsafe { LLVMBuildCall2(self.0, ty.0, callee.0, arguments, count, UNNAMED) })
+    }
+
+    pub fn call(&self, function: Value, arguments: &[Value]) -> Value {
+        self.call_as(function.value_type(), function, arguments)
+    }
+
+    pub fn invoke(&self, function: Value, arguments: &[Value], normal: Block, pad: Block) -> Value {
+        let (arguments, count) = array(arguments);
+        Value(unsafe {
+            LLVMBuildInvoke2(
+                self.0,
+                function.value_type().0,
+                function.0,
+                arguments,
+                count,
+                normal.0,
+                pad.0,
+                UNNAMED,
+            )
+        })
+    }
+}
+
+impl Drop for Builder {
+    fn drop(&mut self) {
+        unsafe { LLVMDisposeBuilder(self.0) }
+    }
+}

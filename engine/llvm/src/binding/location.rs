@@ -1,0 +1,54 @@
+//! Source positions, and the host's diagnostics.
+
+use super::*;
+use llvm_sys::debuginfo::*;
+use llvm_sys::prelude::LLVMMetadataRef;
+
+handle!(Location(LLVMMetadataRef));
+
+// SAFETY, throughout: the context owns metadata and its strings.
+impl Location {
+    forward! {
+        fn line() -> u32 = LLVMDILocationGetLine;
+        fn column() -> u32 = LLVMDILocationGetColumn;
+        /// The call that was inlined to bring this position here.
+        fn inlined_at() -> Option<Location> = LLVMDILocationGetInlinedAt;
+    }
+
+    pub fn function_name(self) -> Cow<'static, str> {
+        let mut size = 0;
+        unsafe { text(shim::ecc_function_at(self.0, &mut size), size) }
+    }
+
+    fn file(self) -> Cow<'static, str> {
+        let mut size = 0;
+        unsafe {
+            let file = LLVMDIScopeGetFile(LLVMDILocationGetScope(self.0));
+            if file.is_null() {
+                "<unknown>".into()
+            } else {
+                text(LLVMDIFileGetFilename(file, &mut size), size as usize)
+            }
+        }
+    }
+}
+
+impl std::fmt::Display for Location {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}:{}:{}", self.file(), self.line(), self.column())
+    }
+}
+
+impl Value {
+    /// Has the host report an error in this function, in its own format, and fail.
+    pub fn report_error(self, location: Option<Location>, message: &str) {
+        // SAFETY: it is a function, and the host copies the message.
+        unsafe { shim::ecc_diagnose(self.0, location.to_c(), true, c_string(message).as_ptr()) }
+    }
+
+    /// Printed under `-Rpass=enzyme`.
+    pub fn report_remark(self, location: Option<Location>, message: &str) {
+        // SAFETY: it is a function with a body, and the host copies the message.
+        unsafe { shim::ecc_remark(self.0, location.to_c(), c_string(message).as_ptr()) }
+    }
+}

@@ -1,0 +1,163 @@
+//! The module, with its context and its data layout.
+
+use super::*;
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+use llvm_sys::target::*;
+
+handle!(Module(LLVMModuleRef));
+
+// SAFETY: the thread that lends the module waits until it comes back.
+unsafe impl Send for Module {}
+
+// SAFETY, throughout: strings and arrays are as long as their counts say, and LLVM copies them.
+impl Module {
+    pub fn borrow(module: &inkwell::module::Module) -> Module {
+        Module(module.as_mut_ptr())
+    }
+
+    pub(super) fn context(self) -> LLVMContextRef {
+        unsafe { LLVMGetModuleContext(self.0) }
+    }
+
+    fn layout(self) -> LLVMTargetDataRef {
+        unsafe { LLVMGetModuleDataLayout(self.0) }
+    }
+
+    /// The distance between neighbours in an array.
+    pub fn size_of(self, ty: Type) -> u64 {
+        if ty.is_sized() { unsafe { LLVMABISizeOfType(self.layout(), ty.0) } } else { 0 }
+    }
+
+    pub fn offset_of(self, record: Type, field: u32) -> u64 {
+        unsafe { LLVMOffsetOfElement(self.layout(), record.0, field) }
+    }
+
+    pub fn void(self) -> Type {
+        Type(unsafe { LLVMVoidTypeInContext(self.context()) })
+    }
+
+    pub fn int(self, bits: u32) -> Type {
+        Type(unsafe { LLVMIntTypeInContext(self.context(), bits) })
+    }
+
+    pub fn word(self, number: u64) -> Value {
+        self.int(64).int(number.into())
+    }
+
+    pub fn pointer(self, address_space: u32) -> Type {
+        Type(unsafe { LLVMPointerTypeInContext(self.context(), address_space) })
+    }
+
+    pub fn float(self, kind: enzyme_cc_engine::ir::FloatKind) -> Type {
+        use enzyme_cc_engine::ir::FloatKind::*;
+        let make = match kind {
+            Half => LLVMHalfTypeInContext,
+            BFloat => LLVMBFloatTypeInContext,
+            Single => LLVMFloatTypeInContext,
+            Double => LLVMDoubleTypeInContext,
+            X87 => LLVMX86FP80TypeInContext,
+            Quad => LLVMFP128TypeInContext,
+        };
+        Type(unsafe { make(self.context()) })
+    }
+
+    pub fn record(self, fields: &[Type]) -> Type {
+        let (fields, count) = array(fields);
+        Type(unsafe { LLVMStructTypeInContext(self.context(), fields, count, 0) })
+    }
+
+    pub fn functions(self) -> impl Iterator<Item = Value> {
+        let first = FromC::from_c(unsafe { LLVMGetFirstFunction(self.0) });
+        std::iter::successors(first, |function: &Value| {
+            FromC::from_c(unsafe { LLVMGetNextFunction(function.0) })
+        })
+    }
+
+    pub fn variables(self) -> impl Iterator<Item = Value> {
+        let first = FromC::from_c(unsafe { LLVMGetFirstGlobal(self.0) });
+        std::iter::successors(first, |variable: &Value| {
+            FromC::from_c(unsafe { LLVMGetNextGlobal(variable.0) })
+        })
+    }
+
+    pub fn function(self, name: &str) -> Option<Value> {
+        FromC::from_c(unsafe { LLVMGetNamedFunctionWithLength(self.0, name.as_ptr().cast(), name.len()) })
+    }
+
+    pub fn variable(self, name: &str) -> Option<Value> {
+        FromC::from_c(unsafe { LLVMGetNamedGlobalWithLength(self.0, name.as_ptr().cast(), name.len()) })
+    }
+
+    pub fn add_function(self, name: &str, ty: Type, linkage: Linkage) -> Value {
+        let function = Value(unsafe { LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0) });
+        function.set_linkage(linkage);
+        function
+    }
+
+    /// The library's function of this name. A private one of the user's gives way.
+    pub fn declare(self, name: &str, ty: Type) -> Value {
+        match self.function(name).or_else(|| self.variable(name)) {
+            Some(private) if private.linkage() == Linkage::LLVMInternalLinkage => {
+                private.set_name(&format!("{name}.own"))
+            }
+            Some(existing) => return existing,
+            None => {}
+        }
+        self.add_function(name, ty, Linkage::LLVMExternalLinkage)
+    }
+
+    pub fn intrinsic(self, name: &str, overloads: &[Type]) -> Value {
+        let (overloads, count) = array(overloads);
+        unsafe {
+            let id = LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len());
+            assert!(id != 0, "LLVM has no {name}");
+            Value(LLVMGetIntrinsicDeclaration(self.0, id, overloads, count as usize))
+        }
+    }
+
+    pub fn string(self, content: &str) -> Value {
+        unsafe {
+            let bytes =
+                Value(LLVMConstStringInContext2(self.context(), content.as_ptr().cast(), content.len(), 0));
+            let variable = Value(LLVMAddGlobal(self.0, bytes.ty().0, c"enzyme.message".as_ptr()));
+            variable.set_initializer(Some(bytes));
+            variable.set_linkage(Linkage::LLVMPrivateLinkage);
+            LLVMSetGlobalConstant(variable.0, 1);
+            LLVMSetUnnamedAddress(variable.0, llvm_sys::LLVMUnnamedAddr::LLVMGlobalUnnamedAddr);
+            variable
+        }
+    }
+
+    pub fn metadata_kind(self, name: &str) -> u32 {
+        unsafe { LLVMGetMDKindIDInContext(self.context(), name.as_ptr().cast(), name.len() as u32) }
+    }
+
+    pub fn metadata_node(self, nodes: &[Value]) -> Value {
+        unsafe {
+            let mut nodes: Vec<_> = nodes.iter().map(|node| LLVMValueAsMetadata(node.0)).collect();
+            Value(LLVMMetadataAsValue(
+                self.context(),
+                LLVMMDNodeInContext2(self.context(), nodes.as_mut_ptr(), nodes.len()),
+            ))
+        }
+    }
+
+    /// A node that is unlike any other, because it starts with itself.
+    pub fn distinct_metadata_node(self, nodes: &[Value]) -> Value {
+        use llvm_sys::debuginfo::*;
+        unsafe {
+            let itself = LLVMTemporaryMDNode(self.context(), std::ptr::null_mut(), 0);
+            let mut nodes: Vec<_> =
+                [itself].into_iter().chain(nodes.iter().map(|node| LLVMValueAsMetadata(node.0))).collect();
+            let node = LLVMMDNodeInContext2(self.context(), nodes.as_mut_ptr(), nodes.len());
+            LLVMMetadataReplaceAllUsesWith(itself, node);
+            Value(LLVMMetadataAsValue(self.context(), node))
+        }
+    }
+
+    /// Returns whether the bitcode is for the module's architecture.
+    pub fn link_support(self, bitcode: &[u8]) -> bool {
+        unsafe { shim::ecc_link_support(self.0, bitcode.as_ptr(), bitcode.len()) }
+    }
+}

@@ -1,0 +1,45 @@
+//! The functions of `shim.cpp`, where each is described.
+
+use llvm_sys::prelude::*;
+use std::ffi::{c_char, c_void};
+
+pub type Pass = unsafe extern "C" fn(LLVMModuleRef) -> bool;
+pub type FoundLoop = unsafe extern "C" fn(*mut c_void, LLVMBasicBlockRef, LLVMBasicBlockRef, LLVMValueRef);
+
+unsafe extern "C" {
+    pub fn ecc_register(builder: *mut c_void, run: Pass, skip_optional_passes: bool);
+    pub fn ecc_stop_host(message: *const c_char) -> !;
+    pub fn ecc_generate_unoptimised_code(machine: *mut c_void);
+    pub fn ecc_workshop_new(strict_aliasing: bool) -> *mut c_void;
+    pub fn ecc_workshop_free(shop: *mut c_void);
+    pub fn ecc_forget_analyses(shop: *mut c_void, function: LLVMValueRef);
+    pub fn ecc_run_passes(shop: *mut c_void, function: LLVMValueRef, pipeline: *const c_char);
+    pub fn ecc_count_loops(shop: *mut c_void, function: LLVMValueRef, state: *mut c_void, found: FoundLoop);
+    pub fn ecc_range(shop: *mut c_void, function: LLVMValueRef, integer: LLVMValueRef, out: *mut i64);
+    pub fn ecc_clone_function(function: LLVMValueRef) -> LLVMValueRef;
+    pub fn ecc_inline(call: LLVMValueRef) -> bool;
+    pub fn ecc_erase_call(call: LLVMValueRef);
+    pub fn ecc_set_callee(call: LLVMValueRef, callee: LLVMValueRef);
+    pub fn ecc_expose_unwinding(function: LLVMValueRef);
+    pub fn ecc_expand_constants(function: LLVMValueRef);
+    pub fn ecc_expand_computed_gotos(function: LLVMValueRef);
+    pub fn ecc_remove_unreachable_blocks(function: LLVMValueRef);
+    pub fn ecc_delete_body(function: LLVMValueRef);
+    pub fn ecc_drop_dead_constant_users(constant: LLVMValueRef);
+    pub fn ecc_may_read(instruction: LLVMValueRef) -> bool;
+    pub fn ecc_may_write(instruction: LLVMValueRef) -> bool;
+    pub fn ecc_has_side_effects(instruction: LLVMValueRef) -> bool;
+    pub fn ecc_is_interposable(global: LLVMValueRef) -> bool;
+    pub fn ecc_link_support(module: LLVMModuleRef, bitcode: *const u8, size: usize) -> bool;
+    pub fn ecc_describe(function: LLVMValueRef, near: LLVMMetadataRef);
+    pub fn ecc_relocate(function: LLVMValueRef, location: LLVMMetadataRef) -> LLVMMetadataRef;
+    pub fn ecc_function_at(location: LLVMMetadataRef, size: *mut usize) -> *const c_char;
+    pub fn ecc_demangle(symbol: *const c_char) -> *mut c_char;
+    pub fn ecc_diagnose(
+        function: LLVMValueRef,
+        location: LLVMMetadataRef,
+        is_error: bool,
+        message: *const c_char,
+    );
+    pub fn ecc_remark(function: LLVMValueRef, location: LLVMMetadataRef, message: *const c_char);
+}

@@ -1,0 +1,93 @@
+//! Types, and the constants made from them.
+
+use super::*;
+use llvm_sys::core::*;
+use llvm_sys::prelude::LLVMTypeRef;
+
+handle!(Type(LLVMTypeRef));
+
+impl Type {
+    forward! {
+        fn kind() -> TypeKind = LLVMGetTypeKind;
+        fn bits() -> u32 = LLVMGetIntTypeWidth;
+        fn address_space() -> u32 = LLVMGetPointerAddressSpace;
+        fn element() -> Type = LLVMGetElementType;
+        fn lanes() -> u32 = LLVMGetVectorSize;
+        fn length() -> u64 = LLVMGetArrayLength2;
+        fn field_count() -> u32 = LLVMCountStructElementTypes;
+        fn field(index: u32) -> Type = LLVMStructGetTypeAtIndex;
+        fn is_sized() -> bool = LLVMTypeIsSized;
+        fn result() -> Type = LLVMGetReturnType;
+        fn is_variadic() -> bool = LLVMIsFunctionVarArg;
+        fn vector(lanes: u32) -> Type = LLVMVectorType;
+        fn array(length: u64) -> Type = LLVMArrayType2;
+        fn zero() -> Value = LLVMConstNull;
+        fn undefined() -> Value = LLVMGetUndef;
+        /// The same in every lane.
+        fn real(number: f64) -> Value = LLVMConstReal;
+    }
+
+    pub fn is_void(self) -> bool {
+        self.kind() == TypeKind::LLVMVoidTypeKind
+    }
+
+    pub fn is_pointer(self) -> bool {
+        self.kind() == TypeKind::LLVMPointerTypeKind
+    }
+
+    pub fn is_integer(self) -> bool {
+        self.kind() == TypeKind::LLVMIntegerTypeKind
+    }
+
+    pub fn is_struct(self) -> bool {
+        self.kind() == TypeKind::LLVMStructTypeKind
+    }
+
+    pub fn is_vector(self) -> bool {
+        self.kind() == TypeKind::LLVMVectorTypeKind
+    }
+
+    pub fn is_float(self) -> bool {
+        use TypeKind::*;
+        matches!(
+            self.kind(),
+            LLVMHalfTypeKind
+                | LLVMBFloatTypeKind
+                | LLVMFloatTypeKind
+                | LLVMDoubleTypeKind
+                | LLVMX86_FP80TypeKind
+                | LLVMFP128TypeKind
+        )
+    }
+
+    /// A vector's element; any other type itself.
+    pub fn scalar(self) -> Type {
+        if self.is_vector() { self.element() } else { self }
+    }
+
+    /// The same in every lane, cut to the type's width.
+    pub fn int(self, number: u128) -> Value {
+        let words = [number as u64, (number >> 64) as u64];
+        // SAFETY: the arrays are as long as their counts say.
+        unsafe {
+            let scalar = Value(LLVMConstIntOfArbitraryPrecision(self.scalar().0, 2, words.as_ptr()));
+            if !self.is_vector() {
+                return scalar;
+            }
+            Value::vector(&vec![scalar; self.lanes() as usize])
+        }
+    }
+
+    /// The type of a function that returns this.
+    pub fn function(self, parameters: &[Type]) -> Type {
+        let (parameters, count) = array(parameters);
+        // SAFETY: the array is as long as its count says.
+        Type(unsafe { LLVMFunctionType(self.0, parameters, count, 0) })
+    }
+
+    pub fn struct_name(self) -> Option<String> {
+        // SAFETY: a name is a C string, and a literal struct has none.
+        let name = unsafe { LLVMGetStructName(self.0) };
+        (!name.is_null()).then(|| unsafe { std::ffi::CStr::from_ptr(name) }.to_string_lossy().into_owned())
+    }
+}

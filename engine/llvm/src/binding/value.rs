@@ -1,0 +1,243 @@
+//! Values: constants, globals, instructions and metadata.
+
+use super::*;
+use llvm_sys::core::*;
+use llvm_sys::prelude::LLVMValueRef;
+
+handle!(Value(LLVMValueRef));
+
+impl Value {
+    forward! {
+        fn ty() -> Type = LLVMTypeOf;
+        fn replace_with(other: Value) = LLVMReplaceAllUsesWith;
+        fn operand(index: u32) -> Value = LLVMGetOperand;
+        fn set_operand(index: u32, value: Value) = LLVMSetOperand;
+
+        fn is_constant() -> bool = LLVMIsAConstant;
+        fn is_function() -> bool = LLVMIsAFunction;
+        fn is_variable() -> bool = LLVMIsAGlobalVariable;
+        fn is_alias() -> bool = LLVMIsAGlobalAlias;
+        fn is_global() -> bool = LLVMIsAGlobalValue;
+        fn is_instruction() -> bool = LLVMIsAInstruction;
+        fn is_assembly() -> bool = LLVMIsAInlineAsm;
+        fn is_undefined() -> bool = LLVMIsAUndefValue;
+        fn is_zero() -> bool = LLVMIsNull;
+        fn is_metadata_node() -> bool = LLVMIsAMDNode;
+        fn aggregate_element(index: u32) -> Option<Value> = LLVMGetAggregateElement;
+        fn drop_dead_constant_users() = shim::ecc_drop_dead_constant_users;
+
+        /// The type of a global variable's contents, or of a function.
+        fn value_type() -> Type = LLVMGlobalGetValueType;
+        fn is_declaration() -> bool = LLVMIsDeclaration;
+        fn is_interposable() -> bool = shim::ecc_is_interposable;
+        fn linkage() -> Linkage = LLVMGetLinkage;
+        fn set_linkage(linkage: Linkage) = LLVMSetLinkage;
+        fn initializer() -> Option<Value> = LLVMGetInitializer;
+        fn set_initializer(value: Option<Value>) = LLVMSetInitializer;
+        fn is_read_only() -> bool = LLVMIsGlobalConstant;
+        fn aliasee() -> Value = LLVMAliasGetAliasee;
+
+        fn block() -> Block = LLVMGetInstructionParent;
+        fn next() -> Option<Value> = LLVMGetNextInstruction;
+        fn erase() = LLVMInstructionEraseFromParent;
+        /// The copy stands in no block.
+        fn copy() -> Value = LLVMInstructionClone;
+        fn location() -> Option<Location> = llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
+        fn set_location(location: Option<Location>) = llvm_sys::debuginfo::LLVMInstructionSetDebugLoc;
+        fn metadata(kind: u32) -> Option<Value> = LLVMGetMetadata;
+        fn set_metadata(kind: u32, node: Option<Value>) = LLVMSetMetadata;
+        fn may_read() -> bool = shim::ecc_may_read;
+        fn may_write() -> bool = shim::ecc_may_write;
+        fn has_side_effects() -> bool = shim::ecc_has_side_effects;
+        fn align() -> u32 = LLVMGetAlignment;
+        fn set_align(bytes: u32) = LLVMSetAlignment;
+        fn is_volatile() -> bool = LLVMGetVolatile;
+        fn is_atomic() -> bool = LLVMIsAtomic;
+        fn allocated_type() -> Type = LLVMGetAllocatedType;
+        fn indexed_type() -> Type = LLVMGetGEPSourceElementType;
+        fn float_predicate() -> llvm_sys::LLVMRealPredicate = LLVMGetFCmpPredicate;
+        fn int_predicate() -> llvm_sys::LLVMIntPredicate = LLVMGetICmpPredicate;
+        fn set_fast_math(flags: u32) = LLVMSetFastMathFlags;
+        fn clause_count() -> u32 = LLVMGetNumClauses;
+        fn is_conditional() -> bool = LLVMIsConditional;
+        fn condition() -> Value = LLVMGetCondition;
+        fn successor(index: u32) -> Block = LLVMGetSuccessor;
+        fn set_successor(index: u32, block: Block) = LLVMSetSuccessor;
+        /// The value that leads to a switch's successor, from the second on.
+        fn case(successor: u32) -> Value = LLVMGetSwitchCaseValue;
+        fn add_case(value: Value, target: Block) = LLVMAddCase;
+
+        fn callee() -> Value = LLVMGetCalledValue;
+        fn called_type() -> Type = LLVMGetCalledFunctionType;
+        fn argument_count() -> u32 = LLVMGetNumArgOperands;
+        fn set_callee(function: Value) = shim::ecc_set_callee;
+        fn set_tail_call(is_tail: bool) = LLVMSetTailCall;
+        fn set_calling_convention(convention: u32) = LLVMSetInstructionCallConv;
+        fn erase_call() = shim::ecc_erase_call;
+        fn inline() -> bool = shim::ecc_inline;
+    }
+
+    pub fn name(self) -> Cow<'static, str> {
+        let mut size = 0;
+        // SAFETY: the name lives as long as the value does.
+        unsafe { text(LLVMGetValueName2(self.0, &mut size), size) }
+    }
+
+    pub fn set_name(self, name: &str) {
+        // SAFETY: LLVM copies the bytes.
+        unsafe { LLVMSetValueName2(self.0, name.as_ptr().cast(), name.len()) }
+    }
+
+    pub fn print(self) -> String {
+        // SAFETY: LLVM allocates the string for us.
+        unsafe { take_message(LLVMPrintValueToString(self.0)) }
+    }
+
+    /// That of an instruction or of a constant expression.
+    pub fn opcode(self) -> Option<Opcode> {
+        // SAFETY: each function is called on the kind that it needs.
+        unsafe {
+            match self.is_instruction() {
+                true => Some(LLVMGetInstructionOpcode(self.0)),
+                false => (!LLVMIsAConstantExpr(self.0).is_null()).then(|| LLVMGetConstOpcode(self.0)),
+            }
+        }
+    }
+
+    pub fn is(self, opcode: Opcode) -> bool {
+        self.opcode() == Some(opcode)
+    }
+
+    /// Whether an `atomicrmw` only swaps.
+    pub fn is_exchange(self) -> bool {
+        // SAFETY: it is an `atomicrmw`.
+        unsafe { LLVMGetAtomicRMWBinOp(self.0) == llvm_sys::LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpXchg }
+    }
+
+    pub fn is_call(self) -> bool {
+        matches!(self.opcode(), Some(Opcode::LLVMCall | Opcode::LLVMInvoke))
+    }
+
+    /// The function that a call names, through any alias that cannot be replaced.
+    pub fn called_function(self) -> Option<Value> {
+        let mut callee = self.is_call().then(|| self.callee())?;
+        while callee.is_alias() && !callee.is_interposable() {
+            callee = callee.aliasee();
+        }
+        callee.is_function().then_some(callee)
+    }
+
+    pub fn operands(self) -> impl Iterator<Item = Value> + Clone {
+        // SAFETY: it is a user or a metadata node.
+        (0..unsafe { LLVMGetNumOperands(self.0) } as u32).map(move |index| self.operand(index))
+    }
+
+    pub fn arguments(self) -> impl Iterator<Item = Value> + Clone {
+        self.operands().take(self.argument_count() as usize)
+    }
+
+    pub fn users(self) -> Vec<Value> {
+        // SAFETY: the list is not changed while it is read.
+        unsafe {
+            let non_null = |used: llvm_sys::prelude::LLVMUseRef| (!used.is_null()).then_some(used);
+            let uses = std::iter::successors(non_null(LLVMGetFirstUse(self.0)), |&used| {
+                non_null(LLVMGetNextUse(used))
+            });
+            uses.map(|used| Value(LLVMGetUser(used))).collect()
+        }
+    }
+
+    pub fn is_used(self) -> bool {
+        // SAFETY: see the module's comment.
+        !unsafe { LLVMGetFirstUse(self.0) }.is_null()
+    }
+
+    /// The value of an integer constant of at most 128 bits.
+    pub fn as_int(self) -> Option<u128> {
+        // SAFETY: each function is called on an integer constant, and of at most 64 bits where it needs that.
+        unsafe {
+            if LLVMIsAConstantInt(self.0).is_null() || !self.ty().is_integer() {
+                return None;
+            }
+            if self.ty().bits() <= 64 {
+                return Some(LLVMConstIntGetZExtValue(self.0).into());
+            }
+        }
+        let digits = self.print();
+        let number = digits.rsplit(' ').next()?.parse::<i128>().ok().filter(|_| self.ty().bits() <= 128)?;
+        Some(number as u128 & (u128::MAX >> (128 - self.ty().bits())))
+    }
+
+    pub fn as_signed(self) -> Option<i64> {
+        let unused = 128_u32.checked_sub(self.as_int().map(|_| self.ty().bits())?)?;
+        Some(((self.as_int()? << unused) as i128 >> unused) as i64)
+    }
+
+    /// The value of a scalar float constant that a double holds exactly.
+    pub fn as_float(self) -> Option<f64> {
+        let mut inexact = 0;
+        // SAFETY: it is checked to be a float constant.
+        let number = unsafe {
+            (!LLVMIsAConstantFP(self.0).is_null() && self.ty().is_float())
+                .then(|| LLVMConstRealGetDouble(self.0, &mut inexact))
+        };
+        number.filter(|number| inexact == 0 && !number.is_nan())
+    }
+
+    pub fn as_metadata_string(self) -> Option<Cow<'static, str>> {
+        let mut size = 0;
+        // SAFETY: LLVM answers null for anything else, and the context owns the string.
+        unsafe {
+            Some(LLVMGetMDString(self.0, &mut size))
+                .filter(|start| !start.is_null())
+                .map(|start| text(start, size as usize))
+        }
+    }
+
+    pub fn vector(lanes: &[Value]) -> Value {
+        let (lanes, count) = array(lanes);
+        // SAFETY: the array is as long as its count says.
+        Value(unsafe { LLVMConstVector(lanes, count) })
+    }
+
+    pub fn successors(self) -> impl Iterator<Item = Block> {
+        // SAFETY: it is a terminator.
+        (0..unsafe { LLVMGetNumSuccessors(self.0) }).map(move |index| self.successor(index))
+    }
+
+    pub fn incoming(self) -> impl Iterator<Item = (Block, Value)> {
+        // SAFETY: it is a phi.
+        unsafe {
+            (0..LLVMCountIncoming(self.0))
+                .map(move |index| (Block(LLVMGetIncomingBlock(self.0, index)), self.operand(index)))
+        }
+    }
+
+    pub fn add_incoming(self, mut block: Block, mut value: Value) {
+        // SAFETY: it is a phi, and each array has one element.
+        unsafe { LLVMAddIncoming(self.0, &mut value.0, &mut block.0, 1) }
+    }
+
+    /// The path of an `extractvalue` or an `insertvalue`.
+    pub fn path(self) -> Vec<u32> {
+        // SAFETY: the array is as long as its count says.
+        unsafe {
+            std::slice::from_raw_parts(LLVMGetIndices(self.0), LLVMGetNumIndices(self.0) as usize).to_vec()
+        }
+    }
+
+    pub fn shuffle_mask(self) -> Vec<Option<u32>> {
+        // SAFETY: it is a shuffle.
+        unsafe {
+            (0..LLVMGetNumMaskElements(self.0))
+                .map(|lane| u32::try_from(LLVMGetMaskValue(self.0, lane)).ok())
+                .collect()
+        }
+    }
+
+    /// Erases a function or a variable that nothing uses.
+    pub fn delete(self) {
+        // SAFETY: each function is called on the kind that it needs.
+        unsafe { if self.is_function() { LLVMDeleteFunction(self.0) } else { LLVMDeleteGlobal(self.0) } }
+    }
+}

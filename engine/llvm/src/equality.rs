@@ -1,0 +1,70 @@
+//! Hides tests of equality from LLVM while it simplifies a function that will be differentiated.
+//!
+//! Where `x == 1.0` holds, LLVM may use `1.0` for `x`. That keeps every value, and loses the
+//! derivative. The same goes for a pointer that equals a global's address, and its shadow.
+
+use crate::binding::{Builder, Linkage, Module, Opcode, Type, Value};
+use llvm_sys::{LLVMIntPredicate as Int, LLVMRealPredicate as Real};
+use rustc_hash::FxHashMap;
+
+/// The opaque functions, each with a comparison like those it stands for.
+#[derive(Default)]
+pub struct Equalities {
+    stand_ins: FxHashMap<(Type, u32), Value>,
+    predicates: FxHashMap<Value, Predicate>,
+}
+
+#[derive(Clone, Copy)]
+enum Predicate {
+    Real(Real),
+    Int(Int),
+}
+
+fn equality(instruction: Value) -> Option<Predicate> {
+    match instruction.opcode()? {
+        Opcode::LLVMFCmp => Some(instruction.float_predicate())
+            .filter(|test| {
+                matches!(test, Real::LLVMRealOEQ | Real::LLVMRealUEQ | Real::LLVMRealONE | Real::LLVMRealUNE)
+            })
+            .map(Predicate::Real),
+        Opcode::LLVMICmp if instruction.operands().any(|side| side.is_variable() && !side.is_read_only()) => {
+            Some(Predicate::Int(instruction.int_predicate()))
+        }
+        _ => None,
+    }
+}
+
+impl Equalities {
+    pub fn hide(&mut self, module: Module, function: Value) {
+        for (comparison, predicate) in
+            function.instructions().filter_map(|at| Some((at, equality(at)?))).collect::<Vec<_>>()
+        {
+            let sides: Vec<Value> = comparison.operands().collect();
+            let number = match predicate {
+                Predicate::Real(test) => test as u32,
+                Predicate::Int(test) => test as u32,
+            };
+            let stand_in = *self.stand_ins.entry((sides[0].ty(), number)).or_insert_with(|| {
+                let ty = comparison.ty().function(&[sides[0].ty(); 2]);
+                let stand_in = module.add_function("enzyme.equality", ty, Linkage::LLVMExternalLinkage);
+                stand_in.attributes().add(&["memory", "nounwind", "willreturn", "speculatable"]);
+                stand_in
+            });
+            self.predicates.insert(stand_in, predicate);
+            comparison.replace_with(Builder::before(module, comparison).call(stand_in, &sides));
+            comparison.erase();
+        }
+    }
+
+    pub fn reveal(&self, module: Module, function: Value) {
+        for call in function.calls() {
+            let Some(&predicate) = self.predicates.get(&call.callee()) else { continue };
+            let (builder, left, right) = (Builder::before(module, call), call.operand(0), call.operand(1));
+            call.replace_with(match predicate {
+                Predicate::Real(test) => builder.compare_floats(test, left, right),
+                Predicate::Int(test) => builder.compare_ints(test, left, right),
+            });
+            call.erase();
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Takes back what the driver asked of the front end for our sake alone.
+
+use crate::Settings;
+use crate::binding::{Linkage, Module};
+
+/// Returns whether the module may have changed.
+pub fn restore(module: Module, settings: &Settings) -> bool {
+    if settings.unoptimised {
+        drop_borrowed_bodies(module);
+        for function in module.functions().filter(|function| !function.is_declaration()) {
+            if !["alwaysinline", "minsize"].iter().any(|name| function.attributes().has(name)) {
+                function.attributes().remove(&["optsize", "optdebug", "inlinehint"]);
+                function.attributes().add(&["optnone", "noinline"]);
+            }
+        }
+    } else if settings.types_are_hints {
+        let kinds = ["tbaa", "tbaa.struct"].map(|name| module.metadata_kind(name));
+        for instruction in module.functions().flat_map(|function| function.instructions()) {
+            kinds.iter().for_each(|&kind| instruction.set_metadata(kind, None));
+        }
+    }
+    settings.unoptimised || settings.types_are_hints
+}
+
+/// Above `-O0`, clang shows bodies that live in other objects, and emits what those call.
+fn drop_borrowed_bodies(module: Module) {
+    let is_borrowed =
+        |global: &crate::binding::Value| global.linkage() == Linkage::LLVMAvailableExternallyLinkage;
+    let mut suspects = Vec::new();
+    for function in module
+        .functions()
+        .filter(|function| is_borrowed(function) && !function.attributes().has("alwaysinline"))
+    {
+        suspects.extend(function.calls().into_iter().filter_map(|call| call.called_function()));
+        function.delete_body();
+    }
+    for variable in module.variables().filter(is_borrowed) {
+        variable.set_initializer(None);
+        variable.set_linkage(Linkage::LLVMExternalLinkage);
+    }
+    let mut dropped = rustc_hash::FxHashSet::default();
+    while let Some(function) = suspects.pop() {
+        if !dropped.contains(&function)
+            && function.linkage() == Linkage::LLVMLinkOnceODRLinkage
+            && !function.is_used()
+        {
+            suspects.extend(function.calls().into_iter().filter_map(|call| call.called_function()));
+            dropped.insert(function);
+            function.delete();
+        }
+    }
+}

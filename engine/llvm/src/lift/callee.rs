@@ -1,0 +1,166 @@
+//! Says what a call is: mathematics, an intrinsic, a library function, or a body to differentiate.
+
+use crate::annotations::Annotations;
+use crate::binding::{Linkage, Opcode, Type, TypeKind, Value};
+use crate::support::PREFIX;
+use enzyme_cc_engine::ir::{Cast, Op, Predicate};
+use enzyme_cc_engine::library::{self, Behaviour, Opacity, Writes};
+use enzyme_cc_engine::rules::{Home, Math};
+
+pub enum Callee {
+    Body,
+    Math(Math),
+    /// An operation on the first so many arguments.
+    Op(Op, usize),
+    External(Behaviour),
+    /// A promise about the primal that need not hold across two sweeps, or a mere hint.
+    Ignored,
+}
+
+/// Other names of the rule table's rows.
+const SYNONYMS: &[(&str, Math)] = &[
+    ("maxnum", Math::fmax),
+    ("minnum", Math::fmin),
+    ("maximum", Math::fmaximum),
+    ("minimum", Math::fminimum),
+    ("maximumnum", Math::fmaximum_num),
+    ("minimumnum", Math::fminimum_num),
+    ("frem", Math::fmod),
+    ("drem", Math::remainder),
+    ("gamma", Math::lgamma),
+    ("pow10", Math::exp10),
+];
+
+pub fn unknown(instruction: Value, why: Opacity) -> Behaviour {
+    Behaviour::Unknown { reads: instruction.may_read(), writes: instruction.may_write(), why }
+}
+
+pub fn classify(call: Value, annotations: &Annotations) -> Callee {
+    let opaque = |why| Callee::External(unknown(call, why));
+    let Some(function) = call.called_function() else {
+        return opaque(if call.callee().is_assembly() { Opacity::Assembly } else { Opacity::Indirect });
+    };
+    let name = function.name();
+    if annotations.inactive.contains(&function) {
+        return Callee::External(Behaviour::Passive(if call.may_write() {
+            Writes::Anything
+        } else {
+            Writes::Nothing
+        }));
+    } else if annotations.with_custom_rule.contains(&function) {
+        return opaque(Opacity::CustomRule);
+    } else if let Some(intrinsic) = name.strip_prefix("llvm.") {
+        return classify_intrinsic(call, intrinsic);
+    } else if let Some(own) = name.strip_prefix(PREFIX) {
+        return match libm_function(call, own.split('.').next().unwrap_or(own), true) {
+            Some(math) => Callee::Math(math),
+            None if own.starts_with("model_") => Callee::Body,
+            None if own.starts_with("exact_") => Callee::External(Behaviour::Arithmetic),
+            None if own == "fail_if" => Callee::External(Behaviour::Passive(Writes::Nothing)),
+            None if own.ends_with("_runs") || own.contains("global_shadow") || own == "release" => {
+                Callee::Body
+            }
+            None => opaque(Opacity::Tape),
+        };
+    }
+    let is_library =
+        function.is_declaration() || function.linkage() == Linkage::LLVMAvailableExternallyLinkage;
+    let math = libm_function(
+        call,
+        name.strip_prefix("__").and_then(|rest| rest.strip_suffix("_finite")).unwrap_or(&name),
+        false,
+    );
+    match (math, library::behaviour_of(&name)) {
+        (Some(math), _) if is_library => Callee::Math(math),
+        (_, Some(behaviour)) if function.is_declaration() || name == "__clang_call_terminate" => {
+            Callee::External(behaviour)
+        }
+        // A program may replace the allocator, and must keep its contract.
+        (_, Some(behaviour @ (Behaviour::Allocate { .. } | Behaviour::Free)))
+            if function.linkage() != Linkage::LLVMInternalLinkage =>
+        {
+            Callee::External(behaviour)
+        }
+        _ if function.is_declaration() => opaque(Opacity::NoBody),
+        _ if function.is_interposable() => opaque(Opacity::Replaceable),
+        _ if function.value_type().is_variadic() => opaque(Opacity::Variadic),
+        _ if function.value_type() != call.called_type() => opaque(Opacity::Mismatched),
+        _ if function.blocks().any(|block| block.terminator().is(Opcode::LLVMCallBr)) => {
+            opaque(Opacity::Assembly)
+        }
+        _ => Callee::Body,
+    }
+}
+
+/// The row of this name, if the call has its signature.
+fn row(call: Value, name: &str) -> Option<Math> {
+    let math = Math::named(name).or_else(|| SYNONYMS.iter().find(|row| row.0 == name).map(|row| row.1))?;
+    let types: Vec<Type> =
+        call.arguments().map(Value::ty).filter(|ty| ty.kind() != TypeKind::LLVMMetadataTypeKind).collect();
+    let fits = |(&is_integer, &ty): (&bool, &Type)| {
+        if is_integer { ty.scalar().is_integer() } else { ty == call.ty() }
+    };
+    let integers = math.rule().integers;
+    (call.ty().scalar().is_float() && integers.len() == types.len() && integers.iter().zip(&types).all(fits))
+        .then_some(math)
+}
+
+fn libm_function(call: Value, name: &str, is_ours: bool) -> Option<Math> {
+    let suffixes: &[&str] = match call.ty().kind() {
+        TypeKind::LLVMHalfTypeKind => &["f16"],
+        TypeKind::LLVMFloatTypeKind => &["f", "f32"],
+        TypeKind::LLVMDoubleTypeKind => &["", "f64", "f32x"],
+        _ => &["l", "f64x", "f128"],
+    };
+    let math = suffixes.iter().find_map(|suffix| row(call, name.strip_suffix(suffix)?))?;
+    (math.home() == if is_ours { Home::Support } else { Home::Libm }).then_some(math)
+}
+
+fn classify_intrinsic(call: Value, name: &str) -> Callee {
+    let name = name.strip_prefix("experimental.constrained.").unwrap_or(name);
+    let is_any = |names: &str| {
+        names.split_ascii_whitespace().any(|start| {
+            name.strip_prefix(start).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        })
+    };
+    let has_floats = |ty: Type| {
+        ty.scalar().is_float()
+            || ty.is_struct() && (0..ty.field_count()).any(|index| ty.field(index).scalar().is_float())
+    };
+    match row(call, name.split('.').next().unwrap_or(name)) {
+        Some(math) => Callee::Math(math),
+        _ if is_any("memcpy memmove") => Callee::Op(Op::Copy(None), 3),
+        _ if is_any("memset") => Callee::Op(Op::Fill, 3),
+        _ if is_any("bswap") => Callee::Op(Op::SwapBytes, 1),
+        _ if is_any("fpext fptrunc") => Callee::Op(Op::Cast(Cast::Float), 1),
+        _ if is_any("sitofp uitofp") => Callee::Op(Op::Cast(Cast::IntToFloat), 1),
+        _ if is_any("fptosi fptoui lrint llrint lround llround") => Callee::Op(Op::Cast(Cast::FloatToInt), 1),
+        _ if is_any("fcmp fcmps") => Callee::Op(Op::Compare(Predicate::Other), 2),
+        _ if is_any(
+            "threadlocal.address launder.invariant.group strip.invariant.group arithmetic.fence canonicalize ptr.annotation annotation",
+        ) =>
+        {
+            Callee::Op(Op::Identity, 1)
+        }
+        _ if is_any(
+            "lifetime invariant assume experimental.noalias.scope.decl prefetch donothing sideeffect fake.use var.annotation dbg",
+        ) =>
+        {
+            Callee::Ignored
+        }
+        _ if is_any(
+            "stacksave stackrestore trap debugtrap ubsantrap readcyclecounter instrprof get.rounding set.rounding x86.rdtsc x86.sse2.pause",
+        ) =>
+        {
+            Callee::External(Behaviour::Passive(Writes::Nothing))
+        }
+        _ if !call.may_read()
+            && !call.may_write()
+            && !has_floats(call.ty())
+            && !call.ty().scalar().is_pointer() =>
+        {
+            Callee::External(Behaviour::Arithmetic)
+        }
+        _ => Callee::External(unknown(call, Opacity::Instruction)),
+    }
+}

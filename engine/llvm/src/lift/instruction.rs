@@ -1,0 +1,200 @@
+//! The engine's operation for each LLVM instruction.
+
+use super::*;
+use crate::binding::Type;
+use enzyme_cc_engine::ir::{Access, Address, Cast, External, Index, IntegerOp, Predicate};
+use enzyme_cc_engine::library::{Behaviour, Opacity, Writes};
+use enzyme_cc_engine::rules::Math;
+use std::rc::Rc;
+
+impl FunctionLifter<'_, '_> {
+    pub(super) fn instruction(&mut self, instruction: Value) {
+        use Opcode::*;
+        self.builder.location = Some(self.outer.handles.add(instruction));
+        let op = match instruction.opcode().expect("it is an instruction") {
+            LLVMPHI => {
+                let incoming: Vec<_> =
+                    instruction.incoming().map(|(block, value)| (block, self.operand(value))).collect();
+                return self.phi(instruction, incoming.into_iter());
+            }
+            LLVMLandingPad => return self.landing_pad(instruction),
+            LLVMCall => return self.call(instruction),
+            LLVMInvoke => {
+                self.call(instruction);
+                return self.exit(instruction);
+            }
+            LLVMRet | LLVMBr | LLVMSwitch | LLVMResume | LLVMUnreachable => return self.exit(instruction),
+            LLVMFAdd => Op::Math(Math::fadd),
+            LLVMFSub => Op::Math(Math::fsub),
+            LLVMFMul => Op::Math(Math::fmul),
+            LLVMFDiv => Op::Math(Math::fdiv),
+            LLVMFRem => Op::Math(Math::fmod),
+            LLVMFNeg => Op::Math(Math::fneg),
+            LLVMAdd => Op::Integer(IntegerOp::Add),
+            LLVMSub => Op::Integer(IntegerOp::Sub),
+            LLVMMul => Op::Integer(IntegerOp::Mul),
+            LLVMUDiv | LLVMSDiv => Op::Integer(IntegerOp::Divide),
+            LLVMURem | LLVMSRem => Op::Integer(IntegerOp::Remainder),
+            LLVMAnd => Op::Integer(IntegerOp::And),
+            LLVMOr => Op::Integer(IntegerOp::Or),
+            LLVMXor => Op::Integer(IntegerOp::Xor),
+            LLVMShl => Op::Integer(IntegerOp::ShiftLeft),
+            LLVMLShr => Op::Integer(IntegerOp::ShiftRight),
+            LLVMAShr => Op::Integer(IntegerOp::ShiftRightSigned),
+            LLVMICmp | LLVMFCmp => Op::Compare(Predicate::Other),
+            LLVMTrunc | LLVMZExt | LLVMBitCast | LLVMPtrToInt | LLVMPtrToAddr | LLVMIntToPtr
+            | LLVMAddrSpaceCast => Op::Cast(Cast::Bits),
+            LLVMSExt => Op::Cast(Cast::SignExtend),
+            LLVMFPTrunc | LLVMFPExt => Op::Cast(Cast::Float),
+            LLVMUIToFP | LLVMSIToFP => Op::Cast(Cast::IntToFloat),
+            LLVMFPToUI | LLVMFPToSI => Op::Cast(Cast::FloatToInt),
+            LLVMSelect => Op::Select,
+            LLVMFreeze => Op::Identity,
+            LLVMGetElementPtr if instruction.ty().is_pointer() => {
+                Op::Address(Rc::new(self.address(instruction)))
+            }
+            LLVMExtractValue => Op::Extract(instruction.path()),
+            LLVMInsertValue => Op::Insert(instruction.path()),
+            LLVMExtractElement => Op::ExtractLane,
+            LLVMInsertElement => Op::InsertLane,
+            LLVMShuffleVector => Op::Shuffle(instruction.shuffle_mask()),
+            LLVMAlloca => Op::Alloca {
+                element: self.outer.handles.lift_type(instruction.allocated_type()),
+                align: instruction.align(),
+            },
+            LLVMLoad => Op::Load(self.access(instruction)),
+            LLVMStore => Op::Store(self.access(instruction)),
+            LLVMFence => external(instruction, "fence", Behaviour::Passive(Writes::Nothing)),
+            LLVMAtomicRMW | LLVMAtomicCmpXchg if is_counting(instruction) => {
+                let size = self.outer.handles.module.size_of(instruction.operand(1).ty());
+                external(instruction, "atomic", Behaviour::Passive(Writes::Integer(size)))
+            }
+            other => {
+                let name = format!("{other:?}").trim_start_matches("LLVM").to_lowercase();
+                external(instruction, &name, callee::unknown(instruction, Opacity::Instruction))
+            }
+        };
+        let args: Vec<_> = instruction.operands().map(|operand| self.operand(operand)).collect();
+        self.define(instruction, op, &args, true);
+    }
+
+    fn access(&mut self, instruction: Value) -> Access {
+        let strict = !self.outer.around.settings.types_are_hints;
+        let source = source_type(self.outer.handles.module, instruction, strict).map(Rc::new);
+        Access {
+            align: instruction.align(),
+            ordered: instruction.is_volatile() || instruction.is_atomic(),
+            source,
+        }
+    }
+
+    fn address(&mut self, instruction: Value) -> Address {
+        let module = self.outer.handles.module;
+        let mut address = Address::default();
+        let mut ty = instruction.indexed_type();
+        if ty.is_struct() && instruction.operands().count() > 2 && instruction.operand(1).as_int() == Some(0)
+        {
+            address.record = Some(self.outer.handles.lift_type(ty));
+        }
+        for (operand, index) in (1..).zip(instruction.operands().skip(1)) {
+            let mut length = None;
+            if operand > 1 && ty.is_struct() {
+                let field = index.as_int().expect("a field's number is constant") as u32;
+                address.offset = address.offset.wrapping_add(module.offset_of(ty, field) as i64);
+                ty = ty.field(field);
+                continue;
+            } else if operand > 1 {
+                length = bounding_length(instruction, ty);
+                ty = ty.element();
+            }
+            let scale = module.size_of(ty) as i64;
+            match index.as_signed() {
+                Some(number) => address.offset = address.offset.wrapping_add(number.wrapping_mul(scale)),
+                None => {
+                    let [least, most, multiple] = self.outer.around.workshop.range(self.source, index);
+                    // What is known of a wide index's sign and size is rarely more than its type says.
+                    let unbounded =
+                        |bound: i64, far: i64| if bound.unsigned_abs() >= 1 << 30 { far } else { bound };
+                    let (least, most) = (unbounded(least, i64::MIN), unbounded(most, i64::MAX));
+                    let (least, most) = length.map_or((least, most), |length| {
+                        (least.clamp(0, length - 1), most.clamp(0, length - 1))
+                    });
+                    address.terms.push(Index { operand, scale, least, most, multiple });
+                }
+            }
+        }
+        address
+    }
+
+    fn call(&mut self, call: Value) {
+        let Surroundings { annotations, prepared, settings, .. } = self.outer.around;
+        let arguments: Vec<_> = call.arguments().collect();
+        let (op, operands) = match classify(call, annotations) {
+            _ if prepared.contains(&call.callee()) => {
+                let (callee, args) = (
+                    self.outer.function_id(call.callee()),
+                    arguments.iter().map(|&arg| self.operand(arg)).collect::<Vec<_>>(),
+                );
+                let lifted = self.builder.emit(Op::Call(callee), ir::Type::Void, &args);
+                self.builder.function[lifted].source.origin = self.builder.location;
+                self.latest_call = Some(lifted);
+                if !call.ty().is_void() {
+                    self.define(call, Op::Result(0), &[lifted], false);
+                }
+                return;
+            }
+            Callee::Ignored => return,
+            Callee::Math(math) => (Op::Math(math), arguments[..math.rule().integers.len()].to_vec()),
+            Callee::Op(Op::Copy(_), count) => (
+                Op::Copy(source_types::copied_record(self.outer.handles.module, call)),
+                arguments[..count].to_vec(),
+            ),
+            Callee::Op(op, count) => (op, arguments[..count].to_vec()),
+            Callee::Body => unreachable!("every function with a body has been prepared"),
+            Callee::External(behaviour) => {
+                let behaviour = match behaviour {
+                    Behaviour::Unknown { why: Opacity::NoBody, .. } if settings.undefined_inactive => {
+                        Behaviour::Passive(Writes::Anything)
+                    }
+                    behaviour => behaviour,
+                };
+                let name = call
+                    .called_function()
+                    .map(|function| crate::binding::demangle(&function.name()))
+                    .unwrap_or_default();
+                (external(call, &name, behaviour), arguments.into_iter().chain([call.callee()]).collect())
+            }
+        };
+        let args: Vec<_> = operands.into_iter().map(|operand| self.operand(operand)).collect();
+        self.latest_call = Some(self.define(call, op, &args, true));
+    }
+}
+
+fn external(instruction: Value, name: &str, behaviour: Behaviour) -> Op {
+    let side_effects = instruction.has_side_effects() || instruction.is(Opcode::LLVMInvoke);
+    Op::External(Rc::new(External { name: name.to_owned(), behaviour, side_effects }))
+}
+
+/// Whether an atomic operation is on a counter or a flag. A word may be a double or a pointer that
+/// is being swapped, unless it is only added to.
+fn is_counting(atomic: Value) -> bool {
+    let operand = atomic.operand(1);
+    let is_arithmetic = atomic.is(Opcode::LLVMAtomicRMW) && !atomic.is_exchange();
+    operand.ty().is_integer()
+        && (is_arithmetic
+            || operand.ty().bits() < 32
+            || atomic.operands().skip(1).all(|value| value.as_int().is_some()))
+}
+
+/// The length of an array that an index may not leave. A short one may stand for a flexible array
+/// member, and old code runs through a whole matrix by the index of its first row.
+fn bounding_length(address: Value, array: Type) -> Option<i64> {
+    let length = if array.is_vector() { u64::from(array.lanes()) } else { array.length() };
+    let base = address.operand(0);
+    let is_row = base.is(Opcode::LLVMGetElementPtr) && !base.indexed_type().is_struct()
+        || base.is(Opcode::LLVMAlloca)
+            && base.allocated_type() != array
+            && !base.allocated_type().is_struct()
+        || base.is_variable() && base.value_type() != array && !base.value_type().is_struct();
+    (length > 1 && !is_row).then_some(length as i64)
+}

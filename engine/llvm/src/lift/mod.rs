@@ -1,0 +1,307 @@
+//! Turns prepared functions into the engine's IR.
+//!
+//! The engine knows nothing of unwinding: an `invoke` becomes a call, a test of whether it threw,
+//! and a branch, and a landing pad becomes a phi of what its calls caught.
+
+mod callee;
+mod instruction;
+mod source_types;
+
+pub use callee::{Callee, classify};
+pub use source_types::source_type;
+
+use crate::Settings;
+use crate::annotations::Annotations;
+use crate::binding::{Block, Opcode, Value, Workshop};
+use crate::handles::Handles;
+use enzyme_cc_engine::ir::{self, Constant, Exit, FunctionId, GlobalId, Op, Program};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// What lifting reads besides the functions.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'s> {
+    pub workshop: &'s Workshop,
+    pub annotations: &'s Annotations,
+    pub settings: &'s Settings,
+    /// The functions that are lifted when they are called.
+    pub prepared: &'s FxHashSet<Value>,
+    /// An exception can be caught within the request.
+    pub catches: bool,
+}
+
+/// The global variables of a request, numbered as the engine numbers them.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Globals(Vec<Value>);
+
+impl Globals {
+    pub fn id(&mut self, variable: Value) -> GlobalId {
+        let known = self.0.iter().position(|&other| other == variable);
+        self.0.extend(known.is_none().then_some(variable));
+        GlobalId::from_u32(known.unwrap_or(self.0.len() - 1) as u32)
+    }
+}
+
+pub fn lift(root: Value, globals: Globals, handles: &mut Handles, around: Surroundings) -> Program {
+    let mut lifter = Lifter { around, handles, globals, functions: vec![root], ids: FxHashMap::default() };
+    let mut program = Program::default();
+    while let Some(&function) = lifter.functions.get(program.functions.len()) {
+        program.functions.push(FunctionLifter::lift(&mut lifter, function));
+    }
+    for variable in lifter.globals.0 {
+        program.globals.push(ir::Global {
+            name: crate::binding::demangle(&variable.name()),
+            ty: handles.lift_type(variable.value_type()),
+            handle: handles.add(variable),
+            constant: variable.is_read_only(),
+            address_stored: is_stored(variable),
+            inactive: around.annotations.inactive.contains(&variable) || around.settings.globals_inactive,
+        });
+    }
+    program
+}
+
+/// Whether the address is put into memory other than a local variable.
+fn is_stored(address: Value) -> bool {
+    address.users().into_iter().any(|user| match user.opcode() {
+        Some(Opcode::LLVMStore) => user.operand(0) == address && !user.operand(1).is(Opcode::LLVMAlloca),
+        Some(Opcode::LLVMGetElementPtr) => is_stored(user),
+        None if user.is_variable() => !user.name().contains("__enzyme_") && !user.name().starts_with("llvm."),
+        None => is_stored(user),
+        Some(_) => false,
+    })
+}
+
+struct Lifter<'l> {
+    around: Surroundings<'l>,
+    handles: &'l mut Handles,
+    globals: Globals,
+    functions: Vec<Value>,
+    ids: FxHashMap<Value, FunctionId>,
+}
+
+impl Lifter<'_> {
+    fn function_id(&mut self, function: Value) -> FunctionId {
+        *self.ids.entry(function).or_insert_with(|| {
+            self.functions.push(function);
+            FunctionId::from_u32(self.functions.len() as u32 - 1)
+        })
+    }
+}
+
+struct FunctionLifter<'a, 'l> {
+    outer: &'a mut Lifter<'l>,
+    source: Value,
+    builder: ir::Builder<'a>,
+    blocks: FxHashMap<Block, ir::Block>,
+    values: FxHashMap<Value, ir::Value>,
+    /// The latest call, and what each block's `invoke` caught.
+    latest_call: Option<ir::Value>,
+    caught: FxHashMap<Block, ir::Value>,
+    /// Each way out that is reversed: its block, its result, and its exception.
+    exits: Vec<(ir::Block, Option<ir::Value>, Option<ir::Value>)>,
+}
+
+impl FunctionLifter<'_, '_> {
+    fn lift(outer: &mut Lifter, source: Value) -> ir::Function {
+        let result = outer.handles.lift_type(source.value_type().result());
+        let mut function = ir::Function::new(ir::Signature {
+            name: source
+                .name()
+                .trim_end_matches(|last: char| {
+                    last == '.' || last.is_ascii_digit() && source.name().contains('.')
+                })
+                .to_owned(),
+            results: Some(result).filter(|result| *result != ir::Type::Void).into_iter().collect(),
+            origin: Some(outer.handles.add(source)),
+            ..ir::Signature::default()
+        });
+        let values = source
+            .parameters()
+            .map(|parameter| (parameter, function.add_parameter(outer.handles.lift_type(parameter.ty()))))
+            .collect();
+        let entry = function.entry;
+        let blocks = source
+            .blocks()
+            .enumerate()
+            .map(|(index, block)| (block, if index == 0 { entry } else { function.add_block() }))
+            .collect();
+        let workshop = outer.around.workshop;
+        let loops = workshop.count_loops(source);
+        let builder = ir::Builder::new(&mut function, entry);
+        let mut lifter = FunctionLifter {
+            outer,
+            source,
+            builder,
+            blocks,
+            values,
+            latest_call: None,
+            caught: FxHashMap::default(),
+            exits: Vec::new(),
+        };
+        for block in source.blocks() {
+            lifter.builder.block = lifter.blocks[&block];
+            block.instructions().for_each(|instruction| lifter.instruction(instruction));
+        }
+        for counted in loops {
+            lifter.builder.block = lifter.blocks[&counted.preheader];
+            let count = lifter.operand(counted.repeats);
+            lifter.builder.emit(Op::Repeats(lifter.blocks[&counted.header]), ir::Type::Void, &[count]);
+        }
+        lifter.merge_exits();
+        workshop.forget(source);
+        function
+    }
+
+    /// Constants are made anew for each use, because the engine learns what each one's bytes are.
+    fn operand(&mut self, value: Value) -> ir::Value {
+        if let Some(&known) = self.values.get(&value) {
+            return known;
+        }
+        let ty = self.outer.handles.lift_type(value.ty());
+        if value.is_instruction() {
+            let placeholder = self.builder.function.constant(Constant::Undefined, ty);
+            self.values.insert(value, placeholder);
+            return placeholder;
+        }
+        let constant = self.constant(value);
+        self.builder.function.constant(constant, ty)
+    }
+
+    fn constant(&mut self, value: Value) -> Constant {
+        if value.is_alias() && value.aliasee().is_variable() {
+            return self.constant(value.aliasee());
+        }
+        let lanes =
+            || (0..value.ty().lanes()).map(|lane| value.aggregate_element(lane)).collect::<Option<Vec<_>>>();
+        let lanes = (value.is_constant() && value.ty().is_vector()).then(lanes).flatten();
+        let scalar = lanes
+            .as_ref()
+            .filter(|lanes| lanes.iter().all(|lane| *lane == lanes[0]))
+            .map_or(value, |lanes| lanes[0]);
+        match (scalar.as_int(), scalar.as_float()) {
+            _ if value.is_variable() => Constant::Global(self.outer.globals.id(value)),
+            _ if value.is_undefined() => Constant::Undefined,
+            (Some(number), _) => Constant::Int(number),
+            (_, Some(number)) => Constant::Float(number),
+            _ if value.is_constant() && value.is_zero() => Constant::Zero,
+            _ => {
+                let width = self.outer.handles.module.size_of(value.ty().scalar()).min(16) as usize;
+                let lane_bytes = |lane: &Value| {
+                    Some(lane.as_int().or(lane.is_undefined().then_some(0))?.to_le_bytes()[..width].to_vec())
+                };
+                let bytes = lanes
+                    .and_then(|lanes| lanes.iter().map(lane_bytes).collect::<Option<Vec<_>>>())
+                    .map(|lanes| lanes.concat());
+                let may_point = value.is_constant()
+                    && crate::annotations::named_in(value).iter().any(|global| global.is_variable());
+                Constant::Foreign(
+                    self.outer.handles.add(value),
+                    if may_point { None } else { Some(bytes.unwrap_or_default()) },
+                )
+            }
+        }
+    }
+
+    /// Places the engine's value for an instruction, which a phi may already have named.
+    fn define(&mut self, instruction: Value, op: Op, args: &[ir::Value], origin: bool) -> ir::Value {
+        let value = self.operand(instruction);
+        let source =
+            ir::Source { origin: self.builder.location.filter(|_| origin), location: self.builder.location };
+        self.builder.function[value] = ir::Inst { source, ..ir::Inst::new(op, self.builder.ty(value), args) };
+        self.builder.place(value)
+    }
+
+    fn phi(&mut self, instruction: Value, incoming: impl Iterator<Item = (Block, ir::Value)>) {
+        let mut seen = FxHashSet::default();
+        let (blocks, args): (Vec<_>, Vec<_>) = incoming
+            .filter(|edge| seen.insert(edge.0))
+            .map(|(block, value)| (self.blocks[&block], value))
+            .unzip();
+        self.define(instruction, Op::Phi(blocks), &args, false);
+    }
+
+    fn caught_in(&mut self, block: Block, ty: ir::Type) -> ir::Value {
+        *self.caught.entry(block).or_insert_with(|| self.builder.function.add(Op::Caught, ty, &[]))
+    }
+
+    fn landing_pad(&mut self, pad: Value) {
+        let ty = self.outer.handles.lift_type(pad.ty());
+        let invokes = pad.block().users().into_iter().rev().map(Value::block);
+        let incoming: Vec<_> = invokes.map(|block| (block, self.caught_in(block, ty.clone()))).collect();
+        self.phi(pad, incoming.into_iter());
+    }
+
+    fn exit(&mut self, terminator: Value) {
+        let targets: Vec<ir::Block> = terminator.successors().map(|block| self.blocks[&block]).collect();
+        let is_root = self.source == self.outer.functions[0];
+        let exit = match terminator.opcode() {
+            Some(Opcode::LLVMBr) if terminator.is_conditional() => {
+                Exit::Branch(self.operand(terminator.condition()), targets[0], targets[1])
+            }
+            Some(Opcode::LLVMBr) => Exit::Jump(targets[0]),
+            Some(Opcode::LLVMSwitch) => Exit::Switch {
+                value: self.operand(terminator.operand(0)),
+                cases: (1..)
+                    .zip(&targets[1..])
+                    .map(|(index, &to)| {
+                        (terminator.case(index).as_int().expect("a case of at most 128 bits"), to)
+                    })
+                    .collect(),
+                default: targets[0],
+            },
+            Some(Opcode::LLVMInvoke) => {
+                let call = self.latest_call.expect("the invoke has been lifted as a call");
+                let ty = self.outer.handles.lift_type(terminator.successor(1).landing_pad().ty());
+                let caught = self.caught_in(terminator.block(), ty);
+                self.builder.function[caught].args.push(call);
+                self.builder.place(caught);
+                Exit::Branch(self.builder.emit(Op::Threw, ir::Type::BOOL, &[call]), targets[1], targets[0])
+            }
+            Some(Opcode::LLVMResume) if is_root || !self.outer.around.catches => {
+                Exit::Unwind(self.operand(terminator.operand(0)))
+            }
+            Some(opcode @ (Opcode::LLVMRet | Opcode::LLVMResume)) => {
+                let value = terminator.operands().next().map(|value| self.operand(value));
+                let (result, exception) =
+                    if opcode == Opcode::LLVMRet { (value, None) } else { (None, value) };
+                self.exits.push((self.builder.block, result, exception));
+                Exit::Unreachable
+            }
+            _ => Exit::Unreachable,
+        };
+        self.builder.finish(exit);
+    }
+
+    /// Gives the function its single return.
+    fn merge_exits(&mut self) {
+        let (builder, exits) = (&mut self.builder, &self.exits);
+        match exits[..] {
+            [] => return,
+            [(block, result, None)] => {
+                builder.function.blocks[block].exit =
+                    Exit::Return { values: result.into_iter().collect(), rethrow: None };
+                return;
+            }
+            _ => builder.block = builder.function.add_block(),
+        }
+        exits.iter().for_each(|exit| builder.function.blocks[exit.0].exit = Exit::Jump(builder.block));
+        let merge = |builder: &mut ir::Builder, ty: ir::Type, values: Vec<Option<ir::Value>>| {
+            let args: Vec<_> =
+                values.into_iter().map(|value| value.unwrap_or_else(|| builder.zero(ty.clone()))).collect();
+            builder.emit(Op::Phi(exits.iter().map(|exit| exit.0).collect()), ty, &args)
+        };
+        let results = builder.function.signature.results.clone();
+        let values = results
+            .into_iter()
+            .map(|ty| merge(builder, ty, exits.iter().map(|exit| exit.1).collect()))
+            .collect();
+        let rethrow = exits.iter().find_map(|exit| exit.2).map(|exception| {
+            let flags = exits.iter().map(|exit| exit.2.map(|_| builder.int(1, ir::Type::BOOL))).collect();
+            [
+                merge(builder, ir::Type::BOOL, flags),
+                merge(builder, builder.ty(exception), exits.iter().map(|exit| exit.2).collect()),
+            ]
+        });
+        builder.finish(Exit::Return { values, rethrow });
+    }
+}

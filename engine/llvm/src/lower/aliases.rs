@@ -1,0 +1,53 @@
+//! Tells LLVM which accesses cannot overlap, so that both sweeps' loops can use vectors and registers.
+
+use crate::binding::{Module, Value};
+use enzyme_cc_engine::ir::{Space, Touch};
+
+/// Classes share this many scopes. More would slow each of LLVM's alias queries.
+const CLASSES: u32 = 16;
+
+/// Metadata that promises something about one sweep of the primal, and so may not hold across two.
+const PROMISES: [&str; 6] =
+    ["alias.scope", "noalias", "invariant.load", "invariant.group", "llvm.access.group", "DIAssignID"];
+
+pub struct Aliases {
+    module: Module,
+    spaces: Vec<Value>,
+    classes: Vec<Value>,
+    promises: [u32; 6],
+}
+
+impl Aliases {
+    pub fn new(module: Module) -> Aliases {
+        let scopes = |count: u32| {
+            let domain = module.distinct_metadata_node(&[]);
+            (0..count).map(|_| module.distinct_metadata_node(&[domain])).collect()
+        };
+        Aliases {
+            module,
+            spaces: scopes(3),
+            classes: scopes(CLASSES),
+            promises: PROMISES.map(|name| module.metadata_kind(name)),
+        }
+    }
+
+    pub fn drop_promises(&self, instruction: Value) {
+        self.promises.iter().for_each(|&kind| instruction.set_metadata(kind, None));
+    }
+
+    pub fn mark(&self, access: Value, touch: Touch) {
+        if touch.space == Space::Primal && touch.class.is_none() {
+            return;
+        }
+        let mut own = vec![self.spaces[touch.space as usize]];
+        let mut others = self.spaces.clone();
+        if let Some(class) = touch.class {
+            own.push(self.classes[(class % CLASSES) as usize]);
+            others.extend(&self.classes);
+        }
+        others.retain(|scope| !own.contains(scope));
+        let [scope_kind, noalias_kind, ..] = self.promises;
+        access.set_metadata(scope_kind, Some(self.module.metadata_node(&own)));
+        access.set_metadata(noalias_kind, Some(self.module.metadata_node(&others)));
+    }
+}

@@ -1,0 +1,226 @@
+//! The LLVM instructions for each of the engine's operations.
+
+use super::*;
+use enzyme_cc_engine::ir::{Cast, FloatKind, Inst, IntegerOp, Predicate, Routine};
+use llvm_sys::{LLVMIntPredicate as Int, LLVMRealPredicate as Real};
+
+impl Lowerer<'_> {
+    pub(super) fn instruction(&mut self, value: ir::Value, is_in_entry: bool) -> Option<Value> {
+        let (inst, ty) = (&self.source[value], self.ty(value));
+        let origin = inst.source.origin.map(|handle| self.handles.value(handle));
+        match inst.op {
+            Op::Phi(_) => return Some(self.builder.phi(ty)),
+            Op::Repeats(_) => return None,
+            // A call that the engine has replaced cannot throw.
+            Op::Threw | Op::Caught => {
+                let outcome = self.outcomes.get(&inst.args[0]);
+                return Some(
+                    outcome.map_or(ty.zero(), |outcome| outcome[usize::from(inst.op == Op::Caught)]),
+                );
+            }
+            _ => {}
+        }
+        let args: Vec<Value> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
+        let lowered = match (&inst.op, origin) {
+            (Op::Alloca { element, align }, _) => {
+                let builder =
+                    if is_in_entry && args[0].is_constant() { &self.prologue } else { &self.builder };
+                let alloca = builder.alloca(self.handles.lower_type(element));
+                alloca.set_operand(0, args[0]);
+                alloca.set_align(*align);
+                alloca
+            }
+            (Op::Call(callee), _) => {
+                let context = self
+                    .context
+                    .filter(|_| self.program.functions[*callee].signature.context == Context::Borrowed);
+                let (callee, args) =
+                    (self.functions[*callee], args.into_iter().chain(context).collect::<Vec<_>>());
+                match origin.filter(|origin| origin.is(Opcode::LLVMInvoke)) {
+                    Some(origin) => self.catching(value, origin, |builder, returned, pad| {
+                        builder.invoke(callee, &args, returned, pad)
+                    }),
+                    None => self.builder.call(callee, &args),
+                }
+            }
+            (_, Some(origin)) => self.clone_back(value, origin, &args),
+            (_, None) => self.generate(inst, ty, &args),
+        };
+        if matches!(inst.op, Op::Load(_) | Op::Store(_)) {
+            self.aliases.mark(lowered, inst.touch);
+        }
+        Some(lowered)
+    }
+
+    fn clone_back(&mut self, value: ir::Value, origin: Value, args: &[Value]) -> Value {
+        let copy = origin.copy();
+        for (index, &arg) in (0..).zip(args) {
+            let is_callee = origin.is_call() && index == origin.argument_count();
+            copy.set_operand(if is_callee { origin.operands().count() as u32 - 1 } else { index }, arg);
+        }
+        self.aliases.drop_promises(copy);
+        if origin.is(Opcode::LLVMCall) {
+            copy.set_tail_call(false);
+        } else if origin.is(Opcode::LLVMInvoke) {
+            return self.catching(value, origin, |builder, returned, pad| {
+                copy.set_successor(0, returned);
+                copy.set_successor(1, pad);
+                builder.insert(copy)
+            });
+        }
+        self.builder.insert(copy)
+    }
+
+    fn generate(&self, inst: &Inst, ty: Type, args: &[Value]) -> Value {
+        let (builder, module) = (&self.builder, self.handles.module);
+        match &inst.op {
+            Op::Identity => args[0],
+            Op::Math(math) => self.math(*math, ty, args),
+            Op::Relaxed(math) => self.relaxed(*math, ty, args),
+            Op::Integer(op) => builder.binary(integer_opcode(*op), args[0], args[1]),
+            Op::Compare(predicate) => {
+                let (real, int) = match predicate {
+                    Predicate::Equal => (Real::LLVMRealOEQ, Int::LLVMIntEQ),
+                    Predicate::NotEqual => (Real::LLVMRealUNE, Int::LLVMIntNE),
+                    Predicate::Less => (Real::LLVMRealOLT, Int::LLVMIntULT),
+                    Predicate::Other => unreachable!("such a comparison is cloned"),
+                };
+                if args[0].ty().scalar().is_float() {
+                    builder.compare_floats(real, args[0], args[1])
+                } else {
+                    builder.compare_ints(int, args[0], args[1])
+                }
+            }
+            Op::Cast(Cast::Bits) => self.reinterpret(args[0], &self.source[inst.args[0]].ty, &inst.ty),
+            Op::Cast(Cast::SignExtend) => builder.int_cast(args[0], ty, true),
+            Op::Cast(Cast::Float) => builder.float_cast(args[0], ty),
+            Op::Cast(Cast::IntToFloat) => builder.cast(Opcode::LLVMSIToFP, args[0], ty),
+            Op::Select => builder.select(args[0], args[1], args[2]),
+            Op::Address(address) => {
+                let bytes = |count: u64| module.int(8).array(count);
+                let start = if address.offset == 0 {
+                    args[0]
+                } else {
+                    builder.index(module.int(8), args[0], module.word(address.offset as u64))
+                };
+                address.terms.iter().fold(start, |base, term| {
+                    let index = args[term.operand as usize];
+                    let index = if term.scale < 0 {
+                        builder.binary(Opcode::LLVMSub, index.ty().zero(), index)
+                    } else {
+                        index
+                    };
+                    builder.index(bytes(term.scale.unsigned_abs()), base, index)
+                })
+            }
+            Op::Extract(path) => {
+                path.iter().fold(args[0], |aggregate, &index| builder.extract(aggregate, index))
+            }
+            Op::ExtractLane => builder.extract_lane(args[0], args[1]),
+            Op::InsertLane => builder.insert_lane(args[0], args[1], args[2]),
+            Op::Load(access) => aligned(builder.load(ty, args[0]), access.align),
+            Op::Store(access) => {
+                self.only_if(args.get(2).copied(), || aligned(builder.store(args[0], args[1]), access.align))
+            }
+            Op::Copy(_) => builder.copy(args[0], 1, args[1], 1, args[2]),
+            Op::Fill => builder.fill(args[0], args[1], args[2], 1),
+            Op::Result(index) => match self.source[inst.args[0]].op {
+                Op::Call(callee) if self.program.functions[callee].signature.results.len() > 1 => {
+                    builder.extract(args[0], *index)
+                }
+                _ => args[0],
+            },
+            Op::Support(routine) => self.routine(*routine, args),
+            other => unreachable!("the engine does not make {other:?}"),
+        }
+    }
+
+    fn only_if(&self, condition: Option<Value>, emit: impl FnOnce() -> Value) -> Value {
+        let Some(condition) = condition else { return emit() };
+        let [yes, after] = [(); 2].map(|()| self.function.add_block());
+        self.builder.branch(condition, yes, after);
+        self.builder.move_to(yes);
+        let emitted = emit();
+        self.builder.jump(after);
+        self.builder.move_to(after);
+        emitted
+    }
+
+    /// Goes through integers, which can be cut and extended.
+    fn reinterpret(&self, value: Value, from: &ir::Type, to: &ir::Type) -> Value {
+        let (builder, module) = (&self.builder, self.handles.module);
+        let as_int = |ty: &ir::Type| {
+            module.int(if let ir::Type::Int(bits) = ty { *bits } else { 8 * ty.size() as u32 })
+        };
+        let lanes_as_ints = |ty: &ir::Type| self.handles.lower_type(&ty.with_element(ir::Type::WORD));
+        let value = if from.element().is_pointer() {
+            builder.cast(Opcode::LLVMPtrToInt, value, lanes_as_ints(from))
+        } else {
+            value
+        };
+        let bits =
+            builder.int_cast(builder.cast(Opcode::LLVMBitCast, value, as_int(from)), as_int(to), false);
+        if to.element().is_pointer() {
+            builder.cast(
+                Opcode::LLVMIntToPtr,
+                builder.cast(Opcode::LLVMBitCast, bits, lanes_as_ints(to)),
+                self.handles.lower_type(to),
+            )
+        } else {
+            builder.cast(Opcode::LLVMBitCast, bits, self.handles.lower_type(to))
+        }
+    }
+
+    fn routine(&self, routine: Routine, args: &[Value]) -> Value {
+        // The support routines number the kinds as the engine does, and then "none".
+        let number = |kind: Option<FloatKind>| kind.map_or(FloatKind::Quad as u32 + 1, |kind| kind as u32);
+        let (name, takes_context) = match routine {
+            Routine::Push => ("push".into(), true),
+            Routine::Pop => ("pop".into(), true),
+            Routine::Defer => ("defer".into(), true),
+            Routine::Redo => ("redo".into(), true),
+            Routine::SetGlobalShadows => ("set_global_shadows".into(), true),
+            Routine::GlobalShadow => ("global_shadow".into(), true),
+            Routine::AddPiece(_) => ("add_piece".into(), true),
+            Routine::ExpectWhole => ("expect_whole".into(), true),
+            Routine::FailIf => ("fail_if".into(), false),
+            Routine::CopyRuns => ("copy_runs".into(), false),
+            Routine::ClearRuns => ("clear_runs".into(), false),
+            Routine::MergePieces => ("merge_pieces".into(), false),
+            Routine::FoldRuns(kind) => (format!("fold_runs_{}", number(kind)), false),
+        };
+        let kind = if let Routine::AddPiece(kind) = routine {
+            Some(self.handles.module.int(32).int(number(kind).into()))
+        } else {
+            None
+        };
+        let args: Vec<Value> = self
+            .context
+            .filter(|_| takes_context)
+            .into_iter()
+            .chain(args.iter().copied())
+            .chain(kind)
+            .collect();
+        self.builder.call(self.support.routine(&name), &args)
+    }
+}
+
+fn aligned(access: Value, align: u32) -> Value {
+    access.set_align(align);
+    access
+}
+
+fn integer_opcode(op: IntegerOp) -> Opcode {
+    match op {
+        IntegerOp::Add => Opcode::LLVMAdd,
+        IntegerOp::Sub => Opcode::LLVMSub,
+        IntegerOp::Mul => Opcode::LLVMMul,
+        IntegerOp::And => Opcode::LLVMAnd,
+        IntegerOp::Or => Opcode::LLVMOr,
+        IntegerOp::Xor => Opcode::LLVMXor,
+        IntegerOp::ShiftLeft => Opcode::LLVMShl,
+        IntegerOp::ShiftRight => Opcode::LLVMLShr,
+        IntegerOp::ShiftRightSigned => Opcode::LLVMAShr,
+        IntegerOp::Divide | IntegerOp::Remainder => unreachable!("a division is cloned"),
+    }
+}

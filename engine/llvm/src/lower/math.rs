@@ -1,0 +1,75 @@
+//! The mathematics that derivatives add: as an instruction, an intrinsic, or a call to libm.
+
+use super::*;
+use crate::binding::TypeKind;
+use crate::support::PREFIX;
+use enzyme_cc_engine::rules::{Home, Math};
+
+/// Appended to the name of the function for `double`.
+pub fn libm_suffix(ty: Type) -> Option<&'static str> {
+    match ty.kind() {
+        TypeKind::LLVMFloatTypeKind => Some("f"),
+        TypeKind::LLVMDoubleTypeKind => Some(""),
+        TypeKind::LLVMX86_FP80TypeKind => Some("l"),
+        TypeKind::LLVMFP128TypeKind if !cfg!(target_arch = "x86_64") => Some("l"),
+        _ => None,
+    }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn math(&self, math: Math, ty: Type, args: &[Value]) -> Value {
+        use Math::*;
+        let binary = |opcode| self.builder.binary(opcode, args[0], args[1]);
+        let name = match math {
+            fadd => return binary(Opcode::LLVMFAdd),
+            fsub => return binary(Opcode::LLVMFSub),
+            fmul => return binary(Opcode::LLVMFMul),
+            fdiv => return binary(Opcode::LLVMFDiv),
+            fneg => return self.builder.negate(args[0]),
+            fmax => "maxnum",
+            sqrt | sin | cos | sinh | cosh | atan | exp | log | pow | powi | ldexp | fabs | copysign
+            | round => math.rule().name,
+            _ => return self.library_call(math, ty, args),
+        };
+        let overloads: Vec<Type> = [ty]
+            .into_iter()
+            .chain(args.iter().map(|arg| arg.ty()).filter(|arg| arg.scalar().is_integer()))
+            .collect();
+        self.builder.call(self.handles.module.intrinsic(&format!("llvm.{name}"), &overloads), args)
+    }
+
+    /// No library function takes vectors, so the rules that lead here are only ever applied to scalars.
+    fn library_call(&self, math: Math, ty: Type, args: &[Value]) -> Value {
+        let (builder, module) = (&self.builder, self.handles.module);
+        let is_ours = math.home() == Home::Support;
+        let (computed_as, suffix) = match (libm_suffix(ty), ty.kind()) {
+            (Some(suffix), _) => (ty, suffix),
+            (None, TypeKind::LLVMFP128TypeKind) if is_ours => (module.float(ir::FloatKind::X87), "l"),
+            (None, TypeKind::LLVMFP128TypeKind) => (ty, "f128"),
+            (None, _) => (module.float(ir::FloatKind::Single), "f"),
+        };
+        let args: Vec<Value> = args
+            .iter()
+            .map(|&arg| if arg.ty() == ty { builder.float_cast(arg, computed_as) } else { arg })
+            .collect();
+        let signature = computed_as.function(&args.iter().map(|arg| arg.ty()).collect::<Vec<_>>());
+        let name = format!("{}{}{suffix}", if is_ours { PREFIX } else { "" }, math.rule().name);
+        let function = if is_ours { module.function(&name) } else { None }
+            .unwrap_or_else(|| module.declare(&name, signature));
+        let call = builder.call_as(signature, function, &args);
+        call.attributes().add(&["memory", "nounwind", "willreturn"]);
+        builder.float_cast(call, ty)
+    }
+
+    /// Sums of derivatives may be taken in any order, and the sign of their zeros means nothing.
+    pub(super) fn relaxed(&self, math: Math, ty: Type, args: &[Value]) -> Value {
+        let result = self.math(math, ty, args);
+        let reorder = if math == Math::fadd { llvm_sys::LLVMFastMathAllowReassoc } else { 0 };
+        if result.is_instruction() {
+            result.set_fast_math(
+                reorder | llvm_sys::LLVMFastMathNoSignedZeros | llvm_sys::LLVMFastMathAllowContract,
+            );
+        }
+        result
+    }
+}

@@ -1,0 +1,278 @@
+//! Turns the engine's IR into LLVM functions.
+//!
+//! An instruction that came from LLVM is cloned, so it keeps its flags and attributes. Promises that
+//! held within one sweep of the primal are dropped, and the engine's own alias classes are added.
+
+mod aliases;
+mod instruction;
+mod math;
+
+pub use math::libm_suffix;
+
+use crate::binding::{Block, Builder, Linkage, Location, Opcode, Type, Value};
+use crate::handles::Handles;
+use crate::support::Support;
+use aliases::Aliases;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use enzyme_cc_engine::ir::{self, Constant, Context, Exit, FunctionId, Handle, Op, Program};
+use rustc_hash::FxHashMap;
+
+/// The size of `Context` in the support routines.
+const CONTEXT_WORDS: u64 = 8;
+
+const INHERITED: &[&str] = &[
+    "nounwind",
+    "uwtable",
+    "mustprogress",
+    "strictfp",
+    "optsize",
+    "minsize",
+    "ssp",
+    "sspstrong",
+    "sspreq",
+    "null_pointer_is_valid",
+    "sanitize_address",
+    "sanitize_hwaddress",
+    "sanitize_memory",
+    "sanitize_thread",
+    "noredzone",
+    "noimplicitfloat",
+];
+
+/// Gives a new function the code generation settings of an old one.
+pub fn inherit(function: Value, from: Value) {
+    function.attributes().copy_strings_from(from.attributes());
+    function.attributes().copy_from(from.attributes(), INHERITED);
+}
+
+/// Returns the new functions, the root first.
+pub fn lower(program: &Program, handles: &Handles, support: &Support, near: Option<Location>) -> Vec<Value> {
+    let functions: PrimaryMap<FunctionId, Value> =
+        program.functions.values().map(|function| declare(function, handles, near)).collect();
+    let aliases = Aliases::new(handles.module);
+    for (id, source) in &program.functions {
+        let function = functions[id];
+        let prologue = function.add_block();
+        let lowerer = Lowerer {
+            program,
+            handles,
+            support,
+            aliases: &aliases,
+            functions: &functions,
+            source,
+            function,
+            prologue: Builder::at_end(handles.module, prologue),
+            builder: Builder::at_end(handles.module, prologue),
+            context: None,
+            values: SecondaryMap::new(),
+            outcomes: FxHashMap::default(),
+        };
+        lowerer.run();
+    }
+    functions.values().copied().collect()
+}
+
+fn result_type(handles: &Handles, results: &[ir::Type]) -> Type {
+    match results {
+        [] => handles.module.void(),
+        [only] => handles.lower_type(only),
+        all => handles.module.record(&all.iter().map(|ty| handles.lower_type(ty)).collect::<Vec<_>>()),
+    }
+}
+
+fn declare(source: &ir::Function, handles: &Handles, near: Option<Location>) -> Value {
+    let (module, signature) = (handles.module, &source.signature);
+    let context = (signature.context == Context::Borrowed).then(|| module.pointer(0));
+    let parameters: Vec<Type> =
+        signature.parameters.iter().map(|ty| handles.lower_type(ty)).chain(context).collect();
+    let ty = result_type(handles, &signature.results).function(&parameters);
+    let function =
+        module.add_function(&format!("{}.enzyme", signature.name), ty, Linkage::LLVMInternalLinkage);
+    if context.is_some() {
+        function.parameter_attributes(parameters.len() as u32 - 1).add(&["noalias"]);
+    }
+    let origin = handles.value(signature.origin.expect("every function comes from one of the host's"));
+    inherit(function, origin);
+    if origin.has_personality() {
+        function.set_personality(origin.personality());
+    }
+    let outermost =
+        |location| std::iter::successors(Some(location), |inner: &Location| inner.inlined_at()).last();
+    if let Some(start) = origin.instructions().find_map(Value::location).and_then(outermost).or(near) {
+        function.describe(start);
+    }
+    function
+}
+
+struct Lowerer<'l> {
+    program: &'l Program,
+    handles: &'l Handles,
+    support: &'l Support,
+    aliases: &'l Aliases,
+    functions: &'l PrimaryMap<FunctionId, Value>,
+    source: &'l ir::Function,
+    function: Value,
+    /// The first block, which holds the fixed part of the frame.
+    prologue: Builder,
+    builder: Builder,
+    context: Option<Value>,
+    values: SecondaryMap<ir::Value, Option<Value>>,
+    /// For each call that was an `invoke`: whether it threw, and what.
+    outcomes: FxHashMap<ir::Value, [Value; 2]>,
+}
+
+impl Lowerer<'_> {
+    fn run(mut self) {
+        let (module, source) = (self.handles.module, self.source);
+        self.context = match source.signature.context {
+            Context::None => None,
+            Context::Borrowed => self.function.parameters().last(),
+            Context::Owned => {
+                let context = self.prologue.alloca(module.int(64).array(CONTEXT_WORDS));
+                self.prologue.fill(context, module.int(8).zero(), module.word(8 * CONTEXT_WORDS), 8);
+                Some(context)
+            }
+        };
+        let order = source.reachable_blocks();
+        let starts: FxHashMap<ir::Block, Block> =
+            order.iter().map(|&block| (block, self.function.add_block())).collect();
+        let mut ends = FxHashMap::default();
+        for &block in &order {
+            self.builder.move_to(starts[&block]);
+            for &value in &source.blocks[block].insts {
+                self.locate(source[value].source.location);
+                self.values[value] = self.instruction(value, block == source.entry);
+            }
+            self.locate(source.blocks[block].location);
+            self.exit(&source.blocks[block].exit, &starts);
+            ends.insert(block, self.builder.block());
+        }
+        for &block in &order {
+            for phi in source.phis(block) {
+                for (from, value) in source[phi].incoming() {
+                    let value = self.operand(value);
+                    let edges =
+                        ends[&from].terminator().successors().filter(|&target| target == starts[&block]);
+                    edges.for_each(|_| {
+                        self.values[phi].expect("the phi exists").add_incoming(ends[&from], value)
+                    });
+                }
+            }
+        }
+        self.prologue.jump(starts[&source.entry]);
+    }
+
+    fn location(&self, handle: Option<Handle>) -> Option<Location> {
+        handle.and_then(|handle| self.handles.value(handle).location())
+    }
+
+    fn locate(&self, handle: Option<Handle>) {
+        self.builder.locate(self.function.relocate(self.location(handle)));
+    }
+
+    fn ty(&self, value: ir::Value) -> Type {
+        self.handles.lower_type(&self.source[value].ty)
+    }
+
+    fn operand(&mut self, value: ir::Value) -> Value {
+        if let Some(known) = self.values[value] {
+            return known;
+        }
+        let (inst, ty) = (&self.source[value], self.ty(value));
+        let lowered = match &inst.op {
+            Op::Parameter(index) => self.function.parameter(*index),
+            Op::Variable(content) => {
+                let content = self.handles.lower_type(content);
+                let variable = self.prologue.alloca(content);
+                self.prologue.store(content.zero(), variable);
+                variable
+            }
+            Op::Constant(Constant::Zero) => ty.zero(),
+            Op::Constant(Constant::Undefined) => ty.undefined(),
+            Op::Constant(Constant::Int(number)) => ty.int(*number),
+            Op::Constant(Constant::Float(number)) => ty.real(*number),
+            Op::Constant(Constant::Global(id)) => self.handles.value(self.program.globals[*id].handle),
+            Op::Constant(Constant::Foreign(handle, _)) => self.handles.value(*handle),
+            Op::Constant(Constant::Message(text)) => self
+                .handles
+                .module
+                .string(&crate::report::at_run_time(self.location(inst.source.location), text)),
+            _ => unreachable!("{value} is used before it is defined"),
+        };
+        *self.values[value].insert(lowered)
+    }
+
+    fn release_context(&self) {
+        if let (Context::Owned, Some(context)) = (self.source.signature.context, self.context) {
+            self.builder.call(self.support.routine("release"), &[context]);
+        }
+    }
+
+    fn exit(&mut self, exit: &Exit, starts: &FxHashMap<ir::Block, Block>) {
+        let operands: Vec<Value> = exit.operands().into_iter().map(|value| self.operand(value)).collect();
+        let builder = &self.builder;
+        match exit {
+            Exit::Jump(target) => _ = builder.jump(starts[target]),
+            Exit::Branch(_, yes, no) => _ = builder.branch(operands[0], starts[yes], starts[no]),
+            Exit::Switch { cases, default, .. } => {
+                let switch = builder.switch(operands[0], starts[default], cases.len() as u32);
+                cases.iter().for_each(|(number, target)| {
+                    switch.add_case(operands[0].ty().int(*number), starts[target])
+                });
+            }
+            Exit::Return { values, .. } => {
+                let (results, rethrow) = operands.split_at(values.len());
+                if let &[threw, exception] = rethrow {
+                    let [unwinding, returning] = [(); 2].map(|()| self.function.add_block());
+                    builder.branch(threw, unwinding, returning);
+                    builder.move_to(unwinding);
+                    builder.resume(exception);
+                    builder.move_to(returning);
+                }
+                self.release_context();
+                builder.ret(match results {
+                    [] | [_] => results.first().copied(),
+                    all => {
+                        let empty = self.function.value_type().result().undefined();
+                        Some((0..).zip(all).fold(empty, |record, (index, &result)| {
+                            builder.insert_member(record, result, index)
+                        }))
+                    }
+                });
+            }
+            Exit::Unwind(_) => {
+                self.release_context();
+                builder.resume(operands[0]);
+            }
+            Exit::Unreachable => _ = builder.unreachable(),
+        }
+    }
+
+    /// Emits an `invoke`, given its two successors, and joins them again. Returns its result.
+    fn catching(
+        &mut self,
+        call: ir::Value,
+        origin: Value,
+        invoke: impl FnOnce(&Builder, Block, Block) -> Value,
+    ) -> Value {
+        debug_assert!(origin.is(Opcode::LLVMInvoke));
+        let (builder, flag) = (&self.builder, self.handles.module.int(1));
+        let [returned, pad, joined] = [(); 3].map(|()| self.function.add_block());
+        let result = invoke(builder, returned, pad);
+        builder.move_to(returned);
+        builder.jump(joined);
+        builder.move_to(pad);
+        let exception = builder.insert(origin.successor(1).landing_pad().copy());
+        builder.jump(joined);
+        builder.move_to(joined);
+        let merge = |if_returned: Value, if_thrown: Value| {
+            let phi = builder.phi(if_returned.ty());
+            phi.add_incoming(returned, if_returned);
+            phi.add_incoming(pad, if_thrown);
+            phi
+        };
+        self.outcomes
+            .insert(call, [merge(flag.zero(), flag.int(1)), merge(exception.ty().undefined(), exception)]);
+        if result.ty().is_void() { result } else { merge(result, result.ty().zero()) }
+    }
+}

@@ -1,0 +1,283 @@
+//! Makes simplified copies of what a request reaches. The user's own functions are left alone.
+//!
+//! The passes are the same at every optimisation level, so the level changes neither a derivative
+//! nor whether we can make it. GVN and InstCombine are left out on purpose: they carry loads around
+//! loops in phis, which must then be taped, and they erase the record types that the engine reads.
+//!
+//! A *draft* has its small callees inlined, and may itself be inlined. A *final* copy has all the
+//! inlining that its size allows, and canonical loops; the engine sees only those.
+
+use crate::annotations::Annotations;
+use crate::binding::{Builder, Module, Opcode, Value, Workshop};
+use crate::equality::Equalities;
+use crate::lift::{Callee, classify};
+use crate::support::Support;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+const FIRST: &str = "lower-expect,expand-reductions,sroa,early-cse,simplifycfg";
+const LIGHT: &str = "sroa,early-cse,simplifycfg";
+const FULL: &str = "sroa,early-cse<memssa>,simplifycfg,loop-mssa(loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),\
+                    simplifycfg,loop(indvars,loop-deletion,loop-unroll-full),sroa,early-cse<memssa>,simplifycfg,\
+                    loop-mssa(licm),instsimplify,adce";
+
+/// Sizes in instructions: of a callee that is inlined into drafts, of one that is inlined into
+/// final copies, and of a final copy that takes no more.
+const SMALL: usize = 100;
+const LARGE: usize = 1500;
+const FULL_GROWN: usize = 6000;
+/// Each round of inlining may turn indirect calls into direct ones, for the next.
+const ROUNDS: usize = 8;
+
+#[derive(Clone, Copy)]
+struct Draft {
+    size: usize,
+    /// It is finished, and is not part of a recursion.
+    can_inline: bool,
+}
+
+pub struct Preparer<'s> {
+    module: Module,
+    workshop: &'s Workshop,
+    support: &'s Support,
+    annotations: &'s Annotations,
+    /// Library mathematics may be moved and dropped, because nothing reads what it sets.
+    math_is_pure: bool,
+    equalities: Equalities,
+    draft_of: FxHashMap<Value, Value>,
+    drafts: FxHashMap<Value, Draft>,
+    in_progress: Vec<Value>,
+    recursive: FxHashSet<Value>,
+    final_of: FxHashMap<Value, Value>,
+    pub finals: FxHashSet<Value>,
+}
+
+impl<'s> Preparer<'s> {
+    pub fn new(
+        module: Module,
+        workshop: &'s Workshop,
+        support: &'s Support,
+        annotations: &'s Annotations,
+    ) -> Self {
+        let is_used = |global: Option<Value>| global.is_some_and(Value::is_used);
+        Preparer {
+            module,
+            workshop,
+            support,
+            annotations,
+            math_is_pure: !is_used(module.function("__errno_location"))
+                && !is_used(module.variable("signgam")),
+            equalities: Equalities::default(),
+            draft_of: FxHashMap::default(),
+            drafts: FxHashMap::default(),
+            in_progress: Vec::new(),
+            recursive: FxHashSet::default(),
+            final_of: FxHashMap::default(),
+            finals: FxHashSet::default(),
+        }
+    }
+
+    /// Makes a request's root final. Returns whether an exception can be caught within the request.
+    pub fn prepare(&mut self, root: Value) -> bool {
+        self.adopt_calls(root);
+        root.calls()
+            .into_iter()
+            .filter(|call| self.drafts.contains_key(&call.callee()))
+            .for_each(|call| _ = call.inline());
+        self.finish(root);
+        let mut reached = vec![root];
+        let mut seen = FxHashSet::default();
+        let mut next = 0;
+        while let Some(&function) = reached.get(next) {
+            reached.extend(
+                function
+                    .calls()
+                    .into_iter()
+                    .map(Value::callee)
+                    .filter(|&callee| self.finals.contains(&callee) && seen.insert(callee)),
+            );
+            next += 1;
+        }
+        // The root must release the tape as it unwinds. Callees must record how far they got.
+        let catches = reached.iter().any(|&function| recovers(function));
+        for &function in &reached[..if catches { reached.len() } else { 1 }] {
+            if let Some(personality) =
+                self.module.function("__gxx_personality_v0").filter(|_| !function.has_personality())
+            {
+                function.set_personality(personality);
+            }
+            function.expose_unwinding();
+            function.remove_unreachable_blocks();
+            self.workshop.run(function, "loop-simplify");
+        }
+        catches
+    }
+
+    fn draft(&mut self, original: Value) -> Value {
+        if let Some(&draft) = self.draft_of.get(&original) {
+            if !self.drafts[&draft].can_inline
+                && let Some(start) = self.in_progress.iter().rposition(|&open| open == draft)
+            {
+                self.recursive.extend(&self.in_progress[start..]);
+            }
+            return draft;
+        }
+        original.expand_computed_gotos();
+        let draft = original.clone_function();
+        self.draft_of.insert(original, draft);
+        self.drafts.insert(draft, Draft { size: 0, can_inline: false });
+        self.in_progress.push(draft);
+        draft.attributes().remove(&["optnone", "noinline"]);
+        self.copy_by_value_parameters(draft);
+        self.spell_out_intrinsics(draft);
+        self.equalities.hide(self.module, draft);
+        self.workshop.run(draft, FIRST);
+        self.inline_calls(draft, SMALL);
+        self.in_progress.pop();
+        self.drafts.insert(
+            draft,
+            Draft { size: draft.instructions().count(), can_inline: !self.recursive.contains(&draft) },
+        );
+        draft
+    }
+
+    /// Leads calls to drafts of their callees, or of the models that stand for them.
+    fn adopt_calls(&mut self, function: Value) {
+        for call in function.calls() {
+            let Some(callee) = call.called_function().filter(|callee| !self.drafts.contains_key(callee))
+            else {
+                continue;
+            };
+            let body = match classify(call, self.annotations) {
+                Callee::Body => callee,
+                Callee::Math(_) if self.math_is_pure && !callee.name().starts_with("llvm.") => {
+                    call.attributes().add(&["memory", "nounwind", "willreturn"]);
+                    continue;
+                }
+                _ => {
+                    match self.support.model_of(call, callee).filter(|_| !self.annotations.is_opaque(callee))
+                    {
+                        Some(model) => model,
+                        None => continue,
+                    }
+                }
+            };
+            call.set_callee(self.draft(body));
+            call.set_calling_convention(body.calling_convention());
+            (0..call.argument_count()).for_each(|index| call.parameter_attributes(index).remove(&["byval"]));
+        }
+    }
+
+    fn inline_calls(&mut self, function: Value, largest: usize) {
+        let features = |function: Value| function.attributes().string("target-features");
+        for _ in 0..ROUNDS {
+            self.adopt_calls(function);
+            let mut size = function.instructions().count();
+            let before = size;
+            loop {
+                let size_before_pass = size;
+                for call in function.calls() {
+                    let callee = call.callee();
+                    let Some(draft) = self.drafts.get(&callee).filter(|draft| draft.can_inline) else {
+                        continue;
+                    };
+                    let is_forced = callee.attributes().has("alwaysinline") && draft.size <= LARGE;
+                    let fits =
+                        draft.size <= SMALL / 4 || (draft.size <= largest && size + draft.size <= FULL_GROWN);
+                    let is_compatible = features(callee).is_none() || features(callee) == features(function);
+                    if (is_forced || (fits && is_compatible && !callee.attributes().has("noreturn")))
+                        && call.inline()
+                    {
+                        size += draft.size;
+                    }
+                }
+                if size == size_before_pass {
+                    break;
+                }
+            }
+            if size == before {
+                return;
+            }
+            self.workshop.run(function, LIGHT);
+        }
+        self.adopt_calls(function);
+    }
+
+    fn finish(&mut self, function: Value) {
+        self.finals.insert(function);
+        self.inline_calls(function, LARGE);
+        self.workshop.run(function, FULL);
+        self.adopt_calls(function);
+        self.equalities.reveal(self.module, function);
+        function.expand_constants();
+        self.workshop.run(function, "loop-simplify");
+        for call in function.calls() {
+            let draft = call.callee();
+            if !self.drafts.contains_key(&draft) {
+                continue;
+            }
+            if !self.final_of.contains_key(&draft) {
+                let copy = draft.clone_function();
+                self.final_of.insert(draft, copy);
+                self.finish(copy);
+            }
+            call.set_callee(self.final_of[&draft]);
+        }
+    }
+
+    /// The copy that `byval` implies must be visible, because it has a derivative.
+    fn copy_by_value_parameters(&self, function: Value) {
+        for (index, parameter) in (0..).zip(function.parameters()) {
+            let attributes = function.parameter_attributes(index);
+            let Some(ty) = attributes.type_of("byval") else { continue };
+            attributes.remove(&["byval"]);
+            let builder = Builder::before(self.module, function.instructions().next().expect("a body"));
+            let copy = builder.alloca(ty);
+            copy.set_align(copy.align().max(16));
+            parameter.replace_with(copy);
+            builder.copy(copy, 1, parameter, 1, self.module.word(self.module.size_of(ty)));
+        }
+    }
+
+    /// Turns the intrinsics with two results into the library calls that have models.
+    fn spell_out_intrinsics(&self, function: Value) {
+        for call in function.calls() {
+            let Some(name) = call.called_function().map(Value::name) else { continue };
+            let Some(name @ ("sincos" | "modf" | "frexp")) =
+                name.strip_prefix("llvm.").and_then(|rest| rest.split('.').next())
+            else {
+                continue;
+            };
+            let (x, results) = (call.operand(0), call.ty());
+            let Some(suffix) = crate::lower::libm_suffix(x.ty()) else { continue };
+            let entry = Builder::before(self.module, function.instructions().next().expect("a body"));
+            let slots = [0, 1].map(|index| entry.alloca(results.field(index)));
+            let (builder, model) =
+                (Builder::before(self.module, call), self.support.routine(&format!("model_{name}{suffix}")));
+            if name == "sincos" {
+                builder.call(model, &[x, slots[0], slots[1]]);
+            } else {
+                builder.store(builder.call(model, &[x, slots[1]]), slots[0]);
+            }
+            let add = |pair, index: u32| {
+                builder.insert_member(pair, builder.load(results.field(index), slots[index as usize]), index)
+            };
+            call.replace_with([0, 1].into_iter().fold(results.undefined(), add));
+            call.erase();
+        }
+    }
+}
+
+/// Whether the function can return after an exception has reached it.
+fn recovers(function: Value) -> bool {
+    let is_handler =
+        |instruction: &Value| instruction.is(Opcode::LLVMLandingPad) && instruction.clause_count() > 0;
+    let mut pending: Vec<_> = function.instructions().filter(is_handler).map(Value::block).collect();
+    let mut seen = FxHashSet::default();
+    while let Some(block) = pending.pop() {
+        if block.terminator().is(Opcode::LLVMRet) {
+            return true;
+        }
+        pending.extend(block.terminator().successors().filter(|&next| seen.insert(next)));
+    }
+    false
+}

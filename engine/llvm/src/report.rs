@@ -1,0 +1,85 @@
+//! Diagnostics, in the compiler's own format: where, why, the calls that lead there, and a remedy.
+
+use crate::binding::{Location, Value};
+use rustc_hash::FxHashSet;
+
+/// Longer chains of calls lose their middle.
+const MOST_CALLS: usize = 12;
+
+/// What is wrong with a request itself.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub message: String,
+    pub remedy: String,
+}
+
+impl Problem {
+    pub fn new(message: impl Into<String>, remedy: impl Into<String>) -> Problem {
+        Problem { message: message.into(), remedy: remedy.into() }
+    }
+}
+
+pub struct Reporter {
+    colour: bool,
+    /// A wrapper's request is copied into each caller, and must be reported only once.
+    reported: FxHashSet<String>,
+}
+
+fn with_callers(location: Location) -> impl Iterator<Item = Location> {
+    std::iter::successors(Some(location), |inner| inner.inlined_at())
+}
+
+/// The text with which a program stops.
+pub fn at_run_time(location: Option<Location>, text: &str) -> String {
+    let mut places = location.into_iter().flat_map(with_callers).filter(|place| place.line() > 0);
+    let first = places.next().map(|place| format!("{place}: ")).unwrap_or_default();
+    places.take(MOST_CALLS).fold(format!("{first}error: {text}"), |text, place| {
+        format!("{text}\n{place}: note: called from here")
+    })
+}
+
+impl Reporter {
+    pub fn new(colour: bool) -> Reporter {
+        Reporter { colour, reported: FxHashSet::default() }
+    }
+
+    /// `trail` holds the instruction at fault and the calls that lead to it, the last of them in the
+    /// request's root. It is empty if the request itself is at fault.
+    pub fn error(&mut self, request: Value, trail: &[Value], problem: &Problem) {
+        let mut chain: Vec<Location> =
+            trail.iter().filter_map(|step| step.location()).flat_map(with_callers).collect();
+        chain.pop();
+        chain.retain(|place| place.line() > 0);
+        let place = chain.first().copied().or(request.location());
+        let describe = |place: Option<Location>| place.map(|place| place.to_string()).unwrap_or_default();
+        if !self
+            .reported
+            .insert([describe(place), describe(request.location()), problem.message.clone()].concat())
+        {
+            return;
+        }
+        request.block().function().report_error(place, &problem.message);
+        let calls = chain.len().saturating_sub(1);
+        for (index, pair) in chain.windows(2).enumerate() {
+            if index < MOST_CALLS / 2 || calls - index <= MOST_CALLS / 2 {
+                self.note(Some(pair[1]), &format!("`{}` is called here", pair[0].function_name()));
+            } else if index == MOST_CALLS / 2 {
+                self.note(None, &format!("{} more calls lie between", calls - MOST_CALLS));
+            }
+        }
+        if let Some(last) = chain.last() {
+            self.note(
+                request.location(),
+                &format!("the derivative of `{}` is requested here", last.function_name()),
+            );
+        }
+        self.note(place, &format!("help: {}", problem.remedy));
+    }
+
+    /// The host's interface has no notes with a position, so these are printed directly.
+    fn note(&self, place: Option<Location>, text: &str) {
+        let place = place.map(|place| format!("{place}: ")).unwrap_or_default();
+        let [bold, cyan, plain] = if self.colour { ["\x1b[1m", "\x1b[0;1;36m", "\x1b[0m"] } else { [""; 3] };
+        eprintln!("{bold}{place}{cyan}note: {plain}{text}");
+    }
+}

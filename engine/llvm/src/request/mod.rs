@@ -1,0 +1,114 @@
+//! Requests as users write them, and their translation into what the engine accepts.
+//!
+//! The engine differentiates a *root* that we make for each request: it takes every by-value input
+//! through a pointer, calls the user's function, and stores the result through another. So however
+//! an ABI splits or packs those values, their derivatives are just the shadows of some memory. A
+//! *thunk* in place of the request fills that memory, calls the derivative, and collects the results.
+
+mod arguments;
+mod parameters;
+mod results;
+mod root;
+mod thunk;
+mod trace;
+
+pub use arguments::read;
+pub use root::{Description, build_root, describe};
+pub use thunk::call_derivative;
+pub use trace::is_marker;
+
+use crate::binding::{Type, Value};
+use enzyme_cc_engine::request::Mode;
+use parameters::Parameter;
+
+/// Entry points of Enzyme's interface that are refused by name.
+const NOT_OFFERED: &[&str] = &[
+    "__enzyme_augmentfwd",
+    "__enzyme_augmentsize",
+    "__enzyme_reverse",
+    "__enzyme_fwdsplit",
+    "__enzyme_virtualreverse",
+    "__enzyme_batch",
+    "__enzyme_todense",
+    "__enzyme_post_sparse_todense",
+    "__enzyme_truncate",
+    "__enzyme_error_estimate",
+    "__enzyme_trace",
+    "__enzyme_condition",
+    "__enzyme_likelihood",
+    "__enzyme_sample",
+    "__enzyme_observe",
+    "__enzyme_call_inactive",
+    "__enzyme_iter",
+];
+
+#[derive(Clone, Copy)]
+pub enum Entry {
+    Offered(Mode),
+    NotOffered(&'static str),
+}
+
+impl Entry {
+    /// Names match by substring, which covers C++ mangling and users' suffixes.
+    pub fn of(function: Value) -> Option<Entry> {
+        let name = function.name();
+        match name.contains("__enzyme_") {
+            false => None,
+            true if name.contains("__enzyme_autodiff") => Some(Entry::Offered(Mode::Reverse)),
+            true if name.contains("__enzyme_fwddiff") => Some(Entry::Offered(Mode::Forward)),
+            true => {
+                NOT_OFFERED.iter().find(|entry| name.contains(**entry)).map(|entry| Entry::NotOffered(entry))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Activity {
+    Constant,
+    /// By value, and its gradient is a result.
+    Out,
+    Duplicated,
+    ShadowOnly,
+}
+
+/// Where a value is among the request's operands.
+#[derive(Clone, Debug)]
+pub enum Given {
+    /// One operand for each of the parameter's registers.
+    Registers(Vec<u32>),
+    /// Behind a pointer, as a copy.
+    Copy(u32),
+    /// Behind a pointer that the caller can see through.
+    Reference(u32),
+}
+
+pub struct Argument {
+    pub parameter: Parameter,
+    pub activity: Activity,
+    pub primal: Given,
+    pub shadow: Option<Given>,
+    /// A function that is passed by name, and so can be called directly.
+    pub known_function: Option<Value>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Returned {
+    pub ty: Type,
+    pub is_active: bool,
+    /// The value itself is wanted.
+    pub is_wanted: bool,
+}
+
+pub struct Request {
+    pub call: Value,
+    pub mode: Mode,
+    pub function: Value,
+    pub arguments: Vec<Argument>,
+    /// Absent if the function returns nothing, or nothing that matters.
+    pub returned: Option<Returned>,
+    /// The seed of a result that is returned in memory.
+    pub seed: Option<Given>,
+    pub strong_zero: bool,
+    pub runtime_activity: bool,
+}

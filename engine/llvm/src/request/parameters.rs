@@ -1,0 +1,102 @@
+//! Recovers a function's parameters as its source has them.
+//!
+//! An ABI may pass one struct in several registers. Unoptimised code puts them together again in a
+//! variable of the struct's type, which tells us that they belong together.
+
+use super::trace::object_of;
+use crate::binding::{Module, Opcode, Type, Value};
+
+/// The largest record that travels in registers.
+const LARGEST_SPLIT: u64 = 16;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Parameter {
+    pub ty: Type,
+    /// The function's own parameters that carry it, each with its offset in the value.
+    pub registers: Vec<(u32, u64)>,
+    /// Its only register is a pointer to a copy.
+    pub is_in_memory: bool,
+}
+
+impl Parameter {
+    pub fn is_pointer(&self) -> bool {
+        self.ty.is_pointer()
+    }
+}
+
+/// With `regroup`, registers that carry one record count as one parameter.
+pub fn parameters(module: Module, function: Value, regroup: bool) -> Vec<Parameter> {
+    let mut found: Vec<Parameter> = Vec::new();
+    let mut latest_record = None;
+    for (index, register) in (0..).zip(function.parameters()) {
+        let attributes = function.parameter_attributes(index);
+        let place = place_in_record(module, register).filter(|_| regroup);
+        match (attributes.type_of("byval"), place, found.last_mut()) {
+            _ if attributes.has("sret") => {}
+            (Some(ty), ..) => found.push(Parameter { ty, registers: vec![(index, 0)], is_in_memory: true }),
+            (_, Some((record, offset @ 1..)), Some(last)) if latest_record == Some(record) => {
+                last.registers.push((index, offset))
+            }
+            (_, Some((record, 0)), _) => found.push(Parameter {
+                ty: declared_type(record),
+                registers: vec![(index, 0)],
+                is_in_memory: false,
+            }),
+            _ => {
+                found.push(Parameter { ty: register.ty(), registers: vec![(index, 0)], is_in_memory: false })
+            }
+        }
+        latest_record = place
+            .map(|place| place.0)
+            .filter(|&record| place.is_some_and(|place| place.1 == 0) || latest_record == Some(record));
+    }
+    found
+}
+
+/// The variable of another type into which a register is stored at once, and where.
+fn place_in_record(module: Module, register: Value) -> Option<(Value, u64)> {
+    let [store] = register.users()[..] else { return None };
+    let address = (store.is(Opcode::LLVMStore) && store.operand(0) == register).then(|| store.operand(1))?;
+    let (record, offset) = object_of(module, address);
+    let ty = record.is(Opcode::LLVMAlloca).then(|| record.allocated_type())?;
+    let is_record =
+        ty != register.ty() && (ty.is_struct() || ty.is_vector()) && module.size_of(ty) <= LARGEST_SPLIT;
+    is_record.then_some((record, u64::try_from(offset?).ok()?))
+}
+
+/// Registers that overhang a record go through a temporary, which is copied to or from the real one.
+fn declared_type(variable: Value) -> Type {
+    let is_copy =
+        |user: &Value| user.called_function().is_some_and(|callee| callee.name().starts_with("llvm.memcpy"));
+    let is_temporary = variable.allocated_type().is_struct()
+        && variable.allocated_type().struct_name().is_none()
+        || variable.allocated_type().is_integer();
+    let mut partners =
+        variable.users().into_iter().filter(is_copy).flat_map(|copy| [copy.operand(0), copy.operand(1)]);
+    let real = partners.find(|&other| is_temporary && other != variable && other.is(Opcode::LLVMAlloca));
+    real.unwrap_or(variable).allocated_type()
+}
+
+/// The type of the function's result as its source has it, if there is one.
+pub fn result_type(module: Module, function: Value) -> Option<Type> {
+    if let Some(ty) =
+        (0..function.parameter_count()).find_map(|index| function.parameter_attributes(index).type_of("sret"))
+    {
+        return Some(ty);
+    }
+    let registers = Some(function.value_type().result()).filter(|ty| !ty.is_void())?;
+    let returned =
+        function.instructions().find(|instruction| instruction.is(Opcode::LLVMRet)).map(|ret| ret.operand(0));
+    let variable = returned
+        .filter(|value| value.is(Opcode::LLVMLoad) && value.metadata(module.metadata_kind("tbaa")).is_none())
+        .map(|load| object_of(module, load.operand(0)));
+    let record = variable
+        .filter(|found| found.0.is(Opcode::LLVMAlloca) && found.1 == Some(0))
+        .map(|found| declared_type(found.0));
+    let fits = |ty: &Type| {
+        ty.is_struct()
+            && module.size_of(*ty) <= module.size_of(registers)
+            && module.size_of(*ty) + 8 > module.size_of(registers)
+    };
+    Some(record.filter(fits).unwrap_or(registers))
+}

@@ -1,0 +1,218 @@
+//! The function that the engine differentiates, and what the engine is told about its parameters.
+
+use super::trace::{object_of, source_of};
+use super::*;
+use crate::binding::{Builder, Linkage, Module, Opcode};
+use crate::handles::Handles;
+use crate::lift::{Globals, source_type};
+use enzyme_cc_engine::ir;
+use enzyme_cc_engine::request::{self as engine, Identity};
+
+impl Argument {
+    /// Whether the root takes a pointer to the value.
+    pub(super) fn is_boxed(&self) -> bool {
+        let ty = self.parameter.ty;
+        !ty.is_pointer() && !(ty.is_integer() && self.activity == Activity::Constant)
+    }
+}
+
+impl Request {
+    /// The arguments for which the root has a parameter. A pointer to the result comes last.
+    pub(super) fn passed(&self) -> impl Iterator<Item = &Argument> {
+        self.arguments.iter().filter(|argument| argument.known_function.is_none())
+    }
+}
+
+/// All that decides what a request's derivative is. Requests that agree in it share one.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Description {
+    pub request: engine::Request,
+    pub globals: Globals,
+    function: Value,
+    shapes: Vec<(Parameter, Option<Value>)>,
+    returned: Option<Returned>,
+}
+
+pub fn build_root(module: Module, request: &Request) -> Value {
+    let (function, pointer) = (request.function, module.pointer(0));
+    let passed =
+        request.passed().map(|argument| if argument.is_boxed() { pointer } else { argument.parameter.ty });
+    let types: Vec<Type> = passed.chain(request.returned.map(|_| pointer)).collect();
+    let direction = if request.mode == Mode::Forward { "tangent" } else { "gradient" };
+    let root = module.add_function(
+        &format!("{}.{direction}", function.name()),
+        module.void().function(&types),
+        Linkage::LLVMInternalLinkage,
+    );
+    crate::lower::inherit(
+        root,
+        if function.is_declaration() { request.call.block().function() } else { function },
+    );
+    let builder = Builder::at_end(module, root.add_block());
+    if let Some(location) = request.call.location() {
+        root.describe(location);
+        builder.locate(root.relocate(Some(location)));
+    }
+
+    let result = request.returned.and_then(|_| root.parameters().last());
+    let returns_in_memory = function.parameter_count() > 0 && function.parameter_attributes(0).has("sret");
+    let mut operands: Vec<Value> = result.filter(|_| returns_in_memory).into_iter().collect();
+    let mut given = root.parameters();
+    for argument in &request.arguments {
+        let value =
+            argument.known_function.or_else(|| given.next()).expect("the root has a parameter for it");
+        if !argument.is_boxed() || argument.parameter.is_in_memory {
+            operands.push(value);
+            continue;
+        }
+        for &(register, offset) in &argument.parameter.registers {
+            let load = builder.load(
+                function.parameter(register).ty(),
+                builder.index(module.int(8), value, module.word(offset)),
+            );
+            load.set_align(1);
+            operands.push(load);
+        }
+    }
+    let call = builder.call(function, &operands);
+    call.set_calling_convention(function.calling_convention());
+    for index in 0..function.parameter_count() {
+        call.parameter_attributes(index).copy_from(
+            function.parameter_attributes(index),
+            &["byval", "sret", "align", "zeroext", "signext", "inreg"],
+        );
+    }
+    if let Some(result) = result.filter(|_| !returns_in_memory) {
+        builder.store(call, result).set_align(1);
+    }
+    builder.ret(None);
+    root
+}
+
+pub fn describe(handles: &mut Handles, request: &Request, strong_zero: bool) -> Description {
+    let mut describer = Describer { handles, request, globals: Globals::default(), objects: Vec::new() };
+    let mut parameters: Vec<_> = request.passed().map(|argument| describer.argument(argument)).collect();
+    parameters.extend(request.returned.map(|returned| {
+        let activity = match (returned.is_active, returned.is_wanted) {
+            (false, _) => engine::Activity::Constant,
+            (true, true) => engine::Activity::Duplicated,
+            (true, false) => engine::Activity::ShadowOnly,
+        };
+        describer.boxed(returned.ty, activity, request.seed.as_ref())
+    }));
+    let (mode, runtime_activity) = (request.mode, request.runtime_activity);
+    Description {
+        request: engine::Request {
+            mode,
+            parameters,
+            strong_zero: strong_zero || request.strong_zero,
+            runtime_activity,
+        },
+        globals: describer.globals,
+        function: request.function,
+        shapes: request
+            .arguments
+            .iter()
+            .map(|argument| (argument.parameter.clone(), argument.known_function))
+            .collect(),
+        returned: request.returned,
+    }
+}
+
+struct Describer<'d> {
+    handles: &'d mut Handles,
+    request: &'d Request,
+    globals: Globals,
+    objects: Vec<Value>,
+}
+
+impl Describer<'_> {
+    fn argument(&mut self, argument: &Argument) -> engine::Parameter {
+        let activity = match argument.activity {
+            Activity::Constant => engine::Activity::Constant,
+            Activity::ShadowOnly if !argument.is_boxed() => engine::Activity::ShadowOnly,
+            _ => engine::Activity::Duplicated,
+        };
+        if argument.is_boxed() {
+            return self.boxed(argument.parameter.ty, activity, argument.shadow.as_ref());
+        } else if !argument.parameter.is_pointer() {
+            return engine::Parameter::default();
+        }
+        let (function, register) = (self.request.function, argument.parameter.registers[0].0);
+        let (primal, shadow) = (
+            self.pointer(&argument.primal),
+            argument.shadow.as_ref().and_then(|shadow| self.pointer(shadow)),
+        );
+        let identity = match self.identity(primal) {
+            global @ Identity::Global(..) => global,
+            _ if function.parameter_attributes(register).has("noalias") => Identity::Unique,
+            identity => identity,
+        };
+        // The function stores each parameter in a variable, and the caller loads its own, with their types.
+        let spills =
+            function.parameter(register).users().into_iter().filter(|user| user.is(Opcode::LLVMStore));
+        let loads = [primal, shadow].into_iter().flatten().filter(|pointer| pointer.is(Opcode::LLVMLoad));
+        let mut pointee: Vec<ir::Type> = spills
+            .chain(loads)
+            .filter_map(|access| source_type(self.handles.module, access, false)?.pointee)
+            .take(1)
+            .collect();
+        pointee.extend(self.variable_type(primal));
+        let shadow_size = self.variable_type(shadow).map(|ty| ty.size());
+        engine::Parameter { activity, identity, shadow_identity: self.identity(shadow), shadow_size, pointee }
+    }
+
+    /// The thunk's own memory is apart from all other.
+    fn boxed(&mut self, ty: Type, activity: engine::Activity, shadow: Option<&Given>) -> engine::Parameter {
+        let shadow_identity = match shadow {
+            Some(given @ Given::Reference(_)) => self.identity(self.pointer(given)),
+            _ => Identity::Unique,
+        };
+        engine::Parameter {
+            activity,
+            identity: Identity::Unique,
+            shadow_identity,
+            shadow_size: None,
+            pointee: vec![self.handles.lift_type(ty)],
+        }
+    }
+
+    fn pointer(&self, given: &Given) -> Option<Value> {
+        match given {
+            Given::Registers(operands) => operands.first(),
+            Given::Reference(operand) => Some(operand),
+            Given::Copy(_) => None,
+        }
+        .map(|&operand| self.request.call.operand(operand))
+    }
+
+    /// The type of the variable at whose start the pointer points.
+    fn variable_type(&mut self, pointer: Option<Value>) -> Option<ir::Type> {
+        let ty = match object_of(self.handles.module, pointer?) {
+            (variable, Some(0)) if variable.is_variable() => variable.value_type(),
+            (variable, Some(0)) if variable.is(Opcode::LLVMAlloca) => variable.allocated_type(),
+            _ => return None,
+        };
+        Some(self.handles.lift_type(ty))
+    }
+
+    fn identity(&mut self, pointer: Option<Value>) -> Identity {
+        let Some(pointer) = pointer else { return Identity::Unknown };
+        let (object, offset) = object_of(self.handles.module, pointer);
+        let is_fresh = |call: Value| call.result_attributes().has("noalias");
+        if object.is_variable() {
+            // An unknown offset counts as one before the start: anything may be reached, and it is not the whole.
+            Identity::Global(self.globals.id(object), offset.unwrap_or(-1))
+        } else if object.is(Opcode::LLVMAlloca)
+            || (object.is_call() && is_fresh(object))
+            || source_of(pointer).is_constant()
+        {
+            self.objects.extend((!self.objects.contains(&object)).then_some(object));
+            Identity::Object(
+                self.objects.iter().position(|&known| known == object).expect("it was just added") as u32,
+            )
+        } else {
+            Identity::Unknown
+        }
+    }
+}

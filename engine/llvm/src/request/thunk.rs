@@ -1,0 +1,174 @@
+//! Puts a call of the derivative in place of a request.
+
+use super::*;
+use crate::binding::{Builder, Linkage, Module, Opcode, TypeKind};
+use crate::handles::Handles;
+use crate::report::Problem;
+
+/// A slot may be read in whole registers, and as aligned vectors.
+const SLOT_ALIGN: u32 = 64;
+
+impl Request {
+    /// The primal value, then the tangent or the gradients.
+    fn result_types(&self) -> Vec<Type> {
+        let primal = self.returned.filter(|returned| returned.is_wanted);
+        let tangent = self.returned.filter(|returned| returned.is_active && self.mode == Mode::Forward);
+        let gradients = self
+            .passed()
+            .filter(|argument| argument.activity == Activity::Out)
+            .map(|argument| argument.parameter.ty);
+        primal.into_iter().chain(tangent).map(|returned| returned.ty).chain(gradients).collect()
+    }
+
+    /// The type in which the caller takes the results, unless it ignores them.
+    fn declared_result(&self) -> Option<Type> {
+        self.call.parameter_attributes(0).type_of("sret").or(self.call.is_used().then(|| self.call.ty()))
+    }
+}
+
+pub fn call_derivative(handles: &mut Handles, request: &Request, derivative: Value) -> Result<(), Problem> {
+    let (module, call) = (handles.module, request.call);
+    let declared = request.declared_result();
+    let transfers =
+        declared.map(|declared| results::plan(handles, &request.result_types(), declared)).transpose()?;
+
+    for (index, operand) in (0..).zip(call.arguments()) {
+        if operand.ty().kind() == TypeKind::LLVMMetadataTypeKind {
+            call.set_operand(index, module.word(0));
+        }
+    }
+    let types: Vec<Type> = call.arguments().map(Value::ty).collect();
+    let function =
+        module.add_function("enzyme.thunk", call.ty().function(&types), Linkage::LLVMInternalLinkage);
+    crate::lower::inherit(function, call.block().function());
+    let thunk = Thunk { module, request, function, builder: Builder::at_end(module, function.add_block()) };
+    let results = thunk.call(handles, derivative);
+
+    let in_memory = call.parameter_attributes(0).has("sret").then(|| function.parameter(0));
+    let destination = declared.map(|declared| in_memory.unwrap_or_else(|| thunk.zeroed(declared)));
+    if let Some((transfers, destination)) = transfers.zip(destination) {
+        results::emit(handles, &thunk.builder, &transfers, &results, destination);
+    }
+    let value = |ty: Type| destination.map_or(ty.zero(), |destination| thunk.builder.load(ty, destination));
+    thunk.builder.ret(Some(call.ty()).filter(|ty| !ty.is_void()).map(value));
+
+    (0..call.argument_count()).for_each(|index| call.parameter_attributes(index).remove(&["byval"]));
+    call.attributes().remove(&["memory"]);
+    call.set_callee(function);
+    assert!(call.inline(), "a thunk can be inlined");
+    function.delete();
+    Ok(())
+}
+
+struct Thunk<'t> {
+    module: Module,
+    request: &'t Request,
+    function: Value,
+    builder: Builder,
+}
+
+impl Thunk<'_> {
+    fn zeroed(&self, ty: Type) -> Value {
+        let size = self.module.size_of(ty).next_multiple_of(8);
+        let slot = self.builder.alloca(self.module.int(8).array(size));
+        slot.set_align((size.next_power_of_two() as u32).clamp(16, SLOT_ALIGN));
+        self.builder.fill(slot, self.module.int(8).zero(), self.module.word(size), 1);
+        slot
+    }
+
+    fn at(&self, slot: Value, offset: u64) -> Value {
+        self.builder.index(self.module.int(8), slot, self.module.word(offset))
+    }
+
+    /// Undoes the promotions of a variadic call, and widens a plain `int`.
+    fn converted(&self, operand: u32, ty: Type) -> Value {
+        let (builder, value) = (&self.builder, self.function.parameter(operand));
+        match value.ty() {
+            given if given == ty => value,
+            given if given.is_float() => builder.float_cast(value, ty),
+            given if given.is_integer() && ty == self.module.int(1) => {
+                builder.compare_ints(llvm_sys::LLVMIntPredicate::LLVMIntNE, value, given.zero())
+            }
+            given if given.is_integer() && ty.is_integer() => {
+                builder.int_cast(value, ty, !self.request.call.parameter_attributes(operand).has("zeroext"))
+            }
+            given if given.is_integer() => builder.cast(Opcode::LLVMIntToPtr, value, ty),
+            _ if ty.is_integer() => builder.cast(Opcode::LLVMPtrToInt, value, ty),
+            _ => builder.cast(Opcode::LLVMAddrSpaceCast, value, ty),
+        }
+    }
+
+    /// Memory that holds the value.
+    fn boxed(&self, given: &Given, ty: Type, registers: &[(u32, u64)]) -> Value {
+        match given {
+            Given::Reference(operand) => self.function.parameter(*operand),
+            Given::Copy(operand) => {
+                let slot = self.zeroed(ty);
+                self.builder.copy(
+                    slot,
+                    1,
+                    self.function.parameter(*operand),
+                    1,
+                    self.module.word(self.module.size_of(ty)),
+                );
+                slot
+            }
+            Given::Registers(operands) => {
+                let slot = self.zeroed(ty);
+                for (&operand, &(register, offset)) in operands.iter().zip(registers) {
+                    let value = self.converted(operand, self.request.function.parameter(register).ty());
+                    self.builder.store(value, self.at(slot, offset)).set_align(1);
+                }
+                slot
+            }
+        }
+    }
+
+    fn pass(&self, argument: &Argument, given: &Given) -> Value {
+        match given {
+            Given::Registers(operands) if !argument.is_boxed() => {
+                self.converted(operands[0], argument.parameter.ty)
+            }
+            _ => self.boxed(given, argument.parameter.ty, &argument.parameter.registers),
+        }
+    }
+
+    /// Returns the addresses of the results.
+    fn call(&self, handles: &mut Handles, derivative: Value) -> Vec<Value> {
+        let request = self.request;
+        let (mut primals, mut shadows, mut gradients) = (Vec::new(), Vec::new(), Vec::new());
+        for argument in request.passed() {
+            primals.push(self.pass(argument, &argument.primal));
+            if argument.activity == Activity::Out {
+                gradients.push(self.zeroed(argument.parameter.ty));
+                shadows.extend(gradients.last());
+            }
+            shadows.extend(argument.shadow.as_ref().map(|shadow| self.pass(argument, shadow)));
+        }
+        let mut results = Vec::new();
+        if let Some(returned) = request.returned {
+            primals.push(self.zeroed(returned.ty));
+            results.extend(primals.last().filter(|_| returned.is_wanted));
+            if returned.is_active {
+                shadows.push(self.shadow_of_result(handles, returned.ty));
+                results.extend(shadows.last().filter(|_| request.mode == Mode::Forward));
+            }
+        }
+        self.builder.call(derivative, &[primals, shadows].concat());
+        [results, gradients].concat()
+    }
+
+    /// In reverse mode it holds the seed: the caller's, or 1 in each field.
+    fn shadow_of_result(&self, handles: &mut Handles, ty: Type) -> Value {
+        if let Some(seed) = &self.request.seed {
+            return self.boxed(seed, ty, &[]);
+        }
+        let slot = self.zeroed(ty);
+        for (offset, scalar) in handles.lift_type(ty).scalars() {
+            if self.request.mode == Mode::Reverse && scalar.float_kind().is_some() {
+                self.builder.store(handles.lower_type(&scalar).real(1.0), self.at(slot, offset)).set_align(1);
+            }
+        }
+        slot
+    }
+}

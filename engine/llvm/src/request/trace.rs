@@ -1,0 +1,101 @@
+//! Follows a request's operands back through unoptimised code, without changing it.
+
+use crate::binding::{Module, Opcode, Value};
+
+/// Bounds the walk, which a variable that is assigned from itself would make endless.
+const MOST_STEPS: usize = 64;
+
+/// The value that an operand is a mere copy of.
+pub fn source_of(value: Value) -> Value {
+    std::iter::successors(Some(value), |&value| copied_from(value)).take(MOST_STEPS).last().unwrap_or(value)
+}
+
+fn copied_from(value: Value) -> Option<Value> {
+    if value.is_alias() {
+        return Some(value.aliasee());
+    }
+    match value.opcode()? {
+        Opcode::LLVMBitCast
+        | Opcode::LLVMAddrSpaceCast
+        | Opcode::LLVMPtrToInt
+        | Opcode::LLVMIntToPtr
+        | Opcode::LLVMSExt
+        | Opcode::LLVMZExt => Some(value.operand(0)),
+        Opcode::LLVMLoad => match value.operand(0) {
+            variable if variable.is_variable() && marker_name(variable).is_some() => Some(variable),
+            variable if variable.is_variable() && variable.is_read_only() => variable.initializer(),
+            slot if slot.is(Opcode::LLVMAlloca) => only_store(slot),
+            _ => None,
+        }
+        .filter(|source| source.ty() == value.ty() || marker_name(*source).is_some()),
+        // A lambda becomes a function pointer through a function that returns one.
+        Opcode::LLVMCall | Opcode::LLVMInvoke => {
+            let mut returns =
+                value.called_function()?.instructions().filter(|instruction| instruction.is(Opcode::LLVMRet));
+            let returned = returns.next()?.operands().next()?;
+            (returns.next().is_none() && returned.is_function()).then_some(returned)
+        }
+        _ => None,
+    }
+}
+
+/// What a variable holds, if it is assigned once and its address goes nowhere.
+fn only_store(slot: Value) -> Option<Value> {
+    let is_harmless = |user: &Value| {
+        user.is(Opcode::LLVMLoad)
+            || user.called_function().is_some_and(|callee| callee.name().starts_with("llvm.lifetime"))
+    };
+    match slot.users().into_iter().filter(|user| !is_harmless(user)).collect::<Vec<_>>()[..] {
+        [store] if store.is(Opcode::LLVMStore) && store.operand(0) != slot => Some(store.operand(0)),
+        _ => None,
+    }
+}
+
+const MARKERS: &str = "const out dup dupnoneed width dupv dupnoneedv primal_return const_return active_return dup_return noret tape \
+                       allocated nofree runtime_activity interleave byref not_overwritten strong_zero scalar vector buffer";
+
+/// The marker's name without `enzyme_`. In C++, a static one has a mangled name.
+fn marker_name(value: Value) -> Option<&'static str> {
+    let name = if value.is_variable() { value.name() } else { value.as_metadata_string()? };
+    let name = name
+        .strip_prefix("_ZL")
+        .map_or(&*name, |rest| rest.trim_start_matches(|first: char| first.is_ascii_digit()));
+    MARKERS.split_ascii_whitespace().find(|marker| name.strip_prefix("enzyme_") == Some(marker))
+}
+
+pub fn is_marker(variable: Value) -> bool {
+    marker_name(variable).is_some()
+}
+
+pub fn marker(operand: Value) -> Option<&'static str> {
+    marker_name(source_of(operand))
+}
+
+/// The variable or block that a pointer leads into, and how far if that is known.
+pub fn object_of(module: Module, pointer: Value) -> (Value, Option<i64>) {
+    let (mut object, mut offset) = (source_of(pointer), Some(0));
+    for _ in 0..MOST_STEPS {
+        if object.is(Opcode::LLVMGetElementPtr) {
+            offset = offset.and_then(|offset| added_by(module, object, offset));
+            object = source_of(object.operand(0));
+        }
+    }
+    (object, offset)
+}
+
+fn added_by(module: Module, address: Value, mut offset: i64) -> Option<i64> {
+    let mut ty = address.indexed_type();
+    for (position, index) in address.operands().skip(1).enumerate() {
+        let step = if position > 0 && ty.is_struct() {
+            let field = index.as_int().expect("a field's number is constant") as u32;
+            let start = module.offset_of(ty, field);
+            ty = ty.field(field);
+            Some(start as i64)
+        } else {
+            ty = if position > 0 { ty.element() } else { ty };
+            index.as_signed().map(|count| count.wrapping_mul(module.size_of(ty) as i64))
+        };
+        offset = offset.wrapping_add(step?);
+    }
+    Some(offset)
+}

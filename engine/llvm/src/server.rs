@@ -1,0 +1,274 @@
+//! Finds a module's requests, and takes each through the phases.
+
+use crate::Settings;
+use crate::annotations::{Annotations, named_in};
+use crate::binding::{Builder, Linkage, Module, Value, Workshop};
+use crate::handles::Handles;
+use crate::lift::{Surroundings, lift};
+use crate::prepare::Preparer;
+use crate::report::{Problem, Reporter, at_run_time};
+use crate::request::{self, Description, Entry, Request};
+use crate::support::Support;
+use enzyme_cc_engine::request::Mode;
+use enzyme_cc_engine::{Derivative, ir};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Removes the variables and the dead work that the engine leaves, whatever the user's level.
+const CLEAN_UP: &str = "mem2reg,adce,simplifycfg";
+/// How many wrappers may lie around a request, and how large a helper within one may be.
+const DEEPEST_WRAPPER: usize = 8;
+const LARGEST_HELPER: usize = 80;
+
+struct Server<'s> {
+    module: Module,
+    settings: &'s Settings,
+    workshop: &'s Workshop,
+    support: &'s Support,
+    annotations: &'s Annotations,
+    preparer: Preparer<'s>,
+    handles: Handles,
+    reporter: Reporter,
+    derivatives: FxHashMap<Description, Value>,
+    visited: FxHashSet<Value>,
+}
+
+pub fn serve(module: Module, settings: &Settings) {
+    let mut reporter = Reporter::new(settings.colour);
+    let Some(support) = Support::link(module) else {
+        let problem = Problem::new(
+            "cannot differentiate for another architecture than enzyme-cc's own",
+            "build enzyme-cc on that architecture",
+        );
+        return requests(module).into_iter().for_each(|(call, _)| reporter.error(call, &[], &problem));
+    };
+    let (workshop, annotations) = (Workshop::new(!settings.types_are_hints), Annotations::read(module));
+    let mut server = Server {
+        module,
+        settings,
+        workshop: &workshop,
+        support: &support,
+        annotations: &annotations,
+        preparer: Preparer::new(module, &workshop, &support, &annotations),
+        handles: Handles::new(module),
+        reporter,
+        derivatives: FxHashMap::default(),
+        visited: FxHashSet::default(),
+    };
+    server.unwrap_requests();
+    let callers: Vec<Value> = requests(module).into_iter().map(|(call, _)| call.block().function()).collect();
+    callers.into_iter().for_each(|function| server.visit(function));
+    // Markers need no definition, though unoptimised code still loads them.
+    for marker in
+        module.variables().filter(|variable| variable.is_declaration() && request::is_marker(*variable))
+    {
+        marker.set_initializer(Some(marker.value_type().zero()));
+        marker.set_linkage(Linkage::LLVMInternalLinkage);
+    }
+    support.finish();
+}
+
+fn requests_in(function: Value) -> impl Iterator<Item = (Value, Entry)> {
+    function.calls().into_iter().filter_map(|call| Some((call, Entry::of(call.called_function()?)?)))
+}
+
+/// In the order of the file.
+fn requests(module: Module) -> Vec<(Value, Entry)> {
+    let calls = module.functions().filter(|&function| Entry::of(function).is_some()).flat_map(Value::users);
+    let callers: FxHashSet<Value> =
+        calls.filter(|user| user.is_instruction()).map(|call| call.block().function()).collect();
+    module.functions().filter(|function| callers.contains(function)).flat_map(requests_in).collect()
+}
+
+impl Server<'_> {
+    /// The functions with a request that cannot be read as it stands.
+    fn unreadable(&mut self) -> Vec<Value> {
+        let mut functions = Vec::new();
+        for (call, entry) in requests(self.module) {
+            if matches!(entry, Entry::Offered(mode) if request::read(&mut self.handles, call, mode).is_err())
+            {
+                functions.push(call.block().function());
+            }
+        }
+        functions.dedup();
+        functions
+    }
+
+    /// A request's function and markers may pass through helpers, or be the arguments of a wrapper.
+    /// Inlines the first into the request's function, and the second into its callers.
+    fn unwrap_requests(&mut self) {
+        for _ in 0..DEEPEST_WRAPPER {
+            for function in self.unreadable() {
+                self.inline_helpers(function);
+            }
+            let is_direct_call = |function: Value, user: &Value| {
+                user.is_call() && user.callee() == function && user.block().function() != function
+            };
+            let wrappers = self.unreadable().into_iter().filter(|function| function.parameter_count() > 0);
+            let mut changed = false;
+            for wrapper in wrappers.collect::<Vec<_>>() {
+                let calls: Vec<Value> =
+                    wrapper.users().into_iter().filter(|user| is_direct_call(wrapper, user)).collect();
+                if !calls.is_empty()
+                    && calls
+                        .into_iter()
+                        .all(|call| call.called_type() == wrapper.value_type() && call.inline())
+                {
+                    self.retire(wrapper);
+                    changed = true;
+                }
+            }
+            if !changed {
+                return;
+            }
+        }
+    }
+
+    fn inline_helpers(&self, function: Value) {
+        for _ in 0..DEEPEST_WRAPPER {
+            self.workshop.run(function, "sroa");
+            let is_helper = |call: &Value| {
+                call.called_function().is_some_and(|callee| {
+                    let is_plain = !callee.is_declaration()
+                        && !callee.is_interposable()
+                        && !self.annotations.is_opaque(callee);
+                    let moves_data = || {
+                        callee
+                            .instructions()
+                            .all(|step| !step.ty().scalar().is_float() || step.is_call() || step.may_read())
+                    };
+                    is_plain
+                        && callee != function
+                        && Entry::of(callee).is_none()
+                        && callee.value_type() == call.called_type()
+                        && callee.instructions().nth(LARGEST_HELPER).is_none()
+                        && moves_data()
+                        && requests_in(callee).next().is_none()
+                })
+            };
+            if function.calls().into_iter().filter(is_helper).filter(|call| call.inline()).count() == 0 {
+                return;
+            }
+        }
+    }
+
+    /// Every call in this file has its own copy of the wrapper. One from elsewhere must not go on.
+    fn retire(&mut self, wrapper: Value) {
+        for (call, entry) in requests_in(wrapper) {
+            if matches!(entry, Entry::Offered(mode) if request::read(&mut self.handles, call, mode).is_err())
+            {
+                let text = at_run_time(
+                    call.location(),
+                    "this request depends on its function's arguments, so it only works in direct calls from the same file",
+                );
+                Builder::before(self.module, call).call(
+                    self.support.routine("fail_if"),
+                    &[self.module.int(1).int(1), self.module.string(&text)],
+                );
+                self.discard(call);
+            }
+        }
+    }
+
+    /// Leaves valid code in place of a request that is not served.
+    fn discard(&self, call: Value) {
+        if !call.ty().is_void() {
+            call.replace_with(call.ty().zero());
+        }
+        call.erase_call();
+    }
+
+    /// Serves the requests in a function, after those in all that it may call: nested ones go inside out.
+    fn visit(&mut self, function: Value) {
+        if !self.visited.insert(function) {
+            return;
+        }
+        let named = function
+            .instructions()
+            .flat_map(Value::operands)
+            .filter(|operand| operand.is_constant() && operand.ty().is_pointer());
+        named
+            .flat_map(named_in)
+            .filter(|global| global.is_function())
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|callee| self.visit(callee));
+        for (call, entry) in requests_in(function) {
+            let served = match entry {
+                Entry::Offered(mode) => self.serve(call, mode),
+                Entry::NotOffered(name) => Err(Some(Problem::new(
+                    format!("`{name}` is not supported"),
+                    "use `__enzyme_autodiff` or `__enzyme_fwddiff`",
+                ))),
+            };
+            if let Err(problem) = served {
+                problem.iter().for_each(|problem| self.reporter.error(call, &[], problem));
+                self.discard(call);
+            }
+        }
+    }
+
+    /// Fails with what is wrong with the request itself, or with nothing if that has been reported.
+    fn serve(&mut self, call: Value, mode: Mode) -> Result<(), Option<Problem>> {
+        let request = request::read(&mut self.handles, call, mode)?;
+        let description = request::describe(&mut self.handles, &request, self.settings.strong_zero);
+        let derivative = match self.derivatives.get(&description) {
+            Some(&known) => known,
+            None => self.differentiate(&request, &description).ok_or(None)?,
+        };
+        self.derivatives.insert(description, derivative);
+        Ok(request::call_derivative(&mut self.handles, &request, derivative)?)
+    }
+
+    fn differentiate(&mut self, request: &Request, description: &Description) -> Option<Value> {
+        let root = request::build_root(self.module, request);
+        let catches = self.preparer.prepare(root);
+        let (workshop, annotations, settings) = (self.workshop, self.annotations, self.settings);
+        let around =
+            Surroundings { workshop, annotations, settings, prepared: &self.preparer.finals, catches };
+        let program = lift(root, description.globals.clone(), &mut self.handles, around);
+        if settings.print_analysis {
+            eprintln!("{}", enzyme_cc_engine::analyse(program.clone(), &description.request));
+        }
+        match enzyme_cc_engine::differentiate(program, &description.request) {
+            Ok(derivative) => Some(self.emit(request, &derivative)),
+            Err(refusals) => {
+                for refusal in refusals {
+                    let trail: Vec<Value> =
+                        refusal.trail.iter().map(|&step| self.handles.value(step)).collect();
+                    self.reporter.error(
+                        request.call,
+                        &trail,
+                        &Problem::new(refusal.reason.message(), refusal.reason.remedy()),
+                    );
+                }
+                None
+            }
+        }
+    }
+
+    fn emit(&mut self, request: &Request, derivative: &Derivative) -> Value {
+        let functions =
+            crate::lower::lower(&derivative.program, &self.handles, self.support, request.call.location());
+        for &function in &functions {
+            assert!(!function.is_malformed(), "the code made for `{}` is malformed", function.name());
+            self.workshop.run(function, CLEAN_UP);
+            if self.settings.print {
+                eprintln!("{}", function.print());
+            }
+        }
+        for taped in &derivative.taped {
+            let location = taped
+                .location
+                .and_then(|handle: ir::Handle| self.handles.value(handle).location())
+                .filter(|place| place.line() > 0);
+            let when = if taped.depth == 0 {
+                "call".to_owned()
+            } else {
+                format!("iteration of a loop at depth {}", taped.depth)
+            };
+            let text = format!("taping {} bytes for each {when}: {}", taped.bytes, taped.why);
+            request.call.block().function().report_remark(location.or(request.call.location()), &text);
+        }
+        functions[0]
+    }
+}

@@ -1,0 +1,86 @@
+//! The support routines and library models of `support/`, as functions of the user's module.
+
+use crate::binding::{Linkage, Module, Value};
+use rustc_hash::FxHashSet;
+
+const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
+pub const PREFIX: &str = "__enzyme_cc_";
+
+pub struct Support {
+    module: Module,
+    /// What the module held before we touched it. All else is ours to remove if it goes unused.
+    original: FxHashSet<String>,
+}
+
+impl Support {
+    /// Fails if the module is for another architecture than the routines.
+    pub fn link(module: Module) -> Option<Support> {
+        let globals = || module.functions().chain(module.variables());
+        let original = globals().map(|global| global.name().into_owned()).collect();
+        module.link_support(BITCODE).then_some(())?;
+        for function in module
+            .functions()
+            .filter(|function| function.name().starts_with(PREFIX) && !function.is_declaration())
+        {
+            function.set_linkage(Linkage::LLVMInternalLinkage);
+        }
+        Some(Support { module, original })
+    }
+
+    pub fn routine(&self, name: &str) -> Value {
+        self.module
+            .function(&format!("{PREFIX}{name}"))
+            .unwrap_or_else(|| panic!("there is no support routine `{name}`"))
+    }
+
+    /// What stands for a library function within differentiated code.
+    pub fn model_of(&self, call: Value, function: Value) -> Option<Value> {
+        let model = self.module.function(&format!("{PREFIX}model_{}", function.name()))?;
+        (model.value_type() == call.called_type()).then_some(model)
+    }
+
+    /// Removes the marks that only the engine reads, and all of ours that nothing uses.
+    pub fn finish(self) {
+        let is_mark = |function: &Value| {
+            ["attach", "detach"]
+                .iter()
+                .any(|name| function.name().strip_prefix(PREFIX).is_some_and(|rest| rest.starts_with(name)))
+        };
+        for call in self.module.functions().filter(is_mark).flat_map(Value::users) {
+            call.replace_with(call.operand(0));
+            call.erase();
+        }
+        let is_ours = |global: &Value| !global.name().is_empty() && !self.original.contains(&*global.name());
+        let mut ours: Vec<Value> =
+            self.module.functions().chain(self.module.variables()).filter(is_ours).collect();
+        let mut live: FxHashSet<Value> = FxHashSet::default();
+        let candidates: FxHashSet<Value> = ours.iter().copied().collect();
+        let is_used_outside = |global: &Value| {
+            global.drop_dead_constant_users();
+            global
+                .users()
+                .iter()
+                .any(|user| !user.is_instruction() || !candidates.contains(&user.block().function()))
+        };
+        let mut pending: Vec<Value> = ours.iter().copied().filter(is_used_outside).collect();
+        while let Some(global) = pending.pop() {
+            if live.insert(global) && global.is_function() {
+                pending.extend(
+                    global.instructions().flat_map(Value::operands).filter(|used| candidates.contains(used)),
+                );
+            }
+        }
+        ours.retain(|global| !live.contains(global));
+        ours.iter().filter(|global| global.is_function()).for_each(|function| function.delete_body());
+        ours.into_iter().for_each(Value::delete);
+        // A constant expression keeps a variable alive until the function that holds it has gone.
+        for variable in
+            self.module.variables().filter(|variable| candidates.contains(variable)).collect::<Vec<_>>()
+        {
+            variable.drop_dead_constant_users();
+            if !variable.is_used() {
+                variable.delete();
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+/* What must wait for the end of a request: writes that the reverse sweep undid, and deallocations. */
+
+typedef void Deallocator(void *block, size_t, size_t);
+
+/* Without a deallocator: `size` bytes to write back, which are in `word` if they fit there. */
+typedef struct {
+  Deallocator *deallocator;
+  void *address;
+  size_t size, word;
+} Entry;
+
+typedef struct Log {
+  size_t count, capacity;
+  Entry entries[];
+} Log;
+
+static __attribute__((noinline)) Log *append(Log *log, Deallocator *deallocator, void *address, size_t size,
+                                             size_t word) {
+  const size_t count = log ? log->count : 0;
+  if (!log || count == log->capacity) {
+    const size_t capacity = 2 * count + 16;
+    log = checked(realloc(log, sizeof(Log) + capacity * sizeof(Entry)));
+    log->capacity = capacity;
+  }
+  log->entries[count] = (Entry){deallocator, address, size, word};
+  log->count = count + 1;
+  return log;
+}
+
+/* Latest first: the last write of the forward sweep wins, and nothing is freed before the writes. */
+static __attribute__((noinline)) void replay(Log *log) {
+  for (const Entry *entry = log->entries + log->count; entry-- != log->entries;) {
+    if (entry->deallocator) {
+      entry->deallocator(entry->address, entry->size, entry->word);
+    } else if (entry->size <= sizeof entry->word) {
+      memcpy(entry->address, &entry->word, entry->size);
+    } else {
+      memcpy(entry->address, (void *)entry->word, entry->size);
+      free((void *)entry->word);
+    }
+  }
+  free(log);
+}
+
+INLINE void PUBLIC(defer)(Context *context, Deallocator *deallocator, void *block, size_t size, size_t word) {
+  if (block)
+    context->log = append(context->log, deallocator, block, size, word);
+}
+
+INLINE void PUBLIC(redo)(Context *context, void *address, size_t size) {
+  size_t word = 0;
+  if (size <= sizeof word)
+    memcpy(&word, address, size);
+  else
+    word = (size_t)memcpy(checked(malloc(size)), address, size);
+  context->log = append(context->log, NULL, address, size, word);
+}

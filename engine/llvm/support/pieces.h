@@ -1,0 +1,141 @@
+/* Adjoints of floats that the program copies a few bytes at a time.
+ *
+ * Part of a float cannot be added to part of another. So the bytes wait in a small table until the
+ * float is whole, or else they may only fill bytes that are still zero. */
+
+/* In the order of the engine's `FloatKind`. */
+enum Kind { HALF, BFLOAT, SINGLE, DOUBLE, X87, QUAD, NO_KIND };
+
+static const unsigned char float_size[] = {2, 2, 4, 8, 10, 16}, float_stride[] = {2, 2, 4, 8, 16, 16};
+
+#ifdef __x86_64__
+typedef __float128 Quad;
+#else
+typedef long double Quad;
+#endif
+
+/* `Wide` is the type in which the sum is taken. */
+#define ADD_AS(Float, Wide)                                                                                       \
+  {                                                                                                               \
+    Float sum, term;                                                                                              \
+    memcpy(&sum, to, sizeof sum);                                                                                 \
+    memcpy(&term, from, sizeof term);                                                                             \
+    sum = (Float)((Wide)sum + (Wide)term);                                                                        \
+    memcpy(to, &sum, float_size[kind]);                                                                           \
+    return;                                                                                                       \
+  }
+
+static INLINE inline void add_float(enum Kind kind, void *to, const void *from) {
+  switch (kind) {
+  case HALF: ADD_AS(_Float16, float)
+  case BFLOAT: ADD_AS(__bf16, float)
+  case SINGLE: ADD_AS(float, float)
+  case DOUBLE: ADD_AS(double, double)
+  case X87: ADD_AS(long double, long double)
+  default: ADD_AS(Quad, Quad)
+  }
+}
+
+static _Bool is_zero(const void *bytes, size_t size) {
+  const unsigned char *byte = bytes;
+  while (size && !byte[size - 1])
+    size--;
+  return size == 0;
+}
+
+static void fill_empty_byte(unsigned char *to, unsigned char byte, const char *message) {
+  if (*to && byte)
+    fail(message);
+  *to |= byte;
+}
+
+uint64_t PUBLIC(merge_pieces)(uint64_t left, uint64_t right, const char *message) {
+  for (size_t index = 0; index < sizeof left; index++)
+    fill_empty_byte((unsigned char *)&left + index, right >> 8 * index, message);
+  return left;
+}
+
+enum { MOST_WAITING = 16 };
+
+typedef struct {
+  unsigned char *start, bytes[16];
+  unsigned arrived;
+  const char *message;
+} Waiting;
+
+typedef struct Pieces {
+  size_t count;
+  Waiting waiting[MOST_WAITING];
+} Pieces;
+
+static void retire(Pieces *pieces, Waiting *entry) {
+  memmove(entry, entry + 1, (pieces->waiting + --pieces->count - entry) * sizeof *entry);
+}
+
+/* An incomplete float can be forgotten only if it adds nothing. */
+static void abandon_oldest(Pieces *pieces) {
+  if (!is_zero(pieces->waiting->bytes, sizeof pieces->waiting->bytes))
+    fail(pieces->waiting->message);
+  retire(pieces, pieces->waiting);
+}
+
+static void add_byte(Pieces *pieces, enum Kind kind, unsigned char *address, unsigned char byte, const char *message) {
+  const size_t index = (uintptr_t)address % float_stride[kind];
+  if (index >= float_size[kind])
+    return;
+  Waiting *entry = pieces->waiting;
+  while (entry < pieces->waiting + pieces->count && (entry->start != address - index || entry->arrived >> index & 1))
+    entry++;
+  if (entry == pieces->waiting + pieces->count) {
+    if (pieces->count == MOST_WAITING)
+      abandon_oldest(pieces);
+    entry = &pieces->waiting[pieces->count++];
+    *entry = (Waiting){.start = address - index, .message = message};
+  }
+  entry->bytes[index] = byte;
+  entry->arrived |= 1u << index;
+  if (entry->arrived + 1 == 1u << float_size[kind]) {
+    /* Copying keeps bytes that are no number as they stand, such as those of a float in reverse order. */
+    if (is_zero(entry->start, float_size[kind]))
+      memcpy(entry->start, entry->bytes, float_size[kind]);
+    else if (!is_zero(entry->bytes, float_size[kind]))
+      add_float(kind, entry->start, entry->bytes);
+    retire(pieces, entry);
+  }
+}
+
+static __attribute__((noinline)) Pieces *add_bytes(Pieces *pieces, enum Kind kind, unsigned char *address,
+                                                   uint64_t bytes, size_t size, const char *message) {
+  if (!pieces && kind != NO_KIND)
+    pieces = checked(calloc(1, sizeof *pieces));
+  for (size_t index = 0; index < size; index++) {
+    if (kind == NO_KIND)
+      fill_empty_byte(address + index, bytes >> 8 * index, message);
+    else
+      add_byte(pieces, kind, address + index, bytes >> 8 * index, message);
+  }
+  return pieces;
+}
+
+SLOW void expect_whole(const Pieces *pieces, const unsigned char *address, size_t size, const char *message) {
+  for (const Waiting *entry = pieces->waiting; entry < pieces->waiting + pieces->count; entry++)
+    for (size_t index = 0; index < sizeof entry->bytes; index++)
+      if (entry->bytes[index] && (uintptr_t)entry->start + index - (uintptr_t)address < size)
+        fail(message);
+}
+
+SLOW void release_pieces(Pieces *pieces) {
+  while (pieces->count)
+    abandon_oldest(pieces);
+  free(pieces);
+}
+
+INLINE void PUBLIC(add_piece)(Context *context, void *address, uint64_t bytes, size_t size, const char *message,
+                              enum Kind kind) {
+  context->pieces = add_bytes(context->pieces, kind, address, bytes, size, message);
+}
+
+INLINE void PUBLIC(expect_whole)(Context *context, const void *address, size_t size, const char *message) {
+  if (context->pieces)
+    expect_whole(context->pieces, address, size, message);
+}

@@ -1,0 +1,56 @@
+/* The derivatives of `lgamma`, which libm lacks: `polygamma(0, x)` is the first. */
+
+#include <math.h>
+
+/* The n-th derivative of cot(pi x), which is a polynomial in that cotangent. */
+static long double cotangent_derivative(int n, long double x) {
+  enum { MOST = 32 };
+  if (n >= MOST - 1)
+    return NAN;
+  long double coefficients[MOST + 1] = {0, 1};
+  for (int order = 1; order <= n; order++) {
+    long double next[MOST + 1] = {0};
+    for (int power = 1; power <= order; power++) {
+      next[power - 1] -= M_PIl * power * coefficients[power];
+      next[power + 1] -= M_PIl * power * coefficients[power];
+    }
+    memcpy(coefficients, next, sizeof next);
+  }
+  const long double cotangent = 1 / tanl(M_PIl * (x - roundl(x)));
+  long double sum = 0;
+  for (int power = n + 1; power >= 0; power--)
+    sum = sum * cotangent + coefficients[power];
+  return sum;
+}
+
+static long double inverse_power(long double x, int n) {
+  long double power = 1;
+  while (n--)
+    power *= x;
+  return 1 / power;
+}
+
+/* Reflects a negative argument, steps a small one up, and sums the asymptotic series. */
+__attribute__((const)) long double PUBLIC(polygammal)(int n, long double x) {
+  static const long double bernoulli[] = {1.0L / 6,       -1.0L / 30, 1.0L / 42,      -1.0L / 30,     5.0L / 66,
+                                          -691.0L / 2730, 7.0L / 6,   -3617.0L / 510, 43867.0L / 798};
+  const long double sign = n % 2 ? 1 : -1;
+  if (x < 0)
+    return -sign * PUBLIC(polygammal)(n, 1 - x) - M_PIl * cotangent_derivative(n, x);
+  long double factorial = 1, sum = 0;
+  for (int factor = 2; factor <= n; factor++)
+    factorial *= factor;
+  for (; x < 16 + 2 * n; x++)
+    sum += inverse_power(x, n + 1);
+  long double term = inverse_power(x, n);
+  sum += (n ? term / n : -logl(x)) + term / (2 * x);
+  for (int k = 2; k <= 18; k += 2) {
+    term *= (k == 2 ? n + 1.0L : (n + k - 1.0L) * (n + k - 2)) / (k * (k - 1) * x * x);
+    sum += bernoulli[k / 2 - 1] * term;
+  }
+  return sign * factorial * sum;
+}
+
+__attribute__((const)) double PUBLIC(polygamma)(int n, double x) { return PUBLIC(polygammal)(n, x); }
+
+__attribute__((const)) float PUBLIC(polygammaf)(int n, float x) { return PUBLIC(polygammal)(n, x); }

@@ -1,0 +1,89 @@
+/* Operations on the same stretch of each record in an array: `size` bytes at `offset` of every
+ * `period`, for `length` bytes in all. The last three are constants, so these fold to simple loops. */
+
+static INLINE inline size_t count_runs(size_t length, size_t period, size_t offset) {
+  return length > offset ? (length - offset - 1) / period + 1 : 0;
+}
+
+static INLINE inline size_t least(size_t a, size_t b) { return a < b ? a : b; }
+
+INLINE void PUBLIC(copy_runs)(char *to, const char *from, size_t length, size_t period, size_t offset, size_t size) {
+  if (size == period) {
+    __builtin_memmove(to, from, length);
+    return;
+  }
+  const size_t count = count_runs(length, period, offset);
+  for (size_t step = 0; step < count; step++) {
+    const size_t at = offset + period * (to > from ? count - 1 - step : step);
+    __builtin_memmove(to + at, from + at, least(size, length - at));
+  }
+}
+
+INLINE void PUBLIC(clear_runs)(char *to, size_t length, size_t period, size_t offset, size_t size) {
+  if (size == period) {
+    __builtin_memset(to, 0, length);
+    return;
+  }
+  for (size_t at = offset; at < length; at += period)
+    __builtin_memset(to + at, 0, least(size, length - at));
+}
+
+static INLINE inline void fold_one(enum Kind kind, char *to, char *from, const char *message) {
+  unsigned char adjoint[16];
+  const size_t stride = kind == NO_KIND ? 1 : float_stride[kind];
+  __builtin_memcpy(adjoint, to, stride);
+  __builtin_memset(to, 0, stride);
+  if (kind == NO_KIND)
+    fill_empty_byte((unsigned char *)from, *adjoint, message);
+  else
+    add_float(kind, from, adjoint);
+}
+
+static INLINE inline void fold_apart(enum Kind kind, char *restrict to, char *restrict from, size_t count,
+                                     size_t stride, const char *message) {
+  for (size_t index = 0; index < count; index++)
+    fold_one(kind, to + index * stride, from + index * stride, message);
+}
+
+/* Where the two overlap, the order is the opposite of that in which `memmove` must copy. */
+static INLINE inline void fold_run(enum Kind kind, char *to, char *from, size_t size, const char *message) {
+  const size_t stride = kind == NO_KIND ? 1 : float_stride[kind], count = size / stride;
+  if (UNLIKELY(size % stride && !is_zero(to + count * stride, size % stride)))
+    fail(message);
+  if (to + size <= from || from + size <= to) {
+    fold_apart(kind, to, from, count, stride, message);
+    return;
+  }
+  for (size_t step = 0; step < count; step++) {
+    const size_t at = stride * (to > from ? step : count - 1 - step);
+    fold_one(kind, to + at, from + at, message);
+  }
+}
+
+static INLINE inline void fold_runs(enum Kind kind, char *to, char *from, size_t length, size_t period,
+                                    size_t offset, size_t size, const char *message) {
+  if (size == period) {
+    fold_run(kind, to, from, length, message);
+    return;
+  }
+  const size_t count = count_runs(length, period, offset);
+  for (size_t step = 0; step < count; step++) {
+    const size_t at = offset + period * (to > from ? step : count - 1 - step);
+    fold_run(kind, to + at, from + at, least(size, length - at), message);
+  }
+}
+
+#define FOLD_RUNS(number, kind)                                                                                   \
+  _Static_assert(number == kind, "the engine names these by number");                                             \
+  INLINE void PUBLIC(fold_runs_##number)(char *to, char *from, size_t length, size_t period, size_t offset,       \
+                                         size_t size, const char *message) {                                      \
+    fold_runs(kind, to, from, length, period, offset, size, message);                                             \
+  }
+
+FOLD_RUNS(0, HALF)
+FOLD_RUNS(1, BFLOAT)
+FOLD_RUNS(2, SINGLE)
+FOLD_RUNS(3, DOUBLE)
+FOLD_RUNS(4, X87)
+FOLD_RUNS(5, QUAD)
+FOLD_RUNS(6, NO_KIND)

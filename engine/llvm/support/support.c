@@ -1,0 +1,61 @@
+/* The routines that derivatives call. They are compiled to bitcode, and linked into each module
+ * that has a request, so a program needs no library of ours. What is not used is dropped. */
+
+#define _GNU_SOURCE
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PUBLIC(name) __enzyme_cc_##name
+#define INLINE __attribute__((always_inline))
+#define SLOW static __attribute__((noinline, cold))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* One for each running request; the engine zeroes 64 bytes for it. The slow paths take its fields
+ * by value, so that it can live in registers. */
+typedef struct {
+  char *top, *end;
+  struct Chunk *chunk;
+  struct Log *log;
+  struct Pieces *pieces;
+  void **global_shadows;
+} Context;
+
+_Static_assert(sizeof(Context) <= 64, "the engine reserves 64 bytes");
+
+SLOW _Noreturn void fail(const char *message) {
+  fprintf(stderr, "%s\n", message);
+  abort();
+}
+
+static void *checked(void *block) {
+  if (!block)
+    fail("error: out of memory for the tape of a derivative");
+  return block;
+}
+
+INLINE void PUBLIC(fail_if)(_Bool condition, const char *message) {
+  if (UNLIKELY(condition))
+    fail(message);
+}
+
+INLINE void PUBLIC(set_global_shadows)(Context *context, void **table) { context->global_shadows = table; }
+
+INLINE void *PUBLIC(global_shadow)(Context *context, size_t index) { return context->global_shadows[index]; }
+
+#include "log.h"
+#include "models.h"
+#include "pieces.h"
+#include "polygamma.h"
+#include "runs.h"
+#include "tape.h"
+
+INLINE void PUBLIC(release)(Context *context) {
+  if (context->pieces)
+    release_pieces(context->pieces);
+  if (context->log)
+    replay(context->log);
+  if (context->chunk)
+    release_chunks(context->chunk);
+}

@@ -1,0 +1,90 @@
+/* The tape: a bump stack in chunks. A reservation never straddles two, and nothing is pushed once
+ * popping has begun. Each thread keeps its largest chunk, so a repeated gradient calls no
+ * allocator and touches no fresh page. */
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+enum { FIRST_CHUNK = 64 << 10, GROWTH = 4, HUGE_PAGE = 2 << 20, LARGEST_KEPT = 256 << 20 };
+
+typedef struct Chunk {
+  struct Chunk *previous, *next;
+  char *resume; /* The top of the previous chunk. */
+  size_t capacity;
+  _Bool is_kept, is_busy;
+  _Alignas(16) char data[];
+} Chunk;
+
+/* Shared by all objects of a program. The name changes whenever `Chunk` does. */
+__attribute__((weak, visibility("hidden"))) struct {
+  pthread_once_t once;
+  pthread_key_t key;
+  _Bool has_key;
+} PUBLIC(kept_chunks_v1);
+#define KEPT PUBLIC(kept_chunks_v1)
+
+/* With `free` as the destructor, no code of ours must outlive a `dlclose`. */
+static void create_key(void) { KEPT.has_key = pthread_key_create(&KEPT.key, free) == 0; }
+
+static Chunk *kept_chunk(void) {
+  pthread_once(&KEPT.once, create_key);
+  return KEPT.has_key ? pthread_getspecific(KEPT.key) : NULL;
+}
+
+static __attribute__((noinline)) Chunk *add_chunk(Chunk *full, char *top, size_t size) {
+  Chunk *chunk = full ? NULL : kept_chunk();
+  if (!chunk || chunk->is_busy || chunk->capacity < size) {
+    size_t capacity = full ? full->capacity * GROWTH : FIRST_CHUNK;
+    capacity = capacity > LARGEST_KEPT ? LARGEST_KEPT : capacity;
+    capacity = capacity < size ? size : capacity;
+    chunk = checked(capacity < SIZE_MAX / 2 ? malloc(sizeof(Chunk) + capacity) : NULL);
+    *chunk = (Chunk){.capacity = capacity};
+    if (capacity >= 4 * HUGE_PAGE) {
+      const size_t gap = -(uintptr_t)chunk->data % HUGE_PAGE;
+      madvise(chunk->data + gap, (capacity - gap) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    }
+  }
+  chunk->previous = full;
+  chunk->next = NULL;
+  chunk->resume = top;
+  chunk->is_busy = 1;
+  if (full)
+    full->next = chunk;
+  return chunk;
+}
+
+static __attribute__((noinline)) void release_chunks(Chunk *chunk) {
+  while (chunk->previous)
+    chunk = chunk->previous;
+  for (Chunk *next; chunk; chunk = next) {
+    next = chunk->next;
+    chunk->is_busy = 0;
+    if (chunk->is_kept)
+      continue;
+    /* The kept chunk is busy if this request runs within another. */
+    Chunk *kept = kept_chunk();
+    const _Bool is_better = !kept || (!kept->is_busy && kept->capacity < chunk->capacity);
+    chunk->is_kept =
+        is_better && chunk->capacity <= LARGEST_KEPT && KEPT.has_key && pthread_setspecific(KEPT.key, chunk) == 0;
+    free(chunk->is_kept ? kept : chunk);
+  }
+}
+
+INLINE void *PUBLIC(push)(Context *context, size_t size) {
+  if (UNLIKELY(size > (size_t)(context->end - context->top))) {
+    context->chunk = add_chunk(context->chunk, context->top, size);
+    context->top = context->chunk->data;
+    context->end = context->top + context->chunk->capacity;
+  }
+  char *reserved = context->top;
+  context->top += size;
+  return reserved;
+}
+
+INLINE void *PUBLIC(pop)(Context *context, size_t size) {
+  if (UNLIKELY(context->top == context->chunk->data)) {
+    context->top = context->chunk->resume;
+    context->chunk = context->chunk->previous;
+  }
+  return context->top -= size;
+}

@@ -1,0 +1,353 @@
+//! Programs, functions, blocks and instructions.
+
+use super::{Block, Constant, FunctionId, GlobalId, Handle, Op, Region, Type, Value};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
+
+/// All that one request reaches. The first function is the root, which nothing calls.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub functions: PrimaryMap<FunctionId, Function>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+}
+
+impl Program {
+    pub fn root() -> FunctionId {
+        FunctionId::from_u32(0)
+    }
+
+    /// Every instruction that stands in a block.
+    pub fn instructions(&self) -> impl Iterator<Item = (Site, &Inst)> {
+        self.functions.iter().flat_map(|(function, body)| {
+            body.instructions().map(move |value| (Site { function, value }, &body[value]))
+        })
+    }
+}
+
+/// A value, named across the whole program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Site {
+    pub function: FunctionId,
+    pub value: Value,
+}
+
+impl Site {
+    /// Another value of the same function.
+    pub fn with(self, value: Value) -> Site {
+        Site { value, ..self }
+    }
+}
+
+/// A table with an entry for every value of the program.
+#[derive(Clone, Debug, Default)]
+pub struct SiteMap<T: Clone + Default>(SecondaryMap<FunctionId, SecondaryMap<Value, T>>);
+
+impl<T: Clone + Default> std::ops::Index<Site> for SiteMap<T> {
+    type Output = T;
+
+    fn index(&self, site: Site) -> &T {
+        &self.0[site.function][site.value]
+    }
+}
+
+impl<T: Clone + Default> std::ops::IndexMut<Site> for SiteMap<T> {
+    fn index_mut(&mut self, site: Site) -> &mut T {
+        &mut self.0[site.function][site.value]
+    }
+}
+
+impl std::ops::Index<Site> for Program {
+    type Output = Inst;
+
+    fn index(&self, site: Site) -> &Inst {
+        &self.functions[site.function][site.value]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Global {
+    pub name: String,
+    pub ty: Type,
+    pub handle: Handle,
+    /// It never changes.
+    pub constant: bool,
+    /// Memory may hold its address before the request starts.
+    pub address_stored: bool,
+    /// The user says that no derivative flows through it.
+    pub inactive: bool,
+}
+
+/// How a function comes by the request's context, which holds the tape.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Context {
+    #[default]
+    None,
+    /// From its caller.
+    Borrowed,
+    /// It makes the context, and releases it on every way out.
+    Owned,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Signature {
+    pub name: String,
+    pub parameters: Vec<Type>,
+    pub results: Vec<Type>,
+    pub context: Context,
+    /// The host's function whose code generation settings apply.
+    pub origin: Option<Handle>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub signature: Signature,
+    /// Has no predecessor.
+    pub entry: Block,
+    pub blocks: PrimaryMap<Block, BasicBlock>,
+    pub values: PrimaryMap<Value, Inst>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BasicBlock {
+    /// Phis come first.
+    pub insts: Vec<Value>,
+    pub exit: Exit,
+    /// The host's instruction whose source position the exit has.
+    pub location: Option<Handle>,
+}
+
+pub type Operands = SmallVec<[Value; 4]>;
+
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: Type,
+    pub args: Operands,
+    pub source: Source,
+    pub touch: Touch,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    /// The host's instruction to clone, with our operands in place of its first ones.
+    pub origin: Option<Handle>,
+    /// The host's instruction whose source position this one has.
+    pub location: Option<Handle>,
+}
+
+/// The memory that an instruction touches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Touch {
+    pub space: Space,
+    pub reads: Option<Region>,
+    pub writes: Option<Region>,
+    /// Within a space, accesses of different classes never overlap.
+    pub class: Option<u32>,
+}
+
+/// The three kinds of memory, which never overlap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Space {
+    #[default]
+    Primal,
+    Shadow,
+    Tape,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Exit {
+    Jump(Block),
+    Branch(Value, Block, Block),
+    Switch {
+        value: Value,
+        cases: Vec<(u128, Block)>,
+        default: Block,
+    },
+    /// A function has at most one. With `rethrow` = [flag, exception] it unwinds instead if the flag
+    /// is set: to a handler within the request, so that this call is still reversed.
+    Return {
+        values: Vec<Value>,
+        rethrow: Option<[Value; 2]>,
+    },
+    /// Unwinds out of the whole request.
+    Unwind(Value),
+    #[default]
+    Unreachable,
+}
+
+impl Exit {
+    /// Each successor once.
+    pub fn successors(&self) -> SmallVec<[Block; 2]> {
+        let mut blocks: SmallVec<[Block; 2]> = self.clone().targets_mut().map(|block| *block).collect();
+        blocks.sort_unstable();
+        blocks.dedup();
+        blocks
+    }
+
+    pub fn targets_mut(&mut self) -> impl Iterator<Item = &mut Block> {
+        let targets: SmallVec<[&mut Block; 2]> = match self {
+            Exit::Jump(target) => smallvec![target],
+            Exit::Branch(_, yes, no) => smallvec![yes, no],
+            Exit::Switch { cases, default, .. } => {
+                cases.iter_mut().map(|case| &mut case.1).chain([default]).collect()
+            }
+            Exit::Return { .. } | Exit::Unwind(_) | Exit::Unreachable => smallvec![],
+        };
+        targets.into_iter()
+    }
+
+    pub fn operands(&self) -> Operands {
+        self.clone().operands_mut().map(|value| *value).collect()
+    }
+
+    pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let operands: SmallVec<[&mut Value; 2]> = match self {
+            Exit::Branch(value, ..) | Exit::Switch { value, .. } | Exit::Unwind(value) => smallvec![value],
+            Exit::Return { values, rethrow } => {
+                values.iter_mut().chain(rethrow.iter_mut().flatten()).collect()
+            }
+            Exit::Jump(_) | Exit::Unreachable => smallvec![],
+        };
+        operands.into_iter()
+    }
+}
+
+impl Inst {
+    pub fn new(op: Op, ty: Type, args: &[Value]) -> Inst {
+        Inst { op, ty, args: args.into(), source: Source::default(), touch: Touch::default() }
+    }
+
+    /// A phi's predecessors, each with its value.
+    pub fn incoming(&self) -> impl Iterator<Item = (Block, Value)> {
+        self.op.predecessors().into_iter().flatten().copied().zip(self.args.iter().copied())
+    }
+
+    pub fn incoming_from(&self, predecessor: Block) -> Value {
+        let found = self.incoming().find(|(block, _)| *block == predecessor);
+        found.expect("a phi lists every predecessor").1
+    }
+}
+
+impl Function {
+    pub fn new(signature: Signature) -> Function {
+        let mut blocks = PrimaryMap::new();
+        let entry = blocks.push(BasicBlock::default());
+        Function { signature, entry, blocks, values: PrimaryMap::new() }
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        self.blocks.push(BasicBlock::default())
+    }
+
+    /// Adds a value that stands in no block, or in none yet.
+    pub fn add(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
+        self.values.push(Inst::new(op, ty, args))
+    }
+
+    pub fn constant(&mut self, constant: Constant, ty: Type) -> Value {
+        self.add(Op::Constant(constant), ty, &[])
+    }
+
+    pub fn add_parameter(&mut self, ty: Type) -> Value {
+        self.signature.parameters.push(ty.clone());
+        self.add(Op::Parameter(self.signature.parameters.len() as u32 - 1), ty, &[])
+    }
+
+    /// The parameters, which are the first values of a function that has not been transformed.
+    pub fn parameters(&self) -> impl Iterator<Item = Value> + use<> {
+        (0..self.signature.parameters.len() as u32).map(Value::from_u32)
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = Value> {
+        self.blocks.values().flat_map(|block| block.insts.iter().copied())
+    }
+
+    pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> {
+        self.blocks[block].insts.iter().copied().take_while(|&value| self[value].op.predecessors().is_some())
+    }
+
+    pub fn return_block(&self) -> Option<Block> {
+        self.blocks
+            .iter()
+            .find(|(_, block)| matches!(block.exit, Exit::Return { .. }))
+            .map(|(block, _)| block)
+    }
+
+    /// The values that the function returns; none if it never does.
+    pub fn returned(&self) -> &[Value] {
+        match self.return_block().map(|block| &self.blocks[block].exit) {
+            Some(Exit::Return { values, .. }) => values,
+            _ => &[],
+        }
+    }
+
+    pub fn is_constant(&self, value: Value) -> bool {
+        matches!(self[value].op, Op::Constant(_))
+    }
+
+    pub fn int_constant(&self, value: Value) -> Option<u128> {
+        match self[value].op {
+            Op::Constant(Constant::Int(number)) => Some(number),
+            Op::Constant(Constant::Zero) => Some(0),
+            _ => None,
+        }
+    }
+
+    /// The pointer from which an address was computed by indexing alone.
+    pub fn base(&self, mut pointer: Value) -> Value {
+        while let Op::Address(_) | Op::Identity = self[pointer].op {
+            pointer = self[pointer].args[0];
+        }
+        pointer
+    }
+
+    /// Puts an empty block on the edge, and returns it.
+    pub fn split_edge(&mut self, from: Block, to: Block) -> Block {
+        let middle = self.blocks.push(BasicBlock { exit: Exit::Jump(to), ..BasicBlock::default() });
+        self.redirect(from, to, middle);
+        for phi in self.phis(to).collect::<Vec<_>>() {
+            let predecessors = self[phi].op.predecessors_mut().into_iter().flatten();
+            predecessors.filter(|block| **block == from).for_each(|block| *block = middle);
+        }
+        middle
+    }
+
+    /// Changes where a block's exit leads, and leaves phis alone.
+    pub fn redirect(&mut self, from: Block, old: Block, new: Block) {
+        self.blocks[from]
+            .exit
+            .targets_mut()
+            .filter(|target| **target == old)
+            .for_each(|target| *target = new);
+    }
+
+    /// The blocks that can run, each after the blocks that dominate it.
+    pub fn reachable_blocks(&self) -> Vec<Block> {
+        let mut seen = cranelift_entity::EntitySet::new();
+        seen.insert(self.entry);
+        let mut order = vec![self.entry];
+        let mut next = 0;
+        while let Some(&block) = order.get(next) {
+            order.extend(
+                self.blocks[block].exit.successors().into_iter().filter(|&target| seen.insert(target)),
+            );
+            next += 1;
+        }
+        order
+    }
+}
+
+impl std::ops::Index<Value> for Function {
+    type Output = Inst;
+
+    fn index(&self, value: Value) -> &Inst {
+        &self.values[value]
+    }
+}
+
+impl std::ops::IndexMut<Value> for Function {
+    fn index_mut(&mut self, value: Value) -> &mut Inst {
+        &mut self.values[value]
+    }
+}

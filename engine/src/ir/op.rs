@@ -1,0 +1,316 @@
+//! The operations. Each variant's comment lists its operands in brackets.
+
+use super::{Block, FloatKind, FunctionId, GlobalId, Handle, Type};
+use crate::library::Behaviour;
+use crate::rules::Math;
+use serde::{Deserialize, Serialize};
+use std::rc::Rc;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Op {
+    /// Stands in no block, like constants and variables.
+    Parameter(u32),
+    Constant(Constant),
+    /// The address of a zeroed slot in the frame, which the host promotes to a register.
+    Variable(Type),
+
+    /// [one value for each listed predecessor]
+    Phi(Vec<Block>),
+    /// [value] The value itself. It marks where a value has left the loop that computed it.
+    Identity,
+    /// [count] The loop with this header repeats `count` times, unless it is left before its latch.
+    Repeats(Block),
+
+    /// [arguments] Float arithmetic, or a function of the rule table.
+    Math(Math),
+    /// [left, right] A sum or product of derivatives, which may be reassociated and fused.
+    Relaxed(Math),
+    /// [left, right]
+    Integer(IntegerOp),
+    /// [left, right]
+    Compare(Predicate),
+    /// [value]
+    Cast(Cast),
+    /// [condition, if true, if false]
+    Select,
+    /// [base, indices...]
+    Address(Rc<Address>),
+
+    /// [aggregate]
+    Extract(Vec<u32>),
+    /// [aggregate, member]
+    Insert(Vec<u32>),
+    /// [vector, lane]
+    ExtractLane,
+    /// [vector, element, lane]
+    InsertLane,
+    /// [first, second] Lanes are numbered through both.
+    Shuffle(Vec<Option<u32>>),
+    /// [value]
+    SwapBytes,
+
+    /// [count]
+    Alloca {
+        element: Type,
+        align: u32,
+    },
+    /// [address]
+    Load(Access),
+    /// [value, address, optional condition]
+    Store(Access),
+    /// [destination, source, length] The two may overlap. The type is that of the copied record, if known.
+    Copy(Option<Type>),
+    /// [destination, byte, length]
+    Fill,
+
+    /// [arguments] Yields nothing itself: see `Result`.
+    Call(FunctionId),
+    /// [call]
+    Result(u32),
+    /// [the host's operands] A call without a body, or an instruction that is not modelled.
+    External(Rc<External>),
+    /// [call] Whether the call unwound, in which case its results are undefined.
+    Threw,
+    /// [call] What the call unwound with.
+    Caught,
+
+    /// [arguments] A support routine. The host adds the request's context to the arguments.
+    Support(Routine),
+    /// An operation on tangents. These exist only between linearising and the two modes.
+    Linear(Linear),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Constant {
+    Zero,
+    Undefined,
+    /// The same in every lane.
+    Int(u128),
+    /// The same in every lane.
+    Float(f64),
+    Global(GlobalId),
+    /// A text for messages at run time: the source position of the instruction, then this.
+    Message(String),
+    /// A constant of the host's. Unless it may point at data, it lists its bytes if they are integers'.
+    Foreign(Handle, Option<Vec<u8>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum IntegerOp {
+    Add,
+    Sub,
+    Mul,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    ShiftRightSigned,
+    /// Any division; only ever cloned from the host.
+    Divide,
+    /// Any remainder; only ever cloned from the host.
+    Remainder,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Predicate {
+    /// False if either side is NaN.
+    Equal,
+    /// True if either side is NaN.
+    NotEqual,
+    /// Unsigned for integers; false if either side is NaN.
+    Less,
+    /// Only ever cloned from the host.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cast {
+    /// Keeps the low bytes, and fills with zeros: bit casts, truncation, pointers to and from integers.
+    Bits,
+    SignExtend,
+    /// From one width of float to another.
+    Float,
+    IntToFloat,
+    FloatToInt,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Address {
+    /// The bytes added by the constant indices.
+    pub offset: i64,
+    pub terms: Vec<Index>,
+    /// The record that the base points at, if the source says so.
+    pub record: Option<Type>,
+}
+
+/// A variable index, which adds `scale` bytes for each unit.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Index {
+    pub operand: u32,
+    pub scale: i64,
+    pub least: i64,
+    pub most: i64,
+    /// The index is always a multiple of this.
+    pub multiple: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Access {
+    pub align: u32,
+    /// Volatile or atomic: never repeated, moved or dropped.
+    pub ordered: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Rc<SourceType>>,
+}
+
+/// What the source language says about an access.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceType {
+    pub scalar: Type,
+    /// It names a member of a struct.
+    pub member: bool,
+    /// What a pointer points at.
+    pub pointee: Option<Type>,
+    /// The user compiles with strict aliasing, so accesses of other scalar types are elsewhere.
+    pub strict: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct External {
+    /// How messages refer to it.
+    pub name: String,
+    pub behaviour: Behaviour,
+    /// The host could not drop it even if its result were unused.
+    pub side_effects: bool,
+}
+
+/// The same stretch of each record in an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub period: u64,
+    pub offset: u64,
+    pub size: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Routine {
+    /// [size] Reserves a multiple of eight bytes on the tape.
+    Push,
+    /// [size] Gives back the latest reservation, whose contents stay readable.
+    Pop,
+    /// [deallocator, block, word, word] Calls the deallocator when the request ends.
+    Defer,
+    /// [address, size] Writes the present contents back when the request ends.
+    Redo,
+    /// [table] Names the table of the shadows of globals.
+    SetGlobalShadows,
+    /// [index] An entry of that table.
+    GlobalShadow,
+    /// [condition, message] Stops the program if the condition holds.
+    FailIf,
+    /// [destination, source, length, period, offset, size]
+    CopyRuns,
+    /// [destination, length, period, offset, size]
+    ClearRuns,
+    /// [destination, source, length, period, offset, size, message] Moves the destination's adjoints
+    /// onto the source's. Without a kind they are parts of floats, which can only fill empty bytes.
+    FoldRuns(Option<FloatKind>),
+    /// [address, bytes, size, message] Adds part of an adjoint, once the rest has arrived.
+    AddPiece(Option<FloatKind>),
+    /// [address, size, message] Stops the program if some of the bytes are waiting for the rest of their float.
+    ExpectWhole,
+    /// [left, right, message] Joins two words that hold different bytes of adjoints.
+    MergePieces,
+}
+
+/// Some bytes of an operand, and where they go in the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Move {
+    pub operand: u32,
+    pub from: u64,
+    pub to: u64,
+    pub size: u64,
+}
+
+/// The small set of operations that reverse mode transposes. A tangent is a float, a vector of
+/// floats, or an integer that holds loose bytes of floats. A constant tangent is zero.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Linear {
+    /// [tangent, tangent]
+    Add,
+    /// [tangent, factor] If guarded, zero times anything is zero.
+    Scale { guarded: bool },
+    /// [condition, tangent, tangent]
+    Select,
+    /// [one tangent for each listed predecessor]
+    Phi(Vec<Block>),
+    /// [tangent]
+    Convert,
+    /// [tangents] Bytes that no move fills are zero.
+    Rearrange(Vec<Move>),
+    /// [shadow, optional condition] Loose bytes may belong to naturally aligned floats of this kind.
+    Load { align: u32, within: Option<FloatKind> },
+    /// [tangent, shadow, optional condition]
+    Store { align: u32 },
+    /// [destination, source, length]
+    Copy(Run, Option<FloatKind>),
+    /// [destination, length]
+    Clear(Run),
+    /// [] One of the function's tangent parameters.
+    Parameter(u32),
+    /// [tangent] One of the function's tangent results.
+    Return(u32),
+    /// [tangent] One of the next call's tangent arguments.
+    Argument(u32),
+    /// [] One of the latest call's tangent results.
+    Result(u32),
+    /// [address, old value] Undoes a store during the reverse sweep.
+    Restore { align: u32, visible: bool },
+    /// [address, saved bytes, length] Undoes a copy or a fill during the reverse sweep.
+    RestoreBytes { visible: bool },
+}
+
+impl Op {
+    /// Whether the value stands in no block, and so can be used anywhere in its function.
+    pub fn is_floating(&self) -> bool {
+        matches!(self, Op::Parameter(_) | Op::Constant(_) | Op::Variable(_))
+    }
+
+    pub fn is_linear(&self) -> bool {
+        matches!(self, Op::Linear(_))
+    }
+
+    pub fn predecessors(&self) -> Option<&Vec<Block>> {
+        match self {
+            Op::Phi(blocks) | Op::Linear(Linear::Phi(blocks)) => Some(blocks),
+            _ => None,
+        }
+    }
+
+    pub fn predecessors_mut(&mut self) -> Option<&mut Vec<Block>> {
+        match self {
+            Op::Phi(blocks) | Op::Linear(Linear::Phi(blocks)) => Some(blocks),
+            _ => None,
+        }
+    }
+
+    pub fn behaviour(&self) -> Option<&Behaviour> {
+        match self {
+            Op::External(external) => Some(&external.behaviour),
+            _ => None,
+        }
+    }
+
+    /// Whether the result depends on the operands alone, and computing it again is harmless.
+    pub fn is_pure(&self) -> bool {
+        match self {
+            Op::Math(_) | Op::Relaxed(_) | Op::Integer(_) | Op::Compare(_) | Op::Cast(_) | Op::Select => true,
+            Op::Address(_) | Op::Extract(_) | Op::Insert(_) | Op::ExtractLane | Op::InsertLane => true,
+            Op::Identity | Op::Shuffle(_) | Op::SwapBytes | Op::Support(Routine::GlobalShadow) => true,
+            Op::External(external) => external.behaviour == Behaviour::Arithmetic && !external.side_effects,
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The differentiation engine of enzyme-cc. It does no I/O and knows nothing of LLVM.
+//!
+//! [`differentiate`] runs the phases in order, and each reads only the results of earlier ones.
+
+mod activity;
+mod flow;
+mod forward;
+pub mod ir;
+pub mod library;
+mod linearise;
+mod memory;
+mod prune;
+pub mod refusal;
+pub mod request;
+mod reverse;
+pub mod rules;
+mod tangent;
+
+use ir::{Handle, Program};
+use refusal::Refusal;
+use request::{Mode, Request};
+
+pub struct Derivative {
+    /// Its root takes the original root's parameters, and then their shadows.
+    pub program: Program,
+    pub taped: Vec<Taped>,
+}
+
+/// Something that the forward sweep keeps for the reverse sweep.
+pub struct Taped {
+    pub location: Option<Handle>,
+    pub bytes: u64,
+    /// How many loops of its function it is in.
+    pub depth: usize,
+    pub why: &'static str,
+}
+
+pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
+    let mut faults = Vec::new();
+    let (graph, regions, activity) = run_analyses(&mut program, request, &mut faults);
+    if !faults.is_empty() {
+        return Err(refusal::explain(&program, faults));
+    }
+
+    let analysis = linearise::Analysis {
+        program: &program,
+        request,
+        graph: &graph,
+        regions: &regions,
+        activity: &activity,
+    };
+    let mut linear = linearise::linearise(&analysis).map_err(|faults| refusal::explain(&program, faults))?;
+    prune::prune(&mut linear.program, &graph, &regions);
+    check(&linear.program, "linearising");
+
+    let derivative = match request.mode {
+        Mode::Forward => Derivative { program: forward::expand(linear), taped: Vec::new() },
+        Mode::Reverse => reverse::transpose(linear, &graph, &regions),
+    };
+    check(&derivative.program, "differentiating");
+    Ok(derivative)
+}
+
+/// The program as text, with what the analyses find: each value's activity, types and targets.
+pub fn analyse(mut program: Program, request: &Request) -> String {
+    let (graph, _, activity) = run_analyses(&mut program, request, &mut Vec::new());
+    let mut text = program.to_string();
+    for (object, data) in &graph.objects {
+        let shadow = if activity.has_shadow(object) { ", with a shadow" } else { "" };
+        text += &format!("; {object}: {:?}{shadow}\n", data.origin);
+    }
+    for (site, _) in program.instructions().filter(|(_, inst)| inst.ty.size() > 0) {
+        let state = if activity.is_active(site) { "active" } else { "constant" };
+        let contents = graph
+            .parts(&program, site)
+            .map(|parts| parts.iter().map(|part| part.content).collect::<Vec<_>>());
+        let targets: Vec<_> = graph.targets(site).map(|target| target.object).collect();
+        text += &format!(
+            "; {} {}: {state}, holds {contents:?}, points at {targets:?}\n",
+            site.function, site.value
+        );
+    }
+    text
+}
+
+fn run_analyses(
+    program: &mut Program,
+    request: &Request,
+    faults: &mut Vec<(ir::Site, refusal::Reason)>,
+) -> (memory::Graph, memory::Regions, activity::Activity) {
+    program.functions.values_mut().for_each(flow::canonicalise);
+    check(program, "lifting");
+    let graph = memory::Graph::new(program, request);
+    let regions = memory::Regions::mark(program, request, &graph);
+    let activity = activity::analyse(program, request, &graph, &regions, faults);
+    (graph, regions, activity)
+}
+
+/// Verifying is cheap beside the host's own passes, so it is never skipped.
+fn check(program: &Program, phase: &str) {
+    if let Err(problems) = ir::verify(program) {
+        panic!("the IR is malformed after {phase}: {}", problems[..problems.len().min(3)].join("; "));
+    }
+}

@@ -1,0 +1,182 @@
+//! What is known about functions whose bodies are out of sight: the C and C++ runtime libraries.
+
+use crate::ir::Type;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Behaviour {
+    /// Returns a new block, whose size is the product of the listed arguments.
+    Allocate { size: Vec<u32>, align: Option<u32>, zeroed: bool },
+    /// Releases the block that is its first argument.
+    Free,
+    /// Returns how many bytes of the block can be used.
+    BlockSize,
+    /// Computes on integers, or turns floats into integers or truth values. Touches no memory.
+    Arithmetic,
+    /// Carries no derivative. It may read through any argument.
+    Passive(Writes),
+    /// Says that its first argument points at so many bytes of this scalar type.
+    Declare(Type),
+    /// May do anything with its arguments, so it must not meet a derivative.
+    Unknown { reads: bool, writes: bool, why: Opacity },
+}
+
+/// Where a passive function writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Writes {
+    Nothing,
+    /// The library's own object (a stream, a string, a lock), which is the first argument, with its
+    /// size if that is known.
+    Object(Option<u64>),
+    /// Text or a single number, through each argument from the first given up to the second.
+    Values(u32, u32),
+    /// As many items as it returns, to `buffer`. Without `size`, the items are bytes.
+    Items {
+        buffer: u32,
+        size: Option<u32>,
+    },
+    /// So many bytes of integers through the first argument.
+    Integer(u64),
+    /// Whatever its arguments lead to. The user has said that it is inactive.
+    Anything,
+}
+
+/// Why we cannot see what something does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Opacity {
+    NoBody,
+    /// The linker may choose another body.
+    Replaceable,
+    Variadic,
+    /// It is called with other types than it was defined with.
+    Mismatched,
+    Indirect,
+    Assembly,
+    /// An instruction or intrinsic without a rule.
+    Instruction,
+    CustomRule,
+    /// The tape of a derivative that is itself being differentiated.
+    Tape,
+}
+
+const ALL: u32 = u32::MAX;
+
+const READERS: &str = "
+    printf fprintf vprintf vfprintf dprintf wprintf fwprintf puts fputs putchar putc fputc putwchar fputws fwrite
+    write fflush perror fopen fopen64 fdopen fclose open open64 close fseek ftell rewind lseek feof ferror clearerr
+    fileno getc fgetc getchar ungetc setvbuf remove unlink tmpfile syslog isatty
+    strlen strnlen wcslen strcmp strncmp strcasecmp strncasecmp memcmp bcmp strchr strrchr strstr memchr strspn
+    strcspn strdup strndup strpbrk strerror atoi atol atoll atof nan nanf nanl getenv tolower toupper isalpha isdigit isspace
+    isalnum isupper islower __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc __errno_location
+    abort exit _exit _Exit quick_exit raise atexit __assert_fail __assert_rtn __stack_chk_fail
+    rand srand random srandom drand48 lrand48 mrand48 srand48 clock difftime sleep usleep nanosleep getpid sysconf
+    sched_yield pthread_self omp_get_wtime omp_get_thread_num omp_get_num_threads omp_get_max_threads
+    fegetround fesetround feclearexcept fetestexcept feraiseexcept
+    __cxa_allocate_exception __cxa_free_exception __cxa_throw __cxa_rethrow __cxa_begin_catch __cxa_end_catch
+    __cxa_get_exception_ptr __cxa_atexit __cxa_thread_atexit __cxa_pure_virtual __cxa_bad_cast __cxa_bad_typeid
+    __cxa_throw_bad_array_new_length __cxa_call_unexpected __clang_call_terminate _ZSt9terminatev";
+
+const CLASSIFIERS: &str = "
+    abs labs llabs lrint lrintf lrintl llrint llrintf llrintl lround lroundf lroundl llround llroundf llroundl
+    ilogb ilogbf ilogbl isnan isnanf isnanl isinf isinff isinfl finite finitef finitel __isnan __isnanf __isnanl
+    __isinf __isinff __isinfl __finite __finitef __finitel __fpclassify __fpclassifyf __fpclassifyl __signbit
+    __signbitf __signbitl";
+
+/// Functions, by the range of arguments through which they write.
+const WRITERS: &[(&str, u32, u32)] = &[
+    ("sprintf snprintf vsprintf vsnprintf strcpy strncpy stpcpy strcat strncat fgets strftime", 0, 0),
+    ("time gettimeofday rand_r erand48 nrand48 jrand48", 0, 0),
+    ("strtod strtof strtold strtol strtoll strtoul strtoull clock_gettime getrusage", 1, 1),
+    ("scanf", 1, ALL),
+    ("fscanf sscanf", 2, ALL),
+];
+
+const OWNERS: &str = "
+    pthread_mutex_lock pthread_mutex_unlock pthread_mutex_trylock __cxa_guard_acquire __cxa_guard_release
+    __cxa_guard_abort";
+
+/// Mangled names of the C++ library's classes and functions that hold text and never numbers.
+const TEXT_CLASSES: &str = "
+    So Si Sd Ss SaIcE St8ios_base St9basic_ios St13basic_ostream St13basic_istream St14basic_iostream
+    St14basic_ofstream St14basic_ifstream St13basic_fstream St13basic_filebuf St12__basic_file St15basic_streambuf
+    St6locale St5ctype St9exception St9bad_alloc St11logic_error St13runtime_error St12domain_error
+    St16invalid_argument St12length_error St12out_of_range St11range_error St14overflow_error St6chrono
+    St13random_device St7__cxx1115basic_stringbuf St7__cxx1118basic_stringstream
+    St7__cxx1119basic_ostringstream St7__cxx1119basic_istringstream St16__ostream_insert St4endl St5flush StlsI
+    St9use_facet St11_Hash_bytes St3__113basic_ostream St3__112basic_stringIc St3__18ios_base St3__16locale";
+
+fn lists(names: &str, name: &str) -> bool {
+    names.split_ascii_whitespace().any(|listed| listed == name)
+}
+
+/// The behaviour of the library function with this symbol.
+pub fn behaviour_of(symbol: &str) -> Option<Behaviour> {
+    allocator(symbol)
+        .or_else(|| annotation(symbol))
+        .or_else(|| c_library(symbol))
+        .or_else(|| cxx_library(symbol))
+}
+
+fn allocator(symbol: &str) -> Option<Behaviour> {
+    let allocate =
+        |size: &[u32], align, zeroed| Some(Behaviour::Allocate { size: size.to_vec(), align, zeroed });
+    let operator = |names: [&str; 2]| names.iter().find_map(|name| symbol.strip_prefix(name));
+    match (symbol, operator(["_Znwm", "_Znam"]), operator(["_ZdlPv", "_ZdaPv"])) {
+        ("malloc", ..) | (_, Some("" | "RKSt9nothrow_t"), _) => allocate(&[0], None, false),
+        (_, Some("St11align_val_t" | "St11align_val_tRKSt9nothrow_t"), _) => allocate(&[0], Some(1), false),
+        ("calloc", ..) => allocate(&[0, 1], None, true),
+        ("aligned_alloc" | "memalign", ..) => allocate(&[1], Some(0), false),
+        ("free", ..) | (.., Some("" | "m" | "St11align_val_t" | "mSt11align_val_t")) => Some(Behaviour::Free),
+        ("malloc_usable_size", ..) => Some(Behaviour::BlockSize),
+        _ => None,
+    }
+}
+
+fn annotation(symbol: &str) -> Option<Behaviour> {
+    use crate::ir::FloatKind::{Double, Single};
+    let declared = [
+        ("__enzyme_float", Type::Float(Single)),
+        ("__enzyme_double", Type::Float(Double)),
+        ("__enzyme_integer", Type::BYTE),
+        ("__enzyme_pointer", Type::POINTER),
+    ];
+    declared.into_iter().find(|(name, _)| symbol.contains(name)).map(|(_, ty)| Behaviour::Declare(ty))
+}
+
+fn c_library(symbol: &str) -> Option<Behaviour> {
+    // glibc's headers redirect to versioned and fortified twins.
+    let name =
+        ["__isoc99_", "__isoc23_"].iter().find_map(|prefix| symbol.strip_prefix(prefix)).unwrap_or(symbol);
+    let name = name.strip_prefix("__").and_then(|rest| rest.strip_suffix("_chk")).unwrap_or(name);
+    let writes = match name.strip_suffix("_unlocked").unwrap_or(name) {
+        name if lists(CLASSIFIERS, name) => return Some(Behaviour::Arithmetic),
+        name if lists(READERS, name) => Writes::Nothing,
+        name if lists(OWNERS, name) => Writes::Object(None),
+        "fread" => Writes::Items { buffer: 0, size: Some(if symbol.ends_with("_chk") { 2 } else { 1 }) },
+        "read" | "pread" => Writes::Items { buffer: 1, size: None },
+        name => WRITERS.iter().find(|row| lists(row.0, name)).map(|row| Writes::Values(row.1, row.2))?,
+    };
+    Some(Behaviour::Passive(writes))
+}
+
+fn cxx_library(symbol: &str) -> Option<Behaviour> {
+    let name = symbol.strip_prefix("_Z")?;
+    let name = name.strip_prefix("NK").or_else(|| name.strip_prefix('N')).unwrap_or(name);
+    let starts = |prefixes: &str| prefixes.split_ascii_whitespace().any(|prefix| name.starts_with(prefix));
+    let writes =
+        if name.starts_with("St") && (name.contains("__throw_") || name.contains("__glibcxx_assert_fail")) {
+            Writes::Nothing
+        } else if starts("Si4read Si8readsome") {
+            // How many bytes arrived is not returned, so a buffer with derivatives cannot be kept right.
+            return None;
+        } else if starts("Si StrsI St7getline") {
+            Writes::Values(0, 1)
+        } else if starts("St7__cxx1112basic_stringIc") {
+            Writes::Object(Some(32))
+        } else if starts(TEXT_CLASSES) {
+            Writes::Object(None)
+        } else {
+            return None;
+        };
+    Some(Behaviour::Passive(writes))
+}

@@ -1,0 +1,215 @@
+//! How tangents and shadows cross the boundaries of functions.
+
+use super::*;
+use crate::library::Behaviour;
+use crate::request::Activity;
+
+const OWN_SHADOW: &str = "a record that holds pointers is passed as its own shadow; \
+                          pass a copy, or mark the request `enzyme_runtime_activity` to treat it as constant";
+
+/// What accompanies a function's parameters, or its results.
+#[derive(Default)]
+struct Side {
+    /// The positions of those with a shadow, which follow all the primal ones.
+    shadows: Vec<usize>,
+    tangents: Vec<(usize, Part)>,
+}
+
+pub(super) struct Interface {
+    parameters: Side,
+    results: Side,
+}
+
+impl Side {
+    fn of(analysis: &Analysis, function: FunctionId, values: impl Iterator<Item = Value>) -> Side {
+        let mut side = Side::default();
+        for (index, value) in values.enumerate() {
+            let site = Site { function, value };
+            side.shadows.extend(analysis.has_shadow(site).then_some(index));
+            // A value without a layout is refused where it is made.
+            side.tangents.extend(analysis.active_parts(site).into_iter().flatten().map(|part| (index, part)));
+        }
+        side
+    }
+
+    fn types(&self) -> Vec<Type> {
+        self.tangents.iter().map(|(_, part)| part.ty.clone()).collect()
+    }
+}
+
+impl Interface {
+    pub fn signature(&self) -> TangentSignature {
+        TangentSignature { parameters: self.parameters.types(), results: self.results.types() }
+    }
+}
+
+/// The interface of each function that must be differentiated.
+pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<Interface>> {
+    let program = analysis.program;
+    let mut callers: SecondaryMap<FunctionId, Vec<FunctionId>> = SecondaryMap::new();
+    let mut pending = vec![Program::root()];
+    for (site, inst) in program.instructions() {
+        let mut touched =
+            analysis.regions.objects(inst.touch.writes).chain(analysis.graph.allocated_at(site));
+        if analysis.activity.is_active(site) || touched.any(|object| analysis.activity.has_shadow(object)) {
+            pending.push(site.function);
+        }
+        if let Op::Call(callee) = inst.op {
+            callers[callee].push(site.function);
+        }
+    }
+    let results = |id: FunctionId| Side::of(analysis, id, program.functions[id].returned().iter().copied());
+    let returns_something = |&id: &FunctionId| !matches!(results(id), side if side.shadows.is_empty() && side.tangents.is_empty());
+    pending.extend(program.functions.keys().filter(returns_something));
+    let mut differentiated = EntitySet::new();
+    while let Some(function) = pending.pop() {
+        if differentiated.insert(function) {
+            pending.extend(&callers[function]);
+        }
+    }
+    let interface = |(id, function): (FunctionId, &Function)| {
+        differentiated.contains(id).then(|| Interface {
+            parameters: Side::of(analysis, id, function.parameters()),
+            results: results(id),
+        })
+    };
+    program.functions.iter().map(interface).collect()
+}
+
+impl<'a> Lineariser<'a> {
+    fn interface(&self) -> &'a Interface {
+        self.interfaces[self.id].as_ref().expect("only functions with an interface are linearised")
+    }
+
+    pub(super) fn enter(&mut self) -> Outcome {
+        if self.id == Program::root() {
+            return self.enter_root();
+        }
+        self.builder.function.signature.context = Context::Borrowed;
+        let side = &self.interface().parameters;
+        for parameter in side.shadows.iter().map(|&index| Value::from_u32(index as u32)) {
+            self.shadows[parameter] =
+                Some(self.builder.function.add_parameter(self.primal()[parameter].ty.clone()));
+        }
+        for (number, (index, part)) in (0..).zip(&side.tangents) {
+            let tangent = self.linear(Linear::Parameter(number), part.ty.clone(), &[]);
+            self.tangents[Value::from_u32(*index as u32)].push((part.clone(), tangent));
+        }
+        self.primal()
+            .parameters()
+            .try_for_each(|value| self.analysis.active_parts(self.site(value)).map(drop))
+    }
+
+    fn enter_root(&mut self) -> Outcome {
+        let Analysis { request, graph, .. } = self.analysis;
+        self.builder.function.signature.context = Context::Owned;
+        for ((index, parameter), value) in
+            request.parameters.iter().enumerate().zip(self.primal().parameters())
+        {
+            if parameter.activity == Activity::Constant {
+                continue;
+            }
+            let shadow = self.builder.function.add_parameter(self.primal()[value].ty.clone());
+            self.shadows[value] = Some(shadow);
+            let leads_on = |object: &crate::memory::ObjectData| {
+                matches!(object.origin, Origin::Behind(_))
+                    && object.duplicated_by.is_some_and(|by| by.0 == index)
+            };
+            if !request.runtime_activity && graph.objects.values().any(leads_on) {
+                // Every pointer within it would look constant, and the derivative would be zero.
+                let (same, null) =
+                    (self.builder.compare(Predicate::Equal, shadow, value), self.builder.is_zero(value));
+                let exists = self.builder.not(null);
+                let wrong = self.builder.integer(IntegerOp::And, same, exists);
+                self.builder.fail_if(wrong, OWN_SHADOW);
+            }
+        }
+        self.allocate_global_shadows()
+    }
+
+    /// Emits the tangents that accompany some values, and returns the shadows that do.
+    fn pass(&mut self, side: &Side, values: &[Value], op: fn(u32) -> Linear) -> Outcome<Vec<Value>> {
+        let shadows = side.shadows.iter().map(|&index| self.shadow(values[index])).collect();
+        let mut passed = Vec::new();
+        for (index, part) in &side.tangents {
+            let tangent = self.tangent_as(values[*index], std::slice::from_ref(part))?;
+            passed.push(self.part_or_zero(&tangent, part));
+        }
+        for (number, tangent) in (0..).zip(passed) {
+            self.linear(op(number), Type::Void, &[tangent]);
+        }
+        Ok(shadows)
+    }
+
+    pub(super) fn leave(&mut self) -> Outcome {
+        let shadows = self.pass(&self.interface().results, self.primal().returned(), Linear::Return)?;
+        let function = &mut *self.builder.function;
+        function.signature.results.extend(shadows.iter().map(|&shadow| function.values[shadow].ty.clone()));
+        if let Exit::Return { values, .. } = &mut function.blocks[self.builder.block].exit {
+            values.extend(shadows);
+        }
+        Ok(())
+    }
+
+    pub(super) fn call(&mut self, call: Value, callee: FunctionId) -> Outcome {
+        if let Some(interface) = &self.interfaces[callee] {
+            let shadows = self.pass(&interface.parameters, &self.primal()[call].args, Linear::Argument)?;
+            self.builder.function[call].args.extend(shadows);
+        }
+        self.builder.place(call);
+        Ok(())
+    }
+
+    pub(super) fn result(&mut self, value: Value, index: u32) -> Outcome {
+        let inst = &self.primal()[value];
+        self.builder.place(value);
+        self.singular.insert(value);
+        let Op::Call(callee) = self.primal()[inst.args[0]].op else {
+            unreachable!("a result is that of a call")
+        };
+        let Some(Interface { results, .. }) = &self.interfaces[callee] else { return Ok(()) };
+        if let Some(number) = results.shadows.iter().position(|&shadowed| shadowed == index as usize) {
+            let number = self.analysis.program.functions[callee].signature.results.len() + number;
+            self.shadows[value] =
+                Some(self.builder.emit(Op::Result(number as u32), inst.ty.clone(), &inst.args));
+        }
+        for (number, (_, part)) in
+            (0..).zip(&results.tangents).filter(|(_, (result, _))| *result == index as usize)
+        {
+            let tangent = self.linear(Linear::Result(number), part.ty.clone(), &[]);
+            self.tangents[value].push((part.clone(), tangent));
+        }
+        Ok(())
+    }
+
+    pub(super) fn external(&mut self, call: Value, behaviour: &Behaviour) -> Outcome {
+        match behaviour {
+            Behaviour::Allocate { size, align, zeroed } => self.allocate_on_heap(call, size, *align, *zeroed),
+            Behaviour::Free => self.free(call),
+            Behaviour::BlockSize => self.block_size(call),
+            Behaviour::Declare(_) if self.primal()[call].ty == Type::Void => {}
+            Behaviour::Arithmetic => return self.computation(call),
+            _ => {
+                self.builder.place(call);
+                self.shadow_of_returned_argument(call);
+                if let Behaviour::Passive(writes) = behaviour {
+                    self.input(call, *writes)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A library function may return its argument, as a stream's `<<` does. Any other pointer that it
+    /// returns leads to text or to its own memory, and has no shadow.
+    fn shadow_of_returned_argument(&mut self, call: Value) {
+        let primal = self.primal();
+        for &argument in primal[call].args.iter().filter(|&&arg| primal[arg].ty == primal[call].ty) {
+            if primal[call].ty.is_pointer() && self.analysis.has_shadow(self.site(argument)) {
+                let [shadow, otherwise] = [argument, call].map(|pointer| self.shadow(pointer));
+                let is_returned = self.builder.compare(Predicate::Equal, call, argument);
+                self.shadows[call] = Some(self.builder.select(is_returned, shadow, otherwise));
+            }
+        }
+    }
+}

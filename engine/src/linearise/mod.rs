@@ -1,0 +1,218 @@
+//! Adds to a program the linear operations that carry tangents, and the shadow pointers they use.
+//!
+//! The result serves both modes: forward mode runs the linear operations as they stand, and reverse
+//! mode transposes them. Every original value keeps its number.
+//!
+//! A value's *tangent* is kept in parts, one for each float or vector of floats within it. Its
+//! *shadow* has the value's own type, with each pointer replaced by the pointer to that memory's
+//! shadow. Memory without a shadow stands in for its own, which is how a pointer is told at run time
+//! to be constant.
+
+mod calls;
+mod copies;
+mod memory;
+mod storage;
+mod values;
+
+use crate::activity::Activity;
+use crate::ir::*;
+use crate::memory::{Graph, Object, Origin, Part, Regions};
+use crate::refusal::Reason;
+use crate::request::{Mode, Request};
+use calls::Interface;
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use storage::Storage;
+
+pub struct Analysis<'a> {
+    pub program: &'a Program,
+    pub request: &'a Request,
+    pub graph: &'a Graph,
+    pub regions: &'a Regions,
+    pub activity: &'a Activity,
+}
+
+/// A function is differentiated if it has a context. The others only run.
+pub struct Linearised {
+    pub program: Program,
+    pub tangents: PrimaryMap<FunctionId, TangentSignature>,
+    /// Objects that vanish before the reverse sweep: frames of callees, and arrays of variable length.
+    pub transient: EntitySet<Object>,
+}
+
+#[derive(Default)]
+pub struct TangentSignature {
+    pub parameters: Vec<Type>,
+    pub results: Vec<Type>,
+}
+
+type Outcome<T = ()> = Result<T, Reason>;
+
+/// The parts of a value that have a tangent other than zero.
+type Tangent = Vec<(Part, Value)>;
+
+pub fn linearise(analysis: &Analysis) -> Result<Linearised, Vec<(Site, Reason)>> {
+    let storage = Storage::plan(analysis);
+    let interfaces = calls::interfaces(analysis);
+    let mut program = analysis.program.clone();
+    let mut faults = Vec::new();
+    for (id, function) in &mut program.functions {
+        if interfaces[id].is_some() {
+            let entry = function.entry;
+            let lineariser = Lineariser {
+                analysis,
+                storage: &storage,
+                interfaces: &interfaces,
+                id,
+                builder: Builder::new(function, entry),
+                tangents: SecondaryMap::new(),
+                shadows: SecondaryMap::new(),
+                singular: EntitySet::new(),
+            };
+            lineariser.run(&mut faults);
+        }
+    }
+    let tangents =
+        interfaces.values().map(|interface| interface.as_ref().map(Interface::signature).unwrap_or_default());
+    if faults.is_empty() {
+        Ok(Linearised { program, tangents: tangents.collect(), transient: storage.transient })
+    } else {
+        Err(faults)
+    }
+}
+
+impl Analysis<'_> {
+    fn is_reverse(&self) -> bool {
+        self.request.mode == Mode::Reverse
+    }
+
+    /// Whether the value holds a pointer that may lead to memory with a shadow.
+    fn has_shadow(&self, site: Site) -> bool {
+        self.graph.targets(site).any(|target| self.activity.has_shadow(target.object))
+    }
+
+    /// Whether such a pointer may also lead to memory without one.
+    fn may_lack_shadow(&self, site: Site) -> bool {
+        self.graph.targets(site).any(|target| match self.graph.objects[target.object].origin {
+            _ if !self.activity.has_shadow(target.object) => true,
+            // The caller may have let a shadow record share what the primal one points at.
+            Origin::Behind(_) => true,
+            Origin::Argument(_) => self.request.runtime_activity,
+            _ => false,
+        })
+    }
+
+    /// The parts of an active value that can have a tangent.
+    fn active_parts(&self, site: Site) -> Outcome<Vec<Part>> {
+        if !self.activity.is_active(site) {
+            return Ok(Vec::new());
+        }
+        Ok(self
+            .graph
+            .parts(self.program, site)?
+            .into_iter()
+            .filter(|part| part.content.has_tangent())
+            .collect())
+    }
+}
+
+struct Lineariser<'a> {
+    analysis: &'a Analysis<'a>,
+    storage: &'a Storage,
+    interfaces: &'a PrimaryMap<FunctionId, Option<Interface>>,
+    id: FunctionId,
+    builder: Builder<'a>,
+    tangents: SecondaryMap<Value, Tangent>,
+    shadows: SecondaryMap<Value, Option<Value>>,
+    /// Values that may be infinite or NaN although the inputs are ordinary.
+    singular: EntitySet<Value>,
+}
+
+impl<'a> Lineariser<'a> {
+    fn site(&self, value: Value) -> Site {
+        Site { function: self.id, value }
+    }
+
+    /// The function as it was.
+    fn primal(&self) -> &'a Function {
+        &self.analysis.program.functions[self.id]
+    }
+
+    fn linear(&mut self, op: Linear, ty: Type, args: &[Value]) -> Value {
+        self.builder.emit(Op::Linear(op), ty, args)
+    }
+
+    fn run(mut self, faults: &mut Vec<(Site, Reason)>) {
+        let (primal, id) = (self.primal(), self.id);
+        let mut note = |value: Value, outcome: Outcome| {
+            faults.extend(outcome.err().map(|reason| (Site { function: id, value }, reason)));
+        };
+        let blocks = primal.reachable_blocks();
+        for &block in &blocks {
+            let insts = self.builder.reopen(block);
+            if block == primal.entry {
+                self.builder.location = insts.iter().find_map(|&value| primal[value].source.location);
+                let outcome = self.enter();
+                insts.first().into_iter().for_each(|&first| note(first, outcome.clone()));
+            }
+            for value in insts {
+                self.builder.location = primal[value].source.location;
+                note(value, self.instruction(value));
+            }
+        }
+        for &block in &blocks {
+            for phi in primal.phis(block) {
+                note(phi, self.complete_phi(phi));
+            }
+        }
+        if let Some(block) = primal.return_block() {
+            (self.builder.block, self.builder.location) = (block, primal.blocks[block].location);
+            let outcome = self.leave();
+            primal.returned().first().into_iter().for_each(|&value| note(value, outcome.clone()));
+        }
+    }
+
+    /// Puts the instruction back, with whatever differentiates it.
+    fn instruction(&mut self, value: Value) -> Outcome {
+        match &self.primal()[value].op {
+            Op::Alloca { .. } => self.allocate_on_stack(value),
+            Op::Load(access) => self.load(value, access)?,
+            Op::Store(access) => self.store(value, access)?,
+            Op::Copy(_) => self.copy(value)?,
+            Op::Fill => self.fill(value)?,
+            Op::Call(callee) => self.call(value, *callee)?,
+            Op::Result(index) => self.result(value, *index)?,
+            Op::External(external) => self.external(value, &external.behaviour)?,
+            Op::Phi(predecessors) => self.open_phi(value, predecessors)?,
+            _ => self.computation(value)?,
+        }
+        Ok(())
+    }
+
+    fn shadow(&mut self, value: Value) -> Value {
+        match self.primal()[value].op {
+            Op::Constant(Constant::Global(global)) if self.analysis.has_shadow(self.site(value)) => {
+                let index = self.builder.word(global.as_u32().into());
+                self.builder.support(Routine::GlobalShadow, &[index])
+            }
+            _ => self.shadows[value].unwrap_or(value),
+        }
+    }
+
+    /// The test of whether a pointer has a shadow, unless it certainly has one.
+    fn shadow_condition(&mut self, pointer: Value) -> Option<Value> {
+        if !self.analysis.may_lack_shadow(self.site(pointer)) {
+            return None;
+        }
+        // Testing where the pointer came from keeps the test out of loops.
+        let primal = self.primal();
+        let mut origin = primal.base(pointer);
+        while let (Op::Phi(_), &[first, second]) = (&primal[origin].op, &primal[origin].args[..]) {
+            origin = match [first, second].map(|arg| primal.base(arg)) {
+                [start, again] | [again, start] if again == origin && start != origin => start,
+                _ => break,
+            };
+        }
+        let shadow = self.shadow(origin);
+        Some(self.builder.compare(Predicate::NotEqual, shadow, origin))
+    }
+}

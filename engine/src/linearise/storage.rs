@@ -1,0 +1,254 @@
+//! Where shadows live, and for how long.
+//!
+//! In reverse mode a shadow must last until its allocation is reversed. Memory that never leaves
+//! the request therefore moves to the tape together with its shadow, and is not freed at all. Other
+//! blocks stay on the heap, and their deallocation waits for the end of the request.
+
+use super::*;
+use crate::library::Behaviour;
+
+/// Larger shadows of the root's variables and of globals go on the tape, to spare the stack.
+const LARGEST_ON_STACK: u64 = 1 << 14;
+const MALLOC_ALIGN: u64 = 16;
+
+pub(super) struct Storage {
+    on_tape: EntitySet<Object>,
+    /// Objects of ours in which some bytes hold a pointer at one time and a float at another.
+    pub reused: EntitySet<Object>,
+    pub transient: EntitySet<Object>,
+}
+
+impl Storage {
+    pub fn plan(analysis: &Analysis) -> Storage {
+        let Analysis { program, graph, activity, .. } = analysis;
+        let mut storage =
+            Storage { on_tape: EntitySet::new(), reused: EntitySet::new(), transient: EntitySet::new() };
+        if !analysis.is_reverse() {
+            return storage;
+        }
+        for (object, data) in &graph.objects {
+            match data.origin {
+                Origin::Stack(site) if lasts_for_the_request(program, site) => false,
+                Origin::Stack(_) if activity.has_shadow(object) => storage.on_tape.insert(object),
+                Origin::Stack(_) => storage.transient.insert(object),
+                Origin::Heap(_) if activity.has_shadow(object) && !data.exposed => {
+                    storage.on_tape.insert(object)
+                }
+                _ => false,
+            };
+        }
+        let mut frees: Vec<Vec<Object>> = Vec::new();
+        for (site, inst) in program.instructions() {
+            let blocks = || graph.targets(site.with(inst.args[0])).map(|target| target.object);
+            match (&inst.op, inst.op.behaviour()) {
+                (_, Some(Behaviour::Free)) => frees.push(blocks().collect()),
+                (_, Some(Behaviour::BlockSize)) => frees.push(blocks().chain([Object::UNKNOWN]).collect()),
+                (Op::Store(_), _) if program[site.with(inst.args[0])].ty.float_kind().is_none() => {
+                    let spans = graph
+                        .spans(site.with(inst.args[1]), program[site.with(inst.args[0])].ty.size() as i64);
+                    let ours = spans.iter().filter(|span| graph.objects[span.object].duplicated_by.is_none());
+                    storage
+                        .reused
+                        .extend(ours.filter(|span| graph.is_reused(span, false)).map(|span| span.object));
+                }
+                _ => {}
+            }
+        }
+        // A `free` is dropped or kept as a whole, so all that it may free must agree.
+        let is_heap = |object: &&Object| !matches!(graph.objects[**object].origin, Origin::Stack(_));
+        while let Some(mixed) = frees.iter().find(|blocks| {
+            [true, false].iter().all(|&taped| {
+                blocks.iter().filter(is_heap).any(|&block| storage.on_tape.contains(block) == taped)
+            })
+        }) {
+            mixed.iter().filter(is_heap).for_each(|&block| _ = storage.on_tape.remove(block));
+        }
+        storage
+    }
+}
+
+/// Whether a stack allocation is a fixed part of the root's frame.
+fn lasts_for_the_request(program: &Program, site: Site) -> bool {
+    let function = &program.functions[site.function];
+    site.function == Program::root()
+        && function.is_constant(program[site].args[0])
+        && function.blocks[function.entry].insts.contains(&site.value)
+}
+
+impl Lineariser<'_> {
+    fn push(&mut self, size: Value, align: Value) -> Value {
+        let builder = &mut self.builder;
+        if builder.function.int_constant(align).is_some_and(|align| align <= 8) {
+            let total = builder.tape_size(size, 1);
+            return builder.support(Routine::Push, &[total]);
+        }
+        let padded = builder.integer(IntegerOp::Add, size, align);
+        let total = builder.tape_size(padded, 0);
+        let start = builder.support(Routine::Push, &[total]);
+        let (address, zero) = (builder.bits(start, Type::WORD), builder.word(0));
+        let (negated, mask) =
+            (builder.integer(IntegerOp::Sub, zero, address), builder.integer_by(IntegerOp::Sub, align, 1));
+        let gap = builder.integer(IntegerOp::And, negated, mask);
+        builder.index(start, gap, 1)
+    }
+
+    fn push_shadow(&mut self, size: Value) -> Value {
+        let align = self.builder.word(8);
+        let shadow = self.push(size, align);
+        self.builder.fill_with_zeros(shadow, size);
+        shadow
+    }
+
+    /// A zeroed shadow that lasts as long as the root's frame.
+    fn root_shadow(&mut self, ty: &Type, count: u64) -> Value {
+        let size = self.builder.word(count * ty.stride());
+        if count * ty.stride() > LARGEST_ON_STACK {
+            return self.push_shadow(size);
+        }
+        let count = self.builder.word(count);
+        let shadow =
+            self.builder.emit(Op::Alloca { element: ty.clone(), align: 16 }, Type::POINTER, &[count]);
+        self.builder.fill_with_zeros(shadow, size);
+        shadow
+    }
+
+    fn shadowed_allocation(&self, value: Value) -> Option<Object> {
+        self.analysis
+            .graph
+            .allocated_at(self.site(value))
+            .filter(|&object| self.analysis.activity.has_shadow(object))
+    }
+
+    pub(super) fn allocate_on_stack(&mut self, alloca: Value) {
+        let inst = &self.primal()[alloca];
+        let (Op::Alloca { element, align }, Some(object)) = (&inst.op, self.shadowed_allocation(alloca))
+        else {
+            self.builder.place(alloca);
+            return;
+        };
+        let count = self.builder.bits(inst.args[0], Type::WORD);
+        let size = self.builder.integer_by(IntegerOp::Mul, count, element.stride());
+        let shadow = if self.storage.on_tape.contains(object) {
+            let align = self.builder.word((*align).into());
+            let primal = self.push(size, align);
+            self.builder.redefine(alloca, primal);
+            self.push_shadow(size)
+        } else if lasts_for_the_request(self.analysis.program, self.site(alloca)) {
+            self.builder.place(alloca);
+            self.root_shadow(element, self.primal().int_constant(inst.args[0]).unwrap_or(1) as u64)
+        } else {
+            self.builder.place(alloca);
+            let shadow = self.builder.repeat(alloca, &inst.args);
+            self.builder.fill_with_zeros(shadow, size);
+            shadow
+        };
+        self.shadows[alloca] = Some(shadow);
+    }
+
+    pub(super) fn allocate_on_heap(
+        &mut self,
+        call: Value,
+        factors: &[u32],
+        align: Option<u32>,
+        zeroed: bool,
+    ) {
+        let args = &self.primal()[call].args;
+        let Some(object) = self.shadowed_allocation(call) else {
+            self.builder.place(call);
+            return;
+        };
+        let factors: Operands =
+            factors.iter().map(|&index| self.builder.bits(args[index as usize], Type::WORD)).collect();
+        let size =
+            factors.into_iter().reduce(|a, b| self.builder.integer(IntegerOp::Mul, a, b)).expect("a size");
+        let shadow = if self.storage.on_tape.contains(object) {
+            let align = align.map_or_else(|| self.builder.word(MALLOC_ALIGN), |index| args[index as usize]);
+            let primal = self.push(size, align);
+            self.builder.redefine(call, primal);
+            if zeroed {
+                self.builder.fill_with_zeros(primal, size);
+            }
+            self.push_shadow(size)
+        } else {
+            self.builder.place(call);
+            let shadow = self.builder.repeat(call, args);
+            if !zeroed {
+                let failed = self.builder.is_zero(shadow);
+                let succeeded = self.builder.not(failed);
+                let size = self.builder.zero_unless(Some(succeeded), size);
+                self.builder.fill_with_zeros(shadow, size);
+            }
+            shadow
+        };
+        self.shadows[call] = Some(shadow);
+    }
+
+    pub(super) fn free(&mut self, call: Value) {
+        let (analysis, inst) = (self.analysis, &self.primal()[call]);
+        let block = inst.args[0];
+        let blocks = || analysis.graph.targets(self.site(block)).map(|target| target.object);
+        if blocks().any(|object| {
+            self.storage.on_tape.contains(object)
+                && matches!(analysis.graph.objects[object].origin, Origin::Heap(_))
+        }) {
+            return;
+        }
+        if !analysis.has_shadow(self.site(block)) {
+            self.builder.place(call);
+            return;
+        }
+        // The caller still needs the shadow of an argument, because the gradient arrives there.
+        let argument = |object| match analysis.graph.objects[object].origin {
+            Origin::Argument(index) if analysis.is_reverse() => Some(Value::from_u32(index as u32)),
+            _ => None,
+        };
+        let kept: Vec<Value> = blocks().filter_map(argument).collect();
+        let (shadow, condition) = (self.shadow(block), self.shadow_condition(block));
+        let mut shadow = self.builder.zero_unless(condition, shadow);
+        for argument in kept {
+            let kept = if self.id == Program::root() { self.shadow(argument) } else { shadow };
+            let is_ours = self.builder.compare(Predicate::NotEqual, shadow, kept);
+            shadow = self.builder.zero_unless(Some(is_ours), shadow);
+        }
+        if analysis.is_reverse() {
+            self.builder.defer(call, block);
+            self.builder.defer(call, shadow);
+        } else {
+            self.builder.place(call);
+            let args: Operands = [shadow].into_iter().chain(inst.args[1..].iter().copied()).collect();
+            self.builder.repeat(call, &args);
+        }
+    }
+
+    /// The allocator may have been more generous to a block than to its shadow.
+    pub(super) fn block_size(&mut self, call: Value) {
+        let args = &self.primal()[call].args;
+        let [own, shadow] =
+            [args[0], self.shadow(args[0])].map(|block| self.builder.repeat(call, &[block, args[1]]));
+        let is_less = self.builder.compare(Predicate::Less, own, shadow);
+        let least = self.builder.select(is_less, own, shadow);
+        self.builder.redefine(call, least);
+    }
+
+    /// Shadows of globals belong to the request, so threads and later requests do not share them.
+    pub(super) fn allocate_global_shadows(&mut self) -> Outcome {
+        let Analysis { program, graph, activity, .. } = self.analysis;
+        let shadowed: Vec<_> =
+            program.globals.iter().filter(|(id, _)| activity.has_shadow(graph.global(*id))).collect();
+        let Some((last, _)) = shadowed.last() else { return Ok(()) };
+        let count = self.builder.word(u64::from(last.as_u32()) + 1);
+        let table =
+            self.builder.emit(Op::Alloca { element: Type::POINTER, align: 8 }, Type::POINTER, &[count]);
+        for (id, global) in shadowed {
+            let shadow = match graph.objects[graph.global(id)].duplicated_by {
+                Some((parameter, _)) => self.shadow(Value::from_u32(parameter as u32)),
+                None if global.ty.size() == 0 => return Err(Reason::GlobalWithoutSize(global.name.clone())),
+                None => self.root_shadow(&global.ty, 1),
+            };
+            let slot = self.builder.offset(table, i64::from(id.as_u32()) * POINTER_BYTES as i64);
+            self.builder.store(shadow, slot, 8, None);
+        }
+        self.builder.support(Routine::SetGlobalShadows, &[table]);
+        Ok(())
+    }
+}

@@ -1,0 +1,283 @@
+//! Tangents and shadows of what happens in registers.
+
+use super::*;
+use crate::memory::{Content, Movement};
+use crate::rules::{Math, Partial};
+
+impl Lineariser<'_> {
+    pub(super) fn computation(&mut self, value: Value) -> Outcome {
+        let (site, inst) = (self.site(value), &self.primal()[value]);
+        self.builder.place(value);
+        self.note_if_singular(value);
+        self.shadow_by_repeating(value);
+        let parts = self.analysis.active_parts(site)?;
+        if parts.is_empty() {
+            return Ok(());
+        }
+        self.tangents[value] = match (&inst.op, self.analysis.graph.movement(site)) {
+            (Op::Math(math), _) => parts.into_iter().zip(self.chain_rule(value, *math)).collect(),
+            (Op::Cast(Cast::Float), _) => {
+                let narrow = self.tangents[inst.args[0]].first().map(|part| part.1);
+                parts
+                    .into_iter()
+                    .zip(narrow.map(|from| self.linear(Linear::Convert, inst.ty.clone(), &[from])))
+                    .collect()
+            }
+            (Op::Select, _) => {
+                let [yes, no] = [1, 2].map(|index| self.tangent_as(inst.args[index], &parts));
+                self.select(inst.args[0], &parts, &yes?, &no?)
+            }
+            (Op::ExtractLane | Op::InsertLane, _)
+                if !self.primal().is_constant(inst.args[inst.args.len() - 1]) =>
+            {
+                self.any_lane(inst, &parts)?
+            }
+            (_, Some(movement)) => self.movement(value, movement, &parts)?,
+            _ => unreachable!("only what moves or computes on floats is active"),
+        };
+        Ok(())
+    }
+
+    pub(super) fn shadow_by_repeating(&mut self, value: Value) {
+        let inst = &self.primal()[value];
+        if !self.analysis.has_shadow(self.site(value)) || !inst.op.is_pure() {
+            return;
+        }
+        let carries = |index: usize| index == 0 || !matches!(inst.op, Op::Address(_));
+        let args: Operands = (0..)
+            .zip(&inst.args)
+            .map(|(index, &arg)| if carries(index) { self.shadow(arg) } else { arg })
+            .collect();
+        let shadow = if inst.op == Op::Identity {
+            args[0]
+        } else if inst.op == Op::Integer(IntegerOp::And)
+            && inst.ty == Type::WORD
+            && self.analysis.graph.movement(self.site(value)).is_none()
+        {
+            // Aligning moves the shadow as far as the primal, whatever the shadow's own alignment.
+            inst.args.iter().zip(args).fold(value, |sum, (&primal, shadow)| {
+                let distance = self.builder.integer(IntegerOp::Sub, shadow, primal);
+                self.builder.integer(IntegerOp::Add, sum, distance)
+            })
+        } else {
+            self.builder.repeat(value, &args)
+        };
+        self.shadows[value] = Some(shadow);
+    }
+
+    fn note_if_singular(&mut self, value: Value) {
+        let function = &*self.builder.function;
+        let inst = &function[value];
+        let blows_up = match inst.op {
+            Op::Math(Math::fdiv) => !function.is_constant(inst.args[1]),
+            Op::Math(math) => math.may_blow_up() && !inst.args.iter().all(|&arg| function.is_constant(arg)),
+            _ => false,
+        };
+        if inst.ty.float_kind().is_some()
+            && (blows_up || inst.args.iter().any(|&arg| self.singular.contains(arg)))
+        {
+            self.singular.insert(value);
+        }
+    }
+
+    fn chain_rule(&mut self, value: Value, math: Math) -> Option<Value> {
+        let inst = &self.primal()[value];
+        let ty = &inst.ty;
+        let always_guarded = self.analysis.request.strong_zero
+            || (self.analysis.is_reverse() && self.analysis.activity.may_go_unselected(self.site(value)));
+        let mut sum = None;
+        for (index, &arg) in inst.args.iter().enumerate().filter(|(index, _)| math.depends_on(*index)) {
+            let Some(&(_, tangent)) = self.tangents[arg].first() else { continue };
+            let first_new = self.builder.function.values.len() as u32;
+            let partial = math.partial(&mut self.builder, value, index);
+            (first_new..self.builder.function.values.len() as u32)
+                .for_each(|new| self.note_if_singular(Value::from_u32(new)));
+            let term = match partial {
+                Partial::Constant(1.0) => tangent,
+                Partial::Constant(number) => {
+                    let factor = self.builder.float(number, ty.clone());
+                    self.linear(Linear::Scale { guarded: false }, ty.clone(), &[tangent, factor])
+                }
+                Partial::Factor(factor) => {
+                    let guarded = (always_guarded || self.singular.contains(factor))
+                        && !self.is_finite_constant(factor);
+                    self.linear(Linear::Scale { guarded }, ty.clone(), &[tangent, factor])
+                }
+                Partial::Where(condition) => {
+                    let zero = self.builder.zero(ty.clone());
+                    self.linear(Linear::Select, ty.clone(), &[condition, tangent, zero])
+                }
+            };
+            sum = Some(sum.map_or(term, |sum| self.linear(Linear::Add, ty.clone(), &[sum, term])));
+        }
+        sum
+    }
+
+    fn is_finite_constant(&self, value: Value) -> bool {
+        matches!(self.builder.function[value].op, Op::Constant(Constant::Float(number)) if number.is_finite())
+    }
+
+    /// A value's tangent, cut into the given parts.
+    pub(super) fn tangent_as(&mut self, value: Value, parts: &[Part]) -> Outcome<Tangent> {
+        let size = self.primal()[value].ty.size();
+        self.gather(&[value], &[Move { operand: 0, from: 0, to: 0, size }], parts)
+    }
+
+    pub(super) fn part_or_zero(&mut self, tangent: &Tangent, part: &Part) -> Value {
+        let found = tangent.iter().find(|known| known.0.offset == part.offset);
+        found.map_or_else(|| self.builder.zero(part.ty.clone()), |known| known.1)
+    }
+
+    /// The tangent of the bytes that the moves bring together.
+    fn gather(&mut self, operands: &[Value], moves: &[Move], parts: &[Part]) -> Outcome<Tangent> {
+        let mut tangent = Tangent::new();
+        for part in parts {
+            let (mut sources, mut steps) = (Operands::new(), Vec::new());
+            for step in moves {
+                let operand = operands[step.operand as usize];
+                if self.primal()[operand].ty.is_pointer()
+                    && self.analysis.activity.is_active(self.site(operand))
+                {
+                    return Err(Reason::Reinterpreted);
+                }
+                for (source, source_tangent) in &self.tangents[operand] {
+                    let Some(step) = narrow(*step, source, part)? else { continue };
+                    steps.push(Move { operand: sources.len() as u32, ..step });
+                    sources.push(*source_tangent);
+                }
+            }
+            let value = match (&sources[..], &steps[..]) {
+                ([], _) => continue,
+                (&[only], [step]) if self.builder.ty(only) == part.ty && step.size == part.ty.size() => only,
+                _ => self.linear(Linear::Rearrange(steps), part.ty.clone(), &sources),
+            };
+            tangent.push((part.clone(), value));
+        }
+        Ok(tangent)
+    }
+
+    fn movement(&mut self, value: Value, movement: &Movement, parts: &[Part]) -> Outcome<Tangent> {
+        let inst = &self.primal()[value];
+        let mut tangent = self.gather(&inst.args, &movement.moves, parts)?;
+        for (part, derivative) in &mut tangent {
+            let bytes = part.offset..part.offset + part.ty.size();
+            let is_whole = matches!(part.content, Content::Float(_));
+            if is_whole && movement.blank.iter().any(|byte| bytes.contains(byte)) {
+                return Err(Reason::BitArithmetic);
+            }
+            for &byte in movement.resigned.iter().filter(|byte| bytes.contains(byte)) {
+                if !is_whole || byte + 1 != bytes.end {
+                    return Err(Reason::BitArithmetic);
+                }
+                let step = movement.moves.iter().find(|step| (step.to..step.to + step.size).contains(&byte));
+                let before = inst.args[step.expect("a resigned byte was moved").operand as usize];
+                let changed = self.builder.integer(IntegerOp::Xor, before, value);
+                let changed = self.builder.bytes_of(changed, part.offset, part.ty.clone());
+                let one = self.builder.float(1.0, part.ty.clone());
+                let sign = self.builder.math(Math::copysign, part.ty.clone(), &[one, changed]);
+                *derivative =
+                    self.linear(Linear::Scale { guarded: false }, part.ty.clone(), &[*derivative, sign]);
+            }
+        }
+        Ok(tangent)
+    }
+
+    fn select(&mut self, condition: Value, parts: &[Part], yes: &Tangent, no: &Tangent) -> Tangent {
+        let lanes = self.builder.ty(condition).lanes();
+        let lane_size = parts.last().map_or(1, |last| last.ty.size());
+        let choose = |part: &Part| {
+            let condition = if lanes > part.ty.lanes() {
+                let lane = self.builder.word(part.offset / lane_size);
+                self.builder.emit(Op::ExtractLane, Type::BOOL, &[condition, lane])
+            } else {
+                condition
+            };
+            let [yes, no] = [yes, no].map(|tangent| self.part_or_zero(tangent, part));
+            (part.clone(), self.linear(Linear::Select, part.ty.clone(), &[condition, yes, no]))
+        };
+        parts.iter().map(choose).collect()
+    }
+
+    /// Reads or writes a lane that is chosen at run time, by trying each.
+    fn any_lane(&mut self, inst: &Inst, parts: &[Part]) -> Outcome<Tangent> {
+        let (vector, index) = (&self.primal()[inst.args[0]].ty, inst.args[inst.args.len() - 1]);
+        let size = vector.element().size();
+        let mut tangent = Tangent::new();
+        for lane in 0..u64::from(vector.lanes()) {
+            let (start, end) = (lane * size, lane * size + size);
+            let moves = match inst.op {
+                Op::ExtractLane => vec![Move { operand: 0, from: start, to: 0, size }],
+                _ => vec![
+                    Move { operand: 0, from: 0, to: 0, size: start },
+                    Move { operand: 1, from: 0, to: start, size },
+                    Move { operand: 0, from: end, to: end, size: vector.size() - end },
+                ],
+            };
+            let candidate = self.gather(&inst.args, &moves, parts)?;
+            let number = self.builder.int(lane.into(), self.builder.ty(index));
+            let chosen = self.builder.compare(Predicate::Equal, index, number);
+            tangent = self.select(chosen, parts, &candidate, &tangent);
+        }
+        Ok(tangent)
+    }
+
+    /// Makes the phis of a phi. Their operands come later, when every block has been visited.
+    pub(super) fn open_phi(&mut self, phi: Value, predecessors: &[Block]) -> Outcome {
+        self.builder.place(phi);
+        self.note_if_singular(phi);
+        if self.analysis.has_shadow(self.site(phi)) {
+            self.shadows[phi] = Some(self.builder.repeat(phi, &[]));
+        }
+        for part in self.analysis.active_parts(self.site(phi))? {
+            let tangent = self.linear(Linear::Phi(predecessors.to_vec()), part.ty.clone(), &[]);
+            self.tangents[phi].push((part, tangent));
+        }
+        Ok(())
+    }
+
+    pub(super) fn complete_phi(&mut self, phi: Value) -> Outcome {
+        let (parts, phis): (Vec<Part>, Vec<Value>) = self.tangents[phi].iter().cloned().unzip();
+        self.builder.location = self.primal()[phi].source.location;
+        for (predecessor, incoming) in self.primal()[phi].incoming() {
+            self.builder.block = predecessor;
+            if let Some(shadow_phi) = self.shadows[phi] {
+                let shadow = self.shadow(incoming);
+                self.builder.function[shadow_phi].args.push(shadow);
+            }
+            let tangent = self.tangent_as(incoming, &parts)?;
+            for (part, &tangent_phi) in parts.iter().zip(&phis) {
+                let operand = self.part_or_zero(&tangent, part);
+                self.builder.function[tangent_phi].args.push(operand);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The bytes of a move that lead from one part to another, counted within each.
+fn narrow(step: Move, source: &Part, sink: &Part) -> Outcome<Option<Move>> {
+    let lead = |offset: u64, start: u64| offset as i64 - start as i64;
+    let (source_start, sink_start) = (lead(source.offset, step.from), lead(sink.offset, step.to));
+    let first = source_start.max(sink_start).max(0);
+    let end = (source_start + source.ty.size() as i64)
+        .min(sink_start + sink.ty.size() as i64)
+        .min(step.size as i64);
+    if first >= end {
+        return Ok(None);
+    }
+    let step = Move {
+        from: (first - source_start) as u64,
+        to: (first - sink_start) as u64,
+        size: (end - first) as u64,
+        ..step
+    };
+    // Adjoints add up as whole floats, so a whole float may only move as a whole.
+    let intact = match (source.content, sink.content) {
+        (Content::Float(from), Content::Float(to)) => {
+            from == to && [step.from, step.to, step.size].iter().all(|bytes| bytes % from.size() == 0)
+        }
+        (Content::Float(kind), _) => [step.from, step.size].iter().all(|bytes| bytes % kind.size() == 0),
+        _ => true,
+    };
+    if intact { Ok(Some(step)) } else { Err(Reason::Reinterpreted) }
+}

@@ -1,0 +1,208 @@
+//! What the graph knows about the bytes of an object or a value.
+
+use super::{Offsets, Target};
+use crate::ir::{FloatKind, POINTER_BYTES, Type};
+
+/// More facts of one sort than this are blurred into one, which bounds the solver's work.
+const MOST_ALIKE: usize = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scalar {
+    Float(FloatKind),
+    Pointer,
+    /// Some byte of a float.
+    FloatByte(FloatKind),
+    /// Some byte of a pointer.
+    PointerByte,
+    /// So many bytes of an integer or of padding.
+    Plain(u8),
+}
+
+/// Why bytes are thought to have a type, from the weakest reason to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Evidence {
+    /// A declared type, which C lets programs ignore.
+    Hint,
+    /// The layout of a record whose members the program names.
+    Field,
+    Use,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Taint {
+    /// Comes unchanged from the caller's duplicated memory, so it may carry a derivative.
+    Input,
+    /// Written by code that we cannot see, so it may be a pointer to anywhere.
+    Foreign,
+    /// Computed by integer arithmetic from the bits of a float.
+    Mangled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum What {
+    Claim(Scalar, Evidence),
+    Points(Target),
+    Taint(Taint),
+}
+
+/// Something that may start at each of the offsets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fact {
+    pub at: Offsets,
+    pub what: What,
+}
+
+impl Scalar {
+    pub fn of(ty: &Type) -> Option<Scalar> {
+        match ty {
+            Type::Float(kind) => Some(Scalar::Float(*kind)),
+            Type::Pointer(_) => Some(Scalar::Pointer),
+            Type::Int(_) => u8::try_from(ty.size()).ok().map(Scalar::Plain),
+            _ => None,
+        }
+    }
+
+    pub fn size(self) -> i64 {
+        match self {
+            Scalar::Float(kind) => kind.size() as i64,
+            Scalar::Pointer => POINTER_BYTES as i64,
+            Scalar::FloatByte(_) | Scalar::PointerByte => 1,
+            Scalar::Plain(size) => size.into(),
+        }
+    }
+
+    /// What each of its bytes is.
+    pub fn byte(self) -> Scalar {
+        match self {
+            Scalar::Float(kind) | Scalar::FloatByte(kind) => Scalar::FloatByte(kind),
+            Scalar::Pointer | Scalar::PointerByte => Scalar::PointerByte,
+            Scalar::Plain(_) => Scalar::Plain(1),
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self.byte(), Scalar::FloatByte(_))
+    }
+}
+
+impl What {
+    pub fn size(self) -> i64 {
+        match self {
+            What::Claim(scalar, _) => scalar.size(),
+            What::Points(_) => POINTER_BYTES as i64,
+            What::Taint(_) => 1,
+        }
+    }
+}
+
+impl Fact {
+    /// Reports the fact as seen through `length` bytes that start at one of `start`.
+    pub fn window(self, start: Offsets, length: i64, seen: &mut impl FnMut(Fact)) {
+        let size = self.what.size();
+        let Some(at) = self.at.minus(start).clip(1 - size, length - 1) else { return };
+        let mut cut = |first: i64, last: i64| {
+            let what = if let What::Claim(scalar, why) = self.what {
+                What::Claim(scalar.byte(), why)
+            } else {
+                self.what
+            };
+            seen(Fact { at: Offsets::run(first, 1, last - first + 1), what });
+        };
+        if length < size {
+            return cut(at.first().max(0), (at.last() + size).min(length) - 1);
+        }
+        let whole = if !at.is_exact() && at.grain() < size {
+            // The offsets overlap, so the window's position is unknown. Assume that it cuts no scalar.
+            let stride = (size as u64).next_power_of_two() as i64;
+            Offsets::multiples(stride, 0, i64::MAX).clip(at.first(), at.last())
+        } else {
+            at.within(1 - size, -1).for_each(|first| cut(0, first + size - 1));
+            if length < super::FAR / 2 {
+                at.within(length - size + 1, length - 1).for_each(|first| cut(first, length - 1));
+            }
+            Some(at)
+        };
+        if let Some(at) = whole.and_then(|at| at.clip(0, length - size)) {
+            seen(Fact { at, what: self.what });
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Facts(Vec<Fact>);
+
+impl Facts {
+    pub fn iter(&self) -> impl Iterator<Item = Fact> + Clone {
+        self.0.iter().copied()
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = Target> {
+        self.iter().filter_map(|fact| if let What::Points(target) = fact.what { Some(target) } else { None })
+    }
+
+    pub fn any_floats(&self) -> bool {
+        self.iter().any(|fact| match fact.what {
+            What::Claim(scalar, _) => scalar.is_float(),
+            what => what == What::Taint(Taint::Mangled),
+        })
+    }
+
+    /// Returns whether the fact is news.
+    pub fn insert(&mut self, mut new: Fact) -> bool {
+        let alike = |old: What, new: What| match (old, new) {
+            (What::Points(old), What::Points(new)) => old.object == new.object,
+            _ => old == new,
+        };
+        let absorb = |new: What, old: What| match (old, new) {
+            (What::Points(old), What::Points(new)) => What::Points(Target { at: old.at.join(new.at), ..old }),
+            _ => new,
+        };
+        let mut count = 0;
+        for old in self.0.iter_mut().filter(|old| alike(old.what, new.what)) {
+            if old.at.covers(new.at) {
+                let before = old.what;
+                old.what = absorb(new.what, before);
+                return old.what != before;
+            }
+            count += 1;
+        }
+        self.0.retain(|old| {
+            let absorbed = alike(old.what, new.what) && (count >= MOST_ALIKE || new.at.covers(old.at));
+            if absorbed {
+                new = Fact { at: new.at.join(old.at), what: absorb(new.what, old.what) };
+            }
+            !absorbed
+        });
+        self.0.push(new);
+        true
+    }
+}
+
+/// The scalars that a declared type puts at each offset. Unions and arrays of bytes are mere storage.
+pub fn declared(ty: &Type) -> Vec<(Offsets, Scalar)> {
+    let repeat = |element: &Type, count: u64| {
+        let each = Offsets::run(0, element.stride() as i64, count.max(1) as i64);
+        declared(element).into_iter().map(|(at, scalar)| (at.plus(each), scalar)).collect()
+    };
+    match ty {
+        Type::Array(_, element) if **element == Type::BYTE => Vec::new(),
+        Type::Array(count, element) => repeat(element, *count),
+        Type::Vector(lanes, element) => repeat(element, (*lanes).into()),
+        Type::Struct(layout) if layout.overlaid => Vec::new(),
+        Type::Struct(layout) => {
+            let ends = layout.fields.iter().skip(1).map(|field| field.0).chain([layout.size]);
+            let mut scalars = Vec::new();
+            for ((start, field), end) in layout.fields.iter().zip(ends) {
+                scalars.extend(
+                    declared(field).into_iter().map(|(at, scalar)| (at.shift(*start as i64), scalar)),
+                );
+                let padding = start + field.size();
+                if padding < end {
+                    scalars.push((Offsets::run(padding as i64, 1, (end - padding) as i64), Scalar::Plain(1)));
+                }
+            }
+            scalars
+        }
+        scalar => Scalar::of(scalar).map(|scalar| (Offsets::ZERO, scalar)).into_iter().collect(),
+    }
+}

@@ -1,0 +1,278 @@
+//! Settles the claims about some bytes into one layout, or says why there is none.
+
+use super::facts::{Evidence, Fact, Facts, Scalar, Taint, What};
+use super::offsets::gcd;
+use super::*;
+use crate::refusal::Reason;
+
+/// Longer copies are judged by this many bytes, which must then repeat.
+const LONGEST_SAMPLE: i64 = 1 << 16;
+
+/// What some bytes hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    Float(FloatKind),
+    /// Bytes of floats that travel apart.
+    Loose(FloatKind),
+    Pointer,
+    Plain,
+    /// Nothing uses them. They may come from the caller's duplicated memory, or certainly do not.
+    Untyped {
+        input: bool,
+    },
+}
+
+/// A stretch of a value. Its type is that of its tangent, if it has one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Part {
+    pub offset: u64,
+    pub ty: Type,
+    pub content: Content,
+}
+
+impl Content {
+    pub fn has_tangent(self) -> bool {
+        matches!(self, Content::Float(_) | Content::Loose(_))
+    }
+}
+
+/// A stretch of one content. Each float is a stretch of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Stretch {
+    offset: i64,
+    size: i64,
+    content: Content,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Bytes {
+    /// In a value: a float whose bytes also travel apart is loose as a whole.
+    Value,
+    /// In memory, for a known length.
+    Record,
+    /// In memory, for any length. A record's layout cannot be trusted to settle a dispute.
+    Array,
+}
+
+#[derive(Clone, Copy)]
+struct Claim {
+    offset: i64,
+    scalar: Scalar,
+    strength: u8,
+}
+
+/// Decides each byte from `start` up to `end` by the strongest claim on it.
+fn settle(facts: &Facts, start: i64, end: i64, bytes: Bytes) -> Result<Vec<Stretch>, Reason> {
+    let mut found: Vec<(i64, Scalar, Evidence)> = Vec::new();
+    let mut input = vec![false; (end - start) as usize];
+    for fact in facts.iter() {
+        let offsets = fact.at.within(start, end - fact.what.size());
+        match fact.what {
+            What::Claim(scalar, why) => found.extend(offsets.map(|offset| (offset - start, scalar, why))),
+            What::Taint(Taint::Input) => offsets.for_each(|offset| input[(offset - start) as usize] = true),
+            _ => {}
+        }
+    }
+    found.sort_unstable();
+    let weigh = |group: &[(i64, Scalar, Evidence)]| {
+        let has = |why| group.iter().any(|claim| claim.2 == why);
+        let strength = match group[0].1 {
+            Scalar::Plain(_) => 0,
+            _ if has(Evidence::Use) && has(Evidence::Field) && bytes != Bytes::Array => 3,
+            _ if has(Evidence::Use) || has(Evidence::Field) => 2,
+            _ => 1,
+        };
+        Claim { offset: group[0].0, scalar: group[0].1, strength }
+    };
+    let mut claims: Vec<Claim> = found.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).map(weigh).collect();
+    let is_byte = |claim: &Claim| claim.scalar == claim.scalar.byte();
+    claims.sort_by_key(|claim| (claim.strength == 0, is_byte(claim), std::cmp::Reverse(claim.strength)));
+
+    let mut owners: Vec<Option<Claim>> = vec![None; input.len()];
+    let mut loose = vec![false; input.len()];
+    for claim in claims {
+        let covered = &mut owners[claim.offset as usize..][..claim.scalar.size() as usize];
+        let Some(owner) = covered.iter().flatten().next().copied().filter(|_| claim.strength > 0) else {
+            covered.iter_mut().for_each(|byte| *byte = byte.or(Some(claim)));
+            continue;
+        };
+        if is_byte(&claim) && owner.scalar.byte() == claim.scalar {
+            loose[owner.offset as usize] = bytes == Bytes::Value;
+        } else if owner.strength <= claim.strength {
+            return Err(Reason::ConflictingTypes);
+        }
+    }
+
+    let mut stretches: Vec<Stretch> = Vec::new();
+    for (offset, owner) in (0..).zip(owners) {
+        let content = match owner.map(|claim| (claim.scalar, loose[claim.offset as usize])) {
+            Some((Scalar::Float(kind), false)) => Content::Float(kind),
+            Some((Scalar::Float(kind) | Scalar::FloatByte(kind), _)) => Content::Loose(kind),
+            Some((Scalar::Pointer | Scalar::PointerByte, _)) => Content::Pointer,
+            Some((Scalar::Plain(_), _)) => Content::Plain,
+            None => Content::Untyped { input: input[offset as usize] },
+        };
+        let begins =
+            owner.is_some_and(|claim| claim.offset == offset && matches!(claim.scalar, Scalar::Float(_)));
+        match stretches.last_mut() {
+            Some(last) if last.content == content && !begins => last.size += 1,
+            _ => stretches.push(Stretch { offset, size: 1, content }),
+        }
+    }
+    Ok(stretches)
+}
+
+impl Graph {
+    /// The chosen facts of the spans, counted from their start.
+    pub(super) fn gather(&self, spans: &[Span], chosen: impl Fn(&Fact) -> bool) -> Facts {
+        let mut seen = Facts::default();
+        for span in spans {
+            for fact in self.objects[span.object].facts.iter().filter(&chosen) {
+                fact.window(span.at, span.length, &mut |fact| _ = seen.insert(fact));
+            }
+        }
+        seen
+    }
+
+    /// The parts of a value, in rising order.
+    pub fn parts(&self, program: &Program, site: Site) -> Result<Vec<Part>, Reason> {
+        let mut parts = Vec::new();
+        for (offset, leaf) in program[site].ty.leaves() {
+            let content = match leaf.element() {
+                Type::Float(kind) => Content::Float(*kind),
+                Type::Pointer(_) => Content::Pointer,
+                Type::Int(bits) if bits % 8 == 0 => {
+                    let (start, end) = (offset as i64, (offset + leaf.size()) as i64);
+                    let stretches = settle(&self.values[site], start, end, Bytes::Value)?;
+                    parts.extend(stretches.into_iter().flat_map(|stretch| stretch.parts(offset)));
+                    continue;
+                }
+                _ => continue,
+            };
+            parts.push(Part { offset, ty: leaf, content });
+        }
+        Ok(parts)
+    }
+
+    /// What a copy or a fill of the spans moves, as runs that repeat for as long as it lasts.
+    pub fn runs(&self, spans: &[Span], length: i64) -> Result<Vec<(Run, Content)>, Reason> {
+        let facts = self.gather(spans, |_| true);
+        let claims = facts.iter().filter(|fact| matches!(fact.what, What::Claim(..)));
+        let strides = claims
+            .clone()
+            .map(|fact| fact.at.period().max((fact.what.size() as u64).next_power_of_two() as i64));
+        let unit = strides.fold(1, |unit, stride| (unit / gcd(unit, stride) * stride).min(LONGEST_SAMPLE));
+        // Beyond `varied`, only claims without an end apply, and they repeat.
+        let ends = claims.clone().map(|fact| {
+            fact.what.size() + if fact.at.last() < FAR / 2 { fact.at.last() } else { fact.at.first() }
+        });
+        let varied = ends.max().unwrap_or(0);
+        let sample = length.min(LONGEST_SAMPLE).min((varied / unit + 2) * unit);
+        if sample < length && claims.clone().any(|fact| fact.at.first() >= sample) {
+            return Err(Reason::UnknownType);
+        }
+        let stretches = settle(&facts, 0, sample, if length < FAR { Bytes::Record } else { Bytes::Array })?;
+        let period = if repeats(&stretches, unit, length < FAR) {
+            unit.min(sample)
+        } else if sample == length || claims.clone().all(|fact| fact.at.last() < sample) {
+            FAR
+        } else {
+            return Err(Reason::ConflictingTypes);
+        };
+        let mut runs: Vec<(Run, Content)> = Vec::new();
+        for stretch in stretches.iter().filter(|stretch| stretch.offset < period) {
+            let size = match stretch.content {
+                Content::Float(kind) => kind.stride(),
+                _ => stretch.size.min(period - stretch.offset) as u64,
+            };
+            match runs.last_mut() {
+                // The padding of an 80-bit float goes with the float.
+                Some((last, _)) if last.offset + last.size >= stretch.offset as u64 + size => {}
+                Some((last, content)) if *content == stretch.content => last.size += size,
+                _ => runs.push((
+                    Run { period: period as u64, offset: stretch.offset as u64, size },
+                    stretch.content,
+                )),
+            }
+        }
+        match &mut runs[..] {
+            [(only, _)] => only.period = only.size,
+            [.., (last, Content::Untyped { .. })] if period == FAR && sample < length => {
+                last.size = FAR as u64 - last.offset
+            }
+            _ => {}
+        }
+        Ok(runs)
+    }
+
+    /// The kind of the whole, aligned floats in memory to which loaded loose bytes belong, if any.
+    pub fn floats_around(&self, spans: &[Span], kind: FloatKind) -> Result<Option<FloatKind>, Reason> {
+        let mut around = None;
+        for span in spans {
+            let data = &self.objects[span.object];
+            around = around.or(data.duplicated_by.map(|_| kind));
+            for fact in
+                data.facts.iter().filter(|fact| fact.at.overlaps(fact.what.size(), span.at, span.length))
+            {
+                match fact.what {
+                    What::Claim(Scalar::Float(_), _) if fact.at.first() % kind.stride() as i64 != 0 => {
+                        return Err(Reason::ConflictingTypes);
+                    }
+                    What::Claim(Scalar::Float(_), _) => around = Some(kind),
+                    _ => {}
+                }
+            }
+        }
+        Ok(around)
+    }
+
+    /// Whether the program uses some of the bytes both as a pointer and as a float. With `certainly`,
+    /// arrays of unknown length do not count.
+    pub fn is_reused(&self, span: &Span, certainly: bool) -> bool {
+        let used = |wanted: fn(Scalar) -> bool| {
+            self.objects[span.object].facts.iter().any(|fact| {
+                matches!(fact.what, What::Claim(scalar, Evidence::Use) if wanted(scalar))
+                    && !(certainly && fact.at.grain() == fact.what.size())
+                    && fact.at.overlaps(fact.what.size(), span.at, span.length)
+            })
+        };
+        used(|scalar| scalar == Scalar::Pointer) && used(Scalar::is_float)
+    }
+
+    /// Whether a copy from the spans may move floats.
+    pub fn may_hold_floats(&self, spans: &[Span]) -> bool {
+        self.gather(spans, |_| true).any_floats()
+            || self
+                .runs(spans, spans.iter().map(|span| span.length).max().unwrap_or(0))
+                .map_or(true, |runs| runs.iter().any(|run| run.1 == Content::Untyped { input: true }))
+    }
+}
+
+/// Whether every period is like the first. Unless `strictly`, untyped bytes after it match anything.
+fn repeats(stretches: &[Stretch], period: i64, strictly: bool) -> bool {
+    let bytes: Vec<(Content, i64)> = stretches
+        .iter()
+        .flat_map(|stretch| {
+            let phase = i64::from(matches!(stretch.content, Content::Float(_)));
+            (0..stretch.size).map(move |byte| (stretch.content, byte * phase))
+        })
+        .collect();
+    let like_first = |(offset, byte): (usize, &(Content, i64))| {
+        *byte == bytes[offset % period as usize] || (!strictly && matches!(byte.0, Content::Untyped { .. }))
+    };
+    bytes.iter().enumerate().all(like_first)
+}
+
+impl Stretch {
+    /// Loose bytes travel in integers of at most a word.
+    fn parts(self, base: u64) -> impl Iterator<Item = Part> {
+        let longest = if let Content::Loose(_) = self.content { 8 } else { self.size };
+        (0..self.size).step_by(longest as usize).map(move |skipped| {
+            let ty = match self.content {
+                Content::Float(kind) => Type::Float(kind),
+                _ => Type::of_bytes((self.size - skipped).min(longest) as u64),
+            };
+            Part { offset: base + (self.offset + skipped) as u64, ty, content: self.content }
+        })
+    }
+}

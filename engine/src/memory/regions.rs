@@ -1,0 +1,245 @@
+//! Marks each instruction with the memory it reads and writes, and says which marks may overlap.
+
+use super::*;
+use crate::library::{Behaviour, Writes};
+use cranelift_entity::SecondaryMap;
+use petgraph::unionfind::UnionFind;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// An object that is accessed in more ways than this counts as one stretch, so that comparing
+/// regions stays cheap.
+const MOST_SPANS: usize = 64;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct RegionData {
+    spans: Vec<Span>,
+    /// Which accesses it may meet in other objects that turn out to be the same memory.
+    reach: Reach,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Reach {
+    Any,
+    /// Strict aliasing keeps accesses of other scalar types away.
+    Type(Type),
+    /// A library's own object, which no pointer to the user's data leads into.
+    None,
+}
+
+pub struct Regions {
+    regions: PrimaryMap<Region, RegionData>,
+    /// For a region that is read, the written ones that may overlap it.
+    overwritten_by: SecondaryMap<Region, Vec<Region>>,
+    /// The alias classes of the primal and of the shadow.
+    classes: SecondaryMap<Region, [Option<u32>; 2]>,
+}
+
+impl Regions {
+    /// Sets the `touch` of every instruction.
+    pub fn mark(program: &mut Program, request: &Request, graph: &Graph) -> Regions {
+        let touched: Vec<_> =
+            program.instructions().map(|(site, _)| (site, touched(program, graph, site))).collect();
+        let all_spans =
+            touched.iter().flat_map(|(_, both)| both.iter().flatten()).flat_map(|data| &data.spans);
+        let mut ways: SecondaryMap<Object, usize> = SecondaryMap::new();
+        all_spans.collect::<FxHashSet<_>>().into_iter().for_each(|span| ways[span.object] += 1);
+
+        let mut regions = PrimaryMap::new();
+        let mut known: FxHashMap<RegionData, Region> = FxHashMap::default();
+        let mut intern = |mut data: RegionData| {
+            let crowded = data.spans.iter_mut().filter(|span| ways[span.object] > MOST_SPANS);
+            crowded.for_each(|span| *span = Span::whole(span.object));
+            *known.entry(data).or_insert_with_key(|data| regions.push(data.clone()))
+        };
+        for (site, both) in touched {
+            let [reads, writes] = both.map(|data| data.map(&mut intern));
+            program.functions[site.function][site.value].touch = Touch { reads, writes, ..Touch::default() };
+        }
+        let mut regions =
+            Regions { regions, overwritten_by: SecondaryMap::new(), classes: SecondaryMap::new() };
+        regions.find_overlaps(program, request, graph);
+        regions.find_classes(program, request, graph);
+        for inst in program.functions.values_mut().flat_map(|function| function.values.values_mut()) {
+            inst.touch = regions.in_space(inst.touch, Space::Primal);
+        }
+        regions
+    }
+
+    pub fn count(&self) -> usize {
+        self.regions.len()
+    }
+
+    pub fn spans(&self, region: Option<Region>) -> &[Span] {
+        region.map_or(&[], |region| &self.regions[region].spans)
+    }
+
+    pub fn objects(&self, region: Option<Region>) -> impl Iterator<Item = Object> + Clone {
+        self.spans(region).iter().map(|span| span.object)
+    }
+
+    pub fn overwritten_by(&self, read: Region) -> &[Region] {
+        &self.overwritten_by[read]
+    }
+
+    /// The same bytes, of the primal or of the shadow.
+    pub fn in_space(&self, touch: Touch, space: Space) -> Touch {
+        let region = touch.writes.or(touch.reads);
+        Touch {
+            space,
+            class: region.and_then(|region| self.classes[region][usize::from(space == Space::Shadow)]),
+            ..touch
+        }
+    }
+
+    fn find_overlaps(&mut self, program: &Program, request: &Request, graph: &Graph) {
+        // Objects that may be each other share the bucket of the unknown one.
+        let bucket = |object: Object| if graph.objects[object].exposed { Object::UNKNOWN } else { object };
+        let mut writers: SecondaryMap<Object, Vec<Region>> = SecondaryMap::new();
+        let mut seen = cranelift_entity::EntitySet::new();
+        for written in program
+            .instructions()
+            .filter_map(|(_, inst)| inst.touch.writes)
+            .filter(|&region| seen.insert(region))
+        {
+            self.objects(Some(written)).for_each(|object| writers[bucket(object)].push(written));
+        }
+        let is_constant = |object| matches!(graph.objects[object].origin, Origin::Global(id) if program.globals[id].constant);
+        for (region, read) in &self.regions {
+            let mut found: Vec<Region> =
+                read.spans.iter().flat_map(|span| &writers[bucket(span.object)]).copied().collect();
+            found.sort_unstable();
+            found.dedup();
+            found.retain(|&written| {
+                let written = &self.regions[written];
+                let across = match (&read.reach, &written.reach) {
+                    (Reach::None, _) | (_, Reach::None) => false,
+                    (Reach::Type(left), Reach::Type(right)) => left == right,
+                    _ => true,
+                };
+                let meet = |a: &Span, b: &Span| match a.object == b.object {
+                    _ if is_constant(a.object) || is_constant(b.object) => false,
+                    true => {
+                        a.overlaps(b)
+                            || (across && matches!(graph.objects[a.object].origin, Origin::Behind(_)))
+                    }
+                    false => across && graph.may_alias(request, Space::Primal, [a.object, b.object]),
+                };
+                read.spans.iter().any(|a| written.spans.iter().any(|b| meet(a, b)))
+            });
+            self.overwritten_by[region] = found;
+        }
+    }
+
+    fn find_classes(&mut self, program: &Program, request: &Request, graph: &Graph) {
+        let accesses =
+            program.instructions().filter(|(_, inst)| matches!(inst.op, Op::Load(_) | Op::Store(_)));
+        let accessed: FxHashSet<Region> =
+            accesses.filter_map(|(_, inst)| inst.touch.writes.or(inst.touch.reads)).collect();
+        let mut exposed: Vec<Object> =
+            accessed.iter().flat_map(|&region| self.objects(Some(region))).collect();
+        exposed.retain(|&object| graph.objects[object].exposed);
+        exposed.sort_unstable();
+        exposed.dedup();
+        let mut accessed: Vec<Region> = accessed.into_iter().collect();
+        accessed.sort_unstable();
+        for (index, space) in [Space::Primal, Space::Shadow].into_iter().enumerate() {
+            let mut sets = UnionFind::<u32>::new(graph.objects.len());
+            for pair in accessed.iter().flat_map(|&region| self.regions[region].spans.windows(2)) {
+                sets.union(pair[0].object.as_u32(), pair[1].object.as_u32());
+            }
+            let has_space = |object: &&Object| {
+                let data = &graph.objects[**object];
+                space == Space::Primal || data.is_internal() || data.duplicated_by.is_some()
+            };
+            for (at, &left) in exposed.iter().enumerate().filter(|(_, object)| has_space(object)) {
+                for &right in exposed[..at].iter().filter(has_space) {
+                    if graph.may_alias(request, space, [left, right]) {
+                        sets.union(left.as_u32(), right.as_u32());
+                    }
+                }
+            }
+            let mut numbers = FxHashMap::default();
+            for &region in &accessed {
+                let next = numbers.len() as u32;
+                let first = self.objects(Some(region)).next();
+                self.classes[region][index] =
+                    first.map(|object| *numbers.entry(sets.find(object.as_u32())).or_insert(next));
+            }
+        }
+    }
+}
+
+/// What the instruction reads and what it writes.
+fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>; 2] {
+    let (function, inst) = (&program.functions[site.function], &program[site]);
+    let through = |index: usize, length: i64| match inst.args.get(index) {
+        Some(&pointer) if graph.targets(site.with(pointer)).next().is_some() => {
+            graph.spans(site.with(pointer), length)
+        }
+        Some(&pointer) if function[pointer].ty.is_pointer() && !function.is_constant(pointer) => {
+            vec![Span::whole(Object::UNKNOWN)]
+        }
+        _ => Vec::new(),
+    };
+    let region = |spans: Vec<Span>, reach: Reach| Some(RegionData { spans, reach });
+    let any = |spans: Vec<Span>| region(spans, Reach::Any);
+    let typed = |index: usize, ty: &Type, access: &Access| {
+        let strict = access.source.as_ref().filter(|source| source.strict);
+        region(
+            through(index, ty.size() as i64),
+            strict.map_or(Reach::Any, |source| Reach::Type(source.scalar.clone())),
+        )
+    };
+    let reachable =
+        || graph.reachable_from(site, &inst.args).into_iter().map(Span::whole).collect::<Vec<_>>();
+    let everything = || {
+        let globals =
+            program.globals.iter().filter(|(_, global)| !global.constant).map(|(id, _)| graph.global(id));
+        let pointed =
+            inst.args.iter().flat_map(|&arg| graph.targets(site.with(arg))).map(|target| target.object);
+        any(graph
+            .reachable(globals.chain(pointed).chain([Object::UNKNOWN]))
+            .into_iter()
+            .map(Span::whole)
+            .collect())
+    };
+    match &inst.op {
+        Op::Load(access) => [typed(0, &inst.ty, access), None],
+        Op::Store(access) => [None, typed(1, &function[inst.args[0]].ty, access)],
+        Op::Copy(_) => [1, 0].map(|index| any(through(index, length_of(function, inst.args[2])))),
+        Op::Fill => [None, any(through(0, length_of(function, inst.args[2])))],
+        Op::External(external) => match external.behaviour {
+            Behaviour::Free => [None, region(through(0, FAR), Reach::Any)],
+            Behaviour::Unknown { reads, writes, .. } => {
+                [reads, writes].map(|does| does.then(everything).flatten())
+            }
+            Behaviour::Passive(writes) => {
+                let written = match writes {
+                    Writes::Nothing => None,
+                    Writes::Anything => everything(),
+                    Writes::Integer(size) => {
+                        region(through(0, size as i64), Reach::Type(Type::of_bytes(size)))
+                    }
+                    Writes::Items { buffer, .. } => any(through(buffer as usize, FAR)),
+                    Writes::Values(first, last) => {
+                        let written = first as usize..=inst.args.len().min(last as usize);
+                        any(written.flat_map(|index| through(index, FAR)).collect())
+                    }
+                    Writes::Object(size) => {
+                        let mut spans = through(0, size.map_or(FAR, |size| size as i64));
+                        let owned = graph
+                            .gather(&spans, |_| true)
+                            .targets()
+                            .map(|target| target.object)
+                            .collect::<Vec<_>>();
+                        spans.extend(owned.into_iter().chain([Object::UNKNOWN]).map(Span::whole));
+                        region(spans, Reach::None)
+                    }
+                };
+                [any(reachable()), written]
+            }
+            _ => [None, None],
+        },
+        _ => [None, None],
+    }
+}

@@ -1,0 +1,128 @@
+//! Removes the work that feeds neither a derivative nor an effect that the caller can see.
+//!
+//! This is more than an optimisation: under `enzyme_dupnoneed` the primal memory may not exist, so
+//! its accesses must go at every optimisation level.
+
+use crate::ir::*;
+use crate::library::Behaviour;
+use crate::memory::{Graph, Object, Regions};
+use crate::request::Activity;
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+pub fn prune(program: &mut Program, graph: &Graph, regions: &Regions) {
+    let live = find_live(program, graph, regions);
+    let parameters: Vec<Vec<Value>> = program.functions.values().map(parameters_of).collect();
+    for (id, function) in &mut program.functions {
+        let is_live = |value| live[Site { function: id, value }];
+        let mut blocks = std::mem::take(&mut function.blocks);
+        for block in blocks.values_mut() {
+            block.insts.retain(|&value| is_live(value));
+            for &value in &block.insts {
+                let Op::Call(callee) = function[value].op else { continue };
+                for (index, &parameter) in parameters[callee.as_u32() as usize].iter().enumerate() {
+                    if !live[Site { function: callee, value: parameter }] {
+                        function[value].args[index] = function
+                            .constant(Constant::Undefined, function[function[value].args[index]].ty.clone());
+                    }
+                }
+            }
+            if let Exit::Return { values, .. } = &mut block.exit {
+                for value in values.iter_mut().filter(|value| !is_live(**value)) {
+                    *value = function.constant(Constant::Undefined, function[*value].ty.clone());
+                }
+            }
+        }
+        function.blocks = blocks;
+    }
+}
+
+fn parameters_of(function: &Function) -> Vec<Value> {
+    function
+        .values
+        .iter()
+        .filter(|(_, inst)| matches!(inst.op, Op::Parameter(_)))
+        .map(|(value, _)| value)
+        .collect()
+}
+
+fn find_live(program: &Program, graph: &Graph, regions: &Regions) -> SiteMap<bool> {
+    let is_private = |object: Object| {
+        let data = &graph.objects[object];
+        !data.exposed || matches!(data.duplicated_by, Some((_, Activity::ShadowOnly)))
+    };
+    let mut pending = Vec::new();
+    let mut writers: SecondaryMap<Object, Vec<Site>> = SecondaryMap::new();
+    let mut calls: SecondaryMap<FunctionId, Vec<Site>> = SecondaryMap::new();
+    for (site, inst) in program.instructions() {
+        let written = regions.objects(inst.touch.writes);
+        let only_matters_if_read = inst.touch.space == Space::Primal
+            && inst.touch.writes.is_some()
+            && written.clone().all(is_private);
+        match &inst.op {
+            Op::Store(Access { ordered: false, .. }) | Op::Copy(_) | Op::Fill if only_matters_if_read => {
+                written.for_each(|object| writers[object].push(site));
+            }
+            Op::Call(callee) => {
+                calls[*callee].push(site);
+                pending.push(site);
+            }
+            _ if has_effect(inst) => pending.push(site),
+            _ => {}
+        }
+    }
+    for (function, body) in &program.functions {
+        let used_by = |exit: &Exit| match exit {
+            Exit::Return { rethrow, .. } => rethrow.iter().flatten().copied().collect(),
+            _ => exit.operands(),
+        };
+        pending.extend(
+            body.blocks.values().flat_map(|block| used_by(&block.exit)).map(|value| Site { function, value }),
+        );
+    }
+
+    let mut live = SiteMap::default();
+    let mut read = EntitySet::new();
+    while let Some(site) = pending.pop() {
+        if std::mem::replace(&mut live[site], true) {
+            continue;
+        }
+        let inst = &program[site];
+        match inst.op {
+            Op::Call(_) => {}
+            Op::Parameter(index) => {
+                pending.extend(
+                    calls[site.function].iter().map(|&call| call.with(program[call].args[index as usize])),
+                );
+            }
+            Op::Result(index) => {
+                let Op::Call(function) = program[site.with(inst.args[0])].op else {
+                    unreachable!("a result is that of a call")
+                };
+                pending.extend(
+                    program.functions[function]
+                        .returned()
+                        .get(index as usize)
+                        .map(|&value| Site { function, value }),
+                );
+            }
+            _ => pending.extend(inst.args.iter().map(|&arg| site.with(arg))),
+        }
+        if inst.touch.space == Space::Primal {
+            regions
+                .objects(inst.touch.reads)
+                .filter(|&object| read.insert(object))
+                .for_each(|object| pending.extend(&writers[object]));
+        }
+    }
+    live
+}
+
+fn has_effect(inst: &Inst) -> bool {
+    match &inst.op {
+        Op::Load(access) => access.ordered,
+        Op::External(external) => external.side_effects && external.behaviour != Behaviour::BlockSize,
+        Op::Support(Routine::GlobalShadow) => false,
+        Op::Support(_) => true,
+        _ => inst.ty == Type::Void,
+    }
+}

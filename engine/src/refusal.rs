@@ -1,0 +1,131 @@
+//! Why a derivative cannot be made, and what the user can do about it.
+
+use crate::ir::{Handle, Op, Program, Site};
+use crate::library::Opacity;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Opaque { name: String, why: Opacity },
+    BitArithmetic,
+    Reinterpreted,
+    UnknownType,
+    ConflictingTypes,
+    StoredInConstant,
+    PointerInConstant,
+    GlobalThroughPointer(String),
+    GlobalWithoutSize(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub reason: Reason,
+    /// The instruction at fault, then each call on a way back to the root.
+    pub trail: Vec<Handle>,
+}
+
+const MARK_INACTIVE: &str =
+    "if no derivative flows through it, say so with `void *__enzyme_inactivefn_NAME = (void *)FUNCTION;`";
+
+impl Reason {
+    pub fn message(&self) -> String {
+        match self {
+            Reason::Opaque { name, why } => match why {
+                Opacity::NoBody => format!("cannot differentiate `{name}`: its body is not visible"),
+                Opacity::Replaceable => {
+                    format!("cannot differentiate `{name}`: the linker may replace its weak body")
+                }
+                Opacity::Variadic => {
+                    format!("cannot differentiate `{name}`: it takes a variable argument list")
+                }
+                Opacity::Mismatched => {
+                    format!("cannot differentiate `{name}`: this call does not match its definition")
+                }
+                Opacity::Indirect => {
+                    "cannot differentiate a call through a pointer whose target is not known".into()
+                }
+                Opacity::Assembly => "cannot differentiate inline assembly that uses an active value".into(),
+                Opacity::Instruction => format!("cannot differentiate `{name}`: it has no derivative rule"),
+                Opacity::CustomRule => {
+                    format!("cannot differentiate `{name}`: custom rules are not supported")
+                }
+                Opacity::Tape => "cannot differentiate a reverse-mode derivative that keeps a tape".into(),
+            },
+            Reason::BitArithmetic => {
+                "cannot differentiate integer arithmetic on the bits of an active value".into()
+            }
+            Reason::Reinterpreted => {
+                "cannot differentiate a value that is read as another kind of number".into()
+            }
+            Reason::UnknownType => {
+                "cannot tell whether the bytes copied here hold floating-point numbers".into()
+            }
+            Reason::ConflictingTypes => "the bytes moved here are used as more than one type".into(),
+            Reason::StoredInConstant => {
+                "an active value is stored in memory that has no shadow, and may be read back".into()
+            }
+            Reason::PointerInConstant => {
+                "a pointer to active data is stored in memory that has no shadow, and may be read back".into()
+            }
+            Reason::GlobalThroughPointer(name) => {
+                format!("this may reach the active global `{name}` through a pointer that has no shadow")
+            }
+            Reason::GlobalWithoutSize(name) => {
+                format!("the global `{name}` holds active values but has no known size")
+            }
+        }
+    }
+
+    pub fn remedy(&self) -> String {
+        match self {
+            Reason::Opaque { why, .. } => match why {
+                Opacity::NoBody => format!("define it in this file or in a header; or, {MARK_INACTIVE}"),
+                Opacity::Replaceable => format!("remove the `weak` attribute; or, {MARK_INACTIVE}"),
+                Opacity::Variadic => format!("give it fixed parameters; or, {MARK_INACTIVE}"),
+                Opacity::Mismatched => "declare it with a prototype, and call it without a cast".into(),
+                Opacity::Indirect => {
+                    "call the function by name, or pass it as an argument of the request".into()
+                }
+                Opacity::Assembly | Opacity::Instruction => {
+                    "write the operation as ordinary arithmetic".into()
+                }
+                Opacity::CustomRule => "remove the registration, so that the function's body is used".into(),
+                Opacity::Tape => "nest forward mode inside reverse mode instead".into(),
+            },
+            Reason::BitArithmetic | Reason::Reinterpreted => {
+                "use floating-point operations, such as `ldexp`, `frexp`, `fabs` or `copysign`".into()
+            }
+            Reason::UnknownType => "copy through typed pointers, or call `__enzyme_double(pointer, bytes)`, \
+                                    `__enzyme_float` or `__enzyme_integer` before the copy"
+                .into(),
+            Reason::ConflictingTypes => "copy the member that is in use, through its own type".into(),
+            Reason::StoredInConstant | Reason::PointerInConstant => {
+                "pass that memory with `enzyme_dup` and a zeroed shadow, or allocate it inside the function"
+                    .into()
+            }
+            Reason::GlobalThroughPointer(_) => "use the global by name, or pass it with `enzyme_dup`".into(),
+            Reason::GlobalWithoutSize(_) => "declare it with its size".into(),
+        }
+    }
+}
+
+/// Adds to each fault a shortest chain of calls from the root.
+pub(crate) fn explain(program: &Program, mut faults: Vec<(Site, Reason)>) -> Vec<Refusal> {
+    let mut called_from = cranelift_entity::SecondaryMap::<_, Option<Site>>::new();
+    let mut pending = std::collections::VecDeque::from([Program::root()]);
+    while let Some(function) = pending.pop_front() {
+        for value in program.functions[function].instructions() {
+            let site = Site { function, value };
+            if let Op::Call(callee) = program[site].op
+                && called_from[callee].is_none()
+            {
+                called_from[callee] = Some(site);
+                pending.push_back(callee);
+            }
+        }
+    }
+    faults.sort_by_key(|fault| fault.0);
+    faults.dedup_by_key(|fault| fault.0);
+    let trail = |site| std::iter::successors(Some(site), |site: &Site| called_from[site.function]);
+    let located = |site| trail(site).filter_map(|step| program[step].source.location).collect();
+    faults.into_iter().map(|(site, reason)| Refusal { reason, trail: located(site) }).collect()
+}

@@ -1,0 +1,69 @@
+//! What the host asks for.
+//!
+//! The root of the program returns nothing, and all its derivatives travel through memory: the host
+//! passes by-value inputs and the result by address. The root of the derivative takes the same
+//! parameters, and then a shadow for each that has one.
+
+use crate::ir::{Global, GlobalId, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mode {
+    Forward,
+    Reverse,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Request {
+    pub mode: Mode,
+    pub parameters: Vec<Parameter>,
+    /// Zero times anything is zero, in every product.
+    pub strong_zero: bool,
+    /// A pointer that is passed as its own shadow is constant.
+    pub runtime_activity: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Parameter {
+    pub activity: Activity,
+    /// What the caller knows about where the pointer leads.
+    pub identity: Identity,
+    pub shadow_identity: Identity,
+    pub shadow_size: Option<u64>,
+    /// Types that the caller knows to start at the pointer.
+    pub pointee: Vec<Type>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Activity {
+    #[default]
+    Constant,
+    Duplicated,
+    /// Duplicated, and the caller has no use for the primal memory, which may not even exist.
+    ShadowOnly,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Identity {
+    #[default]
+    Unknown,
+    /// No other pointer reaches this memory.
+    Unique,
+    /// Within a variable or a heap block, which is not that of any other number.
+    Object(u32),
+    /// So many bytes into a global.
+    Global(GlobalId, i64),
+}
+
+impl Parameter {
+    /// Whether the parameter is this global, and its shadow is known to be as large.
+    pub(crate) fn is_whole(&self, id: GlobalId, global: &Global) -> bool {
+        let uniform = |mut ty: &Type| loop {
+            match ty {
+                Type::Array(_, element) => ty = element,
+                other => return !other.is_aggregate(),
+            }
+        };
+        self.identity == Identity::Global(id, 0)
+            && (uniform(&global.ty) || self.shadow_size.is_some_and(|size| size >= global.ty.size()))
+    }
+}

@@ -1,0 +1,276 @@
+//! The transpose of each linear operation.
+//!
+//! An adjoint that nothing has added to is a symbolic zero, and costs nothing. Within a block
+//! adjoints are plain values; those that cross blocks are summed in variables.
+
+use super::sweep::Sweep;
+use crate::flow::Flow;
+use crate::ir::*;
+use crate::linearise::TangentSignature;
+use crate::tangent;
+use cranelift_entity::SecondaryMap;
+use std::collections::BTreeMap;
+
+const FLOAT_IS_CUT: &str = "an active value is copied in parts that cannot be put together again; \
+                            copy whole values";
+
+pub struct Adjoints {
+    variables: SecondaryMap<Value, Option<Value>>,
+    /// What the current block has added so far.
+    pending: BTreeMap<Value, Value>,
+    /// The adjoints of the function's tangent results, which are the reverse sweep's parameters.
+    seeds: Vec<Value>,
+    parameters: Vec<Value>,
+    /// The adjoints of the results of the call that comes next in the reverse sweep.
+    call_seeds: BTreeMap<u32, Value>,
+    latest_call: Option<Value>,
+}
+
+impl Adjoints {
+    pub fn new(function: &mut Function, flow: &Flow, tangents: &TangentSignature) -> Adjoints {
+        let mut variables: SecondaryMap<Value, Option<Value>> = SecondaryMap::new();
+        for block in flow.returning_blocks() {
+            for user in function.blocks[block].insts.clone() {
+                let is_phi = function[user].op.predecessors().is_some();
+                for arg in function[user].args.clone() {
+                    if function[arg].op.is_linear()
+                        && (is_phi || flow.block_of(arg) != block)
+                        && variables[arg].is_none()
+                    {
+                        variables[arg] =
+                            Some(function.add(Op::Variable(function[arg].ty.clone()), Type::POINTER, &[]));
+                    }
+                }
+            }
+        }
+        let seeds = (0..)
+            .zip(&tangents.results)
+            .map(|(index, ty)| function.add(Op::Parameter(index), ty.clone(), &[]))
+            .collect();
+        let parameters =
+            tangents.parameters.iter().map(|ty| function.constant(Constant::Zero, ty.clone())).collect();
+        Adjoints {
+            variables,
+            pending: BTreeMap::new(),
+            seeds,
+            parameters,
+            call_seeds: BTreeMap::new(),
+            latest_call: None,
+        }
+    }
+}
+
+impl Sweep<'_> {
+    fn accumulate(&mut self, tangent: Value, contribution: Value) {
+        if !self.builder.function.is_constant(tangent) {
+            let sum = self
+                .adjoints
+                .pending
+                .get(&tangent)
+                .map(|&sum| tangent::add(&mut self.builder, sum, contribution));
+            self.adjoints.pending.insert(tangent, sum.unwrap_or(contribution));
+        }
+    }
+
+    /// The whole adjoint, at its tangent's definition. An earlier iteration starts again from zero.
+    fn take(&mut self, tangent: Value) -> Option<Value> {
+        if let Some(variable) = self.adjoints.variables[tangent] {
+            let (sum, zero) = (self.builder.get(variable), self.builder.zero(self.builder.ty(tangent)));
+            self.builder.set(variable, zero);
+            self.accumulate(tangent, sum);
+        }
+        self.adjoints.pending.remove(&tangent)
+    }
+
+    fn flush(&mut self) {
+        for (tangent, contribution) in std::mem::take(&mut self.adjoints.pending) {
+            let variable =
+                self.adjoints.variables[tangent].expect("a tangent from another block has a variable");
+            let before = self.builder.get(variable);
+            let sum = tangent::add(&mut self.builder, before, contribution);
+            self.builder.set(variable, sum);
+        }
+    }
+
+    /// Ends a block's own work, and returns its phis with their adjoints.
+    pub fn take_phi_adjoints(&mut self, phis: &[Value]) -> Vec<(Value, Value)> {
+        let mut taken = Vec::new();
+        for &phi in phis {
+            taken.extend(self.take(phi).map(|adjoint| (phi, adjoint)));
+        }
+        self.flush();
+        taken
+    }
+
+    pub fn pass_to_predecessor(&mut self, phis: &[(Value, Value)], predecessor: Block) {
+        for &(phi, adjoint) in phis {
+            self.accumulate(self.builder.function[phi].incoming_from(predecessor), adjoint);
+        }
+        self.flush();
+    }
+
+    pub fn adjoints_of_parameters(&self) -> Vec<Value> {
+        self.adjoints.parameters.clone()
+    }
+
+    pub fn transpose(&mut self, value: Value) {
+        if !matches!(
+            self.builder.function[value].op,
+            Op::Linear(_) | Op::Call(_) | Op::Support(Routine::Push)
+        ) {
+            return;
+        }
+        let inst = self.builder.function[value].clone();
+        self.builder.location = inst.source.location;
+        match &inst.op {
+            Op::Linear(linear) if inst.ty == Type::Void => self.transpose_effect(linear, &inst),
+            Op::Linear(linear) => {
+                if let Some(adjoint) = self.take(value) {
+                    self.transpose_value(linear, &inst, adjoint);
+                }
+            }
+            Op::Call(callee) => self.transpose_call(*callee),
+            _ => {
+                let size = self.recall(inst.args[0]);
+                self.builder.support(Routine::Pop, &[size]);
+            }
+        }
+    }
+
+    fn recall_all(&mut self, values: &[Value]) -> Operands {
+        values.iter().map(|&value| self.recall(value)).collect()
+    }
+
+    fn transpose_value(&mut self, linear: &Linear, inst: &Inst, adjoint: Value) {
+        let args = &inst.args;
+        match linear {
+            Linear::Add => args.iter().for_each(|&arg| self.accumulate(arg, adjoint)),
+            Linear::Scale { guarded } => {
+                let factor = self.recall(args[1]);
+                let scaled = tangent::scale(&mut self.builder, adjoint, factor, *guarded);
+                self.accumulate(args[0], scaled);
+            }
+            Linear::Select => {
+                let (condition, zero) = (self.recall(args[0]), self.builder.zero(inst.ty.clone()));
+                for (arg, yes, no) in [(args[1], adjoint, zero), (args[2], zero, adjoint)] {
+                    let chosen = self.builder.select(condition, yes, no);
+                    self.accumulate(arg, chosen);
+                }
+            }
+            Linear::Convert => {
+                let converted = self.builder.cast(Cast::Float, adjoint, self.builder.ty(args[0]));
+                self.accumulate(args[0], converted);
+            }
+            Linear::Rearrange(moves) => self.transpose_moves(moves, args, adjoint),
+            Linear::Load { align, within } => {
+                let args = self.recall_all(args);
+                self.add_to_shadow(args[0], adjoint, *align, *within, args.get(1).copied(), inst.touch);
+            }
+            Linear::Parameter(index) => self.adjoints.parameters[*index as usize] = adjoint,
+            Linear::Result(index) => _ = self.adjoints.call_seeds.insert(*index, adjoint),
+            _ => unreachable!("{linear:?} has no value"),
+        }
+    }
+
+    /// Moves that read the same bytes must add up, so they go back in separate layers.
+    fn transpose_moves(&mut self, moves: &[Move], operands: &[Value], adjoint: Value) {
+        let mut layers: Vec<(Value, Vec<Move>)> = Vec::new();
+        for step in moves {
+            let (operand, back) = (
+                operands[step.operand as usize],
+                Move { operand: 0, from: step.to, to: step.from, size: step.size },
+            );
+            let is_clear = |other: &Move| other.to + other.size <= back.to || back.to + back.size <= other.to;
+            match layers.iter_mut().find(|(target, layer)| *target == operand && layer.iter().all(is_clear)) {
+                Some((_, layer)) => layer.push(back),
+                None => layers.push((operand, vec![back])),
+            }
+        }
+        for (operand, layer) in layers {
+            let ty = self.builder.ty(operand);
+            let contribution = tangent::rearrange(&mut self.builder, &[adjoint], &layer, &ty);
+            self.accumulate(operand, contribution);
+        }
+    }
+
+    fn add_to_shadow(
+        &mut self,
+        address: Value,
+        adjoint: Value,
+        align: u32,
+        within: Option<FloatKind>,
+        condition: Option<Value>,
+        touch: Touch,
+    ) {
+        let builder = &mut self.builder;
+        let ty = builder.ty(adjoint);
+        if ty.float_kind().is_none() {
+            let (bytes, size) = (builder.bits(adjoint, Type::WORD), builder.word(ty.size()));
+            let (size, message) = (builder.zero_unless(condition, size), builder.message(FLOAT_IS_CUT));
+            builder.support(Routine::AddPiece(within), &[address, bytes, size, message]);
+            return;
+        }
+        let before = builder.load(address, ty, align);
+        let sum = tangent::add(builder, before, adjoint);
+        let store = builder.store(sum, address, align, condition);
+        [before, store].into_iter().for_each(|access| _ = builder.touching(access, touch));
+    }
+
+    fn transpose_effect(&mut self, linear: &Linear, inst: &Inst) {
+        match linear {
+            Linear::Store { align } => {
+                let (tangent, args) = (inst.args[0], self.recall_all(&inst.args[1..]));
+                let (address, condition, ty) = (args[0], args.get(1).copied(), self.builder.ty(tangent));
+                if ty.float_kind().is_none() {
+                    let (size, message) = (self.builder.word(ty.size()), self.builder.message(FLOAT_IS_CUT));
+                    self.builder.support(Routine::ExpectWhole, &[address, size, message]);
+                }
+                let (adjoint, zero) = (self.builder.load(address, ty.clone(), *align), self.builder.zero(ty));
+                let store = self.builder.store(zero, address, *align, condition);
+                [adjoint, store].into_iter().for_each(|access| _ = self.builder.touching(access, inst.touch));
+                let adjoint = self.builder.zero_unless(condition, adjoint);
+                self.accumulate(tangent, adjoint);
+            }
+            Linear::Copy(run, kind) => {
+                let (args, message) = (self.recall_all(&inst.args), self.builder.message(FLOAT_IS_CUT));
+                self.builder.support_on_runs(Routine::FoldRuns(*kind), &args, *run, &[message]);
+            }
+            Linear::Clear(run) => {
+                let args = self.recall_all(&inst.args);
+                self.builder.support_on_runs(Routine::ClearRuns, &args, *run, &[]);
+            }
+            Linear::Return(index) => self.accumulate(inst.args[0], self.adjoints.seeds[*index as usize]),
+            Linear::Argument(index) => {
+                let call = self.adjoints.latest_call.expect("arguments precede their call");
+                let adjoint = self.builder.emit(Op::Result(*index), self.builder.ty(inst.args[0]), &[call]);
+                self.accumulate(inst.args[0], adjoint);
+            }
+            Linear::Restore { align, visible } => {
+                let args = self.recall_all(&inst.args);
+                if *visible {
+                    let size = self.builder.word(self.builder.ty(args[1]).size());
+                    self.builder.support(Routine::Redo, &[args[0], size]);
+                }
+                let store = self.builder.store(args[1], args[0], *align, None);
+                self.builder.touching(store, inst.touch);
+            }
+            Linear::RestoreBytes { visible } => {
+                let args = self.recall_all(&inst.args);
+                if *visible {
+                    self.builder.support(Routine::Redo, &[args[0], args[2]]);
+                }
+                self.builder.emit(Op::Copy(None), Type::Void, &args);
+            }
+            _ => unreachable!("{linear:?} has a value"),
+        }
+    }
+
+    fn transpose_call(&mut self, callee: FunctionId) {
+        let Some(reversal) = self.reversals[callee] else { return };
+        let mut seeds = std::mem::take(&mut self.adjoints.call_seeds);
+        let seed =
+            |(index, ty): (u32, &Type)| seeds.remove(&index).unwrap_or_else(|| self.builder.zero(ty.clone()));
+        let seeds: Operands = (0..).zip(&self.tangents[callee].results).map(seed).collect();
+        self.adjoints.latest_call = Some(self.builder.emit(Op::Call(reversal), Type::Void, &seeds));
+    }
+}

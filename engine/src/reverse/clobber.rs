@@ -1,0 +1,207 @@
+//! Which writes come between a load and the reverse sweep.
+
+use crate::flow::{Flow, Scope};
+use crate::ir::*;
+use crate::library::Behaviour;
+use crate::linearise::Linearised;
+use crate::memory::{Graph, Object, Regions};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
+
+/// A load with more later writes than this is simply taped.
+const MOST_WRITERS: usize = 48;
+
+/// What is known across functions. Sets are of regions, once for the primal and once for the shadow.
+pub struct Clobbers<'a> {
+    graph: &'a Graph,
+    regions: &'a Regions,
+    transient: EntitySet<Object>,
+    /// Memory that a write may have no right to restore, because it may be gone by then.
+    perishable: EntitySet<Object>,
+    written_during: SecondaryMap<FunctionId, FixedBitSet>,
+    written_after: SecondaryMap<FunctionId, FixedBitSet>,
+}
+
+fn bit(region: Region, space: Space) -> usize {
+    2 * region.index() + usize::from(space == Space::Shadow)
+}
+
+fn returning_instructions<'f>(
+    function: &'f Function,
+    flow: &'f Flow,
+) -> impl DoubleEndedIterator<Item = Value> {
+    flow.returning_blocks().flat_map(|block| function.blocks[block].insts.iter().copied())
+}
+
+/// The first position that can run after the value, without `since` starting another iteration.
+fn earliest_after(flow: &Flow, value: Value, since: Scope) -> u32 {
+    let outermost = flow.loops_apart_from(flow.scope(value), since).last();
+    outermost.map_or(flow.position(value) + 1, |scope| flow.scopes[scope].positions.start)
+}
+
+impl<'a> Clobbers<'a> {
+    pub fn new(linear: &Linearised, graph: &'a Graph, regions: &'a Regions) -> Self {
+        let program = &linear.program;
+        let empty = || SecondaryMap::with_default(FixedBitSet::with_capacity(2 * regions.count()));
+        let mut transient = linear.transient.clone();
+        // Even a function of the rule table may write there: `errno`.
+        transient.insert(Object::UNKNOWN);
+        let mut clobbers = Clobbers {
+            graph,
+            regions,
+            perishable: transient.clone(),
+            transient,
+            written_during: empty(),
+            written_after: empty(),
+        };
+        let frees = program.instructions().filter(|(_, inst)| {
+            matches!(inst.op.behaviour(), Some(Behaviour::Free | Behaviour::Unknown { .. }))
+        });
+        clobbers.perishable.extend(frees.flat_map(|(_, inst)| regions.objects(inst.touch.writes)));
+        clobbers.summarise(program);
+        clobbers
+    }
+
+    fn add_writes(&self, inst: &Inst, written: &mut FixedBitSet) {
+        if let Op::Call(callee) = inst.op {
+            written.union_with(&self.written_during[callee]);
+        }
+        written.extend(inst.touch.writes.map(|region| bit(region, inst.touch.space)));
+    }
+
+    fn summarise(&mut self, program: &Program) {
+        let flows: Vec<Flow> = program.functions.values().map(Flow::new).collect();
+        let mut calls =
+            petgraph::graphmap::DiGraphMap::<FunctionId, (), rustc_hash::FxBuildHasher>::default();
+        program.functions.keys().for_each(|id| _ = calls.add_node(id));
+        calls.extend(program.instructions().filter_map(|(site, inst)| {
+            if let Op::Call(callee) = inst.op { Some((site.function, callee)) } else { None }
+        }));
+        let callees_first = petgraph::algo::kosaraju_scc(&calls);
+        for cycle in &callees_first {
+            let mut written = self.written_during[cycle[0]].clone();
+            for &id in cycle {
+                let function = &program.functions[id];
+                returning_instructions(function, &flows[id.index()])
+                    .for_each(|value| self.add_writes(&function[value], &mut written));
+            }
+            cycle.iter().for_each(|&id| self.written_during[id] = written.clone());
+        }
+        for cycle in callees_first.iter().rev() {
+            while cycle.iter().fold(false, |changed, &id| {
+                changed | self.inform_callees(&program.functions[id], &flows[id.index()], id)
+            }) {}
+        }
+    }
+
+    /// Tells each callee what may be written once it has returned, and says whether any was news.
+    fn inform_callees(&mut self, function: &Function, flow: &Flow, id: FunctionId) -> bool {
+        let mut written = self.written_after[id].clone();
+        let mut later = returning_instructions(function, flow).rev().peekable();
+        let mut changed = false;
+        for value in returning_instructions(function, flow).rev() {
+            let Op::Call(callee) = function[value].op else { continue };
+            while let Some(writer) =
+                later.next_if(|&writer| flow.position(writer) >= earliest_after(flow, value, Scope::BODY))
+            {
+                self.add_writes(&function[writer], &mut written);
+            }
+            changed |= !written.is_subset(&self.written_after[callee]);
+            self.written_after[callee].union_with(&written);
+        }
+        changed
+    }
+
+    /// Whether the caller can see what the instruction writes.
+    pub fn is_visible(&self, inst: &Inst) -> bool {
+        self.regions.objects(inst.touch.writes).any(|object| self.graph.objects[object].exposed)
+    }
+
+    pub fn can_undo(&self, inst: &Inst) -> bool {
+        let lasts =
+            || !self.regions.objects(inst.touch.writes).any(|object| self.perishable.contains(object));
+        match &inst.op {
+            Op::Store(Access { ordered: false, .. }) | Op::Copy(_) | Op::Fill => {
+                inst.touch.space == Space::Primal && lasts()
+            }
+            op => op.behaviour() == Some(&Behaviour::Free),
+        }
+    }
+
+    pub fn of<'f>(&'f self, id: FunctionId, function: &'f Function, flow: &'f Flow) -> LocalClobbers<'f> {
+        let mut local = LocalClobbers {
+            all: self,
+            id,
+            function,
+            flow,
+            writers: FxHashMap::default(),
+            calls: Vec::new(),
+            overlapping: FxHashMap::default(),
+        };
+        for value in returning_instructions(function, flow) {
+            let inst = &function[value];
+            if let Op::Call(callee) = inst.op {
+                local.calls.push((value, callee));
+            } else if let Some(region) = inst.touch.writes {
+                local.writers.entry(bit(region, inst.touch.space)).or_default().push(value);
+            }
+        }
+        local
+    }
+}
+
+/// The same question within one function.
+pub struct LocalClobbers<'f> {
+    pub all: &'f Clobbers<'f>,
+    id: FunctionId,
+    function: &'f Function,
+    flow: &'f Flow,
+    writers: FxHashMap<usize, Vec<Value>>,
+    calls: Vec<(Value, FunctionId)>,
+    /// For what has been asked about: the instructions that may write it, in order, and whether
+    /// callers may do so too.
+    overlapping: FxHashMap<usize, (Vec<Value>, bool)>,
+}
+
+impl LocalClobbers<'_> {
+    /// The instructions of this function that may overwrite what a load has read, if they are few
+    /// and nothing else can.
+    pub fn writers_after(&mut self, load: Value) -> Option<Vec<Value>> {
+        let (all, function, flow) = (self.all, self.function, self.flow);
+        let Touch { space, reads, .. } = function[load].touch;
+        let region = reads?;
+        if all.regions.objects(reads).any(|object| all.transient.contains(object)) {
+            return None;
+        }
+        let (writers, by_callers) = self.overlapping.entry(bit(region, space)).or_insert_with(|| {
+            let bits = || all.regions.overwritten_by(region).iter().map(|&written| bit(written, space));
+            let mut writers: Vec<Value> =
+                bits().filter_map(|bit| self.writers.get(&bit)).flatten().copied().collect();
+            let writes = |callee| bits().any(|bit| all.written_during[callee].contains(bit));
+            writers.extend(self.calls.iter().filter(|call| writes(call.1)).map(|call| call.0));
+            writers.sort_by_key(|&writer| flow.position(writer));
+            (writers, bits().any(|bit| all.written_after[self.id].contains(bit)))
+        });
+        let start = writers
+            .partition_point(|&writer| flow.position(writer) < earliest_after(flow, load, Scope::BODY));
+        if *by_callers || writers.len() - start > MOST_WRITERS {
+            return None;
+        }
+        // A block that each iteration allocates anew is not overwritten by the writes to the next one.
+        let block = function.base(function[load].args[0]);
+        let is_fresh = matches!(function[block].op, Op::Support(Routine::Push))
+            || matches!(function[block].op.behaviour(), Some(Behaviour::Allocate { .. }));
+        let is_to_another = |writer: Value| {
+            let address = match function[writer].op {
+                Op::Store(_) => function[writer].args[1],
+                Op::Copy(_) | Op::Fill => function[writer].args[0],
+                _ => return false,
+            };
+            is_fresh
+                && function.base(address) == block
+                && flow.position(writer) < earliest_after(flow, load, flow.scope(block))
+        };
+        Some(writers[start..].iter().copied().filter(|&writer| !is_to_another(writer)).collect())
+    }
+}

@@ -1,0 +1,63 @@
+//! Reverse mode: a forward sweep that keeps what will be needed, and a reverse sweep that runs the
+//! transposed linear operations in the opposite order.
+//!
+//! For each function: `path` finds the blocks to revisit and how the way back is known, `plan`
+//! chooses what to tape and what to recompute, `tape` lays that out and records it, and `sweep`
+//! emits the way back, with `adjoint` for the operations and `recall` for the values they need.
+//!
+//! The root holds both sweeps. Any other function becomes two, which the tape joins.
+
+mod adjoint;
+mod clobber;
+mod mincut;
+mod path;
+mod plan;
+mod recall;
+mod sweep;
+mod tape;
+mod undo;
+
+use crate::flow::{Flow, close_loops};
+use crate::ir::*;
+use crate::linearise::Linearised;
+use crate::memory::{Graph, Regions};
+use crate::{Derivative, Taped};
+use clobber::Clobbers;
+use cranelift_entity::SecondaryMap;
+
+/// The function that holds each differentiated function's reverse sweep.
+type Reversals = SecondaryMap<FunctionId, Option<FunctionId>>;
+
+pub fn transpose(mut linear: Linearised, graph: &Graph, regions: &Regions) -> Derivative {
+    linear.program.functions.values_mut().for_each(close_loops);
+    let clobbers = Clobbers::new(&linear, graph, regions);
+    let mut program = linear.program;
+    let callees =
+        program.functions.iter().filter(|(_, function)| function.signature.context == Context::Borrowed);
+    let mut reversals = Reversals::new();
+    for (number, (id, _)) in (program.functions.len() as u32..).zip(callees) {
+        reversals[id] = Some(FunctionId::from_u32(number));
+    }
+
+    let mut taped: Vec<Taped> = Vec::new();
+    for id in program.functions.keys() {
+        let function = &mut program.functions[id];
+        if function.signature.context == Context::None {
+            continue;
+        }
+        undo::insert(function, id, &clobbers);
+        let (path, needs) = path::Path::find(function, &reversals);
+        let flow = Flow::new(function);
+        let plan = plan::plan(function, &flow, &needs, clobbers.of(id, function, &flow), path.counters());
+        taped.extend(plan.describe(function, &flow));
+        let layout = tape::Layout::new(function, &flow, &path, &plan);
+        let reversal = sweep::emit(function, &flow, &path, &layout, &linear.tangents, id, &reversals);
+        layout.record(function, &flow, &path);
+        match reversal {
+            sweep::Reversal::Within(Some((end, start))) => function.blocks[end].exit = Exit::Jump(start),
+            sweep::Reversal::Within(None) => {}
+            sweep::Reversal::Apart(reversal) => _ = program.functions.push(*reversal),
+        }
+    }
+    Derivative { program, taped }
+}

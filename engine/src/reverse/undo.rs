@@ -1,0 +1,59 @@
+//! Makes chosen writes reversible, so that the reverse sweep can load again what they overwrote.
+
+use super::clobber::Clobbers;
+use crate::flow::Flow;
+use crate::ir::*;
+
+pub fn insert(function: &mut Function, id: FunctionId, clobbers: &Clobbers) {
+    let flow = Flow::new(function);
+    let undone = super::plan::writes_to_undo(function, &flow, clobbers.of(id, function, &flow));
+    let mut blocks: Vec<Block> = undone.iter().map(|&writer| flow.block_of(writer)).collect();
+    blocks.sort_unstable();
+    blocks.dedup();
+    let builder = &mut Builder::new(function, flow.order[0]);
+    for block in blocks {
+        for value in builder.reopen(block) {
+            if undone.binary_search(&value).is_ok() {
+                make_reversible(builder, value, clobbers.is_visible(&builder.function[value]));
+            } else {
+                builder.place(value);
+            }
+        }
+    }
+}
+
+fn make_reversible(builder: &mut Builder, writer: Value, visible: bool) {
+    let inst = builder.function[writer].clone();
+    builder.location = inst.source.location;
+    // With no region to read, the saved value counts as one that cannot be loaded again.
+    let touch = Touch { reads: None, writes: None, ..inst.touch };
+    let (restore, args) = match inst.op {
+        Op::Store(Access { align, .. }) => {
+            let old = builder.load(inst.args[1], builder.ty(inst.args[0]), align);
+            (Linear::Restore { align, visible }, vec![inst.args[1], builder.touching(old, touch)])
+        }
+        Op::Copy(_) | Op::Fill => {
+            let length = builder.bits(inst.args[2], Type::WORD);
+            let size = builder.tape_size(length, 1);
+            let saved = builder.support(Routine::Push, &[size]);
+            builder.emit(Op::Copy(None), Type::Void, &[saved, inst.args[0], length]);
+            (Linear::RestoreBytes { visible }, vec![inst.args[0], saved, length])
+        }
+        _ => {
+            builder.defer(writer, inst.args[0]);
+            return;
+        }
+    };
+    builder.place(writer);
+    let restore = builder.emit(Op::Linear(restore), Type::Void, &args);
+    builder.touching(restore, touch);
+}
+
+/// Whether the write is followed by its undoing.
+pub fn is_undone(function: &Function, flow: &Flow, writer: Value) -> bool {
+    let insts = &function.blocks[flow.block_of(writer)].insts;
+    let next = insts.get((flow.position(writer) - flow.start_of(flow.block_of(writer))) as usize + 1);
+    next.is_some_and(|&next| {
+        matches!(function[next].op, Op::Linear(Linear::Restore { .. } | Linear::RestoreBytes { .. }))
+    })
+}

@@ -1,0 +1,92 @@
+//! The rule table: each scalar function's partial derivatives, stated once.
+//!
+//! A row serves both modes, every float width, vectors, and calls and intrinsics alike.
+
+mod table;
+mod term;
+
+pub use table::Math;
+pub use term::Partial;
+
+use crate::ir::{Builder, Value};
+use std::cell::RefCell;
+use term::{Emitter, Term};
+
+pub struct Rule {
+    /// The name in C's `math.h` for `double`, or that of an LLVM instruction or intrinsic.
+    pub name: &'static str,
+    /// For each parameter, whether it is an integer.
+    pub integers: &'static [bool],
+    /// Arguments at which the tests check the row.
+    pub samples: &'static [&'static [f64]],
+    /// Emits the partial by one argument, given the arguments and the result.
+    partial: for<'e> fn(usize, &[Term<'e>], Term<'e>) -> Partial,
+}
+
+/// Where the function of a row is implemented.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    Libm,
+    /// Only as an instruction or an intrinsic.
+    Compiler,
+    /// Among the support routines.
+    Support,
+}
+
+impl Math {
+    pub fn home(self) -> Home {
+        use Math::*;
+        match self {
+            fadd | fsub | fmul | fdiv | fneg | fmuladd | powi => Home::Compiler,
+            polygamma | attach | detach => Home::Support,
+            _ => Home::Libm,
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Math> {
+        Math::ALL.iter().copied().find(|math| math.rule().name == name)
+    }
+
+    /// Emits the partial derivative of `result` by its argument number `index`.
+    pub fn partial(self, builder: &mut Builder, result: Value, index: usize) -> Partial {
+        let args = builder.function[result].args.clone();
+        let emitter = Emitter { ty: builder.ty(result), builder: RefCell::new(builder) };
+        let args: Vec<Term> = args.iter().map(|&arg| Term::new(&emitter, arg)).collect();
+        (self.rule().partial)(index, &args, Term::new(&emitter, result))
+    }
+
+    /// Whether the argument can change the result at all, apart from jumps.
+    pub fn depends_on(self, index: usize) -> bool {
+        self.slopes()[index]
+    }
+
+    /// Whether finite arguments of ordinary size can give an infinite or NaN result.
+    pub fn may_blow_up(self) -> bool {
+        use Math::*;
+        !matches!(
+            self,
+            fadd | fsub | fmul | fneg | fma | fmuladd | sin | cos | tanh | atan | erf | fabs | fmax | fmin
+        )
+    }
+
+    /// Whether the result is one of the arguments, so that the other has no effect.
+    pub fn chooses(self) -> bool {
+        use Math::*;
+        matches!(
+            self,
+            fmax | fmin | fmaximum | fminimum | fmaximum_num | fminimum_num | fmaxmag | fminmag | fdim
+        )
+    }
+
+    /// The time that it takes, in eighths of what taping a byte does.
+    pub fn cost(self) -> u64 {
+        use Math::*;
+        match self {
+            fadd | fsub | fmul | fneg | fma | fmuladd | fabs | copysign | fmax | fmin | floor | ceil
+            | trunc => 3,
+            attach | detach => 1,
+            fdiv | sqrt => 24,
+            _ => 320,
+        }
+    }
+}

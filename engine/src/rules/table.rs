@@ -1,0 +1,174 @@
+//! The rows. Irrational constants are computed (`log(2)`), so that they are exact at every width.
+
+use super::term::Term;
+use super::{Partial, Rule};
+
+macro_rules! rules {
+    (@integer) => { false };
+    (@integer int) => { true };
+    ($($name:ident($($arg:ident $(: $int:ident)?),+) -> $result:ident
+        => [$($partial:expr),+], [$([$($sample:expr),+]),+];)+) => {
+        /// A function with a row in the table.
+        #[allow(non_camel_case_types, reason = "the names are those of C and LLVM")]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        pub enum Math { $($name),+ }
+
+        impl Math {
+            pub const ALL: &[Math] = &[$(Math::$name),+];
+
+            #[allow(unused_variables, reason = "a row names its arguments and result whether it needs them or not")]
+            pub fn rule(self) -> &'static Rule {
+                match self {$(
+                    Math::$name => &Rule {
+                        name: stringify!($name),
+                        integers: &[$(rules!(@integer $($int)?)),+],
+                        samples: &[$(&[$($sample),+]),+],
+                        partial: |index, args, $result| {
+                            let &[$($arg),+] = args else { unreachable!("the lifter checks the arity") };
+                            let partials: &[&dyn Fn() -> Partial] = &[$(&|| Partial::from($partial)),+];
+                            partials[index]()
+                        },
+                    },
+                )+}
+            }
+
+            /// For each argument, whether its partial is anything but a plain zero.
+            pub(super) fn slopes(self) -> &'static [bool] {
+                match self {
+                    $(Math::$name => const { &[$(!matches!(stringify!($partial).as_bytes(), b"0.0")),+] },)+
+                }
+            }
+        }
+
+        $(
+            #[allow(dead_code, reason = "any row may use any other")]
+            fn $name<'e>($($arg: Term<'e>),+) -> Term<'e> {
+                Term::apply(Math::$name, &[$($arg),+])
+            }
+        )+
+    };
+}
+
+rules! {
+    // function                one partial per argument                          checked at
+    fadd(x, y) -> r         => [1.0, 1.0],                                       [[0.5, -2.0]];
+    fsub(x, y) -> r         => [1.0, -1.0],                                      [[0.5, -2.0]];
+    fmul(x, y) -> r         => [y, x],                                           [[0.5, -2.0], [0.0, 3.0]];
+    fdiv(x, y) -> r         => [1.0 / y, -r * (1.0 / y)],                        [[0.5, -2.0], [0.0, 3.0]];
+    fneg(x) -> r            => [-1.0],                                           [[0.5]];
+    fma(x, y, z) -> r       => [y, x, 1.0],                                      [[0.5, -2.0, 0.25]];
+    fmuladd(x, y, z) -> r   => [y, x, 1.0],                                      [[0.5, -2.0, 0.25]];
+
+    sqrt(x) -> r            => [x.equals(0.0).pick(0.0, 0.5 / r)],               [[0.3], [4.0]];
+    cbrt(x) -> r            => [1.0 / (3.0 * r * r)],                            [[-2.0], [0.6]];
+    hypot(x, y) -> r        => [share(x, r), share(y, r)],                       [[3.0, 4.0], [-0.5, 2.0]];
+    pow(x, y) -> r          => [by_base(x, y), by_exponent(x, r)],               [[1.5, 2.5], [0.7, -1.0], [2.0, 0.0]];
+    powi(x, n: int) -> r    => [times(n.real(), powi(x, n.step(-1))), 0.0],      [[-1.5, 3.0], [0.0, 0.0], [0.5, -2.0]];
+
+    exp(x) -> r             => [r],                                              [[-2.0], [1.3]];
+    exp2(x) -> r            => [r * log(x.number(2.0))],                         [[-2.0], [1.3]];
+    exp10(x) -> r           => [r * log(x.number(10.0))],                        [[-1.0], [0.3]];
+    expm1(x) -> r           => [exp(x)],                                         [[-2.0], [0.0], [1.3]];
+    log(x) -> r             => [1.0 / x],                                        [[0.4], [3.0]];
+    log2(x) -> r            => [1.0 / (x * log(x.number(2.0)))],                 [[0.4], [3.0]];
+    log10(x) -> r           => [1.0 / (x * log(x.number(10.0)))],                [[0.4], [3.0]];
+    log1p(x) -> r           => [1.0 / (1.0 + x)],                                [[-0.4], [0.0], [3.0]];
+
+    sin(x) -> r             => [cos(x)],                                         [[-2.0], [0.0], [0.7]];
+    cos(x) -> r             => [-sin(x)],                                        [[-2.0], [0.0], [0.7]];
+    tan(x) -> r             => [1.0 + r * r],                                    [[-0.9], [0.0], [0.7]];
+    asin(x) -> r            => [1.0 / sqrt((1.0 - x) * (1.0 + x))],              [[-0.6], [0.2]];
+    acos(x) -> r            => [-1.0 / sqrt((1.0 - x) * (1.0 + x))],             [[-0.6], [0.2]];
+    atan(x) -> r            => [1.0 / (1.0 + x * x)],                            [[-2.0], [0.2]];
+    atan2(y, x) -> r        => [over_square(x, y), -over_square(y, x)],          [[3.0, 4.0], [-0.5, -2.0], [1.0, 0.0]];
+    sinh(x) -> r            => [cosh(x)],                                        [[-2.0], [0.3]];
+    cosh(x) -> r            => [sinh(x)],                                        [[-2.0], [0.3]];
+    tanh(x) -> r            => [1.0 - r * r],                                    [[-2.0], [0.0], [0.3]];
+    asinh(x) -> r           => [1.0 / hypot(x, x.number(1.0))],                  [[-2.0], [0.3]];
+    acosh(x) -> r           => [1.0 / (sqrt(x - 1.0) * sqrt(x + 1.0))],          [[1.5], [4.0]];
+    atanh(x) -> r           => [1.0 / ((1.0 - x) * (1.0 + x))],                  [[-0.6], [0.2]];
+
+    erf(x) -> r             => [bell(x)],                                        [[-1.2], [0.0], [0.4]];
+    erfc(x) -> r            => [-bell(x)],                                       [[-1.2], [0.0], [0.4]];
+    tgamma(x) -> r          => [r * polygamma(x.int(0), x)],                     [[-1.5], [0.8], [3.5]];
+    lgamma(x) -> r          => [polygamma(x.int(0), x)],                         [[-1.5], [0.8], [25.0]];
+    polygamma(n: int, x) -> r => [0.0, polygamma(n.step(1), x)],                 [[0.0, 0.8], [0.0, -1.4], [1.0, 2.5]];
+    j0(x) -> r              => [-j1(x)],                                         [[-2.0], [0.0], [1.3]];
+    j1(x) -> r              => [0.5 * (j0(x) - jn(x.int(2), x))],                [[-2.0], [0.0], [1.3]];
+    jn(n: int, x) -> r      => [0.0, 0.5 * (jn(n.step(-1), x) - jn(n.step(1), x))], [[3.0, 2.0], [0.0, 1.3], [-2.0, 0.5]];
+    y0(x) -> r              => [-y1(x)],                                         [[0.9], [4.0]];
+    y1(x) -> r              => [y0(x) - r / x],                                  [[0.9], [4.0]];
+    yn(n: int, x) -> r      => [0.0, 0.5 * (yn(n.step(-1), x) - yn(n.step(1), x))], [[3.0, 3.0], [0.0, 1.3]];
+
+    fabs(x) -> r            => [x.below(0.0).pick(-1.0, 1.0)],                   [[-2.0], [0.3]];
+    copysign(x, y) -> r     => [sign(x) * sign(y), 0.0],                         [[-2.0, 1.0], [0.3, -1.0], [-0.5, -1.0]];
+    fdim(x, y) -> r         => [y.below(x), y.below(x).pick(-1.0, 0.0)],         [[2.0, 0.5], [0.5, 2.0]];
+    fmax(x, y) -> r         => [r.equals(x), r.differs(x)],                      [[2.0, 0.5], [-0.5, 2.0]];
+    fmin(x, y) -> r         => [r.equals(x), r.differs(x)],                      [[2.0, 0.5], [-0.5, 2.0]];
+    fmaximum(x, y) -> r     => [r.equals(x), r.differs(x)],                      [[2.0, 0.5], [-0.5, 2.0]];
+    fminimum(x, y) -> r     => [r.equals(x), r.differs(x)],                      [[2.0, 0.5], [-0.5, 2.0]];
+    fmaximum_num(x, y) -> r => [r.equals(x), r.differs(x)],                      [[2.0, 0.5], [-0.5, 2.0]];
+    fminimum_num(x, y) -> r => [r.equals(x), r.differs(x)],                      [[2.0, 0.5], [-0.5, 2.0]];
+    fmaxmag(x, y) -> r      => [r.equals(x), r.differs(x)],                      [[-2.0, 0.5], [-0.5, 2.0]];
+    fminmag(x, y) -> r      => [r.equals(x), r.differs(x)],                      [[-2.0, 0.5], [-0.5, 2.0]];
+
+    fmod(x, y) -> r         => [1.0, -round((x - r) / y)],                       [[5.5, 2.0], [-5.5, 2.0], [0.5, -2.0]];
+    remainder(x, y) -> r    => [1.0, -round((x - r) / y)],                       [[5.5, 2.0], [-4.5, 2.0]];
+    ldexp(x, n: int) -> r   => [ldexp(x.number(1.0), n), 0.0],                   [[0.7, 3.0], [0.0, -2.0]];
+    scalbn(x, n: int) -> r  => [scalbn(x.number(1.0), n), 0.0],                  [[0.7, 3.0], [0.0, -2.0]];
+    scalbln(x, n: int) -> r => [scalbln(x.number(1.0), n), 0.0],                 [[0.7, 3.0], [0.0, -2.0]];
+    significand(x) -> r     => [r / x],                                          [[5.0], [-0.7]];
+    nextafter(x, y) -> r    => [1.0, 0.0],                                       [[0.7, 3.0]];
+    nextup(x) -> r          => [1.0],                                            [[0.7]];
+    nextdown(x) -> r        => [1.0],                                            [[0.7]];
+
+    floor(x) -> r           => [0.0],                                            [[2.3]];
+    ceil(x) -> r            => [0.0],                                            [[2.3]];
+    trunc(x) -> r           => [0.0],                                            [[-2.3]];
+    round(x) -> r           => [0.0],                                            [[2.3]];
+    roundeven(x) -> r       => [0.0],                                            [[2.3]];
+    rint(x) -> r            => [0.0],                                            [[2.3]];
+    nearbyint(x) -> r       => [0.0],                                            [[2.3]];
+    logb(x) -> r            => [0.0],                                            [[2.6]];
+
+    // For models of library functions: `attach` has the value of `x` and the derivative of `y`,
+    // which must be equal to it but for rounding. `detach` is `x`, held constant.
+    attach(x, y) -> r       => [0.0, 1.0],                                       [[0.7, 0.7]];
+    detach(x) -> r          => [0.0],                                            [[0.7]];
+}
+
+fn sign(x: Term) -> Term {
+    copysign(x.number(1.0), x)
+}
+
+/// `x / length`, and zero at the origin, as for `sqrt`.
+fn share<'e>(x: Term<'e>, length: Term<'e>) -> Term<'e> {
+    length.equals(0.0).pick(0.0, x / length)
+}
+
+/// A product that is zero where the exponent is, whatever the power.
+fn times<'e>(exponent: Term<'e>, power: Term<'e>) -> Term<'e> {
+    exponent.equals(0.0).pick(0.0, exponent * power)
+}
+
+/// Zero to the power of zero is the one place where the plain formula gives NaN. Elsewhere it must
+/// stay, or its own derivative by the exponent would be lost.
+fn by_base<'e>(x: Term<'e>, y: Term<'e>) -> Term<'e> {
+    let power = pow(x, y - 1.0);
+    x.equals(0.0).pick(times(y, power), y * power)
+}
+
+fn by_exponent<'e>(x: Term<'e>, power: Term<'e>) -> Term<'e> {
+    x.equals(0.0).pick(0.0, power * log(x))
+}
+
+/// `x / (x² + y²)`, scaled so that the squares neither overflow nor vanish.
+fn over_square<'e>(x: Term<'e>, y: Term<'e>) -> Term<'e> {
+    let scale = 1.0 / fmax(fabs(x), fabs(y));
+    let (x, y) = (x * scale, y * scale);
+    x * scale / (x * x + y * y)
+}
+
+fn bell(x: Term) -> Term {
+    exp(-(x * x)) * (1.0 / sqrt(atan(x.number(1.0))))
+}

@@ -1,0 +1,74 @@
+//! The arithmetic of derivatives as ordinary instructions, which both modes share.
+
+use crate::ir::*;
+use crate::rules::Math;
+
+pub const PIECES_COLLIDE: &str = "the bytes of an active value were split up and then used more than once; \
+                                  copy whole values, or use memcpy";
+
+pub fn add(builder: &mut Builder, left: Value, right: Value) -> Value {
+    let ty = builder.ty(left);
+    if ty.float_kind().is_some() {
+        return builder.emit(Op::Relaxed(Math::fadd), ty, &[left, right]);
+    }
+    let message = builder.message(PIECES_COLLIDE);
+    let [left, right] = [left, right].map(|piece| builder.bits(piece, Type::WORD));
+    let merged = builder.support(Routine::MergePieces, &[left, right, message]);
+    builder.bits(merged, ty)
+}
+
+pub fn scale(builder: &mut Builder, derivative: Value, factor: Value, guarded: bool) -> Value {
+    let ty = builder.ty(derivative);
+    // Guarding the factor rather than the product lets the product fuse with the sum that follows.
+    let factor = if guarded {
+        let (nothing, zero) = (builder.is_zero(derivative), builder.zero(ty.clone()));
+        builder.select(nothing, zero, factor)
+    } else {
+        factor
+    };
+    builder.emit(Op::Relaxed(Math::fmul), ty, &[derivative, factor])
+}
+
+/// A scalar in every lane of `ty`.
+pub fn splat(builder: &mut Builder, scalar: Value, ty: &Type) -> Value {
+    if builder.ty(scalar) == *ty {
+        return scalar;
+    }
+    let size = ty.element().size();
+    let moves: Vec<_> =
+        (0..ty.lanes()).map(|lane| Move { operand: 0, from: 0, to: u64::from(lane) * size, size }).collect();
+    rearrange(builder, &[scalar], &moves, ty)
+}
+
+/// A `ty` whose bytes come from the operands, and are zero where no move fills them.
+pub fn rearrange(builder: &mut Builder, operands: &[Value], moves: &[Move], ty: &Type) -> Value {
+    let operand = |step: &Move| operands[step.operand as usize];
+    if let [only] = moves
+        && only.size == ty.size()
+    {
+        return builder.bytes_of(operand(only), only.from, ty.clone());
+    }
+    let (element, width) = (ty.element(), ty.element().size());
+    if ty.lanes() > 1
+        && moves.iter().all(|step| step.to.is_multiple_of(width) && step.size.is_multiple_of(width))
+    {
+        let mut vector = builder.zero(ty.clone());
+        for step in moves {
+            for offset in (0..step.size).step_by(width as usize) {
+                let scalar = builder.bytes_of(operand(step), step.from + offset, element.clone());
+                let lane = builder.word((step.to + offset) / width);
+                vector = builder.emit(Op::InsertLane, ty.clone(), &[vector, scalar, lane]);
+            }
+        }
+        return vector;
+    }
+    let wide = Type::of_bytes(ty.size());
+    let mut all = builder.zero(wide.clone());
+    for step in moves {
+        let piece = builder.bytes_of(operand(step), step.from, Type::of_bytes(step.size));
+        let piece = builder.bits(piece, wide.clone());
+        let piece = builder.integer_by(IntegerOp::ShiftLeft, piece, 8 * step.to);
+        all = builder.integer(IntegerOp::Or, all, piece);
+    }
+    builder.bits(all, ty.clone())
+}
