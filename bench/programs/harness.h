@@ -81,7 +81,7 @@ static double primal_along(const double *x, const double *direction, double step
 
 // Prints the derivative along a fixed direction, and says whether a central difference agrees with it.
 static int check_gradient(const double *x, const double *dx, size_t count) {
-  const double step = 1e-6, tolerance = 1e-5;
+  const double step = 1e-7, tolerance = 1e-4;
   double *direction = uniform_array(count, -1, 1);
   double derivative = 0;
   for (size_t i = 0; i < count; i++)

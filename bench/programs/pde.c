@@ -22,8 +22,8 @@ static void step(double *next_u, double *next_v, const double *u, const double *
 
 static double misfit(const double *initial, const double *observed, int n, int steps) {
   int cells = n * n;
-  double *current = malloc(2 * cells * sizeof(double));
-  double *next = malloc(2 * cells * sizeof(double));
+  double *buffers = malloc(4 * cells * sizeof(double));
+  double *current = buffers, *next = buffers + 2 * cells;
   memcpy(current, initial, 2 * cells * sizeof(double));
   memcpy(next, initial, 2 * cells * sizeof(double));
 
@@ -39,8 +39,7 @@ static double misfit(const double *initial, const double *observed, int n, int s
     double error = current[i] - observed[i];
     sum += error * error;
   }
-  free(next);
-  free(current);
+  free(buffers);
   return 0.5 * sum;
 }
 
