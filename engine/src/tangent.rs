@@ -18,15 +18,8 @@ pub fn add(builder: &mut Builder, left: Value, right: Value) -> Value {
 }
 
 pub fn scale(builder: &mut Builder, derivative: Value, factor: Value, guarded: bool) -> Value {
-    let ty = builder.ty(derivative);
-    // Guarding the factor rather than the product lets the product fuse with the sum that follows.
-    let factor = if guarded {
-        let (nothing, zero) = (builder.is_zero(derivative), builder.zero(ty.clone()));
-        builder.select(nothing, zero, factor)
-    } else {
-        factor
-    };
-    builder.emit(Op::Relaxed(Math::fmul), ty, &[derivative, factor])
+    let product = if guarded { Op::Math(Math::guarded_product) } else { Op::Relaxed(Math::fmul) };
+    builder.emit(product, builder.ty(derivative), &[derivative, factor])
 }
 
 /// A scalar in every lane of `ty`.

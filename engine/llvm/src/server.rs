@@ -13,8 +13,8 @@ use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::{Derivative, ir};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Removes the variables and the dead work that the engine leaves, whatever the user's level.
-const CLEAN_UP: &str = "mem2reg,adce,simplifycfg";
+/// Removes the dead work that the engine leaves, whatever the user's level.
+const CLEAN_UP: &str = "adce,simplifycfg";
 /// How many wrappers may lie around a request, and how large a helper within one may be.
 const DEEPEST_WRAPPER: usize = 8;
 const LARGEST_HELPER: usize = 80;

@@ -1,6 +1,6 @@
 //! The support routines and library models of `support/`, as functions of the user's module.
 
-use crate::binding::{Linkage, Module, Value};
+use crate::binding::{Builder, Linkage, Module, Opcode, Type, Value};
 use rustc_hash::FxHashSet;
 
 const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
@@ -33,6 +33,29 @@ impl Support {
             .unwrap_or_else(|| panic!("there is no support routine `{name}`"))
     }
 
+    /// The mark for a product that is zero wherever its first operand is.
+    pub fn guarded_product(&self, ty: Type) -> Value {
+        let name = format!("{PREFIX}guarded_product.{}", ty.zero().print());
+        self.module.function(&name).unwrap_or_else(|| {
+            let mark = self.module.add_function(&name, ty.function(&[ty, ty]), Linkage::LLVMExternalLinkage);
+            mark.attributes().add(&["memory", "nounwind", "willreturn", "speculatable"]);
+            mark
+        })
+    }
+
+    /// Puts ordinary code in place of the calls that only the engine understands.
+    fn expand_marks(&self) {
+        for function in self.module.functions() {
+            let is = |mark: &str| function.name().strip_prefix(PREFIX).is_some_and(|name| name.starts_with(mark));
+            let is_product = is("guarded_product");
+            for call in if is_product || is("attach") || is("detach") { function.users() } else { Vec::new() } {
+                let (builder, first) = (Builder::before(self.module, call), call.operand(0));
+                call.replace_with(if is_product { guard(&builder, first, call.operand(1)) } else { first });
+                call.erase_call();
+            }
+        }
+    }
+
     /// What stands for a library function within differentiated code.
     pub fn model_of(&self, call: Value, function: Value) -> Option<Value> {
         let model = self.module.function(&format!("{PREFIX}model_{}", function.name()))?;
@@ -41,15 +64,7 @@ impl Support {
 
     /// Removes the marks that only the engine reads, and all of ours that nothing uses.
     pub fn finish(self) {
-        let is_mark = |function: &Value| {
-            ["attach", "detach"]
-                .iter()
-                .any(|name| function.name().strip_prefix(PREFIX).is_some_and(|rest| rest.starts_with(name)))
-        };
-        for call in self.module.functions().filter(is_mark).flat_map(Value::users) {
-            call.replace_with(call.operand(0));
-            call.erase();
-        }
+        self.expand_marks();
         let is_ours = |global: &Value| !global.name().is_empty() && !self.original.contains(&*global.name());
         let mut ours: Vec<Value> =
             self.module.functions().chain(self.module.variables()).filter(is_ours).collect();
@@ -83,4 +98,11 @@ impl Support {
             }
         }
     }
+}
+
+/// Guarding the factor rather than the product lets the product fuse with the sum that follows.
+fn guard(builder: &Builder, derivative: Value, factor: Value) -> Value {
+    let zero = derivative.ty().zero();
+    let is_zero = builder.compare_floats(llvm_sys::LLVMRealPredicate::LLVMRealOEQ, derivative, zero);
+    crate::lower::relax(builder.binary(Opcode::LLVMFMul, derivative, builder.select(is_zero, zero, factor)))
 }

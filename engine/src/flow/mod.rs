@@ -49,7 +49,8 @@ pub struct Flow {
     returning: EntitySet<Block>,
     /// Where each instruction stands. Floating values have position 0, in the entry.
     places: SecondaryMap<Value, Option<(Block, u32)>>,
-    starts: SecondaryMap<Block, u32>,
+    /// Each block's index in `order`, and the position of its first instruction.
+    starts: SecondaryMap<Block, (usize, u32)>,
 }
 
 impl Flow {
@@ -101,7 +102,7 @@ impl Flow {
             let block = component.blocks[0];
             self.order.push(block);
             self.scope_of[block] = scope;
-            self.starts[block] = *next;
+            self.starts[block] = (self.order.len() - 1, *next);
             for &value in &function.blocks[block].insts {
                 self.places[value] = Some((block, *next));
                 *next += 1;
@@ -131,7 +132,11 @@ impl Flow {
 
     /// The position of the block's first instruction.
     pub fn start_of(&self, block: Block) -> u32 {
-        self.starts[block]
+        self.starts[block].1
+    }
+
+    pub fn index_of(&self, block: Block) -> usize {
+        self.starts[block].0
     }
 
     pub fn scope(&self, value: Value) -> Scope {

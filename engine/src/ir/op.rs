@@ -11,7 +11,8 @@ pub enum Op {
     /// Stands in no block, like constants and variables.
     Parameter(u32),
     Constant(Constant),
-    /// The address of a zeroed slot in the frame, which the host promotes to a register.
+    /// A place for loads and stores while the reverse sweep is built; the host never sees one. It starts
+    /// at zero in each iteration of the innermost loop that holds all its accesses.
     Variable(Type),
 
     /// [one value for each listed predecessor]
@@ -23,7 +24,7 @@ pub enum Op {
 
     /// [arguments] Float arithmetic, or a function of the rule table.
     Math(Math),
-    /// [left, right] A sum or product of derivatives, which may be reassociated and fused.
+    /// [left, right] A sum or a product of derivatives. Sums may be reassociated, and the two fused.
     Relaxed(Math),
     /// [left, right]
     Integer(IntegerOp),

@@ -4,7 +4,7 @@
 //! adjoints are plain values; those that cross blocks are summed in variables.
 
 use super::sweep::Sweep;
-use crate::flow::Flow;
+use crate::flow::{Flow, Scope};
 use crate::ir::*;
 use crate::linearise::TangentSignature;
 use crate::tangent;
@@ -107,6 +107,14 @@ impl Sweep<'_> {
             self.accumulate(self.builder.function[phi].incoming_from(predecessor), adjoint);
         }
         self.flush();
+    }
+
+    /// Mentions, before a loop, the variables that one iteration hands to the next, so that they last.
+    pub fn carry_adjoints_around(&mut self, scope: Scope) {
+        let (function, data) = (&*self.builder.function, &self.flow.scopes[scope]);
+        let handed_on = function.phis(data.header).map(|phi| function[phi].incoming_from(data.latch));
+        let variables: Vec<Value> = handed_on.filter_map(|tangent| self.adjoints.variables[tangent]).collect();
+        variables.into_iter().for_each(|variable| _ = self.builder.get(variable));
     }
 
     pub fn adjoints_of_parameters(&self) -> Vec<Value> {

@@ -12,6 +12,7 @@ mod clobber;
 mod mincut;
 mod path;
 mod plan;
+mod promote;
 mod recall;
 mod sweep;
 mod tape;
@@ -59,5 +60,6 @@ pub fn transpose(mut linear: Linearised, graph: &Graph, regions: &Regions) -> De
             sweep::Reversal::Apart(reversal) => _ = program.functions.push(*reversal),
         }
     }
+    program.functions.values_mut().for_each(promote::promote);
     Derivative { program, taped }
 }

@@ -227,6 +227,7 @@ impl Sweep<'_> {
                 }
             };
             sweep.builder.set(next_index, last);
+            sweep.carry_adjoints_around(scope);
             sweep.builder.finish(Exit::Jump(top));
             last
         });

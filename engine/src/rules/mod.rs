@@ -38,7 +38,7 @@ impl Math {
         use Math::*;
         match self {
             fadd | fsub | fmul | fdiv | fneg | fmuladd | powi => Home::Compiler,
-            polygamma | attach | detach => Home::Support,
+            polygamma | guarded_product | attach | detach => Home::Support,
             _ => Home::Libm,
         }
     }
@@ -82,7 +82,7 @@ impl Math {
     pub fn cost(self) -> u64 {
         use Math::*;
         match self {
-            fadd | fsub | fmul | fneg | fma | fmuladd | fabs | copysign | fmax | fmin | floor | ceil
+            fadd | fsub | fmul | guarded_product | fneg | fma | fmuladd | fabs | copysign | fmax | fmin | floor | ceil
             | trunc => 3,
             attach | detach => 1,
             fdiv | sqrt => 24,

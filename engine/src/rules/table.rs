@@ -131,6 +131,9 @@ rules! {
     nearbyint(x) -> r       => [0.0],                                            [[2.3]];
     logb(x) -> r            => [0.0],                                            [[2.6]];
 
+    // Zero if `x` is, whatever `y` is. As a plain test of `x` it would have the wrong derivative there.
+    guarded_product(x, y) -> r => [y, x],                                        [[0.5, -2.0], [0.0, 3.0]];
+
     // For models of library functions: `attach` has the value of `x` and the derivative of `y`,
     // which must be equal to it but for rounding. `detach` is `x`, held constant.
     attach(x, y) -> r       => [0.0, 1.0],                                       [[0.7, 0.7]];

@@ -52,7 +52,8 @@ pub fn classify(call: Value, annotations: &Annotations) -> Callee {
     } else if let Some(intrinsic) = name.strip_prefix("llvm.") {
         return classify_intrinsic(call, intrinsic);
     } else if let Some(own) = name.strip_prefix(PREFIX) {
-        return match libm_function(call, own.split('.').next().unwrap_or(own), true) {
+        let own = own.split('.').next().unwrap_or(own);
+        return match row(call, own).or_else(|| libm_function(call, own, true)) {
             Some(math) => Callee::Math(math),
             None if own.starts_with("model_") => Callee::Body,
             None if own.starts_with("exact_") => Callee::External(Behaviour::Arithmetic),

@@ -76,7 +76,7 @@ impl Lowerer<'_> {
         match &inst.op {
             Op::Identity => args[0],
             Op::Math(math) => self.math(*math, ty, args),
-            Op::Relaxed(math) => self.relaxed(*math, ty, args),
+            Op::Relaxed(math) => relax(self.math(*math, ty, args)),
             Op::Integer(op) => builder.binary(integer_opcode(*op), args[0], args[1]),
             Op::Compare(predicate) => {
                 let (real, int) = match predicate {

@@ -26,6 +26,7 @@ impl Lowerer<'_> {
             fmul => return binary(Opcode::LLVMFMul),
             fdiv => return binary(Opcode::LLVMFDiv),
             fneg => return self.builder.negate(args[0]),
+            guarded_product => return self.builder.call(self.support.guarded_product(ty), args),
             fmax => "maxnum",
             sqrt | sin | cos | sinh | cosh | atan | exp | log | pow | powi | ldexp | fabs | copysign
             | round => math.rule().name,
@@ -60,16 +61,14 @@ impl Lowerer<'_> {
         call.attributes().add(&["memory", "nounwind", "willreturn"]);
         builder.float_cast(call, ty)
     }
+}
 
-    /// Sums of derivatives may be taken in any order, and the sign of their zeros means nothing.
-    pub(super) fn relaxed(&self, math: Math, ty: Type, args: &[Value]) -> Value {
-        let result = self.math(math, ty, args);
-        let reorder = if math == Math::fadd { llvm_sys::LLVMFastMathAllowReassoc } else { 0 };
-        if result.is_instruction() {
-            result.set_fast_math(
-                reorder | llvm_sys::LLVMFastMathNoSignedZeros | llvm_sys::LLVMFastMathAllowContract,
-            );
-        }
-        result
+/// Sums of derivatives may be taken in any order and fused with products, and the sign of their zeros
+/// means nothing.
+pub fn relax(result: Value) -> Value {
+    let reorder = if result.is(Opcode::LLVMFAdd) { llvm_sys::LLVMFastMathAllowReassoc } else { 0 };
+    if result.is_instruction() {
+        result.set_fast_math(reorder | llvm_sys::LLVMFastMathNoSignedZeros | llvm_sys::LLVMFastMathAllowContract);
     }
+    result
 }

@@ -7,7 +7,7 @@ mod aliases;
 mod instruction;
 mod math;
 
-pub use math::libm_suffix;
+pub use math::{libm_suffix, relax};
 
 use crate::binding::{Block, Builder, Linkage, Location, Opcode, Type, Value};
 use crate::handles::Handles;
@@ -181,12 +181,6 @@ impl Lowerer<'_> {
         let (inst, ty) = (&self.source[value], self.ty(value));
         let lowered = match &inst.op {
             Op::Parameter(index) => self.function.parameter(*index),
-            Op::Variable(content) => {
-                let content = self.handles.lower_type(content);
-                let variable = self.prologue.alloca(content);
-                self.prologue.store(content.zero(), variable);
-                variable
-            }
             Op::Constant(Constant::Zero) => ty.zero(),
             Op::Constant(Constant::Undefined) => ty.undefined(),
             Op::Constant(Constant::Int(number)) => ty.int(*number),
