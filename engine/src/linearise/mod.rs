@@ -11,6 +11,7 @@
 mod calls;
 mod copies;
 mod memory;
+mod sharing;
 mod storage;
 mod values;
 
@@ -69,6 +70,7 @@ pub fn linearise(analysis: &Analysis) -> Result<Linearised, Vec<(Site, Reason)>>
                 singular: EntitySet::new(),
             };
             lineariser.run(&mut faults);
+            sharing::share_partials(function);
         }
     }
     let tangents =

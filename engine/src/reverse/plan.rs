@@ -323,8 +323,12 @@ impl Plan {
                 ref op if op.is_pure() => "that is cheaper than recomputing it",
                 _ => "it cannot be recomputed",
             };
+            let location = match inst.op {
+                Op::Phi(_) | Op::Identity | Op::Parameter(_) => function.blocks[flow.block_of(value)].location,
+                _ => inst.source.location,
+            };
             let is_on_tape = depth > 0 || function.signature.context != Context::Owned;
-            is_on_tape.then(|| Taped { location: inst.source.location, bytes: inst.ty.size(), depth, why })
+            is_on_tape.then(|| Taped { location, bytes: inst.ty.size(), depth, why })
         };
         self.taped.iter().filter_map(describe).collect()
     }
