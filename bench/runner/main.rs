@@ -1,0 +1,108 @@
+//! Times the gradients of the programs in `bench/programs`, optionally against a peer's.
+
+mod program;
+mod table;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use program::{Compiler, Executable, Mode, Timing};
+
+/// A value, or a message for the person who runs the benchmarks.
+type Result<T> = std::result::Result<T, String>;
+
+/// How far apart, relatively, two compilers' derivatives may be. They differ only by rounding.
+const AGREEMENT: f64 = 1e-8;
+
+/// Times each benchmark program and its gradient, checks the gradient, and prints a Markdown table.
+#[derive(Parser)]
+#[command(name = "gradients", bin_name = "cargo bench --bench gradients --")]
+struct Options {
+    /// A compiler to compare with, such as "clang-19 -fplugin=ClangEnzyme-19.so" (split on white space)
+    #[arg(long, value_name = "COMMAND", value_parser = Compiler::from_command_line)]
+    peer: Option<Compiler>,
+
+    /// The compiler to use in place of the enzyme-cc just built
+    #[arg(long, value_name = "PATH")]
+    compiler: Option<PathBuf>,
+
+    /// How many times to run each executable; the fastest counts
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    rounds: u32,
+
+    /// The programs to run [default: all]
+    programs: Vec<String>,
+
+    /// Cargo passes this to every benchmark.
+    #[arg(long = "bench", hide = true)]
+    _bench: bool,
+}
+
+/// The best that one compiler did on one program.
+#[derive(Clone, Copy)]
+struct Score {
+    primal: Timing,
+    gradient: Timing,
+}
+
+/// Everything measured on one program.
+struct Outcome {
+    name: String,
+    ours: Score,
+    peer: Option<Score>,
+}
+
+fn main() -> ExitCode {
+    match run(Options::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(message) => {
+            eprintln!("error: {message}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(options: Options) -> Result<()> {
+    let ours = Compiler::at(options.compiler.unwrap_or_else(|| env!("CARGO_BIN_EXE_enzyme-cc").into()));
+    let compilers: Vec<Compiler> = [ours].into_iter().chain(options.peer).collect();
+    let folder = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
+
+    let mut outcomes = Vec::new();
+    for name in program::select(options.programs)? {
+        eprintln!("timing {name}");
+        let scores = measure(&name, &compilers, options.rounds, folder.path())?;
+        outcomes.push(Outcome { name, ours: scores[0], peer: scores.get(1).copied() });
+    }
+    print!("{}", table::render(&outcomes));
+    Ok(())
+}
+
+/// Scores each compiler on one program. They take turns, so that a busy spell slows them all alike.
+fn measure(name: &str, compilers: &[Compiler], rounds: u32, folder: &Path) -> Result<Vec<Score>> {
+    let executables: Vec<Executable> = compilers
+        .iter()
+        .enumerate()
+        .map(|(index, compiler)| compiler.build(name, folder.join(format!("{name}-{index}"))))
+        .collect::<Result<_>>()?;
+
+    let mut scores = vec![Score { primal: Timing::WORST, gradient: Timing::WORST }; executables.len()];
+    for _ in 0..rounds {
+        for (executable, score) in executables.iter().zip(&mut scores) {
+            score.primal.keep_best(executable.run(Mode::Primal)?.timing()?);
+        }
+        let mut derivatives = Vec::new();
+        for (executable, score) in executables.iter().zip(&mut scores) {
+            let report = executable.run(Mode::Gradient)?;
+            score.gradient.keep_best(report.timing()?);
+            derivatives.push(report.derivative()?);
+        }
+        if let [ours, peer] = derivatives[..]
+            && (ours - peer).abs() > AGREEMENT * peer.abs()
+        {
+            return Err(format!("{name}: the gradients disagree: ours gives {ours}, the peer's {peer}"));
+        }
+    }
+    Ok(scores)
+}

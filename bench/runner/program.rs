@@ -1,0 +1,140 @@
+//! Finding, building and running the benchmark programs. `harness.h` is the other side of the conversation.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fmt, fs};
+
+use crate::Result;
+
+const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/bench/programs");
+const FLAGS: [&str; 3] = ["-O3", "-march=native", "-fno-math-errno"];
+
+/// The names of the programs to run: those wanted, or all if none is.
+pub fn select(wanted: Vec<String>) -> Result<Vec<String>> {
+    let mut known: Vec<String> = fs::read_dir(SOURCES)
+        .map_err(|error| format!("cannot read {SOURCES}: {error}"))?
+        .filter_map(|entry| Some(entry.ok()?.file_name().to_str()?.strip_suffix(".c")?.to_owned()))
+        .collect();
+    known.sort();
+    if let Some(name) = wanted.iter().find(|name| !known.contains(name)) {
+        return Err(format!("there is no program `{name}`; choose from {}", known.join(", ")));
+    }
+    Ok(if wanted.is_empty() { known } else { wanted })
+}
+
+/// A C compiler that understands `__enzyme_autodiff`.
+#[derive(Clone)]
+pub struct Compiler {
+    path: PathBuf,
+    arguments: Vec<String>,
+}
+
+impl Compiler {
+    pub fn at(path: PathBuf) -> Self {
+        Self { path, arguments: Vec::new() }
+    }
+
+    pub fn from_command_line(line: &str) -> Result<Self> {
+        let mut words = line.split_whitespace();
+        let path = words.next().ok_or("the command is empty")?.into();
+        Ok(Self { path, arguments: words.map(String::from).collect() })
+    }
+
+    pub fn build(&self, name: &str, output: PathBuf) -> Result<Executable> {
+        let source = Path::new(SOURCES).join(format!("{name}.c"));
+        let mut command = Command::new(&self.path);
+        command.args(&self.arguments).args(FLAGS).arg(source).args(["-lm", "-o"]).arg(&output);
+        let compiler = self.path.display();
+        stdout_of(command).map_err(|why| format!("cannot build {name} with {compiler}: {why}"))?;
+        Ok(Executable { path: output, label: format!("{name}, built with {compiler}") })
+    }
+}
+
+/// What a program is asked to time.
+#[derive(Clone, Copy)]
+pub enum Mode {
+    Primal,
+    Gradient,
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Primal => "primal",
+            Self::Gradient => "gradient",
+        })
+    }
+}
+
+/// One program, built by one compiler.
+pub struct Executable {
+    path: PathBuf,
+    label: String,
+}
+
+impl Executable {
+    /// Fails if the program does, as when its gradient is wrong.
+    pub fn run(&self, mode: Mode) -> Result<Report> {
+        let mut command = Command::new(&self.path);
+        command.arg(mode.to_string());
+        let origin = format!("the {mode} of {}", self.label);
+        let text = stdout_of(command).map_err(|why| format!("{origin}, failed: {why}"))?;
+        Ok(Report { origin, text })
+    }
+}
+
+/// What one run printed: a name and a number on each line.
+pub struct Report {
+    origin: String,
+    text: String,
+}
+
+impl Report {
+    pub fn timing(&self) -> Result<Timing> {
+        Ok(Timing {
+            fastest_ms: self.number("fastest_ms")?,
+            first_ms: self.number("first_ms")?,
+            peak_mb: self.number("peak_mb")?,
+        })
+    }
+
+    /// The derivative along the harness's fixed direction.
+    pub fn derivative(&self) -> Result<f64> {
+        self.number("derivative")
+    }
+
+    fn number(&self, name: &str) -> Result<f64> {
+        self.text
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.trim().parse().ok())
+            .ok_or_else(|| format!("{}, printed no `{name}`:\n{}", self.origin, self.text))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Timing {
+    pub fastest_ms: f64,
+    /// The first call in a process also pays for the memory that later calls reuse.
+    pub first_ms: f64,
+    pub peak_mb: f64,
+}
+
+impl Timing {
+    pub const WORST: Self =
+        Self { fastest_ms: f64::INFINITY, first_ms: f64::INFINITY, peak_mb: f64::INFINITY };
+
+    pub fn keep_best(&mut self, other: Self) {
+        self.fastest_ms = self.fastest_ms.min(other.fastest_ms);
+        self.first_ms = self.first_ms.min(other.first_ms);
+        self.peak_mb = self.peak_mb.min(other.peak_mb);
+    }
+}
+
+/// What the command prints if it succeeds; otherwise how it ended, and its complaints.
+fn stdout_of(mut command: Command) -> Result<String> {
+    let output = command.output().map_err(|error| error.to_string())?;
+    if !output.status.success() {
+        return Err(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr).trim_end()));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
