@@ -1,0 +1,34 @@
+# Each target first installs what it lacks: see scripts/setup.sh.
+
+CARGO_TARGET_DIR ?= target
+RELEASE := $(CARGO_TARGET_DIR)/release
+C_FOLDERS := engine/llvm/support integration bench tests/rules
+C_FILES = engine/llvm/shim.cpp $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
+
+.PHONY: build demo test bench lint
+.NOTPARALLEL:
+
+build:
+	@scripts/setup.sh
+	cargo build --release
+	ln -sf enzyme-cc "$(RELEASE)/enzyme-c++"
+
+demo: build
+	"$(RELEASE)/enzyme-cc" -O2 integration/examples/predator_prey.c -lm -o "$(RELEASE)/predator_prey"
+	"$(RELEASE)/predator_prey"
+
+test:
+	@scripts/setup.sh test
+	cargo test --release --workspace
+
+# PEER names a compiler with Enzyme, to compare with.
+bench:
+	@scripts/setup.sh
+	cargo bench --bench gradients -- $(if $(PEER),--peer "$(PEER)")
+
+lint:
+	@scripts/setup.sh lint
+	cargo fmt --all --check
+	cargo clippy --release --workspace --all-targets -- -D warnings
+	shellcheck .ci/run scripts/*.sh
+	clang-format-22 --dry-run -Werror $(C_FILES)

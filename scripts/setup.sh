@@ -1,0 +1,73 @@
+#!/bin/sh
+# Installs the system packages that are missing for a job. Usage: setup.sh [build|test|lint]
+set -eu
+
+fail() {
+    printf 'setup: %s\n' "$@" >&2
+    exit 1
+}
+
+has() {
+    command -v "$1" >/dev/null
+}
+
+# Whether what the Debian package provides is here, however it was installed.
+is_present() {
+    case $1 in
+    g++) has cc && has c++ ;;
+    lld-22) has ld.lld-22 || [ -x "$(llvm --bindir)/ld.lld" ] ;;
+    clang-22) [ -x "$(llvm --bindir)/clang" ] ;;
+    llvm-22-dev) [ -f "$(llvm --includedir)/llvm/IR/Module.h" ] ;;
+    libeigen3-dev) [ -d /usr/include/eigen3/Eigen ] ;;
+    libclang-rt-22-dev) find "$(llvm --prefix)"/lib*/clang/22/ -name 'libclang_rt.asan*' 2>/dev/null | grep -q . ;;
+    *) has "$1" ;;
+    esac
+}
+
+# Asks the llvm-config that the build will use. Without one, the answer is a path that does not exist.
+llvm() {
+    for config in "${LLVM_SYS_221_PREFIX:-/nonexistent}/bin/llvm-config" llvm-config-22 llvm-config; do
+        case $("$config" --version 2>/dev/null) in
+        22.*) "$config" "$1" && return ;;
+        esac
+    done
+    echo /nonexistent
+}
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+    has apt-get || fail "install these, which have their Debian names here, and try again: $*" \
+        "if LLVM 22's llvm-config is not on PATH, set LLVM_SYS_221_PREFIX to the folder above its bin"
+    [ "$(id -u)" -eq 0 ] || has sudo || fail "there is no sudo, so run this as root: apt-get install $*"
+    echo "setup: installing with apt-get, as root: $*"
+    as_root apt-get update -qq || echo "setup: not every package list could be updated; trying with those at hand"
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" ||
+        fail "apt-get could not install: $*" "if this release has no LLVM 22, https://apt.llvm.org has packages for it"
+}
+
+has cargo || fail "cargo is not on PATH: install Rust from https://rustup.rs"
+
+# apt brings in the rest: binutils, the C library's headers, and the libraries that LLVM links.
+packages="g++ clang-22 llvm-22-dev lld-22"
+case ${1:-build} in
+build) ;;
+test) packages="$packages libeigen3-dev libclang-rt-22-dev" ;;
+lint)
+    packages="$packages shellcheck clang-format-22"
+    if ! { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1; then
+        has rustup || fail "install rustfmt and clippy for this Rust toolchain"
+        echo "setup: installing with rustup: rustfmt clippy"
+        rustup component add rustfmt clippy
+    fi
+    ;;
+*) fail "usage: $0 [build|test|lint]" ;;
+esac
+
+set --
+for package in $packages; do
+    is_present "$package" || set -- "$@" "$package"
+done
+[ $# -eq 0 ] || install_packages "$@"
