@@ -1,0 +1,79 @@
+//! Errors, clang's and ours: what they say, how they look, and what they leave behind.
+
+use crate::NO_BODY;
+use crate::common::{LEVELS, Scratch};
+
+const ESCAPE: &str = "\x1b[";
+
+#[test]
+fn clangs_own_errors_are_unchanged() {
+    let scratch = Scratch::with(&[("broken.c", "int main(void) { return absent; }\n")]);
+    for arguments in [&["broken.c"][..], &["absent.c"], &["-fnonsense", "broken.c"], &["broken.c", "-o"], &[]]
+    {
+        let (ours, clangs) = (scratch.cc(arguments).is_refused(), scratch.clang(arguments));
+        // Clang starts some messages with the name by which it was called.
+        let [ours, clangs] = [ours, clangs].map(|outcome| outcome.stderr.replace("clang-22:", "clang:"));
+        assert_eq!(ours, clangs, "{arguments:?}");
+    }
+}
+
+#[test]
+fn colour_is_used_on_request_and_not_in_a_pipe() {
+    let scratch = Scratch::with(&[("broken.c", "int x = absent;\n"), ("refused.c", NO_BODY)]);
+    for file in ["broken.c", "refused.c"] {
+        scratch.cc(&["-c", file]).is_refused().omits(ESCAPE);
+        scratch.cc(&["-c", file, "-fcolor-diagnostics", "-fno-color-diagnostics"]).is_refused().omits(ESCAPE);
+        for flag in ["-fcolor-diagnostics", "-fdiagnostics-color=always"] {
+            let refused = scratch.cc(&["-c", file, flag]).is_refused();
+            let mut headings =
+                refused.stderr.lines().filter(|line| line.contains("error: ") || line.contains("note: "));
+            assert!(headings.clone().count() > 0 && headings.all(|line| line.contains(ESCAPE)), "{refused}");
+        }
+    }
+}
+
+#[test]
+fn a_refusal_leaves_no_output() {
+    let scratch = Scratch::with(&[("a.c", NO_BODY)]);
+    for stage in [&[][..], &["-c"], &["-S"], &["-c", "-emit-llvm"], &["-c", "-flto"]] {
+        scratch.cc(&[stage, &["a.c"]].concat()).is_refused().says("a.c:3:");
+        assert_eq!(scratch.files(), ["a.c"], "{stage:?}");
+    }
+}
+
+#[test]
+fn a_refusal_leaves_no_stale_object_for_make_to_trust() {
+    let scratch = Scratch::with(&[("a.c", NO_BODY), ("a.o", "from an earlier build")]);
+    scratch.cc(&["-c", "a.c"]).is_refused();
+    assert_eq!(scratch.files(), ["a.c"]);
+}
+
+#[test]
+fn every_failing_request_is_reported_with_its_calls_and_a_remedy() {
+    let source = "double __enzyme_autodiff(void *, ...);
+        double mystery(double);
+        static double inner(double x) { return mystery(x); }
+        static double outer(double x) { return x * inner(x); }
+        static double first(double *p) { return *p; }
+        static double fine(double x) { return x * x; }
+        double a(double x) { return __enzyme_autodiff((void *)outer, x); }
+        double b(double x) { return __enzyme_autodiff((void *)fine, x); }
+        double c(double *p) { return __enzyme_autodiff((void *)first, p); }
+    ";
+    let scratch = Scratch::with(&[("a.c", source)]);
+    for level in LEVELS {
+        let refused =
+            scratch.cc(&[level, "-c", "a.c"]).is_refused().says("2 errors generated").omits("a.c:8:");
+        for (place, text) in [
+            ("a.c:3:", "error: cannot differentiate `mystery`"),
+            ("a.c:4:", "note: `inner` is called here"),
+            ("a.c:7:", "note: the derivative of `outer` is requested here"),
+            ("a.c:3:", "help: define it"),
+            ("a.c:9:", "shadow"),
+            ("a.c:9:", "help: "),
+        ] {
+            let is_said = refused.stderr.lines().any(|line| line.starts_with(place) && line.contains(text));
+            assert!(is_said, "expected {text:?} at {place}\n{refused}");
+        }
+    }
+}

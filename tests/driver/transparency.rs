@@ -1,0 +1,87 @@
+//! A file without a request is compiled as clang compiles it.
+
+use crate::common::{LEVELS, Scratch};
+
+/// `overwrite` compiles differently with and without strict aliasing.
+const C: &str = "
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+typedef struct { double mass, position[3]; } Body;
+int overwrite(int *i, float *f) { *i = 1; *f = 2; return *i; }
+static inline double square(double x) { return x * x; }
+double energy(const Body *bodies, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    Body body = bodies[i];
+    sum += body.mass * sqrt(square(body.position[0]) + square(body.position[1]));
+  }
+  return sum;
+}
+int classify(const char *text) {
+  switch (toupper(*text)) {
+  case 'A': return strlen(text);
+  case 'B': { char copy[16]; memcpy(copy, text, sizeof copy); return copy[3]; }
+  default: return text[1] ? 4 : 5;
+  }
+}
+";
+
+const CXX: &str = "
+#include <vector>
+struct Shape { virtual ~Shape() = default; virtual double area() const { return 0; } };
+struct Square : Shape { double side = 2; double area() const override { return side * side; } };
+double total(int n) {
+  try {
+    std::vector<Square> squares(n);
+    double sum = 0;
+    for (const Shape &shape : squares)
+      sum += shape.area();
+    return sum;
+  } catch (...) {
+    return -1;
+  }
+}
+";
+
+#[track_caller]
+fn assert_same_objects(file: &str, source: &str, flags: &[&str]) {
+    let scratch = Scratch::with(&[(file, source)]);
+    scratch.cc(&[flags, &["-c", file, "-o", "ours.o"]].concat()).succeeds().is_silent();
+    scratch.clang(&[flags, &["-c", file, "-o", "clangs.o"]].concat()).succeeds();
+    assert!(scratch.bytes("ours.o") == scratch.bytes("clangs.o"), "{file} differs with {flags:?}");
+}
+
+#[test]
+fn optimised_objects_are_identical() {
+    for level in ["-O1", "-O2", "-O3", "-Os"] {
+        assert_same_objects("a.c", C, &[level]);
+        assert_same_objects("a.cpp", CXX, &[level]);
+    }
+    assert_same_objects("a.c", C, &["-O2", "-g"]);
+}
+
+#[test]
+fn objects_are_identical_without_strict_aliasing() {
+    for level in ["-O1", "-O2", "-O3"] {
+        assert_same_objects("a.c", C, &[level, "-fno-strict-aliasing"]);
+        assert_same_objects("a.cpp", CXX, &[level, "-fno-strict-aliasing"]);
+    }
+}
+
+#[test]
+fn the_predefined_macros_are_clangs() {
+    let scratch = Scratch::with(&[("empty.c", ""), ("empty.cpp", "")]);
+    for (level, file) in LEVELS.into_iter().flat_map(|level| [(level, "empty.c"), (level, "empty.cpp")]) {
+        let arguments = [level, "-E", "-dM", file];
+        let ours = scratch.cc(&arguments).succeeds().says("#define __clang__");
+        assert_eq!(ours.stdout, scratch.clang(&arguments).succeeds().stdout, "{file} at {level}");
+    }
+}
+
+#[test]
+fn unoptimised_objects_are_identical() {
+    assert_same_objects("a.c", C, &["-O0"]);
+    // The front end runs as for -O1, where it lets a destructor that only calls its base's be that one.
+    assert_same_objects("a.cpp", CXX, &["-O0", "-Xclang", "-mno-constructor-aliases"]);
+}

@@ -1,0 +1,22 @@
+//! The programs in `integration/examples/` build without warnings and do what they say.
+
+mod common;
+
+use common::{Scratch, in_repository};
+
+fn output_of(example: &str) -> String {
+    let source = in_repository("integration/examples").join(example);
+    let source = source.to_str().expect("the path is UTF-8");
+    Scratch::with(&[]).output_of(&["-O2", "-Wall", "-Wextra", "-Werror", source, "-lm"])
+}
+
+#[test]
+fn the_first_gradient_is_right() {
+    assert_eq!(output_of("first_gradient.c"), "f(3) = 33, f'(3) = 29\n");
+}
+
+#[test]
+fn the_demo_recovers_its_parameters() {
+    let output = output_of("predator_prey.c");
+    assert!(output.ends_with("Every rate is within 2% of the truth.\n"), "{output}");
+}
