@@ -7,6 +7,7 @@ mod diagnostics;
 mod engine_tool;
 mod enzyme_flags;
 mod inputs;
+mod instrumentation;
 mod linking;
 mod options;
 mod response_files;
