@@ -54,7 +54,7 @@ fn check(source: &Path, level: &str) {
     build.args([level, "-I"]).arg(in_repository("tests/programs")).arg(source).args(flags);
     let built = Outcome::of(build.args(["-lm", "-o", "program"]));
     if !errors.is_empty() {
-        errors.iter().fold(built.is_refused(), |outcome, text| outcome.says(text));
+        errors.iter().fold(built.refuses(), |outcome, text| outcome.says(text));
         assert_eq!(scratch.files(), [""; 0], "a refused build left files behind");
         return;
     }

@@ -3,8 +3,15 @@
 use std::fmt::{self, Display, Formatter};
 use std::process::{Command, ExitStatus};
 
-const CRASHES: [&str; 6] =
-    ["PLEASE submit a bug", "Stack dump", "panicked at", "Assertion `", "due to signal", "internal error"];
+const CRASHES: [&str; 7] = [
+    "PLEASE submit a bug",
+    "Stack dump",
+    "panicked at",
+    "Assertion `",
+    "due to signal",
+    "internal error",
+    "error in backend",
+];
 const LINKER_ERRORS: [&str; 3] = ["undefined reference", "undefined symbol", "linker command failed"];
 
 pub struct Outcome {
@@ -34,7 +41,7 @@ impl Outcome {
 
     /// It ended with a diagnostic of its own: it did not crash, nor leave the problem to the linker.
     #[track_caller]
-    pub fn is_refused(self) -> Outcome {
+    pub fn refuses(self) -> Outcome {
         assert_eq!(self.status.code(), Some(1), "expected a refusal\n{self}");
         CRASHES.iter().chain(&LINKER_ERRORS).fold(self.says("error"), |outcome, text| outcome.omits(text))
     }
@@ -53,7 +60,7 @@ impl Outcome {
     }
 
     #[track_caller]
-    pub fn is_silent(self) -> Outcome {
+    pub fn says_nothing(self) -> Outcome {
         assert!(self.stdout.is_empty() && self.stderr.is_empty(), "expected no output\n{self}");
         self
     }

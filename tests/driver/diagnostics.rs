@@ -10,7 +10,7 @@ fn clangs_own_errors_are_unchanged() {
     let scratch = Scratch::with(&[("broken.c", "int main(void) { return absent; }\n")]);
     for arguments in [&["broken.c"][..], &["absent.c"], &["-fnonsense", "broken.c"], &["broken.c", "-o"], &[]]
     {
-        let (ours, clangs) = (scratch.cc(arguments).is_refused(), scratch.clang(arguments));
+        let (ours, clangs) = (scratch.cc(arguments).refuses(), scratch.clang(arguments));
         // Clang starts some messages with the name by which it was called.
         let [ours, clangs] = [ours, clangs].map(|outcome| outcome.stderr.replace("clang-22:", "clang:"));
         assert_eq!(ours, clangs, "{arguments:?}");
@@ -21,10 +21,10 @@ fn clangs_own_errors_are_unchanged() {
 fn colour_is_used_on_request_and_not_in_a_pipe() {
     let scratch = Scratch::with(&[("broken.c", "int x = absent;\n"), ("refused.c", NO_BODY)]);
     for file in ["broken.c", "refused.c"] {
-        scratch.cc(&["-c", file]).is_refused().omits(ESCAPE);
-        scratch.cc(&["-c", file, "-fcolor-diagnostics", "-fno-color-diagnostics"]).is_refused().omits(ESCAPE);
+        scratch.cc(&["-c", file]).refuses().omits(ESCAPE);
+        scratch.cc(&["-c", file, "-fcolor-diagnostics", "-fno-color-diagnostics"]).refuses().omits(ESCAPE);
         for flag in ["-fcolor-diagnostics", "-fdiagnostics-color=always"] {
-            let refused = scratch.cc(&["-c", file, flag]).is_refused();
+            let refused = scratch.cc(&["-c", file, flag]).refuses();
             let mut headings =
                 refused.stderr.lines().filter(|line| line.contains("error: ") || line.contains("note: "));
             assert!(headings.clone().count() > 0 && headings.all(|line| line.contains(ESCAPE)), "{refused}");
@@ -36,7 +36,7 @@ fn colour_is_used_on_request_and_not_in_a_pipe() {
 fn a_refusal_leaves_no_output() {
     let scratch = Scratch::with(&[("a.c", NO_BODY)]);
     for stage in [&[][..], &["-c"], &["-S"], &["-c", "-emit-llvm"], &["-c", "-flto"]] {
-        scratch.cc(&[stage, &["a.c"]].concat()).is_refused().says("a.c:3:");
+        scratch.cc(&[stage, &["a.c"]].concat()).refuses().says("a.c:3:");
         assert_eq!(scratch.files(), ["a.c"], "{stage:?}");
     }
 }
@@ -44,7 +44,7 @@ fn a_refusal_leaves_no_output() {
 #[test]
 fn a_refusal_leaves_no_stale_object_for_make_to_trust() {
     let scratch = Scratch::with(&[("a.c", NO_BODY), ("a.o", "from an earlier build")]);
-    scratch.cc(&["-c", "a.c"]).is_refused();
+    scratch.cc(&["-c", "a.c"]).refuses();
     assert_eq!(scratch.files(), ["a.c"]);
 }
 
@@ -62,8 +62,7 @@ fn every_failing_request_is_reported_with_its_calls_and_a_remedy() {
     ";
     let scratch = Scratch::with(&[("a.c", source)]);
     for level in LEVELS {
-        let refused =
-            scratch.cc(&[level, "-c", "a.c"]).is_refused().says("2 errors generated").omits("a.c:8:");
+        let refused = scratch.cc(&[level, "-c", "a.c"]).refuses().says("2 errors generated").omits("a.c:8:");
         for (place, text) in [
             ("a.c:3:", "error: cannot differentiate `mystery`"),
             ("a.c:4:", "note: `inner` is called here"),
@@ -76,4 +75,14 @@ fn every_failing_request_is_reported_with_its_calls_and_a_remedy() {
             assert!(is_said, "expected {text:?} at {place}\n{refused}");
         }
     }
+}
+
+/// Debug information cuts from a path what it shares with the working folder, and a note must put that back.
+#[test]
+fn notes_name_a_file_outside_the_working_folder_in_full() {
+    let (here, elsewhere) = (Scratch::with(&[]), Scratch::with(&[("a.c", NO_BODY)]));
+    let source = elsewhere.path("a.c").display().to_string();
+    let refused = here.cc(&["-c", &source]).refuses();
+    let mut notes = refused.stderr.lines().filter(|line| line.contains("note: ")).peekable();
+    assert!(notes.peek().is_some() && notes.all(|line| line.starts_with(&source)), "{refused}");
 }

@@ -18,7 +18,7 @@ fn its_plugins_need_not_exist() {
 
 #[test]
 fn other_plugins_still_reach_clang() {
-    with_cube().cc(&["-fplugin=/absent/Other.so", "-c", "cube.c"]).is_refused().says("/absent/Other.so");
+    with_cube().cc(&["-fplugin=/absent/Other.so", "-c", "cube.c"]).refuses().says("/absent/Other.so");
 }
 
 #[test]
@@ -26,7 +26,7 @@ fn its_workarounds_change_nothing() {
     let scratch = with_cube();
     scratch.cc(&["-c", "cube.c", "-o", "plain.o"]).succeeds();
     let knobs = ["-mllvm", "-enzyme-loose-types", "-mllvm", "-enzyme-max-type-depth=9"];
-    scratch.cc(&[&knobs[..], &["-c", "cube.c"]].concat()).succeeds().is_silent();
+    scratch.cc(&[&knobs[..], &["-c", "cube.c"]].concat()).succeeds().says_nothing();
     assert!(scratch.bytes("cube.o") == scratch.bytes("plain.o"), "the objects differ");
 }
 
@@ -53,7 +53,7 @@ fn strong_zero_reaches_the_engine() {
 #[test]
 fn functions_without_a_body_can_be_declared_inactive() {
     let scratch = Scratch::with(&[("a.c", NO_BODY)]);
-    scratch.cc(&["-c", "a.c"]).is_refused();
+    scratch.cc(&["-c", "a.c"]).refuses();
     scratch.cc(&["-c", "a.c", "-mllvm", "-enzyme-emptyfn-inactive"]).succeeds();
 }
 

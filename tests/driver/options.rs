@@ -26,8 +26,8 @@ fn the_help_lists_our_options() {
 #[test]
 fn an_unknown_option_of_ours_is_refused() {
     let scratch = with_cube();
-    scratch.cc(&["--enzyme-x", "cube.c"]).is_refused().says("--enzyme-x");
-    scratch.cc(&["--enzyme-strong-zeor", "cube.c"]).is_refused().says("--enzyme-strong-zero");
+    scratch.cc(&["--enzyme-x", "cube.c"]).refuses().says("--enzyme-x");
+    scratch.cc(&["--enzyme-strong-zeor", "cube.c"]).refuses().says("--enzyme-strong-zero");
     assert_eq!(scratch.files(), ["cube.c"]);
 }
 
@@ -57,6 +57,6 @@ fn remarks_say_what_is_taped_and_where_and_why() {
     for level in ["-O0", "-O2"] {
         let remarks = scratch.cc(&[level, "-Rpass=enzyme", "-c", "square.c"]).succeeds();
         remarks.says("square.c:4:").says("remark: taping 8 bytes").says("overwritten");
-        scratch.cc(&[level, "-c", "square.c"]).succeeds().is_silent();
+        scratch.cc(&[level, "-c", "square.c"]).succeeds().says_nothing();
     }
 }

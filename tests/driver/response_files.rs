@@ -16,12 +16,12 @@ fn they_nest_and_quote_and_may_hold_our_flags() {
 #[test]
 fn one_that_includes_itself_is_refused() {
     let scratch = Scratch::with(&[("first", "-c @second"), ("second", "@./first")]);
-    scratch.cc(&["@first"]).is_refused().says("first includes itself");
+    scratch.cc(&["@first"]).refuses().says("first includes itself");
 }
 
 #[test]
 fn a_missing_one_is_reported() {
-    with_cube().cc(&["cube.c", "@absent"]).is_refused().says("@absent");
+    with_cube().cc(&["cube.c", "@absent"]).refuses().says("@absent");
 }
 
 /// Linux takes at most 6 MiB of arguments, however large the stack may grow.

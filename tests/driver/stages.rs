@@ -6,7 +6,7 @@ use crate::{SLOPE, with_cube};
 #[test]
 fn an_object_holds_the_derivative_and_links_with_plain_clang() {
     let scratch = with_cube();
-    scratch.cc(&["-Werror", "-c", "cube.c"]).succeeds().is_silent();
+    scratch.cc(&["-Werror", "-c", "cube.c"]).succeeds().says_nothing();
     assert_eq!(scratch.files(), ["cube.c", "cube.o"]);
     scratch.clang(&["cube.o"]).succeeds();
     assert_eq!(scratch.run("./a.out", &[]).succeeds().stdout, SLOPE);
@@ -15,7 +15,7 @@ fn an_object_holds_the_derivative_and_links_with_plain_clang() {
 #[test]
 fn assembly_holds_the_derivative() {
     let scratch = with_cube();
-    scratch.cc(&["-Werror", "-S", "cube.c"]).succeeds().is_silent();
+    scratch.cc(&["-Werror", "-S", "cube.c"]).succeeds().says_nothing();
     assert_eq!(scratch.output_of(&["-Werror", "cube.s"]), SLOPE);
 }
 
@@ -42,7 +42,7 @@ fn dependency_files_are_written_beside_the_object_or_where_asked() {
 #[test]
 fn checking_syntax_writes_nothing() {
     let scratch = with_cube();
-    scratch.cc(&["-Werror", "-fsyntax-only", "cube.c"]).succeeds().is_silent();
+    scratch.cc(&["-Werror", "-fsyntax-only", "cube.c"]).succeeds().says_nothing();
     assert_eq!(scratch.files(), ["cube.c"]);
 }
 

@@ -15,14 +15,14 @@ fn with_fake_clang(version: &str, otherwise: &str) -> Scratch {
 
 #[test]
 fn a_missing_clang_names_the_package() {
-    let refused = with_cube().cc(&["--enzyme-clang=./absent", "cube.c"]).is_refused();
+    let refused = with_cube().cc(&["--enzyme-clang=./absent", "cube.c"]).refuses();
     refused.says("./absent").says("apt-get install clang-22");
 }
 
 #[test]
 fn a_clang_of_another_version_is_not_run() {
     let refused =
-        with_fake_clang("17.0.6", "echo compiling").cc(&["--enzyme-clang", "./fake", "cube.c"]).is_refused();
+        with_fake_clang("17.0.6", "echo compiling").cc(&["--enzyme-clang", "./fake", "cube.c"]).refuses();
     refused
         .says("clang 22 is needed")
         .says("is clang 17")
@@ -32,7 +32,7 @@ fn a_clang_of_another_version_is_not_run() {
 
 #[test]
 fn the_driver_is_not_taken_for_clang() {
-    with_cube().cc(&["--enzyme-clang", DRIVER, "cube.c"]).is_refused().says("clang 22 is needed");
+    with_cube().cc(&["--enzyme-clang", DRIVER, "cube.c"]).refuses().says("clang 22 is needed");
 }
 
 #[test]
@@ -71,14 +71,14 @@ fn clang_runs_as_the_drivers_own_process() {
 fn a_malformed_toolchain_file_is_refused() {
     let scratch = with_cube();
     scratch.write("tools.toml", "format = \"one\"\n");
-    scratch.cc(&["--enzyme-toolchain=tools.toml", "cube.c"]).is_refused().says("tools.toml").says("line 1");
+    scratch.cc(&["--enzyme-toolchain=tools.toml", "cube.c"]).refuses().says("tools.toml").says("line 1");
 }
 
 #[test]
 fn the_two_executables_work_from_any_folder_but_only_together() {
     let (scratch, driver) = (with_cube(), "./it's \"here\"/enzyme-cc");
     scratch.run("install", &["-D", DRIVER, driver]).succeeds();
-    scratch.run(driver, &["cube.c"]).is_refused().says("enzyme-cc-engine is missing");
+    scratch.run(driver, &["cube.c"]).refuses().says("enzyme-cc-engine is missing");
     scratch.run("install", &[ENGINE, "it's \"here\""]).succeeds();
     scratch.run(driver, &["cube.c"]).succeeds();
     assert_eq!(scratch.run("./a.out", &[]).succeeds().stdout, SLOPE);

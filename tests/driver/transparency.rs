@@ -47,7 +47,7 @@ double total(int n) {
 #[track_caller]
 fn assert_same_objects(file: &str, source: &str, flags: &[&str]) {
     let scratch = Scratch::with(&[(file, source)]);
-    scratch.cc(&[flags, &["-c", file, "-o", "ours.o"]].concat()).succeeds().is_silent();
+    scratch.cc(&[flags, &["-c", file, "-o", "ours.o"]].concat()).succeeds().says_nothing();
     scratch.clang(&[flags, &["-c", file, "-o", "clangs.o"]].concat()).succeeds();
     assert!(scratch.bytes("ours.o") == scratch.bytes("clangs.o"), "{file} differs with {flags:?}");
 }
