@@ -14,6 +14,22 @@ pub const ENGINE_VARIABLE: &str = "ENZYME_CC_ENGINE";
 /// the user's own `-Rpass`, which then wins.
 const TRACK_POSITIONS: &str = "-Rpass=^$";
 
+/// How the options start that may use those positions too. Without one, the plugin drops them, and
+/// the optimiser does not pay for carrying them.
+const NEEDS_POSITIONS: [&str; 11] = [
+    "-R",
+    "-Xclang",
+    "-mllvm",
+    "-fsave-optimization-record",
+    "-foptimization-record",
+    "-fprofile",
+    "-fauto-profile",
+    "-fpseudo-probe",
+    "-ftest-coverage",
+    "-coverage",
+    "--coverage",
+];
+
 /// Runs the front end as for `-O1`, the least level at which it emits type metadata and the bodies of
 /// all inline functions, with the macros of `-O0`. The plugin then makes the rest that of `-O0`.
 const FRONT_END_AT_O1: [&str; 4] = ["-Xclang", "-O1", "-U__OPTIMIZE__", "-fno-inline"];
@@ -71,6 +87,10 @@ pub fn plan(
         let settings = [
             ("unoptimised", is_plain_o0),
             ("types-are-hints", is_relaxed || !line.optimises()),
+            (
+                "positions-are-ours",
+                !line.options().any(|option| NEEDS_POSITIONS.iter().any(|start| option.starts_with(start))),
+            ),
             ("strong-zero", options.enzyme_strong_zero),
             ("globals-inactive", options.enzyme_globals_inactive),
             ("undefined-inactive", options.enzyme_undefined_inactive),
@@ -113,7 +133,7 @@ mod tests {
             .map(|word| word.to_str().unwrap())
             .filter(|word| !word.ends_with("unused-arguments"));
         arguments
-            .chain(plan.engine.into_iter().filter(|&name| name != "colour"))
+            .chain(plan.engine.into_iter().filter(|name| name.contains("types")))
             .collect::<Vec<_>>()
             .join(" ")
     }

@@ -15,6 +15,7 @@
 #include "llvm/Linker/Linker.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/EscapeEnumerator.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -31,6 +32,28 @@ struct EnzymePass : PassInfoMixin<EnzymePass> {
     return Run(&M) ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
   static bool isRequired() { return true; }
+};
+
+// Whether an optional pass of the -O1 pipeline also runs at -O0. Those on whole modules that instrument do.
+bool runsWithoutOptimising(StringRef Pass, Any Unit) {
+  const Module **Whole = any_cast<const Module *>(&Unit);
+  if (!Whole)
+    return Pass == "AddDiscriminatorsPass";
+  // Coroutines are split within the inliner's walk of the call graph.
+  if (Pass == "ModuleInlinerWrapperPass")
+    return (*Whole)->getFunction("llvm.coro.id");
+  return !is_contained({"AssignmentTrackingPass", "CGProfilePass", "CalledValuePropagationPass", "ConstantMergePass",
+                        "DeadArgumentEliminationPass", "EliminateAvailableExternallyPass", "GlobalDCEPass",
+                        "GlobalOptPass", "IPSCCPPass", "InferFunctionAttrsPass", "MemProfRemoveInfo", "OpenMPOptPass",
+                        "RecomputeGlobalsAAPass", "RelLookupTableConverterPass", "ReversePostOrderFunctionAttrsPass"},
+                       Pass);
+}
+
+// Hands diagnostics on, and wants no remarks, so that passes do not spend time composing them.
+struct NoRemarks : DiagnosticHandler {
+  std::unique_ptr<DiagnosticHandler> Inner;
+  explicit NoRemarks(std::unique_ptr<DiagnosticHandler> Inner) : Inner(std::move(Inner)) {}
+  bool handleDiagnostics(const DiagnosticInfo &Info) override { return Inner->handleDiagnostics(Info); }
 };
 
 // Passes and analyses of our own, which know nothing of the user's level or target.
@@ -63,7 +86,7 @@ struct Workshop {
 
 extern "C" {
 
-void ecc_register(PassBuilder *Builder, bool (*Run)(Module *), bool SkipOptionalPasses) {
+void ecc_register(PassBuilder *Builder, bool (*Run)(Module *), bool SkipOptimisations) {
   Builder->registerPipelineStartEPCallback(
       [=](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(EnzymePass(Run)); });
   Builder->registerPipelineParsingCallback(
@@ -72,14 +95,22 @@ void ecc_register(PassBuilder *Builder, bool (*Run)(Module *), bool SkipOptional
           Passes.addPass(EnzymePass(Run));
         return Name == "enzyme";
       });
-  if (auto *Callbacks = Builder->getPassInstrumentationCallbacks(); Callbacks && SkipOptionalPasses)
-    Callbacks->registerShouldRunOptionalPassCallback([](StringRef, Any) { return false; });
+  if (auto *Callbacks = Builder->getPassInstrumentationCallbacks(); Callbacks && SkipOptimisations)
+    Callbacks->registerShouldRunOptionalPassCallback(runsWithoutOptimising);
 }
 
 // The host prints the message, removes its unfinished outputs, and exits with a failure.
 void ecc_stop_host(const char *Message) { reportFatalUsageError(Message); }
 
 void ecc_generate_unoptimised_code(TargetMachine *Machine) { Machine->setOptLevel(CodeGenOptLevel::None); }
+
+// Stops tracking source positions, unless they are part of real debug information.
+void ecc_forget_positions(Module *M) {
+  LLVMContext &Context = M->getContext();
+  Context.setDiagnosticHandler(std::make_unique<NoRemarks>(Context.getDiagnosticHandler()));
+  if (M->debug_compile_units().empty())
+    StripDebugInfo(*M);
+}
 
 Workshop *ecc_workshop_new(bool StrictAliasing) { return new Workshop(StrictAliasing); }
 
@@ -141,8 +172,8 @@ bool ecc_inline(CallBase *Call) {
   InlineFunctionInfo Info;
   if (!InlineFunction(*Call, Info).isSuccess())
     return false;
-  AttributeFuncs::updateMinLegalVectorWidthAttr(
-      Caller, Callee.getFnAttributeAsParsedInteger("min-legal-vector-width", 0));
+  AttributeFuncs::updateMinLegalVectorWidthAttr(Caller,
+                                                Callee.getFnAttributeAsParsedInteger("min-legal-vector-width", 0));
   return true;
 }
 
@@ -151,6 +182,8 @@ void ecc_erase_call(CallBase *Call) {
     Call = changeToCall(Invoke);
   Call->eraseFromParent();
 }
+
+void ecc_promote_call(CallBase *Call, Function *Callee) { promoteCallWithIfThenElse(*Call, Callee); }
 
 void ecc_set_callee(CallBase *Call, Function *Callee) { Call->setCalledFunction(Callee); }
 
@@ -248,9 +281,9 @@ void ecc_describe(Function *F, DILocation *Near) {
   DICompileUnit *Unit = Near->getScope()->getSubprogram()->getUnit();
   DIBuilder Builder(*F->getParent(), false, Unit);
   auto Flags = DISubprogram::SPFlagDefinition | DISubprogram::SPFlagLocalToUnit;
-  DISubprogram *Subprogram = Builder.createFunction(
-      Near->getFile(), F->getName(), "", Near->getFile(), Near->getLine(),
-      Builder.createSubroutineType(Builder.getOrCreateTypeArray({})), Near->getLine(), DINode::FlagZero, Flags);
+  DISubprogram *Subprogram = Builder.createFunction(Near->getFile(), F->getName(), "", Near->getFile(), Near->getLine(),
+                                                    Builder.createSubroutineType(Builder.getOrCreateTypeArray({})),
+                                                    Near->getLine(), DINode::FlagZero, Flags);
   F->setSubprogram(Subprogram);
   Builder.finalizeSubprogram(Subprogram);
 }

@@ -361,13 +361,14 @@ impl Audit<'_> {
         let inst = &program[site];
         let spans = regions.spans(inst.touch.writes);
         let shadowed = |object| self.activity.has_shadow(object);
-        let pointees: Vec<Object> = match inst.op {
-            Op::Store(_) => graph.targets(site.with(inst.args[0])).map(|target| target.object).collect(),
-            _ => regions
-                .objects(inst.touch.reads)
-                .flat_map(|object| graph.objects[object].pointees())
-                .collect(),
-        };
+        let pointees: Vec<Object> =
+            match inst.op {
+                Op::Store(_) => graph.targets(site.with(inst.args[0])).map(|target| target.object).collect(),
+                _ => graph.pointees(&graph.spans(
+                    site.with(inst.args[1]),
+                    length_of(&program.functions[site.function], inst.args[2]),
+                )),
+            };
         let varied = self.varied.contains(&Node::Value(site));
         let loses_value = varied && spans.iter().any(|span| self.useful.contains(&Node::Written(*span)));
         let loses_pointer = pointees.into_iter().any(shadowed)

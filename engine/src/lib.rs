@@ -15,6 +15,7 @@ pub mod request;
 mod reverse;
 pub mod rules;
 mod tangent;
+mod unknown_targets;
 
 use ir::{Handle, Program};
 use refusal::Refusal;
@@ -90,10 +91,15 @@ fn run_analyses(
 ) -> (memory::Graph, memory::Regions, activity::Activity) {
     program.functions.values_mut().for_each(flow::canonicalise);
     check(program, "lifting");
-    let graph = memory::Graph::new(program, request);
-    let regions = memory::Regions::mark(program, request, &graph);
-    let activity = activity::analyse(program, request, &graph, &regions, faults);
-    (graph, regions, activity)
+    loop {
+        let graph = memory::Graph::new(program, request);
+        let regions = memory::Regions::mark(program, request, &graph);
+        faults.clear();
+        let activity = activity::analyse(program, request, &graph, &regions, faults);
+        if !unknown_targets::stop_at(program, faults) {
+            return (graph, regions, activity);
+        }
+    }
 }
 
 /// Verifying is cheap beside the host's own passes, so it is never skipped.

@@ -50,7 +50,10 @@ pub enum Opacity {
     Variadic,
     /// It is called with other types than it was defined with.
     Mismatched,
+    /// A call through a pointer, where no function in sight could be the target.
     Indirect,
+    /// A call through a pointer, once the functions in sight have been tried.
+    OtherTarget,
     Assembly,
     /// An instruction or intrinsic without a rule.
     Instruction,
@@ -68,7 +71,7 @@ const READERS: &str = "
     strlen strnlen wcslen strcmp strncmp strcasecmp strncasecmp memcmp bcmp strchr strrchr strstr memchr strspn
     strcspn strdup strndup strpbrk strerror atoi atol atoll atof nan nanf nanl getenv tolower toupper isalpha isdigit isspace
     isalnum isupper islower __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc __errno_location
-    abort exit _exit _Exit quick_exit raise atexit __assert_fail __assert_rtn __stack_chk_fail
+    abort exit _exit _Exit quick_exit raise atexit __assert_fail __assert_rtn __asan_load_cxx_array_cookie __stack_chk_fail
     rand srand random srandom drand48 lrand48 mrand48 srand48 clock difftime sleep usleep nanosleep getpid sysconf
     sched_yield pthread_self omp_get_wtime omp_get_thread_num omp_get_num_threads omp_get_max_threads
     fegetround fesetround feclearexcept fetestexcept feraiseexcept
@@ -152,6 +155,8 @@ fn c_library(symbol: &str) -> Option<Behaviour> {
         name if lists(CLASSIFIERS, name) => return Some(Behaviour::Arithmetic),
         name if lists(READERS, name) => Writes::Nothing,
         name if lists(OWNERS, name) => Writes::Object(None),
+        // A block that the sanitizer has marked must stay on its heap.
+        "__asan_poison_cxx_array_cookie" => Writes::Anything,
         "fread" => Writes::Items { buffer: 0, size: Some(if symbol.ends_with("_chk") { 2 } else { 1 }) },
         "read" | "pread" => Writes::Items { buffer: 1, size: None },
         name => WRITERS.iter().find(|row| lists(row.0, name)).map(|row| Writes::Values(row.1, row.2))?,

@@ -40,7 +40,7 @@ impl Reason {
                 Opacity::Mismatched => {
                     format!("cannot differentiate `{name}`: this call does not match its definition")
                 }
-                Opacity::Indirect => {
+                Opacity::Indirect | Opacity::OtherTarget => {
                     "cannot differentiate a call through a pointer whose target is not known".into()
                 }
                 Opacity::Assembly => "cannot differentiate inline assembly that uses an active value".into(),
@@ -82,8 +82,8 @@ impl Reason {
                 Opacity::Replaceable => format!("remove the `weak` attribute; or, {MARK_INACTIVE}"),
                 Opacity::Variadic => format!("give it fixed parameters; or, {MARK_INACTIVE}"),
                 Opacity::Mismatched => "declare it with a prototype, and call it without a cast".into(),
-                Opacity::Indirect => {
-                    "call the function by name, or pass it as an argument of the request".into()
+                Opacity::Indirect | Opacity::OtherTarget => {
+                    "define the functions that it may call in this file or in a header".into()
                 }
                 Opacity::Assembly | Opacity::Instruction => {
                     "write the operation as ordinary arithmetic".into()

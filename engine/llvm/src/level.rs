@@ -5,6 +5,9 @@ use crate::binding::{Linkage, Module};
 
 /// Returns whether the module may have changed.
 pub fn restore(module: Module, settings: &Settings) -> bool {
+    if settings.positions_are_ours {
+        module.forget_positions();
+    }
     if settings.unoptimised {
         drop_borrowed_bodies(module);
         for function in module.functions().filter(|function| !function.is_declaration()) {
@@ -13,13 +16,15 @@ pub fn restore(module: Module, settings: &Settings) -> bool {
                 function.attributes().add(&["optnone", "noinline"]);
             }
         }
-    } else if settings.types_are_hints {
+    }
+    // At `-O0` nothing reads them.
+    if settings.types_are_hints && !settings.unoptimised {
         let kinds = ["tbaa", "tbaa.struct"].map(|name| module.metadata_kind(name));
         for instruction in module.functions().flat_map(|function| function.instructions()) {
             kinds.iter().for_each(|&kind| instruction.set_metadata(kind, None));
         }
     }
-    settings.unoptimised || settings.types_are_hints
+    settings.positions_are_ours || settings.types_are_hints
 }
 
 /// Above `-O0`, clang shows bodies that live in other objects, and emits what those call.

@@ -6,7 +6,6 @@
 
 mod annotations;
 mod binding;
-mod equality;
 mod handles;
 mod level;
 mod lift;

@@ -9,6 +9,8 @@ pub struct Settings {
     pub unoptimised: bool,
     /// Type metadata is there for us alone: a hint about types, never a licence to optimise.
     pub types_are_hints: bool,
+    /// Source positions are tracked for us alone.
+    pub positions_are_ours: bool,
     pub strong_zero: bool,
     pub globals_inactive: bool,
     pub undefined_inactive: bool,
@@ -24,6 +26,7 @@ impl Settings {
         Settings {
             unoptimised: has("unoptimised"),
             types_are_hints: has("types-are-hints"),
+            positions_are_ours: has("positions-are-ours"),
             strong_zero: has("strong-zero"),
             globals_inactive: has("globals-inactive"),
             undefined_inactive: has("undefined-inactive"),

@@ -46,9 +46,11 @@ impl Support {
     /// Puts ordinary code in place of the calls that only the engine understands.
     fn expand_marks(&self) {
         for function in self.module.functions() {
-            let is = |mark: &str| function.name().strip_prefix(PREFIX).is_some_and(|name| name.starts_with(mark));
+            let is =
+                |mark: &str| function.name().strip_prefix(PREFIX).is_some_and(|name| name.starts_with(mark));
             let is_product = is("guarded_product");
-            for call in if is_product || is("attach") || is("detach") { function.users() } else { Vec::new() } {
+            for call in if is_product || is("attach") || is("detach") { function.users() } else { Vec::new() }
+            {
                 let (builder, first) = (Builder::before(self.module, call), call.operand(0));
                 call.replace_with(if is_product { guard(&builder, first, call.operand(1)) } else { first });
                 call.erase_call();

@@ -15,24 +15,32 @@ typedef long double Quad;
 #endif
 
 /* `Wide` is the type in which the sum is taken. */
-#define ADD_AS(Float, Wide)                                                                                       \
-  {                                                                                                               \
-    Float sum, term;                                                                                              \
-    memcpy(&sum, to, sizeof sum);                                                                                 \
-    memcpy(&term, from, sizeof term);                                                                             \
-    sum = (Float)((Wide)sum + (Wide)term);                                                                        \
-    memcpy(to, &sum, float_size[kind]);                                                                           \
-    return;                                                                                                       \
+#define ADD_AS(Float, Wide)                                                                                            \
+  {                                                                                                                    \
+    Float sum, term;                                                                                                   \
+    memcpy(&sum, to, sizeof sum);                                                                                      \
+    memcpy(&term, from, sizeof term);                                                                                  \
+    sum = (Float)((Wide)sum + (Wide)term);                                                                             \
+    memcpy(to, &sum, float_size[kind]);                                                                                \
+    return;                                                                                                            \
   }
 
 static INLINE inline void add_float(enum Kind kind, void *to, const void *from) {
   switch (kind) {
-  case HALF: ADD_AS(_Float16, float)
-  case BFLOAT: ADD_AS(__bf16, float)
-  case SINGLE: ADD_AS(float, float)
-  case DOUBLE: ADD_AS(double, double)
-  case X87: ADD_AS(long double, long double)
-  default: ADD_AS(Quad, Quad)
+  case HALF:
+    ADD_AS(_Float16, float)
+  case BFLOAT:
+    ADD_AS(__bf16, float)
+  case SINGLE:
+    ADD_AS(float, float)
+  case DOUBLE:
+    ADD_AS(double, double)
+  case X87:
+    ADD_AS(long double, long double)
+  case QUAD:
+    ADD_AS(Quad, Quad)
+  case NO_KIND:
+    return;
   }
 }
 
@@ -79,7 +87,10 @@ static void abandon_oldest(Pieces *pieces) {
   retire(pieces, pieces->waiting);
 }
 
-static void add_byte(Pieces *pieces, enum Kind kind, unsigned char *address, unsigned char byte, const char *message) {
+typedef void Adder(void *to, const void *from);
+
+static void add_byte(Pieces *pieces, enum Kind kind, Adder *add, unsigned char *address, unsigned char byte,
+                     const char *message) {
   const size_t index = (uintptr_t)address % float_stride[kind];
   if (index >= float_size[kind])
     return;
@@ -99,12 +110,12 @@ static void add_byte(Pieces *pieces, enum Kind kind, unsigned char *address, uns
     if (is_zero(entry->start, float_size[kind]))
       memcpy(entry->start, entry->bytes, float_size[kind]);
     else if (!is_zero(entry->bytes, float_size[kind]))
-      add_float(kind, entry->start, entry->bytes);
+      add(entry->start, entry->bytes);
     retire(pieces, entry);
   }
 }
 
-static __attribute__((noinline)) Pieces *add_bytes(Pieces *pieces, enum Kind kind, unsigned char *address,
+static __attribute__((noinline)) Pieces *add_bytes(Pieces *pieces, enum Kind kind, Adder *add, unsigned char *address,
                                                    uint64_t bytes, size_t size, const char *message) {
   if (!pieces && kind != NO_KIND)
     pieces = checked(calloc(1, sizeof *pieces));
@@ -112,7 +123,7 @@ static __attribute__((noinline)) Pieces *add_bytes(Pieces *pieces, enum Kind kin
     if (kind == NO_KIND)
       fill_empty_byte(address + index, bytes >> 8 * index, message);
     else
-      add_byte(pieces, kind, address + index, bytes >> 8 * index, message);
+      add_byte(pieces, kind, add, address + index, bytes >> 8 * index, message);
   }
   return pieces;
 }
@@ -128,11 +139,6 @@ SLOW void release_pieces(Pieces *pieces) {
   while (pieces->count)
     abandon_oldest(pieces);
   free(pieces);
-}
-
-INLINE void PUBLIC(add_piece)(Context *context, void *address, uint64_t bytes, size_t size, const char *message,
-                              enum Kind kind) {
-  context->pieces = add_bytes(context->pieces, kind, address, bytes, size, message);
 }
 
 INLINE void PUBLIC(expect_whole)(Context *context, const void *address, size_t size, const char *message) {

@@ -32,7 +32,7 @@ static long double inverse_power(long double x, int n) {
 
 /* Reflects a negative argument, steps a small one up, and sums the asymptotic series. */
 __attribute__((const)) long double PUBLIC(polygammal)(int n, long double x) {
-  static const long double bernoulli[] = {1.0L / 6,       -1.0L / 30, 1.0L / 42,      -1.0L / 30,     5.0L / 66,
+  static const long double bernoulli[] = {1.0L / 6,       -1.0L / 30, 1.0L / 42,      -1.0L / 30,    5.0L / 66,
                                           -691.0L / 2730, 7.0L / 6,   -3617.0L / 510, 43867.0L / 798};
   const long double sign = n % 2 ? 1 : -1;
   if (x < 0)

@@ -5,11 +5,13 @@ static INLINE inline size_t count_runs(size_t length, size_t period, size_t offs
   return length > offset ? (length - offset - 1) / period + 1 : 0;
 }
 
+static INLINE inline size_t beyond(size_t length, size_t offset) { return length > offset ? length - offset : 0; }
+
 static INLINE inline size_t least(size_t a, size_t b) { return a < b ? a : b; }
 
 INLINE void PUBLIC(copy_runs)(char *to, const char *from, size_t length, size_t period, size_t offset, size_t size) {
   if (size == period) {
-    __builtin_memmove(to, from, length);
+    __builtin_memmove(to + offset, from + offset, beyond(length, offset));
     return;
   }
   const size_t count = count_runs(length, period, offset);
@@ -21,7 +23,7 @@ INLINE void PUBLIC(copy_runs)(char *to, const char *from, size_t length, size_t 
 
 INLINE void PUBLIC(clear_runs)(char *to, size_t length, size_t period, size_t offset, size_t size) {
   if (size == period) {
-    __builtin_memset(to, 0, length);
+    __builtin_memset(to + offset, 0, beyond(length, offset));
     return;
   }
   for (size_t at = offset; at < length; at += period)
@@ -60,10 +62,10 @@ static INLINE inline void fold_run(enum Kind kind, char *to, char *from, size_t 
   }
 }
 
-static INLINE inline void fold_runs(enum Kind kind, char *to, char *from, size_t length, size_t period,
-                                    size_t offset, size_t size, const char *message) {
+static INLINE inline void fold_runs(enum Kind kind, char *to, char *from, size_t length, size_t period, size_t offset,
+                                    size_t size, const char *message) {
   if (size == period) {
-    fold_run(kind, to, from, length, message);
+    fold_run(kind, to + offset, from + offset, beyond(length, offset), message);
     return;
   }
   const size_t count = count_runs(length, period, offset);
@@ -73,17 +75,23 @@ static INLINE inline void fold_runs(enum Kind kind, char *to, char *from, size_t
   }
 }
 
-#define FOLD_RUNS(number, kind)                                                                                   \
-  _Static_assert(number == kind, "the engine names these by number");                                             \
-  INLINE void PUBLIC(fold_runs_##number)(char *to, char *from, size_t length, size_t period, size_t offset,       \
-                                         size_t size, const char *message) {                                      \
-    fold_runs(kind, to, from, length, period, offset, size, message);                                             \
+/* A routine for each kind, so that a program links the arithmetic of only those that it uses. */
+#define FOR_KIND(number, kind)                                                                                         \
+  _Static_assert(number == kind, "the engine names these by number");                                                  \
+  INLINE void PUBLIC(fold_runs_##number)(char *to, char *from, size_t length, size_t period, size_t offset,            \
+                                         size_t size, const char *message) {                                           \
+    fold_runs(kind, to, from, length, period, offset, size, message);                                                  \
+  }                                                                                                                    \
+  static void add_##kind(void *to, const void *from) { add_float(kind, to, from); }                                    \
+  INLINE void PUBLIC(add_piece_##number)(Context * context, void *address, uint64_t bytes, size_t size,                \
+                                         const char *message) {                                                        \
+    context->pieces = add_bytes(context->pieces, kind, add_##kind, address, bytes, size, message);                     \
   }
 
-FOLD_RUNS(0, HALF)
-FOLD_RUNS(1, BFLOAT)
-FOLD_RUNS(2, SINGLE)
-FOLD_RUNS(3, DOUBLE)
-FOLD_RUNS(4, X87)
-FOLD_RUNS(5, QUAD)
-FOLD_RUNS(6, NO_KIND)
+FOR_KIND(0, HALF)
+FOR_KIND(1, BFLOAT)
+FOR_KIND(2, SINGLE)
+FOR_KIND(3, DOUBLE)
+FOR_KIND(4, X87)
+FOR_KIND(5, QUAD)
+FOR_KIND(6, NO_KIND)

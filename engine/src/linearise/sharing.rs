@@ -29,7 +29,10 @@ pub fn share_partials(function: &mut Function) {
             };
             let key = (math, inst.ty.clone(), inst.args.iter().map(operand).collect());
             match latest.get(&key).copied().filter(|&(_, home)| dominators.dominates(home, block)) {
-                Some((earlier, home)) if inst.source.origin.is_none() || (home == block && function[earlier].source.origin.is_none()) => {
+                Some((earlier, home))
+                    if inst.source.origin.is_none()
+                        || (home == block && function[earlier].source.origin.is_none()) =>
+                {
                     // The primal keeps its own instruction, with its flags and its effect on `errno`.
                     if inst.source.origin.is_some() {
                         function[earlier].source = inst.source;

@@ -83,7 +83,8 @@ impl Lineariser<'_> {
     fn chain_rule(&mut self, value: Value, math: Math) -> Option<Value> {
         let inst = &self.primal()[value];
         let ty = &inst.ty;
-        let always_guarded = self.analysis.request.strong_zero || math == Math::guarded_product
+        let always_guarded = self.analysis.request.strong_zero
+            || math == Math::guarded_product
             || (self.analysis.is_reverse() && self.analysis.activity.may_go_unselected(self.site(value)));
         let mut sum = None;
         for (index, &arg) in inst.args.iter().enumerate().filter(|(index, _)| math.depends_on(*index)) {

@@ -98,8 +98,12 @@ impl What {
 impl Fact {
     /// Reports the fact as seen through `length` bytes that start at one of `start`.
     pub fn window(self, start: Offsets, length: i64, seen: &mut impl FnMut(Fact)) {
+        self.at.differences(start, 1 - self.what.size(), length - 1, &mut |at| self.fit(at, length, seen));
+    }
+
+    /// Reports what lies within `length` bytes if the fact is at these offsets: whole scalars, or bytes.
+    fn fit(self, at: Offsets, length: i64, seen: &mut impl FnMut(Fact)) {
         let size = self.what.size();
-        let Some(at) = self.at.minus(start).clip(1 - size, length - 1) else { return };
         let mut cut = |first: i64, last: i64| {
             let what = if let What::Claim(scalar, why) = self.what {
                 What::Claim(scalar.byte(), why)
@@ -116,9 +120,9 @@ impl Fact {
             let stride = (size as u64).next_power_of_two() as i64;
             Offsets::multiples(stride, 0, i64::MAX).clip(at.first(), at.last())
         } else {
-            at.within(1 - size, -1).for_each(|first| cut(0, first + size - 1));
+            at.within(1 - size, -1).into_iter().for_each(|first| cut(0, first + size - 1));
             if length < super::FAR / 2 {
-                at.within(length - size + 1, length - 1).for_each(|first| cut(first, length - 1));
+                at.within(length - size + 1, length - 1).into_iter().for_each(|first| cut(first, length - 1));
             }
             Some(at)
         };

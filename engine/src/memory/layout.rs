@@ -4,9 +4,10 @@ use super::facts::{Evidence, Fact, Facts, Scalar, Taint, What};
 use super::offsets::gcd;
 use super::*;
 use crate::refusal::Reason;
+use std::ops::Range;
 
 /// Longer copies are judged by this many bytes, which must then repeat.
-const LONGEST_SAMPLE: i64 = 1 << 16;
+const LONGEST_SAMPLE: i64 = 1 << 20;
 
 /// What some bytes hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +67,7 @@ fn settle(facts: &Facts, start: i64, end: i64, bytes: Bytes) -> Result<Vec<Stret
     let mut found: Vec<(i64, Scalar, Evidence)> = Vec::new();
     let mut input = vec![false; (end - start) as usize];
     for fact in facts.iter() {
-        let offsets = fact.at.within(start, end - fact.what.size());
+        let offsets = fact.at.within(start, end - fact.what.size()).into_iter();
         match fact.what {
             What::Claim(scalar, why) => found.extend(offsets.map(|offset| (offset - start, scalar, why))),
             What::Taint(Taint::Input) => offsets.for_each(|offset| input[(offset - start) as usize] = true),
@@ -134,6 +135,14 @@ impl Graph {
         seen
     }
 
+    /// The objects that pointers within the spans may lead to.
+    pub fn pointees(&self, spans: &[Span]) -> Vec<Object> {
+        self.gather(spans, |fact| matches!(fact.what, What::Points(_)))
+            .targets()
+            .map(|target| target.object)
+            .collect()
+    }
+
     /// The parts of a value, in rising order.
     pub fn parts(&self, program: &Program, site: Site) -> Result<Vec<Part>, Reason> {
         let mut parts = Vec::new();
@@ -168,40 +177,18 @@ impl Graph {
         });
         let varied = ends.max().unwrap_or(0);
         let sample = length.min(LONGEST_SAMPLE).min((varied / unit + 2) * unit);
-        if sample < length && claims.clone().any(|fact| fact.at.first() >= sample) {
+        let stretches = settle(&facts, 0, sample, if length < FAR { Bytes::Record } else { Bytes::Array })?;
+        let bytes = byte_by_byte(&stretches);
+        if repeats(&bytes, unit, length < FAR) && claims.clone().all(|fact| fact.at.first() < sample) {
+            return Ok(merge(&stretches, 0..unit.min(sample), unit.min(sample)));
+        }
+        // Otherwise there is a header, and then perhaps an array.
+        let header = if sample == length { sample } else { (sample / unit - 1).max(0) * unit };
+        if sample < length && header < varied {
             return Err(Reason::UnknownType);
         }
-        let stretches = settle(&facts, 0, sample, if length < FAR { Bytes::Record } else { Bytes::Array })?;
-        let period = if repeats(&stretches, unit, length < FAR) {
-            unit.min(sample)
-        } else if sample == length || claims.clone().all(|fact| fact.at.last() < sample) {
-            FAR
-        } else {
-            return Err(Reason::ConflictingTypes);
-        };
-        let mut runs: Vec<(Run, Content)> = Vec::new();
-        for stretch in stretches.iter().filter(|stretch| stretch.offset < period) {
-            let size = match stretch.content {
-                Content::Float(kind) => kind.stride(),
-                _ => stretch.size.min(period - stretch.offset) as u64,
-            };
-            match runs.last_mut() {
-                // The padding of an 80-bit float goes with the float.
-                Some((last, _)) if last.offset + last.size >= stretch.offset as u64 + size => {}
-                Some((last, content)) if *content == stretch.content => last.size += size,
-                _ => runs.push((
-                    Run { period: period as u64, offset: stretch.offset as u64, size },
-                    stretch.content,
-                )),
-            }
-        }
-        match &mut runs[..] {
-            [(only, _)] => only.period = only.size,
-            [.., (last, Content::Untyped { .. })] if period == FAR && sample < length => {
-                last.size = FAR as u64 - last.offset
-            }
-            _ => {}
-        }
+        let mut runs = merge(&stretches, 0..header, FAR);
+        runs.extend(merge(&stretches, header..sample, unit));
         Ok(runs)
     }
 
@@ -248,19 +235,51 @@ impl Graph {
     }
 }
 
+/// Each byte's content, and its place within its float.
+fn byte_by_byte(stretches: &[Stretch]) -> Vec<(Content, i64)> {
+    let bytes = |stretch: &Stretch| {
+        let (content, is_float) = (stretch.content, matches!(stretch.content, Content::Float(_)));
+        (0..stretch.size).map(move |byte| (content, if is_float { byte } else { 0 }))
+    };
+    stretches.iter().flat_map(bytes).collect()
+}
+
 /// Whether every period is like the first. Unless `strictly`, untyped bytes after it match anything.
-fn repeats(stretches: &[Stretch], period: i64, strictly: bool) -> bool {
-    let bytes: Vec<(Content, i64)> = stretches
-        .iter()
-        .flat_map(|stretch| {
-            let phase = i64::from(matches!(stretch.content, Content::Float(_)));
-            (0..stretch.size).map(move |byte| (stretch.content, byte * phase))
-        })
-        .collect();
+fn repeats(bytes: &[(Content, i64)], period: i64, strictly: bool) -> bool {
     let like_first = |(offset, byte): (usize, &(Content, i64))| {
         *byte == bytes[offset % period as usize] || (!strictly && matches!(byte.0, Content::Untyped { .. }))
     };
     bytes.iter().enumerate().all(like_first)
+}
+
+/// The stretches within some bytes, as runs that repeat every `period`.
+fn merge(stretches: &[Stretch], bytes: Range<i64>, period: i64) -> Vec<(Run, Content)> {
+    let mut runs: Vec<(Run, Content)> = Vec::new();
+    for stretch in stretches {
+        // The padding of an 80-bit float goes with the float.
+        let covered = runs.last().map_or(bytes.start, |(last, _)| (last.offset + last.size) as i64);
+        let (start, end) = match stretch.content {
+            Content::Float(kind) if bytes.contains(&stretch.offset) => {
+                (stretch.offset, stretch.offset + kind.stride() as i64)
+            }
+            Content::Float(_) => continue,
+            _ => (stretch.offset.max(covered), (stretch.offset + stretch.size).min(bytes.end)),
+        };
+        match runs.last_mut() {
+            _ if start >= end => {}
+            Some((last, content)) if *content == stretch.content => last.size = end as u64 - last.offset,
+            _ => runs.push((
+                Run { period: period as u64, offset: start as u64, size: (end - start) as u64 },
+                stretch.content,
+            )),
+        }
+    }
+    if let [(only, _)] = &mut runs[..]
+        && only.size >= only.period
+    {
+        only.period = only.size;
+    }
+    runs
 }
 
 impl Stretch {

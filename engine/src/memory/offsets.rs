@@ -1,4 +1,4 @@
-//! Sets of byte offsets, regular enough for an array within each record of an array.
+//! Sets of byte offsets, regular enough for arrays within the records of arrays.
 //!
 //! Every operation may answer with more offsets than the exact set, and never with fewer.
 
@@ -7,6 +7,11 @@ use smallvec::SmallVec;
 /// Farther than any offset: stands for "without bound".
 pub const FAR: i64 = 1 << 46;
 
+/// How deeply arrays may nest before the innermost two are blurred into one.
+const DEPTH: usize = 3;
+/// How many rounds of an array are compared one by one.
+const MOST_ROUNDS: i64 = 4;
+
 /// The offsets 0, `stride`, ... up to `span`. All zero if unused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Steps {
@@ -14,12 +19,12 @@ struct Steps {
     span: i64,
 }
 
-/// `start`, plus an inner step, plus an outer step. A single dimension is the outer one.
+/// `start`, plus one of each of the steps. The outermost come first, and each holds all the later ones
+/// within its stride.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Offsets {
     start: i64,
-    inner: Steps,
-    outer: Steps,
+    steps: [Steps; DEPTH],
 }
 
 pub fn gcd(a: i64, b: i64) -> i64 {
@@ -28,12 +33,14 @@ pub fn gcd(a: i64, b: i64) -> i64 {
 
 impl Offsets {
     pub const ZERO: Offsets = Offsets::exact(0);
-    pub const ANY: Offsets =
-        Offsets { start: -FAR, outer: Steps { stride: 1, span: 2 * FAR }, ..Offsets::ZERO };
+    pub const ANY: Offsets = {
+        let mut any = Offsets::exact(-FAR);
+        any.steps[0] = Steps { stride: 1, span: 2 * FAR };
+        any
+    };
 
     pub const fn exact(start: i64) -> Offsets {
-        let none = Steps { stride: 0, span: 0 };
-        Offsets { start, inner: none, outer: none }
+        Offsets { start, steps: [Steps { stride: 0, span: 0 }; DEPTH] }
     }
 
     /// `stride` times each number from `least` to `most`.
@@ -53,20 +60,35 @@ impl Offsets {
     }
 
     fn new(start: i64, steps: impl IntoIterator<Item = Steps>) -> Offsets {
-        let mut steps: SmallVec<[Steps; 5]> = steps.into_iter().filter(|steps| steps.span > 0).collect();
-        steps.sort_unstable();
-        let blends =
-            |low: Steps, high: Steps| low.span >= high.stride || low.span + low.stride == high.stride;
-        while let Some(at) =
-            steps.windows(2).position(|pair| blends(pair[0], pair[1])).or((steps.len() > 2).then_some(0))
-        {
+        let mut steps: SmallVec<[Steps; 2 * DEPTH]> =
+            steps.into_iter().filter(|steps| steps.span > 0).collect();
+        loop {
+            steps.sort_unstable();
+            let mut reach = 0;
+            let blends = |pair: &[Steps]| {
+                reach += pair[0].span;
+                reach >= pair[1].stride || pair[0].span + pair[0].stride == pair[1].stride
+            };
+            let Some(at) = steps.windows(2).position(blends).or((steps.len() > DEPTH).then_some(0)) else {
+                break;
+            };
             let high = steps.remove(at + 1);
             steps[at] =
                 Steps { stride: gcd(steps[at].stride, high.stride), span: steps[at].span + high.span };
-            steps.sort_unstable();
         }
-        let (outer, inner) = (steps.pop().unwrap_or_default(), steps.pop().unwrap_or_default());
-        Offsets { start, inner, outer }.clip(-FAR, FAR).unwrap_or(Offsets::ANY)
+        let steps = [(); DEPTH].map(|()| steps.pop().unwrap_or_default());
+        Offsets { start, steps }.clip(-FAR, FAR).unwrap_or(Offsets::ANY)
+    }
+
+    /// The offsets of the outermost array's first round.
+    fn inner(mut self) -> Offsets {
+        self.steps[0] = Steps::default();
+        self.steps.rotate_left(1);
+        self
+    }
+
+    fn starting_at(self, start: i64) -> Offsets {
+        Offsets { start, ..self }
     }
 
     pub fn first(self) -> i64 {
@@ -74,21 +96,21 @@ impl Offsets {
     }
 
     pub fn last(self) -> i64 {
-        self.start + self.inner.span + self.outer.span
+        self.start + self.steps.iter().map(|steps| steps.span).sum::<i64>()
     }
 
     pub fn is_exact(self) -> bool {
-        self.outer.span == 0
+        self.period() == 0
     }
 
     /// The largest step, or zero.
     pub fn period(self) -> i64 {
-        self.outer.stride
+        self.steps[0].stride
     }
 
     /// The smallest step, or zero.
     pub fn grain(self) -> i64 {
-        if self.inner.span > 0 { self.inner.stride } else { self.outer.stride }
+        self.steps.iter().rfind(|steps| steps.span > 0).map_or(0, |steps| steps.stride)
     }
 
     pub fn shift(self, by: i64) -> Offsets {
@@ -97,44 +119,69 @@ impl Offsets {
 
     /// Every sum of one offset from each.
     pub fn plus(self, other: Offsets) -> Offsets {
-        Offsets::new(self.start + other.start, [self.inner, self.outer, other.inner, other.outer])
+        Offsets::new(self.start + other.start, self.steps.into_iter().chain(other.steps))
     }
 
-    /// Every difference of one offset from each.
-    pub fn minus(self, other: Offsets) -> Offsets {
-        self.plus(Offsets { start: -other.last(), ..other })
+    /// Reports every difference of one offset from each, from `least` to `most`.
+    ///
+    /// Taking all differences at once would blur an array of records into its fields, so the few
+    /// rounds that matter are compared one by one.
+    pub fn differences(self, other: Offsets, least: i64, most: i64, found: &mut impl FnMut(Offsets)) {
+        if self.last() - other.start < least || self.start - other.last() > most {
+            return;
+        }
+        let stride = self.period().max(other.period());
+        if !self.is_exact() && !other.is_exact() {
+            let peel = |set: Offsets| {
+                if set.period() == stride { (set.inner(), set.steps[0].span / stride) } else { (set, 0) }
+            };
+            let ((left, ahead), (right, behind)) = (peel(self), peel(other));
+            let first = (-(left.last() - right.start - least).div_euclid(stride)).max(-behind);
+            let last = (most + right.last() - left.start).div_euclid(stride).min(ahead);
+            if last - first < MOST_ROUNDS {
+                let moved = |round: i64| left.starting_at(left.start + round * stride);
+                return (first..=last).for_each(|round| moved(round).differences(right, least, most, found));
+            }
+        }
+        self.plus(other.starting_at(-other.last())).clip(least, most).into_iter().for_each(found);
     }
 
     /// Those from `least` to `most`.
-    pub fn clip(self, least: i64, most: i64) -> Option<Offsets> {
-        if self.is_exact() {
-            return (least..=most).contains(&self.start).then_some(self);
+    pub fn clip(mut self, least: i64, most: i64) -> Option<Offsets> {
+        if self.start >= least && self.last() <= most {
+            return Some(self);
         }
-        let Steps { stride, span } = self.outer;
-        let skipped = -(self.start + self.inner.span - least).div_euclid(stride).min(0);
+        let Steps { stride, span } = Some(self.steps[0]).filter(|steps| steps.span > 0)?;
+        let skipped = -(self.inner().last() - least).div_euclid(stride).min(0);
         let last = (most - self.start).div_euclid(stride).min(span / stride);
-        let start = self.start + skipped * stride;
+        self.start += skipped * stride;
+        self.steps[0].span = (last - skipped) * stride;
         match last - skipped {
             ..0 => None,
-            0 => Offsets { outer: self.inner, ..Offsets::exact(start) }.clip(least, most),
-            count => Some(Offsets { start, outer: Steps { stride, span: count * stride }, ..self }),
+            0 => self.inner().clip(least, most),
+            _ => Some(self),
         }
     }
 
     /// Each offset from `least` to `most`, in rising order.
-    pub fn within(self, least: i64, most: i64) -> impl Iterator<Item = i64> {
-        let each = |steps: Steps| (0..=steps.span).step_by(steps.stride.max(1) as usize);
-        let all = move |set: Offsets| {
-            each(set.outer).flat_map(move |a| each(set.inner).map(move |b| set.start + a + b))
-        };
-        self.clip(least, most).into_iter().flat_map(all).filter(move |offset| (least..=most).contains(offset))
+    pub fn within(self, least: i64, most: i64) -> Vec<i64> {
+        match self.clip(least, most) {
+            None => Vec::new(),
+            Some(only) if only.is_exact() => vec![only.start],
+            Some(set) => {
+                let rounds = (0..=set.steps[0].span).step_by(set.period() as usize);
+                rounds
+                    .flat_map(|round| set.inner().starting_at(set.start + round).within(least, most))
+                    .collect()
+            }
+        }
     }
 
     /// Whether `size` bytes from one of these may meet `other_size` bytes from one of the others.
     pub fn overlaps(self, size: i64, other: Offsets, other_size: i64) -> bool {
-        self.start < other.last() + other_size
-            && other.start < self.last() + size
-            && self.minus(other).clip(1 - size, other_size - 1).is_some()
+        let mut meet = false;
+        self.differences(other, 1 - size, other_size - 1, &mut |_| meet = true);
+        meet
     }
 
     /// Whether each of the other's offsets is certainly one of these.
@@ -142,15 +189,11 @@ impl Offsets {
         if other.start < self.start || other.last() > self.last() {
             return false;
         }
-        if self.is_exact() {
-            return true;
+        self.is_exact() || {
+            let phase = (other.start - self.start) % self.period();
+            let loose = other.steps.into_iter().filter(|steps| steps.stride % self.period() != 0);
+            self.inner().starting_at(0).covers(Offsets::new(phase, loose))
         }
-        let phase = (other.start - self.start) % self.outer.stride;
-        let loose =
-            [other.inner, other.outer].into_iter().filter(|steps| steps.stride % self.outer.stride != 0);
-        let (grain, reach) = loose
-            .fold((phase, phase), |(grain, reach), steps| (gcd(grain, steps.stride), reach + steps.span));
-        reach == 0 || (reach <= self.inner.span && grain % self.inner.stride == 0)
     }
 
     /// Covers both. A bound that moves again is dropped, so a chain of joins is short.
@@ -164,15 +207,16 @@ impl Offsets {
         }
         let least = if other.start < self.start { -FAR } else { 0 };
         let most = if other.last() > self.last() { FAR } else { 0 };
-        let repeated = self.plus(Offsets::multiples(distance, least, most));
-        if repeated.covers(other) && repeated.covers(self) {
-            return repeated;
-        }
-        let steps = [self.inner, self.outer, other.inner, other.outer];
-        let stride = steps.iter().fold(distance, |stride, steps| gcd(stride, steps.stride));
-        let all = Offsets::multiples(stride, least, most.max((self.last() - self.start) / stride))
+        let stride =
+            self.steps.iter().chain(&other.steps).fold(distance, |stride, steps| gcd(stride, steps.stride));
+        let repeated =
+            [distance, other.period()].map(|step| self.plus(Offsets::multiples(step, least, most)));
+        let blurred = Offsets::multiples(stride, least, most.max((self.last() - self.start) / stride))
             .shift(self.start);
-        if all.covers(other) && all.covers(self) { all } else { Offsets::everywhere(self.start, stride) }
+        let mut candidates = repeated.into_iter().chain([blurred]);
+        candidates
+            .find(|all| all.covers(self) && all.covers(other))
+            .unwrap_or_else(|| Offsets::everywhere(self.start, stride))
     }
 
     /// The offsets that differ from `start` by any multiple of `stride`.
@@ -192,7 +236,8 @@ mod tests {
         for start in [-8, 0, 4, 24] {
             for (stride, count) in [(0, 1), (1, 3), (4, 2), (8, 3)] {
                 for (period, records) in [(0, 1), (12, 2), (32, 3)] {
-                    sets.push(Offsets::run(start, stride, count).plus(Offsets::run(0, period, records)));
+                    let records = Offsets::run(start, stride, count).plus(Offsets::run(0, period, records));
+                    sets.extend([records, records.plus(Offsets::run(0, 104, 2))]);
                 }
             }
         }
@@ -200,7 +245,7 @@ mod tests {
     }
 
     fn members(set: Offsets) -> BTreeSet<i64> {
-        set.within(-300, 300).collect()
+        set.within(-600, 600).into_iter().collect()
     }
 
     #[test]
@@ -209,8 +254,12 @@ mod tests {
             for b in samples() {
                 let (left, right) = (members(a), members(b));
                 let pairs = || left.iter().flat_map(|&x| right.iter().map(move |&y| (x, y)));
-                let (sums, differences) = (members(a.plus(b)), members(a.minus(b)));
-                assert!(pairs().all(|(x, y)| sums.contains(&(x + y)) && differences.contains(&(x - y))));
+                let (sums, mut differences) = (members(a.plus(b)), BTreeSet::new());
+                a.differences(b, -9, 20, &mut |found| differences.extend(members(found)));
+                assert!(pairs().all(|(x, y)| sums.contains(&(x + y))));
+                assert!(
+                    pairs().all(|(x, y)| differences.contains(&(x - y)) || !(-9..=20).contains(&(x - y)))
+                );
                 assert!(members(a.join(b)).is_superset(&(&left | &right)), "{a:?} {b:?}");
                 assert!(!a.covers(b) || left.is_superset(&right), "{a:?} {b:?}");
                 assert!(a.overlaps(4, b, 8) || pairs().all(|(x, y)| x + 4 <= y || y + 8 <= x));
@@ -224,6 +273,8 @@ mod tests {
         let positions = records.plus(Offsets::run(0, 8, 3));
         assert!(!positions.overlaps(8, records.shift(24), 4));
         assert!(positions.overlaps(8, records.shift(20), 4));
+        let units = Offsets::multiples(88, 0, i64::MAX).plus(Offsets::run(8, 24, 3));
+        assert!(!units.plus(Offsets::run(0, 4, 2)).overlaps(4, units.plus(Offsets::run(8, 8, 2)), 8));
     }
 
     #[test]

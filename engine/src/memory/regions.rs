@@ -227,11 +227,7 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
                     }
                     Writes::Object(size) => {
                         let mut spans = through(0, size.map_or(FAR, |size| size as i64));
-                        let owned = graph
-                            .gather(&spans, |_| true)
-                            .targets()
-                            .map(|target| target.object)
-                            .collect::<Vec<_>>();
+                        let owned = graph.pointees(&spans);
                         spans.extend(owned.into_iter().chain([Object::UNKNOWN]).map(Span::whole));
                         region(spans, Reach::None)
                     }

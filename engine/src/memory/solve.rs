@@ -289,6 +289,9 @@ impl Solver<'_> {
                     _ => {}
                 }
             }
+            if derived.iter().any(|fact| matches!(fact.what, What::Points(_))) {
+                derived.extend(proven(&Type::POINTER));
+            }
             if computes && self.graph.values[operand].any_floats() {
                 derived.push(taint(Taint::Mangled, inst.ty.size() as i64));
             }

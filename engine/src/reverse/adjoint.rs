@@ -113,7 +113,8 @@ impl Sweep<'_> {
     pub fn carry_adjoints_around(&mut self, scope: Scope) {
         let (function, data) = (&*self.builder.function, &self.flow.scopes[scope]);
         let handed_on = function.phis(data.header).map(|phi| function[phi].incoming_from(data.latch));
-        let variables: Vec<Value> = handed_on.filter_map(|tangent| self.adjoints.variables[tangent]).collect();
+        let variables: Vec<Value> =
+            handed_on.filter_map(|tangent| self.adjoints.variables[tangent]).collect();
         variables.into_iter().for_each(|variable| _ = self.builder.get(variable));
     }
 

@@ -324,7 +324,9 @@ impl Plan {
                 _ => "it cannot be recomputed",
             };
             let location = match inst.op {
-                Op::Phi(_) | Op::Identity | Op::Parameter(_) => function.blocks[flow.block_of(value)].location,
+                Op::Phi(_) | Op::Identity | Op::Parameter(_) => {
+                    function.blocks[flow.block_of(value)].location
+                }
                 _ => inst.source.location,
             };
             let is_on_tape = depth > 0 || function.signature.context != Context::Owned;

@@ -37,17 +37,29 @@ fn variable_of(function: &Function, access: Value) -> Option<Value> {
 /// The stretch of the order that holds the accesses, and the whole of each loop that holds only some.
 fn stretch(flow: &Flow, first: Block, last: Block) -> std::ops::Range<usize> {
     let [start, end] = [first, last].map(|block| flow.scope_of[block]);
-    let around = |inner: Scope, other: Scope| flow.loops_apart_from(inner, other).last().map(|scope| &flow.scopes[scope].blocks);
+    let around = |inner: Scope, other: Scope| {
+        flow.loops_apart_from(inner, other).last().map(|scope| &flow.scopes[scope].blocks)
+    };
     let from = around(start, end).map_or(flow.index_of(first), |blocks| blocks.start);
     from..around(end, start).map_or(flow.index_of(last) + 1, |blocks| blocks.end)
 }
 
-fn promote_one(function: &mut Function, flow: &Flow, variable: Value, accesses: &[Value], phis: &mut SecondaryMap<Block, Vec<Value>>) {
+fn promote_one(
+    function: &mut Function,
+    flow: &Flow,
+    variable: Value,
+    accesses: &[Value],
+    phis: &mut SecondaryMap<Block, Vec<Value>>,
+) {
     let Op::Variable(ty) = function[variable].op.clone() else { unreachable!("it is a variable") };
     let zero = function.constant(Constant::Zero, ty.clone());
     let ends = [accesses[0], accesses[accesses.len() - 1]].map(|access| flow.block_of(access));
     let (stretch, [first, last]) = (stretch(flow, ends[0], ends[1]), ends.map(|block| flow.index_of(block)));
-    let stores: Vec<u32> = accesses.iter().filter(|&&access| function[access].ty == Type::Void).map(|&store| flow.position(store)).collect();
+    let stores: Vec<u32> = accesses
+        .iter()
+        .filter(|&&access| function[access].ty == Type::Void)
+        .map(|&store| flow.position(store))
+        .collect();
 
     let mut at_end: FxHashMap<Block, Value> = FxHashMap::default();
     let mut merges = Vec::new();
@@ -56,12 +68,18 @@ fn promote_one(function: &mut Function, flow: &Flow, variable: Value, accesses: 
         let after = |predecessor: &Block| at_end.get(predecessor).copied().unwrap_or(zero);
         let predecessors = &flow.predecessors[block];
         let agreed = match flow.loop_headed_by(block).map(|scope| &flow.scopes[scope]) {
-            Some(around_all) if around_all.blocks.contains(&last) && around_all.blocks.contains(&first) => Some(zero),
-            Some(inner) => {
-                let next_store = stores.get(stores.partition_point(|&position| position < inner.positions.start));
-                next_store.is_none_or(|position| !inner.positions.contains(position)).then(|| after(&inner.preheader))
+            Some(around_all) if around_all.blocks.contains(&last) && around_all.blocks.contains(&first) => {
+                Some(zero)
             }
-            None => Some(predecessors.first().map_or(zero, after)).filter(|&first| predecessors.iter().all(|other| after(other) == first)),
+            Some(inner) => {
+                let next_store =
+                    stores.get(stores.partition_point(|&position| position < inner.positions.start));
+                next_store
+                    .is_none_or(|position| !inner.positions.contains(position))
+                    .then(|| after(&inner.preheader))
+            }
+            None => Some(predecessors.first().map_or(zero, after))
+                .filter(|&first| predecessors.iter().all(|other| after(other) == first)),
         };
         let mut current = agreed.unwrap_or_else(|| {
             let phi = function.add(Op::Phi(predecessors.clone()), ty.clone(), &[]);
@@ -78,6 +96,7 @@ fn promote_one(function: &mut Function, flow: &Flow, variable: Value, accesses: 
         at_end.insert(block, current);
     }
     for (phi, predecessors) in merges {
-        function[phi].args = predecessors.iter().map(|block| at_end.get(block).copied().unwrap_or(zero)).collect();
+        function[phi].args =
+            predecessors.iter().map(|block| at_end.get(block).copied().unwrap_or(zero)).collect();
     }
 }

@@ -82,8 +82,8 @@ impl Math {
     pub fn cost(self) -> u64 {
         use Math::*;
         match self {
-            fadd | fsub | fmul | guarded_product | fneg | fma | fmuladd | fabs | copysign | fmax | fmin | floor | ceil
-            | trunc => 3,
+            fadd | fsub | fmul | guarded_product | fneg | fma | fmuladd | fabs | copysign | fmax | fmin
+            | floor | ceil | trunc => 3,
             attach | detach => 1,
             fdiv | sqrt => 24,
             _ => 320,

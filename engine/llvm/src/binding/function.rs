@@ -35,6 +35,7 @@ impl Block {
 
 impl Value {
     forward! {
+        fn module() -> Module = LLVMGetGlobalParent;
         fn first_block() -> Option<Block> = LLVMGetFirstBasicBlock;
         fn parameter(index: u32) -> Value = LLVMGetParam;
         fn parameter_count() -> u32 = LLVMCountParams;

@@ -20,9 +20,9 @@ unsafe extern "C" fn run_pass(module: llvm_sys::prelude::LLVMModuleRef) -> bool 
 ///
 /// # Safety
 /// `builder` is an `llvm::PassBuilder`.
-pub unsafe fn register_pass(builder: *mut c_void, pass: Pass, skip_optional_passes: bool) {
+pub unsafe fn register_pass(builder: *mut c_void, pass: Pass, skip_optimisations: bool) {
     PASS.get_or_init(|| pass);
-    unsafe { shim::ecc_register(builder, run_pass, skip_optional_passes) }
+    unsafe { shim::ecc_register(builder, run_pass, skip_optimisations) }
 }
 
 /// # Safety

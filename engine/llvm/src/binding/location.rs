@@ -3,6 +3,7 @@
 use super::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::LLVMMetadataRef;
+use std::path::{Path, PathBuf};
 
 handle!(Location(LLVMMetadataRef));
 
@@ -20,22 +21,24 @@ impl Location {
         unsafe { text(shim::ecc_function_at(self.0, &mut size), size) }
     }
 
-    fn file(self) -> Cow<'static, str> {
-        let mut size = 0;
-        unsafe {
-            let file = LLVMDIScopeGetFile(LLVMDILocationGetScope(self.0));
-            if file.is_null() {
-                "<unknown>".into()
-            } else {
-                text(LLVMDIFileGetFilename(file, &mut size), size as usize)
-            }
+    /// Clang splits a path where it parts from the working folder's.
+    fn file(self) -> PathBuf {
+        let file = unsafe { LLVMDIScopeGetFile(LLVMDILocationGetScope(self.0)) };
+        if file.is_null() {
+            return "<unknown>".into();
         }
+        let [folder, name] = [LLVMDIFileGetDirectory, LLVMDIFileGetFilename].map(|part| {
+            let mut size = 0;
+            unsafe { text(part(file, &mut size), size as usize) }
+        });
+        let is_here = Path::new(&*folder).canonicalize().ok() == std::env::current_dir().ok();
+        Path::new(if is_here { "" } else { &folder }).join(&*name)
     }
 }
 
 impl std::fmt::Display for Location {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}:{}:{}", self.file(), self.line(), self.column())
+        write!(out, "{}:{}:{}", self.file().display(), self.line(), self.column())
     }
 }
 

@@ -12,6 +12,10 @@ unsafe impl Send for Module {}
 
 // SAFETY, throughout: strings and arrays are as long as their counts say, and LLVM copies them.
 impl Module {
+    forward! {
+        fn forget_positions() = shim::ecc_forget_positions;
+    }
+
     pub fn borrow(module: &inkwell::module::Module) -> Module {
         Module(module.as_mut_ptr())
     }

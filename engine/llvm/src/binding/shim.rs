@@ -7,9 +7,10 @@ pub type Pass = unsafe extern "C" fn(LLVMModuleRef) -> bool;
 pub type FoundLoop = unsafe extern "C" fn(*mut c_void, LLVMBasicBlockRef, LLVMBasicBlockRef, LLVMValueRef);
 
 unsafe extern "C" {
-    pub fn ecc_register(builder: *mut c_void, run: Pass, skip_optional_passes: bool);
+    pub fn ecc_register(builder: *mut c_void, run: Pass, skip_optimisations: bool);
     pub fn ecc_stop_host(message: *const c_char) -> !;
     pub fn ecc_generate_unoptimised_code(machine: *mut c_void);
+    pub fn ecc_forget_positions(module: LLVMModuleRef);
     pub fn ecc_workshop_new(strict_aliasing: bool) -> *mut c_void;
     pub fn ecc_workshop_free(shop: *mut c_void);
     pub fn ecc_forget_analyses(shop: *mut c_void, function: LLVMValueRef);
@@ -19,6 +20,7 @@ unsafe extern "C" {
     pub fn ecc_clone_function(function: LLVMValueRef) -> LLVMValueRef;
     pub fn ecc_inline(call: LLVMValueRef) -> bool;
     pub fn ecc_erase_call(call: LLVMValueRef);
+    pub fn ecc_promote_call(call: LLVMValueRef, callee: LLVMValueRef);
     pub fn ecc_set_callee(call: LLVMValueRef, callee: LLVMValueRef);
     pub fn ecc_expose_unwinding(function: LLVMValueRef);
     pub fn ecc_expand_constants(function: LLVMValueRef);

@@ -74,6 +74,7 @@ impl Value {
         fn set_tail_call(is_tail: bool) = LLVMSetTailCall;
         fn set_calling_convention(convention: u32) = LLVMSetInstructionCallConv;
         fn erase_call() = shim::ecc_erase_call;
+        fn call_directly_if_callee_is(function: Value) = shim::ecc_promote_call;
         fn inline() -> bool = shim::ecc_inline;
     }
 

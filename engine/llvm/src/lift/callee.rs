@@ -2,6 +2,7 @@
 
 use crate::annotations::Annotations;
 use crate::binding::{Linkage, Opcode, Type, TypeKind, Value};
+use crate::prepare::is_other_target;
 use crate::support::PREFIX;
 use enzyme_cc_engine::ir::{Cast, Op, Predicate};
 use enzyme_cc_engine::library::{self, Behaviour, Opacity, Writes};
@@ -38,7 +39,11 @@ pub fn unknown(instruction: Value, why: Opacity) -> Behaviour {
 pub fn classify(call: Value, annotations: &Annotations) -> Callee {
     let opaque = |why| Callee::External(unknown(call, why));
     let Some(function) = call.called_function() else {
-        return opaque(if call.callee().is_assembly() { Opacity::Assembly } else { Opacity::Indirect });
+        return opaque(match call.callee().is_assembly() {
+            true => Opacity::Assembly,
+            false if is_other_target(call.block().function().module(), call) => Opacity::OtherTarget,
+            false => Opacity::Indirect,
+        });
     };
     let name = function.name();
     if annotations.inactive.contains(&function) {
@@ -128,7 +133,12 @@ fn classify_intrinsic(call: Value, name: &str) -> Callee {
         ty.scalar().is_float()
             || ty.is_struct() && (0..ty.field_count()).any(|index| ty.field(index).scalar().is_float())
     };
-    match row(call, name.split('.').next().unwrap_or(name)) {
+    let function = match name.split('.').collect::<Vec<_>>()[..] {
+        ["x86", _, "max", "ps" | "pd", ..] => "fmax",
+        ["x86", _, "min", "ps" | "pd", ..] => "fmin",
+        ref parts => parts[0],
+    };
+    match row(call, function) {
         Some(math) => Callee::Math(math),
         _ if is_any("memcpy memmove") => Callee::Op(Op::Copy(None), 3),
         _ if is_any("memset") => Callee::Op(Op::Fill, 3),

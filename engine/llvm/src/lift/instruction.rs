@@ -1,7 +1,6 @@
 //! The engine's operation for each LLVM instruction.
 
 use super::*;
-use crate::binding::Type;
 use enzyme_cc_engine::ir::{Access, Address, Cast, External, Index, IntegerOp, Predicate};
 use enzyme_cc_engine::library::{Behaviour, Opacity, Writes};
 use enzyme_cc_engine::rules::Math;
@@ -79,13 +78,12 @@ impl FunctionLifter<'_, '_> {
     }
 
     fn access(&mut self, instruction: Value) -> Access {
+        // `lgamma` sets this behind the engine's back.
+        let is_sign = instruction.is(Opcode::LLVMLoad) && instruction.operand(0).name() == "signgam";
+        let ordered = instruction.is_volatile() || instruction.is_atomic() || is_sign;
         let strict = !self.outer.around.settings.types_are_hints;
         let source = source_type(self.outer.handles.module, instruction, strict).map(Rc::new);
-        Access {
-            align: instruction.align(),
-            ordered: instruction.is_volatile() || instruction.is_atomic(),
-            source,
-        }
+        Access { align: instruction.align(), ordered, source }
     }
 
     fn address(&mut self, instruction: Value) -> Address {
@@ -104,7 +102,7 @@ impl FunctionLifter<'_, '_> {
                 ty = ty.field(field);
                 continue;
             } else if operand > 1 {
-                length = bounding_length(instruction, ty);
+                length = member_arrays::length(module, instruction, ty);
                 ty = ty.element();
             }
             let scale = module.size_of(ty) as i64;
@@ -184,17 +182,4 @@ fn is_counting(atomic: Value) -> bool {
         && (is_arithmetic
             || operand.ty().bits() < 32
             || atomic.operands().skip(1).all(|value| value.as_int().is_some()))
-}
-
-/// The length of an array that an index may not leave. A short one may stand for a flexible array
-/// member, and old code runs through a whole matrix by the index of its first row.
-fn bounding_length(address: Value, array: Type) -> Option<i64> {
-    let length = if array.is_vector() { u64::from(array.lanes()) } else { array.length() };
-    let base = address.operand(0);
-    let is_row = base.is(Opcode::LLVMGetElementPtr) && !base.indexed_type().is_struct()
-        || base.is(Opcode::LLVMAlloca)
-            && base.allocated_type() != array
-            && !base.allocated_type().is_struct()
-        || base.is_variable() && base.value_type() != array && !base.value_type().is_struct();
-    (length > 1 && !is_row).then_some(length as i64)
 }

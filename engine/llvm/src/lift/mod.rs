@@ -5,6 +5,7 @@
 
 mod callee;
 mod instruction;
+pub mod member_arrays;
 mod source_types;
 
 pub use callee::{Callee, classify};

@@ -181,7 +181,7 @@ impl Lowerer<'_> {
             Routine::Redo => ("redo".into(), true),
             Routine::SetGlobalShadows => ("set_global_shadows".into(), true),
             Routine::GlobalShadow => ("global_shadow".into(), true),
-            Routine::AddPiece(_) => ("add_piece".into(), true),
+            Routine::AddPiece(kind) => (format!("add_piece_{}", number(kind)), true),
             Routine::ExpectWhole => ("expect_whole".into(), true),
             Routine::FailIf => ("fail_if".into(), false),
             Routine::CopyRuns => ("copy_runs".into(), false),
@@ -189,18 +189,8 @@ impl Lowerer<'_> {
             Routine::MergePieces => ("merge_pieces".into(), false),
             Routine::FoldRuns(kind) => (format!("fold_runs_{}", number(kind)), false),
         };
-        let kind = if let Routine::AddPiece(kind) = routine {
-            Some(self.handles.module.int(32).int(number(kind).into()))
-        } else {
-            None
-        };
-        let args: Vec<Value> = self
-            .context
-            .filter(|_| takes_context)
-            .into_iter()
-            .chain(args.iter().copied())
-            .chain(kind)
-            .collect();
+        let args: Vec<Value> =
+            self.context.filter(|_| takes_context).into_iter().chain(args.iter().copied()).collect();
         self.builder.call(self.support.routine(&name), &args)
     }
 }

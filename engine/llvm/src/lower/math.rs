@@ -68,7 +68,9 @@ impl Lowerer<'_> {
 pub fn relax(result: Value) -> Value {
     let reorder = if result.is(Opcode::LLVMFAdd) { llvm_sys::LLVMFastMathAllowReassoc } else { 0 };
     if result.is_instruction() {
-        result.set_fast_math(reorder | llvm_sys::LLVMFastMathNoSignedZeros | llvm_sys::LLVMFastMathAllowContract);
+        result.set_fast_math(
+            reorder | llvm_sys::LLVMFastMathNoSignedZeros | llvm_sys::LLVMFastMathAllowContract,
+        );
     }
     result
 }

@@ -7,11 +7,17 @@
 //! A *draft* has its small callees inlined, and may itself be inlined. A *final* copy has all the
 //! inlining that its size allows, and canonical loops; the engine sees only those.
 
+mod equality;
+mod indirect;
+mod spell_out;
+
+pub use indirect::is_other_target;
+
 use crate::annotations::Annotations;
-use crate::binding::{Builder, Module, Opcode, Value, Workshop};
-use crate::equality::Equalities;
-use crate::lift::{Callee, classify};
+use crate::binding::{Module, Opcode, Value, Workshop};
+use crate::lift::{Callee, classify, member_arrays};
 use crate::support::Support;
+use equality::Equalities;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const FIRST: &str = "lower-expect,expand-reductions,sroa,early-cse,simplifycfg";
@@ -43,6 +49,7 @@ pub struct Preparer<'s> {
     /// Library mathematics may be moved and dropped, because nothing reads what it sets.
     math_is_pure: bool,
     equalities: Equalities,
+    targets: indirect::Targets,
     draft_of: FxHashMap<Value, Value>,
     drafts: FxHashMap<Value, Draft>,
     in_progress: Vec<Value>,
@@ -67,6 +74,7 @@ impl<'s> Preparer<'s> {
             math_is_pure: !is_used(module.function("__errno_location"))
                 && !is_used(module.variable("signgam")),
             equalities: Equalities::default(),
+            targets: indirect::Targets::find(module),
             draft_of: FxHashMap::default(),
             drafts: FxHashMap::default(),
             in_progress: Vec::new(),
@@ -127,8 +135,8 @@ impl<'s> Preparer<'s> {
         self.drafts.insert(draft, Draft { size: 0, can_inline: false });
         self.in_progress.push(draft);
         draft.attributes().remove(&["optnone", "noinline"]);
-        self.copy_by_value_parameters(draft);
-        self.spell_out_intrinsics(draft);
+        spell_out::spell_out(self.module, self.support, draft);
+        member_arrays::mark(self.module, draft);
         self.equalities.hide(self.module, draft);
         self.workshop.run(draft, FIRST);
         self.inline_calls(draft, SMALL);
@@ -205,7 +213,11 @@ impl<'s> Preparer<'s> {
     fn finish(&mut self, function: Value) {
         self.finals.insert(function);
         self.inline_calls(function, LARGE);
+        if self.targets.promote_calls(self.module, function) {
+            self.inline_calls(function, SMALL);
+        }
         self.workshop.run(function, FULL);
+        self.targets.promote_calls(self.module, function);
         self.adopt_calls(function);
         self.equalities.reveal(self.module, function);
         function.expand_constants();
@@ -221,48 +233,6 @@ impl<'s> Preparer<'s> {
                 self.finish(copy);
             }
             call.set_callee(self.final_of[&draft]);
-        }
-    }
-
-    /// The copy that `byval` implies must be visible, because it has a derivative.
-    fn copy_by_value_parameters(&self, function: Value) {
-        for (index, parameter) in (0..).zip(function.parameters()) {
-            let attributes = function.parameter_attributes(index);
-            let Some(ty) = attributes.type_of("byval") else { continue };
-            attributes.remove(&["byval"]);
-            let builder = Builder::before(self.module, function.instructions().next().expect("a body"));
-            let copy = builder.alloca(ty);
-            copy.set_align(copy.align().max(16));
-            parameter.replace_with(copy);
-            builder.copy(copy, 1, parameter, 1, self.module.word(self.module.size_of(ty)));
-        }
-    }
-
-    /// Turns the intrinsics with two results into the library calls that have models.
-    fn spell_out_intrinsics(&self, function: Value) {
-        for call in function.calls() {
-            let Some(name) = call.called_function().map(Value::name) else { continue };
-            let Some(name @ ("sincos" | "modf" | "frexp")) =
-                name.strip_prefix("llvm.").and_then(|rest| rest.split('.').next())
-            else {
-                continue;
-            };
-            let (x, results) = (call.operand(0), call.ty());
-            let Some(suffix) = crate::lower::libm_suffix(x.ty()) else { continue };
-            let entry = Builder::before(self.module, function.instructions().next().expect("a body"));
-            let slots = [0, 1].map(|index| entry.alloca(results.field(index)));
-            let (builder, model) =
-                (Builder::before(self.module, call), self.support.routine(&format!("model_{name}{suffix}")));
-            if name == "sincos" {
-                builder.call(model, &[x, slots[0], slots[1]]);
-            } else {
-                builder.store(builder.call(model, &[x, slots[1]]), slots[0]);
-            }
-            let add = |pair, index: u32| {
-                builder.insert_member(pair, builder.load(results.field(index), slots[index as usize]), index)
-            };
-            call.replace_with([0, 1].into_iter().fold(results.undefined(), add));
-            call.erase();
         }
     }
 }

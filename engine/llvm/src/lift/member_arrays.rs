@@ -1,0 +1,29 @@
+//! An index into an array within a struct stays inside that array, and so away from the other members.
+//!
+//! Other arrays get no such bound, because old code runs through a whole matrix by the index of its
+//! first row. Simplifying drops the address of a first member, so the indexing is marked beforehand.
+
+use crate::binding::{Module, Opcode, Type, TypeKind, Value};
+
+const MARK: &str = "enzyme.member_array";
+
+pub fn mark(module: Module, function: Value) {
+    let (kind, mark) = (module.metadata_kind(MARK), module.metadata_node(&[]));
+    let indexes = |value: Value, kind: TypeKind| {
+        value.is_instruction()
+            && value.is(Opcode::LLVMGetElementPtr)
+            && value.indexed_type().kind() == kind
+            && value.operands().count() == 3
+    };
+    for address in function.instructions().filter(|&address| indexes(address, TypeKind::LLVMArrayTypeKind)) {
+        if indexes(address.operand(0), TypeKind::LLVMStructTypeKind) {
+            address.set_metadata(kind, Some(mark));
+        }
+    }
+}
+
+/// The bound on an index into `array`. A length of 0 or 1 stands for a flexible array member.
+pub fn length(module: Module, address: Value, array: Type) -> Option<i64> {
+    address.metadata(module.metadata_kind(MARK))?;
+    Some(if array.length() > 1 { array.length() as i64 } else { i64::MAX })
+}

@@ -1,0 +1,66 @@
+//! Restates, in simpler terms, what LLVM says in one word and the engine has no word for.
+
+use crate::binding::{Builder, Module, Value};
+use crate::support::Support;
+
+/// The reductions that LLVM only expands when there can be no NaN, with the function of two lanes.
+const REDUCTIONS: [(&str, &str); 4] =
+    [("fmax", "maxnum"), ("fmin", "minnum"), ("fmaximum", "maximum"), ("fminimum", "minimum")];
+
+pub fn spell_out(module: Module, support: &Support, function: Value) {
+    let prologue = || Builder::before(module, function.instructions().next().expect("it has a body"));
+    // The copy that `byval` implies has a derivative.
+    for (index, parameter) in (0..).zip(function.parameters()) {
+        let Some(ty) = function.parameter_attributes(index).type_of("byval") else { continue };
+        function.parameter_attributes(index).remove(&["byval"]);
+        let builder = prologue();
+        let copy = builder.alloca(ty);
+        copy.set_align(copy.align().max(16));
+        parameter.replace_with(copy);
+        builder.copy(copy, 1, parameter, 1, module.word(module.size_of(ty)));
+    }
+    for call in function.calls() {
+        let name = call.called_function().map(Value::name).unwrap_or_default();
+        let replacement = match name.split('.').collect::<Vec<_>>()[..] {
+            ["llvm", name @ ("sincos" | "modf" | "frexp"), ..] => {
+                two_results(module, support, &prologue(), call, name)
+            }
+            ["llvm", "vector", "reduce", name, ..] => {
+                REDUCTIONS.iter().find(|row| row.0 == name).map(|row| reduction(module, call, row.1))
+            }
+            _ => None,
+        };
+        if let Some(replacement) = replacement {
+            call.replace_with(replacement);
+            call.erase();
+        }
+    }
+}
+
+/// Calls the model of the library function, which returns one result or both through pointers.
+fn two_results(
+    module: Module,
+    support: &Support,
+    prologue: &Builder,
+    call: Value,
+    name: &str,
+) -> Option<Value> {
+    let (builder, x, results) = (Builder::before(module, call), call.operand(0), call.ty());
+    let model = support.routine(&format!("model_{name}{}", crate::lower::libm_suffix(x.ty())?));
+    let slots = [0, 1].map(|index| prologue.alloca(results.field(index)));
+    if name == "sincos" {
+        builder.call(model, &[x, slots[0], slots[1]]);
+    } else {
+        builder.store(builder.call(model, &[x, slots[1]]), slots[0]);
+    }
+    let add =
+        |pair, (index, slot)| builder.insert_member(pair, builder.load(results.field(index), slot), index);
+    Some((0..).zip(slots).fold(results.undefined(), add))
+}
+
+fn reduction(module: Module, call: Value, step: &str) -> Value {
+    let (builder, vector) = (Builder::before(module, call), call.operand(0));
+    let step = module.intrinsic(&format!("llvm.{step}"), &[call.ty()]);
+    let lanes = (0..vector.ty().lanes()).map(|lane| builder.extract_lane(vector, module.word(lane.into())));
+    lanes.reduce(|left, right| builder.call(step, &[left, right])).expect("a vector has a lane")
+}
