@@ -46,7 +46,7 @@ int main(void) {
   __enzyme_autodiff((void *)produce, x, dx, &out, &d_out);
   CHECK_CLOSE(dx[0], 36, 0);
   CHECK_CLOSE(out.items[1], sin(2), 1e-15);
-  free(out.items);
+  free(out.items), free(d_out.items);
   CHECK_CLOSE(__enzyme_fwddiff((void *)produce, x, direction, &out, &d_out), 36, 0);
   CHECK_CLOSE(d_out.items[1], cos(2), 1e-15);
   free(out.items), free(d_out.items);
