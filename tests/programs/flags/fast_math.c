@@ -1,0 +1,3 @@
+// Reassociation and finite-math assumptions leave in-place kernels right.
+// flags: -ffast-math
+#include "../memory/in_place_algorithms.c"

@@ -1,0 +1,3 @@
+// Types are found without the help of type-based alias information.
+// flags: -fno-strict-aliasing
+#include "../memory/model_structs.c"
