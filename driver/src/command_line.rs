@@ -236,12 +236,11 @@ impl CommandLine {
     }
 
     pub fn optimises(&self) -> bool {
-        let levels = self
+        let mut levels = self
             .options()
             .filter_map(|option| option.strip_prefix("-O").or_else(|| option.strip_prefix("--optimize")));
         levels
-            .filter(|level| !level.starts_with("bjC"))
-            .next_back()
+            .rfind(|level| !level.starts_with("bjC"))
             .is_some_and(|level| level.trim_start_matches('=').parse() != Ok(0))
     }
 }

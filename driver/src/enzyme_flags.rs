@@ -18,11 +18,13 @@ const OPTIONS: &[(&str, bool, &str)] = &[
 ];
 
 /// These tune Enzyme or work around its limits, and change no result of ours.
-const NEEDLESS: &str = "auto-sparsity loose-types inline inline-count max-type-depth max-int-offset max-type-offset lower-globals rust-type \
-    type-warning preopt postopt attributor omp-opt aggressive-aa noalias coalese phi-restructure select-opt cache-always cache-never \
-    mincut-cache loop-invariant-cache rematerialize max-cache smallbool zero-cache speculate-phis inactive-dynamic shared-forward \
-    register-reduce vector-split-phi name-instructions global-activity enable-recursive-activity runtime-activity runtime-error fast-math \
-    blas-copy lapack-copy detect-readthrow enable";
+const NEEDLESS: &str = "
+    auto-sparsity loose-types inline inline-count max-type-depth max-int-offset max-type-offset
+    lower-globals rust-type type-warning preopt postopt attributor omp-opt aggressive-aa noalias coalese
+    phi-restructure select-opt cache-always cache-never mincut-cache loop-invariant-cache rematerialize
+    max-cache smallbool zero-cache speculate-phis inactive-dynamic shared-forward register-reduce
+    vector-split-phi name-instructions global-activity enable-recursive-activity runtime-activity
+    runtime-error fast-math blas-copy lapack-copy detect-readthrow enable";
 
 /// To whom a word is addressed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -157,7 +159,8 @@ mod tests {
 
     #[test]
     fn other_plugins_and_options_stay() {
-        let text = "-fplugin=/ClangEnzyme/other.so -Xclang -load -Xclang mine.so -mllvm -inline-threshold=9 -o ClangEnzyme -DX=ClangEnzyme";
+        let text = "-fplugin=/ClangEnzyme/other.so -Xclang -load -Xclang mine.so \
+                    -mllvm -inline-threshold=9 -o ClangEnzyme -DX=ClangEnzyme";
         check(text, text);
     }
 

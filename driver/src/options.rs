@@ -43,7 +43,10 @@ pub struct Options {
 impl Options {
     /// Prints the help and exits if that is asked for.
     pub fn take_from(line: &mut CommandLine) -> Result<Options> {
-        let is_ours = |argument: &mut Argument| matches!(argument, Argument::Option(name, _) if name.as_encoded_bytes().starts_with(b"--enzyme-"));
+        let is_ours = |argument: &mut Argument| match argument {
+            Argument::Option(name, _) => name.as_encoded_bytes().starts_with(b"--enzyme-"),
+            Argument::Input(..) => false,
+        };
         let ours: Vec<Argument> = line.arguments.extract_if(.., is_ours).collect();
         let words = ours.iter().flat_map(Argument::words).cloned();
         Options::try_parse_from(["enzyme-cc".into()].into_iter().chain(words)).map_err(|error| {

@@ -66,7 +66,8 @@ impl Toolchain {
         }
         Err(format!(
             "clang {version} is needed{found}\n\
-             note: on Debian or Ubuntu, install it with `apt-get install {debian_package}`; or name it with --enzyme-clang=PATH"
+             note: on Debian or Ubuntu, install it with `apt-get install {debian_package}`; \
+             or name it with --enzyme-clang=PATH"
         ))
     }
 

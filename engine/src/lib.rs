@@ -37,8 +37,7 @@ pub struct Taped {
 }
 
 pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
-    let mut faults = Vec::new();
-    let (graph, regions, activity) = run_analyses(&mut program, request, &mut faults);
+    let Findings { graph, regions, activity, faults } = analyse(&mut program, request);
     if !faults.is_empty() {
         return Err(refusal::explain(&program, faults));
     }
@@ -63,8 +62,8 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
 }
 
 /// The program as text, with what the analyses find: each value's activity, types and targets.
-pub fn analyse(mut program: Program, request: &Request) -> String {
-    let (graph, _, activity) = run_analyses(&mut program, request, &mut Vec::new());
+pub fn describe(mut program: Program, request: &Request) -> String {
+    let Findings { graph, activity, .. } = analyse(&mut program, request);
     let mut text = program.to_string();
     for (object, data) in &graph.objects {
         let shadow = if activity.has_shadow(object) { ", with a shadow" } else { "" };
@@ -84,20 +83,22 @@ pub fn analyse(mut program: Program, request: &Request) -> String {
     text
 }
 
-fn run_analyses(
-    program: &mut Program,
-    request: &Request,
-    faults: &mut Vec<(ir::Site, refusal::Reason)>,
-) -> (memory::Graph, memory::Regions, activity::Activity) {
+struct Findings {
+    graph: memory::Graph,
+    regions: memory::Regions,
+    activity: activity::Activity,
+    faults: Vec<(ir::Site, refusal::Reason)>,
+}
+
+fn analyse(program: &mut Program, request: &Request) -> Findings {
     program.functions.values_mut().for_each(flow::canonicalise);
     check(program, "lifting");
     loop {
         let graph = memory::Graph::new(program, request);
         let regions = memory::Regions::mark(program, request, &graph);
-        faults.clear();
-        let activity = activity::analyse(program, request, &graph, &regions, faults);
-        if !unknown_targets::stop_at(program, faults) {
-            return (graph, regions, activity);
+        let (activity, faults) = activity::analyse(program, request, &graph, &regions);
+        if !unknown_targets::stop_at(program, &faults) {
+            return Findings { graph, regions, activity, faults };
         }
     }
 }

@@ -58,6 +58,8 @@ pub enum Opacity {
     /// An instruction or intrinsic without a rule.
     Instruction,
     CustomRule,
+    /// It can return twice, as `setjmp` does. No sweep can follow that, active or not.
+    ReturnsTwice,
     /// The tape of a derivative that is itself being differentiated.
     Tape,
 }
@@ -65,25 +67,26 @@ pub enum Opacity {
 const ALL: u32 = u32::MAX;
 
 const READERS: &str = "
-    printf fprintf vprintf vfprintf dprintf wprintf fwprintf puts fputs putchar putc fputc putwchar fputws fwrite
-    write fflush perror fopen fopen64 fdopen fclose open open64 close fseek ftell rewind lseek feof ferror clearerr
-    fileno getc fgetc getchar ungetc setvbuf remove unlink tmpfile syslog isatty
-    strlen strnlen wcslen strcmp strncmp strcasecmp strncasecmp memcmp bcmp strchr strrchr strstr memchr strspn
-    strcspn strdup strndup strpbrk strerror atoi atol atoll atof nan nanf nanl getenv tolower toupper isalpha isdigit isspace
-    isalnum isupper islower __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc __errno_location
-    abort exit _exit _Exit quick_exit raise atexit __assert_fail __assert_rtn __asan_load_cxx_array_cookie __stack_chk_fail
-    rand srand random srandom drand48 lrand48 mrand48 srand48 clock difftime sleep usleep nanosleep getpid sysconf
-    sched_yield pthread_self omp_get_wtime omp_get_thread_num omp_get_num_threads omp_get_max_threads
-    fegetround fesetround feclearexcept fetestexcept feraiseexcept
-    __cxa_allocate_exception __cxa_free_exception __cxa_throw __cxa_rethrow __cxa_begin_catch __cxa_end_catch
-    __cxa_get_exception_ptr __cxa_atexit __cxa_thread_atexit __cxa_pure_virtual __cxa_bad_cast __cxa_bad_typeid
-    __cxa_throw_bad_array_new_length __cxa_call_unexpected __clang_call_terminate _ZSt9terminatev";
+    printf fprintf vprintf vfprintf dprintf wprintf fwprintf puts fputs putchar putc fputc putwchar fputws
+    fwrite write fflush perror fopen fopen64 fdopen fclose open open64 close fseek ftell rewind lseek feof
+    ferror clearerr fileno getc fgetc getchar ungetc setvbuf remove unlink tmpfile syslog isatty strlen
+    strnlen wcslen strcmp strncmp strcasecmp strncasecmp memcmp bcmp strchr strrchr strstr memchr strspn
+    strcspn strdup strndup strpbrk strerror atoi atol atoll atof nan nanf nanl getenv tolower toupper
+    isalpha isdigit isspace isalnum isupper islower __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc
+    __errno_location abort exit _exit _Exit quick_exit raise atexit __assert_fail __assert_rtn
+    __asan_load_cxx_array_cookie __stack_chk_fail rand srand random srandom drand48 lrand48 mrand48 srand48
+    clock difftime sleep usleep nanosleep getpid sysconf sched_yield pthread_self omp_get_wtime
+    omp_get_thread_num omp_get_num_threads omp_get_max_threads fegetround fesetround feclearexcept
+    fetestexcept feraiseexcept __cxa_allocate_exception __cxa_free_exception __cxa_throw __cxa_rethrow
+    __cxa_begin_catch __cxa_end_catch __cxa_get_exception_ptr __cxa_atexit __cxa_thread_atexit
+    __cxa_pure_virtual __cxa_bad_cast __cxa_bad_typeid __cxa_throw_bad_array_new_length
+    __cxa_call_unexpected __clang_call_terminate _ZSt9terminatev";
 
 const CLASSIFIERS: &str = "
-    abs labs llabs lrint lrintf lrintl llrint llrintf llrintl lround lroundf lroundl llround llroundf llroundl
-    ilogb ilogbf ilogbl isnan isnanf isnanl isinf isinff isinfl finite finitef finitel __isnan __isnanf __isnanl
-    __isinf __isinff __isinfl __finite __finitef __finitel __fpclassify __fpclassifyf __fpclassifyl __signbit
-    __signbitf __signbitl";
+    abs labs llabs lrint lrintf lrintl llrint llrintf llrintl lround lroundf lroundl llround llroundf
+    llroundl ilogb ilogbf ilogbl isnan isnanf isnanl isinf isinff isinfl finite finitef finitel __isnan
+    __isnanf __isnanl __isinf __isinff __isinfl __finite __finitef __finitel __fpclassify __fpclassifyf
+    __fpclassifyl __signbit __signbitf __signbitl";
 
 /// Functions, by the range of arguments through which they write.
 const WRITERS: &[(&str, u32, u32)] = &[
@@ -101,12 +104,13 @@ const OWNERS: &str = "
 /// Mangled names of the C++ library's classes and functions that hold text and never numbers.
 const TEXT_CLASSES: &str = "
     So Si Sd Ss SaIcE St8ios_base St9basic_ios St13basic_ostream St13basic_istream St14basic_iostream
-    St14basic_ofstream St14basic_ifstream St13basic_fstream St13basic_filebuf St12__basic_file St15basic_streambuf
-    St6locale St5ctype St9exception St9bad_alloc St11logic_error St13runtime_error St12domain_error
-    St16invalid_argument St12length_error St12out_of_range St11range_error St14overflow_error St6chrono
-    St13random_device St7__cxx1115basic_stringbuf St7__cxx1118basic_stringstream
-    St7__cxx1119basic_ostringstream St7__cxx1119basic_istringstream St16__ostream_insert St4endl St5flush StlsI
-    St9use_facet St11_Hash_bytes St3__113basic_ostream St3__112basic_stringIc St3__18ios_base St3__16locale";
+    St14basic_ofstream St14basic_ifstream St13basic_fstream St13basic_filebuf St12__basic_file
+    St15basic_streambuf St6locale St5ctype St9exception St9bad_alloc St11logic_error St13runtime_error
+    St12domain_error St16invalid_argument St12length_error St12out_of_range St11range_error
+    St14overflow_error St6chrono St13random_device St7__cxx1115basic_stringbuf
+    St7__cxx1118basic_stringstream St7__cxx1119basic_ostringstream St7__cxx1119basic_istringstream
+    St16__ostream_insert St4endl St5flush StlsI St9use_facet St11_Hash_bytes St3__113basic_ostream
+    St3__112basic_stringIc St3__18ios_base St3__16locale";
 
 fn lists(names: &str, name: &str) -> bool {
     names.split_ascii_whitespace().any(|listed| listed == name)
@@ -154,6 +158,7 @@ fn c_library(symbol: &str) -> Option<Behaviour> {
     let writes = match name.strip_suffix("_unlocked").unwrap_or(name) {
         name if lists(CLASSIFIERS, name) => return Some(Behaviour::Arithmetic),
         name if lists(READERS, name) => Writes::Nothing,
+        name if name.starts_with("__ubsan_handle_") => Writes::Nothing,
         name if lists(OWNERS, name) => Writes::Object(None),
         // A block that the sanitizer has marked must stay on its heap.
         "__asan_poison_cxx_array_cookie" => Writes::Anything,
@@ -171,7 +176,7 @@ fn cxx_library(symbol: &str) -> Option<Behaviour> {
     let writes =
         if name.starts_with("St") && (name.contains("__throw_") || name.contains("__glibcxx_assert_fail")) {
             Writes::Nothing
-        } else if starts("Si4read Si8readsome") {
+        } else if starts("Si4read Si8readsome") || name.contains("sgetn") {
             // How many bytes arrived is not returned, so a buffer with derivatives cannot be kept right.
             return None;
         } else if starts("Si StrsI St7getline") {

@@ -48,6 +48,9 @@ impl Reason {
                 Opacity::CustomRule => {
                     format!("cannot differentiate `{name}`: custom rules are not supported")
                 }
+                Opacity::ReturnsTwice => {
+                    format!("cannot differentiate code that calls `{name}`, which can return twice")
+                }
                 Opacity::Tape => "cannot differentiate a reverse-mode derivative that keeps a tape".into(),
             },
             Reason::BitArithmetic => {
@@ -89,6 +92,7 @@ impl Reason {
                     "write the operation as ordinary arithmetic".into()
                 }
                 Opacity::CustomRule => "remove the registration, so that the function's body is used".into(),
+                Opacity::ReturnsTwice => "call it outside the function that is differentiated".into(),
                 Opacity::Tape => "nest forward mode inside reverse mode instead".into(),
             },
             Reason::BitArithmetic | Reason::Reinterpreted => {

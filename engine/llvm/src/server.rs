@@ -158,7 +158,8 @@ impl Server<'_> {
             {
                 let text = at_run_time(
                     call.location(),
-                    "this request depends on its function's arguments, so it only works in direct calls from the same file",
+                    "this request depends on its function's arguments, \
+                     so it only works in direct calls from the same file",
                 );
                 Builder::before(self.module, call).call(
                     self.support.routine("fail_if"),
@@ -227,7 +228,7 @@ impl Server<'_> {
             Surroundings { workshop, annotations, settings, prepared: &self.preparer.finals, catches };
         let program = lift(root, description.globals.clone(), &mut self.handles, around);
         if settings.print_analysis {
-            eprintln!("{}", enzyme_cc_engine::analyse(program.clone(), &description.request));
+            eprintln!("{}", enzyme_cc_engine::describe(program.clone(), &description.request));
         }
         match enzyme_cc_engine::differentiate(program, &description.request) {
             Ok(derivative) => Some(self.emit(request, &derivative)),

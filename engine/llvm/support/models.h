@@ -101,6 +101,12 @@ FORTIFIED(memset, int)
                                                                                                                        \
   Real MODEL(cabs##S)(Real complex z) { return hypot##S(__real__ z, __imag__ z); }                                     \
                                                                                                                        \
+  Real MODEL(creal##S)(Real complex z) { return __real__ z; }                                                          \
+                                                                                                                       \
+  Real MODEL(cimag##S)(Real complex z) { return __imag__ z; }                                                          \
+                                                                                                                       \
+  Real complex MODEL(conj##S)(Real complex z) { return ~z; }                                                           \
+                                                                                                                       \
   Real MODEL(carg##S)(Real complex z) { return atan2##S(__imag__ z, __real__ z); }                                     \
                                                                                                                        \
   static INLINE inline Real complex attach_complex##S(Real complex value, Real re, Real im) {                          \

@@ -34,5 +34,5 @@ entity!(/** An instruction, and the value it yields. */ Value, "v");
 entity!(/** A basic block of one function. */ Block, "b");
 entity!(/** A function of the program. */ FunctionId, "f");
 entity!(/** A global variable of the program. */ GlobalId, "g");
-entity!(/** Something of the host's (an instruction, a type, a constant), which the engine only hands back. */ Handle, "h");
+entity!(/** An instruction, a type or a constant of the host's, which the engine only hands back. */ Handle, "h");
 entity!(/** A set of bytes in the memory graph. */ Region, "r");

@@ -32,6 +32,10 @@ impl Side {
         side
     }
 
+    fn is_empty(&self) -> bool {
+        self.shadows.is_empty() && self.tangents.is_empty()
+    }
+
     fn types(&self) -> Vec<Type> {
         self.tangents.iter().map(|(_, part)| part.ty.clone()).collect()
     }
@@ -59,8 +63,7 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
         }
     }
     let results = |id: FunctionId| Side::of(analysis, id, program.functions[id].returned().iter().copied());
-    let returns_something = |&id: &FunctionId| !matches!(results(id), side if side.shadows.is_empty() && side.tangents.is_empty());
-    pending.extend(program.functions.keys().filter(returns_something));
+    pending.extend(program.functions.keys().filter(|&id| !results(id).is_empty()));
     let mut differentiated = EntitySet::new();
     while let Some(function) = pending.pop() {
         if differentiated.insert(function) {

@@ -5,6 +5,9 @@ use crate::ir::{FloatKind, POINTER_BYTES, Type};
 
 /// More facts of one sort than this are blurred into one, which bounds the solver's work.
 const MOST_ALIKE: usize = 128;
+/// A copy within one array can widen a fact a little at a time, for ever.
+/// After this many steps it loses its bounds.
+const MOST_GROWTHS: u32 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scalar {
@@ -133,11 +136,15 @@ impl Fact {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Facts(Vec<Fact>);
+pub struct Facts {
+    all: Vec<Fact>,
+    /// How often an array has been replaced by a wider one.
+    growths: u32,
+}
 
 impl Facts {
     pub fn iter(&self) -> impl Iterator<Item = Fact> + Clone {
-        self.0.iter().copied()
+        self.all.iter().copied()
     }
 
     pub fn targets(&self) -> impl Iterator<Item = Target> {
@@ -162,7 +169,7 @@ impl Facts {
             _ => new,
         };
         let mut count = 0;
-        for old in self.0.iter_mut().filter(|old| alike(old.what, new.what)) {
+        for old in self.all.iter_mut().filter(|old| alike(old.what, new.what)) {
             if old.at.covers(new.at) {
                 let before = old.what;
                 old.what = absorb(new.what, before);
@@ -170,14 +177,18 @@ impl Facts {
             }
             count += 1;
         }
-        self.0.retain(|old| {
+        let is_creeping = self.growths >= MOST_GROWTHS;
+        self.all.retain(|old| {
             let absorbed = alike(old.what, new.what) && (count >= MOST_ALIKE || new.at.covers(old.at));
             if absorbed {
-                new = Fact { at: new.at.join(old.at), what: absorb(new.what, old.what) };
+                self.growths += u32::from(!old.at.is_exact());
+                let at =
+                    if is_creeping && !old.at.is_exact() { old.at.join(new.at) } else { new.at.join(old.at) };
+                new = Fact { at, what: absorb(new.what, old.what) };
             }
             !absorbed
         });
-        self.0.push(new);
+        self.all.push(new);
         true
     }
 }

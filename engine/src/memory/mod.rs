@@ -64,9 +64,11 @@ impl ObjectData {
         self.facts.targets().map(|target| target.object)
     }
 
-    /// Whether it is known to hold something, and none of that is floats.
+    /// Whether it is known to hold no floats. For the caller's memory, that takes a type for all of it.
     pub fn holds_no_floats(&self) -> bool {
-        self.facts.iter().any(|fact| matches!(fact.what, What::Claim(..))) && !self.facts.any_floats()
+        let is_enough = |at: Offsets| self.duplicated_by.is_none() || at.last() > FAR / 2;
+        !self.facts.any_floats()
+            && self.facts.iter().any(|fact| matches!(fact.what, What::Claim(..)) && is_enough(fact.at))
     }
 }
 

@@ -103,7 +103,10 @@ impl Regions {
         {
             self.objects(Some(written)).for_each(|object| writers[bucket(object)].push(written));
         }
-        let is_constant = |object| matches!(graph.objects[object].origin, Origin::Global(id) if program.globals[id].constant);
+        let is_constant = |object| match graph.objects[object].origin {
+            Origin::Global(id) => program.globals[id].constant,
+            _ => false,
+        };
         for (region, read) in &self.regions {
             let mut found: Vec<Region> =
                 read.spans.iter().flat_map(|span| &writers[bucket(span.object)]).copied().collect();

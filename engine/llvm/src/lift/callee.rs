@@ -54,6 +54,8 @@ pub fn classify(call: Value, annotations: &Annotations) -> Callee {
         }));
     } else if annotations.with_custom_rule.contains(&function) {
         return opaque(Opacity::CustomRule);
+    } else if function.attributes().has("returns_twice") || name == "llvm.eh.sjlj.setjmp" {
+        return opaque(Opacity::ReturnsTwice);
     } else if let Some(intrinsic) = name.strip_prefix("llvm.") {
         return classify_intrinsic(call, intrinsic);
     } else if let Some(own) = name.strip_prefix(PREFIX) {
@@ -89,7 +91,7 @@ pub fn classify(call: Value, annotations: &Annotations) -> Callee {
         }
         _ if function.is_declaration() => opaque(Opacity::NoBody),
         _ if function.is_interposable() => opaque(Opacity::Replaceable),
-        _ if function.value_type().is_variadic() => opaque(Opacity::Variadic),
+        _ if uses_variable_arguments(call, function) => opaque(Opacity::Variadic),
         _ if function.value_type() != call.called_type() => opaque(Opacity::Mismatched),
         _ if function.blocks().any(|block| block.terminator().is(Opcode::LLVMCallBr)) => {
             opaque(Opacity::Assembly)
@@ -122,16 +124,22 @@ fn libm_function(call: Value, name: &str, is_ours: bool) -> Option<Math> {
     (math.home() == if is_ours { Home::Support } else { Home::Libm }).then_some(math)
 }
 
+/// Intrinsics by the start of their names, after `llvm.`.
+const IDENTITIES: &str = "
+    threadlocal.address launder.invariant.group strip.invariant.group arithmetic.fence canonicalize
+    ptr.annotation annotation";
+const HINTS: &str = "
+    lifetime invariant assume experimental.noalias.scope.decl prefetch donothing sideeffect fake.use
+    var.annotation dbg";
+const PASSIVE: &str = "
+    stacksave stackrestore trap debugtrap ubsantrap readcyclecounter instrprof get.rounding set.rounding
+    x86.rdtsc x86.sse2.pause allow";
+
 fn classify_intrinsic(call: Value, name: &str) -> Callee {
     let name = name.strip_prefix("experimental.constrained.").unwrap_or(name);
     let is_any = |names: &str| {
-        names.split_ascii_whitespace().any(|start| {
-            name.strip_prefix(start).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        })
-    };
-    let has_floats = |ty: Type| {
-        ty.scalar().is_float()
-            || ty.is_struct() && (0..ty.field_count()).any(|index| ty.field(index).scalar().is_float())
+        let mut rests = names.split_ascii_whitespace().filter_map(|start| name.strip_prefix(start));
+        rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
     };
     let function = match name.split('.').collect::<Vec<_>>()[..] {
         ["x86", _, "max", "ps" | "pd", ..] => "fmax",
@@ -147,31 +155,28 @@ fn classify_intrinsic(call: Value, name: &str) -> Callee {
         _ if is_any("sitofp uitofp") => Callee::Op(Op::Cast(Cast::IntToFloat), 1),
         _ if is_any("fptosi fptoui lrint llrint lround llround") => Callee::Op(Op::Cast(Cast::FloatToInt), 1),
         _ if is_any("fcmp fcmps") => Callee::Op(Op::Compare(Predicate::Other), 2),
-        _ if is_any(
-            "threadlocal.address launder.invariant.group strip.invariant.group arithmetic.fence canonicalize ptr.annotation annotation",
-        ) =>
-        {
-            Callee::Op(Op::Identity, 1)
-        }
-        _ if is_any(
-            "lifetime invariant assume experimental.noalias.scope.decl prefetch donothing sideeffect fake.use var.annotation dbg",
-        ) =>
-        {
-            Callee::Ignored
-        }
-        _ if is_any(
-            "stacksave stackrestore trap debugtrap ubsantrap readcyclecounter instrprof get.rounding set.rounding x86.rdtsc x86.sse2.pause",
-        ) =>
-        {
-            Callee::External(Behaviour::Passive(Writes::Nothing))
-        }
-        _ if !call.may_read()
-            && !call.may_write()
-            && !has_floats(call.ty())
-            && !call.ty().scalar().is_pointer() =>
-        {
+        _ if is_any(IDENTITIES) => Callee::Op(Op::Identity, 1),
+        _ if is_any(HINTS) => Callee::Ignored,
+        _ if is_any(PASSIVE) => Callee::External(Behaviour::Passive(Writes::Nothing)),
+        _ if !call.may_read() && !call.may_write() && is_integral(call.ty()) => {
             Callee::External(Behaviour::Arithmetic)
         }
         _ => Callee::External(unknown(call, Opacity::Instruction)),
     }
+}
+
+fn is_integral(ty: Type) -> bool {
+    match ty.is_struct() {
+        true => (0..ty.field_count()).all(|index| is_integral(ty.field(index))),
+        false => ty.is_void() || ty.scalar().is_integer(),
+    }
+}
+
+/// A function that ignores its variable arguments, and is given none, is as good as any other.
+fn uses_variable_arguments(call: Value, function: Value) -> bool {
+    let starts = |call: &Value| {
+        call.called_function().is_some_and(|callee| callee.name().starts_with("llvm.va_start"))
+    };
+    function.value_type().is_variadic()
+        && (call.argument_count() > function.parameter_count() || function.calls().iter().any(starts))
 }

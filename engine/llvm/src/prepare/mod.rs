@@ -22,9 +22,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 const FIRST: &str = "lower-expect,expand-reductions,sroa,early-cse,simplifycfg";
 const LIGHT: &str = "sroa,early-cse,simplifycfg";
-const FULL: &str = "sroa,early-cse<memssa>,simplifycfg,loop-mssa(loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),\
-                    simplifycfg,loop(indvars,loop-deletion,loop-unroll-full),sroa,early-cse<memssa>,simplifycfg,\
-                    loop-mssa(licm),instsimplify,adce";
+const FULL: &str = "sroa,early-cse<memssa>,simplifycfg,\
+    loop-mssa(loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,\
+    loop(indvars,loop-deletion,loop-unroll-full),sroa,early-cse<memssa>,simplifycfg,\
+    loop-mssa(licm),instsimplify,adce";
 
 /// Sizes in instructions: of a callee that is inlined into drafts, of one that is inlined into
 /// final copies, and of a final copy that takes no more.
@@ -227,12 +228,11 @@ impl<'s> Preparer<'s> {
             if !self.drafts.contains_key(&draft) {
                 continue;
             }
-            if !self.final_of.contains_key(&draft) {
-                let copy = draft.clone_function();
-                self.final_of.insert(draft, copy);
+            let copy = *self.final_of.entry(draft).or_insert_with(|| draft.clone_function());
+            call.set_callee(copy);
+            if !self.finals.contains(&copy) {
                 self.finish(copy);
             }
-            call.set_callee(self.final_of[&draft]);
         }
     }
 }

@@ -67,7 +67,8 @@ impl Subject<'_> {
             (0, _) => "a function that returns a large struct takes a pointer to the struct's seed first",
             (_, true) => "pass a shadow of the same type after the argument, or put `enzyme_const` before it",
             (_, false) => {
-                "pass one value for each parameter, and a shadow after each pointer that is not marked `enzyme_const`"
+                "pass one value for each parameter, \
+                 and a shadow after each pointer that is not marked `enzyme_const`"
             }
         }
     }

@@ -5,56 +5,67 @@ use crate::handles::Handles;
 use crate::report::Problem;
 use enzyme_cc_engine::ir;
 
+/// A scalar within some memory.
+#[derive(Clone)]
+struct Scalar {
+    offset: u64,
+    ty: ir::Type,
+}
+
 /// One scalar of a result, and where it goes.
 pub struct Transfer {
     result: usize,
-    from: (u64, ir::Type),
-    to: (u64, ir::Type),
+    from: Scalar,
+    to: Scalar,
+}
+
+impl Scalar {
+    fn converts_to(&self, other: &Scalar) -> bool {
+        self.ty == other.ty || (self.ty.float_kind().is_some() && other.ty.float_kind().is_some())
+    }
+
+    /// An ABI may return a mixture of fields as an integer.
+    fn fits_in(&self, other: &Scalar) -> bool {
+        match other.ty {
+            ir::Type::Int(_) => {
+                other.offset <= self.offset && self.offset + self.ty.size() <= other.offset + other.ty.size()
+            }
+            _ => self.offset == other.offset && self.ty == other.ty,
+        }
+    }
 }
 
 /// Results are laid out one after the other, as the fields of a struct. A scalar takes the first.
 pub fn plan(handles: &mut Handles, results: &[Type], declared: Type) -> Result<Vec<Transfer>, Problem> {
     let module = handles.module;
+    let mut scalars =
+        |ty| handles.lift_type(ty).scalars().into_iter().map(|(offset, ty)| Scalar { offset, ty });
     let record = module.record(results);
     let mut given = Vec::new();
     for (result, &ty) in results.iter().enumerate() {
         let start = module.offset_of(record, result as u32);
-        given.extend(handles.lift_type(ty).scalars().into_iter().map(|scalar| (result, start, scalar)));
+        given.extend(scalars(ty).map(|from| Transfer {
+            result,
+            to: Scalar { offset: start + from.offset, ..from.clone() },
+            from,
+        }));
     }
-    let wanted = handles.lift_type(declared).scalars();
-    let is_float = |ty: &ir::Type| ty.float_kind().is_some();
-    let converts = |(given, wanted): (&(usize, u64, (u64, ir::Type)), &(u64, ir::Type))| {
-        given.2.1 == wanted.1 || (is_float(&given.2.1) && is_float(&wanted.1))
-    };
-    if given.is_empty()
-        || ((given.len() == wanted.len() || wanted.len() == 1) && given.iter().zip(&wanted).all(converts))
+    let wanted: Vec<Scalar> = scalars(declared).collect();
+
+    let are_as_many = given.is_empty() || given.len() == wanted.len() || wanted.len() == 1;
+    if are_as_many && given.iter().zip(&wanted).all(|(given, wanted)| given.from.converts_to(wanted)) {
+        return Ok(given.into_iter().zip(wanted).map(|(given, to)| Transfer { to, ..given }).collect());
+    }
+    let registers = |ty| module.size_of(ty).div_ceil(8);
+    if registers(declared) == registers(record)
+        && given.iter().all(|given| wanted.iter().any(|wanted| given.to.fits_in(wanted)))
     {
-        return Ok(given
-            .into_iter()
-            .zip(wanted)
-            .map(|((result, _, from), to)| Transfer { result, from, to })
-            .collect());
+        return Ok(given);
     }
-    // An ABI may return a mixture of fields as integers, and pads to whole registers.
-    let lies_in = |(_, start, (offset, ty)): &(usize, u64, (u64, ir::Type))| {
-        let holds = |(at, other): &(u64, ir::Type)| match other {
-            ir::Type::Int(_) => *at <= start + offset && start + offset + ty.size() <= at + other.size(),
-            _ => *at == start + offset && other == ty,
-        };
-        wanted.iter().any(holds)
-    };
-    if module.size_of(declared).next_multiple_of(8) == module.size_of(record).next_multiple_of(8)
-        && given.iter().all(lies_in)
-    {
-        return Ok(given
-            .into_iter()
-            .map(|(result, start, from)| Transfer { result, to: (start + from.0, from.1.clone()), from })
-            .collect());
-    }
-    let message = format!("the request's result type does not fit its {} results", given.len());
     Err(Problem::new(
-        message,
-        "declare it to return a struct with a field of the right type for each: the primal value if wanted, then the derivatives in order",
+        format!("the request's result type does not fit its {} results", given.len()),
+        "declare it to return a struct with a field of the right type for each: \
+         the primal value if wanted, then the derivatives in order",
     ))
 }
 
@@ -69,9 +80,10 @@ pub fn emit(
     let at =
         |base: Value, offset: u64| builder.index(handles.module.int(8), base, handles.module.word(offset));
     for Transfer { result, from, to } in transfers {
-        let value = builder.load(handles.lower_type(&from.1), at(results[*result], from.0));
+        let value = builder.load(handles.lower_type(&from.ty), at(results[*result], from.offset));
         value.set_align(1);
-        let value = if from.1 == to.1 { value } else { builder.float_cast(value, handles.lower_type(&to.1)) };
-        builder.store(value, at(declared, to.0)).set_align(1);
+        let value =
+            if from.ty == to.ty { value } else { builder.float_cast(value, handles.lower_type(&to.ty)) };
+        builder.store(value, at(declared, to.offset)).set_align(1);
     }
 }

@@ -12,7 +12,8 @@ impl Argument {
     /// Whether the root takes a pointer to the value.
     pub(super) fn is_boxed(&self) -> bool {
         let ty = self.parameter.ty;
-        !ty.is_pointer() && !(ty.is_integer() && self.activity == Activity::Constant)
+        let is_plain_integer = ty.is_integer() && self.activity == Activity::Constant;
+        !ty.is_pointer() && !is_plain_integer
     }
 }
 
@@ -201,7 +202,7 @@ impl Describer<'_> {
         let (object, offset) = object_of(self.handles.module, pointer);
         let is_fresh = |call: Value| call.result_attributes().has("noalias");
         if object.is_variable() {
-            // An unknown offset counts as one before the start: anything may be reached, and it is not the whole.
+            // An unknown offset counts as -1: anything may be reached, and it is not the whole.
             Identity::Global(self.globals.id(object), offset.unwrap_or(-1))
         } else if object.is(Opcode::LLVMAlloca)
             || (object.is_call() && is_fresh(object))

@@ -51,8 +51,9 @@ fn only_store(slot: Value) -> Option<Value> {
     }
 }
 
-const MARKERS: &str = "const out dup dupnoneed width dupv dupnoneedv primal_return const_return active_return dup_return noret tape \
-                       allocated nofree runtime_activity interleave byref not_overwritten strong_zero scalar vector buffer";
+const MARKERS: &str = "
+    const out dup dupnoneed width dupv dupnoneedv primal_return const_return active_return dup_return noret
+    tape allocated nofree runtime_activity interleave byref not_overwritten strong_zero scalar vector buffer";
 
 /// The marker's name without `enzyme_`. In C++, a static one has a mangled name.
 fn marker_name(value: Value) -> Option<&'static str> {

@@ -1,0 +1,157 @@
+//! Finds what is active but cannot be differentiated.
+
+use super::Activity;
+use super::dependence::Node;
+use crate::ir::*;
+use crate::library::{Behaviour, Opacity};
+use crate::memory::{Graph, Object, Origin, Regions, Span, length_of};
+use crate::refusal::Reason;
+use crate::request::{self, Identity, Request};
+use cranelift_entity::EntitySet;
+use rustc_hash::FxHashSet;
+
+pub struct Audit<'a> {
+    pub program: &'a Program,
+    pub request: &'a Request,
+    pub graph: &'a Graph,
+    pub regions: &'a Regions,
+    pub varied: &'a FxHashSet<Node>,
+    pub useful: &'a FxHashSet<Node>,
+    pub activity: &'a mut Activity,
+}
+
+/// The objects from which something that matters may be read.
+#[derive(Default)]
+struct Reads {
+    values: EntitySet<Object>,
+    pointers: EntitySet<Object>,
+}
+
+impl Audit<'_> {
+    /// An opaque call makes much else look active, so it is reported alone.
+    pub fn run(mut self) -> Vec<(Site, Reason)> {
+        let opaque = self.opaque_calls();
+        if !opaque.is_empty() {
+            return opaque;
+        }
+        let reads = self.reads();
+        let mut faults = Vec::new();
+        for (site, inst) in self.program.instructions() {
+            let computes =
+                matches!(inst.op, Op::Integer(_) | Op::External(_)) && self.graph.movement(site).is_none();
+            let found = [
+                (computes && self.activity.is_active(site)).then_some(Reason::BitArithmetic),
+                matches!(inst.op, Op::Store(_) | Op::Copy(_))
+                    .then(|| self.check_write(site, &reads))
+                    .flatten(),
+                matches!(inst.op, Op::Load(_) | Op::Copy(_)).then(|| self.check_read(site)).flatten(),
+            ];
+            faults.extend(found.into_iter().flatten().map(|reason| (site, reason)));
+        }
+        faults
+    }
+
+    fn opaque_calls(&self) -> Vec<(Site, Reason)> {
+        let mut faults = Vec::new();
+        for (site, inst) in self.program.instructions() {
+            if let Op::External(external) = &inst.op
+                && let Behaviour::Unknown { why, .. } = external.behaviour
+                && (self.activity.is_active(site) || why == Opacity::ReturnsTwice)
+            {
+                faults.push((site, Reason::Opaque { name: external.name.clone(), why }));
+            }
+        }
+        // They may pass values among themselves. Blame those that are handed one, if any are.
+        if faults.iter().any(|fault| self.is_handed_a_varied_value(fault.0)) {
+            faults.retain(|fault| self.is_handed_a_varied_value(fault.0));
+        }
+        faults
+    }
+
+    fn is_handed_a_varied_value(&self, call: Site) -> bool {
+        let args = &self.program[call].args;
+        let values = args.iter().map(|&arg| Node::Value(call.with(arg)));
+        let objects = self.graph.reachable_from(call, args).into_iter().map(Node::Object);
+        values.chain(objects).any(|node| self.varied.contains(&node))
+    }
+
+    fn reads(&self) -> Reads {
+        let mut reads = Reads::default();
+        for (site, inst) in self.program.instructions() {
+            let may_be_shadowed = |object| object == Object::UNKNOWN || self.activity.has_shadow(object);
+            let loads_shadow = matches!(inst.op, Op::Load(_))
+                && self.graph.targets(site).any(|to| may_be_shadowed(to.object));
+            if loads_shadow || matches!(inst.op, Op::Copy(_)) {
+                reads.pointers.extend(self.regions.objects(inst.touch.reads));
+            }
+            if self.useful.contains(&Node::Value(site)) {
+                reads.values.extend(self.regions.objects(inst.touch.reads));
+            }
+        }
+        reads
+    }
+
+    /// The objects that the written bytes may point at.
+    fn written_pointees(&self, write: Site) -> Vec<Object> {
+        let (graph, inst) = (self.graph, &self.program[write]);
+        if let Op::Store(_) = inst.op {
+            return graph.targets(write.with(inst.args[0])).map(|target| target.object).collect();
+        }
+        let length = length_of(&self.program.functions[write.function], inst.args[2]);
+        graph.pointees(&graph.spans(write.with(inst.args[1]), length))
+    }
+
+    /// Memory without a shadow forgets derivatives. Where only some targets lack one, the program checks.
+    fn check_write(&mut self, write: Site, reads: &Reads) -> Option<Reason> {
+        let spans = self.regions.spans(self.program[write].touch.writes);
+        let any = |wanted: &dyn Fn(&Span) -> bool| spans.iter().any(wanted);
+        let shadowed = |object| self.activity.has_shadow(object);
+        let is_varied = self.varied.contains(&Node::Value(write));
+        let loses_value = is_varied && any(&|span| self.useful.contains(&Node::Written(*span)));
+        let loses_pointer = any(&|span| !shadowed(span.object) && reads.pointers.contains(span.object))
+            && self.written_pointees(write).into_iter().any(shadowed);
+        if !any(&|span| shadowed(span.object)) {
+            return loses_value
+                .then_some(Reason::StoredInConstant)
+                .or(loses_pointer.then_some(Reason::PointerInConstant));
+        }
+        if loses_value || loses_pointer || (is_varied && any(&|span| reads.values.contains(span.object))) {
+            self.activity.doubtful.insert(write);
+        }
+        None
+    }
+
+    /// A global may be active under one name, and be read under another that has no shadow.
+    fn check_read(&self, read: Site) -> Option<Reason> {
+        let spans = self
+            .useful
+            .contains(&Node::Value(read))
+            .then(|| self.regions.spans(self.program[read].touch.reads))?;
+        let global = spans.iter().find_map(|span| match self.graph.objects[span.object].origin {
+            Origin::Behind(root) if !self.activity.has_shadow(span.object) => self.active_global_behind(root),
+            Origin::Global(id) => self.is_passed_apart(id, span).then_some(id),
+            _ => None,
+        })?;
+        Some(Reason::GlobalThroughPointer(self.program.globals[global].name.clone()))
+    }
+
+    /// A varied global to which a pointer within the global `root` may lead.
+    fn active_global_behind(&self, root: Object) -> Option<GlobalId> {
+        let is_suspect = |&id: &GlobalId| {
+            self.program.globals[id].address_stored
+                && self.varied.contains(&Node::Object(self.graph.global(id)))
+        };
+        let is_global = matches!(self.graph.objects[root].origin, Origin::Global(_));
+        is_global.then(|| self.program.globals.keys().find(is_suspect)).flatten()
+    }
+
+    /// Whether these bytes of a global may also be an argument, whose shadow is not the global's.
+    fn is_passed_apart(&self, global: GlobalId, span: &Span) -> bool {
+        let shadow_given_by = self.graph.objects[span.object].duplicated_by.map(|by| by.0);
+        self.request.parameters.iter().enumerate().any(|(index, parameter)| {
+            let Identity::Global(passed, start) = parameter.identity else { return false };
+            let has_shadow = parameter.activity != request::Activity::Constant;
+            passed == global && has_shadow && shadow_given_by != Some(index) && span.at.last() >= start
+        })
+    }
+}

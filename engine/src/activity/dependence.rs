@@ -1,0 +1,185 @@
+//! The graph along which derivatives may flow.
+
+use crate::flow::Flow;
+use crate::ir::*;
+use crate::library::Behaviour;
+use crate::memory::{Graph, Object, Origin, Regions, Span, Taint, length_of};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Node {
+    Value(Site),
+    Object(Object),
+    /// Bytes that are written in memory that cannot have a shadow.
+    Written(Span),
+}
+
+pub struct Dependence<'a> {
+    program: &'a Program,
+    graph: &'a Graph,
+    regions: &'a Regions,
+    feeds: FxHashMap<Node, Vec<Node>>,
+    fed_by: FxHashMap<Node, Vec<Node>>,
+    written: SecondaryMap<Object, Vec<Span>>,
+}
+
+impl<'a> Dependence<'a> {
+    pub fn new(program: &'a Program, graph: &'a Graph, regions: &'a Regions) -> Self {
+        let mut written: SecondaryMap<Object, Vec<Span>> = SecondaryMap::new();
+        for span in program.instructions().flat_map(|(_, inst)| regions.spans(inst.touch.writes)) {
+            if !written[span.object].contains(span) {
+                written[span.object].push(*span);
+            }
+        }
+        let (feeds, fed_by) = Default::default();
+        Dependence { program, graph, regions, feeds, fed_by, written }
+    }
+
+    /// The memory through which the caller gives and takes derivatives.
+    pub fn interface(&self) -> Vec<Node> {
+        let duplicated = self.graph.objects.iter().filter(|(_, data)| data.duplicated_by.is_some());
+        let reached = self.graph.reachable(duplicated.map(|(object, _)| object));
+        reached.into_iter().filter(|&object| self.can_have_shadow(object)).map(Node::Object).collect()
+    }
+
+    pub fn downstream(&self, from: &[Node]) -> FxHashSet<Node> {
+        reach(&self.feeds, from)
+    }
+
+    pub fn upstream(&self, from: &[Node]) -> FxHashSet<Node> {
+        reach(&self.fed_by, from)
+    }
+
+    fn can_have_shadow(&self, object: Object) -> bool {
+        let data = &self.graph.objects[object];
+        match data.origin {
+            _ if data.duplicated_by.is_some() => true,
+            Origin::Global(id) => !self.program.globals[id].constant && !self.program.globals[id].inactive,
+            _ => data.is_internal(),
+        }
+    }
+
+    fn is_declared_inactive(&self, object: Object) -> bool {
+        matches!(self.graph.objects[object].origin, Origin::Global(id) if self.program.globals[id].inactive)
+    }
+
+    fn link(&mut self, from: Node, to: Node) {
+        self.feeds.entry(from).or_default().push(to);
+        self.fed_by.entry(to).or_default().push(from);
+    }
+
+    fn link_values(&mut self, from: Site, to: Site) {
+        if !self.program.functions[from.function].is_constant(from.value)
+            && self.graph.holds_floats(self.program, from)
+        {
+            self.link(Node::Value(from), Node::Value(to));
+        }
+    }
+
+    /// Links an instruction with the memory that it reads and writes.
+    fn link_memory(&mut self, site: Site, skipped: impl Fn(Object) -> bool) {
+        let touch = self.program[site].touch;
+        for span in self.regions.spans(touch.reads).iter().filter(|span| !skipped(span.object)) {
+            if self.can_have_shadow(span.object) {
+                self.link(Node::Object(span.object), Node::Value(site));
+                continue;
+            }
+            for written in
+                self.written[span.object].clone().into_iter().filter(|written| written.overlaps(span))
+            {
+                self.link(Node::Written(written), Node::Value(site));
+            }
+        }
+        for span in self.regions.spans(touch.writes).iter().filter(|span| !skipped(span.object)) {
+            if self.can_have_shadow(span.object) {
+                self.link(Node::Value(site), Node::Object(span.object));
+            } else if !self.is_declared_inactive(span.object) {
+                self.link(Node::Value(site), Node::Written(*span));
+            }
+        }
+    }
+
+    pub fn add_function(&mut self, id: FunctionId, flow: &Flow) {
+        let function = &self.program.functions[id];
+        for &block in &flow.order {
+            // What a library does on the way to ending the program cannot change a derivative.
+            let matters =
+                |&&value: &&Value| flow.returns_from(block) || function[value].op.behaviour().is_none();
+            for &value in function.blocks[block].insts.iter().filter(matters) {
+                self.add_instruction(Site { function: id, value });
+            }
+        }
+    }
+
+    fn add_instruction(&mut self, site: Site) {
+        let (program, graph) = (self.program, self.graph);
+        let (function, inst) = (&program.functions[site.function], &program[site]);
+        let arg = |index: usize| site.with(inst.args[index]);
+        let all = 0..inst.args.len();
+        if let Some(movement) = graph.movement(site) {
+            return movement.moves.iter().for_each(|step| self.link_values(arg(step.operand as usize), site));
+        }
+        match &inst.op {
+            Op::Math(math) => all
+                .filter(|&index| math.depends_on(index))
+                .for_each(|index| self.link_values(arg(index), site)),
+            Op::Cast(Cast::Float) | Op::Integer(_) => {
+                all.for_each(|index| self.link_values(arg(index), site))
+            }
+            Op::Load(_) => self.link_memory(site, |_| false),
+            Op::Store(_) if graph.holds_floats(program, arg(0)) || graph.is_tainted(arg(0), Taint::Input) => {
+                self.link_values(arg(0), site);
+                self.link_memory(site, |_| false);
+            }
+            Op::Copy(_) if graph.may_hold_floats(&graph.spans(arg(1), length_of(function, inst.args[2]))) => {
+                self.link_memory(site, |_| false);
+            }
+            Op::Call(callee) => {
+                let parameters = program.functions[*callee].parameters();
+                all.zip(parameters).for_each(|(index, value)| {
+                    self.link_values(arg(index), Site { function: *callee, value })
+                });
+            }
+            Op::Result(index) => {
+                if let Op::Call(callee) = function[inst.args[0]].op
+                    && let Some(&value) = program.functions[callee].returned().get(*index as usize)
+                {
+                    self.link_values(Site { function: callee, value }, site);
+                }
+            }
+            Op::External(external) => match external.behaviour {
+                Behaviour::Arithmetic if graph.is_tainted(site, Taint::Mangled) => {
+                    all.for_each(|index| self.link_values(arg(index), site))
+                }
+                Behaviour::Unknown { .. } => {
+                    all.for_each(|index| self.link_values(arg(index), site));
+                    self.link_memory(site, |object| graph.objects[object].holds_no_floats());
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    /// An object that holds a pointer to one with a shadow needs a shadow too, to hold the shadow pointer.
+    pub fn shadow_holders(&self, shadowed: &mut EntitySet<Object>) {
+        let mut holders: SecondaryMap<Object, Vec<Object>> = SecondaryMap::new();
+        for (holder, data) in self.graph.objects.iter().filter(|(holder, _)| self.can_have_shadow(*holder)) {
+            data.pointees().for_each(|pointee| holders[pointee].push(holder));
+        }
+        let mut pending: Vec<Object> = shadowed.iter().collect();
+        while let Some(object) = pending.pop() {
+            pending.extend(holders[object].iter().filter(|&&holder| shadowed.insert(holder)));
+        }
+    }
+}
+
+fn reach(edges: &FxHashMap<Node, Vec<Node>>, from: &[Node]) -> FxHashSet<Node> {
+    let mut pending = from.to_vec();
+    let mut seen: FxHashSet<Node> = pending.iter().copied().collect();
+    while let Some(node) = pending.pop() {
+        pending.extend(edges.get(&node).into_iter().flatten().filter(|&&next| seen.insert(next)));
+    }
+    seen
+}

@@ -1,0 +1,180 @@
+//! What each instruction says about its operands, its result and the memory that it touches.
+
+use super::*;
+
+impl Solver<'_> {
+    pub(super) fn visit(&mut self, site: Site) {
+        let (function, inst) = (&self.program.functions[site.function], &self.program[site]);
+        let arg = |index: usize| site.with(inst.args[index]);
+        if let Some(movement) = self.graph.movements[site].clone() {
+            for step in movement.moves {
+                self.relate((arg(step.operand as usize), step.from), (site, step.to), step.size);
+            }
+        }
+        match &inst.op {
+            Op::Integer(op) => self.arithmetic(site, *op),
+            Op::Cast(Cast::IntToFloat) => self.is_integer(arg(0)),
+            Op::Cast(Cast::FloatToInt) => self.is_integer(site),
+            Op::Cast(Cast::Bits) if inst.ty.is_pointer() && function.is_constant(inst.args[0]) => {
+                self.taint_whole(site, Taint::Foreign)
+            }
+            Op::Cast(Cast::Bits) if inst.ty.is_pointer() && self.graph.values[arg(0)].any_floats() => {
+                self.taint_whole(site, Taint::Mangled)
+            }
+            Op::Address(address) => self.address(site, address),
+            Op::Alloca { element, .. } => {
+                let count = function.int_constant(inst.args[0]);
+                let object = self.allocate(
+                    site,
+                    Origin::Stack(site),
+                    count.map(|count| count as u64 * element.stride()),
+                );
+                self.put(Place::Object(object), Offsets::ZERO, &array_claims(element));
+            }
+            Op::Load(access) => self.access(arg(0), site, access, false),
+            Op::Store(access) => self.access(arg(1), arg(0), access, true),
+            Op::Copy(record) => {
+                let length = length_of(function, inst.args[2]);
+                let (to, from) = (self.spans(arg(0), length), self.spans(arg(1), length));
+                let mut moved = self.gather(&from, |_| true);
+                moved.extend(record.iter().flat_map(|record| claims(record, Evidence::Field)));
+                self.scatter(&to, &moved);
+                let known = self.gather(&to, is_claim);
+                self.scatter(&from, &known);
+            }
+            Op::Call(callee) => {
+                for (index, value) in self.program.functions[*callee].parameters().enumerate() {
+                    self.relate(
+                        (arg(index), 0),
+                        (Site { function: *callee, value }, 0),
+                        function[inst.args[index]].ty.size(),
+                    );
+                }
+            }
+            Op::Result(index) => {
+                if let Op::Call(callee) = function[inst.args[0]].op
+                    && let Some(&value) = self.returned[callee].get(*index as usize)
+                {
+                    self.relate((Site { function: callee, value }, 0), (site, 0), inst.ty.size());
+                }
+            }
+            Op::External(external) => self.external(site, &external.behaviour),
+            Op::Caught => self.taint_whole(site, Taint::Foreign),
+            _ => {}
+        }
+    }
+
+    pub(super) fn allocate(&mut self, site: Site, origin: Origin, size: Option<u64>) -> Object {
+        let object = self.graph.allocated[site].unwrap_or_else(|| self.add_object(origin, size, None));
+        self.graph.allocated[site] = Some(object);
+        self.tell(site, &[points(object, Offsets::ZERO)]);
+        object
+    }
+
+    fn is_integer(&mut self, site: Site) {
+        self.tell(site, &claims(&self.program[site].ty, Evidence::Hint));
+    }
+
+    /// Arithmetic may move a pointer anywhere within its object, and spoils a float.
+    fn arithmetic(&mut self, site: Site, op: IntegerOp) {
+        let (function, inst) = (&self.program.functions[site.function], &self.program[site]);
+        let constant = function.int_constant(inst.args[1]).map(|number| number as i64);
+        let is_address = |value: Value| {
+            function[value].op == Op::Cast(Cast::Bits) && function[function[value].args[0]].ty.is_pointer()
+        };
+        let keeps_pointers = inst.ty.size() >= POINTER_BYTES
+            && match op {
+                IntegerOp::Remainder => false,
+                IntegerOp::And => !constant.is_some_and(|mask| (0..1 << 32).contains(&mask)),
+                IntegerOp::Sub => !is_address(inst.args[1]),
+                _ => true,
+            };
+        let computes = self.graph.movements[site].is_none();
+        for operand in inst.args.iter().map(|&arg| site.with(arg)) {
+            let mut derived = Vec::new();
+            for fact in self.facts(operand) {
+                match (fact.what, op, constant) {
+                    (What::Points(_) | What::Taint(Taint::Foreign), ..) if !keeps_pointers => {}
+                    (What::Points(to), IntegerOp::Add, Some(step)) => {
+                        derived.push(points(to.object, to.at.shift(step)))
+                    }
+                    (What::Points(to), ..) if inst.ty.size() == POINTER_BYTES => {
+                        derived.push(points(to.object, Offsets::ANY))
+                    }
+                    (What::Taint(Taint::Foreign), ..) => derived.push(fact),
+                    _ => {}
+                }
+            }
+            if derived.iter().any(|fact| matches!(fact.what, What::Points(_))) {
+                derived.extend(proven(&Type::POINTER));
+            }
+            if computes && self.graph.values[operand].any_floats() {
+                derived.push(taint(Taint::Mangled, inst.ty.size() as i64));
+            }
+            self.tell(site, &derived);
+            if computes {
+                self.is_integer(operand);
+            }
+        }
+        if computes {
+            self.is_integer(site);
+        }
+    }
+
+    fn address(&mut self, site: Site, address: &Address) {
+        let inst = &self.program[site];
+        let mut step = Offsets::exact(address.offset.clamp(-FAR, FAR));
+        for term in &address.terms {
+            let stride = term.scale.saturating_mul(term.multiple);
+            step =
+                step.plus(Offsets::multiples(stride, term.least / term.multiple, term.most / term.multiple));
+            self.is_integer(site.with(inst.args[term.operand as usize]));
+        }
+        for fact in self.facts(site.with(inst.args[0])) {
+            let What::Points(target) = fact.what else { continue };
+            self.tell(site, &[points(target.object, target.at.plus(step))]);
+            if let Some(record @ Type::Struct(layout)) = &address.record
+                && self.declared.insert((target, layout.handle))
+            {
+                self.put(Place::Object(target.object), target.at, &claims(record, Evidence::Field));
+            }
+        }
+    }
+
+    fn access(&mut self, pointer: Site, value: Site, access: &Access, stores: bool) {
+        let ty = &self.program[value].ty;
+        let spans = self.spans(pointer, ty.size() as i64);
+        if ty.float_kind().is_some() {
+            return self.scatter(&spans, &proven(ty));
+        }
+        let source = access.source.as_deref();
+        if let Some(source) = source.filter(|source| source.scalar.size() == ty.size()) {
+            self.tell(value, &claims(&source.scalar, Evidence::Hint));
+        }
+        let held = self.facts(value);
+        self.scatter(&spans, &held.into_iter().filter(|fact| stores || is_claim(fact)).collect::<Vec<_>>());
+        if stores && ty.is_pointer() {
+            return;
+        }
+        // An integer member is not what an array of floats of unknown length happens to be smeared over.
+        let integer_member =
+            source.is_some_and(|source| source.member && matches!(source.scalar, Type::Int(_)));
+        for span in spans {
+            let smeared = |fact: &Fact| {
+                let (grain, period) = (fact.at.grain(), span.at.period());
+                let is_float = matches!(fact.what, What::Claim(scalar, _) if scalar.is_float());
+                is_float && grain > 0 && (period == 0 || grain % period != 0)
+            };
+            let found = self
+                .gather(&[span], |fact| (!stores || is_claim(fact)) && !(integer_member && smeared(fact)));
+            self.tell(value, &found);
+        }
+        if let Some(pointee) = source.and_then(|source| source.pointee.as_ref()) {
+            let outside =
+                |target: &Target| matches!(self.graph.objects[target.object].origin, Origin::Behind(_));
+            for target in self.graph.targets(value).filter(outside).collect::<Vec<_>>() {
+                self.put(Place::Object(target.object), target.at, &array_claims(pointee));
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! What calls without a body do to pointers and types.
+
+use super::*;
+use crate::library::{Behaviour, Writes};
+
+impl Solver<'_> {
+    pub(super) fn external(&mut self, site: Site, behaviour: &Behaviour) {
+        let (function, inst) = (&self.program.functions[site.function], &self.program[site]);
+        match behaviour {
+            Behaviour::Allocate { size, .. } => {
+                let factors = size.iter().map(|&index| function.int_constant(inst.args[index as usize]));
+                let bytes =
+                    factors.reduce(|a, b| a?.checked_mul(b?)).flatten().filter(|&bytes| bytes < FAR as u128);
+                self.allocate(site, Origin::Heap(site), bytes.map(|bytes| bytes as u64));
+            }
+            Behaviour::Free | Behaviour::BlockSize => {}
+            Behaviour::Arithmetic => self.other_arithmetic(site),
+            Behaviour::Declare(ty) => self.declare(site, ty),
+            Behaviour::Passive(writes) => {
+                self.returns_anything(site);
+                match *writes {
+                    Writes::Anything => self.escape(site, true),
+                    Writes::Object(size) => {
+                        self.lend(site.with(inst.args[0]), size.map_or(FAR, |size| size as i64))
+                    }
+                    _ => {}
+                }
+            }
+            Behaviour::Unknown { writes, .. } => {
+                self.returns_anything(site);
+                self.escape(site, *writes);
+            }
+        }
+    }
+
+    /// A minimum or a rotation keeps pointers and spoils floats, as any other arithmetic does.
+    fn other_arithmetic(&mut self, site: Site) {
+        let inst = &self.program[site];
+        for operand in inst.args.iter().map(|&arg| site.with(arg)) {
+            let mut held = self.facts(operand);
+            held.retain(|fact| matches!(fact.what, What::Points(_)) && self.program[operand].ty == inst.ty);
+            self.tell(site, &held);
+            if self.graph.values[operand].any_floats() {
+                self.taint_whole(site, Taint::Mangled);
+            }
+        }
+    }
+
+    fn declare(&mut self, call: Site, ty: &Type) {
+        let (&[pointer, length, _callee], Some(scalar)) = (&self.program[call].args[..], Scalar::of(ty))
+        else {
+            return;
+        };
+        let spans = self.spans(call.with(pointer), length_of(&self.program.functions[call.function], length));
+        let at = Offsets::multiples(ty.stride() as i64, 0, i64::MAX);
+        self.scatter(&spans, &[Fact { at, what: What::Claim(scalar, Evidence::Use) }]);
+    }
+
+    /// The library may replace and free what its own object points at.
+    fn lend(&mut self, pointer: Site, size: i64) {
+        let object = self.spans(pointer, size);
+        let owned = self.gather(&object, |fact| !is_claim(fact));
+        self.scatter(&object, &[taint(Taint::Foreign, FAR)]);
+        self.scatter(&[Span::whole(Object::UNKNOWN)], &owned);
+    }
+
+    /// A pointer that a call returns may be one of its arguments, or lead to the library's own memory.
+    fn returns_anything(&mut self, site: Site) {
+        self.taint_whole(site, Taint::Foreign);
+        let inst = &self.program[site];
+        for operand in inst.args.iter().map(|&arg| site.with(arg)).filter(|_| inst.ty.is_pointer()) {
+            self.watch(Place::Value(operand));
+            let anywhere: Vec<_> =
+                self.graph.targets(operand).map(|to| points(to.object, Offsets::ANY)).collect();
+            self.tell(site, &anywhere);
+        }
+    }
+
+    fn escape(&mut self, site: Site, writes: bool) {
+        let args = &self.program[site].args;
+        args.iter().for_each(|&arg| self.watch(Place::Value(site.with(arg))));
+        for object in self.graph.reachable_from(site, args) {
+            self.watch(Place::Object(object));
+            self.graph.objects[object].escaped = true;
+            if writes {
+                self.put(Place::Object(object), Offsets::ANY, &[taint(Taint::Foreign, 1)]);
+            }
+        }
+    }
+}

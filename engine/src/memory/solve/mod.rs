@@ -1,0 +1,267 @@
+//! Spreads facts through the program until nothing changes.
+
+mod instructions;
+mod library;
+mod seeds;
+
+use super::facts::{Evidence, Fact, Facts, Scalar, Taint, What, declared};
+use super::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::VecDeque;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Value(Site),
+    Object(Object),
+}
+
+struct Solver<'p> {
+    program: &'p Program,
+    graph: Graph,
+    /// The instruction being visited, and whether for the first time.
+    current: (Site, bool),
+    queue: VecDeque<(Site, bool)>,
+    queued: SiteMap<bool>,
+    /// The instructions to visit again when a place learns something.
+    watchers: FxHashMap<Place, Vec<Site>>,
+    watching: FxHashSet<(Object, Site)>,
+    /// What lies behind a root, by the instruction that first needed it: this folds recursive types.
+    behind: FxHashMap<(Object, Site), Object>,
+    /// The pointers that an outside object held when the request began.
+    initial: FxHashMap<Object, Vec<(Offsets, Object)>>,
+    declared: FxHashSet<(Target, Option<Handle>)>,
+    returned: cranelift_entity::SecondaryMap<FunctionId, &'p [Value]>,
+}
+
+pub fn solve(program: &Program, request: &Request) -> Graph {
+    let start = Site { function: Program::root(), value: Value::from_u32(0) };
+    let mut solver = Solver {
+        program,
+        graph: Graph {
+            objects: PrimaryMap::new(),
+            values: SiteMap::default(),
+            movements: SiteMap::default(),
+            allocated: SiteMap::default(),
+        },
+        current: (start, true),
+        queue: program.instructions().map(|(site, _)| (site, true)).collect(),
+        queued: SiteMap::default(),
+        watchers: FxHashMap::default(),
+        watching: FxHashSet::default(),
+        behind: FxHashMap::default(),
+        initial: FxHashMap::default(),
+        declared: FxHashSet::default(),
+        returned: Default::default(),
+    };
+    solver.seed_objects(request);
+    solver.seed_values();
+    while let Some((site, first)) = solver.queue.pop_front() {
+        solver.queued[site] = false;
+        solver.current = (site, first);
+        solver.visit(site);
+    }
+    solver.graph
+}
+
+fn is_claim(fact: &Fact) -> bool {
+    matches!(fact.what, What::Claim(..))
+}
+
+fn taint(taint: Taint, length: i64) -> Fact {
+    Fact { at: Offsets::run(0, 1, length), what: What::Taint(taint) }
+}
+
+fn points(object: Object, at: Offsets) -> Fact {
+    Fact { at: Offsets::ZERO, what: What::Points(Target { object, at }) }
+}
+
+fn claims(ty: &Type, why: Evidence) -> Vec<Fact> {
+    declared(ty).into_iter().map(|(at, scalar)| Fact { at, what: What::Claim(scalar, why) }).collect()
+}
+
+/// What lies behind a pointer to `ty`, which may point at any number of them.
+fn array_claims(ty: &Type) -> Vec<Fact> {
+    claims(&Type::Array(FAR as u64 / ty.stride().max(1), ty.clone().into()), Evidence::Hint)
+}
+
+/// What holding a value of this type proves about its bytes. Integers may carry anything.
+fn proven(ty: &Type) -> Vec<Fact> {
+    let typed = ty.leaves().into_iter().filter(|(_, leaf)| !matches!(leaf.element(), Type::Int(_)));
+    let place = |(start, leaf): (u64, Type)| {
+        claims(&leaf, Evidence::Use)
+            .into_iter()
+            .map(move |fact| Fact { at: fact.at.shift(start as i64), ..fact })
+    };
+    typed.flat_map(place).collect()
+}
+
+impl Solver<'_> {
+    fn add_object(
+        &mut self,
+        origin: Origin,
+        size: Option<u64>,
+        duplicated_by: Option<(usize, Activity)>,
+    ) -> Object {
+        let mut facts = Facts::default();
+        if duplicated_by.is_some() {
+            facts.insert(Fact { at: Offsets::ANY, what: What::Taint(Taint::Input) });
+        }
+        self.graph.objects.push(ObjectData {
+            origin,
+            size,
+            escaped: false,
+            exposed: false,
+            duplicated_by,
+            facts,
+        })
+    }
+
+    /// Tells a value some facts about its own bytes.
+    fn tell(&mut self, site: Site, facts: &[Fact]) {
+        self.put(Place::Value(site), Offsets::ZERO, facts);
+    }
+
+    fn taint_whole(&mut self, site: Site, kind: Taint) {
+        self.tell(site, &[taint(kind, self.program[site].ty.size() as i64)]);
+    }
+
+    /// The same bytes are in both values.
+    fn relate(&mut self, from: (Site, u64), to: (Site, u64), length: u64) {
+        if [from, to].iter().all(|end| self.program[end.0].ty.float_kind().is_some()) {
+            return;
+        }
+        for ((source, start), (sink, end), all) in [(from, to, true), (to, from, false)] {
+            let mut seen = Vec::new();
+            for fact in self.facts(source).into_iter().filter(|fact| all || is_claim(fact)) {
+                fact.window(Offsets::exact(start as i64), length as i64, &mut |fact| seen.push(fact));
+            }
+            self.put(Place::Value(sink), Offsets::exact(end as i64), &seen);
+        }
+    }
+
+    fn spans(&mut self, pointer: Site, length: i64) -> Vec<Span> {
+        self.watch(Place::Value(pointer));
+        self.graph.spans(pointer, length)
+    }
+
+    /// The chosen facts of the spans, counted from their start.
+    fn gather(&mut self, spans: &[Span], chosen: impl Fn(&Fact) -> bool) -> Vec<Fact> {
+        spans.iter().for_each(|span| self.watch(Place::Object(span.object)));
+        self.graph.gather(spans, chosen).iter().collect()
+    }
+
+    fn scatter(&mut self, spans: &[Span], facts: &[Fact]) {
+        for span in spans {
+            let fitting =
+                facts.iter().filter_map(|fact| Some(Fact { at: fact.at.clip(0, span.length - 1)?, ..*fact }));
+            self.put(Place::Object(span.object), span.at, &fitting.collect::<Vec<_>>());
+        }
+    }
+
+    fn watch(&mut self, place: Place) {
+        let (site, first) = self.current;
+        let new = match place {
+            Place::Value(_) => first,
+            Place::Object(object) => self.watching.insert((object, site)),
+        };
+        if new {
+            self.watchers.entry(place).or_default().push(site);
+        }
+    }
+
+    /// All that is known of a value, which the current instruction will watch.
+    fn facts(&mut self, site: Site) -> Vec<Fact> {
+        self.watch(Place::Value(site));
+        let ty = &self.program[site].ty;
+        let mut facts = if ty.is_aggregate() { Vec::new() } else { proven(ty) };
+        facts.extend(self.graph.values[site].iter());
+        facts
+    }
+
+    fn put(&mut self, place: Place, start: Offsets, facts: &[Fact]) {
+        let mut changed = false;
+        for fact in facts {
+            let fact = Fact { at: fact.at.plus(start), ..*fact };
+            changed |= match place {
+                Place::Value(site) => self.put_in_value(site, fact),
+                Place::Object(object) => self.put_in_object(object, fact),
+            };
+        }
+        for &site in self.watchers.get(&place).into_iter().flatten().filter(|_| changed) {
+            if !std::mem::replace(&mut self.queued[site], true) {
+                self.queue.push_back((site, false));
+            }
+        }
+    }
+
+    /// Floats and pointers are what their types say; only integers take on the types of what they carry.
+    fn put_in_value(&mut self, site: Site, fact: Fact) -> bool {
+        let ty = &self.program[site].ty;
+        let leaves = if ty.is_aggregate() { ty.leaves() } else { vec![(0, ty.clone())] };
+        let facts = &mut self.graph.values[site];
+        let mut changed = false;
+        for (start, leaf) in leaves {
+            let Some(at) = fact.at.clip(start as i64, (start + leaf.size()) as i64 - 1) else { continue };
+            let own = Scalar::of(leaf.element());
+            changed |= match (leaf.element(), fact.what) {
+                (Type::Pointer(_), What::Taint(Taint::Foreign)) => {
+                    let at = Offsets::run(start as i64, POINTER_BYTES as i64, leaf.lanes().into());
+                    facts.insert(Fact { at, ..points(Object::UNKNOWN, Offsets::ANY) })
+                }
+                (Type::Int(bits), _) if bits % 8 == 0 => facts.insert(Fact { at, ..fact }),
+                (Type::Pointer(_), What::Points(_) | What::Taint(Taint::Mangled)) => {
+                    facts.insert(Fact { at, ..fact })
+                }
+                (_, What::Claim(scalar, Evidence::Use)) if ty.is_aggregate() && own == Some(scalar) => {
+                    facts.insert(Fact { at, ..fact })
+                }
+                _ => false,
+            };
+        }
+        changed
+    }
+
+    fn put_in_object(&mut self, object: Object, fact: Fact) -> bool {
+        let data = &mut self.graph.objects[object];
+        if object == Object::UNKNOWN {
+            if let What::Points(target) = fact.what {
+                self.graph.objects[target.object].escaped = true;
+            }
+            return false;
+        }
+        let bounds = data.size.map_or((-FAR, FAR), |size| (0, size as i64 - 1));
+        let Some(at) = fact.at.clip(bounds.0, bounds.1) else { return false };
+        let changed = data.facts.insert(Fact { at, ..fact });
+        if changed
+            && !data.is_internal()
+            && matches!(fact.what, What::Claim(Scalar::Pointer | Scalar::PointerByte, _))
+        {
+            self.add_initial_pointer(object, at);
+        }
+        changed
+    }
+
+    /// An outside object turns out to hold a pointer, which led somewhere when the request began.
+    fn add_initial_pointer(&mut self, holder: Object, at: Offsets) {
+        let data = &self.graph.objects[holder];
+        let root = if let Origin::Behind(root) = data.origin { root } else { holder };
+        let duplicated_by = data.duplicated_by.map(|(index, _)| (index, Activity::Duplicated));
+        let known = self.initial.get(&holder).into_iter().flatten();
+        let overlapping = known.filter(|(other, _)| other.overlaps(1, at, 1)).map(|known| known.1);
+        let mut pointees: Vec<Object> = overlapping.collect();
+        pointees.sort_unstable();
+        pointees.dedup();
+        if pointees.is_empty() {
+            let key = (root, self.current.0);
+            let existing = self.behind.get(&key).copied();
+            let pointee =
+                existing.unwrap_or_else(|| self.add_object(Origin::Behind(root), None, duplicated_by));
+            self.behind.insert(key, pointee);
+            pointees.push(pointee);
+        }
+        for pointee in pointees {
+            self.initial.entry(holder).or_default().push((at, pointee));
+            self.graph.objects[holder].facts.insert(Fact { at, ..points(pointee, Offsets::ZERO) });
+        }
+    }
+}
