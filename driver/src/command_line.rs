@@ -231,6 +231,16 @@ impl CommandLine {
         self.inputs().any(|input| languages.contains(&input.1))
     }
 
+    /// Whether a header or a module is precompiled.
+    pub fn makes_interface(&self) -> bool {
+        let extensions = ["h", "H", "hh", "hpp", "hxx", "cppm", "ccm", "cxxm", "pcm"];
+        let is_interface =
+            |path: &OsStr| extensions.iter().any(|known| Path::new(path).extension() == Some(known.as_ref()));
+        let mut languages = self.arguments.iter().filter_map(|argument| argument.value_of("-x")?.to_str());
+        self.inputs().any(|input| is_interface(input.0))
+            || languages.any(|name| name.ends_with("header") || name.ends_with("module"))
+    }
+
     pub fn links(&self) -> bool {
         !self.has(STOPS_EARLY) && self.inputs().next().is_some()
     }

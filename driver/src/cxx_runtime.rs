@@ -23,6 +23,9 @@ const PREFIXES: [&str; 12] = [
 ];
 
 pub fn is_needed(line: &CommandLine) -> bool {
+    if !line.links() || line.has(&["-nostdlib", "-nodefaultlibs", "-nostdlib++", "-r"]) {
+        return false;
+    }
     let folders: Vec<&Path> =
         line.arguments.iter().filter_map(|argument| argument.value_of("-L")).map(Path::new).collect();
     let archive = |name: &std::ffi::OsStr| {

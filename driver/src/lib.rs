@@ -7,11 +7,12 @@ mod cxx_runtime;
 mod enzyme_flags;
 mod options;
 mod plan;
+mod request_scan;
 mod response_files;
 mod run;
 mod toolchain;
 
-use command_line::CommandLine;
+use command_line::{CommandLine, Language};
 use options::Options;
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -40,6 +41,13 @@ fn drive(arguments: Vec<OsString>, is_cxx: bool) -> Result<ExitCode> {
         println!("{}", toolchain::plugin()?.display());
         return Ok(ExitCode::SUCCESS);
     }
-    let plan = plan::plan(&line, &options, is_cxx, toolchain::plugin, || cxx_runtime::is_needed(&line))?;
+    let compiles = line.has_input_in(&[Language::C, Language::Cxx, Language::Ir]);
+    let inputs = plan::Inputs {
+        plugin: compiles.then(toolchain::plugin).transpose()?,
+        may_hold_request: compiles && request_scan::may_hold_request(&line),
+        are_cxx: is_cxx,
+        need_cxx_runtime: !is_cxx && cxx_runtime::is_needed(&line),
+    };
+    let plan = plan::plan(&line, &options, &inputs);
     run::run(&toolchain.clang(options.enzyme_clang.as_deref())?, &plan, &line)
 }

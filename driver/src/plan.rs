@@ -1,9 +1,8 @@
 //! Decides what clang is given besides the user's own arguments.
 
-use crate::Result;
 use crate::command_line::{Argument, CommandLine, Language};
 use crate::options::Options;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
@@ -35,81 +34,94 @@ const NEEDS_POSITIONS: [&str; 11] = [
 const FRONT_END_AT_O1: [&str; 4] = ["-Xclang", "-O1", "-U__OPTIMIZE__", "-fno-inline"];
 const NO_LIFETIMES: [&str; 2] = ["-Xclang", "-disable-lifetime-markers"];
 
+/// What the driver has found out about the files.
+#[derive(Default)]
+pub struct Inputs {
+    /// Absent if nothing is compiled.
+    pub plugin: Option<PathBuf>,
+    pub may_hold_request: bool,
+    /// The driver is called as `enzyme-c++`.
+    pub are_cxx: bool,
+    pub need_cxx_runtime: bool,
+}
+
 #[derive(Debug, Default)]
 pub struct Plan {
     pub arguments: Vec<OsString>,
     pub engine: Vec<&'static str>,
 }
 
-pub fn plan(
-    line: &CommandLine,
-    options: &Options,
-    is_cxx: bool,
-    plugin: impl FnOnce() -> Result<PathBuf>,
-    needs_cxx_runtime: impl FnOnce() -> bool,
-) -> Result<Plan> {
-    let mut plan = Plan::default();
-    let mut after: Vec<&str> = Vec::new();
+/// Our own arguments, which go around the user's.
+#[derive(Default)]
+struct Additions {
+    before: Vec<&'static str>,
+    after: Vec<&'static str>,
+    engine: Vec<(&'static str, bool)>,
+}
 
-    let wants_libraries = line.links() && !line.has(&["-nostdlib", "-nodefaultlibs", "-nostdlib++", "-r"]);
-    let links_cxx = !is_cxx && wants_libraries && needs_cxx_runtime();
+pub fn plan(line: &CommandLine, options: &Options, inputs: &Inputs) -> Plan {
+    let mut ours = Additions::default();
+    let mut arguments: Vec<OsString> = Vec::new();
     // As `clang++`, clang would compile C files as C++. It turns `-lstdc++` into the runtime in use.
-    if links_cxx && line.has_input_in(&[Language::C]) {
-        after.extend(["-lstdc++", "-lm"]);
-    } else if is_cxx || links_cxx {
-        plan.arguments.push("--driver-mode=g++".into());
+    if inputs.need_cxx_runtime && line.has_input_in(&[Language::C]) {
+        ours.after.extend(["-lstdc++", "-lm"]);
+    } else if inputs.are_cxx || inputs.need_cxx_runtime {
+        arguments.push("--driver-mode=g++".into());
     }
-
-    if line.has_input_in(&[Language::C, Language::Cxx, Language::Ir]) {
-        let mut load = OsString::from("-fpass-plugin=");
-        load.push(plugin()?);
-        let mut ours = vec![TRACK_POSITIONS];
-        let is_plain_o0 = !line.optimises()
-            && !line.arguments.iter().any(|argument| {
-                argument
-                    .value_of("-Xclang")
-                    .is_some_and(|flag| flag.to_string_lossy().starts_with("-disable-"))
-            });
-        if is_plain_o0 {
-            ours.extend(FRONT_END_AT_O1);
-            // Sanitizers use lifetimes at every level.
-            ours.extend(
-                NO_LIFETIMES
-                    .iter()
-                    .filter(|_| !line.options().any(|option| option.starts_with("-fsanitize="))),
-            );
+    if let Some(plugin) = &inputs.plugin {
+        if inputs.may_hold_request {
+            ours.ask_for_positions_and_types(line);
         }
-        let is_relaxed = line.switch(&["-fno-strict-aliasing"], &["-fstrict-aliasing"]) == Some(true);
-        after.extend(is_relaxed.then_some("-fstrict-aliasing"));
-        plan.arguments.extend(["--start-no-unused-arguments".into(), load]);
-        plan.arguments.extend(ours.into_iter().chain(["--end-no-unused-arguments"]).map(OsString::from));
-
-        let settings = [
-            ("unoptimised", is_plain_o0),
-            ("types-are-hints", is_relaxed || !line.optimises()),
-            (
-                "positions-are-ours",
-                !line.options().any(|option| NEEDS_POSITIONS.iter().any(|start| option.starts_with(start))),
-            ),
+        ours.engine.extend([
             ("strong-zero", options.enzyme_strong_zero),
             ("globals-inactive", options.enzyme_globals_inactive),
             ("undefined-inactive", options.enzyme_undefined_inactive),
             ("print", options.enzyme_print),
             ("print-analysis", options.enzyme_print_analysis),
             ("colour", has_colour(line)),
-        ];
-        plan.engine = settings.into_iter().filter(|setting| setting.1).map(|setting| setting.0).collect();
+        ]);
+        let load = [OsStr::new("-fpass-plugin="), plugin.as_os_str()].into_iter().collect();
+        arguments.extend(["--start-no-unused-arguments".into(), load]);
+        arguments.extend(ours.before.into_iter().chain(["--end-no-unused-arguments"]).map(OsString::from));
     }
 
     let end_of_options = line.arguments.iter().position(|argument| argument.option() == Some("--"));
-    let (before, inputs) = line.arguments.split_at(end_of_options.unwrap_or(line.arguments.len()));
+    let (first, last) = line.arguments.split_at(end_of_options.unwrap_or(line.arguments.len()));
+    arguments.extend(first.iter().flat_map(Argument::words).cloned());
     // An option that lacks its value must stay last, for clang to report.
-    let after =
-        after.into_iter().filter(|_| !before.last().is_some_and(Argument::lacks_value)).map(OsString::from);
-    let words =
-        |arguments: &[Argument]| arguments.iter().flat_map(Argument::words).cloned().collect::<Vec<_>>();
-    plan.arguments.extend(words(before).into_iter().chain(after).chain(words(inputs)));
-    Ok(plan)
+    if !first.last().is_some_and(Argument::lacks_value) {
+        arguments.extend(ours.after.into_iter().map(OsString::from));
+    }
+    arguments.extend(last.iter().flat_map(Argument::words).cloned());
+    Plan {
+        arguments,
+        engine: ours.engine.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect(),
+    }
+}
+
+impl Additions {
+    fn ask_for_positions_and_types(&mut self, line: &CommandLine) {
+        let any_starts = |starts: &[&str]| {
+            line.options().any(|option| starts.iter().any(|start| option.starts_with(start)))
+        };
+        self.before.push(TRACK_POSITIONS);
+
+        let mut front_end_flags = line.arguments.iter().filter_map(|argument| argument.value_of("-Xclang"));
+        let steers_passes = front_end_flags.any(|flag| flag.to_string_lossy().starts_with("-disable-"));
+        let is_plain_o0 = !line.optimises() && !steers_passes;
+        if is_plain_o0 {
+            self.before.extend(FRONT_END_AT_O1);
+            // Sanitizers use lifetimes at every level.
+            self.before.extend(NO_LIFETIMES.iter().filter(|_| !any_starts(&["-fsanitize="])));
+        }
+        let is_relaxed = line.switch(&["-fno-strict-aliasing"], &["-fstrict-aliasing"]) == Some(true);
+        self.after.extend(is_relaxed.then_some("-fstrict-aliasing"));
+        self.engine.extend([
+            ("unoptimised", is_plain_o0),
+            ("types-are-hints", is_relaxed || is_plain_o0),
+            ("positions-are-ours", !any_starts(&NEEDS_POSITIONS)),
+        ]);
+    }
 }
 
 fn has_colour(line: &CommandLine) -> bool {
@@ -124,9 +136,11 @@ mod tests {
     use super::*;
     use crate::command_line::tests::line;
 
-    fn planned(text: &str, needs_cxx_runtime: bool) -> String {
-        let plan =
-            plan(&line(text), &Options::default(), false, || Ok("P".into()), || needs_cxx_runtime).unwrap();
+    fn planned(text: &str, need_cxx_runtime: bool) -> String {
+        let plugin = text.contains(".c").then(|| "P".into());
+        let inputs =
+            Inputs { plugin, may_hold_request: text.contains("a.c"), are_cxx: false, need_cxx_runtime };
+        let plan = plan(&line(text), &Options::default(), &inputs);
         let arguments = plan
             .arguments
             .iter()
@@ -139,9 +153,9 @@ mod tests {
     }
 
     #[test]
-    fn only_compilations_get_the_plugin() {
+    fn only_files_with_requests_pay_for_positions() {
         assert_eq!(planned("-O2 -c a.c", false), "-fpass-plugin=P -Rpass=^$ -O2 -c a.c");
-        assert_eq!(planned("a.o b.s -o c", false), "a.o b.s -o c");
+        assert_eq!(planned("-c b.c", false), "-fpass-plugin=P -c b.c");
     }
 
     #[test]
@@ -156,6 +170,5 @@ mod tests {
     fn the_cxx_runtime_never_turns_c_into_cxx() {
         assert_eq!(planned("a.o", true), "--driver-mode=g++ a.o");
         assert_eq!(planned("-O1 a.c b.o", true), "-fpass-plugin=P -Rpass=^$ -O1 a.c b.o -lstdc++ -lm");
-        assert_eq!(planned("-r a.o", true), "-r a.o");
     }
 }

@@ -183,6 +183,8 @@ fn cxx_library(symbol: &str) -> Option<Behaviour> {
             Writes::Values(0, 1)
         } else if starts("St7__cxx1112basic_stringIc") {
             Writes::Object(Some(32))
+        } else if starts("St8__detail20_Prime_rehash_policy") {
+            Writes::Object(Some(16))
         } else if starts(TEXT_CLASSES) {
             Writes::Object(None)
         } else {

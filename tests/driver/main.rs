@@ -12,6 +12,7 @@ mod linking;
 mod options;
 mod response_files;
 mod stages;
+mod tape;
 mod toolchain;
 mod transparency;
 

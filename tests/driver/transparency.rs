@@ -44,8 +44,17 @@ double total(int n) {
 }
 ";
 
+/// Makes the driver expect a request, and so ask the front end for source positions and types.
+const MENTION: &str = "extern int enzyme_dup;\n";
+
 #[track_caller]
 fn assert_same_objects(file: &str, source: &str, flags: &[&str]) {
+    assert_same_object(file, source, flags);
+    assert_same_object(file, &[MENTION, source].concat(), flags);
+}
+
+#[track_caller]
+fn assert_same_object(file: &str, source: &str, flags: &[&str]) {
     let scratch = Scratch::with(&[(file, source)]);
     scratch.cc(&[flags, &["-c", file, "-o", "ours.o"]].concat()).succeeds().says_nothing();
     scratch.clang(&[flags, &["-c", file, "-o", "clangs.o"]].concat()).succeeds();
@@ -71,7 +80,7 @@ fn objects_are_identical_without_strict_aliasing() {
 
 #[test]
 fn the_predefined_macros_are_clangs() {
-    let scratch = Scratch::with(&[("empty.c", ""), ("empty.cpp", "")]);
+    let scratch = Scratch::with(&[("empty.c", MENTION), ("empty.cpp", MENTION)]);
     for (level, file) in LEVELS.into_iter().flat_map(|level| [(level, "empty.c"), (level, "empty.cpp")]) {
         let arguments = [level, "-E", "-dM", file];
         let ours = scratch.cc(&arguments).succeeds().says("#define __clang__");
@@ -80,15 +89,16 @@ fn the_predefined_macros_are_clangs() {
 }
 
 #[test]
-fn unoptimised_c_objects_are_identical() {
+fn unoptimised_objects_are_identical() {
     assert_same_objects("a.c", C, &["-O0"]);
+    assert_same_object("a.cpp", CXX, &["-O0", "-g"]);
 }
 
-/// The front end runs as for `-O1`, where it merges trivial destructors and keeps `__builtin_expect`.
-/// Both show in the library's inline functions, so the whole objects differ.
+/// Where a request is expected, the front end runs as for `-O1`: it merges trivial destructors and keeps
+/// `__builtin_expect`. Both show in the library's inline functions, so the whole objects differ.
 #[test]
 fn an_unoptimised_cxx_function_has_clangs_code() {
-    let scratch = Scratch::with(&[("a.cpp", CXX)]);
+    let scratch = Scratch::with(&[("a.cpp", &[MENTION, CXX].concat())]);
     let [ours, clangs] = [DRIVER, CLANG].map(|compiler| {
         scratch.run(compiler, &["-O0", "-ffunction-sections", "-c", "a.cpp"]).succeeds();
         scratch.run("readelf", &["--hex-dump=.text._Z5totali", "a.o"]).succeeds().says("Hex dump").stdout

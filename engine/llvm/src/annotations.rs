@@ -1,6 +1,7 @@
 //! What users say about their functions and globals, through globals with special names.
 
 use crate::binding::{Module, Value};
+use enzyme_cc_engine::library::{Behaviour, behaviour_of};
 use rustc_hash::FxHashSet;
 
 const CUSTOM_RULES: [&str; 4] = [
@@ -34,6 +35,15 @@ impl Annotations {
     pub fn is_opaque(&self, function: Value) -> bool {
         self.inactive.contains(&function) || self.with_custom_rule.contains(&function)
     }
+}
+
+/// Removes the calls that state types. They are for the engine alone, and have no definition.
+pub fn erase_type_statements(module: Module) {
+    let states_type = |function: &Value| {
+        function.is_declaration() && matches!(behaviour_of(&function.name()), Some(Behaviour::Declare(_)))
+    };
+    let calls = module.functions().filter(states_type).flat_map(Value::users).filter(|user| user.is_call());
+    calls.collect::<Vec<_>>().into_iter().for_each(Value::discard_call);
 }
 
 /// The globals that a constant names, in order.

@@ -1,7 +1,7 @@
 //! Finds a module's requests, and takes each through the phases.
 
 use crate::Settings;
-use crate::annotations::{Annotations, named_in};
+use crate::annotations::{Annotations, erase_type_statements, named_in};
 use crate::binding::{Builder, Linkage, Module, Value, Workshop};
 use crate::handles::Handles;
 use crate::lift::{Surroundings, lift};
@@ -64,6 +64,7 @@ pub fn serve(module: Module, settings: &Settings) {
         marker.set_initializer(Some(marker.value_type().zero()));
         marker.set_linkage(Linkage::LLVMInternalLinkage);
     }
+    erase_type_statements(module);
     support.finish();
 }
 
@@ -165,17 +166,9 @@ impl Server<'_> {
                     self.support.routine("fail_if"),
                     &[self.module.int(1).int(1), self.module.string(&text)],
                 );
-                self.discard(call);
+                call.discard_call();
             }
         }
-    }
-
-    /// Leaves valid code in place of a request that is not served.
-    fn discard(&self, call: Value) {
-        if !call.ty().is_void() {
-            call.replace_with(call.ty().zero());
-        }
-        call.erase_call();
     }
 
     /// Serves the requests in a function, after those in all that it may call: nested ones go inside out.
@@ -203,7 +196,7 @@ impl Server<'_> {
             };
             if let Err(problem) = served {
                 problem.iter().for_each(|problem| self.reporter.error(call, &[], problem));
-                self.discard(call);
+                call.discard_call();
             }
         }
     }

@@ -190,7 +190,6 @@ impl<'a> Lineariser<'a> {
             Behaviour::Allocate { size, align, zeroed } => self.allocate_on_heap(call, size, *align, *zeroed),
             Behaviour::Free => self.free(call),
             Behaviour::BlockSize => self.block_size(call),
-            Behaviour::Declare(_) if self.primal()[call].ty == Type::Void => {}
             Behaviour::Arithmetic => return self.computation(call),
             _ => {
                 self.builder.place(call);

@@ -236,6 +236,14 @@ impl Value {
         }
     }
 
+    /// Erases a call, and leaves zero for its result.
+    pub fn discard_call(self) {
+        if !self.ty().is_void() {
+            self.replace_with(self.ty().zero());
+        }
+        self.erase_call();
+    }
+
     /// Erases a function or a variable that nothing uses.
     pub fn delete(self) {
         // SAFETY: each function is called on the kind that it needs.
