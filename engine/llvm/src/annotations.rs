@@ -13,14 +13,15 @@ const CUSTOM_RULES: [&str; 4] = [
 
 #[derive(Default)]
 pub struct Annotations {
+    all_globals_inactive: bool,
     pub inactive: FxHashSet<Value>,
     /// Their bodies must not be differentiated in place of their rules.
     pub with_custom_rule: FxHashSet<Value>,
 }
 
 impl Annotations {
-    pub fn read(module: Module) -> Annotations {
-        let mut annotations = Annotations::default();
+    pub fn read(module: Module, all_globals_inactive: bool) -> Annotations {
+        let mut annotations = Annotations { all_globals_inactive, ..Annotations::default() };
         for variable in module.variables() {
             let (name, Some(content)) = (variable.name(), variable.initializer()) else { continue };
             if name.contains("__enzyme_inactivefn") || name.contains("__enzyme_inactive_global") {
@@ -30,6 +31,10 @@ impl Annotations {
             }
         }
         annotations
+    }
+
+    pub fn is_inactive_variable(&self, value: Value) -> bool {
+        value.is_variable() && (self.all_globals_inactive || self.inactive.contains(&value))
     }
 
     pub fn is_opaque(&self, function: Value) -> bool {

@@ -41,7 +41,8 @@ pub fn serve(module: Module, settings: &Settings) {
         );
         return requests(module).into_iter().for_each(|(call, _)| reporter.error(call, &[], &problem));
     };
-    let (workshop, annotations) = (Workshop::new(!settings.types_are_hints), Annotations::read(module));
+    let (workshop, annotations) =
+        (Workshop::new(!settings.types_are_hints), Annotations::read(module, settings.globals_inactive));
     let mut server = Server {
         module,
         settings,

@@ -1,6 +1,7 @@
 //! The support routines and library models of `support/`, as functions of the user's module.
 
-use crate::binding::{Builder, Linkage, Module, Opcode, Type, Value};
+use crate::binding::{Builder, Linkage, Module, Opcode, Value};
+use enzyme_cc_engine::rules::Math;
 use rustc_hash::FxHashSet;
 
 const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
@@ -33,14 +34,20 @@ impl Support {
             .unwrap_or_else(|| panic!("there is no support routine `{name}`"))
     }
 
-    /// The mark for a product that is zero wherever its first operand is.
-    pub fn guarded_product(&self, ty: Type) -> Value {
-        let name = format!("{PREFIX}guarded_product.{}", ty.zero().print());
-        self.module.function(&name).unwrap_or_else(|| {
-            let mark = self.module.add_function(&name, ty.function(&[ty, ty]), Linkage::LLVMExternalLinkage);
+    /// Calls a row of the rule table that stays a call until `finish`: `guarded_product` or `detach`.
+    pub fn call_mark(&self, builder: &Builder, row: Math, operands: &[Value]) -> Value {
+        let ty = operands[0].ty();
+        let name = format!("{PREFIX}{}.{}", row.rule().name, ty.zero().print());
+        let mark = self.module.function(&name).unwrap_or_else(|| {
+            let mark = self.module.add_function(
+                &name,
+                ty.function(&vec![ty; operands.len()]),
+                Linkage::LLVMExternalLinkage,
+            );
             mark.attributes().add(&["memory", "nounwind", "willreturn", "speculatable"]);
             mark
-        })
+        });
+        builder.call(mark, operands)
     }
 
     /// Puts ordinary code in place of the calls that only the engine understands.

@@ -60,10 +60,6 @@ impl<'a> Dependence<'a> {
         }
     }
 
-    fn is_declared_inactive(&self, object: Object) -> bool {
-        matches!(self.graph.objects[object].origin, Origin::Global(id) if self.program.globals[id].inactive)
-    }
-
     fn link(&mut self, from: Node, to: Node) {
         self.feeds.entry(from).or_default().push(to);
         self.fed_by.entry(to).or_default().push(from);
@@ -79,7 +75,15 @@ impl<'a> Dependence<'a> {
 
     /// Links an instruction with the memory that it reads and writes.
     fn link_memory(&mut self, site: Site, skipped: impl Fn(Object) -> bool) {
-        let touch = self.program[site].touch;
+        let (program, graph, touch) = (self.program, self.graph, self.program[site].touch);
+        let skipped = |object: Object| match graph.objects[object].origin {
+            Origin::Global(id)
+                if program.globals[id].inactive && graph.objects[object].duplicated_by.is_none() =>
+            {
+                true
+            }
+            _ => skipped(object),
+        };
         for span in self.regions.spans(touch.reads).iter().filter(|span| !skipped(span.object)) {
             if self.can_have_shadow(span.object) {
                 self.link(Node::Object(span.object), Node::Value(site));
@@ -94,7 +98,7 @@ impl<'a> Dependence<'a> {
         for span in self.regions.spans(touch.writes).iter().filter(|span| !skipped(span.object)) {
             if self.can_have_shadow(span.object) {
                 self.link(Node::Value(site), Node::Object(span.object));
-            } else if !self.is_declared_inactive(span.object) {
+            } else {
                 self.link(Node::Value(site), Node::Written(*span));
             }
         }

@@ -19,7 +19,8 @@ static double with_inactive_function(double x) { return x * frozen(x); }
 
 static double with_inactive_global(double x, int depth) {
   latest = 2 * x;
-  return x * recall(depth);
+  const double first = latest;
+  return x * (first + recall(depth)) / 2;
 }
 
 static void copy(void *to, void *from, size_t bytes) {

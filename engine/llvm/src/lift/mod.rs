@@ -55,7 +55,7 @@ pub fn lift(root: Value, globals: Globals, handles: &mut Handles, around: Surrou
             handle: handles.add(variable),
             constant: variable.is_read_only(),
             address_stored: is_stored(variable),
-            inactive: around.annotations.inactive.contains(&variable) || around.settings.globals_inactive,
+            inactive: around.annotations.is_inactive_variable(variable),
         });
     }
     program

@@ -26,7 +26,7 @@ impl Lowerer<'_> {
             fmul => return binary(Opcode::LLVMFMul),
             fdiv => return binary(Opcode::LLVMFDiv),
             fneg => return self.builder.negate(args[0]),
-            guarded_product => return self.builder.call(self.support.guarded_product(ty), args),
+            guarded_product => return self.support.call_mark(&self.builder, math, args),
             fmax => "maxnum",
             sqrt | sin | cos | sinh | cosh | atan | exp | log | pow | powi | ldexp | fabs | copysign
             | round => math.rule().name,

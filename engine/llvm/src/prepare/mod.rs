@@ -14,9 +14,11 @@ mod spell_out;
 pub use indirect::is_other_target;
 
 use crate::annotations::Annotations;
-use crate::binding::{Module, Opcode, Value, Workshop};
+use crate::binding::{Builder, Module, Opcode, Value, Workshop};
 use crate::lift::{Callee, classify, member_arrays};
+use crate::request::object_of;
 use crate::support::Support;
+use enzyme_cc_engine::rules::Math;
 use equality::Equalities;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -137,6 +139,7 @@ impl<'s> Preparer<'s> {
         self.in_progress.push(draft);
         draft.attributes().remove(&["optnone", "noinline"]);
         spell_out::spell_out(self.module, self.support, draft);
+        self.detach_inactive_stores(draft);
         member_arrays::mark(self.module, draft);
         self.equalities.hide(self.module, draft);
         self.workshop.run(draft, FIRST);
@@ -147,6 +150,17 @@ impl<'s> Preparer<'s> {
             Draft { size: draft.instructions().count(), can_inline: !self.recursive.contains(&draft) },
         );
         draft
+    }
+
+    /// LLVM would hand a stored value straight to a later load, and its derivative with it.
+    fn detach_inactive_stores(&self, function: Value) {
+        for store in function.instructions().filter(|instruction| instruction.is(Opcode::LLVMStore)) {
+            let (value, (variable, _)) = (store.operand(0), object_of(self.module, store.operand(1)));
+            if value.ty().scalar().is_float() && self.annotations.is_inactive_variable(variable) {
+                let builder = Builder::before(self.module, store);
+                store.set_operand(0, self.support.call_mark(&builder, Math::detach, &[value]));
+            }
+        }
     }
 
     /// Leads calls to drafts of their callees, or of the models that stand for them.
