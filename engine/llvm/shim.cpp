@@ -11,6 +11,7 @@
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -245,6 +246,25 @@ void ecc_expand_computed_gotos(Function *F) {
       Address->replaceAllUsesWith(ConstantExpr::getIntToPtr(Number, Address->getType()));
       Address->destroyConstant();
     }
+}
+
+// Cuts long blocks with empty `asm goto` statements, which cost nothing and which no pass merges again.
+void ecc_cut_long_blocks(Function *F, unsigned Longest) {
+  SmallVector<Instruction *> Cuts;
+  for (BasicBlock &Block : *F) {
+    unsigned Length = 0;
+    for (Instruction &I : make_range(Block.getFirstInsertionPt(), Block.end()))
+      if (!isa<AllocaInst>(I) && ++Length % Longest == 0)
+        Cuts.push_back(&I);
+  }
+  FunctionType *Empty = FunctionType::get(Type::getVoidTy(F->getContext()), false);
+  for (Instruction *Cut : reverse(Cuts)) {
+    BasicBlock *First = Cut->getParent(), *Second = First->splitBasicBlock(Cut);
+    First->getTerminator()->eraseFromParent();
+    CallBrInst *Boundary = CallBrInst::Create(Empty, InlineAsm::get(Empty, "", "", true), Second, {}, {}, "", First);
+    Boundary->setDoesNotThrow();
+    Boundary->setOnlyAccessesInaccessibleMemory();
+  }
 }
 
 void ecc_remove_unreachable_blocks(Function *F) { removeUnreachableBlocks(*F); }

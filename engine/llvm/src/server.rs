@@ -15,6 +15,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Removes the dead work that the engine leaves, whatever the user's level.
 const CLEAN_UP: &str = "adce,simplifycfg";
+/// LLVM's vectoriser and scheduler take quadratic time in the length of a block.
+const LONGEST_BLOCK: u32 = 600;
 /// How many wrappers may lie around a request, and how large a helper within one may be.
 const DEEPEST_WRAPPER: usize = 8;
 const LARGEST_HELPER: usize = 80;
@@ -29,6 +31,7 @@ struct Server<'s> {
     handles: Handles,
     reporter: Reporter,
     derivatives: FxHashMap<Description, Value>,
+    generated: Vec<Value>,
     visited: FxHashSet<Value>,
 }
 
@@ -53,11 +56,13 @@ pub fn serve(module: Module, settings: &Settings) {
         handles: Handles::new(module),
         reporter,
         derivatives: FxHashMap::default(),
+        generated: Vec::new(),
         visited: FxHashSet::default(),
     };
     server.unwrap_requests();
     let callers: Vec<Value> = requests(module).into_iter().map(|(call, _)| call.block().function()).collect();
     callers.into_iter().for_each(|function| server.visit(function));
+    server.generated.iter().for_each(|function| function.cut_long_blocks(LONGEST_BLOCK));
     // Markers need no definition, though unoptimised code still loads them.
     for marker in
         module.variables().filter(|variable| variable.is_declaration() && request::is_marker(*variable))
@@ -264,6 +269,7 @@ impl Server<'_> {
             let text = format!("taping {} bytes for each {when}: {}", taped.bytes, taped.why);
             request.call.block().function().report_remark(location.or(request.call.location()), &text);
         }
+        self.generated.extend(&functions);
         functions[0]
     }
 }

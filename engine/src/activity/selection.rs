@@ -36,7 +36,10 @@ fn follows(function: &Function, flow: &Flow, mut earlier: Block, later: Block) -
     const FARTHEST: usize = 8;
     for _ in 0..FARTHEST {
         let scope = &flow.scopes[flow.scope_of[earlier]];
-        let mut next = function.blocks[earlier].exit.successors();
+        let mut next = match &function.blocks[earlier].exit {
+            Exit::Switch { .. } => return earlier == later,
+            exit => exit.successors(),
+        };
         if earlier == later || (earlier == scope.latch && next.contains(&later) && later == scope.header) {
             return true;
         }

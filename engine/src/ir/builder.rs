@@ -184,7 +184,12 @@ impl<'f> Builder<'f> {
     }
 
     pub fn load(&mut self, address: Value, ty: Type, align: u32) -> Value {
-        self.emit(Op::Load(Access { align, ..Access::default() }), ty, &[address])
+        self.load_if(None, address, ty, align)
+    }
+
+    pub fn load_if(&mut self, condition: Option<Value>, address: Value, ty: Type, align: u32) -> Value {
+        let args: Operands = [address].into_iter().chain(condition).collect();
+        self.emit(Op::Load(Access { align, ..Access::default() }), ty, &args)
     }
 
     pub fn store(&mut self, value: Value, address: Value, align: u32, condition: Option<Value>) -> Value {

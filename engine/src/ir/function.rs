@@ -179,7 +179,14 @@ pub enum Exit {
 impl Exit {
     /// Each successor once.
     pub fn successors(&self) -> SmallVec<[Block; 2]> {
-        let mut blocks: SmallVec<[Block; 2]> = self.clone().targets_mut().map(|block| *block).collect();
+        let mut blocks: SmallVec<[Block; 2]> = match self {
+            Exit::Jump(target) => smallvec![*target],
+            Exit::Branch(_, yes, no) => smallvec![*yes, *no],
+            Exit::Switch { cases, default, .. } => {
+                cases.iter().map(|case| case.1).chain([*default]).collect()
+            }
+            Exit::Return { .. } | Exit::Unwind(_) | Exit::Unreachable => smallvec![],
+        };
         blocks.sort_unstable();
         blocks.dedup();
         blocks

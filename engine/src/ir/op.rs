@@ -55,7 +55,7 @@ pub enum Op {
         element: Type,
         align: u32,
     },
-    /// [address]
+    /// [address, optional condition] Zero where the condition fails.
     Load(Access),
     /// [value, address, optional condition]
     Store(Access),

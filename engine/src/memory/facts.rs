@@ -1,6 +1,6 @@
 //! What the graph knows about the bytes of an object or a value.
 
-use super::{Offsets, Target};
+use super::{Object, Offsets, Target};
 use crate::ir::{FloatKind, POINTER_BYTES, Type};
 
 /// More facts of one sort than this are blurred into one, which bounds the solver's work.
@@ -31,7 +31,7 @@ pub enum Evidence {
     Use,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Taint {
     /// Comes unchanged from the caller's duplicated memory, so it may carry a derivative.
     Input,
@@ -88,7 +88,33 @@ impl Scalar {
     }
 }
 
+/// Facts of one sort differ only in offsets.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sort {
+    Claim(Scalar, Evidence),
+    Taint(Taint),
+    Points(Object),
+}
+
 impl What {
+    fn sort(self) -> Sort {
+        match self {
+            What::Claim(scalar, why) => Sort::Claim(scalar, why),
+            What::Taint(taint) => Sort::Taint(taint),
+            What::Points(target) => Sort::Points(target.object),
+        }
+    }
+
+    /// Covers both, which are of one sort.
+    fn join(self, other: What) -> What {
+        match (self, other) {
+            (What::Points(own), What::Points(other)) => {
+                What::Points(Target { at: own.at.join(other.at), ..own })
+            }
+            _ => self,
+        }
+    }
+
     pub fn size(self) -> i64 {
         match self {
             What::Claim(scalar, _) => scalar.size(),
@@ -137,6 +163,7 @@ impl Fact {
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
+    /// In the order of their sorts.
     all: Vec<Fact>,
     /// How often an array has been replaced by a wider one.
     growths: u32,
@@ -160,35 +187,24 @@ impl Facts {
 
     /// Returns whether the fact is news.
     pub fn insert(&mut self, mut new: Fact) -> bool {
-        let alike = |old: What, new: What| match (old, new) {
-            (What::Points(old), What::Points(new)) => old.object == new.object,
-            _ => old == new,
-        };
-        let absorb = |new: What, old: What| match (old, new) {
-            (What::Points(old), What::Points(new)) => What::Points(Target { at: old.at.join(new.at), ..old }),
-            _ => new,
-        };
-        let mut count = 0;
-        for old in self.all.iter_mut().filter(|old| alike(old.what, new.what)) {
-            if old.at.covers(new.at) {
-                let before = old.what;
-                old.what = absorb(new.what, before);
-                return old.what != before;
-            }
-            count += 1;
+        let sort = new.what.sort();
+        let alike = self.all.partition_point(|old| old.what.sort() < sort)
+            ..self.all.partition_point(|old| old.what.sort() <= sort);
+        if let Some(old) = self.all[alike.clone()].iter_mut().find(|old| old.at.covers(new.at)) {
+            let before = old.what;
+            old.what = before.join(new.what);
+            return old.what != before;
         }
-        let is_creeping = self.growths >= MOST_GROWTHS;
-        self.all.retain(|old| {
-            let absorbed = alike(old.what, new.what) && (count >= MOST_ALIKE || new.at.covers(old.at));
-            if absorbed {
-                self.growths += u32::from(!old.at.is_exact());
-                let at =
-                    if is_creeping && !old.at.is_exact() { old.at.join(new.at) } else { new.at.join(old.at) };
-                new = Fact { at, what: absorb(new.what, old.what) };
-            }
-            !absorbed
-        });
-        self.all.push(new);
+        let (start, is_crowded, is_creeping) =
+            (alike.start, alike.len() >= MOST_ALIKE, self.growths >= MOST_GROWTHS);
+        let at = new.at;
+        for old in self.all.extract_if(alike, |old| is_crowded || at.covers(old.at)) {
+            self.growths += u32::from(!old.at.is_exact());
+            let at =
+                if is_creeping && !old.at.is_exact() { old.at.join(new.at) } else { new.at.join(old.at) };
+            new = Fact { at, what: old.what.join(new.what) };
+        }
+        self.all.insert(start, new);
         true
     }
 }

@@ -119,6 +119,9 @@ impl Offsets {
 
     /// Every sum of one offset from each.
     pub fn plus(self, other: Offsets) -> Offsets {
+        if other == Offsets::ZERO {
+            return self;
+        }
         Offsets::new(self.start + other.start, self.steps.into_iter().chain(other.steps))
     }
 

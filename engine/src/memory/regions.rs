@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::library::{Behaviour, Writes};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -24,6 +24,16 @@ enum Reach {
     Type(Type),
     /// A library's own object, which no pointer to the user's data leads into.
     None,
+}
+
+impl Reach {
+    fn meets(&self, other: &Reach) -> bool {
+        match (self, other) {
+            (Reach::None, _) | (_, Reach::None) => false,
+            (Reach::Type(own), Reach::Type(other)) => own == other,
+            _ => true,
+        }
+    }
 }
 
 pub struct Regions {
@@ -92,44 +102,37 @@ impl Regions {
     }
 
     fn find_overlaps(&mut self, program: &Program, request: &Request, graph: &Graph) {
-        // Objects that may be each other share the bucket of the unknown one.
-        let bucket = |object: Object| if graph.objects[object].exposed { Object::UNKNOWN } else { object };
-        let mut writers: SecondaryMap<Object, Vec<Region>> = SecondaryMap::new();
-        let mut seen = cranelift_entity::EntitySet::new();
-        for written in program
-            .instructions()
-            .filter_map(|(_, inst)| inst.touch.writes)
-            .filter(|&region| seen.insert(region))
-        {
-            self.objects(Some(written)).for_each(|object| writers[bucket(object)].push(written));
-        }
-        let is_constant = |object| match graph.objects[object].origin {
-            Origin::Global(id) => program.globals[id].constant,
-            _ => false,
+        // Objects that may be each other share the bucket of the unknown one. Constants have none.
+        let bucket = |span: &Span| match graph.objects[span.object].origin {
+            Origin::Global(id) if program.globals[id].constant => None,
+            _ => Some(if graph.objects[span.object].exposed { Object::UNKNOWN } else { span.object }),
         };
+        let mut written = EntitySet::new();
+        written.extend(program.instructions().filter_map(|(_, inst)| inst.touch.writes));
+        let mut writes: SecondaryMap<Object, Vec<(Region, Span)>> = SecondaryMap::new();
+        for region in written.iter() {
+            for span in &self.regions[region].spans {
+                bucket(span).into_iter().for_each(|bucket| writes[bucket].push((region, *span)));
+            }
+        }
         for (region, read) in &self.regions {
-            let mut found: Vec<Region> =
-                read.spans.iter().flat_map(|span| &writers[bucket(span.object)]).copied().collect();
-            found.sort_unstable();
-            found.dedup();
-            found.retain(|&written| {
-                let written = &self.regions[written];
-                let across = match (&read.reach, &written.reach) {
-                    (Reach::None, _) | (_, Reach::None) => false,
-                    (Reach::Type(left), Reach::Type(right)) => left == right,
-                    _ => true,
-                };
-                let meet = |a: &Span, b: &Span| match a.object == b.object {
-                    _ if is_constant(a.object) || is_constant(b.object) => false,
-                    true => {
-                        a.overlaps(b)
-                            || (across && matches!(graph.objects[a.object].origin, Origin::Behind(_)))
+            let mut found = EntitySet::new();
+            for (span, bucket) in read.spans.iter().filter_map(|span| Some((span, bucket(span)?))) {
+                for (other, write) in &writes[bucket] {
+                    let may_be_same = || match span.object == write.object {
+                        // One such object stands for many, and a pointer may lead into the middle of another.
+                        true => matches!(graph.objects[span.object].origin, Origin::Behind(_)),
+                        false => graph.may_alias(request, Space::Primal, [span.object, write.object]),
+                    };
+                    if !found.contains(*other)
+                        && (span.overlaps(write)
+                            || (read.reach.meets(&self.regions[*other].reach) && may_be_same()))
+                    {
+                        found.insert(*other);
                     }
-                    false => across && graph.may_alias(request, Space::Primal, [a.object, b.object]),
-                };
-                read.spans.iter().any(|a| written.spans.iter().any(|b| meet(a, b)))
-            });
-            self.overwritten_by[region] = found;
+                }
+            }
+            self.overwritten_by[region] = found.iter().collect();
         }
     }
 

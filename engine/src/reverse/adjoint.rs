@@ -219,7 +219,8 @@ impl Sweep<'_> {
             builder.support(Routine::AddPiece(within), &[address, bytes, size, message]);
             return;
         }
-        let before = builder.load(address, ty, align);
+        // Without a shadow the address is the primal's, and that memory may be gone by now.
+        let before = builder.load_if(condition, address, ty, align);
         let sum = tangent::add(builder, before, adjoint);
         let store = builder.store(sum, address, align, condition);
         [before, store].into_iter().for_each(|access| _ = builder.touching(access, touch));
@@ -234,10 +235,10 @@ impl Sweep<'_> {
                     let (size, message) = (self.builder.word(ty.size()), self.builder.message(FLOAT_IS_CUT));
                     self.builder.support(Routine::ExpectWhole, &[address, size, message]);
                 }
-                let (adjoint, zero) = (self.builder.load(address, ty.clone(), *align), self.builder.zero(ty));
+                let (adjoint, zero) =
+                    (self.builder.load_if(condition, address, ty.clone(), *align), self.builder.zero(ty));
                 let store = self.builder.store(zero, address, *align, condition);
                 [adjoint, store].into_iter().for_each(|access| _ = self.builder.touching(access, inst.touch));
-                let adjoint = self.builder.zero_unless(condition, adjoint);
                 self.accumulate(tangent, adjoint);
             }
             Linear::Copy(run, kind) => {

@@ -17,6 +17,8 @@ use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 
 const MOST_IN_REGISTERS: usize = 48;
+/// Each column takes a register for its address, and a stream of the prefetcher.
+const MOST_COLUMNS: usize = 12;
 
 #[derive(Clone, Copy)]
 pub enum Slot {
@@ -130,7 +132,7 @@ impl Layout {
             let is_counted = path.loops[scope].is_some_and(|counting| counting.last.is_some());
             if (is_counted && !values.is_empty()) || values.len() > MOST_IN_REGISTERS {
                 let (offsets, size) = pack(function, &mut values);
-                let by_column = is_counted && is_flat(function, flow, scope);
+                let by_column = is_counted && values.len() <= MOST_COLUMNS && is_flat(function, flow, scope);
                 let row_size = if by_column {
                     size
                 } else {

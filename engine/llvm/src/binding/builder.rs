@@ -83,6 +83,12 @@ impl Builder {
         : fn unreachable() = LLVMBuildUnreachable;
     }
 
+    pub fn merge(&self, incoming: [(Block, Value); 2]) -> Value {
+        let phi = self.phi(incoming[0].1.ty());
+        incoming.into_iter().for_each(|(block, value)| phi.add_incoming(block, value));
+        phi
+    }
+
     /// The address `index` elements after `base`, within the same object.
     pub fn index(&self, element: Type, base: Value, mut index: Value) -> Value {
         Value(unsafe { LLVMBuildInBoundsGEP2(self.0, element.0, base.0, &mut index.0, 1, UNNAMED) })

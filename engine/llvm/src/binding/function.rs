@@ -49,6 +49,7 @@ impl Value {
         fn expose_unwinding() = shim::ecc_expose_unwinding;
         fn expand_constants() = shim::ecc_expand_constants;
         fn expand_computed_gotos() = shim::ecc_expand_computed_gotos;
+        fn cut_long_blocks(longest: u32) = shim::ecc_cut_long_blocks;
         fn remove_unreachable_blocks() = shim::ecc_remove_unreachable_blocks;
         fn describe(near: Location) = shim::ecc_describe;
         fn relocate(location: Option<Location>) -> Option<Location> = shim::ecc_relocate;

@@ -25,6 +25,7 @@ unsafe extern "C" {
     pub fn ecc_expose_unwinding(function: LLVMValueRef);
     pub fn ecc_expand_constants(function: LLVMValueRef);
     pub fn ecc_expand_computed_gotos(function: LLVMValueRef);
+    pub fn ecc_cut_long_blocks(function: LLVMValueRef, longest: u32);
     pub fn ecc_remove_unreachable_blocks(function: LLVMValueRef);
     pub fn ecc_delete_body(function: LLVMValueRef);
     pub fn ecc_drop_dead_constant_users(constant: LLVMValueRef);

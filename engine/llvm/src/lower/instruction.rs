@@ -21,7 +21,7 @@ impl Lowerer<'_> {
             _ => {}
         }
         let args: Vec<Value> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
-        let lowered = match (&inst.op, origin) {
+        Some(match (&inst.op, origin) {
             (Op::Alloca { element, align }, _) => {
                 let builder =
                     if is_in_entry && args[0].is_constant() { &self.prologue } else { &self.builder };
@@ -45,11 +45,7 @@ impl Lowerer<'_> {
             }
             (_, Some(origin)) => self.clone_back(value, origin, &args),
             (_, None) => self.generate(inst, ty, &args),
-        };
-        if matches!(inst.op, Op::Load(_) | Op::Store(_)) {
-            self.aliases.mark(lowered, inst.touch);
-        }
-        Some(lowered)
+        })
     }
 
     fn clone_back(&mut self, value: ir::Value, origin: Value, args: &[Value]) -> Value {
@@ -59,6 +55,9 @@ impl Lowerer<'_> {
             copy.set_operand(if is_callee { origin.operands().count() as u32 - 1 } else { index }, arg);
         }
         self.aliases.drop_promises(copy);
+        if let Op::Load(_) | Op::Store(_) = self.source[value].op {
+            self.aliases.mark(copy, self.source[value].touch);
+        }
         if origin.is(Opcode::LLVMCall) {
             copy.set_tail_call(false);
         } else if origin.is(Opcode::LLVMInvoke) {
@@ -118,9 +117,9 @@ impl Lowerer<'_> {
             }
             Op::ExtractLane => builder.extract_lane(args[0], args[1]),
             Op::InsertLane => builder.insert_lane(args[0], args[1], args[2]),
-            Op::Load(access) => aligned(builder.load(ty, args[0]), access.align),
+            Op::Load(access) => self.access(inst, access.align, args.get(1), || builder.load(ty, args[0])),
             Op::Store(access) => {
-                self.only_if(args.get(2).copied(), || aligned(builder.store(args[0], args[1]), access.align))
+                self.access(inst, access.align, args.get(2), || builder.store(args[0], args[1]))
             }
             Op::Copy(_) => builder.copy(args[0], 1, args[1], 1, args[2]),
             Op::Fill => builder.fill(args[0], args[1], args[2], 1),
@@ -135,15 +134,27 @@ impl Lowerer<'_> {
         }
     }
 
-    fn only_if(&self, condition: Option<Value>, emit: impl FnOnce() -> Value) -> Value {
-        let Some(condition) = condition else { return emit() };
+    /// Emits a load or a store, behind a branch if it has a condition.
+    fn access(&self, inst: &Inst, align: u32, condition: Option<&Value>, emit: impl Fn() -> Value) -> Value {
+        let emit = || {
+            let access = emit();
+            access.set_align(align);
+            self.aliases.mark(access, inst.touch);
+            access
+        };
+        let Some(&condition) = condition else { return emit() };
+        let (builder, before) = (&self.builder, self.builder.block());
         let [yes, after] = [(); 2].map(|()| self.function.add_block());
-        self.builder.branch(condition, yes, after);
-        self.builder.move_to(yes);
-        let emitted = emit();
-        self.builder.jump(after);
-        self.builder.move_to(after);
-        emitted
+        builder.branch(condition, yes, after);
+        builder.move_to(yes);
+        let access = emit();
+        builder.jump(after);
+        builder.move_to(after);
+        if access.ty().is_void() {
+            access
+        } else {
+            builder.merge([(yes, access), (before, access.ty().zero())])
+        }
     }
 
     /// Goes through integers, which can be cut and extended.
@@ -193,11 +204,6 @@ impl Lowerer<'_> {
             self.context.filter(|_| takes_context).into_iter().chain(args.iter().copied()).collect();
         self.builder.call(self.support.routine(&name), &args)
     }
-}
-
-fn aligned(access: Value, align: u32) -> Value {
-    access.set_align(align);
-    access
 }
 
 fn integer_opcode(op: IntegerOp) -> Opcode {

@@ -259,12 +259,7 @@ impl Lowerer<'_> {
         let exception = builder.insert(origin.successor(1).landing_pad().copy());
         builder.jump(joined);
         builder.move_to(joined);
-        let merge = |if_returned: Value, if_thrown: Value| {
-            let phi = builder.phi(if_returned.ty());
-            phi.add_incoming(returned, if_returned);
-            phi.add_incoming(pad, if_thrown);
-            phi
-        };
+        let merge = |if_returned, if_thrown| builder.merge([(returned, if_returned), (pad, if_thrown)]);
         self.outcomes
             .insert(call, [merge(flag.zero(), flag.int(1)), merge(exception.ty().undefined(), exception)]);
         if result.ty().is_void() { result } else { merge(result, result.ty().zero()) }

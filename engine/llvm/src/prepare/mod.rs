@@ -16,7 +16,6 @@ pub use indirect::is_other_target;
 use crate::annotations::Annotations;
 use crate::binding::{Builder, Module, Opcode, Value, Workshop};
 use crate::lift::{Callee, classify, member_arrays};
-use crate::request::object_of;
 use crate::support::Support;
 use enzyme_cc_engine::rules::Math;
 use equality::Equalities;
@@ -29,11 +28,13 @@ const FULL: &str = "sroa,early-cse<memssa>,simplifycfg,\
     loop(indvars,loop-deletion,loop-unroll-full),sroa,early-cse<memssa>,simplifycfg,\
     loop-mssa(licm),instsimplify,adce";
 
-/// Sizes in instructions: of a callee that is inlined into drafts, of one that is inlined into
-/// final copies, and of a final copy that takes no more.
+/// Sizes in instructions. A small callee is inlined into drafts, and a large one into final copies.
 const SMALL: usize = 100;
 const LARGE: usize = 1500;
+/// A function of this size takes no more but the tiniest.
 const FULL_GROWN: usize = 6000;
+/// How much all the final copies of one request may grow together.
+const BUDGET: usize = 12000;
 /// Each round of inlining may turn indirect calls into direct ones, for the next.
 const ROUNDS: usize = 8;
 
@@ -56,6 +57,7 @@ pub struct Preparer<'s> {
     draft_of: FxHashMap<Value, Value>,
     drafts: FxHashMap<Value, Draft>,
     in_progress: Vec<Value>,
+    budget: usize,
     recursive: FxHashSet<Value>,
     final_of: FxHashMap<Value, Value>,
     pub finals: FxHashSet<Value>,
@@ -81,6 +83,7 @@ impl<'s> Preparer<'s> {
             draft_of: FxHashMap::default(),
             drafts: FxHashMap::default(),
             in_progress: Vec::new(),
+            budget: 0,
             recursive: FxHashSet::default(),
             final_of: FxHashMap::default(),
             finals: FxHashSet::default(),
@@ -89,6 +92,7 @@ impl<'s> Preparer<'s> {
 
     /// Makes a request's root final. Returns whether an exception can be caught within the request.
     pub fn prepare(&mut self, root: Value) -> bool {
+        self.budget = BUDGET;
         self.adopt_calls(root);
         root.calls()
             .into_iter()
@@ -143,7 +147,7 @@ impl<'s> Preparer<'s> {
         member_arrays::mark(self.module, draft);
         self.equalities.hide(self.module, draft);
         self.workshop.run(draft, FIRST);
-        self.inline_calls(draft, SMALL);
+        self.inline_calls(draft, SMALL, FULL_GROWN);
         self.in_progress.pop();
         self.drafts.insert(
             draft,
@@ -155,7 +159,10 @@ impl<'s> Preparer<'s> {
     /// LLVM would hand a stored value straight to a later load, and its derivative with it.
     fn detach_inactive_stores(&self, function: Value) {
         for store in function.instructions().filter(|instruction| instruction.is(Opcode::LLVMStore)) {
-            let (value, (variable, _)) = (store.operand(0), object_of(self.module, store.operand(1)));
+            let base = |address: &Value| address.is(Opcode::LLVMGetElementPtr).then(|| address.operand(0));
+            let variable =
+                std::iter::successors(Some(store.operand(1)), base).last().expect("it has an address");
+            let value = store.operand(0);
             if value.ty().scalar().is_float() && self.annotations.is_inactive_variable(variable) {
                 let builder = Builder::before(self.module, store);
                 store.set_operand(0, self.support.call_mark(&builder, Math::detach, &[value]));
@@ -190,7 +197,7 @@ impl<'s> Preparer<'s> {
         }
     }
 
-    fn inline_calls(&mut self, function: Value, largest: usize) {
+    fn inline_calls(&mut self, function: Value, largest: usize, limit: usize) {
         let features = |function: Value| function.attributes().string("target-features");
         for _ in 0..ROUNDS {
             self.adopt_calls(function);
@@ -205,7 +212,7 @@ impl<'s> Preparer<'s> {
                     };
                     let is_forced = callee.attributes().has("alwaysinline") && draft.size <= LARGE;
                     let fits =
-                        draft.size <= SMALL / 4 || (draft.size <= largest && size + draft.size <= FULL_GROWN);
+                        draft.size <= SMALL / 4 || (draft.size <= largest && size + draft.size <= limit);
                     let is_compatible = features(callee).is_none() || features(callee) == features(function);
                     if (is_forced || (fits && is_compatible && !callee.attributes().has("noreturn")))
                         && call.inline()
@@ -227,9 +234,11 @@ impl<'s> Preparer<'s> {
 
     fn finish(&mut self, function: Value) {
         self.finals.insert(function);
-        self.inline_calls(function, LARGE);
+        let size = function.instructions().count();
+        self.inline_calls(function, LARGE, FULL_GROWN.min(size + self.budget));
+        self.budget = self.budget.saturating_sub(function.instructions().count().saturating_sub(size));
         if self.targets.promote_calls(self.module, function) {
-            self.inline_calls(function, SMALL);
+            self.inline_calls(function, SMALL, FULL_GROWN);
         }
         self.workshop.run(function, FULL);
         self.targets.promote_calls(self.module, function);

@@ -15,7 +15,7 @@ mod trace;
 pub use arguments::read;
 pub use root::{Description, build_root, describe};
 pub use thunk::call_derivative;
-pub use trace::{is_marker, object_of};
+pub use trace::is_marker;
 
 use crate::binding::{Type, Value};
 use enzyme_cc_engine::request::Mode;
