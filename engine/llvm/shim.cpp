@@ -20,6 +20,7 @@
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/EscapeEnumerator.h"
 #include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
@@ -268,6 +269,8 @@ void ecc_cut_long_blocks(Function *F, unsigned Longest) {
 }
 
 void ecc_remove_unreachable_blocks(Function *F) { removeUnreachableBlocks(*F); }
+
+void ecc_keep_signature(Function *F) { appendToCompilerUsed(*F->getParent(), F); }
 
 void ecc_delete_body(Function *F) { F->deleteBody(); }
 

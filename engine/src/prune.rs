@@ -11,7 +11,8 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 
 pub fn prune(program: &mut Program, graph: &Graph, regions: &Regions) {
     let live = find_live(program, graph, regions);
-    let parameters: Vec<Vec<Value>> = program.functions.values().map(parameters_of).collect();
+    let parameters: Vec<Vec<Value>> =
+        program.functions.values().map(|function| function.all_parameters().collect()).collect();
     for (id, function) in &mut program.functions {
         let is_live = |value| live[Site { function: id, value }];
         let mut blocks = std::mem::take(&mut function.blocks);
@@ -34,15 +35,6 @@ pub fn prune(program: &mut Program, graph: &Graph, regions: &Regions) {
         }
         function.blocks = blocks;
     }
-}
-
-fn parameters_of(function: &Function) -> Vec<Value> {
-    function
-        .values
-        .iter()
-        .filter(|(_, inst)| matches!(inst.op, Op::Parameter(_)))
-        .map(|(value, _)| value)
-        .collect()
 }
 
 fn find_live(program: &Program, graph: &Graph, regions: &Regions) -> SiteMap<bool> {

@@ -2,12 +2,12 @@
 
 use crate::Settings;
 use crate::annotations::{Annotations, erase_type_statements, named_in};
-use crate::binding::{Builder, Linkage, Module, Value, Workshop};
+use crate::binding::{Linkage, Module, Value, Workshop};
 use crate::handles::Handles;
 use crate::lift::{Surroundings, lift};
 use crate::prepare::Preparer;
-use crate::report::{Problem, Reporter, at_run_time};
-use crate::request::{self, Description, Entry, Request};
+use crate::report::{Problem, Reporter};
+use crate::request::{self, Description, Entry, Request, Unwrapper, requests, requests_in};
 use crate::support::Support;
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::{Derivative, ir};
@@ -17,9 +17,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 const CLEAN_UP: &str = "adce,simplifycfg";
 /// LLVM's vectoriser and scheduler take quadratic time in the length of a block.
 const LONGEST_BLOCK: u32 = 600;
-/// How many wrappers may lie around a request, and how large a helper within one may be.
-const DEEPEST_WRAPPER: usize = 8;
-const LARGEST_HELPER: usize = 80;
 
 struct Server<'s> {
     module: Module,
@@ -59,7 +56,13 @@ pub fn serve(module: Module, settings: &Settings) {
         generated: Vec::new(),
         visited: FxHashSet::default(),
     };
-    server.unwrap_requests();
+    Unwrapper {
+        handles: &mut server.handles,
+        workshop: &workshop,
+        support: &support,
+        annotations: &annotations,
+    }
+    .run();
     let callers: Vec<Value> = requests(module).into_iter().map(|(call, _)| call.block().function()).collect();
     callers.into_iter().for_each(|function| server.visit(function));
     server.generated.iter().for_each(|function| function.cut_long_blocks(LONGEST_BLOCK));
@@ -74,109 +77,7 @@ pub fn serve(module: Module, settings: &Settings) {
     support.finish();
 }
 
-fn requests_in(function: Value) -> impl Iterator<Item = (Value, Entry)> {
-    function.calls().into_iter().filter_map(|call| Some((call, Entry::of(call.called_function()?)?)))
-}
-
-/// In the order of the file.
-fn requests(module: Module) -> Vec<(Value, Entry)> {
-    let calls = module.functions().filter(|&function| Entry::of(function).is_some()).flat_map(Value::users);
-    let callers: FxHashSet<Value> =
-        calls.filter(|user| user.is_instruction()).map(|call| call.block().function()).collect();
-    module.functions().filter(|function| callers.contains(function)).flat_map(requests_in).collect()
-}
-
 impl Server<'_> {
-    /// The functions with a request that cannot be read as it stands.
-    fn unreadable(&mut self) -> Vec<Value> {
-        let mut functions = Vec::new();
-        for (call, entry) in requests(self.module) {
-            if matches!(entry, Entry::Offered(mode) if request::read(&mut self.handles, call, mode).is_err())
-            {
-                functions.push(call.block().function());
-            }
-        }
-        functions.dedup();
-        functions
-    }
-
-    /// A request's function and markers may pass through helpers, or be the arguments of a wrapper.
-    /// Inlines the first into the request's function, and the second into its callers.
-    fn unwrap_requests(&mut self) {
-        for _ in 0..DEEPEST_WRAPPER {
-            for function in self.unreadable() {
-                self.inline_helpers(function);
-            }
-            let is_direct_call = |function: Value, user: &Value| {
-                user.is_call() && user.callee() == function && user.block().function() != function
-            };
-            let wrappers = self.unreadable().into_iter().filter(|function| function.parameter_count() > 0);
-            let mut changed = false;
-            for wrapper in wrappers.collect::<Vec<_>>() {
-                let calls: Vec<Value> =
-                    wrapper.users().into_iter().filter(|user| is_direct_call(wrapper, user)).collect();
-                if !calls.is_empty()
-                    && calls
-                        .into_iter()
-                        .all(|call| call.called_type() == wrapper.value_type() && call.inline())
-                {
-                    self.retire(wrapper);
-                    changed = true;
-                }
-            }
-            if !changed {
-                return;
-            }
-        }
-    }
-
-    fn inline_helpers(&self, function: Value) {
-        for _ in 0..DEEPEST_WRAPPER {
-            self.workshop.run(function, "sroa");
-            let is_helper = |call: &Value| {
-                call.called_function().is_some_and(|callee| {
-                    let is_plain = !callee.is_declaration()
-                        && !callee.is_interposable()
-                        && !self.annotations.is_opaque(callee);
-                    let moves_data = || {
-                        callee
-                            .instructions()
-                            .all(|step| !step.ty().scalar().is_float() || step.is_call() || step.may_read())
-                    };
-                    is_plain
-                        && callee != function
-                        && Entry::of(callee).is_none()
-                        && callee.value_type() == call.called_type()
-                        && callee.instructions().nth(LARGEST_HELPER).is_none()
-                        && moves_data()
-                        && requests_in(callee).next().is_none()
-                })
-            };
-            if function.calls().into_iter().filter(is_helper).filter(|call| call.inline()).count() == 0 {
-                return;
-            }
-        }
-    }
-
-    /// Every call in this file has its own copy of the wrapper. One from elsewhere must not go on.
-    fn retire(&mut self, wrapper: Value) {
-        for (call, entry) in requests_in(wrapper) {
-            if matches!(entry, Entry::Offered(mode) if request::read(&mut self.handles, call, mode).is_err())
-            {
-                let text = at_run_time(
-                    call.location(),
-                    "this request depends on its function's arguments, \
-                     so it only works in direct calls from the same file",
-                );
-                Builder::before(self.module, call).call(
-                    self.support.routine("fail_if"),
-                    &[self.module.int(1).int(1), self.module.string(&text)],
-                );
-                call.discard_call();
-            }
-        }
-    }
-
     /// Serves the requests in a function, after those in all that it may call: nested ones go inside out.
     fn visit(&mut self, function: Value) {
         if !self.visited.insert(function) {

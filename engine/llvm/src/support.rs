@@ -74,7 +74,9 @@ impl Support {
     /// Removes the marks that only the engine reads, and all of ours that nothing uses.
     pub fn finish(self) {
         self.expand_marks();
-        let is_ours = |global: &Value| !global.name().is_empty() && !self.original.contains(&*global.name());
+        let is_ours = |global: &Value| {
+            !matches!(&*global.name(), "" | "llvm.compiler.used") && !self.original.contains(&*global.name())
+        };
         let mut ours: Vec<Value> =
             self.module.functions().chain(self.module.variables()).filter(is_ours).collect();
         let mut live: FxHashSet<Value> = FxHashSet::default();

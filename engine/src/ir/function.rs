@@ -2,6 +2,7 @@
 
 use super::{Block, Constant, FunctionId, GlobalId, Handle, Op, Region, Type, Value};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
+use petgraph::graphmap::DiGraphMap;
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
@@ -15,6 +16,27 @@ pub struct Program {
 impl Program {
     pub fn root() -> FunctionId {
         FunctionId::from_u32(0)
+    }
+
+    fn call_graph(&self) -> DiGraphMap<FunctionId, (), rustc_hash::FxBuildHasher> {
+        let mut graph = DiGraphMap::default();
+        self.functions.keys().for_each(|id| _ = graph.add_node(id));
+        for (site, inst) in self.instructions() {
+            if let Op::Call(callee) = inst.op {
+                graph.add_edge(site.function, callee, ());
+            }
+        }
+        graph
+    }
+
+    /// The functions, callees first. Those that call each other stand together.
+    pub fn call_cycles(&self) -> Vec<Vec<FunctionId>> {
+        petgraph::algo::kosaraju_scc(&self.call_graph())
+    }
+
+    pub fn recursive_functions(&self) -> Vec<FunctionId> {
+        let (graph, cycles) = (self.call_graph(), self.call_cycles().into_iter());
+        cycles.filter(|cycle| cycle.len() > 1 || graph.contains_edge(cycle[0], cycle[0])).flatten().collect()
     }
 
     /// Every instruction that stands in a block.
@@ -264,6 +286,11 @@ impl Function {
     /// The parameters, which are the first values of a function that has not been transformed.
     pub fn parameters(&self) -> impl Iterator<Item = Value> + use<> {
         (0..self.signature.parameters.len() as u32).map(Value::from_u32)
+    }
+
+    /// The parameters, with those that a transformation has added.
+    pub fn all_parameters(&self) -> impl Iterator<Item = Value> {
+        self.values.keys().filter(|&value| matches!(self[value].op, Op::Parameter(_)))
     }
 
     pub fn instructions(&self) -> impl Iterator<Item = Value> {

@@ -72,13 +72,7 @@ impl<'a> Clobbers<'a> {
 
     fn summarise(&mut self, program: &Program) {
         let flows: Vec<Flow> = program.functions.values().map(Flow::new).collect();
-        let mut calls =
-            petgraph::graphmap::DiGraphMap::<FunctionId, (), rustc_hash::FxBuildHasher>::default();
-        program.functions.keys().for_each(|id| _ = calls.add_node(id));
-        calls.extend(program.instructions().filter_map(|(site, inst)| {
-            if let Op::Call(callee) = inst.op { Some((site.function, callee)) } else { None }
-        }));
-        let callees_first = petgraph::algo::kosaraju_scc(&calls);
+        let callees_first = program.call_cycles();
         for cycle in &callees_first {
             let mut written = self.written_during[cycle[0]].clone();
             for &id in cycle {

@@ -9,6 +9,8 @@
 
 mod adjoint;
 mod clobber;
+mod costs;
+mod counting;
 mod mincut;
 mod path;
 mod plan;

@@ -6,7 +6,8 @@
 //! led there if that is possible, and is otherwise recorded by a new phi.
 
 use super::Reversals;
-use super::plan::{Induction, Need, inductions, needs_of_operations};
+use super::counting::{Counting, count_iterations};
+use super::plan::{Need, needs_of_operations};
 use crate::flow::{Dominators, Flow, Scope};
 use crate::ir::*;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -27,25 +28,9 @@ pub struct Step {
     pub selector: Option<Value>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Counting {
-    /// Counts iterations from zero.
-    pub counter: Value,
-    /// The counter's last value, if that is known before the loop starts.
-    pub last: Option<Value>,
-}
-
 pub struct Path {
     pub steps: SecondaryMap<Block, Option<Step>>,
     pub loops: SecondaryMap<Scope, Option<Counting>>,
-}
-
-/// How often a loop repeats, if the host knows and the loop can only be left at its latch.
-pub fn repeats(function: &Function, flow: &Flow, scope: Scope) -> Option<Value> {
-    let data = &flow.scopes[scope];
-    let insts = &function.blocks[data.preheader].insts;
-    let count = insts.iter().find(|&&value| function[value].op == Op::Repeats(data.header))?;
-    flow.exits(function, scope).iter().all(|exit| exit.0 == data.latch).then(|| function[*count].args[0])
 }
 
 impl Path {
@@ -192,52 +177,4 @@ fn deciding_branch(
             .all(|(&predecessor, &way)| way < 2 && is_beyond(expected(way), predecessor))
     };
     [0, 1].into_iter().find(|&if_true| decides(if_true)).map(|if_true| (condition, if_true))
-}
-
-/// Gives a loop its counter, and restates its induction variables as functions of that.
-fn count_iterations(function: &mut Function, flow: &Flow, scope: Scope) -> Counting {
-    let data = &flow.scopes[scope];
-    let (found, last) = (inductions(function, flow, scope), repeats(function, flow, scope));
-    let builder = &mut Builder::new(function, data.latch);
-    let zero = builder.word(0);
-    let counter = builder.function.add(Op::Phi(vec![data.preheader, data.latch]), Type::WORD, &[zero]);
-    let next = builder.integer_by(IntegerOp::Add, counter, 1);
-    builder.function[counter].args.push(next);
-
-    let (phis, rest): (Vec<Value>, Vec<Value>) = builder
-        .reopen(data.header)
-        .into_iter()
-        .partition(|&value| builder.function[value].op.predecessors().is_some());
-    builder.place(counter);
-    phis.into_iter()
-        .filter(|&phi| found.iter().all(|induction| induction.phi != phi))
-        .for_each(|phi| _ = builder.place(phi));
-    for induction in &found {
-        builder.location = builder.function[induction.phi].source.location;
-        let value = value_at(builder, induction, counter);
-        builder.redefine(induction.phi, value);
-    }
-    rest.into_iter().for_each(|value| _ = builder.place(value));
-    Counting { counter, last }
-}
-
-fn value_at(builder: &mut Builder, induction: &Induction, iteration: Value) -> Value {
-    let next = builder.function[induction.next].clone();
-    match &next.op {
-        Op::Integer(op) => {
-            let step = if next.args[0] == induction.phi { next.args[1] } else { next.args[0] };
-            let iteration = builder.bits(iteration, next.ty);
-            let distance = builder.integer(IntegerOp::Mul, iteration, step);
-            builder.integer(*op, induction.start, distance)
-        }
-        Op::Address(address) => {
-            let start = builder.index(induction.start, iteration, address.offset);
-            address.terms.iter().fold(start, |sum, term| {
-                let step = builder.cast(Cast::SignExtend, next.args[term.operand as usize], Type::WORD);
-                let steps = builder.integer(IntegerOp::Mul, iteration, step);
-                builder.index(sum, steps, term.scale)
-            })
-        }
-        _ => unreachable!("an induction adds or indexes"),
-    }
 }

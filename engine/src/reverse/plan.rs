@@ -8,20 +8,15 @@
 //! Undoing a write tapes the old bytes once, however many loads want them, so writes are edges too.
 
 use super::clobber::LocalClobbers;
+use super::costs::Costs;
+use super::counting::inductions;
 use super::mincut::{Network, SINK, SOURCE, UNBOUNDED};
 use crate::Taped;
 use crate::flow::{Flow, Scope};
 use crate::ir::*;
 use cranelift_entity::{EntitySet, SecondaryMap};
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
-/// Costs are in eighths of the time that taping a byte takes.
-const BYTE: u64 = 8;
-const RELOAD: u64 = 6;
-/// What logging a write to the caller's memory, or a deallocation, adds.
-const LOGGING: u64 = 400;
-/// The guess at how often a loop repeats.
-const REPEATS: u64 = 32;
 /// A longer chain of recomputations is cut, or every block that needs its end would repeat it all.
 const LONGEST_CHAIN: u32 = 48;
 
@@ -33,7 +28,6 @@ pub struct Need {
     pub position: u32,
 }
 
-#[derive(Default)]
 pub struct Plan {
     pub taped: Vec<Value>,
     /// Writes that should be undone.
@@ -88,35 +82,14 @@ pub fn plan(
     planner.solve(needs)
 }
 
-/// A phi that starts at `start`, and to which each iteration adds the same step.
-pub struct Induction {
-    pub phi: Value,
-    pub start: Value,
-    pub next: Value,
-}
-
-pub fn inductions(function: &Function, flow: &Flow, scope: Scope) -> Vec<Induction> {
-    let data = &flow.scopes[scope];
-    let is_invariant = |value: Value| flow.scope(value) != scope && flow.encloses(flow.scope(value), scope);
-    let induction = |phi: Value| {
-        let [start, next] = [data.preheader, data.latch].map(|block| function[phi].incoming_from(block));
-        let steps = match (&function[next].op, &function[next].args[..]) {
-            (Op::Integer(IntegerOp::Add), &[a, b]) => {
-                (a == phi && is_invariant(b)) || (b == phi && is_invariant(a))
-            }
-            (Op::Integer(IntegerOp::Sub), &[a, b]) => a == phi && is_invariant(b),
-            (Op::Address(_), &[base, ref indices @ ..]) => {
-                base == phi && indices.iter().all(|&index| is_invariant(index))
-            }
-            _ => false,
-        };
-        (steps && function[phi].ty.lanes() == 1 && is_invariant(start)).then_some(Induction {
-            phi,
-            start,
-            next,
-        })
-    };
-    function.phis(data.header).filter_map(induction).collect()
+/// A value that the reverse sweep may want.
+#[derive(Clone, Copy)]
+struct Wanted {
+    /// Its nodes before and after the edge that stands for taping it.
+    before: usize,
+    after: usize,
+    /// The latest position at which it may be recalled.
+    horizon: u32,
 }
 
 struct Planner<'f> {
@@ -124,20 +97,19 @@ struct Planner<'f> {
     flow: &'f Flow,
     clobbers: LocalClobbers<'f>,
     writes: Writes,
+    costs: Costs<'f>,
     free: EntitySet<Value>,
-    frequency: SecondaryMap<Scope, u64>,
+    network: Network,
+    wanted: SecondaryMap<Value, Option<Wanted>>,
+    /// The node of each write that could be undone.
+    writers: BTreeMap<Value, usize>,
 }
 
 impl<'f> Planner<'f> {
     fn new(function: &'f Function, flow: &'f Flow, clobbers: LocalClobbers<'f>, writes: Writes) -> Self {
-        let mut frequency = SecondaryMap::with_default(1);
-        for scope in flow.loops() {
-            let known =
-                super::path::repeats(function, flow, scope).and_then(|count| function.int_constant(count));
-            let repeats = known.map_or(REPEATS, |count| count.min(1000) as u64 + 1);
-            frequency[scope] = (repeats * frequency[flow.scopes[scope].parent]).min(1 << 32);
-        }
-        Planner { function, flow, clobbers, writes, free: EntitySet::new(), frequency }
+        let (costs, network) = (Costs::new(function, flow), Network::new());
+        let (free, wanted, writers) = Default::default();
+        Planner { function, flow, clobbers, writes, costs, free, network, wanted, writers }
     }
 
     fn is_free(&self, value: Value) -> bool {
@@ -176,24 +148,6 @@ impl<'f> Planner<'f> {
         repeatable
     }
 
-    /// The values that the forward sweep computes whatever the plan. The others cost the same in either sweep.
-    fn computed_anyway(&self) -> EntitySet<Value> {
-        let function = self.function;
-        let has_effect = |&value: &Value| {
-            !function[value].op.is_linear()
-                && (function[value].ty == Type::Void || function[value].op.behaviour().is_some())
-        };
-        let mut pending: Vec<Value> = function.instructions().filter(has_effect).collect();
-        pending.extend(function.blocks.values().flat_map(|block| block.exit.operands()));
-        let mut computed = EntitySet::new();
-        while let Some(value) = pending.pop() {
-            if computed.insert(value) {
-                pending.extend(function[value].args.iter().copied());
-            }
-        }
-        computed
-    }
-
     /// The position at which a value is recalled for a use: before any loop in between is reversed.
     fn recalled_at(&self, need: Need) -> u32 {
         let outermost = self.flow.loops_apart_from(need.scope, self.flow.scope(need.value)).last();
@@ -221,92 +175,62 @@ impl<'f> Planner<'f> {
             .then(|| if self.writes == Writes::MayBeUndone { writers } else { Vec::new() })
     }
 
-    fn undo_cost(&self, writer: Value) -> u64 {
-        let inst = &self.function[writer];
-        let bytes = match inst.op {
-            Op::Store(_) => self.function[inst.args[0]].ty.size(),
-            Op::Copy(_) | Op::Fill => {
-                self.function.int_constant(inst.args[2]).map_or(8 * REPEATS, |bytes| bytes.min(8000) as u64)
-            }
-            _ => return LOGGING,
+    fn want(&mut self, need: Need, user: usize) {
+        if self.is_free(need.value) {
+            return;
+        }
+        let (horizon, network) = (self.recalled_at(need), &mut self.network);
+        let wanted = self.wanted[need.value].get_or_insert_with(|| Wanted {
+            before: network.add_node(),
+            after: network.add_node(),
+            horizon,
+        });
+        wanted.horizon = wanted.horizon.max(horizon);
+        network.add_edge(wanted.after, user, UNBOUNDED);
+    }
+
+    /// Adds the ways of getting a value, once all its users have been added.
+    fn offer(&mut self, value: Value, is_repeatable: bool) {
+        let Some(Wanted { before, after, horizon }) = self.wanted[value] else { return };
+        let inst = &self.function[value];
+        self.network.add_edge(before, after, self.costs.taping(value));
+        let obstacles = match inst.op {
+            _ if !is_repeatable => None,
+            Op::Load(_) => self.obstacles(value, horizon),
+            _ => Some(Vec::new()),
         };
-        // The old bytes are also loaded and stored again, so at equal sizes taping wins.
-        let cost = bytes * BYTE * 3 / 2;
-        if self.clobbers.all.is_visible(inst) { 2 * cost + LOGGING } else { cost }
+        let Some(obstacles) = obstacles else { return self.network.add_edge(SOURCE, before, UNBOUNDED) };
+        self.network.add_edge(SOURCE, before, self.costs.recomputing(value));
+        for &arg in &inst.args {
+            self.want(Need { value: arg, scope: self.flow.scope(value), position: horizon }, before);
+        }
+        for writer in obstacles {
+            let node = *self.writers.entry(writer).or_insert_with(|| {
+                let (node, is_visible) =
+                    (self.network.add_node(), self.clobbers.all.is_visible(&self.function[writer]));
+                self.network.add_edge(SOURCE, node, self.costs.undoing(writer, is_visible));
+                node
+            });
+            self.network.add_edge(node, before, UNBOUNDED);
+        }
     }
 
     fn solve(mut self, needs: &[Need]) -> Plan {
-        let (function, flow) = (self.function, self.flow);
-        let (repeatable, computed_anyway) = (self.repeatable(), self.computed_anyway());
-        let mut network = Network::new();
-        // For each wanted value: its node before taping, its node after, and the latest position that wants it.
-        let mut wanted: SecondaryMap<Value, Option<(usize, usize, u32)>> = SecondaryMap::new();
-        let want = |planner: &Self,
-                    wanted: &mut SecondaryMap<Value, Option<_>>,
-                    network: &mut Network,
-                    need: Need,
-                    user: usize| {
-            if !planner.is_free(need.value) {
-                let entry: &mut (usize, usize, u32) =
-                    wanted[need.value].get_or_insert_with(|| (network.add_node(), network.add_node(), 0));
-                entry.2 = entry.2.max(planner.recalled_at(need));
-                network.add_edge(entry.1, user, UNBOUNDED);
-            }
-        };
-        needs.iter().for_each(|&need| want(&self, &mut wanted, &mut network, need, SINK));
+        let repeatable = self.repeatable();
+        needs.iter().for_each(|&need| self.want(need, SINK));
+        let values: Vec<Value> = self.function.all_parameters().chain(self.instructions()).collect();
+        values.iter().rev().for_each(|&value| self.offer(value, repeatable.contains(value)));
 
-        let mut writers: FxHashMap<Value, usize> = FxHashMap::default();
-        let parameters =
-            function.values.keys().filter(|&value| matches!(function[value].op, Op::Parameter(_)));
-        let users_first: Vec<Value> = self.instructions().rev().chain(parameters).collect();
-        for &value in &users_first {
-            let Some((before, after, horizon)) = wanted[value] else { continue };
-            let (inst, scope) = (&function[value], flow.scope(value));
-            let weight = self.frequency[scope];
-            network.add_edge(before, after, inst.ty.size().max(1) * BYTE * weight);
-            let obstacles = match inst.op {
-                _ if !repeatable.contains(value) => None,
-                Op::Load(_) => self.obstacles(value, horizon),
-                _ => Some(Vec::new()),
-            };
-            let Some(obstacles) = obstacles else {
-                network.add_edge(SOURCE, before, UNBOUNDED);
-                continue;
-            };
-            let cost = match inst.op {
-                _ if !computed_anyway.contains(value) => 0,
-                Op::Math(math) => math.cost() * inst.ty.size().div_ceil(16),
-                Op::Load(_) => RELOAD,
-                Op::Integer(IntegerOp::Divide | IntegerOp::Remainder) => 16,
-                Op::Address(_) | Op::Identity | Op::Cast(Cast::Bits | Cast::SignExtend) => 0,
-                _ => 1,
-            };
-            network.add_edge(SOURCE, before, cost * weight);
-            for &arg in &inst.args {
-                want(&self, &mut wanted, &mut network, Need { value: arg, scope, position: horizon }, before);
-            }
-            for writer in obstacles {
-                let node = *writers.entry(writer).or_insert_with(|| {
-                    let node = network.add_node();
-                    network.add_edge(
-                        SOURCE,
-                        node,
-                        self.undo_cost(writer) * self.frequency[flow.scope(writer)],
-                    );
-                    node
-                });
-                network.add_edge(node, before, UNBOUNDED);
-            }
+        let in_reverse = self.network.cut();
+        let is_cut = |wanted: Wanted| !in_reverse[wanted.before] && in_reverse[wanted.after];
+        Plan {
+            taped: values.into_iter().filter(|&value| self.wanted[value].is_some_and(is_cut)).collect(),
+            undone: self
+                .writers
+                .into_iter()
+                .filter_map(|(writer, node)| in_reverse[node].then_some(writer))
+                .collect(),
         }
-
-        let in_reverse = network.cut();
-        let is_taped = |&value: &Value| {
-            wanted[value].is_some_and(|(before, after, _)| !in_reverse[before] && in_reverse[after])
-        };
-        let mut undone: Vec<Value> =
-            writers.into_iter().filter(|writer| in_reverse[writer.1]).map(|writer| writer.0).collect();
-        undone.sort_unstable();
-        Plan { taped: users_first.into_iter().rev().filter(is_taped).collect(), undone }
     }
 }
 

@@ -170,8 +170,7 @@ impl Layout {
             .iter()
             .copied()
             .find(|&block| matches!(function.blocks[block].exit, Exit::Return { .. }));
-        let parameters: Vec<Value> =
-            function.values.keys().filter(|&value| matches!(function[value].op, Op::Parameter(_))).collect();
+        let parameters: Vec<Value> = function.all_parameters().collect();
         let builder = &mut Builder::new(function, flow.order[0]);
         for &block in &flow.order {
             let mut insts = builder.reopen(block);

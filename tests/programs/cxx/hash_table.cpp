@@ -1,6 +1,6 @@
 // Active values in a hash table that grows.
 #include <unordered_map>
-#include "gradient_check.h"
+#include "../gradient_check.h"
 
 static double binned(double *x, int n) {
   std::unordered_map<int, double> bins;

@@ -1,7 +1,7 @@
 // A variant holds an integer or a double in the same bytes, and is visited through a table.
 #include <variant>
 #include <vector>
-#include "gradient_check.h"
+#include "../gradient_check.h"
 
 static double variants(double *x, int n) {
   std::vector<std::variant<int, double>> factors;

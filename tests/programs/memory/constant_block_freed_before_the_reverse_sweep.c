@@ -1,6 +1,6 @@
 // A callee reads active data in one call and a constant block in another. The block is returned to the
 // system before the reverse sweep, which must not touch it while it looks for a shadow.
-#include "gradient_check.h"
+#include "../gradient_check.h"
 
 static double weigh(const double *items, double factor, int n) {
   return n ? items[n - 1] * factor + weigh(items, 0.5 * factor, n - 1) : 0;

@@ -1,6 +1,6 @@
 // A copy of unknown length from one offset of an array to another. What is known about the array's
 // bytes moves a little further with each round of the analysis, which must still end.
-#include "gradient_check.h"
+#include "../gradient_check.h"
 
 static double shifted(double *x, int n) {
   double spare[8] = {0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2};

@@ -45,6 +45,8 @@ impl Value {
         fn set_personality(function: Value) = LLVMSetPersonalityFn;
         /// The copy is internal, and describes no variables to a debugger.
         fn clone_function() -> Value = shim::ecc_clone_function;
+        /// No pass may change its parameters, or remove it.
+        fn keep_signature() = shim::ecc_keep_signature;
         fn delete_body() = shim::ecc_delete_body;
         fn expose_unwinding() = shim::ecc_expose_unwinding;
         fn expand_constants() = shim::ecc_expand_constants;

@@ -27,6 +27,7 @@ unsafe extern "C" {
     pub fn ecc_expand_computed_gotos(function: LLVMValueRef);
     pub fn ecc_cut_long_blocks(function: LLVMValueRef, longest: u32);
     pub fn ecc_remove_unreachable_blocks(function: LLVMValueRef);
+    pub fn ecc_keep_signature(function: LLVMValueRef);
     pub fn ecc_delete_body(function: LLVMValueRef);
     pub fn ecc_drop_dead_constant_users(constant: LLVMValueRef);
     pub fn ecc_may_read(instruction: LLVMValueRef) -> bool;

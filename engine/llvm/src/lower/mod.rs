@@ -69,6 +69,9 @@ pub fn lower(program: &Program, handles: &Handles, support: &Support, near: Opti
         };
         lowerer.run();
     }
+    // At -O3, LLVM 22 promotes a recursive function's pointer argument to the value behind it, even if
+    // the function changes that value through another pointer before it calls itself.
+    program.recursive_functions().into_iter().for_each(|id| functions[id].keep_signature());
     functions.values().copied().collect()
 }
 

@@ -4,7 +4,7 @@
 //! makes the program stop there.
 
 use crate::binding::{Module, Type, Value};
-use crate::request::Entry;
+use crate::request::{Entry, requests_in};
 use rustc_hash::FxHashMap;
 
 /// Beyond this, the type says too little about which function is meant.
@@ -16,7 +16,7 @@ pub struct Targets(FxHashMap<Type, Vec<Value>>);
 
 impl Targets {
     pub fn find(module: Module) -> Targets {
-        let makes_request = |function: Value| function.calls().into_iter().any(is_request);
+        let makes_request = |function: Value| requests_in(function).next().is_some();
         let mut targets: FxHashMap<Type, Vec<Value>> = FxHashMap::default();
         for function in module.functions().filter(|&function| is_taken(function) && !makes_request(function))
         {

@@ -11,15 +11,18 @@ mod results;
 mod root;
 mod thunk;
 mod trace;
+mod wrappers;
 
 pub use arguments::read;
 pub use root::{Description, build_root, describe};
 pub use thunk::call_derivative;
 pub use trace::is_marker;
+pub use wrappers::Unwrapper;
 
-use crate::binding::{Type, Value};
+use crate::binding::{Module, Type, Value};
 use enzyme_cc_engine::request::Mode;
 use parameters::Parameter;
+use rustc_hash::FxHashSet;
 
 /// Entry points of Enzyme's interface that are refused by name.
 const NOT_OFFERED: &[&str] = &[
@@ -61,6 +64,18 @@ impl Entry {
             }
         }
     }
+}
+
+pub fn requests_in(function: Value) -> impl Iterator<Item = (Value, Entry)> {
+    function.calls().into_iter().filter_map(|call| Some((call, Entry::of(call.called_function()?)?)))
+}
+
+/// In the order of the file.
+pub fn requests(module: Module) -> Vec<(Value, Entry)> {
+    let calls = module.functions().filter(|&function| Entry::of(function).is_some()).flat_map(Value::users);
+    let callers: FxHashSet<Value> =
+        calls.filter(|user| user.is_instruction()).map(|call| call.block().function()).collect();
+    module.functions().filter(|function| callers.contains(function)).flat_map(requests_in).collect()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,0 +1,102 @@
+//! Makes requests readable whose function or markers arrive by way of other functions.
+//!
+//! Helpers that pass them along, such as `std::forward`, are inlined into the request's function. If
+//! they are that function's own arguments, it is a wrapper, and is inlined into its callers.
+
+use super::{Entry, read, requests, requests_in};
+use crate::annotations::Annotations;
+use crate::binding::{Builder, Value, Workshop};
+use crate::handles::Handles;
+use crate::report::at_run_time;
+use crate::support::Support;
+
+const DEEPEST: usize = 8;
+const LARGEST_HELPER: usize = 80;
+const CALLED_FROM_AFAR: &str = "this request depends on its function's arguments, \
+                                so it only works in direct calls from the same file";
+
+pub struct Unwrapper<'u> {
+    pub handles: &'u mut Handles,
+    pub workshop: &'u Workshop,
+    pub support: &'u Support,
+    pub annotations: &'u Annotations,
+}
+
+impl Unwrapper<'_> {
+    pub fn run(mut self) {
+        for _ in 0..DEEPEST {
+            self.functions_in_need().into_iter().for_each(|function| self.inline_helpers(function));
+            let mut wrappers = self.functions_in_need();
+            wrappers.retain(|&wrapper| wrapper.parameter_count() > 0 && self.inline_into_callers(wrapper));
+            if wrappers.is_empty() {
+                return;
+            }
+        }
+    }
+
+    fn is_unreadable(&mut self, (call, entry): (Value, Entry)) -> bool {
+        matches!(entry, Entry::Offered(mode) if read(self.handles, call, mode).is_err())
+    }
+
+    fn functions_in_need(&mut self) -> Vec<Value> {
+        let unreadable =
+            requests(self.handles.module).into_iter().filter(|&request| self.is_unreadable(request));
+        let mut functions: Vec<Value> = unreadable.map(|(call, _)| call.block().function()).collect();
+        functions.dedup();
+        functions
+    }
+
+    /// A small function that computes nothing on floats.
+    fn is_helper(&self, function: Value) -> bool {
+        let is_plain = !function.is_declaration()
+            && !function.is_interposable()
+            && !self.annotations.is_opaque(function);
+        let only_moves = |step: Value| !step.ty().scalar().is_float() || step.is_call() || step.may_read();
+        is_plain
+            && Entry::of(function).is_none()
+            && function.instructions().nth(LARGEST_HELPER).is_none()
+            && function.instructions().all(only_moves)
+            && requests_in(function).next().is_none()
+    }
+
+    fn inline_helpers(&self, function: Value) {
+        for _ in 0..DEEPEST {
+            self.workshop.run(function, "sroa");
+            let mut calls = function.calls();
+            calls.retain(|&call| {
+                is_direct(call, call.callee()) && self.is_helper(call.callee()) && call.inline()
+            });
+            if calls.is_empty() {
+                return;
+            }
+        }
+    }
+
+    /// Returns whether every call in the file now has a copy. A call from elsewhere stops the program.
+    fn inline_into_callers(&mut self, wrapper: Value) -> bool {
+        let calls: Vec<Value> =
+            wrapper.users().into_iter().filter(|&user| is_direct(user, wrapper)).collect();
+        if calls.is_empty() || !calls.into_iter().all(Value::inline) {
+            return false;
+        }
+        let module = self.handles.module;
+        for (call, entry) in requests_in(wrapper) {
+            if self.is_unreadable((call, entry)) {
+                let message = module.string(&at_run_time(call.location(), CALLED_FROM_AFAR));
+                Builder::before(module, call)
+                    .call(self.support.routine("fail_if"), &[module.int(1).int(1), message]);
+                call.discard_call();
+            }
+        }
+        true
+    }
+}
+
+/// Whether it is a call of that function, by its own type, from another.
+fn is_direct(call: Value, function: Value) -> bool {
+    function.is_function()
+        && call.is_call()
+        && call.callee() == function
+        && call.called_type() == function.value_type()
+        && call.block().function() != function
+}

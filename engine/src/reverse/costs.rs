@@ -1,0 +1,85 @@
+//! What the ways of getting a value back cost, in eighths of the time that taping a byte takes.
+
+use super::counting::repeats;
+use crate::flow::{Flow, Scope};
+use crate::ir::*;
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+const BYTE: u64 = 8;
+const RELOAD: u64 = 6;
+/// What logging a write to the caller's memory, or a deallocation, adds.
+const LOGGING: u64 = 400;
+/// The guess at how often a loop repeats.
+const REPEATS: u64 = 32;
+
+/// Each cost is weighted by how often its instruction runs.
+pub struct Costs<'f> {
+    function: &'f Function,
+    flow: &'f Flow,
+    frequency: SecondaryMap<Scope, u64>,
+    /// What the forward sweep computes whatever the plan. All else costs the same in either sweep.
+    computed_anyway: EntitySet<Value>,
+}
+
+impl<'f> Costs<'f> {
+    pub fn new(function: &'f Function, flow: &'f Flow) -> Self {
+        let mut frequency = SecondaryMap::with_default(1);
+        for scope in flow.loops() {
+            let known = repeats(function, flow, scope).and_then(|count| function.int_constant(count));
+            let iterations = known.map_or(REPEATS, |count| count.min(1000) as u64 + 1);
+            frequency[scope] = (iterations * frequency[flow.scopes[scope].parent]).min(1 << 32);
+        }
+        Costs { function, flow, frequency, computed_anyway: computed_anyway(function) }
+    }
+
+    fn weighted(&self, value: Value, cost: u64) -> u64 {
+        cost * self.frequency[self.flow.scope(value)]
+    }
+
+    pub fn taping(&self, value: Value) -> u64 {
+        self.weighted(value, self.function[value].ty.size().max(1) * BYTE)
+    }
+
+    pub fn recomputing(&self, value: Value) -> u64 {
+        let inst = &self.function[value];
+        let cost = match inst.op {
+            _ if !self.computed_anyway.contains(value) => 0,
+            Op::Math(math) => math.cost() * inst.ty.size().div_ceil(16),
+            Op::Load(_) => RELOAD,
+            Op::Integer(IntegerOp::Divide | IntegerOp::Remainder) => 16,
+            Op::Address(_) | Op::Identity | Op::Cast(Cast::Bits | Cast::SignExtend) => 0,
+            _ => 1,
+        };
+        self.weighted(value, cost)
+    }
+
+    /// A write that the caller can see must also be redone.
+    pub fn undoing(&self, writer: Value, is_visible: bool) -> u64 {
+        let inst = &self.function[writer];
+        let bytes = match inst.op {
+            Op::Store(_) => self.function[inst.args[0]].ty.size(),
+            Op::Copy(_) | Op::Fill => {
+                self.function.int_constant(inst.args[2]).map_or(8 * REPEATS, |bytes| bytes.min(8000) as u64)
+            }
+            _ => return self.weighted(writer, LOGGING),
+        };
+        // The old bytes are also loaded and stored again, so at equal sizes taping wins.
+        let cost = bytes * BYTE * 3 / 2;
+        self.weighted(writer, if is_visible { 2 * cost + LOGGING } else { cost })
+    }
+}
+
+fn computed_anyway(function: &Function) -> EntitySet<Value> {
+    let has_effect =
+        |inst: &Inst| !inst.op.is_linear() && (inst.ty == Type::Void || inst.op.behaviour().is_some());
+    let mut pending: Vec<Value> =
+        function.instructions().filter(|&value| has_effect(&function[value])).collect();
+    pending.extend(function.blocks.values().flat_map(|block| block.exit.operands()));
+    let mut computed = EntitySet::new();
+    while let Some(value) = pending.pop() {
+        if computed.insert(value) {
+            pending.extend(function[value].args.iter().copied());
+        }
+    }
+    computed
+}
