@@ -19,8 +19,8 @@ pub struct Dependence<'a> {
     program: &'a Program,
     graph: &'a Graph,
     regions: &'a Regions,
-    feeds: FxHashMap<Node, Vec<Node>>,
-    fed_by: FxHashMap<Node, Vec<Node>>,
+    feeds: Edges,
+    fed_by: Edges,
     written: SecondaryMap<Object, Vec<Span>>,
 }
 
@@ -44,11 +44,16 @@ impl<'a> Dependence<'a> {
     }
 
     pub fn downstream(&self, from: &[Node]) -> FxHashSet<Node> {
-        reach(&self.feeds, from)
+        reach(&self.feeds, from, |_, all| all.to_vec())
     }
 
     pub fn upstream(&self, from: &[Node]) -> FxHashSet<Node> {
-        reach(&self.fed_by, from)
+        self.upstream_by(from, |_, all| all.to_vec())
+    }
+
+    /// Follows, from each node, those of its inputs that `choose` gives.
+    pub fn upstream_by(&self, from: &[Node], choose: impl Fn(Node, &[Node]) -> Vec<Node>) -> FxHashSet<Node> {
+        reach(&self.fed_by, from, choose)
     }
 
     fn can_have_shadow(&self, object: Object) -> bool {
@@ -179,11 +184,14 @@ impl<'a> Dependence<'a> {
     }
 }
 
-fn reach(edges: &FxHashMap<Node, Vec<Node>>, from: &[Node]) -> FxHashSet<Node> {
+type Edges = FxHashMap<Node, Vec<Node>>;
+
+fn reach(edges: &Edges, from: &[Node], choose: impl Fn(Node, &[Node]) -> Vec<Node>) -> FxHashSet<Node> {
     let mut pending = from.to_vec();
     let mut seen: FxHashSet<Node> = pending.iter().copied().collect();
     while let Some(node) = pending.pop() {
-        pending.extend(edges.get(&node).into_iter().flatten().filter(|&&next| seen.insert(next)));
+        let neighbours = edges.get(&node).map_or(&[][..], Vec::as_slice);
+        pending.extend(choose(node, neighbours).into_iter().filter(|&next| seen.insert(next)));
     }
     seen
 }

@@ -9,19 +9,31 @@ mod selection;
 
 use crate::flow::Flow;
 use crate::ir::*;
-use crate::memory::{Graph, Object, Regions};
+use crate::memory::{Graph, Object, Origin, Regions};
 use crate::refusal::Reason;
-use crate::request::Request;
+use crate::request::{Identity, Request};
 use audit::Audit;
 use cranelift_entity::EntitySet;
 use dependence::{Dependence, Node};
 use rustc_hash::FxHashSet;
+use selection::Selection;
+
+/// How surely a value reaches an output.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Usage {
+    #[default]
+    Inactive,
+    /// It may be computed and then not selected.
+    Optional,
+    /// It always reaches memory, though nothing may read it there, or its seed may be zero.
+    InMemory,
+    /// It always reaches the function's result.
+    InResult,
+}
 
 #[derive(Default)]
 pub struct Activity {
-    active: SiteMap<bool>,
-    /// Values that may be computed and then not selected, so that their adjoint is exactly zero.
-    unselected: SiteMap<bool>,
+    usage: SiteMap<Usage>,
     shadowed: EntitySet<Object>,
     /// Writes whose value is needed later, and that may turn out to go to memory without a shadow.
     doubtful: FxHashSet<Site>,
@@ -29,11 +41,11 @@ pub struct Activity {
 
 impl Activity {
     pub fn is_active(&self, site: Site) -> bool {
-        self.active[site]
+        self.usage[site] != Usage::Inactive
     }
 
-    pub fn may_go_unselected(&self, site: Site) -> bool {
-        self.unselected[site]
+    pub fn usage(&self, site: Site) -> Usage {
+        self.usage[site]
     }
 
     pub fn has_shadow(&self, object: Object) -> bool {
@@ -53,35 +65,47 @@ pub fn analyse(
     regions: &Regions,
 ) -> (Activity, Vec<(Site, Reason)>) {
     let mut dependence = Dependence::new(program, graph, regions);
-    let mut choices = Vec::new();
+    let mut selection = Selection::default();
     for (id, function) in &program.functions {
         let flow = Flow::new(function);
         dependence.add_function(id, &flow);
-        let sometimes = selection::sometimes_unused(function, &flow);
-        choices.extend(sometimes.into_iter().map(|value| Node::Value(Site { function: id, value })));
+        selection.add_function(program, id, &flow);
     }
 
     let interface = dependence.interface();
     let (varied, useful) = (dependence.downstream(&interface), dependence.upstream(&interface));
     let active = &varied & &useful;
-    choices.retain(|choice| active.contains(choice));
+    let always = dependence.upstream_by(&interface, |user, inputs| selection.always_used_by(user, inputs));
+    let results: Vec<Node> =
+        interface.iter().copied().filter(|&node| is_result(request, graph, node)).collect();
+    let directly = dependence.upstream_by(&results, |user, inputs| match user {
+        Node::Object(_) if !results.contains(&user) => Vec::new(),
+        // One call of a function may reach the result while another does not.
+        Node::Value(site) if site.function != Program::root() => Vec::new(),
+        _ => selection.always_used_by(user, inputs),
+    });
 
     let mut activity = Activity::default();
     for &node in &active {
         match node {
-            Node::Value(site) => activity.active[site] = true,
+            Node::Value(site) if directly.contains(&node) && site.function == Program::root() => {
+                activity.usage[site] = Usage::InResult
+            }
+            Node::Value(site) if always.contains(&node) => activity.usage[site] = Usage::InMemory,
+            Node::Value(site) => activity.usage[site] = Usage::Optional,
             Node::Object(object) => _ = activity.shadowed.insert(object),
             Node::Written(_) => {}
         }
     }
     dependence.shadow_holders(&mut activity.shadowed);
-    for node in dependence.upstream(&choices) {
-        if let Node::Value(site) = node {
-            activity.unselected[site] = true;
-        }
-    }
     let faults =
         Audit { program, request, graph, regions, varied: &varied, useful: &useful, activity: &mut activity }
             .run();
     (activity, faults)
+}
+
+/// Whether the host itself provides the shadow, as it does for the result, which it seeds with 1.
+fn is_result(request: &Request, graph: &Graph, node: Node) -> bool {
+    let Node::Object(object) = node else { return false };
+    matches!(graph.objects[object].origin, Origin::Argument(index) if request.parameters[index].shadow_identity == Identity::Unique)
 }

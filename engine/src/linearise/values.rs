@@ -1,6 +1,7 @@
 //! Tangents and shadows of what happens in registers.
 
 use super::*;
+use crate::activity::Usage;
 use crate::memory::{Content, Movement};
 use crate::rules::{Math, Partial};
 
@@ -83,9 +84,6 @@ impl Lineariser<'_> {
     fn chain_rule(&mut self, value: Value, math: Math) -> Option<Value> {
         let inst = &self.primal()[value];
         let ty = &inst.ty;
-        let always_guarded = self.analysis.request.strong_zero
-            || math == Math::guarded_product
-            || (self.analysis.is_reverse() && self.analysis.activity.may_go_unselected(self.site(value)));
         let mut sum = None;
         for (index, &arg) in inst.args.iter().enumerate().filter(|(index, _)| math.depends_on(*index)) {
             let Some(&(_, tangent)) = self.tangents[arg].first() else { continue };
@@ -100,8 +98,7 @@ impl Lineariser<'_> {
                     self.linear(Linear::Scale { guarded: false }, ty.clone(), &[tangent, factor])
                 }
                 Partial::Factor(factor) => {
-                    let guarded = (always_guarded || self.singular.contains(factor))
-                        && !self.is_finite_constant(factor);
+                    let guarded = self.needs_guard(value, math, factor);
                     self.linear(Linear::Scale { guarded }, ty.clone(), &[tangent, factor])
                 }
                 Partial::Where(condition) => {
@@ -114,8 +111,17 @@ impl Lineariser<'_> {
         sum
     }
 
-    fn is_finite_constant(&self, value: Value) -> bool {
-        matches!(self.builder.function[value].op, Op::Constant(Constant::Float(number)) if number.is_finite())
+    /// Whether a derivative of zero may meet an infinite factor here, although the true product is zero.
+    fn needs_guard(&self, value: Value, math: Math, factor: Value) -> bool {
+        let usage = self.analysis.is_reverse().then(|| self.analysis.activity.usage(self.site(value)));
+        match (&self.builder.function[factor].op, usage) {
+            (Op::Constant(Constant::Float(number)), _) if number.is_finite() => false,
+            _ if self.analysis.request.strong_zero || math == Math::guarded_product => true,
+            (_, Some(Usage::Optional)) => true,
+            // An infinite operand is then the result's own trouble, but a pole of the partial is not.
+            (_, Some(Usage::InResult)) => math.may_blow_up() && self.singular.contains(factor),
+            _ => self.singular.contains(factor),
+        }
     }
 
     /// A value's tangent, cut into the given parts.
