@@ -3,9 +3,10 @@
 use super::*;
 use crate::library::Behaviour;
 use crate::request::Activity;
+use rustc_hash::FxHashSet;
 
-const OWN_SHADOW: &str = "a record that holds pointers is passed as its own shadow; \
-                          pass a copy, or mark the request `enzyme_runtime_activity` to treat it as constant";
+const OWN_SHADOW: &str = "an argument is passed as its own shadow, which here would make it constant; \
+                          pass a copy, or mark the request `enzyme_runtime_activity` if that is meant";
 
 /// What accompanies a function's parameters, or its results.
 #[derive(Default)]
@@ -104,7 +105,12 @@ impl<'a> Lineariser<'a> {
     }
 
     fn enter_root(&mut self) -> Outcome {
-        let Analysis { request, graph, .. } = self.analysis;
+        let Analysis { program, request, graph, .. } = self.analysis;
+        let doubtful =
+            program.instructions().map(|(site, _)| site).filter(|&site| self.analysis.may_lack_shadow(site));
+        let objects =
+            doubtful.flat_map(|site| graph.targets(site)).map(|target| &graph.objects[target.object]);
+        let tested: FxHashSet<usize> = objects.filter_map(|object| Some(object.duplicated_by?.0)).collect();
         self.builder.function.signature.context = Context::Owned;
         for ((index, parameter), value) in
             request.parameters.iter().enumerate().zip(self.primal().parameters())
@@ -114,12 +120,8 @@ impl<'a> Lineariser<'a> {
             }
             let shadow = self.builder.function.add_parameter(self.primal()[value].ty.clone());
             self.shadows[value] = Some(shadow);
-            let leads_on = |object: &crate::memory::ObjectData| {
-                matches!(object.origin, Origin::Behind(_))
-                    && object.duplicated_by.is_some_and(|by| by.0 == index)
-            };
-            if !request.runtime_activity && graph.objects.values().any(leads_on) {
-                // Every pointer within it would look constant, and the derivative would be zero.
+            if !request.runtime_activity && tested.contains(&index) {
+                // The pointers that come from it would look constant, and the derivative would be zero.
                 let (same, null) =
                     (self.builder.compare(Predicate::Equal, shadow, value), self.builder.is_zero(value));
                 let exists = self.builder.not(null);
