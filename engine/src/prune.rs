@@ -7,34 +7,36 @@ use crate::ir::*;
 use crate::library::Behaviour;
 use crate::memory::{Graph, Object, Regions};
 use crate::request::Activity;
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 
 pub fn prune(program: &mut Program, graph: &Graph, regions: &Regions) {
     let live = find_live(program, graph, regions);
-    let parameters: Vec<Vec<Value>> =
-        program.functions.values().map(|function| function.all_parameters().collect()).collect();
+    let liveness = |(function, body): (FunctionId, &Function)| -> Vec<bool> {
+        body.all_parameters().map(|value| live[Site { function, value }]).collect()
+    };
+    let live_parameters: PrimaryMap<FunctionId, Vec<bool>> = program.functions.iter().map(liveness).collect();
     for (id, function) in &mut program.functions {
         let is_live = |value| live[Site { function: id, value }];
         let mut blocks = std::mem::take(&mut function.blocks);
         for block in blocks.values_mut() {
             block.insts.retain(|&value| is_live(value));
-            for &value in &block.insts {
-                let Op::Call(callee) = function[value].op else { continue };
-                for (index, &parameter) in parameters[callee.as_u32() as usize].iter().enumerate() {
-                    if !live[Site { function: callee, value: parameter }] {
-                        function[value].args[index] = function
-                            .constant(Constant::Undefined, function[function[value].args[index]].ty.clone());
-                    }
+            for &call in &block.insts {
+                let Op::Call(callee) = function[call].op else { continue };
+                for index in (0..function[call].args.len()).filter(|&index| !live_parameters[callee][index]) {
+                    function[call].args[index] = blank(function, function[call].args[index]);
                 }
             }
-            if let Exit::Return { values, .. } = &mut block.exit {
-                for value in values.iter_mut().filter(|value| !is_live(**value)) {
-                    *value = function.constant(Constant::Undefined, function[*value].ty.clone());
-                }
+            for value in block.exit.operands_mut().filter(|value| !is_live(**value)) {
+                *value = blank(function, *value);
             }
         }
         function.blocks = blocks;
     }
+}
+
+/// What is passed in place of a value that nothing will look at.
+fn blank(function: &mut Function, value: Value) -> Value {
+    function.constant(Constant::Undefined, function[value].ty.clone())
 }
 
 fn find_live(program: &Program, graph: &Graph, regions: &Regions) -> SiteMap<bool> {

@@ -3,6 +3,7 @@
 use super::*;
 use crate::library::Writes;
 use crate::memory::{Content, FAR, length_of};
+use crate::request::Activity;
 
 const EVERY_BYTE: Run = Run { period: 1, offset: 0, size: 1 };
 const UNTYPED_CONSTANT: &str = "bytes of unknown type are copied from memory without a shadow; \
@@ -60,10 +61,7 @@ impl Lineariser<'_> {
             return Ok(());
         }
         let source_is_absent = analysis.regions.objects(inst.touch.reads).any(|object| {
-            matches!(
-                analysis.graph.objects[object].duplicated_by,
-                Some((_, crate::request::Activity::ShadowOnly))
-            )
+            matches!(analysis.graph.objects[object].duplicated_by, Some((_, Activity::ShadowOnly)))
         });
         for (run, content) in runs? {
             match content {

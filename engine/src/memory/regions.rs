@@ -178,14 +178,19 @@ impl Regions {
 /// What the instruction reads and what it writes.
 fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>; 2] {
     let (function, inst) = (&program.functions[site.function], &program[site]);
-    let through = |index: usize, length: i64| match inst.args.get(index) {
-        Some(&pointer) if graph.targets(site.with(pointer)).next().is_some() => {
-            graph.spans(site.with(pointer), length)
+    let through = |index: usize, length: i64| {
+        let Some(&pointer) = inst.args.get(index).filter(|&&arg| function[arg].ty.is_pointer()) else {
+            return Vec::new();
+        };
+        let mut spans = graph.spans(site.with(pointer), length);
+        // An access beyond all that is known, such as an array that is declared too short, still happens.
+        if spans.is_empty()
+            && !matches!(function[pointer].op, Op::Constant(Constant::Zero | Constant::Foreign(..)))
+        {
+            let objects = graph.targets(site.with(pointer)).map(|target| target.object);
+            spans.extend(objects.chain([Object::UNKNOWN]).map(Span::whole));
         }
-        Some(&pointer) if function[pointer].ty.is_pointer() && !function.is_constant(pointer) => {
-            vec![Span::whole(Object::UNKNOWN)]
-        }
-        _ => Vec::new(),
+        spans
     };
     let region = |spans: Vec<Span>, reach: Reach| Some(RegionData { spans, reach });
     let any = |spans: Vec<Span>| region(spans, Reach::Any);

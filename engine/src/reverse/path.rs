@@ -75,6 +75,11 @@ impl Path {
         (path, needs)
     }
 
+    /// The last value of a counted loop's counter.
+    pub fn last_count(&self, scope: Scope) -> Option<Value> {
+        self.loops[scope]?.last
+    }
+
     pub fn counters(&self) -> impl Iterator<Item = Value> {
         self.loops.values().flatten().map(|counting| counting.counter)
     }

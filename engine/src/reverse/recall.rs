@@ -54,7 +54,7 @@ impl Sweep<'_> {
                 }
             }
             Slot::Slice { offset, class } => {
-                let is_counted = self.path.loops[scope].is_some_and(|counting| counting.last.is_some());
+                let is_counted = self.path.last_count(scope).is_some();
                 let row = reversed.filter(|_| is_counted).map(|reversed| (reversed.index, reversed.last));
                 let slice = self.layout.frames[scope].slice.expect("the slot is in a slice");
                 let base = self.recall(slice.base);

@@ -137,7 +137,7 @@ impl Sweep<'_> {
             });
         }
         let (scope, slice) = (self.scope, self.layout.frames[self.scope].slice);
-        let is_counted = self.path.loops[scope].is_some_and(|counting| counting.last.is_some());
+        let is_counted = self.path.last_count(scope).is_some();
         if let Some(slice) = slice.filter(|_| !is_counted) {
             let size = slice.size(&mut self.builder, None);
             self.builder.support(Routine::Pop, &[size]);

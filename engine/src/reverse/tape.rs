@@ -15,6 +15,7 @@ use super::plan::Plan;
 use crate::flow::{Flow, Scope};
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
 const MOST_IN_REGISTERS: usize = 48;
 /// Each column takes a register for its address, and a stream of the prefetcher.
@@ -129,7 +130,7 @@ impl Layout {
         plan.taped.iter().for_each(|&value| members[flow.scope(value)].push(value));
         for scope in flow.scopes.keys().rev() {
             let mut values = std::mem::take(&mut members[scope]);
-            let is_counted = path.loops[scope].is_some_and(|counting| counting.last.is_some());
+            let is_counted = path.last_count(scope).is_some();
             if (is_counted && !values.is_empty()) || values.len() > MOST_IN_REGISTERS {
                 let (offsets, size) = pack(function, &mut values);
                 let by_column = is_counted && values.len() <= MOST_COLUMNS && is_flat(function, flow, scope);
@@ -160,69 +161,67 @@ impl Layout {
 
     /// Turns the linearised function into the forward sweep: drops the linear operations, and fills the tape.
     pub fn record(&self, function: &mut Function, flow: &Flow, path: &Path) {
-        let exits: Vec<_> = flow
-            .loops()
-            .filter(|&scope| path.loops[scope].is_some_and(|counting| counting.last.is_none()))
-            .map(|scope| (scope, flow.exits(function, scope)))
-            .collect();
-        let return_block = flow
-            .order
-            .iter()
-            .copied()
-            .find(|&block| matches!(function.blocks[block].exit, Exit::Return { .. }));
-        let parameters: Vec<Value> = function.all_parameters().collect();
         let builder = &mut Builder::new(function, flow.order[0]);
-        for &block in &flow.order {
-            let mut insts = builder.reopen(block);
-            insts.retain(|&value| !matches!(builder.function[value].op, Op::Linear(_) | Op::Repeats(_)));
-            let phis = insts
-                .iter()
-                .take_while(|&&value| builder.function[value].op.predecessors().is_some())
-                .count();
-            insts[..phis].iter().for_each(|&phi| _ = builder.place(phi));
-            let scope = flow.scope_of[block];
-            if flow.scopes[scope].header == block
-                && path.loops[scope].is_none_or(|counting| counting.last.is_none())
-            {
-                self.reserve(builder, path, scope, None);
-            }
-            if block == flow.order[0] {
-                parameters.iter().for_each(|&parameter| self.keep(builder, path, parameter));
-            }
-            for (index, &value) in insts.iter().enumerate() {
-                builder.location = builder.function[value].source.location;
-                if index >= phis {
-                    builder.place(value);
-                }
-                self.keep(builder, path, value);
-            }
-            if let Exit::Jump(header) = builder.function.blocks[block].exit
-                && let Some(inner) =
-                    flow.loop_headed_by(header).filter(|&inner| flow.scopes[inner].preheader == block)
-                && let Some(last) = path.loops[inner].and_then(|counting| counting.last)
-            {
-                self.reserve(builder, path, inner, Some(last));
-            }
+        flow.order.iter().for_each(|&block| self.record_block(builder, flow, path, block));
+        self.record_uncounted_loops(builder, flow, path);
+        let returns = |&&block: &&Block| matches!(builder.function.blocks[block].exit, Exit::Return { .. });
+        if let Some(&block) = flow.order.iter().find(returns) {
+            builder.block = block;
+            self.push_record(builder, Scope::BODY);
         }
-        // Inner loops come first, and each edge is split once more for each loop that it leaves.
-        let mut latest = rustc_hash::FxHashMap::default();
-        for (scope, exits) in exits.into_iter().rev() {
+    }
+
+    fn record_block(&self, builder: &mut Builder, flow: &Flow, path: &Path, block: Block) {
+        let mut insts = builder.reopen(block);
+        insts.retain(|&value| !matches!(builder.function[value].op, Op::Linear(_) | Op::Repeats(_)));
+        let (mut arrived, computed): (Vec<Value>, Vec<Value>) =
+            insts.into_iter().partition(|&value| matches!(builder.function[value].op, Op::Phi(_)));
+        arrived.iter().for_each(|&phi| _ = builder.place(phi));
+
+        let scope = flow.scope_of[block];
+        if flow.scopes[scope].header == block && path.last_count(scope).is_none() {
+            self.reserve(builder, path, scope, None);
+        }
+        if block == flow.order[0] {
+            arrived.extend(builder.function.all_parameters());
+        }
+        arrived.into_iter().for_each(|value| self.keep(builder, path, value));
+        for value in computed {
+            builder.location = builder.function[value].source.location;
+            builder.place(value);
+            self.keep(builder, path, value);
+        }
+        if let Exit::Jump(header) = builder.function.blocks[block].exit
+            && let Some(inner) = flow.loop_headed_by(header).filter(|&inner| inner != scope)
+            && let Some(last) = path.last_count(inner)
+        {
+            self.reserve(builder, path, inner, Some(last));
+        }
+    }
+
+    /// Pushes a record wherever an iteration ends, and the count wherever the loop does.
+    fn record_uncounted_loops(&self, builder: &mut Builder, flow: &Flow, path: &Path) {
+        let uncounted = flow.loops().filter(|&scope| path.last_count(scope).is_none());
+        let loops: Vec<_> = uncounted
+            .filter_map(|scope| {
+                Some((scope, path.loops[scope]?.counter, flow.exits(builder.function, scope)))
+            })
+            .collect();
+        // Inner loops come first, and an edge is split once more for each loop that it leaves.
+        let mut latest = FxHashMap::default();
+        for (scope, counter, exits) in loops.into_iter().rev() {
             let data = &flow.scopes[scope];
             for (from, to) in exits.into_iter().chain([(data.latch, data.header)]) {
                 let middle = latest.entry((from, to)).or_insert(from);
                 builder.block = builder.function.split_edge(*middle, to);
                 *middle = builder.block;
                 self.push_record(builder, scope);
-                if let Some(counting) = path.loops[scope].filter(|_| to != data.header) {
+                if to != data.header {
                     let size = builder.word(Type::WORD.size());
                     let address = builder.support(Routine::Push, &[size]);
-                    store(builder, counting.counter, address, None);
+                    store(builder, counter, address, None);
                 }
             }
-        }
-        if let Some(block) = return_block {
-            builder.block = block;
-            self.push_record(builder, Scope::BODY);
         }
     }
 
