@@ -330,9 +330,8 @@ const char *ecc_function_at(DILocation *Where, size_t *Size) {
 // The caller frees the result with LLVMDisposeMessage.
 char *ecc_demangle(const char *Symbol) { return strdup(demangle(Symbol).c_str()); }
 
-void ecc_diagnose(Function *F, DILocation *Where, bool IsError, const char *Message) {
-  F->getContext().diagnose(
-      DiagnosticInfoUnsupported(*F, Message, DiagnosticLocation(DebugLoc(Where)), IsError ? DS_Error : DS_Warning));
+void ecc_error(Function *F, DILocation *Where, const char *Message) {
+  F->getContext().diagnose(DiagnosticInfoUnsupported(*F, Message, DiagnosticLocation(DebugLoc(Where))));
 }
 
 void ecc_remark(Function *F, DILocation *Where, const char *Message) {

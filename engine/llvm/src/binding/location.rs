@@ -46,7 +46,7 @@ impl Value {
     /// Has the host report an error in this function, in its own format, and fail.
     pub fn report_error(self, location: Option<Location>, message: &str) {
         // SAFETY: it is a function, and the host copies the message.
-        unsafe { shim::ecc_diagnose(self.0, location.to_c(), true, c_string(message).as_ptr()) }
+        unsafe { shim::ecc_error(self.0, location.to_c(), c_string(message).as_ptr()) }
     }
 
     /// Printed under `-Rpass=enzyme`.

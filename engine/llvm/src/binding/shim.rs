@@ -39,11 +39,6 @@ unsafe extern "C" {
     pub fn ecc_relocate(function: LLVMValueRef, location: LLVMMetadataRef) -> LLVMMetadataRef;
     pub fn ecc_function_at(location: LLVMMetadataRef, size: *mut usize) -> *const c_char;
     pub fn ecc_demangle(symbol: *const c_char) -> *mut c_char;
-    pub fn ecc_diagnose(
-        function: LLVMValueRef,
-        location: LLVMMetadataRef,
-        is_error: bool,
-        message: *const c_char,
-    );
+    pub fn ecc_error(function: LLVMValueRef, location: LLVMMetadataRef, message: *const c_char);
     pub fn ecc_remark(function: LLVMValueRef, location: LLVMMetadataRef, message: *const c_char);
 }
