@@ -25,13 +25,9 @@ pub struct Reporter {
     reported: FxHashSet<String>,
 }
 
-fn with_callers(location: Location) -> impl Iterator<Item = Location> {
-    std::iter::successors(Some(location), |inner| inner.inlined_at())
-}
-
 /// The text with which a program stops.
 pub fn at_run_time(location: Option<Location>, text: &str) -> String {
-    let mut places = location.into_iter().flat_map(with_callers).filter(|place| place.line() > 0);
+    let mut places = location.into_iter().flat_map(Location::with_callers).filter(|place| place.line() > 0);
     let first = places.next().map(|place| format!("{place}: ")).unwrap_or_default();
     places.take(MOST_CALLS).fold(format!("{first}error: {text}"), |text, place| {
         format!("{text}\n{place}: note: called from here")
@@ -47,7 +43,7 @@ impl Reporter {
     /// request's root. It is empty if the request itself is at fault.
     pub fn error(&mut self, request: Value, trail: &[Value], problem: &Problem) {
         let mut chain: Vec<Location> =
-            trail.iter().filter_map(|step| step.location()).flat_map(with_callers).collect();
+            trail.iter().filter_map(|step| step.location()).flat_map(Location::with_callers).collect();
         chain.pop();
         chain.retain(|place| place.line() > 0);
         let place = chain.first().copied().or(request.location());

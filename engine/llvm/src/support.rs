@@ -52,16 +52,21 @@ impl Support {
 
     /// Puts ordinary code in place of the calls that only the engine understands.
     fn expand_marks(&self) {
-        for function in self.module.functions() {
-            let is =
-                |mark: &str| function.name().strip_prefix(PREFIX).is_some_and(|name| name.starts_with(mark));
-            let is_product = is("guarded_product");
-            for call in if is_product || is("attach") || is("detach") { function.users() } else { Vec::new() }
-            {
-                let (builder, first) = (Builder::before(self.module, call), call.operand(0));
-                call.replace_with(if is_product { guard(&builder, first, call.operand(1)) } else { first });
-                call.erase_call();
-            }
+        let calls_of = |row: Math| -> Vec<Value> {
+            let start = format!("{PREFIX}{}", row.rule().name);
+            self.module
+                .functions()
+                .filter(|mark| mark.name().starts_with(&start))
+                .flat_map(Value::users)
+                .collect()
+        };
+        for call in calls_of(Math::guarded_product) {
+            call.replace_with(guard(&Builder::before(self.module, call), call.operand(0), call.operand(1)));
+            call.erase_call();
+        }
+        for call in [Math::attach, Math::detach].into_iter().flat_map(calls_of) {
+            call.replace_with(call.operand(0));
+            call.erase_call();
         }
     }
 

@@ -121,6 +121,11 @@ impl Flow {
         self.order.iter().copied().filter(|&block| self.returns_from(block))
     }
 
+    /// The instructions of those blocks, in order.
+    pub fn returning_instructions(&self, function: &Function) -> impl DoubleEndedIterator<Item = Value> {
+        self.returning_blocks().flat_map(|block| function.blocks[block].insts.iter().copied())
+    }
+
     pub fn block_of(&self, value: Value) -> Block {
         self.places[value].map_or(self.order[0], |(block, _)| block)
     }

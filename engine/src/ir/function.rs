@@ -35,7 +35,8 @@ impl Program {
     }
 
     pub fn recursive_functions(&self) -> Vec<FunctionId> {
-        let (graph, cycles) = (self.call_graph(), self.call_cycles().into_iter());
+        let graph = self.call_graph();
+        let cycles = petgraph::algo::kosaraju_scc(&graph).into_iter();
         cycles.filter(|cycle| cycle.len() > 1 || graph.contains_edge(cycle[0], cycle[0])).flatten().collect()
     }
 

@@ -27,13 +27,6 @@ fn bit(region: Region, space: Space) -> usize {
     2 * region.index() + usize::from(space == Space::Shadow)
 }
 
-fn returning_instructions<'f>(
-    function: &'f Function,
-    flow: &'f Flow,
-) -> impl DoubleEndedIterator<Item = Value> {
-    flow.returning_blocks().flat_map(|block| function.blocks[block].insts.iter().copied())
-}
-
 /// The first position that can run after the value, without `since` starting another iteration.
 fn earliest_after(flow: &Flow, value: Value, since: Scope) -> u32 {
     let outermost = flow.loops_apart_from(flow.scope(value), since).last();
@@ -77,7 +70,8 @@ impl<'a> Clobbers<'a> {
             let mut written = self.written_during[cycle[0]].clone();
             for &id in cycle {
                 let function = &program.functions[id];
-                returning_instructions(function, &flows[id.index()])
+                flows[id.index()]
+                    .returning_instructions(function)
                     .for_each(|value| self.add_writes(&function[value], &mut written));
             }
             cycle.iter().for_each(|&id| self.written_during[id] = written.clone());
@@ -92,9 +86,9 @@ impl<'a> Clobbers<'a> {
     /// Tells each callee what may be written once it has returned, and says whether any was news.
     fn inform_callees(&mut self, function: &Function, flow: &Flow, id: FunctionId) -> bool {
         let mut written = self.written_after[id].clone();
-        let mut later = returning_instructions(function, flow).rev().peekable();
+        let mut later = flow.returning_instructions(function).rev().peekable();
         let mut changed = false;
-        for value in returning_instructions(function, flow).rev() {
+        for value in flow.returning_instructions(function).rev() {
             let Op::Call(callee) = function[value].op else { continue };
             while let Some(writer) =
                 later.next_if(|&writer| flow.position(writer) >= earliest_after(flow, value, Scope::BODY))
@@ -133,7 +127,7 @@ impl<'a> Clobbers<'a> {
             calls: Vec::new(),
             overlapping: FxHashMap::default(),
         };
-        for value in returning_instructions(function, flow) {
+        for value in flow.returning_instructions(function) {
             let inst = &function[value];
             if let Op::Call(callee) = inst.op {
                 local.calls.push((value, callee));

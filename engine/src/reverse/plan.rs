@@ -123,16 +123,11 @@ impl<'f> Planner<'f> {
             }
     }
 
-    fn instructions(&self) -> impl DoubleEndedIterator<Item = Value> + use<'f> {
-        let function = self.function;
-        self.flow.returning_blocks().flat_map(move |block| function.blocks[block].insts.iter().copied())
-    }
-
     /// The values that could be computed again from their operands, leaving overwrites aside.
     fn repeatable(&self) -> EntitySet<Value> {
         let mut repeatable = EntitySet::new();
         let mut depth: SecondaryMap<Value, u32> = SecondaryMap::new();
-        for value in self.instructions() {
+        for value in self.flow.returning_instructions(self.function) {
             let inst = &self.function[value];
             let chain = 1 + inst.args.iter().map(|&arg| depth[arg]).max().unwrap_or(0);
             let in_reach =
@@ -218,7 +213,8 @@ impl<'f> Planner<'f> {
     fn solve(mut self, needs: &[Need]) -> Plan {
         let repeatable = self.repeatable();
         needs.iter().for_each(|&need| self.want(need, SINK));
-        let values: Vec<Value> = self.function.all_parameters().chain(self.instructions()).collect();
+        let values: Vec<Value> =
+            self.function.all_parameters().chain(self.flow.returning_instructions(self.function)).collect();
         values.iter().rev().for_each(|&value| self.offer(value, repeatable.contains(value)));
 
         let in_reverse = self.network.cut();

@@ -92,6 +92,11 @@ impl Value {
         AttributeSite { owner: self, index: index + 1 }
     }
 
+    /// The type that a function or a call returns through its first argument, if it does.
+    pub fn result_in_memory(self) -> Option<Type> {
+        self.parameter_attributes(0).type_of("sret")
+    }
+
     pub fn is_malformed(self) -> bool {
         use llvm_sys::analysis::*;
         // SAFETY: it is a function.

@@ -16,6 +16,11 @@ impl Location {
         fn inlined_at() -> Option<Location> = LLVMDILocationGetInlinedAt;
     }
 
+    /// This position, and then each call that was inlined on the way to it.
+    pub fn with_callers(self) -> impl Iterator<Item = Location> {
+        std::iter::successors(Some(self), |inner| inner.inlined_at())
+    }
+
     pub fn function_name(self) -> Cow<'static, str> {
         let mut size = 0;
         unsafe { text(shim::ecc_function_at(self.0, &mut size), size) }

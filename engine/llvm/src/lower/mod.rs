@@ -99,8 +99,7 @@ fn declare(source: &ir::Function, handles: &Handles, near: Option<Location>) -> 
     if origin.has_personality() {
         function.set_personality(origin.personality());
     }
-    let outermost =
-        |location| std::iter::successors(Some(location), |inner: &Location| inner.inlined_at()).last();
+    let outermost = |location: Location| location.with_callers().last();
     if let Some(start) = origin.instructions().find_map(Value::location).and_then(outermost).or(near) {
         function.describe(start);
     }

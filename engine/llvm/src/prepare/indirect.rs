@@ -58,7 +58,7 @@ fn is_taken(address: Value) -> bool {
     address.users().into_iter().any(|user| match user {
         _ if user.is_call() => {
             let first_passed =
-                if is_request(user) { 1 + usize::from(user.parameter_attributes(0).has("sret")) } else { 0 };
+                if is_request(user) { 1 + usize::from(user.result_in_memory().is_some()) } else { 0 };
             user.arguments().skip(first_passed).any(|argument| argument == address)
         }
         _ if user.is_variable() => !user.name().starts_with("llvm.") && !user.name().contains("__enzyme_"),

@@ -19,7 +19,7 @@ struct Reading {
 
 pub fn read(handles: &mut Handles, call: Value, mode: Mode) -> Result<Request, Problem> {
     let mut attempt = |regroup, large_records_are_out| {
-        let first = u32::from(call.argument_count() > 0 && call.parameter_attributes(0).has("sret"));
+        let first = u32::from(call.result_in_memory().is_some());
         let reader = Reader {
             handles,
             call,
@@ -123,8 +123,7 @@ impl Reader<'_> {
         let name = demangle(&function.name());
         let mut activity = self.markers()?;
 
-        let returns_in_memory =
-            function.parameter_count() > 0 && function.parameter_attributes(0).has("sret");
+        let returns_in_memory = function.result_in_memory().is_some();
         let result = result_type(module, function);
         let mut seed = None;
         if let Some(ty) = result.filter(|_| {

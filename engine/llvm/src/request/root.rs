@@ -56,7 +56,7 @@ pub fn build_root(module: Module, request: &Request) -> Value {
     }
 
     let result = request.returned.and_then(|_| root.parameters().last());
-    let returns_in_memory = function.parameter_count() > 0 && function.parameter_attributes(0).has("sret");
+    let returns_in_memory = function.result_in_memory().is_some();
     let mut operands: Vec<Value> = result.filter(|_| returns_in_memory).into_iter().collect();
     let mut given = root.parameters();
     for argument in &request.arguments {

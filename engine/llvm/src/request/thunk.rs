@@ -22,7 +22,7 @@ impl Request {
 
     /// The type in which the caller takes the results, unless it ignores them.
     fn declared_result(&self) -> Option<Type> {
-        self.call.parameter_attributes(0).type_of("sret").or(self.call.is_used().then(|| self.call.ty()))
+        self.call.result_in_memory().or(self.call.is_used().then(|| self.call.ty()))
     }
 }
 
@@ -44,7 +44,7 @@ pub fn call_derivative(handles: &mut Handles, request: &Request, derivative: Val
     let thunk = Thunk { module, request, function, builder: Builder::at_end(module, function.add_block()) };
     let results = thunk.call(handles, derivative);
 
-    let in_memory = call.parameter_attributes(0).has("sret").then(|| function.parameter(0));
+    let in_memory = call.result_in_memory().map(|_| function.parameter(0));
     let destination = declared.map(|declared| in_memory.unwrap_or_else(|| thunk.zeroed(declared)));
     if let Some((transfers, destination)) = transfers.zip(destination) {
         results::emit(handles, &thunk.builder, &transfers, &results, destination);
