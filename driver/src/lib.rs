@@ -2,6 +2,7 @@
 //!
 //! The driver becomes that clang, so exit codes, signals, standard streams and colours are clang's own.
 
+mod code_flags;
 mod command_line;
 mod cxx_runtime;
 mod enzyme_flags;

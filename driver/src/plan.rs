@@ -2,12 +2,10 @@
 
 use crate::command_line::{Argument, CommandLine, Language};
 use crate::options::Options;
+use enzyme_cc_protocol::{FileSettings, Settings};
 use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
 use std::path::PathBuf;
-
-/// Through which the plugin gets its settings, as a comma-separated list.
-pub const ENGINE_VARIABLE: &str = "ENZYME_CC_ENGINE";
 
 /// Makes clang track source positions, and emit no debug information for them. It must come before
 /// the user's own `-Rpass`, which then wins.
@@ -48,7 +46,7 @@ pub struct Inputs {
 #[derive(Debug, Default)]
 pub struct Plan {
     pub arguments: Vec<OsString>,
-    pub engine: Vec<&'static str>,
+    pub engine: Settings,
 }
 
 /// Our own arguments, which go around the user's.
@@ -56,7 +54,7 @@ pub struct Plan {
 struct Additions {
     before: Vec<&'static str>,
     after: Vec<&'static str>,
-    engine: Vec<(&'static str, bool)>,
+    file: FileSettings,
 }
 
 pub fn plan(line: &CommandLine, options: &Options, inputs: &Inputs) -> Plan {
@@ -72,14 +70,6 @@ pub fn plan(line: &CommandLine, options: &Options, inputs: &Inputs) -> Plan {
         if inputs.may_hold_request {
             ours.ask_for_positions_and_types(line);
         }
-        ours.engine.extend([
-            ("strong-zero", options.enzyme_strong_zero),
-            ("globals-inactive", options.enzyme_globals_inactive),
-            ("undefined-inactive", options.enzyme_undefined_inactive),
-            ("print", options.enzyme_print),
-            ("print-analysis", options.enzyme_print_analysis),
-            ("colour", has_colour(line)),
-        ]);
         let load = [OsStr::new("-fpass-plugin="), plugin.as_os_str()].into_iter().collect();
         arguments.extend(["--start-no-unused-arguments".into(), load]);
         arguments.extend(ours.before.into_iter().chain(["--end-no-unused-arguments"]).map(OsString::from));
@@ -93,10 +83,20 @@ pub fn plan(line: &CommandLine, options: &Options, inputs: &Inputs) -> Plan {
         arguments.extend(ours.after.into_iter().map(OsString::from));
     }
     arguments.extend(last.iter().flat_map(Argument::words).cloned());
-    Plan {
-        arguments,
-        engine: ours.engine.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect(),
-    }
+    let engine = Settings {
+        file: FileSettings {
+            strong_zero: options.enzyme_strong_zero,
+            globals_inactive: options.enzyme_globals_inactive,
+            undefined_inactive: options.enzyme_undefined_inactive,
+            code_flags: crate::code_flags::code_flags(line),
+            ..ours.file
+        },
+        embed: true,
+        print: options.enzyme_print,
+        print_analysis: options.enzyme_print_analysis,
+        colour: has_colour(line),
+    };
+    Plan { arguments, engine }
 }
 
 impl Additions {
@@ -116,11 +116,9 @@ impl Additions {
         }
         let is_relaxed = line.switch(&["-fno-strict-aliasing"], &["-fstrict-aliasing"]) == Some(true);
         self.after.extend(is_relaxed.then_some("-fstrict-aliasing"));
-        self.engine.extend([
-            ("unoptimised", is_plain_o0),
-            ("types-are-hints", is_relaxed || is_plain_o0),
-            ("positions-are-ours", !any_starts(&NEEDS_POSITIONS)),
-        ]);
+        self.file.unoptimised = is_plain_o0;
+        self.file.types_are_hints = is_relaxed || is_plain_o0;
+        self.file.positions_are_ours = !any_starts(&NEEDS_POSITIONS);
     }
 }
 
@@ -147,7 +145,7 @@ mod tests {
             .map(|word| word.to_str().unwrap())
             .filter(|word| !word.ends_with("unused-arguments"));
         arguments
-            .chain(plan.engine.into_iter().filter(|name| name.contains("types")))
+            .chain(plan.engine.file.types_are_hints.then_some("types-are-hints"))
             .collect::<Vec<_>>()
             .join(" ")
     }

@@ -1,8 +1,9 @@
 //! Carries out the plan.
 
 use crate::command_line::CommandLine;
-use crate::plan::{ENGINE_VARIABLE, Plan};
+use crate::plan::Plan;
 use crate::{Result, response_files};
+use enzyme_cc_protocol::Settings;
 use std::fs::File;
 use std::io::{Seek, Write};
 use std::os::fd::AsRawFd;
@@ -12,16 +13,17 @@ use std::process::{Command, ExitCode};
 
 pub fn run(clang: &Path, plan: &Plan, line: &CommandLine) -> Result<ExitCode> {
     let failed = |error: std::io::Error| format!("cannot run {}: {error}", clang.display());
-    let settings = plan.engine.join(",");
+    let settings = plan.engine.to_text();
     let command = || {
         let mut command = Command::new(clang);
-        command.env(ENGINE_VARIABLE, &settings);
+        command.env(Settings::VARIABLE, &settings);
         command
     };
     if line.has(&["-###"]) {
         let arguments = response_files::quote(&plan.arguments);
         eprintln!(
-            "enzyme-cc runs: {ENGINE_VARIABLE}={settings} {} {}",
+            "enzyme-cc runs: {}={settings} {} {}",
+            Settings::VARIABLE,
             clang.display(),
             String::from_utf8_lossy(&arguments)
         );

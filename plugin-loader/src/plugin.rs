@@ -28,7 +28,7 @@ unsafe extern "C" fn register(builder: *mut c_void) {
         enzyme_cc_llvm::register_pass(
             builder,
             crate::guard::differentiate,
-            Settings::from_environment().unoptimised,
+            Settings::from_environment().file.unoptimised,
         )
     }
 }
@@ -40,7 +40,7 @@ unsafe extern "C" fn before_code_generation(
     _: i32,
     _: *mut c_void,
 ) -> bool {
-    if Settings::from_environment().unoptimised {
+    if Settings::from_environment().file.unoptimised {
         // SAFETY: LLVM passes the target machine that it is about to use.
         unsafe { enzyme_cc_llvm::generate_unoptimised_code(machine) }
     }

@@ -5,10 +5,10 @@ use crate::binding::{Linkage, Module};
 
 /// Returns whether the module may have changed.
 pub fn restore(module: Module, settings: &Settings) -> bool {
-    if settings.positions_are_ours {
+    if settings.file.positions_are_ours {
         module.forget_positions();
     }
-    if settings.unoptimised {
+    if settings.file.unoptimised {
         drop_borrowed_bodies(module);
         for function in module.functions().filter(|function| !function.is_declaration()) {
             if !["alwaysinline", "minsize"].iter().any(|name| function.attributes().has(name)) {
@@ -18,13 +18,13 @@ pub fn restore(module: Module, settings: &Settings) -> bool {
         }
     }
     // At `-O0` nothing reads them.
-    if settings.types_are_hints && !settings.unoptimised {
+    if settings.file.types_are_hints && !settings.file.unoptimised {
         let kinds = ["tbaa", "tbaa.struct"].map(|name| module.metadata_kind(name));
         for instruction in module.functions().flat_map(|function| function.instructions()) {
             kinds.iter().for_each(|&kind| instruction.set_metadata(kind, None));
         }
     }
-    settings.positions_are_ours || settings.types_are_hints
+    settings.file.positions_are_ours || settings.file.types_are_hints
 }
 
 /// Above `-O0`, clang shows bodies that live in other objects, and emits what those call.

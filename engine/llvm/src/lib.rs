@@ -14,11 +14,10 @@ mod prepare;
 mod report;
 mod request;
 mod server;
-mod settings;
 mod support;
 
 pub use binding::{generate_unoptimised_code, register_pass, stop_host};
-pub use settings::Settings;
+pub use enzyme_cc_protocol::Settings;
 
 /// Calls nest as deeply in us as in the user's program.
 const STACK_SIZE: usize = 512 << 20;

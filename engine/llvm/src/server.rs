@@ -41,8 +41,10 @@ pub fn serve(module: Module, settings: &Settings) {
         );
         return requests(module).into_iter().for_each(|(call, _)| reporter.error(call, &[], &problem));
     };
-    let (workshop, annotations) =
-        (Workshop::new(!settings.types_are_hints), Annotations::read(module, settings.globals_inactive));
+    let (workshop, annotations) = (
+        Workshop::new(!settings.file.types_are_hints),
+        Annotations::read(module, settings.file.globals_inactive),
+    );
     let mut server = Server {
         module,
         settings,
@@ -111,7 +113,7 @@ impl Server<'_> {
     /// Fails with what is wrong with the request itself, or with nothing if that has been reported.
     fn serve(&mut self, call: Value, mode: Mode) -> Result<(), Option<Problem>> {
         let request = request::read(&mut self.handles, call, mode)?;
-        let description = request::describe(&mut self.handles, &request, self.settings.strong_zero);
+        let description = request::describe(&mut self.handles, &request, self.settings.file.strong_zero);
         let derivative = match self.derivatives.get(&description) {
             Some(&known) => known,
             None => self.differentiate(&request, &description).ok_or(None)?,

@@ -81,7 +81,7 @@ impl FunctionLifter<'_, '_> {
         // `lgamma` sets this behind the engine's back.
         let is_sign = instruction.is(Opcode::LLVMLoad) && instruction.operand(0).name() == "signgam";
         let ordered = instruction.is_volatile() || instruction.is_atomic() || is_sign;
-        let strict = !self.outer.around.settings.types_are_hints;
+        let strict = !self.outer.around.settings.file.types_are_hints;
         let source = source_type(self.outer.handles.module, instruction, strict).map(Rc::new);
         Access { align: instruction.align(), ordered, source }
     }
@@ -151,7 +151,7 @@ impl FunctionLifter<'_, '_> {
             Callee::Body => unreachable!("every function with a body has been prepared"),
             Callee::External(behaviour) => {
                 let behaviour = match behaviour {
-                    Behaviour::Unknown { why: Opacity::NoBody, .. } if settings.undefined_inactive => {
+                    Behaviour::Unknown { why: Opacity::NoBody, .. } if settings.file.undefined_inactive => {
                         Behaviour::Passive(Writes::Anything)
                     }
                     behaviour => behaviour,

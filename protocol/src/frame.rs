@@ -1,0 +1,100 @@
+//! How an object carries its early bitcode.
+//!
+//! A frame is the magic bytes, the format as a `u32`, the lengths of the summary and of the payload as
+//! `u64`s (all little-endian), the summary as JSON, and the payload: bitcode compressed by Zstandard,
+//! with a checksum. A relocatable link puts frames one after the other, perhaps with zeros between.
+
+use crate::FileSettings;
+use serde::{Deserialize, Serialize};
+
+/// It is excluded from executables and shared libraries.
+pub const SECTION: &str = ".enzyme.bc";
+const MAGIC: &[u8; 8] = b"ENZYMECC";
+const FORMAT: u32 = 1;
+
+/// What the link can learn about a module without reading its bitcode.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Summary {
+    /// A hash of the bitcode, which makes the names of the module's private symbols unique.
+    pub id: String,
+    pub settings: FileSettings,
+    pub requests: Vec<RequestSummary>,
+    /// Keys for the functions whose addresses the module takes.
+    pub targets: Vec<String>,
+}
+
+/// A request of the module. Its call in the bitcode has its number.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct RequestSummary {
+    pub number: usize,
+    /// The object calls [`crate::symbols::pending`] in its place.
+    pub is_pending: bool,
+    /// Its derivative is wrong if another object speaks of one of these symbols.
+    pub assumed: Vec<String>,
+    /// Its derivative is incomplete if another object has a target with one of these keys.
+    pub open_calls: Vec<String>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Frame<'d> {
+    pub summary: Summary,
+    pub payload: &'d [u8],
+}
+
+impl Frame<'_> {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let summary = serde_json::to_vec(&self.summary).expect("the fields are plain data");
+        let [first, second] = [summary.len(), self.payload.len()].map(|length| (length as u64).to_le_bytes());
+        [&MAGIC[..], &FORMAT.to_le_bytes(), &first, &second, &summary, self.payload].concat()
+    }
+}
+
+/// The frames of a section. An error completes the sentence "the bitcode in this object ...".
+pub fn read(mut section: &[u8]) -> Result<Vec<Frame<'_>>, String> {
+    let mut frames = Vec::new();
+    while let Some(start) = section.iter().position(|&byte| byte != 0) {
+        section = &section[start..];
+        frames.push(read_one(&mut section)?);
+    }
+    Ok(frames)
+}
+
+fn read_one<'d>(rest: &mut &'d [u8]) -> Result<Frame<'d>, String> {
+    let mut take = |count: u64| {
+        usize::try_from(count).ok().and_then(|count| rest.split_off(..count)).ok_or("is truncated")
+    };
+    let number = |bytes: &[u8]| bytes.iter().rfold(0, |high, &byte| high << 8 | u64::from(byte));
+    if take(8)? != MAGIC {
+        return Err("is damaged".into());
+    }
+    let format = number(take(4)?);
+    if format != FORMAT.into() {
+        return Err(format!("has format {format}, and this enzyme-cc reads format {FORMAT}"));
+    }
+    let (summary, payload) = (number(take(8)?), number(take(8)?));
+    let (summary, payload) = (take(summary)?, take(payload)?);
+    Ok(Frame { summary: serde_json::from_slice(summary).map_err(|_| "is damaged")?, payload })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn frame(payload: &[u8]) -> Frame<'_> {
+        Frame { summary: Summary { id: "7".into(), ..Summary::default() }, payload }
+    }
+
+    #[test]
+    fn frames_follow_each_other_across_padding() {
+        let section = [frame(b"a\0").to_bytes(), vec![0; 3], frame(b"b").to_bytes(), vec![0]].concat();
+        assert_eq!(read(&section), Ok(vec![frame(b"a\0"), frame(b"b")]));
+    }
+
+    #[test]
+    fn every_cut_is_noticed() {
+        let whole = frame(b"abc").to_bytes();
+        (1..whole.len()).for_each(|end| assert_eq!(read(&whole[..end]), Err("is truncated".into())));
+    }
+}

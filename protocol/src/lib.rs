@@ -1,0 +1,11 @@
+//! What the driver, the plugin and the link step hand to each other: settings, in the environment, and
+//! frames and symbols, in objects.
+//!
+//! Objects outlive the release that made them. A field of a frame may be added, with a default, but
+//! never renamed or given another meaning.
+
+pub mod frame;
+mod settings;
+pub mod symbols;
+
+pub use settings::{FileSettings, Settings};

@@ -1,0 +1,51 @@
+//! The settings of one run of the engine.
+
+use serde::{Deserialize, Serialize};
+
+/// Without the driver, all are off.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Settings {
+    pub file: FileSettings,
+    /// The object carries its bitcode, and a request that needs another file is left to the link.
+    pub embed: bool,
+    pub print: bool,
+    pub print_analysis: bool,
+    pub colour: bool,
+}
+
+/// Those that decide what is made of a file. They travel with its bitcode.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct FileSettings {
+    /// The user asked for `-O0`. The front end ran as for `-O1`, only to give us its type metadata.
+    pub unoptimised: bool,
+    /// Type metadata is there for us alone: a hint about types, never a licence to optimise.
+    pub types_are_hints: bool,
+    /// Source positions are tracked for us alone.
+    pub positions_are_ours: bool,
+    pub strong_zero: bool,
+    pub globals_inactive: bool,
+    pub undefined_inactive: bool,
+    /// Symbols, or names as the source has them, with their namespaces. `*` stands for any text.
+    pub inactive_functions: Vec<String>,
+    pub inactive_globals: Vec<String>,
+    /// The options with which clang turns the bitcode into the same kind of code again.
+    pub code_flags: Vec<String>,
+}
+
+impl Settings {
+    pub const VARIABLE: &str = "ENZYME_CC_ENGINE";
+
+    pub fn from_environment() -> Settings {
+        std::env::var(Self::VARIABLE)
+            .ok()
+            .and_then(|text| serde_json::from_str(&text).ok())
+            .unwrap_or_default()
+    }
+
+    /// The value for [`Self::VARIABLE`].
+    pub fn to_text(&self) -> String {
+        serde_json::to_string(self).expect("the fields are plain data")
+    }
+}

@@ -1,0 +1,18 @@
+//! The symbols by which an object tells the link what is left to do. All are hidden.
+
+/// How the defined ones start. They are weak, so an archive's index lists them and any number may meet.
+pub const MARKER: &str = "__enzyme_cc_link.";
+
+/// Defined by an object with a request that the link must, or may have to, serve.
+pub const HAS_REQUESTS: &str = "__enzyme_cc_link.requests";
+
+/// Defined by an object that changes what `symbol` means to a derivative: it annotates the symbol, or
+/// defines one that would be taken for the library's.
+pub fn speaks_of(symbol: &str) -> String {
+    format!("{MARKER}about.{symbol}")
+}
+
+/// What a request becomes while it waits for the link. A plain linker shows this name in its error.
+pub fn pending(module_id: &str, request: usize) -> String {
+    format!("__enzyme_derivative_is_made_at_link_time__link_with_enzyme_cc.{module_id}.{request}")
+}
