@@ -1,102 +1,8 @@
 //! Clang's command line, understood just far enough. Whatever is not understood passes through.
 
+use crate::clang_options::{STOPS_EARLY, TAKES_VALUE};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
-
-/// The options whose value is the next argument, which must not be taken for an input. Sorted.
-const TAKES_VALUE: &[&str] = &[
-    "--config",
-    "--define-macro",
-    "--enzyme-clang",
-    "--enzyme-toolchain",
-    "--imacros",
-    "--include",
-    "--include-directory",
-    "--language",
-    "--library-directory",
-    "--output",
-    "--param",
-    "--serialize-diagnostics",
-    "--std",
-    "--stdlib",
-    "--sysroot",
-    "--undefine-macro",
-    "-A",
-    "-B",
-    "-D",
-    "-F",
-    "-G",
-    "-I",
-    "-L",
-    "-MF",
-    "-MJ",
-    "-MQ",
-    "-MT",
-    "-T",
-    "-U",
-    "-Xanalyzer",
-    "-Xarch_device",
-    "-Xarch_host",
-    "-Xassembler",
-    "-Xclang",
-    "-Xcuda-fatbinary",
-    "-Xcuda-ptxas",
-    "-Xlinker",
-    "-Xoffload-linker",
-    "-Xopenmp-target",
-    "-Xpreprocessor",
-    "-arch",
-    "-cxx-isystem",
-    "-dependency-dot",
-    "-dependency-file",
-    "-dumpdir",
-    "-e",
-    "-fdebug-compilation-dir",
-    "-idirafter",
-    "-iframework",
-    "-imacros",
-    "-imultilib",
-    "-include",
-    "-include-pch",
-    "-iprefix",
-    "-iquote",
-    "-isysroot",
-    "-isystem",
-    "-isystem-after",
-    "-ivfsoverlay",
-    "-iwithprefix",
-    "-iwithprefixbefore",
-    "-iwithsysroot",
-    "-l",
-    "-mllvm",
-    "-mthread-model",
-    "-o",
-    "-resource-dir",
-    "-rpath",
-    "-serialize-diagnostics",
-    "-stdlib++-isystem",
-    "-target",
-    "-u",
-    "-working-directory",
-    "-x",
-    "-z",
-];
-
-/// The options after which clang does not link.
-const STOPS_EARLY: &[&str] = &[
-    "-E",
-    "--preprocess",
-    "-M",
-    "-MM",
-    "-fsyntax-only",
-    "--analyze",
-    "--precompile",
-    "-emit-ast",
-    "-S",
-    "--assemble",
-    "-c",
-    "--compile",
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -122,7 +28,9 @@ pub struct CommandLine {
 }
 
 fn takes_value(option: &OsStr) -> bool {
-    option.to_str().is_some_and(|name| TAKES_VALUE.binary_search(&name).is_ok())
+    option
+        .to_str()
+        .is_some_and(|name| TAKES_VALUE.binary_search(&name).is_ok() || crate::options::takes_value(name))
 }
 
 impl Language {
@@ -169,6 +77,34 @@ impl Argument {
         if joined.is_empty() { value.as_deref() } else { value.is_none().then(|| OsStr::from_bytes(joined)) }
     }
 
+    /// The language that `-x` names.
+    pub fn language(&self) -> Option<&OsStr> {
+        ["-x", "--language=", "--language"].iter().find_map(|name| self.value_of(name))
+    }
+
+    /// The file that `-o` names.
+    pub fn output(&self) -> Option<&OsStr> {
+        let is_other =
+            self.option().is_some_and(|name| name.starts_with("-objc") || name.starts_with("-object-"));
+        ["-o", "--output=", "--output"].iter().find_map(|name| self.value_of(name)).filter(|_| !is_other)
+    }
+
+    pub fn is_source(&self) -> bool {
+        matches!(self, Argument::Input(_, language) if *language != Language::Linked)
+    }
+
+    /// Whether it says what is made, or how the inputs are read.
+    pub fn shapes_command(&self) -> bool {
+        self.output().or(self.language()).is_some()
+            || self.option().is_some_and(|option| option == "--" || STOPS_EARLY.contains(&option))
+    }
+
+    /// Whether its place among the linker's inputs matters.
+    pub fn is_read_in_link_order(&self) -> bool {
+        matches!(self, Argument::Input(..))
+            || ["-l", "-L", "-Wl,", "-Xlinker"].iter().any(|option| self.value_of(option).is_some())
+    }
+
     pub fn lacks_value(&self) -> bool {
         matches!(self, Argument::Option(name, None) if takes_value(name))
     }
@@ -196,9 +132,7 @@ impl CommandLine {
             only_inputs = word == "--";
             let value = takes_value(&word).then(|| words.next()).flatten();
             let option = Argument::Option(word, value);
-            if let Some(name) =
-                ["-x", "--language=", "--language"].iter().find_map(|name| option.value_of(name))
-            {
+            if let Some(name) = option.language() {
                 forced = Language::named(&name.to_string_lossy());
             }
             arguments.push(option);
@@ -225,6 +159,14 @@ impl CommandLine {
         self.arguments.iter().filter_map(|argument| {
             if let Argument::Input(path, language) = argument { Some((&**path, *language)) } else { None }
         })
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &OsStr> {
+        self.inputs().filter(|input| input.1 != Language::Linked).map(|input| input.0)
+    }
+
+    pub fn output(&self) -> Option<&OsStr> {
+        self.arguments.iter().rev().find_map(Argument::output)
     }
 
     pub fn has_input_in(&self, languages: &[Language]) -> bool {
@@ -261,11 +203,6 @@ pub mod tests {
 
     pub fn line(text: &str) -> CommandLine {
         CommandLine::parse(text.split_whitespace().map(OsString::from).collect())
-    }
-
-    #[test]
-    fn the_table_is_sorted() {
-        assert!(TAKES_VALUE.is_sorted());
     }
 
     #[test]

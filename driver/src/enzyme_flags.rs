@@ -3,23 +3,30 @@
 
 use crate::command_line::{Argument, CommandLine};
 
-const PLUGINS: [&str; 3] = ["ClangEnzyme", "LLVMEnzyme", "LLDEnzyme"];
+/// Our CMake package gives our own plugin under Enzyme's names, and it must not be loaded twice.
+const PLUGINS: [&str; 4] = ["ClangEnzyme", "LLVMEnzyme", "LLDEnzyme", crate::toolchain::PLUGIN];
 
 /// Each of Enzyme's options, and what it becomes when it is switched on or off.
 const OPTIONS: &[(&str, bool, &str)] = &[
     ("strong-zero", true, "--enzyme-strong-zero"),
+    ("strong-zero", false, "--enzyme-no-strong-zero"),
+    ("auto-sparsity", true, "--enzyme-auto-sparsity"),
+    ("auto-sparsity", false, "--enzyme-no-auto-sparsity"),
     ("strict-aliasing", false, "-fno-strict-aliasing"),
     ("print", true, "--enzyme-print"),
+    ("print", false, "--enzyme-no-print"),
     ("print-type", true, "--enzyme-print-analysis"),
     ("print-activity", true, "--enzyme-print-analysis"),
     ("print-perf", true, "-Rpass=enzyme"),
     ("globals-default-inactive", true, "--enzyme-globals-inactive"),
+    ("globals-default-inactive", false, "--enzyme-no-globals-inactive"),
     ("emptyfn-inactive", true, "--enzyme-undefined-inactive"),
+    ("emptyfn-inactive", false, "--enzyme-no-undefined-inactive"),
 ];
 
 /// These tune Enzyme or work around its limits, and change no result of ours.
 const NEEDLESS: &str = "
-    auto-sparsity loose-types inline inline-count max-type-depth max-int-offset max-type-offset
+    loose-types inline inline-count max-type-depth max-int-offset max-type-offset
     lower-globals rust-type type-warning preopt postopt attributor omp-opt aggressive-aa noalias coalese
     phi-restructure select-opt cache-always cache-never mincut-cache loop-invariant-cache rematerialize
     max-cache smallbool zero-cache speculate-phis inactive-dynamic shared-forward register-reduce
@@ -120,13 +127,14 @@ impl Translator {
     fn option(&mut self, option: &str) {
         let (name, value) = option.split_once('=').unwrap_or((option, "1"));
         let is_on = !matches!(value, "0" | "false" | "False" | "FALSE");
-        match OPTIONS.iter().find(|row| row.0 == name) {
-            Some(&(_, when, ours)) => {
-                self.ours.retain(|&earlier| earlier != ours);
-                self.ours.extend((is_on == when).then_some(ours));
-            }
-            None if NEEDLESS.split_ascii_whitespace().any(|needless| needless == name) => {}
-            None => self.warnings.push(format!("ignoring the unknown option -enzyme-{name}")),
+        let mut is_known = NEEDLESS.split_ascii_whitespace().any(|needless| needless == name);
+        for &(_, when, ours) in OPTIONS.iter().filter(|row| row.0 == name) {
+            self.ours.retain(|&earlier| earlier != ours);
+            self.ours.extend((is_on == when).then_some(ours));
+            is_known = true;
+        }
+        if !is_known {
+            self.warnings.push(format!("ignoring the unknown option -enzyme-{name}"));
         }
     }
 }
@@ -172,7 +180,7 @@ mod tests {
         );
         check(
             "-mllvm -enzyme-print -mllvm=-enzyme-print=0 -Wl,-mllvm,-enzyme-strict-aliasing=0",
-            "-fno-strict-aliasing",
+            "--enzyme-no-print -fno-strict-aliasing",
         );
         assert_eq!(check("-mllvm -enzyme-nonsense=3", ""), ["ignoring the unknown option -enzyme-nonsense"]);
     }

@@ -1,54 +1,158 @@
-//! The command line of enzyme-cc: arguments in, one run of clang out.
+//! The command line of enzyme-cc: arguments and settings in, runs of clang out.
 //!
-//! The driver becomes that clang, so exit codes, signals, standard streams and colours are clang's own.
+//! To compile, the driver becomes clang, so exit codes, signals, standard streams and colours are
+//! clang's own.
 
+mod aliases;
+mod child;
+mod clang_options;
+mod cmake;
 mod code_flags;
 mod command_line;
+mod config;
 mod cxx_runtime;
+mod dependencies;
+mod doctor;
 mod enzyme_flags;
+mod llvm_tools;
+mod one_by_one;
 mod options;
 mod plan;
 mod request_scan;
+mod resources;
 mod response_files;
 mod run;
 mod toolchain;
 
 use command_line::{CommandLine, Language};
-use options::Options;
-use std::ffi::OsString;
+use config::{Config, Key};
+use options::{Action, Options};
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use toolchain::Toolchain;
 
-/// A message for the user, without the `error:` before it.
-type Result<T> = std::result::Result<T, String>;
+/// The error is a message for the user, without the `error:` before it.
+type Result<T, E = String> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+struct Error {
+    /// The file, line and column at fault.
+    place: Option<String>,
+    message: String,
+}
+
+impl From<String> for Error {
+    fn from(message: String) -> Error {
+        Error { place: None, message }
+    }
+}
+
+/// What the driver is asked to do.
+struct Invocation {
+    /// Our own options are still in it.
+    line: CommandLine,
+    action: Option<Action>,
+    /// One for each source, and at least one.
+    configs: Vec<Config>,
+}
 
 pub fn main() -> ExitCode {
     let mut arguments = std::env::args_os();
-    let is_cxx = arguments.next().is_some_and(|name| name.as_encoded_bytes().ends_with(b"++"));
-    drive(arguments.collect(), is_cxx).unwrap_or_else(|problem| {
-        eprintln!("enzyme-cc: error: {problem}");
+    let name = arguments.next().unwrap_or_default();
+    let ended = match aliases::tool_called(&name) {
+        Some(tool) => llvm_tools::run(tool, arguments.collect()),
+        None => drive(&name, arguments.collect()),
+    };
+    ended.unwrap_or_else(|Error { place, message }| {
+        eprintln!("{}: error: {message}", place.as_deref().unwrap_or("enzyme-cc"));
         ExitCode::FAILURE
     })
 }
 
-fn drive(arguments: Vec<OsString>, is_cxx: bool) -> Result<ExitCode> {
-    let mut line = CommandLine::parse(response_files::expand(arguments)?);
-    for warning in enzyme_flags::translate(&mut line) {
-        eprintln!("enzyme-cc: warning: {warning}");
+impl Invocation {
+    fn read(arguments: Vec<OsString>) -> Result<Invocation, Error> {
+        let mut line = CommandLine::parse(response_files::expand(arguments)?);
+        for warning in enzyme_flags::translate(&mut line) {
+            eprintln!("enzyme-cc: warning: {warning}");
+        }
+        let Options { action, file, settings } = Options::of(&line)?;
+        // These answers depend on no setting, and must be at hand when the file is broken.
+        let configs = match action {
+            Some(Action::Help | Action::PrintPlugin | Action::PrintCmakeDir) => vec![Config::default()],
+            _ => config::resolve(&line, &file, &settings)?,
+        };
+        Ok(Invocation { line, action, configs })
     }
-    let options = Options::take_from(&mut line)?;
-    let toolchain = Toolchain::load(options.enzyme_toolchain.as_deref())?;
-    if options.enzyme_print_plugin {
-        println!("{}", toolchain::plugin()?.display());
-        return Ok(ExitCode::SUCCESS);
+
+    /// Makes the line one for clang.
+    fn settle(line: &mut CommandLine, config: &Config) {
+        line.arguments.retain(|argument| !options::is_ours(argument));
+        config.add_flags_to(line);
     }
+}
+
+fn drive(name: &OsStr, arguments: Vec<OsString>) -> Result<ExitCode, Error> {
+    let Invocation { mut line, action, configs } = Invocation::read(arguments)?;
+    // A build may need neither, so a failure is left for `--enzyme-doctor` to explain.
+    if cmake::is_identifying(&line) {
+        let _ = (aliases::add(), cmake::register());
+    } else if aliases::are_due() {
+        let _ = aliases::add();
+    }
+    if let Some(action) = action {
+        return Ok(act(action, &line, &configs)?);
+    } else if one_by_one::is_needed(&line, &configs) {
+        return Ok(one_by_one::run(name, &line, &configs)?);
+    }
+    Invocation::settle(&mut line, &configs[0]);
+    Ok(compile(&line, &configs, name.as_encoded_bytes().ends_with(b"++"))?)
+}
+
+/// The configurations differ at most in their origins.
+fn compile(line: &CommandLine, configs: &[Config], is_cxx: bool) -> Result<ExitCode> {
+    let config = &configs[0];
+    let toolchain = Toolchain::load(config.path(Key::Toolchain).as_deref())?;
     let compiles = line.has_input_in(&[Language::C, Language::Cxx, Language::Ir]);
     let inputs = plan::Inputs {
         plugin: compiles.then(toolchain::plugin).transpose()?,
-        may_hold_request: compiles && request_scan::may_hold_request(&line),
+        may_hold_request: compiles && request_scan::may_hold_request(line),
         are_cxx: is_cxx,
-        need_cxx_runtime: !is_cxx && cxx_runtime::is_needed(&line),
+        need_cxx_runtime: !is_cxx && cxx_runtime::is_needed(line),
     };
-    let plan = plan::plan(&line, &options, &inputs);
-    run::run(&toolchain.clang(options.enzyme_clang.as_deref())?, &plan, &line)
+    let mut plan = plan::plan(line, config, &inputs);
+    dependencies::add_to_dependency_file(&mut plan, line, configs);
+    let clang = toolchain.clang(config.path(Key::Clang).as_deref())?;
+    match dependencies::line_markers(line, configs) {
+        Some(markers) => dependencies::preprocess(&clang, &plan, line, &markers),
+        None => run::run(&clang, &plan, line),
+    }
+}
+
+fn act(action: Action, line: &CommandLine, configs: &[Config]) -> Result<ExitCode> {
+    let print_path = |path: PathBuf| print([path.as_os_str().as_encoded_bytes(), b"\n"].concat());
+    match action {
+        Action::Help => print(options::help()),
+        Action::PrintPlugin => print_path(toolchain::plugin()?),
+        Action::PrintCmakeDir => print_path(cmake::package_folder()?),
+        Action::PrintConfig => {
+            if let Some(absent) = line.sources().find(|path| *path != "-" && std::fs::metadata(path).is_err())
+            {
+                return Err(format!("no such file: {}", absent.display()));
+            }
+            let mut titles = line.sources().map(|source| format!("# source: {}\n", source.display()));
+            let pages = configs.iter().map(|config| format!("{}{config}", titles.next().unwrap_or_default()));
+            print(pages.collect::<Vec<_>>().join("\n"));
+        }
+        Action::Doctor => {
+            return doctor::run(&configs[0], &Toolchain::load(configs[0].path(Key::Toolchain).as_deref())?);
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Unlike `print!`, it does not panic when the reader has left.
+fn print(text: impl AsRef<[u8]>) {
+    let _ = std::io::stdout().write_all(text.as_ref());
 }

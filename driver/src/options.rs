@@ -1,61 +1,141 @@
-//! Our own options, all of which start with `--enzyme-`.
+//! Our own options, all of which start with `--enzyme-`, and the variables that stand for them.
 
 use crate::Result;
 use crate::command_line::{Argument, CommandLine};
-use clap::{ArgAction, Parser};
-use std::path::PathBuf;
+use crate::config::{FileChoice, Key, Kind, Layer, Origin, Value, nearest};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 
-/// Compiles C and C++ as clang does, and turns calls of __enzyme_autodiff and __enzyme_fwddiff into
-/// exact derivatives. Every option but these goes to clang: see --help for those, and -### for the plan.
-#[derive(Debug, Default, Parser)]
-#[command(name = "enzyme-cc", override_usage = "enzyme-cc [OPTIONS] [CLANG OPTIONS] FILE...")]
-#[command(disable_help_flag = true, args_override_self = true)]
+const PREFIX: &str = "--enzyme-";
+const CONFIG_VARIABLE: &str = "ENZYME_CC_CONFIG";
+
+const ABOUT: &str = "\
+Compiles C and C++ as clang does, and turns calls of __enzyme_autodiff and __enzyme_fwddiff into exact
+derivatives. Every option but these goes to clang: see --help for those, and -### for the plan.
+
+Usage: enzyme-cc [OPTIONS] [CLANG OPTIONS] FILE...
+
+Each setting is also a key of enzyme.toml, such as strong-zero, and a variable, such as
+ENZYME_CC_STRONG_ZERO. A switch is turned off by --enzyme-no-KEY or --enzyme-KEY=false.
+";
+
+/// What the driver does in place of compiling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    PrintConfig,
+    PrintPlugin,
+    PrintCmakeDir,
+    Doctor,
+    Help,
+}
+
+const ACTIONS: [(&str, Action, &str); 5] = [
+    ("print-config", Action::PrintConfig, "Print each setting and its origin, for the given sources"),
+    ("print-plugin", Action::PrintPlugin, "Print the path of the pass plugin"),
+    ("print-cmake-dir", Action::PrintCmakeDir, "Print the folder of the CMake package"),
+    ("doctor", Action::Doctor, "List the tools that are found, and try a gradient with each"),
+    ("help", Action::Help, "Print this help"),
+];
+
+#[derive(Debug, Default)]
 pub struct Options {
-    /// Make zero times anything zero in every product of a derivative, at some cost in speed
-    #[arg(long)]
-    pub enzyme_strong_zero: bool,
-    /// Let no derivative flow through a global variable
-    #[arg(long)]
-    pub enzyme_globals_inactive: bool,
-    /// Let no derivative flow through a function whose body is not visible
-    #[arg(long)]
-    pub enzyme_undefined_inactive: bool,
-    /// Print the LLVM IR of each derivative
-    #[arg(long)]
-    pub enzyme_print: bool,
-    /// Print what the engine finds out about activity, types and pointers
-    #[arg(long)]
-    pub enzyme_print_analysis: bool,
-    /// Print the path of the pass plugin, and stop
-    #[arg(long)]
-    pub enzyme_print_plugin: bool,
-    /// Run this clang
-    #[arg(long, env = "ENZYME_CC_CLANG", value_name = "PATH", hide_env_values = true)]
-    pub enzyme_clang: Option<PathBuf>,
-    /// Use this file in place of the built-in toolchain.toml
-    #[arg(long, env = "ENZYME_CC_TOOLCHAIN", value_name = "FILE", hide_env_values = true)]
-    pub enzyme_toolchain: Option<PathBuf>,
-    /// Print this help
-    #[arg(long, action = ArgAction::Help)]
-    enzyme_help: Option<bool>,
+    pub action: Option<Action>,
+    pub file: FileChoice,
+    /// From flags and variables.
+    pub settings: Layer,
+}
+
+/// Whether this option of ours takes the next argument as its value.
+pub fn takes_value(option: &str) -> bool {
+    option.strip_prefix(PREFIX).is_some_and(|name| {
+        name == "config" || Key::named(name).is_some_and(|key| !matches!(key.kind(), Kind::Switch(_)))
+    })
+}
+
+pub fn is_ours(argument: &Argument) -> bool {
+    matches!(argument, Argument::Option(name, _) if name.as_bytes().starts_with(PREFIX.as_bytes()))
 }
 
 impl Options {
-    /// Prints the help and exits if that is asked for.
-    pub fn take_from(line: &mut CommandLine) -> Result<Options> {
-        let is_ours = |argument: &mut Argument| match argument {
-            Argument::Option(name, _) => name.as_encoded_bytes().starts_with(b"--enzyme-"),
-            Argument::Input(..) => false,
-        };
-        let ours: Vec<Argument> = line.arguments.extract_if(.., is_ours).collect();
-        let words = ours.iter().flat_map(Argument::words).cloned();
-        Options::try_parse_from(["enzyme-cc".into()].into_iter().chain(words)).map_err(|error| {
-            if !error.use_stderr() {
-                error.exit();
+    pub fn of(line: &CommandLine) -> Result<Options> {
+        let variable = |name: &str| std::env::var_os(name).filter(|text| !text.is_empty());
+        let file =
+            variable(CONFIG_VARIABLE).map_or(FileChoice::Search, |path| FileChoice::Named(path.into()));
+        let mut options = Options { file, ..Options::default() };
+        for argument in line.arguments.iter().filter(|argument| is_ours(argument)) {
+            let mut words = argument.words();
+            let rest = words.next().map_or(&[][..], |word| &word.as_bytes()[PREFIX.len()..]);
+            let mut parts = rest.splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+            let name = parts.next().unwrap_or_default().to_string_lossy();
+            let value = parts.next().or(words.next().map(|word| &**word));
+            options.take(&name, value).map_err(|problem| format!("{PREFIX}{name}: {problem}"))?;
+        }
+        for key in Key::all() {
+            let name = key.variable();
+            if let Some(text) = variable(&name).filter(|_| !options.settings.contains_key(&key)) {
+                let value = key.parse(&text).map_err(|problem| format!("{name}: {problem}"))?;
+                options.settings.insert(key, (value, Origin::Variable));
             }
-            let text = error.to_string();
-            let explanation = text.split("\n\nUsage:").next().unwrap_or(&text);
-            explanation.trim_start_matches("error: ").trim_end().replace("\n\n", "\n")
-        })
+        }
+        Ok(options)
     }
+
+    fn take(&mut self, name: &str, value: Option<&OsStr>) -> Result<()> {
+        let no_value = || value.map_or(Ok(()), |_| Err("this option takes no value"));
+        let some_value = || value.ok_or("this option needs a value");
+        let is_switch = |key: &Key| matches!(key.kind(), Kind::Switch(_));
+        if let Some(key) = Key::named(name) {
+            let text = if is_switch(&key) { value.unwrap_or("true".as_ref()) } else { some_value()? };
+            self.set(key, key.parse(text)?);
+        } else if let Some(key) = name.strip_prefix("no-").and_then(Key::named).filter(is_switch) {
+            no_value()?;
+            self.set(key, Value::Switch(false));
+        } else if let Some(row) = ACTIONS.iter().find(|row| row.0 == name) {
+            no_value()?;
+            self.action = Some(row.1);
+        } else if name == "config" {
+            self.file = FileChoice::Named(
+                Some(some_value()?).filter(|it| !it.is_empty()).ok_or("the path is empty")?.into(),
+            );
+        } else if name == "no-config" {
+            no_value()?;
+            self.file = FileChoice::Ignore;
+        } else {
+            let negations = Key::all().filter(is_switch).map(|key| format!("no-{}", key.name()));
+            let others =
+                Key::all().map(Key::name).chain(ACTIONS.map(|row| row.0)).chain(["config", "no-config"]);
+            let right = nearest(name, others.map(String::from).chain(negations));
+            return Err(format!("unknown option; the nearest is {PREFIX}{right}"));
+        }
+        Ok(())
+    }
+
+    /// A list that is given twice grows. Of other values, the last wins.
+    fn set(&mut self, key: Key, value: Value) {
+        match (self.settings.get_mut(&key), value) {
+            (Some((Value::List(earlier), _)), Value::List(items)) => earlier.extend(items),
+            (_, value) => _ = self.settings.insert(key, (value, Origin::Flag)),
+        }
+    }
+}
+
+pub fn help() -> String {
+    let row = |name: &str, help: &str| format!("  {PREFIX}{name:28} {help}\n");
+    let setting = |key: Key| {
+        let value = match key.kind() {
+            Kind::Switch(_) => "",
+            Kind::Names => "=NAME,...",
+            Kind::Words => "='WORD ...'",
+            Kind::File | Kind::Program => "=PATH",
+        };
+        let default = if key.kind() == Kind::Switch(true) { " (the default)" } else { "" };
+        row(&format!("{}{value}", key.name()), &format!("{}{default}", key.help()))
+    };
+    format!(
+        "{ABOUT}\nSettings:\n{}\nThe file of settings:\n{}{}\nIn place of compiling:\n{}",
+        Key::all().map(setting).collect::<String>(),
+        row("config=PATH", &format!("Read this file in place of enzyme.toml; also {CONFIG_VARIABLE}")),
+        row("no-config", "Read no enzyme.toml"),
+        ACTIONS.map(|(name, _, help)| row(name, help)).concat()
+    )
 }

@@ -1,7 +1,7 @@
 //! Decides what clang is given besides the user's own arguments.
 
 use crate::command_line::{Argument, CommandLine, Language};
-use crate::options::Options;
+use crate::config::{Config, Key};
 use enzyme_cc_protocol::{FileSettings, Settings};
 use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
@@ -57,7 +57,7 @@ struct Additions {
     file: FileSettings,
 }
 
-pub fn plan(line: &CommandLine, options: &Options, inputs: &Inputs) -> Plan {
+pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
     let mut ours = Additions::default();
     let mut arguments: Vec<OsString> = Vec::new();
     // As `clang++`, clang would compile C files as C++. It turns `-lstdc++` into the runtime in use.
@@ -85,15 +85,17 @@ pub fn plan(line: &CommandLine, options: &Options, inputs: &Inputs) -> Plan {
     arguments.extend(last.iter().flat_map(Argument::words).cloned());
     let engine = Settings {
         file: FileSettings {
-            strong_zero: options.enzyme_strong_zero,
-            globals_inactive: options.enzyme_globals_inactive,
-            undefined_inactive: options.enzyme_undefined_inactive,
+            strong_zero: config.is_on(Key::StrongZero),
+            globals_inactive: config.is_on(Key::GlobalsInactive),
+            undefined_inactive: config.is_on(Key::UndefinedInactive),
+            inactive_functions: config.list(Key::InactiveFunctions),
+            inactive_globals: config.list(Key::InactiveGlobals),
             code_flags: crate::code_flags::code_flags(line),
             ..ours.file
         },
-        embed: true,
-        print: options.enzyme_print,
-        print_analysis: options.enzyme_print_analysis,
+        embed: config.is_on(Key::Embed),
+        print: config.is_on(Key::Print),
+        print_analysis: config.is_on(Key::PrintAnalysis),
         colour: has_colour(line),
     };
     Plan { arguments, engine }
@@ -138,7 +140,7 @@ mod tests {
         let plugin = text.contains(".c").then(|| "P".into());
         let inputs =
             Inputs { plugin, may_hold_request: text.contains("a.c"), are_cxx: false, need_cxx_runtime };
-        let plan = plan(&line(text), &Options::default(), &inputs);
+        let plan = plan(&line(text), &Config::default(), &inputs);
         let arguments = plan
             .arguments
             .iter()

@@ -1,19 +1,33 @@
-//! Finds the clang to run, and the plugin to give it.
+//! Finds the clang to run, the plugin to give it, and the tools around them.
 
 use crate::Result;
 use serde::Deserialize;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 const BUILT_IN: &str = include_str!("../../toolchain.toml");
 const FORMAT: u32 = 1;
-const PLUGIN: &str = "enzyme-cc-engine";
+pub const PLUGIN: &str = "enzyme-cc-engine";
+/// These pose as compilers, through links. Behind us, they would not see our settings or the plugin's.
+const CACHES: [&str; 5] = ["ccache", "sccache", "buildcache", "distcc", "icecc"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Toolchain {
     format: u32,
     llvm: Llvm,
+    #[serde(default)]
+    tools: BTreeMap<String, Tool>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Tool {
+    names: Vec<String>,
+    #[serde(default)]
+    folders: Vec<PathBuf>,
+    get: String,
 }
 
 #[derive(Deserialize)]
@@ -31,12 +45,15 @@ impl Toolchain {
         let text = file
             .map_or(Ok(BUILT_IN.into()), std::fs::read_to_string)
             .map_err(|error| format!("cannot read {name}: {error}"))?;
-        let toolchain: Toolchain = toml::from_str(&text).map_err(|error| format!("{name}: {error}"))?;
+        let mut toolchain: Toolchain = toml::from_str(&text).map_err(|error| format!("{name}: {error}"))?;
         if toolchain.format != FORMAT {
             return Err(format!(
                 "{name} has format {}, and this enzyme-cc reads format {FORMAT}",
                 toolchain.format
             ));
+        }
+        if file.is_some() {
+            toolchain.tools = Toolchain::load(None)?.tools.into_iter().chain(toolchain.tools).collect();
         }
         Ok(toolchain)
     }
@@ -50,12 +67,19 @@ impl Toolchain {
                 .chain(folders.iter().map(|folder| folder.join(name)).collect::<Vec<_>>())
         };
         let candidates: Box<dyn Iterator<Item = PathBuf>> = match chosen {
-            Some(chosen) => Box::new(which::which(chosen).into_iter()),
+            Some(chosen) => Box::new(which::which_all(chosen).into_iter().flatten()),
             None => Box::new(names.iter().flat_map(places)),
         };
         let mut found =
             chosen.map_or(String::new(), |chosen| format!(", and {} cannot be run", chosen.display()));
         for candidate in candidates {
+            if is_cache(&candidate) {
+                found = format!(
+                    ", but {} is a compiler cache, which belongs in front of enzyme-cc",
+                    candidate.display()
+                );
+                continue;
+            }
             match self.version_of(&candidate) {
                 Some(other) if other != *version => {
                     found = format!(", but {} is clang {other}", candidate.display())
@@ -69,6 +93,20 @@ impl Toolchain {
              note: on Debian or Ubuntu, install it with `apt-get install {debian_package}`; \
              or name it with --enzyme-clang=PATH"
         ))
+    }
+
+    /// One of the `[tools]` of the built-in file.
+    pub fn tool(&self, clang: Option<&Path>, name: &str) -> Option<PathBuf> {
+        let Tool { names, folders, .. } = &self.tools[name];
+        let clang = clang.and_then(|clang| clang.canonicalize().ok());
+        let beside = names.iter().filter_map(|name| Some(clang.as_ref()?.with_file_name(name)));
+        let elsewhere = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
+        let mut places = beside.chain(names.iter().map(PathBuf::from)).chain(elsewhere);
+        places.find_map(|place| which::which(place).ok())
+    }
+
+    pub fn how_to_get(&self, name: &str) -> String {
+        format!("to get it: {}", self.tools[name].get)
     }
 
     /// Asking costs as much as a small compilation, so a clang in one of the known folders is trusted.
@@ -85,11 +123,17 @@ impl Toolchain {
     }
 }
 
+fn is_cache(program: &Path) -> bool {
+    program.canonicalize().is_ok_and(|real| CACHES.iter().any(|cache| real.ends_with(cache)))
+}
+
+pub fn driver() -> Result<PathBuf> {
+    std::env::current_exe().map_err(|error| format!("cannot find the driver's own file: {error}"))
+}
+
 /// The plugin is installed beside the driver.
 pub fn plugin() -> Result<PathBuf> {
-    let plugin = std::env::current_exe()
-        .map_err(|error| format!("cannot find the driver's own file: {error}"))?
-        .with_file_name(PLUGIN);
+    let plugin = driver()?.with_file_name(PLUGIN);
     if plugin.exists() {
         Ok(plugin)
     } else {

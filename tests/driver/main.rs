@@ -3,12 +3,15 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod configuration;
 mod diagnostics;
 mod engine_tool;
 mod enzyme_flags;
 mod inputs;
+mod installation;
 mod instrumentation;
 mod linking;
+mod mixed_settings;
 mod options;
 mod response_files;
 mod stages;

@@ -35,6 +35,28 @@ fn the_driver_is_not_taken_for_clang() {
     with_cube().cc(&["--enzyme-clang", DRIVER, "cube.c"]).refuses().says("clang 22 is needed");
 }
 
+/// Behind the driver, a cache would see neither the settings nor a new engine.
+#[test]
+fn a_compiler_cache_is_not_taken_for_clang() {
+    let scratch = with_fake_clang("22.1.0", "echo cached");
+    scratch.run("install", &["-D", "fake", "cache/ccache"]).succeeds();
+    scratch.run("ln", &["-s", "ccache", "cache/clang-22"]).succeeds();
+    let path = format!("{}:{}", scratch.path("cache").display(), std::env::var("PATH").expect("PATH is set"));
+    Outcome::of(scratch.command(DRIVER).env("PATH", path).arg("cube.c")).succeeds().says_nothing();
+    scratch.cc(&["--enzyme-clang=cache/clang-22", "cube.c"]).refuses().says("is a compiler cache");
+}
+
+#[test]
+fn a_toolchain_file_needs_only_its_llvm() {
+    let scratch = with_fake_clang("22.1.0", "echo compiling");
+    let llvm = "version = 22\nclang = [\"./fake\"]\nfolders = []\ndebian-package = \"none\"";
+    scratch.write("tools.toml", &format!("format = 1\n[llvm]\n{llvm}\n"));
+    Outcome::of(scratch.command(DRIVER).env("ENZYME_CC_TOOLCHAIN", "tools.toml").arg("cube.c"))
+        .succeeds()
+        .says("compiling");
+    scratch.cc(&["--enzyme-toolchain", "tools.toml", "cube.c"]).succeeds().says("compiling");
+}
+
 #[test]
 fn the_environment_can_name_clang() {
     let scratch = with_fake_clang("22.1.0", "echo compiling");

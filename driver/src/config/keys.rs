@@ -1,0 +1,224 @@
+//! The one table of settings. A row gives a key of `enzyme.toml`, the flag `--enzyme-KEY` and the
+//! variable `ENZYME_CC_KEY`, and a value passes the same checks by whichever it comes.
+
+use crate::command_line::{Argument, CommandLine};
+use crate::{Result, enzyme_flags};
+use std::ffi::{OsStr, OsString};
+use std::fmt::{self, Display, Formatter};
+use std::path::PathBuf;
+
+macro_rules! settings {
+    ($($key:ident, $name:literal, $kind:expr, $help:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Key { $($key),* }
+
+        const TABLE: &[(Key, &str, Kind, &str)] = &[$((Key::$key, $name, $kind, $help)),*];
+    };
+}
+
+settings! {
+    StrongZero, "strong-zero", Kind::Switch(false),
+        "Make zero times anything zero in every product of a derivative";
+    AutoSparsity, "auto-sparsity", Kind::Switch(false),
+        "Ask for sparse loops; results are right, but the loops stay dense";
+    GlobalsInactive, "globals-inactive", Kind::Switch(false),
+        "Let no derivative flow through a global variable";
+    UndefinedInactive, "undefined-inactive", Kind::Switch(false),
+        "Let no derivative flow through a function without a visible body";
+    InactiveFunctions, "inactive-functions", Kind::Names,
+        "Let no derivative flow through these functions";
+    InactiveGlobals, "inactive-globals", Kind::Names,
+        "Let no derivative flow through these global variables";
+    Embed, "embed", Kind::Switch(true),
+        "Store bitcode in objects, for derivatives across files";
+    Flags, "flags", Kind::Words,
+        "Give clang these options, before the command line's own";
+    LinkFlags, "link-flags", Kind::Words,
+        "Give clang these options and libraries when it links";
+    CudaArchitectures, "cuda-architectures", Kind::Names,
+        "Name the GPUs to compile for; CUDA is not supported yet";
+    Clang, "clang", Kind::Program,
+        "Run this clang";
+    Toolchain, "toolchain", Kind::File,
+        "Use this file in place of the built-in toolchain.toml";
+    Print, "print", Kind::Switch(false),
+        "Print the LLVM IR of each derivative";
+    PrintAnalysis, "print-analysis", Kind::Switch(false),
+        "Print what the engine finds out about activity, types and pointers";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// With its default.
+    Switch(bool),
+    /// A list, which commas divide in a flag or a variable.
+    Names,
+    /// A list, which is quoted as for a shell in a flag or a variable. No shell sees it.
+    Words,
+    File,
+    /// Without a slash, it is looked for on `PATH`.
+    Program,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Value {
+    Switch(bool),
+    List(Vec<String>),
+    Path(PathBuf),
+}
+
+impl Key {
+    pub fn all() -> impl Iterator<Item = Key> {
+        TABLE.iter().map(|row| row.0)
+    }
+
+    pub fn named(name: &str) -> Option<Key> {
+        Key::all().find(|key| key.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        TABLE[self as usize].1
+    }
+
+    pub fn kind(self) -> Kind {
+        TABLE[self as usize].2
+    }
+
+    pub fn help(self) -> &'static str {
+        TABLE[self as usize].3
+    }
+
+    pub fn variable(self) -> String {
+        format!("ENZYME_CC_{}", self.name().to_ascii_uppercase().replace('-', "_"))
+    }
+
+    /// Reads the text of a flag or a variable.
+    pub fn parse(self, given: &OsStr) -> Result<Value> {
+        let text = || given.to_str().ok_or("the value is not UTF-8");
+        match self.kind() {
+            Kind::Switch(_) => match text()?.to_ascii_lowercase().as_str() {
+                "true" | "1" | "on" | "yes" => Ok(Value::Switch(true)),
+                "false" | "0" | "off" | "no" => Ok(Value::Switch(false)),
+                _ => Err(format!("expected true or false, found `{}`", given.display())),
+            },
+            Kind::Names => {
+                let names = text()?.split(',').map(str::trim).filter(|name| !name.is_empty());
+                self.list(names.map(str::to_owned).collect())
+            }
+            Kind::Words => self.list(shlex::split(text()?).ok_or("a quote is not closed")?),
+            Kind::File | Kind::Program if given.is_empty() => Err("the path is empty".into()),
+            Kind::File | Kind::Program => Ok(Value::Path(given.into())),
+        }
+    }
+
+    /// The text that [`Self::parse`] reads as this value.
+    pub fn spell(self, value: &Value) -> OsString {
+        match value {
+            Value::Switch(is_on) => is_on.to_string().into(),
+            Value::List(names) if self.kind() == Kind::Names => names.join(",").into(),
+            Value::List(words) => {
+                shlex::try_join(words.iter().map(String::as_str)).expect("no word holds a NUL").into()
+            }
+            Value::Path(path) => path.into(),
+        }
+    }
+
+    pub fn list(self, items: Vec<String>) -> Result<Value> {
+        if items.iter().any(|item| item.trim().is_empty() || item.contains('\0')) {
+            return Err("an item is empty, or holds a NUL".into());
+        }
+        match self {
+            Key::Flags | Key::LinkFlags => check_flags(&items, self == Key::LinkFlags)?,
+            Key::CudaArchitectures => items.iter().try_for_each(|item| check_architecture(item))?,
+            _ => {}
+        }
+        Ok(Value::List(items))
+    }
+}
+
+/// Extra flags join every command, so they must not change what a command is.
+fn check_flags(words: &[String], may_name_files: bool) -> Result<()> {
+    let mut line = CommandLine::parse(words.iter().map(OsString::from).collect());
+    if let Some(last) = line.arguments.last().filter(|last| last.lacks_value()) {
+        return Err(format!("`{}` lacks its value", last.option().unwrap_or_default()));
+    }
+    if let Some(warning) = enzyme_flags::translate(&mut line).pop() {
+        return Err(warning.trim_start_matches("ignoring the ").into());
+    }
+    line.arguments.iter().try_for_each(|argument| match (argument, argument.option().unwrap_or_default()) {
+        (Argument::Input(word, _), _) if !may_name_files => {
+            Err(format!("`{}` is not an option", word.display()))
+        }
+        (_, option) if option.starts_with("--enzyme-") => {
+            let name = option.trim_start_matches("--enzyme-").trim_start_matches("no-");
+            Err(format!("use the setting `{}` itself", name.split('=').next().unwrap_or(name)))
+        }
+        (_, option) if argument.shapes_command() => Err(format!("`{option}` belongs on the command line")),
+        _ => Ok(()),
+    })
+}
+
+fn check_architecture(name: &str) -> Result<()> {
+    let number = name.strip_prefix("sm_").or(name.strip_prefix("compute_")).unwrap_or_default();
+    let digits = number.strip_suffix(['a', 'f']).unwrap_or(number);
+    let is_known = matches!(digits.len(), 2 | 3) && digits.bytes().all(|byte| byte.is_ascii_digit());
+    if is_known || name == "native" {
+        Ok(())
+    } else {
+        Err(format!("`{name}` is no architecture; write one as `sm_90`, `compute_80` or `native`"))
+    }
+}
+
+/// The candidate that is spelled most like `wrong`.
+pub fn nearest<S: AsRef<str>>(wrong: &str, candidates: impl Iterator<Item = S>) -> S {
+    let wrong = wrong.to_ascii_lowercase().replace('_', "-");
+    // Pairs of letters find a part of a name, and the edit distance finds a slip in a short one.
+    let likeness = |name: &S| {
+        strsim::sorensen_dice(&wrong, name.as_ref())
+            + strsim::normalized_damerau_levenshtein(&wrong, name.as_ref())
+    };
+    candidates.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).expect("there are candidates")
+}
+
+/// As TOML.
+impl Display for Value {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        match self {
+            Value::Switch(is_on) => is_on.fmt(out),
+            Value::List(items) => toml::Value::from(items.clone()).fmt(out),
+            Value::Path(path) => toml::Value::from(&*path.to_string_lossy()).fmt(out),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spelling_and_parsing_agree() {
+        let words = ["-DA=\"b c\"", "-Wl,-z,now", "-D$(x)='#"].map(String::from).to_vec();
+        for (key, value) in [
+            (Key::Flags, Value::List(words)),
+            (Key::InactiveGlobals, Value::List(vec!["a::b".into(), "c*".into()])),
+            (Key::LinkFlags, Value::List(Vec::new())),
+            (Key::Embed, Value::Switch(false)),
+        ] {
+            assert_eq!(key.parse(&key.spell(&value)), Ok(value));
+        }
+    }
+
+    #[test]
+    fn slips_and_parts_lead_to_their_keys() {
+        for (wrong, right) in [
+            ("Strong_Zero", "strong-zero"),
+            ("sparsity", "auto-sparsity"),
+            ("functions", "inactive-functions"),
+            ("cflags", "flags"),
+            ("embde", "embed"),
+            ("cuda-arch", "cuda-architectures"),
+        ] {
+            assert_eq!(nearest(wrong, Key::all().map(Key::name)), right);
+        }
+    }
+}
