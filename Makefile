@@ -5,13 +5,17 @@ RELEASE := $(CARGO_TARGET_DIR)/release
 C_FOLDERS := engine/llvm/support integration bench tests/rules
 C_FILES = engine/llvm/shim.cpp $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
 
-.PHONY: build demo test bench lint
+.PHONY: build package demo test bench lint
 .NOTPARALLEL:
 
 build:
 	@scripts/setup.sh
 	cargo build --release
 	ln -sf enzyme-cc "$(RELEASE)/enzyme-c++"
+
+package: build
+	@scripts/setup.sh package
+	scripts/package.sh "$(RELEASE)" "$(CARGO_TARGET_DIR)/package"
 
 demo: build
 	"$(RELEASE)/enzyme-cc" -O2 integration/examples/predator_prey.c -lm -o "$(RELEASE)/predator_prey"

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that are missing for a job. Usage: setup.sh [build|test|lint]
+# Installs the system packages that are missing for a job. Usage: setup.sh [build|test|package|lint]
 set -eu
 
 fail() {
@@ -20,6 +20,12 @@ is_present() {
     llvm-22-dev) [ -f "$(llvm --includedir)/llvm/IR/Module.h" ] ;;
     libeigen3-dev) [ -d /usr/include/eigen3/Eigen ] ;;
     libclang-rt-22-dev) find "$(llvm --prefix)"/lib*/clang/22/ -name 'libclang_rt.asan*' 2>/dev/null | grep -q . ;;
+    libboost-dev) [ -f /usr/include/boost/version.hpp ] ;;
+    libc++-22-dev) [ -f "$(llvm --includedir)/c++/v1/vector" ] ;;
+    libc++abi-22-dev) find "$(llvm --libdir)/" -maxdepth 2 -name 'libc++abi.a' 2>/dev/null | grep -q . ;;
+    libtool) has libtoolize ;;
+    ninja-build) has ninja ;;
+    dpkg-dev) has dpkg-shlibdeps ;;
     *) has "$1" ;;
     esac
 }
@@ -54,7 +60,11 @@ has cargo || fail "cargo is not on PATH: install Rust from https://rustup.rs"
 packages="g++ clang-22 llvm-22-dev lld-22"
 case ${1:-build} in
 build) ;;
-test) packages="$packages libeigen3-dev libclang-rt-22-dev" ;;
+test)
+    packages="$packages libeigen3-dev libclang-rt-22-dev libboost-dev libc++-22-dev libc++abi-22-dev"
+    packages="$packages make autoconf automake libtool cmake ninja-build meson ccache"
+    ;;
+package) packages="$packages dpkg-dev" ;;
 lint)
     packages="$packages shellcheck clang-format-22"
     if ! { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1; then
@@ -63,7 +73,7 @@ lint)
         rustup component add rustfmt clippy
     fi
     ;;
-*) fail "usage: $0 [build|test|lint]" ;;
+*) fail "usage: $0 [build|test|package|lint]" ;;
 esac
 
 set --
