@@ -70,7 +70,7 @@ fn read_one<'d>(rest: &mut &'d [u8]) -> Result<Frame<'d>, String> {
         return Err("is damaged".into());
     }
     let format = number(take(4)?);
-    if format != FORMAT.into() {
+    if format != u64::from(FORMAT) {
         return Err(format!("has format {format}, and this enzyme-cc reads format {FORMAT}"));
     }
     let (summary, payload) = (number(take(8)?), number(take(8)?));
