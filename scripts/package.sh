@@ -44,7 +44,6 @@ Architecture: $architecture
 Maintainer: ${MAINTAINER:-The enzyme-cc authors <enzyme-cc@localhost>}
 Installed-Size: $(($(find "$root/usr" -type f -exec cat {} + | wc -c) / 1024))
 Depends: ${libraries#shlibs:Depends=}, clang-$llvm, lld-$llvm, llvm-$llvm
-Suggests: clang-tools-$llvm
 Section: devel
 Priority: optional
 Description: C and C++ compiler with automatic differentiation

@@ -147,6 +147,7 @@ fn faults_have_a_line_and_a_column_however_the_file_is_saved() {
             "2:3",
             "unknown key `strong_zero`; the nearest valid key is `strong-zero`",
         ),
+        ("embed =\u{a0}true", "1:8", "U+00A0"),
         ("embed = 'no'", "1:9", "`embed` takes true or false, not this string"),
         ("flags = '-O2'", "1:9", "a list of strings"),
         ("flags = [\n '-O2',\n 3]", "3:2", "not this integer"),

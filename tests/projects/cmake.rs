@@ -39,8 +39,9 @@ fn ninja_builds_cxx_with_link_time_optimisation_and_rebuilds_after_an_edit_of_th
         add_executable(fit main.cpp)
         target_link_libraries(fit PRIVATE loss LLDEnzymeFlags)",
     );
-    [("main.cpp", MAIN), ("loss.cpp", LOSS), ("enzyme.toml", "")]
-        .map(|(name, text)| project.0.write(name, text));
+    for (name, text) in [("main.cpp", MAIN), ("loss.cpp", LOSS), ("enzyme.toml", "")] {
+        project.0.write(name, text);
+    }
     let configured = project.run(&["cmake", "-B", "build", "-GNinja", "-DCMAKE_BUILD_TYPE=Release"]);
     configured.says("The CXX compiler identification is Clang 22.");
     project.run(&["ninja", "-C", "build", "-v"]).says("-flto=thin");

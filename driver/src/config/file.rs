@@ -63,9 +63,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn file(&self) -> Result<File, Error> {
-        let table = DeTable::parse(self.text)
-            .map_err(|error| self.fault(error.span().unwrap_or_default(), error.message()))?
-            .into_inner();
+        let table = DeTable::parse(self.text).map_err(|error| self.syntax_error(&error))?.into_inner();
         // First, because a newer format explains any other fault.
         table.get("format").map(|format| self.check_format(format)).transpose()?;
         let base = self.layer(&table, &["format", "override"])?;
@@ -150,6 +148,16 @@ impl Reader<'_> {
             Ok(Spanned::new(item.span(), item.get_ref().as_str().ok_or_else(|| mismatch(item))?))
         };
         list.get_ref().as_array().ok_or_else(|| mismatch(list))?.iter().map(string).collect()
+    }
+
+    /// Text that is pasted from a page brings spaces and quotes that only look like TOML's.
+    fn syntax_error(&self, error: &toml::de::Error) -> Error {
+        let span = error.span().unwrap_or_default();
+        let line = self.text.lines().nth(self.position(span.start).0 - 1).unwrap_or_default();
+        let note = line.chars().find(|it| matches!(it, '\u{a0}' | '\u{2000}'..='\u{202f}')).map(|it| {
+            format!("\nnote: this line holds U+{:04X}, which is no plain space, dash or quote", u32::from(it))
+        });
+        self.fault(span, &format!("{}{}", error.message(), note.unwrap_or_default()))
     }
 
     fn mismatch(&self, name: &str, expected: &str, value: &Spanned<DeValue>) -> Error {
