@@ -2,10 +2,12 @@
 //!
 //! The driver becomes that clang, so exit codes, signals, standard streams and colours are clang's own.
 
+mod children;
 mod code_flags;
 mod command_line;
 mod cxx_runtime;
 mod enzyme_flags;
+mod jobs;
 mod options;
 mod plan;
 mod request_scan;

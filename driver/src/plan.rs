@@ -67,9 +67,8 @@ pub fn plan(line: &CommandLine, options: &Options, inputs: &Inputs) -> Plan {
         arguments.push("--driver-mode=g++".into());
     }
     if let Some(plugin) = &inputs.plugin {
-        if inputs.may_hold_request {
-            ours.ask_for_positions_and_types(line);
-        }
+        ours.ask_for_positions(line);
+        ours.ask_for_types(line, inputs.may_hold_request);
         let load = [OsStr::new("-fpass-plugin="), plugin.as_os_str()].into_iter().collect();
         arguments.extend(["--start-no-unused-arguments".into(), load]);
         arguments.extend(ours.before.into_iter().chain(["--end-no-unused-arguments"]).map(OsString::from));
@@ -100,26 +99,30 @@ pub fn plan(line: &CommandLine, options: &Options, inputs: &Inputs) -> Plan {
 }
 
 impl Additions {
-    fn ask_for_positions_and_types(&mut self, line: &CommandLine) {
-        let any_starts = |starts: &[&str]| {
-            line.options().any(|option| starts.iter().any(|start| option.starts_with(start)))
-        };
+    fn ask_for_positions(&mut self, line: &CommandLine) {
         self.before.push(TRACK_POSITIONS);
+        self.file.positions_are_ours = !any_starts(line, &NEEDS_POSITIONS);
+    }
 
+    /// At `-O0` that is costly, and changes C++ in small ways, so only a file with a request pays.
+    fn ask_for_types(&mut self, line: &CommandLine, may_hold_request: bool) {
         let mut front_end_flags = line.arguments.iter().filter_map(|argument| argument.value_of("-Xclang"));
         let steers_passes = front_end_flags.any(|flag| flag.to_string_lossy().starts_with("-disable-"));
-        let is_plain_o0 = !line.optimises() && !steers_passes;
+        let is_plain_o0 = may_hold_request && !line.optimises() && !steers_passes;
         if is_plain_o0 {
             self.before.extend(FRONT_END_AT_O1);
             // Sanitizers use lifetimes at every level.
-            self.before.extend(NO_LIFETIMES.iter().filter(|_| !any_starts(&["-fsanitize="])));
+            self.before.extend(NO_LIFETIMES.iter().filter(|_| !any_starts(line, &["-fsanitize="])));
         }
         let is_relaxed = line.switch(&["-fno-strict-aliasing"], &["-fstrict-aliasing"]) == Some(true);
         self.after.extend(is_relaxed.then_some("-fstrict-aliasing"));
         self.file.unoptimised = is_plain_o0;
         self.file.types_are_hints = is_relaxed || is_plain_o0;
-        self.file.positions_are_ours = !any_starts(&NEEDS_POSITIONS);
     }
+}
+
+fn any_starts(line: &CommandLine, starts: &[&str]) -> bool {
+    line.options().any(|option| starts.iter().any(|start| option.starts_with(start)))
 }
 
 fn has_colour(line: &CommandLine) -> bool {
@@ -151,9 +154,10 @@ mod tests {
     }
 
     #[test]
-    fn only_files_with_requests_pay_for_positions() {
+    fn only_files_with_requests_pay_for_types() {
         assert_eq!(planned("-O2 -c a.c", false), "-fpass-plugin=P -Rpass=^$ -O2 -c a.c");
-        assert_eq!(planned("-c b.c", false), "-fpass-plugin=P -c b.c");
+        assert_eq!(planned("-c b.c", false), "-fpass-plugin=P -Rpass=^$ -c b.c");
+        assert!(planned("-c a.c", false).contains("-Xclang -O1"));
     }
 
     #[test]

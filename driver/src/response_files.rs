@@ -48,7 +48,7 @@ fn expand_into(
 }
 
 /// Unlike in a shell, a backslash escapes within either kind of quotes, and `#` starts no comment.
-fn split(content: &[u8]) -> Vec<OsString> {
+pub fn split(content: &[u8]) -> Vec<OsString> {
     let mut words = Vec::new();
     let (mut word, mut quote): (Option<Vec<u8>>, Option<u8>) = (None, None);
     let mut bytes = content.iter().copied();

@@ -2,7 +2,7 @@
 
 use crate::command_line::CommandLine;
 use crate::plan::Plan;
-use crate::{Result, response_files};
+use crate::{Result, jobs, response_files};
 use enzyme_cc_protocol::Settings;
 use std::fs::File;
 use std::io::{Seek, Write};
@@ -33,6 +33,12 @@ pub fn run(clang: &Path, plan: &Plan, line: &CommandLine) -> Result<ExitCode> {
         let status = command().args(&plan.arguments).status().map_err(failed)?;
         let _ = writeln!(std::io::stdout(), "enzyme-cc {}", env!("CARGO_PKG_VERSION"));
         return Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+    }
+    if line.links()
+        && !line.has(&["-###", "-fdriver-only"])
+        && let Some(code) = jobs::link(clang, plan, line)?
+    {
+        return Ok(code);
     }
     let error = command().args(&plan.arguments).exec();
     if error.kind() != std::io::ErrorKind::ArgumentListTooLong {

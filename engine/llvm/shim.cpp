@@ -7,6 +7,7 @@
 #include "llvm/Analysis/ScopedNoAliasAA.h"
 #include "llvm/Analysis/TypeBasedAliasAnalysis.h"
 #include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/DebugInfo.h"
@@ -16,6 +17,7 @@
 #include "llvm/Linker/Linker.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/IPO/FunctionImport.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/EscapeEnumerator.h"
@@ -28,10 +30,11 @@ using namespace llvm;
 namespace {
 
 struct EnzymePass : PassInfoMixin<EnzymePass> {
-  bool (*Run)(Module *);
-  explicit EnzymePass(bool (*Run)(Module *)) : Run(Run) {}
+  void (*Run)(Module *);
+  explicit EnzymePass(void (*Run)(Module *)) : Run(Run) {}
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
-    return Run(&M) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+    Run(&M);
+    return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }
 };
@@ -88,7 +91,7 @@ struct Workshop {
 
 extern "C" {
 
-void ecc_register(PassBuilder *Builder, bool (*Run)(Module *), bool SkipOptimisations) {
+void ecc_register(PassBuilder *Builder, void (*Run)(Module *), bool SkipOptimisations) {
   Builder->registerPipelineStartEPCallback(
       [=](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(EnzymePass(Run)); });
   Builder->registerPipelineParsingCallback(
@@ -297,6 +300,80 @@ bool ecc_link_support(Module *M, const char *Bitcode, size_t Size) {
     for (const char *Name : {"target-cpu", "target-features", "tune-cpu"})
       F.removeFnAttr(Name);
   return !Linker::linkModules(*M, std::move(Support));
+}
+
+// Leaves out the symbol table, which only a linker reads and which takes time to make.
+void ecc_write_bitcode(Module *M, void *State, void (*Written)(void *, const char *, size_t)) {
+  SmallVector<char, 0> Bytes;
+  BitcodeWriter Writer(Bytes);
+  Writer.writeModule(*M);
+  Writer.writeStrtab();
+  Written(State, Bytes.data(), Bytes.size());
+}
+
+// Null if the bytes are not a module. With `OnlyGlobals`, the bodies of its functions stay unread.
+Module *ecc_read_bitcode(LLVMContext *Context, const char *Bitcode, size_t Size, bool OnlyGlobals) {
+  auto Buffer = MemoryBuffer::getMemBufferCopy(StringRef(Bitcode, Size));
+  auto Read = OnlyGlobals ? getOwningLazyBitcodeModule(std::move(Buffer), *Context, true)
+                          : parseBitcodeFile(*Buffer, *Context);
+  return expectedToOptional(std::move(Read)).value_or(nullptr).release();
+}
+
+// Puts bytes into a section that no executable or shared library keeps.
+void ecc_embed(Module *M, const char *Bytes, size_t Size, const char *Section) {
+  embedBufferInModule(*M, MemoryBufferRef(StringRef(Bytes, Size), ""), Section);
+}
+
+// Whether its objects are ELF files for the architecture that we run on.
+bool ecc_is_native(Module *M) {
+  const Triple &Target = M->getTargetTriple();
+  return Target.isOSBinFormatELF() && Target.getArch() == Triple(LLVM_HOST_TRIPLE).getArch();
+}
+
+// Drops what describes the module's own object, and must not appear in a second one.
+void ecc_forget_object(Module *M) {
+  M->setModuleInlineAsm("");
+  for (NamedMDNode &Node : make_early_inc_range(M->named_metadata()))
+    if (!is_contained({"llvm.dbg.cu", "llvm.module.flags"}, Node.getName()))
+      M->eraseNamedMetadata(&Node);
+  if (NamedMDNode *Units = M->getNamedMetadata("llvm.dbg.cu"))
+    for (MDNode *Node : Units->operands()) {
+      auto *Unit = cast<DICompileUnit>(Node);
+      Unit->replaceGlobalVariables(nullptr);
+      Unit->replaceImportedEntities(nullptr);
+      Unit->replaceMacros(nullptr);
+    }
+}
+
+// Moves all of the guest into the module, whose own flags prevail. Returns whether that worked.
+bool ecc_merge(Module *M, Module *Guest) {
+  Guest->setTargetTriple(M->getTargetTriple());
+  Guest->setDataLayout(M->getDataLayout());
+  if (NamedMDNode *Flags = Guest->getModuleFlagsMetadata())
+    Guest->eraseNamedMetadata(Flags);
+  if (Guest->getNamedMetadata("llvm.dbg.cu") && !M->getModuleFlag("Debug Info Version"))
+    M->addModuleFlag(Module::Warning, "Debug Info Version", DEBUG_METADATA_VERSION);
+  // LLVM merges types that look alike, and only its name tells a union from a struct.
+  auto IsUnion = [](StructType *Type) { return Type->getName().starts_with("union."); };
+  auto Unions = to_vector(make_filter_range(Guest->getIdentifiedStructTypes(), IsUnion));
+  if (Linker::linkModules(*M, std::unique_ptr<Module>(Guest)))
+    return false;
+  if (!Unions.empty())
+    for (StructType *Type : M->getIdentifiedStructTypes())
+      if (!IsUnion(Type) && any_of(Unions, [&](StructType *Union) { return Type->isLayoutIdentical(Union); }))
+        Type->setName("union.merged");
+  return true;
+}
+
+// An alias gives way to a new declaration, which is returned.
+GlobalValue *ecc_make_declaration(GlobalValue *Global) {
+  if (convertToDeclaration(*Global))
+    return Global;
+  Module &M = *Global->getParent();
+  GlobalValue *Declaration = Global->getValueType()->isFunctionTy() ? cast<GlobalValue>(&M.getFunctionList().back())
+                                                                    : &*std::prev(M.global_end());
+  Global->eraseFromParent();
+  return Declaration;
 }
 
 // Gives a generated function debug information, as if it stood at `Near`.

@@ -25,6 +25,8 @@ pub struct Derivative {
     /// Its root takes the original root's parameters, and then their shadows.
     pub program: Program,
     pub taped: Vec<Taped>,
+    /// The calls through pointers that stop the program if their target is not one that we know.
+    pub stops: Vec<Handle>,
 }
 
 /// Something that the forward sweep keeps for the reverse sweep.
@@ -37,7 +39,7 @@ pub struct Taped {
 }
 
 pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
-    let Findings { graph, regions, activity, faults } = analyse(&mut program, request);
+    let Findings { graph, regions, activity, faults, stops } = analyse(&mut program, request);
     if !faults.is_empty() {
         return Err(refusal::explain(&program, faults));
     }
@@ -53,12 +55,12 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
     prune::prune(&mut linear.program, &graph, &regions);
     check(&linear.program, "linearising");
 
-    let derivative = match request.mode {
-        Mode::Forward => Derivative { program: forward::expand(linear), taped: Vec::new() },
+    let (program, taped) = match request.mode {
+        Mode::Forward => (forward::expand(linear), Vec::new()),
         Mode::Reverse => reverse::transpose(linear, &graph, &regions),
     };
-    check(&derivative.program, "differentiating");
-    Ok(derivative)
+    check(&program, "differentiating");
+    Ok(Derivative { program, taped, stops })
 }
 
 /// The program as text, with what the analyses find: each value's activity, types and targets.
@@ -88,18 +90,22 @@ struct Findings {
     regions: memory::Regions,
     activity: activity::Activity,
     faults: Vec<(ir::Site, refusal::Reason)>,
+    stops: Vec<Handle>,
 }
 
 fn analyse(program: &mut Program, request: &Request) -> Findings {
     program.functions.values_mut().for_each(flow::canonicalise);
     check(program, "lifting");
+    let mut stops = Vec::new();
     loop {
         let graph = memory::Graph::new(program, request);
         let regions = memory::Regions::mark(program, request, &graph);
         let (activity, faults) = activity::analyse(program, request, &graph, &regions);
-        if !unknown_targets::stop_at(program, &faults) {
-            return Findings { graph, regions, activity, faults };
+        let new_stops = unknown_targets::stop_at(program, &faults);
+        if new_stops.is_empty() {
+            return Findings { graph, regions, activity, faults, stops };
         }
+        stops.extend(new_stops);
     }
 }
 

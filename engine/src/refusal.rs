@@ -27,6 +27,15 @@ const MARK_INACTIVE: &str =
     "if no derivative flows through it, say so with `void *__enzyme_inactivefn_NAME = (void *)FUNCTION;`";
 
 impl Reason {
+    /// Whether another file of the program may hold what is lacking.
+    pub fn is_for_want_of_a_definition(&self) -> bool {
+        matches!(
+            self,
+            Reason::Opaque { why: Opacity::NoBody | Opacity::Replaceable | Opacity::Indirect, .. }
+                | Reason::GlobalWithoutSize(_)
+        )
+    }
+
     pub fn message(&self) -> String {
         match self {
             Reason::Opaque { name, why } => match why {
@@ -81,12 +90,16 @@ impl Reason {
     pub fn remedy(&self) -> String {
         match self {
             Reason::Opaque { why, .. } => match why {
-                Opacity::NoBody => format!("define it in this file or in a header; or, {MARK_INACTIVE}"),
-                Opacity::Replaceable => format!("remove the `weak` attribute; or, {MARK_INACTIVE}"),
+                Opacity::NoBody => format!(
+                    "compile its source with enzyme-cc, with embedding on, and link that object; or, {MARK_INACTIVE}"
+                ),
+                Opacity::Replaceable => {
+                    format!("compile and link with enzyme-cc, with embedding on; or, {MARK_INACTIVE}")
+                }
                 Opacity::Variadic => format!("give it fixed parameters; or, {MARK_INACTIVE}"),
                 Opacity::Mismatched => "declare it with a prototype, and call it without a cast".into(),
                 Opacity::Indirect | Opacity::OtherTarget => {
-                    "define the functions that it may call in this file or in a header".into()
+                    "compile the functions that it may call with enzyme-cc, and link them statically".into()
                 }
                 Opacity::Assembly | Opacity::Instruction => {
                     "write the operation as ordinary arithmetic".into()

@@ -7,13 +7,15 @@ use crate::ir::*;
 use crate::library::Opacity;
 use crate::refusal::Reason;
 
-const MESSAGE: &str = "a derivative flows through this call, but its target was not compiled with this file";
+const MESSAGE: &str =
+    "a derivative flows through this call, but its target was not compiled and linked by enzyme-cc";
 
-/// Returns whether any of the faults was of this kind. The analyses must then be repeated.
-pub fn stop_at(program: &mut Program, faults: &[(Site, Reason)]) -> bool {
+/// Returns the calls that the faults of this kind name. If there are any, the analyses must be repeated.
+pub fn stop_at(program: &mut Program, faults: &[(Site, Reason)]) -> Vec<Handle> {
     let calls =
         faults.iter().filter(|fault| matches!(fault.1, Reason::Opaque { why: Opacity::OtherTarget, .. }));
     let calls: Vec<Site> = calls.map(|fault| fault.0).collect();
+    let origins = calls.iter().filter_map(|&call| program[call].source.origin).collect();
     for &Site { function, value: call } in &calls {
         let function = &mut program.functions[function];
         let block = function.blocks.keys().find(|&block| function.blocks[block].insts.contains(&call));
@@ -34,5 +36,5 @@ pub fn stop_at(program: &mut Program, faults: &[(Site, Reason)]) -> bool {
             builder.redefine(call, nothing);
         }
     }
-    !calls.is_empty()
+    origins
 }

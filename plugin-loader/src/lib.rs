@@ -1,5 +1,6 @@
-//! Gets the engine into a host: as a pass plugin for clang and `opt`, and as a tool on bitcode.
+//! Gets the engine into a host: as a pass plugin for clang and `opt`, and as a tool on bitcode and links.
 
 mod guard;
+mod link;
 mod plugin;
 pub mod tool;

@@ -1,9 +1,10 @@
-//! `enzyme-cc-engine INPUT -o OUTPUT`: serves the requests in a file of IR, and does nothing else.
+//! `enzyme-cc-engine INPUT -o OUTPUT`: serves the requests in a file of IR. The driver also runs it
+//! before a link.
 
 use clap::Parser;
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 /// Replaces the derivative requests in LLVM IR by their derivatives.
@@ -11,24 +12,36 @@ use std::process::ExitCode;
 #[command(name = "enzyme-cc-engine", version)]
 struct Options {
     /// Bitcode or text, best as the front end made it.
-    input: PathBuf,
+    #[arg(required_unless_present = "link", requires = "output")]
+    input: Option<PathBuf>,
     /// Written as text if it ends in `.ll`, and else as bitcode.
     #[arg(short)]
-    output: PathBuf,
+    output: Option<PathBuf>,
+    /// A file with the linker's arguments, which is rewritten.
+    #[arg(long, hide = true, requires = "clang")]
+    link: Option<PathBuf>,
+    #[arg(long, hide = true)]
+    clang: Option<PathBuf>,
 }
 
 pub fn main() -> ExitCode {
-    match run(&Options::parse()) {
+    let Options { input, output, link, clang } = Options::parse();
+    let (name, outcome) = match (input.zip(output), link.zip(clang)) {
+        (Some((input, output)), _) => ("enzyme-cc-engine", run(&input, &output)),
+        (_, Some((arguments, clang))) => ("enzyme-cc", crate::guard::link(&arguments, &clang)),
+        (None, None) => unreachable!("the parser requires one of the two"),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(problem) => {
-            eprintln!("enzyme-cc-engine: error: {problem}");
+            eprintln!("{name}: error: {problem}");
             ExitCode::FAILURE
         }
     }
 }
 
 /// A refused request ends the process, through LLVM's own handler, before anything is written.
-fn run(Options { input, output }: &Options) -> Result<(), String> {
+fn run(input: &Path, output: &Path) -> Result<(), String> {
     let context = Context::create();
     let content = MemoryBuffer::create_from_file(input)
         .map_err(|error| format!("cannot read {}: {}", input.display(), error.to_string_lossy()))?;

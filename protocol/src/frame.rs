@@ -19,21 +19,13 @@ pub struct Summary {
     /// A hash of the bitcode, which makes the names of the module's private symbols unique.
     pub id: String,
     pub settings: FileSettings,
-    pub requests: Vec<RequestSummary>,
+    /// How many requests it has. In the bitcode, each call has its number.
+    pub requests: usize,
+    /// The numbers of those in whose place the object calls a [`crate::symbols::pending`] symbol.
+    pub pending: Vec<usize>,
     /// Keys for the functions whose addresses the module takes.
     pub targets: Vec<String>,
-}
-
-/// A request of the module. Its call in the bitcode has its number.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-pub struct RequestSummary {
-    pub number: usize,
-    /// The object calls [`crate::symbols::pending`] in its place.
-    pub is_pending: bool,
-    /// Its derivative is wrong if another object speaks of one of these symbols.
-    pub assumed: Vec<String>,
-    /// Its derivative is incomplete if another object has a target with one of these keys.
+    /// The derivatives in the object lack a case if another module has a target with one of these keys.
     pub open_calls: Vec<String>,
 }
 

@@ -4,6 +4,7 @@
 //! Objects outlive the release that made them. A field of a frame may be added, with a default, but
 //! never renamed or given another meaning.
 
+pub mod arguments;
 pub mod frame;
 mod settings;
 pub mod symbols;

@@ -6,11 +6,9 @@ pub const MARKER: &str = "__enzyme_cc_link.";
 /// Defined by an object with a request that the link must, or may have to, serve.
 pub const HAS_REQUESTS: &str = "__enzyme_cc_link.requests";
 
-/// Defined by an object that changes what `symbol` means to a derivative: it annotates the symbol, or
-/// defines one that would be taken for the library's.
-pub fn speaks_of(symbol: &str) -> String {
-    format!("{MARKER}about.{symbol}")
-}
+/// With a symbol after it, defined by an object that changes what that symbol means to a derivative: it
+/// annotates the symbol, or defines one that would be taken for the library's.
+pub const SPEAKS_OF: &str = "__enzyme_cc_link.about.";
 
 /// What a request becomes while it waits for the link. A plain linker shows this name in its error.
 pub fn pending(module_id: &str, request: usize) -> String {

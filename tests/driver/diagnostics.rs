@@ -1,8 +1,15 @@
 //! Errors, clang's and ours: what they say, how they look, and what they leave behind.
 
-use crate::NO_BODY;
 use crate::common::{LEVELS, Scratch};
 
+/// Its request is refused, at line 3, and no other file could help.
+const REFUSED: &str = r#"double __enzyme_autodiff(void *, ...);
+static double f(double x) {
+  __asm__("" : "+x"(x));
+  return x;
+}
+int main(void) { return __enzyme_autodiff((void *)f, 2.0) > 0; }
+"#;
 const ESCAPE: &str = "\x1b[";
 
 #[test]
@@ -19,7 +26,7 @@ fn clangs_own_errors_are_unchanged() {
 
 #[test]
 fn colour_is_used_on_request_and_not_in_a_pipe() {
-    let scratch = Scratch::with(&[("broken.c", "int x = absent;\n"), ("refused.c", NO_BODY)]);
+    let scratch = Scratch::with(&[("broken.c", "int x = absent;\n"), ("refused.c", REFUSED)]);
     for file in ["broken.c", "refused.c"] {
         scratch.cc(&["-c", file]).refuses().omits(ESCAPE);
         scratch.cc(&["-c", file, "-fcolor-diagnostics", "-fno-color-diagnostics"]).refuses().omits(ESCAPE);
@@ -34,7 +41,7 @@ fn colour_is_used_on_request_and_not_in_a_pipe() {
 
 #[test]
 fn a_refusal_leaves_no_output() {
-    let scratch = Scratch::with(&[("a.c", NO_BODY)]);
+    let scratch = Scratch::with(&[("a.c", REFUSED)]);
     for stage in [&[][..], &["-c"], &["-S"], &["-c", "-emit-llvm"], &["-c", "-flto"]] {
         scratch.cc(&[stage, &["a.c"]].concat()).refuses().says("a.c:3:");
         assert_eq!(scratch.files(), ["a.c"], "{stage:?}");
@@ -43,7 +50,7 @@ fn a_refusal_leaves_no_output() {
 
 #[test]
 fn a_refusal_leaves_no_stale_object_for_make_to_trust() {
-    let scratch = Scratch::with(&[("a.c", NO_BODY), ("a.o", "from an earlier build")]);
+    let scratch = Scratch::with(&[("a.c", REFUSED), ("a.o", "from an earlier build")]);
     scratch.cc(&["-c", "a.c"]).refuses();
     assert_eq!(scratch.files(), ["a.c"]);
 }
@@ -51,8 +58,8 @@ fn a_refusal_leaves_no_stale_object_for_make_to_trust() {
 #[test]
 fn every_failing_request_is_reported_with_its_calls_and_a_remedy() {
     let source = "double __enzyme_autodiff(void *, ...);
-        double mystery(double);
-        static double inner(double x) { return mystery(x); }
+        #define HIDE(x) __asm__(\"\" : \"+x\"(x))
+        static double inner(double x) { HIDE(x); return x; }
         static double outer(double x) { return x * inner(x); }
         static double first(double *p) { return *p; }
         static double fine(double x) { return x * x; }
@@ -64,10 +71,10 @@ fn every_failing_request_is_reported_with_its_calls_and_a_remedy() {
     for level in LEVELS {
         let refused = scratch.cc(&[level, "-c", "a.c"]).refuses().says("2 errors generated").omits("a.c:8:");
         for (place, text) in [
-            ("a.c:3:", "error: cannot differentiate `mystery`"),
+            ("a.c:3:", "error: cannot differentiate inline assembly"),
             ("a.c:4:", "note: `inner` is called here"),
             ("a.c:7:", "note: the derivative of `outer` is requested here"),
-            ("a.c:3:", "help: define it"),
+            ("a.c:3:", "help: write the operation"),
             ("a.c:9:", "shadow"),
             ("a.c:9:", "help: "),
         ] {
@@ -80,7 +87,7 @@ fn every_failing_request_is_reported_with_its_calls_and_a_remedy() {
 /// Debug information cuts from a path what it shares with the working folder, and a note must put that back.
 #[test]
 fn notes_name_a_file_outside_the_working_folder_in_full() {
-    let (here, elsewhere) = (Scratch::with(&[]), Scratch::with(&[("a.c", NO_BODY)]));
+    let (here, elsewhere) = (Scratch::with(&[]), Scratch::with(&[("a.c", REFUSED)]));
     let source = elsewhere.path("a.c").display().to_string();
     let refused = here.cc(&["-c", &source]).refuses();
     let mut notes = refused.stderr.lines().filter(|line| line.contains("note: ")).peekable();

@@ -1,4 +1,4 @@
-//! A file without a request is compiled as clang compiles it.
+//! A file without a request is compiled as clang compiles it, but for the bitcode that it carries.
 
 use crate::common::{CLANG, DRIVER, LEVELS, Scratch};
 
@@ -44,7 +44,7 @@ double total(int n) {
 }
 ";
 
-/// Makes the driver expect a request, and so ask the front end for source positions and types.
+/// Makes the driver expect a request, and so ask the front end for types.
 const MENTION: &str = "extern int enzyme_dup;\n";
 
 #[track_caller]
@@ -58,6 +58,12 @@ fn assert_same_object(file: &str, source: &str, flags: &[&str]) {
     let scratch = Scratch::with(&[(file, source)]);
     scratch.cc(&[flags, &["-c", file, "-o", "ours.o"]].concat()).succeeds().says_nothing();
     scratch.clang(&[flags, &["-c", file, "-o", "clangs.o"]].concat()).succeeds();
+    // The copy also puts the names of both in one order.
+    for object in ["ours.o", "clangs.o"] {
+        scratch
+            .run("objcopy", &["--remove-section=.enzyme.bc", "--remove-section=.llvm_addrsig", object])
+            .succeeds();
+    }
     assert!(scratch.bytes("ours.o") == scratch.bytes("clangs.o"), "{file} differs with {flags:?}");
 }
 

@@ -1,14 +1,15 @@
-//! Takes back what the driver asked of the front end for our sake alone.
+//! Takes back what the driver asked of the front end, and what the user said, for our sake alone.
 
-use crate::Settings;
+use crate::annotations::erase_type_statements;
 use crate::binding::{Linkage, Module};
+use enzyme_cc_protocol::FileSettings;
 
-/// Returns whether the module may have changed.
-pub fn restore(module: Module, settings: &Settings) -> bool {
-    if settings.file.positions_are_ours {
+pub fn restore(module: Module, settings: &FileSettings) {
+    erase_type_statements(module);
+    if settings.positions_are_ours {
         module.forget_positions();
     }
-    if settings.file.unoptimised {
+    if settings.unoptimised {
         drop_borrowed_bodies(module);
         for function in module.functions().filter(|function| !function.is_declaration()) {
             if !["alwaysinline", "minsize"].iter().any(|name| function.attributes().has(name)) {
@@ -18,13 +19,12 @@ pub fn restore(module: Module, settings: &Settings) -> bool {
         }
     }
     // At `-O0` nothing reads them.
-    if settings.file.types_are_hints && !settings.file.unoptimised {
+    if settings.types_are_hints && !settings.unoptimised {
         let kinds = ["tbaa", "tbaa.struct"].map(|name| module.metadata_kind(name));
         for instruction in module.functions().flat_map(|function| function.instructions()) {
             kinds.iter().for_each(|&kind| instruction.set_metadata(kind, None));
         }
     }
-    settings.file.positions_are_ours || settings.file.types_are_hints
 }
 
 /// Above `-O0`, clang shows bodies that live in other objects, and emits what those call.

@@ -4,6 +4,7 @@
 //! reaches, `lift` turns those into the engine's IR, the engine differentiates, and `lower` turns
 //! the result back. This crate does not know how a derivative is made.
 
+pub mod across;
 mod annotations;
 mod binding;
 mod handles;
@@ -22,28 +23,38 @@ pub use enzyme_cc_protocol::Settings;
 /// Calls nest as deeply in us as in the user's program.
 const STACK_SIZE: usize = 512 << 20;
 
-/// Replaces each request by its derivative, or reports why not to the module's context. Returns
-/// whether the module changed.
+/// Replaces each request by its derivative, or leaves it to the link, or reports why not to the module's
+/// context.
 ///
 /// # Errors
 /// The message of a panic, which is always a bug of ours. The module must then be thrown away.
-pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> Result<bool, String> {
+pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> Result<(), String> {
     let module = binding::Module::borrow(module);
     let has_requests = has_requests_in(module);
-    if has_requests {
-        let work = move || server::serve(module, settings);
-        let outcome = std::thread::scope(|scope| {
-            match std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work) {
-                Ok(worker) => worker.join(),
-                Err(_) => std::panic::catch_unwind(work),
-            }
-        });
-        outcome.map_err(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            text.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("unknown").to_owned()
-        })?;
-    }
-    Ok(level::restore(module, settings) || has_requests)
+    let work = move || {
+        if has_requests {
+            server::unwrap(module, settings);
+        }
+        let snapshot = across::Snapshot::take(module, settings);
+        let stage = server::Stage::File { id: snapshot.as_ref().map(across::Snapshot::id) };
+        let served = has_requests.then(|| server::serve(module, settings, stage)).unwrap_or_default();
+        snapshot.into_iter().for_each(|snapshot| snapshot.embed(module, &served));
+        level::restore(module, &settings.file);
+    };
+    if has_requests { guarded(work) } else { std::panic::catch_unwind(work).map_err(panic_message) }
+}
+
+/// Runs on a stack that is large enough. Fails with the message of a panic.
+pub fn guarded<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, String> {
+    std::thread::scope(|scope| {
+        let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work);
+        worker.map_err(|error| format!("cannot start a thread: {error}"))?.join().map_err(panic_message)
+    })
+}
+
+fn panic_message(panic: Box<dyn std::any::Any + Send>) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    text.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("unknown").to_owned()
 }
 
 /// Whether `differentiate` has any request to serve.

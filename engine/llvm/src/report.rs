@@ -5,6 +5,8 @@ use rustc_hash::FxHashSet;
 
 /// Longer chains of calls lose their middle.
 const MOST_CALLS: usize = 12;
+const RED: &str = "\x1b[0;1;31m";
+const CYAN: &str = "\x1b[0;1;36m";
 
 /// What is wrong with a request itself.
 #[derive(Clone, Debug)]
@@ -21,6 +23,8 @@ impl Problem {
 
 pub struct Reporter {
     colour: bool,
+    /// At link there is no compiler around us, to print errors and to fail.
+    has_host: bool,
     /// A wrapper's request is copied into each caller, and must be reported only once.
     reported: FxHashSet<String>,
 }
@@ -35,8 +39,12 @@ pub fn at_run_time(location: Option<Location>, text: &str) -> String {
 }
 
 impl Reporter {
-    pub fn new(colour: bool) -> Reporter {
-        Reporter { colour, reported: FxHashSet::default() }
+    pub fn new(colour: bool, has_host: bool) -> Reporter {
+        Reporter { colour, has_host, reported: FxHashSet::default() }
+    }
+
+    pub fn has_reported(&self) -> bool {
+        !self.reported.is_empty()
     }
 
     /// `trail` holds the instruction at fault and the calls that lead to it, the last of them in the
@@ -54,7 +62,11 @@ impl Reporter {
         {
             return;
         }
-        request.block().function().report_error(place, &problem.message);
+        if self.has_host {
+            request.block().function().report_error(place, &problem.message);
+        } else {
+            self.print(place, "error", RED, &problem.message);
+        }
         let calls = chain.len().saturating_sub(1);
         for (index, pair) in chain.windows(2).enumerate() {
             if index < MOST_CALLS / 2 || calls - index <= MOST_CALLS / 2 {
@@ -74,8 +86,12 @@ impl Reporter {
 
     /// The host's interface has no notes with a position, so these are printed directly.
     fn note(&self, place: Option<Location>, text: &str) {
+        self.print(place, "note", CYAN, text);
+    }
+
+    fn print(&self, place: Option<Location>, kind: &str, colour: &str, text: &str) {
         let place = place.map(|place| format!("{place}: ")).unwrap_or_default();
-        let [bold, cyan, plain] = if self.colour { ["\x1b[1m", "\x1b[0;1;36m", "\x1b[0m"] } else { [""; 3] };
-        eprintln!("{bold}{place}{cyan}note: {plain}{text}");
+        let [bold, colour, plain] = if self.colour { ["\x1b[1m", colour, "\x1b[0m"] } else { [""; 3] };
+        eprintln!("{bold}{place}{colour}{kind}: {plain}{text}");
     }
 }

@@ -80,7 +80,10 @@ impl Support {
     pub fn finish(self) {
         self.expand_marks();
         let is_ours = |global: &Value| {
-            !matches!(&*global.name(), "" | "llvm.compiler.used") && !self.original.contains(&*global.name())
+            let is_exported = global.linkage() == Linkage::LLVMExternalLinkage && !global.is_declaration();
+            !is_exported
+                && !matches!(&*global.name(), "" | "llvm.compiler.used")
+                && !self.original.contains(&*global.name())
         };
         let mut ours: Vec<Value> =
             self.module.functions().chain(self.module.variables()).filter(is_ours).collect();

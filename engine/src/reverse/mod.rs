@@ -20,18 +20,18 @@ mod sweep;
 mod tape;
 mod undo;
 
+use crate::Taped;
 use crate::flow::{Flow, close_loops};
 use crate::ir::*;
 use crate::linearise::Linearised;
 use crate::memory::{Graph, Regions};
-use crate::{Derivative, Taped};
 use clobber::Clobbers;
 use cranelift_entity::SecondaryMap;
 
 /// The function that holds each differentiated function's reverse sweep.
 type Reversals = SecondaryMap<FunctionId, Option<FunctionId>>;
 
-pub fn transpose(mut linear: Linearised, graph: &Graph, regions: &Regions) -> Derivative {
+pub fn transpose(mut linear: Linearised, graph: &Graph, regions: &Regions) -> (Program, Vec<Taped>) {
     linear.program.functions.values_mut().for_each(close_loops);
     let clobbers = Clobbers::new(&linear, graph, regions);
     let mut program = linear.program;
@@ -63,5 +63,5 @@ pub fn transpose(mut linear: Linearised, graph: &Graph, regions: &Regions) -> De
         }
     }
     program.functions.values_mut().for_each(promote::promote);
-    Derivative { program, taped }
+    (program, taped)
 }

@@ -35,7 +35,6 @@ impl Block {
 
 impl Value {
     forward! {
-        fn module() -> Module = LLVMGetGlobalParent;
         fn first_block() -> Option<Block> = LLVMGetFirstBasicBlock;
         fn parameter(index: u32) -> Value = LLVMGetParam;
         fn parameter_count() -> u32 = LLVMCountParams;
@@ -138,19 +137,27 @@ impl AttributeSite {
         self.get(name).map(|attribute| Type(unsafe { LLVMGetTypeAttributeValue(attribute.0) }))
     }
 
-    /// The value of one of a function's string attributes.
+    /// The value of a string attribute.
     pub fn string(self, key: &str) -> Option<Cow<'static, str>> {
+        let get = if self.owner.is_function() {
+            LLVMGetStringAttributeAtIndex
+        } else {
+            LLVMGetCallSiteStringAttribute
+        };
         let mut size = 0;
         unsafe {
-            let attribute = LLVMGetStringAttributeAtIndex(
-                self.owner.0,
-                self.index,
-                key.as_ptr().cast(),
-                key.len() as u32,
-            );
+            let attribute = get(self.owner.0, self.index, key.as_ptr().cast(), key.len() as u32);
             (!attribute.is_null())
                 .then(|| text(LLVMGetStringAttributeValue(attribute, &mut size), size as usize))
         }
+    }
+
+    pub fn set_string(self, key: &str, value: &str) {
+        let [(key, key_size), (value, size)] =
+            [key, value].map(|text| (text.as_ptr().cast(), text.len() as u32));
+        self.insert(Attribute(unsafe {
+            LLVMCreateStringAttribute(LLVMGetValueContext(self.owner.0), key, key_size, value, size)
+        }));
     }
 
     /// Adds attributes whose number is zero or absent. That makes `memory` say "none".

@@ -5,15 +5,14 @@ use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::sync::OnceLock;
 
-/// Returns whether it changed the module.
-type Pass = fn(&inkwell::module::Module) -> bool;
+type Pass = fn(&inkwell::module::Module);
 
 static PASS: OnceLock<Pass> = OnceLock::new();
 
-unsafe extern "C" fn run_pass(module: llvm_sys::prelude::LLVMModuleRef) -> bool {
+unsafe extern "C" fn run_pass(module: llvm_sys::prelude::LLVMModuleRef) {
     // SAFETY: the host lends the module for the length of the pass, and it is not dropped here.
     let module = ManuallyDrop::new(unsafe { inkwell::module::Module::new(module) });
-    PASS.get().is_some_and(|pass| pass(&module))
+    PASS.get().inspect(|pass| pass(&module));
 }
 
 /// Runs `pass` at the start of the host's pipeline, and offers it to `opt` under the name `enzyme`.

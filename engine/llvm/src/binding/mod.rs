@@ -7,8 +7,10 @@
 
 #![allow(unsafe_code, reason = "this is the binding")]
 
+mod bitcode;
 mod builder;
 mod function;
+mod global;
 mod host;
 mod location;
 mod module;
@@ -16,6 +18,7 @@ mod shim;
 mod types;
 mod value;
 
+pub use bitcode::Context;
 pub use builder::Builder;
 pub use function::{Block, Workshop};
 pub use host::{generate_unoptimised_code, register_pass, stop_host};
@@ -144,7 +147,9 @@ fn array<Handle, Raw>(handles: &[Handle]) -> (*mut Raw, u32) {
     (handles.as_ptr().cast_mut().cast(), handles.len() as u32)
 }
 
+/// Leaves out the suffix that makes a private symbol unique.
 pub fn demangle(symbol: &str) -> String {
+    let symbol = symbol.split('.').next().filter(|_| !symbol.starts_with("llvm.")).unwrap_or(symbol);
     // SAFETY: the shim returns a string of its own making.
     unsafe { take_message(shim::ecc_demangle(c_string(symbol).as_ptr())) }
 }

@@ -85,6 +85,21 @@ impl Module {
         })
     }
 
+    /// Functions, variables and aliases.
+    pub fn globals(self) -> impl Iterator<Item = Value> {
+        let first = FromC::from_c(unsafe { LLVMGetFirstGlobalAlias(self.0) });
+        let aliases = std::iter::successors(first, |alias: &Value| {
+            FromC::from_c(unsafe { LLVMGetNextGlobalAlias(alias.0) })
+        });
+        self.functions().chain(self.variables()).chain(aliases)
+    }
+
+    pub fn global(self, name: &str) -> Option<Value> {
+        let alias =
+            || FromC::from_c(unsafe { LLVMGetNamedGlobalAlias(self.0, name.as_ptr().cast(), name.len()) });
+        self.function(name).or_else(|| self.variable(name)).or_else(alias)
+    }
+
     pub fn function(self, name: &str) -> Option<Value> {
         FromC::from_c(unsafe { LLVMGetNamedFunctionWithLength(self.0, name.as_ptr().cast(), name.len()) })
     }
@@ -120,14 +135,20 @@ impl Module {
         }
     }
 
+    /// It starts out private.
+    pub fn add_constant(self, name: &str, content: Value) -> Value {
+        let variable = Value(unsafe { LLVMAddGlobal(self.0, content.ty().0, c_string(name).as_ptr()) });
+        variable.set_initializer(Some(content));
+        variable.set_linkage(Linkage::LLVMPrivateLinkage);
+        variable.set_read_only(true);
+        variable
+    }
+
     pub fn string(self, content: &str) -> Value {
         unsafe {
             let bytes =
                 Value(LLVMConstStringInContext2(self.context(), content.as_ptr().cast(), content.len(), 0));
-            let variable = Value(LLVMAddGlobal(self.0, bytes.ty().0, c"enzyme.message".as_ptr()));
-            variable.set_initializer(Some(bytes));
-            variable.set_linkage(Linkage::LLVMPrivateLinkage);
-            LLVMSetGlobalConstant(variable.0, 1);
+            let variable = self.add_constant("enzyme.message", bytes);
             LLVMSetUnnamedAddress(variable.0, llvm_sys::LLVMUnnamedAddr::LLVMGlobalUnnamedAddr);
             variable
         }

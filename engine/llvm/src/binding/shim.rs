@@ -3,7 +3,8 @@
 use llvm_sys::prelude::*;
 use std::ffi::{c_char, c_void};
 
-pub type Pass = unsafe extern "C" fn(LLVMModuleRef) -> bool;
+pub type Pass = unsafe extern "C" fn(LLVMModuleRef);
+pub type Written = unsafe extern "C" fn(*mut c_void, *const u8, usize);
 pub type FoundLoop = unsafe extern "C" fn(*mut c_void, LLVMBasicBlockRef, LLVMBasicBlockRef, LLVMValueRef);
 
 unsafe extern "C" {
@@ -35,6 +36,18 @@ unsafe extern "C" {
     pub fn ecc_has_side_effects(instruction: LLVMValueRef) -> bool;
     pub fn ecc_is_interposable(global: LLVMValueRef) -> bool;
     pub fn ecc_link_support(module: LLVMModuleRef, bitcode: *const u8, size: usize) -> bool;
+    pub fn ecc_write_bitcode(module: LLVMModuleRef, state: *mut c_void, written: Written);
+    pub fn ecc_read_bitcode(
+        context: LLVMContextRef,
+        bitcode: *const u8,
+        size: usize,
+        only_globals: bool,
+    ) -> LLVMModuleRef;
+    pub fn ecc_embed(module: LLVMModuleRef, bytes: *const u8, size: usize, section: *const c_char);
+    pub fn ecc_is_native(module: LLVMModuleRef) -> bool;
+    pub fn ecc_forget_object(module: LLVMModuleRef);
+    pub fn ecc_merge(module: LLVMModuleRef, guest: LLVMModuleRef) -> bool;
+    pub fn ecc_make_declaration(global: LLVMValueRef) -> LLVMValueRef;
     pub fn ecc_describe(function: LLVMValueRef, near: LLVMMetadataRef);
     pub fn ecc_relocate(function: LLVMValueRef, location: LLVMMetadataRef) -> LLVMMetadataRef;
     pub fn ecc_function_at(location: LLVMMetadataRef, size: *mut usize) -> *const c_char;

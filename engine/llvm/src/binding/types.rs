@@ -85,6 +85,21 @@ impl Type {
         Type(unsafe { LLVMFunctionType(self.0, parameters, count, 0) })
     }
 
+    pub fn print(self) -> String {
+        // SAFETY: LLVM allocates the string for us.
+        unsafe { take_message(LLVMPrintTypeToString(self.0)) }
+    }
+
+    /// Those of a function's type.
+    pub fn parameters(self) -> Vec<Type> {
+        // SAFETY: the array is as long as LLVM says.
+        unsafe {
+            let mut types = vec![std::ptr::null_mut(); LLVMCountParamTypes(self.0) as usize];
+            LLVMGetParamTypes(self.0, types.as_mut_ptr());
+            types.into_iter().map(Type).collect()
+        }
+    }
+
     pub fn struct_name(self) -> Option<String> {
         // SAFETY: a name is a C string, and a literal struct has none.
         let name = unsafe { LLVMGetStructName(self.0) };

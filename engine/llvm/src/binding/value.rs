@@ -26,17 +26,6 @@ impl Value {
         fn aggregate_element(index: u32) -> Option<Value> = LLVMGetAggregateElement;
         fn drop_dead_constant_users() = shim::ecc_drop_dead_constant_users;
 
-        /// The type of a global variable's contents, or of a function.
-        fn value_type() -> Type = LLVMGlobalGetValueType;
-        fn is_declaration() -> bool = LLVMIsDeclaration;
-        fn is_interposable() -> bool = shim::ecc_is_interposable;
-        fn linkage() -> Linkage = LLVMGetLinkage;
-        fn set_linkage(linkage: Linkage) = LLVMSetLinkage;
-        fn initializer() -> Option<Value> = LLVMGetInitializer;
-        fn set_initializer(value: Option<Value>) = LLVMSetInitializer;
-        fn is_read_only() -> bool = LLVMIsGlobalConstant;
-        fn aliasee() -> Value = LLVMAliasGetAliasee;
-
         fn block() -> Block = LLVMGetInstructionParent;
         fn next() -> Option<Value> = LLVMGetNextInstruction;
         fn erase() = LLVMInstructionEraseFromParent;
@@ -242,11 +231,5 @@ impl Value {
             self.replace_with(self.ty().zero());
         }
         self.erase_call();
-    }
-
-    /// Erases a function or a variable that nothing uses.
-    pub fn delete(self) {
-        // SAFETY: each function is called on the kind that it needs.
-        unsafe { if self.is_function() { LLVMDeleteFunction(self.0) } else { LLVMDeleteGlobal(self.0) } }
     }
 }

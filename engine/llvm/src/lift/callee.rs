@@ -2,7 +2,7 @@
 
 use crate::annotations::Annotations;
 use crate::binding::{Linkage, Opcode, Type, TypeKind, Value};
-use crate::prepare::is_other_target;
+use crate::prepare::targets::is_other_target;
 use crate::support::PREFIX;
 use enzyme_cc_engine::ir::{Cast, Op, Predicate};
 use enzyme_cc_engine::library::{self, Behaviour, Opacity, Writes};
@@ -32,6 +32,17 @@ const SYNONYMS: &[(&str, Math)] = &[
     ("pow10", Math::exp10),
 ];
 
+/// The functions of libm whose names ISO C leaves to programs, which may mean something else by them.
+const UNRESERVED: [&str; 12] =
+    ["gamma", "j0", "j1", "jn", "y0", "y1", "yn", "drem", "pow10", "exp10", "significand", "scalb"];
+
+/// Whether a call from another file would be taken for one of the library, and must not be.
+pub fn is_mistaken_for_library(symbol: &str) -> bool {
+    let is_passive =
+        || matches!(library::behaviour_of(symbol), Some(Behaviour::Passive(_) | Behaviour::Arithmetic));
+    !symbol.starts_with('_') && (UNRESERVED.contains(&symbol.trim_end_matches(['f', 'l'])) || is_passive())
+}
+
 pub fn unknown(instruction: Value, why: Opacity) -> Behaviour {
     Behaviour::Unknown { reads: instruction.may_read(), writes: instruction.may_write(), why }
 }
@@ -41,7 +52,7 @@ pub fn classify(call: Value, annotations: &Annotations) -> Callee {
     let Some(function) = call.called_function() else {
         return opaque(match call.callee().is_assembly() {
             true => Opacity::Assembly,
-            false if is_other_target(call.block().function().module(), call) => Opacity::OtherTarget,
+            false if is_other_target(call) => Opacity::OtherTarget,
             false => Opacity::Indirect,
         });
     };

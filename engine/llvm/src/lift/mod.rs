@@ -8,7 +8,7 @@ mod instruction;
 pub mod member_arrays;
 mod source_types;
 
-pub use callee::{Callee, classify};
+pub use callee::{Callee, classify, is_mistaken_for_library};
 pub use source_types::source_type;
 
 use crate::Settings;

@@ -8,10 +8,8 @@
 //! inlining that its size allows, and canonical loops; the engine sees only those.
 
 mod equality;
-mod indirect;
 mod spell_out;
-
-pub use indirect::is_other_target;
+pub mod targets;
 
 use crate::annotations::Annotations;
 use crate::binding::{Builder, Module, Opcode, Value, Workshop};
@@ -53,7 +51,7 @@ pub struct Preparer<'s> {
     /// Library mathematics may be moved and dropped, because nothing reads what it sets.
     math_is_pure: bool,
     equalities: Equalities,
-    targets: indirect::Targets,
+    targets: targets::Targets,
     draft_of: FxHashMap<Value, Value>,
     drafts: FxHashMap<Value, Draft>,
     in_progress: Vec<Value>,
@@ -79,7 +77,7 @@ impl<'s> Preparer<'s> {
             math_is_pure: !is_used(module.function("__errno_location"))
                 && !is_used(module.variable("signgam")),
             equalities: Equalities::default(),
-            targets: indirect::Targets::find(module),
+            targets: targets::Targets::find(module),
             draft_of: FxHashMap::default(),
             drafts: FxHashMap::default(),
             in_progress: Vec::new(),
@@ -177,6 +175,7 @@ impl<'s> Preparer<'s> {
             else {
                 continue;
             };
+            fit_call(call, callee);
             let body = match classify(call, self.annotations) {
                 Callee::Body => callee,
                 Callee::Math(_) if self.math_is_pure && !callee.name().starts_with("llvm.") => {
@@ -257,6 +256,15 @@ impl<'s> Preparer<'s> {
                 self.finish(copy);
             }
         }
+    }
+}
+
+/// A call without a prototype has a variadic type, even if its arguments are just those of the function.
+fn fit_call(call: Value, function: Value) {
+    let ty = function.value_type();
+    let is_exact = || call.ty() == ty.result() && call.arguments().map(Value::ty).eq(ty.parameters());
+    if call.called_type() != ty && !ty.is_variadic() && is_exact() {
+        call.set_callee(function);
     }
 }
 

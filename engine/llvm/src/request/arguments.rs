@@ -97,7 +97,7 @@ impl Reader<'_> {
     }
 
     fn function(&mut self) -> Result<Value, Problem> {
-        let remedy = "pass the name of a function that is defined in this file or in a header";
+        let remedy = "pass the name of a function";
         let operand = self.peek().ok_or_else(|| Problem::new("the request names no function", remedy))?;
         self.next += 1;
         let function = source_of(operand);

@@ -7,6 +7,7 @@
 
 mod arguments;
 mod parameters;
+pub mod pending;
 mod results;
 mod root;
 mod thunk;
@@ -15,9 +16,9 @@ mod wrappers;
 
 pub use arguments::read;
 pub use root::{Description, build_root, describe};
-pub use thunk::call_derivative;
-pub use trace::is_marker;
-pub use wrappers::Unwrapper;
+pub use thunk::{install, stopping_thunk, thunk};
+pub use trace::{is_marker, object_of, source_of};
+pub use wrappers::{Unwrapper, is_in_wrapper};
 
 use crate::binding::{Module, Type, Value};
 use enzyme_cc_engine::request::Mode;
@@ -68,6 +69,11 @@ impl Entry {
 
 pub fn requests_in(function: Value) -> impl Iterator<Item = (Value, Entry)> {
     function.calls().into_iter().filter_map(|call| Some((call, Entry::of(call.called_function()?)?)))
+}
+
+/// What the request names as its function.
+pub fn subject_of(call: Value) -> Option<Value> {
+    call.arguments().nth(usize::from(call.result_in_memory().is_some())).map(source_of)
 }
 
 /// In the order of the file.

@@ -1,9 +1,10 @@
-//! Puts a call of the derivative in place of a request.
+//! The function that takes a request's operands, calls the derivative, and returns the request's result.
 
 use super::*;
-use crate::binding::{Builder, Linkage, Module, Opcode, TypeKind};
+use crate::binding::{Builder, Linkage, Module, Opcode};
 use crate::handles::Handles;
-use crate::report::Problem;
+use crate::report::{Problem, at_run_time};
+use crate::support::Support;
 
 /// A slot may be read in whole registers, and as aligned vectors.
 const SLOT_ALIGN: u32 = 64;
@@ -26,21 +27,13 @@ impl Request {
     }
 }
 
-pub fn call_derivative(handles: &mut Handles, request: &Request, derivative: Value) -> Result<(), Problem> {
+pub fn thunk(handles: &mut Handles, request: &Request, derivative: Value) -> Result<Value, Problem> {
     let (module, call) = (handles.module, request.call);
     let declared = request.declared_result();
     let transfers =
         declared.map(|declared| results::plan(handles, &request.result_types(), declared)).transpose()?;
 
-    for (index, operand) in (0..).zip(call.arguments()) {
-        if operand.ty().kind() == TypeKind::LLVMMetadataTypeKind {
-            call.set_operand(index, module.word(0));
-        }
-    }
-    let types: Vec<Type> = call.arguments().map(Value::ty).collect();
-    let function =
-        module.add_function("enzyme.thunk", call.ty().function(&types), Linkage::LLVMInternalLinkage);
-    crate::lower::inherit(function, call.block().function());
+    let function = declare(module, call);
     let thunk = Thunk { module, request, function, builder: Builder::at_end(module, function.add_block()) };
     let results = thunk.call(handles, derivative);
 
@@ -52,12 +45,37 @@ pub fn call_derivative(handles: &mut Handles, request: &Request, derivative: Val
     let value = |ty: Type| destination.map_or(ty.zero(), |destination| thunk.builder.load(ty, destination));
     thunk.builder.ret(Some(call.ty()).filter(|ty| !ty.is_void()).map(value));
 
-    (0..call.argument_count()).for_each(|index| call.parameter_attributes(index).remove(&["byval"]));
-    call.attributes().remove(&["memory"]);
-    call.set_callee(function);
+    Ok(function)
+}
+
+/// Returns a thunk that stops the program with this message.
+pub fn stopping_thunk(module: Module, call: Value, support: &Support, message: &str) -> Value {
+    let function = declare(module, call);
+    let builder = Builder::at_end(module, function.add_block());
+    let message = module.string(&at_run_time(call.location(), message));
+    builder.call(support.routine("fail_if"), &[module.int(1).int(1), message]);
+    builder.unreachable();
+    function
+}
+
+fn declare(module: Module, call: Value) -> Value {
+    let function =
+        module.add_function("enzyme.thunk", pending::signature(module, call), Linkage::LLVMInternalLinkage);
+    crate::lower::inherit(function, call.block().function());
+    function
+}
+
+/// Puts the thunk's code in place of the request. With a symbol, the thunk stays for an object to call.
+pub fn install(call: Value, thunk: Value, symbol: Option<&str>) {
+    pending::redirect(call, thunk);
     assert!(call.inline(), "a thunk can be inlined");
-    function.delete();
-    Ok(())
+    match symbol {
+        Some(symbol) => {
+            thunk.set_name(symbol);
+            thunk.hide(Linkage::LLVMExternalLinkage);
+        }
+        None => thunk.delete(),
+    }
 }
 
 struct Thunk<'t> {

@@ -5,20 +5,16 @@
 
 use super::{Entry, read, requests, requests_in};
 use crate::annotations::Annotations;
-use crate::binding::{Builder, Value, Workshop};
+use crate::binding::{Module, Value, Workshop};
 use crate::handles::Handles;
-use crate::report::at_run_time;
-use crate::support::Support;
 
 const DEEPEST: usize = 8;
 const LARGEST_HELPER: usize = 80;
-const CALLED_FROM_AFAR: &str = "this request depends on its function's arguments, \
-                                so it only works in direct calls from the same file";
+const MARK: &str = "enzyme.in_wrapper";
 
 pub struct Unwrapper<'u> {
     pub handles: &'u mut Handles,
     pub workshop: &'u Workshop,
-    pub support: &'u Support,
     pub annotations: &'u Annotations,
 }
 
@@ -35,7 +31,8 @@ impl Unwrapper<'_> {
     }
 
     fn is_unreadable(&mut self, (call, entry): (Value, Entry)) -> bool {
-        matches!(entry, Entry::Offered(mode) if read(self.handles, call, mode).is_err())
+        !is_in_wrapper(self.handles.module, call)
+            && matches!(entry, Entry::Offered(mode) if read(self.handles, call, mode).is_err())
     }
 
     fn functions_in_need(&mut self) -> Vec<Value> {
@@ -72,7 +69,7 @@ impl Unwrapper<'_> {
         }
     }
 
-    /// Returns whether every call in the file now has a copy. A call from elsewhere stops the program.
+    /// Returns whether every call in the file now has a copy.
     fn inline_into_callers(&mut self, wrapper: Value) -> bool {
         let calls: Vec<Value> =
             wrapper.users().into_iter().filter(|&user| is_direct(user, wrapper)).collect();
@@ -82,14 +79,16 @@ impl Unwrapper<'_> {
         let module = self.handles.module;
         for (call, entry) in requests_in(wrapper) {
             if self.is_unreadable((call, entry)) {
-                let message = module.string(&at_run_time(call.location(), CALLED_FROM_AFAR));
-                Builder::before(module, call)
-                    .call(self.support.routine("fail_if"), &[module.int(1).int(1), message]);
-                call.discard_call();
+                call.set_metadata(module.metadata_kind(MARK), Some(module.metadata_node(&[])));
             }
         }
         true
     }
+}
+
+/// Whether the request only runs if its function is called from another file or through a pointer.
+pub fn is_in_wrapper(module: Module, request: Value) -> bool {
+    request.metadata(module.metadata_kind(MARK)).is_some()
 }
 
 /// Whether it is a call of that function, by its own type, from another.

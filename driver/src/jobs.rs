@@ -1,0 +1,138 @@
+//! Runs a command that links, job by job as clang plans it, so that derivatives can be made in between.
+//!
+//! Only clang knows the linker's whole command line. Asking for it costs nothing, because clang would
+//! run each job of a link as a process of its own anyway.
+
+use crate::children::{Children, Ending};
+use crate::command_line::CommandLine;
+use crate::plan::Plan;
+use crate::{Result, response_files, toolchain};
+use enzyme_cc_link::{Line, may_need_derivatives};
+use enzyme_cc_protocol::arguments;
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+/// How the lines start that `-###` prints about clang itself.
+const BANNER: [&str; 4] = ["Target: ", "Thread model: ", "InstalledDir: ", "Build config: "];
+
+/// Absent if clang has no link to run, and can speak for itself.
+pub fn link(clang: &Path, plan: &Plan, line: &CommandLine) -> Result<Option<ExitCode>> {
+    let children = Children::new(&plan.engine)?;
+    let outcome = run_all(&children, clang, plan, line);
+    children.finish();
+    outcome
+}
+
+fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -> Result<Option<ExitCode>> {
+    let with = |option: &str| [vec![clang.into(), option.into()], plan.arguments.clone()].concat();
+    let Some(listing) = children.errors_of(&with("-###"))? else { return Ok(None) };
+    let (mut jobs, remarks) = parse(&listing);
+    let is_compiler = |job: &Vec<OsString>| job.get(1).is_some_and(|mode| mode == "-cc1" || mode == "-cc1as");
+    let Some(link) = jobs.pop().filter(|job| !is_compiler(job)) else { return Ok(None) };
+    if line.options().any(|option| option.starts_with("-MJ")) {
+        children.errors_of(&with("-fdriver-only"))?;
+    }
+
+    let is_verbose = line.has(&["-v", "--verbose"]);
+    let is_banner =
+        |text: &str| text.contains("clang version ") || BANNER.iter().any(|start| text.starts_with(start));
+    let remarks = String::from_utf8_lossy(&remarks);
+    remarks.lines().filter(|text| is_verbose || !is_banner(text)).for_each(|text| eprintln!("{text}"));
+    let run = |job: &[OsString]| {
+        if is_verbose {
+            let _ = std::io::stderr().write_all(&show(job));
+        }
+        children.run(job)
+    };
+
+    // As clang does, report the errors of every source.
+    let mut compiled = Ending::Success;
+    for job in &jobs {
+        let needs_failed_output = job.iter().any(|word| {
+            Path::new(word).starts_with(children.folder())
+                && !is_output(job, word)
+                && !Path::new(word).exists()
+        });
+        if compiled == Ending::Success || !needs_failed_output {
+            compiled = compiled.max(run(job)?);
+        }
+    }
+    if compiled != Ending::Success {
+        return Ok(Some(compiled.code()));
+    }
+    let linker_line = Line::parse(response_files::expand(link.clone())?);
+    let link = if may_need_derivatives(&linker_line) { derive(children, clang, &link)? } else { Some(link) };
+    let linked = link.as_deref().map(run).transpose()?;
+    if linked != Some(Ending::Success) {
+        // A linker that was stopped leaves a part of its output. One that never ran leaves an old one.
+        let _ = linker_line.output.filter(|path| path.is_file()).map(std::fs::remove_file);
+    }
+    match linked {
+        Some(Ending::Failure(code)) => {
+            Err(format!("linker command failed with exit code {code} (use -v to see invocation)"))
+        }
+        other => Ok(Some(other.map_or(ExitCode::FAILURE, Ending::code))),
+    }
+}
+
+fn is_output(job: &[OsString], word: &OsString) -> bool {
+    job.windows(2).any(|pair| pair[0] == "-o" && pair[1] == *word)
+}
+
+/// The linker's command line with the derivatives. Absent if the engine has said why there is none.
+fn derive(children: &Children, clang: &Path, link: &[OsString]) -> Result<Option<Vec<OsString>>> {
+    let file = children.folder().join("link");
+    arguments::write(&file, &response_files::expand(link.to_vec())?)?;
+    let job =
+        [toolchain::plugin()?.into(), "--link".into(), file.clone().into(), "--clang".into(), clang.into()];
+    (children.run(&job)? == Ending::Success).then(|| arguments::read(&file)).transpose()
+}
+
+/// Splits what `-###` prints into the jobs and all else. A job's words are quoted, and may hold newlines.
+fn parse(listing: &[u8]) -> (Vec<Vec<OsString>>, Vec<u8>) {
+    let (mut jobs, mut remarks, mut rest) = (Vec::new(), Vec::new(), listing);
+    while !rest.is_empty() {
+        let is_job = rest.starts_with(b" \"");
+        let (mut is_quoted, mut is_escaped) = (false, false);
+        let end = rest.iter().position(|&byte| {
+            is_quoted ^= is_job && byte == b'"' && !is_escaped;
+            is_escaped = byte == b'\\' && !is_escaped;
+            byte == b'\n' && !is_quoted
+        });
+        let (text, after) = rest.split_at(end.map_or(rest.len(), |end| end + 1));
+        if is_job {
+            jobs.push(response_files::split(text));
+        } else {
+            remarks.extend(text);
+        }
+        rest = after;
+    }
+    (jobs, remarks)
+}
+
+/// As `-v` prints a job. CMake and libtool read the libraries from it.
+fn show(job: &[OsString]) -> Vec<u8> {
+    let mut text = Vec::new();
+    for (index, word) in job.iter().enumerate() {
+        let is_plain = index > 0 && !word.as_encoded_bytes().iter().any(|byte| b" \"\\$".contains(byte));
+        let quoted = response_files::quote(std::slice::from_ref(word));
+        text.push(b' ');
+        text.extend(if is_plain { word.as_encoded_bytes() } else { quoted.trim_ascii_end() });
+    }
+    text.push(b'\n');
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jobs_are_told_from_remarks() {
+        let (jobs, remarks) = parse(b"a \"warning\n \"cc\" \"-DX=\\\"1\n\\\\\"\n \"ld\" \"\\$x\"\nend");
+        assert_eq!(jobs, [vec!["cc", "-DX=\"1\n\\"], vec!["ld", "$x"]]);
+        assert_eq!(remarks, b"a \"warning\nend");
+    }
+}

@@ -1,0 +1,247 @@
+//! Merges into a requesting file's module the files that its requests reach, and no others.
+//!
+//! Each body in the result is the one that the linker chooses for its symbol.
+
+use super::private::{self, Privates};
+use super::units::{self, UnitId, is_inline, is_symbol, strength};
+use crate::Settings;
+use crate::annotations::{Annotations, named_in};
+use crate::binding::{Context, Linkage, Module, Value, demangle};
+use crate::lift::{Callee, classify};
+use crate::prepare::targets::{Targets, is_indirect, keys_of_call};
+use crate::request::{Entry, requests_in, source_of};
+use enzyme_cc_engine::library::{Behaviour, Opacity};
+use enzyme_cc_link::{ObjectId, Program, Result, Strength};
+use enzyme_cc_protocol::FileSettings;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
+
+pub struct Gatherer<'g> {
+    program: &'g mut Program,
+    context: &'g Context,
+    pub module: Module,
+    pub settings: Settings,
+    pub privates: Privates,
+    /// Why each function that has no body has none.
+    pub missing: FxHashMap<String, String>,
+    loaded: BTreeSet<UnitId>,
+    /// For an object of several units: the first that defines each symbol with each strength.
+    owners: FxHashMap<ObjectId, FxHashMap<(String, Strength), UnitId>>,
+}
+
+/// What the requests reach. Merging replaces declarations, so globals are held by name.
+#[derive(Default)]
+struct Frontier {
+    seen: FxHashSet<(String, bool)>,
+    /// Each with whether its definition is needed.
+    names: Vec<(String, bool)>,
+    indirect_calls: BTreeSet<Vec<String>>,
+}
+
+impl Frontier {
+    fn add(&mut self, global: Value, needs_definition: bool) {
+        let entry = (global.name().into_owned(), needs_definition);
+        self.names.extend(self.seen.insert(entry.clone()).then_some(entry));
+    }
+
+    fn add_instruction(&mut self, module: Module, instruction: Value) {
+        let count = instruction.operands().count() - usize::from(instruction.is_call());
+        let constants = instruction.operands().take(count).filter(|operand| operand.is_constant());
+        constants.flat_map(named_in).for_each(|global| self.add(global, true));
+        match instruction.called_function() {
+            Some(entry) if Entry::of(entry).is_some() => {
+                let operands = instruction.arguments().map(source_of);
+                operands.filter(|operand| operand.is_global()).for_each(|global| self.add(global, true));
+            }
+            Some(callee) => {
+                let is_unknown = matches!(
+                    classify(instruction, &Annotations::default()),
+                    Callee::Body | Callee::External(Behaviour::Unknown { why: Opacity::NoBody, .. })
+                );
+                self.add(callee, is_unknown || !callee.is_declaration());
+            }
+            None if instruction.is_call() && is_indirect(instruction) => {
+                self.indirect_calls.insert(keys_of_call(module, instruction));
+            }
+            None => {}
+        }
+    }
+}
+
+impl<'g> Gatherer<'g> {
+    pub fn start(
+        program: &'g mut Program,
+        context: &'g Context,
+        unit: &UnitId,
+        link: &Settings,
+    ) -> Result<Self> {
+        let module = unit.read(program, context)?;
+        let own = &unit.summary().settings;
+        let file = FileSettings {
+            strong_zero: own.strong_zero || link.file.strong_zero,
+            globals_inactive: own.globals_inactive || link.file.globals_inactive,
+            undefined_inactive: own.undefined_inactive || link.file.undefined_inactive,
+            inactive_functions: link.file.inactive_functions.clone(),
+            inactive_globals: link.file.inactive_globals.clone(),
+            ..own.clone()
+        };
+        let mut gatherer = Gatherer {
+            program,
+            context,
+            module,
+            settings: Settings { file, ..link.clone() },
+            privates: Privates::default(),
+            missing: FxHashMap::default(),
+            loaded: BTreeSet::from([unit.clone()]),
+            owners: FxHashMap::default(),
+        };
+        gatherer.admit(module, unit)?;
+        Ok(gatherer)
+    }
+
+    pub fn gather(&mut self, requests: Vec<Value>) -> Result<()> {
+        let mut frontier = Frontier::default();
+        requests.iter().for_each(|&call| frontier.add_instruction(self.module, call));
+        while !frontier.names.is_empty() {
+            while let Some((name, needs_definition)) = frontier.names.pop() {
+                if let Some(function) = self.reach(&name, needs_definition)? {
+                    function.instructions().for_each(|step| frontier.add_instruction(self.module, step));
+                }
+            }
+            let calls = Vec::from_iter(frontier.indirect_calls.clone());
+            for keys in &calls {
+                units::offering(self.program, keys)?.iter().try_for_each(|unit| self.load(unit))?;
+            }
+            let targets = Targets::find(self.module);
+            calls
+                .iter()
+                .flat_map(|keys| targets.candidates(keys))
+                .for_each(|target| frontier.add(target, true));
+        }
+        Ok(())
+    }
+
+    /// Loads what the program says about a global. Returns its body, if a derivative may enter that.
+    fn reach(&mut self, name: &str, needs_definition: bool) -> Result<Option<Value>> {
+        let speakers = self.program.speakers().get(name).cloned().unwrap_or_default();
+        for &object in &speakers {
+            units::all(self.program, object)?.iter().try_for_each(|unit| self.load(unit))?;
+        }
+        let Some(global) = self.module.global(name) else { return Ok(None) };
+        let may_be_inactive = !speakers.is_empty() || !self.settings.file.inactive_functions.is_empty();
+        if may_be_inactive && Annotations::read(self.module, &self.settings.file).inactive.contains(&global) {
+            return Ok(None);
+        }
+        if global.is_declaration() && needs_definition && is_symbol(&global) {
+            self.program.require(name);
+            match self.owner(name)? {
+                Some(unit) => self.load(&unit)?,
+                None => _ = self.missing.insert(demangle(name), self.whereabouts(name)),
+            }
+        }
+        let defined = self.module.global(name).into_iter().flat_map(named_in);
+        Ok(defined.into_iter().find(|global| global.is_function() && !global.is_declaration()))
+    }
+
+    fn whereabouts(&self, symbol: &str) -> String {
+        match self.program.definition(symbol) {
+            None => "as nothing in this link defines it".into(),
+            Some((_, None)) => "as the linker's command line defines it".into(),
+            Some((Strength::Shared, Some(library))) => {
+                format!("as it comes from the shared library {}", self.program.name_of(library))
+            }
+            Some((_, Some(object))) => format!("as {} holds no bitcode for it", self.program.name_of(object)),
+        }
+    }
+
+    /// The unit whose definition prevails.
+    fn owner(&mut self, symbol: &str) -> Result<Option<UnitId>> {
+        let Some((strength, Some(object))) = self.program.definition(symbol) else { return Ok(None) };
+        if !self.owners.contains_key(&object) {
+            let mut owners = FxHashMap::default();
+            for unit in units::all(self.program, object)? {
+                for symbol in unit.symbols(self.program)? {
+                    owners.entry((symbol.name, symbol.strength)).or_insert_with(|| unit.clone());
+                }
+            }
+            self.owners.insert(object, owners);
+        }
+        Ok(self.owners[&object].get(&(symbol.to_owned(), strength)).cloned())
+    }
+
+    fn load(&mut self, unit: &UnitId) -> Result<()> {
+        if !self.loaded.insert(unit.clone()) {
+            return Ok(());
+        }
+        let guest = unit.read(self.program, self.context)?;
+        self.admit(guest, unit)?;
+        if !self.module.merge(guest) {
+            return Err(self.program.unreadable(unit.object, "does not fit that of the other objects"));
+        }
+        Ok(())
+    }
+
+    /// Makes a unit's symbols mean what they mean in the program.
+    fn admit(&mut self, guest: Module, unit: &UnitId) -> Result<()> {
+        let (own, theirs) = (&mut self.settings.file, &unit.summary().settings);
+        own.types_are_hints |= theirs.types_are_hints;
+        for (own, theirs) in [
+            (&mut own.inactive_functions, &theirs.inactive_functions),
+            (&mut own.inactive_globals, &theirs.inactive_globals),
+        ] {
+            *own = BTreeSet::from_iter(own.iter().chain(theirs).cloned()).into_iter().collect();
+        }
+        guest.forget_object();
+        self.privates
+            .extend(private::make_unique(guest, &unit.summary().id).map(|name| (name, unit.clone())));
+        for symbol in self.program.wrapped() {
+            redirect(guest, symbol, &format!("__wrap_{symbol}"));
+            redirect(guest, &format!("__real_{symbol}"), symbol);
+        }
+
+        let is_definition = |global: &Value| is_symbol(global) && !global.is_declaration();
+        let mut losers = Vec::new();
+        for global in guest.globals().filter(is_definition).collect::<Vec<_>>() {
+            let name = global.name();
+            let is_known =
+                guest != self.module && self.module.global(&name).is_some_and(|known| is_definition(&known));
+            let is_overridden = match self.program.definition(&name) {
+                Some((prevailing, _)) if is_inline(global) => {
+                    prevailing == Strength::Strong && strength(global) == Strength::Weak
+                }
+                Some(_) => !name.contains("__enzyme_") && self.owner(&name)?.as_ref() != Some(unit),
+                None => false,
+            };
+            global.leave_comdat();
+            if is_known || is_overridden {
+                losers.push(global);
+            } else if global.is_interposable() && strength(global) == Strength::Weak {
+                global.set_linkage(Linkage::LLVMExternalLinkage);
+            }
+        }
+        losers.into_iter().for_each(drop_definition);
+        Ok(())
+    }
+}
+
+/// A body stays, without its name, for an alias of it or for the requests that its object still holds.
+fn drop_definition(global: Value) {
+    let aliases: Vec<Value> = global.users().into_iter().filter(|user| user.is_alias()).collect();
+    if global.is_function() && (!aliases.is_empty() || requests_in(global).next().is_some()) {
+        let copy = global.clone_function();
+        aliases.into_iter().for_each(|alias| alias.set_operand(0, copy));
+    }
+    global.make_declaration();
+}
+
+/// Leads the references to a symbol that the module does not define to another.
+fn redirect(module: Module, from: &str, to: &str) {
+    let Some(reference) = module.global(from).filter(|global| global.is_declaration()) else { return };
+    match module.global(to) {
+        Some(existing) => {
+            reference.replace_with(existing);
+            reference.delete();
+        }
+        None => reference.set_name(to),
+    }
+}

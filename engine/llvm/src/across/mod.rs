@@ -1,0 +1,165 @@
+//! Differentiation across files.
+//!
+//! Each object carries its early bitcode. At link, each file with waiting requests is merged with the
+//! files that they reach, and its requests are served as any others. All but the derivatives is then
+//! taken out again, so they use the program's own functions and variables. Where one of those is
+//! private to a file, that file is built once more, with a hidden symbol for it.
+
+mod gather;
+mod private;
+mod snapshot;
+mod units;
+
+pub(crate) use snapshot::Snapshot;
+pub use units::read_bitcode_object;
+
+use crate::annotations::Annotations;
+use crate::binding::{Context, Linkage, Module, Value};
+use crate::request::{pending, requests};
+use crate::server::{Stage, serve};
+use crate::{Settings, level};
+use enzyme_cc_link::{ObjectId, Program, Result};
+use enzyme_cc_protocol::symbols;
+use gather::Gatherer;
+use rustc_hash::FxHashSet;
+use std::collections::{BTreeMap, BTreeSet};
+use units::UnitId;
+
+/// Bitcode that becomes an object of the link.
+pub struct Product {
+    pub bitcode: Vec<u8>,
+    pub flags: Vec<String>,
+    /// It is that object, or a part of it, built again.
+    pub replaces: Option<ObjectId>,
+}
+
+/// How a unit must differ from its object.
+#[derive(Default)]
+struct Changes {
+    /// The private globals that derivatives use.
+    exported: BTreeSet<String>,
+    /// Its own derivatives were made without knowledge that another file has.
+    defers_all: bool,
+}
+
+/// `settings` are those of the link's own command line. Refusals are printed before this fails.
+pub fn make_derivatives(program: &mut Program, settings: &Settings) -> Result<Vec<Product>> {
+    let mut linker = Linker { program, settings, changes: BTreeMap::new(), products: Vec::new() };
+    let (mut next, mut is_refused) = (0, false);
+    while let Some(&object) = linker.program.linked().get(next) {
+        next += 1;
+        for unit in units::all(linker.program, object)? {
+            is_refused |= !linker.serve_unit(&unit)?;
+        }
+    }
+    if is_refused {
+        return Err("a derivative that the link needs cannot be made".into());
+    }
+    linker.rebuild_all()?;
+    Ok(linker.products)
+}
+
+struct Linker<'l> {
+    program: &'l mut Program,
+    settings: &'l Settings,
+    changes: BTreeMap<UnitId, Changes>,
+    products: Vec<Product>,
+}
+
+impl Linker<'_> {
+    /// Returns false if a request is refused.
+    fn serve_unit(&mut self, unit: &UnitId) -> Result<bool> {
+        let summary = unit.summary();
+        let defers_all = summary.requests > summary.pending.len() && self.is_outdated(unit)?;
+        if defers_all {
+            self.changes.entry(unit.clone()).or_default().defers_all = true;
+        } else if summary.pending.is_empty() {
+            return Ok(true);
+        }
+
+        let context = Context::new();
+        let mut gatherer = Gatherer::start(self.program, &context, unit, self.settings)?;
+        let module = gatherer.module;
+        let waiting = waiting_requests(module, unit, defers_all);
+        gatherer.gather(waiting.iter().map(|request| request.0).collect())?;
+        let Gatherer { settings, missing, privates, .. } = gatherer;
+        let originals = private::forget_lists(module);
+        let symbols = waiting.into_iter().collect();
+        if serve(module, &settings, Stage::Link { symbols: &symbols, missing: &missing }).has_errors {
+            return Ok(false);
+        }
+        for symbol in private::leave_only_derivatives(module, &originals, &privates, self.program) {
+            self.changes.entry(privates[&symbol].clone()).or_default().exported.insert(symbol);
+        }
+        level::restore(module, &settings.file);
+        // Coverage notes belong to the files' own objects.
+        let mut flags = settings.file.code_flags;
+        flags.retain(|flag| !flag.ends_with("-coverage") && flag != "-fprofile-arcs");
+        self.products.push(Product { bitcode: module.to_bitcode(), flags, replaces: None });
+        Ok(true)
+    }
+
+    /// Whether another file has a target for one of the unit's calls, or speaks of one of its symbols.
+    fn is_outdated(&mut self, unit: &UnitId) -> Result<bool> {
+        let offering = units::offering(self.program, &unit.summary().open_calls)?;
+        if offering.iter().any(|other| other != unit) {
+            return Ok(true);
+        }
+        if self.program.speakers().is_empty() {
+            return Ok(false);
+        }
+        let context = Context::new();
+        let module = unit.read(self.program, &context)?;
+        let own = snapshot::spoken_of(module, &Annotations::read(module, &unit.summary().settings));
+        let is_used = |symbol: &String| module.global(symbol).is_some_and(|global| !global.is_private());
+        Ok(self.program.speakers().keys().any(|symbol| !own.contains(symbol) && is_used(symbol)))
+    }
+
+    fn rebuild_all(&mut self) -> Result<()> {
+        while let Some((unit, _)) = self.changes.first_key_value() {
+            let (object, context) = (unit.object, Context::new());
+            let mut parts = units::all(self.program, object)?;
+            // Constructors cannot be taken out of an object, so then nothing of it may stay.
+            let contents = self.program.contents(object);
+            if contents.constructors == 0 && !contents.is_bitcode {
+                parts.retain(|part| self.changes.contains_key(part));
+            }
+            let defined = contents.symbols.iter().filter(|symbol| symbol.is_defined());
+            let defined: FxHashSet<&str> = defined.map(|symbol| &*symbol.name).collect();
+            for part in parts {
+                let module = part.read(self.program, &context)?;
+                rebuild(module, &part, &self.changes.remove(&part).unwrap_or_default(), &defined);
+                let flags = part.summary().settings.code_flags.clone();
+                self.products.push(Product { bitcode: module.to_bitcode(), flags, replaces: Some(object) });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The requests that the link serves, each with its symbol.
+fn waiting_requests(module: Module, unit: &UnitId, all: bool) -> Vec<(Value, String)> {
+    let summary = unit.summary();
+    let numbered =
+        requests(module).into_iter().filter_map(|(call, _)| Some((call, pending::number_of(module, call)?)));
+    let waiting = numbered.filter(|(_, number)| all || summary.pending.contains(number));
+    waiting.map(|(call, number)| (call, symbols::pending(&summary.id, number))).collect()
+}
+
+/// Does to the module what the plugin did. It goes on defining all that its object `defined`.
+fn rebuild(module: Module, unit: &UnitId, changes: &Changes, defined: &FxHashSet<&str>) {
+    private::export(module, &unit.summary().id, &changes.exported);
+    for global in module.globals().filter(|global| defined.contains(&*global.name())) {
+        if global.linkage() == Linkage::LLVMLinkOnceODRLinkage {
+            global.set_linkage(Linkage::LLVMWeakODRLinkage);
+        }
+    }
+    for (call, symbol) in waiting_requests(module, unit, changes.defers_all) {
+        pending::defer(module, call, &symbol);
+    }
+    let settings = Settings { file: unit.summary().settings.clone(), ..Settings::default() };
+    if unit.summary().requests > 0 {
+        serve(module, &settings, Stage::File { id: None });
+    }
+    level::restore(module, &settings.file);
+}

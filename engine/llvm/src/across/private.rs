@@ -1,0 +1,98 @@
+//! Keeps derivatives on the program's own state, and at its own addresses.
+//!
+//! A private function that is only called, or a constant that is only read, may be copied. Any other
+//! private global that a derivative uses must be exported by its file.
+
+use super::units::{UnitId, is_inline, is_symbol};
+use crate::binding::{Linkage, Module, Opcode, Value};
+use crate::request::is_marker;
+use enzyme_cc_link::Program;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+
+/// The unit of each private global, by the symbol under which that would export it.
+pub type Privates = FxHashMap<String, UnitId>;
+
+fn with_symbols(module: Module, id: &str) -> Vec<(Value, String)> {
+    let is_own =
+        |global: &Value| global.is_private() && !global.name().starts_with("llvm.") && !is_marker(*global);
+    let numbered = module.globals().filter(is_own).enumerate();
+    numbered.map(|(number, global)| (global, format!("{}.{id}.{number}", global.name()))).collect()
+}
+
+/// Renames the private globals, and returns their names. A variable that nothing writes becomes constant.
+pub fn make_unique(module: Module, id: &str) -> impl Iterator<Item = String> {
+    with_symbols(module, id).into_iter().map(|(global, symbol)| {
+        if global.is_variable() && is_only_read(global) {
+            global.set_read_only(true);
+        }
+        global.set_name(&symbol);
+        symbol
+    })
+}
+
+pub fn export(module: Module, id: &str, symbols: &BTreeSet<String>) {
+    for (global, symbol) in
+        with_symbols(module, id).into_iter().filter(|(_, symbol)| symbols.contains(symbol))
+    {
+        global.set_name(&symbol);
+        global.hide(Linkage::LLVMExternalLinkage);
+    }
+    // Derivatives know labels by number, and an exported table of them must agree.
+    module.functions().for_each(Value::expand_computed_gotos);
+}
+
+fn is_only_read(address: Value) -> bool {
+    address.users().into_iter().all(|user| match user.opcode() {
+        Some(Opcode::LLVMLoad) => !user.is_volatile(),
+        Some(Opcode::LLVMGetElementPtr) => is_only_read(user),
+        _ => user.called_function().map(Value::name).is_some_and(|callee| {
+            callee.starts_with("llvm.instrprof")
+                || (callee.starts_with("llvm.memcpy") && user.operand(0) != address)
+        }),
+    })
+}
+
+fn can_be_copied(global: Value) -> bool {
+    let only_calls = |user: Value| user.is_call() && user.arguments().all(|argument| argument != global);
+    global.drop_dead_constant_users();
+    match global.is_variable() {
+        true => global.is_read_only() && (global.has_insignificant_address() || is_only_read(global)),
+        false => global.users().into_iter().all(only_calls),
+    }
+}
+
+/// Drops the lists of constructors and of globals to keep. Returns the symbols that the module defines.
+pub fn forget_lists(module: Module) -> Vec<String> {
+    let lists = module.variables().filter(|list| list.linkage() == Linkage::LLVMAppendingLinkage);
+    lists.collect::<Vec<_>>().into_iter().for_each(Value::delete);
+    let defined = module.globals().filter(|global| is_symbol(global) && !global.is_declaration());
+    defined.map(|global| global.name().into_owned()).collect()
+}
+
+/// Turns what the program already has into references to it. Returns the private symbols among those.
+pub fn leave_only_derivatives(
+    module: Module,
+    originals: &[String],
+    privates: &Privates,
+    program: &Program,
+) -> Vec<String> {
+    // An alias must go before the definition that it names.
+    for global in originals.iter().rev().filter_map(|name| module.global(name)) {
+        if is_inline(global) && !program.is_defined(&global.name()) {
+            global.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
+        } else {
+            global.make_declaration();
+        }
+    }
+    module.remove_unused();
+    let is_shared = |global: &Value| privates.contains_key(&*global.name()) && !can_be_copied(*global);
+    let shared: Vec<Value> = module.globals().filter(is_shared).collect();
+    let symbols = shared.iter().map(|global| global.name().into_owned()).collect();
+    shared.into_iter().rev().for_each(|global| global.make_declaration().hide(Linkage::LLVMExternalLinkage));
+    module.remove_unused();
+    for symbol in program.wrapped() {
+        module.global(symbol).into_iter().for_each(|real| real.set_name(&format!("__real_{symbol}")));
+    }
+    symbols
+}

@@ -1,0 +1,84 @@
+//! Puts a file's early bitcode into its object, with the symbols that tell the link what to do.
+
+use crate::Settings;
+use crate::annotations::Annotations;
+use crate::binding::{Linkage, Module};
+use crate::lift::is_mistaken_for_library;
+use crate::prepare::targets::Targets;
+use crate::request::pending;
+use crate::server::Served;
+use enzyme_cc_protocol::frame::{Frame, SECTION, Summary};
+use enzyme_cc_protocol::symbols::{HAS_REQUESTS, SPEAKS_OF};
+use std::collections::BTreeSet;
+use zstd::zstd_safe::CParameter;
+
+/// Every compilation pays for this, and higher levels gain little on bitcode.
+const COMPRESSION_LEVEL: i32 = 1;
+
+/// The module before its requests are served. An outer request in another file needs an inner one as
+/// it was written, since a finished derivative has lost the marks that the engine reads.
+pub struct Snapshot {
+    summary: Summary,
+    bitcode: Vec<u8>,
+    spoken_of: BTreeSet<String>,
+}
+
+impl Snapshot {
+    /// Absent if the link could have no use for it, or if the module is IR that already holds one.
+    pub fn take(module: Module, settings: &Settings) -> Option<Snapshot> {
+        let is_wanted = settings.embed
+            && module.is_native()
+            && module.globals().any(|global| !global.is_declaration())
+            && !module.variables().any(|variable| variable.is_in_section(SECTION));
+        is_wanted.then_some(())?;
+        let requests = pending::number_all(module);
+        let bitcode = module.to_bitcode();
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        hasher.update(&bitcode);
+        hasher.update(Settings { file: settings.file.clone(), ..Settings::default() }.to_text().as_bytes());
+        let summary = Summary {
+            id: format!("{:016x}", hasher.digest()),
+            settings: settings.file.clone(),
+            requests,
+            targets: Targets::find(module).keys().cloned().collect::<BTreeSet<_>>().into_iter().collect(),
+            ..Summary::default()
+        };
+        Some(Snapshot {
+            summary,
+            bitcode,
+            spoken_of: spoken_of(module, &Annotations::read(module, &settings.file)),
+        })
+    }
+
+    pub fn id(&self) -> &str {
+        &self.summary.id
+    }
+
+    pub fn embed(self, module: Module, served: &Served) {
+        let (pending, open_calls) = (served.pending.clone(), Vec::from_iter(served.open_calls.clone()));
+        let has_requests = !pending.is_empty() || !open_calls.is_empty();
+        let about = self.spoken_of.iter().map(|symbol| format!("{SPEAKS_OF}{symbol}"));
+        for marker in about.chain(has_requests.then(|| HAS_REQUESTS.into())) {
+            module.add_constant(&marker, module.int(8).zero()).hide(Linkage::LLVMWeakAnyLinkage);
+        }
+        let payload = compress(&self.bitcode).expect("there is memory to compress in");
+        let frame = Frame { summary: Summary { pending, open_calls, ..self.summary }, payload: &payload };
+        module.embed(&frame.to_bytes(), SECTION);
+    }
+}
+
+fn compress(bitcode: &[u8]) -> std::io::Result<Vec<u8>> {
+    let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
+    compressor.set_parameter(CParameter::ChecksumFlag(true))?;
+    compressor.compress(bitcode)
+}
+
+/// The symbols of which this module knows something that other files' derivatives must know too.
+pub fn spoken_of(module: Module, annotations: &Annotations) -> BTreeSet<String> {
+    let defined = module.functions().filter(|function| {
+        !function.is_declaration() && function.linkage() != Linkage::LLVMAvailableExternallyLinkage
+    });
+    let look_alikes = defined.filter(|function| is_mistaken_for_library(&function.name()));
+    let subjects = annotations.subjects().chain(look_alikes).filter(|global| !global.is_private());
+    subjects.map(|global| global.name().into_owned()).collect()
+}

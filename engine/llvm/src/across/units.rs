@@ -1,0 +1,115 @@
+//! Finds and reads the bitcode in a link's objects. A *unit* is that of one source file.
+
+use crate::binding::{Context, Linkage, Module, Value};
+use crate::prepare::targets::MOST_CANDIDATES;
+use enzyme_cc_link::{Contents, ObjectId, Program, Result, Strength, Symbol, Unit};
+use enzyme_cc_protocol::frame::{SECTION, Summary};
+use std::cmp::Ordering;
+use std::rc::Rc;
+
+#[derive(Clone)]
+pub struct UnitId {
+    pub object: ObjectId,
+    index: usize,
+    siblings: Rc<[Unit]>,
+}
+
+impl PartialEq for UnitId {
+    fn eq(&self, other: &UnitId) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for UnitId {}
+
+impl PartialOrd for UnitId {
+    fn partial_cmp(&self, other: &UnitId) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for UnitId {
+    fn cmp(&self, other: &UnitId) -> Ordering {
+        (self.object, self.index).cmp(&(other.object, other.index))
+    }
+}
+
+impl UnitId {
+    pub fn summary(&self) -> &Summary {
+        &self.siblings[self.index].summary
+    }
+
+    fn read_by(&self, program: &Program, read: impl Fn(&[u8]) -> Option<Module>) -> Result<Module> {
+        let bitcode = zstd::decode_all(&*self.siblings[self.index].payload).ok();
+        bitcode
+            .and_then(|bitcode| read(&bitcode))
+            .ok_or_else(|| program.unreadable(self.object, "is damaged"))
+    }
+
+    pub fn read(&self, program: &Program, context: &Context) -> Result<Module> {
+        self.read_by(program, |bitcode| context.read(bitcode))
+    }
+
+    pub fn symbols(&self, program: &Program) -> Result<Vec<Symbol>> {
+        let context = Context::new();
+        Ok(symbols(self.read_by(program, |bitcode| context.read_globals(bitcode))?))
+    }
+}
+
+pub fn all(program: &mut Program, object: ObjectId) -> Result<Vec<UnitId>> {
+    let siblings = program.units(object)?;
+    Ok((0..siblings.len()).map(|index| UnitId { object, index, siblings: siblings.clone() }).collect())
+}
+
+/// The linked units with a target for one of these keys. None, if they are too many to be tried.
+pub fn offering(program: &mut Program, keys: &[String]) -> Result<Vec<UnitId>> {
+    let mut found = Vec::new();
+    for object in program.linked().to_vec().into_iter().filter(|_| !keys.is_empty()) {
+        let offers = |unit: &UnitId| keys.iter().any(|key| unit.summary().targets.contains(key));
+        found.extend(all(program, object)?.into_iter().filter(offers));
+    }
+    Ok(if found.len() > 4 * MOST_CANDIDATES { Vec::new() } else { found })
+}
+
+/// As the linker will see it.
+pub fn strength(global: Value) -> Strength {
+    use Linkage::*;
+    match global.linkage() {
+        LLVMExternalWeakLinkage => Strength::Optional,
+        LLVMAvailableExternallyLinkage => Strength::Undefined,
+        _ if global.is_declaration() => Strength::Undefined,
+        LLVMCommonLinkage => Strength::Common,
+        LLVMExternalLinkage => Strength::Strong,
+        _ => Strength::Weak,
+    }
+}
+
+/// Whether all its definitions in a program mean the same.
+pub fn is_inline(global: Value) -> bool {
+    use Linkage::*;
+    matches!(global.linkage(), LLVMLinkOnceODRLinkage | LLVMWeakODRLinkage | LLVMAvailableExternallyLinkage)
+}
+
+pub fn is_symbol(global: &Value) -> bool {
+    !global.is_private() && !global.name().starts_with("llvm.")
+}
+
+fn symbols(module: Module) -> Vec<Symbol> {
+    let symbol = |global: Value| Symbol { name: global.name().into_owned(), strength: strength(global) };
+    module.globals().filter(is_symbol).map(symbol).collect()
+}
+
+/// Reads an object that `-flto` made.
+pub fn read_bitcode_object(bitcode: &[u8]) -> Option<Contents> {
+    let context = Context::new();
+    let module = context.read_globals(bitcode)?;
+    let sections = module.variables().filter(|variable| variable.is_in_section(SECTION));
+    let frames = sections.filter_map(Value::bytes).collect::<Vec<_>>().concat();
+    Some(Contents {
+        symbols: symbols(module),
+        has_frames: !frames.is_empty(),
+        frames,
+        is_bitcode: true,
+        constructors: 0,
+    })
+}

@@ -1,0 +1,64 @@
+//! Modules that are read from bitcode, merged, and written again.
+
+use super::*;
+use llvm_sys::core::*;
+use llvm_sys::prelude::LLVMContextRef;
+use llvm_sys::transforms::pass_builder::*;
+use std::ffi::c_void;
+
+/// Owns the modules that are read into it.
+pub struct Context(LLVMContextRef);
+
+// SAFETY, throughout: bytes are as long as their counts say, and LLVM copies them.
+impl Context {
+    pub fn new() -> Context {
+        Context(unsafe { LLVMContextCreate() })
+    }
+
+    pub fn read(&self, bitcode: &[u8]) -> Option<Module> {
+        FromC::from_c(unsafe { shim::ecc_read_bitcode(self.0, bitcode.as_ptr(), bitcode.len(), false) })
+    }
+
+    /// Its functions know whether they have bodies, but not what those are.
+    pub fn read_globals(&self, bitcode: &[u8]) -> Option<Module> {
+        FromC::from_c(unsafe { shim::ecc_read_bitcode(self.0, bitcode.as_ptr(), bitcode.len(), true) })
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        unsafe { LLVMContextDispose(self.0) }
+    }
+}
+
+impl Module {
+    forward! {
+        fn is_native() -> bool = shim::ecc_is_native;
+        fn forget_object() = shim::ecc_forget_object;
+        /// The guest is gone afterwards, and so is each declaration that it defines.
+        fn merge(guest: Module) -> bool = shim::ecc_merge;
+    }
+
+    pub fn to_bitcode(self) -> Vec<u8> {
+        unsafe extern "C" fn written(state: *mut c_void, start: *const u8, size: usize) {
+            unsafe { (*state.cast::<Vec<u8>>()).extend(std::slice::from_raw_parts(start, size)) }
+        }
+        let mut bitcode = Vec::new();
+        unsafe { shim::ecc_write_bitcode(self.0, (&raw mut bitcode).cast(), written) };
+        bitcode
+    }
+
+    pub fn embed(self, bytes: &[u8], section: &str) {
+        unsafe { shim::ecc_embed(self.0, bytes.as_ptr(), bytes.len(), c_string(section).as_ptr()) }
+    }
+
+    /// Removes the globals that nothing uses and that no other file needs.
+    pub fn remove_unused(self) {
+        unsafe {
+            let options = LLVMCreatePassBuilderOptions();
+            let error = LLVMRunPasses(self.0, c"globaldce".as_ptr(), std::ptr::null_mut(), options);
+            assert!(error.is_null(), "LLVM has the pass");
+            LLVMDisposePassBuilderOptions(options);
+        }
+    }
+}

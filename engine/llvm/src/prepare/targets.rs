@@ -1,0 +1,131 @@
+//! Turns a call through a pointer into a choice among the functions that it may lead to.
+//!
+//! The call itself remains for any other target. If a derivative would flow through that, the engine
+//! makes the program stop there.
+//!
+//! Calls and targets meet by *keys*, which are text so that they also meet across files: the function's
+//! type, and for a virtual function its place in the table. Objects store them, so they must not change.
+
+use crate::binding::{Module, Opcode, Value};
+use crate::request::{Entry, object_of, requests_in};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Beyond this, the keys say too little about which function is meant.
+pub const MOST_CANDIDATES: usize = 64;
+/// An attribute, because a call loses its metadata when it becomes an `invoke`.
+const MARK: &str = "enzyme.other_target";
+
+/// The functions whose addresses the program takes, by key.
+pub struct Targets(FxHashMap<String, Vec<Value>>);
+
+impl Targets {
+    pub fn find(module: Module) -> Targets {
+        let mut targets: FxHashMap<String, Vec<Value>> = FxHashMap::default();
+        let mut add = |function: Value, place: &str| {
+            let listed = targets.entry(format!("{}{place}", function.value_type().print())).or_default();
+            let is_new = !listed.contains(&function) && requests_in(function).next().is_none();
+            listed.extend(is_new.then_some(function));
+        };
+        module.functions().filter(|&function| is_taken(function)).for_each(|function| add(function, ""));
+        for (offset, function) in
+            module.variables().filter(|&table| is_virtual_table(table)).flat_map(entries)
+        {
+            add(function, &format!(" at {offset}"));
+            add(function, " at any");
+        }
+        Targets(targets)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
+    /// None if there are too many.
+    pub fn candidates(&self, keys: &[String]) -> Vec<Value> {
+        let mut seen = FxHashSet::default();
+        let listed = keys.iter().filter_map(|key| self.0.get(key)).flatten().copied();
+        let all: Vec<Value> = listed.filter(|&function| seen.insert(function)).collect();
+        if all.len() <= MOST_CANDIDATES { all } else { Vec::new() }
+    }
+
+    /// Returns whether there are new direct calls.
+    pub fn promote_calls(&self, module: Module, function: Value) -> bool {
+        let mut promoted = false;
+        for call in function.calls().into_iter().filter(|&call| is_indirect(call) && !is_other_target(call)) {
+            let keys = keys_of_call(module, call);
+            let candidates = self.candidates(&keys);
+            if candidates.is_empty() {
+                continue;
+            }
+            candidates.iter().for_each(|&candidate| call.call_directly_if_callee_is(candidate));
+            call.attributes().set_string(MARK, &keys.join("\n"));
+            promoted = true;
+        }
+        promoted
+    }
+}
+
+pub fn is_indirect(call: Value) -> bool {
+    !call.callee().is_global() && !call.callee().is_assembly()
+}
+
+/// Whether the call only runs if none of the known functions is its target.
+pub fn is_other_target(call: Value) -> bool {
+    call.attributes().string(MARK).is_some()
+}
+
+pub fn keys_of_call(module: Module, call: Value) -> Vec<String> {
+    if let Some(keys) = call.attributes().string(MARK) {
+        return keys.lines().map(String::from).collect();
+    }
+    let (ty, callee) = (call.called_type().print(), call.callee());
+    let place = match callee.opcode() {
+        Some(Opcode::LLVMLoad) => match object_of(module, callee.operand(0)) {
+            (table, Some(offset)) if !table.is_constant() => Some(offset.to_string()),
+            _ => Some("any".into()),
+        },
+        // A pointer to a member function is one or the other.
+        Some(Opcode::LLVMPHI | Opcode::LLVMSelect) => Some("any".into()),
+        _ => None,
+    };
+    place.map(|place| format!("{ty} at {place}")).into_iter().chain([ty]).collect()
+}
+
+fn is_virtual_table(variable: Value) -> bool {
+    ["_ZTV", "_ZTC"].iter().any(|start| variable.name().starts_with(start))
+}
+
+/// The functions in the table for each base class, with their offsets from its first.
+fn entries(table: Value) -> Vec<(usize, Value)> {
+    let function = |entry: Value| if entry.is_alias() { entry.aliasee() } else { entry };
+    let parts = table.initializer().into_iter().flat_map(Value::operands);
+    let slots = |part: Value| {
+        (0..).step_by(8).zip(part.operands().map(function).skip_while(|entry| !entry.is_function()))
+    };
+    parts
+        .flat_map(slots)
+        .filter(|(_, entry)| entry.is_function() && !entry.name().starts_with("__cxa_"))
+        .collect()
+}
+
+fn is_request(call: Value) -> bool {
+    call.called_function().and_then(Entry::of).is_some()
+}
+
+/// Naming a function in a request, an annotation or a virtual table does not count, and nor does
+/// handing it to the C++ runtime as a destructor.
+fn is_taken(address: Value) -> bool {
+    address.users().into_iter().any(|user| match user {
+        _ if user.is_call() => {
+            let first_passed =
+                if is_request(user) { 1 + usize::from(user.result_in_memory().is_some()) } else { 0 };
+            !user.callee().name().starts_with("__cxa_")
+                && user.arguments().skip(first_passed).any(|argument| argument == address)
+        }
+        _ if user.is_variable() => {
+            !user.name().starts_with("llvm.") && !user.name().contains("__enzyme_") && !is_virtual_table(user)
+        }
+        _ if user.is_function() => false,
+        _ => user.is_instruction() || is_taken(user),
+    })
+}

@@ -1,0 +1,21 @@
+//! Reads a link as the linker would: which objects take part, and whose definitions prevail.
+//!
+//! It knows nothing of LLVM, so the driver can ask it cheaply whether a link has derivatives to make.
+//! Whatever is wrong with the link itself, such as a missing file, is left for the linker to report.
+
+mod archive;
+mod edit;
+mod line;
+mod object_file;
+mod program;
+mod scan;
+mod script;
+
+pub use edit::Edit;
+pub use line::Line;
+pub use object_file::{Contents, Strength, Symbol};
+pub use program::{ObjectId, Program, Unit};
+pub use scan::may_need_derivatives;
+
+/// A message for the user, without the `error:` before it.
+pub type Result<T> = std::result::Result<T, String>;

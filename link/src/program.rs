@@ -1,0 +1,266 @@
+//! Resolves a link's symbols, by the rules of the linker that will make it.
+
+use crate::archive::Archive;
+use crate::line::{Input, Line};
+use crate::object_file::{Contents, Kind, ReadBitcode, Source, Strength};
+use crate::{Result, script};
+use enzyme_cc_protocol::frame::{self, Summary};
+use enzyme_cc_protocol::symbols::SPEAKS_OF;
+use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectId(usize);
+
+/// The early bitcode of one source file. An object from a relocatable link has several.
+pub struct Unit {
+    pub summary: Summary,
+    pub payload: Vec<u8>,
+}
+
+pub(crate) struct Object {
+    pub source: Source,
+    /// What names it or its archive.
+    pub input: Input,
+    /// It is linked only if a symbol is wanted from it.
+    pub is_lazy: bool,
+    contents: Option<Rc<Contents>>,
+    units: Option<Rc<[Unit]>>,
+    is_linked: bool,
+    /// No object needs it, but a derivative does.
+    pub is_late: bool,
+}
+
+pub struct Program {
+    pub(crate) line: Line,
+    pub(crate) read_bitcode: ReadBitcode,
+    pub(crate) objects: Vec<Object>,
+    /// The inputs that a further object could take symbols from.
+    pub(crate) libraries: Vec<Input>,
+    ids: FxHashMap<Source, ObjectId>,
+    linked: Vec<ObjectId>,
+    symbols: FxHashMap<String, (Strength, Option<ObjectId>)>,
+    /// The first member that offers each symbol.
+    offers: FxHashMap<String, ObjectId>,
+    speakers: BTreeMap<String, Vec<ObjectId>>,
+    looks_back: bool,
+    is_resolved: bool,
+}
+
+/// The archives of the group that is being read.
+type Group = Vec<Vec<(String, ObjectId)>>;
+
+impl Program {
+    pub fn resolve(line: Line, read_bitcode: ReadBitcode) -> Program {
+        let undefined = line.roots.iter().map(|name| (name.clone(), (Strength::Undefined, None)));
+        let assigned = line.assigned.iter().map(|name| (name.clone(), (Strength::Strong, None)));
+        let mut program = Program {
+            symbols: undefined.chain(assigned).collect(),
+            looks_back: line.looks_back(),
+            line,
+            read_bitcode,
+            objects: Vec::new(),
+            libraries: Vec::new(),
+            ids: FxHashMap::default(),
+            linked: Vec::new(),
+            offers: FxHashMap::default(),
+            speakers: BTreeMap::new(),
+            is_resolved: false,
+        };
+        let files = program.files(&program.line.inputs, script::DEEPEST);
+        for group in files.chunk_by(|(a, ..), (b, ..)| a.mode.group.is_some() && a.mode.group == b.mode.group)
+        {
+            let mut archives = Group::new();
+            group
+                .iter()
+                .for_each(|(input, source, kind)| program.add_file(input, source, *kind, &mut archives));
+            while archives.iter().filter(|offers| program.search(offers)).count() > 0 {}
+        }
+        // What a derivative adds comes last, with all the libraries once more.
+        Program { looks_back: true, is_resolved: true, ..program }
+    }
+
+    /// The inputs that can be read, with those of scripts in the scripts' places.
+    fn files(&self, inputs: &[Input], depth: usize) -> Vec<(Input, Source, Kind)> {
+        let expand = |input: &Input| {
+            let source = Source::whole(&self.line.find(input).filter(|_| depth > 0)?)?;
+            Some(match source.kind()? {
+                Kind::Script => self.files(&script::inputs(&source.bytes()?, &source.path, input), depth - 1),
+                kind => vec![(input.clone(), source, kind)],
+            })
+        };
+        inputs.iter().filter_map(expand).flatten().collect()
+    }
+
+    fn add_file(&mut self, input: &Input, source: &Source, kind: Kind, group: &mut Group) {
+        if matches!(kind, Kind::Archive | Kind::SharedLibrary) {
+            self.libraries.push(input.clone());
+        }
+        let archive = match kind {
+            Kind::Archive => Archive::read(&source.path, self.read_bitcode),
+            _ if input.mode.is_lazy => Some(Archive::of(vec![source.clone()], self.read_bitcode)),
+            _ => {
+                let id = self.add_object(source, input, false);
+                return self.link(id);
+            }
+        };
+        let Some(Archive { members, offers }) = archive else { return };
+        let is_lazy = !input.mode.whole_archive;
+        let members: Vec<_> = members.iter().map(|member| self.add_object(member, input, is_lazy)).collect();
+        let offers: Vec<_> = offers.into_iter().map(|(name, member)| (name, members[member])).collect();
+        for (name, member) in &offers {
+            self.note_speaker(name, *member);
+            self.offers.entry(name.clone()).or_insert(*member);
+        }
+        members.into_iter().filter(|_| !is_lazy).for_each(|member| self.link(member));
+        while self.search(&offers) {}
+        group.push(offers);
+    }
+
+    /// An archive may be named twice. Its member belongs to the place where the linker takes it.
+    fn add_object(&mut self, source: &Source, input: &Input, is_lazy: bool) -> ObjectId {
+        let (source, input) = (source.clone(), input.clone());
+        let id = *self.ids.entry(source.clone()).or_insert(ObjectId(self.objects.len()));
+        let object =
+            Object { source, input, is_lazy, contents: None, units: None, is_linked: false, is_late: false };
+        match self.objects.get_mut(id.0) {
+            None => self.objects.push(object),
+            Some(known) if !known.is_linked && !(self.looks_back && is_lazy) => *known = object,
+            Some(_) => {}
+        }
+        id
+    }
+
+    fn note_speaker(&mut self, marker: &str, object: ObjectId) {
+        if let Some(symbol) = marker.strip_prefix(SPEAKS_OF) {
+            let speakers = self.speakers.entry(symbol.into()).or_default();
+            speakers.extend((!speakers.contains(&object)).then_some(object));
+        }
+    }
+
+    /// Goes once through an archive's index. Returns whether it took a member.
+    fn search(&mut self, offers: &[(String, ObjectId)]) -> bool {
+        let before = self.linked.len();
+        for (name, member) in offers {
+            if self.strength(name) == Some(Strength::Undefined) {
+                self.link(*member);
+            }
+        }
+        self.linked.len() > before
+    }
+
+    fn strength(&self, symbol: &str) -> Option<Strength> {
+        self.symbols.get(symbol).map(|entry| entry.0)
+    }
+
+    fn link(&mut self, first: ObjectId) {
+        let mut wanted = VecDeque::new();
+        self.add_symbols(first, &mut wanted);
+        while let Some(name) = wanted.pop_front().filter(|_| self.looks_back) {
+            if let Some(&member) = self.offers.get(&name).filter(|_| !self.is_defined(&name)) {
+                self.add_symbols(member, &mut wanted);
+            }
+        }
+    }
+
+    fn add_symbols(&mut self, id: ObjectId, wanted: &mut VecDeque<String>) {
+        if std::mem::replace(&mut self.objects[id.0].is_linked, true) {
+            return;
+        }
+        self.objects[id.0].is_late = self.is_resolved;
+        self.linked.push(id);
+        let contents = self.contents(id);
+        for symbol in &contents.symbols {
+            let name = if symbol.is_defined() { symbol.name.clone() } else { self.meant_by(&symbol.name) };
+            self.note_speaker(&name, id);
+            if symbol.strength == Strength::Undefined {
+                wanted.push_back(name.clone());
+            }
+            if self.strength(&name) < Some(symbol.strength) {
+                self.symbols.insert(name, (symbol.strength, Some(id)));
+            }
+        }
+    }
+
+    pub(crate) fn object(&self, id: ObjectId) -> &Object {
+        &self.objects[id.0]
+    }
+
+    pub fn name_of(&self, id: ObjectId) -> &str {
+        &self.object(id).source.name
+    }
+
+    pub fn contents(&mut self, id: ObjectId) -> Rc<Contents> {
+        let (object, read_bitcode) = (&mut self.objects[id.0], self.read_bitcode);
+        let read = || Rc::new(object.source.contents(false, read_bitcode).unwrap_or_default());
+        object.contents.get_or_insert_with(read).clone()
+    }
+
+    /// Empty for what another compiler made.
+    pub fn units(&mut self, id: ObjectId) -> Result<Rc<[Unit]>> {
+        let has_frames = self.contents(id).has_frames;
+        let object = &mut self.objects[id.0];
+        if let Some(units) = &object.units {
+            return Ok(units.clone());
+        }
+        let contents =
+            has_frames.then(|| object.source.contents(true, self.read_bitcode).ok_or("is truncated"));
+        let units = contents.transpose().map_err(String::from).and_then(|contents| {
+            let section = contents.unwrap_or_default().frames;
+            let frames = frame::read(&section)?.into_iter();
+            Ok(frames.map(|frame| Unit { summary: frame.summary, payload: frame.payload.into() }).collect())
+        });
+        match units {
+            Ok(units) => Ok(object.units.insert(units).clone()),
+            Err(problem) => Err(self.unreadable(id, &problem)),
+        }
+    }
+
+    pub fn unreadable(&self, id: ObjectId, problem: &str) -> String {
+        format!(
+            "the bitcode in {} {problem}\nnote: compile its source again with this enzyme-cc",
+            self.name_of(id)
+        )
+    }
+
+    /// In the order in which the linker takes them. The list grows as derivatives need more.
+    pub fn linked(&self) -> &[ObjectId] {
+        &self.linked
+    }
+
+    /// The symbol that a reference stands for, under `--wrap`.
+    pub fn meant_by(&self, reference: &str) -> String {
+        let is_wrapped = |name: &&str| self.line.wrapped.iter().any(|wrapped| wrapped == name);
+        match reference.strip_prefix("__real_").filter(is_wrapped) {
+            None if is_wrapped(&reference) => format!("__wrap_{reference}"),
+            real => real.unwrap_or(reference).into(),
+        }
+    }
+
+    /// The symbols that a reference only reaches with `__real_` before their names.
+    pub fn wrapped(&self) -> &[String] {
+        &self.line.wrapped
+    }
+
+    pub fn is_defined(&self, symbol: &str) -> bool {
+        self.strength(symbol) > Some(Strength::Undefined)
+    }
+
+    /// The definition that prevails so far, and its object unless the command line makes it.
+    pub fn definition(&self, symbol: &str) -> Option<(Strength, Option<ObjectId>)> {
+        self.symbols.get(symbol).copied().filter(|_| self.is_defined(symbol))
+    }
+
+    /// Takes the symbol from an archive, if nothing defines it yet.
+    pub fn require(&mut self, symbol: &str) {
+        if let Some(&member) = self.offers.get(symbol).filter(|_| !self.is_defined(symbol)) {
+            self.link(member);
+        }
+    }
+
+    /// For each symbol, the objects that speak of it. A member counts even if the linker leaves it out.
+    pub fn speakers(&self) -> &BTreeMap<String, Vec<ObjectId>> {
+        &self.speakers
+    }
+}
