@@ -5,18 +5,17 @@
 //! preprocessor mode hashes all of it.
 
 use crate::Result;
-use crate::child::{Children, end_as};
+use crate::children::{Children, Ending};
 use crate::command_line::CommandLine;
 use crate::config::{Config, Key, Origin};
 use crate::plan::Plan;
-use enzyme_cc_protocol::Settings;
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 const WRITES_DEPENDENCIES: [&str; 8] = [
     "-M",
@@ -90,13 +89,10 @@ pub fn line_markers(line: &CommandLine, configs: &[Config]) -> Option<Vec<u8>> {
 }
 
 pub fn preprocess(clang: &Path, plan: &Plan, line: &CommandLine, markers: &[u8]) -> Result<ExitCode> {
-    let command = || {
-        let mut command = Command::new(clang);
-        command.env(Settings::VARIABLE, plan.engine.to_text());
-        command
-    };
-    let status = Children::new()?.run(command, &plan.arguments)?;
-    if status.success() {
+    let children = Children::new(&plan.engine)?;
+    let ending = children.run(&[&[clang.into()], &plan.arguments[..]].concat());
+    children.finish();
+    if ending == Ok(Ending::Success) {
         let output = line.output().filter(|output| *output != "-").map(Path::new);
         let written = match output {
             None => std::io::stdout().write_all(markers),
@@ -110,5 +106,5 @@ pub fn preprocess(clang: &Path, plan: &Plan, line: &CommandLine, markers: &[u8])
             return Err(format!("cannot write the preprocessed text: {error}"));
         }
     }
-    Ok(end_as(status))
+    ending.map(Ending::code)
 }

@@ -4,7 +4,7 @@
 //! clang's own.
 
 mod aliases;
-mod child;
+mod children;
 mod clang_options;
 mod cmake;
 mod code_flags;
@@ -14,6 +14,7 @@ mod cxx_runtime;
 mod dependencies;
 mod doctor;
 mod enzyme_flags;
+mod jobs;
 mod llvm_tools;
 mod one_by_one;
 mod options;
@@ -101,13 +102,14 @@ fn drive(name: &OsStr, arguments: Vec<OsString>) -> Result<ExitCode, Error> {
     } else if aliases::are_due() {
         let _ = aliases::add();
     }
+    let is_cxx = name.as_encoded_bytes().ends_with(b"++");
     if let Some(action) = action {
         return Ok(act(action, &line, &configs)?);
     } else if one_by_one::is_needed(&line, &configs) {
-        return Ok(one_by_one::run(name, &line, &configs)?);
+        return Ok(one_by_one::run(&line, &configs, is_cxx)?);
     }
     Invocation::settle(&mut line, &configs[0]);
-    Ok(compile(&line, &configs, name.as_encoded_bytes().ends_with(b"++"))?)
+    Ok(compile(&line, &configs, is_cxx)?)
 }
 
 /// The configurations differ at most in their origins.

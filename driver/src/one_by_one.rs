@@ -1,14 +1,14 @@
 //! Serves a command whose sources have different settings: the driver runs once for each source, and
 //! then once to link. Outputs get the names that clang would give them, and no other file is left.
 
-use crate::child::{Children, end_as};
+use crate::children::{Children, Ending};
 use crate::command_line::{Argument, CommandLine, Language};
 use crate::config::{Config, Key, Origin, Value};
 use crate::{Result, options, toolchain};
+use enzyme_cc_protocol::Settings;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::ExitCode;
 
 pub fn is_needed(line: &CommandLine, configs: &[Config]) -> bool {
     // Clang refuses these in any case, and each step alone would hide the fault from it.
@@ -17,46 +17,38 @@ pub fn is_needed(line: &CommandLine, configs: &[Config]) -> bool {
     configs.windows(2).any(|pair| pair[0].meaning() != pair[1].meaning()) && !is_faulty
 }
 
-/// `name` is what the driver was called as. There is one configuration for each source.
-pub fn run(name: &OsStr, line: &CommandLine, configs: &[Config]) -> Result<ExitCode> {
-    let mut children = Children::new()?;
-    run_steps(&mut children, name, line, configs).map(end_as)
+/// There is one configuration for each source.
+pub fn run(line: &CommandLine, configs: &[Config], is_cxx: bool) -> Result<ExitCode> {
+    let children = Children::new(&Settings::default())?;
+    let ending = run_steps(&children, line, configs, is_cxx);
+    children.finish();
+    ending.map(Ending::code)
 }
 
-fn run_steps(
-    children: &mut Children,
-    name: &OsStr,
-    line: &CommandLine,
-    configs: &[Config],
-) -> Result<ExitStatus> {
+fn run_steps(children: &Children, line: &CommandLine, configs: &[Config], is_cxx: bool) -> Result<Ending> {
     let driver = toolchain::driver()?;
-    let command = || {
-        let mut command = Command::new(&driver);
-        command.arg0(name);
-        command
+    let start = |as_cxx: bool| -> Vec<OsString> {
+        [driver.clone().into()].into_iter().chain(as_cxx.then(|| "--driver-mode=g++".into())).collect()
     };
-    let unwritable = |error| format!("cannot write a temporary file: {error}");
-    let folder = line.links().then(tempfile::tempdir).transpose().map_err(unwritable)?;
-    let (mut objects, mut failure) = (Vec::new(), None);
+    let (mut objects, mut ending) = (Vec::new(), Ending::Success);
+    // As clang does, go on after a failure, to show the errors of every file.
     for (number, source) in line.sources().enumerate() {
-        let mut arguments = Vec::new();
-        if let Some(folder) = &folder {
-            let object = empty_object(&folder.path().join(number.to_string()), source).map_err(unwritable)?;
-            arguments = to_object(line, source, &object);
+        let mut job = start(is_cxx);
+        if line.links() {
+            let object = empty_object(&children.folder().join(number.to_string()), source)
+                .map_err(|error| format!("cannot write a temporary file: {error}"))?;
+            job.extend(to_object(line, source, &object));
             objects.push(object);
         }
-        arguments.extend(with_only_source(line, number));
-        let status = children.run(command, &arguments)?;
-        if status.signal().is_some() {
-            return Ok(status);
-        }
-        // As clang does, go on, to show the errors of every file.
-        failure = failure.or(Some(status).filter(|status| !status.success()));
+        job.extend(with_only_source(line, number));
+        ending = ending.max(children.run(&job)?);
     }
-    match failure {
-        None if line.links() => children.run(command, &link(line, configs, objects)),
-        _ => Ok(failure.unwrap_or_default()),
+    if ending != Ending::Success || !line.links() {
+        return Ok(ending);
     }
+    // The objects alone may not show that the program is C++.
+    let as_cxx = is_cxx || line.has_input_in(&[Language::Cxx]);
+    children.run(&[start(as_cxx), link(line, configs, objects)].concat())
 }
 
 /// The linker's messages name it, so it is named after the source. Under `-###` it stays empty.
@@ -121,10 +113,6 @@ fn link(line: &CommandLine, configs: &[Config], objects: Vec<PathBuf>) -> Vec<Os
         } else if !options::is_ours(argument) && argument.language().is_none() {
             arguments.extend(argument.words().cloned());
         }
-    }
-    // The objects alone may not show that the program is C++.
-    if line.has_input_in(&[Language::Cxx]) {
-        arguments.insert(0, "--driver-mode=g++".into());
     }
     arguments
 }

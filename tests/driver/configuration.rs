@@ -75,6 +75,21 @@ fn each_value_is_shown_with_its_origin() {
 }
 
 #[test]
+fn listed_functions_are_inactive() {
+    let source = r#"
+        #include <stdio.h>
+        double __enzyme_autodiff(void *, ...);
+        double kept;
+        double frozen_copy(double x) { return x; }
+        static double f(double x) { kept = x; return x + 10 * frozen_copy(x) + 100 * kept; }
+        int main(void) { printf("%g", __enzyme_autodiff((void *)f, 2.0)); }
+    "#;
+    let scratch = Scratch::with(&[("enzyme.toml", "inactive-functions = ['frozen_*']"), ("a.c", source)]);
+    assert_eq!(scratch.output_of(&["a.c"]), "101");
+    assert_eq!(scratch.output_of(&["a.c", "--enzyme-inactive-functions="]), "111");
+}
+
+#[test]
 fn lists_and_embedding_are_handed_to_the_engine() {
     let file = "embed = false\ninactive-functions = ['log_*']\ninactive-globals = ['seed']";
     let plan = Scratch::with(&[("enzyme.toml", file), ("a.c", CUBE)]).cc(&["-###", "-c", "a.c"]).succeeds();

@@ -53,8 +53,8 @@ fn strong_zero_reaches_the_engine() {
 #[test]
 fn functions_without_a_body_can_be_declared_inactive() {
     let scratch = Scratch::with(&[("a.c", NO_BODY)]);
-    scratch.cc(&["-c", "a.c"]).refuses();
-    scratch.cc(&["-c", "a.c", "-mllvm", "-enzyme-emptyfn-inactive"]).succeeds();
+    scratch.cc(&["--enzyme-no-embed", "-c", "a.c"]).refuses();
+    scratch.cc(&["--enzyme-no-embed", "-c", "a.c", "-mllvm", "-enzyme-emptyfn-inactive"]).succeeds();
 }
 
 #[test]

@@ -35,6 +35,17 @@ fn a_link_honours_each() {
 }
 
 #[test]
+fn a_request_reaches_a_source_with_other_settings_unless_they_forbid_it() {
+    let scratch = project();
+    scratch.write("lib/other.c", "double mystery(double x) { return NUMBER * x; }");
+    scratch.write("main.c", &crate::NO_BODY.replace("> 0", "!= 2"));
+    cc(&scratch, &["main.c", "lib/other.c"]).succeeds();
+    scratch.run("./a.out", &[]).succeeds();
+    scratch.write("lib/enzyme.toml", "flags = ['-DNUMBER=2']\nembed = false");
+    cc(&scratch, &["main.c", "lib/other.c"]).refuses().says("`mystery`");
+}
+
+#[test]
 fn outputs_have_the_names_that_clang_gives() {
     for options in
         [&["-c", "-MD"][..], &["-S"], &["-MMD"], &["-MD", "-g", "-gsplit-dwarf", "-o", "fit"], &["-###"]]
