@@ -1,0 +1,30 @@
+//! A fixed set of generated programs has the right derivatives. `docs/testing.md` says how to run more.
+
+mod common;
+
+use common::{CLANG, DRIVER};
+use enzyme_cc_generator::{Campaign, Selection, Toolchain};
+use std::ops::Range;
+use std::path::Path;
+
+/// About a minute on two cores.
+const SEEDS: Range<u64> = 0..150;
+
+#[test]
+fn generated_programs_agree_with_dual_numbers() {
+    let campaign = Campaign {
+        toolchain: Toolchain::new(Path::new(DRIVER), Path::new(CLANG)).expect("the compilers run"),
+        selection: Selection::all(),
+        keep: None,
+        shrinks: false,
+        only_validates: false,
+    };
+    let jobs = std::thread::available_parallelism().map_or(1, usize::from);
+    let summary = campaign.run(SEEDS, jobs, |report| {
+        if report.failure.is_some() {
+            println!("{report}");
+        }
+    });
+    let summary = summary.expect("each seed can be checked");
+    assert_eq!(summary.failures(), 0, "\n{summary}");
+}

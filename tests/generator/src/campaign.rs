@@ -1,0 +1,160 @@
+//! Checks a range of seeds on several threads. The compiler is only blamed for a program that is valid.
+
+use crate::case::Case;
+use crate::catalogue::ESCAPING_EXCEPTIONS;
+use crate::oracle::{self, Answer};
+use crate::selection::Selection;
+use crate::shrink::shrink;
+use crate::toolchain::{Build, Toolchain};
+use crate::tree::Program;
+use crate::verdict::{Failure, Verdict};
+use anyhow::{Result, bail};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display, Formatter};
+use std::fs;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Mutex, mpsc};
+use std::thread;
+
+const LEVELS: [&str; 2] = ["-O0", "-O2"];
+/// One seed in this many is built with AddressSanitizer.
+const SANITIZED: u64 = 10;
+/// How many programs a seed may draw, until the oracle finds good inputs for one.
+const ATTEMPTS: u64 = 20;
+
+pub struct Campaign {
+    pub toolchain: Toolchain,
+    pub selection: Selection,
+    /// Where failing cases are written.
+    pub keep: Option<PathBuf>,
+    pub shrinks: bool,
+    /// Checks the generator alone, and leaves out the compiler under test.
+    pub only_validates: bool,
+}
+
+pub struct Report {
+    pub seed: u64,
+    /// Those that are left after shrinking.
+    pub features: BTreeSet<&'static str>,
+    pub failure: Option<Failure>,
+    pub saved: Option<PathBuf>,
+}
+
+impl Campaign {
+    /// Shows each report as it comes, in no fixed order.
+    pub fn run(&self, seeds: Range<u64>, jobs: usize, mut show: impl FnMut(&Report)) -> Result<Summary> {
+        let seeds = Mutex::new(seeds);
+        let next = || seeds.lock().expect("no thread panics while it holds the lock").next();
+        thread::scope(|scope| {
+            let (sender, reports) = mpsc::channel();
+            for sender in vec![sender; jobs] {
+                scope.spawn(move || {
+                    std::iter::from_fn(next).try_for_each(|seed| sender.send(self.check(seed)).ok())
+                });
+            }
+            let mut summary = Summary::default();
+            for report in reports {
+                let report = report?;
+                show(&report);
+                summary.add(&report);
+            }
+            Ok(summary)
+        })
+    }
+
+    /// The seed's case; or its program, if the oracle cannot run that.
+    pub fn case(&self, seed: u64) -> Result<Result<Case, (Program, Failure)>> {
+        for attempt in 0..ATTEMPTS {
+            let program = Program::grow(seed, attempt, &self.selection);
+            match oracle::ask(&program, &self.toolchain)? {
+                Answer::Known(truth) => return Ok(Ok(Case::new(program, *truth))),
+                Answer::Invalid(failure) => return Ok(Err((program, failure))),
+                Answer::Wild => {}
+            }
+        }
+        bail!("seed {seed} gives no tame program in {ATTEMPTS} attempts")
+    }
+
+    fn check(&self, seed: u64) -> Result<Report> {
+        let mut case = match self.case(seed)? {
+            Ok(case) => case,
+            Err((program, failure)) => return self.report_oracle(&program, failure),
+        };
+        let mut failure = if self.only_validates { None } else { self.gravest_failure(&case)? };
+        if let Some(found) = failure.take_if(|_| self.shrinks) {
+            let (small, found) = shrink(case, found, &self.toolchain)?;
+            (case, failure) = (small, Some(found));
+        }
+        if failure.is_some() || self.only_validates {
+            failure = case.validate(&self.toolchain)?.or(failure);
+        }
+        let saved =
+            failure.as_ref().zip(self.keep.as_ref()).map(|(failure, folder)| case.save(failure, folder));
+        Ok(Report { seed, features: case.program.features(), saved: saved.transpose()?, failure })
+    }
+
+    fn gravest_failure(&self, case: &Case) -> Result<Option<Failure>> {
+        let sanitized = case.program.seed.is_multiple_of(SANITIZED) || case.program.uses(ESCAPING_EXCEPTIONS);
+        let mut failures = Vec::new();
+        for level in LEVELS {
+            failures.extend(case.check(&self.toolchain, Build { level, sanitized })?);
+        }
+        Ok(failures.into_iter().min_by_key(|failure| failure.verdict))
+    }
+
+    fn report_oracle(&self, program: &Program, failure: Failure) -> Result<Report> {
+        let mut saved = None;
+        if let Some(folder) = &self.keep {
+            fs::create_dir_all(folder)?;
+            let path = saved.insert(folder.join(format!("seed_{}_oracle.cpp", program.seed)));
+            fs::write(path, oracle::source(program))?;
+        }
+        Ok(Report { seed: program.seed, features: program.features(), failure: Some(failure), saved })
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let outcome = self.failure.as_ref().map_or("passed".to_owned(), Failure::to_string);
+        write!(out, "seed {}: {outcome} [{}]", self.seed, Vec::from_iter(self.features.clone()).join(","))?;
+        self.saved.iter().try_for_each(|path| write!(out, " {}", path.display()))
+    }
+}
+
+#[derive(Default)]
+pub struct Summary {
+    programs: usize,
+    verdicts: BTreeMap<Verdict, usize>,
+    /// How many programs used each, and how many of those failed.
+    features: BTreeMap<&'static str, (usize, usize)>,
+}
+
+impl Summary {
+    pub fn failures(&self) -> usize {
+        self.verdicts.values().sum()
+    }
+
+    fn add(&mut self, report: &Report) {
+        self.programs += 1;
+        if let Some(failure) = &report.failure {
+            *self.verdicts.entry(failure.verdict).or_default() += 1;
+        }
+        for feature in &report.features {
+            let (used, failed) = self.features.entry(feature).or_default();
+            *used += 1;
+            *failed += usize::from(report.failure.is_some());
+        }
+    }
+}
+
+impl Display for Summary {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        writeln!(out, "{:<22} {:>8} {:>8}", "feature", "programs", "failed")?;
+        for (feature, (used, failed)) in &self.features {
+            writeln!(out, "{feature:<22} {used:>8} {failed:>8}")?;
+        }
+        write!(out, "\n{} programs, {} failed", self.programs, self.failures())?;
+        self.verdicts.iter().try_for_each(|(verdict, count)| write!(out, "; {verdict}: {count}"))
+    }
+}

@@ -1,0 +1,42 @@
+//! Every feature, parsed once. The few that mean something to the code are named here.
+
+use crate::grammar::{self, Feature, Kind, Rule, Sort};
+use std::sync::LazyLock;
+
+/// Arithmetic and assignment, which every program has.
+pub const CORE: &str = "core";
+/// The arguments of the request may overlap.
+pub const ALIASING: &str = "aliasing";
+/// The other files may be linked from an archive.
+pub const ARCHIVES: &str = "archives";
+/// Needs a processor that has it.
+pub const AVX: &str = "avx";
+/// Each request is also made with `failing` set, and always under the sanitizers.
+pub const ESCAPING_EXCEPTIONS: &str = "escaping-exceptions";
+/// Derivatives are only as precise as `float`.
+pub const FLOAT: &str = "float";
+
+const FILES: [&str; 10] = [
+    include_str!("../features/core.txt"),
+    include_str!("../features/control.txt"),
+    include_str!("../features/memory.txt"),
+    include_str!("../features/state.txt"),
+    include_str!("../features/numbers.txt"),
+    include_str!("../features/files.txt"),
+    include_str!("../features/classes.txt"),
+    include_str!("../features/exceptions.txt"),
+    include_str!("../features/containers.txt"),
+    include_str!("../features/utilities.txt"),
+];
+
+static FEATURES: LazyLock<Vec<Feature>> =
+    LazyLock::new(|| FILES.into_iter().flat_map(grammar::parse).collect());
+
+pub fn features() -> &'static [Feature] {
+    &FEATURES
+}
+
+pub fn simplest(sort: Sort) -> impl Iterator<Item = &'static Rule> {
+    let rules = features().iter().flat_map(|feature| &feature.rules);
+    rules.filter(move |rule| rule.sort == sort && rule.kind == Kind::Simplest)
+}

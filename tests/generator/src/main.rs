@@ -1,0 +1,92 @@
+//! The command line. It exits with 0 if every program passes, 1 if one fails, and 2 if it cannot tell.
+
+use anyhow::{Context, Result, bail};
+use clap::Parser;
+use enzyme_cc_generator::{Campaign, Selection, Toolchain, features};
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Generates C and C++ programs, and checks their derivatives against dual numbers.
+#[derive(Parser)]
+struct Options {
+    /// The compiler under test
+    #[arg(long, value_name = "PATH", default_value = "enzyme-cc")]
+    cc: PathBuf,
+    /// The plain clang that builds the oracle
+    #[arg(long, value_name = "PATH", default_value = "clang-22")]
+    clang: PathBuf,
+    /// One seed, or those from A up to but not including B
+    #[arg(long, value_name = "A..B", default_value = "0..100", value_parser = seeds)]
+    seeds: Range<u64>,
+    /// How many programs to check at once
+    #[arg(long, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+    /// Write each failing case to this folder
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+    /// Make each failing case small first
+    #[arg(long, requires = "keep")]
+    shrink: bool,
+    /// Draw only from these features
+    #[arg(long, value_name = "FEATURE,...", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Never draw these features
+    #[arg(long, value_name = "FEATURE,...", value_delimiter = ',')]
+    without: Vec<String>,
+    /// Check only that the programs are valid, with plain clang and its sanitizers
+    #[arg(long)]
+    validate: bool,
+    /// Print this seed's sources
+    #[arg(long, value_name = "SEED")]
+    print: Option<u64>,
+    /// List the features
+    #[arg(long)]
+    list: bool,
+}
+
+fn seeds(text: &str) -> Result<Range<u64>> {
+    if let Some((start, end)) = text.split_once("..") {
+        let seeds = start.parse()?..end.parse()?;
+        return Some(seeds).filter(|seeds| !seeds.is_empty()).context("the range is empty");
+    }
+    let seed: u64 = text.parse()?;
+    Ok(seed..seed.checked_add(1).context("the seed is too large")?)
+}
+
+fn run(options: Options) -> Result<ExitCode> {
+    if options.list {
+        features().iter().skip(1).for_each(|feature| println!("{:<22} {:?}", feature.name, feature.dialect));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let needs_cc = options.print.is_none() && !options.validate;
+    let campaign = Campaign {
+        selection: Selection::new(&options.only, &options.without)?,
+        toolchain: Toolchain::new(if needs_cc { &options.cc } else { &options.clang }, &options.clang)?,
+        keep: options.keep,
+        shrinks: options.shrink,
+        only_validates: options.validate,
+    };
+    if let Some(seed) = options.print {
+        match campaign.case(seed)? {
+            Ok(case) => case.sources().iter().for_each(|(name, text)| println!("// {name}\n{text}")),
+            Err((_, failure)) => bail!("{failure}"),
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+    let summary = campaign.run(options.seeds, options.jobs.get(), |report| {
+        if report.failure.is_some() {
+            println!("{report}");
+        }
+    })?;
+    println!("\n{summary}");
+    Ok(ExitCode::from(u8::from(summary.failures() > 0)))
+}
+
+fn main() -> ExitCode {
+    run(Options::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}
