@@ -1,14 +1,11 @@
-//! A fixed set of generated programs has the right derivatives. `docs/testing.md` says how to run more.
+//! Generated programs that between them use every rule of the grammar have the right derivatives.
+//! `docs/testing.md` says how to run more.
 
 mod common;
 
 use common::{CLANG, DRIVER};
-use enzyme_cc_generator::{Campaign, Selection, Toolchain};
-use std::ops::Range;
+use enzyme_cc_generator::{Campaign, Selection, Toolchain, covering_seeds};
 use std::path::Path;
-
-/// About a minute on two cores.
-const SEEDS: Range<u64> = 0..150;
 
 #[test]
 fn generated_programs_agree_with_dual_numbers() {
@@ -20,7 +17,7 @@ fn generated_programs_agree_with_dual_numbers() {
         only_validates: false,
     };
     let jobs = std::thread::available_parallelism().map_or(1, usize::from);
-    let summary = campaign.run(SEEDS, jobs, |report| {
+    let summary = campaign.run(covering_seeds(&campaign.selection).into_iter(), jobs, |report| {
         if report.failure.is_some() {
             println!("{report}");
         }

@@ -1,4 +1,4 @@
-//! Checks a range of seeds on several threads. The compiler is only blamed for a program that is valid.
+//! Checks seeds on several threads. The compiler is only blamed for a program that is valid.
 
 use crate::case::Case;
 use crate::catalogue::ESCAPING_EXCEPTIONS;
@@ -12,7 +12,6 @@ use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 use std::fs;
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Mutex, mpsc};
 use std::thread;
@@ -43,7 +42,12 @@ pub struct Report {
 
 impl Campaign {
     /// Shows each report as it comes, in no fixed order.
-    pub fn run(&self, seeds: Range<u64>, jobs: usize, mut show: impl FnMut(&Report)) -> Result<Summary> {
+    pub fn run(
+        &self,
+        seeds: impl Iterator<Item = u64> + Send,
+        jobs: usize,
+        mut show: impl FnMut(&Report),
+    ) -> Result<Summary> {
         let seeds = Mutex::new(seeds);
         let next = || seeds.lock().expect("no thread panics while it holds the lock").next();
         thread::scope(|scope| {

@@ -182,19 +182,4 @@ mod tests {
             assert!(Program::grow(seed, 0, &Selection::all()).root.binders_outside().is_empty());
         }
     }
-
-    #[test]
-    fn every_rule_is_reached() {
-        let mut reached = BTreeSet::new();
-        for seed in 0..20_000 {
-            let program = Program::grow(seed, 0, &Selection::all());
-            reached.extend(program.root.nodes().iter().map(|node| std::ptr::from_ref(node.choice.rule)));
-        }
-        for feature in crate::features().iter().filter(|feature| feature.name != crate::catalogue::AVX) {
-            for (position, rule) in feature.rules.iter().enumerate() {
-                let is_reached = rule.kind == Kind::Simplest || reached.contains(&std::ptr::from_ref(rule));
-                assert!(is_reached, "rule {position} of `{}` is never used", feature.name);
-            }
-        }
-    }
 }

@@ -7,6 +7,7 @@
 mod campaign;
 mod case;
 mod catalogue;
+mod coverage;
 mod declarations;
 mod grammar;
 mod grow;
@@ -23,6 +24,7 @@ mod verdict;
 pub use campaign::{Campaign, Report, Summary};
 pub use case::Case;
 pub use catalogue::features;
+pub use coverage::covering_seeds;
 pub use selection::Selection;
 pub use toolchain::Toolchain;
 pub use tree::Program;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use clap::Parser;
-use enzyme_cc_generator::{Campaign, Selection, Toolchain, features};
+use enzyme_cc_generator::{Campaign, Selection, Toolchain, covering_seeds, features};
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -17,9 +17,9 @@ struct Options {
     /// The plain clang that builds the oracle
     #[arg(long, value_name = "PATH", default_value = "clang-22")]
     clang: PathBuf,
-    /// One seed, or those from A up to but not including B
-    #[arg(long, value_name = "A..B", default_value = "0..100", value_parser = seeds)]
-    seeds: Range<u64>,
+    /// One seed, or those from A up to but not including B [default: a few that use every rule]
+    #[arg(long, value_name = "A..B", value_parser = seeds)]
+    seeds: Option<Range<u64>>,
     /// How many programs to check at once
     #[arg(long, value_name = "N", default_value = "1")]
     jobs: NonZeroUsize,
@@ -75,7 +75,11 @@ fn run(options: Options) -> Result<ExitCode> {
         }
         return Ok(ExitCode::SUCCESS);
     }
-    let summary = campaign.run(options.seeds, options.jobs.get(), |report| {
+    let seeds: Box<dyn Iterator<Item = u64> + Send> = match options.seeds {
+        Some(range) => Box::new(range),
+        None => Box::new(covering_seeds(&campaign.selection).into_iter()),
+    };
+    let summary = campaign.run(seeds, options.jobs.get(), |report| {
         if report.failure.is_some() {
             println!("{report}");
         }

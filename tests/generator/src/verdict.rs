@@ -57,7 +57,8 @@ pub struct Failure {
 
 impl Failure {
     pub(crate) fn of(verdict: Verdict, output: &Output) -> Failure {
-        let text = printed(output);
+        // A panic has its message on the line after its location.
+        let text = printed(output).replace(":\n", ": ");
         let line = HEADLINES.iter().find_map(|mark| text.lines().find(|line| line.contains(mark)));
         Failure {
             verdict,
