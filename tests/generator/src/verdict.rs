@@ -57,14 +57,16 @@ pub struct Failure {
 
 impl Failure {
     pub(crate) fn of(verdict: Verdict, output: &Output) -> Failure {
-        // A panic has its message on the line after its location.
-        let text = printed(output).replace(":\n", ": ");
-        let line = HEADLINES.iter().find_map(|mark| text.lines().find(|line| line.contains(mark)));
-        Failure {
-            verdict,
-            headline: line.map_or_else(|| output.status.to_string(), str::to_owned),
-            build: None,
-        }
+        let text = printed(output);
+        let lines: Vec<_> = text.lines().collect();
+        let headline =
+            match HEADLINES.iter().find_map(|mark| lines.iter().position(|line| line.contains(mark))) {
+                // A panic has its message on the line after its location.
+                Some(at) if lines[at].ends_with(':') && at + 1 < lines.len() => lines[at..at + 2].join(" "),
+                Some(at) => lines[at].to_owned(),
+                None => output.status.to_string(),
+            };
+        Failure { verdict, headline, build: None }
     }
 
     pub(crate) fn of_build(output: &Output) -> Option<Failure> {
