@@ -17,11 +17,8 @@ fn generated_programs_agree_with_dual_numbers() {
         only_validates: false,
     };
     let jobs = std::thread::available_parallelism().map_or(1, usize::from);
-    let summary = campaign.run(covering_seeds(&campaign.selection).into_iter(), jobs, |report| {
-        if report.failure.is_some() {
-            println!("{report}");
-        }
-    });
-    let summary = summary.expect("each seed can be checked");
-    assert_eq!(summary.failures(), 0, "\n{summary}");
+    let seeds = covering_seeds(&campaign.selection).into_iter();
+    let mut failures = Vec::new();
+    let summary = campaign.run(seeds, jobs, &mut failures).expect("each seed can be checked");
+    assert!(summary.failures() == 0, "\n{}\n{summary}", String::from_utf8_lossy(&failures));
 }

@@ -12,6 +12,7 @@ use anyhow::{Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Mutex, mpsc};
 use std::thread;
@@ -32,21 +33,21 @@ pub struct Campaign {
     pub only_validates: bool,
 }
 
-pub struct Report {
-    pub seed: u64,
+struct Report {
+    seed: u64,
     /// Those that are left after shrinking.
-    pub features: BTreeSet<&'static str>,
-    pub failure: Option<Failure>,
-    pub saved: Option<PathBuf>,
+    features: BTreeSet<&'static str>,
+    failure: Option<Failure>,
+    saved: Option<PathBuf>,
 }
 
 impl Campaign {
-    /// Shows each report as it comes, in no fixed order.
+    /// Writes a line for each failure as it comes, in no fixed order.
     pub fn run(
         &self,
         seeds: impl Iterator<Item = u64> + Send,
         jobs: usize,
-        mut show: impl FnMut(&Report),
+        out: &mut impl Write,
     ) -> Result<Summary> {
         let seeds = Mutex::new(seeds);
         let next = || seeds.lock().expect("no thread panics while it holds the lock").next();
@@ -60,7 +61,9 @@ impl Campaign {
             let mut summary = Summary::default();
             for report in reports {
                 let report = report?;
-                show(&report);
+                if report.failure.is_some() {
+                    writeln!(out, "{report}")?;
+                }
                 summary.add(&report);
             }
             Ok(summary)

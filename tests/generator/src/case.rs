@@ -31,7 +31,7 @@ impl Case {
         let language = self.program.language;
         let complete = |(position, text): (usize, &String)| {
             let stem = if position == 0 { "main".to_owned() } else { format!("part{position}") };
-            let declarations = declarations::for_text(text, language, Numbers::Double);
+            let declarations = declarations::for_text(text, &self.program, Numbers::Double);
             (format!("{stem}.{}", language.extension()), format!("{declarations}\n{text}"))
         };
         files.iter().enumerate().map(complete).collect()

@@ -4,7 +4,7 @@
 
 use crate::grammar::is_in_word;
 use crate::print::Numbers;
-use crate::tree::Language;
+use crate::tree::{Language, Program};
 use std::collections::BTreeSet;
 
 /// A header, and the names in `std` that call for it.
@@ -57,6 +57,11 @@ const LIBC: [Prototypes; 8] = [
     ("int ", "const char *, ...", "printf"),
 ];
 
+/// glibc declares all the others `noexcept`.
+const MAY_THROW: [&str; 2] = ["qsort", "printf"];
+/// One seed in this many leaves `noexcept` out, as some C libraries do. Calls may then have landing pads.
+const WITHOUT_NOEXCEPT: u64 = 7;
+
 const LIBM: [Prototypes; 6] = [
     ("double ", "double", "sin cos tanh atan exp expm1 log log1p sqrt cbrt erf asinh fabs floor"),
     ("double ", "double, double", "pow hypot atan2 fmax fmin copysign"),
@@ -78,7 +83,7 @@ pub fn uses_library(text: &str) -> bool {
     text.contains("std::")
 }
 
-pub fn for_text(text: &str, language: Language, numbers: Numbers) -> String {
+pub fn for_text(text: &str, program: &Program, numbers: Numbers) -> String {
     let words: BTreeSet<_> = text.split(|character| !is_in_word(character)).collect();
     let is_dual = numbers == Numbers::Dual;
     let mut lines = Vec::new();
@@ -97,10 +102,13 @@ pub fn for_text(text: &str, language: Language, numbers: Numbers) -> String {
     }
     lines.dedup();
 
-    let linkage = if is_dual || language == Language::Cxx { "extern \"C\" " } else { "" };
+    let is_cxx = is_dual || program.language == Language::Cxx;
+    let linkage = if is_cxx { "extern \"C\" " } else { "" };
+    let promises = is_cxx && !program.seed.is_multiple_of(WITHOUT_NOEXCEPT);
     for (result, parameters, names) in LIBC.iter().chain(LIBM.iter().filter(|_| !is_dual)) {
+        let suffix = if promises && !MAY_THROW.contains(names) { " noexcept" } else { "" };
         let used = names.split(' ').filter(|name| words.contains(name));
-        lines.extend(used.map(|name| format!("{linkage}{result}{name}({parameters});\n")));
+        lines.extend(used.map(|name| format!("{linkage}{result}{name}({parameters}){suffix};\n")));
     }
     let types = TYPES.iter().filter(|(name, _)| !is_dual && words.contains(name));
     lines.extend(types.map(|(name, meaning)| format!("typedef {meaning} {name};\n")));

@@ -21,7 +21,7 @@ mod toolchain;
 mod tree;
 mod verdict;
 
-pub use campaign::{Campaign, Report, Summary};
+pub use campaign::{Campaign, Summary};
 pub use case::Case;
 pub use catalogue::features;
 pub use coverage::covering_seeds;

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 use clap::Parser;
 use enzyme_cc_generator::{Campaign, Selection, Toolchain, covering_seeds, features};
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -56,8 +57,11 @@ fn seeds(text: &str) -> Result<Range<u64>> {
 }
 
 fn run(options: Options) -> Result<ExitCode> {
+    let mut out = io::stdout();
     if options.list {
-        features().iter().skip(1).for_each(|feature| println!("{:<22} {:?}", feature.name, feature.dialect));
+        for feature in features().iter().skip(1) {
+            writeln!(out, "{:<22} {:?}", feature.name, feature.dialect)?;
+        }
         return Ok(ExitCode::SUCCESS);
     }
     let needs_cc = options.print.is_none() && !options.validate;
@@ -70,7 +74,9 @@ fn run(options: Options) -> Result<ExitCode> {
     };
     if let Some(seed) = options.print {
         match campaign.case(seed)? {
-            Ok(case) => case.sources().iter().for_each(|(name, text)| println!("// {name}\n{text}")),
+            Ok(case) => {
+                case.sources().iter().try_for_each(|(name, text)| writeln!(out, "// {name}\n{text}"))?
+            }
             Err((_, failure)) => bail!("{failure}"),
         }
         return Ok(ExitCode::SUCCESS);
@@ -79,12 +85,8 @@ fn run(options: Options) -> Result<ExitCode> {
         Some(range) => Box::new(range),
         None => Box::new(covering_seeds(&campaign.selection).into_iter()),
     };
-    let summary = campaign.run(seeds, options.jobs.get(), |report| {
-        if report.failure.is_some() {
-            println!("{report}");
-        }
-    })?;
-    println!("\n{summary}");
+    let summary = campaign.run(seeds, options.jobs.get(), &mut out)?;
+    writeln!(out, "\n{summary}")?;
     Ok(ExitCode::from(u8::from(summary.failures() > 0)))
 }
 

@@ -38,7 +38,7 @@ pub enum Answer {
 pub fn source(program: &Program) -> String {
     let Printed { files, target } = Printed::of(program, Numbers::Dual);
     let text = files.concat();
-    let declarations = declarations::for_text(&text, program.language, Numbers::Dual);
+    let declarations = declarations::for_text(&text, program, Numbers::Dual);
     format!("{declarations}\n{text}\nTarget *target() {{ return {target}; }}\n")
 }
 

@@ -93,12 +93,15 @@ impl Failure {
     }
 
     /// Whether the two may have one cause: the verdict is the same, and so is any diagnostic, apart from
-    /// its location, names and numbers.
+    /// its location, names and numbers. A panic is known by its place in the compiler.
     pub(crate) fn resembles(&self, other: &Failure) -> bool {
         self.verdict == other.verdict && self.gist() == other.gist()
     }
 
     fn gist(&self) -> String {
+        if let Some((_, panic)) = self.headline.split_once("panicked at ") {
+            return panic.split(' ').take(1).collect();
+        }
         let message = self.headline.split_once("error: ").map_or("", |(_, message)| message);
         message.split('`').step_by(2).flat_map(str::chars).filter(char::is_ascii_alphabetic).collect()
     }
