@@ -3,6 +3,7 @@
 //! A program passes if it builds and exits with 0. Comments that start a line may change that:
 //!
 //! - `flags: WORDS` gives more arguments for the compiler, which follow the source.
+//! - `levels: WORDS` names the only levels at which a costly program is built.
 //! - `expect-error: TEXT`, any number of times: the build is refused with a diagnostic that holds each
 //!   text, and leaves nothing behind.
 //! - `expect-abort: TEXT`: the build succeeds, and the program prints the text and fails.
@@ -23,6 +24,7 @@ const SIGABRT: i32 = 6;
 #[derive(Default)]
 struct Directives {
     flags: Vec<String>,
+    levels: Option<String>,
     errors: Vec<String>,
     aborts: Vec<String>,
 }
@@ -38,6 +40,7 @@ impl Directives {
                 "flags" => {
                     directives.flags.extend(shlex::split(value).expect("the flags' quotes are closed"))
                 }
+                "levels" => directives.levels = Some(value.to_owned()),
                 "expect-error" => directives.errors.push(value.to_owned()),
                 "expect-abort" => directives.aborts.push(value.to_owned()),
                 _ => assert!(!name.starts_with("expect-"), "unknown directive `{name}`"),
@@ -48,7 +51,7 @@ impl Directives {
 }
 
 fn check(source: &Path, level: &str) {
-    let Directives { flags, errors, aborts } = Directives::of(source);
+    let Directives { flags, errors, aborts, .. } = Directives::of(source);
     let scratch = Scratch::with(&[]);
     let mut build = scratch.command(DRIVER);
     build.args([level, "-I"]).arg(in_repository("tests/programs")).arg(source).args(flags);
@@ -85,7 +88,9 @@ fn main() -> ExitCode {
     let mut trials = Vec::new();
     for source in groups.flat_map(|group| entries(&group)).filter(is_source) {
         let name = source.strip_prefix(&root).expect("it was found there").display();
-        trials.extend(LEVELS.map(|level| {
+        let only = Directives::of(&source).levels;
+        let levels = LEVELS.into_iter().filter(|level| only.as_ref().is_none_or(|only| only.contains(level)));
+        trials.extend(levels.map(|level| {
             let source = source.clone();
             Trial::test(format!("{name}:{level}"), move || {
                 check(&source, level);

@@ -172,6 +172,21 @@ Function *ecc_clone_function(Function *F) {
   return Clone;
 }
 
+// Moves a variadic function's body into a new function, which takes a pointer in place of the dots.
+Function *ecc_replace_dots(Function *F) {
+  SmallVector<Type *> Types(F->getFunctionType()->params());
+  Types.push_back(PointerType::getUnqual(F->getContext()));
+  Function *Fixed = Function::Create(FunctionType::get(F->getReturnType(), Types, false), F->getLinkage(), F->getName(),
+                                     F->getParent());
+  Fixed->copyAttributesFrom(F);
+  Fixed->copyMetadata(F, 0);
+  Fixed->splice(Fixed->begin(), F);
+  for (auto [Old, New] : zip(F->args(), Fixed->args()))
+    Old.replaceAllUsesWith(&New);
+  F->eraseFromParent();
+  return Fixed;
+}
+
 bool ecc_inline(CallBase *Call) {
   Function &Caller = *Call->getCaller(), &Callee = *Call->getCalledFunction();
   InlineFunctionInfo Info;

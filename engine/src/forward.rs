@@ -87,6 +87,11 @@ fn evaluate(builder: &mut Builder, linear: &Linear, inst: &Inst) -> Value {
             let store = builder.store(args[0], args[1], *align, args.get(2).copied());
             builder.touching(store, inst.touch)
         }
+        Linear::Discard => {
+            tangent::expect_zero(builder, args[0], args[1]);
+            args[0]
+        }
+        Linear::Unknown => builder.zero(ty),
         Linear::Copy(run, _) => builder.support_on_runs(Routine::CopyRuns, args, *run, &[]),
         Linear::Clear(run) => builder.support_on_runs(Routine::ClearRuns, args, *run, &[]),
         _ => unreachable!("{linear:?} needs its place in the function"),

@@ -68,14 +68,17 @@ pub fn describe(mut program: Program, request: &Request) -> String {
     let Findings { graph, activity, .. } = analyse(&mut program, request);
     let mut text = program.to_string();
     for (object, data) in &graph.objects {
-        let shadow = if activity.has_shadow(object) { ", with a shadow" } else { "" };
+        let shadow = match object {
+            _ if activity.has_shadow(object) => ", with a shadow",
+            _ if activity.borrows_shadow(object) => ", with a borrowed shadow",
+            _ => "",
+        };
         text += &format!("; {object}: {:?}{shadow}\n", data.origin);
     }
     for (site, _) in program.instructions().filter(|(_, inst)| inst.ty.size() > 0) {
         let state = if activity.is_active(site) { "active" } else { "constant" };
-        let contents = graph
-            .parts(&program, site)
-            .map(|parts| parts.iter().map(|part| part.content).collect::<Vec<_>>());
+        let contents: Vec<_> =
+            graph.parts(&program, site, memory::Trust::Uses).iter().map(|part| part.content).collect();
         let targets: Vec<_> = graph.targets(site).map(|target| target.object).collect();
         text += &format!(
             "; {} {}: {state}, holds {contents:?}, points at {targets:?}\n",
@@ -101,11 +104,10 @@ fn analyse(program: &mut Program, request: &Request) -> Findings {
         let graph = memory::Graph::new(program, request);
         let regions = memory::Regions::mark(program, request, &graph);
         let (activity, faults) = activity::analyse(program, request, &graph, &regions);
-        let new_stops = unknown_targets::stop_at(program, &faults);
-        if new_stops.is_empty() {
-            return Findings { graph, regions, activity, faults, stops };
+        match unknown_targets::stop_at(program, request, &faults) {
+            Some(unseen) => stops.extend(unseen),
+            None => return Findings { graph, regions, activity, faults, stops },
         }
-        stops.extend(new_stops);
     }
 }
 

@@ -11,6 +11,8 @@ pub enum Behaviour {
     Free,
     /// Returns how many bytes of the block can be used.
     BlockSize,
+    /// Returns the memory of a new exception, or of the one that is being caught.
+    Exception { is_caught: bool },
     /// Computes on integers, or turns floats into integers or truth values. Touches no memory.
     Arithmetic,
     /// Carries no derivative. It may read through any argument.
@@ -58,6 +60,8 @@ pub enum Opacity {
     /// An instruction or intrinsic without a rule.
     Instruction,
     CustomRule,
+    /// It throws a pointer.
+    ThrownPointer,
     /// It can return twice, as `setjmp` does. No sweep can follow that, active or not.
     ReturnsTwice,
     /// The tape of a derivative that is itself being differentiated.
@@ -77,8 +81,8 @@ const READERS: &str = "
     __asan_load_cxx_array_cookie __stack_chk_fail rand srand random srandom drand48 lrand48 mrand48 srand48
     clock difftime sleep usleep nanosleep getpid sysconf sched_yield pthread_self omp_get_wtime
     omp_get_thread_num omp_get_num_threads omp_get_max_threads fegetround fesetround feclearexcept
-    fetestexcept feraiseexcept __cxa_allocate_exception __cxa_free_exception __cxa_throw __cxa_rethrow
-    __cxa_begin_catch __cxa_end_catch __cxa_get_exception_ptr __cxa_atexit __cxa_thread_atexit
+    fetestexcept feraiseexcept __cxa_free_exception __cxa_throw __cxa_rethrow
+    __cxa_end_catch __cxa_init_primary_exception __cxa_deleted_virtual __cxa_atexit __cxa_thread_atexit
     __cxa_pure_virtual __cxa_bad_cast __cxa_bad_typeid __cxa_throw_bad_array_new_length
     __cxa_call_unexpected __clang_call_terminate _ZSt9terminatev";
 
@@ -109,8 +113,12 @@ const TEXT_CLASSES: &str = "
     St12domain_error St16invalid_argument St12length_error St12out_of_range St11range_error
     St14overflow_error St6chrono St13random_device St7__cxx1115basic_stringbuf
     St7__cxx1118basic_stringstream St7__cxx1119basic_ostringstream St7__cxx1119basic_istringstream
-    St16__ostream_insert St4endl St5flush StlsI St9use_facet St11_Hash_bytes St3__113basic_ostream
-    St3__112basic_stringIc St3__18ios_base St3__16locale";
+    St16__ostream_insert St4endl St5flush StlsI St9use_facet St3__113basic_ostream
+    St3__18ios_base St3__16locale St3__19basic_ios St3__113basic_istream St3__114basic_iostream
+    St3__115basic_streambuf St3__115basic_stringbuf St3__113basic_filebuf St3__119basic_ostringstream
+    St3__118basic_stringstream St3__119basic_istringstream St3__19to_string St3__1plIc St3__16chrono
+    St3__113random_device St20bad_array_new_length St8bad_cast St15underflow_error St18bad_variant_access
+    St19bad_optional_access St3__117bad_function_call St17bad_function_call";
 
 fn lists(names: &str, name: &str) -> bool {
     names.split_ascii_whitespace().any(|listed| listed == name)
@@ -124,6 +132,13 @@ pub fn behaviour_of(symbol: &str) -> Option<Behaviour> {
         .or_else(|| cxx_library(symbol))
 }
 
+/// Whether the function belongs to `std::string`. Its text is best left to the library even where a
+/// body is in sight, because a short string's would blur the types of its neighbours.
+pub fn is_of_string(symbol: &str) -> bool {
+    let name = symbol.strip_prefix("_ZNK").or_else(|| symbol.strip_prefix("_ZN")).unwrap_or_default();
+    ["St7__cxx1112basic_stringIc", "St3__112basic_stringIc"].iter().any(|start| name.starts_with(start))
+}
+
 fn allocator(symbol: &str) -> Option<Behaviour> {
     let allocate =
         |size: &[u32], align, zeroed| Some(Behaviour::Allocate { size: size.to_vec(), align, zeroed });
@@ -134,6 +149,10 @@ fn allocator(symbol: &str) -> Option<Behaviour> {
         ("calloc", ..) => allocate(&[0, 1], None, true),
         ("aligned_alloc" | "memalign", ..) => allocate(&[1], Some(0), false),
         ("free", ..) | (.., Some("" | "m" | "St11align_val_t" | "mSt11align_val_t")) => Some(Behaviour::Free),
+        ("__cxa_allocate_exception", ..) => Some(Behaviour::Exception { is_caught: false }),
+        ("__cxa_begin_catch" | "__cxa_get_exception_ptr", ..) => {
+            Some(Behaviour::Exception { is_caught: true })
+        }
         ("malloc_usable_size", ..) => Some(Behaviour::BlockSize),
         _ => None,
     }
@@ -173,22 +192,33 @@ fn cxx_library(symbol: &str) -> Option<Behaviour> {
     let name = symbol.strip_prefix("_Z")?;
     let name = name.strip_prefix("NK").or_else(|| name.strip_prefix('N')).unwrap_or(name);
     let starts = |prefixes: &str| prefixes.split_ascii_whitespace().any(|prefix| name.starts_with(prefix));
-    let writes =
-        if name.starts_with("St") && (name.contains("__throw_") || name.contains("__glibcxx_assert_fail")) {
-            Writes::Nothing
-        } else if starts("Si4read Si8readsome") || name.contains("sgetn") {
-            // How many bytes arrived is not returned, so a buffer with derivatives cannot be kept right.
-            return None;
-        } else if starts("Si StrsI St7getline") {
-            Writes::Values(0, 1)
-        } else if starts("St7__cxx1112basic_stringIc") {
-            Writes::Object(Some(32))
-        } else if starts("St8__detail20_Prime_rehash_policy") {
-            Writes::Object(Some(16))
-        } else if starts(TEXT_CLASSES) {
-            Writes::Object(None)
-        } else {
-            return None;
-        };
+    let writes = if name.starts_with("St")
+        && (name.contains("__throw_")
+            || name.contains("__glibcxx_assert_fail")
+            || name.contains("verbose_abort"))
+    {
+        Writes::Nothing
+    } else if starts("Si4read Si8readsome") || name.contains("sgetn") {
+        // How many bytes arrived is not returned, so a buffer with derivatives cannot be kept right.
+        return None;
+    } else if starts("Si StrsI St7getline") {
+        Writes::Values(0, 1)
+    } else if starts("St7__cxx1112basic_stringIc") {
+        Writes::Object(Some(32))
+    } else if starts("St3__112basic_stringIc") {
+        Writes::Object(Some(24))
+    } else if starts("St15__exception_ptr St13exception_ptr St17current_exception St17rethrow_exception") {
+        Writes::Object(Some(8))
+    } else if starts(
+        "St18uncaught_exception St19uncaught_exception St11_Hash_bytes St3__112__next_prime St3__113__hash_memory St19_Sp_make_shared_tag St9type_info",
+    ) {
+        Writes::Nothing
+    } else if starts("St8__detail20_Prime_rehash_policy") {
+        Writes::Object(Some(16))
+    } else if starts(TEXT_CLASSES) {
+        Writes::Object(None)
+    } else {
+        return None;
+    };
     Some(Behaviour::Passive(writes))
 }

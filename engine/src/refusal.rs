@@ -52,6 +52,9 @@ impl Reason {
                 Opacity::Indirect | Opacity::OtherTarget => {
                     "cannot differentiate a call through a pointer whose target is not known".into()
                 }
+                Opacity::ThrownPointer => {
+                    "cannot differentiate code that throws a pointer to active data".into()
+                }
                 Opacity::Assembly => "cannot differentiate inline assembly that uses an active value".into(),
                 Opacity::Instruction => format!("cannot differentiate `{name}`: it has no derivative rule"),
                 Opacity::CustomRule => {
@@ -104,6 +107,7 @@ impl Reason {
                 Opacity::Assembly | Opacity::Instruction => {
                     "write the operation as ordinary arithmetic".into()
                 }
+                Opacity::ThrownPointer => "throw the object itself, or a struct that holds the pointer".into(),
                 Opacity::CustomRule => "remove the registration, so that the function's body is used".into(),
                 Opacity::ReturnsTwice => "call it outside the function that is differentiated".into(),
                 Opacity::Tape => "nest forward mode inside reverse mode instead".into(),
@@ -116,7 +120,7 @@ impl Reason {
                 .into(),
             Reason::ConflictingTypes => "copy the member that is in use, through its own type".into(),
             Reason::StoredInConstant | Reason::PointerInConstant => {
-                "pass that memory with `enzyme_dup` and a zeroed shadow, or allocate it inside the function"
+                "pass that memory with `enzyme_dup` and a zeroed shadow, or allocate it with `malloc` or `new`"
                     .into()
             }
             Reason::GlobalThroughPointer(_) => "use the global by name, or pass it with `enzyme_dup`".into(),

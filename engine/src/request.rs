@@ -20,6 +20,8 @@ pub struct Request {
     pub strong_zero: bool,
     /// A pointer that is passed as its own shadow is constant.
     pub runtime_activity: bool,
+    /// The host can ask again once it has seen more of the program.
+    pub can_wait: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -22,6 +22,16 @@ pub fn scale(builder: &mut Builder, derivative: Value, factor: Value, guarded: b
     builder.emit(product, builder.ty(derivative), &[derivative, factor])
 }
 
+/// Stops the program unless every lane is zero.
+pub fn expect_zero(builder: &mut Builder, derivative: Value, message: Value) {
+    for (offset, ty) in builder.ty(derivative).scalars() {
+        let lane = builder.bytes_of(derivative, offset, ty);
+        let is_zero = builder.is_zero(lane);
+        let is_lost = builder.not(is_zero);
+        builder.support(Routine::FailIf, &[is_lost, message]);
+    }
+}
+
 /// A scalar in every lane of `ty`.
 pub fn splat(builder: &mut Builder, scalar: Value, ty: &Type) -> Value {
     if builder.ty(scalar) == *ty {

@@ -1,40 +1,98 @@
-//! Calls through pointers that turn out to lead to code that we have not seen.
+//! Calls through pointers, whose targets are only known at run time.
 //!
-//! Whether that ever happens is only known at run time. So where such a call would lose a
-//! derivative, the program stops instead of making it.
+//! Such a call may lead to code that we have not seen, and some of the functions that it is tried
+//! against may never be its target. So where either would lose a derivative, the program stops.
 
+use crate::flow::Dominators;
 use crate::ir::*;
 use crate::library::Opacity;
 use crate::refusal::Reason;
+use crate::request::Request;
+use cranelift_entity::EntitySet;
 
-const MESSAGE: &str =
+const UNSEEN: &str =
     "a derivative flows through this call, but its target was not compiled and linked by enzyme-cc";
 
-/// Returns the calls that the faults of this kind name. If there are any, the analyses must be repeated.
-pub fn stop_at(program: &mut Program, faults: &[(Site, Reason)]) -> Vec<Handle> {
-    let calls =
-        faults.iter().filter(|fault| matches!(fault.1, Reason::Opaque { why: Opacity::OtherTarget, .. }));
-    let calls: Vec<Site> = calls.map(|fault| fault.0).collect();
-    let origins = calls.iter().filter_map(|&call| program[call].source.origin).collect();
-    for &Site { function, value: call } in &calls {
-        let function = &mut program.functions[function];
-        let block = function.blocks.keys().find(|&block| function.blocks[block].insts.contains(&call));
-        let block = block.expect("the call stands in a block");
-        let builder = &mut Builder::new(function, block);
-        for value in builder.reopen(block) {
-            if value != call {
-                builder.place(value);
-                continue;
-            }
-            builder.location = builder.function[call].source.location;
-            let always = builder.int(1, Type::BOOL);
-            builder.fail_if(always, MESSAGE);
-            // A value of any type will do for a call that had none.
-            let ty = Some(builder.ty(call)).filter(|ty| *ty != Type::Void).unwrap_or(Type::BOOL);
-            builder.function[call].ty = ty.clone();
-            let nothing = builder.zero(ty);
-            builder.redefine(call, nothing);
+/// Turns the faults of these kinds into stops. Unless there are none, it returns the calls of the first
+/// kind, and the analyses must be repeated.
+pub fn stop_at(program: &mut Program, request: &Request, faults: &[(Site, Reason)]) -> Option<Vec<Handle>> {
+    if faults.is_empty()
+        || (request.can_wait && faults.iter().any(|fault| fault.1.is_for_want_of_a_definition()))
+    {
+        return None;
+    }
+    let certain = runs_whatever_the_targets(program);
+    let mut unseen = Vec::new();
+    let mut stops: Vec<(Site, String)> = Vec::new();
+    for (site, reason) in faults {
+        if let Reason::Opaque { why: Opacity::OtherTarget, .. } = reason {
+            unseen.extend(program[*site].source.origin);
+            stops.push((*site, UNSEEN.into()));
+        } else if !certain[*site] {
+            stops.push((*site, format!("{}; {}", reason.message(), reason.remedy())));
         }
     }
-    origins
+    stops.dedup_by_key(|stop| stop.0);
+    stops.iter().for_each(|(site, message)| {
+        replace_by_stop(&mut program.functions[site.function], site.value, message)
+    });
+    (!stops.is_empty()).then_some(unseen)
+}
+
+/// The instructions that can be reached without comparing a pointer with a function.
+fn runs_whatever_the_targets(program: &Program) -> SiteMap<bool> {
+    let mut certain = SiteMap::default();
+    let (mut pending, mut seen) = (vec![Program::root()], EntitySet::new());
+    while let Some(id) = pending.pop() {
+        let function = &program.functions[id];
+        let is_function = |&value: &Value| {
+            function[value].ty.is_pointer()
+                && matches!(function[value].op, Op::Constant(Constant::Foreign(_, Some(_))))
+        };
+        let dominators = Dominators::new(function);
+        let mut guarded = EntitySet::new();
+        for block in function.reachable_blocks() {
+            let is_guarded =
+                dominators.parent(block).is_some_and(|above| match function.blocks[above].exit {
+                    _ if guarded.contains(above) => true,
+                    Exit::Branch(test, yes, no) => {
+                        let is_join =
+                            function.blocks[if block == yes { no } else { yes }].exit == Exit::Jump(block);
+                        [yes, no].contains(&block) && !is_join && function[test].args.iter().any(is_function)
+                    }
+                    _ => false,
+                });
+            if is_guarded {
+                guarded.insert(block);
+                continue;
+            }
+            for &value in &function.blocks[block].insts {
+                certain[Site { function: id, value }] = true;
+                if let Op::Call(callee) = function[value].op {
+                    pending.extend(seen.insert(callee).then_some(callee));
+                }
+            }
+        }
+    }
+    certain
+}
+
+fn replace_by_stop(function: &mut Function, fault: Value, message: &str) {
+    let block = function.blocks.keys().find(|&block| function.blocks[block].insts.contains(&fault));
+    let block = block.expect("the instruction stands in a block");
+    let builder = &mut Builder::new(function, block);
+    for value in builder.reopen(block) {
+        if value != fault {
+            builder.place(value);
+            continue;
+        }
+        builder.location = builder.function[fault].source.location;
+        let always = builder.int(1, Type::BOOL);
+        builder.fail_if(always, message);
+        // A value of any type will do for an instruction that had none.
+        let ty = Some(builder.ty(fault)).filter(|ty| *ty != Type::Void).unwrap_or(Type::BOOL);
+        builder.function[fault].ty = ty.clone();
+        let nothing = builder.zero(ty);
+        builder.redefine(fault, nothing);
+    }
 }

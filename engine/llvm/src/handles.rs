@@ -56,7 +56,7 @@ impl Handles {
                     .map(|index| (self.module.offset_of(ty, index), self.lift_type(ty.field(index))))
                     .collect(),
                 size: self.module.size_of(ty),
-                overlaid: ty.struct_name().is_some_and(|name| name.starts_with("union.")),
+                overlaid: ty.is_union(),
                 handle: Some(self.items.push(Item::Type(ty))),
             })),
             _ => ir::Type::Foreign(self.items.push(Item::Type(ty))),

@@ -11,6 +11,7 @@ use crate::request::{self, Description, Entry, Request, Unwrapper, pending, requ
 use crate::support::Support;
 use enzyme_cc_engine::library::Opacity;
 use enzyme_cc_engine::refusal::{Reason, Refusal};
+use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::{Derivative, ir};
 use enzyme_cc_protocol::symbols;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,6 +24,9 @@ const LONGEST_BLOCK: u32 = 600;
 
 const CALLED_FROM_AFAR: &str = "this request depends on its function's arguments, \
                                 so it only works in direct calls from the same file";
+
+const UNKNOWN_SUBJECT: &str = "the function to differentiate has no derivative: it does not fit the request, \
+                               cannot be differentiated, or was not compiled and linked by enzyme-cc";
 
 /// How much of the program is in the module.
 #[derive(Clone, Copy)]
@@ -161,13 +165,15 @@ impl Server<'_> {
         };
         match (self.serve(call, entry), self.stage) {
             (Ok(thunk), _) => request::install(call, thunk, symbol),
-            (Err(failure), Stage::File { id: Some(id) }) if needs_other_files(call, &failure) => {
+            (Err(failure), Stage::File { id: Some(id) })
+                if needs_other_files(self.module, call, &failure) =>
+            {
                 let number = pending::number_of(self.module, call).expect("the requests are numbered");
                 pending::defer(self.module, call, &symbols::pending(id, number));
                 self.served.pending.push(number);
             }
             (Err(Failure::Request(_)), _) if request::is_in_wrapper(self.module, call) => {
-                let thunk = request::stopping_thunk(self.module, call, self.support, CALLED_FROM_AFAR);
+                let thunk = request::dispatcher(self.module, call, self.support, &[], CALLED_FROM_AFAR);
                 request::install(call, thunk, symbol);
             }
             (Err(failure), _) => {
@@ -181,13 +187,63 @@ impl Server<'_> {
     fn serve(&mut self, call: Value, entry: Entry) -> Result<Value, Failure> {
         let mode = match entry {
             Entry::Offered(mode) => mode,
+            Entry::Identity => {
+                return Err(Problem::new(
+                    "`__enzyme_virtualreverse` is misused",
+                    "pass it a pointer, and have it return one",
+                )
+                .into());
+            }
             Entry::NotOffered(name) => {
                 let remedy = "use `__enzyme_autodiff` or `__enzyme_fwddiff`";
                 return Err(Problem::new(format!("`{name}` is not supported"), remedy).into());
             }
         };
-        let request = request::read(&mut self.handles, call, mode)?;
-        let description = request::describe(&mut self.handles, &request, self.settings.file.strong_zero);
+        match request::key_of_unknown_subject(call) {
+            Some(key) => self.serve_any(call, mode, key),
+            None => self.serve_one(call, mode, None),
+        }
+    }
+
+    /// Serves the request for each function that its pointer may lead to. Some may never be meant, so
+    /// one that cannot be differentiated is only an error if all are.
+    fn serve_any(&mut self, call: Value, mode: Mode, key: String) -> Result<Value, Failure> {
+        let caller = call.block().function();
+        let is_dead =
+            !caller.is_used() && (caller.is_private() || caller.linkage() == Linkage::LLVMLinkOnceODRLinkage);
+        let (mut cases, mut refusal) = (Vec::new(), None);
+        if !(is_dead && request::is_in_wrapper(self.module, call)) {
+            let candidates = self.preparer.targets.candidates(std::slice::from_ref(&key));
+            self.served.open_calls.insert(key);
+            self.visit_named(candidates.iter().copied());
+            for function in candidates {
+                match self.serve_one(call, mode, Some(function)) {
+                    Ok(thunk) => cases.push((function, thunk)),
+                    Err(Failure::Request(_)) => {}
+                    Err(failure) if self.can_wait() && needs_other_files(self.module, call, &failure) => {
+                        return Err(failure);
+                    }
+                    Err(failure) => refusal = Some(failure),
+                }
+            }
+        }
+        match refusal {
+            _ if !cases.is_empty() => {
+                Ok(request::dispatcher(self.module, call, self.support, &cases, UNKNOWN_SUBJECT))
+            }
+            Some(refusal) if !request::is_in_wrapper(self.module, call) => Err(refusal),
+            _ => self.serve_one(call, mode, None),
+        }
+    }
+
+    fn can_wait(&self) -> bool {
+        matches!(self.stage, Stage::File { id: Some(_) })
+    }
+
+    fn serve_one(&mut self, call: Value, mode: Mode, subject: Option<Value>) -> Result<Value, Failure> {
+        let (request, can_wait) = (request::read(&mut self.handles, call, mode, subject)?, self.can_wait());
+        let description =
+            request::describe(&mut self.handles, &request, self.settings.file.strong_zero, can_wait);
         let derivative = match self.derivatives.get(&description) {
             Some(&known) => known,
             None => self.differentiate(&request, &description).map_err(Failure::Refused)?,
@@ -258,13 +314,16 @@ impl Server<'_> {
 }
 
 /// Whether the rest of the program might make the request succeed.
-fn needs_other_files(call: Value, failure: &Failure) -> bool {
+fn needs_other_files(module: Module, call: Value, failure: &Failure) -> bool {
     match failure {
         Failure::Request(_) => {
             let is_offered = matches!(call.called_function().and_then(Entry::of), Some(Entry::Offered(_)));
-            is_offered
-                && request::subject_of(call)
-                    .is_some_and(|subject| subject.is_function() && subject.is_declaration())
+            let is_unknown =
+                request::key_of_unknown_subject(call).is_some() && !request::is_in_wrapper(module, call);
+            is_unknown
+                || (is_offered
+                    && request::subject_of(call)
+                        .is_some_and(|subject| subject.is_function() && subject.is_declaration()))
         }
         Failure::Refused(refusals) => {
             refusals.iter().any(|refusal| refusal.reason.is_for_want_of_a_definition())

@@ -47,11 +47,15 @@ INLINE void PUBLIC(defer)(Context *context, Deallocator *deallocator, void *bloc
     context->log = append(context->log, deallocator, block, size, word);
 }
 
-INLINE void PUBLIC(redo)(Context *context, void *address, size_t size) {
+static INLINE inline Log *append_contents(Log *log, void *address, size_t size) {
   size_t word = 0;
   if (size <= sizeof word)
     memcpy(&word, address, size);
   else
     word = (size_t)memcpy(checked(malloc(size)), address, size);
-  context->log = append(context->log, NULL, address, size, word);
+  return append(log, NULL, address, size, word);
+}
+
+INLINE void PUBLIC(redo)(Context *context, void *address, size_t size) {
+  context->log = append_contents(context->log, address, size);
 }

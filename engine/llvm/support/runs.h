@@ -62,8 +62,28 @@ static INLINE inline void fold_run(enum Kind kind, char *to, char *from, size_t 
   }
 }
 
+/* The floats lie among other data. That has no adjoint, and must be left alone in the source. */
+static INLINE inline void fold_scattered(enum Kind kind, char *to, char *from, size_t length, const char *message) {
+  const size_t stride = float_stride[kind], grain = least(stride, 8);
+  for (size_t done = 0; done < length;) {
+    const _Bool ascends = to > from;
+    const size_t left = length - done, edge = ascends ? done : left;
+    const size_t size = (uintptr_t)(to + edge) % grain == 0 && left >= stride ? stride : 1;
+    const size_t at = ascends ? done : left - size;
+    if (size == 1)
+      fold_one(NO_KIND, to + at, from + at, message);
+    else if (!is_zero(to + at, stride))
+      fold_one(kind, to + at, from + at, message);
+    done += size;
+  }
+}
+
 static INLINE inline void fold_runs(enum Kind kind, char *to, char *from, size_t length, size_t period, size_t offset,
                                     size_t size, const char *message) {
+  if (kind != NO_KIND && period == 1) {
+    fold_scattered(kind, to, from, length, message);
+    return;
+  }
   if (size == period) {
     fold_run(kind, to + offset, from + offset, beyond(length, offset), message);
     return;

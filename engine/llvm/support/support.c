@@ -20,6 +20,8 @@ typedef struct {
   struct Log *log;
   struct Pieces *pieces;
   void **global_shadows;
+  struct Log *wiped;
+  struct Pages *pages;
 } Context;
 
 _Static_assert(sizeof(Context) <= 64, "the engine reserves 64 bytes");
@@ -45,17 +47,31 @@ INLINE void PUBLIC(set_global_shadows)(Context *context, void **table) { context
 INLINE void *PUBLIC(global_shadow)(Context *context, size_t index) { return context->global_shadows[index]; }
 
 #include "log.h"
-#include "models.h"
 #include "pieces.h"
 #include "polygamma.h"
 #include "runs.h"
 #include "tape.h"
+
+#include "borrowed.h"
+#include "wipe.h"
+
+#include "models/library.h"
+
+#include "models/complex.h"
+#include "models/faddeeva.h"
+#include "models/lists.h"
+#include "models/search.h"
+#include "models/trees.h"
 
 INLINE void PUBLIC(release)(Context *context) {
   if (context->pieces)
     release_pieces(context->pieces);
   if (context->log)
     replay(context->log);
+  if (context->wiped)
+    free(context->wiped);
+  if (context->pages)
+    release_pages(context->pages);
   if (context->chunk)
     release_chunks(context->chunk);
 }

@@ -37,10 +37,7 @@ impl Audit<'_> {
         let reads = self.reads();
         let mut faults = Vec::new();
         for (site, inst) in self.program.instructions() {
-            let computes =
-                matches!(inst.op, Op::Integer(_) | Op::External(_)) && self.graph.movement(site).is_none();
             let found = [
-                (computes && self.activity.is_active(site)).then_some(Reason::BitArithmetic),
                 matches!(inst.op, Op::Store(_) | Op::Copy(_))
                     .then(|| self.check_write(site, &reads))
                     .flatten(),
@@ -105,11 +102,11 @@ impl Audit<'_> {
     fn check_write(&mut self, write: Site, reads: &Reads) -> Option<Reason> {
         let spans = self.regions.spans(self.program[write].touch.writes);
         let any = |wanted: &dyn Fn(&Span) -> bool| spans.iter().any(wanted);
-        let shadowed = |object| self.activity.has_shadow(object);
+        let shadowed = |object| self.activity.keeps_derivatives(object);
         let is_varied = self.varied.contains(&Node::Value(write));
         let loses_value = is_varied && any(&|span| self.useful.contains(&Node::Written(*span)));
         let loses_pointer = any(&|span| !shadowed(span.object) && reads.pointers.contains(span.object))
-            && self.written_pointees(write).into_iter().any(shadowed);
+            && self.written_pointees(write).into_iter().any(|object| self.activity.has_shadow(object));
         if !any(&|span| shadowed(span.object)) {
             return loses_value
                 .then_some(Reason::StoredInConstant)
@@ -139,6 +136,7 @@ impl Audit<'_> {
     fn active_global_behind(&self, root: Object) -> Option<GlobalId> {
         let is_suspect = |&id: &GlobalId| {
             self.program.globals[id].address_stored
+                && !self.activity.borrowing.objects.contains(self.graph.global(id))
                 && self.varied.contains(&Node::Object(self.graph.global(id)))
         };
         let is_global = matches!(self.graph.objects[root].origin, Origin::Global(_));

@@ -1,5 +1,6 @@
 //! The graph along which derivatives may flow.
 
+use super::Borrowing;
 use crate::flow::Flow;
 use crate::ir::*;
 use crate::library::Behaviour;
@@ -19,13 +20,19 @@ pub struct Dependence<'a> {
     program: &'a Program,
     graph: &'a Graph,
     regions: &'a Regions,
+    borrowing: &'a Borrowing,
     feeds: Edges,
     fed_by: Edges,
     written: SecondaryMap<Object, Vec<Span>>,
 }
 
 impl<'a> Dependence<'a> {
-    pub fn new(program: &'a Program, graph: &'a Graph, regions: &'a Regions) -> Self {
+    pub fn new(
+        program: &'a Program,
+        graph: &'a Graph,
+        regions: &'a Regions,
+        borrowing: &'a Borrowing,
+    ) -> Self {
         let mut written: SecondaryMap<Object, Vec<Span>> = SecondaryMap::new();
         for span in program.instructions().flat_map(|(_, inst)| regions.spans(inst.touch.writes)) {
             if !written[span.object].contains(span) {
@@ -33,14 +40,23 @@ impl<'a> Dependence<'a> {
             }
         }
         let (feeds, fed_by) = Default::default();
-        Dependence { program, graph, regions, feeds, fed_by, written }
+        let mut dependence = Dependence { program, graph, regions, borrowing, feeds, fed_by, written };
+        for [one, other] in borrowing.aliases.iter().map(|pair| pair.map(Node::Object)) {
+            dependence.link(one, other);
+            dependence.link(other, one);
+        }
+        dependence
     }
 
     /// The memory through which the caller gives and takes derivatives.
     pub fn interface(&self) -> Vec<Node> {
         let duplicated = self.graph.objects.iter().filter(|(_, data)| data.duplicated_by.is_some());
         let reached = self.graph.reachable(duplicated.map(|(object, _)| object));
-        reached.into_iter().filter(|&object| self.can_have_shadow(object)).map(Node::Object).collect()
+        reached
+            .into_iter()
+            .filter(|&object| self.can_have_shadow(object) && !self.borrowing.objects.contains(object))
+            .map(Node::Object)
+            .collect()
     }
 
     pub fn downstream(&self, from: &[Node]) -> FxHashSet<Node> {
@@ -59,7 +75,7 @@ impl<'a> Dependence<'a> {
     fn can_have_shadow(&self, object: Object) -> bool {
         let data = &self.graph.objects[object];
         match data.origin {
-            _ if data.duplicated_by.is_some() => true,
+            _ if data.duplicated_by.is_some() || self.borrowing.objects.contains(object) => true,
             Origin::Global(id) => !self.program.globals[id].constant && !self.program.globals[id].inactive,
             _ => data.is_internal(),
         }
@@ -133,10 +149,13 @@ impl<'a> Dependence<'a> {
             Op::Math(math) => all
                 .filter(|&index| math.depends_on(index))
                 .for_each(|index| self.link_values(arg(index), site)),
+            Op::Integer(IntegerOp::ShiftRight | IntegerOp::ShiftRightSigned)
+                if drops_mantissa(function, inst) => {}
             Op::Cast(Cast::Float) | Op::Integer(_) => {
                 all.for_each(|index| self.link_values(arg(index), site))
             }
             Op::Load(_) => self.link_memory(site, |_| false),
+            Op::Store(_) if program[arg(0)].ty.is_pointer() => {}
             Op::Store(_) if graph.holds_floats(program, arg(0)) || graph.is_tainted(arg(0), Taint::Input) => {
                 self.link_values(arg(0), site);
                 self.link_memory(site, |_| false);
@@ -179,9 +198,28 @@ impl<'a> Dependence<'a> {
         }
         let mut pending: Vec<Object> = shadowed.iter().collect();
         while let Some(object) = pending.pop() {
-            pending.extend(holders[object].iter().filter(|&&holder| shadowed.insert(holder)));
+            if !self.borrowing.objects.contains(object) {
+                pending.extend(holders[object].iter().filter(|&&holder| shadowed.insert(holder)));
+            }
+        }
+        // What is stored in one of these may be loaded from the other.
+        while let Some(pair) = self
+            .borrowing
+            .aliases
+            .iter()
+            .find(|pair| shadowed.contains(pair[0]) != shadowed.contains(pair[1]))
+        {
+            shadowed.extend(*pair);
         }
     }
+}
+
+/// Whether a shift leaves only the sign and the exponent of a float, or of a double's upper half.
+fn drops_mantissa(function: &Function, shift: &Inst) -> bool {
+    matches!(
+        (shift.ty.element(), function.int_constant(shift.args[1])),
+        (Type::Int(64), Some(52..)) | (Type::Int(32), Some(20..))
+    )
 }
 
 type Edges = FxHashMap<Node, Vec<Node>>;

@@ -4,6 +4,7 @@
 //! It is *active* if both hold. Whatever is active and cannot be differentiated is a fault.
 
 mod audit;
+mod borrowing;
 mod dependence;
 mod selection;
 
@@ -13,6 +14,7 @@ use crate::memory::{Graph, Object, Origin, Regions};
 use crate::refusal::Reason;
 use crate::request::{Identity, Request};
 use audit::Audit;
+use borrowing::Borrowing;
 use cranelift_entity::EntitySet;
 use dependence::{Dependence, Node};
 use rustc_hash::FxHashSet;
@@ -34,7 +36,9 @@ pub enum Usage {
 #[derive(Default)]
 pub struct Activity {
     usage: SiteMap<Usage>,
+    /// With a shadow of either kind.
     shadowed: EntitySet<Object>,
+    borrowing: Borrowing,
     /// Writes whose value is needed later, and that may turn out to go to memory without a shadow.
     doubtful: FxHashSet<Site>,
 }
@@ -48,7 +52,16 @@ impl Activity {
         self.usage[site]
     }
 
+    /// Whether it has a shadow of its own shape, to which shadow pointers lead.
     pub fn has_shadow(&self, object: Object) -> bool {
+        self.shadowed.contains(object) && !self.borrowing.objects.contains(object)
+    }
+
+    pub fn borrows_shadow(&self, object: Object) -> bool {
+        self.shadowed.contains(object) && self.borrowing.objects.contains(object)
+    }
+
+    pub fn keeps_derivatives(&self, object: Object) -> bool {
         self.shadowed.contains(object)
     }
 
@@ -64,7 +77,8 @@ pub fn analyse(
     graph: &Graph,
     regions: &Regions,
 ) -> (Activity, Vec<(Site, Reason)>) {
-    let mut dependence = Dependence::new(program, graph, regions);
+    let borrowing = Borrowing::find(program, request, graph);
+    let mut dependence = Dependence::new(program, graph, regions, &borrowing);
     let mut selection = Selection::default();
     for (id, function) in &program.functions {
         let flow = Flow::new(function);
@@ -85,7 +99,7 @@ pub fn analyse(
         _ => selection.always_used_by(user, inputs),
     });
 
-    let mut activity = Activity::default();
+    let mut activity = Activity { borrowing: borrowing.clone(), ..Activity::default() };
     for &node in &active {
         match node {
             Node::Value(site) if directly.contains(&node) && site.function == Program::root() => {

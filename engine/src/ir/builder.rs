@@ -204,7 +204,7 @@ impl<'f> Builder<'f> {
 
     pub fn support(&mut self, routine: Routine, args: &[Value]) -> Value {
         let ty = match routine {
-            Routine::Push | Routine::Pop | Routine::GlobalShadow => Type::POINTER,
+            Routine::Push | Routine::Pop | Routine::GlobalShadow | Routine::Borrow => Type::POINTER,
             Routine::MergePieces => Type::WORD,
             _ => Type::Void,
         };
@@ -219,7 +219,7 @@ impl<'f> Builder<'f> {
         run: Run,
         after: &[Value],
     ) -> Value {
-        let run = [run.period, run.offset, run.size].map(|number| self.word(number));
+        let run = [run.period, run.offset, run.size, run.is_borrowed.into()].map(|number| self.word(number));
         self.support(routine, &[before, &run, after].concat())
     }
 

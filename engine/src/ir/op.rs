@@ -187,12 +187,19 @@ pub struct External {
     pub side_effects: bool,
 }
 
-/// The same stretch of each record in an array.
+/// The same stretch of each record in an array. If that is smaller than the floats that are added in
+/// it, those lie at aligned addresses, among other bytes whose adjoints are zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
     pub period: u64,
     pub offset: u64,
     pub size: u64,
+    /// An address that comes with it may be that of a borrowed shadow.
+    pub is_borrowed: bool,
+}
+
+impl Run {
+    pub const EVERY_BYTE: Run = Run { period: 1, offset: 0, size: 1, is_borrowed: false };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -209,13 +216,19 @@ pub enum Routine {
     SetGlobalShadows,
     /// [index] An entry of that table.
     GlobalShadow,
+    /// [address] Looks a borrowed shadow up, if the address is marked as one. Otherwise it is the result.
+    Borrow,
+    /// [shadow, size, is visible] Has `Turn` zero the shadow. A visible one gets its contents back in the end.
+    Wipe,
+    /// [] Between the two sweeps, wipes what was asked for and all borrowed shadows.
+    Turn,
     /// [condition, message] Stops the program if the condition holds.
     FailIf,
-    /// [destination, source, length, period, offset, size]
+    /// [destination, source, length, run] A run is passed as its four fields.
     CopyRuns,
-    /// [destination, length, period, offset, size]
+    /// [destination, length, run]
     ClearRuns,
-    /// [destination, source, length, period, offset, size, message] Moves the destination's adjoints
+    /// [destination, source, length, run, message] Moves the destination's adjoints
     /// onto the source's. Without a kind they are parts of floats, which can only fill empty bytes.
     FoldRuns(Option<FloatKind>),
     /// [address, bytes, size, message] Adds part of an adjoint, once the rest has arrived.
@@ -259,6 +272,10 @@ pub enum Linear {
     Copy(Run, Option<FloatKind>),
     /// [destination, length]
     Clear(Run),
+    /// [tangent, message] The tangent goes no further. Forward mode stops the program unless it is zero.
+    Discard,
+    /// [message] A tangent that is taken for zero. Reverse mode stops the program unless its adjoint is.
+    Unknown,
     /// [] One of the function's tangent parameters.
     Parameter(u32),
     /// [tangent] One of the function's tangent results.
@@ -309,7 +326,10 @@ impl Op {
         match self {
             Op::Math(_) | Op::Relaxed(_) | Op::Integer(_) | Op::Compare(_) | Op::Cast(_) | Op::Select => true,
             Op::Address(_) | Op::Extract(_) | Op::Insert(_) | Op::ExtractLane | Op::InsertLane => true,
-            Op::Identity | Op::Shuffle(_) | Op::SwapBytes | Op::Support(Routine::GlobalShadow) => true,
+            Op::Identity
+            | Op::Shuffle(_)
+            | Op::SwapBytes
+            | Op::Support(Routine::GlobalShadow | Routine::Borrow) => true,
             Op::External(external) => external.behaviour == Behaviour::Arithmetic && !external.side_effects,
             _ => false,
         }

@@ -27,8 +27,7 @@ impl Side {
         for (index, value) in values.enumerate() {
             let site = Site { function, value };
             side.shadows.extend(analysis.has_shadow(site).then_some(index));
-            // A value without a layout is refused where it is made.
-            side.tangents.extend(analysis.active_parts(site).into_iter().flatten().map(|part| (index, part)));
+            side.tangents.extend(analysis.active_parts(site).into_iter().map(|part| (index, part)));
         }
         side
     }
@@ -56,7 +55,9 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
     for (site, inst) in program.instructions() {
         let mut touched =
             analysis.regions.objects(inst.touch.writes).chain(analysis.graph.allocated_at(site));
-        if analysis.activity.is_active(site) || touched.any(|object| analysis.activity.has_shadow(object)) {
+        if analysis.activity.is_active(site)
+            || touched.any(|object| analysis.activity.keeps_derivatives(object))
+        {
             pending.push(site.function);
         }
         if let Op::Call(callee) = inst.op {
@@ -99,9 +100,7 @@ impl<'a> Lineariser<'a> {
             let tangent = self.linear(Linear::Parameter(number), part.ty.clone(), &[]);
             self.tangents[Value::from_u32(*index as u32)].push((part.clone(), tangent));
         }
-        self.primal()
-            .parameters()
-            .try_for_each(|value| self.analysis.active_parts(self.site(value)).map(drop))
+        Ok(())
     }
 
     fn enter_root(&mut self) -> Outcome {
@@ -147,6 +146,9 @@ impl<'a> Lineariser<'a> {
     }
 
     pub(super) fn leave(&mut self) -> Outcome {
+        if self.id == Program::root() && self.storage.needs_wiping {
+            self.builder.support(Routine::Turn, &[]);
+        }
         let shadows = self.pass(&self.interface().results, self.primal().returned(), Linear::Return)?;
         let function = &mut *self.builder.function;
         function.signature.results.extend(shadows.iter().map(|&shadow| function.values[shadow].ty.clone()));

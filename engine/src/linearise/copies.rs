@@ -1,119 +1,167 @@
 //! Copies, fills, and input that the C library writes into memory with a shadow.
 
+use super::memory::Shadow;
 use super::*;
 use crate::library::Writes;
-use crate::memory::{Content, FAR, length_of};
+use crate::memory::{Content, FAR, Span, Trust, length_of};
 use crate::request::Activity;
 
-const EVERY_BYTE: Run = Run { period: 1, offset: 0, size: 1 };
-const UNTYPED_CONSTANT: &str = "bytes of unknown type are copied from memory without a shadow; \
-                                copy them through typed pointers";
-
-impl Lineariser<'_> {
-    fn runs(&self, pointers: &[Value], length: i64) -> Outcome<Vec<(Run, Content)>> {
-        let graph = self.analysis.graph;
-        let spans: Vec<_> =
-            pointers.iter().flat_map(|&pointer| graph.spans(self.site(pointer), length)).collect();
-        graph.runs(&spans, length)
+impl Analysis<'_> {
+    fn spans_of(&self, write: Site, pointers: &[Value], length: i64) -> Vec<Span> {
+        pointers.iter().flat_map(|&pointer| self.graph.spans(write.with(pointer), length)).collect()
     }
 
+    /// What a write of many bytes moves, unless that varies. A copy's source is among the pointers.
+    fn runs(&self, write: Site, pointers: &[Value], length: i64) -> Outcome<Vec<(Run, Content)>> {
+        let trust = if self.writes_callers_shadow(write) { Trust::Layouts } else { Trust::Uses };
+        let record = if let Op::Copy(record) = &self.program[write].op { record.as_ref() } else { None };
+        self.graph
+            .runs(&self.spans_of(write, pointers, length), length, trust)
+            .or_else(|reason| record.and_then(crate::memory::runs_of_record).ok_or(reason))
+    }
+
+    /// Whether the bytes are used in more than one way, whatever this copy makes of them.
+    pub(super) fn disputed_copy(&self, copy: Site) -> bool {
+        let args = &self.program[copy].args;
+        let length = length_of(&self.program.functions[copy.function], args[2]);
+        self.graph.runs(&self.spans_of(copy, &args[..2], length), length, Trust::Uses).is_err()
+    }
+
+    fn copied_runs(&self, copy: Site) -> Outcome<Vec<(Run, Content)>> {
+        let args = &self.program[copy].args;
+        self.runs(copy, &args[..2], length_of(&self.program.functions[copy.function], args[2]))
+    }
+}
+
+impl Lineariser<'_> {
     /// A length as a word, and zero where the condition fails.
     fn length_if(&mut self, length: Value, condition: Option<Value>) -> Value {
         let length = self.builder.bits(length, Type::WORD);
         self.builder.zero_unless(condition, length)
     }
 
-    fn clear(&mut self, run: Run, shadow: Value, length: Value) {
-        self.linear(Linear::Clear(run), Type::Void, &[shadow, length]);
+    fn clear(&mut self, run: Run, shadow: Shadow, length: Value) {
+        self.linear(
+            Linear::Clear(Run { is_borrowed: shadow.is_borrowed, ..run }),
+            Type::Void,
+            &[shadow.start, length],
+        );
+    }
+
+    /// Clears in the forward sweep, whatever the mode.
+    fn clear_at_once(&mut self, write: Value, run: Run, shadow: Shadow, length: Value) {
+        let run = Run { is_borrowed: shadow.is_borrowed, ..run };
+        let mirror = self.builder.support_on_runs(Routine::ClearRuns, &[shadow.start, length], run, &[]);
+        self.builder.touching(mirror, self.shadow_touch(write, shadow));
+    }
+
+    /// A borrowed shadow may still hold what an earlier block at that address left in it.
+    pub(super) fn clear_borrowed_block(&mut self, block: Value, size: Value) {
+        if let Some(shadow) = self.shadow_behind(block) {
+            self.clear_at_once(block, Run::EVERY_BYTE, shadow, size);
+            self.clear(Run::EVERY_BYTE, shadow, size);
+        }
     }
 
     pub(super) fn copy(&mut self, copy: Value) -> Outcome {
-        if self.analysis.has_shadow(self.site(self.primal()[copy].args[0])) {
-            self.copy_shadow(copy)?;
+        if let Some(shadow) = self.destination(copy, self.primal()[copy].args[0]) {
+            self.copy_shadow(copy, shadow)?;
         }
         self.builder.place(copy);
         Ok(())
     }
 
-    fn copy_shadow(&mut self, copy: Value) -> Outcome {
-        let (analysis, inst) = (self.analysis, &self.primal()[copy]);
-        let (to, from, length) = (inst.args[0], inst.args[1], inst.args[2]);
-        let is_visible = self.writes_to(copy, |object| object.duplicated_by.is_some());
-        let runs = self.runs(&[to, from], length_of(self.primal(), length)).and_then(|runs| {
-            let passes_unknown =
-                is_visible && runs.iter().any(|run| run.1 == Content::Untyped { input: true });
-            if passes_unknown { Err(Reason::UnknownType) } else { Ok(runs) }
-        });
-        let (shadow, condition) = self.destination(copy, to);
-        let length = self.length_if(length, condition);
-        let has_source = analysis.has_shadow(self.site(from));
-        let (source, has_source_now) =
-            (self.shadow(from), self.shadow_condition(from).filter(|_| has_source));
-        let written = Touch { reads: None, ..self.shadow_touch(copy) };
-
-        if runs.is_err() && has_source && !analysis.is_reverse() {
-            // Tangents and shadow pointers alike move as the primal's bytes do.
-            if let Some(present) = has_source_now {
-                let absent = self.builder.not(present);
-                self.builder.fail_if(absent, UNTYPED_CONSTANT);
+    /// Bytes whose types vary are copied as they are. In reverse mode the shadow is wiped between the
+    /// sweeps, so all that is then not zero is an adjoint. The caller's seeds would not survive that.
+    fn runs_to_copy(&self, copy: Value) -> Outcome<Vec<(Run, Content)>> {
+        let (analysis, site, args) = (self.analysis, self.site(copy), &self.primal()[copy].args);
+        let is_visible = analysis.writes_callers_shadow(site);
+        let reason = match analysis.copied_runs(site) {
+            Ok(runs) if is_visible && runs.iter().any(|run| run.1 == Content::Untyped { input: true }) => {
+                Reason::UnknownType
             }
-            self.linear(Linear::Copy(EVERY_BYTE, None), Type::Void, &[shadow, source, length]);
-            return Ok(());
+            Ok(runs) => return Ok(runs),
+            Err(reason) => reason,
+        };
+        let loose = Content::Loose(FloatKind::Double);
+        if !analysis.is_reverse() {
+            return Ok(vec![(Run::EVERY_BYTE, loose)]);
+        } else if is_visible {
+            return Err(reason);
         }
+        let kind = analysis.graph.only_float_kind(&analysis.spans_of(
+            site,
+            &args[..2],
+            length_of(self.primal(), args[2]),
+        ));
+        Ok(vec![(Run::EVERY_BYTE, Content::Pointer), (Run::EVERY_BYTE, kind.map_or(loose, Content::Float))])
+    }
+
+    fn copy_shadow(&mut self, copy: Value, shadow: Shadow) -> Outcome {
+        let (analysis, inst) = (self.analysis, &self.primal()[copy]);
+        let (from, is_visible) = (inst.args[1], analysis.writes_callers_shadow(self.site(copy)));
+        let length = self.length_if(inst.args[2], shadow.condition);
+        let source = self.shadow_behind(from);
         let source_is_absent = analysis.regions.objects(inst.touch.reads).any(|object| {
             matches!(analysis.graph.objects[object].duplicated_by, Some((_, Activity::ShadowOnly)))
         });
-        for (run, content) in runs? {
-            match content {
-                Content::Float(_) | Content::Loose(_) if has_source => {
+        for (run, content) in self.runs_to_copy(copy)? {
+            let run = Run {
+                is_borrowed: shadow.is_borrowed || source.is_some_and(|source| source.is_borrowed),
+                ..run
+            };
+            let (mirrored, touch) = match (content, source) {
+                (Content::Float(_) | Content::Loose(_), Some(source)) => {
                     let kind = if let Content::Float(kind) = content { Some(kind) } else { None };
-                    let copied = self.builder.zero_unless(has_source_now, length);
-                    self.linear(Linear::Copy(run, kind), Type::Void, &[shadow, source, copied]);
-                    if has_source_now.is_some() {
+                    let copied = self.builder.zero_unless(source.condition, length);
+                    self.linear(Linear::Copy(run, kind), Type::Void, &[shadow.start, source.start, copied]);
+                    if source.condition.is_some() {
                         let rest = self.builder.integer(IntegerOp::Sub, length, copied);
                         self.clear(run, shadow, rest);
                     }
+                    continue;
                 }
-                Content::Float(_) | Content::Loose(_) => self.clear(run, shadow, length),
-                Content::Untyped { .. } if is_visible => self.clear(run, shadow, length),
-                Content::Pointer => {
-                    let mirror =
-                        self.builder.support_on_runs(Routine::CopyRuns, &[shadow, source, length], run, &[]);
-                    self.builder.touching(mirror, written);
+                (Content::Pointer, _) => {
+                    let touch = Touch { reads: None, ..self.shadow_touch(copy, shadow) };
+                    (source.map_or(from, |source| source.start), touch)
                 }
-                Content::Plain if is_visible && !source_is_absent => {
-                    let mirror =
-                        self.builder.support_on_runs(Routine::CopyRuns, &[shadow, from, length], run, &[]);
-                    self.builder.touching(mirror, Touch { writes: None, ..inst.touch });
+                (Content::Plain, _) if is_visible && !source_is_absent => {
+                    (from, Touch { writes: None, ..inst.touch })
                 }
-                Content::Plain | Content::Untyped { .. } => {}
-            }
+                (Content::Plain, _) => continue,
+                (Content::Untyped { .. }, _) if !is_visible => continue,
+                _ => {
+                    self.clear(run, shadow, length);
+                    continue;
+                }
+            };
+            let mirror =
+                self.builder.support_on_runs(Routine::CopyRuns, &[shadow.start, mirrored, length], run, &[]);
+            self.builder.touching(mirror, touch);
         }
         Ok(())
     }
 
     pub(super) fn fill(&mut self, fill: Value) -> Outcome {
-        let primal = self.primal();
+        let (analysis, primal, site) = (self.analysis, self.primal(), self.site(fill));
         let (to, byte, length) = (primal[fill].args[0], primal[fill].args[1], primal[fill].args[2]);
-        if self.analysis.has_shadow(self.site(to)) {
-            let is_visible = self.writes_to(fill, |object| object.duplicated_by.is_some());
-            let runs = match self.runs(&[to], length_of(primal, length)) {
+        if let Some(shadow) = self.destination(fill, to) {
+            let is_visible = analysis.writes_callers_shadow(site);
+            let runs = match analysis.runs(site, &[to], length_of(primal, length)) {
                 // Whatever the bytes are, the shadow becomes zero. Only the caller's seeds must not.
-                Err(_) if !(is_visible && self.analysis.is_reverse()) => {
-                    vec![(EVERY_BYTE, Content::Pointer), (EVERY_BYTE, Content::Untyped { input: false })]
+                Err(_) if !(is_visible && analysis.is_reverse()) => {
+                    vec![
+                        (Run::EVERY_BYTE, Content::Pointer),
+                        (Run::EVERY_BYTE, Content::Untyped { input: false }),
+                    ]
                 }
                 runs => runs?,
             };
-            let (shadow, condition) = self.destination(fill, to);
-            let length = self.length_if(length, condition);
+            let length = self.length_if(length, shadow.condition);
             for (run, content) in runs {
                 match content {
                     Content::Plain if !is_visible || primal.int_constant(byte) != Some(0) => {}
-                    Content::Plain | Content::Pointer => {
-                        let mirror =
-                            self.builder.support_on_runs(Routine::ClearRuns, &[shadow, length], run, &[]);
-                        self.builder.touching(mirror, self.shadow_touch(fill));
-                    }
+                    Content::Plain | Content::Pointer => self.clear_at_once(fill, run, shadow, length),
                     _ => self.clear(run, shadow, length),
                 }
             }
@@ -124,32 +172,30 @@ impl Lineariser<'_> {
 
     /// What is read from a file depends on no input, so its derivative is zero.
     pub(super) fn input(&mut self, call: Value, writes: Writes) -> Outcome {
-        let args = &self.primal()[call].args;
+        let (analysis, site, args) = (self.analysis, self.site(call), &self.primal()[call].args);
         let (first, last) = match writes {
             Writes::Values(first, last) => (first as usize, last as usize),
             Writes::Items { buffer, .. } => (buffer as usize, buffer as usize),
             _ => return Ok(()),
         };
         for &pointer in args.iter().take(last.saturating_add(1)).skip(first) {
-            if !self.analysis.has_shadow(self.site(pointer)) {
-                continue;
-            }
+            let Some(shadow) = self.destination(call, pointer) else { continue };
             let (runs, length) = if let Writes::Items { size, .. } = writes {
                 let count = self.builder.cast(Cast::SignExtend, call, Type::WORD);
                 let failure = self.builder.word(u64::MAX);
                 let succeeded = self.builder.compare(Predicate::NotEqual, count, failure);
                 let bytes = size
                     .map_or(count, |size| self.builder.integer(IntegerOp::Mul, count, args[size as usize]));
-                (self.runs(&[pointer], FAR)?, self.length_if(bytes, Some(succeeded)))
+                (analysis.runs(site, &[pointer], FAR)?, self.length_if(bytes, Some(succeeded)))
             } else {
                 let widest = FloatKind::Quad.size() as i64;
-                let Some(&(run, Content::Float(kind))) = self.runs(&[pointer], widest)?.first() else {
+                let Some(&(run, Content::Float(kind))) = analysis.runs(site, &[pointer], widest)?.first()
+                else {
                     continue;
                 };
                 (vec![(run, Content::Float(kind))], self.builder.word(kind.size()))
             };
-            let (shadow, condition) = self.destination(call, pointer);
-            let length = self.length_if(length, condition);
+            let length = self.length_if(length, shadow.condition);
             runs.into_iter()
                 .filter(|run| run.1.has_tangent())
                 .for_each(|(run, _)| self.clear(run, shadow, length));

@@ -1,10 +1,23 @@
 //! Loads and stores.
 
 use super::*;
-use crate::memory::Content;
+use crate::memory::{Content, Trust};
 
 const NO_SHADOW: &str = "an active value is stored through a pointer that has no shadow; \
                          give that memory a zeroed shadow of its own";
+
+/// Set in an address, it tells the support routines to look a borrowed shadow up.
+const BORROWED: u64 = 1 << 62;
+
+/// How an access finds the shadow of what a pointer leads to.
+#[derive(Clone, Copy)]
+pub(super) struct Shadow {
+    pub start: Value,
+    /// Whether there is one, unless that is certain.
+    pub condition: Option<Value>,
+    /// `start` may be a marked address of the primal.
+    pub is_borrowed: bool,
+}
 
 /// A shadow is only as aligned as its scalars, whatever the primal is.
 fn shadow_align(access: &Access, part: &Part) -> u32 {
@@ -12,142 +25,173 @@ fn shadow_align(access: &Access, part: &Part) -> u32 {
     natural.min(access.align).min(1 << part.offset.trailing_zeros().min(3))
 }
 
+/// A vector may lie across two pages of a borrowed shadow.
+fn accessed_parts(parts: &[Part], shadow: Shadow) -> Vec<Part> {
+    let lanes = |part: &Part| {
+        let (start, content) = (part.offset, part.content);
+        part.ty.scalars().into_iter().map(move |(offset, ty)| Part { offset: start + offset, ty, content })
+    };
+    if shadow.is_borrowed { parts.iter().flat_map(lanes).collect() } else { parts.to_vec() }
+}
+
 impl Lineariser<'_> {
-    /// The shadow of the bytes that an instruction touches.
-    pub(super) fn shadow_touch(&self, value: Value) -> Touch {
-        self.analysis.regions.in_space(self.primal()[value].touch, Space::Shadow)
+    /// Absent if none of the memory has one.
+    pub(super) fn shadow_behind(&mut self, pointer: Value) -> Option<Shadow> {
+        let has_own = self.analysis.has_shadow(self.site(pointer));
+        if !self.analysis.may_borrow(self.site(pointer)) {
+            return has_own.then(|| Shadow {
+                start: self.shadow(pointer),
+                condition: self.shadow_condition(pointer),
+                is_borrowed: false,
+            });
+        }
+        let address = self.builder.bits(pointer, Type::WORD);
+        let marked = self.builder.integer_by(IntegerOp::Or, address, BORROWED);
+        let mut start = self.builder.bits(marked, self.builder.ty(pointer));
+        if has_own {
+            let own = self.shadow(pointer);
+            let is_present = self.builder.compare(Predicate::NotEqual, own, pointer);
+            start = self.builder.select(is_present, own, start);
+        }
+        Some(Shadow { start, condition: None, is_borrowed: true })
+    }
+
+    /// The shadow that a write goes to, which is checked for if a derivative depends on it.
+    pub(super) fn destination(&mut self, write: Value, pointer: Value) -> Option<Shadow> {
+        let mut shadow = self.shadow_behind(pointer)?;
+        if let Some(present) =
+            shadow.condition.take_if(|_| self.analysis.activity.needs_shadow_at_run_time(self.site(write)))
+        {
+            let absent = self.builder.not(present);
+            self.builder.fail_if(absent, NO_SHADOW);
+        }
+        Some(shadow)
+    }
+
+    fn address_in(&mut self, shadow: Shadow, offset: u64) -> Value {
+        let address = self.builder.offset(shadow.start, offset as i64);
+        if shadow.is_borrowed { self.builder.support(Routine::Borrow, &[address]) } else { address }
+    }
+
+    /// The shadow of the bytes that an instruction touches. Any two borrowed ones may be the same.
+    pub(super) fn shadow_touch(&self, value: Value, shadow: Shadow) -> Touch {
+        let touch = self.analysis.regions.in_space(self.primal()[value].touch, Space::Shadow);
+        Touch { class: touch.class.filter(|_| !shadow.is_borrowed), ..touch }
     }
 
     /// Emits a linear operation on the shadow of what an instruction touches.
-    fn on_shadow(
-        &mut self,
-        value: Value,
-        op: Linear,
-        ty: Type,
-        args: &[Value],
-        condition: Option<Value>,
-    ) -> Value {
-        let args: Operands = args.iter().copied().chain(condition).collect();
+    fn on_shadow(&mut self, value: Value, op: Linear, ty: Type, args: &[Value], shadow: Shadow) -> Value {
+        let args: Operands = args.iter().copied().chain(shadow.condition).collect();
         let access = self.linear(op, ty, &args);
-        self.builder.touching(access, Touch { reads: None, writes: None, ..self.shadow_touch(value) })
+        self.builder.touching(access, Touch { reads: None, writes: None, ..self.shadow_touch(value, shadow) })
     }
 
     pub(super) fn load(&mut self, value: Value, access: &Access) -> Outcome {
         let (analysis, site, inst) = (self.analysis, self.site(value), &self.primal()[value]);
         let pointer = inst.args[0];
         self.builder.place(value);
-        let parts = analysis.active_parts(site)?;
-        if !analysis.has_shadow(site.with(pointer)) || (parts.is_empty() && !analysis.has_shadow(site)) {
-            return Ok(());
-        }
-        let (shadow, condition) = (self.shadow(pointer), self.shadow_condition(pointer));
-        for part in parts {
+        let parts = analysis.active_parts(site);
+        let is_wanted = !parts.is_empty() || analysis.has_shadow(site);
+        let Some(shadow) = is_wanted.then(|| self.shadow_behind(pointer)).flatten() else { return Ok(()) };
+        for part in accessed_parts(&parts, shadow) {
             let within = match part.content {
                 Content::Loose(kind) if analysis.is_reverse() => analysis
                     .graph
-                    .floats_around(&analysis.graph.spans(site.with(pointer), inst.ty.size() as i64), kind)?,
+                    .floats_around(&analysis.graph.spans(site.with(pointer), inst.ty.size() as i64), kind),
                 _ => None,
             };
-            let address = self.builder.offset(shadow, part.offset as i64);
+            let address = self.address_in(shadow, part.offset);
             let op = Linear::Load { align: shadow_align(access, &part), within };
-            let tangent = self.on_shadow(value, op, part.ty.clone(), &[address], condition);
+            let tangent = self.on_shadow(value, op, part.ty.clone(), &[address], shadow);
             self.tangents[value].push((part, tangent));
         }
+        if shadow.is_borrowed {
+            self.tangents[value] = self.tangent_as(value, &parts)?;
+        }
         if analysis.has_shadow(site) {
-            let mut touch = self.shadow_touch(value);
-            if analysis.regions.objects(touch.reads).any(|object| self.storage.reused.contains(object)) {
-                touch.reads = None;
-            }
-            let mut loaded = self.builder.load(shadow, inst.ty.clone(), access.align.min(8));
-            self.builder.touching(loaded, touch);
-            if analysis.may_lack_shadow(site) && !inst.ty.is_aggregate() {
-                // A null in a shadow says that the primal's pointer leads to constant data.
-                let absent = self.builder.is_zero(loaded);
-                loaded = self.builder.select(absent, value, loaded);
-            }
-            self.shadows[value] =
-                Some(condition.map_or(loaded, |present| self.builder.select(present, loaded, value)));
+            self.shadows[value] = Some(self.load_shadow_pointer(value, shadow, access));
         }
         Ok(())
     }
 
-    /// The destination's shadow and the condition for having it, checked if a derivative depends on it.
-    pub(super) fn destination(&mut self, write: Value, pointer: Value) -> (Value, Option<Value>) {
-        let (shadow, condition) = (self.shadow(pointer), self.shadow_condition(pointer));
-        let Some(present) =
-            condition.filter(|_| self.analysis.activity.needs_shadow_at_run_time(self.site(write)))
-        else {
-            return (shadow, condition);
-        };
-        let absent = self.builder.not(present);
-        self.builder.fail_if(absent, NO_SHADOW);
-        (shadow, None)
-    }
-
-    pub(super) fn writes_to(
-        &self,
-        write: Value,
-        wanted: impl Fn(&crate::memory::ObjectData) -> bool,
-    ) -> bool {
-        let written = self.analysis.regions.objects(self.primal()[write].touch.writes);
-        written
-            .filter(|&object| self.analysis.activity.has_shadow(object))
-            .any(|object| wanted(&self.analysis.graph.objects[object]))
+    fn load_shadow_pointer(&mut self, value: Value, shadow: Shadow, access: &Access) -> Value {
+        let (analysis, ty) = (self.analysis, &self.primal()[value].ty);
+        let mut touch = self.shadow_touch(value, shadow);
+        if shadow.is_borrowed
+            || analysis.regions.objects(touch.reads).any(|object| self.storage.mixed.contains(object))
+        {
+            touch.reads = None;
+        }
+        let address = self.address_in(shadow, 0);
+        let mut loaded = self.builder.load(address, ty.clone(), access.align.min(8));
+        self.builder.touching(loaded, touch);
+        if analysis.may_lack_shadow(self.site(value)) && !ty.is_aggregate() {
+            // A null in a shadow says that the primal's pointer leads to constant data.
+            let absent = self.builder.is_zero(loaded);
+            loaded = self.builder.select(absent, value, loaded);
+        }
+        shadow.condition.map_or(loaded, |present| self.builder.select(present, loaded, value))
     }
 
     pub(super) fn store(&mut self, store: Value, access: &Access) -> Outcome {
         let (value, pointer) = (self.primal()[store].args[0], self.primal()[store].args[1]);
-        if self.analysis.has_shadow(self.site(pointer)) {
-            self.store_in_shadow(store, value, pointer, access)?;
+        if let Some(shadow) = self.destination(store, pointer) {
+            self.store_in_shadow(store, value, shadow, access)?;
         }
         self.builder.place(store);
         Ok(())
     }
 
-    fn store_in_shadow(&mut self, store: Value, value: Value, pointer: Value, access: &Access) -> Outcome {
+    fn store_in_shadow(&mut self, store: Value, value: Value, shadow: Shadow, access: &Access) -> Outcome {
         let analysis = self.analysis;
-        let (shadow, condition) = self.destination(store, pointer);
-        let parts = analysis.graph.parts(analysis.program, self.site(value))?;
+        let is_visible = analysis.writes_callers_shadow(self.site(store));
+        let holds_seeds = is_visible && analysis.is_reverse();
+        let trust = if holds_seeds { Trust::Layouts } else { Trust::Uses };
+        let mut parts =
+            accessed_parts(&analysis.graph.parts(analysis.program, self.site(value), trust), shadow);
+        parts.retain(|part| !self.primal()[value].ty.is_pointer() || part.content == Content::Pointer);
         let floats: Vec<Part> = parts.iter().filter(|part| part.content.has_tangent()).cloned().collect();
         let tangent = self.tangent_as(value, &floats)?;
-        let is_visible = self.writes_to(store, |object| object.duplicated_by.is_some());
-        let spans = analysis.graph.spans(self.site(pointer), self.primal()[value].ty.size() as i64);
-        // An adjoint must start from zero, even in bytes that also hold a shadow pointer at other times.
-        let is_reused = spans
-            .iter()
-            .any(|span| self.storage.reused.contains(span.object) && analysis.graph.is_reused(span, false));
+        let spans = analysis.regions.spans(self.primal()[store].touch.writes);
         for part in parts {
-            let (address, align) =
-                (self.builder.offset(shadow, part.offset as i64), shadow_align(access, &part));
-            let (mirrored, linear) = match part.content {
-                Content::Float(_) | Content::Loose(_) => {
-                    (is_reused.then(|| self.builder.zero(part.ty.clone())), true)
-                }
-                Content::Pointer
-                    if is_visible
-                        && analysis.is_reverse()
-                        && spans.iter().any(|span| analysis.graph.is_reused(span, true)) =>
-                {
-                    return Err(Reason::ConflictingTypes);
-                }
-                Content::Pointer => {
-                    let whole = self.shadow(value);
-                    (Some(self.builder.bytes_of(whole, part.offset, part.ty.clone())), is_reused)
-                }
-                Content::Plain => {
-                    (is_visible.then(|| self.builder.bytes_of(value, part.offset, part.ty.clone())), false)
-                }
+            let (address, align) = (self.address_in(shadow, part.offset), shadow_align(access, &part));
+            let mut condition = shadow.condition;
+            let mirrored = match part.content {
                 Content::Untyped { input: true } if is_visible => return Err(Reason::UnknownType),
-                Content::Untyped { .. } => (None, is_visible),
+                Content::Plain | Content::Untyped { .. } if !is_visible => continue,
+                Content::Float(_) | Content::Loose(_) | Content::Untyped { .. } => {
+                    let derivative = self.part_or_zero(&tangent, &part);
+                    self.on_shadow(
+                        store,
+                        Linear::Store { align },
+                        Type::Void,
+                        &[derivative, address],
+                        shadow,
+                    );
+                    continue;
+                }
+                Content::Plain => self.builder.bytes_of(value, part.offset, part.ty.clone()),
+                Content::Pointer => {
+                    let may_be_float = floats.iter().any(|float| float.overlaps(&part));
+                    if holds_seeds
+                        && (may_be_float || spans.iter().any(|span| analysis.graph.is_mixed(span, true)))
+                    {
+                        return Err(Reason::ConflictingTypes);
+                    }
+                    let [own, mirrored] = [value, self.shadow(value)]
+                        .map(|whole| self.builder.bytes_of(whole, part.offset, part.ty.clone()));
+                    if may_be_float && !analysis.is_reverse() {
+                        // Only a pointer with a shadow may replace the tangent that has just been stored.
+                        let differs = self.builder.compare(Predicate::NotEqual, own, mirrored);
+                        condition = Some(condition.map_or(differs, |present| {
+                            self.builder.integer(IntegerOp::And, present, differs)
+                        }));
+                    }
+                    mirrored
+                }
             };
-            if linear {
-                let derivative = self.part_or_zero(&tangent, &part);
-                self.on_shadow(store, Linear::Store { align }, Type::Void, &[derivative, address], condition);
-            }
-            if let Some(bytes) = mirrored {
-                let mirror = self.builder.store(bytes, address, align, condition);
-                self.builder.touching(mirror, self.shadow_touch(store));
-            }
+            let mirror = self.builder.store(mirrored, address, align, condition);
+            self.builder.touching(mirror, self.shadow_touch(store, shadow));
         }
         Ok(())
     }

@@ -8,6 +8,7 @@
 //! shadow. Memory without a shadow stands in for its own, which is how a pointer is told at run time
 //! to be constant.
 
+mod bits;
 mod calls;
 mod copies;
 mod memory;
@@ -17,7 +18,7 @@ mod values;
 
 use crate::activity::Activity;
 use crate::ir::*;
-use crate::memory::{Graph, Object, Origin, Part, Regions};
+use crate::memory::{Graph, Object, Origin, Part, Regions, Trust};
 use crate::refusal::Reason;
 use crate::request::{Mode, Request};
 use calls::Interface;
@@ -68,6 +69,8 @@ pub fn linearise(analysis: &Analysis) -> Result<Linearised, Vec<(Site, Reason)>>
                 tangents: SecondaryMap::new(),
                 shadows: SecondaryMap::new(),
                 singular: EntitySet::new(),
+                ends: bits::ends_of_expressions(analysis, id),
+                unfinished: EntitySet::new(),
             };
             lineariser.run(&mut faults);
             sharing::share_partials(function);
@@ -92,7 +95,19 @@ impl Analysis<'_> {
         self.graph.targets(site).any(|target| self.activity.has_shadow(target.object))
     }
 
-    /// Whether such a pointer may also lead to memory without one.
+    fn may_borrow(&self, site: Site) -> bool {
+        self.graph.targets(site).any(|target| self.activity.borrows_shadow(target.object))
+    }
+
+    /// Whether the caller can see what the instruction does to a shadow.
+    fn writes_callers_shadow(&self, write: Site) -> bool {
+        let mut written = self.regions.objects(self.program[write].touch.writes);
+        written.any(|object| {
+            self.activity.has_shadow(object) && self.graph.objects[object].duplicated_by.is_some()
+        })
+    }
+
+    /// Whether a pointer with a shadow may also lead to memory without one.
     fn may_lack_shadow(&self, site: Site) -> bool {
         self.graph.targets(site).any(|target| match self.graph.objects[target.object].origin {
             _ if !self.activity.has_shadow(target.object) => true,
@@ -104,16 +119,14 @@ impl Analysis<'_> {
     }
 
     /// The parts of an active value that can have a tangent.
-    fn active_parts(&self, site: Site) -> Outcome<Vec<Part>> {
-        if !self.activity.is_active(site) {
-            return Ok(Vec::new());
-        }
-        Ok(self
-            .graph
-            .parts(self.program, site)?
-            .into_iter()
-            .filter(|part| part.content.has_tangent())
-            .collect())
+    fn active_parts(&self, site: Site) -> Vec<Part> {
+        let mut parts = if self.activity.is_active(site) {
+            self.graph.parts(self.program, site, Trust::Uses)
+        } else {
+            Vec::new()
+        };
+        parts.retain(|part| part.content.has_tangent());
+        parts
     }
 }
 
@@ -127,6 +140,9 @@ struct Lineariser<'a> {
     shadows: SecondaryMap<Value, Option<Value>>,
     /// Values that may be infinite or NaN although the inputs are ordinary.
     singular: EntitySet<Value>,
+    /// Where expressions on bits may end, and the steps within them, which have no tangents.
+    ends: EntitySet<Value>,
+    unfinished: EntitySet<Value>,
 }
 
 impl<'a> Lineariser<'a> {
@@ -184,7 +200,7 @@ impl<'a> Lineariser<'a> {
             Op::Call(callee) => self.call(value, *callee)?,
             Op::Result(index) => self.result(value, *index)?,
             Op::External(external) => self.external(value, &external.behaviour)?,
-            Op::Phi(predecessors) => self.open_phi(value, predecessors)?,
+            Op::Phi(predecessors) => self.open_phi(value, predecessors),
             _ => self.computation(value)?,
         }
         Ok(())

@@ -11,18 +11,20 @@ use crate::library::Behaviour;
 const LARGEST_ON_STACK: u64 = 1 << 14;
 const MALLOC_ALIGN: u64 = 16;
 
+#[derive(Default)]
 pub(super) struct Storage {
     on_tape: EntitySet<Object>,
-    /// Objects of ours in which some bytes hold a pointer at one time and a float at another.
-    pub reused: EntitySet<Object>,
+    /// Objects of ours in which some bytes may hold a pointer at one time and a float at another. Their
+    /// shadows hold pointers in the forward sweep, are wiped, and hold adjoints in the reverse sweep.
+    pub mixed: EntitySet<Object>,
+    pub needs_wiping: bool,
     pub transient: EntitySet<Object>,
 }
 
 impl Storage {
     pub fn plan(analysis: &Analysis) -> Storage {
-        let Analysis { program, graph, activity, .. } = analysis;
-        let mut storage =
-            Storage { on_tape: EntitySet::new(), reused: EntitySet::new(), transient: EntitySet::new() };
+        let Analysis { program, graph, activity, regions, .. } = analysis;
+        let mut storage = Storage::default();
         if !analysis.is_reverse() {
             return storage;
         }
@@ -34,26 +36,38 @@ impl Storage {
                 Origin::Heap(_) if activity.has_shadow(object) && !data.exposed => {
                     storage.on_tape.insert(object)
                 }
+                // The runtime destroys an exception, with all that it owns.
+                Origin::Thrown => graph
+                    .reachable([object])
+                    .into_iter()
+                    .fold(false, |_, owned| storage.transient.insert(owned)),
                 _ => false,
             };
         }
         let mut frees: Vec<Vec<Object>> = Vec::new();
         for (site, inst) in program.instructions() {
             let blocks = || graph.targets(site.with(inst.args[0])).map(|target| target.object);
+            let ours = regions.spans(inst.touch.writes).iter().filter(|span| {
+                activity.has_shadow(span.object) && graph.objects[span.object].duplicated_by.is_none()
+            });
             match (&inst.op, inst.op.behaviour()) {
                 (_, Some(Behaviour::Free)) => frees.push(blocks().collect()),
                 (_, Some(Behaviour::BlockSize)) => frees.push(blocks().chain([Object::UNKNOWN]).collect()),
                 (Op::Store(_), _) if program[site.with(inst.args[0])].ty.float_kind().is_none() => {
-                    let spans = graph
-                        .spans(site.with(inst.args[1]), program[site.with(inst.args[0])].ty.size() as i64);
-                    let ours = spans.iter().filter(|span| graph.objects[span.object].duplicated_by.is_none());
                     storage
-                        .reused
-                        .extend(ours.filter(|span| graph.is_reused(span, false)).map(|span| span.object));
+                        .mixed
+                        .extend(ours.filter(|span| graph.is_mixed(span, false)).map(|span| span.object));
+                }
+                (Op::Copy(_), _) if ours.clone().next().is_some() && analysis.disputed_copy(site) => {
+                    storage.mixed.extend(ours.map(|span| span.object));
                 }
                 _ => {}
             }
         }
+        storage.needs_wiping = graph
+            .objects
+            .keys()
+            .any(|object| storage.mixed.contains(object) || activity.borrows_shadow(object));
         // A `free` is dropped or kept as a whole, so all that it may free must agree.
         let is_heap = |object: &&Object| !matches!(graph.objects[**object].origin, Origin::Stack(_));
         while let Some(mixed) = frees.iter().find(|blocks| {
@@ -143,6 +157,7 @@ impl Lineariser<'_> {
             shadow
         };
         self.shadows[alloca] = Some(shadow);
+        self.wipe_if_mixed(object, shadow, size);
     }
 
     pub(super) fn allocate_on_heap(
@@ -153,14 +168,17 @@ impl Lineariser<'_> {
         zeroed: bool,
     ) {
         let args = &self.primal()[call].args;
-        let Some(object) = self.shadowed_allocation(call) else {
-            self.builder.place(call);
-            return;
-        };
         let factors: Operands =
             factors.iter().map(|&index| self.builder.bits(args[index as usize], Type::WORD)).collect();
         let size =
             factors.into_iter().reduce(|a, b| self.builder.integer(IntegerOp::Mul, a, b)).expect("a size");
+        let Some(object) = self.shadowed_allocation(call) else {
+            self.builder.place(call);
+            if zeroed {
+                self.clear_borrowed_block(call, size);
+            }
+            return;
+        };
         let shadow = if self.storage.on_tape.contains(object) {
             let align = align.map_or_else(|| self.builder.word(MALLOC_ALIGN), |index| args[index as usize]);
             let primal = self.push(size, align);
@@ -181,6 +199,16 @@ impl Lineariser<'_> {
             shadow
         };
         self.shadows[call] = Some(shadow);
+        self.wipe_if_mixed(object, shadow, size);
+    }
+
+    fn wipe_if_mixed(&mut self, object: Object, shadow: Value, size: Value) {
+        if self.storage.mixed.contains(object) {
+            let data = &self.analysis.graph.objects[object];
+            let is_visible =
+                self.builder.int((data.exposed && matches!(data.origin, Origin::Heap(_))).into(), Type::BOOL);
+            self.builder.support(Routine::Wipe, &[shadow, size, is_visible]);
+        }
     }
 
     pub(super) fn free(&mut self, call: Value) {
@@ -245,6 +273,8 @@ impl Lineariser<'_> {
                 None if global.ty.size() == 0 => return Err(Reason::GlobalWithoutSize(global.name.clone())),
                 None => self.root_shadow(&global.ty, 1),
             };
+            let size = self.builder.word(global.ty.size());
+            self.wipe_if_mixed(graph.global(id), shadow, size);
             let slot = self.builder.offset(table, i64::from(id.as_u32()) * POINTER_BYTES as i64);
             self.builder.store(shadow, slot, 8, None);
         }

@@ -11,11 +11,23 @@ impl Lineariser<'_> {
         self.builder.place(value);
         self.note_if_singular(value);
         self.shadow_by_repeating(value);
-        let parts = self.analysis.active_parts(site)?;
-        if parts.is_empty() {
+        let parts = self.analysis.active_parts(site);
+        if !self.analysis.activity.is_active(site) {
             return Ok(());
         }
         self.tangents[value] = match (&inst.op, self.analysis.graph.movement(site)) {
+            (_, movement) if bits::is_step(inst) => {
+                let movement =
+                    movement.filter(|_| !inst.args.iter().any(|&arg| self.unfinished.contains(arg)));
+                if movement.is_some_and(|movement| !movement.resigned.is_empty()) {
+                    // It was a float after all.
+                    self.shadows[value] = None;
+                }
+                match movement.map(|movement| self.movement(value, movement, &parts)) {
+                    Some(Ok(tangent)) => tangent,
+                    _ => self.compute_on_bits(value, &parts)?,
+                }
+            }
             (Op::Math(math), _) => parts.into_iter().zip(self.chain_rule(value, *math)).collect(),
             (Op::Cast(Cast::Float), _) => {
                 let narrow = self.tangents[inst.args[0]].first().map(|part| part.1);
@@ -142,11 +154,6 @@ impl Lineariser<'_> {
             let (mut sources, mut steps) = (Operands::new(), Vec::new());
             for step in moves {
                 let operand = operands[step.operand as usize];
-                if self.primal()[operand].ty.is_pointer()
-                    && self.analysis.activity.is_active(self.site(operand))
-                {
-                    return Err(Reason::Reinterpreted);
-                }
                 for (source, source_tangent) in &self.tangents[operand] {
                     let Some(step) = narrow(*step, source, part)? else { continue };
                     steps.push(Move { operand: sources.len() as u32, ..step });
@@ -229,17 +236,16 @@ impl Lineariser<'_> {
     }
 
     /// Makes the phis of a phi. Their operands come later, when every block has been visited.
-    pub(super) fn open_phi(&mut self, phi: Value, predecessors: &[Block]) -> Outcome {
+    pub(super) fn open_phi(&mut self, phi: Value, predecessors: &[Block]) {
         self.builder.place(phi);
         self.note_if_singular(phi);
         if self.analysis.has_shadow(self.site(phi)) {
             self.shadows[phi] = Some(self.builder.repeat(phi, &[]));
         }
-        for part in self.analysis.active_parts(self.site(phi))? {
+        for part in self.analysis.active_parts(self.site(phi)) {
             let tangent = self.linear(Linear::Phi(predecessors.to_vec()), part.ty.clone(), &[]);
             self.tangents[phi].push((part, tangent));
         }
-        Ok(())
     }
 
     pub(super) fn complete_phi(&mut self, phi: Value) -> Outcome {

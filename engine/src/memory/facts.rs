@@ -83,6 +83,10 @@ impl Scalar {
         }
     }
 
+    pub fn is_pointer(self) -> bool {
+        self.byte() == Scalar::PointerByte
+    }
+
     pub fn is_float(self) -> bool {
         matches!(self.byte(), Scalar::FloatByte(_))
     }

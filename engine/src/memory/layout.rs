@@ -1,6 +1,6 @@
 //! Settles the claims about some bytes into one layout, or says why there is none.
 
-use super::facts::{Evidence, Fact, Facts, Scalar, Taint, What};
+use super::facts::{Evidence, Fact, Facts, Scalar, Taint, What, declared};
 use super::offsets::gcd;
 use super::*;
 use crate::refusal::Reason;
@@ -31,6 +31,12 @@ pub struct Part {
     pub content: Content,
 }
 
+impl Part {
+    pub fn overlaps(&self, other: &Part) -> bool {
+        self.offset < other.offset + other.ty.size() && other.offset < self.offset + self.ty.size()
+    }
+}
+
 impl Content {
     pub fn has_tangent(self) -> bool {
         matches!(self, Content::Float(_) | Content::Loose(_))
@@ -45,14 +51,13 @@ struct Stretch {
     content: Content,
 }
 
+/// What may settle a dispute between two uses of the same bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Bytes {
-    /// In a value: a float whose bytes also travel apart is loose as a whole.
-    Value,
-    /// In memory, for a known length.
-    Record,
-    /// In memory, for any length. A record's layout cannot be trusted to settle a dispute.
-    Array,
+pub enum Trust {
+    /// Nothing: the program may well use them for both.
+    Uses,
+    /// The layout of a record. That is for the caller's memory, where a dispute must else be refused.
+    Layouts,
 }
 
 #[derive(Clone, Copy)]
@@ -63,10 +68,16 @@ struct Claim {
 }
 
 /// Decides each byte from `start` up to `end` by the strongest claim on it.
-fn settle(facts: &Facts, start: i64, end: i64, bytes: Bytes) -> Result<Vec<Stretch>, Reason> {
+/// In a value, a float whose bytes also travel apart is loose as a whole.
+fn settle(
+    facts: impl Iterator<Item = Fact>,
+    Range { start, end }: Range<i64>,
+    trust: Trust,
+    is_value: bool,
+) -> Result<Vec<Stretch>, Reason> {
     let mut found: Vec<(i64, Scalar, Evidence)> = Vec::new();
     let mut input = vec![false; (end - start) as usize];
-    for fact in facts.iter() {
+    for fact in facts {
         let offsets = fact.at.within(start, end - fact.what.size()).into_iter();
         match fact.what {
             What::Claim(scalar, why) => found.extend(offsets.map(|offset| (offset - start, scalar, why))),
@@ -79,7 +90,7 @@ fn settle(facts: &Facts, start: i64, end: i64, bytes: Bytes) -> Result<Vec<Stret
         let has = |why| group.iter().any(|claim| claim.2 == why);
         let strength = match group[0].1 {
             Scalar::Plain(_) => 0,
-            _ if has(Evidence::Use) && has(Evidence::Field) && bytes != Bytes::Array => 3,
+            _ if has(Evidence::Use) && has(Evidence::Field) && trust == Trust::Layouts => 3,
             _ if has(Evidence::Use) || has(Evidence::Field) => 2,
             _ => 1,
         };
@@ -98,7 +109,7 @@ fn settle(facts: &Facts, start: i64, end: i64, bytes: Bytes) -> Result<Vec<Stret
             continue;
         };
         if is_byte(&claim) && owner.scalar.byte() == claim.scalar {
-            loose[owner.offset as usize] = bytes == Bytes::Value;
+            loose[owner.offset as usize] = is_value;
         } else if owner.strength <= claim.strength {
             return Err(Reason::ConflictingTypes);
         }
@@ -123,6 +134,36 @@ fn settle(facts: &Facts, start: i64, end: i64, bytes: Bytes) -> Result<Vec<Stret
     Ok(stretches)
 }
 
+/// The floats that some bytes may be, and then the pointers. Floats of two kinds are just loose bytes.
+fn settle_apart(facts: &Facts, bytes: Range<i64>) -> Vec<Stretch> {
+    let size = bytes.end - bytes.start;
+    let only = |wanted: fn(Scalar) -> bool, content: Content| {
+        let claims =
+            facts.iter().filter(move |fact| matches!(fact.what, What::Claim(scalar, _) if wanted(scalar)));
+        let settled = settle(claims, bytes.clone(), Trust::Uses, true).unwrap_or(vec![Stretch {
+            offset: 0,
+            size,
+            content,
+        }]);
+        settled.into_iter().filter(|stretch| !matches!(stretch.content, Content::Untyped { .. }))
+    };
+    only(Scalar::is_float, Content::Loose(FloatKind::Double))
+        .chain(only(Scalar::is_pointer, Content::Pointer))
+        .collect()
+}
+
+/// What a copy of this record moves, if it has no unions and no arrays of bytes.
+pub fn runs_of_record(record: &Type) -> Option<Vec<(Run, Content)>> {
+    let Type::Struct(layout) = record else { return None };
+    let claims = declared(record)
+        .into_iter()
+        .map(|(at, scalar)| Fact { at, what: What::Claim(scalar, Evidence::Field) });
+    let size = layout.size as i64;
+    let stretches = settle(claims, 0..size, Trust::Uses, false).ok()?;
+    let is_known = stretches.iter().all(|stretch| !matches!(stretch.content, Content::Untyped { .. }));
+    is_known.then(|| merge(&stretches, 0..size, size))
+}
+
 impl Graph {
     /// The chosen facts of the spans, counted from their start.
     pub(super) fn gather(&self, spans: &[Span], chosen: impl Fn(&Fact) -> bool) -> Facts {
@@ -143,28 +184,35 @@ impl Graph {
             .collect()
     }
 
-    /// The parts of a value, in rising order.
-    pub fn parts(&self, program: &Program, site: Site) -> Result<Vec<Part>, Reason> {
-        let mut parts = Vec::new();
+    /// The parts of a value. Where it is a float at one time and a pointer at another, two overlap.
+    pub fn parts(&self, program: &Program, site: Site, trust: Trust) -> Vec<Part> {
+        let (facts, mut parts) = (&self.values[site], Vec::new());
         for (offset, leaf) in program[site].ty.leaves() {
-            let content = match leaf.element() {
-                Type::Float(kind) => Content::Float(*kind),
-                Type::Pointer(_) => Content::Pointer,
-                Type::Int(bits) if bits % 8 == 0 => {
-                    let (start, end) = (offset as i64, (offset + leaf.size()) as i64);
-                    let stretches = settle(&self.values[site], start, end, Bytes::Value)?;
-                    parts.extend(stretches.into_iter().flat_map(|stretch| stretch.parts(offset)));
-                    continue;
+            let bytes = offset as i64..(offset + leaf.size()) as i64;
+            let (stretches, content) = match leaf.element() {
+                Type::Float(kind) => (Vec::new(), Some(Content::Float(*kind))),
+                Type::Pointer(_) if facts.any_floats() => {
+                    let floats = settle_apart(facts, bytes)
+                        .into_iter()
+                        .filter(|stretch| stretch.content.has_tangent());
+                    (floats.collect(), Some(Content::Pointer))
                 }
+                Type::Pointer(_) => (Vec::new(), Some(Content::Pointer)),
+                Type::Int(bits) if bits % 8 == 0 => (
+                    settle(facts.iter(), bytes.clone(), trust, true)
+                        .unwrap_or_else(|_| settle_apart(facts, bytes)),
+                    None,
+                ),
                 _ => continue,
             };
-            parts.push(Part { offset, ty: leaf, content });
+            parts.extend(stretches.into_iter().flat_map(|stretch| stretch.parts(offset)));
+            parts.extend(content.map(|content| Part { offset, ty: leaf, content }));
         }
-        Ok(parts)
+        parts
     }
 
     /// What a copy or a fill of the spans moves, as runs that repeat for as long as it lasts.
-    pub fn runs(&self, spans: &[Span], length: i64) -> Result<Vec<(Run, Content)>, Reason> {
+    pub fn runs(&self, spans: &[Span], length: i64, trust: Trust) -> Result<Vec<(Run, Content)>, Reason> {
         let facts = self.gather(spans, |_| true);
         let claims = facts.iter().filter(|fact| matches!(fact.what, What::Claim(..)));
         let strides = claims
@@ -177,7 +225,8 @@ impl Graph {
         });
         let varied = ends.max().unwrap_or(0);
         let sample = length.min(LONGEST_SAMPLE).min((varied / unit + 2) * unit);
-        let stretches = settle(&facts, 0, sample, if length < FAR { Bytes::Record } else { Bytes::Array })?;
+        let stretches =
+            settle(facts.iter(), 0..sample, if length < FAR { trust } else { Trust::Uses }, false)?;
         let bytes = byte_by_byte(&stretches);
         if repeats(&bytes, unit, length < FAR) && claims.clone().all(|fact| fact.at.first() < sample) {
             return Ok(merge(&stretches, 0..unit.min(sample), unit.min(sample)));
@@ -193,44 +242,49 @@ impl Graph {
     }
 
     /// The kind of the whole, aligned floats in memory to which loaded loose bytes belong, if any.
-    pub fn floats_around(&self, spans: &[Span], kind: FloatKind) -> Result<Option<FloatKind>, Reason> {
-        let mut around = None;
-        for span in spans {
-            let data = &self.objects[span.object];
-            around = around.or(data.duplicated_by.map(|_| kind));
-            for fact in
-                data.facts.iter().filter(|fact| fact.at.overlaps(fact.what.size(), span.at, span.length))
-            {
-                match fact.what {
-                    What::Claim(Scalar::Float(_), _) if fact.at.first() % kind.stride() as i64 != 0 => {
-                        return Err(Reason::ConflictingTypes);
-                    }
-                    What::Claim(Scalar::Float(_), _) => around = Some(kind),
-                    _ => {}
-                }
-            }
-        }
-        Ok(around)
+    pub fn floats_around(&self, spans: &[Span], kind: FloatKind) -> Option<FloatKind> {
+        let is_whole = |fact: Fact| matches!(fact.what, What::Claim(Scalar::Float(_), _));
+        let has_whole = |span: &Span| {
+            self.objects[span.object].duplicated_by.is_some() || self.facts_within(span).any(is_whole)
+        };
+        self.only_float_kind(spans).filter(|&only| only == kind && spans.iter().any(has_whole))
     }
 
-    /// Whether the program uses some of the bytes both as a pointer and as a float. With `certainly`,
-    /// arrays of unknown length do not count.
-    pub fn is_reused(&self, span: &Span, certainly: bool) -> bool {
-        let used = |wanted: fn(Scalar) -> bool| {
-            self.objects[span.object].facts.iter().any(|fact| {
-                matches!(fact.what, What::Claim(scalar, Evidence::Use) if wanted(scalar))
-                    && !(certainly && fact.at.grain() == fact.what.size())
-                    && fact.at.overlaps(fact.what.size(), span.at, span.length)
+    /// The kind of the floats in the spans, if they have but one and are aligned.
+    pub fn only_float_kind(&self, spans: &[Span]) -> Option<FloatKind> {
+        let mut kinds =
+            spans.iter().flat_map(|span| self.facts_within(span)).filter_map(|fact| match fact.what {
+                What::Claim(Scalar::Float(kind) | Scalar::FloatByte(kind), _) => Some(kind),
+                _ => None,
+            });
+        let is_aligned = spans.iter().all(|span| !self.objects[span.object].is_packed);
+        kinds.next().filter(|&first| is_aligned && kinds.all(|kind| kind == first))
+    }
+
+    fn facts_within(&self, span: &Span) -> impl Iterator<Item = Fact> {
+        self.objects[span.object]
+            .facts
+            .iter()
+            .filter(|fact| fact.at.overlaps(fact.what.size(), span.at, span.length))
+    }
+
+    /// Whether some of the bytes are both a pointer and a float. With `certainly`, only uses count, and
+    /// arrays of unknown length do not.
+    pub fn is_mixed(&self, span: &Span, certainly: bool) -> bool {
+        let holds = |wanted: fn(Scalar) -> bool| {
+            self.facts_within(span).any(|fact| {
+                let is_doubtful = |why| why != Evidence::Use || fact.at.grain() == fact.what.size();
+                matches!(fact.what, What::Claim(scalar, why) if wanted(scalar) && !(certainly && is_doubtful(why)))
             })
         };
-        used(|scalar| scalar == Scalar::Pointer) && used(Scalar::is_float)
+        holds(Scalar::is_pointer) && holds(Scalar::is_float)
     }
 
     /// Whether a copy from the spans may move floats.
     pub fn may_hold_floats(&self, spans: &[Span]) -> bool {
         self.gather(spans, |_| true).any_floats()
             || self
-                .runs(spans, spans.iter().map(|span| span.length).max().unwrap_or(0))
+                .runs(spans, spans.iter().map(|span| span.length).max().unwrap_or(0), Trust::Uses)
                 .map_or(true, |runs| runs.iter().any(|run| run.1 == Content::Untyped { input: true }))
     }
 }
@@ -269,7 +323,12 @@ fn merge(stretches: &[Stretch], bytes: Range<i64>, period: i64) -> Vec<(Run, Con
             _ if start >= end => {}
             Some((last, content)) if *content == stretch.content => last.size = end as u64 - last.offset,
             _ => runs.push((
-                Run { period: period as u64, offset: start as u64, size: (end - start) as u64 },
+                Run {
+                    period: period as u64,
+                    offset: start as u64,
+                    size: (end - start) as u64,
+                    is_borrowed: false,
+                },
                 stretch.content,
             )),
         }

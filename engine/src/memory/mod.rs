@@ -13,7 +13,7 @@ mod regions;
 mod solve;
 
 pub use facts::Taint;
-pub use layout::{Content, Part};
+pub use layout::{Content, Part, Trust, runs_of_record};
 pub use movement::Movement;
 pub use offsets::{FAR, Offsets};
 pub use regions::Regions;
@@ -37,6 +37,8 @@ pub enum Origin {
     Heap(Site),
     Global(GlobalId),
     Argument(usize),
+    /// All exceptions.
+    Thrown,
     /// Reached through pointers that this argument or global held when the request began.
     Behind(Object),
 }
@@ -50,6 +52,8 @@ pub struct ObjectData {
     pub exposed: bool,
     /// The parameter through which the caller gives its shadow.
     pub duplicated_by: Option<(usize, Activity)>,
+    /// Some float in it is not aligned.
+    is_packed: bool,
     facts: Facts,
 }
 
@@ -62,6 +66,10 @@ impl ObjectData {
     /// The objects whose addresses it may hold.
     pub fn pointees(&self) -> impl Iterator<Item = Object> {
         self.facts.targets().map(|target| target.object)
+    }
+
+    pub fn may_be_used_as_floats(&self) -> bool {
+        self.facts.any_floats()
     }
 
     /// Whether it is known to hold no floats. For the caller's memory, that takes a type for all of it.
@@ -186,7 +194,7 @@ impl Graph {
                 Some((index, _)) => Some(request.parameters[index].shadow_identity),
                 None => Some(Identity::Unique),
             },
-            (Origin::Unknown | Origin::Behind(_), _) => None,
+            (Origin::Unknown | Origin::Thrown | Origin::Behind(_), _) => None,
             (Origin::Stack(_) | Origin::Heap(_), _) => Some(Identity::Unique),
         };
         let private = |object: Object| {

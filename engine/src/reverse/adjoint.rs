@@ -175,6 +175,7 @@ impl Sweep<'_> {
                 let args = self.recall_all(args);
                 self.add_to_shadow(args[0], adjoint, *align, *within, args.get(1).copied(), inst.touch);
             }
+            Linear::Unknown => tangent::expect_zero(&mut self.builder, adjoint, args[0]),
             Linear::Parameter(index) => self.adjoints.parameters[*index as usize] = adjoint,
             Linear::Result(index) => _ = self.adjoints.call_seeds.insert(*index, adjoint),
             _ => unreachable!("{linear:?} has no value"),
@@ -249,6 +250,7 @@ impl Sweep<'_> {
                 let args = self.recall_all(&inst.args);
                 self.builder.support_on_runs(Routine::ClearRuns, &args, *run, &[]);
             }
+            Linear::Discard => {}
             Linear::Return(index) => self.accumulate(inst.args[0], self.adjoints.seeds[*index as usize]),
             Linear::Argument(index) => {
                 let call = self.adjoints.latest_call.expect("arguments precede their call");

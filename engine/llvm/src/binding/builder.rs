@@ -94,6 +94,12 @@ impl Builder {
         Value(unsafe { LLVMBuildInBoundsGEP2(self.0, element.0, base.0, &mut index.0, 1, UNNAMED) })
     }
 
+    pub fn offset(&self, base: Value, bytes: u64) -> Value {
+        let [byte, word] =
+            [8, 64].map(|bits| Type(unsafe { LLVMIntTypeInContext(LLVMGetValueContext(base.0), bits) }));
+        self.index(byte, base, word.int(bytes.into()))
+    }
+
     pub fn call_as(&self, ty: Type, callee: Value, arguments: &[Value]) -> Value {
         let (arguments, count) = array(arguments);
         Value(unsafe { LLVMBuildCall2(self.0, ty.0, callee.0, arguments, count, UNNAMED) })

@@ -44,6 +44,8 @@ impl Value {
         fn set_personality(function: Value) = LLVMSetPersonalityFn;
         /// The copy is internal, and describes no variables to a debugger.
         fn clone_function() -> Value = shim::ecc_clone_function;
+        /// The function is gone afterwards.
+        fn replace_dots() -> Value = shim::ecc_replace_dots;
         /// No pass may change its parameters, or remove it.
         fn keep_signature() = shim::ecc_keep_signature;
         fn delete_body() = shim::ecc_delete_body;

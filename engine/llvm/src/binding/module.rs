@@ -33,6 +33,10 @@ impl Module {
         if ty.is_sized() { unsafe { LLVMABISizeOfType(self.layout(), ty.0) } } else { 0 }
     }
 
+    pub fn align_of(self, ty: Type) -> u64 {
+        unsafe { LLVMABIAlignmentOfType(self.layout(), ty.0) }.into()
+    }
+
     pub fn offset_of(self, record: Type, field: u32) -> u64 {
         unsafe { LLVMOffsetOfElement(self.layout(), record.0, field) }
     }
@@ -69,6 +73,17 @@ impl Module {
     pub fn record(self, fields: &[Type]) -> Type {
         let (fields, count) = array(fields);
         Type(unsafe { LLVMStructTypeInContext(self.context(), fields, count, 0) })
+    }
+
+    /// A union whose storage is so many words.
+    pub fn union_of_words(self, count: u64) -> Type {
+        let name = c_string(&format!("union.words{count}"));
+        let known = FromC::from_c(unsafe { LLVMGetTypeByName2(self.context(), name.as_ptr()) });
+        Option::unwrap_or_else(known, || unsafe {
+            let union = LLVMStructCreateNamed(self.context(), name.as_ptr());
+            LLVMStructSetBody(union, &mut self.int(64).array(count).0, 1, 0);
+            Type(union)
+        })
     }
 
     pub fn functions(self) -> impl Iterator<Item = Value> {

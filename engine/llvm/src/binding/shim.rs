@@ -19,6 +19,7 @@ unsafe extern "C" {
     pub fn ecc_count_loops(shop: *mut c_void, function: LLVMValueRef, state: *mut c_void, found: FoundLoop);
     pub fn ecc_range(shop: *mut c_void, function: LLVMValueRef, integer: LLVMValueRef, out: *mut i64);
     pub fn ecc_clone_function(function: LLVMValueRef) -> LLVMValueRef;
+    pub fn ecc_replace_dots(function: LLVMValueRef) -> LLVMValueRef;
     pub fn ecc_inline(call: LLVMValueRef) -> bool;
     pub fn ecc_erase_call(call: LLVMValueRef);
     pub fn ecc_promote_call(call: LLVMValueRef, callee: LLVMValueRef);

@@ -16,6 +16,7 @@ impl Type {
         fn length() -> u64 = LLVMGetArrayLength2;
         fn field_count() -> u32 = LLVMCountStructElementTypes;
         fn field(index: u32) -> Type = LLVMStructGetTypeAtIndex;
+        fn is_packed() -> bool = LLVMIsPackedStruct;
         fn is_sized() -> bool = LLVMTypeIsSized;
         fn result() -> Type = LLVMGetReturnType;
         fn is_variadic() -> bool = LLVMIsFunctionVarArg;
@@ -98,6 +99,15 @@ impl Type {
             LLVMGetParamTypes(self.0, types.as_mut_ptr());
             types.into_iter().map(Type).collect()
         }
+    }
+
+    /// Only its name tells it from a struct.
+    pub fn is_union(self) -> bool {
+        self.is_struct() && self.struct_name().is_some_and(|name| name.starts_with("union."))
+    }
+
+    pub fn is_array(self) -> bool {
+        self.kind() == TypeKind::LLVMArrayTypeKind
     }
 
     pub fn struct_name(self) -> Option<String> {

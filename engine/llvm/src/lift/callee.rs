@@ -74,6 +74,7 @@ pub fn classify(call: Value, annotations: &Annotations) -> Callee {
         return match row(call, own).or_else(|| libm_function(call, own, true)) {
             Some(math) => Callee::Math(math),
             None if own.starts_with("model_") => Callee::Body,
+            None if own.starts_with("passive_") => Callee::External(Behaviour::Passive(Writes::Nothing)),
             None if own.starts_with("exact_") => Callee::External(Behaviour::Arithmetic),
             None if own == "fail_if" => Callee::External(Behaviour::Passive(Writes::Nothing)),
             None if own.ends_with("_runs") || own.contains("global_shadow") || own == "release" => {
@@ -91,7 +92,12 @@ pub fn classify(call: Value, annotations: &Annotations) -> Callee {
     );
     match (math, library::behaviour_of(&name)) {
         (Some(math), _) if is_library => Callee::Math(math),
-        (_, Some(behaviour)) if function.is_declaration() || name == "__clang_call_terminate" => {
+        _ if throws_pointer(call, &name) => opaque(Opacity::ThrownPointer),
+        (_, Some(behaviour))
+            if function.is_declaration()
+                || name == "__clang_call_terminate"
+                || library::is_of_string(&name) =>
+        {
             Callee::External(behaviour)
         }
         // A program may replace the allocator, and must keep its contract.
@@ -109,6 +115,13 @@ pub fn classify(call: Value, annotations: &Annotations) -> Callee {
         }
         _ => Callee::Body,
     }
+}
+
+/// A handler gets the pointer itself, which then has lost its shadow.
+fn throws_pointer(call: Value, name: &str) -> bool {
+    let is_to_data =
+        |ty: Value| ty.name().starts_with("_ZTIP") && !["_ZTIPKc", "_ZTIPc"].contains(&&*ty.name());
+    name == "__cxa_throw" && call.arguments().nth(1).is_some_and(is_to_data)
 }
 
 /// The row of this name, if the call has its signature.
@@ -141,7 +154,7 @@ const IDENTITIES: &str = "
     ptr.annotation annotation";
 const HINTS: &str = "
     lifetime invariant assume experimental.noalias.scope.decl prefetch donothing sideeffect fake.use
-    var.annotation dbg";
+    var.annotation dbg va_end";
 const PASSIVE: &str = "
     stacksave stackrestore trap debugtrap ubsantrap readcyclecounter instrprof get.rounding set.rounding
     x86.rdtsc x86.sse2.pause allow";

@@ -177,7 +177,10 @@ fn external(instruction: Value, name: &str, behaviour: Behaviour) -> Op {
 /// is being swapped, unless it is only added to.
 fn is_counting(atomic: Value) -> bool {
     let operand = atomic.operand(1);
-    let is_arithmetic = atomic.is(Opcode::LLVMAtomicRMW) && !atomic.is_exchange();
+    let is_arithmetic = match atomic.is(Opcode::LLVMAtomicRMW) {
+        true => !atomic.is_exchange(),
+        false => matches!(atomic.operand(2).opcode(), Some(Opcode::LLVMAdd | Opcode::LLVMSub)),
+    };
     operand.ty().is_integer()
         && (is_arithmetic
             || operand.ty().bits() < 32

@@ -7,14 +7,21 @@ use enzyme_cc_engine::ir::{Space, Touch};
 const CLASSES: u32 = 16;
 
 /// Metadata that promises something about one sweep of the primal, and so may not hold across two.
-const PROMISES: [&str; 6] =
-    ["alias.scope", "noalias", "invariant.load", "invariant.group", "llvm.access.group", "DIAssignID"];
+const PROMISES: [&str; 7] = [
+    "alias.scope",
+    "noalias",
+    "invariant.load",
+    "invariant.group",
+    "llvm.access.group",
+    "llvm.loop",
+    "DIAssignID",
+];
 
 pub struct Aliases {
     module: Module,
     spaces: Vec<Value>,
     classes: Vec<Value>,
-    promises: [u32; 6],
+    promises: [u32; 7],
 }
 
 impl Aliases {

@@ -185,6 +185,11 @@ impl Lowerer<'_> {
     fn routine(&self, routine: Routine, args: &[Value]) -> Value {
         // The support routines number the kinds as the engine does, and then "none".
         let number = |kind: Option<FloatKind>| kind.map_or(FloatKind::Quad as u32 + 1, |kind| kind as u32);
+        let mut args = args.to_vec();
+        let mut on_runs = |name: &str, flag: usize| match args.remove(flag).is_zero() {
+            true => (name.to_owned(), false),
+            false => (format!("{name}_borrowed"), true),
+        };
         let (name, takes_context) = match routine {
             Routine::Push => ("push".into(), true),
             Routine::Pop => ("pop".into(), true),
@@ -195,13 +200,15 @@ impl Lowerer<'_> {
             Routine::AddPiece(kind) => (format!("add_piece_{}", number(kind)), true),
             Routine::ExpectWhole => ("expect_whole".into(), true),
             Routine::FailIf => ("fail_if".into(), false),
-            Routine::CopyRuns => ("copy_runs".into(), false),
-            Routine::ClearRuns => ("clear_runs".into(), false),
+            Routine::Borrow => ("borrow".into(), true),
+            Routine::Wipe => ("wipe".into(), true),
+            Routine::Turn => ("turn".into(), true),
+            Routine::CopyRuns => on_runs("copy_runs", 6),
+            Routine::ClearRuns => on_runs("clear_runs", 5),
             Routine::MergePieces => ("merge_pieces".into(), false),
-            Routine::FoldRuns(kind) => (format!("fold_runs_{}", number(kind)), false),
+            Routine::FoldRuns(kind) => on_runs(&format!("fold_runs_{}", number(kind)), 6),
         };
-        let args: Vec<Value> =
-            self.context.filter(|_| takes_context).into_iter().chain(args.iter().copied()).collect();
+        let args: Vec<Value> = self.context.filter(|_| takes_context).into_iter().chain(args).collect();
         self.builder.call(self.support.routine(&name), &args)
     }
 }

@@ -8,23 +8,28 @@
 //! inlining that its size allows, and canonical loops; the engine sees only those.
 
 mod equality;
+mod simd;
 mod spell_out;
 pub mod targets;
+mod unions;
+mod variadic;
 
 use crate::annotations::Annotations;
 use crate::binding::{Builder, Module, Opcode, Value, Workshop};
 use crate::lift::{Callee, classify, member_arrays};
 use crate::support::Support;
+use enzyme_cc_engine::library::{Behaviour, Opacity};
 use enzyme_cc_engine::rules::Math;
 use equality::Equalities;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-const FIRST: &str = "lower-expect,expand-reductions,sroa,early-cse,simplifycfg";
-const LIGHT: &str = "sroa,early-cse,simplifycfg";
-const FULL: &str = "sroa,early-cse<memssa>,simplifycfg,\
+/// Each of these pipelines follows SROA.
+const FIRST: &str = "lower-expect,expand-reductions,scalarize-masked-mem-intrin,early-cse,simplifycfg";
+const LIGHT: &str = "early-cse,simplifycfg";
+const LOOPS: &str = "early-cse<memssa>,simplifycfg,\
     loop-mssa(loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,\
-    loop(indvars,loop-deletion,loop-unroll-full),sroa,early-cse<memssa>,simplifycfg,\
-    loop-mssa(licm),instsimplify,adce";
+    loop(indvars,loop-deletion,loop-unroll-full)";
+const LAST: &str = "early-cse<memssa>,simplifycfg,loop-mssa(licm),instsimplify,adce";
 
 /// Sizes in instructions. A small callee is inlined into drafts, and a large one into final copies.
 const SMALL: usize = 100;
@@ -51,7 +56,8 @@ pub struct Preparer<'s> {
     /// Library mathematics may be moved and dropped, because nothing reads what it sets.
     math_is_pure: bool,
     equalities: Equalities,
-    targets: targets::Targets,
+    variadics: variadic::Variadics,
+    pub targets: targets::Targets,
     draft_of: FxHashMap<Value, Value>,
     drafts: FxHashMap<Value, Draft>,
     in_progress: Vec<Value>,
@@ -77,6 +83,7 @@ impl<'s> Preparer<'s> {
             math_is_pure: !is_used(module.function("__errno_location"))
                 && !is_used(module.variable("signgam")),
             equalities: Equalities::default(),
+            variadics: variadic::Variadics::default(),
             targets: targets::Targets::find(module),
             draft_of: FxHashMap::default(),
             drafts: FxHashMap::default(),
@@ -125,6 +132,11 @@ impl<'s> Preparer<'s> {
         catches
     }
 
+    fn simplify(&self, function: Value, pipeline: &str) {
+        unions::keep_as_integers(self.module, function);
+        self.workshop.run(function, &format!("sroa,{pipeline}"));
+    }
+
     fn draft(&mut self, original: Value) -> Value {
         if let Some(&draft) = self.draft_of.get(&original) {
             if !self.drafts[&draft].can_inline
@@ -141,10 +153,12 @@ impl<'s> Preparer<'s> {
         self.in_progress.push(draft);
         draft.attributes().remove(&["optnone", "noinline"]);
         spell_out::spell_out(self.module, self.support, draft);
+        unions::retype(self.module, draft);
+        self.mark_library_calls(draft);
         self.detach_inactive_stores(draft);
         member_arrays::mark(self.module, draft);
         self.equalities.hide(self.module, draft);
-        self.workshop.run(draft, FIRST);
+        self.simplify(draft, FIRST);
         self.inline_calls(draft, SMALL, FULL_GROWN);
         self.in_progress.pop();
         self.drafts.insert(
@@ -152,6 +166,17 @@ impl<'s> Preparer<'s> {
             Draft { size: draft.instructions().count(), can_inline: !self.recursive.contains(&draft) },
         );
         draft
+    }
+
+    /// A program may declare these without saying that they do not throw.
+    fn mark_library_calls(&self, function: Value) {
+        for call in function.calls() {
+            if let Callee::Math(_) | Callee::External(Behaviour::Free | Behaviour::BlockSize) =
+                classify(call, self.annotations)
+            {
+                call.attributes().add(&["nounwind"]);
+            }
+        }
     }
 
     /// LLVM would hand a stored value straight to a later load, and its derivative with it.
@@ -178,6 +203,10 @@ impl<'s> Preparer<'s> {
             fit_call(call, callee);
             let body = match classify(call, self.annotations) {
                 Callee::Body => callee,
+                Callee::External(Behaviour::Unknown { why: Opacity::Variadic, .. }) => {
+                    let Some(packer) = self.variadics.packer(self.module, call, callee) else { continue };
+                    packer
+                }
                 Callee::Math(_) if self.math_is_pure && !callee.name().starts_with("llvm.") => {
                     call.attributes().add(&["memory", "nounwind", "willreturn"]);
                     continue;
@@ -226,7 +255,7 @@ impl<'s> Preparer<'s> {
             if size == before {
                 return;
             }
-            self.workshop.run(function, LIGHT);
+            self.simplify(function, LIGHT);
         }
         self.adopt_calls(function);
     }
@@ -239,7 +268,9 @@ impl<'s> Preparer<'s> {
         if self.targets.promote_calls(self.module, function) {
             self.inline_calls(function, SMALL, FULL_GROWN);
         }
-        self.workshop.run(function, FULL);
+        self.simplify(function, LOOPS);
+        simd::explain_intrinsics(self.module, self.support, function);
+        self.simplify(function, LAST);
         self.targets.promote_calls(self.module, function);
         self.adopt_calls(function);
         self.equalities.reveal(self.module, function);

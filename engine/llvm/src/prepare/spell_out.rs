@@ -1,5 +1,6 @@
 //! Restates, in simpler terms, what LLVM says in one word and the engine has no word for.
 
+use super::variadic;
 use crate::binding::{Builder, Module, Value};
 use crate::support::Support;
 
@@ -22,6 +23,13 @@ pub fn spell_out(module: Module, support: &Support, function: Value) {
     for call in function.calls() {
         let name = call.called_function().map(Value::name).unwrap_or_default();
         let replacement = match name.split('.').collect::<Vec<_>>()[..] {
+            ["llvm", "va_copy", ..] => Some(Builder::before(module, call).copy(
+                call.operand(0),
+                8,
+                call.operand(1),
+                8,
+                module.word(variadic::LIST_SIZE),
+            )),
             ["llvm", name @ ("sincos" | "modf" | "frexp"), ..] => {
                 two_results(module, support, &prologue(), call, name)
             }
@@ -31,7 +39,9 @@ pub fn spell_out(module: Module, support: &Support, function: Value) {
             _ => None,
         };
         if let Some(replacement) = replacement {
-            call.replace_with(replacement);
+            if call.is_used() {
+                call.replace_with(replacement);
+            }
             call.erase();
         }
     }

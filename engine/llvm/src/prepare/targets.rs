@@ -4,9 +4,9 @@
 //! makes the program stop there.
 //!
 //! Calls and targets meet by *keys*, which are text so that they also meet across files: the function's
-//! type, and for a virtual function its place in the table. Objects store them, so they must not change.
+//! type or its rough shape, and for a virtual function its place in the table. Objects store them, so they must not change.
 
-use crate::binding::{Module, Opcode, Value};
+use crate::binding::{Module, Opcode, Type, Value};
 use crate::request::{Entry, object_of, requests_in};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,17 +21,21 @@ pub struct Targets(FxHashMap<String, Vec<Value>>);
 impl Targets {
     pub fn find(module: Module) -> Targets {
         let mut targets: FxHashMap<String, Vec<Value>> = FxHashMap::default();
-        let mut add = |function: Value, place: &str| {
-            let listed = targets.entry(format!("{}{place}", function.value_type().print())).or_default();
+        let mut add = |function: Value, key: String| {
+            let listed = targets.entry(key).or_default();
             let is_new = !listed.contains(&function) && requests_in(function).next().is_none();
             listed.extend(is_new.then_some(function));
         };
-        module.functions().filter(|&function| is_taken(function)).for_each(|function| add(function, ""));
+        for function in module.functions().filter(|&function| is_taken(function)) {
+            add(function, function.value_type().print());
+            add(function, key_of_shape(function.value_type().parameters()));
+        }
         for (offset, function) in
             module.variables().filter(|&table| is_virtual_table(table)).flat_map(entries)
         {
-            add(function, &format!(" at {offset}"));
-            add(function, " at any");
+            let ty = function.value_type().print();
+            add(function, format!("{ty} at {offset}"));
+            add(function, format!("{ty} at any"));
         }
         Targets(targets)
     }
@@ -63,6 +67,20 @@ impl Targets {
         }
         promoted
     }
+}
+
+/// A request gives no type for its function, and its arguments may have been promoted.
+pub fn key_of_shape(parameters: Vec<Type>) -> String {
+    let letter = |ty: Type| {
+        if ty.is_pointer() {
+            'p'
+        } else if ty.is_integer() {
+            'i'
+        } else {
+            'f'
+        }
+    };
+    format!("shape {}", parameters.into_iter().map(letter).collect::<String>())
 }
 
 pub fn is_indirect(call: Value) -> bool {

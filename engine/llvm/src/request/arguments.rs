@@ -5,6 +5,7 @@ use super::trace::{marker, source_of};
 use super::*;
 use crate::binding::demangle;
 use crate::handles::Handles;
+use crate::prepare::targets::key_of_shape;
 use crate::report::Problem;
 use enzyme_cc_engine::ir;
 
@@ -17,7 +18,31 @@ struct Reading {
     large_records_are_out: bool,
 }
 
-pub fn read(handles: &mut Handles, call: Value, mode: Mode) -> Result<Request, Problem> {
+/// What the request passes for each parameter, as a key for the functions that it may mean.
+pub fn shape(call: Value, mode: Mode) -> String {
+    let mut operands = call.arguments().skip(1 + usize::from(call.result_in_memory().is_some()));
+    let (mut types, mut marked) = (Vec::new(), None);
+    while let Some(operand) = operands.next() {
+        if let Some(name) = marker(operand) {
+            marked = Some(name).filter(|name| ["const", "out", "dup", "dupnoneed"].contains(name));
+            continue;
+        }
+        let by_default = operand.ty().is_pointer() || (mode == Mode::Forward && !operand.ty().is_integer());
+        if marked.take().map_or(by_default, |name| name.starts_with("dup")) {
+            operands.next();
+        }
+        types.push(operand.ty());
+    }
+    key_of_shape(types)
+}
+
+/// `subject` is a function that the request's pointer may lead to.
+pub fn read(
+    handles: &mut Handles,
+    call: Value,
+    mode: Mode,
+    subject: Option<Value>,
+) -> Result<Request, Problem> {
     let mut attempt = |regroup, large_records_are_out| {
         let first = u32::from(call.result_in_memory().is_some());
         let reader = Reader {
@@ -28,7 +53,7 @@ pub fn read(handles: &mut Handles, call: Value, mode: Mode) -> Result<Request, P
             next: first,
             flags: Vec::new(),
         };
-        reader.request()
+        reader.request(subject)
     };
     attempt(true, false)
         .or_else(|problem| attempt(true, true).or_else(|_| attempt(false, false)).map_err(|_| problem))
@@ -96,13 +121,13 @@ impl Reader<'_> {
         self.holds(ty, |scalar| scalar.float_kind().is_some())
     }
 
-    fn function(&mut self) -> Result<Value, Problem> {
-        let remedy = "pass the name of a function";
+    fn function(&mut self, subject: Option<Value>) -> Result<Value, Problem> {
+        let remedy = "pass a function that enzyme-cc compiles, with one argument for each of its parameters";
         let operand = self.peek().ok_or_else(|| Problem::new("the request names no function", remedy))?;
         self.next += 1;
-        let function = source_of(operand);
+        let function = subject.unwrap_or_else(|| source_of(operand));
         if !function.is_function() {
-            return Err(Problem::new("the function to differentiate is not known at compile time", remedy));
+            return Err(Problem::new("no function of the program fits the pointer to differentiate", remedy));
         }
         if function.value_type().is_variadic() {
             let message = format!(
@@ -117,9 +142,9 @@ impl Reader<'_> {
         Ok(function)
     }
 
-    fn request(mut self) -> Result<Request, Problem> {
+    fn request(mut self, subject: Option<Value>) -> Result<Request, Problem> {
         let module = self.handles.module;
-        let function = self.function()?;
+        let function = self.function(subject)?;
         let name = demangle(&function.name());
         let mut activity = self.markers()?;
 

@@ -16,7 +16,7 @@ mod wrappers;
 
 pub use arguments::read;
 pub use root::{Description, build_root, describe};
-pub use thunk::{install, stopping_thunk, thunk};
+pub use thunk::{dispatcher, install, thunk};
 pub use trace::{is_marker, object_of, source_of};
 pub use wrappers::{Unwrapper, is_in_wrapper};
 
@@ -31,7 +31,6 @@ const NOT_OFFERED: &[&str] = &[
     "__enzyme_augmentsize",
     "__enzyme_reverse",
     "__enzyme_fwdsplit",
-    "__enzyme_virtualreverse",
     "__enzyme_batch",
     "__enzyme_todense",
     "__enzyme_post_sparse_todense",
@@ -49,6 +48,8 @@ const NOT_OFFERED: &[&str] = &[
 #[derive(Clone, Copy)]
 pub enum Entry {
     Offered(Mode),
+    /// `__enzyme_virtualreverse`. A derivative finds its callees by their own addresses, so it changes nothing.
+    Identity,
     NotOffered(&'static str),
 }
 
@@ -60,6 +61,7 @@ impl Entry {
             false => None,
             true if name.contains("__enzyme_autodiff") => Some(Entry::Offered(Mode::Reverse)),
             true if name.contains("__enzyme_fwddiff") => Some(Entry::Offered(Mode::Forward)),
+            true if name.contains("__enzyme_virtualreverse") => Some(Entry::Identity),
             true => {
                 NOT_OFFERED.iter().find(|entry| name.contains(**entry)).map(|entry| Entry::NotOffered(entry))
             }
@@ -74,6 +76,13 @@ pub fn requests_in(function: Value) -> impl Iterator<Item = (Value, Entry)> {
 /// What the request names as its function.
 pub fn subject_of(call: Value) -> Option<Value> {
     call.arguments().nth(usize::from(call.result_in_memory().is_some())).map(source_of)
+}
+
+/// If the request's function is only known at run time, the key of those that it may be.
+pub fn key_of_unknown_subject(call: Value) -> Option<String> {
+    let Entry::Offered(mode) = Entry::of(call.called_function()?)? else { return None };
+    let pointer = call.arguments().nth(usize::from(call.result_in_memory().is_some()))?;
+    (pointer.ty().is_pointer() && !source_of(pointer).is_function()).then(|| arguments::shape(call, mode))
 }
 
 /// In the order of the file.

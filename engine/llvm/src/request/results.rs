@@ -77,13 +77,11 @@ pub fn emit(
     results: &[Value],
     declared: Value,
 ) {
-    let at =
-        |base: Value, offset: u64| builder.index(handles.module.int(8), base, handles.module.word(offset));
     for Transfer { result, from, to } in transfers {
-        let value = builder.load(handles.lower_type(&from.ty), at(results[*result], from.offset));
+        let value = builder.load(handles.lower_type(&from.ty), builder.offset(results[*result], from.offset));
         value.set_align(1);
         let value =
             if from.ty == to.ty { value } else { builder.float_cast(value, handles.lower_type(&to.ty)) };
-        builder.store(value, at(declared, to.offset)).set_align(1);
+        builder.store(value, builder.offset(declared, to.offset)).set_align(1);
     }
 }

@@ -67,11 +67,8 @@ pub fn build_root(module: Module, request: &Request) -> Value {
             continue;
         }
         for &(register, offset) in &argument.parameter.registers {
-            let load = builder.load(
-                function.parameter(register).ty(),
-                builder.index(module.int(8), value, module.word(offset)),
-            );
-            load.set_align(1);
+            let load = builder.load(function.parameter(register).ty(), builder.offset(value, offset));
+            load.set_align(load.align().min(8));
             operands.push(load);
         }
     }
@@ -84,13 +81,14 @@ pub fn build_root(module: Module, request: &Request) -> Value {
         );
     }
     if let Some(result) = result.filter(|_| !returns_in_memory) {
-        builder.store(call, result).set_align(1);
+        let store = builder.store(call, result);
+        store.set_align(store.align().min(8));
     }
     builder.ret(None);
     root
 }
 
-pub fn describe(handles: &mut Handles, request: &Request, strong_zero: bool) -> Description {
+pub fn describe(handles: &mut Handles, request: &Request, strong_zero: bool, can_wait: bool) -> Description {
     let mut describer = Describer { handles, request, globals: Globals::default(), objects: Vec::new() };
     let mut parameters: Vec<_> = request.passed().map(|argument| describer.argument(argument)).collect();
     parameters.extend(request.returned.map(|returned| {
@@ -108,6 +106,7 @@ pub fn describe(handles: &mut Handles, request: &Request, strong_zero: bool) -> 
             parameters,
             strong_zero: strong_zero || request.strong_zero,
             runtime_activity,
+            can_wait,
         },
         globals: describer.globals,
         function: request.function,

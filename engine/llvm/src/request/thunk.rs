@@ -48,14 +48,33 @@ pub fn thunk(handles: &mut Handles, request: &Request, derivative: Value) -> Res
     Ok(function)
 }
 
-/// Returns a thunk that stops the program with this message.
-pub fn stopping_thunk(module: Module, call: Value, support: &Support, message: &str) -> Value {
-    let function = declare(module, call);
-    let builder = Builder::at_end(module, function.add_block());
-    let message = module.string(&at_run_time(call.location(), message));
+/// A thunk that chooses among others by the request's function. For any other, it stops the program.
+pub fn dispatcher(
+    module: Module,
+    call: Value,
+    support: &Support,
+    cases: &[(Value, Value)],
+    otherwise: &str,
+) -> Value {
+    let dispatcher = declare(module, call);
+    let builder = Builder::at_end(module, dispatcher.add_block());
+    let operands: Vec<Value> = dispatcher.parameters().collect();
+    for &(function, thunk) in cases {
+        let pointer = operands[usize::from(call.result_in_memory().is_some())];
+        let [chosen, other] = [(); 2].map(|()| dispatcher.add_block());
+        builder.branch(
+            builder.compare_ints(llvm_sys::LLVMIntPredicate::LLVMIntEQ, pointer, function),
+            chosen,
+            other,
+        );
+        builder.move_to(chosen);
+        builder.ret(Some(builder.call(thunk, &operands)).filter(|result| !result.ty().is_void()));
+        builder.move_to(other);
+    }
+    let message = module.string(&at_run_time(call.location(), otherwise));
     builder.call(support.routine("fail_if"), &[module.int(1).int(1), message]);
     builder.unreachable();
-    function
+    dispatcher
 }
 
 fn declare(module: Module, call: Value) -> Value {
@@ -92,10 +111,6 @@ impl Thunk<'_> {
         slot.set_align((size.next_power_of_two() as u32).clamp(16, SLOT_ALIGN));
         self.builder.fill(slot, self.module.int(8).zero(), self.module.word(size), 1);
         slot
-    }
-
-    fn at(&self, slot: Value, offset: u64) -> Value {
-        self.builder.index(self.module.int(8), slot, self.module.word(offset))
     }
 
     /// Undoes the promotions of a variadic call, and widens a plain `int`.
@@ -135,7 +150,7 @@ impl Thunk<'_> {
                 let slot = self.zeroed(ty);
                 for (&operand, &(register, offset)) in operands.iter().zip(registers) {
                     let value = self.converted(operand, self.request.function.parameter(register).ty());
-                    self.builder.store(value, self.at(slot, offset)).set_align(1);
+                    self.builder.store(value, self.builder.offset(slot, offset)).set_align(1);
                 }
                 slot
             }
@@ -184,7 +199,9 @@ impl Thunk<'_> {
         let slot = self.zeroed(ty);
         for (offset, scalar) in handles.lift_type(ty).scalars() {
             if self.request.mode == Mode::Reverse && scalar.float_kind().is_some() {
-                self.builder.store(handles.lower_type(&scalar).real(1.0), self.at(slot, offset)).set_align(1);
+                self.builder
+                    .store(handles.lower_type(&scalar).real(1.0), self.builder.offset(slot, offset))
+                    .set_align(1);
             }
         }
         slot

@@ -20,6 +20,14 @@ pub struct Unwrapper<'u> {
 
 impl Unwrapper<'_> {
     pub fn run(mut self) {
+        for (call, _) in
+            requests(self.handles.module).into_iter().filter(|request| matches!(request.1, Entry::Identity))
+        {
+            if let Some(pointer) = call.arguments().next().filter(|pointer| pointer.ty() == call.ty()) {
+                call.replace_with(pointer);
+                call.erase_call();
+            }
+        }
         for _ in 0..DEEPEST {
             self.functions_in_need().into_iter().for_each(|function| self.inline_helpers(function));
             let mut wrappers = self.functions_in_need();
@@ -32,7 +40,7 @@ impl Unwrapper<'_> {
 
     fn is_unreadable(&mut self, (call, entry): (Value, Entry)) -> bool {
         !is_in_wrapper(self.handles.module, call)
-            && matches!(entry, Entry::Offered(mode) if read(self.handles, call, mode).is_err())
+            && matches!(entry, Entry::Offered(mode) if read(self.handles, call, mode, None).is_err())
     }
 
     fn functions_in_need(&mut self) -> Vec<Value> {

@@ -18,9 +18,6 @@ impl Solver<'_> {
             Op::Cast(Cast::Bits) if inst.ty.is_pointer() && function.is_constant(inst.args[0]) => {
                 self.taint_whole(site, Taint::Foreign)
             }
-            Op::Cast(Cast::Bits) if inst.ty.is_pointer() && self.graph.values[arg(0)].any_floats() => {
-                self.taint_whole(site, Taint::Mangled)
-            }
             Op::Address(address) => self.address(site, address),
             Op::Alloca { element, .. } => {
                 let count = function.int_constant(inst.args[0]);
@@ -145,14 +142,21 @@ impl Solver<'_> {
         let ty = &self.program[value].ty;
         let spans = self.spans(pointer, ty.size() as i64);
         if ty.float_kind().is_some() {
+            if ty.lanes() == 1 && u64::from(access.align) < ty.size().min(8) {
+                spans.iter().for_each(|span| self.graph.objects[span.object].is_packed = true);
+            }
             return self.scatter(&spans, &proven(ty));
         }
         let source = access.source.as_deref();
         if let Some(source) = source.filter(|source| source.scalar.size() == ty.size()) {
             self.tell(value, &claims(&source.scalar, Evidence::Hint));
         }
-        let held = self.facts(value);
-        self.scatter(&spans, &held.into_iter().filter(|fact| stores || is_claim(fact)).collect::<Vec<_>>());
+        let fits = |fact: &Fact| {
+            !ty.is_pointer() || !(is_float_claim(fact) || fact.what == What::Taint(Taint::Mangled))
+        };
+        let mut held = self.facts(value);
+        held.retain(|fact| (stores || is_claim(fact)) && fits(fact));
+        self.scatter(&spans, &held);
         if stores && ty.is_pointer() {
             return;
         }
@@ -162,11 +166,11 @@ impl Solver<'_> {
         for span in spans {
             let smeared = |fact: &Fact| {
                 let (grain, period) = (fact.at.grain(), span.at.period());
-                let is_float = matches!(fact.what, What::Claim(scalar, _) if scalar.is_float());
-                is_float && grain > 0 && (period == 0 || grain % period != 0)
+                is_float_claim(fact) && grain > 0 && (period == 0 || grain % period != 0)
             };
-            let found = self
-                .gather(&[span], |fact| (!stores || is_claim(fact)) && !(integer_member && smeared(fact)));
+            let found = self.gather(&[span], |fact| {
+                (!stores || is_claim(fact)) && fits(fact) && !(integer_member && smeared(fact))
+            });
             self.tell(value, &found);
         }
         if let Some(pointee) = source.and_then(|source| source.pointee.as_ref()) {

@@ -16,8 +16,19 @@ impl Solver<'_> {
             Behaviour::Free | Behaviour::BlockSize => {}
             Behaviour::Arithmetic => self.other_arithmetic(site),
             Behaviour::Declare(ty) => self.declare(site, ty),
+            Behaviour::Exception { is_caught } => {
+                let thrown = self.thrown.unwrap_or_else(|| self.add_object(Origin::Thrown, None, None));
+                self.thrown = Some(thrown);
+                // A handler may ask for a base class.
+                let most = if *is_caught { i64::MAX } else { 0 };
+                self.tell(site, &[points(thrown, Offsets::multiples(POINTER_BYTES as i64, 0, most))]);
+            }
             Behaviour::Passive(writes) => {
-                self.returns_anything(site);
+                match writes {
+                    // The text within a short string counts as the library's, like that of a long one.
+                    Writes::Object(Some(_)) => self.taint_whole(site, Taint::Foreign),
+                    _ => self.returns_anything(site),
+                }
                 match *writes {
                     Writes::Anything => self.escape(site, true),
                     Writes::Object(size) => {

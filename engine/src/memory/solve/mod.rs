@@ -30,6 +30,7 @@ struct Solver<'p> {
     /// The pointers that an outside object held when the request began.
     initial: FxHashMap<Object, Vec<(Offsets, Object)>>,
     declared: FxHashSet<(Target, Option<Handle>)>,
+    thrown: Option<Object>,
     returned: cranelift_entity::SecondaryMap<FunctionId, &'p [Value]>,
 }
 
@@ -51,6 +52,7 @@ pub fn solve(program: &Program, request: &Request) -> Graph {
         behind: FxHashMap::default(),
         initial: FxHashMap::default(),
         declared: FxHashSet::default(),
+        thrown: None,
         returned: Default::default(),
     };
     solver.seed_objects(request);
@@ -65,6 +67,10 @@ pub fn solve(program: &Program, request: &Request) -> Graph {
 
 fn is_claim(fact: &Fact) -> bool {
     matches!(fact.what, What::Claim(..))
+}
+
+fn is_float_claim(fact: &Fact) -> bool {
+    matches!(fact.what, What::Claim(scalar, _) if scalar.is_float())
 }
 
 fn taint(taint: Taint, length: i64) -> Fact {
@@ -111,6 +117,7 @@ impl Solver<'_> {
             size,
             escaped: false,
             exposed: false,
+            is_packed: false,
             duplicated_by,
             facts,
         })
@@ -132,7 +139,10 @@ impl Solver<'_> {
         }
         for ((source, start), (sink, end), all) in [(from, to, true), (to, from, false)] {
             let mut seen = Vec::new();
-            for fact in self.facts(source).into_iter().filter(|fact| all || is_claim(fact)) {
+            // A pointer may pass a union's float on, but that says nothing about its other sources.
+            let has_pointer = [source, sink].iter().any(|&end| self.program[end].ty.is_pointer());
+            let goes_back = |fact: &Fact| is_claim(fact) && !(has_pointer && is_float_claim(fact));
+            for fact in self.facts(source).into_iter().filter(|fact| all || goes_back(fact)) {
                 fact.window(Offsets::exact(start as i64), length as i64, &mut |fact| seen.push(fact));
             }
             self.put(Place::Value(sink), Offsets::exact(end as i64), &seen);
@@ -195,6 +205,7 @@ impl Solver<'_> {
     }
 
     /// Floats and pointers are what their types say; only integers take on the types of what they carry.
+    /// An ABI may pass a union as a pointer, though, so that can carry a float from register to register.
     fn put_in_value(&mut self, site: Site, fact: Fact) -> bool {
         let ty = &self.program[site].ty;
         let leaves = if ty.is_aggregate() { ty.leaves() } else { vec![(0, ty.clone())] };
@@ -212,6 +223,7 @@ impl Solver<'_> {
                 (Type::Pointer(_), What::Points(_) | What::Taint(Taint::Mangled)) => {
                     facts.insert(Fact { at, ..fact })
                 }
+                (Type::Pointer(_), What::Claim(Scalar::Float(_), _)) => facts.insert(Fact { at, ..fact }),
                 (_, What::Claim(scalar, Evidence::Use)) if ty.is_aggregate() && own == Some(scalar) => {
                     facts.insert(Fact { at, ..fact })
                 }

@@ -2,15 +2,18 @@
  * can differentiate. Within differentiated code, a call to `f` becomes one to `MODEL(f)`.
  *
  * Where a restatement would round differently, the value comes from an `EXACT` function, which the
- * engine takes for a constant, and `attach` gives it the derivative of the restatement. */
+ * engine takes for a constant, and `attach` gives it the derivative of the restatement. A `PASSIVE`
+ * function may also read memory. */
 
 #include <complex.h>
 #include <errno.h>
 #include <malloc.h>
 #include <math.h>
+#include <stddef.h>
 
 #define MODEL(name) PUBLIC(model_##name)
 #define EXACT(name) PUBLIC(exact_##name)
+#define PASSIVE(name) PUBLIC(passive_##name)
 #define OPAQUE __attribute__((noinline, const))
 
 void *MODEL(realloc)(void *old, size_t size) {
@@ -58,8 +61,8 @@ FORTIFIED(memcpy, const void *)
 FORTIFIED(memmove, const void *)
 FORTIFIED(memset, int)
 
-/* `S` is libm's suffix for the type, and `M` the compiler runtime's letter. */
-#define MODELS(Real, S, M)                                                                                             \
+/* `S` is libm's suffix for the type. */
+#define MODELS(Real, S)                                                                                             \
   __attribute__((const)) Real PUBLIC(attach##S)(Real value, Real formula), PUBLIC(detach##S)(Real value);              \
                                                                                                                        \
   void MODEL(sincos##S)(Real x, Real * sine, Real * cosine) {                                                          \
@@ -97,45 +100,8 @@ FORTIFIED(memset, int)
                                                                                                                        \
   Real MODEL(nexttoward##S)(Real x, long double y) { return PUBLIC(attach##S)(EXACT(nexttoward##S)(x, y), x); }        \
                                                                                                                        \
-  Real MODEL(scalb##S)(Real x, Real n) { return x * exp2##S(PUBLIC(detach##S)(n)); }                                   \
-                                                                                                                       \
-  Real MODEL(cabs##S)(Real complex z) { return hypot##S(__real__ z, __imag__ z); }                                     \
-                                                                                                                       \
-  Real MODEL(creal##S)(Real complex z) { return __real__ z; }                                                          \
-                                                                                                                       \
-  Real MODEL(cimag##S)(Real complex z) { return __imag__ z; }                                                          \
-                                                                                                                       \
-  Real complex MODEL(conj##S)(Real complex z) { return ~z; }                                                           \
-                                                                                                                       \
-  Real MODEL(carg##S)(Real complex z) { return atan2##S(__imag__ z, __real__ z); }                                     \
-                                                                                                                       \
-  static INLINE inline Real complex attach_complex##S(Real complex value, Real re, Real im) {                          \
-    return __builtin_complex(PUBLIC(attach##S)(__real__ value, re), PUBLIC(attach##S)(__imag__ value, im));            \
-  }                                                                                                                    \
-                                                                                                                       \
-  OPAQUE Real complex EXACT(product##S)(Real a, Real b, Real c, Real d) {                                              \
-    return __builtin_complex(a, b) * __builtin_complex(c, d);                                                          \
-  }                                                                                                                    \
-                                                                                                                       \
-  Real complex MODEL(__mul##M##c3)(Real a, Real b, Real c, Real d) {                                                   \
-    return attach_complex##S(EXACT(product##S)(a, b, c, d), a * c - b * d, a * d + b * c);                             \
-  }                                                                                                                    \
-                                                                                                                       \
-  OPAQUE Real complex EXACT(ratio##S)(Real a, Real b, Real c, Real d) {                                                \
-    return __builtin_complex(a, b) / __builtin_complex(c, d);                                                          \
-  }                                                                                                                    \
-                                                                                                                       \
-  /* Any scale gives the same ratio; this one keeps the squares in range. */                                           \
-  Real complex MODEL(__div##M##c3)(Real a, Real b, Real c, Real d) {                                                   \
-    const Real scale = 1 / PUBLIC(detach##S)(fmax##S(fabs##S(c), fabs##S(d)));                                         \
-    const Real p = a * scale, q = b * scale, r = c * scale, s = d * scale, inverse = 1 / (r * r + s * s);              \
-    return attach_complex##S(EXACT(ratio##S)(a, b, c, d), (p * r + q * s) * inverse, (q * r - p * s) * inverse);       \
-  }
+  Real MODEL(scalb##S)(Real x, Real n) { return x * exp2##S(PUBLIC(detach##S)(n)); }
 
-MODELS(float, f, s)
-MODELS(double, , d)
-#ifdef __x86_64__
-MODELS(long double, l, x)
-#else
-MODELS(long double, l, t)
-#endif
+MODELS(float, f)
+MODELS(double, )
+MODELS(long double, l)

@@ -1,0 +1,42 @@
+// Masks, blends and sums on the bits of floats, as mathematical libraries write them.
+#include <stdint.h>
+#include "gradient_check.h"
+
+static uint64_t bits_of(double x) { uint64_t bits; memcpy(&bits, &x, sizeof x); return bits; }
+static double from_bits(uint64_t bits) { double x; memcpy(&x, &bits, sizeof x); return x; }
+
+static double blended(double *x, int n) {
+  double total = 0;
+  for (int i = 1; i < n; i++) {
+    const uint64_t mask = -(uint64_t)(x[i] > x[i - 1]), a = bits_of(x[i] * x[0]), b = bits_of(x[i - 1]);
+    total += from_bits((a & mask) | (b & ~mask)) * from_bits(a ^ ((a ^ b) & mask));
+  }
+  return total;
+}
+CHECK_GRADIENT(blended)
+
+static double mantissas_and_exponents(double *x, int n) {
+  double total = 0;
+  for (int i = 0; i < n; i++) {
+    const uint64_t bits = bits_of(x[i]);
+    const double mantissa = from_bits((bits & 0x800fffffffffffff) | 0x3fe0000000000000);
+    total += mantissa * mantissa * (int)(bits >> 52 & 7) + from_bits(bits + ((uint64_t)i << 52)) * x[0];
+    total += from_bits(bits & 0x7ff0000000000000) * x[1];
+  }
+  return total;
+}
+CHECK_GRADIENT(mantissas_and_exponents)
+
+static double halves(double *x, int n) {
+  double total = 0;
+  for (int i = 0; i < n; i++) {
+    const uint32_t high = bits_of(x[i]) >> 32, low = bits_of(x[i]);
+    const double scaled = from_bits((uint64_t)((high & 0xfffff) | 0x3ff00000) << 32 | low);
+    const double head = from_bits(bits_of(scaled) & 0xffffffff00000000), tail = scaled - head;
+    total += head * head + tail * (scaled + head);
+  }
+  return total;
+}
+CHECK_GRADIENT(halves)
+
+int main(void) { return 0; }
