@@ -4,10 +4,10 @@
 //! run each job of a link as a process of its own anyway.
 
 use crate::children::{Children, Ending};
-use crate::command_line::CommandLine;
+use crate::command_line::{CommandLine, Language};
 use crate::plan::Plan;
 use crate::{Result, response_files, toolchain};
-use enzyme_cc_link::{Line, may_need_derivatives};
+use enzyme_cc_link::{Line, Scanner};
 use enzyme_cc_protocol::arguments;
 use std::ffi::OsString;
 use std::io::Write;
@@ -25,16 +25,52 @@ pub fn link(clang: &Path, plan: &Plan, line: &CommandLine) -> Result<Option<Exit
     outcome
 }
 
-fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -> Result<Option<ExitCode>> {
-    let with = |option: &str| [vec![clang.into(), option.into()], plan.arguments.clone()].concat();
-    let Some(listing) = children.errors_of(&with("-###"))? else { return Ok(None) };
-    let (mut jobs, remarks) = parse(&listing);
-    let is_compiler = |job: &Vec<OsString>| job.get(1).is_some_and(|mode| mode == "-cc1" || mode == "-cc1as");
-    let Some(link) = jobs.pop().filter(|job| !is_compiler(job)) else { return Ok(None) };
-    if line.options().any(|option| option.starts_with("-MJ")) {
-        children.errors_of(&with("-fdriver-only"))?;
-    }
+struct Jobs {
+    compilations: Vec<Vec<OsString>>,
+    link: Vec<OsString>,
+    /// All else that clang printed.
+    remarks: Vec<u8>,
+}
 
+fn list(children: &Children, command: &[OsString]) -> Result<Option<Jobs>> {
+    let Some(listing) = children.errors_of(&[&command[..1], &["-###".into()], &command[1..]].concat())? else {
+        return Ok(None);
+    };
+    let (mut compilations, remarks) = parse(&listing);
+    let is_compiler = |job: &Vec<OsString>| job.get(1).is_some_and(|mode| mode == "-cc1" || mode == "-cc1as");
+    Ok(compilations.pop().filter(|job| !is_compiler(job)).map(|link| Jobs { compilations, link, remarks }))
+}
+
+/// The inputs are scanned while clang starts, which hides the time that it takes.
+fn plan_jobs(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine, scanner: &mut Scanner) -> Result<Option<Jobs>> {
+    let mut command = [vec![clang.into()], plan.arguments.clone()].concat();
+    let (jobs, needs_cxx) = std::thread::scope(|scope| {
+        let inputs = line.inputs().filter(|input| !matches!(input.1, Language::C | Language::Cxx));
+        let needs = inputs.map(|(path, language)| scanner.look_ahead(path.as_ref(), language != Language::Linked));
+        let scan = scope.spawn(|| needs.filter(|needs| needs.cxx_runtime).count() > 0);
+        (list(children, &command), scan.join().expect("scanning does not panic"))
+    });
+    let Some(mut jobs) = jobs? else { return Ok(None) };
+    if !plan.cxx_runtime.is_empty()
+        && (needs_cxx || scanner.needs_of(&Line::parse(response_files::expand(jobs.link.clone())?)).cxx_runtime)
+    {
+        let end = command.iter().position(|word| word == "--").unwrap_or(command.len());
+        command.splice(end..end, plan.cxx_runtime.iter().map(OsString::from));
+        jobs = list(children, &command)?.unwrap_or(jobs);
+    }
+    // Listing the jobs writes no compilation database.
+    if line.options().any(|option| option.starts_with("-MJ")) {
+        command.insert(1, "-fdriver-only".into());
+        children.errors_of(&command)?;
+    }
+    Ok(Some(jobs))
+}
+
+fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -> Result<Option<ExitCode>> {
+    let mut scanner = Scanner::default();
+    let Some(Jobs { compilations, link, remarks }) = plan_jobs(children, clang, plan, line, &mut scanner)? else {
+        return Ok(None);
+    };
     let is_verbose = line.has(&["-v", "--verbose"]);
     let is_banner =
         |text: &str| text.contains("clang version ") || BANNER.iter().any(|start| text.starts_with(start));
@@ -49,7 +85,7 @@ fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -
 
     // As clang does, report the errors of every source.
     let mut compiled = Ending::Success;
-    for job in &jobs {
+    for job in &compilations {
         let needs_failed_output = job.iter().any(|word| {
             Path::new(word).starts_with(children.folder())
                 && !is_output(job, word)
@@ -63,7 +99,7 @@ fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -
         return Ok(Some(compiled.code()));
     }
     let linker_line = Line::parse(response_files::expand(link.clone())?);
-    let link = if may_need_derivatives(&linker_line) { derive(children, clang, &link)? } else { Some(link) };
+    let link = if scanner.needs_of(&linker_line).derivatives { derive(children, clang, &link)? } else { Some(link) };
     let linked = link.as_deref().map(run).transpose()?;
     if linked != Some(Ending::Success) {
         // A linker that was stopped leaves a part of its output. One that never ran leaves an old one.

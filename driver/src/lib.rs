@@ -10,7 +10,6 @@ mod cmake;
 mod code_flags;
 mod command_line;
 mod config;
-mod cxx_runtime;
 mod dependencies;
 mod doctor;
 mod enzyme_flags;
@@ -121,7 +120,6 @@ fn compile(line: &CommandLine, configs: &[Config], is_cxx: bool) -> Result<ExitC
         plugin: compiles.then(toolchain::plugin).transpose()?,
         may_hold_request: compiles && request_scan::may_hold_request(line),
         are_cxx: is_cxx,
-        need_cxx_runtime: !is_cxx && cxx_runtime::is_needed(line),
     };
     let mut plan = plan::plan(line, config, &inputs);
     dependencies::add_to_dependency_file(&mut plan, line, configs);

@@ -32,6 +32,8 @@ const NEEDS_POSITIONS: [&str; 11] = [
 const FRONT_END_AT_O1: [&str; 4] = ["-Xclang", "-O1", "-U__OPTIMIZE__", "-fno-inline"];
 const NO_LIFETIMES: [&str; 2] = ["-Xclang", "-disable-lifetime-markers"];
 
+const AS_CXX: &str = "--driver-mode=g++";
+
 /// What the driver has found out about the files.
 #[derive(Default)]
 pub struct Inputs {
@@ -40,13 +42,14 @@ pub struct Inputs {
     pub may_hold_request: bool,
     /// The driver is called as `enzyme-c++`.
     pub are_cxx: bool,
-    pub need_cxx_runtime: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct Plan {
     pub arguments: Vec<OsString>,
     pub engine: Settings,
+    /// What to add if an object turns out to need the C++ runtime, so that one driver serves both languages.
+    pub cxx_runtime: &'static [&'static str],
 }
 
 /// Our own arguments, which go around the user's.
@@ -61,10 +64,15 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
     let mut ours = Additions::default();
     let mut arguments: Vec<OsString> = Vec::new();
     // As `clang++`, clang would compile C files as C++. It turns `-lstdc++` into the runtime in use.
-    if inputs.need_cxx_runtime && line.has_input_in(&[Language::C]) {
-        ours.after.extend(["-lstdc++", "-lm"]);
-    } else if inputs.are_cxx || inputs.need_cxx_runtime {
-        arguments.push("--driver-mode=g++".into());
+    let mut cxx_runtime: &[&str] = match line.has_input_in(&[Language::C]) {
+        _ if inputs.are_cxx || !line.links() || line.has(&["-nostdlib", "-nodefaultlibs", "-nostdlib++", "-r"]) => &[],
+        true => &["-lstdc++", "-lm"],
+        false => &[AS_CXX],
+    };
+    if inputs.are_cxx {
+        arguments.push(AS_CXX.into());
+    } else if line.has_input_in(&[Language::Cxx]) {
+        ours.after.extend(std::mem::take(&mut cxx_runtime));
     }
     if let Some(plugin) = &inputs.plugin {
         ours.ask_for_positions(line);
@@ -97,7 +105,7 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
         print_analysis: config.is_on(Key::PrintAnalysis),
         colour: has_colour(line),
     };
-    Plan { arguments, engine }
+    Plan { arguments, engine, cxx_runtime }
 }
 
 impl Additions {
@@ -139,10 +147,10 @@ mod tests {
     use super::*;
     use crate::command_line::tests::line;
 
-    fn planned(text: &str, need_cxx_runtime: bool) -> String {
+    fn planned(text: &str) -> String {
         let plugin = text.contains(".c").then(|| "P".into());
         let inputs =
-            Inputs { plugin, may_hold_request: text.contains("a.c"), are_cxx: false, need_cxx_runtime };
+            Inputs { plugin, may_hold_request: text.contains("a.c"), are_cxx: false };
         let plan = plan(&line(text), &Config::default(), &inputs);
         let arguments = plan
             .arguments
@@ -157,22 +165,22 @@ mod tests {
 
     #[test]
     fn only_files_with_requests_pay_for_types() {
-        assert_eq!(planned("-O2 -c a.c", false), "-fpass-plugin=P -Rpass=^$ -O2 -c a.c");
-        assert_eq!(planned("-c b.c", false), "-fpass-plugin=P -Rpass=^$ -c b.c");
-        assert!(planned("-c a.c", false).contains("-Xclang -O1"));
+        assert_eq!(planned("-O2 -c a.c"), "-fpass-plugin=P -Rpass=^$ -O2 -c a.c");
+        assert_eq!(planned("-c b.c"), "-fpass-plugin=P -Rpass=^$ -c b.c");
+        assert!(planned("-c a.c").contains("-Xclang -O1"));
     }
 
     #[test]
     fn relaxed_aliasing_keeps_types_as_hints() {
         assert!(
-            planned("-O2 -fno-strict-aliasing -c a.c", false)
+            planned("-O2 -fno-strict-aliasing -c a.c")
                 .ends_with("a.c -fstrict-aliasing types-are-hints")
         );
     }
 
     #[test]
     fn the_cxx_runtime_never_turns_c_into_cxx() {
-        assert_eq!(planned("a.o", true), "--driver-mode=g++ a.o");
-        assert_eq!(planned("-O1 a.c b.o", true), "-fpass-plugin=P -Rpass=^$ -O1 a.c b.o -lstdc++ -lm");
+        assert!(planned("-O1 b.cpp").ends_with("b.cpp --driver-mode=g++"));
+        assert!(planned("-O1 a.c b.cpp").ends_with("a.c b.cpp -lstdc++ -lm"));
     }
 }

@@ -12,6 +12,8 @@ pub enum Reason {
     ConflictingTypes,
     StoredInConstant,
     PointerInConstant,
+    /// As far as we can tell, the pointer that is written through leads to no memory at all.
+    StoredNowhere,
     GlobalThroughPointer(String),
     GlobalWithoutSize(String),
 }
@@ -75,7 +77,7 @@ impl Reason {
                 "cannot tell whether the bytes copied here hold floating-point numbers".into()
             }
             Reason::ConflictingTypes => "the bytes moved here are used as more than one type".into(),
-            Reason::StoredInConstant => {
+            Reason::StoredInConstant | Reason::StoredNowhere => {
                 "an active value is stored in memory that has no shadow, and may be read back".into()
             }
             Reason::PointerInConstant => {
@@ -119,7 +121,7 @@ impl Reason {
                                     `__enzyme_float` or `__enzyme_integer` before the copy"
                 .into(),
             Reason::ConflictingTypes => "copy the member that is in use, through its own type".into(),
-            Reason::StoredInConstant | Reason::PointerInConstant => {
+            Reason::StoredInConstant | Reason::StoredNowhere | Reason::PointerInConstant => {
                 "pass that memory with `enzyme_dup` and a zeroed shadow, or allocate it with `malloc` or `new`"
                     .into()
             }

@@ -25,10 +25,14 @@ pub fn stop_at(program: &mut Program, request: &Request, faults: &[(Site, Reason
     let mut unseen = Vec::new();
     let mut stops: Vec<(Site, String)> = Vec::new();
     for (site, reason) in faults {
-        if let Reason::Opaque { why: Opacity::OtherTarget, .. } = reason {
+        let is_unseen = match reason {
+            Reason::Opaque { why: Opacity::Indirect, .. } => is_optional(&program.functions[site.function], site.value),
+            _ => matches!(reason, Reason::Opaque { why: Opacity::OtherTarget, .. }),
+        };
+        if is_unseen {
             unseen.extend(program[*site].source.origin);
             stops.push((*site, UNSEEN.into()));
-        } else if !certain[*site] {
+        } else if !certain[*site] || *reason == Reason::StoredNowhere {
             stops.push((*site, format!("{}; {}", reason.message(), reason.remedy())));
         }
     }
@@ -37,6 +41,12 @@ pub fn stop_at(program: &mut Program, request: &Request, faults: &[(Site, Reason
         replace_by_stop(&mut program.functions[site.function], site.value, message)
     });
     (!stops.is_empty()).then_some(unseen)
+}
+
+/// Whether the program tests the pointer that it calls, as it does a hook that need not be set.
+fn is_optional(function: &Function, call: Value) -> bool {
+    let callee = function[call].args.last();
+    function.values.values().any(|inst| matches!(inst.op, Op::Compare(_)) && inst.args.first() == callee)
 }
 
 /// The instructions that can be reached without comparing a pointer with a function.

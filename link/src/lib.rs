@@ -15,7 +15,7 @@ pub use edit::Edit;
 pub use line::Line;
 pub use object_file::{Contents, Strength, Symbol};
 pub use program::{ObjectId, Program, Unit};
-pub use scan::may_need_derivatives;
+pub use scan::{Needs, Scanner};
 
 /// A message for the user, without the `error:` before it.
 pub type Result<T> = std::result::Result<T, String>;

@@ -75,7 +75,7 @@ impl Program {
             group
                 .iter()
                 .for_each(|(input, source, kind)| program.add_file(input, source, *kind, &mut archives));
-            while archives.iter().filter(|offers| program.search(offers)).count() > 0 {}
+            while archives.iter().map(|offers| usize::from(program.search(offers))).sum::<usize>() > 0 {}
         }
         // What a derivative adds comes last, with all the libraries once more.
         Program { looks_back: true, is_resolved: true, ..program }

@@ -1,68 +1,149 @@
-//! Tells, at little cost, whether a link may have derivatives to make. Most links have none.
+//! Tells, at little cost, what a link needs that its command line does not say. Most need nothing.
 
 use crate::line::{Input, Line};
-use crate::object_file::{Kind, Source};
+use crate::object_file::Kind;
 use crate::{archive, script};
 use enzyme_cc_protocol::symbols::MARKER;
-use memchr::memmem::Finder;
+use memchr::memmem;
 use object::read::archive::ArchiveFile;
-use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ObjectSection, ReadCache};
+use object::read::elf::{FileHeader, Sym};
+use object::{Endianness, elf};
+use rustc_hash::FxHashMap;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-/// One read covers a small object whole.
+/// One read covers a small file whole, and is cheaper than mapping it.
 const FIRST_READ: usize = 32 << 10;
 
-/// A relocatable link leaves its requests to the next one.
-pub fn may_need_derivatives(line: &Line) -> bool {
-    let mut scanner = Scanner { line, marker: Finder::new(MARKER), start: vec![0; FIRST_READ] };
-    !line.is_relocatable && scanner.any_is_marked(&line.inputs, script::DEEPEST)
+/// How the symbols of the C++ runtime start. `__cxa_atexit` and its kin are the C library's.
+const CXX_RUNTIME: [&str; 12] = [
+    "_Z",
+    "__gxx_personality",
+    "__dynamic_cast",
+    "__cxa_guard",
+    "__cxa_throw",
+    "__cxa_rethrow",
+    "__cxa_begin",
+    "__cxa_allocate",
+    "__cxa_pure",
+    "__cxa_bad",
+    "__cxa_thread_atexit",
+    "__cxa_demangle",
+];
+
+/// How the names start of the archives that the compiler itself adds.
+const COMPILERS_OWN: [&str; 6] = ["libgcc", "libclang_rt", "libc.a", "libc_nonshared.a", "libm-", "libmvec.a"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Needs {
+    /// There may be derivatives to make.
+    pub derivatives: bool,
+    pub cxx_runtime: bool,
 }
 
-struct Scanner<'s> {
-    line: &'s Line,
-    marker: Finder<'s>,
-    start: Vec<u8>,
-}
-
-impl Scanner<'_> {
-    fn any_is_marked(&mut self, inputs: &[Input], depth: usize) -> bool {
-        depth > 0 && inputs.iter().any(|input| self.is_marked(input, depth).unwrap_or(false))
-    }
-
-    fn is_marked(&mut self, input: &Input, depth: usize) -> Option<bool> {
-        let path = self.line.find(input)?;
-        let mut file = File::open(&path).ok()?;
-        let count = file.read(&mut self.start).ok()?;
-        let start = &self.start[..count];
-        match Kind::of(start) {
-            Kind::SharedLibrary => None,
-            Kind::Script => Some(self.any_is_marked(&script::inputs(start, &path, input), depth - 1)),
-            Kind::Archive => self.archive_is_marked(file, &path),
-            _ if count < FIRST_READ => Some(self.marker.find(start).is_some()),
-            _ => self.object_is_marked(&Source::whole(&path)?),
-        }
-    }
-
-    fn archive_is_marked(&self, file: File, path: &Path) -> Option<bool> {
-        let file = ReadCache::new(file);
-        let mut symbols =
-            ArchiveFile::parse(&file).ok()?.symbols().ok()?.into_iter().flatten().flatten().peekable();
-        Some(match symbols.peek() {
-            Some(_) => symbols.any(|symbol| symbol.name().starts_with(MARKER.as_bytes())),
-            None => archive::members(path)?.iter().any(|member| self.object_is_marked(member) == Some(true)),
+impl Needs {
+    fn of_all(each: impl Iterator<Item = Needs>) -> Needs {
+        each.fold(Needs::default(), |all, one| Needs {
+            derivatives: all.derivatives || one.derivatives,
+            cxx_runtime: all.cxx_runtime || one.cxx_runtime,
         })
     }
+}
 
-    /// Bitcode spells its symbols out too.
-    fn object_is_marked(&self, source: &Source) -> Option<bool> {
-        let file = ReadCache::new(File::open(&source.path).ok()?);
-        let found = match ElfFile64::<Endianness, _>::parse(file.range(source.start, source.size)) {
-            Ok(object) => self.marker.find(object.section_by_name(".strtab")?.data().ok()?),
-            Err(_) => self.marker.find(&source.bytes()?),
-        };
-        Some(found.is_some())
+/// Reads each file but once.
+#[derive(Default)]
+pub struct Scanner {
+    known: FxHashMap<PathBuf, Needs>,
+    buffer: Vec<u8>,
+}
+
+impl Scanner {
+    /// Looks at an input of the compiler, before the linker's command line is known. IR and assembly spell
+    /// their symbols out.
+    pub fn look_ahead(&mut self, path: &Path, is_text: bool) -> Needs {
+        let text = || (is_text && path.is_file()).then(|| std::fs::read(path).ok()).flatten().map(|text| object(&text));
+        self.file(path).or_else(text).unwrap_or_default()
     }
+
+    /// A relocatable link leaves all to the next one.
+    pub fn needs_of(&mut self, line: &Line) -> Needs {
+        self.inputs(line, &line.inputs, if line.is_relocatable { 0 } else { script::DEEPEST })
+    }
+
+    fn inputs(&mut self, line: &Line, inputs: &[Input], depth: usize) -> Needs {
+        let of_input = |input: &Input| {
+            let path = line.find(input).filter(|_| depth > 0)?;
+            self.file(&path).or_else(|| {
+                let named = script::inputs(&std::fs::read(&path).ok()?, &path, input);
+                Some(self.inputs(line, &named, depth - 1))
+            })
+        };
+        Needs::of_all(inputs.iter().filter_map(of_input))
+    }
+
+    /// Absent for a script, and for what cannot be read.
+    fn file(&mut self, path: &Path) -> Option<Needs> {
+        let name = path.file_name()?.to_string_lossy();
+        if let Some(&known) = self.known.get(path) {
+            return Some(known);
+        } else if COMPILERS_OWN.iter().any(|start| name.starts_with(start)) {
+            return Some(Needs::default());
+        }
+        // Reading a pipe would take its bytes away.
+        let mut file = File::open(path).ok().filter(|_| !path.starts_with("/dev") && !path.starts_with("/proc"))?;
+        self.buffer.resize(FIRST_READ, 0);
+        let count = file.read(&mut self.buffer).ok()?;
+        let needs = match Kind::of(&self.buffer[..count]) {
+            Kind::Script => return None,
+            Kind::SharedLibrary => Needs::default(),
+            _ if count < FIRST_READ => contents(&self.buffer[..count], path),
+            _ => contents(&map(&file)?, path),
+        };
+        self.known.insert(path.into(), needs);
+        Some(needs)
+    }
+}
+
+#[allow(unsafe_code, reason = "as for the linker itself, an input must not change during the link")]
+fn map(file: &File) -> Option<memmap2::Mmap> {
+    unsafe { memmap2::Mmap::map(file) }.ok()
+}
+
+fn contents(bytes: &[u8], path: &Path) -> Needs {
+    match ArchiveFile::parse(bytes) {
+        Ok(thin) if thin.is_thin() => {
+            Needs::of_all(archive::members(path).into_iter().flatten().filter_map(|member| Some(object(&member.bytes()?))))
+        }
+        Ok(archive) => Needs::of_all(archive.members().flatten().filter_map(|member| member.data(bytes).ok()).map(object)),
+        Err(_) => object(bytes),
+    }
+}
+
+fn is_cxx_runtime(name: &[u8]) -> bool {
+    // libmvec's names only look mangled.
+    CXX_RUNTIME.iter().any(|start| name.starts_with(start.as_bytes())) && !name.starts_with(b"_ZGV")
+}
+
+fn object(bytes: &[u8]) -> Needs {
+    elf_object(bytes).unwrap_or_else(|| {
+        // Bitcode spells its symbols out. A false alarm only costs time, or adds a library.
+        let starts = ["_ZN", "_ZS", "_ZT", "_Zn", "_Zd"].iter().chain(&CXX_RUNTIME[1..]);
+        let holds = |text: &str| memmem::find(bytes, text.as_bytes()).is_some();
+        Needs { derivatives: holds(MARKER), cxx_runtime: starts.copied().any(holds) }
+    })
+}
+
+fn elf_object(bytes: &[u8]) -> Option<Needs> {
+    let header = elf::FileHeader64::<Endianness>::parse(bytes).ok()?;
+    let endian = header.endian().ok()?;
+    let symbols = header.sections(endian, bytes).ok()?.symbols(endian, bytes, elf::SHT_SYMTAB).ok()?;
+    let of_symbol = |symbol: &elf::Sym64<Endianness>| {
+        let name = symbols.symbol_name(endian, symbol).unwrap_or_default();
+        Needs {
+            derivatives: name.starts_with(MARKER.as_bytes()),
+            cxx_runtime: symbol.is_undefined(endian) && is_cxx_runtime(name),
+        }
+    };
+    Some(Needs::of_all(symbols.iter().filter(|symbol| !symbol.is_local()).map(of_symbol)))
 }

@@ -45,6 +45,7 @@ fn objects_and_archives_bring_in_the_cxx_runtime() {
         &["main.c", "slope.o"],
         &["main.o", "libslope.a"],
         &["main.o", "libthin.a"],
+        &["main.o", "-Wl,--whole-archive,libslope.a,--no-whole-archive"],
         &["main.c", "-L.", "-lslope"],
         &["main.o", "-L", ".", "-l:libslope.a"],
     ] {

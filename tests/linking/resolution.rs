@@ -94,8 +94,8 @@ fn objects_from_another_compiler_may_do_inactive_work() {
 
 #[test]
 fn a_program_may_have_its_own_meaning_for_a_name_of_the_library() {
-    let f = "double gamma(double), random(double);\ndouble f(double x) { return gamma(x) * random(x); }";
-    let own = "double gamma(double x) { return x * x; }\ndouble random(double x) { return x; }";
+    let f = "double gamma(double), random(double), erf(double);\ndouble f(double x) { return gamma(x) * random(erf(x)); }";
+    let own = "double gamma(double x) { return x * x; }\ndouble random(double x) { return x; }\ndouble erf(double x) { return x; }";
     let scratch =
         compiled(&[("f.c", f), ("own.c", own), ("both.c", &[MAIN, f].concat())], &["-O2", "-std=c11"]);
     assert_prints(&scratch, "main.o f.o own.o -lm", SLOPE);

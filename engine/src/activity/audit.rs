@@ -107,7 +107,11 @@ impl Audit<'_> {
         let loses_value = is_varied && any(&|span| self.useful.contains(&Node::Written(*span)));
         let loses_pointer = any(&|span| !shadowed(span.object) && reads.pointers.contains(span.object))
             && self.written_pointees(write).into_iter().any(|object| self.activity.has_shadow(object));
-        if !any(&|span| shadowed(span.object)) {
+        let inst = &self.program[write];
+        let pointer = inst.args[usize::from(matches!(inst.op, Op::Store(_)))];
+        if self.graph.targets(write.with(pointer)).next().is_none() {
+            return (loses_value || loses_pointer).then_some(Reason::StoredNowhere);
+        } else if !any(&|span| shadowed(span.object)) {
             return loses_value
                 .then_some(Reason::StoredInConstant)
                 .or(loses_pointer.then_some(Reason::PointerInConstant));

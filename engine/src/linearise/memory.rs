@@ -68,8 +68,8 @@ impl Lineariser<'_> {
         Some(shadow)
     }
 
-    fn address_in(&mut self, shadow: Shadow, offset: u64) -> Value {
-        let address = self.builder.offset(shadow.start, offset as i64);
+    pub(super) fn address_in(&mut self, shadow: Shadow, offset: i64) -> Value {
+        let address = self.builder.offset(shadow.start, offset);
         if shadow.is_borrowed { self.builder.support(Routine::Borrow, &[address]) } else { address }
     }
 
@@ -80,7 +80,7 @@ impl Lineariser<'_> {
     }
 
     /// Emits a linear operation on the shadow of what an instruction touches.
-    fn on_shadow(&mut self, value: Value, op: Linear, ty: Type, args: &[Value], shadow: Shadow) -> Value {
+    pub(super) fn on_shadow(&mut self, value: Value, op: Linear, ty: Type, args: &[Value], shadow: Shadow) -> Value {
         let args: Operands = args.iter().copied().chain(shadow.condition).collect();
         let access = self.linear(op, ty, &args);
         self.builder.touching(access, Touch { reads: None, writes: None, ..self.shadow_touch(value, shadow) })
@@ -100,7 +100,7 @@ impl Lineariser<'_> {
                     .floats_around(&analysis.graph.spans(site.with(pointer), inst.ty.size() as i64), kind),
                 _ => None,
             };
-            let address = self.address_in(shadow, part.offset);
+            let address = self.address_in(shadow, part.offset as i64);
             let op = Linear::Load { align: shadow_align(access, &part), within };
             let tangent = self.on_shadow(value, op, part.ty.clone(), &[address], shadow);
             self.tangents[value].push((part, tangent));
@@ -136,7 +136,10 @@ impl Lineariser<'_> {
     pub(super) fn store(&mut self, store: Value, access: &Access) -> Outcome {
         let (value, pointer) = (self.primal()[store].args[0], self.primal()[store].args[1]);
         if let Some(shadow) = self.destination(store, pointer) {
-            self.store_in_shadow(store, value, shadow, access)?;
+            match signs::changed_in_place(self.analysis, self.site(store)) {
+                Some(change) => self.change_sign(store, shadow, change),
+                None => self.store_in_shadow(store, value, shadow, access)?,
+            }
         }
         self.builder.place(store);
         Ok(())
@@ -154,7 +157,7 @@ impl Lineariser<'_> {
         let tangent = self.tangent_as(value, &floats)?;
         let spans = analysis.regions.spans(self.primal()[store].touch.writes);
         for part in parts {
-            let (address, align) = (self.address_in(shadow, part.offset), shadow_align(access, &part));
+            let (address, align) = (self.address_in(shadow, part.offset as i64), shadow_align(access, &part));
             let mut condition = shadow.condition;
             let mirrored = match part.content {
                 Content::Untyped { input: true } if is_visible => return Err(Reason::UnknownType),

@@ -13,6 +13,7 @@ mod calls;
 mod copies;
 mod memory;
 mod sharing;
+mod signs;
 mod storage;
 mod values;
 

@@ -95,32 +95,35 @@ impl Lineariser<'_> {
 
     fn chain_rule(&mut self, value: Value, math: Math) -> Option<Value> {
         let inst = &self.primal()[value];
-        let ty = &inst.ty;
         let mut sum = None;
         for (index, &arg) in inst.args.iter().enumerate().filter(|(index, _)| math.depends_on(*index)) {
             let Some(&(_, tangent)) = self.tangents[arg].first() else { continue };
-            let first_new = self.builder.function.values.len() as u32;
-            let partial = math.partial(&mut self.builder, value, index);
-            (first_new..self.builder.function.values.len() as u32)
-                .for_each(|new| self.note_if_singular(Value::from_u32(new)));
-            let term = match partial {
-                Partial::Constant(1.0) => tangent,
-                Partial::Constant(number) => {
-                    let factor = self.builder.float(number, ty.clone());
-                    self.linear(Linear::Scale { guarded: false }, ty.clone(), &[tangent, factor])
-                }
-                Partial::Factor(factor) => {
-                    let guarded = self.needs_guard(value, math, factor);
-                    self.linear(Linear::Scale { guarded }, ty.clone(), &[tangent, factor])
-                }
-                Partial::Where(condition) => {
-                    let zero = self.builder.zero(ty.clone());
-                    self.linear(Linear::Select, ty.clone(), &[condition, tangent, zero])
-                }
-            };
-            sum = Some(sum.map_or(term, |sum| self.linear(Linear::Add, ty.clone(), &[sum, term])));
+            let term = self.apply(value, math, tangent, |builder| math.partial(builder, value, index));
+            sum = Some(sum.map_or(term, |sum| self.linear(Linear::Add, inst.ty.clone(), &[sum, term])));
         }
-        sum
+        Some(self.apply(value, math, sum?, |builder| math.common_factor(builder, value)))
+    }
+
+    /// Multiplies a tangent by a partial of `value`.
+    fn apply(&mut self, value: Value, math: Math, tangent: Value, emit: impl Fn(&mut Builder) -> Partial) -> Value {
+        let (ty, first_new) = (self.builder.ty(value), self.builder.function.values.len() as u32);
+        let partial = emit(&mut self.builder);
+        (first_new..self.builder.function.values.len() as u32).for_each(|new| self.note_if_singular(Value::from_u32(new)));
+        match partial {
+            Partial::Constant(1.0) => tangent,
+            Partial::Constant(number) => {
+                let factor = self.builder.float(number, ty.clone());
+                self.linear(Linear::Scale { guarded: false }, ty, &[tangent, factor])
+            }
+            Partial::Factor(factor) => {
+                let guarded = self.needs_guard(value, math, factor);
+                self.linear(Linear::Scale { guarded }, ty, &[tangent, factor])
+            }
+            Partial::Where(condition) => {
+                let zero = self.builder.zero(ty.clone());
+                self.linear(Linear::Select, ty, &[condition, tangent, zero])
+            }
+        }
     }
 
     /// Whether a derivative of zero may meet an infinite factor here, although the true product is zero.

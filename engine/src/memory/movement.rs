@@ -96,10 +96,8 @@ impl Finder<'_> {
             Op::Integer(IntegerOp::Or | IntegerOp::Xor) => return self.merging(inst),
             _ => return None,
         };
-        let mut movement = Movement {
-            moves: moves.into_iter().filter(|step| step.size > 0).collect(),
-            ..Movement::default()
-        };
+        let mut movement = Movement::default();
+        moves.into_iter().filter(|step| step.size > 0).for_each(|step| movement.add(step));
         if inst.op == Op::Cast(Cast::Bits) {
             movement.blank =
                 (0..).zip(self.mask(inst.args[0])).filter(|byte| byte.1 == 0).map(|byte| byte.0).collect();
@@ -187,12 +185,17 @@ impl Finder<'_> {
 }
 
 impl Movement {
+    /// Neighbours that move together are one move, so that a double stays whole in a shuffle of its halves.
+    fn add(&mut self, step: Move) {
+        match self.moves.last_mut() {
+            Some(last) if (last.operand, last.from + last.size, last.to + last.size) == (step.operand, step.from, step.to) => last.size += step.size,
+            _ => self.moves.push(step),
+        }
+    }
+
     /// Notes that a byte stays where it was in the operand.
     fn keep(&mut self, operand: usize, byte: u64, resigned: bool) {
-        match self.moves.last_mut() {
-            Some(last) if last.operand == operand as u32 && last.to + last.size == byte => last.size += 1,
-            _ => self.moves.push(Move { operand: operand as u32, from: byte, to: byte, size: 1 }),
-        }
+        self.add(Move { operand: operand as u32, from: byte, to: byte, size: 1 });
         self.resigned.extend(resigned.then_some(byte));
     }
 }

@@ -19,7 +19,7 @@ pub struct Rule {
     pub integers: &'static [bool],
     /// Arguments at which the tests check the row.
     pub samples: &'static [&'static [f64]],
-    /// Emits the partial by one argument, given the arguments and the result.
+    /// Emits the partial by one argument, given the arguments and the result. Their common factor comes last.
     partial: for<'e> fn(usize, &[Term<'e>], Term<'e>) -> Partial,
 }
 
@@ -53,6 +53,11 @@ impl Math {
         let emitter = Emitter { ty: builder.ty(result), builder: RefCell::new(builder) };
         let args: Vec<Term> = args.iter().map(|&arg| Term::new(&emitter, arg)).collect();
         (self.rule().partial)(index, &args, Term::new(&emitter, result))
+    }
+
+    /// Emits what all the partials must be multiplied by.
+    pub fn common_factor(self, builder: &mut Builder, result: Value) -> Partial {
+        self.partial(builder, result, self.rule().integers.len())
     }
 
     /// Whether the argument can change the result at all, apart from jumps.

@@ -1,4 +1,5 @@
 //! The rows. Irrational constants are computed (`log(2)`), so that they are exact at every width.
+//! A factor that the partials have in common may follow them, where their products with it could overflow.
 
 use super::term::Term;
 use super::{Partial, Rule};
@@ -7,7 +8,7 @@ macro_rules! rules {
     (@integer) => { false };
     (@integer int) => { true };
     ($($name:ident($($arg:ident $(: $int:ident)?),+) -> $result:ident
-        => [$($partial:expr),+], [$([$($sample:expr),+]),+];)+) => {
+        => [$($partial:expr),+] $(* ($common:expr))?, [$([$($sample:expr),+]),+];)+) => {
         /// A function with a row in the table.
         #[allow(non_camel_case_types, reason = "the names are those of C and LLVM")]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -25,8 +26,8 @@ macro_rules! rules {
                         samples: &[$(&[$($sample),+]),+],
                         partial: |index, args, $result| {
                             let &[$($arg),+] = args else { unreachable!("the lifter checks the arity") };
-                            let partials: &[&dyn Fn() -> Partial] = &[$(&|| Partial::from($partial)),+];
-                            partials[index]()
+                            let partials: &[&dyn Fn() -> Partial] = &[$(&|| Partial::from($partial),)+ $(&|| Partial::from($common))?];
+                            partials.get(index).map_or(Partial::Constant(1.0), |partial| partial())
                         },
                     },
                 )+}
@@ -54,7 +55,7 @@ rules! {
     fadd(x, y) -> r         => [1.0, 1.0],                                       [[0.5, -2.0]];
     fsub(x, y) -> r         => [1.0, -1.0],                                      [[0.5, -2.0]];
     fmul(x, y) -> r         => [y, x],                                           [[0.5, -2.0], [0.0, 3.0]];
-    fdiv(x, y) -> r         => [1.0 / y, -r * (1.0 / y)],                        [[0.5, -2.0], [0.0, 3.0]];
+    fdiv(x, y) -> r         => [1.0, -r] * (1.0 / y),                            [[0.5, -2.0], [0.0, 3.0]];
     fneg(x) -> r            => [-1.0],                                           [[0.5]];
     fma(x, y, z) -> r       => [y, x, 1.0],                                      [[0.5, -2.0, 0.25]];
     fmuladd(x, y, z) -> r   => [y, x, 1.0],                                      [[0.5, -2.0, 0.25]];

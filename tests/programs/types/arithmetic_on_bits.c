@@ -39,4 +39,24 @@ static double halves(double *x, int n) {
 }
 CHECK_GRADIENT(halves)
 
+static double rounded_by_a_sum(double *x, int n) {
+  double total = 0;
+  for (int i = 0; i < n; i++) {
+    const double shifted = 3 * x[i] + 0x1.8p52, whole = shifted - 0x1.8p52;
+    total += exp(3 * x[i] - whole) * from_bits((bits_of(shifted) + 1023) << 52);
+  }
+  return total;
+}
+CHECK_GRADIENT(rounded_by_a_sum)
+
+static double signs_in_memory(double *x, int n) {
+  for (int i = 0; i < n; i++) {
+    x[i] *= x[0];
+    ((unsigned char *)&x[i])[7] ^= 0x80;
+    ((unsigned char *)&x[i / 2])[7] &= 0x7f;
+  }
+  return x[1] * x[n - 1];
+}
+CHECK_GRADIENT(signs_in_memory)
+
 int main(void) { return 0; }

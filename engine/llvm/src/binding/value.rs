@@ -83,6 +83,15 @@ impl Value {
         unsafe { take_message(LLVMPrintValueToString(self.0)) }
     }
 
+    /// The text and the constraints of inline assembly.
+    pub fn assembly(self) -> [Cow<'static, str>; 2] {
+        [LLVMGetInlineAsmAsmString, LLVMGetInlineAsmConstraintString].map(|part| {
+            let mut size = 0;
+            // SAFETY: it is inline assembly, whose strings the context owns.
+            unsafe { text(part(self.0, &mut size), size) }
+        })
+    }
+
     /// That of an instruction or of a constant expression.
     pub fn opcode(self) -> Option<Opcode> {
         // SAFETY: each function is called on the kind that it needs.

@@ -32,15 +32,12 @@ const SYNONYMS: &[(&str, Math)] = &[
     ("pow10", Math::exp10),
 ];
 
-/// The functions of libm whose names ISO C leaves to programs, which may mean something else by them.
-const UNRESERVED: [&str; 12] =
-    ["gamma", "j0", "j1", "jn", "y0", "y1", "yn", "drem", "pow10", "exp10", "significand", "scalb"];
-
-/// Whether a call from another file would be taken for one of the library, and must not be.
+/// Whether a call from another file would be taken for one of the library's function. Only an allocator
+/// may be, because it must keep its contract.
 pub fn is_mistaken_for_library(symbol: &str) -> bool {
-    let is_passive =
-        || matches!(library::behaviour_of(symbol), Some(Behaviour::Passive(_) | Behaviour::Arithmetic));
-    !symbol.starts_with('_') && (UNRESERVED.contains(&symbol.trim_end_matches(['f', 'l'])) || is_passive())
+    let is_math = |name: &str| Math::named(name).is_some_and(|math| math.home() == Home::Libm) || SYNONYMS.iter().any(|row| row.0 == name);
+    let is_passive = || matches!(library::behaviour_of(symbol), Some(Behaviour::Passive(_) | Behaviour::Arithmetic));
+    !symbol.starts_with('_') && (is_math(symbol) || symbol.strip_suffix(['f', 'l']).is_some_and(is_math) || is_passive())
 }
 
 pub fn unknown(instruction: Value, why: Opacity) -> Behaviour {
@@ -50,6 +47,9 @@ pub fn unknown(instruction: Value, why: Opacity) -> Behaviour {
 pub fn classify(call: Value, annotations: &Annotations) -> Callee {
     let opaque = |why| Callee::External(unknown(call, why));
     let Some(function) = call.called_function() else {
+        if call.callee().is_assembly() && is_barrier(call) {
+            return Callee::External(Behaviour::Passive(Writes::Nothing));
+        }
         return opaque(match call.callee().is_assembly() {
             true => Opacity::Assembly,
             false if is_other_target(call) => Opacity::OtherTarget,
@@ -115,6 +115,11 @@ pub fn classify(call: Value, annotations: &Annotations) -> Callee {
         }
         _ => Callee::Body,
     }
+}
+
+/// Assembly without instructions only keeps the optimiser from moving things.
+fn is_barrier(call: Value) -> bool {
+    call.ty().is_void() && call.callee().assembly()[0].trim().is_empty()
 }
 
 /// A handler gets the pointer itself, which then has lost its shadow.

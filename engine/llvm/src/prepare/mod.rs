@@ -7,7 +7,9 @@
 //! A *draft* has its small callees inlined, and may itself be inlined. A *final* copy has all the
 //! inlining that its size allows, and canonical loops; the engine sees only those.
 
+mod assembly;
 mod equality;
+mod rounding;
 mod simd;
 mod spell_out;
 pub mod targets;
@@ -270,6 +272,7 @@ impl<'s> Preparer<'s> {
         }
         self.simplify(function, LOOPS);
         simd::explain_intrinsics(self.module, self.support, function);
+        rounding::detach_magic_sums(self.module, self.support, function);
         self.simplify(function, LAST);
         self.targets.promote_calls(self.module, function);
         self.adopt_calls(function);

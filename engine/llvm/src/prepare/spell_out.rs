@@ -1,7 +1,7 @@
 //! Restates, in simpler terms, what LLVM says in one word and the engine has no word for.
 
-use super::variadic;
-use crate::binding::{Builder, Module, Value};
+use super::{assembly, variadic};
+use crate::binding::{Builder, Module, Opcode, Value};
 use crate::support::Support;
 
 /// The reductions that LLVM only expands when there can be no NaN, with the function of two lanes.
@@ -23,6 +23,13 @@ pub fn spell_out(module: Module, support: &Support, function: Value) {
     for call in function.calls() {
         let name = call.called_function().map(Value::name).unwrap_or_default();
         let replacement = match name.split('.').collect::<Vec<_>>()[..] {
+            ["llvm", "ptrmask", ..] if call.ty().is_pointer() => {
+                let builder = Builder::before(module, call);
+                let address = builder.cast(Opcode::LLVMPtrToInt, call.operand(0), module.int(64));
+                let dropped = builder.binary(Opcode::LLVMAnd, address, builder.binary(Opcode::LLVMXor, call.operand(1), module.word(u64::MAX)));
+                Some(builder.index(module.int(8), call.operand(0), builder.binary(Opcode::LLVMSub, module.word(0), dropped)))
+            }
+            _ if call.is(Opcode::LLVMCall) && call.callee().is_assembly() => assembly::restate(module, support, call),
             ["llvm", "va_copy", ..] => Some(Builder::before(module, call).copy(
                 call.operand(0),
                 8,

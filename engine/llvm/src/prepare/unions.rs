@@ -60,10 +60,15 @@ fn variables(function: Value) -> Vec<Value> {
 /// Once for each function, as the front end made it.
 pub fn retype(module: Module, function: Value) {
     let is_in_union = |address: Value| {
-        let is_member = address.is(Opcode::LLVMGetElementPtr) && address.indexed_type().is_union();
-        let (object, offset) = object_of(module, address);
-        let is_at = |offset| untyped_words(module, object.allocated_type(), 0).contains(&(offset as u64));
-        is_member || (object.is(Opcode::LLVMAlloca) && offset.is_some_and(is_at))
+        let indexed = address.is(Opcode::LLVMGetElementPtr).then(|| address.indexed_type());
+        match object_of(module, address) {
+            _ if indexed.is_some_and(Type::is_union) => true,
+            (variable, Some(offset)) if variable.is(Opcode::LLVMAlloca) => {
+                untyped_words(module, variable.allocated_type(), 0).contains(&(offset as u64))
+            }
+            // A struct without a name stands for the registers of some other.
+            _ => indexed.is_some_and(|ty| ty.is_struct() && ty.struct_name().is_none()),
+        }
     };
     for access in function.instructions().collect::<Vec<_>>() {
         if access.is(Opcode::LLVMLoad)
