@@ -33,7 +33,8 @@ struct Jobs {
 }
 
 fn list(children: &Children, command: &[OsString]) -> Result<Option<Jobs>> {
-    let Some(listing) = children.errors_of(&[&command[..1], &["-###".into()], &command[1..]].concat())? else {
+    let Some(listing) = children.errors_of(&[&command[..1], &["-###".into()], &command[1..]].concat())?
+    else {
         return Ok(None);
     };
     let (mut compilations, remarks) = parse(&listing);
@@ -42,17 +43,25 @@ fn list(children: &Children, command: &[OsString]) -> Result<Option<Jobs>> {
 }
 
 /// The inputs are scanned while clang starts, which hides the time that it takes.
-fn plan_jobs(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine, scanner: &mut Scanner) -> Result<Option<Jobs>> {
+fn plan_jobs(
+    children: &Children,
+    clang: &Path,
+    plan: &Plan,
+    line: &CommandLine,
+    scanner: &mut Scanner,
+) -> Result<Option<Jobs>> {
     let mut command = [vec![clang.into()], plan.arguments.clone()].concat();
     let (jobs, needs_cxx) = std::thread::scope(|scope| {
         let inputs = line.inputs().filter(|input| !matches!(input.1, Language::C | Language::Cxx));
-        let needs = inputs.map(|(path, language)| scanner.look_ahead(path.as_ref(), language != Language::Linked));
+        let needs =
+            inputs.map(|(path, language)| scanner.look_ahead(path.as_ref(), language != Language::Linked));
         let scan = scope.spawn(|| needs.filter(|needs| needs.cxx_runtime).count() > 0);
         (list(children, &command), scan.join().expect("scanning does not panic"))
     });
     let Some(mut jobs) = jobs? else { return Ok(None) };
     if !plan.cxx_runtime.is_empty()
-        && (needs_cxx || scanner.needs_of(&Line::parse(response_files::expand(jobs.link.clone())?)).cxx_runtime)
+        && (needs_cxx
+            || scanner.needs_of(&Line::parse(response_files::expand(jobs.link.clone())?)).cxx_runtime)
     {
         let end = command.iter().position(|word| word == "--").unwrap_or(command.len());
         command.splice(end..end, plan.cxx_runtime.iter().map(OsString::from));
@@ -68,7 +77,8 @@ fn plan_jobs(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine,
 
 fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -> Result<Option<ExitCode>> {
     let mut scanner = Scanner::default();
-    let Some(Jobs { compilations, link, remarks }) = plan_jobs(children, clang, plan, line, &mut scanner)? else {
+    let Some(Jobs { compilations, link, remarks }) = plan_jobs(children, clang, plan, line, &mut scanner)?
+    else {
         return Ok(None);
     };
     let is_verbose = line.has(&["-v", "--verbose"]);
@@ -99,7 +109,8 @@ fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -
         return Ok(Some(compiled.code()));
     }
     let linker_line = Line::parse(response_files::expand(link.clone())?);
-    let link = if scanner.needs_of(&linker_line).derivatives { derive(children, clang, &link)? } else { Some(link) };
+    let link =
+        if scanner.needs_of(&linker_line).derivatives { derive(children, clang, &link)? } else { Some(link) };
     let linked = link.as_deref().map(run).transpose()?;
     if linked != Some(Ending::Success) {
         // A linker that was stopped leaves a part of its output. One that never ran leaves an old one.

@@ -65,7 +65,12 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
     let mut arguments: Vec<OsString> = Vec::new();
     // As `clang++`, clang would compile C files as C++. It turns `-lstdc++` into the runtime in use.
     let mut cxx_runtime: &[&str] = match line.has_input_in(&[Language::C]) {
-        _ if inputs.are_cxx || !line.links() || line.has(&["-nostdlib", "-nodefaultlibs", "-nostdlib++", "-r"]) => &[],
+        _ if inputs.are_cxx
+            || !line.links()
+            || line.has(&["-nostdlib", "-nodefaultlibs", "-nostdlib++", "-r"]) =>
+        {
+            &[]
+        }
         true => &["-lstdc++", "-lm"],
         false => &[AS_CXX],
     };
@@ -149,8 +154,7 @@ mod tests {
 
     fn planned(text: &str) -> String {
         let plugin = text.contains(".c").then(|| "P".into());
-        let inputs =
-            Inputs { plugin, may_hold_request: text.contains("a.c"), are_cxx: false };
+        let inputs = Inputs { plugin, may_hold_request: text.contains("a.c"), are_cxx: false };
         let plan = plan(&line(text), &Config::default(), &inputs);
         let arguments = plan
             .arguments
@@ -173,8 +177,7 @@ mod tests {
     #[test]
     fn relaxed_aliasing_keeps_types_as_hints() {
         assert!(
-            planned("-O2 -fno-strict-aliasing -c a.c")
-                .ends_with("a.c -fstrict-aliasing types-are-hints")
+            planned("-O2 -fno-strict-aliasing -c a.c").ends_with("a.c -fstrict-aliasing types-are-hints")
         );
     }
 

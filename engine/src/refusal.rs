@@ -5,7 +5,10 @@ use crate::library::Opacity;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
-    Opaque { name: String, why: Opacity },
+    Opaque {
+        name: String,
+        why: Opacity,
+    },
     BitArithmetic,
     Reinterpreted,
     UnknownType,

@@ -26,7 +26,9 @@ pub fn stop_at(program: &mut Program, request: &Request, faults: &[(Site, Reason
     let mut stops: Vec<(Site, String)> = Vec::new();
     for (site, reason) in faults {
         let is_unseen = match reason {
-            Reason::Opaque { why: Opacity::Indirect, .. } => is_optional(&program.functions[site.function], site.value),
+            Reason::Opaque { why: Opacity::Indirect, .. } => {
+                is_optional(&program.functions[site.function], site.value)
+            }
             _ => matches!(reason, Reason::Opaque { why: Opacity::OtherTarget, .. }),
         };
         if is_unseen {

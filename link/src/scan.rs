@@ -33,7 +33,8 @@ const CXX_RUNTIME: [&str; 12] = [
 ];
 
 /// How the names start of the archives that the compiler itself adds.
-const COMPILERS_OWN: [&str; 6] = ["libgcc", "libclang_rt", "libc.a", "libc_nonshared.a", "libm-", "libmvec.a"];
+const COMPILERS_OWN: [&str; 6] =
+    ["libgcc", "libclang_rt", "libc.a", "libc_nonshared.a", "libm-", "libmvec.a"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Needs {
@@ -62,7 +63,9 @@ impl Scanner {
     /// Looks at an input of the compiler, before the linker's command line is known. IR and assembly spell
     /// their symbols out.
     pub fn look_ahead(&mut self, path: &Path, is_text: bool) -> Needs {
-        let text = || (is_text && path.is_file()).then(|| std::fs::read(path).ok()).flatten().map(|text| object(&text));
+        let text = || {
+            (is_text && path.is_file()).then(|| std::fs::read(path).ok()).flatten().map(|text| object(&text))
+        };
         self.file(path).or_else(text).unwrap_or_default()
     }
 
@@ -91,7 +94,8 @@ impl Scanner {
             return Some(Needs::default());
         }
         // Reading a pipe would take its bytes away.
-        let mut file = File::open(path).ok().filter(|_| !path.starts_with("/dev") && !path.starts_with("/proc"))?;
+        let mut file =
+            File::open(path).ok().filter(|_| !path.starts_with("/dev") && !path.starts_with("/proc"))?;
         self.buffer.resize(FIRST_READ, 0);
         let count = file.read(&mut self.buffer).ok()?;
         let needs = match Kind::of(&self.buffer[..count]) {
@@ -112,10 +116,12 @@ fn map(file: &File) -> Option<memmap2::Mmap> {
 
 fn contents(bytes: &[u8], path: &Path) -> Needs {
     match ArchiveFile::parse(bytes) {
-        Ok(thin) if thin.is_thin() => {
-            Needs::of_all(archive::members(path).into_iter().flatten().filter_map(|member| Some(object(&member.bytes()?))))
-        }
-        Ok(archive) => Needs::of_all(archive.members().flatten().filter_map(|member| member.data(bytes).ok()).map(object)),
+        Ok(thin) if thin.is_thin() => Needs::of_all(
+            archive::members(path).into_iter().flatten().filter_map(|member| Some(object(&member.bytes()?))),
+        ),
+        Ok(archive) => Needs::of_all(
+            archive.members().flatten().filter_map(|member| member.data(bytes).ok()).map(object),
+        ),
         Err(_) => object(bytes),
     }
 }

@@ -37,7 +37,8 @@ pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> R
         }
         let snapshot = across::Snapshot::take(module, settings);
         let stage = server::Stage::File { id: snapshot.as_ref().map(across::Snapshot::id) };
-        let served = if has_requests { server::serve(module, settings, stage) } else { server::Served::default() };
+        let served =
+            if has_requests { server::serve(module, settings, stage) } else { server::Served::default() };
         snapshot.into_iter().for_each(|snapshot| snapshot.embed(module, &served));
         level::restore(module, &settings.file);
     };

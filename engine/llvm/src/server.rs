@@ -2,7 +2,7 @@
 
 use crate::Settings;
 use crate::annotations::{Annotations, named_in};
-use crate::binding::{Linkage, Module, Value, Workshop};
+use crate::binding::{Linkage, Module, Opcode, Value, Workshop};
 use crate::handles::Handles;
 use crate::lift::{Surroundings, lift};
 use crate::prepare::{Preparer, targets};
@@ -19,6 +19,8 @@ use std::collections::BTreeSet;
 
 /// Removes the dead work that the engine leaves, whatever the user's level.
 const CLEAN_UP: &str = "adce,simplifycfg";
+/// LLVM would inline a callee of any size into its only caller, and then optimise it all over again.
+const LARGEST_INLINED: usize = 200;
 /// LLVM's vectoriser and scheduler take quadratic time in the length of a block.
 const LONGEST_BLOCK: u32 = 600;
 
@@ -291,6 +293,13 @@ impl Server<'_> {
         for &function in &functions {
             assert!(!function.is_malformed(), "the code made for `{}` is malformed", function.name());
             self.workshop.run(function, CLEAN_UP);
+            if function != functions[0] && function.instructions().nth(LARGEST_INLINED).is_some() {
+                function.attributes().add(&["noinline"]);
+                // Code on vectors is unrolled by hand, and its scalar loops only take the last few elements.
+                if function.instructions().any(|step| step.is(Opcode::LLVMFMul) && step.ty().is_vector()) {
+                    function.attributes().add(&["optsize"]);
+                }
+            }
             if self.settings.print {
                 eprintln!("{}", function.print());
             }

@@ -27,7 +27,8 @@ pub(super) fn ends_of_expressions(analysis: &Analysis, id: FunctionId) -> Entity
     let function = &analysis.program.functions[id];
     let takes_tangents = |&value: &Value| {
         let site = Site { function: id, value };
-        let is_active = analysis.activity.is_active(site) && signs::changed_in_place(analysis, site).is_none();
+        let is_active =
+            analysis.activity.is_active(site) && signs::changed_in_place(analysis, site).is_none();
         matches!(function[value].op, Op::Call(_)) || (is_active && !is_step(&function[value]))
     };
     let operands =

@@ -80,7 +80,14 @@ impl Lineariser<'_> {
     }
 
     /// Emits a linear operation on the shadow of what an instruction touches.
-    pub(super) fn on_shadow(&mut self, value: Value, op: Linear, ty: Type, args: &[Value], shadow: Shadow) -> Value {
+    pub(super) fn on_shadow(
+        &mut self,
+        value: Value,
+        op: Linear,
+        ty: Type,
+        args: &[Value],
+        shadow: Shadow,
+    ) -> Value {
         let args: Operands = args.iter().copied().chain(shadow.condition).collect();
         let access = self.linear(op, ty, &args);
         self.builder.touching(access, Touch { reads: None, writes: None, ..self.shadow_touch(value, shadow) })

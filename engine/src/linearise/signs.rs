@@ -11,7 +11,10 @@ const NOT_A_SIGN: &str = "integer arithmetic changes a bit of an active value th
 /// of the floats there.
 pub(super) fn changed_in_place(analysis: &Analysis, store: Site) -> Option<(Value, FloatKind)> {
     let function = &analysis.program.functions[store.function];
-    let (Op::Store(_), &[stored, pointer]) = (&function[store.value].op, &function[store.value].args[..]) else { return None };
+    let (Op::Store(_), &[stored, pointer]) = (&function[store.value].op, &function[store.value].args[..])
+    else {
+        return None;
+    };
     let Type::Int(bits @ (8 | 16 | 32)) = function[stored].ty else { return None };
     let uncast = |mut value: Value| {
         while let Op::Cast(Cast::Bits | Cast::SignExtend) = function[value].op {
@@ -28,11 +31,14 @@ pub(super) fn changed_in_place(analysis: &Analysis, store: Site) -> Option<(Valu
     };
     let block = function.blocks.values().find(|block| keeps_others && block.insts.contains(&store.value))?;
     let earlier = block.insts.iter().rev().skip_while(|&&value| value != store.value).skip(1);
-    let mut unchanged = earlier.take_while(|&&value| function[value].touch.writes.is_none() && !matches!(function[value].op, Op::Call(_)));
+    let mut unchanged = earlier.take_while(|&&value| {
+        function[value].touch.writes.is_none() && !matches!(function[value].op, Op::Call(_))
+    });
     let load = *unchanged.find(|&&value| std::ptr::eq(&function[value], uncast(change.args[0])))?;
     let kind = analysis.graph.only_float_kind(analysis.regions.spans(function[store.value].touch.writes))?;
     let is_same_place = matches!(function[load].op, Op::Load(_)) && function[load].args[0] == pointer;
-    (is_same_place && function[load].ty == function[stored].ty && kind.size() > u64::from(bits / 8)).then_some((load, kind))
+    (is_same_place && function[load].ty == function[stored].ty && kind.size() > u64::from(bits / 8))
+        .then_some((load, kind))
 }
 
 impl Lineariser<'_> {
@@ -53,7 +59,8 @@ impl Lineariser<'_> {
 
         let place = self.address_in(shadow, -(before as i64));
         let align = kind.stride().min(8) as u32;
-        let tangent = self.on_shadow(store, Linear::Load { align, within: None }, ty.clone(), &[place], shadow);
+        let tangent =
+            self.on_shadow(store, Linear::Load { align, within: None }, ty.clone(), &[place], shadow);
         let scaled = self.linear(Linear::Scale { guarded: false }, ty, &[tangent, sign]);
         self.on_shadow(store, Linear::Store { align }, Type::Void, &[scaled, place], shadow);
     }

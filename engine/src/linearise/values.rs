@@ -105,10 +105,17 @@ impl Lineariser<'_> {
     }
 
     /// Multiplies a tangent by a partial of `value`.
-    fn apply(&mut self, value: Value, math: Math, tangent: Value, emit: impl Fn(&mut Builder) -> Partial) -> Value {
+    fn apply(
+        &mut self,
+        value: Value,
+        math: Math,
+        tangent: Value,
+        emit: impl Fn(&mut Builder) -> Partial,
+    ) -> Value {
         let (ty, first_new) = (self.builder.ty(value), self.builder.function.values.len() as u32);
         let partial = emit(&mut self.builder);
-        (first_new..self.builder.function.values.len() as u32).for_each(|new| self.note_if_singular(Value::from_u32(new)));
+        (first_new..self.builder.function.values.len() as u32)
+            .for_each(|new| self.note_if_singular(Value::from_u32(new)));
         match partial {
             Partial::Constant(1.0) => tangent,
             Partial::Constant(number) => {

@@ -188,7 +188,12 @@ impl Movement {
     /// Neighbours that move together are one move, so that a double stays whole in a shuffle of its halves.
     fn add(&mut self, step: Move) {
         match self.moves.last_mut() {
-            Some(last) if (last.operand, last.from + last.size, last.to + last.size) == (step.operand, step.from, step.to) => last.size += step.size,
+            Some(last)
+                if (last.operand, last.from + last.size, last.to + last.size)
+                    == (step.operand, step.from, step.to) =>
+            {
+                last.size += step.size
+            }
             _ => self.moves.push(step),
         }
     }

@@ -35,9 +35,14 @@ const SYNONYMS: &[(&str, Math)] = &[
 /// Whether a call from another file would be taken for one of the library's function. Only an allocator
 /// may be, because it must keep its contract.
 pub fn is_mistaken_for_library(symbol: &str) -> bool {
-    let is_math = |name: &str| Math::named(name).is_some_and(|math| math.home() == Home::Libm) || SYNONYMS.iter().any(|row| row.0 == name);
-    let is_passive = || matches!(library::behaviour_of(symbol), Some(Behaviour::Passive(_) | Behaviour::Arithmetic));
-    !symbol.starts_with('_') && (is_math(symbol) || symbol.strip_suffix(['f', 'l']).is_some_and(is_math) || is_passive())
+    let is_math = |name: &str| {
+        Math::named(name).is_some_and(|math| math.home() == Home::Libm)
+            || SYNONYMS.iter().any(|row| row.0 == name)
+    };
+    let is_passive =
+        || matches!(library::behaviour_of(symbol), Some(Behaviour::Passive(_) | Behaviour::Arithmetic));
+    !symbol.starts_with('_')
+        && (is_math(symbol) || symbol.strip_suffix(['f', 'l']).is_some_and(is_math) || is_passive())
 }
 
 pub fn unknown(instruction: Value, why: Opacity) -> Behaviour {

@@ -14,7 +14,11 @@ pub fn restate(module: Module, support: &Support, call: Value) -> Option<Value> 
         true => builder.call(module.intrinsic("llvm.arithmetic.fence", &[value.ty()]), &[value]),
         false => value,
     };
-    match (&text.split([' ', ',']).filter(|word| !word.is_empty()).collect::<Vec<_>>()[..], &operands[..], &arguments[..]) {
+    match (
+        &text.split([' ', ',']).filter(|word| !word.is_empty()).collect::<Vec<_>>()[..],
+        &operands[..],
+        &arguments[..],
+    ) {
         // It hides a value from the optimiser, in a register or in memory.
         ([], [_, input], &[value]) if is_tied(input) && value.ty() == call.ty() => Some(fenced(value)),
         ([], [output, input], &[address, value]) if output.starts_with("=*") && is_tied(input) => {

@@ -36,8 +36,12 @@ const LAST: &str = "early-cse<memssa>,simplifycfg,loop-mssa(licm),instsimplify,a
 /// Sizes in instructions. A small callee is inlined into drafts, and a large one into final copies.
 const SMALL: usize = 100;
 const LARGE: usize = 1500;
+/// How much a callee that is called from several places may add, over all of them.
+const COPIED: usize = 600;
 /// A function of this size takes no more but the tiniest.
 const FULL_GROWN: usize = 6000;
+/// Nor does one of this size take more loops: LLVM's time grows faster than their number.
+const GROWN_BY_LOOPS: usize = 1000;
 /// How much all the final copies of one request may grow together.
 const BUDGET: usize = 12000;
 /// Each round of inlining may turn indirect calls into direct ones, for the next.
@@ -46,6 +50,9 @@ const ROUNDS: usize = 8;
 #[derive(Clone, Copy)]
 struct Draft {
     size: usize,
+    /// What inlining it at each of its calls would add.
+    growth: usize,
+    has_loops: bool,
     /// It is finished, and is not part of a recursion.
     can_inline: bool,
 }
@@ -60,6 +67,8 @@ pub struct Preparer<'s> {
     equalities: Equalities,
     variadics: variadic::Variadics,
     pub targets: targets::Targets,
+    /// How often the program itself calls each function.
+    calls_of: FxHashMap<Value, usize>,
     draft_of: FxHashMap<Value, Value>,
     drafts: FxHashMap<Value, Draft>,
     in_progress: Vec<Value>,
@@ -87,6 +96,19 @@ impl<'s> Preparer<'s> {
             equalities: Equalities::default(),
             variadics: variadic::Variadics::default(),
             targets: targets::Targets::find(module),
+            calls_of: module
+                .functions()
+                .map(|function| {
+                    (
+                        function,
+                        function
+                            .users()
+                            .into_iter()
+                            .filter(|user| user.called_function() == Some(function))
+                            .count(),
+                    )
+                })
+                .collect(),
             draft_of: FxHashMap::default(),
             drafts: FxHashMap::default(),
             in_progress: Vec::new(),
@@ -151,7 +173,7 @@ impl<'s> Preparer<'s> {
         original.expand_computed_gotos();
         let draft = original.clone_function();
         self.draft_of.insert(original, draft);
-        self.drafts.insert(draft, Draft { size: 0, can_inline: false });
+        self.drafts.insert(draft, Draft { size: 0, growth: 0, has_loops: false, can_inline: false });
         self.in_progress.push(draft);
         draft.attributes().remove(&["optnone", "noinline"]);
         spell_out::spell_out(self.module, self.support, draft);
@@ -163,9 +185,16 @@ impl<'s> Preparer<'s> {
         self.simplify(draft, FIRST);
         self.inline_calls(draft, SMALL, FULL_GROWN);
         self.in_progress.pop();
+        let (size, calls) =
+            (draft.instructions().count(), self.calls_of.get(&original).copied().unwrap_or(1));
         self.drafts.insert(
             draft,
-            Draft { size: draft.instructions().count(), can_inline: !self.recursive.contains(&draft) },
+            Draft {
+                size,
+                has_loops: has_loops(draft),
+                growth: size * calls.saturating_sub(1),
+                can_inline: !self.recursive.contains(&draft),
+            },
         );
         draft
     }
@@ -241,8 +270,11 @@ impl<'s> Preparer<'s> {
                         continue;
                     };
                     let is_forced = callee.attributes().has("alwaysinline") && draft.size <= LARGE;
-                    let fits =
-                        draft.size <= SMALL / 4 || (draft.size <= largest && size + draft.size <= limit);
+                    let limit = if draft.has_loops { limit.min(GROWN_BY_LOOPS) } else { limit };
+                    let fits = draft.size <= SMALL / 4
+                        || (draft.size <= largest
+                            && size + draft.size <= limit
+                            && (draft.size <= SMALL || draft.growth <= COPIED));
                     let is_compatible = features(callee).is_none() || features(callee) == features(function);
                     if (is_forced || (fits && is_compatible && !callee.attributes().has("noreturn")))
                         && call.inline()
@@ -291,6 +323,15 @@ impl<'s> Preparer<'s> {
             }
         }
     }
+}
+
+/// Clang puts a loop's blocks in order, so only its way round leads back.
+fn has_loops(function: Value) -> bool {
+    let mut seen = FxHashSet::default();
+    function.blocks().any(|block| {
+        seen.insert(block);
+        block.terminator().successors().any(|next| seen.contains(&next))
+    })
 }
 
 /// A call without a prototype has a variadic type, even if its arguments are just those of the function.

@@ -33,7 +33,8 @@ fn is_magic(value: Value) -> bool {
     } else if value.is(Opcode::LLVMSelect) {
         return value.operands().skip(1).all(is_magic);
     }
-    let first = if value.is_constant() && value.ty().is_vector() { value.aggregate_element(0) } else { Some(value) };
+    let first =
+        if value.is_constant() && value.ty().is_vector() { value.aggregate_element(0) } else { Some(value) };
     let unit = match value.ty().scalar().kind() {
         TypeKind::LLVMFloatTypeKind => 1.0 / f64::from(f32::EPSILON),
         TypeKind::LLVMDoubleTypeKind => 1.0 / f64::EPSILON,

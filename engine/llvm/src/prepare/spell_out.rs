@@ -26,10 +26,20 @@ pub fn spell_out(module: Module, support: &Support, function: Value) {
             ["llvm", "ptrmask", ..] if call.ty().is_pointer() => {
                 let builder = Builder::before(module, call);
                 let address = builder.cast(Opcode::LLVMPtrToInt, call.operand(0), module.int(64));
-                let dropped = builder.binary(Opcode::LLVMAnd, address, builder.binary(Opcode::LLVMXor, call.operand(1), module.word(u64::MAX)));
-                Some(builder.index(module.int(8), call.operand(0), builder.binary(Opcode::LLVMSub, module.word(0), dropped)))
+                let dropped = builder.binary(
+                    Opcode::LLVMAnd,
+                    address,
+                    builder.binary(Opcode::LLVMXor, call.operand(1), module.word(u64::MAX)),
+                );
+                Some(builder.index(
+                    module.int(8),
+                    call.operand(0),
+                    builder.binary(Opcode::LLVMSub, module.word(0), dropped),
+                ))
             }
-            _ if call.is(Opcode::LLVMCall) && call.callee().is_assembly() => assembly::restate(module, support, call),
+            _ if call.is(Opcode::LLVMCall) && call.callee().is_assembly() => {
+                assembly::restate(module, support, call)
+            }
             ["llvm", "va_copy", ..] => Some(Builder::before(module, call).copy(
                 call.operand(0),
                 8,
