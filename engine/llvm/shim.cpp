@@ -197,10 +197,9 @@ bool ecc_inline(CallBase *Call) {
   return true;
 }
 
-void ecc_erase_call(CallBase *Call) {
-  if (auto *Invoke = dyn_cast<InvokeInst>(Call))
-    Call = changeToCall(Invoke);
-  Call->eraseFromParent();
+CallBase *ecc_without_unwinding(CallBase *Call) {
+  auto *Invoke = dyn_cast<InvokeInst>(Call);
+  return Invoke ? changeToCall(Invoke) : Call;
 }
 
 void ecc_promote_call(CallBase *Call, Function *Callee) { promoteCallWithIfThenElse(*Call, Callee); }

@@ -16,17 +16,30 @@ mod reverse;
 pub mod rules;
 mod tangent;
 mod unknown_targets;
+mod widen;
 
 use ir::{Handle, Program};
 use refusal::Refusal;
 use request::{Mode, Request};
 
 pub struct Derivative {
-    /// Its root takes the original root's parameters, and then their shadows.
+    /// Its root takes the original root's parameters, and then their shadows for each direction. If the
+    /// request is split, the root only runs the forward sweep, and [`Self::reversal`] the other.
     pub program: Program,
     pub taped: Vec<Taped>,
     /// The calls through pointers that stop the program if their target is not one that we know.
     pub stops: Vec<Handle>,
+}
+
+impl Derivative {
+    pub fn reversal(&self) -> Option<ir::FunctionId> {
+        let name = format!("{}{}", self.program.functions[Program::root()].signature.name, reverse::SUFFIX);
+        self.program
+            .functions
+            .iter()
+            .find(|(_, function)| function.signature.name == name)
+            .map(|found| found.0)
+    }
 }
 
 /// Something that the forward sweep keeps for the reverse sweep.
@@ -52,12 +65,15 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
         activity: &activity,
     };
     let mut linear = linearise::linearise(&analysis).map_err(|faults| refusal::explain(&program, faults))?;
+    if request.width > 1 {
+        widen::widen(&mut linear, &program, request.width);
+    }
     prune::prune(&mut linear.program, &graph, &regions);
     check(&linear.program, "linearising");
 
     let (program, taped) = match request.mode {
         Mode::Forward => (forward::expand(linear), Vec::new()),
-        Mode::Reverse => reverse::transpose(linear, &graph, &regions),
+        Mode::Reverse => reverse::transpose(linear, request, &graph, &regions),
     };
     check(&program, "differentiating");
     Ok(Derivative { program, taped, stops })

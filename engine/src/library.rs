@@ -1,6 +1,6 @@
 //! What is known about functions whose bodies are out of sight: the C and C++ runtime libraries.
 
-use crate::ir::Type;
+use crate::ir::{Handle, Type};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,6 +13,10 @@ pub enum Behaviour {
     BlockSize,
     /// Returns the memory of a new exception, or of the one that is being caught.
     Exception { is_caught: bool },
+    /// Reserves bytes on an inner derivative's tape, or gives back those that have the same mark.
+    Tape { is_push: bool, mark: u64 },
+    /// The user gives its derivative. It returns nothing, and all its floats are behind its pointers.
+    Rule(Rule),
     /// Computes on integers, or turns floats into integers or truth values. Touches no memory.
     Arithmetic,
     /// Carries no derivative. It may read through any argument.
@@ -21,6 +25,18 @@ pub enum Behaviour {
     Declare(Type),
     /// May do anything with its arguments, so it must not meet a derivative.
     Unknown { reads: bool, writes: bool, why: Opacity },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rule {
+    /// Does what the call does. In reverse mode it also fills a record.
+    pub forward: Handle,
+    /// The function that takes that record in the reverse sweep, and the record's size.
+    pub reverse: Option<(Handle, u64)>,
+    /// The user's function takes pointers, so it may have effects.
+    pub has_pointers: bool,
+    /// It leaves a pointer behind its last argument.
+    pub returns_pointer: bool,
 }
 
 /// Where a passive function writes.
@@ -59,12 +75,11 @@ pub enum Opacity {
     Assembly,
     /// An instruction or intrinsic without a rule.
     Instruction,
-    CustomRule,
     /// It throws a pointer.
     ThrownPointer,
     /// It can return twice, as `setjmp` does. No sweep can follow that, active or not.
     ReturnsTwice,
-    /// The tape of a derivative that is itself being differentiated.
+    /// A derivative is itself being differentiated, and keeps something in a way that cannot be followed.
     Tape,
 }
 
@@ -160,6 +175,9 @@ fn allocator(symbol: &str) -> Option<Behaviour> {
 
 fn annotation(symbol: &str) -> Option<Behaviour> {
     use crate::ir::FloatKind::{Double, Single};
+    if symbol.contains("__enzyme_iter") {
+        return Some(Behaviour::Arithmetic);
+    }
     let declared = [
         ("__enzyme_float", Type::Float(Single)),
         ("__enzyme_double", Type::Float(Double)),

@@ -19,6 +19,8 @@ pub enum Reason {
     StoredNowhere,
     GlobalThroughPointer(String),
     GlobalWithoutSize(String),
+    RuleOnBorrowedMemory,
+    RuleInVectorMode,
 }
 
 #[derive(Clone, Debug)]
@@ -62,13 +64,10 @@ impl Reason {
                 }
                 Opacity::Assembly => "cannot differentiate inline assembly that uses an active value".into(),
                 Opacity::Instruction => format!("cannot differentiate `{name}`: it has no derivative rule"),
-                Opacity::CustomRule => {
-                    format!("cannot differentiate `{name}`: custom rules are not supported")
-                }
                 Opacity::ReturnsTwice => {
                     format!("cannot differentiate code that calls `{name}`, which can return twice")
                 }
-                Opacity::Tape => "cannot differentiate a reverse-mode derivative that keeps a tape".into(),
+                Opacity::Tape => "cannot differentiate a derivative that is split, or that works on unions or on memory without a shadow".into(),
             },
             Reason::BitArithmetic => {
                 "cannot differentiate integer arithmetic on the bits of an active value".into()
@@ -76,6 +75,8 @@ impl Reason {
             Reason::Reinterpreted => {
                 "cannot differentiate a value that is read as another kind of number".into()
             }
+            Reason::RuleOnBorrowedMemory => "a custom rule is handed active values in memory that has no shadow".into(),
+            Reason::RuleInVectorMode => "a custom rule that takes pointers cannot be applied to several directions".into(),
             Reason::UnknownType => {
                 "cannot tell whether the bytes copied here hold floating-point numbers".into()
             }
@@ -113,9 +114,8 @@ impl Reason {
                     "write the operation as ordinary arithmetic".into()
                 }
                 Opacity::ThrownPointer => "throw the object itself, or a struct that holds the pointer".into(),
-                Opacity::CustomRule => "remove the registration, so that the function's body is used".into(),
                 Opacity::ReturnsTwice => "call it outside the function that is differentiated".into(),
-                Opacity::Tape => "nest forward mode inside reverse mode instead".into(),
+                Opacity::Tape => "give the inner request a shadow for all that it writes, or make it a forward one".into(),
             },
             Reason::BitArithmetic | Reason::Reinterpreted => {
                 "use floating-point operations, such as `ldexp`, `frexp`, `fabs` or `copysign`".into()
@@ -124,11 +124,12 @@ impl Reason {
                                     `__enzyme_float` or `__enzyme_integer` before the copy"
                 .into(),
             Reason::ConflictingTypes => "copy the member that is in use, through its own type".into(),
-            Reason::StoredInConstant | Reason::StoredNowhere | Reason::PointerInConstant => {
+            Reason::StoredInConstant | Reason::StoredNowhere | Reason::PointerInConstant | Reason::RuleOnBorrowedMemory => {
                 "pass that memory with `enzyme_dup` and a zeroed shadow, or allocate it with `malloc` or `new`"
                     .into()
             }
             Reason::GlobalThroughPointer(_) => "use the global by name, or pass it with `enzyme_dup`".into(),
+            Reason::RuleInVectorMode => "make one request for each direction".into(),
             Reason::GlobalWithoutSize(_) => "declare it with its size".into(),
         }
     }

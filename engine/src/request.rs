@@ -6,16 +6,24 @@
 
 use crate::ir::{Global, GlobalId, Type};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Mode {
     Forward,
+    #[default]
     Reverse,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Request {
     pub mode: Mode,
     pub parameters: Vec<Parameter>,
+    /// How many directions there are.
+    pub width: u32,
+    /// The two sweeps are separate calls. The caller's memory may change between them, and the reverse
+    /// sweep may run more than once.
+    pub is_split: bool,
+    /// The derivative will itself be differentiated, so it must keep to what the engine can follow.
+    pub is_nested: bool,
     /// Zero times anything is zero, in every product.
     pub strong_zero: bool,
     /// A pointer that is passed as its own shadow is constant.

@@ -101,10 +101,6 @@ fn replace_by_stop(function: &mut Function, fault: Value, message: &str) {
         builder.location = builder.function[fault].source.location;
         let always = builder.int(1, Type::BOOL);
         builder.fail_if(always, message);
-        // A value of any type will do for an instruction that had none.
-        let ty = Some(builder.ty(fault)).filter(|ty| *ty != Type::Void).unwrap_or(Type::BOOL);
-        builder.function[fault].ty = ty.clone();
-        let nothing = builder.zero(ty);
-        builder.redefine(fault, nothing);
+        builder.stand_in_for(fault);
     }
 }

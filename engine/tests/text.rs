@@ -31,7 +31,7 @@ fn derivative(text: &str, mode: Mode, identity: Identity) -> Derivative {
     };
     let mut parameters = vec![pointer; program.functions[Program::root()].signature.parameters.len()];
     parameters[0] = Parameter::default();
-    let request = Request { mode, parameters, strong_zero: false, runtime_activity: false };
+    let request = Request { mode, parameters, width: 1, ..Request::default() };
     differentiate(program, &request).expect("the program is differentiable")
 }
 

@@ -1,24 +1,49 @@
-//! What users say about their functions and globals, through globals with special names.
+//! What users say about their functions and globals: through globals with special names, through
+//! attributes, and in their settings.
 
-use crate::binding::{Module, Value, demangle};
+use crate::binding::{Builder, Module, Opcode, Value, demangle};
 use enzyme_cc_engine::library::{Behaviour, behaviour_of};
+use enzyme_cc_engine::request::Mode;
 use enzyme_cc_protocol::FileSettings;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wildmatch::WildMatch;
 
-const CUSTOM_RULES: [&str; 4] = [
-    "__enzyme_register_gradient",
-    "__enzyme_register_derivative",
-    "__enzyme_register_splitderivative",
-    "__enzyme_function_like",
-];
+/// Where clang lists `annotate` attributes.
+pub const ATTRIBUTES: &str = "llvm.global.annotations";
+/// The attribute of a single call through which no derivative flows.
+pub const INACTIVE_CALL: &str = "enzyme.inactive";
+
+#[derive(Clone, Copy)]
+pub enum Rule {
+    Forward(Value),
+    Reverse { augmented: Value, gradient: Value },
+}
+
+impl Rule {
+    pub fn functions(self) -> Vec<Value> {
+        match self {
+            Rule::Forward(tangent) => vec![tangent],
+            Rule::Reverse { augmented, gradient } => vec![augmented, gradient],
+        }
+    }
+}
 
 #[derive(Default)]
 pub struct Annotations {
     all_globals_inactive: bool,
     pub inactive: FxHashSet<Value>,
-    /// Their bodies must not be differentiated in place of their rules.
-    pub with_custom_rule: FxHashSet<Value>,
+    pub rules: FxHashMap<(Value, Mode), Rule>,
+    /// The name of the library function whose rule each has.
+    pub like: FxHashMap<Value, String>,
+    /// Allocators, and their deallocators.
+    pub behaviours: FxHashMap<Value, Behaviour>,
+    /// Registrations that cannot be read, each with what it should hold.
+    pub malformed: Vec<(String, &'static str)>,
+}
+
+fn text_of(value: Value) -> Option<String> {
+    let bytes = named_in(value).into_iter().find(|global| global.is_variable())?.bytes()?;
+    Some(String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned())
 }
 
 impl Annotations {
@@ -29,13 +54,70 @@ impl Annotations {
         annotations.inactive.extend(matching(module.variables(), &settings.inactive_globals));
         for variable in module.variables() {
             let (name, Some(content)) = (variable.name(), variable.initializer()) else { continue };
-            if name.contains("__enzyme_inactivefn") || name.contains("__enzyme_inactive_global") {
-                annotations.inactive.extend(named_in(content));
-            } else if CUSTOM_RULES.iter().any(|rule| name.contains(rule)) {
-                annotations.with_custom_rule.extend(named_in(content).first());
+            if name == ATTRIBUTES {
+                content.operands().for_each(|entry| _ = annotations.add_attribute(entry));
+            } else if name.contains("__enzyme_")
+                && let Err(expected) = annotations.add_global(&name, content)
+            {
+                annotations.malformed.push((demangle(&name), expected));
             }
         }
         annotations
+    }
+
+    /// An entry holds the global, the attribute's name, a file, a line, and the arguments.
+    fn add_attribute(&mut self, entry: Value) -> Option<()> {
+        let subject = *named_in(entry.operands().next()?).first()?;
+        match &*text_of(entry.operand(1))? {
+            "enzyme_inactive" => _ = self.inactive.insert(subject),
+            "enzyme_function_like" => {
+                let arguments = named_in(entry.operand(4)).first()?.initializer()?;
+                self.like.insert(subject, text_of(arguments)?);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn add_global(&mut self, name: &str, content: Value) -> Result<(), &'static str> {
+        let named = named_in(content);
+        let functions: Vec<Value> = named.iter().copied().filter(|global| global.is_function()).collect();
+        let is = |kind: &str| name.contains(&format!("__enzyme_{kind}"));
+        match functions[..] {
+            _ if is("inactivefn") || is("inactive_global") => self.inactive.extend(named),
+            [function, augmented, gradient] if is("register_gradient") => {
+                self.rules.insert((function, Mode::Reverse), Rule::Reverse { augmented, gradient });
+            }
+            _ if is("register_gradient") => return Err("the function, its augmented form, and its reverse"),
+            [function, tangent] if is("register_derivative") => {
+                _ = self.rules.insert((function, Mode::Forward), Rule::Forward(tangent))
+            }
+            _ if is("register_derivative") => return Err("the function and its derivative"),
+            _ if is("function_like") => {
+                let (function, name) =
+                    functions.first().zip(text_of(content)).ok_or("the function, and a name from math.h")?;
+                self.like.insert(*function, name);
+            }
+            [allocator, deallocator] if is("allocation_like") => {
+                let size = content
+                    .aggregate_element(1)
+                    .ok_or("the allocator, the index of its size, indices, and the deallocator")?;
+                let size =
+                    if size.is_zero() { Some(0) } else { size.operands().next().and_then(Value::as_int) };
+                // The engine frees through the first argument. Other pairs are taken by their bodies.
+                if let Some(size) =
+                    size.filter(|_| text_of(content).is_some_and(|indices| indices.trim() == "-1"))
+                {
+                    self.behaviours.insert(
+                        allocator,
+                        Behaviour::Allocate { size: vec![size as u32], align: None, zeroed: false },
+                    );
+                    self.behaviours.insert(deallocator, Behaviour::Free);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     pub fn is_inactive_variable(&self, value: Value) -> bool {
@@ -43,11 +125,13 @@ impl Annotations {
     }
 
     pub fn subjects(&self) -> impl Iterator<Item = Value> {
-        self.inactive.iter().chain(&self.with_custom_rule).copied()
+        let with_rules = self.rules.keys().map(|key| &key.0);
+        self.inactive.iter().chain(with_rules).chain(self.like.keys()).chain(self.behaviours.keys()).copied()
     }
 
+    /// Whether its body must not simply be inlined.
     pub fn is_opaque(&self, function: Value) -> bool {
-        self.inactive.contains(&function) || self.with_custom_rule.contains(&function)
+        self.subjects().any(|subject| subject == function)
     }
 }
 
@@ -77,15 +161,57 @@ fn bare_name(signature: &str) -> String {
     name.rsplit(' ').next().unwrap_or_default().to_owned()
 }
 
-/// Removes the calls that state types. They are for the engine alone, and have no definition.
-pub fn erase_type_statements(module: Module) {
-    let states_type = |function: &Value| {
-        function.name().contains("__enzyme_")
-            && function.is_declaration()
-            && matches!(behaviour_of(&function.name()), Some(Behaviour::Declare(_)))
+/// Removes the calls that speak to the engine alone, and have no definition: those that state types, and
+/// `__enzyme_iter`.
+pub fn erase_statements(module: Module) {
+    for (function, call) in calls_of_declared(module, "__enzyme_") {
+        match behaviour_of(&function.name()) {
+            Some(Behaviour::Declare(_)) => call.discard_call(),
+            Some(Behaviour::Arithmetic)
+                if call.arguments().next().is_some_and(|count| count.ty() == call.ty()) =>
+            {
+                call.replace_with(call.operand(0));
+                call.erase_call();
+            }
+            _ => {}
+        }
+    }
+}
+
+fn calls_of_declared(module: Module, name: &str) -> Vec<(Value, Value)> {
+    let declared =
+        module.functions().filter(|function| function.name().contains(name) && function.is_declaration());
+    let calls = |function: Value| {
+        function.users().into_iter().filter(|user| user.is_call()).map(move |call| (function, call))
     };
-    let calls = module.functions().filter(states_type).flat_map(Value::users).filter(|user| user.is_call());
-    calls.collect::<Vec<_>>().into_iter().for_each(Value::discard_call);
+    declared.flat_map(calls).collect()
+}
+
+/// `__enzyme_call_inactive(f, arguments...)` becomes a marked call of `f`, where the types allow.
+pub fn direct_inactive_calls(module: Module) {
+    for (_, call) in calls_of_declared(module, "__enzyme_call_inactive") {
+        let operands: Vec<Value> = call.arguments().collect();
+        let Some((&callee, arguments)) = operands.split_first().filter(|_| call.is(Opcode::LLVMCall)) else {
+            continue;
+        };
+        let builder = Builder::before(module, call);
+        let wanted = if callee.is_function() { callee.value_type().parameters() } else { Vec::new() };
+        let demoted = |(index, &argument): (usize, &Value)| match wanted.get(index) {
+            Some(&ty) if ty.is_float() && argument.ty().is_float() => builder.float_cast(argument, ty),
+            _ => argument,
+        };
+        let arguments: Vec<Value> = arguments.iter().enumerate().map(demoted).collect();
+        let direct = builder.call_as(
+            call.ty().function(&arguments.iter().map(|value| value.ty()).collect::<Vec<_>>()),
+            callee,
+            &arguments,
+        );
+        direct.attributes().set_string(INACTIVE_CALL, "");
+        if call.is_used() {
+            call.replace_with(direct);
+        }
+        call.erase();
+    }
 }
 
 /// The globals that a constant names, in order.

@@ -1,11 +1,11 @@
 //! Takes back what the driver asked of the front end, and what the user said, for our sake alone.
 
-use crate::annotations::erase_type_statements;
+use crate::annotations::erase_statements;
 use crate::binding::{Linkage, Module};
 use enzyme_cc_protocol::FileSettings;
 
 pub fn restore(module: Module, settings: &FileSettings) {
-    erase_type_statements(module);
+    erase_statements(module);
     if settings.positions_are_ours {
         module.forget_positions();
     }

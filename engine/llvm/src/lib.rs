@@ -7,6 +7,7 @@
 pub mod across;
 mod annotations;
 mod binding;
+mod deriver;
 mod handles;
 mod level;
 mod lift;
@@ -35,6 +36,7 @@ pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> R
         if has_requests {
             server::unwrap(module, settings);
         }
+        annotations::direct_inactive_calls(module);
         let snapshot = across::Snapshot::take(module, settings);
         let stage = server::Stage::File { id: snapshot.as_ref().map(across::Snapshot::id) };
         let served =

@@ -1,28 +1,19 @@
-//! Finds a module's requests, and takes each through the phases.
+//! Finds a module's requests, and puts a thunk, a wait for the link, or an error in the place of each.
 
 use crate::Settings;
 use crate::annotations::{Annotations, named_in};
-use crate::binding::{Linkage, Module, Opcode, Value, Workshop};
+use crate::binding::{Linkage, Module, Value, Workshop};
+use crate::deriver::{Deriver, Failure};
 use crate::handles::Handles;
-use crate::lift::{Surroundings, lift};
-use crate::prepare::{Preparer, targets};
 use crate::report::{Problem, Reporter};
-use crate::request::{self, Description, Entry, Request, Unwrapper, pending, requests, requests_in};
+use crate::request::{self, Entry, Kind, Sweeps, Unwrapper, pending, requests, requests_in};
 use crate::support::Support;
 use enzyme_cc_engine::library::Opacity;
 use enzyme_cc_engine::refusal::{Reason, Refusal};
 use enzyme_cc_engine::request::Mode;
-use enzyme_cc_engine::{Derivative, ir};
 use enzyme_cc_protocol::symbols;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
-
-/// Removes the dead work that the engine leaves, whatever the user's level.
-const CLEAN_UP: &str = "adce,simplifycfg";
-/// LLVM would inline a callee of any size into its only caller, and then optimise it all over again.
-const LARGEST_INLINED: usize = 200;
-/// LLVM's vectoriser and scheduler take quadratic time in the length of a block.
-const LONGEST_BLOCK: u32 = 600;
 
 const CALLED_FROM_AFAR: &str = "this request depends on its function's arguments, \
                                 so it only works in direct calls from the same file";
@@ -51,32 +42,19 @@ pub struct Served {
     pub has_errors: bool,
 }
 
-enum Failure {
-    /// Something is wrong with the request itself.
-    Request(Problem),
-    Refused(Vec<Refusal>),
-}
-
-impl From<Problem> for Failure {
-    fn from(problem: Problem) -> Failure {
-        Failure::Request(problem)
-    }
-}
-
 struct Server<'s> {
     module: Module,
     settings: &'s Settings,
     stage: Stage<'s>,
-    workshop: &'s Workshop,
     support: &'s Support,
     annotations: &'s Annotations,
-    preparer: Preparer<'s>,
+    deriver: Deriver<'s>,
     handles: Handles,
     reporter: Reporter,
-    derivatives: FxHashMap<Description, Value>,
-    generated: Vec<Value>,
+    /// The functions that some request reaches, whose own requests are therefore inner ones.
+    differentiated: FxHashSet<Value>,
     visited: FxHashSet<Value>,
-    served: Served,
+    pending: Vec<usize>,
 }
 
 /// Brings each request to where its function and its markers are known.
@@ -103,16 +81,14 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         module,
         settings,
         stage,
-        workshop: &workshop,
         support: &support,
         annotations: &annotations,
-        preparer: Preparer::new(module, &workshop, &support, &annotations),
+        deriver: Deriver::new(module, settings, &workshop, &support, &annotations),
         handles: Handles::new(module),
         reporter,
-        derivatives: FxHashMap::default(),
-        generated: Vec::new(),
+        differentiated: reached_by(&requests, &annotations),
         visited: FxHashSet::default(),
-        served: Served::default(),
+        pending: Vec::new(),
     };
     let places: Vec<_> =
         requests.into_iter().map(|request| (request.0.block().function(), request)).collect();
@@ -131,7 +107,6 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
             Stage::Link { .. } => {}
         }
     }
-    server.generated.iter().for_each(|function| function.cut_long_blocks(LONGEST_BLOCK));
     // Markers need no definition, though unoptimised code still loads them.
     for marker in
         module.variables().filter(|variable| variable.is_declaration() && request::is_marker(*variable))
@@ -139,7 +114,11 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         marker.set_initializer(Some(marker.value_type().zero()));
         marker.set_linkage(Linkage::LLVMInternalLinkage);
     }
-    let served = Served { has_errors: server.reporter.has_reported(), ..server.served };
+    let served = Served {
+        pending: server.pending,
+        open_calls: server.deriver.finish(),
+        has_errors: server.reporter.has_reported(),
+    };
     support.finish();
     served
 }
@@ -154,10 +133,7 @@ impl Server<'_> {
     }
 
     fn visit_named(&mut self, operands: impl Iterator<Item = Value>) {
-        let named =
-            operands.filter(|operand| operand.is_constant() && operand.ty().is_pointer()).flat_map(named_in);
-        let functions: Vec<Value> = named.filter(|global| global.is_function()).collect();
-        functions.into_iter().for_each(|function| self.visit(function));
+        functions_named(operands, self.annotations).into_iter().for_each(|function| self.visit(function));
     }
 
     fn replace(&mut self, call: Value, entry: Entry) {
@@ -172,7 +148,7 @@ impl Server<'_> {
             {
                 let number = pending::number_of(self.module, call).expect("the requests are numbered");
                 pending::defer(self.module, call, &symbols::pending(id, number));
-                self.served.pending.push(number);
+                self.pending.push(number);
             }
             (Err(Failure::Request(_)), _) if request::is_in_wrapper(self.module, call) => {
                 let thunk = request::dispatcher(self.module, call, self.support, &[], CALLED_FROM_AFAR);
@@ -187,39 +163,43 @@ impl Server<'_> {
 
     /// Returns the request's thunk.
     fn serve(&mut self, call: Value, entry: Entry) -> Result<Value, Failure> {
-        let mode = match entry {
-            Entry::Offered(mode) => mode,
-            Entry::Identity => {
-                return Err(Problem::new(
-                    "`__enzyme_virtualreverse` is misused",
-                    "pass it a pointer, and have it return one",
-                )
-                .into());
+        let kind = match entry {
+            Entry::Offered(kind) => kind,
+            Entry::Identity | Entry::TapeSize => {
+                let remedy = "`__enzyme_virtualreverse` takes and returns a pointer, and `__enzyme_augmentsize` returns an integer";
+                return Err(Problem::new("this entry point is declared with the wrong types", remedy).into());
             }
             Entry::NotOffered(name) => {
                 let remedy = "use `__enzyme_autodiff` or `__enzyme_fwddiff`";
                 return Err(Problem::new(format!("`{name}` is not supported"), remedy).into());
             }
         };
-        match request::key_of_unknown_subject(call) {
-            Some(key) => self.serve_any(call, mode, key),
-            None => self.serve_one(call, mode, None),
+        if let Some((name, expected)) = self.annotations.malformed.first() {
+            return Err(Problem::new(
+                format!("cannot read the registration `{name}`"),
+                format!("initialise it with {expected}"),
+            )
+            .into());
+        }
+        match request::key_of_unknown_subject(self.module, call) {
+            Some(key) => self.serve_any(call, kind, key),
+            None => self.serve_one(call, kind, None),
         }
     }
 
     /// Serves the request for each function that its pointer may lead to. Some may never be meant, so
     /// one that cannot be differentiated is only an error if all are.
-    fn serve_any(&mut self, call: Value, mode: Mode, key: String) -> Result<Value, Failure> {
+    fn serve_any(&mut self, call: Value, kind: Kind, key: String) -> Result<Value, Failure> {
         let caller = call.block().function();
         let is_dead =
             !caller.is_used() && (caller.is_private() || caller.linkage() == Linkage::LLVMLinkOnceODRLinkage);
         let (mut cases, mut refusal) = (Vec::new(), None);
         if !(is_dead && request::is_in_wrapper(self.module, call)) {
-            let candidates = self.preparer.targets.candidates(std::slice::from_ref(&key));
-            self.served.open_calls.insert(key);
+            let candidates = self.deriver.candidates(&key);
+            self.deriver.open_calls.insert(key);
             self.visit_named(candidates.iter().copied());
             for function in candidates {
-                match self.serve_one(call, mode, Some(function)) {
+                match self.serve_one(call, kind, Some(function)) {
                     Ok(thunk) => cases.push((function, thunk)),
                     Err(Failure::Request(_)) => {}
                     Err(failure) if self.can_wait() && needs_other_files(self.module, call, &failure) => {
@@ -234,7 +214,7 @@ impl Server<'_> {
                 Ok(request::dispatcher(self.module, call, self.support, &cases, UNKNOWN_SUBJECT))
             }
             Some(refusal) if !request::is_in_wrapper(self.module, call) => Err(refusal),
-            _ => self.serve_one(call, mode, None),
+            _ => self.serve_one(call, kind, None),
         }
     }
 
@@ -242,16 +222,29 @@ impl Server<'_> {
         matches!(self.stage, Stage::File { id: Some(_) })
     }
 
-    fn serve_one(&mut self, call: Value, mode: Mode, subject: Option<Value>) -> Result<Value, Failure> {
-        let (request, can_wait) = (request::read(&mut self.handles, call, mode, subject)?, self.can_wait());
-        let description =
-            request::describe(&mut self.handles, &request, self.settings.file.strong_zero, can_wait);
-        let derivative = match self.derivatives.get(&description) {
-            Some(&known) => known,
-            None => self.differentiate(&request, &description).map_err(Failure::Refused)?,
+    fn serve_one(&mut self, call: Value, kind: Kind, subject: Option<Value>) -> Result<Value, Failure> {
+        let request = request::read(&mut self.handles, call, kind, subject)?;
+        let sweeps = match kind {
+            // Only the body says how the other half has read its arguments.
+            Kind::SecondHalf if self.can_wait() && request.function.is_declaration() => {
+                return Err(Problem::new("the function's body is not visible", "link with enzyme-cc").into());
+            }
+            Kind::SecondHalf => Sweeps::default(),
+            Kind::Batch => {
+                Sweeps { forward: Some(request::build_root(self.module, &request)), reverse: None }
+            }
+            _ => {
+                let circumstances = enzyme_cc_engine::request::Request {
+                    strong_zero: self.settings.file.strong_zero,
+                    can_wait: self.can_wait(),
+                    is_nested: self.differentiated.contains(&call.block().function()),
+                    ..Default::default()
+                };
+                let description = request::describe(&mut self.handles, &request, circumstances);
+                self.deriver.derive(&mut self.handles, &request, description)?
+            }
         };
-        self.derivatives.insert(description, derivative);
-        Ok(request::thunk(&mut self.handles, &request, derivative)?)
+        Ok(request::thunk(&mut self.handles, self.support, &request, sweeps)?)
     }
 
     fn report(&mut self, call: Value, failure: Failure) {
@@ -270,56 +263,30 @@ impl Server<'_> {
             self.reporter.error(call, &trail, &Problem::new(message, reason.remedy()));
         }
     }
+}
 
-    fn differentiate(&mut self, request: &Request, description: &Description) -> Result<Value, Vec<Refusal>> {
-        let root = request::build_root(self.module, request);
-        let catches = self.preparer.prepare(root);
-        let (workshop, annotations, settings) = (self.workshop, self.annotations, self.settings);
-        let around =
-            Surroundings { workshop, annotations, settings, prepared: &self.preparer.finals, catches };
-        let program = lift(root, description.globals.clone(), &mut self.handles, around);
-        if settings.print_analysis {
-            eprintln!("{}", enzyme_cc_engine::describe(program.clone(), &description.request));
-        }
-        let derivative = enzyme_cc_engine::differentiate(program, &description.request)?;
-        let stops = derivative.stops.iter().map(|&call| self.handles.value(call));
-        self.served.open_calls.extend(stops.flat_map(|call| targets::keys_of_call(self.module, call)));
-        Ok(self.emit(request, &derivative))
-    }
+/// A function brings its rules with it.
+fn functions_named(operands: impl Iterator<Item = Value>, annotations: &Annotations) -> Vec<Value> {
+    let named =
+        operands.filter(|operand| operand.is_constant() && operand.ty().is_pointer()).flat_map(named_in);
+    let with_rules = |function: Value| {
+        let rules = [Mode::Forward, Mode::Reverse]
+            .into_iter()
+            .filter_map(move |mode| annotations.rules.get(&(function, mode)));
+        rules.flat_map(|rule| rule.functions()).chain([function])
+    };
+    named.filter(|global| global.is_function()).flat_map(with_rules).collect()
+}
 
-    fn emit(&mut self, request: &Request, derivative: &Derivative) -> Value {
-        let functions =
-            crate::lower::lower(&derivative.program, &self.handles, self.support, request.call.location());
-        for &function in &functions {
-            assert!(!function.is_malformed(), "the code made for `{}` is malformed", function.name());
-            self.workshop.run(function, CLEAN_UP);
-            if function != functions[0] && function.instructions().nth(LARGEST_INLINED).is_some() {
-                function.attributes().add(&["noinline"]);
-                // Code on vectors is unrolled by hand, and its scalar loops only take the last few elements.
-                if function.instructions().any(|step| step.is(Opcode::LLVMFMul) && step.ty().is_vector()) {
-                    function.attributes().add(&["optsize"]);
-                }
-            }
-            if self.settings.print {
-                eprintln!("{}", function.print());
-            }
+fn reached_by(requests: &[(Value, Entry)], annotations: &Annotations) -> FxHashSet<Value> {
+    let operands = requests.iter().flat_map(|request| request.0.arguments()).map(request::source_of);
+    let (mut pending, mut reached) = (functions_named(operands, annotations), FxHashSet::default());
+    while let Some(function) = pending.pop() {
+        if reached.insert(function) {
+            pending.extend(functions_named(function.instructions().flat_map(Value::operands), annotations));
         }
-        for taped in &derivative.taped {
-            let location = taped
-                .location
-                .and_then(|handle: ir::Handle| self.handles.value(handle).location())
-                .filter(|place| place.line() > 0);
-            let when = if taped.depth == 0 {
-                "call".to_owned()
-            } else {
-                format!("iteration of a loop at depth {}", taped.depth)
-            };
-            let text = format!("taping {} bytes for each {when}: {}", taped.bytes, taped.why);
-            request.call.block().function().report_remark(location.or(request.call.location()), &text);
-        }
-        self.generated.extend(&functions);
-        functions[0]
     }
+    reached
 }
 
 /// Whether the rest of the program might make the request succeed.
@@ -327,8 +294,8 @@ fn needs_other_files(module: Module, call: Value, failure: &Failure) -> bool {
     match failure {
         Failure::Request(_) => {
             let is_offered = matches!(call.called_function().and_then(Entry::of), Some(Entry::Offered(_)));
-            let is_unknown =
-                request::key_of_unknown_subject(call).is_some() && !request::is_in_wrapper(module, call);
+            let is_unknown = request::key_of_unknown_subject(module, call).is_some()
+                && !request::is_in_wrapper(module, call);
             is_unknown
                 || (is_offered
                     && request::subject_of(call)

@@ -42,7 +42,7 @@ static __attribute__((noinline)) void replay(Log *log) {
   free(log);
 }
 
-INLINE void PUBLIC(defer)(Context *context, Deallocator *deallocator, void *block, size_t size, size_t word) {
+INLINE void PUBLIC(defer)(void *block, size_t size, size_t word, Deallocator *deallocator, Context *context) {
   if (block)
     context->log = append(context->log, deallocator, block, size, word);
 }

@@ -10,9 +10,10 @@
 #define PUBLIC(name) __enzyme_cc_##name
 #define INLINE __attribute__((always_inline))
 #define SLOW static __attribute__((noinline, cold))
+#define UNUSED __attribute__((unused))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-/* One for each running request; the engine zeroes 64 bytes for it. The slow paths take its fields
+/* One for each running request; the engine zeroes 72 bytes for it. The slow paths take its fields
  * by value, so that it can live in registers. */
 typedef struct {
   char *top, *end;
@@ -22,9 +23,10 @@ typedef struct {
   void **global_shadows;
   struct Log *wiped;
   struct Pages *pages;
+  struct Spare *spares;
 } Context;
 
-_Static_assert(sizeof(Context) <= 64, "the engine reserves 64 bytes");
+_Static_assert(sizeof(Context) == 72, "the engine reserves 72 bytes");
 
 SLOW _Noreturn void fail(const char *message) {
   fprintf(stderr, "%s\n", message);
@@ -53,6 +55,7 @@ INLINE void *PUBLIC(global_shadow)(Context *context, size_t index) { return cont
 #include "tape.h"
 
 #include "borrowed.h"
+#include "spares.h"
 #include "wipe.h"
 
 #include "models/library.h"
@@ -72,6 +75,10 @@ INLINE void PUBLIC(release)(Context *context) {
     free(context->wiped);
   if (context->pages)
     release_pages(context->pages);
+  if (context->spares)
+    release_spares(context->spares);
   if (context->chunk)
     release_chunks(context->chunk);
 }
+
+#include "split.h"

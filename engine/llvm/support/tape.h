@@ -70,7 +70,8 @@ static __attribute__((noinline)) void release_chunks(Chunk *chunk) {
   }
 }
 
-INLINE void *PUBLIC(push)(Context *context, size_t size) {
+/* The mark is for an outer derivative, which must know what each `pop` returns. */
+INLINE void *PUBLIC(push)(Context *context, size_t size, UNUSED uint64_t mark) {
   if (UNLIKELY(size > (size_t)(context->end - context->top))) {
     context->chunk = add_chunk(context->chunk, context->top, size);
     context->top = context->chunk->data;
@@ -81,7 +82,7 @@ INLINE void *PUBLIC(push)(Context *context, size_t size) {
   return reserved;
 }
 
-INLINE void *PUBLIC(pop)(Context *context, size_t size) {
+INLINE void *PUBLIC(pop)(Context *context, size_t size, UNUSED uint64_t mark) {
   if (UNLIKELY(context->top == context->chunk->data)) {
     context->top = context->chunk->resume;
     context->chunk = context->chunk->previous;

@@ -180,6 +180,20 @@ impl<'a> Dependence<'a> {
                 Behaviour::Arithmetic if graph.is_tainted(site, Taint::Mangled) => {
                     all.for_each(|index| self.link_values(arg(index), site))
                 }
+                Behaviour::Rule(_) => {
+                    for object in graph
+                        .reachable_from(site, &inst.args)
+                        .into_iter()
+                        .filter(|&object| self.can_have_shadow(object))
+                        .collect::<Vec<_>>()
+                    {
+                        self.link(Node::Object(object), Node::Value(site));
+                        // What the caller says is constant stays so.
+                        if graph.objects[object].is_internal() || !self.borrowing.objects.contains(object) {
+                            self.link(Node::Value(site), Node::Object(object));
+                        }
+                    }
+                }
                 Behaviour::Unknown { .. } => {
                     all.for_each(|index| self.link_values(arg(index), site));
                     self.link_memory(site, |object| graph.objects[object].holds_no_floats());

@@ -2,6 +2,8 @@
 
 use super::*;
 use crate::rules::Math;
+use rustc_hash::FxBuildHasher;
+use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
 
 pub struct Builder<'f> {
@@ -204,8 +206,10 @@ impl<'f> Builder<'f> {
 
     pub fn support(&mut self, routine: Routine, args: &[Value]) -> Value {
         let ty = match routine {
-            Routine::Push | Routine::Pop | Routine::GlobalShadow | Routine::Borrow => Type::POINTER,
-            Routine::MergePieces => Type::WORD,
+            Routine::Push | Routine::Pop | Routine::GlobalShadow | Routine::Borrow | Routine::SpareShadow => {
+                Type::POINTER
+            }
+            Routine::MergePieces | Routine::Lane => Type::WORD,
             _ => Type::Void,
         };
         self.emit(Op::Support(routine), ty, args)
@@ -231,9 +235,41 @@ impl<'f> Builder<'f> {
     /// Calls the deallocator of this `free` on a block, when the request ends.
     pub fn defer(&mut self, free: Value, block: Value) {
         let args = self.function[free].args.clone();
-        let (deallocator, args) = args.split_last().expect("a call names its callee");
+        // The `Defer` of an inner derivative names its deallocator itself.
+        let (callee, args) = args.split_last().expect("a call names its callee");
+        let deallocator = args.get(3).unwrap_or(callee);
         let extra = [1, 2].map(|index| args.get(index).copied().unwrap_or_else(|| self.word(0)));
-        self.support(Routine::Defer, &[*deallocator, block, extra[0], extra[1]]);
+        self.support(Routine::Defer, &[block, extra[0], extra[1], *deallocator]);
+    }
+
+    /// A number that stands for something within this function, and most likely for nothing else.
+    pub fn mark_for(&mut self, what: impl Hash) -> Value {
+        let mark = FxBuildHasher.hash_one((&self.function.signature.name, what));
+        self.word(mark)
+    }
+
+    /// A `Push` or a `Pop`, of what the two of a pair agree on.
+    pub fn on_tape(&mut self, routine: Routine, size: Value, what: impl Hash) -> Value {
+        let mark = self.mark_for(what);
+        self.support(routine, &[size, mark])
+    }
+
+    /// Reserves bytes that are given back when the reverse sweep passes this place.
+    pub fn push(&mut self, size: Value) -> Value {
+        self.on_tape(Routine::Push, size, self.function.values.len())
+    }
+
+    /// Keeps the name of a call that has been replaced, because `Threw` may ask about it.
+    pub fn stand_in_for(&mut self, value: Value) {
+        let ty = Some(self.ty(value)).filter(|ty| *ty != Type::Void).unwrap_or(Type::BOOL);
+        self.function[value].ty = ty.clone();
+        let nothing = self.zero(ty);
+        self.redefine(value, nothing);
+    }
+
+    pub fn least(&mut self, left: Value, right: Value) -> Value {
+        let is_less = self.compare(Predicate::Less, left, right);
+        self.select(is_less, left, right)
     }
 
     /// Rounds a size up to one that the tape accepts, leaving at least `spare` more bytes.

@@ -169,6 +169,11 @@ pub struct Touch {
     pub class: Option<u32>,
 }
 
+impl Touch {
+    /// Marks the allocation of a shadow, of which vector mode needs one for each direction.
+    pub const SHADOW: Touch = Touch { space: Space::Shadow, reads: None, writes: None, class: None };
+}
+
 /// The three kinds of memory, which never overlap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Space {

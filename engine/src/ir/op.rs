@@ -204,11 +204,12 @@ impl Run {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Routine {
-    /// [size] Reserves a multiple of eight bytes on the tape.
+    /// [size, mark] Reserves a multiple of eight bytes on the tape. The mark pairs it with its `Pop`, for
+    /// the sake of an outer derivative.
     Push,
-    /// [size] Gives back the latest reservation, whose contents stay readable.
+    /// [size, mark] Gives back the latest reservation, whose contents stay readable.
     Pop,
-    /// [deallocator, block, word, word] Calls the deallocator when the request ends.
+    /// [block, word, word, deallocator] Calls the deallocator when the request ends.
     Defer,
     /// [address, size] Writes the present contents back when the request ends.
     Redo,
@@ -222,6 +223,12 @@ pub enum Routine {
     Wipe,
     /// [] Between the two sweeps, wipes what was asked for and all borrowed shadows.
     Turn,
+    /// [] The number of the direction, until `widen` puts that in its place.
+    Lane,
+    /// [number] Zeroed memory of ample size, which is the same for the same number.
+    SpareShadow,
+    /// [arguments] Calls a function of the host's.
+    Host(Handle),
     /// [condition, message] Stops the program if the condition holds.
     FailIf,
     /// [destination, source, length, run] A run is passed as its four fields.
@@ -272,6 +279,8 @@ pub enum Linear {
     Copy(Run, Option<FloatKind>),
     /// [destination, length]
     Clear(Run),
+    /// [record] Reverse mode calls this function of the host's on it.
+    Host(Handle),
     /// [tangent, message] The tangent goes no further. Forward mode stops the program unless it is zero.
     Discard,
     /// [message] A tangent that is taken for zero. Reverse mode stops the program unless its adjoint is.
@@ -329,7 +338,7 @@ impl Op {
             Op::Identity
             | Op::Shuffle(_)
             | Op::SwapBytes
-            | Op::Support(Routine::GlobalShadow | Routine::Borrow) => true,
+            | Op::Support(Routine::GlobalShadow | Routine::Borrow | Routine::SpareShadow) => true,
             Op::External(external) => external.behaviour == Behaviour::Arithmetic && !external.side_effects,
             _ => false,
         }

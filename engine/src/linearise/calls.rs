@@ -110,7 +110,8 @@ impl<'a> Lineariser<'a> {
         let objects =
             doubtful.flat_map(|site| graph.targets(site)).map(|target| &graph.objects[target.object]);
         let tested: FxHashSet<usize> = objects.filter_map(|object| Some(object.duplicated_by?.0)).collect();
-        self.builder.function.signature.context = Context::Owned;
+        self.builder.function.signature.context =
+            if request.is_split { Context::Borrowed } else { Context::Owned };
         for ((index, parameter), value) in
             request.parameters.iter().enumerate().zip(self.primal().parameters())
         {
@@ -194,6 +195,10 @@ impl<'a> Lineariser<'a> {
             Behaviour::Allocate { size, align, zeroed } => self.allocate_on_heap(call, size, *align, *zeroed),
             Behaviour::Free => self.free(call),
             Behaviour::BlockSize => self.block_size(call),
+            Behaviour::Tape { is_push, .. } => self.inner_tape(call, *is_push),
+            Behaviour::Rule(rule) if self.analysis.activity.is_active(self.site(call)) => {
+                return self.apply_rule(call, rule);
+            }
             Behaviour::Arithmetic => return self.computation(call),
             _ => {
                 self.builder.place(call);

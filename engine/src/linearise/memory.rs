@@ -8,6 +8,8 @@ const NO_SHADOW: &str = "an active value is stored through a pointer that has no
 
 /// Set in an address, it tells the support routines to look a borrowed shadow up.
 const BORROWED: u64 = 1 << 62;
+/// The bits between say for which direction.
+const ADDRESS_BITS: u64 = 48;
 
 /// How an access finds the shadow of what a pointer leads to.
 #[derive(Clone, Copy)]
@@ -46,7 +48,10 @@ impl Lineariser<'_> {
             });
         }
         let address = self.builder.bits(pointer, Type::WORD);
-        let marked = self.builder.integer_by(IntegerOp::Or, address, BORROWED);
+        let lane = self.lane();
+        let lane = self.builder.integer_by(IntegerOp::ShiftLeft, lane, ADDRESS_BITS);
+        let mark = self.builder.integer_by(IntegerOp::Or, lane, BORROWED);
+        let marked = self.builder.integer(IntegerOp::Or, address, mark);
         let mut start = self.builder.bits(marked, self.builder.ty(pointer));
         if has_own {
             let own = self.shadow(pointer);
@@ -125,6 +130,7 @@ impl Lineariser<'_> {
         let (analysis, ty) = (self.analysis, &self.primal()[value].ty);
         let mut touch = self.shadow_touch(value, shadow);
         if shadow.is_borrowed
+            || analysis.request.is_split
             || analysis.regions.objects(touch.reads).any(|object| self.storage.mixed.contains(object))
         {
             touch.reads = None;

@@ -11,6 +11,7 @@
 mod bits;
 mod calls;
 mod copies;
+mod foreign;
 mod memory;
 mod sharing;
 mod signs;
@@ -210,11 +211,25 @@ impl<'a> Lineariser<'a> {
     fn shadow(&mut self, value: Value) -> Value {
         match self.primal()[value].op {
             Op::Constant(Constant::Global(global)) if self.analysis.has_shadow(self.site(value)) => {
-                let index = self.builder.word(global.as_u32().into());
+                let index = self.place_of_global(global);
                 self.builder.support(Routine::GlobalShadow, &[index])
             }
             _ => self.shadows[value].unwrap_or(value),
         }
+    }
+
+    fn lane(&mut self) -> Value {
+        if self.analysis.request.width > 1 {
+            self.builder.support(Routine::Lane, &[])
+        } else {
+            self.builder.word(0)
+        }
+    }
+
+    /// Its index in the table of the shadows of globals.
+    fn place_of_global(&mut self, global: GlobalId) -> Value {
+        let (lane, first) = (self.lane(), global.as_u32() * self.analysis.request.width);
+        self.builder.integer_by(IntegerOp::Add, lane, first.into())
     }
 
     /// The test of whether a pointer has a shadow, unless it certainly has one.

@@ -29,8 +29,18 @@ impl Storage {
             return storage;
         }
         for (object, data) in &graph.objects {
+            // The caller may do anything with its memory between the two halves of a split request.
+            let is_read_only = matches!(data.origin, Origin::Global(id) if program.globals[id].constant);
+            storage
+                .transient
+                .extend((analysis.request.is_split && data.exposed && !is_read_only).then_some(object));
             match data.origin {
-                Origin::Stack(site) if lasts_for_the_request(program, site) => false,
+                Origin::Heap(site)
+                    if matches!(program[site].op.behaviour(), Some(Behaviour::Tape { .. })) =>
+                {
+                    !activity.has_shadow(object) && storage.transient.insert(object)
+                }
+                Origin::Stack(site) if lasts_for_the_request(analysis, site) => false,
                 Origin::Stack(_) if activity.has_shadow(object) => storage.on_tape.insert(object),
                 Origin::Stack(_) => storage.transient.insert(object),
                 Origin::Heap(_) if activity.has_shadow(object) && !data.exposed => {
@@ -82,23 +92,24 @@ impl Storage {
 }
 
 /// Whether a stack allocation is a fixed part of the root's frame.
-fn lasts_for_the_request(program: &Program, site: Site) -> bool {
-    let function = &program.functions[site.function];
+fn lasts_for_the_request(analysis: &Analysis, site: Site) -> bool {
+    let (program, function) = (analysis.program, &analysis.program.functions[site.function]);
     site.function == Program::root()
+        && !analysis.request.is_split
         && function.is_constant(program[site].args[0])
         && function.blocks[function.entry].insts.contains(&site.value)
 }
 
 impl Lineariser<'_> {
-    fn push(&mut self, size: Value, align: Value) -> Value {
+    pub(super) fn push(&mut self, size: Value, align: Value) -> Value {
         let builder = &mut self.builder;
         if builder.function.int_constant(align).is_some_and(|align| align <= 8) {
             let total = builder.tape_size(size, 1);
-            return builder.support(Routine::Push, &[total]);
+            return builder.push(total);
         }
         let padded = builder.integer(IntegerOp::Add, size, align);
         let total = builder.tape_size(padded, 0);
-        let start = builder.support(Routine::Push, &[total]);
+        let start = builder.push(total);
         let (address, zero) = (builder.bits(start, Type::WORD), builder.word(0));
         let (negated, mask) =
             (builder.integer(IntegerOp::Sub, zero, address), builder.integer_by(IntegerOp::Sub, align, 1));
@@ -106,27 +117,33 @@ impl Lineariser<'_> {
         builder.index(start, gap, 1)
     }
 
-    fn push_shadow(&mut self, size: Value) -> Value {
+    pub(super) fn push_shadow(&mut self, size: Value) -> Value {
         let align = self.builder.word(8);
         let shadow = self.push(size, align);
-        self.builder.fill_with_zeros(shadow, size);
-        shadow
+        self.zeroed_shadow(shadow, size)
+    }
+
+    fn zeroed_shadow(&mut self, allocation: Value, size: Value) -> Value {
+        self.builder.touching(allocation, Touch::SHADOW);
+        self.builder.fill_with_zeros(allocation, size);
+        allocation
     }
 
     /// A zeroed shadow that lasts as long as the root's frame.
     fn root_shadow(&mut self, ty: &Type, count: u64) -> Value {
         let size = self.builder.word(count * ty.stride());
-        if count * ty.stride() > LARGEST_ON_STACK {
+        if count * ty.stride() * u64::from(self.analysis.request.width) > LARGEST_ON_STACK
+            || self.analysis.request.is_split
+        {
             return self.push_shadow(size);
         }
         let count = self.builder.word(count);
         let shadow =
             self.builder.emit(Op::Alloca { element: ty.clone(), align: 16 }, Type::POINTER, &[count]);
-        self.builder.fill_with_zeros(shadow, size);
-        shadow
+        self.zeroed_shadow(shadow, size)
     }
 
-    fn shadowed_allocation(&self, value: Value) -> Option<Object> {
+    pub(super) fn shadowed_allocation(&self, value: Value) -> Option<Object> {
         self.analysis
             .graph
             .allocated_at(self.site(value))
@@ -147,17 +164,16 @@ impl Lineariser<'_> {
             let primal = self.push(size, align);
             self.builder.redefine(alloca, primal);
             self.push_shadow(size)
-        } else if lasts_for_the_request(self.analysis.program, self.site(alloca)) {
+        } else if lasts_for_the_request(self.analysis, self.site(alloca)) {
             self.builder.place(alloca);
             self.root_shadow(element, self.primal().int_constant(inst.args[0]).unwrap_or(1) as u64)
         } else {
             self.builder.place(alloca);
             let shadow = self.builder.repeat(alloca, &inst.args);
-            self.builder.fill_with_zeros(shadow, size);
-            shadow
+            self.zeroed_shadow(shadow, size)
         };
         self.shadows[alloca] = Some(shadow);
-        self.wipe_if_mixed(object, shadow, size);
+        self.plan_wipes(object, shadow, size);
     }
 
     pub(super) fn allocate_on_heap(
@@ -190,6 +206,7 @@ impl Lineariser<'_> {
         } else {
             self.builder.place(call);
             let shadow = self.builder.repeat(call, args);
+            self.builder.touching(shadow, Touch::SHADOW);
             if !zeroed {
                 let failed = self.builder.is_zero(shadow);
                 let succeeded = self.builder.not(failed);
@@ -199,12 +216,19 @@ impl Lineariser<'_> {
             shadow
         };
         self.shadows[call] = Some(shadow);
-        self.wipe_if_mixed(object, shadow, size);
+        self.plan_wipes(object, shadow, size);
     }
 
-    fn wipe_if_mixed(&mut self, object: Object, shadow: Value, size: Value) {
+    pub(super) fn plan_wipes(&mut self, object: Object, shadow: Value, size: Value) {
+        let data = &self.analysis.graph.objects[object];
+        // The next reverse sweep over the same tape must find it zero again.
+        if self.analysis.request.is_split
+            && data.duplicated_by.is_none()
+            && !(data.exposed && data.is_internal())
+        {
+            self.linear(Linear::Clear(Run::EVERY_BYTE), Type::Void, &[shadow, size]);
+        }
         if self.storage.mixed.contains(object) {
-            let data = &self.analysis.graph.objects[object];
             let is_visible =
                 self.builder.int((data.exposed && matches!(data.origin, Origin::Heap(_))).into(), Type::BOOL);
             self.builder.support(Routine::Wipe, &[shadow, size, is_visible]);
@@ -221,7 +245,9 @@ impl Lineariser<'_> {
         }) {
             return;
         }
-        if !analysis.has_shadow(self.site(block)) {
+        // An inner derivative goes on reading what it has put off freeing.
+        let is_put_off = analysis.is_reverse() && inst.args.len() > 4;
+        if !analysis.has_shadow(self.site(block)) && !is_put_off {
             self.builder.place(call);
             return;
         }
@@ -253,20 +279,24 @@ impl Lineariser<'_> {
         let args = &self.primal()[call].args;
         let [own, shadow] =
             [args[0], self.shadow(args[0])].map(|block| self.builder.repeat(call, &[block, args[1]]));
-        let is_less = self.builder.compare(Predicate::Less, own, shadow);
-        let least = self.builder.select(is_less, own, shadow);
+        let least = self.builder.least(own, shadow);
         self.builder.redefine(call, least);
     }
 
     /// Shadows of globals belong to the request, so threads and later requests do not share them.
     pub(super) fn allocate_global_shadows(&mut self) -> Outcome {
-        let Analysis { program, graph, activity, .. } = self.analysis;
+        let Analysis { program, request, graph, activity, .. } = self.analysis;
         let shadowed: Vec<_> =
             program.globals.iter().filter(|(id, _)| activity.has_shadow(graph.global(*id))).collect();
         let Some((last, _)) = shadowed.last() else { return Ok(()) };
-        let count = self.builder.word(u64::from(last.as_u32()) + 1);
-        let table =
-            self.builder.emit(Op::Alloca { element: Type::POINTER, align: 8 }, Type::POINTER, &[count]);
+        let count = u64::from((last.as_u32() + 1) * request.width);
+        let table = if request.is_split {
+            let size = self.builder.word(count * POINTER_BYTES);
+            self.builder.push(size)
+        } else {
+            let count = self.builder.word(count);
+            self.builder.emit(Op::Alloca { element: Type::POINTER, align: 8 }, Type::POINTER, &[count])
+        };
         for (id, global) in shadowed {
             let shadow = match graph.objects[graph.global(id)].duplicated_by {
                 Some((parameter, _)) => self.shadow(Value::from_u32(parameter as u32)),
@@ -274,8 +304,9 @@ impl Lineariser<'_> {
                 None => self.root_shadow(&global.ty, 1),
             };
             let size = self.builder.word(global.ty.size());
-            self.wipe_if_mixed(graph.global(id), shadow, size);
-            let slot = self.builder.offset(table, i64::from(id.as_u32()) * POINTER_BYTES as i64);
+            self.plan_wipes(graph.global(id), shadow, size);
+            let place = self.place_of_global(id);
+            let slot = self.builder.index(table, place, POINTER_BYTES as i64);
             self.builder.store(shadow, slot, 8, None);
         }
         self.builder.support(Routine::SetGlobalShadows, &[table]);

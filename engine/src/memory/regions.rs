@@ -221,6 +221,8 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
         Op::Fill => [None, any(through(0, length_of(function, inst.args[2])))],
         Op::External(external) => match external.behaviour {
             Behaviour::Free => [None, region(through(0, FAR), Reach::Any)],
+            Behaviour::Tape { .. } => [any(through(0, FAR)), None],
+            Behaviour::Rule(_) => [everything(), everything()],
             Behaviour::Unknown { reads, writes, .. } => {
                 [reads, writes].map(|does| does.then(everything).flatten())
             }

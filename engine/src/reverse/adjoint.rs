@@ -141,7 +141,7 @@ impl Sweep<'_> {
             Op::Call(callee) => self.transpose_call(*callee),
             _ => {
                 let size = self.recall(inst.args[0]);
-                self.builder.support(Routine::Pop, &[size]);
+                self.builder.support(Routine::Pop, &[size, inst.args[1]]);
             }
         }
     }
@@ -251,6 +251,10 @@ impl Sweep<'_> {
                 self.builder.support_on_runs(Routine::ClearRuns, &args, *run, &[]);
             }
             Linear::Discard => {}
+            Linear::Host(function) => {
+                let args = self.recall_all(&inst.args);
+                self.builder.support(Routine::Host(*function), &args);
+            }
             Linear::Return(index) => self.accumulate(inst.args[0], self.adjoints.seeds[*index as usize]),
             Linear::Argument(index) => {
                 let call = self.adjoints.latest_call.expect("arguments precede their call");

@@ -4,7 +4,8 @@ use crate::flow::{Flow, Scope};
 use crate::ir::*;
 use crate::library::Behaviour;
 use crate::linearise::Linearised;
-use crate::memory::{Graph, Object, Regions};
+use crate::memory::{Graph, Object, ObjectData, Regions};
+use crate::request::Request;
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -34,7 +35,7 @@ fn earliest_after(flow: &Flow, value: Value, since: Scope) -> u32 {
 }
 
 impl<'a> Clobbers<'a> {
-    pub fn new(linear: &Linearised, graph: &'a Graph, regions: &'a Regions) -> Self {
+    pub fn new(linear: &Linearised, request: &Request, graph: &'a Graph, regions: &'a Regions) -> Self {
         let program = &linear.program;
         let empty = || SecondaryMap::with_default(FixedBitSet::with_capacity(2 * regions.count()));
         let mut transient = linear.transient.clone();
@@ -52,6 +53,11 @@ impl<'a> Clobbers<'a> {
             matches!(inst.op.behaviour(), Some(Behaviour::Free | Behaviour::Unknown { .. }))
         });
         clobbers.perishable.extend(frees.flat_map(|(_, inst)| regions.objects(inst.touch.writes)));
+        // A sweep that undoes writes cannot run twice, and an outer derivative would not see them redone.
+        let is_final = |(object, data): (Object, &ObjectData)| {
+            (request.is_split || (request.is_nested && data.exposed)).then_some(object)
+        };
+        clobbers.perishable.extend(graph.objects.iter().filter_map(is_final));
         clobbers.summarise(program);
         clobbers
     }

@@ -25,15 +25,24 @@ use crate::flow::{Flow, close_loops};
 use crate::ir::*;
 use crate::linearise::Linearised;
 use crate::memory::{Graph, Regions};
+use crate::request::Request;
 use clobber::Clobbers;
 use cranelift_entity::SecondaryMap;
+
+/// What a reverse sweep adds to the name of its function.
+pub const SUFFIX: &str = ".reverse";
 
 /// The function that holds each differentiated function's reverse sweep.
 type Reversals = SecondaryMap<FunctionId, Option<FunctionId>>;
 
-pub fn transpose(mut linear: Linearised, graph: &Graph, regions: &Regions) -> (Program, Vec<Taped>) {
+pub fn transpose(
+    mut linear: Linearised,
+    request: &Request,
+    graph: &Graph,
+    regions: &Regions,
+) -> (Program, Vec<Taped>) {
     linear.program.functions.values_mut().for_each(close_loops);
-    let clobbers = Clobbers::new(&linear, graph, regions);
+    let clobbers = Clobbers::new(&linear, request, graph, regions);
     let mut program = linear.program;
     let callees =
         program.functions.iter().filter(|(_, function)| function.signature.context == Context::Borrowed);
@@ -53,7 +62,7 @@ pub fn transpose(mut linear: Linearised, graph: &Graph, regions: &Regions) -> (P
         let flow = Flow::new(function);
         let plan = plan::plan(function, &flow, &needs, clobbers.of(id, function, &flow), path.counters());
         taped.extend(plan.describe(function, &flow));
-        let layout = tape::Layout::new(function, &flow, &path, &plan);
+        let layout = tape::Layout::new(function, &flow, &path, &plan, !request.is_nested);
         let reversal = sweep::emit(function, &flow, &path, &layout, &linear.tangents, id, &reversals);
         layout.record(function, &flow, &path);
         match reversal {

@@ -5,7 +5,7 @@
 
 use super::Reversals;
 use super::path::{Path, Step, Way};
-use super::tape::{self, Layout};
+use super::tape::{self, Kept, Layout};
 use crate::flow::{Flow, Scope};
 use crate::ir::*;
 use crate::linearise::TangentSignature;
@@ -80,13 +80,13 @@ pub fn emit(
     if let Some(last) = return_block {
         sweep.run(last);
     }
-    if id == Program::root() {
+    if function.signature.context == Context::Owned {
         return Reversal::Within(return_block.map(|last| (last, start)));
     }
     let mut reversal = function.clone();
     reversal.entry = start;
     flow.order.iter().for_each(|&block| reversal.blocks[block] = BasicBlock::default());
-    reversal.signature.name += ".reverse";
+    reversal.signature.name += super::SUFFIX;
     (reversal.signature.parameters, reversal.signature.results) =
         (tangents[id].results.clone(), tangents[id].parameters.clone());
     Reversal::Apart(Box::new(reversal))
@@ -140,7 +140,7 @@ impl Sweep<'_> {
         let is_counted = self.path.last_count(scope).is_some();
         if let Some(slice) = slice.filter(|_| !is_counted) {
             let size = slice.size(&mut self.builder, None);
-            self.builder.support(Routine::Pop, &[size]);
+            self.builder.on_tape(Routine::Pop, size, Kept::Slice(scope));
         }
         let Some(reversed) = self.scopes[scope].clone() else {
             let values = self.adjoints_of_parameters();
@@ -158,7 +158,7 @@ impl Sweep<'_> {
             }
             if let Some(slice) = slice.filter(|_| is_counted) {
                 let size = slice.size(&mut sweep.builder, Some(reversed.last));
-                sweep.builder.support(Routine::Pop, &[size]);
+                sweep.builder.on_tape(Routine::Pop, size, Kept::Slice(scope));
             }
             sweep.scope = sweep.flow.scopes[scope].parent;
             sweep.go_to(way.resumes_at);
@@ -222,7 +222,7 @@ impl Sweep<'_> {
                 Some(last) => sweep.recall(last),
                 None => {
                     let size = sweep.builder.word(Type::WORD.size());
-                    let address = sweep.builder.support(Routine::Pop, &[size]);
+                    let address = sweep.builder.on_tape(Routine::Pop, size, Kept::Count(scope));
                     tape::load(&mut sweep.builder, address, Type::WORD, None)
                 }
             };
@@ -240,7 +240,7 @@ impl Sweep<'_> {
     fn pop_record(&mut self, scope: Scope) -> Option<Value> {
         let size = Some(self.layout.frames[scope].record_size).filter(|&size| size > 0)?;
         let size = self.builder.word(size);
-        Some(self.builder.support(Routine::Pop, &[size]))
+        Some(self.builder.on_tape(Routine::Pop, size, Kept::Record(scope)))
     }
 
     /// Emits something at the end of another block, which reverses `scope`.

@@ -55,6 +55,14 @@ pub struct Layout {
     pub slots: SecondaryMap<Value, Option<(Scope, Slot)>>,
 }
 
+/// What a scope puts on the tape.
+#[derive(Clone, Copy, Hash)]
+pub enum Kept {
+    Slice(Scope),
+    Record(Scope),
+    Count(Scope),
+}
+
 /// The counter and the last count of the loop whose slice is meant, if it has more than one row.
 pub type Row = Option<(Value, Value)>;
 
@@ -124,7 +132,14 @@ fn is_flat(function: &Function, flow: &Flow, scope: Scope) -> bool {
 }
 
 impl Layout {
-    pub fn new(function: &mut Function, flow: &Flow, path: &Path, plan: &Plan) -> Layout {
+    /// An outer derivative can tell the fields of a row apart, but not columns.
+    pub fn new(
+        function: &mut Function,
+        flow: &Flow,
+        path: &Path,
+        plan: &Plan,
+        allows_columns: bool,
+    ) -> Layout {
         let mut layout = Layout { frames: SecondaryMap::new(), slots: SecondaryMap::new() };
         let mut members: SecondaryMap<Scope, Vec<Value>> = SecondaryMap::new();
         plan.taped.iter().for_each(|&value| members[flow.scope(value)].push(value));
@@ -133,7 +148,10 @@ impl Layout {
             let is_counted = path.last_count(scope).is_some();
             if (is_counted && !values.is_empty()) || values.len() > MOST_IN_REGISTERS {
                 let (offsets, size) = pack(function, &mut values);
-                let by_column = is_counted && values.len() <= MOST_COLUMNS && is_flat(function, flow, scope);
+                let by_column = allows_columns
+                    && is_counted
+                    && values.len() <= MOST_COLUMNS
+                    && is_flat(function, flow, scope);
                 let row_size = if by_column {
                     size
                 } else {
@@ -218,7 +236,7 @@ impl Layout {
                 self.push_record(builder, scope);
                 if to != data.header {
                     let size = builder.word(Type::WORD.size());
-                    let address = builder.support(Routine::Push, &[size]);
+                    let address = builder.on_tape(Routine::Push, size, Kept::Count(scope));
                     store(builder, counter, address, None);
                 }
             }
@@ -228,7 +246,8 @@ impl Layout {
     fn reserve(&self, builder: &mut Builder, path: &Path, scope: Scope, last: Option<Value>) {
         if let Some(slice) = self.frames[scope].slice {
             let size = slice.size(builder, last);
-            builder.function[slice.base].args.push(size);
+            let mark = builder.mark_for(Kept::Slice(scope));
+            builder.function[slice.base].args.extend([size, mark]);
             builder.place(slice.base);
             self.keep(builder, path, slice.base);
         }
@@ -253,7 +272,7 @@ impl Layout {
             return;
         }
         let size = builder.word(frame.record_size);
-        let record = builder.support(Routine::Push, &[size]);
+        let record = builder.on_tape(Routine::Push, size, Kept::Record(scope));
         for &value in &frame.recorded {
             if let Some((_, Slot::Record { variable, offset })) = self.slots[value] {
                 let (value, address) = (builder.get(variable), builder.offset(record, offset as i64));

@@ -35,7 +35,7 @@ fn make_reversible(builder: &mut Builder, writer: Value, visible: bool) {
         Op::Copy(_) | Op::Fill => {
             let length = builder.bits(inst.args[2], Type::WORD);
             let size = builder.tape_size(length, 1);
-            let saved = builder.support(Routine::Push, &[size]);
+            let saved = builder.push(size);
             builder.emit(Op::Copy(None), Type::Void, &[saved, inst.args[0], length]);
             (Linear::RestoreBytes { visible }, vec![inst.args[0], saved, length])
         }

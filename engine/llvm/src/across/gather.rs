@@ -11,6 +11,7 @@ use crate::lift::{Callee, classify};
 use crate::prepare::targets::{Targets, is_indirect, keys_of_call};
 use crate::request::{Entry, key_of_unknown_subject, requests_in, source_of};
 use enzyme_cc_engine::library::{Behaviour, Opacity};
+use enzyme_cc_engine::request::Mode;
 use enzyme_cc_link::{ObjectId, Program, Result, Strength};
 use enzyme_cc_protocol::FileSettings;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -50,13 +51,13 @@ impl Frontier {
         constants.flat_map(named_in).for_each(|global| self.add(global, true));
         match instruction.called_function() {
             Some(entry) if Entry::of(entry).is_some() => {
-                self.indirect_calls.extend(key_of_unknown_subject(instruction).map(|key| vec![key]));
+                self.indirect_calls.extend(key_of_unknown_subject(module, instruction).map(|key| vec![key]));
                 let operands = instruction.arguments().map(source_of);
                 operands.filter(|operand| operand.is_global()).for_each(|global| self.add(global, true));
             }
             Some(callee) => {
                 let is_unknown = matches!(
-                    classify(instruction, &Annotations::default()),
+                    classify(instruction, &Annotations::default(), Mode::Reverse),
                     Callee::Body | Callee::External(Behaviour::Unknown { why: Opacity::NoBody, .. })
                 );
                 self.add(callee, is_unknown || !callee.is_declaration());
@@ -109,6 +110,17 @@ impl<'g> Gatherer<'g> {
                     function.instructions().for_each(|step| frontier.add_instruction(self.module, step));
                 }
             }
+            // An outer derivative goes through a rule's own code.
+            let annotations = Annotations::read(self.module, &self.settings.file);
+            for (function, rule) in annotations.rules.iter().map(|(key, rule)| (key.0, *rule)) {
+                if [true, false]
+                    .iter()
+                    .any(|&need| frontier.seen.contains(&(function.name().into_owned(), need)))
+                {
+                    rule.functions().into_iter().for_each(|part| frontier.add(part, true));
+                }
+            }
+            frontier.names.sort();
             let calls = Vec::from_iter(frontier.indirect_calls.clone());
             for keys in &calls {
                 units::offering(self.program, keys)?.iter().try_for_each(|unit| self.load(unit))?;

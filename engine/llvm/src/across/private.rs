@@ -4,6 +4,7 @@
 //! private global that a derivative uses must be exported by its file.
 
 use super::units::{UnitId, is_inline, is_symbol};
+use crate::annotations::ATTRIBUTES;
 use crate::binding::{Linkage, Module, Opcode, Value};
 use crate::request::is_marker;
 use enzyme_cc_link::Program;
@@ -64,7 +65,9 @@ fn can_be_copied(global: Value) -> bool {
 
 /// Drops the lists of constructors and of globals to keep. Returns the symbols that the module defines.
 pub fn forget_lists(module: Module) -> Vec<String> {
-    let lists = module.variables().filter(|list| list.linkage() == Linkage::LLVMAppendingLinkage);
+    let lists = module
+        .variables()
+        .filter(|list| list.linkage() == Linkage::LLVMAppendingLinkage && list.name() != ATTRIBUTES);
     lists.collect::<Vec<_>>().into_iter().for_each(Value::delete);
     let defined = module.globals().filter(|global| is_symbol(global) && !global.is_declaration());
     defined.map(|global| global.name().into_owned()).collect()
@@ -77,6 +80,7 @@ pub fn leave_only_derivatives(
     privates: &Privates,
     program: &Program,
 ) -> Vec<String> {
+    module.variable(ATTRIBUTES).into_iter().for_each(Value::delete);
     // An alias must go before the definition that it names.
     for global in originals.iter().rev().filter_map(|name| module.global(name)) {
         if is_inline(global) && !program.is_defined(&global.name()) {

@@ -98,6 +98,15 @@ impl Value {
         self.parameter_attributes(0).type_of("sret")
     }
 
+    /// Makes a call pass its arguments as the function takes them.
+    pub fn take_convention_of(self, function: Value) {
+        self.set_calling_convention(function.calling_convention());
+        for index in 0..function.parameter_count() {
+            let names = ["byval", "sret", "align", "zeroext", "signext", "inreg"];
+            self.parameter_attributes(index).copy_from(function.parameter_attributes(index), &names);
+        }
+    }
+
     pub fn is_malformed(self) -> bool {
         use llvm_sys::analysis::*;
         // SAFETY: it is a function.

@@ -21,7 +21,7 @@ unsafe extern "C" {
     pub fn ecc_clone_function(function: LLVMValueRef) -> LLVMValueRef;
     pub fn ecc_replace_dots(function: LLVMValueRef) -> LLVMValueRef;
     pub fn ecc_inline(call: LLVMValueRef) -> bool;
-    pub fn ecc_erase_call(call: LLVMValueRef);
+    pub fn ecc_without_unwinding(call: LLVMValueRef) -> LLVMValueRef;
     pub fn ecc_promote_call(call: LLVMValueRef, callee: LLVMValueRef);
     pub fn ecc_set_callee(call: LLVMValueRef, callee: LLVMValueRef);
     pub fn ecc_expose_unwinding(function: LLVMValueRef);

@@ -62,7 +62,8 @@ impl Value {
         fn set_callee(function: Value) = shim::ecc_set_callee;
         fn set_tail_call(is_tail: bool) = LLVMSetTailCall;
         fn set_calling_convention(convention: u32) = LLVMSetInstructionCallConv;
-        fn erase_call() = shim::ecc_erase_call;
+        /// Returns the plain call that takes the place of an `invoke`.
+        fn without_unwinding() -> Value = shim::ecc_without_unwinding;
         fn call_directly_if_callee_is(function: Value) = shim::ecc_promote_call;
         fn inline() -> bool = shim::ecc_inline;
     }
@@ -232,6 +233,10 @@ impl Value {
                 .map(|lane| u32::try_from(LLVMGetMaskValue(self.0, lane)).ok())
                 .collect()
         }
+    }
+
+    pub fn erase_call(self) {
+        self.without_unwinding().erase();
     }
 
     /// Erases a call, and leaves zero for its result.

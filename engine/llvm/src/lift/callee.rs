@@ -1,16 +1,20 @@
 //! Says what a call is: mathematics, an intrinsic, a library function, or a body to differentiate.
 
-use crate::annotations::Annotations;
+use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Linkage, Opcode, Type, TypeKind, Value};
+use crate::prepare::rules;
 use crate::prepare::targets::is_other_target;
 use crate::support::PREFIX;
 use enzyme_cc_engine::ir::{Cast, Op, Predicate};
 use enzyme_cc_engine::library::{self, Behaviour, Opacity, Writes};
+use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::rules::{Home, Math};
 
 pub enum Callee {
     Body,
     Math(Math),
+    /// What stands for a function with a custom rule.
+    Rule,
     /// An operation on the first so many arguments.
     Op(Op, usize),
     External(Behaviour),
@@ -49,8 +53,17 @@ pub fn unknown(instruction: Value, why: Opacity) -> Behaviour {
     Behaviour::Unknown { reads: instruction.may_read(), writes: instruction.may_write(), why }
 }
 
-pub fn classify(call: Value, annotations: &Annotations) -> Callee {
+pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
     let opaque = |why| Callee::External(unknown(call, why));
+    if call.attributes().string(INACTIVE_CALL).is_some()
+        || call.called_function().is_some_and(|function| annotations.inactive.contains(&function))
+    {
+        return Callee::External(Behaviour::Passive(if call.may_write() {
+            Writes::Anything
+        } else {
+            Writes::Nothing
+        }));
+    }
     let Some(function) = call.called_function() else {
         if call.callee().is_assembly() && is_barrier(call) {
             return Callee::External(Behaviour::Passive(Writes::Nothing));
@@ -62,14 +75,10 @@ pub fn classify(call: Value, annotations: &Annotations) -> Callee {
         });
     };
     let name = function.name();
-    if annotations.inactive.contains(&function) {
-        return Callee::External(Behaviour::Passive(if call.may_write() {
-            Writes::Anything
-        } else {
-            Writes::Nothing
-        }));
-    } else if annotations.with_custom_rule.contains(&function) {
-        return opaque(Opacity::CustomRule);
+    if let Some(behaviour) = annotations.behaviours.get(&function) {
+        return Callee::External(behaviour.clone());
+    } else if rules::is_plain(function, mode) {
+        return Callee::Rule;
     } else if function.attributes().has("returns_twice") || name == "llvm.eh.sjlj.setjmp" {
         return opaque(Opacity::ReturnsTwice);
     } else if let Some(intrinsic) = name.strip_prefix("llvm.") {
@@ -82,7 +91,17 @@ pub fn classify(call: Value, annotations: &Annotations) -> Callee {
             None if own.starts_with("passive_") => Callee::External(Behaviour::Passive(Writes::Nothing)),
             None if own.starts_with("exact_") => Callee::External(Behaviour::Arithmetic),
             None if own == "fail_if" => Callee::External(Behaviour::Passive(Writes::Nothing)),
-            None if own.ends_with("_runs") || own.contains("global_shadow") || own == "release" => {
+            None if own == "release" || own == "spare_shadow" => {
+                Callee::External(Behaviour::Passive(Writes::Nothing))
+            }
+            None if own == "defer" => Callee::External(Behaviour::Free),
+            None if own == "push" || own == "pop" => match call.operand(2).as_int() {
+                Some(mark) => Callee::External(Behaviour::Tape { is_push: own == "push", mark: mark as u64 }),
+                None => opaque(Opacity::Tape),
+            },
+            None if (own.contains("_runs") && !own.ends_with("borrowed"))
+                || own.contains("global_shadow") =>
+            {
                 Callee::Body
             }
             None => opaque(Opacity::Tape),

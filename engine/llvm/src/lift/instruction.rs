@@ -125,9 +125,9 @@ impl FunctionLifter<'_, '_> {
     }
 
     fn call(&mut self, call: Value) {
-        let Surroundings { annotations, prepared, settings, .. } = self.outer.around;
+        let Surroundings { annotations, prepared, settings, mode, .. } = self.outer.around;
         let arguments: Vec<_> = call.arguments().collect();
-        let (op, operands) = match classify(call, annotations) {
+        let (op, operands) = match classify(call, annotations, mode) {
             _ if prepared.contains(&call.callee()) => {
                 let (callee, args) = (
                     self.outer.function_id(call.callee()),
@@ -149,6 +149,14 @@ impl FunctionLifter<'_, '_> {
             ),
             Callee::Op(op, count) => (op, arguments[..count].to_vec()),
             Callee::Body => unreachable!("every function with a body has been prepared"),
+            Callee::Rule => {
+                let rule =
+                    Behaviour::Rule(crate::prepare::rules::lift(self.outer.handles, call.callee(), mode));
+                (
+                    external(call, "a custom rule", rule),
+                    arguments.into_iter().chain([call.callee()]).collect(),
+                )
+            }
             Callee::External(behaviour) => {
                 let behaviour = match behaviour {
                     Behaviour::Unknown { why: Opacity::NoBody, .. } if settings.file.undefined_inactive => {

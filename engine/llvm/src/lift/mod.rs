@@ -16,6 +16,7 @@ use crate::annotations::Annotations;
 use crate::binding::{Block, Opcode, Value, Workshop};
 use crate::handles::Handles;
 use enzyme_cc_engine::ir::{self, Constant, Exit, FunctionId, GlobalId, Op, Program};
+use enzyme_cc_engine::request::Mode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What lifting reads besides the functions.
@@ -24,6 +25,7 @@ pub struct Surroundings<'s> {
     pub workshop: &'s Workshop,
     pub annotations: &'s Annotations,
     pub settings: &'s Settings,
+    pub mode: Mode,
     /// The functions that are lifted when they are called.
     pub prepared: &'s FxHashSet<Value>,
     /// An exception can be caught within the request.

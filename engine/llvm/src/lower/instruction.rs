@@ -186,14 +186,21 @@ impl Lowerer<'_> {
         // The support routines number the kinds as the engine does, and then "none".
         let number = |kind: Option<FloatKind>| kind.map_or(FloatKind::Quad as u32 + 1, |kind| kind as u32);
         let mut args = args.to_vec();
-        let mut on_runs = |name: &str, flag: usize| match args.remove(flag).is_zero() {
+        let on_runs = |args: &mut Vec<Value>, name: &str, flag: usize| match args.remove(flag).is_zero() {
             true => (name.to_owned(), false),
             false => (format!("{name}_borrowed"), true),
         };
         let (name, takes_context) = match routine {
             Routine::Push => ("push".into(), true),
             Routine::Pop => ("pop".into(), true),
-            Routine::Defer => ("defer".into(), true),
+            // It looks like `free` to an outer derivative, so the block comes first.
+            Routine::Defer => {
+                args.extend(self.context);
+                ("defer".into(), false)
+            }
+            Routine::SpareShadow => ("spare_shadow".into(), true),
+            Routine::Host(function) => return self.builder.call(self.handles.value(function), &args),
+            Routine::Lane => unreachable!("each is a constant by now"),
             Routine::Redo => ("redo".into(), true),
             Routine::SetGlobalShadows => ("set_global_shadows".into(), true),
             Routine::GlobalShadow => ("global_shadow".into(), true),
@@ -203,10 +210,10 @@ impl Lowerer<'_> {
             Routine::Borrow => ("borrow".into(), true),
             Routine::Wipe => ("wipe".into(), true),
             Routine::Turn => ("turn".into(), true),
-            Routine::CopyRuns => on_runs("copy_runs", 6),
-            Routine::ClearRuns => on_runs("clear_runs", 5),
+            Routine::CopyRuns => on_runs(&mut args, "copy_runs", 6),
+            Routine::ClearRuns => on_runs(&mut args, "clear_runs", 5),
             Routine::MergePieces => ("merge_pieces".into(), false),
-            Routine::FoldRuns(kind) => on_runs(&format!("fold_runs_{}", number(kind)), 6),
+            Routine::FoldRuns(kind) => on_runs(&mut args, &format!("fold_runs_{}", number(kind)), 6),
         };
         let args: Vec<Value> = self.context.filter(|_| takes_context).into_iter().chain(args).collect();
         self.builder.call(self.support.routine(&name), &args)

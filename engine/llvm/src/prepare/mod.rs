@@ -9,18 +9,23 @@
 
 mod assembly;
 mod equality;
+mod hints;
 mod rounding;
+pub mod rules;
 mod simd;
 mod spell_out;
 pub mod targets;
 mod unions;
 mod variadic;
 
-use crate::annotations::Annotations;
+use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Builder, Module, Opcode, Value, Workshop};
+use crate::handles::Handles;
 use crate::lift::{Callee, classify, member_arrays};
+use crate::report::Problem;
 use crate::support::Support;
 use enzyme_cc_engine::library::{Behaviour, Opacity};
+use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::rules::Math;
 use equality::Equalities;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -62,6 +67,11 @@ pub struct Preparer<'s> {
     workshop: &'s Workshop,
     support: &'s Support,
     annotations: &'s Annotations,
+    /// Custom rules are given for one mode.
+    mode: Mode,
+    stubs: FxHashMap<Value, Option<Value>>,
+    /// What is wrong with the annotations that have been met.
+    pub problems: Vec<Problem>,
     /// Library mathematics may be moved and dropped, because nothing reads what it sets.
     math_is_pure: bool,
     equalities: Equalities,
@@ -84,6 +94,7 @@ impl<'s> Preparer<'s> {
         workshop: &'s Workshop,
         support: &'s Support,
         annotations: &'s Annotations,
+        mode: Mode,
     ) -> Self {
         let is_used = |global: Option<Value>| global.is_some_and(Value::is_used);
         Preparer {
@@ -91,6 +102,9 @@ impl<'s> Preparer<'s> {
             workshop,
             support,
             annotations,
+            mode,
+            stubs: FxHashMap::default(),
+            problems: Vec::new(),
             math_is_pure: !is_used(module.function("__errno_location"))
                 && !is_used(module.variable("signgam")),
             equalities: Equalities::default(),
@@ -122,6 +136,7 @@ impl<'s> Preparer<'s> {
     /// Makes a request's root final. Returns whether an exception can be caught within the request.
     pub fn prepare(&mut self, root: Value) -> bool {
         self.budget = BUDGET;
+        self.apply_hints(root);
         self.adopt_calls(root);
         root.calls()
             .into_iter()
@@ -177,6 +192,7 @@ impl<'s> Preparer<'s> {
         self.in_progress.push(draft);
         draft.attributes().remove(&["optnone", "noinline"]);
         spell_out::spell_out(self.module, self.support, draft);
+        self.apply_hints(draft);
         unions::retype(self.module, draft);
         self.mark_library_calls(draft);
         self.detach_inactive_stores(draft);
@@ -199,11 +215,15 @@ impl<'s> Preparer<'s> {
         draft
     }
 
+    fn apply_hints(&mut self, function: Value) {
+        self.problems.extend(hints::apply(self.module, self.support, self.annotations, function).err());
+    }
+
     /// A program may declare these without saying that they do not throw.
     fn mark_library_calls(&self, function: Value) {
         for call in function.calls() {
             if let Callee::Math(_) | Callee::External(Behaviour::Free | Behaviour::BlockSize) =
-                classify(call, self.annotations)
+                classify(call, self.annotations, self.mode)
             {
                 call.attributes().add(&["nounwind"]);
             }
@@ -224,6 +244,22 @@ impl<'s> Preparer<'s> {
         }
     }
 
+    /// Absent if the call has no custom rule, or if that is at fault.
+    fn stub_for(&mut self, call: Value, function: Value) -> Option<Value> {
+        let is_active = call.attributes().string(INACTIVE_CALL).is_none()
+            && !self.annotations.inactive.contains(&function);
+        let rule = *self
+            .annotations
+            .rules
+            .get(&(function, self.mode))
+            .filter(|_| is_active && call.called_type() == function.value_type())?;
+        *self.stubs.entry(function).or_insert_with(|| {
+            rules::stub(&mut Handles::new(self.module), function, rule)
+                .map_err(|problem| self.problems.push(problem))
+                .ok()
+        })
+    }
+
     /// Leads calls to drafts of their callees, or of the models that stand for them.
     fn adopt_calls(&mut self, function: Value) {
         for call in function.calls() {
@@ -232,7 +268,8 @@ impl<'s> Preparer<'s> {
                 continue;
             };
             fit_call(call, callee);
-            let body = match classify(call, self.annotations) {
+            let body = match classify(call, self.annotations, self.mode) {
+                _ if let Some(stub) = self.stub_for(call, callee) => stub,
                 Callee::Body => callee,
                 Callee::External(Behaviour::Unknown { why: Opacity::Variadic, .. }) => {
                     let Some(packer) = self.variadics.packer(self.module, call, callee) else { continue };

@@ -1,6 +1,7 @@
 //! Matches a request's operands, with their markers, against the function's parameters.
 
-use super::parameters::{parameters, result_type};
+use super::operands::{Marks, Operands, Subject};
+use super::parameters::{parameters, result};
 use super::trace::{marker, source_of};
 use super::*;
 use crate::binding::demangle;
@@ -19,17 +20,17 @@ struct Reading {
 }
 
 /// What the request passes for each parameter, as a key for the functions that it may mean.
-pub fn shape(call: Value, mode: Mode) -> String {
-    let mut operands = call.arguments().skip(1 + usize::from(call.result_in_memory().is_some()));
-    let (mut types, mut marked) = (Vec::new(), None);
-    while let Some(operand) = operands.next() {
-        if let Some(name) = marker(operand) {
-            marked = Some(name).filter(|name| ["const", "out", "dup", "dupnoneed"].contains(name));
-            continue;
-        }
-        let by_default = operand.ty().is_pointer() || (mode == Mode::Forward && !operand.ty().is_integer());
-        if marked.take().map_or(by_default, |name| name.starts_with("dup")) {
-            operands.next();
+pub fn shape(module: Module, call: Value, kind: Kind) -> String {
+    let (mut operands, mut types) = (Operands::of(module, call), Vec::new());
+    operands.take(|_| true);
+    while let (Ok(marks), Some(operand)) = (operands.marks(), operands.peek()) {
+        let by_default =
+            operand.ty().is_pointer() || (kind.mode() == Mode::Forward && !operand.ty().is_integer());
+        let has_shadows = marks.activity.map_or(by_default, Activity::has_shadows);
+        let lanes = if marks.stride.is_some() { 1 } else { operands.width };
+        let count = if has_shadows { lanes + u32::from(kind != Kind::Batch) } else { 1 };
+        if (0..count).filter_map(|_| operands.take(|_| true)).count() == 0 {
+            break;
         }
         types.push(operand.ty());
     }
@@ -40,20 +41,13 @@ pub fn shape(call: Value, mode: Mode) -> String {
 pub fn read(
     handles: &mut Handles,
     call: Value,
-    mode: Mode,
+    kind: Kind,
     subject: Option<Value>,
 ) -> Result<Request, Problem> {
     let mut attempt = |regroup, large_records_are_out| {
-        let first = u32::from(call.result_in_memory().is_some());
-        let reader = Reader {
-            handles,
-            call,
-            mode,
-            reading: Reading { regroup, large_records_are_out },
-            next: first,
-            flags: Vec::new(),
-        };
-        reader.request(subject)
+        let operands = Operands::of(handles.module, call);
+        Reader { handles, call, kind, reading: Reading { regroup, large_records_are_out }, operands }
+            .request(subject)
     };
     attempt(true, false)
         .or_else(|problem| attempt(true, true).or_else(|_| attempt(false, false)).map_err(|_| problem))
@@ -62,57 +56,12 @@ pub fn read(
 struct Reader<'r> {
     handles: &'r mut Handles,
     call: Value,
-    mode: Mode,
+    kind: Kind,
     reading: Reading,
-    next: u32,
-    /// The markers so far that concern the whole request.
-    flags: Vec<&'static str>,
-}
-
-/// How a message refers to what is being read.
-struct Subject<'s> {
-    function: &'s str,
-    number: usize,
-    is_shadow: bool,
-}
-
-impl std::fmt::Display for Subject<'_> {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match (self.number, self.is_shadow) {
-            (0, _) => write!(out, "the seed for the result of `{}`", self.function),
-            (number, true) => write!(out, "the shadow of argument {number} of `{}`", self.function),
-            (number, false) => write!(out, "argument {number} of `{}`", self.function),
-        }
-    }
-}
-
-impl Subject<'_> {
-    fn remedy(&self) -> &'static str {
-        match (self.number, self.is_shadow) {
-            (0, _) => "a function that returns a large struct takes a pointer to the struct's seed first",
-            (_, true) => "pass a shadow of the same type after the argument, or put `enzyme_const` before it",
-            (_, false) => {
-                "pass one value for each parameter, \
-                 and a shadow after each pointer that is not marked `enzyme_const`"
-            }
-        }
-    }
-}
-
-fn describe(ty: Type) -> &'static str {
-    match ty {
-        _ if ty.is_pointer() => "a pointer",
-        _ if ty.is_integer() => "an integer",
-        _ if ty.is_float() => "a floating-point number",
-        _ => "a struct or a vector",
-    }
+    operands: Operands,
 }
 
 impl Reader<'_> {
-    fn peek(&self) -> Option<Value> {
-        (self.next < self.call.argument_count()).then(|| self.call.operand(self.next))
-    }
-
     fn holds(&mut self, ty: Type, wanted: fn(&ir::Type) -> bool) -> bool {
         self.handles.lift_type(ty).leaves().iter().any(|leaf| wanted(leaf.1.element()))
     }
@@ -121,11 +70,17 @@ impl Reader<'_> {
         self.holds(ty, |scalar| scalar.float_kind().is_some())
     }
 
+    fn has(&self, flag: &str) -> bool {
+        self.operands.flags.contains(&flag)
+    }
+
     fn function(&mut self, subject: Option<Value>) -> Result<Value, Problem> {
         let remedy = "pass a function that enzyme-cc compiles, with one argument for each of its parameters";
-        let operand = self.peek().ok_or_else(|| Problem::new("the request names no function", remedy))?;
-        self.next += 1;
-        let function = subject.unwrap_or_else(|| source_of(operand));
+        let operand = self
+            .operands
+            .take(|_| true)
+            .ok_or_else(|| Problem::new("the request names no function", remedy))?;
+        let function = subject.unwrap_or_else(|| source_of(self.call.operand(operand)));
         if !function.is_function() {
             return Err(Problem::new("no function of the program fits the pointer to differentiate", remedy));
         }
@@ -146,104 +101,128 @@ impl Reader<'_> {
         let module = self.handles.module;
         let function = self.function(subject)?;
         let name = demangle(&function.name());
-        let mut activity = self.markers()?;
+        let (result, seed) =
+            (result(module, function), Subject { function: &name, number: 0, is_shadow: true });
+        let mut marks = self.operands.marks()?;
+        let width = self.operands.width;
 
-        let returns_in_memory = function.result_in_memory().is_some();
-        let result = result_type(module, function);
-        let mut seed = None;
-        if let Some(ty) = result.filter(|_| {
-            returns_in_memory && self.mode == Mode::Reverse && !self.flags.contains(&"const_return")
-        }) {
-            let parameter = Parameter { ty, registers: Vec::new(), is_in_memory: true };
-            seed = Some(self.value(
-                function,
-                &parameter,
-                &Subject { function: &name, number: 0, is_shadow: true },
-            )?);
-            activity = self.markers()?;
+        let mut seeds = None;
+        let takes_seed = matches!(self.kind, Kind::Reverse | Kind::FirstHalf | Kind::SecondHalf)
+            && !self.has("const_return");
+        if let Some(result) = result.clone().filter(|result| result.is_in_memory && takes_seed) {
+            seeds = Some(self.operands.lanes(&result, marks, &seed).map(|given| (result, given))?);
+            marks = self.operands.marks()?;
         }
+        let (arguments, marks) = self.arguments(function, &name, marks)?;
+        let returned = result.as_ref().and_then(|result| self.returned(result));
 
-        let mut arguments = Vec::new();
-        let shadows_come_last = self.call.arguments().any(|operand| marker(operand) == Some("interleave"));
-        for (number, parameter) in (1..).zip(parameters(module, function, self.reading.regroup)) {
-            let subject = Subject { function: &name, number, is_shadow: false };
-            let mut argument = self.argument(function, parameter, activity, &subject)?;
-            if !shadows_come_last {
-                self.shadow(function, &mut argument, Subject { is_shadow: true, ..subject })?;
-            }
-            arguments.push(argument);
-            activity = self.markers()?;
+        let is_seeded =
+            |result: &Parameter| self.kind == Kind::SecondHalf && takes_seed && !result.is_in_memory;
+        if let Some(result) = result.filter(is_seeded).filter(|result| self.holds_floats(result.ty)) {
+            seeds = Some(self.operands.lanes(&result, Marks::default(), &seed).map(|given| (result, given))?);
         }
-        for (number, argument) in (1..).zip(&mut arguments).filter(|_| shadows_come_last) {
-            self.shadow(function, argument, Subject { function: &name, number, is_shadow: true })?;
-        }
-        if activity.is_some() || self.peek().is_some() {
-            let message = format!("too many arguments for `{name}`, which takes {}", arguments.len());
+        self.tape()?;
+        if marks.activity.is_some() || self.operands.peek().is_some() || self.operands.width != width {
             return Err(Problem::new(
-                message,
-                "only pointers, and floating-point numbers in forward mode, are followed by a shadow",
+                format!("too many arguments for `{name}`, which takes {}", arguments.len()),
+                "only pointers, and floating-point numbers in forward mode, are followed by a shadow; `enzyme_width` comes first",
             ));
         }
-
-        let has = |flag| self.flags.contains(&flag);
-        let (is_wanted, is_constant) = (has("primal_return"), has("const_return"));
-        let (strong_zero, runtime_activity) = (has("strong_zero"), has("runtime_activity"));
-        let returned = result.map(|ty| {
-            let can_vary = self.holds_floats(ty)
-                || seed.is_some()
-                || (self.mode == Mode::Forward && self.holds(ty, ir::Type::is_pointer));
-            Returned { ty, is_wanted, is_active: can_vary && !is_constant }
-        });
-        let returned =
-            returned.filter(|returned| returned.is_wanted || returned.is_active || returns_in_memory);
         Ok(Request {
             call: self.call,
-            mode: self.mode,
+            kind: self.kind,
             function,
+            width,
             arguments,
             returned,
-            seed,
-            strong_zero,
-            runtime_activity,
+            seeds,
+            tape: self.operands.tape,
+            keeps_tape: self.has("nofree"),
+            strong_zero: self.has("strong_zero"),
+            runtime_activity: self.has("runtime_activity"),
         })
     }
 
-    /// Reads the markers before an argument, and returns the one that gives its activity.
-    fn markers(&mut self) -> Result<Option<Activity>, Problem> {
-        while let Some(name) = self.peek().and_then(marker) {
-            self.next += 1;
-            match name {
-                "const" => return Ok(Some(Activity::Constant)),
-                "out" => return Ok(Some(Activity::Out)),
-                "dup" => return Ok(Some(Activity::Duplicated)),
-                "dupnoneed" => return Ok(Some(Activity::ShadowOnly)),
-                "width" if self.peek().and_then(|width| source_of(width).as_int()) == Some(1) => {
-                    self.next += 1
-                }
-                "width" | "dupv" | "dupnoneedv" | "tape" | "allocated" | "byref" | "scalar" | "vector"
-                | "buffer" => {
-                    return Err(Problem::new(
-                        format!("the marker `enzyme_{name}` is not supported"),
-                        "make one plain request for each direction",
-                    ));
-                }
-                flag => self.flags.push(flag),
+    /// Also returns the marks that follow them.
+    fn arguments(
+        &mut self,
+        function: Value,
+        name: &str,
+        mut marks: Marks,
+    ) -> Result<(Vec<Argument>, Marks), Problem> {
+        let shadows_come_last = self.call.arguments().any(|operand| marker(operand) == Some("interleave"));
+        let (mut arguments, mut waiting) = (Vec::new(), Vec::new());
+        for (number, parameter) in (1..).zip(parameters(self.handles.module, function, self.reading.regroup))
+        {
+            let subject = Subject { function: name, number, is_shadow: false };
+            let mut argument = self.argument(parameter, marks, &subject)?;
+            if shadows_come_last {
+                waiting.push((marks, subject));
+            } else {
+                self.shadows(&mut argument, marks, subject)?;
             }
+            arguments.push(argument);
+            marks = self.operands.marks()?;
         }
-        Ok(None)
+        for (argument, (marks, subject)) in arguments.iter_mut().zip(waiting) {
+            self.shadows(argument, marks, subject)?;
+        }
+        Ok((arguments, marks))
+    }
+
+    fn returned(&mut self, result: &Parameter) -> Option<Returned> {
+        let (ty, kind) = (result.ty, self.kind);
+        let has_shadow_pointer = kind != Kind::Reverse && self.holds(ty, ir::Type::is_pointer);
+        let can_vary = self.holds_floats(ty)
+            || has_shadow_pointer
+            || (result.is_in_memory && kind.mode() == Mode::Reverse);
+        let is_active = can_vary && kind != Kind::Batch && !self.has("const_return");
+        let is_wanted = self.has("primal_return")
+            || (matches!(kind, Kind::FirstHalf | Kind::Batch) && !self.has("noret"));
+        (is_wanted || is_active || result.is_in_memory).then_some(Returned { ty, is_active, is_wanted })
+    }
+
+    /// A second half ends with its tape, unless a marker has said where that is.
+    fn tape(&mut self) -> Result<(), Problem> {
+        self.operands.marks()?;
+        if matches!(self.kind, Kind::SecondHalf | Kind::ForwardHalf) && self.operands.tape.is_none() {
+            let remedy = "pass last what `__enzyme_augmentfwd` returned, or `enzyme_tape` and the address that it was given";
+            let operand = self.operands.take(|ty| ty.is_pointer() || ty.is_integer());
+            self.operands.tape =
+                Some(Tape::Given(operand.ok_or_else(|| Problem::new("the tape is missing", remedy))?));
+        }
+        self.operands.marks().map(drop)
     }
 
     fn argument(
         &mut self,
-        function: Value,
         parameter: Parameter,
-        marked: Option<Activity>,
+        marks: Marks,
         subject: &Subject,
     ) -> Result<Argument, Problem> {
+        let known_function =
+            self.operands.peek().map(source_of).filter(|value| value.is_function() && parameter.is_pointer());
+        if self.kind == Kind::Batch {
+            let is_shared = marks.activity == Some(Activity::Constant);
+            let shadows =
+                if is_shared { Vec::new() } else { self.operands.lanes(&parameter, marks, subject)? };
+            let primal = shadows
+                .first()
+                .cloned()
+                .map_or_else(|| self.operands.value(&parameter, marks, subject), Ok)?;
+            let activity = if is_shared { Activity::Constant } else { Activity::Duplicated };
+            return Ok(Argument {
+                parameter,
+                activity,
+                primal,
+                shadows,
+                known_function: known_function.filter(|_| is_shared),
+            });
+        }
         let (has_floats, has_pointers) =
             (self.holds_floats(parameter.ty), self.holds(parameter.ty, ir::Type::is_pointer));
-        let is_reverse = self.mode == Mode::Reverse;
-        let activity = marked.unwrap_or(match () {
+        let is_reverse = self.kind.mode() == Mode::Reverse;
+        let activity = marks.activity.unwrap_or(match () {
             () if has_pointers || (parameter.is_in_memory && !self.reading.large_records_are_out) => {
                 Activity::Duplicated
             }
@@ -251,6 +230,7 @@ impl Reader<'_> {
             () if has_floats => Activity::Duplicated,
             () => Activity::Constant,
         });
+        let is_by_value = !parameter.is_in_memory && !marks.is_by_reference;
         let mistake = match activity {
             Activity::Out if !is_reverse => {
                 Some(("`enzyme_out` in forward mode", "mark it `enzyme_dup`, and pass its tangent after it"))
@@ -259,9 +239,7 @@ impl Reader<'_> {
                 "a pointer, but is marked `enzyme_out`",
                 "mark it `enzyme_dup`, and pass a shadow after it",
             )),
-            Activity::Duplicated | Activity::ShadowOnly
-                if is_reverse && has_floats && !has_pointers && !parameter.is_in_memory =>
-            {
+            _ if activity.has_shadows() && is_reverse && has_floats && !has_pointers && is_by_value => {
                 Some((
                     "passed by value, so a shadow cannot receive its gradient",
                     "mark it `enzyme_out`, and take the gradient from the request's result",
@@ -272,74 +250,24 @@ impl Reader<'_> {
         if let Some((what, remedy)) = mistake {
             return Err(Problem::new(format!("{subject} is {what}"), remedy));
         }
-        let known_function =
-            self.peek().map(source_of).filter(|value| value.is_function() && parameter.is_pointer());
-        let primal = self.value(function, &parameter, subject)?;
-        Ok(Argument { parameter, activity, primal, shadow: None, known_function })
+        let primal = self.operands.value(&parameter, marks, subject)?;
+        Ok(Argument { parameter, activity, primal, shadows: Vec::new(), known_function })
     }
 
-    fn shadow(&mut self, function: Value, argument: &mut Argument, subject: Subject) -> Result<(), Problem> {
-        if matches!(argument.activity, Activity::Duplicated | Activity::ShadowOnly) {
-            let shadow = self.value(function, &argument.parameter, &subject)?;
-            let is_lost = matches!(shadow, Given::Copy(_))
-                && self.mode == Mode::Reverse
-                && !self.holds(argument.parameter.ty, ir::Type::is_pointer);
-            if is_lost && self.holds_floats(argument.parameter.ty) {
-                let remedy = "pass the shadow's address, or mark the argument `enzyme_out`";
-                return Err(Problem::new(
-                    format!("{subject} is a copy, so it cannot receive the gradient"),
-                    remedy,
-                ));
-            }
-            argument.shadow = Some(shadow);
+    fn shadows(&mut self, argument: &mut Argument, marks: Marks, subject: Subject) -> Result<(), Problem> {
+        if !argument.activity.has_shadows() || self.kind == Kind::Batch {
+            return Ok(());
+        }
+        let (ty, subject) = (argument.parameter.ty, Subject { is_shadow: true, ..subject });
+        argument.shadows = self.operands.lanes(&argument.parameter, marks, &subject)?;
+        let is_copy = matches!(argument.shadows[0], Given::Copy(_)) && self.kind.mode() == Mode::Reverse;
+        if is_copy && !self.holds(ty, ir::Type::is_pointer) && self.holds_floats(ty) {
+            let remedy = "pass the shadow's address, or mark the argument `enzyme_out`";
+            return Err(Problem::new(
+                format!("{subject} is a copy, so it cannot receive the gradient"),
+                remedy,
+            ));
         }
         Ok(())
-    }
-
-    fn operand(&mut self, subject: &Subject) -> Result<(u32, Value), Problem> {
-        let operand = self.peek().filter(|&operand| marker(operand).is_none());
-        self.next += 1;
-        Ok((
-            self.next - 1,
-            operand.ok_or_else(|| Problem::new(format!("{subject} is missing"), subject.remedy()))?,
-        ))
-    }
-
-    fn value(&mut self, function: Value, parameter: &Parameter, subject: &Subject) -> Result<Given, Problem> {
-        let module = self.handles.module;
-        let mismatch = |given: Type, wanted: Type| {
-            Problem::new(
-                format!("{subject} should be {}, but {} is given", describe(wanted), describe(given)),
-                subject.remedy(),
-            )
-        };
-        let (first, operand) = self.operand(subject)?;
-        match self.call.parameter_attributes(first).type_of("byval") {
-            Some(ty) if module.size_of(ty) == module.size_of(parameter.ty) && !parameter.is_pointer() => {
-                return Ok(Given::Copy(first));
-            }
-            Some(ty) => return Err(mismatch(ty, parameter.ty)),
-            None if parameter.is_in_memory && operand.ty().is_pointer() => {
-                return Ok(Given::Reference(first));
-            }
-            None if parameter.is_in_memory => return Err(mismatch(operand.ty(), parameter.ty)),
-            None => self.next -= 1,
-        }
-        let mut operands = Vec::new();
-        for &(register, _) in &parameter.registers {
-            let ((index, operand), wanted) = (self.operand(subject)?, function.parameter(register).ty());
-            let given = operand.ty();
-            let is_address = |ty: Type| ty.is_pointer() || ty == module.int(64);
-            let converts = given == wanted
-                || (given.is_float() && wanted.is_float())
-                || (given.is_integer() && wanted.is_integer())
-                || (is_address(given) && is_address(wanted))
-                || (wanted.is_pointer() && operand.as_int() == Some(0));
-            if !converts {
-                return Err(mismatch(given, wanted));
-            }
-            operands.push(index);
-        }
-        Ok(Given::Registers(operands))
     }
 }

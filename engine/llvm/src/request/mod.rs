@@ -6,32 +6,30 @@
 //! *thunk* in place of the request fills that memory, calls the derivative, and collects the results.
 
 mod arguments;
+mod operands;
 mod parameters;
 pub mod pending;
 mod results;
 mod root;
+mod split;
 mod thunk;
 mod trace;
 mod wrappers;
 
 pub use arguments::read;
+pub use parameters::{Parameter, Register, parameters, result};
 pub use root::{Description, build_root, describe};
-pub use thunk::{dispatcher, install, thunk};
+pub use thunk::{Sweeps, dispatcher, install, thunk};
 pub use trace::{is_marker, object_of, source_of};
 pub use wrappers::{Unwrapper, is_in_wrapper};
 
 use crate::binding::{Module, Type, Value};
 use enzyme_cc_engine::request::Mode;
-use parameters::Parameter;
 use rustc_hash::FxHashSet;
+use split::TAPE_SIZE;
 
 /// Entry points of Enzyme's interface that are refused by name.
 const NOT_OFFERED: &[&str] = &[
-    "__enzyme_augmentfwd",
-    "__enzyme_augmentsize",
-    "__enzyme_reverse",
-    "__enzyme_fwdsplit",
-    "__enzyme_batch",
     "__enzyme_todense",
     "__enzyme_post_sparse_todense",
     "__enzyme_truncate",
@@ -41,14 +39,45 @@ const NOT_OFFERED: &[&str] = &[
     "__enzyme_likelihood",
     "__enzyme_sample",
     "__enzyme_observe",
-    "__enzyme_call_inactive",
-    "__enzyme_iter",
 ];
+
+const ENTRIES: [(&str, Entry); 8] = [
+    ("__enzyme_autodiff", Entry::Offered(Kind::Reverse)),
+    ("__enzyme_fwddiff", Entry::Offered(Kind::Forward)),
+    ("__enzyme_augmentfwd", Entry::Offered(Kind::FirstHalf)),
+    ("__enzyme_reverse", Entry::Offered(Kind::SecondHalf)),
+    ("__enzyme_fwdsplit", Entry::Offered(Kind::ForwardHalf)),
+    ("__enzyme_batch", Entry::Offered(Kind::Batch)),
+    ("__enzyme_augmentsize", Entry::TapeSize),
+    ("__enzyme_virtualreverse", Entry::Identity),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Reverse,
+    Forward,
+    /// The forward sweep of a split request, and then either its reverse sweep or its tangents.
+    FirstHalf,
+    SecondHalf,
+    ForwardHalf,
+    /// No derivative, but the function on several inputs.
+    Batch,
+}
+
+impl Kind {
+    pub fn mode(self) -> Mode {
+        match self {
+            Kind::Reverse | Kind::FirstHalf | Kind::SecondHalf => Mode::Reverse,
+            Kind::Forward | Kind::ForwardHalf | Kind::Batch => Mode::Forward,
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub enum Entry {
-    Offered(Mode),
-    /// `__enzyme_virtualreverse`. A derivative finds its callees by their own addresses, so it changes nothing.
+    Offered(Kind),
+    TapeSize,
+    /// A derivative finds its callees by their own addresses, so a function pointer is its own shadow.
     Identity,
     NotOffered(&'static str),
 }
@@ -56,16 +85,9 @@ pub enum Entry {
 impl Entry {
     /// Names match by substring, which covers C++ mangling and users' suffixes.
     pub fn of(function: Value) -> Option<Entry> {
-        let name = function.name();
-        match name.contains("__enzyme_") {
-            false => None,
-            true if name.contains("__enzyme_autodiff") => Some(Entry::Offered(Mode::Reverse)),
-            true if name.contains("__enzyme_fwddiff") => Some(Entry::Offered(Mode::Forward)),
-            true if name.contains("__enzyme_virtualreverse") => Some(Entry::Identity),
-            true => {
-                NOT_OFFERED.iter().find(|entry| name.contains(**entry)).map(|entry| Entry::NotOffered(entry))
-            }
-        }
+        let name = Some(function.name()).filter(|name| name.contains("__enzyme_"))?;
+        let refused = NOT_OFFERED.iter().map(|&name| (name, Entry::NotOffered(name)));
+        ENTRIES.into_iter().chain(refused).find(|entry| name.contains(entry.0)).map(|entry| entry.1)
     }
 }
 
@@ -79,10 +101,11 @@ pub fn subject_of(call: Value) -> Option<Value> {
 }
 
 /// If the request's function is only known at run time, the key of those that it may be.
-pub fn key_of_unknown_subject(call: Value) -> Option<String> {
-    let Entry::Offered(mode) = Entry::of(call.called_function()?)? else { return None };
+pub fn key_of_unknown_subject(module: Module, call: Value) -> Option<String> {
+    let Entry::Offered(kind) = Entry::of(call.called_function()?)? else { return None };
     let pointer = call.arguments().nth(usize::from(call.result_in_memory().is_some()))?;
-    (pointer.ty().is_pointer() && !source_of(pointer).is_function()).then(|| arguments::shape(call, mode))
+    (pointer.ty().is_pointer() && !source_of(pointer).is_function())
+        .then(|| arguments::shape(module, call, kind))
 }
 
 /// In the order of the file.
@@ -102,6 +125,20 @@ pub enum Activity {
     ShadowOnly,
 }
 
+impl Activity {
+    fn has_shadows(self) -> bool {
+        matches!(self, Activity::Duplicated | Activity::ShadowOnly)
+    }
+}
+
+/// The operand that gives a split request's tape.
+#[derive(Clone, Copy)]
+pub enum Tape {
+    Given(u32),
+    /// The caller's memory, which holds it.
+    In(u32),
+}
+
 /// Where a value is among the request's operands.
 #[derive(Clone, Debug)]
 pub enum Given {
@@ -111,13 +148,16 @@ pub enum Given {
     Copy(u32),
     /// Behind a pointer that the caller can see through.
     Reference(u32),
+    /// So many strides after a pointer. For a value that is no pointer itself, that is its address.
+    Strided { first: u32, stride: u32, lane: u32 },
 }
 
 pub struct Argument {
     pub parameter: Parameter,
     pub activity: Activity,
     pub primal: Given,
-    pub shadow: Option<Given>,
+    /// One for each direction. In a batch these are the argument's values, unless all calls share one.
+    pub shadows: Vec<Given>,
     /// A function that is passed by name, and so can be called directly.
     pub known_function: Option<Value>,
 }
@@ -132,13 +172,16 @@ pub struct Returned {
 
 pub struct Request {
     pub call: Value,
-    pub mode: Mode,
+    pub kind: Kind,
     pub function: Value,
+    pub width: u32,
     pub arguments: Vec<Argument>,
     /// Absent if the function returns nothing, or nothing that matters.
     pub returned: Option<Returned>,
-    /// The seed of a result that is returned in memory.
-    pub seed: Option<Given>,
+    /// The result, if the caller seeds it, and its seed for each direction.
+    pub seeds: Option<(Parameter, Vec<Given>)>,
+    pub tape: Option<Tape>,
+    pub keeps_tape: bool,
     pub strong_zero: bool,
     pub runtime_activity: bool,
 }

@@ -12,10 +12,17 @@ const LARGEST_SPLIT: u64 = 16;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Parameter {
     pub ty: Type,
-    /// The function's own parameters that carry it, each with its offset in the value.
-    pub registers: Vec<(u32, u64)>,
+    pub registers: Vec<Register>,
     /// Its only register is a pointer to a copy.
     pub is_in_memory: bool,
+}
+
+/// One of the function's own parameters, or a part of its result, which carries some of a value's bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Register {
+    pub index: u32,
+    pub offset: u64,
+    pub ty: Type,
 }
 
 impl Parameter {
@@ -30,21 +37,20 @@ pub fn parameters(module: Module, function: Value, regroup: bool) -> Vec<Paramet
     let mut latest_record = None;
     for (index, register) in (0..).zip(function.parameters()) {
         let attributes = function.parameter_attributes(index);
+        let at = |offset| Register { index, offset, ty: register.ty() };
         let place = place_in_record(module, register).filter(|_| regroup);
         match (attributes.type_of("byval"), place, found.last_mut()) {
             _ if attributes.has("sret") => {}
-            (Some(ty), ..) => found.push(Parameter { ty, registers: vec![(index, 0)], is_in_memory: true }),
+            (Some(ty), ..) => found.push(Parameter { ty, registers: vec![at(0)], is_in_memory: true }),
             (_, Some((record, offset @ 1..)), Some(last)) if latest_record == Some(record) => {
-                last.registers.push((index, offset))
+                last.registers.push(at(offset))
             }
             (_, Some((record, 0)), _) => found.push(Parameter {
                 ty: declared_type(record),
-                registers: vec![(index, 0)],
+                registers: vec![at(0)],
                 is_in_memory: false,
             }),
-            _ => {
-                found.push(Parameter { ty: register.ty(), registers: vec![(index, 0)], is_in_memory: false })
-            }
+            _ => found.push(Parameter { ty: register.ty(), registers: vec![at(0)], is_in_memory: false }),
         }
         latest_record = place
             .map(|place| place.0)
@@ -77,12 +83,14 @@ fn declared_type(variable: Value) -> Type {
     real.unwrap_or(variable).allocated_type()
 }
 
-/// The type of the function's result as its source has it, if there is one.
-pub fn result_type(module: Module, function: Value) -> Option<Type> {
-    if let Some(ty) =
-        (0..function.parameter_count()).find_map(|index| function.parameter_attributes(index).type_of("sret"))
-    {
-        return Some(ty);
+/// The function's result as its source has it, if there is one.
+pub fn result(module: Module, function: Value) -> Option<Parameter> {
+    if let Some(ty) = function.result_in_memory() {
+        return Some(Parameter {
+            ty,
+            registers: vec![Register { index: 0, offset: 0, ty: module.pointer(0) }],
+            is_in_memory: true,
+        });
     }
     let registers = Some(function.value_type().result()).filter(|ty| !ty.is_void())?;
     let returned =
@@ -98,5 +106,14 @@ pub fn result_type(module: Module, function: Value) -> Option<Type> {
             && module.size_of(*ty) <= module.size_of(registers)
             && module.size_of(*ty) + 8 > module.size_of(registers)
     };
-    Some(record.filter(fits).unwrap_or(registers))
+    let field =
+        |index| Register { index, offset: module.offset_of(registers, index), ty: registers.field(index) };
+    Some(Parameter {
+        ty: record.filter(fits).unwrap_or(registers),
+        registers: match registers.is_struct() {
+            true => (0..registers.field_count()).map(field).collect(),
+            false => vec![Register { index: 0, offset: 0, ty: registers }],
+        },
+        is_in_memory: false,
+    })
 }

@@ -39,7 +39,11 @@ pub fn build_root(module: Module, request: &Request) -> Value {
     let passed =
         request.passed().map(|argument| if argument.is_boxed() { pointer } else { argument.parameter.ty });
     let types: Vec<Type> = passed.chain(request.returned.map(|_| pointer)).collect();
-    let direction = if request.mode == Mode::Forward { "tangent" } else { "gradient" };
+    let direction = match request.kind {
+        Kind::Batch => "batch",
+        Kind::Forward | Kind::ForwardHalf => "tangent",
+        Kind::Reverse | Kind::FirstHalf | Kind::SecondHalf => "gradient",
+    };
     let root = module.add_function(
         &format!("{}.{direction}", function.name()),
         module.void().function(&types),
@@ -66,20 +70,14 @@ pub fn build_root(module: Module, request: &Request) -> Value {
             operands.push(value);
             continue;
         }
-        for &(register, offset) in &argument.parameter.registers {
-            let load = builder.load(function.parameter(register).ty(), builder.offset(value, offset));
+        for register in &argument.parameter.registers {
+            let load = builder.load(register.ty, builder.offset(value, register.offset));
             load.set_align(load.align().min(8));
             operands.push(load);
         }
     }
     let call = builder.call(function, &operands);
-    call.set_calling_convention(function.calling_convention());
-    for index in 0..function.parameter_count() {
-        call.parameter_attributes(index).copy_from(
-            function.parameter_attributes(index),
-            &["byval", "sret", "align", "zeroext", "signext", "inreg"],
-        );
-    }
+    call.take_convention_of(function);
     if let Some(result) = result.filter(|_| !returns_in_memory) {
         let store = builder.store(call, result);
         store.set_align(store.align().min(8));
@@ -88,7 +86,8 @@ pub fn build_root(module: Module, request: &Request) -> Value {
     root
 }
 
-pub fn describe(handles: &mut Handles, request: &Request, strong_zero: bool, can_wait: bool) -> Description {
+/// `circumstances` holds what does not come from the request itself.
+pub fn describe(handles: &mut Handles, request: &Request, circumstances: engine::Request) -> Description {
     let mut describer = Describer { handles, request, globals: Globals::default(), objects: Vec::new() };
     let mut parameters: Vec<_> = request.passed().map(|argument| describer.argument(argument)).collect();
     parameters.extend(request.returned.map(|returned| {
@@ -97,16 +96,17 @@ pub fn describe(handles: &mut Handles, request: &Request, strong_zero: bool, can
             (true, true) => engine::Activity::Duplicated,
             (true, false) => engine::Activity::ShadowOnly,
         };
-        describer.boxed(returned.ty, activity, request.seed.as_ref())
+        describer.boxed(returned.ty, activity, request.seeds.as_ref().map_or(&[], |seeds| &seeds.1))
     }));
-    let (mode, runtime_activity) = (request.mode, request.runtime_activity);
     Description {
         request: engine::Request {
-            mode,
+            mode: request.kind.mode(),
             parameters,
-            strong_zero: strong_zero || request.strong_zero,
-            runtime_activity,
-            can_wait,
+            width: request.width,
+            is_split: request.kind == Kind::FirstHalf,
+            strong_zero: circumstances.strong_zero || request.strong_zero,
+            runtime_activity: request.runtime_activity,
+            ..circumstances
         },
         globals: describer.globals,
         function: request.function,
@@ -134,15 +134,14 @@ impl Describer<'_> {
             _ => engine::Activity::Duplicated,
         };
         if argument.is_boxed() {
-            return self.boxed(argument.parameter.ty, activity, argument.shadow.as_ref());
+            return self.boxed(argument.parameter.ty, activity, &argument.shadows);
         } else if !argument.parameter.is_pointer() {
             return engine::Parameter::default();
         }
-        let (function, register) = (self.request.function, argument.parameter.registers[0].0);
-        let (primal, shadow) = (
-            self.pointer(&argument.primal),
-            argument.shadow.as_ref().and_then(|shadow| self.pointer(shadow)),
-        );
+        let (function, register) = (self.request.function, argument.parameter.registers[0].index);
+        // What is behind a reference to the pointer is not known.
+        let direct = |given: &Given| self.pointer(given).filter(|_| !matches!(given, Given::Reference(_)));
+        let (primal, shadow) = (direct(&argument.primal), argument.shadows.first().and_then(direct));
         let identity = match self.identity(primal) {
             global @ Identity::Global(..) => global,
             _ if function.parameter_attributes(register).has("noalias") => Identity::Unique,
@@ -158,14 +157,20 @@ impl Describer<'_> {
             .take(1)
             .collect();
         pointee.extend(self.variable_type(primal));
-        let shadow_size = self.variable_type(shadow).map(|ty| ty.size());
-        engine::Parameter { activity, identity, shadow_identity: self.identity(shadow), shadow_size, pointee }
+        let shadow_size = self.variable_type(shadow).filter(|_| self.request.width == 1).map(|ty| ty.size());
+        engine::Parameter {
+            activity,
+            identity,
+            shadow_identity: shadow.map_or(Identity::Unknown, |_| self.common_identity(&argument.shadows)),
+            shadow_size,
+            pointee,
+        }
     }
 
     /// The thunk's own memory is apart from all other.
-    fn boxed(&mut self, ty: Type, activity: engine::Activity, shadow: Option<&Given>) -> engine::Parameter {
-        let shadow_identity = match shadow {
-            Some(given @ Given::Reference(_)) => self.identity(self.pointer(given)),
+    fn boxed(&mut self, ty: Type, activity: engine::Activity, shadows: &[Given]) -> engine::Parameter {
+        let shadow_identity = match shadows {
+            [Given::Reference(_) | Given::Strided { .. }, ..] => self.common_identity(shadows),
             _ => Identity::Unique,
         };
         engine::Parameter {
@@ -177,10 +182,15 @@ impl Describer<'_> {
         }
     }
 
+    fn common_identity(&mut self, shadows: &[Given]) -> Identity {
+        let all: Vec<Identity> = shadows.iter().map(|given| self.identity(self.pointer(given))).collect();
+        if all.iter().all(|identity| *identity == all[0]) { all[0] } else { Identity::Unknown }
+    }
+
     fn pointer(&self, given: &Given) -> Option<Value> {
         match given {
             Given::Registers(operands) => operands.first(),
-            Given::Reference(operand) => Some(operand),
+            Given::Reference(operand) | Given::Strided { first: operand, .. } => Some(operand),
             Given::Copy(_) => None,
         }
         .map(|&operand| self.request.call.operand(operand))

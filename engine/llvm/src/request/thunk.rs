@@ -7,45 +7,43 @@ use crate::report::{Problem, at_run_time};
 use crate::support::Support;
 
 /// A slot may be read in whole registers, and as aligned vectors.
-const SLOT_ALIGN: u32 = 64;
+pub(super) const SLOT_ALIGN: u64 = 64;
 
-impl Request {
-    /// The primal value, then the tangent or the gradients.
-    fn result_types(&self) -> Vec<Type> {
-        let primal = self.returned.filter(|returned| returned.is_wanted);
-        let tangent = self.returned.filter(|returned| returned.is_active && self.mode == Mode::Forward);
-        let gradients = self
-            .passed()
-            .filter(|argument| argument.activity == Activity::Out)
-            .map(|argument| argument.parameter.ty);
-        primal.into_iter().chain(tangent).map(|returned| returned.ty).chain(gradients).collect()
-    }
-
-    /// The type in which the caller takes the results, unless it ignores them.
-    fn declared_result(&self) -> Option<Type> {
-        self.call.result_in_memory().or(self.call.is_used().then(|| self.call.ty()))
-    }
+/// The functions that serve a request. The first is its root, as it is or differentiated.
+#[derive(Clone, Copy, Default)]
+pub struct Sweeps {
+    pub forward: Option<Value>,
+    pub reverse: Option<Value>,
 }
 
-pub fn thunk(handles: &mut Handles, request: &Request, derivative: Value) -> Result<Value, Problem> {
+pub(super) struct Thunk<'t> {
+    pub handles: &'t mut Handles,
+    pub module: Module,
+    pub support: &'t Support,
+    pub request: &'t Request,
+    pub function: Value,
+    pub builder: Builder,
+    /// The address and the type of each result, in order.
+    pub results: Vec<(Value, Type)>,
+}
+
+pub fn thunk(
+    handles: &mut Handles,
+    support: &Support,
+    request: &Request,
+    sweeps: Sweeps,
+) -> Result<Value, Problem> {
     let (module, call) = (handles.module, request.call);
-    let declared = request.declared_result();
-    let transfers =
-        declared.map(|declared| results::plan(handles, &request.result_types(), declared)).transpose()?;
-
     let function = declare(module, call);
-    let thunk = Thunk { module, request, function, builder: Builder::at_end(module, function.add_block()) };
-    let results = thunk.call(handles, derivative);
-
-    let in_memory = call.result_in_memory().map(|_| function.parameter(0));
-    let destination = declared.map(|declared| in_memory.unwrap_or_else(|| thunk.zeroed(declared)));
-    if let Some((transfers, destination)) = transfers.zip(destination) {
-        results::emit(handles, &thunk.builder, &transfers, &results, destination);
+    let builder = Builder::at_end(module, function.add_block());
+    let mut thunk = Thunk { handles, module, support, request, function, builder, results: Vec::new() };
+    match (request.kind, sweeps) {
+        (Kind::Batch, Sweeps { forward: Some(root), .. }) => thunk.batch(root),
+        (_, Sweeps { forward: Some(forward), reverse: Some(reverse) }) => thunk.first_half(forward, reverse),
+        (_, Sweeps { forward: Some(derivative), .. }) => thunk.whole(derivative),
+        _ => thunk.second_half(),
     }
-    let value = |ty: Type| destination.map_or(ty.zero(), |destination| thunk.builder.load(ty, destination));
-    thunk.builder.ret(Some(call.ty()).filter(|ty| !ty.is_void()).map(value));
-
-    Ok(function)
+    thunk.finish()
 }
 
 /// A thunk that chooses among others by the request's function. For any other, it stops the program.
@@ -97,24 +95,35 @@ pub fn install(call: Value, thunk: Value, symbol: Option<&str>) {
     }
 }
 
-struct Thunk<'t> {
-    module: Module,
-    request: &'t Request,
-    function: Value,
-    builder: Builder,
-}
-
 impl Thunk<'_> {
-    fn zeroed(&self, ty: Type) -> Value {
+    /// Hands the results over in the type that the caller declared, unless it ignores them.
+    fn finish(self) -> Result<Value, Problem> {
+        let call = self.request.call;
+        let declared = call.result_in_memory().or(call.is_used().then(|| call.ty()));
+        let in_memory = call.result_in_memory().map(|_| self.function.parameter(0));
+        let destination = declared.map(|declared| in_memory.unwrap_or_else(|| self.zeroed(declared)));
+        if let Some((declared, destination)) = declared.zip(destination) {
+            let (addresses, types): (Vec<Value>, Vec<Type>) = self.results.iter().copied().unzip();
+            let transfers =
+                results::plan(self.handles, &types, declared).inspect_err(|_| self.function.delete())?;
+            results::emit(self.handles, &self.builder, &transfers, &addresses, destination);
+        }
+        let value =
+            |ty: Type| destination.map_or(ty.zero(), |destination| self.builder.load(ty, destination));
+        self.builder.ret(Some(call.ty()).filter(|ty| !ty.is_void()).map(value));
+        Ok(self.function)
+    }
+
+    pub fn zeroed(&self, ty: Type) -> Value {
         let size = self.module.size_of(ty).next_multiple_of(8);
         let slot = self.builder.alloca(self.module.int(8).array(size));
-        slot.set_align((size.next_power_of_two() as u32).clamp(16, SLOT_ALIGN));
+        slot.set_align(size.next_power_of_two().clamp(16, SLOT_ALIGN) as u32);
         self.builder.fill(slot, self.module.int(8).zero(), self.module.word(size), 1);
         slot
     }
 
     /// Undoes the promotions of a variadic call, and widens a plain `int`.
-    fn converted(&self, operand: u32, ty: Type) -> Value {
+    pub fn converted(&self, operand: u32, ty: Type) -> Value {
         let (builder, value) = (&self.builder, self.function.parameter(operand));
         match value.ty() {
             given if given == ty => value,
@@ -131,77 +140,108 @@ impl Thunk<'_> {
         }
     }
 
-    /// Memory that holds the value.
-    fn boxed(&self, given: &Given, ty: Type, registers: &[(u32, u64)]) -> Value {
-        match given {
-            Given::Reference(operand) => self.function.parameter(*operand),
-            Given::Copy(operand) => {
-                let slot = self.zeroed(ty);
-                self.builder.copy(
-                    slot,
-                    1,
-                    self.function.parameter(*operand),
-                    1,
-                    self.module.word(self.module.size_of(ty)),
+    /// The caller's own memory, if that is where the value is.
+    pub fn reference(&self, given: &Given) -> Option<Value> {
+        match *given {
+            Given::Reference(operand) => Some(self.function.parameter(operand)),
+            Given::Strided { first, stride, lane } => {
+                let (first, stride) = (
+                    self.converted(first, self.module.pointer(0)),
+                    self.converted(stride, self.module.int(64)),
                 );
-                slot
+                Some(self.builder.index(self.module.int(8).array(lane.into()), first, stride))
             }
-            Given::Registers(operands) => {
-                let slot = self.zeroed(ty);
-                for (&operand, &(register, offset)) in operands.iter().zip(registers) {
-                    let value = self.converted(operand, self.request.function.parameter(register).ty());
-                    self.builder.store(value, self.builder.offset(slot, offset)).set_align(1);
-                }
-                slot
-            }
+            Given::Copy(_) | Given::Registers(_) => None,
         }
     }
 
-    fn pass(&self, argument: &Argument, given: &Given) -> Value {
+    /// Puts the value into a slot.
+    pub fn fill(&self, slot: Value, given: &Given, parameter: &Parameter) {
+        let size = self.module.word(self.module.size_of(parameter.ty));
         match given {
-            Given::Registers(operands) if !argument.is_boxed() => {
-                self.converted(operands[0], argument.parameter.ty)
+            Given::Registers(operands) => {
+                for (&operand, register) in operands.iter().zip(&parameter.registers) {
+                    let place = self.builder.offset(slot, register.offset);
+                    self.builder.store(self.converted(operand, register.ty), place).set_align(1);
+                }
             }
-            _ => self.boxed(given, argument.parameter.ty, &argument.parameter.registers),
+            Given::Copy(operand) => {
+                _ = self.builder.copy(slot, 1, self.function.parameter(*operand), 1, size)
+            }
+            _ => _ = self.builder.copy(slot, 1, self.reference(given).expect("it is the caller's"), 1, size),
         }
     }
 
-    /// Returns the addresses of the results.
-    fn call(&self, handles: &mut Handles, derivative: Value) -> Vec<Value> {
-        let request = self.request;
-        let (mut primals, mut shadows, mut gradients) = (Vec::new(), Vec::new(), Vec::new());
-        for argument in request.passed() {
-            primals.push(self.pass(argument, &argument.primal));
-            if argument.activity == Activity::Out {
-                gradients.push(self.zeroed(argument.parameter.ty));
-                shadows.extend(gradients.last());
+    /// What the root takes for the value.
+    pub fn pass(&self, given: &Given, parameter: &Parameter, is_boxed: bool) -> Value {
+        match (given, self.reference(given)) {
+            (Given::Registers(operands), _) if !is_boxed => self.converted(operands[0], parameter.ty),
+            (Given::Reference(_), Some(address)) if !is_boxed => self.builder.load(parameter.ty, address),
+            (_, Some(address)) => address,
+            _ => {
+                let slot = self.zeroed(parameter.ty);
+                self.fill(slot, given, parameter);
+                slot
             }
-            shadows.extend(argument.shadow.as_ref().map(|shadow| self.pass(argument, shadow)));
         }
-        let mut results = Vec::new();
-        if let Some(returned) = request.returned {
+    }
+
+    /// Returns the root's arguments for the primal. The value is the first result, if it is wanted.
+    pub fn primals(&mut self, given: impl Fn(&Argument) -> &Given) -> Vec<Value> {
+        let pass = |argument: &Argument| self.pass(given(argument), &argument.parameter, argument.is_boxed());
+        let mut primals: Vec<Value> = self.request.passed().map(pass).collect();
+        if let Some(returned) = self.request.returned {
             primals.push(self.zeroed(returned.ty));
-            results.extend(primals.last().filter(|_| returned.is_wanted));
-            if returned.is_active {
-                shadows.push(self.shadow_of_result(handles, returned.ty));
-                results.extend(shadows.last().filter(|_| request.mode == Mode::Forward));
+            self.results
+                .extend(primals.last().filter(|_| returned.is_wanted).map(|&slot| (slot, returned.ty)));
+        }
+        primals
+    }
+
+    fn batch(&mut self, root: Value) {
+        for lane in 0..self.request.width as usize {
+            let primals = self.primals(|argument| argument.shadows.get(lane).unwrap_or(&argument.primal));
+            self.builder.call(root, &primals);
+        }
+    }
+
+    fn whole(&mut self, derivative: Value) {
+        let (request, mut arguments) = (self.request, self.primals(|argument| &argument.primal));
+        let mut gradients = Vec::new();
+        for lane in 0..request.width as usize {
+            for (index, argument) in request.passed().enumerate() {
+                if argument.activity == Activity::Out {
+                    gradients.push((index, self.zeroed(argument.parameter.ty), argument.parameter.ty));
+                    arguments.extend(gradients.last().map(|gradient| gradient.1));
+                }
+                arguments.extend(
+                    argument
+                        .shadows
+                        .get(lane)
+                        .map(|shadow| self.pass(shadow, &argument.parameter, argument.is_boxed())),
+                );
+            }
+            if let Some(Returned { ty, is_active: true, .. }) = request.returned {
+                let shadow = self.shadow_of_result(ty, lane);
+                self.results.extend((request.kind.mode() == Mode::Forward).then_some((shadow, ty)));
+                arguments.push(shadow);
             }
         }
-        self.builder.call(derivative, &[primals, shadows].concat());
-        [results, gradients].concat()
+        self.builder.call(derivative, &arguments);
+        gradients.sort_by_key(|gradient| gradient.0);
+        self.results.extend(gradients.into_iter().map(|(_, slot, ty)| (slot, ty)));
     }
 
     /// In reverse mode it holds the seed: the caller's, or 1 in each field.
-    fn shadow_of_result(&self, handles: &mut Handles, ty: Type) -> Value {
-        if let Some(seed) = &self.request.seed {
-            return self.boxed(seed, ty, &[]);
+    fn shadow_of_result(&mut self, ty: Type, lane: usize) -> Value {
+        if let Some((parameter, seeds)) = &self.request.seeds {
+            return self.pass(&seeds[lane], parameter, true);
         }
         let slot = self.zeroed(ty);
-        for (offset, scalar) in handles.lift_type(ty).scalars() {
-            if self.request.mode == Mode::Reverse && scalar.float_kind().is_some() {
-                self.builder
-                    .store(handles.lower_type(&scalar).real(1.0), self.builder.offset(slot, offset))
-                    .set_align(1);
+        for (offset, scalar) in self.handles.lift_type(ty).scalars() {
+            if self.request.kind.mode() == Mode::Reverse && scalar.float_kind().is_some() {
+                let one = self.handles.lower_type(&scalar).real(1.0);
+                self.builder.store(one, self.builder.offset(slot, offset)).set_align(1);
             }
         }
         slot

@@ -3,7 +3,7 @@
 //! Helpers that pass them along, such as `std::forward`, are inlined into the request's function. If
 //! they are that function's own arguments, it is a wrapper, and is inlined into its callers.
 
-use super::{Entry, read, requests, requests_in};
+use super::{Entry, TAPE_SIZE, read, requests, requests_in};
 use crate::annotations::Annotations;
 use crate::binding::{Module, Value, Workshop};
 use crate::handles::Handles;
@@ -20,11 +20,14 @@ pub struct Unwrapper<'u> {
 
 impl Unwrapper<'_> {
     pub fn run(mut self) {
-        for (call, _) in
-            requests(self.handles.module).into_iter().filter(|request| matches!(request.1, Entry::Identity))
-        {
-            if let Some(pointer) = call.arguments().next().filter(|pointer| pointer.ty() == call.ty()) {
-                call.replace_with(pointer);
+        for (call, entry) in requests(self.handles.module) {
+            let answer = match entry {
+                Entry::Identity => call.arguments().next().filter(|pointer| pointer.ty() == call.ty()),
+                Entry::TapeSize => call.ty().is_integer().then(|| call.ty().int(TAPE_SIZE.into())),
+                _ => None,
+            };
+            if let Some(answer) = answer {
+                call.replace_with(answer);
                 call.erase_call();
             }
         }
@@ -40,7 +43,7 @@ impl Unwrapper<'_> {
 
     fn is_unreadable(&mut self, (call, entry): (Value, Entry)) -> bool {
         !is_in_wrapper(self.handles.module, call)
-            && matches!(entry, Entry::Offered(mode) if read(self.handles, call, mode, None).is_err())
+            && matches!(entry, Entry::Offered(kind) if read(self.handles, call, kind, None).is_err())
     }
 
     fn functions_in_need(&mut self) -> Vec<Value> {

@@ -13,7 +13,13 @@ impl Solver<'_> {
                     factors.reduce(|a, b| a?.checked_mul(b?)).flatten().filter(|&bytes| bytes < FAR as u128);
                 self.allocate(site, Origin::Heap(site), bytes.map(|bytes| bytes as u64));
             }
-            Behaviour::Free | Behaviour::BlockSize => {}
+            Behaviour::Rule(rule) if rule.returns_pointer => self.returns_block_or_argument(site),
+            Behaviour::Free | Behaviour::BlockSize | Behaviour::Rule(_) => {}
+            Behaviour::Tape { mark, .. } => {
+                self.graph.allocated[site] = self.tapes.get(mark).copied();
+                let object = self.allocate(site, Origin::Heap(site), None);
+                self.tapes.insert(*mark, object);
+            }
             Behaviour::Arithmetic => self.other_arithmetic(site),
             Behaviour::Declare(ty) => self.declare(site, ty),
             Behaviour::Exception { is_caught } => {
@@ -42,6 +48,20 @@ impl Solver<'_> {
                 self.escape(site, *writes);
             }
         }
+    }
+
+    fn returns_block_or_argument(&mut self, call: Site) {
+        let [arguments @ .., result, _callee] = &self.program[call].args[..] else { return };
+        let block =
+            self.graph.allocated[call].unwrap_or_else(|| self.add_object(Origin::Heap(call), None, None));
+        (self.graph.allocated[call], self.graph.objects[block].escaped) = (Some(block), true);
+        let mut targets = vec![points(block, Offsets::ZERO)];
+        for argument in arguments.iter().map(|&argument| call.with(argument)) {
+            self.watch(Place::Value(argument));
+            targets.extend(self.graph.targets(argument).map(|target| points(target.object, Offsets::ANY)));
+        }
+        let spans = self.spans(call.with(*result), POINTER_BYTES as i64);
+        self.scatter(&spans, &targets);
     }
 
     /// A minimum or a rotation keeps pointers and spoils floats, as any other arithmetic does.

@@ -31,6 +31,8 @@ struct Solver<'p> {
     initial: FxHashMap<Object, Vec<(Offsets, Object)>>,
     declared: FxHashSet<(Target, Option<Handle>)>,
     thrown: Option<Object>,
+    /// The part of an inner tape that has each mark.
+    tapes: FxHashMap<u64, Object>,
     returned: cranelift_entity::SecondaryMap<FunctionId, &'p [Value]>,
 }
 
@@ -53,6 +55,7 @@ pub fn solve(program: &Program, request: &Request) -> Graph {
         initial: FxHashMap::default(),
         declared: FxHashSet::default(),
         thrown: None,
+        tapes: FxHashMap::default(),
         returned: Default::default(),
     };
     solver.seed_objects(request);

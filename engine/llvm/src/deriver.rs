@@ -1,0 +1,159 @@
+//! Takes a request that has been read through the phases: prepare, lift, differentiate, lower.
+
+use crate::Settings;
+use crate::annotations::Annotations;
+use crate::binding::{Module, Value, Workshop};
+use crate::handles::Handles;
+use crate::lift::{Surroundings, lift};
+use crate::prepare::{Preparer, targets};
+use crate::report::Problem;
+use crate::request::{self, Description, Request, Sweeps};
+use crate::support::Support;
+use enzyme_cc_engine::refusal::Refusal;
+use enzyme_cc_engine::request::Mode;
+use enzyme_cc_engine::{Derivative, ir};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+
+/// Removes the dead work that the engine leaves, whatever the user's level.
+const CLEAN_UP: &str = "adce,simplifycfg";
+/// LLVM would inline a callee of any size into its only caller, and then optimise it all over again.
+const LARGEST_INLINED: usize = 200;
+/// LLVM's vectoriser and scheduler take quadratic time in the length of a block.
+const LONGEST_BLOCK: u32 = 600;
+
+pub enum Failure {
+    /// Something is wrong with the request itself.
+    Request(Problem),
+    Refused(Vec<Refusal>),
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Failure {
+        Failure::Request(problem)
+    }
+}
+
+pub struct Deriver<'d> {
+    module: Module,
+    settings: &'d Settings,
+    workshop: &'d Workshop,
+    support: &'d Support,
+    annotations: &'d Annotations,
+    /// The modes share one, unless custom rules tell them apart.
+    preparers: Vec<(Mode, Preparer<'d>)>,
+    derivatives: FxHashMap<Description, Sweeps>,
+    generated: Vec<Value>,
+    /// Keys for the targets of the calls through pointers at which a derivative may stop the program.
+    pub open_calls: BTreeSet<String>,
+}
+
+impl<'d> Deriver<'d> {
+    pub fn new(
+        module: Module,
+        settings: &'d Settings,
+        workshop: &'d Workshop,
+        support: &'d Support,
+        annotations: &'d Annotations,
+    ) -> Self {
+        let modes =
+            [Mode::Reverse, Mode::Forward].into_iter().take(if annotations.rules.is_empty() { 1 } else { 2 });
+        let preparers =
+            modes.map(|mode| (mode, Preparer::new(module, workshop, support, annotations, mode))).collect();
+        let (derivatives, generated, open_calls) = Default::default();
+        Deriver {
+            module,
+            settings,
+            workshop,
+            support,
+            annotations,
+            preparers,
+            derivatives,
+            generated,
+            open_calls,
+        }
+    }
+
+    /// The functions whose addresses the program takes, with this key.
+    pub fn candidates(&self, key: &str) -> Vec<Value> {
+        self.preparers[0].1.targets.candidates(&[key.to_owned()])
+    }
+
+    /// Requests with one description share their derivative.
+    pub fn derive(
+        &mut self,
+        handles: &mut Handles,
+        request: &Request,
+        description: Description,
+    ) -> Result<Sweeps, Failure> {
+        if let Some(&known) = self.derivatives.get(&description) {
+            return Ok(known);
+        }
+        let index = self.preparers.iter().position(|side| side.0 == description.request.mode).unwrap_or(0);
+        let (mode, preparer) = &mut self.preparers[index];
+        let root = request::build_root(self.module, request);
+        let catches = preparer.prepare(root);
+        if let Some(problem) = preparer.problems.pop() {
+            return Err(problem.into());
+        }
+        let (workshop, annotations, settings) = (self.workshop, self.annotations, self.settings);
+        let around = Surroundings {
+            workshop,
+            annotations,
+            settings,
+            mode: *mode,
+            prepared: &preparer.finals,
+            catches,
+        };
+        let program = lift(root, description.globals.clone(), handles, around);
+        if settings.print_analysis {
+            eprintln!("{}", enzyme_cc_engine::describe(program.clone(), &description.request));
+        }
+        let derivative =
+            enzyme_cc_engine::differentiate(program, &description.request).map_err(Failure::Refused)?;
+        let stops = derivative.stops.iter().map(|&call| handles.value(call));
+        self.open_calls.extend(stops.flat_map(|call| targets::keys_of_call(self.module, call)));
+        let sweeps = self.emit(handles, request, &derivative);
+        remark_on_tape(handles, request, &derivative);
+        Ok(*self.derivatives.entry(description).or_insert(sweeps))
+    }
+
+    fn emit(&mut self, handles: &Handles, request: &Request, derivative: &Derivative) -> Sweeps {
+        let functions =
+            crate::lower::lower(&derivative.program, handles, self.support, request.call.location());
+        for &function in &functions {
+            assert!(!function.is_malformed(), "the code made for `{}` is malformed", function.name());
+            self.workshop.run(function, CLEAN_UP);
+            if self.settings.print {
+                eprintln!("{}", function.print());
+            }
+        }
+        let large =
+            functions[1..].iter().filter(|function| function.instructions().nth(LARGEST_INLINED).is_some());
+        large.for_each(|function| function.attributes().add(&["noinline"]));
+        self.generated.extend(&functions);
+        Sweeps {
+            forward: Some(functions[0]),
+            reverse: derivative.reversal().map(|id| functions[id.as_u32() as usize]),
+        }
+    }
+
+    /// Once no derivative will be differentiated again.
+    pub fn finish(self) -> BTreeSet<String> {
+        self.generated.iter().for_each(|function| function.cut_long_blocks(LONGEST_BLOCK));
+        self.open_calls
+    }
+}
+
+fn remark_on_tape(handles: &Handles, request: &Request, derivative: &Derivative) {
+    for taped in &derivative.taped {
+        let location = taped.location.and_then(|handle: ir::Handle| handles.value(handle).location());
+        let when = match taped.depth {
+            0 => "call".to_owned(),
+            depth => format!("iteration of a loop at depth {depth}"),
+        };
+        let text = format!("taping {} bytes for each {when}: {}", taped.bytes, taped.why);
+        let place = location.filter(|place| place.line() > 0).or(request.call.location());
+        request.call.block().function().report_remark(place, &text);
+    }
+}

@@ -1,0 +1,60 @@
+//! Annotations that change a single call: `enzyme_function_like` and `__enzyme_iter`.
+
+use crate::annotations::{Annotations, INACTIVE_CALL};
+use crate::binding::{Builder, Module, Opcode, Value, demangle};
+use crate::lower::libm_suffix;
+use crate::report::Problem;
+use crate::support::Support;
+use enzyme_cc_engine::rules::{Home, Math};
+
+pub fn apply(
+    module: Module,
+    support: &Support,
+    annotations: &Annotations,
+    function: Value,
+) -> Result<(), Problem> {
+    for call in function.calls() {
+        let Some(callee) = call.called_function() else { continue };
+        if let Some(name) =
+            annotations.like.get(&callee).filter(|_| call.attributes().string(INACTIVE_CALL).is_none())
+        {
+            borrow_rule(module, support, call, name).ok_or_else(|| {
+                let message = format!("`{}` cannot have the rule of `{name}`", demangle(&callee.name()));
+                Problem::new(message, "name a function of math.h with the same parameters")
+            })?;
+        } else if callee.name().contains("__enzyme_iter") && call.argument_count() == 2 {
+            // A series needs so many more terms for each derivative that is taken of it.
+            let (count, more) = (call.operand(0), call.operand(1));
+            let builder = Builder::before(module, call);
+            call.set_operand(
+                0,
+                builder.binary(Opcode::LLVMAdd, count, builder.int_cast(more, count.ty(), true)),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The call gives the value, and the library's function the derivative.
+fn borrow_rule(module: Module, support: &Support, call: Value, name: &str) -> Option<()> {
+    let math = Math::named(name)
+        .or_else(|| Math::named(name.strip_suffix(['f', 'l'])?))
+        .filter(|math| math.home() == Home::Libm)?;
+    let arguments: Vec<Value> = call.arguments().collect();
+    let fits = |(&is_integer, argument): (&bool, &Value)| {
+        if is_integer { argument.ty().is_integer() } else { argument.ty() == call.ty() }
+    };
+    let integers = math.rule().integers;
+    (integers.len() == arguments.len() && integers.iter().zip(&arguments).all(fits)).then_some(())?;
+    let (symbol, ty) = (format!("{}{}", math.rule().name, libm_suffix(call.ty())?), call.called_type());
+
+    let formula = Builder::before(module, call).call_as(ty, module.declare(&symbol, ty), &arguments);
+    formula.attributes().add(&["memory", "nounwind", "willreturn"]);
+    call.attributes().set_string(INACTIVE_CALL, "");
+    let call = call.without_unwinding();
+    let attached =
+        support.call_mark(&Builder::before(module, call.next()?), Math::attach, &[formula, formula]);
+    call.replace_with(attached);
+    attached.set_operand(0, call);
+    Some(())
+}

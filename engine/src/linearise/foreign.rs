@@ -1,0 +1,92 @@
+//! Calls whose derivatives are not ours to make: users' rules, and the tape of an inner derivative.
+
+use super::*;
+use crate::library::Rule;
+
+impl Lineariser<'_> {
+    /// The rule's functions take the call's operands, and then a shadow for each pointer among those.
+    pub(super) fn apply_rule(&mut self, call: Value, rule: &Rule) -> Outcome {
+        let (analysis, primal) = (self.analysis, self.primal());
+        let (_callee, operands) = primal[call].args.split_last().expect("a call names its callee");
+        let mut args: Operands = operands.into();
+        for (index, &pointer) in
+            operands.iter().enumerate().filter(|(_, operand)| primal[**operand].ty.is_pointer())
+        {
+            if analysis.may_borrow(self.site(pointer)) {
+                return Err(Reason::RuleOnBorrowedMemory);
+            }
+            let shadow = self.shadow(pointer);
+            if analysis.has_shadow(self.site(pointer)) && !analysis.may_lack_shadow(self.site(pointer)) {
+                args.push(shadow);
+                continue;
+            }
+            // A rule cannot tell that an argument is constant, and will use its shadow all the same.
+            let (place, lane) = (self.builder.mark_for((call, index)), self.lane());
+            let place = self.builder.integer(IntegerOp::Add, place, lane);
+            let spare = self.builder.support(Routine::SpareShadow, &[place]);
+            let is_present = self.builder.compare(Predicate::NotEqual, shadow, pointer);
+            args.push(self.builder.select(is_present, shadow, spare));
+        }
+        if analysis.request.width > 1 && rule.has_pointers {
+            return Err(Reason::RuleInVectorMode);
+        }
+        let record = rule.reverse.map(|(reverse, size)| {
+            let size = self.builder.word(size);
+            let record = self.builder.push(size);
+            (reverse, self.builder.touching(record, Touch::SHADOW))
+        });
+        args.extend(record.map(|record| record.1));
+        let forward = self.builder.support(Routine::Host(rule.forward), &args);
+        self.builder.touching(forward, primal[call].touch);
+        if let Some((reverse, record)) = record {
+            self.linear(Linear::Host(reverse), Type::Void, &[record]);
+        }
+        self.builder.stand_in_for(call);
+        Ok(())
+    }
+
+    /// A place on an inner tape has a shadow beside it. In reverse mode both must outlast that tape, so
+    /// they move to ours, and the inner one keeps their addresses.
+    pub(super) fn inner_tape(&mut self, call: Value, is_push: bool) {
+        let args = &self.primal()[call].args;
+        if self.shadowed_allocation(call).is_none() {
+            self.builder.place(call);
+            return;
+        }
+        let size = args[1];
+        let shadow = if self.analysis.is_reverse() {
+            let word = self.builder.word(POINTER_BYTES);
+            let slot = |this: &mut Self, touch| {
+                let slot = this.builder.repeat(call, &[args[0], word, args[2], args[3]]);
+                this.builder.touching(slot, touch)
+            };
+            let [primal, shadow] = if is_push {
+                let (slots, align) = ([slot(self, Touch::default()), slot(self, Touch::SHADOW)], word);
+                let blocks = [self.push(size, align), self.push_shadow(size)];
+                slots
+                    .into_iter()
+                    .zip(blocks)
+                    .for_each(|(slot, block)| _ = self.builder.store(block, slot, 8, None));
+                blocks
+            } else {
+                let shadow = slot(self, Touch::SHADOW);
+                [slot(self, Touch::default()), shadow].map(|slot| self.builder.load(slot, Type::POINTER, 8))
+            };
+            self.builder.redefine(call, primal);
+            if is_push {
+                self.plan_wipes(self.shadowed_allocation(call).expect("it has a shadow"), shadow, size);
+            }
+            shadow
+        } else {
+            if is_push {
+                self.builder.place(call);
+            }
+            let shadow = self.builder.repeat(call, args);
+            if !is_push {
+                self.builder.place(call);
+            }
+            self.builder.touching(shadow, Touch::SHADOW)
+        };
+        self.shadows[call] = Some(shadow);
+    }
+}
