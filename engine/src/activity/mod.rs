@@ -12,7 +12,7 @@ use crate::flow::Flow;
 use crate::ir::*;
 use crate::memory::{Graph, Object, Origin, Regions};
 use crate::refusal::Reason;
-use crate::request::{Identity, Request};
+use crate::request::{Identity, Mode, Request};
 use audit::Audit;
 use borrowing::Borrowing;
 use cranelift_entity::EntitySet;
@@ -68,6 +68,17 @@ impl Activity {
     pub fn needs_shadow_at_run_time(&self, write: Site) -> bool {
         self.doubtful.contains(&write)
     }
+
+    /// A byte of a shadow pointer cannot be told from a float's by comparing it with the primal's. So
+    /// bytes that may be either travel as tangents, which copies the shadow as it is.
+    fn add_bytes_of_pointers(&mut self, program: &Program, graph: &Graph) {
+        for (site, inst) in program.instructions().filter(|(_, inst)| inst.ty.size() < POINTER_BYTES) {
+            let has_shadow = graph.targets(site).any(|target| self.has_shadow(target.object));
+            if has_shadow && graph.holds_floats(program, site) && matches!(inst.ty, Type::Int(8..)) {
+                self.usage[site] = Usage::Optional;
+            }
+        }
+    }
 }
 
 /// Also returns the faults.
@@ -111,7 +122,15 @@ pub fn analyse(
             Node::Written(_) => {}
         }
     }
+    // A write is then sure to find a shadow in all memory of ours, whether or not that is read again.
+    for (_, write) in program.instructions().filter(|(site, _)| active.contains(&Node::Value(*site))) {
+        let written = regions.objects(write.touch.writes);
+        activity.shadowed.extend(written.filter(|&object| graph.objects[object].is_internal()));
+    }
     dependence.shadow_holders(&mut activity.shadowed);
+    if request.mode == Mode::Forward {
+        activity.add_bytes_of_pointers(program, graph);
+    }
     let faults =
         Audit { program, request, graph, regions, varied: &varied, useful: &useful, activity: &mut activity }
             .run();
