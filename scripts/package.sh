@@ -19,12 +19,14 @@ trap 'exit 1' HUP INT TERM
 root=$work/root
 bin=$root/usr/bin
 doc=$root/usr/share/doc/enzyme-cc
-install -d "$root/DEBIAN" "$bin" "$root/usr/lib/cmake" "$doc/docs" "$doc/examples" "$work/debian"
+install -d "$root/DEBIAN" "$bin" "$doc/docs" "$doc/examples" "$work/debian"
 install -s "$1/enzyme-cc" "$1/enzyme-cc-engine" "$bin"
 for alias in c++ llvm-ar llvm-ranlib clang-scan-deps; do
     ln -s enzyme-cc "$bin/enzyme-$alias"
 done
-cp -R "$(XDG_CACHE_HOME=$work/cache "$bin/enzyme-cc" --enzyme-print-cmake-dir)" "$root/usr/lib/cmake/Enzyme"
+# The driver unpacks its headers and the attribute plugin beside the CMake package.
+cmake=$(XDG_CACHE_HOME=$work/cache "$bin/enzyme-cc" --enzyme-print-cmake-dir)
+cp -R "${cmake%/cmake/Enzyme}" "$root/usr/lib"
 install -m 644 "$source/README.md" "$source"/LICENSE-* "$source/toolchain.toml" "$doc"
 install -m 644 "$source/LICENSE-MIT" "$doc/copyright"
 install -m 644 "$source"/docs/*.md "$doc/docs"

@@ -18,6 +18,7 @@ is_present() {
     lld-22) has ld.lld-22 || [ -x "$(llvm --bindir)/ld.lld" ] ;;
     clang-22) [ -x "$(llvm --bindir)/clang" ] ;;
     llvm-22-dev) [ -f "$(llvm --includedir)/llvm/IR/Module.h" ] ;;
+    libclang-22-dev) [ -f "$(llvm --includedir)/clang/Sema/Sema.h" ] ;;
     libeigen3-dev) [ -d /usr/include/eigen3/Eigen ] ;;
     libclang-rt-22-dev) find "$(llvm --prefix)"/lib*/clang/22/ -name 'libclang_rt.asan*' 2>/dev/null | grep -q . ;;
     libboost-dev) [ -f /usr/include/boost/version.hpp ] ;;
@@ -57,7 +58,7 @@ install_packages() {
 has cargo || fail "cargo is not on PATH: install Rust from https://rustup.rs"
 
 # apt brings in the rest: binutils, the C library's headers, and the libraries that LLVM links.
-packages="g++ clang-22 llvm-22-dev lld-22"
+packages="g++ clang-22 llvm-22-dev libclang-22-dev lld-22"
 case ${1:-build} in
 build) ;;
 test)

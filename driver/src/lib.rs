@@ -13,6 +13,7 @@ mod config;
 mod dependencies;
 mod doctor;
 mod enzyme_flags;
+mod front_end;
 mod jobs;
 mod llvm_tools;
 mod one_by_one;
@@ -116,9 +117,11 @@ fn compile(line: &CommandLine, configs: &[Config], is_cxx: bool) -> Result<ExitC
     let config = &configs[0];
     let toolchain = Toolchain::load(config.path(Key::Toolchain).as_deref())?;
     let compiles = line.has_input_in(&[Language::C, Language::Cxx, Language::Ir]);
+    let may_hold_request = compiles && request_scan::may_hold_request(line);
     let inputs = plan::Inputs {
         plugin: compiles.then(toolchain::plugin).transpose()?,
-        may_hold_request: compiles && request_scan::may_hold_request(line),
+        may_hold_request,
+        front_end: front_end::arguments(line, may_hold_request),
         are_cxx: is_cxx,
     };
     let mut plan = plan::plan(line, config, &inputs);

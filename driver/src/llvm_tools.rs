@@ -3,7 +3,7 @@
 
 use crate::config::Key;
 use crate::toolchain::Toolchain;
-use crate::{Error, Invocation, aliases};
+use crate::{Error, Invocation, aliases, front_end, request_scan};
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
@@ -19,6 +19,7 @@ pub fn run(tool: &str, mut arguments: Vec<OsString>) -> Result<ExitCode, Error> 
         Invocation::settle(&mut line, &configs[0]);
         arguments.push(clang.canonicalize().unwrap_or_else(|_| clang.clone()).into());
         arguments.extend(line.arguments.iter().flat_map(|argument| argument.words()).cloned());
+        arguments.extend(front_end::arguments(&line, request_scan::may_hold_request(&line)));
     }
     let path = toolchain
         .tool(Some(&clang), tool)

@@ -40,6 +40,8 @@ pub struct Inputs {
     /// Absent if nothing is compiled.
     pub plugin: Option<PathBuf>,
     pub may_hold_request: bool,
+    /// What gives the front end our headers and attributes.
+    pub front_end: Vec<OsString>,
     /// The driver is called as `enzyme-c++`.
     pub are_cxx: bool,
 }
@@ -92,6 +94,7 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
     arguments.extend(first.iter().flat_map(Argument::words).cloned());
     // An option that lacks its value must stay last, for clang to report.
     if !first.last().is_some_and(Argument::lacks_value) {
+        arguments.extend(inputs.front_end.iter().cloned());
         arguments.extend(ours.after.into_iter().map(OsString::from));
     }
     arguments.extend(last.iter().flat_map(Argument::words).cloned());
@@ -154,7 +157,7 @@ mod tests {
 
     fn planned(text: &str) -> String {
         let plugin = text.contains(".c").then(|| "P".into());
-        let inputs = Inputs { plugin, may_hold_request: text.contains("a.c"), are_cxx: false };
+        let inputs = Inputs { plugin, may_hold_request: text.contains("a.c"), ..Inputs::default() };
         let plan = plan(&line(text), &Config::default(), &inputs);
         let arguments = plan
             .arguments

@@ -12,6 +12,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 const TELLTALE: &[u8] = b"enzyme";
+const VERSION_TELLTALE: &[u8] = b"ENZYME_VERSION_";
 const FOLDER_OPTIONS: [&str; 7] = [
     "-I",
     "-iquote",
@@ -45,12 +46,20 @@ pub fn may_hold_request(line: &CommandLine) -> bool {
         |option: &str| HIDING_OPTIONS.iter().any(|start| option.starts_with(start)) || option == "--include";
     let mut definitions =
         line.arguments.iter().filter_map(|argument| argument.value_of("-D").or(argument.value_of("-Wp,")));
-    if line.options().any(hides)
+    line.options().any(hides)
         || line.makes_interface()
-        || definitions.any(|text| mentions_us(text.as_bytes()))
-    {
-        return true;
-    }
+        || definitions.any(|text| memmem::find(text.as_bytes(), TELLTALE).is_some())
+        || search(line, &[TELLTALE, VERSION_TELLTALE], true)
+}
+
+/// Whether a source names Enzyme's version macros. Doubt is not enough to change the predefined macros.
+pub fn asks_for_version(line: &CommandLine) -> bool {
+    search(line, &[VERSION_TELLTALE], false)
+}
+
+/// Whether a source, or a header that it includes, holds one of the words. `in_doubt` is the answer for
+/// text that cannot be read.
+fn search(line: &CommandLine, words: &[&[u8]], in_doubt: bool) -> bool {
     let named = line
         .arguments
         .iter()
@@ -64,26 +73,23 @@ pub fn may_hold_request(line: &CommandLine) -> bool {
     let (mut seen, mut searched) = (HashSet::new(), HashSet::new());
     while let Some(file) = pending.pop() {
         // Reading a pipe would take its text away from clang.
-        let Some(real) = file.canonicalize().ok().filter(|real| real.is_file() && file != Path::new("-"))
-        else {
-            return true;
-        };
-        if !seen.insert(real) {
+        let real = file.canonicalize().ok().filter(|real| real.is_file() && file != Path::new("-"));
+        if real.clone().is_some_and(|real| !seen.insert(real)) {
             continue;
         }
-        let Ok(text) = std::fs::read(&file) else { return true };
-        let Some(names) = included_by(&text).filter(|_| !mentions_us(&text)) else { return true };
-        for name in names {
+        let text = real.and_then(|real| std::fs::read(real).ok());
+        let names = text.as_deref().and_then(included_by);
+        let has_word = |text: &[u8]| words.iter().any(|word| memmem::find(text, word).is_some());
+        if (in_doubt && names.is_none()) || text.as_deref().is_some_and(has_word) {
+            return true;
+        }
+        for name in names.into_iter().flatten() {
             let elsewhere = if searched.insert(name.to_owned()) { &folders[..] } else { &[] };
             let places = file.parent().into_iter().chain(elsewhere.iter().map(PathBuf::as_path));
             pending.extend(places.map(|folder| folder.join(name)).filter(|path| path.is_file()));
         }
     }
     false
-}
-
-fn mentions_us(text: &[u8]) -> bool {
-    memmem::find(text, TELLTALE).is_some()
 }
 
 /// The names of the included files, unless a macro gives one.

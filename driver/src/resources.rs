@@ -10,19 +10,40 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-/// Each file's place below the prefix, and its text, in which `@VERSION@` stands for ours.
-const FILES: &[(&str, &str)] = &[
-    ("lib/cmake/Enzyme/EnzymeCompiler.cmake", include_str!("../../integration/cmake/EnzymeCompiler.cmake")),
-    ("lib/cmake/Enzyme/EnzymeConfig.cmake", include_str!("../../integration/cmake/EnzymeConfig.cmake")),
-    (
-        "lib/cmake/Enzyme/EnzymeConfigVersion.cmake",
-        include_str!("../../integration/cmake/EnzymeConfigVersion.cmake"),
-    ),
-];
+/// Below the prefix. It is no folder that clang searches by itself, which keeps the order of those.
+pub const HEADERS: &str = "lib/enzyme-cc/include";
+pub const ATTRIBUTE_PLUGIN: &str = "lib/enzyme-cc/attributes.so";
+
+/// Names files of a folder in `integration`, each with its text.
+macro_rules! texts {
+    ($folder:literal: $($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../integration/", $folder, "/", $name)))),*]
+    };
+}
+
+/// In these, `@VERSION@` stands for ours.
+const CMAKE_FILES: &[(&str, &str)] =
+    texts!("cmake": "EnzymeCompiler.cmake", "EnzymeConfig.cmake", "EnzymeConfigVersion.cmake");
+const HEADER_FILES: &[(&str, &str)] = texts!("include":
+    "enzyme/enzyme",
+    "enzyme/enzyme.h",
+    "enzyme/detail/activity.h",
+    "enzyme/detail/autodiff.h",
+    "enzyme/detail/derivatives.h",
+    "enzyme/detail/points.h",
+    "enzyme/detail/request.h",
+    "enzyme/detail/tuple.h",
+);
+const PLUGIN_FILE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/attributes.so"));
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-fn files() -> impl Iterator<Item = (&'static str, String)> {
-    FILES.iter().map(|(name, text)| (*name, text.replace("@VERSION@", VERSION)))
+/// Each file's place below the prefix, and its content.
+fn files() -> impl Iterator<Item = (String, Vec<u8>)> {
+    let cmake = CMAKE_FILES
+        .iter()
+        .map(|(name, text)| (format!("lib/cmake/Enzyme/{name}"), text.replace("@VERSION@", VERSION).into()));
+    let headers = HEADER_FILES.iter().map(|&(name, text)| (format!("{HEADERS}/{name}"), text.into()));
+    cmake.chain(headers).chain([(ATTRIBUTE_PLUGIN.into(), PLUGIN_FILE.into())])
 }
 
 fn holds(path: &Path, text: &[u8]) -> bool {
@@ -32,7 +53,7 @@ fn holds(path: &Path, text: &[u8]) -> bool {
 /// The prefix under which a package has installed the files, beside the driver's `bin`.
 pub fn installed() -> Option<PathBuf> {
     let prefix = crate::toolchain::driver().ok()?.parent()?.parent()?.to_owned();
-    files().all(|(name, text)| holds(&prefix.join(name), text.as_bytes())).then_some(prefix)
+    files().all(|(name, content)| holds(&prefix.join(name), &content)).then_some(prefix)
 }
 
 /// A prefix that holds all the files.
@@ -55,9 +76,9 @@ pub fn folder_in(variable: &str) -> Option<PathBuf> {
 
 fn unpack(cache: &Path) -> io::Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
-    FILES.hash(&mut hasher);
+    (CMAKE_FILES, HEADER_FILES, PLUGIN_FILE).hash(&mut hasher);
     let prefix = cache.join(format!("{VERSION}-{:016x}", hasher.finish()));
-    files().try_for_each(|(name, text)| put(&prefix.join(name), text.as_bytes()))?;
+    files().try_for_each(|(name, content)| put(&prefix.join(name), &content))?;
     Ok(prefix)
 }
 

@@ -7,6 +7,7 @@ mod configuration;
 mod diagnostics;
 mod engine_tool;
 mod enzyme_flags;
+mod headers;
 mod inputs;
 mod installation;
 mod instrumentation;

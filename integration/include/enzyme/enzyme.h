@@ -1,0 +1,87 @@
+/* Declares the markers and entry points of enzyme-cc, for C89 and C++11 onwards.
+ *
+ * None of them has a definition: the compiler replaces each call with the derivative that it asks for. */
+#ifndef ENZYME_CC_ENZYME_H
+#define ENZYME_CC_ENZYME_H
+
+/* The activity of the next argument. */
+extern int enzyme_const, enzyme_out, enzyme_dup, enzyme_dupnoneed;
+/* Several directions at once. */
+extern int enzyme_width, enzyme_dupv, enzyme_dupnoneedv;
+/* The activity of the result. */
+extern int enzyme_primal_return, enzyme_const_return, enzyme_active_return, enzyme_dup_return, enzyme_noret;
+/* The tape of split mode. */
+extern int enzyme_tape, enzyme_allocated, enzyme_nofree;
+/* How an argument of `__enzyme_batch` varies. */
+extern int enzyme_scalar, enzyme_vector, enzyme_buffer;
+/* How the operands are laid out, and what may be assumed of them. */
+extern int enzyme_interleave, enzyme_byref, enzyme_not_overwritten, enzyme_runtime_activity, enzyme_strong_zero;
+
+/* Two results, such as a value and its derivative. */
+struct enzyme_pair {
+  double first, second;
+};
+
+#ifdef __cplusplus
+/* `entry<Result>(f, ...)` has any result type. Both templates lose to a program's own declaration of `entry`. */
+#define ENZYME_CC_DECLARE(Usual, entry)                                                                                \
+  template <class Result, class... Operands> Result entry(Operands...);                                                \
+  template <int = 0> Usual entry(...)
+#else
+#define ENZYME_CC_DECLARE(Usual, entry) Usual entry(void *, ...)
+#endif
+
+/* Any name that contains an entry point's is that entry point, so a suffix gives it another result type. */
+#define ENZYME_CC_DECLARE_FAMILY(Usual, entry)                                                                         \
+  void entry##_void(void *, ...);                                                                                      \
+  float entry##_float(void *, ...);                                                                                    \
+  long double entry##_long_double(void *, ...);                                                                        \
+  struct enzyme_pair entry##_pair(void *, ...);                                                                        \
+  ENZYME_CC_DECLARE(Usual, entry)
+
+/* Reverse mode, forward mode, and a function on several inputs at once. */
+ENZYME_CC_DECLARE_FAMILY(double, __enzyme_autodiff);
+ENZYME_CC_DECLARE_FAMILY(double, __enzyme_fwddiff);
+ENZYME_CC_DECLARE_FAMILY(double, __enzyme_batch);
+
+/* Split mode. The first result of `__enzyme_augmentfwd` is the tape. */
+ENZYME_CC_DECLARE(void *, __enzyme_augmentfwd);
+ENZYME_CC_DECLARE(__SIZE_TYPE__, __enzyme_augmentsize);
+ENZYME_CC_DECLARE_FAMILY(double, __enzyme_reverse);
+ENZYME_CC_DECLARE_FAMILY(double, __enzyme_fwdsplit);
+
+/* The shadow of a function pointer, or of a table of them. */
+ENZYME_CC_DECLARE(void *, __enzyme_virtualreverse);
+
+/* Within differentiated code: a call through which no derivative flows, and the bound of a loop. */
+ENZYME_CC_DECLARE_FAMILY(double, __enzyme_call_inactive);
+__extension__ unsigned long long __enzyme_iter(unsigned long long, unsigned long long);
+
+/* Within differentiated code: these bytes have this type. */
+void __enzyme_float(const void *, __SIZE_TYPE__);
+void __enzyme_double(const void *, __SIZE_TYPE__);
+void __enzyme_integer(const void *, __SIZE_TYPE__);
+void __enzyme_pointer(const void *, __SIZE_TYPE__);
+
+#undef ENZYME_CC_DECLARE
+#undef ENZYME_CC_DECLARE_FAMILY
+
+/* A request with any result type: `ENZYME_RETURNING(struct vec3, __enzyme_autodiff, (void *)f, x, y, z)`. */
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wvariadic-macros"
+#ifdef __cplusplus
+#define ENZYME_RETURNING(Result, entry, ...) entry<Result>(__VA_ARGS__)
+#else
+/* Each line declares an entry point of its own. `__COUNTER__` would draw a warning from `-Wpedantic`. */
+#define ENZYME_RETURNING(Result, entry, ...) ENZYME_CC_CALL(Result, ENZYME_CC_NAME(entry, __LINE__), __VA_ARGS__)
+#define ENZYME_CC_NAME(entry, line) ENZYME_CC_JOIN(entry, line)
+#define ENZYME_CC_JOIN(entry, line) entry##_at_line_##line
+#define ENZYME_CC_CALL(Result, name, ...)                                                                              \
+  __extension__({                                                                                                      \
+    extern __typeof__(Result) name(void *, ...);                                                                       \
+    name(__VA_ARGS__);                                                                                                 \
+  })
+#endif
+#pragma clang diagnostic pop
+
+#endif
