@@ -59,18 +59,25 @@ void write_gradient(F *f, const T *x, std::size_t n, T *y, std::size_t m) {
   __enzyme_autodiff_void((void *)evaluate<F, X>, enzyme_const, f, enzyme_dup, x, y, enzyme_const, n);
 }
 
-/// The `m` by `n` Jacobian of such a map, column by column.
+/// How many columns of a Jacobian one sweep gives.
+constexpr std::size_t lanes = 4;
+
+/// The `m` by `n` Jacobian of such a map.
 template <auto Map, class F, class T> Matrix<T> jacobian_of(F *f, const T *x, std::size_t n, std::size_t m) {
-  Matrix<T> jacobian(m, n);
-  std::vector<T> dx(n), y(m), dy(m);
-  for (std::size_t col = 0; col < n; col++) {
-    dx[col] = 1;
-    __enzyme_fwddiff_void(subject<Map>(f), enzyme_const, f,          //
-                          enzyme_dup, x, dx.data(), enzyme_const, n, //
-                          enzyme_dup, y.data(), dy.data(), enzyme_const, m);
-    dx[col] = 0;
-    for (std::size_t row = 0; row < m; row++)
-      jacobian(row, col) = dy[row];
+  Matrix<T> jacobian(m, n), dx(lanes, n), dy(lanes, m);
+  std::vector<T> y(m);
+  for (std::size_t first = 0; first < n; first += lanes) {
+    const std::size_t count = n - first < lanes ? n - first : lanes;
+    for (std::size_t lane = 0; lane < count; lane++)
+      dx(lane, first + lane) = 1;
+    __enzyme_fwddiff_void(subject<Map>(f), enzyme_width, int(lanes), enzyme_const, f, //
+                          enzyme_dupv, n * sizeof(T), x, dx.data(), enzyme_const, n,  //
+                          enzyme_dupv, m * sizeof(T), y.data(), dy.data(), enzyme_const, m);
+    for (std::size_t lane = 0; lane < count; lane++) {
+      dx(lane, first + lane) = 0;
+      for (std::size_t row = 0; row < m; row++)
+        jacobian(row, first + lane) = dy(lane, row);
+    }
   }
   return jacobian;
 }
