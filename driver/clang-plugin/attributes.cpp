@@ -135,6 +135,8 @@ private:
     marker->setImplicit();
     marker->addAttr(UsedAttr::CreateImplicit(context));
     marker->addAttr(NoDebugAttr::CreateImplicit(context));
+    // LLVM leaves this section out of the object, so the link needs the variable only if the code does.
+    marker->addAttr(SectionAttr::CreateImplicit(context, "llvm.metadata"));
     unit->addDecl(marker);
     compiler.getASTConsumer().HandleTopLevelDecl(DeclGroupRef(marker));
   }
