@@ -6,6 +6,7 @@ mod activity;
 mod flow;
 mod forward;
 pub mod ir;
+mod journal;
 pub mod library;
 mod linearise;
 mod memory;
@@ -52,7 +53,10 @@ pub struct Taped {
 }
 
 pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
-    let Findings { graph, regions, activity, faults, stops } = analyse(&mut program, request);
+    let Findings { graph, regions, activity, mut faults, stops } = analyse(&mut program, request);
+    let journal =
+        request.keeps_journal.then_some(journal::Journal { request, graph: &graph, regions: &regions });
+    faults.extend(journal.iter().flat_map(|journal| journal.faults(&program)));
     if !faults.is_empty() {
         return Err(refusal::explain(&program, faults));
     }
@@ -71,10 +75,12 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
     prune::prune(&mut linear.program, &graph, &regions);
     check(&linear.program, "linearising");
 
-    let (program, taped) = match request.mode {
+    let forward: Vec<ir::FunctionId> = program.functions.keys().collect();
+    let (mut program, taped) = match request.mode {
         Mode::Forward => (forward::expand(linear), Vec::new()),
         Mode::Reverse => reverse::transpose(linear, request, &graph, &regions),
     };
+    journal.into_iter().for_each(|journal| journal.insert(&mut program, &forward));
     check(&program, "differentiating");
     Ok(Derivative { program, taped, stops })
 }

@@ -21,6 +21,7 @@ pub enum Reason {
     GlobalWithoutSize(String),
     RuleOnBorrowedMemory,
     RuleInVectorMode,
+    CannotRunTwice,
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +68,7 @@ impl Reason {
                 Opacity::ReturnsTwice => {
                     format!("cannot differentiate code that calls `{name}`, which can return twice")
                 }
-                Opacity::Tape => "cannot differentiate a derivative that is split, or that works on unions or on memory without a shadow".into(),
+                Opacity::Tape => "cannot differentiate a derivative that is split".into(),
             },
             Reason::BitArithmetic => {
                 "cannot differentiate integer arithmetic on the bits of an active value".into()
@@ -75,8 +76,15 @@ impl Reason {
             Reason::Reinterpreted => {
                 "cannot differentiate a value that is read as another kind of number".into()
             }
-            Reason::RuleOnBorrowedMemory => "a custom rule is handed active values in memory that has no shadow".into(),
-            Reason::RuleInVectorMode => "a custom rule that takes pointers cannot be applied to several directions".into(),
+            Reason::RuleOnBorrowedMemory => {
+                "a custom rule is handed active values in memory that has no shadow".into()
+            }
+            Reason::RuleInVectorMode => {
+                "a custom rule that takes pointers cannot be applied to several directions".into()
+            }
+            Reason::CannotRunTwice => {
+                "`__enzyme_fwdsplit` runs the function again, and would repeat the effect of this".into()
+            }
             Reason::UnknownType => {
                 "cannot tell whether the bytes copied here hold floating-point numbers".into()
             }
@@ -115,7 +123,7 @@ impl Reason {
                 }
                 Opacity::ThrownPointer => "throw the object itself, or a struct that holds the pointer".into(),
                 Opacity::ReturnsTwice => "call it outside the function that is differentiated".into(),
-                Opacity::Tape => "give the inner request a shadow for all that it writes, or make it a forward one".into(),
+                Opacity::Tape => "make the inner request with `__enzyme_autodiff`".into(),
             },
             Reason::BitArithmetic | Reason::Reinterpreted => {
                 "use floating-point operations, such as `ldexp`, `frexp`, `fabs` or `copysign`".into()
@@ -129,6 +137,7 @@ impl Reason {
                     .into()
             }
             Reason::GlobalThroughPointer(_) => "use the global by name, or pass it with `enzyme_dup`".into(),
+            Reason::CannotRunTwice => "move it out of the function, or use `__enzyme_fwddiff`".into(),
             Reason::RuleInVectorMode => "make one request for each direction".into(),
             Reason::GlobalWithoutSize(_) => "declare it with its size".into(),
         }

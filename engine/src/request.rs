@@ -22,6 +22,8 @@ pub struct Request {
     /// The two sweeps are separate calls. The caller's memory may change between them, and the reverse
     /// sweep may run more than once.
     pub is_split: bool,
+    /// The second half may be in forward mode.
+    pub keeps_journal: bool,
     /// The derivative will itself be differentiated, so it must keep to what the engine can follow.
     pub is_nested: bool,
     /// Zero times anything is zero, in every product.
@@ -35,6 +37,8 @@ pub struct Request {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Parameter {
     pub activity: Activity,
+    /// It points at the host's copy of a value, or at its place for the result.
+    pub is_by_value: bool,
     /// What the caller knows about where the pointer leads.
     pub identity: Identity,
     pub shadow_identity: Identity,

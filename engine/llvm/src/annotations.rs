@@ -33,6 +33,7 @@ pub struct Annotations {
     all_globals_inactive: bool,
     pub inactive: FxHashSet<Value>,
     pub rules: FxHashMap<(Value, Mode), Rule>,
+    pub with_split_rules: Vec<Value>,
     /// The name of the library function whose rule each has.
     pub like: FxHashMap<Value, String>,
     /// Allocators, and their deallocators.
@@ -93,6 +94,7 @@ impl Annotations {
                 _ = self.rules.insert((function, Mode::Forward), Rule::Forward(tangent))
             }
             _ if is("register_derivative") => return Err("the function and its derivative"),
+            [function, ..] if is("register_splitderivative") => self.with_split_rules.push(function),
             _ if is("function_like") => {
                 let (function, name) =
                     functions.first().zip(text_of(content)).ok_or("the function, and a name from math.h")?;

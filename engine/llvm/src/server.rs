@@ -2,7 +2,7 @@
 
 use crate::Settings;
 use crate::annotations::{Annotations, named_in};
-use crate::binding::{Linkage, Module, Value, Workshop};
+use crate::binding::{Linkage, Module, Value, Workshop, demangle};
 use crate::deriver::{Deriver, Failure};
 use crate::handles::Handles;
 use crate::report::{Problem, Reporter};
@@ -53,6 +53,8 @@ struct Server<'s> {
     reporter: Reporter,
     /// The functions that some request reaches, whose own requests are therefore inner ones.
     differentiated: FxHashSet<Value>,
+    /// Those that a split request differentiates in forward mode.
+    replayed: FxHashSet<Value>,
     visited: FxHashSet<Value>,
     pending: Vec<usize>,
 }
@@ -87,6 +89,11 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         handles: Handles::new(module),
         reporter,
         differentiated: reached_by(&requests, &annotations),
+        replayed: requests
+            .iter()
+            .filter(|request| matches!(request.1, Entry::Offered(Kind::ForwardHalf)))
+            .filter_map(|request| request::subject_of(request.0))
+            .collect(),
         visited: FxHashSet::default(),
         pending: Vec::new(),
     };
@@ -181,6 +188,16 @@ impl Server<'_> {
             )
             .into());
         }
+        let lacks_rule = |&&function: &&Value| {
+            kind == Kind::ForwardHalf && !self.annotations.rules.contains_key(&(function, Mode::Forward))
+        };
+        if let Some(function) = self.annotations.with_split_rules.iter().find(lacks_rule) {
+            let message =
+                format!("`__enzyme_fwdsplit` cannot use the split rule for `{}`", demangle(&function.name()));
+            return Err(
+                Problem::new(message, "register its tangent with `__enzyme_register_derivative`").into()
+            );
+        }
         match request::key_of_unknown_subject(self.module, call) {
             Some(key) => self.serve_any(call, kind, key),
             None => self.serve_one(call, kind, None),
@@ -238,6 +255,7 @@ impl Server<'_> {
                     strong_zero: self.settings.file.strong_zero,
                     can_wait: self.can_wait(),
                     is_nested: self.differentiated.contains(&call.block().function()),
+                    keeps_journal: kind == Kind::FirstHalf && self.replayed.contains(&request.function),
                     ..Default::default()
                 };
                 let description = request::describe(&mut self.handles, &request, circumstances);

@@ -27,16 +27,23 @@ static __attribute__((noinline)) Log *append(Log *log, Deallocator *deallocator,
   return log;
 }
 
+static INLINE inline void *contents(Entry *entry) {
+  return entry->size <= sizeof entry->word ? (void *)&entry->word : (void *)entry->word;
+}
+
+static INLINE inline void drop_contents(Entry *entry) {
+  if (entry->size > sizeof entry->word)
+    free(contents(entry));
+}
+
 /* Latest first: the last write of the forward sweep wins, and nothing is freed before the writes. */
-static __attribute__((noinline)) void replay(Log *log) {
-  for (const Entry *entry = log->entries + log->count; entry-- != log->entries;) {
+__attribute__((noinline)) void PUBLIC(passive_replay)(Log *log) {
+  for (Entry *entry = log->entries + log->count; entry-- != log->entries;) {
     if (entry->deallocator) {
       entry->deallocator(entry->address, entry->size, entry->word);
-    } else if (entry->size <= sizeof entry->word) {
-      memcpy(entry->address, &entry->word, entry->size);
     } else {
-      memcpy(entry->address, (void *)entry->word, entry->size);
-      free((void *)entry->word);
+      memcpy(entry->address, contents(entry), entry->size);
+      drop_contents(entry);
     }
   }
   free(log);

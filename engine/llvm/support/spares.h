@@ -23,7 +23,7 @@ INLINE void *PUBLIC(spare_shadow)(Context *context, uint64_t number) {
   return (context->spares = add_spare(context->spares, number))->middle;
 }
 
-static __attribute__((noinline)) void release_spares(Spare *spare) {
+__attribute__((noinline)) void PUBLIC(passive_release_spares)(Spare *spare) {
   for (Spare *next; spare; spare = next) {
     next = spare->next;
     munmap(spare, SPARE_SIZE);

@@ -37,8 +37,43 @@ void PUBLIC(split_reverse)(Tape *slots) {
     wipe_pages(context->pages);
 }
 
+INLINE void PUBLIC(note)(Context *context, void *address, size_t size) {
+  context->journal = append_contents(context->journal, address, size);
+}
+
+INLINE _Bool PUBLIC(split_lacks_journal)(const Tape *slots) { return slots && !slots[-1].context.journal; }
+
+/* Memory that has not changed may well be read-only. */
+static void write_back(Entry *entry) {
+  if (entry->size && memcmp(entry->address, contents(entry), entry->size))
+    memcpy(entry->address, contents(entry), entry->size);
+}
+
+static void drop_journal(Log *journal) {
+  for (size_t index = 0; journal && index < journal->count; index++)
+    drop_contents(&journal->entries[index]);
+  free(journal);
+}
+
+/* Gives the caller's memory the contents that the first half found. Returns a journal of the present ones. */
+Log *PUBLIC(split_rewind)(Tape *slots) {
+  Log *journal = slots ? slots[-1].context.journal : NULL, *present = NULL;
+  for (size_t index = journal ? journal->count : 0; index--;) {
+    present = append_contents(present, journal->entries[index].address, journal->entries[index].size);
+    write_back(&journal->entries[index]);
+  }
+  return present;
+}
+
+void PUBLIC(split_return_to)(Log *present) {
+  for (size_t index = present ? present->count : 0; index--;)
+    write_back(&present->entries[index]);
+  drop_journal(present);
+}
+
 void PUBLIC(split_close)(Tape *slots) {
   if (slots) {
+    drop_journal(slots[-1].context.journal);
     PUBLIC(release)(&slots[-1].context);
     free(slots - 1);
   }

@@ -1,5 +1,7 @@
 /* The routines that derivatives call. They are compiled to bitcode, and linked into each module
- * that has a request, so a program needs no library of ours. What is not used is dropped. */
+ * that has a request, so a program needs no library of ours. What is not used is dropped.
+ *
+ * An outer derivative differentiates these like any other code, except those named `passive_`. */
 
 #define _GNU_SOURCE
 #include <stdint.h>
@@ -13,7 +15,7 @@
 #define UNUSED __attribute__((unused))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-/* One for each running request; the engine zeroes 72 bytes for it. The slow paths take its fields
+/* One for each running request; the engine zeroes 80 bytes for it. The slow paths take its fields
  * by value, so that it can live in registers. */
 typedef struct {
   char *top, *end;
@@ -24,9 +26,10 @@ typedef struct {
   struct Log *wiped;
   struct Pages *pages;
   struct Spare *spares;
+  struct Log *journal;
 } Context;
 
-_Static_assert(sizeof(Context) == 72, "the engine reserves 72 bytes");
+_Static_assert(sizeof(Context) == 80, "the engine reserves 80 bytes");
 
 SLOW _Noreturn void fail(const char *message) {
   fprintf(stderr, "%s\n", message);
@@ -70,15 +73,15 @@ INLINE void PUBLIC(release)(Context *context) {
   if (context->pieces)
     release_pieces(context->pieces);
   if (context->log)
-    replay(context->log);
+    PUBLIC(passive_replay)(context->log);
   if (context->wiped)
     free(context->wiped);
   if (context->pages)
     release_pages(context->pages);
   if (context->spares)
-    release_spares(context->spares);
+    PUBLIC(passive_release_spares)(context->spares);
   if (context->chunk)
-    release_chunks(context->chunk);
+    PUBLIC(passive_release_chunks)(context->chunk);
 }
 
 #include "split.h"

@@ -53,7 +53,7 @@ static __attribute__((noinline)) Chunk *add_chunk(Chunk *full, char *top, size_t
   return chunk;
 }
 
-static __attribute__((noinline)) void release_chunks(Chunk *chunk) {
+__attribute__((noinline)) void PUBLIC(passive_release_chunks)(Chunk *chunk) {
   while (chunk->previous)
     chunk = chunk->previous;
   for (Chunk *next; chunk; chunk = next) {

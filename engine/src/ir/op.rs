@@ -221,6 +221,10 @@ pub enum Routine {
     Borrow,
     /// [shadow, size, is visible] Has `Turn` zero the shadow. A visible one gets its contents back in the end.
     Wipe,
+    /// [shadow, message] These bytes of the caller's hold a pointer. If they meet an adjoint, the program stops.
+    Reserve,
+    /// [address, size] Adds the present contents to the journal.
+    Note,
     /// [] Between the two sweeps, wipes what was asked for and all borrowed shadows.
     Turn,
     /// [] The number of the direction, until `widen` puts that in its place.

@@ -6,6 +6,11 @@ use crate::memory::{Content, Trust};
 const NO_SHADOW: &str = "an active value is stored through a pointer that has no shadow; \
                          give that memory a zeroed shadow of its own";
 
+const POINTER_IN_FLOAT: &str = "a pointer has been kept in a floating-point variable, and has lost its shadow; \
+                                keep it in a pointer, an integer or a union";
+const POINTER_MEETS_SEED: &str = "a pointer is stored where the caller's memory also holds an active value; \
+                                  give the two separate places";
+
 /// Set in an address, it tells the support routines to look a borrowed shadow up.
 const BORROWED: u64 = 1 << 62;
 /// The bits between say for which direction.
@@ -98,9 +103,26 @@ impl Lineariser<'_> {
         self.builder.touching(access, Touch { reads: None, writes: None, ..self.shadow_touch(value, shadow) })
     }
 
+    /// The graph does not follow a pointer through a float. Such code is mostly on a way that a union's
+    /// tag rules out, so it is no reason to refuse.
+    fn stop_if_in_float(&mut self, pointer: Value, accessed: Value) {
+        let primal = self.primal();
+        let mut source = primal.base(pointer);
+        while primal[source].op == Op::Cast(Cast::Bits) {
+            source = primal[source].args[0];
+        }
+        if primal[source].ty.float_kind().is_some()
+            && self.analysis.graph.holds_floats(self.analysis.program, self.site(accessed))
+        {
+            let always = self.builder.int(1, Type::BOOL);
+            self.builder.fail_if(always, POINTER_IN_FLOAT);
+        }
+    }
+
     pub(super) fn load(&mut self, value: Value, access: &Access) -> Outcome {
         let (analysis, site, inst) = (self.analysis, self.site(value), &self.primal()[value]);
         let pointer = inst.args[0];
+        self.stop_if_in_float(pointer, value);
         self.builder.place(value);
         let parts = analysis.active_parts(site);
         let is_wanted = !parts.is_empty() || analysis.has_shadow(site);
@@ -148,13 +170,15 @@ impl Lineariser<'_> {
 
     pub(super) fn store(&mut self, store: Value, access: &Access) -> Outcome {
         let (value, pointer) = (self.primal()[store].args[0], self.primal()[store].args[1]);
-        if let Some(shadow) = self.destination(store, pointer) {
-            match signs::changed_in_place(self.analysis, self.site(store)) {
-                Some(change) => self.change_sign(store, shadow, change),
-                None => self.store_in_shadow(store, value, shadow, access)?,
-            }
+        self.stop_if_in_float(pointer, value);
+        let shadow = self.destination(store, pointer);
+        // Nothing may come between the two steps of a change of sign, or an outer derivative would miss it.
+        let change = signs::changed_in_place(self.analysis, self.site(store));
+        if let Some(shadow) = shadow.filter(|_| change.is_none()) {
+            self.store_in_shadow(store, value, shadow, access)?;
         }
         self.builder.place(store);
+        shadow.zip(change).into_iter().for_each(|(shadow, change)| self.change_sign(store, shadow, change));
         Ok(())
     }
 
@@ -168,7 +192,6 @@ impl Lineariser<'_> {
         parts.retain(|part| !self.primal()[value].ty.is_pointer() || part.content == Content::Pointer);
         let floats: Vec<Part> = parts.iter().filter(|part| part.content.has_tangent()).cloned().collect();
         let tangent = self.tangent_as(value, &floats)?;
-        let spans = analysis.regions.spans(self.primal()[store].touch.writes);
         for part in parts {
             let (address, align) = (self.address_in(shadow, part.offset as i64), shadow_align(access, &part));
             let mut condition = shadow.condition;
@@ -189,10 +212,18 @@ impl Lineariser<'_> {
                 Content::Plain => self.builder.bytes_of(value, part.offset, part.ty.clone()),
                 Content::Pointer => {
                     let may_be_float = floats.iter().any(|float| float.overlaps(&part));
-                    if holds_seeds
-                        && (may_be_float || spans.iter().any(|span| analysis.graph.is_mixed(span, true)))
-                    {
+                    let is_doubtful = analysis.may_meet_seeds(self.site(store));
+                    let can_check = part.ty.size() == POINTER_BYTES
+                        && !analysis.request.is_split
+                        && !analysis.request.is_nested;
+                    if (holds_seeds && may_be_float) || (is_doubtful && !can_check) {
                         return Err(Reason::ConflictingTypes);
+                    } else if is_doubtful {
+                        let (slot, message) = (
+                            self.builder.zero_unless(condition, address),
+                            self.builder.message(POINTER_MEETS_SEED),
+                        );
+                        self.builder.support(Routine::Reserve, &[slot, message]);
                     }
                     let [own, mirrored] = [value, self.shadow(value)]
                         .map(|whole| self.builder.bytes_of(whole, part.offset, part.ty.clone()));

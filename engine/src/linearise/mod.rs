@@ -109,6 +109,14 @@ impl Analysis<'_> {
         })
     }
 
+    /// Whether a write may put a pointer where the caller's shadow also takes adjoints.
+    fn may_meet_seeds(&self, write: Site) -> bool {
+        let spans = self.regions.spans(self.program[write].touch.writes);
+        self.is_reverse()
+            && self.writes_callers_shadow(write)
+            && spans.iter().any(|span| self.graph.is_mixed(span, true))
+    }
+
     /// Whether a pointer with a shadow may also lead to memory without one.
     fn may_lack_shadow(&self, site: Site) -> bool {
         self.graph.targets(site).any(|target| match self.graph.objects[target.object].origin {

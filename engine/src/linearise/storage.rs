@@ -10,6 +10,9 @@ use crate::library::Behaviour;
 /// Larger shadows of the root's variables and of globals go on the tape, to spare the stack.
 const LARGEST_ON_STACK: u64 = 1 << 14;
 const MALLOC_ALIGN: u64 = 16;
+/// An outer derivative does not see the pointers come back into its shadow.
+const MIXED_BLOCK_ESCAPES: &str = "an inner request keeps a block that holds both pointers and numbers in the same bytes; \
+                                   free it within the function, or make that request a forward one";
 
 #[derive(Default)]
 pub(super) struct Storage {
@@ -67,6 +70,13 @@ impl Storage {
                     storage
                         .mixed
                         .extend(ours.filter(|span| graph.is_mixed(span, false)).map(|span| span.object));
+                    if analysis.may_meet_seeds(site) {
+                        storage.mixed.extend(
+                            regions
+                                .objects(inst.touch.writes)
+                                .filter(|&object| graph.objects[object].duplicated_by.is_some()),
+                        );
+                    }
                 }
                 (Op::Copy(_), _) if ours.clone().next().is_some() && analysis.disputed_copy(site) => {
                     storage.mixed.extend(ours.map(|span| span.object));
@@ -228,9 +238,12 @@ impl Lineariser<'_> {
         {
             self.linear(Linear::Clear(Run::EVERY_BYTE), Type::Void, &[shadow, size]);
         }
-        if self.storage.mixed.contains(object) {
+        if self.storage.mixed.contains(object) && data.duplicated_by.is_none() {
             let is_visible =
                 self.builder.int((data.exposed && matches!(data.origin, Origin::Heap(_))).into(), Type::BOOL);
+            if self.analysis.request.is_nested {
+                self.builder.fail_if(is_visible, MIXED_BLOCK_ESCAPES);
+            }
             self.builder.support(Routine::Wipe, &[shadow, size, is_visible]);
         }
     }

@@ -170,6 +170,27 @@ bool agree(const Results &exact, const Results &noisy, double tolerance) {
   return true;
 }
 
+// How the Jacobian changes along the direction, by a central difference.
+Results slope(Point point, int offset, const double *direction, double step) {
+  Results sides[2];
+  for (int side = 0; side < 2; side++) {
+    for (int i = 0; i < SIZE; i++) point.inputs[i] += (side ? -2 : 1) * step * direction[i];
+    sides[side] = evaluate(point, offset);
+  }
+  for (int row = 0; row <= SIZE; row++)
+    for (int i = 0; i < SIZE; i++) sides[0].rows[row][i] = (sides[0].rows[row][i] - sides[1].rows[row][i]) / (2 * step);
+  return sides[0];
+}
+
+// Prints nothing unless two steps agree.
+void print_curvature(const Point &point, int offset, const double *direction, double tolerance) {
+  salt = 0;
+  Results fine = slope(point, offset, direction, 2e-6), coarse = slope(point, offset, direction, 7e-6);
+  if (!agree(fine, coarse, HEADROOM * tolerance / SIZE)) return;
+  for (int row = 1; row <= SIZE; row++)
+    for (double number : fine.rows[row]) printf("%.17g\n", number);
+}
+
 void print(const Point &point, const Results &results) {
   for (double input : point.inputs) printf("%.17g ", input);
   for (double constant : point.constants) printf("%.17g ", constant);
@@ -180,7 +201,8 @@ void print(const Point &point, const Results &results) {
 
 } // namespace
 
-// The arguments are the seed, `y - x`, the tolerance, the noise, the margin and the bound.
+// The arguments are the seed, `y - x`, the tolerance, the noise, the margin, the bound, the tolerance of second
+// derivatives, and their direction.
 int main(int, char **arguments) {
   uint64_t state = mix(strtoull(arguments[1], nullptr, 10));
   int offset = atoi(arguments[2]);
@@ -195,6 +217,11 @@ int main(int, char **arguments) {
       Results noisy = evaluate(point, offset);
       tame = tame && agree(exact, noisy, HEADROOM * tolerance);
     }
-    if (tame) return print(point, exact), 0;
+    if (!tame) continue;
+    double direction[SIZE];
+    for (int i = 0; i < SIZE; i++) direction[i] = atof(arguments[8 + i]);
+    print(point, exact);
+    print_curvature(point, offset, direction, atof(arguments[7]));
+    return 0;
   }
 }

@@ -4,7 +4,7 @@ use crate::catalogue::ESCAPING_EXCEPTIONS;
 use crate::declarations;
 use crate::oracle::Truth;
 use crate::print::{Numbers, Printed, lay_out};
-use crate::request::{Call, DERIVATIVES, PRIMAL, Request, list};
+use crate::request::{self, Call, PRIMAL, Request, list};
 use crate::toolchain::{Build, Compiler, Toolchain};
 use crate::tree::Program;
 use crate::verdict::{Failure, Verdict};
@@ -21,7 +21,7 @@ pub struct Case {
 
 impl Case {
     pub(crate) fn new(program: Program, truth: Truth) -> Case {
-        Case { program, truth, requests: DERIVATIVES.to_vec() }
+        Case { requests: request::chosen_for(&program, &truth), program, truth }
     }
 
     /// Each file's name and text. The first has the requests and `main`.
@@ -43,20 +43,21 @@ impl Case {
             target,
             offset: self.program.offset,
             wants_value: !self.program.seed.is_multiple_of(3),
+            tolerance: self.program.precision().tolerance,
             also_fails: self.program.uses(ESCAPING_EXCEPTIONS),
         };
         let checks: String = self.requests.iter().map(|request| request.source(&call, &self.truth)).collect();
         let invocations: String = self.requests.iter().map(|request| request.invocation(&call)).collect();
         let (inputs, constants) = (list(&self.truth.inputs), list(&self.truth.constants));
-        let (count, tolerance) = (self.truth.n, self.program.precision().tolerance);
+        let count = self.truth.n;
         let text = format!(
-            r#"extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return;
+            r#"extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
             struct both {{ double value, derivative; }};
             double inputs[] = {inputs}, constants[] = {constants};
             int count = {count}, effects, wrong;
-            static void check(const char *what, const double *got, const double *want, int size) {{
+            static void check(const char *what, const double *got, const double *want, int size, double tolerance) {{
               for (int i = 0; i < size; i++) {{
-                if (fabs(got[i] - want[i]) <= {tolerance:e} * fmax(1, fabs(want[i]))) continue;
+                if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
                 wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
               }}
             }}

@@ -16,6 +16,11 @@ const CONSTANTS: usize = 4;
 
 pub type Vector = [f64; SIZE];
 
+/// Tangents of the inputs, or seeds of the memory. None is zero, which proves that adjoints accumulate.
+pub const DIRECTION: Vector = [0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25, 1.5];
+/// The error allowed in second derivatives.
+pub const CURVATURE_TOLERANCE: f64 = 1e-3;
+
 #[derive(Clone)]
 pub struct Truth {
     pub inputs: Vector,
@@ -26,6 +31,8 @@ pub struct Truth {
     pub outputs: Vector,
     /// For each input, the derivatives of all outputs.
     pub jacobian: [Vector; SIZE],
+    /// The derivative of that along [`DIRECTION`], if differences give it well enough.
+    pub curvature: Option<[Vector; SIZE]>,
 }
 
 pub enum Answer {
@@ -57,10 +64,11 @@ pub fn ask(program: &Program, toolchain: &Toolchain) -> Result<Answer> {
     }
 
     let precision = program.precision();
-    let limits = [precision.tolerance, precision.noise, precision.margin, precision.bound];
+    let limits =
+        [precision.tolerance, precision.noise, precision.margin, precision.bound, CURVATURE_TOLERANCE];
     let mut run = toolchain.run(folder.path(), "./oracle");
     run.args([program.seed.to_string(), program.offset.to_string()]);
-    let ran = run.args(limits.map(|limit| limit.to_string())).output()?;
+    let ran = run.args(limits.iter().chain(&DIRECTION).map(f64::to_string)).output()?;
     Ok(match (ran.status.success(), ran.stdout.is_empty()) {
         (false, _) => Answer::Invalid(Failure::of(Verdict::Invalid, &ran)),
         (true, true) => Answer::Wild,
@@ -74,7 +82,8 @@ pub fn ask(program: &Program, toolchain: &Toolchain) -> Result<Answer> {
 /// The numbers come in the order of the fields.
 fn parse(text: &str) -> Result<Truth> {
     let numbers = text.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
-    ensure!(numbers.len() == CONSTANTS + 2 + SIZE * (SIZE + 2), "it printed {} numbers", numbers.len());
+    let extra = numbers.len().checked_sub(CONSTANTS + 2 + SIZE * (SIZE + 2));
+    ensure!([Some(0), Some(SIZE * SIZE)].contains(&extra), "it printed {} numbers", numbers.len());
     let mut numbers = numbers.into_iter();
     let mut next = |_| numbers.next().expect("they were counted");
     Ok(Truth {
@@ -84,5 +93,6 @@ fn parse(text: &str) -> Result<Truth> {
         effects: next(0),
         outputs: std::array::from_fn(&mut next),
         jacobian: std::array::from_fn(|_| std::array::from_fn(&mut next)),
+        curvature: (extra != Some(0)).then(|| std::array::from_fn(|_| std::array::from_fn(&mut next))),
     })
 }

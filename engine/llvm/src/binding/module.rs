@@ -71,8 +71,12 @@ impl Module {
     }
 
     pub fn record(self, fields: &[Type]) -> Type {
+        self.record_with(fields, false)
+    }
+
+    pub fn record_with(self, fields: &[Type], is_packed: bool) -> Type {
         let (fields, count) = array(fields);
-        Type(unsafe { LLVMStructTypeInContext(self.context(), fields, count, 0) })
+        Type(unsafe { LLVMStructTypeInContext(self.context(), fields, count, is_packed.into()) })
     }
 
     /// A union whose storage is so many words.

@@ -87,11 +87,9 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         let own = own.split('.').next().unwrap_or(own);
         return match row(call, own).or_else(|| libm_function(call, own, true)) {
             Some(math) => Callee::Math(math),
-            None if own.starts_with("model_") => Callee::Body,
             None if own.starts_with("passive_") => Callee::External(Behaviour::Passive(Writes::Nothing)),
             None if own.starts_with("exact_") => Callee::External(Behaviour::Arithmetic),
-            None if own == "fail_if" => Callee::External(Behaviour::Passive(Writes::Nothing)),
-            None if own == "release" || own == "spare_shadow" => {
+            None if own == "fail_if" || own == "spare_shadow" => {
                 Callee::External(Behaviour::Passive(Writes::Nothing))
             }
             None if own == "defer" => Callee::External(Behaviour::Free),
@@ -99,12 +97,8 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
                 Some(mark) => Callee::External(Behaviour::Tape { is_push: own == "push", mark: mark as u64 }),
                 None => opaque(Opacity::Tape),
             },
-            None if (own.contains("_runs") && !own.ends_with("borrowed"))
-                || own.contains("global_shadow") =>
-            {
-                Callee::Body
-            }
-            None => opaque(Opacity::Tape),
+            None if own.starts_with("split_") => opaque(Opacity::Tape),
+            None => Callee::Body,
         };
     }
     let is_library =

@@ -209,6 +209,8 @@ impl Lowerer<'_> {
             Routine::FailIf => ("fail_if".into(), false),
             Routine::Borrow => ("borrow".into(), true),
             Routine::Wipe => ("wipe".into(), true),
+            Routine::Reserve => ("reserve".into(), true),
+            Routine::Note => ("note".into(), true),
             Routine::Turn => ("turn".into(), true),
             Routine::CopyRuns => on_runs(&mut args, "copy_runs", 6),
             Routine::ClearRuns => on_runs(&mut args, "clear_runs", 5),

@@ -26,7 +26,8 @@ impl Targets {
             let is_new = !listed.contains(&function) && requests_in(function).next().is_none();
             listed.extend(is_new.then_some(function));
         };
-        for function in module.functions().filter(|&function| is_taken(function)) {
+        let is_users = |function: &Value| !function.name().starts_with(crate::support::PREFIX);
+        for function in module.functions().filter(is_users).filter(|&function| is_taken(function)) {
             add(function, function.value_type().print());
             add(function, key_of_shape(function.value_type().parameters()));
         }

@@ -40,11 +40,11 @@ fn with_words(module: Module, ty: Type) -> Type {
         module.union_of_words(module.size_of(ty) / WORD)
     } else if ty.is_array() {
         with_words(module, ty.element()).array(ty.length())
-    } else if ty.is_struct() && !ty.is_packed() {
+    } else if ty.is_struct() {
         let fields: Vec<Type> =
             (0..ty.field_count()).map(|index| with_words(module, ty.field(index))).collect();
         let is_same = (0..).zip(&fields).all(|(index, &field)| field == ty.field(index));
-        if is_same { ty } else { module.record(&fields) }
+        if is_same { ty } else { module.record_with(&fields, ty.is_packed()) }
     } else {
         ty
     }

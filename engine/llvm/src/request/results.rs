@@ -50,7 +50,7 @@ pub fn plan(handles: &mut Handles, results: &[Type], declared: Type) -> Result<V
             from,
         }));
     }
-    let wanted: Vec<Scalar> = scalars(declared).collect();
+    let mut wanted: Vec<Scalar> = scalars(declared).collect();
 
     let are_as_many = given.is_empty() || given.len() == wanted.len() || wanted.len() == 1;
     if are_as_many && given.iter().zip(&wanted).all(|(given, wanted)| given.from.converts_to(wanted)) {
@@ -61,6 +61,15 @@ pub fn plan(handles: &mut Handles, results: &[Type], declared: Type) -> Result<V
         && given.iter().all(|given| wanted.iter().any(|wanted| given.to.fits_in(wanted)))
     {
         return Ok(given);
+    }
+    // A tape may stand after the value as well as before it.
+    let is_pointer = |scalar: &Scalar| scalar.ty.is_pointer();
+    given.sort_by_key(|given| is_pointer(&given.from));
+    wanted.sort_by_key(is_pointer);
+    if given.len() == wanted.len()
+        && given.iter().zip(&wanted).all(|(given, wanted)| given.from.ty == wanted.ty)
+    {
+        return Ok(given.into_iter().zip(wanted).map(|(given, to)| Transfer { to, ..given }).collect());
     }
     Err(Problem::new(
         format!("the request's result type does not fit its {} results", given.len()),

@@ -160,6 +160,7 @@ impl Describer<'_> {
         let shadow_size = self.variable_type(shadow).filter(|_| self.request.width == 1).map(|ty| ty.size());
         engine::Parameter {
             activity,
+            is_by_value: false,
             identity,
             shadow_identity: shadow.map_or(Identity::Unknown, |_| self.common_identity(&argument.shadows)),
             shadow_size,
@@ -175,6 +176,7 @@ impl Describer<'_> {
         };
         engine::Parameter {
             activity,
+            is_by_value: true,
             identity: Identity::Unique,
             shadow_identity,
             shadow_size: None,

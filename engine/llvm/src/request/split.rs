@@ -15,6 +15,7 @@ pub const TAPE_SIZE: u64 = 8;
 
 const OTHER_TAPE: &str = "this tape has been freed, or comes from a request for another function or with other markers; \
                           to reverse a tape more than once, pass `enzyme_nofree`";
+const NO_JOURNAL: &str = "`__enzyme_fwdsplit` needs a tape from an `__enzyme_augmentfwd` in the same file";
 const OTHER_SHADOW: &str = "the two halves of a split request must be given the same shadows";
 
 enum Role<'r> {
@@ -107,9 +108,10 @@ impl<'t> Thunk<'t> {
         self.builder.call(forward, &arguments);
     }
 
-    pub(super) fn second_half(&mut self) {
-        let ((mut slots, _, signature), pointer) = (self.slots(), self.module.pointer(0));
-        let (tape, place) = match self.request.tape.expect("the reader insists on one") {
+    /// The tape of a second half, and the caller's memory that holds it.
+    fn tape(&self) -> (Value, Option<Value>) {
+        let pointer = self.module.pointer(0);
+        match self.request.tape.expect("the reader insists on one") {
             Tape::Given(operand) => (self.converted(operand, pointer), None),
             Tape::In(operand) => {
                 let place = self.converted(operand, pointer);
@@ -117,7 +119,27 @@ impl<'t> Thunk<'t> {
                 tape.set_align(1);
                 (tape, Some(place))
             }
-        };
+        }
+    }
+
+    fn close(&self, tape: Value, place: Option<Value>) {
+        if !self.request.keeps_tape {
+            self.run("split_close", &[tape]);
+            place.into_iter().for_each(|place| self.builder.store(tape.ty().zero(), place).set_align(1));
+        }
+    }
+
+    pub(super) fn forward_half(&mut self, derivative: Value) {
+        let (tape, place) = self.tape();
+        self.fail_if(self.run("split_lacks_journal", &[tape]), NO_JOURNAL);
+        let present = self.run("split_rewind", &[tape]);
+        self.whole(derivative);
+        self.run("split_return_to", &[present]);
+        self.close(tape, place);
+    }
+
+    pub(super) fn second_half(&mut self) {
+        let ((mut slots, _, signature), (tape, place)) = (self.slots(), self.tape());
         self.fail_if(self.run("split_differs", &[tape, signature]), OTHER_TAPE);
         let size_of = |slot: &Slot| self.module.word(self.module.size_of(slot.ty));
         for slot in &slots {
@@ -145,9 +167,6 @@ impl<'t> Thunk<'t> {
             gradients.push((copy, slot.ty));
         }
         self.results = gradients;
-        if !self.request.keeps_tape {
-            self.run("split_close", &[tape]);
-            place.into_iter().for_each(|place| self.builder.store(pointer.zero(), place).set_align(1));
-        }
+        self.close(tape, place);
     }
 }

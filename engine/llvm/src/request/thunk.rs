@@ -39,6 +39,7 @@ pub fn thunk(
     let mut thunk = Thunk { handles, module, support, request, function, builder, results: Vec::new() };
     match (request.kind, sweeps) {
         (Kind::Batch, Sweeps { forward: Some(root), .. }) => thunk.batch(root),
+        (Kind::ForwardHalf, Sweeps { forward: Some(derivative), .. }) => thunk.forward_half(derivative),
         (_, Sweeps { forward: Some(forward), reverse: Some(reverse) }) => thunk.first_half(forward, reverse),
         (_, Sweeps { forward: Some(derivative), .. }) => thunk.whole(derivative),
         _ => thunk.second_half(),
@@ -205,7 +206,7 @@ impl Thunk<'_> {
         }
     }
 
-    fn whole(&mut self, derivative: Value) {
+    pub(super) fn whole(&mut self, derivative: Value) {
         let (request, mut arguments) = (self.request, self.primals(|argument| &argument.primal));
         let mut gradients = Vec::new();
         for lane in 0..request.width as usize {

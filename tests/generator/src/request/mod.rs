@@ -1,11 +1,11 @@
 //! The kinds of request, each as a C function that makes it and compares every result with the oracle's.
 //!
-//! A new kind is a row of [`DERIVATIVES`] and a function that gives its [`Plan`].
+//! A new kind is a row of [`FURTHER`] and a function that gives its [`Plan`].
 
-use crate::oracle::{MEMORY, SIZE, Truth, Vector};
+mod modes;
 
-/// Tangents of the inputs, or seeds of the memory. None is zero, which proves that adjoints accumulate.
-const DIRECTION: Vector = [0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25, 1.5];
+use crate::oracle::{CURVATURE_TOLERANCE, DIRECTION, MEMORY, SIZE, Truth, Vector};
+use crate::tree::Program;
 
 #[derive(Clone, Copy)]
 pub struct Request {
@@ -13,10 +13,27 @@ pub struct Request {
     plan: fn(&Call, &Truth) -> Plan,
 }
 
-pub const DERIVATIVES: [Request; 2] =
+/// Every program has these.
+const BASIC: [Request; 2] =
     [Request { name: "forward", plan: forward }, Request { name: "reverse", plan: reverse }];
+/// Its seed gives a program one of these too.
+const FURTHER: [Request; 7] = [
+    Request { name: "vector_forward", plan: modes::vector_forward },
+    Request { name: "vector_reverse", plan: modes::vector_reverse },
+    Request { name: "split", plan: modes::split },
+    Request { name: "forward_over_reverse", plan: modes::forward_over_reverse },
+    Request { name: "reverse_over_forward", plan: modes::reverse_over_forward },
+    Request { name: "reverse_over_reverse", plan: modes::reverse_over_reverse },
+    Request { name: "forward_over_forward", plan: modes::forward_over_forward },
+];
 /// A plain call, which any compiler can build.
 pub const PRIMAL: Request = Request { name: "primal", plan: primal };
+
+pub fn chosen_for(program: &Program, truth: &Truth) -> Vec<Request> {
+    let can_nest = truth.curvature.is_some() && !program.uses(crate::catalogue::FLOAT);
+    let further: Vec<&Request> = FURTHER.iter().filter(|request| can_nest || !request.is_nested()).collect();
+    BASIC.into_iter().chain([*further[(program.seed / 3) as usize % further.len()]]).collect()
+}
 
 /// What the requests of one program have in common.
 pub struct Call {
@@ -25,6 +42,7 @@ pub struct Call {
     pub offset: usize,
     /// The function's value is asked for too. Without it, more of the primal is dead.
     pub wants_value: bool,
+    pub tolerance: f64,
     /// The request is first made so that an exception leaves it.
     pub also_fails: bool,
 }
@@ -39,11 +57,16 @@ struct Plan {
 }
 
 impl Request {
+    fn is_nested(&self) -> bool {
+        self.name.contains("_over_")
+    }
+
     /// Defines `check_NAME`.
     pub fn source(&self, call: &Call, truth: &Truth) -> String {
         let Plan { declarations, statements, mut expected } = (self.plan)(call, truth);
         expected.insert(0, ("memory", truth.outputs[..MEMORY].to_vec()));
-        let name = self.name;
+        let (name, tolerance) =
+            (self.name, if self.is_nested() { CURVATURE_TOLERANCE } else { call.tolerance });
         let mut text = format!(
             "{declarations}
             static void check_{name}(void) {{
@@ -57,7 +80,8 @@ impl Request {
         for (position, (address, values)) in expected.iter().enumerate() {
             let (what, count) = (address.trim_start_matches('&'), values.len());
             text += &format!("static const double want{position}[] = {};\n", list(values));
-            text += &format!("check(\"{name}: {what}\", {address}, want{position}, {count});\n");
+            text +=
+                &format!("check(\"{name}: {what}\", {address}, want{position}, {count}, {tolerance:e});\n");
         }
         text + "}\n"
     }
@@ -96,18 +120,24 @@ fn primal(Call { target, offset, .. }: &Call, truth: &Truth) -> Plan {
     }
 }
 
+fn tangents(jacobian: &[Vector; SIZE], direction: Vector) -> Vector {
+    std::array::from_fn(|output| (0..SIZE).map(|input| jacobian[input][output] * direction[input]).sum())
+}
+
+/// The result's seed is always 1.
+fn adjoints(jacobian: &[Vector; SIZE], mut seeds: Vector) -> Vector {
+    seeds[MEMORY] = 1.0;
+    jacobian.map(|row| row.iter().zip(seeds).map(|(partial, seed)| partial * seed).sum())
+}
+
 fn forward(call: &Call, truth: &Truth) -> Plan {
-    let tangent =
-        |output: usize| (0..SIZE).map(|input| truth.jacobian[input][output] * DIRECTION[input]).sum();
     let scalar = format!("enzyme_dup, inputs[{MEMORY}], {:?}", DIRECTION[MEMORY]);
-    first_order("__enzyme_fwddiff", &scalar, std::array::from_fn(tangent), call, truth)
+    first_order("__enzyme_fwddiff", &scalar, tangents(&truth.jacobian, DIRECTION), call, truth)
 }
 
 fn reverse(call: &Call, truth: &Truth) -> Plan {
-    let seed = |output: usize| if output == MEMORY { 1.0 } else { DIRECTION[output] };
-    let adjoint = |input: usize| (0..SIZE).map(|output| truth.jacobian[input][output] * seed(output)).sum();
     let scalar = format!("enzyme_out, inputs[{MEMORY}]");
-    first_order("__enzyme_autodiff", &scalar, std::array::from_fn(adjoint), call, truth)
+    first_order("__enzyme_autodiff", &scalar, adjoints(&truth.jacobian, DIRECTION), call, truth)
 }
 
 /// `derivatives` are what the shadow ends with, and then what the request returns.
