@@ -79,8 +79,10 @@ pub enum Opacity {
     ThrownPointer,
     /// It can return twice, as `setjmp` does. No sweep can follow that, active or not.
     ReturnsTwice,
-    /// A derivative is itself being differentiated, and keeps something in a way that cannot be followed.
+    /// A derivative is itself being differentiated, and is split.
     Tape,
+    /// Likewise, and it adds up its adjoints a few bytes at a time.
+    Pieces,
 }
 
 const ALL: u32 = u32::MAX;

@@ -68,6 +68,9 @@ impl Reason {
                 Opacity::ReturnsTwice => {
                     format!("cannot differentiate code that calls `{name}`, which can return twice")
                 }
+                Opacity::Pieces => {
+                    "cannot differentiate the gradient of code that copies numbers in parts".into()
+                }
                 Opacity::Tape => "cannot differentiate a derivative that is split".into(),
             },
             Reason::BitArithmetic => {
@@ -123,6 +126,7 @@ impl Reason {
                 }
                 Opacity::ThrownPointer => "throw the object itself, or a struct that holds the pointer".into(),
                 Opacity::ReturnsTwice => "call it outside the function that is differentiated".into(),
+                Opacity::Pieces => "copy whole values, or make the inner request a forward one".into(),
                 Opacity::Tape => "make the inner request with `__enzyme_autodiff`".into(),
             },
             Reason::BitArithmetic | Reason::Reinterpreted => {

@@ -34,7 +34,9 @@ pub fn stop_at(program: &mut Program, request: &Request, faults: &[(Site, Reason
         if is_unseen {
             unseen.extend(program[*site].source.origin);
             stops.push((*site, UNSEEN.into()));
-        } else if !certain[*site] || *reason == Reason::StoredNowhere {
+        } else if !certain[*site]
+            || matches!(reason, Reason::StoredNowhere | Reason::Opaque { why: Opacity::Pieces, .. })
+        {
             stops.push((*site, format!("{}; {}", reason.message(), reason.remedy())));
         }
     }

@@ -51,13 +51,31 @@ static _Bool is_zero(const void *bytes, size_t size) {
   return size == 0;
 }
 
+/* The first operand's value with the second's derivative, for an outer request. */
+__attribute__((const)) float attach_float(float, float) __asm__("__enzyme_cc_attach.float");
+__attribute__((const)) double attach_double(double, double) __asm__("__enzyme_cc_attach.double");
+
+/* Adding zero could change bytes that are no number, such as those of a float in reverse order. */
+#define ADD_EXACTLY(Float)                                                                                       \
+  static INLINE inline void add_exactly_##Float(void *to, const void *from) {                                          \
+    Float sum, term;                                                                                                   \
+    memcpy(&sum, to, sizeof sum);                                                                                      \
+    memcpy(&term, from, sizeof term);                                                                                  \
+    const Float exact = is_zero(to, sizeof sum) ? term : is_zero(from, sizeof term) ? sum : sum + term;                \
+    sum = attach_##Float(exact, sum + term);                                                                           \
+    memcpy(to, &sum, sizeof sum);                                                                                      \
+  }
+
+ADD_EXACTLY(float)
+ADD_EXACTLY(double)
+
 static void fill_empty_byte(unsigned char *to, unsigned char byte, const char *message) {
   if (*to && byte)
     fail(message);
   *to |= byte;
 }
 
-uint64_t PUBLIC(merge_pieces)(uint64_t left, uint64_t right, const char *message) {
+__attribute__((noinline)) uint64_t PUBLIC(opaque_merge_pieces)(uint64_t left, uint64_t right, const char *message) {
   for (size_t index = 0; index < sizeof left; index++)
     fill_empty_byte((unsigned char *)&left + index, right >> 8 * index, message);
   return left;
@@ -115,7 +133,7 @@ static void add_byte(Pieces *pieces, enum Kind kind, Adder *add, unsigned char *
   }
 }
 
-static __attribute__((noinline)) Pieces *add_bytes(Pieces *pieces, enum Kind kind, Adder *add, unsigned char *address,
+__attribute__((noinline)) Pieces *PUBLIC(opaque_add_bytes)(Pieces *pieces, enum Kind kind, Adder *add, unsigned char *address,
                                                    uint64_t bytes, size_t size, const char *message) {
   if (!pieces && kind != NO_KIND)
     pieces = checked(calloc(1, sizeof *pieces));
@@ -128,20 +146,30 @@ static __attribute__((noinline)) Pieces *add_bytes(Pieces *pieces, enum Kind kin
   return pieces;
 }
 
-SLOW void expect_whole(const Pieces *pieces, const unsigned char *address, size_t size, const char *message) {
+__attribute__((noinline, cold)) void PUBLIC(passive_expect_whole)(const Pieces *pieces, const unsigned char *address, size_t size, const char *message) {
   for (const Waiting *entry = pieces->waiting; entry < pieces->waiting + pieces->count; entry++)
     for (size_t index = 0; index < sizeof entry->bytes; index++)
       if (entry->bytes[index] && (uintptr_t)entry->start + index - (uintptr_t)address < size)
         fail(message);
 }
 
-SLOW void release_pieces(Pieces *pieces) {
+__attribute__((noinline, cold)) void PUBLIC(passive_release_pieces)(Pieces *pieces) {
   while (pieces->count)
     abandon_oldest(pieces);
   free(pieces);
 }
 
+static INLINE inline void add_piece(Pieces **pieces, enum Kind kind, Adder *add, void *address, uint64_t bytes, size_t size, const char *message) {
+  const _Bool is_whole = kind != NO_KIND && size == float_size[kind] && (uintptr_t)address % size == 0;
+  if (is_whole && kind == DOUBLE)
+    add_exactly_double(address, &bytes);
+  else if (is_whole && kind == SINGLE)
+    add_exactly_float(address, &bytes);
+  else if (size)
+    *pieces = PUBLIC(opaque_add_bytes)(*pieces, kind, add, address, bytes, size, message);
+}
+
 INLINE void PUBLIC(expect_whole)(Context *context, const void *address, size_t size, const char *message) {
   if (context->pieces)
-    expect_whole(context->pieces, address, size, message);
+    PUBLIC(passive_expect_whole)(context->pieces, address, size, message);
 }

@@ -62,6 +62,8 @@ static INLINE inline void fold_run(enum Kind kind, char *to, char *from, size_t 
   }
 }
 
+__attribute__((noinline)) _Bool PUBLIC(opaque_is_zero)(const void *bytes, size_t size) { return is_zero(bytes, size); }
+
 /* The floats lie among other data. That has no adjoint, and must be left alone in the source. */
 static INLINE inline void fold_scattered(enum Kind kind, char *to, char *from, size_t length, const char *message) {
   const size_t stride = float_stride[kind], grain = least(stride, 8);
@@ -70,10 +72,17 @@ static INLINE inline void fold_scattered(enum Kind kind, char *to, char *from, s
     const size_t left = length - done, edge = ascends ? done : left;
     const size_t size = (uintptr_t)(to + edge) % grain == 0 && left >= stride ? stride : 1;
     const size_t at = ascends ? done : left - size;
+    unsigned char adjoint[16];
+    __builtin_memcpy(adjoint, to + at, size);
+    __builtin_memset(to + at, 0, size);
     if (size == 1)
-      fold_one(NO_KIND, to + at, from + at, message);
-    else if (!is_zero(to + at, stride))
-      fold_one(kind, to + at, from + at, message);
+      fill_empty_byte((unsigned char *)from + at, *adjoint, message);
+    else if (kind == DOUBLE)
+      add_exactly_double(from + at, adjoint);
+    else if (kind == SINGLE)
+      add_exactly_float(from + at, adjoint);
+    else if (!PUBLIC(opaque_is_zero)(adjoint, size))
+      add_float(kind, from + at, adjoint);
     done += size;
   }
 }
@@ -105,7 +114,7 @@ static INLINE inline void fold_runs(enum Kind kind, char *to, char *from, size_t
   static void PUBLIC(add_##kind)(void *to, const void *from) { add_float(kind, to, from); }                                    \
   INLINE void PUBLIC(add_piece_##number)(Context * context, void *address, uint64_t bytes, size_t size,                \
                                          const char *message) {                                                        \
-    context->pieces = add_bytes(context->pieces, kind, PUBLIC(add_##kind), address, bytes, size, message);                     \
+    add_piece(&context->pieces, kind, PUBLIC(add_##kind), address, bytes, size, message);                     \
   }
 
 FOR_KIND(0, HALF)

@@ -1,7 +1,8 @@
 /* The routines that derivatives call. They are compiled to bitcode, and linked into each module
  * that has a request, so a program needs no library of ours. What is not used is dropped.
  *
- * An outer derivative differentiates these like any other code, except those named `passive_`. */
+ * An outer derivative differentiates these like any other code, except those named `passive_`,
+ * which carry no derivative, and `opaque_`, at which it stops the program. */
 
 #define _GNU_SOURCE
 #include <stdint.h>
@@ -71,7 +72,7 @@ INLINE void *PUBLIC(global_shadow)(Context *context, size_t index) { return cont
 
 INLINE void PUBLIC(release)(Context *context) {
   if (context->pieces)
-    release_pieces(context->pieces);
+    PUBLIC(passive_release_pieces)(context->pieces);
   if (context->log)
     PUBLIC(passive_replay)(context->log);
   if (context->wiped)

@@ -212,13 +212,15 @@ impl Lineariser<'_> {
                 Content::Plain => self.builder.bytes_of(value, part.offset, part.ty.clone()),
                 Content::Pointer => {
                     let may_be_float = floats.iter().any(|float| float.overlaps(&part));
-                    let is_doubtful = analysis.may_meet_seeds(self.site(store));
+                    let may_meet_seeds = |certainly| {
+                        analysis.may_meet_seeds(Site { function: self.id, value: store }, certainly)
+                    };
                     let can_check = part.ty.size() == POINTER_BYTES
                         && !analysis.request.is_split
                         && !analysis.request.is_nested;
-                    if (holds_seeds && may_be_float) || (is_doubtful && !can_check) {
+                    if (holds_seeds && may_be_float) || (!can_check && may_meet_seeds(true)) {
                         return Err(Reason::ConflictingTypes);
-                    } else if is_doubtful {
+                    } else if can_check && may_meet_seeds(false) {
                         let (slot, message) = (
                             self.builder.zero_unless(condition, address),
                             self.builder.message(POINTER_MEETS_SEED),

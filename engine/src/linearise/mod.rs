@@ -110,11 +110,11 @@ impl Analysis<'_> {
     }
 
     /// Whether a write may put a pointer where the caller's shadow also takes adjoints.
-    fn may_meet_seeds(&self, write: Site) -> bool {
+    fn may_meet_seeds(&self, write: Site, certainly: bool) -> bool {
         let spans = self.regions.spans(self.program[write].touch.writes);
         self.is_reverse()
             && self.writes_callers_shadow(write)
-            && spans.iter().any(|span| self.graph.is_mixed(span, true))
+            && spans.iter().any(|span| self.graph.is_mixed(span, certainly))
     }
 
     /// Whether a pointer with a shadow may also lead to memory without one.

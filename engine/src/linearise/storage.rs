@@ -70,7 +70,7 @@ impl Storage {
                     storage
                         .mixed
                         .extend(ours.filter(|span| graph.is_mixed(span, false)).map(|span| span.object));
-                    if analysis.may_meet_seeds(site) {
+                    if analysis.may_meet_seeds(site, false) {
                         storage.mixed.extend(
                             regions
                                 .objects(inst.touch.writes)

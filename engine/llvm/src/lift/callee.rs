@@ -97,6 +97,9 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
                 Some(mark) => Callee::External(Behaviour::Tape { is_push: own == "push", mark: mark as u64 }),
                 None => opaque(Opacity::Tape),
             },
+            None if own.starts_with("opaque_") => {
+                Callee::External(Behaviour::Unknown { reads: true, writes: true, why: Opacity::Pieces })
+            }
             None if own.starts_with("split_") => opaque(Opacity::Tape),
             None => Callee::Body,
         };
