@@ -328,8 +328,8 @@ void ecc_write_bitcode(Module *M, void *State, void (*Written)(void *, const cha
 // Null if the bytes are not a module. With `OnlyGlobals`, the bodies of its functions stay unread.
 Module *ecc_read_bitcode(LLVMContext *Context, const char *Bitcode, size_t Size, bool OnlyGlobals) {
   auto Buffer = MemoryBuffer::getMemBufferCopy(StringRef(Bitcode, Size));
-  auto Read = OnlyGlobals ? getOwningLazyBitcodeModule(std::move(Buffer), *Context, true)
-                          : parseBitcodeFile(*Buffer, *Context);
+  auto Read =
+      OnlyGlobals ? getOwningLazyBitcodeModule(std::move(Buffer), *Context, true) : parseBitcodeFile(*Buffer, *Context);
   return expectedToOptional(std::move(Read)).value_or(nullptr).release();
 }
 

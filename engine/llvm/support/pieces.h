@@ -56,7 +56,7 @@ __attribute__((const)) float attach_float(float, float) __asm__("__enzyme_cc_att
 __attribute__((const)) double attach_double(double, double) __asm__("__enzyme_cc_attach.double");
 
 /* Adding zero could change bytes that are no number, such as those of a float in reverse order. */
-#define ADD_EXACTLY(Float)                                                                                       \
+#define ADD_EXACTLY(Float)                                                                                             \
   static INLINE inline void add_exactly_##Float(void *to, const void *from) {                                          \
     Float sum, term;                                                                                                   \
     memcpy(&sum, to, sizeof sum);                                                                                      \
@@ -107,6 +107,13 @@ static void abandon_oldest(Pieces *pieces) {
 
 typedef void Adder(void *to, const void *from);
 
+__attribute__((noinline)) void PUBLIC(opaque_add_exactly)(Adder *add, void *to, const void *from, size_t size) {
+  if (is_zero(to, size))
+    memcpy(to, from, size);
+  else if (!is_zero(from, size))
+    add(to, from);
+}
+
 static void add_byte(Pieces *pieces, enum Kind kind, Adder *add, unsigned char *address, unsigned char byte,
                      const char *message) {
   const size_t index = (uintptr_t)address % float_stride[kind];
@@ -124,49 +131,52 @@ static void add_byte(Pieces *pieces, enum Kind kind, Adder *add, unsigned char *
   entry->bytes[index] = byte;
   entry->arrived |= 1u << index;
   if (entry->arrived + 1 == 1u << float_size[kind]) {
-    /* Copying keeps bytes that are no number as they stand, such as those of a float in reverse order. */
-    if (is_zero(entry->start, float_size[kind]))
-      memcpy(entry->start, entry->bytes, float_size[kind]);
-    else if (!is_zero(entry->bytes, float_size[kind]))
-      add(entry->start, entry->bytes);
+    if (kind == DOUBLE)
+      add_exactly_double(entry->start, entry->bytes);
+    else if (kind == SINGLE)
+      add_exactly_float(entry->start, entry->bytes);
+    else
+      PUBLIC(opaque_add_exactly)(add, entry->start, entry->bytes, float_size[kind]);
     retire(pieces, entry);
   }
 }
 
-__attribute__((noinline)) Pieces *PUBLIC(opaque_add_bytes)(Pieces *pieces, enum Kind kind, Adder *add, unsigned char *address,
-                                                   uint64_t bytes, size_t size, const char *message) {
+static __attribute__((noinline)) Pieces *add_bytes(Pieces *pieces, enum Kind kind, Adder *add, unsigned char *address,
+                                                   const unsigned char *bytes, size_t size, const char *message) {
   if (!pieces && kind != NO_KIND)
     pieces = checked(calloc(1, sizeof *pieces));
   for (size_t index = 0; index < size; index++) {
     if (kind == NO_KIND)
-      fill_empty_byte(address + index, bytes >> 8 * index, message);
+      fill_empty_byte(address + index, bytes[index], message);
     else
-      add_byte(pieces, kind, add, address + index, bytes >> 8 * index, message);
+      add_byte(pieces, kind, add, address + index, bytes[index], message);
   }
   return pieces;
 }
 
-__attribute__((noinline, cold)) void PUBLIC(passive_expect_whole)(const Pieces *pieces, const unsigned char *address, size_t size, const char *message) {
+__attribute__((noinline, cold)) void PUBLIC(passive_expect_whole)(const Pieces *pieces, const unsigned char *address,
+                                                                  size_t size, const char *message) {
   for (const Waiting *entry = pieces->waiting; entry < pieces->waiting + pieces->count; entry++)
     for (size_t index = 0; index < sizeof entry->bytes; index++)
       if (entry->bytes[index] && (uintptr_t)entry->start + index - (uintptr_t)address < size)
         fail(message);
 }
 
-__attribute__((noinline, cold)) void PUBLIC(passive_release_pieces)(Pieces *pieces) {
+SLOW void release_pieces(Pieces *pieces) {
   while (pieces->count)
     abandon_oldest(pieces);
   free(pieces);
 }
 
-static INLINE inline void add_piece(Pieces **pieces, enum Kind kind, Adder *add, void *address, uint64_t bytes, size_t size, const char *message) {
+static INLINE inline void add_piece(Pieces **pieces, enum Kind kind, Adder *add, void *address, uint64_t bytes,
+                                    size_t size, const char *message) {
   const _Bool is_whole = kind != NO_KIND && size == float_size[kind] && (uintptr_t)address % size == 0;
   if (is_whole && kind == DOUBLE)
     add_exactly_double(address, &bytes);
   else if (is_whole && kind == SINGLE)
     add_exactly_float(address, &bytes);
   else if (size)
-    *pieces = PUBLIC(opaque_add_bytes)(*pieces, kind, add, address, bytes, size, message);
+    *pieces = add_bytes(*pieces, kind, add, address, (unsigned char *)&bytes, size, message);
 }
 
 INLINE void PUBLIC(expect_whole)(Context *context, const void *address, size_t size, const char *message) {

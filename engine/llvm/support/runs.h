@@ -111,10 +111,10 @@ static INLINE inline void fold_runs(enum Kind kind, char *to, char *from, size_t
                                          size_t size, const char *message) {                                           \
     fold_runs(kind, to, from, length, period, offset, size, message);                                                  \
   }                                                                                                                    \
-  static void PUBLIC(add_##kind)(void *to, const void *from) { add_float(kind, to, from); }                                    \
+  static void PUBLIC(add_##kind)(void *to, const void *from) { add_float(kind, to, from); }                            \
   INLINE void PUBLIC(add_piece_##number)(Context * context, void *address, uint64_t bytes, size_t size,                \
                                          const char *message) {                                                        \
-    add_piece(&context->pieces, kind, PUBLIC(add_##kind), address, bytes, size, message);                     \
+    add_piece(&context->pieces, kind, PUBLIC(add_##kind), address, bytes, size, message);                              \
   }
 
 FOR_KIND(0, HALF)

@@ -78,3 +78,6 @@ void PUBLIC(split_close)(Tape *slots) {
     free(slots - 1);
   }
 }
+
+/* When an exception leaves the first half, nobody has its tape. */
+void PUBLIC(split_abandon)(Context *context) { PUBLIC(split_close)((Tape *)context + 1); }

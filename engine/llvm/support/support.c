@@ -24,7 +24,7 @@ typedef struct {
   struct Log *log;
   struct Pieces *pieces;
   void **global_shadows;
-  struct Log *wiped;
+  struct Wipes *wipes;
   struct Pages *pages;
   struct Spare *spares;
   struct Log *journal;
@@ -72,11 +72,11 @@ INLINE void *PUBLIC(global_shadow)(Context *context, size_t index) { return cont
 
 INLINE void PUBLIC(release)(Context *context) {
   if (context->pieces)
-    PUBLIC(passive_release_pieces)(context->pieces);
+    release_pieces(context->pieces);
+  if (context->wipes)
+    release_wipes(context->wipes);
   if (context->log)
     PUBLIC(passive_replay)(context->log);
-  if (context->wiped)
-    free(context->wiped);
   if (context->pages)
     release_pages(context->pages);
   if (context->spares)

@@ -1,48 +1,72 @@
-/* Shadows whose bytes hold pointers in the forward sweep and adjoints in the reverse sweep. */
+/* Shadows whose bytes hold pointers in the forward sweep and adjoints in the reverse sweep.
+ *
+ * The caller may go on to use the pointers in a visible one, so those come back in the end. Its own
+ * shadow also holds its seeds, and cannot be wiped. A pointer that is stored there is *reserved*: it
+ * makes way for a number that any adjoint would change. */
+
+static const double untouched = 0x1.23456789abcdp-1000;
+
+typedef struct {
+  void *shadow, *saved;
+  size_t size;
+  _Bool is_visible;
+  /* Only if it is reserved. */
+  const char *message;
+} Wipe;
+
+typedef struct Wipes {
+  size_t count, capacity;
+  Wipe entries[];
+} Wipes;
+
+static __attribute__((noinline)) Wipes *add_wipe(Wipes *wipes, void *shadow, size_t size, _Bool is_visible,
+                                                 const char *message) {
+  if (!wipes || wipes->count == wipes->capacity) {
+    const size_t count = wipes ? wipes->count : 0, capacity = 2 * count + 16;
+    wipes = checked(realloc(wipes, sizeof(Wipes) + capacity * sizeof(Wipe)));
+    wipes->count = count;
+    wipes->capacity = capacity;
+  }
+  wipes->entries[wipes->count++] = (Wipe){shadow, NULL, size, is_visible, message};
+  return wipes;
+}
 
 INLINE void PUBLIC(wipe)(Context *context, void *shadow, size_t size, _Bool is_visible) {
   if (shadow)
-    context->wiped = append(context->wiped, NULL, shadow, size, is_visible);
+    context->wipes = add_wipe(context->wipes, shadow, size, is_visible, NULL);
 }
-
-/* The caller's shadow also holds its seeds, so it cannot be wiped. A pointer that is stored there makes
- * way for a number that any adjoint would change. The entry holds a message in place of a flag. */
-static const double untouched = 0x1.23456789abcdp-1000;
 
 INLINE void PUBLIC(reserve)(Context *context, void *shadow, const char *message) {
   if (shadow)
-    context->wiped = append(context->wiped, NULL, shadow, sizeof untouched, (size_t)message);
+    context->wipes = add_wipe(context->wipes, shadow, sizeof untouched, 1, message);
 }
 
-static void PUBLIC(expect_untouched)(void *shadow, size_t size, size_t message) {
-  if (memcmp(shadow, &untouched, size))
-    fail((const char *)message);
-}
-
-/* The caller may go on to use the pointers in a visible one, so those come back. */
-__attribute__((noinline)) Log *PUBLIC(passive_wipe_visible)(const Log *wiped, Log *log) {
-  for (const Entry *entry = wiped->entries; entry != wiped->entries + wiped->count; entry++) {
-    if (entry->word)
-      log = append_contents(log, entry->address, entry->size);
-    if (entry->word == 1)
-      memset(entry->address, 0, entry->size);
-    if (entry->word > 1)
-      log = append(log, PUBLIC(expect_untouched), memcpy(entry->address, &untouched, sizeof untouched), entry->size, entry->word);
+static __attribute__((noinline)) void wipe_all(Wipes *wipes) {
+  for (Wipe *wipe = wipes->entries; wipe != wipes->entries + wipes->count; wipe++) {
+    if (wipe->is_visible)
+      wipe->saved = memcpy(checked(malloc(wipe->size + 1)), wipe->shadow, wipe->size);
+    if (wipe->message)
+      memcpy(wipe->shadow, &untouched, sizeof untouched);
+    else
+      memset(wipe->shadow, 0, wipe->size);
   }
-  return log;
 }
 
-static __attribute__((noinline)) void wipe_private(const Log *wiped) {
-  for (const Entry *entry = wiped->entries; entry != wiped->entries + wiped->count; entry++)
-    if (!entry->word)
-      memset(entry->address, 0, entry->size);
+static __attribute__((noinline)) void release_wipes(Wipes *wipes) {
+  for (Wipe *wipe = wipes->entries + wipes->count; wipe-- != wipes->entries;) {
+    if (!wipe->saved)
+      continue;
+    if (wipe->message && memcmp(wipe->shadow, &untouched, sizeof untouched))
+      fail(wipe->message);
+    memcpy(wipe->shadow, wipe->saved, wipe->size);
+    free(wipe->saved);
+  }
+  free(wipes);
 }
 
 INLINE void PUBLIC(turn)(Context *context) {
   if (context->pages)
     wipe_pages(context->pages);
-  if (context->wiped) {
-    wipe_private(context->wiped);
-    context->log = PUBLIC(passive_wipe_visible)(context->wiped, context->log);
-  }
+  if (context->wipes)
+    wipe_all(context->wipes);
 }

@@ -10,9 +10,6 @@ use crate::library::Behaviour;
 /// Larger shadows of the root's variables and of globals go on the tape, to spare the stack.
 const LARGEST_ON_STACK: u64 = 1 << 14;
 const MALLOC_ALIGN: u64 = 16;
-/// An outer derivative does not see the pointers come back into its shadow.
-const MIXED_BLOCK_ESCAPES: &str = "an inner request keeps a block that holds both pointers and numbers in the same bytes; \
-                                   free it within the function, or make that request a forward one";
 
 #[derive(Default)]
 pub(super) struct Storage {
@@ -241,9 +238,6 @@ impl Lineariser<'_> {
         if self.storage.mixed.contains(object) && data.duplicated_by.is_none() {
             let is_visible =
                 self.builder.int((data.exposed && matches!(data.origin, Origin::Heap(_))).into(), Type::BOOL);
-            if self.analysis.request.is_nested {
-                self.builder.fail_if(is_visible, MIXED_BLOCK_ESCAPES);
-            }
             self.builder.support(Routine::Wipe, &[shadow, size, is_visible]);
         }
     }

@@ -41,6 +41,7 @@ impl Value {
         fn align() -> u32 = LLVMGetAlignment;
         fn set_align(bytes: u32) = LLVMSetAlignment;
         fn is_volatile() -> bool = LLVMGetVolatile;
+        fn set_volatile(is_volatile: bool) = LLVMSetVolatile;
         fn is_atomic() -> bool = LLVMIsAtomic;
         fn allocated_type() -> Type = LLVMGetAllocatedType;
         fn indexed_type() -> Type = LLVMGetGEPSourceElementType;

@@ -238,6 +238,11 @@ impl Lowerer<'_> {
             }
             Exit::Unwind(_) => {
                 self.release_context();
+                if let (Context::Borrowed, true) =
+                    (self.source.signature.context, self.function == self.functions[Program::root()])
+                {
+                    builder.call(self.support.routine("split_abandon"), self.context.as_slice());
+                }
                 builder.resume(operands[0]);
             }
             Exit::Unreachable => _ = builder.unreachable(),

@@ -12,6 +12,7 @@ mod equality;
 mod hints;
 mod rounding;
 pub mod rules;
+mod signs;
 mod simd;
 mod spell_out;
 pub mod targets;
@@ -199,6 +200,7 @@ impl<'s> Preparer<'s> {
         member_arrays::mark(self.module, draft);
         self.equalities.hide(self.module, draft);
         self.simplify(draft, FIRST);
+        signs::pin_changes_in_place(draft);
         self.inline_calls(draft, SMALL, FULL_GROWN);
         self.in_progress.pop();
         let (size, calls) =

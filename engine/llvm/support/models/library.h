@@ -62,7 +62,7 @@ FORTIFIED(memmove, const void *)
 FORTIFIED(memset, int)
 
 /* `S` is libm's suffix for the type. */
-#define MODELS(Real, S)                                                                                             \
+#define MODELS(Real, S)                                                                                                \
   __attribute__((const)) Real PUBLIC(attach##S)(Real value, Real formula), PUBLIC(detach##S)(Real value);              \
                                                                                                                        \
   void MODEL(sincos##S)(Real x, Real * sine, Real * cosine) {                                                          \
