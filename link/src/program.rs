@@ -126,7 +126,7 @@ impl Program {
             Object { source, input, is_lazy, contents: None, units: None, is_linked: false, is_late: false };
         match self.objects.get_mut(id.0) {
             None => self.objects.push(object),
-            Some(known) if !known.is_linked && !(self.looks_back && is_lazy) => *known = object,
+            Some(known) if !(known.is_linked || (self.looks_back && is_lazy)) => *known = object,
             Some(_) => {}
         }
         id
