@@ -9,6 +9,7 @@ pub mod ir;
 mod journal;
 pub mod library;
 mod linearise;
+mod loops;
 mod memory;
 mod prune;
 pub mod refusal;
@@ -74,6 +75,8 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
     }
     prune::prune(&mut linear.program, &graph, &regions);
     check(&linear.program, "linearising");
+    loops::improve(&mut linear.program, request.mode);
+    check(&linear.program, "improving loops");
 
     let forward: Vec<ir::FunctionId> = program.functions.keys().collect();
     let (mut program, taped) = match request.mode {

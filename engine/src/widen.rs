@@ -15,10 +15,12 @@ pub fn widen(linear: &mut Linearised, primal: &Program, width: u32) {
         [before.parameters.len()..now.parameters.len(), before.results.len()..now.results.len()]
     };
     let shadows: PrimaryMap<FunctionId, _> = linear.program.functions.iter().map(shadows).collect();
+    let passes_vectors = primal.functions.values().all(|function| !function.signature.has_own_target);
     for (id, function) in &mut linear.program.functions {
         let entry = function.entry;
         let widener = Widener {
             width,
+            passes_vectors,
             id,
             shadows: &shadows,
             tangents: &linear.tangents,
@@ -31,7 +33,7 @@ pub fn widen(linear: &mut Linearised, primal: &Program, width: u32) {
     }
     for TangentSignature { parameters, results } in linear.tangents.values_mut() {
         for types in [parameters, results] {
-            *types = types.iter().flat_map(|ty| widened(ty, width)).collect();
+            *types = types.iter().flat_map(|ty| widened(ty, width, passes_vectors)).collect();
         }
     }
 }
@@ -41,8 +43,8 @@ fn is_scalar(ty: &Type) -> bool {
 }
 
 /// The types that carry a tangent across a call.
-fn widened(ty: &Type, width: u32) -> Vec<Type> {
-    if is_scalar(ty) {
+fn widened(ty: &Type, width: u32, passes_vectors: bool) -> Vec<Type> {
+    if is_scalar(ty) && passes_vectors {
         vec![Type::Vector(width, ty.clone().into())]
     } else {
         vec![ty.clone(); width as usize]
@@ -51,6 +53,7 @@ fn widened(ty: &Type, width: u32) -> Vec<Type> {
 
 struct Widener<'w> {
     width: u32,
+    passes_vectors: bool,
     id: FunctionId,
     /// Which of each function's parameters, and of its results, are shadows.
     shadows: &'w PrimaryMap<FunctionId, [std::ops::Range<usize>; 2]>,
@@ -212,7 +215,8 @@ impl Widener<'_> {
             inst.ty.clone()
         };
         let is_wide = is_scalar(&tangent_ty);
-        let (own, called, width) = (&self.tangents[self.id], &self.tangents[callee], self.width);
+        let (own, called) = (&self.tangents[self.id], &self.tangents[callee]);
+        let (width, passes_vectors) = (self.width, self.passes_vectors);
         let numbered = |op: &mut Op, lane: u32| {
             let (number, types) = match op {
                 Op::Linear(Linear::Parameter(number)) => (number, &own.parameters),
@@ -222,13 +226,13 @@ impl Widener<'_> {
                 _ => return false,
             };
             *number = lane
-                + types[..*number as usize].iter().map(|ty| widened(ty, width).len() as u32).sum::<u32>();
+                + types[..*number as usize].iter().map(|ty| widened(ty, width, passes_vectors).len() as u32).sum::<u32>();
             true
         };
         let mut op = inst.op.clone();
         let crosses_a_call = numbered(&mut op, 0);
         let args: Option<Operands> = match (&inst.op, &inst.args[..]) {
-            _ if !is_wide => None,
+            _ if !is_wide || (crosses_a_call && !passes_vectors) => None,
             (Op::Linear(Linear::Scale { .. }), &[tangent, factor]) => {
                 let ty = self.wide_type(inst.ty.clone());
                 Some([self.wide_form(tangent), tangent::splat(&mut self.builder, factor, &ty)][..].into())

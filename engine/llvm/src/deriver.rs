@@ -74,9 +74,9 @@ impl<'d> Deriver<'d> {
         }
     }
 
-    /// The functions whose addresses the program takes, with this key.
-    pub fn candidates(&self, key: &str) -> Vec<Value> {
-        self.preparers[0].1.targets.candidates(&[key.to_owned()])
+    /// The functions whose addresses the program takes, with one of these keys.
+    pub fn candidates(&self, keys: &[String]) -> Vec<Value> {
+        self.preparers[0].1.targets.candidates(keys)
     }
 
     /// Requests with one description share their derivative.

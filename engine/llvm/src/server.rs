@@ -198,22 +198,22 @@ impl Server<'_> {
                 Problem::new(message, "register its tangent with `__enzyme_register_derivative`").into()
             );
         }
-        match request::key_of_unknown_subject(self.module, call) {
-            Some(key) => self.serve_any(call, kind, key),
+        match request::keys_of_unknown_subject(self.module, call) {
+            Some(keys) => self.serve_any(call, kind, keys),
             None => self.serve_one(call, kind, None),
         }
     }
 
     /// Serves the request for each function that its pointer may lead to. Some may never be meant, so
     /// one that cannot be differentiated is only an error if all are.
-    fn serve_any(&mut self, call: Value, kind: Kind, key: String) -> Result<Value, Failure> {
+    fn serve_any(&mut self, call: Value, kind: Kind, keys: Vec<String>) -> Result<Value, Failure> {
         let caller = call.block().function();
         let is_dead =
             !caller.is_used() && (caller.is_private() || caller.linkage() == Linkage::LLVMLinkOnceODRLinkage);
         let (mut cases, mut refusal) = (Vec::new(), None);
         if !(is_dead && request::is_in_wrapper(self.module, call)) {
-            let candidates = self.deriver.candidates(&key);
-            self.deriver.open_calls.insert(key);
+            let candidates = self.deriver.candidates(&keys);
+            self.deriver.open_calls.extend(keys);
             self.visit_named(candidates.iter().copied());
             for function in candidates {
                 match self.serve_one(call, kind, Some(function)) {
@@ -312,7 +312,7 @@ fn needs_other_files(module: Module, call: Value, failure: &Failure) -> bool {
     match failure {
         Failure::Request(_) => {
             let is_offered = matches!(call.called_function().and_then(Entry::of), Some(Entry::Offered(_)));
-            let is_unknown = request::key_of_unknown_subject(module, call).is_some()
+            let is_unknown = request::keys_of_unknown_subject(module, call).is_some()
                 && !request::is_in_wrapper(module, call);
             is_unknown
                 || (is_offered

@@ -8,7 +8,7 @@ use crate::flow::{Flow, Scope};
 use crate::ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// How many blocks, or values, a search looks at before it gives up.
+/// How many values a search looks at before it gives up.
 const FARTHEST: usize = 48;
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Selection {
                 sources.for_each(|next| common.retain(|value| next.contains(value)));
                 common.retain(|&source| {
                     flow.encloses(flow.scope(source), flow.scope(value))
-                        && always_leads(function, flow, flow.block_of(source), flow.block_of(value))
+                        && flow.always_leads(function, flow.block_of(source), flow.block_of(value))
                 });
                 self.common.insert(user, common);
             }
@@ -67,7 +67,7 @@ fn always_uses(function: &Function, flow: &Flow, user: Value, index: usize) -> b
         let data = &flow.scopes[scope];
         function.phis(data.header).any(|phi| function[phi].incoming_from(data.latch) == arg)
     };
-    let reaches = |block: Block| always_leads(function, flow, flow.block_of(arg), block);
+    let reaches = |block: Block| flow.always_leads(function, flow.block_of(arg), block);
     flow.loops_apart_from(flow.scope(arg), flow.scope(user)).all(is_carried)
         && match &inst.op {
             Op::Phi(from) => {
@@ -106,21 +106,6 @@ fn sources(function: &Function, value: Value) -> Vec<Value> {
     found
 }
 
-/// The successors that lie ahead, on a way to the function's return.
-fn onward(function: &Function, flow: &Flow, block: Block) -> impl Iterator<Item = usize> {
-    let returning =
-        function.blocks[block].exit.successors().into_iter().filter(|&next| flow.returns_from(next));
-    returning.map(|next| flow.index_of(next)).filter(move |&next| next > flow.index_of(block))
-}
-
 fn goes_on_only_to(function: &Function, flow: &Flow, from: Block, to: Block) -> bool {
-    onward(function, flow, from).all(|next| next == flow.index_of(to))
-}
-
-/// Whether `to` runs whenever `from` has: no block between them jumps beyond it.
-fn always_leads(function: &Function, flow: &Flow, from: Block, to: Block) -> bool {
-    let between =
-        flow.order.get(flow.index_of(from)..flow.index_of(to)).filter(|between| between.len() <= FARTHEST);
-    let stays = |&block: &Block| onward(function, flow, block).all(|next| next <= flow.index_of(to));
-    between.is_some_and(|between| between.iter().all(stays))
+    flow.onward(function, from).all(|next| next == flow.index_of(to))
 }

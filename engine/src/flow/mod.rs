@@ -1,17 +1,25 @@
 //! Control flow: dominators, the tree of loops, and the canonical form that the reverse sweep needs.
 
+pub mod affine;
 mod canonical;
 mod closing;
 mod dominators;
+mod induction;
+mod twin;
 
 pub use canonical::canonicalise;
 pub use closing::close_loops;
 pub use dominators::Dominators;
+pub use induction::{Induction, inductions, repeats};
+pub use twin::Twin;
 
 use crate::ir::{Block, Exit, Function, Value, entity};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use petgraph::graphmap::DiGraphMap;
 use std::ops::Range;
+
+/// How many blocks a search looks at before it gives up.
+const FARTHEST: usize = 48;
 
 entity!(/** The body of a function or of one of its loops. */ Scope, "scope");
 
@@ -171,6 +179,49 @@ impl Flow {
     pub fn loops_apart_from(&self, inner: Scope, other: Scope) -> impl Iterator<Item = Scope> {
         std::iter::successors(Some(inner), |&scope| Some(self.scopes[scope].parent))
             .take_while(move |&scope| !self.encloses(scope, other))
+    }
+
+    pub fn instructions_in(&self, function: &Function, scope: Scope) -> impl Iterator<Item = Value> {
+        self.blocks_in(scope).iter().flat_map(|&block| function.blocks[block].insts.iter().copied())
+    }
+
+    pub fn has_inner_loops(&self, scope: Scope) -> bool {
+        self.blocks_in(scope).iter().any(|&block| self.scope_of[block] != scope)
+    }
+
+    /// The successors that lie ahead, on a way to the function's return, by their indices in `order`.
+    pub fn onward(&self, function: &Function, block: Block) -> impl Iterator<Item = usize> {
+        let returning = function.blocks[block].exit.successors().into_iter().filter(|&next| self.returns_from(next));
+        returning.map(|next| self.index_of(next)).filter(move |&next| next > self.index_of(block))
+    }
+
+    /// Whether `to` runs whenever `from` has: no block between them jumps beyond it.
+    pub fn always_leads(&self, function: &Function, from: Block, to: Block) -> bool {
+        let between = self.order.get(self.index_of(from)..self.index_of(to)).filter(|between| between.len() <= FARTHEST);
+        let stays = |&block: &Block| self.onward(function, block).all(|next| next <= self.index_of(to));
+        between.is_some_and(|between| between.iter().all(stays))
+    }
+
+    /// The values that are used outside their innermost loop, each with the outermost loop that it leaves.
+    pub fn leaving_values(&self, function: &Function) -> SecondaryMap<Value, Option<Scope>> {
+        let mut leaving: SecondaryMap<Value, Option<Scope>> = SecondaryMap::new();
+        for block in self.returning_blocks() {
+            let data = &function.blocks[block];
+            let used = data.insts.iter().flat_map(|&user| function[user].args.iter().copied());
+            for value in used.chain(data.exit.operands()) {
+                let left = self.loops_apart_from(self.scope(value), self.scope_of[block]).last();
+                leaving[value] = left.into_iter().chain(leaving[value]).min();
+            }
+        }
+        leaving
+    }
+
+    /// Where a loop goes on, if it can only be left at its latch on a way to the function's return.
+    pub fn only_exit(&self, function: &Function, scope: Scope) -> Option<Block> {
+        match self.exits(function, scope)[..] {
+            [(from, to)] if from == self.scopes[scope].latch && matches!(function.blocks[from].exit, Exit::Branch(..)) => Some(to),
+            _ => None,
+        }
     }
 
     /// The edges that leave a loop and from which the function can return.

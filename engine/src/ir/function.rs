@@ -110,6 +110,20 @@ pub enum Context {
     Borrowed,
     /// It makes the context, and releases it on every way out.
     Owned,
+    /// From its caller, and it holds both sweeps of one iteration of a loop.
+    Joint,
+    /// From its caller, and it has nothing to reverse.
+    Plain,
+}
+
+impl Context {
+    pub fn is_passed(self) -> bool {
+        !matches!(self, Context::None | Context::Owned)
+    }
+
+    pub fn has_both_sweeps(self) -> bool {
+        matches!(self, Context::Owned | Context::Joint)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -120,6 +134,9 @@ pub struct Signature {
     pub context: Context,
     /// The host's function whose code generation settings apply.
     pub origin: Option<Handle>,
+    /// It is built for another processor than the root, so the two may pass wide vectors differently.
+    #[serde(default)]
+    pub has_own_target: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -160,8 +160,9 @@ impl Lineariser<'_> {
         let address = self.address_in(shadow, 0);
         let mut loaded = self.builder.load(address, ty.clone(), access.align.min(8));
         self.builder.touching(loaded, touch);
-        if analysis.may_lack_shadow(self.site(value)) && !ty.is_aggregate() {
-            // A null in a shadow says that the primal's pointer leads to constant data.
+        let may_be_number = matches!(ty, Type::Int(_)) && analysis.graph.holds_floats(analysis.program, self.site(value));
+        if (analysis.may_lack_shadow(self.site(value)) || may_be_number) && !ty.is_aggregate() {
+            // A null in a shadow says that the primal's pointer leads to constant data, or is none.
             let absent = self.builder.is_zero(loaded);
             loaded = self.builder.select(absent, value, loaded);
         }

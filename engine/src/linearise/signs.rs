@@ -36,9 +36,18 @@ pub(super) fn changed_in_place(analysis: &Analysis, store: Site) -> Option<(Valu
     });
     let load = *unchanged.find(|&&value| std::ptr::eq(&function[value], uncast(change.args[0])))?;
     let kind = analysis.graph.only_float_kind(analysis.regions.spans(function[store.value].touch.writes))?;
-    let is_same_place = matches!(function[load].op, Op::Load(_)) && function[load].args[0] == pointer;
+    let is_same_place = matches!(function[load].op, Op::Load(_)) && is_same(function, function[load].args[0], pointer);
     (is_same_place && function[load].ty == function[stored].ty && kind.size() > u64::from(bits / 8))
         .then_some((load, kind))
+}
+
+/// A constant address is spelled out anew for each use.
+fn is_same(function: &Function, one: Value, other: Value) -> bool {
+    let [first, second] = [one, other].map(|value| &function[value]);
+    one == other
+        || (first.op == second.op
+            && matches!(first.op, Op::Constant(_) | Op::Address(_))
+            && first.args.iter().zip(&second.args).all(|(&one, &other)| is_same(function, one, other)))
 }
 
 impl Lineariser<'_> {

@@ -95,6 +95,12 @@ impl Lineariser<'_> {
 
     fn chain_rule(&mut self, value: Value, math: Math) -> Option<Value> {
         let inst = &self.primal()[value];
+        let tangents: Vec<Value> = inst.args.iter().filter_map(|&arg| Some(self.tangents[arg].first()?.1)).collect();
+        if let (true, &[first, second]) = (math.chooses() && math != Math::fdim, &tangents[..])
+            && let Partial::Where(is_first) = math.partial(&mut self.builder, value, 0)
+        {
+            return Some(self.linear(Linear::Select, inst.ty.clone(), &[is_first, first, second]));
+        }
         let mut sum = None;
         for (index, &arg) in inst.args.iter().enumerate().filter(|(index, _)| math.depends_on(*index)) {
             let Some(&(_, tangent)) = self.tangents[arg].first() else { continue };

@@ -1,7 +1,7 @@
 //! What the ways of getting a value back cost, in eighths of the time that taping a byte takes.
 
-use super::counting::repeats;
-use crate::flow::{Flow, Scope};
+use super::plan::needs_of_operations;
+use crate::flow::{Flow, Scope, repeats};
 use crate::ir::*;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
@@ -29,7 +29,7 @@ impl<'f> Costs<'f> {
             let iterations = known.map_or(REPEATS, |count| count.min(1000) as u64 + 1);
             frequency[scope] = (iterations * frequency[flow.scopes[scope].parent]).min(1 << 32);
         }
-        Costs { function, flow, frequency, computed_anyway: computed_anyway(function) }
+        Costs { function, flow, frequency, computed_anyway: computed_anyway(function, flow) }
     }
 
     fn weighted(&self, value: Value, cost: u64) -> u64 {
@@ -69,12 +69,23 @@ impl<'f> Costs<'f> {
     }
 }
 
-fn computed_anyway(function: &Function) -> EntitySet<Value> {
+fn computed_anyway(function: &Function, flow: &Flow) -> EntitySet<Value> {
     let has_effect =
         |inst: &Inst| !inst.op.is_linear() && (inst.ty == Type::Void || inst.op.behaviour().is_some());
     let mut pending: Vec<Value> =
         function.instructions().filter(|&value| has_effect(&function[value])).collect();
     pending.extend(function.blocks.values().flat_map(|block| block.exit.operands()));
+    // The reverse sweep cannot compute a phi, so the forward sweep must, with all that leads to it.
+    let (mut needed, mut seen): (Vec<Value>, _) = (needs_of_operations(function, flow).iter().map(|need| need.value).collect(), EntitySet::new());
+    while let Some(value) = needed.pop() {
+        let is_repeatable = matches!(function[value].op, Op::Load(_)) || function[value].op.is_pure();
+        let has_left_a_loop = function[value].args.iter().any(|&arg| !flow.encloses(flow.scope(arg), flow.scope(value)));
+        match seen.insert(value) {
+            true if is_repeatable && !has_left_a_loop => needed.extend(&function[value].args),
+            true => pending.push(value),
+            false => {}
+        }
+    }
     let mut computed = EntitySet::new();
     while let Some(value) = pending.pop() {
         if computed.insert(value) {

@@ -9,10 +9,9 @@
 
 use super::clobber::LocalClobbers;
 use super::costs::Costs;
-use super::counting::inductions;
 use super::mincut::{Network, SINK, SOURCE, UNBOUNDED};
 use crate::Taped;
-use crate::flow::{Flow, Scope};
+use crate::flow::{Flow, Scope, inductions};
 use crate::ir::*;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use std::collections::BTreeMap;
@@ -113,7 +112,7 @@ impl<'f> Planner<'f> {
     }
 
     fn is_free(&self, value: Value) -> bool {
-        let is_root = self.function.signature.context == Context::Owned;
+        let is_root = self.function.signature.context.has_both_sweeps();
         self.free.contains(value)
             || match self.function[value].op {
                 Op::Constant(_) => true,
@@ -249,7 +248,7 @@ impl Plan {
                 }
                 _ => inst.source.location,
             };
-            let is_on_tape = depth > 0 || function.signature.context != Context::Owned;
+            let is_on_tape = depth > 0 || !function.signature.context.has_both_sweeps();
             is_on_tape.then(|| Taped { location, bytes: inst.ty.size(), depth, why })
         };
         self.taped.iter().filter_map(describe).collect()

@@ -169,7 +169,7 @@ impl Layout {
                 let variable = function.add(Op::Variable(function[value].ty.clone()), Type::POINTER, &[]);
                 layout.slots[value] = Some((scope, Slot::Record { variable, offset }));
             }
-            if scope != Scope::BODY || function.signature.context != Context::Owned {
+            if scope != Scope::BODY || !function.signature.context.has_both_sweeps() {
                 (layout.frames[scope].record_size, layout.frames[scope].recorded) =
                     (size.next_multiple_of(8), values);
             }

@@ -75,7 +75,8 @@ Dual &operator-=(Dual &a, Dual b) { return a = a - b; }
 Dual &operator*=(Dual &a, Dual b) { return a = a * b; }
 Dual &operator/=(Dual &a, Dual b) { return a = a / b; }
 
-bool operator<(Dual a, Dual b) { return keep_apart(a, b), a.value < b.value; }
+// A loop that halves an infinity must still end.
+bool operator<(Dual a, Dual b) { return keep_apart(a, b), a.value < b.value && isfinite(b.value); }
 bool operator==(Dual a, Dual b) { return keep_apart(a, b), a.value == b.value; }
 bool operator>(Dual a, Dual b) { return b < a; }
 bool operator<=(Dual a, Dual b) { return !(b < a); }

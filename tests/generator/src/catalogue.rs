@@ -15,6 +15,8 @@ pub const AVX: &str = "avx";
 pub const ESCAPING_EXCEPTIONS: &str = "escaping-exceptions";
 /// Derivatives are only as precise as `float`.
 pub const FLOAT: &str = "float";
+/// Its bytes may be moved in parts, at which a nested request stops.
+pub const VARIANT: &str = "variant";
 
 const FILES: [&str; 10] = [
     include_str!("../features/core.txt"),

@@ -9,7 +9,7 @@ use crate::annotations::{Annotations, named_in};
 use crate::binding::{Context, Linkage, Module, Value, demangle};
 use crate::lift::{Callee, classify};
 use crate::prepare::targets::{Targets, is_indirect, keys_of_call};
-use crate::request::{Entry, key_of_unknown_subject, requests_in, source_of};
+use crate::request::{Entry, keys_of_unknown_subject, requests_in, source_of};
 use enzyme_cc_engine::library::{Behaviour, Opacity};
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_link::{ObjectId, Program, Result, Strength};
@@ -51,7 +51,7 @@ impl Frontier {
         constants.flat_map(named_in).for_each(|global| self.add(global, true));
         match instruction.called_function() {
             Some(entry) if Entry::of(entry).is_some() => {
-                self.indirect_calls.extend(key_of_unknown_subject(module, instruction).map(|key| vec![key]));
+                self.indirect_calls.extend(keys_of_unknown_subject(module, instruction));
                 let operands = instruction.arguments().map(source_of);
                 operands.filter(|operand| operand.is_global()).for_each(|global| self.add(global, true));
             }

@@ -107,6 +107,7 @@ struct FunctionLifter<'a, 'l> {
 impl FunctionLifter<'_, '_> {
     fn lift(outer: &mut Lifter, source: Value) -> ir::Function {
         let result = outer.handles.lift_type(source.value_type().result());
+        let features = |function: Value| function.attributes().string("target-features");
         let mut function = ir::Function::new(ir::Signature {
             name: source
                 .name()
@@ -116,6 +117,7 @@ impl FunctionLifter<'_, '_> {
                 .to_owned(),
             results: Some(result).filter(|result| *result != ir::Type::Void).into_iter().collect(),
             origin: Some(outer.handles.add(source)),
+            has_own_target: features(source).is_some() && features(source) != features(outer.functions[0]),
             ..ir::Signature::default()
         });
         let values = source

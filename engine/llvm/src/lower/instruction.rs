@@ -33,7 +33,7 @@ impl Lowerer<'_> {
             (Op::Call(callee), _) => {
                 let context = self
                     .context
-                    .filter(|_| self.program.functions[*callee].signature.context == Context::Borrowed);
+                    .filter(|_| self.program.functions[*callee].signature.context.is_passed());
                 let (callee, args) =
                     (self.functions[*callee], args.into_iter().chain(context).collect::<Vec<_>>());
                 match origin.filter(|origin| origin.is(Opcode::LLVMInvoke)) {

@@ -85,7 +85,7 @@ fn result_type(handles: &Handles, results: &[ir::Type]) -> Type {
 
 fn declare(source: &ir::Function, handles: &Handles, near: Option<Location>) -> Value {
     let (module, signature) = (handles.module, &source.signature);
-    let context = (signature.context == Context::Borrowed).then(|| module.pointer(0));
+    let context = signature.context.is_passed().then(|| module.pointer(0));
     let parameters: Vec<Type> =
         signature.parameters.iter().map(|ty| handles.lower_type(ty)).chain(context).collect();
     let ty = result_type(handles, &signature.results).function(&parameters);
@@ -128,7 +128,7 @@ impl Lowerer<'_> {
         let (module, source) = (self.handles.module, self.source);
         self.context = match source.signature.context {
             Context::None => None,
-            Context::Borrowed => self.function.parameters().last(),
+            Context::Borrowed | Context::Joint | Context::Plain => self.function.parameters().last(),
             Context::Owned => {
                 let context = self.prologue.alloca(module.int(64).array(CONTEXT_WORDS));
                 self.prologue.fill(context, module.int(8).zero(), module.word(8 * CONTEXT_WORDS), 8);

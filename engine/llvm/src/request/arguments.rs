@@ -19,8 +19,8 @@ struct Reading {
     large_records_are_out: bool,
 }
 
-/// What the request passes for each parameter, as a key for the functions that it may mean.
-pub fn shape(module: Module, call: Value, kind: Kind) -> String {
+/// What the request passes for each parameter, as keys for the functions that it may mean.
+pub fn shapes(module: Module, call: Value, kind: Kind) -> Vec<String> {
     let (mut operands, mut types) = (Operands::of(module, call), Vec::new());
     operands.take(|_| true);
     while let (Ok(marks), Some(operand)) = (operands.marks(), operands.peek()) {
@@ -34,7 +34,11 @@ pub fn shape(module: Module, call: Value, kind: Kind) -> String {
         }
         types.push(operand.ty());
     }
-    key_of_shape(types)
+    // A second half may end with a seed for each direction, and then with its tape.
+    let is_second = matches!(kind, Kind::SecondHalf | Kind::ForwardHalf);
+    let count = types.len().saturating_sub(usize::from(is_second && operands.tape.is_none()));
+    let unseeded = count.checked_sub(operands.width as usize).filter(|_| kind == Kind::SecondHalf);
+    [count].into_iter().chain(unseeded).map(|count| key_of_shape(types[..count].to_vec())).collect()
 }
 
 /// `subject` is a function that the request's pointer may lead to.

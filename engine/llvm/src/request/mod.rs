@@ -100,12 +100,12 @@ pub fn subject_of(call: Value) -> Option<Value> {
     call.arguments().nth(usize::from(call.result_in_memory().is_some())).map(source_of)
 }
 
-/// If the request's function is only known at run time, the key of those that it may be.
-pub fn key_of_unknown_subject(module: Module, call: Value) -> Option<String> {
+/// If the request's function is only known at run time, the keys of those that it may be.
+pub fn keys_of_unknown_subject(module: Module, call: Value) -> Option<Vec<String>> {
     let Entry::Offered(kind) = Entry::of(call.called_function()?)? else { return None };
     let pointer = call.arguments().nth(usize::from(call.result_in_memory().is_some()))?;
     (pointer.ty().is_pointer() && !source_of(pointer).is_function())
-        .then(|| arguments::shape(module, call, kind))
+        .then(|| arguments::shapes(module, call, kind))
 }
 
 /// In the order of the file.

@@ -4,6 +4,7 @@
 
 mod modes;
 
+use crate::catalogue::{FLOAT, VARIANT};
 use crate::oracle::{CURVATURE_TOLERANCE, DIRECTION, MEMORY, SIZE, Truth, Vector};
 use crate::tree::Program;
 
@@ -30,7 +31,7 @@ const FURTHER: [Request; 7] = [
 pub const PRIMAL: Request = Request { name: "primal", plan: primal };
 
 pub fn chosen_for(program: &Program, truth: &Truth) -> Vec<Request> {
-    let can_nest = truth.curvature.is_some() && !program.uses(crate::catalogue::FLOAT);
+    let can_nest = truth.curvature.is_some() && !program.uses(FLOAT) && !program.uses(VARIANT);
     let further: Vec<&Request> = FURTHER.iter().filter(|request| can_nest || !request.is_nested()).collect();
     BASIC.into_iter().chain([*further[(program.seed / 3) as usize % further.len()]]).collect()
 }

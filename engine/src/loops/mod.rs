@@ -1,0 +1,82 @@
+//! Rewrites of loops that spare linear work. Each keeps the linear program's meaning, and so its transpose's.
+
+mod losers;
+mod registers;
+
+use crate::flow::{Flow, Scope};
+use crate::ir::*;
+use crate::request::Mode;
+use cranelift_entity::SecondaryMap;
+
+/// How many instructions all the rewrites of one request may copy.
+const BUDGET: usize = 3000;
+
+/// A loop that is left only at its latch, and for good.
+struct Loop<'f> {
+    flow: &'f Flow,
+    scope: Scope,
+    exit: Block,
+    insts: Vec<Value>,
+    /// Those that are used after it.
+    outputs: Vec<Value>,
+}
+
+/// Changes a loop if it can, and says so. The values around it keep their numbers.
+type Rewrite = fn(&mut Function, &Loop, &mut usize) -> bool;
+
+pub fn improve(program: &mut Program, mode: Mode) {
+    let mut budget = BUDGET;
+    for function in program.functions.values_mut().filter(|function| function.signature.context != Context::None) {
+        rewrite_loops(function, losers::skip, &mut budget);
+        if mode == Mode::Reverse {
+            rewrite_loops(function, registers::keep, &mut budget);
+        }
+    }
+}
+
+fn rewrite_loops(function: &mut Function, rewrite: Rewrite, budget: &mut usize) {
+    let flow = Flow::new(function);
+    let leaving = flow.leaving_values(function);
+    let mut is_done: SecondaryMap<Scope, bool> = SecondaryMap::new();
+    for scope in flow.loops() {
+        is_done[scope] = is_done[flow.scopes[scope].parent];
+        let ways_out = |function: &Function| {
+            let targets = flow.blocks_in(scope).iter().flat_map(|&block| function.blocks[block].exit.successors());
+            targets.filter(|&target| !flow.encloses(scope, flow.scope_of[target])).count()
+        };
+        if is_done[scope] || ways_out(function) != 1 {
+            continue;
+        }
+        let Some(exit) = flow.only_exit(function, scope) else { continue };
+        let insts: Vec<Value> = flow.instructions_in(function, scope).collect();
+        let leaves = |value: &Value| leaving[*value].is_some_and(|left| flow.encloses(left, scope));
+        let outputs = insts.iter().copied().filter(leaves).collect();
+        is_done[scope] = rewrite(function, &Loop { flow: &flow, scope, exit, insts, outputs }, budget);
+    }
+}
+
+impl Loop<'_> {
+    fn blocks(&self) -> &[Block] {
+        self.flow.blocks_in(self.scope)
+    }
+
+    /// Its preheader, header and latch.
+    fn ends(&self) -> [Block; 3] {
+        let data = &self.flow.scopes[self.scope];
+        [data.preheader, data.header, data.latch]
+    }
+
+    /// Pays for a copy of it.
+    fn fits(&self, budget: &mut usize) -> bool {
+        budget.checked_sub(self.insts.len()).map(|rest| *budget = rest).is_some()
+    }
+}
+
+/// Makes a value that stands in no block a phi at the builder's, which holds nothing but phis.
+fn merge(builder: &mut Builder, value: Value, incoming: [(Block, Value); 2]) {
+    let (blocks, args): (Vec<Block>, Operands) = incoming.into_iter().unzip();
+    let inst = &mut builder.function[value];
+    let op = if inst.op.is_linear() { Op::Linear(Linear::Phi(blocks)) } else { Op::Phi(blocks) };
+    *inst = Inst::new(op, inst.ty.clone(), &args);
+    builder.place(value);
+}
