@@ -1,7 +1,7 @@
 //! Decides what clang is given besides the user's own arguments.
 
 use crate::command_line::{Argument, CommandLine, Language};
-use crate::config::{Config, Key};
+use crate::config::{Config, Key, checkpoint};
 use enzyme_cc_protocol::{FileSettings, Settings};
 use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
@@ -105,6 +105,7 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
             undefined_inactive: config.is_on(Key::UndefinedInactive),
             inactive_functions: config.list(Key::InactiveFunctions),
             inactive_globals: config.list(Key::InactiveGlobals),
+            checkpoints: config.list(Key::Checkpoints).iter().flat_map(|item| checkpoint(item)).collect(),
             code_flags: crate::code_flags::code_flags(line),
             ..ours.file
         },

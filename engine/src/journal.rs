@@ -44,7 +44,12 @@ impl Journal<'_> {
                 }
                 Some(Behaviour::Free) => noted[1] == Some(false),
                 Some(Behaviour::Rule(rule)) => !rule.has_pointers,
-                Some(Behaviour::Arithmetic | Behaviour::BlockSize | Behaviour::Declare(_)) => true,
+                Some(
+                    Behaviour::Arithmetic
+                    | Behaviour::BlockSize
+                    | Behaviour::Checkpoint
+                    | Behaviour::Declare(_),
+                ) => true,
                 Some(_) => false,
             }
         };

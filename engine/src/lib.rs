@@ -75,13 +75,18 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
     }
     prune::prune(&mut linear.program, &graph, &regions);
     check(&linear.program, "linearising");
-    loops::improve(&mut linear.program, request.mode);
-    check(&linear.program, "improving loops");
+    loops::skip_losers(&mut linear.program);
 
     let forward: Vec<ir::FunctionId> = program.functions.keys().collect();
     let (mut program, taped) = match request.mode {
-        Mode::Forward => (forward::expand(linear), Vec::new()),
-        Mode::Reverse => reverse::transpose(linear, request, &graph, &regions),
+        Mode::Forward => {
+            reverse::remove_markers(&mut linear.program);
+            (forward::expand(linear), Vec::new())
+        }
+        Mode::Reverse => reverse::transpose(
+            linear,
+            &reverse::Rounds { primal: &program, request, graph: &graph, regions: &regions },
+        )?,
     };
     journal.into_iter().for_each(|journal| journal.insert(&mut program, &forward));
     check(&program, "differentiating");

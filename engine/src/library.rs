@@ -21,6 +21,8 @@ pub enum Behaviour {
     Arithmetic,
     /// Carries no derivative. It may read through any argument.
     Passive(Writes),
+    /// Asks for the loop around it to be reversed from as many snapshots as its argument says.
+    Checkpoint,
     /// Says that its first argument points at so many bytes of this scalar type.
     Declare(Type),
     /// May do anything with its arguments, so it must not meet a derivative.
@@ -179,6 +181,8 @@ fn annotation(symbol: &str) -> Option<Behaviour> {
     use crate::ir::FloatKind::{Double, Single};
     if symbol.contains("__enzyme_iter") {
         return Some(Behaviour::Arithmetic);
+    } else if symbol.contains("__enzyme_checkpoint") {
+        return Some(Behaviour::Checkpoint);
     }
     let declared = [
         ("__enzyme_float", Type::Float(Single)),

@@ -22,6 +22,58 @@ pub enum Reason {
     RuleOnBorrowedMemory,
     RuleInVectorMode,
     CannotRunTwice,
+    Checkpoint(Obstacle),
+}
+
+/// Why a loop cannot be run again from a snapshot.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    Effect(String),
+    Lifetime,
+    Untyped,
+    Vanishes,
+    Overwrites,
+    NotOutermost,
+    Exits,
+    Count,
+    Request,
+}
+
+impl Obstacle {
+    /// What is wrong, and the remedy.
+    fn words(&self) -> (String, &'static str) {
+        let (what, remedy) = match self {
+            Obstacle::Effect(what) => {
+                return (format!("running it again would repeat {what}"), "move that out of the loop");
+            }
+            Obstacle::Lifetime => (
+                "this block is not allocated and freed within one iteration",
+                "allocate the state before the loop",
+            ),
+            Obstacle::Untyped => (
+                "it keeps active values in unions, or in memory without a shadow",
+                "give its state a type and a shadow",
+            ),
+            Obstacle::Vanishes => (
+                "what this reads may be gone by the reverse sweep",
+                "copy it to the function's own heap first",
+            ),
+            Obstacle::Overwrites => {
+                ("this later code may overwrite what it reads", "let the loop read a copy")
+            }
+            Obstacle::NotOutermost => {
+                ("it lies within another loop or a recursion", "mark the outermost loop")
+            }
+            Obstacle::Exits => {
+                ("it can be left in more than one place", "put all the tests into its condition")
+            }
+            Obstacle::Count => {
+                ("the number of snapshots may change while it runs", "put that number in a local variable")
+            }
+            Obstacle::Request => ("the request is split, or is itself differentiated", "remove the mark"),
+        };
+        (what.to_owned(), remedy)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -88,6 +140,7 @@ impl Reason {
             Reason::CannotRunTwice => {
                 "`__enzyme_fwdsplit` runs the function again, and would repeat the effect of this".into()
             }
+            Reason::Checkpoint(obstacle) => format!("cannot checkpoint the loop: {}", obstacle.words().0),
             Reason::UnknownType => {
                 "cannot tell whether the bytes copied here hold floating-point numbers".into()
             }
@@ -141,6 +194,7 @@ impl Reason {
                     .into()
             }
             Reason::GlobalThroughPointer(_) => "use the global by name, or pass it with `enzyme_dup`".into(),
+            Reason::Checkpoint(obstacle) => obstacle.words().1.into(),
             Reason::CannotRunTwice => "move it out of the function, or use `__enzyme_fwddiff`".into(),
             Reason::RuleInVectorMode => "make one request for each direction".into(),
             Reason::GlobalWithoutSize(_) => "declare it with its size".into(),

@@ -226,7 +226,10 @@ impl Widener<'_> {
                 _ => return false,
             };
             *number = lane
-                + types[..*number as usize].iter().map(|ty| widened(ty, width, passes_vectors).len() as u32).sum::<u32>();
+                + types[..*number as usize]
+                    .iter()
+                    .map(|ty| widened(ty, width, passes_vectors).len() as u32)
+                    .sum::<u32>();
             true
         };
         let mut op = inst.op.clone();

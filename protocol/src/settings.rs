@@ -30,6 +30,8 @@ pub struct FileSettings {
     /// Symbols, or names as the source has them, with their namespaces. `*` stands for any text.
     pub inactive_functions: Vec<String>,
     pub inactive_globals: Vec<String>,
+    /// Such names, each with the number of snapshots for that function's time loop.
+    pub checkpoints: Vec<(String, u32)>,
     /// The options with which clang turns the bitcode into the same kind of code again.
     pub code_flags: Vec<String>,
 }

@@ -29,6 +29,8 @@ settings! {
         "Let no derivative flow through these functions";
     InactiveGlobals, "inactive-globals", Kind::Names,
         "Let no derivative flow through these global variables";
+    Checkpoints, "checkpoints", Kind::Names,
+        "Reverse the time loop of each FUNCTION=N from N snapshots";
     Embed, "embed", Kind::Switch(true),
         "Store bitcode in objects, for derivatives across files";
     Flags, "flags", Kind::Words,
@@ -130,10 +132,21 @@ impl Key {
         match self {
             Key::Flags | Key::LinkFlags => check_flags(&items, self == Key::LinkFlags)?,
             Key::CudaArchitectures => items.iter().try_for_each(|item| check_architecture(item))?,
+            Key::Checkpoints => items.iter().try_for_each(|item| checkpoint(item).map(drop))?,
             _ => {}
         }
         Ok(Value::List(items))
     }
+}
+
+/// The function and the number of snapshots in an item of `checkpoints`.
+pub fn checkpoint(item: &str) -> Result<(String, u32)> {
+    let parts = item
+        .rsplit_once('=')
+        .and_then(|(name, count)| Some((name.trim().to_owned(), count.trim().parse().ok()?)));
+    parts
+        .filter(|(name, count)| !name.is_empty() && *count > 0)
+        .ok_or_else(|| format!("expected FUNCTION=SNAPSHOTS, such as `simulate=100`, found `{item}`"))
 }
 
 /// Extra flags join every command, so they must not change what a command is.

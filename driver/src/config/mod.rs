@@ -5,7 +5,7 @@ mod file;
 mod keys;
 mod search;
 
-pub use keys::{Key, Kind, Value, nearest};
+pub use keys::{Key, Kind, Value, checkpoint, nearest};
 
 use crate::command_line::{Argument, CommandLine};
 use crate::{Error, enzyme_flags};

@@ -33,6 +33,8 @@ pub struct Annotations {
     all_globals_inactive: bool,
     pub inactive: FxHashSet<Value>,
     pub rules: FxHashMap<(Value, Mode), Rule>,
+    /// How many snapshots the settings give to each function's time loop.
+    pub checkpoints: FxHashMap<Value, u32>,
     pub with_split_rules: Vec<Value>,
     /// The name of the library function whose rule each has.
     pub like: FxHashMap<Value, String>,
@@ -53,6 +55,13 @@ impl Annotations {
             Annotations { all_globals_inactive: settings.globals_inactive, ..Annotations::default() };
         annotations.inactive.extend(matching(module.functions(), &settings.inactive_functions));
         annotations.inactive.extend(matching(module.variables(), &settings.inactive_globals));
+        for (pattern, snapshots) in &settings.checkpoints {
+            annotations.checkpoints.extend(
+                matching(module.functions(), std::slice::from_ref(pattern))
+                    .into_iter()
+                    .map(|function| (function, *snapshots)),
+            );
+        }
         for variable in module.variables() {
             let (name, Some(content)) = (variable.name(), variable.initializer()) else { continue };
             if name == ATTRIBUTES {
@@ -163,12 +172,12 @@ fn bare_name(signature: &str) -> String {
     name.rsplit(' ').next().unwrap_or_default().to_owned()
 }
 
-/// Removes the calls that speak to the engine alone, and have no definition: those that state types, and
-/// `__enzyme_iter`.
+/// Removes the calls that speak to the engine alone, and have no definition: those that state types,
+/// `__enzyme_checkpoint` and `__enzyme_iter`.
 pub fn erase_statements(module: Module) {
     for (function, call) in calls_of_declared(module, "__enzyme_") {
         match behaviour_of(&function.name()) {
-            Some(Behaviour::Declare(_)) => call.discard_call(),
+            Some(Behaviour::Declare(_) | Behaviour::Checkpoint) => call.discard_call(),
             Some(Behaviour::Arithmetic)
                 if call.arguments().next().is_some_and(|count| count.ty() == call.ty()) =>
             {

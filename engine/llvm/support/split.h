@@ -32,6 +32,7 @@ void PUBLIC(split_reverse)(Tape *slots) {
   const Context before = *context;
   slots[-1].reverse(context);
   context->top = before.top;
+  context->end = before.end;
   context->chunk = before.chunk;
   if (context->pages)
     wipe_pages(context->pages);

@@ -5,6 +5,7 @@
  * which carry no derivative, and `opaque_`, at which it stops the program. */
 
 #define _GNU_SOURCE
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@
 #define UNUSED __attribute__((unused))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-/* One for each running request; the engine zeroes 80 bytes for it. The slow paths take its fields
+/* One for each running request; the engine zeroes 88 bytes for it. The slow paths take its fields
  * by value, so that it can live in registers. */
 typedef struct {
   char *top, *end;
@@ -28,9 +29,10 @@ typedef struct {
   struct Pages *pages;
   struct Spare *spares;
   struct Log *journal;
+  struct Checkpoints *checkpoints;
 } Context;
 
-_Static_assert(sizeof(Context) == 80, "the engine reserves 80 bytes");
+_Static_assert(sizeof(Context) == 88, "the engine reserves 88 bytes");
 
 SLOW _Noreturn void fail(const char *message) {
   fprintf(stderr, "%s\n", message);
@@ -59,6 +61,7 @@ INLINE void *PUBLIC(global_shadow)(Context *context, size_t index) { return cont
 #include "tape.h"
 
 #include "borrowed.h"
+#include "checkpoints.h"
 #include "spares.h"
 #include "wipe.h"
 

@@ -1,5 +1,5 @@
-/* The tape: a bump stack in chunks. A reservation never straddles two, and nothing is pushed once
- * popping has begun. Each thread keeps its largest chunk, so a repeated gradient calls no
+/* The tape: a bump stack in chunks. A reservation never straddles two.
+ * Each thread keeps its largest chunk, so a repeated gradient calls no
  * allocator and touches no fresh page. */
 
 #include <pthread.h>
@@ -32,8 +32,8 @@ static Chunk *kept_chunk(void) {
 }
 
 static __attribute__((noinline)) Chunk *add_chunk(Chunk *full, char *top, size_t size) {
-  Chunk *chunk = full ? NULL : kept_chunk();
-  if (!chunk || chunk->is_busy || chunk->capacity < size) {
+  Chunk *const next = full ? full->next : NULL, *chunk = full ? next : kept_chunk();
+  if (!chunk || (!full && chunk->is_busy) || chunk->capacity < size) {
     size_t capacity = full ? full->capacity * GROWTH : FIRST_CHUNK;
     capacity = capacity > LARGEST_KEPT ? LARGEST_KEPT : capacity;
     capacity = capacity < size ? size : capacity;
@@ -45,7 +45,8 @@ static __attribute__((noinline)) Chunk *add_chunk(Chunk *full, char *top, size_t
     }
   }
   chunk->previous = full;
-  chunk->next = NULL;
+  if (!full || chunk != next)
+    chunk->next = next;
   chunk->resume = top;
   chunk->is_busy = 1;
   if (full)
@@ -82,10 +83,25 @@ INLINE void *PUBLIC(push)(Context *context, size_t size, UNUSED uint64_t mark) {
   return reserved;
 }
 
+static INLINE inline void leave_chunk(Context *context) {
+  context->top = context->chunk->resume;
+  context->chunk = context->chunk->previous;
+  context->end = context->chunk->data + context->chunk->capacity;
+}
+
 INLINE void *PUBLIC(pop)(Context *context, size_t size, UNUSED uint64_t mark) {
-  if (UNLIKELY(context->top == context->chunk->data)) {
-    context->top = context->chunk->resume;
-    context->chunk = context->chunk->previous;
-  }
+  while (UNLIKELY(context->top == context->chunk->data))
+    leave_chunk(context);
   return context->top -= size;
+}
+
+INLINE char *PUBLIC(passive_position)(const Context *context) { return context->top; }
+
+/* A null position is that of a tape without chunks. */
+INLINE void PUBLIC(passive_rewind)(Context *context, char *position) {
+  if (!context->chunk)
+    return;
+  while (context->chunk->previous && (position < context->chunk->data || context->end < position))
+    leave_chunk(context);
+  context->top = position ? position : context->chunk->data;
 }

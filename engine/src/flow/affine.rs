@@ -83,15 +83,21 @@ impl Forms<'_> {
         if let Some(number) = self.function.int_constant(value) {
             return Some(Affine::number((number as i64) << (64 - bits) >> (64 - bits)));
         }
-        let is_wide = |index: usize| bits >= 32 && matches!(self.function[inst.args[index]].ty, Type::Int(32 | 64) | Type::Pointer(_));
+        let is_wide = |index: usize| {
+            bits >= 32 && matches!(self.function[inst.args[index]].ty, Type::Int(32 | 64) | Type::Pointer(_))
+        };
         let arg = |index: usize| is_wide(index).then(|| self.within(inst.args[index], depth));
         let times = |factor: i64, form: Affine| Affine::default().plus(factor, &form);
         Some(match &inst.op {
             Op::Identity | Op::Cast(Cast::Bits | Cast::SignExtend) => arg(0)?,
             Op::Integer(IntegerOp::Add) => arg(0)?.plus(1, &arg(1)?),
             Op::Integer(IntegerOp::Sub) => arg(0)?.plus(-1, &arg(1)?),
-            Op::Integer(IntegerOp::Xor) if arg(1)?.as_number() == Some(-1) => Affine::number(-1).plus(-1, &arg(0)?),
-            Op::Integer(IntegerOp::ShiftLeft) => times(1 << arg(1)?.as_number().filter(|by| (0..16).contains(by))?, arg(0)?),
+            Op::Integer(IntegerOp::Xor) if arg(1)?.as_number() == Some(-1) => {
+                Affine::number(-1).plus(-1, &arg(0)?)
+            }
+            Op::Integer(IntegerOp::ShiftLeft) => {
+                times(1 << arg(1)?.as_number().filter(|by| (0..16).contains(by))?, arg(0)?)
+            }
             Op::Integer(IntegerOp::Mul) => match [arg(0)?, arg(1)?] {
                 [form, factor] | [factor, form] if factor.terms.is_empty() => times(factor.constant, form),
                 _ => return None,
@@ -113,7 +119,11 @@ impl Forms<'_> {
         let scope = self.flow.loop_headed_by(self.flow.block_of(phi))?;
         let found = inductions(self.function, self.flow, scope).into_iter().find(|found| found.phi == phi)?;
         let next = &self.function[found.next];
-        let number = || next.args.iter().find_map(|&arg| self.function.is_constant(arg).then(|| self.of(arg).as_number())?);
+        let number = || {
+            next.args
+                .iter()
+                .find_map(|&arg| self.function.is_constant(arg).then(|| self.of(arg).as_number())?)
+        };
         let step = match &next.op {
             Op::Address(address) => address.terms.is_empty().then_some(address.offset)?,
             Op::Integer(IntegerOp::Sub) => -number()?,
@@ -129,15 +139,19 @@ impl Forms<'_> {
 
     /// Whether the atom stays the same while the loop runs.
     pub fn is_fixed(self, atom: Atom, scope: Scope) -> bool {
-        !self.flow.encloses(scope, match atom {
-            Atom::Value(value) => self.flow.scope(value),
-            Atom::Counter(counted) => counted,
-        })
+        !self.flow.encloses(
+            scope,
+            match atom {
+                Atom::Value(value) => self.flow.scope(value),
+                Atom::Counter(counted) => counted,
+            },
+        )
     }
 
     /// The form of a value that changes by a fixed step in each iteration of the loop.
     pub fn stepping(self, value: Value, scope: Scope) -> Option<Affine> {
-        Some(self.of(value)).filter(|form| form.start(scope).terms.keys().all(|&atom| self.is_fixed(atom, scope)))
+        Some(self.of(value))
+            .filter(|form| form.start(scope).terms.keys().all(|&atom| self.is_fixed(atom, scope)))
     }
 
     /// The greatest value that the form takes in the loops within `scope`.

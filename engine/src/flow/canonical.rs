@@ -14,6 +14,23 @@ pub fn canonicalise(function: &mut Function) {
     Restructuring { function, predecessors }.scope(&blocks, entry);
 }
 
+/// Empties the blocks that cannot run, and takes them out of phis.
+pub fn drop_unreachable(function: &mut Function) {
+    let blocks = function.reachable_blocks();
+    let predecessors = predecessors(function, &blocks);
+    for block in function.blocks.keys() {
+        if predecessors[block].is_empty() && block != function.entry {
+            function.blocks[block] = BasicBlock::default();
+        }
+        for phi in function.phis(block).collect::<Vec<_>>() {
+            let (sources, args) =
+                function[phi].incoming().filter(|edge| predecessors[block].contains(&edge.0)).unzip();
+            (*function[phi].op.predecessors_mut().expect("it is a phi"), function[phi].args) =
+                (sources, args);
+        }
+    }
+}
+
 struct Restructuring<'f> {
     function: &'f mut Function,
     predecessors: SecondaryMap<Block, Vec<Block>>,

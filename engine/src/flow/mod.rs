@@ -7,7 +7,7 @@ mod dominators;
 mod induction;
 mod twin;
 
-pub use canonical::canonicalise;
+pub use canonical::{canonicalise, drop_unreachable};
 pub use closing::close_loops;
 pub use dominators::Dominators;
 pub use induction::{Induction, inductions, repeats};
@@ -191,13 +191,17 @@ impl Flow {
 
     /// The successors that lie ahead, on a way to the function's return, by their indices in `order`.
     pub fn onward(&self, function: &Function, block: Block) -> impl Iterator<Item = usize> {
-        let returning = function.blocks[block].exit.successors().into_iter().filter(|&next| self.returns_from(next));
+        let returning =
+            function.blocks[block].exit.successors().into_iter().filter(|&next| self.returns_from(next));
         returning.map(|next| self.index_of(next)).filter(move |&next| next > self.index_of(block))
     }
 
     /// Whether `to` runs whenever `from` has: no block between them jumps beyond it.
     pub fn always_leads(&self, function: &Function, from: Block, to: Block) -> bool {
-        let between = self.order.get(self.index_of(from)..self.index_of(to)).filter(|between| between.len() <= FARTHEST);
+        let between = self
+            .order
+            .get(self.index_of(from)..self.index_of(to))
+            .filter(|between| between.len() <= FARTHEST);
         let stays = |&block: &Block| self.onward(function, block).all(|next| next <= self.index_of(to));
         between.is_some_and(|between| between.iter().all(stays))
     }
@@ -219,7 +223,12 @@ impl Flow {
     /// Where a loop goes on, if it can only be left at its latch on a way to the function's return.
     pub fn only_exit(&self, function: &Function, scope: Scope) -> Option<Block> {
         match self.exits(function, scope)[..] {
-            [(from, to)] if from == self.scopes[scope].latch && matches!(function.blocks[from].exit, Exit::Branch(..)) => Some(to),
+            [(from, to)]
+                if from == self.scopes[scope].latch
+                    && matches!(function.blocks[from].exit, Exit::Branch(..)) =>
+            {
+                Some(to)
+            }
             _ => None,
         }
     }

@@ -209,7 +209,8 @@ impl<'f> Builder<'f> {
             Routine::Push | Routine::Pop | Routine::GlobalShadow | Routine::Borrow | Routine::SpareShadow => {
                 Type::POINTER
             }
-            Routine::MergePieces | Routine::Lane => Type::WORD,
+            Routine::Position | Routine::OpenCheckpoints => Type::POINTER,
+            Routine::MergePieces | Routine::Lane | Routine::NextAction => Type::WORD,
             _ => Type::Void,
         };
         self.emit(Op::Support(routine), ty, args)

@@ -1,6 +1,6 @@
 //! Programs, functions, blocks and instructions.
 
-use super::{Block, Constant, FunctionId, GlobalId, Handle, Op, Region, Type, Value};
+use super::{Block, Constant, FunctionId, GlobalId, Handle, Linear, Op, Region, Type, Value};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use petgraph::graphmap::DiGraphMap;
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ impl Program {
         let mut graph = DiGraphMap::default();
         self.functions.keys().for_each(|id| _ = graph.add_node(id));
         for (site, inst) in self.instructions() {
-            if let Op::Call(callee) = inst.op {
+            if let Op::Call(callee) | Op::Linear(Linear::Replay(callee)) = inst.op {
                 graph.add_edge(site.function, callee, ());
             }
         }

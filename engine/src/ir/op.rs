@@ -121,7 +121,9 @@ pub enum Predicate {
     NotEqual,
     /// Unsigned for integers; false if either side is NaN.
     Less,
-    /// Only ever cloned from the host.
+    /// Of integers, signed or not. These and the next are only ever cloned from the host.
+    Below,
+    Above,
     Other,
 }
 
@@ -209,6 +211,22 @@ pub enum Routine {
     Push,
     /// [size, mark] Gives back the latest reservation, whose contents stay readable.
     Pop,
+    /// [size, mark] A `Push` that is never reversed.
+    Scratch,
+    /// [] The top of the tape.
+    Position,
+    /// [position] Gives back all that has been reserved since.
+    Rewind,
+    /// [snapshots, steps or zero, size, message] Returns a record of that size, which is part of a loop's state.
+    OpenCheckpoints,
+    /// [record] An iteration of that loop begins.
+    BeginStep,
+    /// [address, size] These bytes are part of its state too, and are about to change.
+    Cover,
+    /// [address, length, period, offset, size]
+    CoverRuns,
+    /// [record] Zero once the loop is reversed. Otherwise 1 to run a step, or 2 to reverse one.
+    NextAction,
     /// [block, word, word, deallocator] Calls the deallocator when the request ends.
     Defer,
     /// [address, size] Writes the present contents back when the request ends.
@@ -297,6 +315,11 @@ pub enum Linear {
     Argument(u32),
     /// [] One of the latest call's tangent results.
     Result(u32),
+    /// [operands] Reverse mode calls this function on them and on the seeds. It has tangent arguments and
+    /// results as a call does.
+    Replay(FunctionId),
+    /// [tangent, adjoint] Part of the tangent's adjoint is known already.
+    Seed,
     /// [address, old value] Undoes a store during the reverse sweep.
     Restore { align: u32, visible: bool },
     /// [address, saved bytes, length] Undoes a copy or a fill during the reverse sweep.

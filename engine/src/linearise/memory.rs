@@ -160,7 +160,8 @@ impl Lineariser<'_> {
         let address = self.address_in(shadow, 0);
         let mut loaded = self.builder.load(address, ty.clone(), access.align.min(8));
         self.builder.touching(loaded, touch);
-        let may_be_number = matches!(ty, Type::Int(_)) && analysis.graph.holds_floats(analysis.program, self.site(value));
+        let may_be_number =
+            matches!(ty, Type::Int(_)) && analysis.graph.holds_floats(analysis.program, self.site(value));
         if (analysis.may_lack_shadow(self.site(value)) || may_be_number) && !ty.is_aggregate() {
             // A null in a shadow says that the primal's pointer leads to constant data, or is none.
             let absent = self.builder.is_zero(loaded);
@@ -228,7 +229,7 @@ impl Lineariser<'_> {
                         );
                         self.builder.support(Routine::Reserve, &[slot, message]);
                     }
-                    let [own, mirrored] = [value, self.shadow(value)]
+                    let [own, mut mirrored] = [value, self.shadow(value)]
                         .map(|whole| self.builder.bytes_of(whole, part.offset, part.ty.clone()));
                     if may_be_float && !analysis.is_reverse() {
                         // Only a pointer with a shadow may replace the tangent that has just been stored.
@@ -236,6 +237,13 @@ impl Lineariser<'_> {
                         condition = Some(condition.map_or(differs, |present| {
                             self.builder.integer(IntegerOp::And, present, differs)
                         }));
+                    } else if !analysis.is_reverse()
+                        && !is_visible
+                        && matches!(self.primal()[value].ty, Type::Int(_))
+                    {
+                        // It may be a mere integer, whose shadow must not pass for a tangent.
+                        let differs = self.builder.compare(Predicate::NotEqual, own, mirrored);
+                        mirrored = self.builder.zero_unless(Some(differs), mirrored);
                     }
                     mirrored
                 }

@@ -36,7 +36,8 @@ pub(super) fn changed_in_place(analysis: &Analysis, store: Site) -> Option<(Valu
     });
     let load = *unchanged.find(|&&value| std::ptr::eq(&function[value], uncast(change.args[0])))?;
     let kind = analysis.graph.only_float_kind(analysis.regions.spans(function[store.value].touch.writes))?;
-    let is_same_place = matches!(function[load].op, Op::Load(_)) && is_same(function, function[load].args[0], pointer);
+    let is_same_place =
+        matches!(function[load].op, Op::Load(_)) && is_same(function, function[load].args[0], pointer);
     (is_same_place && function[load].ty == function[stored].ty && kind.size() > u64::from(bits / 8))
         .then_some((load, kind))
 }

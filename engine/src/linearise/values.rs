@@ -95,7 +95,8 @@ impl Lineariser<'_> {
 
     fn chain_rule(&mut self, value: Value, math: Math) -> Option<Value> {
         let inst = &self.primal()[value];
-        let tangents: Vec<Value> = inst.args.iter().filter_map(|&arg| Some(self.tangents[arg].first()?.1)).collect();
+        let tangents: Vec<Value> =
+            inst.args.iter().filter_map(|&arg| Some(self.tangents[arg].first()?.1)).collect();
         if let (true, &[first, second]) = (math.chooses() && math != Math::fdim, &tangents[..])
             && let Partial::Where(is_first) = math.partial(&mut self.builder, value, 0)
         {

@@ -5,10 +5,9 @@ mod registers;
 
 use crate::flow::{Flow, Scope};
 use crate::ir::*;
-use crate::request::Mode;
 use cranelift_entity::SecondaryMap;
 
-/// How many instructions all the rewrites of one request may copy.
+/// How many instructions each kind of rewrite may copy.
 const BUDGET: usize = 3000;
 
 /// A loop that is left only at its latch, and for good.
@@ -24,14 +23,23 @@ struct Loop<'f> {
 /// Changes a loop if it can, and says so. The values around it keep their numbers.
 type Rewrite = fn(&mut Function, &Loop, &mut usize) -> bool;
 
-pub fn improve(program: &mut Program, mode: Mode) {
+pub fn skip_losers(program: &mut Program) {
+    rewrite_program(program, losers::skip);
+}
+
+pub fn keep_in_registers(program: &mut Program) {
+    rewrite_program(program, registers::keep);
+}
+
+fn rewrite_program(program: &mut Program, rewrite: Rewrite) {
     let mut budget = BUDGET;
-    for function in program.functions.values_mut().filter(|function| function.signature.context != Context::None) {
-        rewrite_loops(function, losers::skip, &mut budget);
-        if mode == Mode::Reverse {
-            rewrite_loops(function, registers::keep, &mut budget);
-        }
-    }
+    let has_tangents =
+        |function: &&mut Function| !matches!(function.signature.context, Context::None | Context::Plain);
+    program
+        .functions
+        .values_mut()
+        .filter(has_tangents)
+        .for_each(|function| rewrite_loops(function, rewrite, &mut budget));
 }
 
 fn rewrite_loops(function: &mut Function, rewrite: Rewrite, budget: &mut usize) {
@@ -41,7 +49,8 @@ fn rewrite_loops(function: &mut Function, rewrite: Rewrite, budget: &mut usize) 
     for scope in flow.loops() {
         is_done[scope] = is_done[flow.scopes[scope].parent];
         let ways_out = |function: &Function| {
-            let targets = flow.blocks_in(scope).iter().flat_map(|&block| function.blocks[block].exit.successors());
+            let targets =
+                flow.blocks_in(scope).iter().flat_map(|&block| function.blocks[block].exit.successors());
             targets.filter(|&target| !flow.encloses(scope, flow.scope_of[target])).count()
         };
         if is_done[scope] || ways_out(function) != 1 {

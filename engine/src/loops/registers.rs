@@ -48,7 +48,10 @@ fn accesses(function: &Function, at: &Loop) -> Option<Vec<Access>> {
             Op::Call(_) | Op::Support(_) => return None,
             _ => continue,
         };
-        let (args, ty) = (&inst.args[usize::from(is_store)..], function[if is_store { inst.args[0] } else { value }].ty.clone());
+        let (args, ty) = (
+            &inst.args[usize::from(is_store)..],
+            function[if is_store { inst.args[0] } else { value }].ty.clone(),
+        );
         let (address, condition) = (args[0], args.get(1).copied());
         let is_regular = ty.float_kind().is_some()
             && at.flow.always_leads(function, header, at.flow.block_of(value))
@@ -90,12 +93,14 @@ fn are_apart(one: &Access, other: &Access, scope: Scope) -> bool {
         let [first, second] = [one, other].map(|access| access.form.as_ref());
         let (first, second) = first.zip(second)?;
         let distance = second.start(scope).plus(-1, &first.start(scope)).as_number()?;
-        let (sizes, strides) = ([one, other].map(|access| access.ty.size() as i64), [first.stride(scope), second.stride(scope)]);
+        let (sizes, strides) =
+            ([one, other].map(|access| access.ty.size() as i64), [first.stride(scope), second.stride(scope)]);
         let period = strides[0].abs().max(strides[1].abs());
         let interleave = period > 0
             && strides.iter().all(|stride| stride % period == 0)
             && (sizes[0]..=period - sizes[1]).contains(&distance.rem_euclid(period));
-        let diverge = (distance >= sizes[0] && strides[0] <= 0 && strides[1] >= 0) || (-distance >= sizes[1] && strides[0] >= 0 && strides[1] <= 0);
+        let diverge = (distance >= sizes[0] && strides[0] <= 0 && strides[1] >= 0)
+            || (-distance >= sizes[1] && strides[0] >= 0 && strides[1] <= 0);
         Some(interleave || diverge)
     };
     one.class.zip(other.class).is_some_and(|(one, other)| one != other) || by_forms() == Some(true)
@@ -128,11 +133,14 @@ impl Group {
 
 pub(super) fn keep(function: &mut Function, at: &Loop, budget: &mut usize) -> bool {
     let is_candidate = !at.flow.has_inner_loops(at.scope) && at.insts.len() <= LONGEST_LOOP;
-    let Some((accesses, last)) = is_candidate.then(|| accesses(function, at).zip(repeats(function, at.flow, at.scope))).flatten() else {
+    let Some((accesses, last)) =
+        is_candidate.then(|| accesses(function, at).zip(repeats(function, at.flow, at.scope))).flatten()
+    else {
         return false;
     };
     let all = groups(&accesses, at.scope);
-    let mut chosen: Vec<_> = all.iter().filter_map(|group| Some((group, group.doubts(&accesses, at.scope)?))).collect();
+    let mut chosen: Vec<_> =
+        all.iter().filter_map(|group| Some((group, group.doubts(&accesses, at.scope)?))).collect();
     let comparisons: usize = chosen.iter().map(|group| group.1.len()).sum();
     if comparisons > 0 && !(comparisons <= MOST_COMPARISONS && at.fits(budget)) {
         chosen.retain(|group| group.1.is_empty());
@@ -154,10 +162,12 @@ pub(super) fn keep(function: &mut Function, at: &Loop, budget: &mut usize) -> bo
             let first = at_start(builder, at.flow, at.scope, other.address);
             let stride = other.form.as_ref().map_or(0, |form| form.stride(at.scope));
             let other = extent(builder, first, stride, other.ty.size(), last);
-            let [below, above] = [(own[0], other[1]), (other[0], own[1])].map(|(low, high)| builder.compare(Predicate::Less, low, high));
+            let [below, above] = [(own[0], other[1]), (other[0], own[1])]
+                .map(|(low, high)| builder.compare(Predicate::Less, low, high));
             let overlap = builder.integer(IntegerOp::And, below, above);
             let is_apart = builder.not(overlap);
-            are_apart = Some(are_apart.map_or(is_apart, |so_far| builder.integer(IntegerOp::And, so_far, is_apart)));
+            are_apart =
+                Some(are_apart.map_or(is_apart, |so_far| builder.integer(IntegerOp::And, so_far, is_apart)));
         }
     }
     let twin = match are_apart {
@@ -166,8 +176,14 @@ pub(super) fn keep(function: &mut Function, at: &Loop, budget: &mut usize) -> bo
     };
     let (header, latch) = (twin.block(header), twin.block(latch));
     let first_phi = function.phis(header).next().expect("a loop with a count has a counter");
-    let preheader = function[first_phi].incoming().find(|edge| edge.0 != latch).expect("it has a preheader").0;
-    let exit = function.blocks[latch].exit.successors().into_iter().find(|&next| next != header).expect("it has an exit");
+    let preheader =
+        function[first_phi].incoming().find(|edge| edge.0 != latch).expect("it has a preheader").0;
+    let exit = function.blocks[latch]
+        .exit
+        .successors()
+        .into_iter()
+        .find(|&next| next != header)
+        .expect("it has an exit");
     let after = function.split_edge(latch, exit);
     for ((group, _), start) in chosen.iter().zip(starts) {
         carry(function, group, start, &twin, [preheader, header, latch, after]);
@@ -198,7 +214,13 @@ fn fork(function: &mut Function, at: &Loop, condition: Value, last: Value) -> Tw
 }
 
 /// `start` is the address of the group's last member in the first iteration.
-fn carry(function: &mut Function, group: &Group, start: Value, twin: &Twin, [preheader, header, latch, after]: [Block; 4]) {
+fn carry(
+    function: &mut Function,
+    group: &Group,
+    start: Value,
+    twin: &Twin,
+    [preheader, header, latch, after]: [Block; 4],
+) {
     let Access { ty, condition, value: model, .. } = group.last();
     let touch = function[twin.value(*model)].touch;
     let builder = &mut Builder::new(function, preheader);
@@ -211,7 +233,11 @@ fn carry(function: &mut Function, group: &Group, start: Value, twin: &Twin, [pre
     for lead in 0..group.width().max(1) {
         let address = builder.offset(start, lead * group.stride);
         let first = access(builder, Linear::Load { align: 1, within: None }, ty.clone(), &[address]);
-        window.push(builder.function.add(Op::Linear(Linear::Phi(vec![preheader, latch])), ty.clone(), &[first]));
+        window.push(builder.function.add(
+            Op::Linear(Linear::Phi(vec![preheader, latch])),
+            ty.clone(),
+            &[first],
+        ));
     }
     builder.function.blocks[header].insts.splice(0..0, window.iter().copied());
     let rename = |function: &mut Function, load: Value, tangent: Value| {

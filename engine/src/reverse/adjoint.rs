@@ -43,7 +43,12 @@ impl Adjoints {
                 }
             }
         }
-        let seeds = (0..)
+        let first = if function.signature.context == Context::Joint {
+            function.signature.parameters.len()
+        } else {
+            0
+        };
+        let seeds = (first as u32..)
             .zip(&tangents.results)
             .map(|(index, ty)| function.add(Op::Parameter(index), ty.clone(), &[]))
             .collect();
@@ -138,7 +143,11 @@ impl Sweep<'_> {
                     self.transpose_value(linear, &inst, adjoint);
                 }
             }
-            Op::Call(callee) => self.transpose_call(*callee),
+            Op::Call(callee) => {
+                if let Some(reversal) = self.reversals[*callee] {
+                    self.call_with_seeds(*callee, reversal, Operands::new());
+                }
+            }
             _ => {
                 let size = self.recall(inst.args[0]);
                 self.builder.support(Routine::Pop, &[size, inst.args[1]]);
@@ -251,6 +260,14 @@ impl Sweep<'_> {
                 self.builder.support_on_runs(Routine::ClearRuns, &args, *run, &[]);
             }
             Linear::Discard => {}
+            Linear::Replay(driver) => {
+                let operands = self.recall_all(&inst.args);
+                self.call_with_seeds(*driver, *driver, operands);
+            }
+            Linear::Seed => {
+                let adjoint = self.recall(inst.args[1]);
+                self.accumulate(inst.args[0], adjoint);
+            }
             Linear::Host(function) => {
                 let args = self.recall_all(&inst.args);
                 self.builder.support(Routine::Host(*function), &args);
@@ -281,12 +298,11 @@ impl Sweep<'_> {
         }
     }
 
-    fn transpose_call(&mut self, callee: FunctionId) {
-        let Some(reversal) = self.reversals[callee] else { return };
+    fn call_with_seeds(&mut self, callee: FunctionId, reversal: FunctionId, mut operands: Operands) {
         let mut seeds = std::mem::take(&mut self.adjoints.call_seeds);
         let seed =
             |(index, ty): (u32, &Type)| seeds.remove(&index).unwrap_or_else(|| self.builder.zero(ty.clone()));
-        let seeds: Operands = (0..).zip(&self.tangents[callee].results).map(seed).collect();
-        self.adjoints.latest_call = Some(self.builder.emit(Op::Call(reversal), Type::Void, &seeds));
+        operands.extend((0..).zip(&self.tangents[callee].results).map(seed));
+        self.adjoints.latest_call = Some(self.builder.emit(Op::Call(reversal), Type::Void, &operands));
     }
 }

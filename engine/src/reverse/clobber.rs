@@ -28,6 +28,11 @@ fn bit(region: Region, space: Space) -> usize {
     2 * region.index() + usize::from(space == Space::Shadow)
 }
 
+/// A replayed loop writes during the reverse sweep, and so as good as after all that comes before it.
+fn callee_of(inst: &Inst) -> Option<FunctionId> {
+    if let Op::Call(callee) | Op::Linear(Linear::Replay(callee)) = inst.op { Some(callee) } else { None }
+}
+
 /// The first position that can run after the value, without `since` starting another iteration.
 fn earliest_after(flow: &Flow, value: Value, since: Scope) -> u32 {
     let outermost = flow.loops_apart_from(flow.scope(value), since).last();
@@ -35,7 +40,13 @@ fn earliest_after(flow: &Flow, value: Value, since: Scope) -> u32 {
 }
 
 impl<'a> Clobbers<'a> {
-    pub fn new(linear: &Linearised, request: &Request, graph: &'a Graph, regions: &'a Regions) -> Self {
+    pub fn new(
+        linear: &Linearised,
+        request: &Request,
+        graph: &'a Graph,
+        regions: &'a Regions,
+        has_checkpoints: bool,
+    ) -> Self {
         let program = &linear.program;
         let empty = || SecondaryMap::with_default(FixedBitSet::with_capacity(2 * regions.count()));
         let mut transient = linear.transient.clone();
@@ -53,9 +64,10 @@ impl<'a> Clobbers<'a> {
             matches!(inst.op.behaviour(), Some(Behaviour::Free | Behaviour::Unknown { .. }))
         });
         clobbers.perishable.extend(frees.flat_map(|(_, inst)| regions.objects(inst.touch.writes)));
-        // A sweep that undoes writes cannot run twice, and an outer derivative would not see them redone.
+        // A sweep that undoes writes cannot run twice, an outer derivative would not see them redone,
+        // and a loop with checkpoints would log them for every step.
         let is_final = |(object, data): (Object, &ObjectData)| {
-            (request.is_split || (request.is_nested && data.exposed)).then_some(object)
+            (request.is_split || ((request.is_nested || has_checkpoints) && data.exposed)).then_some(object)
         };
         clobbers.perishable.extend(graph.objects.iter().filter_map(is_final));
         clobbers.summarise(program);
@@ -63,7 +75,7 @@ impl<'a> Clobbers<'a> {
     }
 
     fn add_writes(&self, inst: &Inst, written: &mut FixedBitSet) {
-        if let Op::Call(callee) = inst.op {
+        if let Some(callee) = callee_of(inst) {
             written.union_with(&self.written_during[callee]);
         }
         written.extend(inst.touch.writes.map(|region| bit(region, inst.touch.space)));
@@ -82,7 +94,10 @@ impl<'a> Clobbers<'a> {
             }
             cycle.iter().for_each(|&id| self.written_during[id] = written.clone());
         }
-        for cycle in callees_first.iter().rev() {
+        // A step is reversed before it returns, so its driver has nothing to tell it.
+        let is_reversed =
+            |cycle: &&Vec<FunctionId>| program.functions[cycle[0]].signature.context != Context::Plain;
+        for cycle in callees_first.iter().rev().filter(is_reversed) {
             while cycle.iter().fold(false, |changed, &id| {
                 changed | self.inform_callees(&program.functions[id], &flows[id.index()], id)
             }) {}
@@ -112,6 +127,18 @@ impl<'a> Clobbers<'a> {
         self.regions.objects(inst.touch.writes).any(|object| self.graph.objects[object].exposed)
     }
 
+    pub fn is_transient(&self, object: Object) -> bool {
+        self.transient.contains(object)
+    }
+
+    /// Whether the instruction, or what it calls, may write what is read.
+    pub fn overwrites(&self, inst: &Inst, read: Touch) -> bool {
+        let mut written = FixedBitSet::with_capacity(2 * self.regions.count());
+        self.add_writes(inst, &mut written);
+        let overlapping = read.reads.map_or(&[][..], |region| self.regions.overwritten_by(region));
+        overlapping.iter().any(|&region| written.contains(bit(region, read.space)))
+    }
+
     pub fn can_undo(&self, inst: &Inst) -> bool {
         let lasts =
             || !self.regions.objects(inst.touch.writes).any(|object| self.perishable.contains(object));
@@ -135,7 +162,7 @@ impl<'a> Clobbers<'a> {
         };
         for value in flow.returning_instructions(function) {
             let inst = &function[value];
-            if let Op::Call(callee) = inst.op {
+            if let Some(callee) = callee_of(inst) {
                 local.calls.push((value, callee));
             } else if let Some(region) = inst.touch.writes {
                 local.writers.entry(bit(region, inst.touch.space)).or_default().push(value);

@@ -76,10 +76,12 @@ fn computed_anyway(function: &Function, flow: &Flow) -> EntitySet<Value> {
         function.instructions().filter(|&value| has_effect(&function[value])).collect();
     pending.extend(function.blocks.values().flat_map(|block| block.exit.operands()));
     // The reverse sweep cannot compute a phi, so the forward sweep must, with all that leads to it.
-    let (mut needed, mut seen): (Vec<Value>, _) = (needs_of_operations(function, flow).iter().map(|need| need.value).collect(), EntitySet::new());
+    let (mut needed, mut seen): (Vec<Value>, _) =
+        (needs_of_operations(function, flow).iter().map(|need| need.value).collect(), EntitySet::new());
     while let Some(value) = needed.pop() {
         let is_repeatable = matches!(function[value].op, Op::Load(_)) || function[value].op.is_pure();
-        let has_left_a_loop = function[value].args.iter().any(|&arg| !flow.encloses(flow.scope(arg), flow.scope(value)));
+        let has_left_a_loop =
+            function[value].args.iter().any(|&arg| !flow.encloses(flow.scope(arg), flow.scope(value)));
         match seen.insert(value) {
             true if is_repeatable && !has_left_a_loop => needed.extend(&function[value].args),
             true => pending.push(value),

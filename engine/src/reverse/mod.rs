@@ -5,6 +5,8 @@
 //! chooses what to tape and what to recompute, `tape` lays that out and records it, and `sweep`
 //! emits the way back, with `adjoint` for the operations and `recall` for the values they need.
 //!
+//! Before that, `rounds` takes out the loops that are better reversed one iteration at a time.
+//!
 //! The root holds both sweeps. Any other function becomes two, which the tape joins.
 
 mod adjoint;
@@ -16,6 +18,7 @@ mod path;
 mod plan;
 mod promote;
 mod recall;
+mod rounds;
 mod sweep;
 mod tape;
 mod undo;
@@ -24,10 +27,11 @@ use crate::Taped;
 use crate::flow::{Flow, close_loops};
 use crate::ir::*;
 use crate::linearise::Linearised;
-use crate::memory::{Graph, Regions};
-use crate::request::Request;
+use crate::refusal::{Refusal, explain};
 use clobber::Clobbers;
 use cranelift_entity::SecondaryMap;
+
+pub use rounds::{Rounds, remove_markers};
 
 /// What a reverse sweep adds to the name of its function.
 pub const SUFFIX: &str = ".reverse";
@@ -35,14 +39,12 @@ pub const SUFFIX: &str = ".reverse";
 /// The function that holds each differentiated function's reverse sweep.
 type Reversals = SecondaryMap<FunctionId, Option<FunctionId>>;
 
-pub fn transpose(
-    mut linear: Linearised,
-    request: &Request,
-    graph: &Graph,
-    regions: &Regions,
-) -> (Program, Vec<Taped>) {
+pub fn transpose(mut linear: Linearised, rounds: &Rounds) -> Result<(Program, Vec<Taped>), Vec<Refusal>> {
+    let Rounds { request, graph, regions, .. } = *rounds;
+    let has_checkpoints = rounds.split(&mut linear).map_err(|fault| explain(&linear.program, vec![fault]))?;
+    crate::loops::keep_in_registers(&mut linear.program);
     linear.program.functions.values_mut().for_each(close_loops);
-    let clobbers = Clobbers::new(&linear, request, graph, regions);
+    let clobbers = Clobbers::new(&linear, request, graph, regions, has_checkpoints);
     let mut program = linear.program;
     let callees =
         program.functions.iter().filter(|(_, function)| function.signature.context == Context::Borrowed);
@@ -54,7 +56,7 @@ pub fn transpose(
     let mut taped: Vec<Taped> = Vec::new();
     for id in program.functions.keys() {
         let function = &mut program.functions[id];
-        if function.signature.context == Context::None {
+        if matches!(function.signature.context, Context::None | Context::Plain) {
             continue;
         }
         undo::insert(function, id, &clobbers);
@@ -72,5 +74,5 @@ pub fn transpose(
         }
     }
     program.functions.values_mut().for_each(promote::promote);
-    (program, taped)
+    Ok((program, taped))
 }

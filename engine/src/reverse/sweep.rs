@@ -13,7 +13,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 pub enum Reversal {
-    /// The root's return block and the block where its reverse sweep starts, unless it never returns.
+    /// In a function with both sweeps: its return block and the block where its reverse sweep starts, unless it never returns.
     Within(Option<(Block, Block)>),
     Apart(Box<Function>),
 }
@@ -50,6 +50,8 @@ pub(super) struct Sweep<'f> {
     pub recalled: FxHashMap<(Block, Value), Value>,
     pub adjoints: super::adjoint::Adjoints,
     blocks: SecondaryMap<Block, Option<Block>>,
+    /// What the forward sweep returns.
+    returned: Vec<Value>,
 }
 
 pub fn emit(
@@ -64,6 +66,7 @@ pub fn emit(
     let (return_block, start) = (function.return_block(), function.add_block());
     let adjoints = super::adjoint::Adjoints::new(function, flow, &tangents[id]);
     let mut sweep = Sweep {
+        returned: function.returned().to_vec(),
         builder: Builder::new(function, start),
         flow,
         path,
@@ -80,7 +83,9 @@ pub fn emit(
     if let Some(last) = return_block {
         sweep.run(last);
     }
-    if function.signature.context == Context::Owned {
+    if function.signature.context.has_both_sweeps() {
+        function.signature.parameters.extend(tangents[id].results.iter().cloned());
+        function.signature.results.extend(tangents[id].parameters.iter().cloned());
         return Reversal::Within(return_block.map(|last| (last, start)));
     }
     let mut reversal = function.clone();
@@ -143,7 +148,9 @@ impl Sweep<'_> {
             self.builder.on_tape(Routine::Pop, size, Kept::Slice(scope));
         }
         let Some(reversed) = self.scopes[scope].clone() else {
-            let values = self.adjoints_of_parameters();
+            let function = &*self.builder.function;
+            let primal = if function.signature.context == Context::Joint { &self.returned[..] } else { &[] };
+            let values = [primal, &self.adjoints_of_parameters()].concat();
             return self.builder.finish(Exit::Return { values, rethrow: None });
         };
         let is_first = self.builder.is_zero(reversed.index);

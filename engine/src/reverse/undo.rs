@@ -3,18 +3,24 @@
 use super::clobber::Clobbers;
 use crate::flow::Flow;
 use crate::ir::*;
+use rustc_hash::FxHashSet;
 
 pub fn insert(function: &mut Function, id: FunctionId, clobbers: &Clobbers) {
     let flow = Flow::new(function);
     let undone = super::plan::writes_to_undo(function, &flow, clobbers.of(id, function, &flow));
+    make_reversible(function, &flow, &undone, clobbers);
+}
+
+pub fn make_reversible(function: &mut Function, flow: &Flow, undone: &[Value], clobbers: &Clobbers) {
     let mut blocks: Vec<Block> = undone.iter().map(|&writer| flow.block_of(writer)).collect();
     blocks.sort_unstable();
     blocks.dedup();
+    let undone: FxHashSet<Value> = undone.iter().copied().collect();
     let builder = &mut Builder::new(function, flow.order[0]);
     for block in blocks {
         for value in builder.reopen(block) {
-            if undone.binary_search(&value).is_ok() {
-                make_reversible(builder, value, clobbers.is_visible(&builder.function[value]));
+            if undone.contains(&value) {
+                save_and_restore(builder, value, clobbers.is_visible(&builder.function[value]));
             } else {
                 builder.place(value);
             }
@@ -22,7 +28,7 @@ pub fn insert(function: &mut Function, id: FunctionId, clobbers: &Clobbers) {
     }
 }
 
-fn make_reversible(builder: &mut Builder, writer: Value, visible: bool) {
+fn save_and_restore(builder: &mut Builder, writer: Value, visible: bool) {
     let inst = builder.function[writer].clone();
     builder.location = inst.source.location;
     // With no region to read, the saved value counts as one that cannot be loaded again.

@@ -57,6 +57,9 @@ ENZYME_CC_DECLARE(void *, __enzyme_virtualreverse);
 ENZYME_CC_DECLARE_FAMILY(double, __enzyme_call_inactive);
 __extension__ unsigned long long __enzyme_iter(unsigned long long, unsigned long long);
 
+/* Within the body of a time loop: reverse it from this many snapshots. It needs no definition. */
+void __enzyme_checkpoint(long snapshots);
+
 /* Within differentiated code: these bytes have this type. */
 void __enzyme_float(const void *, __SIZE_TYPE__);
 void __enzyme_double(const void *, __SIZE_TYPE__);

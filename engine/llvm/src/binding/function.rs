@@ -173,11 +173,18 @@ impl AttributeSite {
 
     /// Adds attributes whose number is zero or absent. That makes `memory` say "none".
     pub fn add(self, names: &[&str]) {
-        for name in names {
-            self.insert(Attribute(unsafe {
-                LLVMCreateEnumAttribute(LLVMGetValueContext(self.owner.0), attribute_kind(name), 0)
-            }));
-        }
+        names.iter().for_each(|name| self.add_with(name, 0));
+    }
+
+    /// `memory(inaccessiblemem: readwrite)`: a call stays where it is, but hinders no other access.
+    pub fn touch_only_hidden_memory(self) {
+        self.add_with("memory", 0b1100);
+    }
+
+    fn add_with(self, name: &str, number: u64) {
+        self.insert(Attribute(unsafe {
+            LLVMCreateEnumAttribute(LLVMGetValueContext(self.owner.0), attribute_kind(name), number)
+        }));
     }
 
     pub fn remove(self, names: &[&str]) {

@@ -4,6 +4,7 @@ use super::*;
 use enzyme_cc_engine::ir::{Access, Address, Cast, External, Index, IntegerOp, Predicate};
 use enzyme_cc_engine::library::{Behaviour, Opacity, Writes};
 use enzyme_cc_engine::rules::Math;
+use llvm_sys::LLVMIntPredicate as Int;
 use std::rc::Rc;
 
 impl FunctionLifter<'_, '_> {
@@ -40,7 +41,14 @@ impl FunctionLifter<'_, '_> {
             LLVMShl => Op::Integer(IntegerOp::ShiftLeft),
             LLVMLShr => Op::Integer(IntegerOp::ShiftRight),
             LLVMAShr => Op::Integer(IntegerOp::ShiftRightSigned),
-            LLVMICmp | LLVMFCmp => Op::Compare(Predicate::Other),
+            LLVMICmp => Op::Compare(match instruction.int_predicate() {
+                Int::LLVMIntEQ => Predicate::Equal,
+                Int::LLVMIntNE => Predicate::NotEqual,
+                Int::LLVMIntSLT | Int::LLVMIntULT => Predicate::Below,
+                Int::LLVMIntSGT | Int::LLVMIntUGT => Predicate::Above,
+                _ => Predicate::Other,
+            }),
+            LLVMFCmp => Op::Compare(Predicate::Other),
             LLVMTrunc | LLVMZExt | LLVMBitCast | LLVMPtrToInt | LLVMPtrToAddr | LLVMIntToPtr
             | LLVMAddrSpaceCast => Op::Cast(Cast::Bits),
             LLVMSExt => Op::Cast(Cast::SignExtend),

@@ -31,9 +31,8 @@ impl Lowerer<'_> {
                 alloca
             }
             (Op::Call(callee), _) => {
-                let context = self
-                    .context
-                    .filter(|_| self.program.functions[*callee].signature.context.is_passed());
+                let context =
+                    self.context.filter(|_| self.program.functions[*callee].signature.context.is_passed());
                 let (callee, args) =
                     (self.functions[*callee], args.into_iter().chain(context).collect::<Vec<_>>());
                 match origin.filter(|origin| origin.is(Opcode::LLVMInvoke)) {
@@ -82,7 +81,9 @@ impl Lowerer<'_> {
                     Predicate::Equal => (Real::LLVMRealOEQ, Int::LLVMIntEQ),
                     Predicate::NotEqual => (Real::LLVMRealUNE, Int::LLVMIntNE),
                     Predicate::Less => (Real::LLVMRealOLT, Int::LLVMIntULT),
-                    Predicate::Other => unreachable!("such a comparison is cloned"),
+                    Predicate::Below | Predicate::Above | Predicate::Other => {
+                        unreachable!("such a comparison is cloned")
+                    }
                 };
                 if args[0].ty().scalar().is_float() {
                     builder.compare_floats(real, args[0], args[1])
@@ -191,7 +192,14 @@ impl Lowerer<'_> {
             false => (format!("{name}_borrowed"), true),
         };
         let (name, takes_context) = match routine {
-            Routine::Push => ("push".into(), true),
+            Routine::Push | Routine::Scratch => ("push".into(), true),
+            Routine::Position => ("passive_position".into(), true),
+            Routine::Rewind => ("passive_rewind".into(), true),
+            Routine::OpenCheckpoints => ("open_checkpoints".into(), true),
+            Routine::BeginStep => ("begin_step".into(), false),
+            Routine::Cover => ("cover".into(), true),
+            Routine::CoverRuns => ("cover_runs".into(), true),
+            Routine::NextAction => ("next_action".into(), false),
             Routine::Pop => ("pop".into(), true),
             // It looks like `free` to an outer derivative, so the block comes first.
             Routine::Defer => {

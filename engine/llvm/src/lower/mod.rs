@@ -18,7 +18,7 @@ use enzyme_cc_engine::ir::{self, Constant, Context, Exit, FunctionId, Handle, Op
 use rustc_hash::FxHashMap;
 
 /// The size of `Context` in the support routines.
-const CONTEXT_WORDS: u64 = 10;
+const CONTEXT_WORDS: u64 = 11;
 
 const INHERITED: &[&str] = &[
     "nounwind",

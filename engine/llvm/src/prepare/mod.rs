@@ -8,6 +8,7 @@
 //! inlining that its size allows, and canonical loops; the engine sees only those.
 
 mod assembly;
+mod checkpoints;
 mod equality;
 mod hints;
 mod rounding;
@@ -53,12 +54,14 @@ const BUDGET: usize = 12000;
 /// Each round of inlining may turn indirect calls into direct ones, for the next.
 const ROUNDS: usize = 8;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Draft {
     size: usize,
     /// What inlining it at each of its calls would add.
     growth: usize,
     has_loops: bool,
+    /// It has a loop with checkpoints, which must end up in the root.
+    is_marked: bool,
     /// It is finished, and is not part of a recursion.
     can_inline: bool,
 }
@@ -189,11 +192,13 @@ impl<'s> Preparer<'s> {
         original.expand_computed_gotos();
         let draft = original.clone_function();
         self.draft_of.insert(original, draft);
-        self.drafts.insert(draft, Draft { size: 0, growth: 0, has_loops: false, can_inline: false });
+        self.drafts.insert(draft, Draft::default());
         self.in_progress.push(draft);
         draft.attributes().remove(&["optnone", "noinline"]);
         spell_out::spell_out(self.module, self.support, draft);
         self.apply_hints(draft);
+        let snapshots = self.annotations.checkpoints.get(&original).copied();
+        self.problems.extend(checkpoints::prepare(self.module, draft, &original.name(), snapshots).err());
         unions::retype(self.module, draft);
         self.mark_library_calls(draft);
         self.detach_inactive_stores(draft);
@@ -209,7 +214,8 @@ impl<'s> Preparer<'s> {
             draft,
             Draft {
                 size,
-                has_loops: has_loops(draft),
+                has_loops: !checkpoints::loops(draft).is_empty(),
+                is_marked: checkpoints::markers(draft).next().is_some(),
                 growth: size * calls.saturating_sub(1),
                 can_inline: !self.recursive.contains(&draft),
             },
@@ -308,7 +314,8 @@ impl<'s> Preparer<'s> {
                     let Some(draft) = self.drafts.get(&callee).filter(|draft| draft.can_inline) else {
                         continue;
                     };
-                    let is_forced = callee.attributes().has("alwaysinline") && draft.size <= LARGE;
+                    let is_forced =
+                        draft.is_marked || callee.attributes().has("alwaysinline") && draft.size <= LARGE;
                     let limit = if draft.has_loops { limit.min(GROWN_BY_LOOPS) } else { limit };
                     let fits = draft.size <= SMALL / 4
                         || (draft.size <= largest
@@ -362,15 +369,6 @@ impl<'s> Preparer<'s> {
             }
         }
     }
-}
-
-/// Clang puts a loop's blocks in order, so only its way round leads back.
-fn has_loops(function: Value) -> bool {
-    let mut seen = FxHashSet::default();
-    function.blocks().any(|block| {
-        seen.insert(block);
-        block.terminator().successors().any(|next| seen.contains(&next))
-    })
 }
 
 /// A call without a prototype has a variadic type, even if its arguments are just those of the function.

@@ -1,0 +1,66 @@
+//! The marks on loops that are to be reversed from checkpoints.
+
+use crate::binding::{Block, Builder, Module, Value, demangle};
+use crate::report::Problem;
+use enzyme_cc_engine::library::{Behaviour, behaviour_of};
+
+const MARKER: &str = "__enzyme_checkpoint.setting";
+
+pub fn markers(function: Value) -> impl Iterator<Item = Value> {
+    let is_marker = |callee: Value| {
+        callee.is_declaration() && behaviour_of(&callee.name()) == Some(Behaviour::Checkpoint)
+    };
+    function.calls().into_iter().filter(move |call| call.called_function().is_some_and(is_marker))
+}
+
+/// The blocks of each loop. Clang puts them in order, so only the way round leads back.
+pub fn loops(function: Value) -> Vec<Vec<Block>> {
+    let blocks: Vec<Block> = function.blocks().collect();
+    let places: rustc_hash::FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
+    let edges = (0..)
+        .zip(&blocks)
+        .flat_map(|(from, block)| block.terminator().successors().map(move |to| (to, from)));
+    edges
+        .filter_map(|(to, from)| {
+            blocks.get(places[&to]..=from).filter(|body| !body.is_empty()).map(<[Block]>::to_vec)
+        })
+        .collect()
+}
+
+/// On a function as the front end made it. `snapshots` is what the settings ask for its main loop.
+pub fn prepare(module: Module, function: Value, name: &str, snapshots: Option<u32>) -> Result<(), Problem> {
+    let lacks_loop =
+        |what: &str, remedy| Problem::new(format!("{what} `{}` is in no loop", demangle(name)), remedy);
+    if let Some(snapshots) = snapshots.filter(|_| markers(function).next().is_none()) {
+        let main = loops(function).into_iter().max_by_key(|blocks| weight(blocks));
+        let latch = main.and_then(|blocks| blocks.last().copied()).ok_or_else(|| {
+            lacks_loop("the code of", "name the function that holds the time loop in `checkpoints`")
+        })?;
+        let marker = module.declare(MARKER, module.void().function(&[module.int(64)]));
+        Builder::before(module, latch.terminator()).call(marker, &[module.word(snapshots.into())]);
+    }
+    for marker in markers(function) {
+        if marker.argument_count() != 1 || !marker.operand(0).ty().is_integer() {
+            return Err(Problem::new(
+                "`__enzyme_checkpoint` is called with the wrong arguments",
+                "pass it the number of snapshots",
+            ));
+        } else if !loops(function).iter().any(|blocks| blocks.contains(&marker.block())) {
+            return Err(lacks_loop(
+                "the `__enzyme_checkpoint` of",
+                "call it within the body of the time loop",
+            ));
+        }
+        marker.attributes().add(&["nounwind", "willreturn"]);
+        marker.attributes().touch_only_hidden_memory();
+    }
+    Ok(())
+}
+
+/// A time loop calls the program's own functions, or is at least the longest.
+fn weight(blocks: &[Block]) -> usize {
+    let size = |instruction: Value| {
+        1 + instruction.called_function().map_or(0, |callee| callee.instructions().count())
+    };
+    blocks.iter().flat_map(|block| block.instructions()).map(size).sum()
+}

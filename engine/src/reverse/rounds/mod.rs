@@ -1,0 +1,101 @@
+//! Loops that are reversed one iteration at a time, so that the tape only ever holds one.
+//!
+//! An iteration becomes a *step*: a function that holds both its sweeps. A *driver* calls it. For a sum
+//! that goes in the loop's own order (`fuse`), and for a marked time loop backwards, from snapshots
+//! (`checkpoint`). Only the root's outermost loops are treated so.
+
+mod checkpoint;
+mod cover;
+mod effects;
+mod fuse;
+mod plain;
+mod privacy;
+mod round;
+mod weights;
+
+use super::clobber::Clobbers;
+use crate::flow::{Flow, Scope};
+use crate::ir::*;
+use crate::library::Behaviour;
+use crate::linearise::{Linearised, TangentSignature};
+use crate::memory::{Graph, Regions};
+use crate::refusal::{Obstacle, Reason};
+use crate::request::Request;
+use round::Round;
+
+/// Each costs a copy of the root.
+const MOST_FUSED: usize = 12;
+
+pub struct Rounds<'a> {
+    /// The program before linearising. Its values and blocks have kept their numbers.
+    pub primal: &'a Program,
+    pub request: &'a Request,
+    pub graph: &'a Graph,
+    pub regions: &'a Regions,
+}
+
+fn is_marker(inst: &Inst) -> bool {
+    inst.op.behaviour() == Some(&Behaviour::Checkpoint)
+}
+
+impl Rounds<'_> {
+    /// Returns whether there are checkpoints.
+    pub fn split(&self, linear: &mut Linearised) -> Result<bool, (Site, Reason)> {
+        let mut marked = self.marked_loops(&linear.program)?;
+        remove_markers(&mut linear.program);
+        let has_checkpoints = !marked.is_empty();
+        let root = &linear.program.functions[Program::root()];
+        let flow = Flow::new(root);
+        let mut fused = 0;
+        // Later loops come first, because a sum may pass through them.
+        for scope in flow.loops().rev().filter(|&scope| flow.scopes[scope].parent == Scope::BODY) {
+            let header = flow.scopes[scope].header;
+            if let Some((_, marker)) =
+                marked.iter().position(|mark| mark.0 == header).map(|index| marked.swap_remove(index))
+            {
+                self.checkpoint(linear, header, marker)
+                    .map_err(|(site, why)| (site, Reason::Checkpoint(why)))?;
+            } else if fused < MOST_FUSED && fuse::has_sums(&linear.program.functions[Program::root()], header)
+            {
+                fused += 1;
+                self.fuse(linear, header);
+            }
+        }
+        Ok(has_checkpoints)
+    }
+
+    /// The header of each, and its marker. One in a loop that has been unrolled means nothing.
+    fn marked_loops(&self, program: &Program) -> Result<Vec<(Block, Site)>, (Site, Reason)> {
+        let mut marked = Vec::new();
+        for (site, _) in program.instructions().filter(|(_, inst)| is_marker(inst)) {
+            let function = &program.functions[site.function];
+            let flow = Flow::new(function);
+            let scope = flow.scope(site.value);
+            let has_work = flow
+                .instructions_in(function, scope)
+                .any(|value| matches!(function[value].op, Op::Linear(_) | Op::Call(_)));
+            if scope == Scope::BODY || function.signature.context == Context::None || !has_work {
+                continue;
+            } else if site.function != Program::root() || flow.scopes[scope].parent != Scope::BODY {
+                return Err((site, Reason::Checkpoint(Obstacle::NotOutermost)));
+            }
+            marked.push((flow.scopes[scope].header, site));
+        }
+        Ok(marked)
+    }
+
+    fn clobbers(&self, linear: &Linearised) -> Clobbers<'_> {
+        Clobbers::new(linear, self.request, self.graph, self.regions, false)
+    }
+}
+
+pub fn remove_markers(program: &mut Program) {
+    for Function { blocks, values, .. } in program.functions.values_mut() {
+        blocks.values_mut().for_each(|block| block.insts.retain(|&value| !is_marker(&values[value])));
+    }
+}
+
+fn add_function(linear: &mut Linearised, function: Function, tangents: TangentSignature) -> FunctionId {
+    linear.tangents.push(tangents);
+    linear.program.functions.push(function)
+}
