@@ -11,6 +11,8 @@ pub const ALIASING: &str = "aliasing";
 pub const ARCHIVES: &str = "archives";
 /// Needs a processor that has it.
 pub const AVX: &str = "avx";
+/// Such a loop cannot be in a split or a nested request.
+pub const CHECKPOINTS: &str = "checkpoints";
 /// Each request is also made with `failing` set, and always under the sanitizers.
 pub const ESCAPING_EXCEPTIONS: &str = "escaping-exceptions";
 /// Derivatives are only as precise as `float`.
@@ -18,9 +20,10 @@ pub const FLOAT: &str = "float";
 /// Its bytes may be moved in parts, at which a nested request stops.
 pub const VARIANT: &str = "variant";
 
-const FILES: [&str; 10] = [
+const FILES: [&str; 11] = [
     include_str!("../features/core.txt"),
     include_str!("../features/control.txt"),
+    include_str!("../features/kernels.txt"),
     include_str!("../features/memory.txt"),
     include_str!("../features/state.txt"),
     include_str!("../features/numbers.txt"),

@@ -105,6 +105,9 @@ impl Toolchain {
         source: &str,
     ) -> Command {
         let mut command = self.compiler(compiler, language, folder);
+        if compiler == Compiler::Validator {
+            command.arg("-D__enzyme_checkpoint(count)=");
+        }
         if self.has_lld {
             command.args(["-fuse-ld=lld", "-Wl,--threads=1"]);
         }

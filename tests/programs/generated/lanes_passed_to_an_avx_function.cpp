@@ -55,6 +55,7 @@ static void check_vector_forward(void) {
 }
 
 int main(void) {
+  if (!__builtin_cpu_supports("avx")) return 0;
   check_vector_forward();
   return wrong != 0;
 }

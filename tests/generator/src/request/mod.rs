@@ -4,7 +4,7 @@
 
 mod modes;
 
-use crate::catalogue::{FLOAT, VARIANT};
+use crate::catalogue::{CHECKPOINTS, FLOAT, VARIANT};
 use crate::oracle::{CURVATURE_TOLERANCE, DIRECTION, MEMORY, SIZE, Truth, Vector};
 use crate::tree::Program;
 
@@ -32,7 +32,11 @@ pub const PRIMAL: Request = Request { name: "primal", plan: primal };
 
 pub fn chosen_for(program: &Program, truth: &Truth) -> Vec<Request> {
     let can_nest = truth.curvature.is_some() && !program.uses(FLOAT) && !program.uses(VARIANT);
-    let further: Vec<&Request> = FURTHER.iter().filter(|request| can_nest || !request.is_nested()).collect();
+    let fits = |request: &&Request| match program.uses(CHECKPOINTS) {
+        true => request.name.starts_with("vector"),
+        false => can_nest || !request.is_nested(),
+    };
+    let further: Vec<&Request> = FURTHER.iter().filter(fits).collect();
     BASIC.into_iter().chain([*further[(program.seed / 3) as usize % further.len()]]).collect()
 }
 
