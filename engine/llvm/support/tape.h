@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+enum { CACHE_LINE = 64, FORESIGHT = 4096 };
 enum { FIRST_CHUNK = 64 << 10, GROWTH = 4, HUGE_PAGE = 2 << 20, LARGEST_KEPT = 256 << 20 };
 
 typedef struct Chunk {
@@ -31,7 +32,14 @@ static Chunk *kept_chunk(void) {
   return KEPT.has_key ? pthread_getspecific(KEPT.key) : NULL;
 }
 
+/* Such a chunk is stepped over, so that a pop never has to leave two. */
+static INLINE inline _Bool is_empty(const Chunk *chunk, const char *top) { return chunk && chunk->previous && top == chunk->data; }
+
 static __attribute__((noinline)) Chunk *add_chunk(Chunk *full, char *top, size_t size) {
+  if (is_empty(full, top)) {
+    top = full->resume;
+    full = full->previous;
+  }
   Chunk *const next = full ? full->next : NULL, *chunk = full ? next : kept_chunk();
   if (!chunk || (!full && chunk->is_busy) || chunk->capacity < size) {
     size_t capacity = full ? full->capacity * GROWTH : FIRST_CHUNK;
@@ -90,12 +98,15 @@ static INLINE inline void leave_chunk(Context *context) {
 }
 
 INLINE void *PUBLIC(pop)(Context *context, size_t size, UNUSED uint64_t mark) {
-  while (UNLIKELY(context->top == context->chunk->data))
+  if (UNLIKELY(context->top == context->chunk->data))
     leave_chunk(context);
+  /* A tape is read in short stretches, each of them backwards, which the processor does not foresee. */
+  for (size_t at = 0; at < least(size, FORESIGHT); at += CACHE_LINE)
+    __builtin_prefetch((char *)((uintptr_t)context->top - size - FORESIGHT + at));
   return context->top -= size;
 }
 
-INLINE char *PUBLIC(passive_position)(const Context *context) { return context->top; }
+INLINE char *PUBLIC(passive_position)(const Context *context) { return is_empty(context->chunk, context->top) ? context->chunk->resume : context->top; }
 
 /* A null position is that of a tape without chunks. */
 INLINE void PUBLIC(passive_rewind)(Context *context, char *position) {

@@ -213,6 +213,8 @@ pub enum Routine {
     Pop,
     /// [size, mark] A `Push` that is never reversed.
     Scratch,
+    /// [address] The same, though the host cannot tell how it was computed.
+    Hide,
     /// [] The top of the tape.
     Position,
     /// [position] Gives back all that has been reserved since.
@@ -365,7 +367,9 @@ impl Op {
             Op::Identity
             | Op::Shuffle(_)
             | Op::SwapBytes
-            | Op::Support(Routine::GlobalShadow | Routine::Borrow | Routine::SpareShadow) => true,
+            | Op::Support(Routine::GlobalShadow | Routine::Borrow | Routine::SpareShadow | Routine::Hide) => {
+                true
+            }
             Op::External(external) => external.behaviour == Behaviour::Arithmetic && !external.side_effects,
             _ => false,
         }

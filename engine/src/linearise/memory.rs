@@ -162,7 +162,10 @@ impl Lineariser<'_> {
         self.builder.touching(loaded, touch);
         let may_be_number =
             matches!(ty, Type::Int(_)) && analysis.graph.holds_floats(analysis.program, self.site(value));
-        if (analysis.may_lack_shadow(self.site(value)) || may_be_number) && !ty.is_aggregate() {
+        if (analysis.may_lack_shadow(self.site(value)) || may_be_number)
+            && !ty.is_aggregate()
+            && ty.size() >= POINTER_BYTES
+        {
             // A null in a shadow says that the primal's pointer leads to constant data, or is none.
             let absent = self.builder.is_zero(loaded);
             loaded = self.builder.select(absent, value, loaded);
@@ -239,7 +242,8 @@ impl Lineariser<'_> {
                         }));
                     } else if !analysis.is_reverse()
                         && !is_visible
-                        && matches!(self.primal()[value].ty, Type::Int(_))
+                        && self.primal()[value].ty == Type::WORD
+                        && part.ty == Type::WORD
                     {
                         // It may be a mere integer, whose shadow must not pass for a tangent.
                         let differs = self.builder.compare(Predicate::NotEqual, own, mirrored);

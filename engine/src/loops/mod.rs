@@ -2,6 +2,7 @@
 
 mod losers;
 mod registers;
+mod rows;
 
 use crate::flow::{Flow, Scope};
 use crate::ir::*;
@@ -27,8 +28,10 @@ pub fn skip_losers(program: &mut Program) {
     rewrite_program(program, losers::skip);
 }
 
-pub fn keep_in_registers(program: &mut Program) {
+/// For reverse mode.
+pub fn allow_vectors(program: &mut Program) {
     rewrite_program(program, registers::keep);
+    rewrite_program(program, rows::separate);
 }
 
 fn rewrite_program(program: &mut Program, rewrite: Rewrite) {
@@ -79,6 +82,29 @@ impl Loop<'_> {
     fn fits(&self, budget: &mut usize) -> bool {
         budget.checked_sub(self.insts.len()).map(|rest| *budget = rest).is_some()
     }
+}
+
+/// Emits something right after a block's phis.
+fn at_top<T>(function: &mut Function, block: Block, emit: impl FnOnce(&mut Builder) -> T) -> T {
+    let phis = function.phis(block).count();
+    let rest = function.blocks[block].insts.split_off(phis);
+    let result = emit(&mut Builder::new(function, block));
+    function.blocks[block].insts.extend(rest);
+    result
+}
+
+/// A new phi of a loop, which moves by so many bytes in each iteration.
+fn stepping_pointer(
+    function: &mut Function,
+    [preheader, header, latch]: [Block; 3],
+    start: Value,
+    stride: i64,
+) -> Value {
+    let phi = function.add(Op::Phi(vec![preheader, latch]), function[start].ty.clone(), &[start]);
+    function.blocks[header].insts.insert(0, phi);
+    let next = Builder::new(function, latch).offset(phi, stride);
+    function[phi].args.push(next);
+    phi
 }
 
 /// Makes a value that stands in no block a phi at the builder's, which holds nothing but phis.

@@ -229,39 +229,43 @@ fn carry(
         let access = builder.emit(Op::Linear(op), ty, &[args, condition.as_slice()].concat());
         builder.touching(access, touch)
     };
+    let load = |builder: &mut Builder, address| {
+        access(builder, Linear::Load { align: 1, within: None }, ty.clone(), &[address])
+    };
     let mut window: Vec<Value> = Vec::new();
     for lead in 0..group.width().max(1) {
         let address = builder.offset(start, lead * group.stride);
-        let first = access(builder, Linear::Load { align: 1, within: None }, ty.clone(), &[address]);
+        let first = load(builder, address);
         window.push(builder.function.add(
             Op::Linear(Linear::Phi(vec![preheader, latch])),
             ty.clone(),
             &[first],
         ));
     }
-    builder.function.blocks[header].insts.splice(0..0, window.iter().copied());
-    let rename = |function: &mut Function, load: Value, tangent: Value| {
-        let whole = Move { operand: 0, from: 0, to: 0, size: ty.size() };
-        function[load] = Inst::new(Op::Linear(Linear::Rearrange(vec![whole])), ty.clone(), &[tangent]);
-    };
-    let mut newest = window[0];
+    let phis = window.clone();
+    builder.function.blocks[header].insts.splice(0..0, phis.iter().copied());
+    let same = Op::Linear(Linear::Rearrange(vec![Move { operand: 0, from: 0, to: 0, size: ty.size() }]));
+    if group.stride != 0 {
+        // Coming first, this load is transposed last: LLVM only takes a recurrence whose uses follow it.
+        let first = builder.offset(start, group.width() * group.stride);
+        let address = stepping_pointer(builder.function, [preheader, header, latch], first, group.stride);
+        window = at_top(builder.function, header, |builder| {
+            let newest = load(builder, address);
+            phis.iter().map(|&phi| builder.emit(same.clone(), ty.clone(), &[phi])).chain([newest]).collect()
+        });
+    }
     for (member, lead) in &group.members {
         let value = twin.value(member.value);
-        match window.get(*lead as usize) {
-            _ if member.is_store => {
-                newest = builder.function[value].args[0];
-                rename(builder.function, value, newest);
-            }
-            _ if group.stride == 0 => rename(builder.function, value, newest),
-            Some(&tangent) => rename(builder.function, value, tangent),
-            None => newest = value,
+        if member.is_store {
+            window[0] = builder.function[value].args[0];
         }
+        builder.function[value] = Inst::new(same.clone(), ty.clone(), &[window[*lead as usize]]);
     }
-    for (&phi, next) in window.iter().zip(window.iter().copied().skip(1).chain([newest])) {
+    for (&phi, &next) in phis.iter().zip(&window[usize::from(group.stride != 0)..]) {
         builder.function[phi].args.push(next);
     }
     if group.members.iter().any(|member| member.0.is_store) {
         builder.block = after;
-        access(builder, Linear::Store { align: 1 }, Type::Void, &[newest, start]);
+        access(builder, Linear::Store { align: 1 }, Type::Void, &[window[0], start]);
     }
 }

@@ -208,6 +208,12 @@ impl Lowerer<'_> {
             }
             Routine::SpareShadow => ("spare_shadow".into(), true),
             Routine::Host(function) => return self.builder.call(self.handles.value(function), &args),
+            Routine::Hide => {
+                return self.builder.call(
+                    self.handles.module.intrinsic("llvm.launder.invariant.group", &[args[0].ty()]),
+                    &args,
+                );
+            }
             Routine::Lane => unreachable!("each is a constant by now"),
             Routine::Redo => ("redo".into(), true),
             Routine::SetGlobalShadows => ("set_global_shadows".into(), true),
