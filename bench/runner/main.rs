@@ -1,5 +1,8 @@
-//! Times the gradients of the programs in `bench/programs`, optionally against a peer's.
+//! Times the gradients of the programs in `bench/programs`, optionally against a peer's, and then the
+//! other modes.
 
+mod chart;
+mod modes;
 mod program;
 mod table;
 
@@ -8,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use program::{Compiler, Executable, Mode, Timing};
+use program::{Compiler, Executable, Group, Timing};
 
 /// A value, or a message for the person who runs the benchmarks.
 type Result<T> = std::result::Result<T, String>;
@@ -31,6 +34,10 @@ struct Options {
     /// How many times to run each executable; the fastest counts
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: u32,
+
+    /// Where to write a chart of the speed-ups, as SVG
+    #[arg(long, value_name = "FILE", requires = "peer")]
+    chart: Option<PathBuf>,
 
     /// The programs to run [default: all]
     programs: Vec<String>,
@@ -70,12 +77,21 @@ fn run(options: Options) -> Result<()> {
     let folder = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
 
     let mut outcomes = Vec::new();
-    for name in program::select(options.programs)? {
+    let [gradients, modes] = program::select(&options.programs)?;
+    for name in gradients {
         eprintln!("timing {name}");
         let scores = measure(&name, &compilers, options.rounds, folder.path())?;
         outcomes.push(Outcome { name, ours: scores[0], peer: scores.get(1).copied() });
     }
-    print!("{}", table::render(&outcomes));
+    if !outcomes.is_empty() {
+        println!("{}", table::render(&outcomes));
+    }
+    if let Some((path, svg)) = options.chart.zip(chart::render(&outcomes)) {
+        std::fs::write(&path, svg).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+    }
+    if !modes.is_empty() {
+        print!("{}", modes::measure(&modes, &compilers[0], folder.path())?);
+    }
     Ok(())
 }
 
@@ -84,17 +100,19 @@ fn measure(name: &str, compilers: &[Compiler], rounds: u32, folder: &Path) -> Re
     let executables: Vec<Executable> = compilers
         .iter()
         .enumerate()
-        .map(|(index, compiler)| compiler.build(name, folder.join(format!("{name}-{index}"))))
+        .map(|(index, compiler)| {
+            compiler.build(Group::Gradients, name, folder.join(format!("{name}-{index}")))
+        })
         .collect::<Result<_>>()?;
 
     let mut scores = vec![Score { primal: Timing::WORST, gradient: Timing::WORST }; executables.len()];
     for _ in 0..rounds {
         for (executable, score) in executables.iter().zip(&mut scores) {
-            score.primal.keep_best(executable.run(Mode::Primal)?.timing()?);
+            score.primal.keep_best(executable.run("primal")?.timing()?);
         }
         let mut derivatives = Vec::new();
         for (executable, score) in executables.iter().zip(&mut scores) {
-            let report = executable.run(Mode::Gradient)?;
+            let report = executable.run("gradient")?;
             score.gradient.keep_best(report.timing()?);
             derivatives.push(report.derivative()?);
         }

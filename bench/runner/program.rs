@@ -1,25 +1,47 @@
 //! Finding, building and running the benchmark programs. `harness.h` is the other side of the conversation.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{fmt, fs};
 
 use crate::Result;
 
-const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/bench/programs");
 const FLAGS: [&str; 3] = ["-O3", "-march=native", "-fno-math-errno"];
 
-/// The names of the programs to run: those wanted, or all if none is.
-pub fn select(wanted: Vec<String>) -> Result<Vec<String>> {
-    let mut known: Vec<String> = fs::read_dir(SOURCES)
-        .map_err(|error| format!("cannot read {SOURCES}: {error}"))?
-        .filter_map(|entry| Some(entry.ok()?.file_name().to_str()?.strip_suffix(".c")?.to_owned()))
-        .collect();
-    known.sort();
+#[derive(Clone, Copy)]
+pub enum Group {
+    Gradients,
+    Modes,
+}
+
+impl Group {
+    fn folder(self) -> PathBuf {
+        let name = match self {
+            Group::Gradients => "programs",
+            Group::Modes => "modes",
+        };
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("bench").join(name)
+    }
+
+    fn names(self) -> Result<Vec<String>> {
+        let mut names: Vec<String> = fs::read_dir(self.folder())
+            .map_err(|error| format!("cannot read {}: {error}", self.folder().display()))?
+            .filter_map(|entry| Some(entry.ok()?.file_name().to_str()?.strip_suffix(".c")?.to_owned()))
+            .collect();
+        names.sort();
+        Ok(names)
+    }
+}
+
+/// The names of the programs to run in each group: those wanted, or all if none is.
+pub fn select(wanted: &[String]) -> Result<[Vec<String>; 2]> {
+    let mut groups = [Group::Gradients.names()?, Group::Modes.names()?];
+    let known = groups.concat();
     if let Some(name) = wanted.iter().find(|name| !known.contains(name)) {
         return Err(format!("there is no program `{name}`; choose from {}", known.join(", ")));
     }
-    Ok(if wanted.is_empty() { known } else { wanted })
+    groups.iter_mut().for_each(|names| names.retain(|name| wanted.is_empty() || wanted.contains(name)));
+    Ok(groups)
 }
 
 /// A C compiler that understands `__enzyme_autodiff`.
@@ -40,29 +62,13 @@ impl Compiler {
         Ok(Self { path, arguments: words.map(String::from).collect() })
     }
 
-    pub fn build(&self, name: &str, output: PathBuf) -> Result<Executable> {
-        let source = Path::new(SOURCES).join(format!("{name}.c"));
+    pub fn build(&self, group: Group, name: &str, output: PathBuf) -> Result<Executable> {
+        let source = group.folder().join(format!("{name}.c"));
         let mut command = Command::new(&self.path);
         command.args(&self.arguments).args(FLAGS).arg(source).args(["-lm", "-o"]).arg(&output);
         let compiler = self.path.display();
         stdout_of(command).map_err(|why| format!("cannot build {name} with {compiler}: {why}"))?;
         Ok(Executable { path: output, label: format!("{name}, built with {compiler}") })
-    }
-}
-
-/// What a program is asked to time.
-#[derive(Clone, Copy)]
-pub enum Mode {
-    Primal,
-    Gradient,
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Primal => "primal",
-            Self::Gradient => "gradient",
-        })
     }
 }
 
@@ -73,10 +79,10 @@ pub struct Executable {
 }
 
 impl Executable {
-    /// Fails if the program does, as when its gradient is wrong.
-    pub fn run(&self, mode: Mode) -> Result<Report> {
+    /// `mode` says what to time. Fails if the program does, as when its gradient is wrong.
+    pub fn run(&self, mode: &str) -> Result<Report> {
         let mut command = Command::new(&self.path);
-        command.arg(mode.to_string());
+        command.arg(mode);
         let origin = format!("the {mode} of {}", self.label);
         let text = stdout_of(command).map_err(|why| format!("{origin}, failed: {why}"))?;
         Ok(Report { origin, text })
@@ -103,7 +109,7 @@ impl Report {
         self.number("derivative")
     }
 
-    fn number(&self, name: &str) -> Result<f64> {
+    pub fn number(&self, name: &str) -> Result<f64> {
         self.text
             .lines()
             .find_map(|line| line.strip_prefix(name)?.trim().parse().ok())

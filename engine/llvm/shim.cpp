@@ -6,6 +6,7 @@
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/ScopedNoAliasAA.h"
 #include "llvm/Analysis/TypeBasedAliasAnalysis.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/Demangle/Demangle.h"
@@ -22,6 +23,7 @@
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/EscapeEnumerator.h"
 #include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
@@ -129,6 +131,35 @@ void ecc_run_passes(Workshop *Shop, Function *F, const char *Pipeline) {
     cantFail(Shop->Builder.parsePassPipeline(Entry->second, Pipeline));
   Entry->second.run(*F, Shop->Functions);
   ecc_forget_analyses(Shop, F);
+}
+
+// Once its loops are unrolled, a small array can live in registers, and needs neither a shadow nor a tape.
+bool ecc_mark_loops_over_variables(Workshop *Shop, Function *F) {
+  constexpr uint64_t MostTrips = 16, LargestUnrolled = 1000, LargestArray = 512;
+  auto &Evolution = Shop->Functions.getResult<ScalarEvolutionAnalysis>(*F);
+  auto IndexesArray = [&](Instruction &I) {
+    auto *Array = isa<GetElementPtrInst>(I) ? dyn_cast<AllocaInst>(getUnderlyingObject(&I)) : nullptr;
+    auto Size = Array ? Array->getAllocationSize(F->getDataLayout()) : std::nullopt;
+    return Size && *Size <= LargestArray;
+  };
+  // Of each loop once it is unrolled, with all those within it. Inner loops come first.
+  DenseMap<Loop *, uint64_t> Sizes;
+  bool Any = false;
+  const auto Loops = Shop->Functions.getResult<LoopAnalysis>(*F).getLoopsInPreorder();
+  for (Loop *L : reverse(Loops)) {
+    uint64_t Trips = Evolution.getSmallConstantTripCount(L), Size = 0;
+    for (BasicBlock *Block : L->blocks())
+      Size += Block->size();
+    for (Loop *Inner : *L)
+      Size += Sizes[Inner];
+    Sizes[L] = Trips && Trips <= MostTrips ? std::min(Size * Trips, LargestUnrolled + 1) : LargestUnrolled + 1;
+    if (Sizes[L] <= LargestUnrolled && any_of(L->blocks(), [&](BasicBlock *B) { return any_of(*B, IndexesArray); })) {
+      addStringMetadataToLoop(L, "llvm.loop.unroll.count", Trips);
+      Any = true;
+    }
+  }
+  ecc_forget_analyses(Shop, F);
+  return Any;
 }
 
 // Reports, for each loop that can be counted, how often it repeats if it is left at its latch.

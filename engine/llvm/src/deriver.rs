@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
 /// Removes the dead work that the engine leaves, whatever the user's level.
-const CLEAN_UP: &str = "adce,simplifycfg";
+const CLEAN_UP: &str = "instsimplify,adce,simplifycfg";
 /// LLVM would inline a callee of any size into its only caller, and then optimise it all over again.
 const LARGEST_INLINED: usize = 200;
 /// LLVM's vectoriser and scheduler take quadratic time in the length of a block.

@@ -34,7 +34,9 @@ typedef struct Checkpoints {
 
 enum Action { FINISHED, ADVANCE, REVERSE };
 
-static Checkpoints *checkpoints_of(char *registers) { return (Checkpoints *)(registers - offsetof(Checkpoints, registers)); }
+static Checkpoints *checkpoints_of(char *registers) {
+  return (Checkpoints *)(registers - offsetof(Checkpoints, registers));
+}
 
 static void make_room(Snapshot *snapshot, size_t size, size_t spare) {
   if (size > snapshot->capacity)
@@ -92,7 +94,8 @@ INLINE void PUBLIC(cover)(Context *context, char *start, size_t size) {
     cover(self, start, start + size);
 }
 
-INLINE void PUBLIC(cover_runs)(Context *context, char *start, size_t length, size_t period, size_t offset, size_t size) {
+INLINE void PUBLIC(cover_runs)(Context *context, char *start, size_t length, size_t period, size_t offset,
+                               size_t size) {
   for (size_t at = offset; at < length; at += period)
     PUBLIC(cover)(context, start + at, least(size, length - at));
 }
@@ -121,7 +124,8 @@ static void plan_snapshot(Checkpoints *self) {
   double r = 1, fewer = 1;
   for (; fewer * (s + r) / r < steps && s > 1; r++)
     fewer = fewer * (s + r) / r;
-  const double leaves_enough = steps - fewer * s / (s + r - 1), distance = fewer < leaves_enough ? fewer : leaves_enough;
+  const double leaves_enough = steps - fewer * s / (s + r - 1),
+               distance = fewer < leaves_enough ? fewer : leaves_enough;
   self->next_snapshot = s > 1 && steps > 2 ? self->current + (size_t)(distance + 0.5) : SIZE_MAX;
 }
 

@@ -33,7 +33,9 @@ static Chunk *kept_chunk(void) {
 }
 
 /* Such a chunk is stepped over, so that a pop never has to leave two. */
-static INLINE inline _Bool is_empty(const Chunk *chunk, const char *top) { return chunk && chunk->previous && top == chunk->data; }
+static INLINE inline _Bool is_empty(const Chunk *chunk, const char *top) {
+  return chunk && chunk->previous && top == chunk->data;
+}
 
 static __attribute__((noinline)) Chunk *add_chunk(Chunk *full, char *top, size_t size) {
   if (is_empty(full, top)) {
@@ -48,7 +50,8 @@ static __attribute__((noinline)) Chunk *add_chunk(Chunk *full, char *top, size_t
     chunk = checked(capacity < SIZE_MAX / 2 ? malloc(sizeof(Chunk) + capacity) : NULL);
     *chunk = (Chunk){.capacity = capacity};
     if (capacity >= 4 * HUGE_PAGE) {
-      const size_t gap = -(uintptr_t)chunk->data % HUGE_PAGE;
+      /* A huge page that is only begun would be a large share of a small tape. */
+      const size_t gap = 2 * HUGE_PAGE + -(uintptr_t)chunk->data % HUGE_PAGE;
       madvise(chunk->data + gap, (capacity - gap) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     }
   }
@@ -106,7 +109,9 @@ INLINE void *PUBLIC(pop)(Context *context, size_t size, UNUSED uint64_t mark) {
   return context->top -= size;
 }
 
-INLINE char *PUBLIC(passive_position)(const Context *context) { return is_empty(context->chunk, context->top) ? context->chunk->resume : context->top; }
+INLINE char *PUBLIC(passive_position)(const Context *context) {
+  return is_empty(context->chunk, context->top) ? context->chunk->resume : context->top;
+}
 
 /* A null position is that of a tape without chunks. */
 INLINE void PUBLIC(passive_rewind)(Context *context, char *position) {

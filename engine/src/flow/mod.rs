@@ -45,6 +45,9 @@ pub struct ScopeData {
     pub positions: Range<u32>,
 }
 
+/// For each value that is used outside its innermost loop, the outermost loop that it leaves.
+pub type Leaving = SecondaryMap<Value, Option<Scope>>;
+
 /// The shape of a function in canonical form.
 pub struct Flow {
     /// Every edge but a loop's back edge leads forwards, and each loop is contiguous.
@@ -206,9 +209,8 @@ impl Flow {
         between.is_some_and(|between| between.iter().all(stays))
     }
 
-    /// The values that are used outside their innermost loop, each with the outermost loop that it leaves.
-    pub fn leaving_values(&self, function: &Function) -> SecondaryMap<Value, Option<Scope>> {
-        let mut leaving: SecondaryMap<Value, Option<Scope>> = SecondaryMap::new();
+    pub fn leaving_values(&self, function: &Function) -> Leaving {
+        let mut leaving = Leaving::new();
         for block in self.returning_blocks() {
             let data = &function.blocks[block];
             let used = data.insts.iter().flat_map(|&user| function[user].args.iter().copied());

@@ -1,6 +1,7 @@
 //! Makes every reversed loop a counted one, and its induction variables functions of the count.
 
-use crate::flow::{Flow, Induction, Scope, inductions, repeats};
+use super::weights::carries_only_sums;
+use crate::flow::{Flow, Induction, Leaving, Scope, inductions, repeats};
 use crate::ir::*;
 
 #[derive(Clone, Copy)]
@@ -9,12 +10,32 @@ pub struct Counting {
     pub counter: Value,
     /// The counter's last value, if that is known before the loop starts.
     pub last: Option<Value>,
+    /// Its iterations may be reversed in any order, and so from the first, which suits caches and vectors.
+    pub is_order_free: bool,
+}
+
+/// They only add to shadows, with the same adjoints in each, and take nothing from the top of the tape.
+fn is_order_free(function: &Function, flow: &Flow, scope: Scope, leaving: &Leaving) -> bool {
+    let data = &flow.scopes[scope];
+    let is_carried =
+        |value: Value| function.phis(data.header).any(|phi| function[phi].incoming_from(data.latch) == value);
+    let only_adds = |value: Value| match &function[value] {
+        Inst { op: Op::Call(_) | Op::Support(Routine::Push), .. } => false,
+        Inst { op: Op::Linear(_), ty, .. } => {
+            ty.float_kind().is_some() && (leaving[value].is_none() || is_carried(value))
+        }
+        _ => true,
+    };
+    !flow.has_inner_loops(scope)
+        && flow.instructions_in(function, scope).all(only_adds)
+        && carries_only_sums(function, flow, scope)
 }
 
 /// Gives a loop its counter, and restates its induction variables as functions of that.
-pub fn count_iterations(function: &mut Function, flow: &Flow, scope: Scope) -> Counting {
+pub fn count_iterations(function: &mut Function, flow: &Flow, scope: Scope, leaving: &Leaving) -> Counting {
     let data = &flow.scopes[scope];
     let (found, last) = (inductions(function, flow, scope), repeats(function, flow, scope));
+    let is_order_free = last.is_some() && is_order_free(function, flow, scope, leaving);
     let builder = &mut Builder::new(function, data.latch);
     let zero = builder.word(0);
     let counter = builder.function.add(Op::Phi(vec![data.preheader, data.latch]), Type::WORD, &[zero]);
@@ -35,7 +56,7 @@ pub fn count_iterations(function: &mut Function, flow: &Flow, scope: Scope) -> C
         builder.redefine(induction.phi, value);
     }
     rest.into_iter().for_each(|value| _ = builder.place(value));
-    Counting { counter, last }
+    Counting { counter, last, is_order_free }
 }
 
 fn value_at(builder: &mut Builder, induction: &Induction, iteration: Value) -> Value {

@@ -22,6 +22,7 @@ mod rounds;
 mod sweep;
 mod tape;
 mod undo;
+mod weights;
 
 use crate::Taped;
 use crate::flow::{Flow, close_loops};

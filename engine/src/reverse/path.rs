@@ -38,7 +38,7 @@ impl Path {
     pub fn find(function: &mut Function, reversals: &Reversals) -> (Path, Vec<Need>) {
         let flow = Flow::new(function);
         let busy = busy_blocks(function, &flow, reversals);
-        let dominators = Dominators::new(function);
+        let (dominators, leaving) = (Dominators::new(function), flow.leaving_values(function));
         let mut path = Path { steps: SecondaryMap::new(), loops: SecondaryMap::new() };
         let mut last_busy: SecondaryMap<Block, Option<Block>> = SecondaryMap::new();
         for block in flow.returning_blocks() {
@@ -50,7 +50,7 @@ impl Path {
                     continue;
                 }
                 Some(scope) => {
-                    path.loops[scope] = Some(count_iterations(function, &flow, scope));
+                    path.loops[scope] = Some(count_iterations(function, &flow, scope, &leaving));
                     Step { ways: Vec::new(), selector: None }
                 }
                 None => join(function, &flow, &dominators, block, resumes_at),

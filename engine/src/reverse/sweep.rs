@@ -29,7 +29,9 @@ pub(super) struct Reversed {
     pub index: Value,
     pub last: Value,
     pub record: Option<Value>,
-    next_index: Value,
+    /// How many iterations remain after this one, and the variable that says so.
+    remaining: Value,
+    next_remaining: Value,
     /// The blocks at which an iteration may have ended, and the variable that says which it was.
     endings: Vec<Block>,
     ending: Value,
@@ -153,13 +155,14 @@ impl Sweep<'_> {
             let values = [primal, &self.adjoints_of_parameters()].concat();
             return self.builder.finish(Exit::Return { values, rethrow: None });
         };
-        let is_first = self.builder.is_zero(reversed.index);
+        // With nothing left to compute on the way round, the loop can become a single block.
+        let previous = self.builder.integer_by(IntegerOp::Sub, reversed.remaining, 1);
+        let is_first = self.builder.is_zero(reversed.remaining);
         self.choose(is_first, 2, |sweep, is_first| {
             let way = &step.ways[1 - is_first];
             follow(sweep, way);
             if is_first == 0 {
-                let previous = sweep.builder.integer_by(IntegerOp::Sub, reversed.index, 1);
-                sweep.builder.set(reversed.next_index, previous);
+                sweep.builder.set(reversed.next_remaining, previous);
                 sweep.set_ending(scope, way.resumes_at);
                 return sweep.builder.finish(Exit::Jump(reversed.top));
             }
@@ -223,7 +226,8 @@ impl Sweep<'_> {
         let parent = self.flow.scopes[scope].parent;
         self.open(parent);
         let [entry, top] = [(); 2].map(|()| self.builder.function.add_block());
-        let (next_index, ending) = (self.builder.variable(Type::WORD), self.builder.variable(Type::Int(32)));
+        let (next_remaining, ending) =
+            (self.builder.variable(Type::WORD), self.builder.variable(Type::Int(32)));
         let last = self.at(entry, parent, |sweep| {
             let last = match counting.last {
                 Some(last) => sweep.recall(last),
@@ -233,15 +237,31 @@ impl Sweep<'_> {
                     tape::load(&mut sweep.builder, address, Type::WORD, None)
                 }
             };
-            sweep.builder.set(next_index, last);
+            sweep.builder.set(next_remaining, last);
             sweep.carry_adjoints_around(scope);
             sweep.builder.finish(Exit::Jump(top));
             last
         });
-        let (index, record) =
-            self.at(top, scope, |sweep| (sweep.builder.get(next_index), sweep.pop_record(scope)));
-        self.scopes[scope] =
-            Some(Reversed { entry, top, index, last, record, next_index, endings: Vec::new(), ending });
+        let (remaining, index, record) = self.at(top, scope, |sweep| {
+            let remaining = sweep.builder.get(next_remaining);
+            let index = if counting.is_order_free {
+                sweep.builder.integer(IntegerOp::Sub, last, remaining)
+            } else {
+                remaining
+            };
+            (remaining, index, sweep.pop_record(scope))
+        });
+        self.scopes[scope] = Some(Reversed {
+            entry,
+            top,
+            index,
+            last,
+            record,
+            remaining,
+            next_remaining,
+            endings: Vec::new(),
+            ending,
+        });
     }
 
     fn pop_record(&mut self, scope: Scope) -> Option<Value> {

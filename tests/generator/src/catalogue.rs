@@ -17,8 +17,8 @@ pub const CHECKPOINTS: &str = "checkpoints";
 pub const ESCAPING_EXCEPTIONS: &str = "escaping-exceptions";
 /// Derivatives are only as precise as `float`.
 pub const FLOAT: &str = "float";
-/// Its bytes may be moved in parts, at which a nested request stops.
-pub const VARIANT: &str = "variant";
+/// Numbers may be moved in parts, which a nested request cannot always follow.
+pub const IN_PARTS: [&str; 2] = ["variant", "byte-swaps"];
 
 const FILES: [&str; 11] = [
     include_str!("../features/core.txt"),

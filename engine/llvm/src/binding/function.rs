@@ -236,6 +236,11 @@ impl Workshop {
         unsafe { shim::ecc_run_passes(self.0, function.0, c_string(pipeline).as_ptr()) }
     }
 
+    /// Asks for the short loops that index a local array to be unrolled. Returns whether there are any.
+    pub fn mark_loops_over_variables(&self, function: Value) -> bool {
+        unsafe { shim::ecc_mark_loops_over_variables(self.0, function.0) }
+    }
+
     /// Emits the counts of loops into their preheaders. Call `forget` before the function changes.
     pub fn count_loops(&self, function: Value) -> Vec<CountedLoop> {
         unsafe extern "C" fn found(

@@ -16,6 +16,7 @@ unsafe extern "C" {
     pub fn ecc_workshop_free(shop: *mut c_void);
     pub fn ecc_forget_analyses(shop: *mut c_void, function: LLVMValueRef);
     pub fn ecc_run_passes(shop: *mut c_void, function: LLVMValueRef, pipeline: *const c_char);
+    pub fn ecc_mark_loops_over_variables(shop: *mut c_void, function: LLVMValueRef) -> bool;
     pub fn ecc_count_loops(shop: *mut c_void, function: LLVMValueRef, state: *mut c_void, found: FoundLoop);
     pub fn ecc_range(shop: *mut c_void, function: LLVMValueRef, integer: LLVMValueRef, out: *mut i64);
     pub fn ecc_clone_function(function: LLVMValueRef) -> LLVMValueRef;

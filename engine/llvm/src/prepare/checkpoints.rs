@@ -1,5 +1,6 @@
 //! The marks on loops that are to be reversed from checkpoints.
 
+use super::loops;
 use crate::binding::{Block, Builder, Module, Value, demangle};
 use crate::report::Problem;
 use enzyme_cc_engine::library::{Behaviour, behaviour_of};
@@ -11,20 +12,6 @@ pub fn markers(function: Value) -> impl Iterator<Item = Value> {
         callee.is_declaration() && behaviour_of(&callee.name()) == Some(Behaviour::Checkpoint)
     };
     function.calls().into_iter().filter(move |call| call.called_function().is_some_and(is_marker))
-}
-
-/// The blocks of each loop. Clang puts them in order, so only the way round leads back.
-pub fn loops(function: Value) -> Vec<Vec<Block>> {
-    let blocks: Vec<Block> = function.blocks().collect();
-    let places: rustc_hash::FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
-    let edges = (0..)
-        .zip(&blocks)
-        .flat_map(|(from, block)| block.terminator().successors().map(move |to| (to, from)));
-    edges
-        .filter_map(|(to, from)| {
-            blocks.get(places[&to]..=from).filter(|body| !body.is_empty()).map(<[Block]>::to_vec)
-        })
-        .collect()
 }
 
 /// On a function as the front end made it. `snapshots` is what the settings ask for its main loop.

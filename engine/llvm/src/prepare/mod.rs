@@ -21,7 +21,7 @@ mod unions;
 mod variadic;
 
 use crate::annotations::{Annotations, INACTIVE_CALL};
-use crate::binding::{Builder, Module, Opcode, Value, Workshop};
+use crate::binding::{Block, Builder, Module, Opcode, Value, Workshop};
 use crate::handles::Handles;
 use crate::lift::{Callee, classify, member_arrays};
 use crate::report::Problem;
@@ -51,6 +51,10 @@ const FULL_GROWN: usize = 6000;
 const GROWN_BY_LOOPS: usize = 1000;
 /// How much all the final copies of one request may grow together.
 const BUDGET: usize = 12000;
+/// A kernel of at most this size gets a copy for each call within a loop, while such copies add up to less
+/// than the next. The memory graph can then tell the arguments of one call from those of another.
+const KERNEL: usize = 300;
+const KERNEL_COPIES: usize = 1200;
 /// Each round of inlining may turn indirect calls into direct ones, for the next.
 const ROUNDS: usize = 8;
 
@@ -87,6 +91,7 @@ pub struct Preparer<'s> {
     drafts: FxHashMap<Value, Draft>,
     in_progress: Vec<Value>,
     budget: usize,
+    kernel_budget: usize,
     recursive: FxHashSet<Value>,
     final_of: FxHashMap<Value, Value>,
     pub finals: FxHashSet<Value>,
@@ -131,6 +136,7 @@ impl<'s> Preparer<'s> {
             drafts: FxHashMap::default(),
             in_progress: Vec::new(),
             budget: 0,
+            kernel_budget: 0,
             recursive: FxHashSet::default(),
             final_of: FxHashMap::default(),
             finals: FxHashSet::default(),
@@ -139,7 +145,7 @@ impl<'s> Preparer<'s> {
 
     /// Makes a request's root final. Returns whether an exception can be caught within the request.
     pub fn prepare(&mut self, root: Value) -> bool {
-        self.budget = BUDGET;
+        (self.budget, self.kernel_budget) = (BUDGET, KERNEL_COPIES);
         self.apply_hints(root);
         self.adopt_calls(root);
         root.calls()
@@ -214,7 +220,7 @@ impl<'s> Preparer<'s> {
             draft,
             Draft {
                 size,
-                has_loops: !checkpoints::loops(draft).is_empty(),
+                has_loops: !loops(draft).is_empty(),
                 is_marked: checkpoints::markers(draft).next().is_some(),
                 growth: size * calls.saturating_sub(1),
                 can_inline: !self.recursive.contains(&draft),
@@ -349,6 +355,9 @@ impl<'s> Preparer<'s> {
             self.inline_calls(function, SMALL, FULL_GROWN);
         }
         self.simplify(function, LOOPS);
+        if self.workshop.mark_loops_over_variables(function) {
+            self.simplify(function, "loop(loop-unroll-full),early-cse,simplifycfg");
+        }
         simd::explain_intrinsics(self.module, self.support, function);
         rounding::detach_magic_sums(self.module, self.support, function);
         self.simplify(function, LAST);
@@ -357,18 +366,39 @@ impl<'s> Preparer<'s> {
         self.equalities.reveal(self.module, function);
         function.expand_constants();
         self.workshop.run(function, "loop-simplify");
+        let repeated: FxHashSet<Block> = loops(function).into_iter().flatten().collect();
         for call in function.calls() {
             let draft = call.callee();
-            if !self.drafts.contains_key(&draft) {
+            let Some(&Draft { size, growth, has_loops, can_inline, .. }) = self.drafts.get(&draft) else {
                 continue;
-            }
-            let copy = *self.final_of.entry(draft).or_insert_with(|| draft.clone_function());
+            };
+            let is_kernel = has_loops && can_inline && growth > 0 && repeated.contains(&call.block());
+            let copy = if is_kernel && size <= KERNEL.min(self.kernel_budget) {
+                self.kernel_budget -= size;
+                draft.clone_function()
+            } else {
+                *self.final_of.entry(draft).or_insert_with(|| draft.clone_function())
+            };
             call.set_callee(copy);
             if !self.finals.contains(&copy) {
                 self.finish(copy);
             }
         }
     }
+}
+
+/// The blocks of each loop. Clang puts them in order, so only the way round leads back.
+fn loops(function: Value) -> Vec<Vec<Block>> {
+    let blocks: Vec<Block> = function.blocks().collect();
+    let places: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
+    let edges = (0..)
+        .zip(&blocks)
+        .flat_map(|(from, block)| block.terminator().successors().map(move |to| (to, from)));
+    edges
+        .filter_map(|(to, from)| {
+            blocks.get(places[&to]..=from).filter(|body| !body.is_empty()).map(<[Block]>::to_vec)
+        })
+        .collect()
 }
 
 /// A call without a prototype has a variadic type, even if its arguments are just those of the function.

@@ -106,7 +106,7 @@ impl Lanes {
             "maskload" => self.collect(|lane| Some(builder.load(ty, in_row(lane)))),
             "maskstore" => (0..call.operand(2).ty().lanes())
                 .map(|lane| builder.store(self.get(2, lane), in_row(lane)))
-                .last(),
+                .reduce(|_, latest| latest),
             _ => self.collect(|lane| {
                 if lane >= call.operand(2).ty().lanes() {
                     return Some(ty.zero());
@@ -147,7 +147,7 @@ impl Lanes {
         let own = |operand| self.get(operand, lane);
         let both = |opcode| builder.binary(opcode, own(0), own(1));
         let apply = |name: &str, args: &[Value]| builder.call(self.module.intrinsic(name, &[ty]), args);
-        let alternating = if lane % 2 == 0 { LLVMFSub } else { LLVMFAdd };
+        let alternating = if lane.is_multiple_of(2) { LLVMFSub } else { LLVMFAdd };
         // Most wide instructions are several of 128 bits, side by side.
         let width = 16 / self.module.size_of(ty) as u32;
         let (first, within) = (lane - lane % width, lane % width);

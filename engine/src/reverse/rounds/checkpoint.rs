@@ -50,6 +50,7 @@ impl Rounds<'_> {
         let step = add_function(linear, round.step(&root, true), round.tangent_signature(&root));
         let plain = Plain::new(self, &effects, false).function(linear, step);
         let driver = driver(&round, &root, [step, plain], &linear.program.functions[step].signature);
+        self.drop_results(&mut linear.program.functions[step]);
         let driver = add_function(linear, driver, round.tangent_signature(&root));
         Plain::new(self, &effects, true).in_place(linear, &round);
 
@@ -76,6 +77,48 @@ impl Rounds<'_> {
         let after = function.split_edge(latch, round.exit);
         round.replay(function, after, driver, &[&[checkpoints], &round.inputs[..]].concat());
         Ok(())
+    }
+
+    /// A step that is reversed leaves a state that nothing looks at, so it need only compute what its
+    /// derivative uses.
+    fn drop_results(&self, step: &mut Function) {
+        let (flow, last) = (Flow::new(step), step.return_block().expect("a step returns"));
+        let blanks =
+            step.signature.results.clone().into_iter().map(|ty| step.constant(Constant::Zero, ty)).collect();
+        step.blocks[last].exit = Exit::Return { values: blanks, rethrow: None };
+
+        let is_write = |inst: &Inst| {
+            matches!(inst.op, Op::Store(_) | Op::Copy(_) | Op::Fill)
+                && inst.touch.space == Space::Primal
+                && inst.touch.writes.is_some()
+        };
+        let (mut writes, others): (Vec<Value>, Vec<Value>) =
+            step.instructions().partition(|&value| is_write(&step[value]));
+        let is_plain = |op: &Op| op.is_pure() || matches!(op, Op::Phi(_) | Op::Load(_));
+        let mut pending: Vec<Value> =
+            others.into_iter().filter(|&value| !is_plain(&step[value].op)).collect();
+        pending.extend(step.blocks.values().flat_map(|block| block.exit.operands()));
+        let mut live = cranelift_entity::EntitySet::new();
+        while let Some(value) = pending.pop() {
+            if !live.insert(value) {
+                continue;
+            }
+            pending.extend(&step[value].args);
+            let outermost = flow.loops_apart_from(flow.scope(value), Scope::BODY).last();
+            let until = outermost.map_or(flow.position(value), |scope| flow.scopes[scope].positions.end);
+            let is_read = |write: &Inst| match step[value].touch.reads {
+                Some(region) => self
+                    .regions
+                    .overwritten_by(region)
+                    .iter()
+                    .any(|&written| Some(written) == write.touch.writes),
+                None => matches!(step[value].op, Op::Call(_)),
+            };
+            pending.extend(
+                writes.extract_if(.., |write| flow.position(*write) < until && is_read(&step[*write])),
+            );
+        }
+        step.blocks.values_mut().for_each(|block| block.insts.retain(|&value| live.contains(value)));
     }
 }
 

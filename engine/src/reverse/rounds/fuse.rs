@@ -6,8 +6,8 @@
 use super::effects::{Effects, reached};
 use super::plain::Plain;
 use super::round::{Carried, Driver, results_of};
-use super::weights::{Weight, weights};
 use super::*;
+use crate::reverse::weights::{Weight, carries_only_sums, weights};
 use crate::rules::Math;
 
 enum Place {
@@ -25,15 +25,8 @@ pub fn has_sums(root: &Function, header: Block) -> bool {
 }
 
 fn only_sums(root: &Function, round: &Round) -> bool {
-    let is_sum = |&Carried { phi, next, .. }: &Carried| {
-        let found = phi.and_then(|phi| weights(root, &round.flow, phi, round.blocks()));
-        found.is_some_and(|found| {
-            let is_apart =
-                round.carried_tangents.iter().filter(|other| found.of.contains_key(&other.next)).count() == 1;
-            is_apart && found.ends.is_empty() && found.of.get(&next).is_some_and(Vec::is_empty)
-        })
-    };
-    round.carried_tangents.iter().all(is_sum)
+    round.carried_tangents.iter().all(|carried| carried.phi.is_some())
+        && carries_only_sums(root, &round.flow, round.scope)
         && round.arguments().all(|tangent| root[tangent].ty.float_kind().is_some())
 }
 
@@ -45,6 +38,11 @@ impl Rounds<'_> {
         let buffers = self.private_buffers(header, &effects)?;
         let (place, writes) = self.place(linear, &round, &effects, buffers)?;
         self.undo(linear, &round, &writes);
+        let function = &mut linear.program.functions[Program::root()];
+        let round = match strips::cut(function, &round) {
+            Some(outer) => Round::of(function, outer)?,
+            None => round,
+        };
 
         let root = linear.program.functions[Program::root()].clone();
         let step = add_function(

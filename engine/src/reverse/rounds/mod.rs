@@ -11,7 +11,7 @@ mod fuse;
 mod plain;
 mod privacy;
 mod round;
-mod weights;
+mod strips;
 
 use super::clobber::Clobbers;
 use crate::flow::{Flow, Scope};

@@ -4,7 +4,7 @@
 
 mod modes;
 
-use crate::catalogue::{CHECKPOINTS, FLOAT, VARIANT};
+use crate::catalogue::{CHECKPOINTS, FLOAT, IN_PARTS};
 use crate::oracle::{CURVATURE_TOLERANCE, DIRECTION, MEMORY, SIZE, Truth, Vector};
 use crate::tree::Program;
 
@@ -31,7 +31,9 @@ const FURTHER: [Request; 7] = [
 pub const PRIMAL: Request = Request { name: "primal", plan: primal };
 
 pub fn chosen_for(program: &Program, truth: &Truth) -> Vec<Request> {
-    let can_nest = truth.curvature.is_some() && !program.uses(FLOAT) && !program.uses(VARIANT);
+    let can_nest = truth.curvature.is_some()
+        && !program.uses(FLOAT)
+        && !IN_PARTS.iter().any(|feature| program.uses(feature));
     let fits = |request: &&Request| match program.uses(CHECKPOINTS) {
         true => request.name.starts_with("vector"),
         false => can_nest || !request.is_nested(),

@@ -1,6 +1,7 @@
 //! Follows a tangent through sums, to find the one factor with which it reaches each later tangent.
 
-use super::*;
+use crate::flow::{Flow, Scope};
+use crate::ir::*;
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
@@ -56,4 +57,17 @@ pub fn weights(function: &Function, flow: &Flow, source: Value, blocks: &[Block]
         ways.all(|(_, arg)| found.of.get(&arg) == found.of.get(&phi))
     };
     phis.iter().all(agrees).then_some(found)
+}
+
+/// Whether the loop only adds to each tangent that it carries. Its adjoint is then the same throughout.
+pub fn carries_only_sums(function: &Function, flow: &Flow, scope: Scope) -> bool {
+    let data = &flow.scopes[scope];
+    let phis = || function.phis(data.header).filter(|&phi| function[phi].op.is_linear());
+    let next = |phi: Value| function[phi].incoming_from(data.latch);
+    phis().all(|phi| {
+        weights(function, flow, phi, flow.blocks_in(scope)).is_some_and(|found| {
+            let is_apart = phis().filter(|&other| found.of.contains_key(&next(other))).count() == 1;
+            is_apart && found.ends.is_empty() && found.of.get(&next(phi)).is_some_and(Vec::is_empty)
+        })
+    })
 }
