@@ -70,6 +70,9 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
         activity: &activity,
     };
     let mut linear = linearise::linearise(&analysis).map_err(|faults| refusal::explain(&program, faults))?;
+    if request.mode == Mode::Reverse {
+        linear.program.functions.values_mut().for_each(reverse::rejoin);
+    }
     if request.width > 1 {
         widen::widen(&mut linear, &program, request.width);
     }

@@ -18,6 +18,7 @@ mod path;
 mod plan;
 mod promote;
 mod recall;
+mod rejoin;
 mod rounds;
 mod sweep;
 mod tape;
@@ -32,6 +33,7 @@ use crate::refusal::{Refusal, explain};
 use clobber::Clobbers;
 use cranelift_entity::SecondaryMap;
 
+pub use rejoin::rejoin;
 pub use rounds::{Rounds, remove_markers};
 
 /// What a reverse sweep adds to the name of its function.
