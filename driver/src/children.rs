@@ -68,20 +68,21 @@ impl Children {
 
     /// The first word of a job is its program.
     pub fn run(&self, job: &[OsString]) -> Result<Ending> {
-        self.run_with(job, |_| Ok(()))
+        self.run_with(job, |_| Ok(()), || ())
     }
 
     /// What the job prints as errors, if it succeeds. Its other output is dropped, and its temporary
     /// files are in our folder.
-    pub fn errors_of(&self, job: &[OsString]) -> Result<Option<Vec<u8>>> {
+    pub fn errors_of(&self, job: &[OsString], meanwhile: impl FnOnce()) -> Result<Option<Vec<u8>>> {
         let path = self.folder().join("errors");
-        let ending = self.run_with(job, |command| {
+        let set_up = |command: &mut Command| {
             command
                 .env("TMPDIR", self.folder())
                 .stdout(std::process::Stdio::null())
                 .stderr(File::create(&path)?);
             Ok(())
-        })?;
+        };
+        let ending = self.run_with(job, set_up, meanwhile)?;
         Ok(std::fs::read(path).ok().filter(|_| ending == Ending::Success))
     }
 
@@ -89,6 +90,7 @@ impl Children {
         &self,
         job: &[OsString],
         set_up: impl Fn(&mut Command) -> std::io::Result<()>,
+        meanwhile: impl FnOnce(),
     ) -> Result<Ending> {
         if self.interruption.get().is_some() {
             return Ok(Ending::Interrupted);
@@ -107,6 +109,7 @@ impl Children {
         };
         let failed = |error| format!("cannot run {program}: {error}");
         let mut child = spawn(&job[1..]).or_else(with_response_file).map_err(failed)?;
+        meanwhile();
         let status = loop {
             for signal in self.signals.borrow_mut().wait().filter(|&signal| signal != SIGCHLD) {
                 self.interruption.set(Some(signal));

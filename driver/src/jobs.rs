@@ -5,6 +5,7 @@
 
 use crate::children::{Children, Ending};
 use crate::command_line::{CommandLine, Language};
+use crate::object_runs::Runs;
 use crate::plan::Plan;
 use crate::{Result, response_files, toolchain};
 use enzyme_cc_link::{Line, Scanner};
@@ -32,8 +33,9 @@ struct Jobs {
     remarks: Vec<u8>,
 }
 
-fn list(children: &Children, command: &[OsString]) -> Result<Option<Jobs>> {
-    let Some(listing) = children.errors_of(&[&command[..1], &["-###".into()], &command[1..]].concat())?
+fn list(children: &Children, command: &[OsString], meanwhile: impl FnOnce()) -> Result<Option<Jobs>> {
+    let Some(listing) =
+        children.errors_of(&[&command[..1], &["-###".into()], &command[1..]].concat(), meanwhile)?
     else {
         return Ok(None);
     };
@@ -51,26 +53,32 @@ fn plan_jobs(
     scanner: &mut Scanner,
 ) -> Result<Option<Jobs>> {
     let mut command = [vec![clang.into()], plan.arguments.clone()].concat();
-    let (jobs, needs_cxx) = std::thread::scope(|scope| {
-        let inputs = line.inputs().filter(|input| !matches!(input.1, Language::C | Language::Cxx));
-        let needs =
-            inputs.map(|(path, language)| scanner.look_ahead(path.as_ref(), language != Language::Linked));
-        let scan = scope.spawn(|| needs.filter(|needs| needs.cxx_runtime).count() > 0);
-        (list(children, &command), scan.join().expect("scanning does not panic"))
-    });
-    let Some(mut jobs) = jobs? else { return Ok(None) };
+    let runs = Runs::of(&command, line);
+    let mut needs_cxx = false;
+    let scan = || {
+        for (path, language) in line.inputs().filter(|input| !matches!(input.1, Language::C | Language::Cxx))
+        {
+            needs_cxx |= scanner.look_ahead(path.as_ref(), language != Language::Linked).cxx_runtime;
+        }
+    };
+    let Some(mut jobs) = list(children, &runs.abridged(), scan)? else { return Ok(None) };
+    if !runs.left_out().all(|path| scanner.has_read(path.as_ref())) || runs.restore(&mut jobs.link).is_none()
+    {
+        let Some(unabridged) = list(children, &command, || ())? else { return Ok(None) };
+        jobs = unabridged;
+    }
     if !plan.cxx_runtime.is_empty()
         && (needs_cxx
             || scanner.needs_of(&Line::parse(response_files::expand(jobs.link.clone())?)).cxx_runtime)
     {
         let end = command.iter().position(|word| word == "--").unwrap_or(command.len());
         command.splice(end..end, plan.cxx_runtime.iter().map(OsString::from));
-        jobs = list(children, &command)?.unwrap_or(jobs);
+        jobs = list(children, &command, || ())?.unwrap_or(jobs);
     }
     // Listing the jobs writes no compilation database.
     if line.options().any(|option| option.starts_with("-MJ")) {
         command.insert(1, "-fdriver-only".into());
-        children.errors_of(&command)?;
+        children.errors_of(&command, || ())?;
     }
     Ok(Some(jobs))
 }

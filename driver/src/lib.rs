@@ -16,6 +16,7 @@ mod enzyme_flags;
 mod front_end;
 mod jobs;
 mod llvm_tools;
+mod object_runs;
 mod one_by_one;
 mod options;
 mod plan;

@@ -69,6 +69,10 @@ impl Scanner {
         self.file(path).or_else(text).unwrap_or_default()
     }
 
+    pub fn has_read(&self, path: &Path) -> bool {
+        self.known.contains_key(path)
+    }
+
     /// A relocatable link leaves all to the next one.
     pub fn needs_of(&mut self, line: &Line) -> Needs {
         self.inputs(line, &line.inputs, if line.is_relocatable { 0 } else { script::DEEPEST })
