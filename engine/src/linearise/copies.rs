@@ -6,6 +6,9 @@ use crate::library::Writes;
 use crate::memory::{Content, FAR, Span, Trust, length_of};
 use crate::request::Activity;
 
+/// A disputed copy of up to this many bytes is judged one word at a time.
+const LONGEST_BY_WORDS: i64 = 256;
+
 impl Analysis<'_> {
     fn spans_of(&self, write: Site, pointers: &[Value], length: i64) -> Vec<Span> {
         pointers.iter().flat_map(|&pointer| self.graph.spans(write.with(pointer), length)).collect()
@@ -25,6 +28,18 @@ impl Analysis<'_> {
         let args = &self.program[copy].args;
         let length = length_of(&self.program.functions[copy.function], args[2]);
         self.graph.runs(&self.spans_of(copy, &args[..2], length), length, Trust::Uses).is_err()
+    }
+
+    /// One word of a disputed copy is a double, if there is no dispute about that, or else loose bytes.
+    fn word_at(&self, spans: &[Span], offset: i64, length: i64) -> (Run, Content) {
+        let size = (length - offset).min(8);
+        let word: Vec<Span> =
+            spans.iter().map(|span| Span { at: span.at.shift(offset), length: size, ..*span }).collect();
+        let content = match self.graph.runs(&word, size, Trust::Uses).as_deref() {
+            Ok(&[(_, double @ Content::Float(FloatKind::Double))]) => double,
+            _ => Content::Loose(FloatKind::Double),
+        };
+        (Run { period: FAR as u64, offset: offset as u64, size: size as u64, is_borrowed: false }, content)
     }
 
     fn copied_runs(&self, copy: Site) -> Outcome<Vec<(Run, Content)>> {
@@ -89,12 +104,19 @@ impl Lineariser<'_> {
         } else if is_visible {
             return Err(reason);
         }
-        let kind = analysis.graph.only_float_kind(&analysis.spans_of(
-            site,
-            &args[..2],
-            length_of(self.primal(), args[2]),
-        ));
-        Ok(vec![(Run::EVERY_BYTE, Content::Pointer), (Run::EVERY_BYTE, kind.map_or(loose, Content::Float))])
+        let length = length_of(self.primal(), args[2]);
+        let [to, from] = [0, 1].map(|side| analysis.spans_of(site, &args[side..=side], length));
+        let mut runs = vec![(Run::EVERY_BYTE, Content::Pointer)];
+        let are_apart = to.iter().all(|to| from.iter().all(|from| from.object != to.object));
+        let spans = [to, from].concat();
+        match analysis.graph.only_float_kind(&spans) {
+            Some(kind) => runs.push((Run::EVERY_BYTE, Content::Float(kind))),
+            None if are_apart && length <= LONGEST_BY_WORDS && self.primal().is_constant(args[2]) => {
+                runs.extend((0..length).step_by(8).map(|offset| analysis.word_at(&spans, offset, length)));
+            }
+            None => runs.push((Run::EVERY_BYTE, loose)),
+        }
+        Ok(runs)
     }
 
     fn copy_shadow(&mut self, copy: Value, shadow: Shadow) -> Outcome {

@@ -58,7 +58,11 @@ impl Targets {
         let mut promoted = false;
         for call in function.calls().into_iter().filter(|&call| is_indirect(call) && !is_other_target(call)) {
             let keys = keys_of_call(module, call);
-            let candidates = self.candidates(&keys);
+            let mut candidates = self.candidates(&keys);
+            let choices = choices(call.callee());
+            if choices.iter().all(|choice| choice.is_function()) {
+                candidates.retain(|candidate| choices.contains(candidate));
+            }
             if candidates.is_empty() {
                 continue;
             }
@@ -68,6 +72,20 @@ impl Targets {
         }
         promoted
     }
+}
+
+/// All that a value may be, behind any phis and selects.
+fn choices(value: Value) -> Vec<Value> {
+    let (mut pending, mut seen, mut ends) = (vec![value], FxHashSet::default(), Vec::new());
+    while let Some(value) = pending.pop() {
+        match value.opcode() {
+            _ if !seen.insert(value) => {}
+            Some(Opcode::LLVMPHI) => pending.extend(value.operands()),
+            Some(Opcode::LLVMSelect) => pending.extend(value.operands().skip(1)),
+            _ => ends.push(value),
+        }
+    }
+    ends
 }
 
 /// A request gives no type for its function, and its arguments may have been promoted.
@@ -100,6 +118,8 @@ pub fn keys_of_call(module: Module, call: Value) -> Vec<String> {
     let (ty, callee) = (call.called_type().print(), call.callee());
     let place = match callee.opcode() {
         Some(Opcode::LLVMLoad) => match object_of(module, callee.operand(0)) {
+            // No virtual table lies on the stack.
+            (table, _) if table.is(Opcode::LLVMAlloca) => None,
             (table, Some(offset)) if !table.is_constant() => Some(offset.to_string()),
             _ => Some("any".into()),
         },
