@@ -81,16 +81,34 @@ impl Lineariser<'_> {
         if !expression.inputs.is_empty() && expression.inputs.iter().all(|&input| is_float(input)) {
             return Err(Reason::BitArithmetic);
         }
-        let message = self.builder.message(DERIVATIVE_LOST);
-        for (_, tangent) in
-            expression.inputs.iter().flat_map(|&input| self.tangents[input].clone()).collect::<Vec<_>>()
-        {
-            self.linear(Linear::Discard, Type::Void, &[tangent, message]);
+        // These tangents are computed here, and so are of no use to the end of another expression.
+        expression.steps.retain(|&step| self.unfinished.contains(step));
+        for &step in &expression.steps {
+            self.tangents[step] = self.moved_or_lost(step);
         }
-        Ok(parts
-            .iter()
-            .map(|part| (part.clone(), self.linear(Linear::Unknown, part.ty.clone(), &[message])))
-            .collect())
+        let tangent = self.moved_or_lost(value);
+        expression.steps.iter().for_each(|&step| self.tangents[step].clear());
+        Ok(tangent)
+    }
+
+    /// Only the bytes that enter arithmetic must be without a derivative, and not those packed beside them.
+    fn moved_or_lost(&mut self, step: Value) -> Tangent {
+        let (analysis, site) = (self.analysis, self.site(step));
+        let parts = analysis.active_parts(site);
+        if let Some(Ok(tangent)) = analysis.graph.movement(site).map(|movement| self.movement(step, movement, &parts)) {
+            return tangent;
+        }
+        let message = self.builder.message(DERIVATIVE_LOST);
+        for &operand in &self.primal()[step].args {
+            for (_, tangent) in self.tangents[operand].clone() {
+                self.linear(Linear::Discard, Type::Void, &[tangent, message]);
+            }
+        }
+        let unknown = |part: Part| {
+            let tangent = self.linear(Linear::Unknown, part.ty.clone(), &[message]);
+            (part, tangent)
+        };
+        parts.into_iter().map(unknown).collect()
     }
 
     /// Steps that only move bytes are taken in too, up to the whole floats that they take apart.

@@ -187,7 +187,7 @@ impl Lineariser<'_> {
         Ok(tangent)
     }
 
-    fn movement(&mut self, value: Value, movement: &Movement, parts: &[Part]) -> Outcome<Tangent> {
+    pub(super) fn movement(&mut self, value: Value, movement: &Movement, parts: &[Part]) -> Outcome<Tangent> {
         let inst = &self.primal()[value];
         let mut tangent = self.gather(&inst.args, &movement.moves, parts)?;
         for (part, derivative) in &mut tangent {
