@@ -100,6 +100,7 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
     arguments.extend(last.iter().flat_map(Argument::words).cloned());
     let engine = Settings {
         file: FileSettings {
+            auto_sparsity: config.is_on(Key::AutoSparsity),
             strong_zero: config.is_on(Key::StrongZero),
             globals_inactive: config.is_on(Key::GlobalsInactive),
             undefined_inactive: config.is_on(Key::UndefinedInactive),

@@ -134,7 +134,7 @@ void ecc_run_passes(Workshop *Shop, Function *F, const char *Pipeline) {
 }
 
 // Once its loops are unrolled, a small array can live in registers, and needs neither a shadow nor a tape.
-bool ecc_mark_loops_over_variables(Workshop *Shop, Function *F) {
+bool ecc_mark_short_loops(Workshop *Shop, Function *F, bool OnlyOverVariables) {
   constexpr uint64_t MostTrips = 16, LargestUnrolled = 1000, LargestArray = 512;
   auto &Evolution = Shop->Functions.getResult<ScalarEvolutionAnalysis>(*F);
   auto IndexesArray = [&](Instruction &I) {
@@ -153,7 +153,8 @@ bool ecc_mark_loops_over_variables(Workshop *Shop, Function *F) {
     for (Loop *Inner : *L)
       Size += Sizes[Inner];
     Sizes[L] = Trips && Trips <= MostTrips ? std::min(Size * Trips, LargestUnrolled + 1) : LargestUnrolled + 1;
-    if (Sizes[L] <= LargestUnrolled && any_of(L->blocks(), [&](BasicBlock *B) { return any_of(*B, IndexesArray); })) {
+    auto HasArray = [&](BasicBlock *Block) { return any_of(*Block, IndexesArray); };
+    if (Sizes[L] <= LargestUnrolled && (!OnlyOverVariables || any_of(L->blocks(), HasArray))) {
       addStringMetadataToLoop(L, "llvm.loop.unroll.count", Trips);
       Any = true;
     }
@@ -316,6 +317,8 @@ void ecc_cut_long_blocks(Function *F, unsigned Longest) {
   }
 }
 
+BasicBlock *ecc_split_before(Instruction *I) { return I->getParent()->splitBasicBlock(I); }
+
 void ecc_remove_unreachable_blocks(Function *F) { removeUnreachableBlocks(*F); }
 
 void ecc_keep_signature(Function *F) { appendToCompilerUsed(*F->getParent(), F); }
@@ -454,6 +457,10 @@ char *ecc_demangle(const char *Symbol) { return strdup(demangle(Symbol).c_str())
 
 void ecc_error(Function *F, DILocation *Where, const char *Message) {
   F->getContext().diagnose(DiagnosticInfoUnsupported(*F, Message, DiagnosticLocation(DebugLoc(Where))));
+}
+
+void ecc_warning(Function *F, DILocation *Where, const char *Message) {
+  F->getContext().diagnose(DiagnosticInfoUnsupported(*F, Message, DiagnosticLocation(DebugLoc(Where)), DS_Warning));
 }
 
 void ecc_remark(Function *F, DILocation *Where, const char *Message) {

@@ -26,6 +26,9 @@ pub struct Request {
     pub keeps_journal: bool,
     /// The derivative will itself be differentiated, so it must keep to what the engine can follow.
     pub is_nested: bool,
+    /// The host may turn accesses into calls, and trace derivatives from loads to stores. So the tape should
+    /// hold neither addresses nor active values, and addresses should not be compared.
+    pub has_views: bool,
     /// Zero times anything is zero, in every product.
     pub strong_zero: bool,
     /// A pointer that is passed as its own shadow is constant.

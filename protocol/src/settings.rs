@@ -25,6 +25,7 @@ pub struct FileSettings {
     /// Source positions are tracked for us alone.
     pub positions_are_ours: bool,
     pub strong_zero: bool,
+    pub auto_sparsity: bool,
     pub globals_inactive: bool,
     pub undefined_inactive: bool,
     /// Symbols, or names as the source has them, with their namespaces. `*` stands for any text.

@@ -20,7 +20,7 @@ settings! {
     StrongZero, "strong-zero", Kind::Switch(false),
         "Make zero times anything zero in every product of a derivative";
     AutoSparsity, "auto-sparsity", Kind::Switch(false),
-        "Ask for sparse loops; results are right, but the loops stay dense";
+        "Make loops over the columns of a Jacobian or Hessian follow its non-zeros";
     GlobalsInactive, "globals-inactive", Kind::Switch(false),
         "Let no derivative flow through a global variable";
     UndefinedInactive, "undefined-inactive", Kind::Switch(false),

@@ -35,6 +35,8 @@ pub struct Annotations {
     pub rules: FxHashMap<(Value, Mode), Rule>,
     /// How many snapshots the settings give to each function's time loop.
     pub checkpoints: FxHashMap<Value, u32>,
+    /// The functions whose calls add into a sparse result, in any order.
+    pub accumulators: FxHashSet<Value>,
     pub with_split_rules: Vec<Value>,
     /// The name of the library function whose rule each has.
     pub like: FxHashMap<Value, String>,
@@ -80,6 +82,7 @@ impl Annotations {
         let subject = *named_in(entry.operands().next()?).first()?;
         match &*text_of(entry.operand(1))? {
             "enzyme_inactive" => _ = self.inactive.insert(subject),
+            "enzyme_sparse_accumulate" => _ = self.accumulators.insert(subject),
             "enzyme_function_like" => {
                 let arguments = named_in(entry.operand(4)).first()?.initializer()?;
                 self.like.insert(subject, text_of(arguments)?);

@@ -40,8 +40,8 @@ pub struct Deriver<'d> {
     workshop: &'d Workshop,
     support: &'d Support,
     annotations: &'d Annotations,
-    /// The modes share one, unless custom rules tell them apart.
-    preparers: Vec<(Mode, Preparer<'d>)>,
+    /// The modes share one, unless custom rules tell them apart. Requests that may meet views have their own.
+    preparers: Vec<Preparer<'d>>,
     derivatives: FxHashMap<Description, Sweeps>,
     generated: Vec<Value>,
     /// Keys for the targets of the calls through pointers at which a derivative may stop the program.
@@ -55,11 +55,14 @@ impl<'d> Deriver<'d> {
         workshop: &'d Workshop,
         support: &'d Support,
         annotations: &'d Annotations,
+        has_views: bool,
     ) -> Self {
         let modes =
             [Mode::Reverse, Mode::Forward].into_iter().take(if annotations.rules.is_empty() { 1 } else { 2 });
-        let preparers =
-            modes.map(|mode| (mode, Preparer::new(module, workshop, support, annotations, mode))).collect();
+        let kinds = modes.flat_map(|mode| (0..=u8::from(has_views)).map(move |views| (mode, views > 0)));
+        let preparers = kinds
+            .map(|(mode, has_views)| Preparer::new(module, workshop, support, annotations, mode, has_views))
+            .collect();
         let (derivatives, generated, open_calls) = Default::default();
         Deriver {
             module,
@@ -76,7 +79,7 @@ impl<'d> Deriver<'d> {
 
     /// The functions whose addresses the program takes, with one of these keys.
     pub fn candidates(&self, keys: &[String]) -> Vec<Value> {
-        self.preparers[0].1.targets.candidates(keys)
+        self.preparers[0].targets.candidates(keys)
     }
 
     /// Requests with one description share their derivative.
@@ -89,8 +92,10 @@ impl<'d> Deriver<'d> {
         if let Some(&known) = self.derivatives.get(&description) {
             return Ok(known);
         }
-        let index = self.preparers.iter().position(|side| side.0 == description.request.mode).unwrap_or(0);
-        let (mode, preparer) = &mut self.preparers[index];
+        let fitting =
+            self.preparers.iter_mut().filter(|preparer| preparer.has_views == description.request.has_views);
+        let preparer =
+            fitting.max_by_key(|preparer| preparer.mode == description.request.mode).expect("there is one");
         let root = request::build_root(self.module, request);
         let catches = preparer.prepare(root);
         if let Some(problem) = preparer.problems.pop() {
@@ -101,7 +106,7 @@ impl<'d> Deriver<'d> {
             workshop,
             annotations,
             settings,
-            mode: *mode,
+            mode: preparer.mode,
             prepared: &preparer.finals,
             catches,
         };

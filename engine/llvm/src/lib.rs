@@ -17,6 +17,7 @@ mod report;
 mod request;
 mod server;
 mod support;
+mod views;
 
 pub use binding::{generate_unoptimised_code, register_pass, stop_host};
 pub use enzyme_cc_protocol::Settings;

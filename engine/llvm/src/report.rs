@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 /// Longer chains of calls lose their middle.
 const MOST_CALLS: usize = 12;
 const RED: &str = "\x1b[0;1;31m";
+const MAGENTA: &str = "\x1b[0;1;35m";
 const CYAN: &str = "\x1b[0;1;36m";
 
 /// What is wrong with a request itself.
@@ -82,6 +83,16 @@ impl Reporter {
             );
         }
         self.note(place, &format!("help: {}", problem.remedy));
+    }
+
+    pub fn warning(&self, at: Value, text: &str) {
+        let onward = std::iter::successors(Some(at), |step| step.next()).filter_map(Value::location);
+        let place = onward.flat_map(Location::with_callers).find(|place| place.line() > 0);
+        if self.has_host {
+            at.block().function().report_warning(place, text);
+        } else {
+            self.print(place, "warning", MAGENTA, text);
+        }
     }
 
     /// The host's interface has no notes with a position, so these are printed directly.

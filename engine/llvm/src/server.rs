@@ -8,6 +8,7 @@ use crate::handles::Handles;
 use crate::report::{Problem, Reporter};
 use crate::request::{self, Entry, Kind, Sweeps, Unwrapper, pending, requests, requests_in};
 use crate::support::Support;
+use crate::views::{self, Resolver};
 use enzyme_cc_engine::library::Opacity;
 use enzyme_cc_engine::refusal::{Reason, Refusal};
 use enzyme_cc_engine::request::Mode;
@@ -49,12 +50,15 @@ struct Server<'s> {
     support: &'s Support,
     annotations: &'s Annotations,
     deriver: Deriver<'s>,
+    resolver: Resolver<'s>,
     handles: Handles,
     reporter: Reporter,
     /// The functions that some request reaches, whose own requests are therefore inner ones.
     differentiated: FxHashSet<Value>,
     /// Those that a split request differentiates in forward mode.
     replayed: FxHashSet<Value>,
+    /// Those that make views, and all that they may call.
+    viewing: FxHashSet<Value>,
     visited: FxHashSet<Value>,
     pending: Vec<usize>,
 }
@@ -63,6 +67,7 @@ struct Server<'s> {
 pub fn unwrap(module: Module, settings: &Settings) {
     let (workshop, annotations) =
         (Workshop::new(!settings.file.types_are_hints), Annotations::read(module, &settings.file));
+    views::unwrap(module);
     Unwrapper { handles: &mut Handles::new(module), workshop: &workshop, annotations: &annotations }.run();
 }
 
@@ -79,13 +84,22 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         return Served { has_errors: true, ..Served::default() };
     };
     let workshop = Workshop::new(!settings.file.types_are_hints);
+    let viewing = reached_from(views::makers(module), &annotations);
     let mut server = Server {
         module,
         settings,
         stage,
         support: &support,
         annotations: &annotations,
-        deriver: Deriver::new(module, settings, &workshop, &support, &annotations),
+        deriver: Deriver::new(module, settings, &workshop, &support, &annotations, !viewing.is_empty()),
+        resolver: Resolver {
+            module,
+            workshop: &workshop,
+            support: &support,
+            annotations: &annotations,
+            wants_sparsity: settings.file.auto_sparsity,
+        },
+        viewing,
         handles: Handles::new(module),
         reporter,
         differentiated: reached_by(&requests, &annotations),
@@ -135,7 +149,10 @@ impl Server<'_> {
     fn visit(&mut self, function: Value) {
         if self.visited.insert(function) {
             self.visit_named(function.instructions().flat_map(Value::operands));
-            requests_in(function).for_each(|(call, entry)| self.replace(call, entry));
+            for (call, entry) in requests_in(function).filter(|request| !matches!(request.1, Entry::View)) {
+                self.replace(call, entry);
+            }
+            self.resolver.resolve(function, &mut self.reporter);
         }
     }
 
@@ -176,6 +193,7 @@ impl Server<'_> {
                 let remedy = "`__enzyme_virtualreverse` takes and returns a pointer, and `__enzyme_augmentsize` returns an integer";
                 return Err(Problem::new("this entry point is declared with the wrong types", remedy).into());
             }
+            Entry::View => unreachable!("a view is resolved with the others of its function"),
             Entry::NotOffered(name) => {
                 let remedy = "use `__enzyme_autodiff` or `__enzyme_fwddiff`";
                 return Err(Problem::new(format!("`{name}` is not supported"), remedy).into());
@@ -255,6 +273,7 @@ impl Server<'_> {
                     strong_zero: self.settings.file.strong_zero,
                     can_wait: self.can_wait(),
                     is_nested: self.differentiated.contains(&call.block().function()),
+                    has_views: self.viewing.contains(&call.block().function()),
                     keeps_journal: kind == Kind::FirstHalf && self.replayed.contains(&request.function),
                     ..Default::default()
                 };
@@ -298,7 +317,11 @@ fn functions_named(operands: impl Iterator<Item = Value>, annotations: &Annotati
 
 fn reached_by(requests: &[(Value, Entry)], annotations: &Annotations) -> FxHashSet<Value> {
     let operands = requests.iter().flat_map(|request| request.0.arguments()).map(request::source_of);
-    let (mut pending, mut reached) = (functions_named(operands, annotations), FxHashSet::default());
+    reached_from(functions_named(operands, annotations), annotations)
+}
+
+fn reached_from(mut pending: Vec<Value>, annotations: &Annotations) -> FxHashSet<Value> {
+    let mut reached = FxHashSet::default();
     while let Some(function) = pending.pop() {
         if reached.insert(function) {
             pending.extend(functions_named(function.instructions().flat_map(Value::operands), annotations));

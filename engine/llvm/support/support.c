@@ -63,6 +63,7 @@ INLINE void *PUBLIC(global_shadow)(Context *context, size_t index) { return cont
 #include "borrowed.h"
 #include "checkpoints.h"
 #include "spares.h"
+#include "terms.h"
 #include "wipe.h"
 
 #include "models/library.h"

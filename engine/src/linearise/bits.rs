@@ -95,7 +95,9 @@ impl Lineariser<'_> {
     fn moved_or_lost(&mut self, step: Value) -> Tangent {
         let (analysis, site) = (self.analysis, self.site(step));
         let parts = analysis.active_parts(site);
-        if let Some(Ok(tangent)) = analysis.graph.movement(site).map(|movement| self.movement(step, movement, &parts)) {
+        if let Some(Ok(tangent)) =
+            analysis.graph.movement(site).map(|movement| self.movement(step, movement, &parts))
+        {
             return tangent;
         }
         let message = self.builder.message(DERIVATIVE_LOST);

@@ -17,6 +17,8 @@ const MOST_WRITERS: usize = 48;
 pub struct Clobbers<'a> {
     graph: &'a Graph,
     regions: &'a Regions,
+    /// Whatever can be computed again is.
+    pub spares_tape: bool,
     transient: EntitySet<Object>,
     /// Memory that a write may have no right to restore, because it may be gone by then.
     perishable: EntitySet<Object>,
@@ -55,6 +57,7 @@ impl<'a> Clobbers<'a> {
         let mut clobbers = Clobbers {
             graph,
             regions,
+            spares_tape: request.has_views,
             perishable: transient.clone(),
             transient,
             written_during: empty(),

@@ -16,20 +16,21 @@ const REPEATS: u64 = 32;
 pub struct Costs<'f> {
     function: &'f Function,
     flow: &'f Flow,
+    spares_tape: bool,
     frequency: SecondaryMap<Scope, u64>,
     /// What the forward sweep computes whatever the plan. All else costs the same in either sweep.
     computed_anyway: EntitySet<Value>,
 }
 
 impl<'f> Costs<'f> {
-    pub fn new(function: &'f Function, flow: &'f Flow) -> Self {
+    pub fn new(function: &'f Function, flow: &'f Flow, spares_tape: bool) -> Self {
         let mut frequency = SecondaryMap::with_default(1);
         for scope in flow.loops() {
             let known = repeats(function, flow, scope).and_then(|count| function.int_constant(count));
             let iterations = known.map_or(REPEATS, |count| count.min(1000) as u64 + 1);
             frequency[scope] = (iterations * frequency[flow.scopes[scope].parent]).min(1 << 32);
         }
-        Costs { function, flow, frequency, computed_anyway: computed_anyway(function, flow) }
+        Costs { function, flow, spares_tape, frequency, computed_anyway: computed_anyway(function, flow) }
     }
 
     fn weighted(&self, value: Value, cost: u64) -> u64 {
@@ -43,7 +44,7 @@ impl<'f> Costs<'f> {
     pub fn recomputing(&self, value: Value) -> u64 {
         let inst = &self.function[value];
         let cost = match inst.op {
-            _ if !self.computed_anyway.contains(value) => 0,
+            _ if self.spares_tape || !self.computed_anyway.contains(value) => 0,
             Op::Math(math) => math.cost() * inst.ty.size().div_ceil(16),
             Op::Load(_) => RELOAD,
             Op::Integer(IntegerOp::Divide | IntegerOp::Remainder) | Op::Support(Routine::Borrow) => 16,

@@ -45,7 +45,9 @@ type Reversals = SecondaryMap<FunctionId, Option<FunctionId>>;
 pub fn transpose(mut linear: Linearised, rounds: &Rounds) -> Result<(Program, Vec<Taped>), Vec<Refusal>> {
     let Rounds { request, graph, regions, .. } = *rounds;
     let has_checkpoints = rounds.split(&mut linear).map_err(|fault| explain(&linear.program, vec![fault]))?;
-    crate::loops::allow_vectors(&mut linear.program);
+    if !request.has_views {
+        crate::loops::allow_vectors(&mut linear.program);
+    }
     linear.program.functions.values_mut().for_each(close_loops);
     let clobbers = Clobbers::new(&linear, request, graph, regions, has_checkpoints);
     let mut program = linear.program;

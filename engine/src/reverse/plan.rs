@@ -106,7 +106,7 @@ struct Planner<'f> {
 
 impl<'f> Planner<'f> {
     fn new(function: &'f Function, flow: &'f Flow, clobbers: LocalClobbers<'f>, writes: Writes) -> Self {
-        let (costs, network) = (Costs::new(function, flow), Network::new());
+        let (costs, network) = (Costs::new(function, flow, clobbers.all.spares_tape), Network::new());
         let (free, wanted, writers) = Default::default();
         Planner { function, flow, clobbers, writes, costs, free, network, wanted, writers }
     }
@@ -133,7 +133,7 @@ impl<'f> Planner<'f> {
                 inst.args.iter().all(|&arg| self.flow.encloses(self.flow.scope(arg), self.flow.scope(value)));
             if (inst.op.is_pure() || matches!(inst.op, Op::Load(Access { ordered: false, .. })))
                 && in_reach
-                && chain <= LONGEST_CHAIN
+                && (chain <= LONGEST_CHAIN || self.clobbers.all.spares_tape)
             {
                 repeatable.insert(value);
                 depth[value] = chain;

@@ -30,13 +30,19 @@ impl Builder {
     /// New instructions take the position of the old one.
     pub fn before(module: Module, instruction: Value) -> Builder {
         let builder = Builder::at_end(module, instruction.block());
-        unsafe { LLVMPositionBuilderBefore(builder.0, instruction.0) };
+        builder.move_before(instruction);
         builder.locate(instruction.location());
         builder
     }
 
     pub fn move_to(&self, block: Block) {
         unsafe { LLVMPositionBuilderAtEnd(self.0, block.0) }
+    }
+
+    fn move_before(&self, instruction: Value) {
+        let location = unsafe { LLVMGetCurrentDebugLocation2(self.0) };
+        unsafe { LLVMPositionBuilderBefore(self.0, instruction.0) };
+        unsafe { LLVMSetCurrentDebugLocation2(self.0, location) };
     }
 
     pub fn block(&self) -> Block {
@@ -81,6 +87,60 @@ impl Builder {
         : fn ret(value: Option<Value>) = LLVMBuildRet;
         : fn resume(exception: Value) = LLVMBuildResume;
         : fn unreachable() = LLVMBuildUnreachable;
+    }
+
+    /// Between floats, or between integers and pointers.
+    pub fn convert(&self, value: Value, ty: Type, is_signed: bool) -> Value {
+        match value.ty() {
+            given if given == ty => value,
+            given if given.is_float() => self.float_cast(value, ty),
+            given if given.is_integer() && ty.is_integer() && ty.bits() == 1 => {
+                self.compare_ints(LLVMIntPredicate::LLVMIntNE, value, given.zero())
+            }
+            given if given.is_integer() && ty.is_integer() => self.int_cast(value, ty, is_signed),
+            given if given.is_integer() => self.cast(Opcode::LLVMIntToPtr, value, ty),
+            _ if ty.is_integer() => self.cast(Opcode::LLVMPtrToInt, value, ty),
+            _ => self.cast(Opcode::LLVMAddrSpaceCast, value, ty),
+        }
+    }
+
+    /// Cuts the block before `next`, and moves to the end of its open first half. Returns the second.
+    fn open_before(&self, next: Value) -> Block {
+        let (first, second) = (next.block(), next.split_before());
+        first.terminator().erase();
+        self.move_to(first);
+        second
+    }
+
+    /// Emits code before `next` that only runs under the condition.
+    pub fn only_if(&self, next: Value, condition: Value, emit: impl FnOnce()) {
+        let (after, body) = (self.open_before(next), self.block().function().add_block());
+        self.branch(condition, body, after);
+        self.move_to(body);
+        emit();
+        self.jump(after);
+        self.move_before(next);
+    }
+
+    /// Emits `for (at = start; more(at); at = step(at))` before `next`.
+    pub fn repeat_before(
+        &self,
+        next: Value,
+        start: Value,
+        more: impl FnOnce(Value) -> Value,
+        step: impl FnOnce(Value) -> Value,
+    ) {
+        let (after, before) = (self.open_before(next), self.block());
+        let [header, body] = [(); 2].map(|()| before.function().add_block());
+        self.jump(header);
+        self.move_to(header);
+        let at = self.phi(start.ty());
+        at.add_incoming(before, start);
+        self.branch(more(at), body, after);
+        self.move_to(body);
+        at.add_incoming(body, step(at));
+        self.jump(header);
+        self.move_before(next);
     }
 
     pub fn merge(&self, incoming: [(Block, Value); 2]) -> Value {

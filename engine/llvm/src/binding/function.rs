@@ -236,9 +236,9 @@ impl Workshop {
         unsafe { shim::ecc_run_passes(self.0, function.0, c_string(pipeline).as_ptr()) }
     }
 
-    /// Asks for the short loops that index a local array to be unrolled. Returns whether there are any.
-    pub fn mark_loops_over_variables(&self, function: Value) -> bool {
-        unsafe { shim::ecc_mark_loops_over_variables(self.0, function.0) }
+    /// Asks for short loops to be unrolled, or only those that index a local array. Returns whether there are any.
+    pub fn mark_short_loops(&self, function: Value, only_over_variables: bool) -> bool {
+        unsafe { shim::ecc_mark_short_loops(self.0, function.0, only_over_variables) }
     }
 
     /// Emits the counts of loops into their preheaders. Call `forget` before the function changes.

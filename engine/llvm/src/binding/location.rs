@@ -48,6 +48,11 @@ impl std::fmt::Display for Location {
 }
 
 impl Value {
+    pub fn report_warning(self, location: Option<Location>, message: &str) {
+        // SAFETY: it is a function, and the host copies the message.
+        unsafe { shim::ecc_warning(self.0, location.to_c(), c_string(message).as_ptr()) }
+    }
+
     /// Has the host report an error in this function, in its own format, and fail.
     pub fn report_error(self, location: Option<Location>, message: &str) {
         // SAFETY: it is a function, and the host copies the message.

@@ -16,7 +16,8 @@ unsafe extern "C" {
     pub fn ecc_workshop_free(shop: *mut c_void);
     pub fn ecc_forget_analyses(shop: *mut c_void, function: LLVMValueRef);
     pub fn ecc_run_passes(shop: *mut c_void, function: LLVMValueRef, pipeline: *const c_char);
-    pub fn ecc_mark_loops_over_variables(shop: *mut c_void, function: LLVMValueRef) -> bool;
+    pub fn ecc_mark_short_loops(shop: *mut c_void, function: LLVMValueRef, only_over_variables: bool)
+    -> bool;
     pub fn ecc_count_loops(shop: *mut c_void, function: LLVMValueRef, state: *mut c_void, found: FoundLoop);
     pub fn ecc_range(shop: *mut c_void, function: LLVMValueRef, integer: LLVMValueRef, out: *mut i64);
     pub fn ecc_clone_function(function: LLVMValueRef) -> LLVMValueRef;
@@ -29,6 +30,7 @@ unsafe extern "C" {
     pub fn ecc_expand_constants(function: LLVMValueRef);
     pub fn ecc_expand_computed_gotos(function: LLVMValueRef);
     pub fn ecc_cut_long_blocks(function: LLVMValueRef, longest: u32);
+    pub fn ecc_split_before(instruction: LLVMValueRef) -> LLVMBasicBlockRef;
     pub fn ecc_remove_unreachable_blocks(function: LLVMValueRef);
     pub fn ecc_keep_signature(function: LLVMValueRef);
     pub fn ecc_delete_body(function: LLVMValueRef);
@@ -55,5 +57,6 @@ unsafe extern "C" {
     pub fn ecc_function_at(location: LLVMMetadataRef, size: *mut usize) -> *const c_char;
     pub fn ecc_demangle(symbol: *const c_char) -> *mut c_char;
     pub fn ecc_error(function: LLVMValueRef, location: LLVMMetadataRef, message: *const c_char);
+    pub fn ecc_warning(function: LLVMValueRef, location: LLVMMetadataRef, message: *const c_char);
     pub fn ecc_remark(function: LLVMValueRef, location: LLVMMetadataRef, message: *const c_char);
 }

@@ -51,6 +51,9 @@ impl Value {
         fn clause_count() -> u32 = LLVMGetNumClauses;
         fn is_conditional() -> bool = LLVMIsConditional;
         fn condition() -> Value = LLVMGetCondition;
+        fn set_condition(condition: Value) = LLVMSetCondition;
+        /// Moves it and all that follows to a new block, to which the old one jumps.
+        fn split_before() -> Block = shim::ecc_split_before;
         fn successor(index: u32) -> Block = LLVMGetSuccessor;
         fn set_successor(index: u32, block: Block) = LLVMSetSuccessor;
         /// The value that leads to a switch's successor, from the second on.

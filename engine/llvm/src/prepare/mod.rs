@@ -15,6 +15,7 @@ mod rounding;
 pub mod rules;
 mod signs;
 mod simd;
+mod sinks;
 mod spell_out;
 pub mod targets;
 mod unions;
@@ -55,6 +56,8 @@ const BUDGET: usize = 12000;
 /// than the next. The memory graph can then tell the arguments of one call from those of another.
 const KERNEL: usize = 300;
 const KERNEL_COPIES: usize = 1200;
+/// Where there are views, a function takes in all that it calls up to this size.
+const WITH_VIEWS: usize = 50000;
 /// Each round of inlining may turn indirect calls into direct ones, for the next.
 const ROUNDS: usize = 8;
 
@@ -76,7 +79,9 @@ pub struct Preparer<'s> {
     support: &'s Support,
     annotations: &'s Annotations,
     /// Custom rules are given for one mode.
-    mode: Mode,
+    pub mode: Mode,
+    /// A pointer may be a view, which can only be followed within one function, and in registers.
+    pub has_views: bool,
     stubs: FxHashMap<Value, Option<Value>>,
     /// What is wrong with the annotations that have been met.
     pub problems: Vec<Problem>,
@@ -104,6 +109,7 @@ impl<'s> Preparer<'s> {
         support: &'s Support,
         annotations: &'s Annotations,
         mode: Mode,
+        has_views: bool,
     ) -> Self {
         let is_used = |global: Option<Value>| global.is_some_and(Value::is_used);
         Preparer {
@@ -112,6 +118,7 @@ impl<'s> Preparer<'s> {
             support,
             annotations,
             mode,
+            has_views,
             stubs: FxHashMap::default(),
             problems: Vec::new(),
             math_is_pure: !is_used(module.function("__errno_location"))
@@ -183,7 +190,10 @@ impl<'s> Preparer<'s> {
 
     fn simplify(&self, function: Value, pipeline: &str) {
         unions::keep_as_integers(self.module, function);
-        self.workshop.run(function, &format!("sroa,{pipeline}"));
+        self.workshop.run(function, "sroa");
+        let hidden = self.has_views.then(|| sinks::hide_stores(self.module, function));
+        self.workshop.run(function, pipeline);
+        hidden.into_iter().for_each(sinks::reveal);
     }
 
     fn draft(&mut self, original: Value) -> Value {
@@ -320,8 +330,9 @@ impl<'s> Preparer<'s> {
                     let Some(draft) = self.drafts.get(&callee).filter(|draft| draft.can_inline) else {
                         continue;
                     };
-                    let is_forced =
-                        draft.is_marked || callee.attributes().has("alwaysinline") && draft.size <= LARGE;
+                    let is_forced = draft.is_marked
+                        || (self.has_views && size + draft.size <= WITH_VIEWS)
+                        || callee.attributes().has("alwaysinline") && draft.size <= LARGE;
                     let limit = if draft.has_loops { limit.min(GROWN_BY_LOOPS) } else { limit };
                     let fits = draft.size <= SMALL / 4
                         || (draft.size <= largest
@@ -355,7 +366,7 @@ impl<'s> Preparer<'s> {
             self.inline_calls(function, SMALL, FULL_GROWN);
         }
         self.simplify(function, LOOPS);
-        if self.workshop.mark_loops_over_variables(function) {
+        if self.workshop.mark_short_loops(function, !self.has_views) {
             self.simplify(function, "loop(loop-unroll-full),early-cse,simplifycfg");
         }
         simd::explain_intrinsics(self.module, self.support, function);
@@ -388,7 +399,7 @@ impl<'s> Preparer<'s> {
 }
 
 /// The blocks of each loop. Clang puts them in order, so only the way round leads back.
-fn loops(function: Value) -> Vec<Vec<Block>> {
+pub fn loops(function: Value) -> Vec<Vec<Block>> {
     let blocks: Vec<Block> = function.blocks().collect();
     let places: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
     let edges = (0..)

@@ -30,8 +30,6 @@ use split::TAPE_SIZE;
 
 /// Entry points of Enzyme's interface that are refused by name.
 const NOT_OFFERED: &[&str] = &[
-    "__enzyme_todense",
-    "__enzyme_post_sparse_todense",
     "__enzyme_truncate",
     "__enzyme_error_estimate",
     "__enzyme_trace",
@@ -41,7 +39,7 @@ const NOT_OFFERED: &[&str] = &[
     "__enzyme_observe",
 ];
 
-const ENTRIES: [(&str, Entry); 8] = [
+const ENTRIES: [(&str, Entry); 10] = [
     ("__enzyme_autodiff", Entry::Offered(Kind::Reverse)),
     ("__enzyme_fwddiff", Entry::Offered(Kind::Forward)),
     ("__enzyme_augmentfwd", Entry::Offered(Kind::FirstHalf)),
@@ -50,6 +48,8 @@ const ENTRIES: [(&str, Entry); 8] = [
     ("__enzyme_batch", Entry::Offered(Kind::Batch)),
     ("__enzyme_augmentsize", Entry::TapeSize),
     ("__enzyme_virtualreverse", Entry::Identity),
+    ("__enzyme_todense", Entry::View),
+    ("__enzyme_post_sparse_todense", Entry::View),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,6 +79,7 @@ pub enum Entry {
     TapeSize,
     /// A derivative finds its callees by their own addresses, so a function pointer is its own shadow.
     Identity,
+    View,
     NotOffered(&'static str),
 }
 

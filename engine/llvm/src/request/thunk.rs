@@ -1,7 +1,7 @@
 //! The function that takes a request's operands, calls the derivative, and returns the request's result.
 
 use super::*;
-use crate::binding::{Builder, Linkage, Module, Opcode};
+use crate::binding::{Builder, Linkage, Module};
 use crate::handles::Handles;
 use crate::report::{Problem, at_run_time};
 use crate::support::Support;
@@ -125,20 +125,8 @@ impl Thunk<'_> {
 
     /// Undoes the promotions of a variadic call, and widens a plain `int`.
     pub fn converted(&self, operand: u32, ty: Type) -> Value {
-        let (builder, value) = (&self.builder, self.function.parameter(operand));
-        match value.ty() {
-            given if given == ty => value,
-            given if given.is_float() => builder.float_cast(value, ty),
-            given if given.is_integer() && ty == self.module.int(1) => {
-                builder.compare_ints(llvm_sys::LLVMIntPredicate::LLVMIntNE, value, given.zero())
-            }
-            given if given.is_integer() && ty.is_integer() => {
-                builder.int_cast(value, ty, !self.request.call.parameter_attributes(operand).has("zeroext"))
-            }
-            given if given.is_integer() => builder.cast(Opcode::LLVMIntToPtr, value, ty),
-            _ if ty.is_integer() => builder.cast(Opcode::LLVMPtrToInt, value, ty),
-            _ => builder.cast(Opcode::LLVMAddrSpaceCast, value, ty),
-        }
+        let is_signed = !self.request.call.parameter_attributes(operand).has("zeroext");
+        self.builder.convert(self.function.parameter(operand), ty, is_signed)
     }
 
     /// The caller's own memory, if that is where the value is.

@@ -39,7 +39,7 @@ impl Rounds<'_> {
         let (place, writes) = self.place(linear, &round, &effects, buffers)?;
         self.undo(linear, &round, &writes);
         let function = &mut linear.program.functions[Program::root()];
-        let round = match strips::cut(function, &round) {
+        let round = match (!self.request.has_views).then(|| strips::cut(function, &round)).flatten() {
             Some(outer) => Round::of(function, outer)?,
             None => round,
         };

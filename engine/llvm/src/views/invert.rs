@@ -1,0 +1,371 @@
+//! Makes a loop over columns run once, with each derivative as a coefficient for each of its terms.
+
+use super::accesses::closure;
+use super::callbacks::{is_equality, is_hint, is_zero, only_result};
+use super::columns::Columns;
+use super::terms::{Terms, form};
+use super::*;
+use crate::binding::Type;
+use enzyme_cc_engine::ir::FloatKind;
+use llvm_sys::LLVMIntPredicate::*;
+use llvm_sys::LLVMRealPredicate::LLVMRealUNE;
+use rustc_hash::FxHashMap;
+
+const COMPARE: &str = "return zero unless an index equals the column";
+
+/// The variables that say what a source last was.
+enum Source {
+    /// For each comparison of a unit, the column that makes it true, and what the unit then loads. That
+    /// is zero if the loop has no such column.
+    Unit(Vec<[Value; 2]>),
+    /// The end of a list of terms.
+    List(Value),
+}
+
+struct Inverter<'i> {
+    columns: &'i Columns<'i>,
+    module: Module,
+    terms: &'i Terms,
+    sources: Vec<Source>,
+    is_conditional: Vec<bool>,
+    coefficients: FxHashMap<(Value, usize), Value>,
+    /// The memory of all lists.
+    lists: Value,
+}
+
+/// Until it can no longer fail, this only adds code that nothing uses.
+pub fn invert(columns: &Columns) -> Result<(), Obstacle> {
+    let (terms, module) = (&Terms::find(columns)?, columns.resolver.module);
+    let accumulations = terms.accumulations(columns)?;
+    let is_conditional = (0..terms.sources.len()).map(|source| terms.is_conditional(source)).collect();
+    let (sources, coefficients) = Default::default();
+    let lists = variable(columns, module.pointer(0));
+    let mut inverter = Inverter { columns, module, terms, sources, is_conditional, coefficients, lists };
+    let leftovers: Vec<Value> = columns
+        .instructions()
+        .filter(|&step| {
+            columns
+                .view_of(step)
+                .is_some_and(|(view, stores)| view.is_sink || (!stores && columns.is_varying(step)))
+                || (is_hint(step) && columns.is_varying(step))
+        })
+        .collect();
+    for &source in &terms.sources {
+        let found = match source.is(Opcode::LLVMPHI) {
+            true => Source::List(variable(columns, module.int(64))),
+            false => inverter.unit(source)?,
+        };
+        inverter.sources.push(found);
+    }
+    inverter.run_once();
+    inverter.split_values();
+    inverter.list_phis();
+    for &store in &terms.stores {
+        let is_guarded = columns.view_of(store).is_some_and(|found| found.0.token.is_some());
+        inverter.store(store, is_guarded && !accumulations.contains(&store));
+    }
+    leftovers.into_iter().for_each(Value::discard_call);
+    columns.counter.replace_with(columns.first);
+    Ok(())
+}
+
+/// It starts as zero.
+fn variable(columns: &Columns, ty: Type) -> Value {
+    let entry =
+        columns.latch.function().first_block().and_then(|entry| entry.first()).expect("it has a body");
+    let builder = Builder::before(columns.resolver.module, entry);
+    let variable = builder.alloca(ty);
+    builder.store(ty.zero(), variable);
+    variable
+}
+
+/// Computes a value again, with others in place of some of its sources.
+fn rebuild(
+    builder: &Builder,
+    value: Value,
+    known: &mut FxHashMap<Value, Value>,
+    enters: &impl Fn(Value) -> bool,
+) -> Value {
+    if let Some(&known) = known.get(&value) {
+        return known;
+    } else if !enters(value) {
+        return value;
+    }
+    let copy = value.copy();
+    (0..)
+        .zip(value.operands())
+        .for_each(|(index, operand)| copy.set_operand(index, rebuild(builder, operand, known, enters)));
+    known.insert(value, builder.insert(copy));
+    copy
+}
+
+impl Inverter<'_> {
+    fn at_column(&self, builder: &Builder, value: Value, column: Value) -> Value {
+        let known = &mut FxHashMap::from_iter([(self.columns.counter, column)]);
+        rebuild(builder, value, known, &|value| self.columns.varying.contains(&value))
+    }
+
+    /// A call of the same callback for another column.
+    fn call_at(&self, builder: &Builder, call: Value, column: Value) -> Value {
+        let arguments: Vec<Value> =
+            call.arguments().map(|argument| self.at_column(builder, argument, column)).collect();
+        builder.call(call.callee(), &arguments)
+    }
+
+    /// The comparisons in a unit's callback on which it depends whether it loads anything but zero.
+    fn comparisons(&self, load: Value) -> Result<(Vec<Value>, Vec<Value>), Obstacle> {
+        let callback = load.callee();
+        let varying =
+            callback.parameters().zip(load.arguments()).filter(|pair| self.columns.varying.contains(&pair.1));
+        let varying = closure(varying.map(|pair| pair.0).collect(), |_, user| Some(user));
+        let compares = |&step: &Value| {
+            is_equality(step) && step.operands().filter(|operand| varying.contains(operand)).count() == 1
+        };
+        let comparisons: Vec<Value> = callback.instructions().filter(compares).collect();
+        let trial = callback.clone_function();
+        for (step, copy) in callback.instructions().zip(trial.instructions()).filter(|pair| compares(&pair.0))
+        {
+            copy.replace_with(copy.ty().int((step.int_predicate() == LLVMIntNE).into()));
+        }
+        self.columns.resolver.workshop.run(trial, "instsimplify");
+        let is_sparse = only_result(trial).is_some_and(is_zero);
+        trial.delete();
+        match is_sparse && !varying.iter().any(|step| step.is_instruction() && step.may_read()) {
+            true => Ok((comparisons, varying)),
+            false => obstacle(load, "this view may load more than zero for any column", COMPARE),
+        }
+    }
+
+    fn unit(&self, load: Value) -> Result<Source, Obstacle> {
+        let (builder, (comparisons, varying)) =
+            (&Builder::before(self.module, load), self.comparisons(load)?);
+        let mut known: FxHashMap<Value, Value> = load.callee().parameters().zip(load.arguments()).collect();
+        let varies = |value: &Value| varying.contains(value) || self.columns.varying.contains(value);
+        let (mut found, mut earlier) = (Vec::new(), Vec::new());
+        for comparison in comparisons {
+            let is_inner = |value: Value| value.is_instruction() && value.block() == comparison.block();
+            let mut evaluate = |value: Value| rebuild(builder, value, &mut known, &is_inner);
+            let side = u32::from(!varies(&comparison.operand(0)));
+            let (mut unknown, mut column) =
+                (comparison.operand(side), evaluate(comparison.operand(1 - side)));
+            while unknown != self.columns.counter {
+                if !unknown.is_instruction() {
+                    unknown = evaluate(unknown);
+                    continue;
+                }
+                let side = u32::from(!varies(&unknown.operand(0)));
+                let other = unknown.operands().nth(1 - side as usize);
+                let solved = match other.is_some_and(|other| varies(&other)) {
+                    true => None,
+                    false => solve(builder, unknown, side, other.map(&mut evaluate), column),
+                };
+                let Some(solved) = solved else {
+                    return obstacle(
+                        unknown,
+                        "the column cannot be found from this",
+                        "compare the index with the column itself",
+                    );
+                };
+                (unknown, column) = (unknown.operand(side), solved);
+            }
+            let is_new = earlier.iter().map(|&other| builder.compare_ints(LLVMIntNE, column, other));
+            let counts = is_new
+                .fold(self.is_column(builder, column), |all, one| builder.binary(Opcode::LLVMAnd, all, one));
+            let chosen = builder.select(counts, column, self.columns.first);
+            let weight = builder.select(counts, self.call_at(builder, load, chosen), load.ty().zero());
+            let variables = [chosen, weight].map(|value| {
+                let variable = variable(self.columns, value.ty());
+                builder.store(value, variable);
+                variable
+            });
+            earlier.push(column);
+            found.push(variables);
+        }
+        Ok(Source::Unit(found))
+    }
+
+    fn is_column(&self, builder: &Builder, column: Value) -> Value {
+        let &Columns { first, step, test, .. } = self.columns;
+        let predicate = if test.int_predicate() == LLVMIntNE { LLVMIntSLT } else { test.int_predicate() };
+        let is_before_end = builder.compare_ints(
+            predicate,
+            self.at_column(builder, test.operand(0), column),
+            test.operand(1),
+        );
+        let rest = builder.binary(Opcode::LLVMURem, builder.binary(Opcode::LLVMSub, column, first), step);
+        let is_visited = builder.binary(
+            Opcode::LLVMAnd,
+            builder.compare_ints(LLVMIntSGE, column, first),
+            builder.compare_ints(LLVMIntEQ, rest, rest.ty().zero()),
+        );
+        builder.select(is_visited, is_before_end, is_visited.ty().zero())
+    }
+
+    fn run_once(&self) {
+        let (header, truth) = (self.columns.counter.block(), self.module.int(1));
+        let is_first = Builder::before(self.module, self.columns.counter).phi(truth);
+        for (block, _) in self.columns.counter.incoming() {
+            is_first.add_incoming(block, truth.int((block != self.columns.latch).into()));
+        }
+        let exit = header.terminator();
+        exit.set_condition(Builder::before(self.module, exit).binary(
+            Opcode::LLVMAnd,
+            is_first,
+            exit.condition(),
+        ));
+        if self.sources.iter().any(|source| matches!(source, Source::List(_))) {
+            let builder = Builder::before(self.module, self.columns.latch.terminator());
+            builder.call(self.columns.resolver.support.routine("drop_terms"), &[self.lists]);
+        }
+    }
+
+    fn coefficient(&self, value: Value, source: usize) -> Option<Value> {
+        match self.terms.sources[source] == value {
+            true => Some(value.ty().real(1.0)),
+            false => self.coefficients.get(&(value, source)).copied(),
+        }
+    }
+
+    /// Repeats each linear operation for each term. Where a term is absent, zero times anything is zero.
+    fn split_values(&mut self) {
+        let (terms, mut phis) = (self.terms, Vec::new());
+        for &value in terms.values.iter().filter(|value| !terms.sources.contains(value)) {
+            let builder = Builder::before(self.module, value);
+            for source in terms.sources_of(value) {
+                let of = |index: u32| self.coefficient(value.operand(index), source);
+                let form = form(self.columns, value, |operand| terms.of.contains_key(&operand))
+                    .expect("it is linear");
+                let coefficient = match (&form.summands[..], form.scaled) {
+                    _ if value.is(Opcode::LLVMPHI) => {
+                        phis.push((value, source));
+                        builder.phi(value.ty())
+                    }
+                    (&[summand], Some(scaled)) if of(scaled).is_none() => {
+                        of(summand).expect("it has the term")
+                    }
+                    ([0, 1], _)
+                        if value.is(Opcode::LLVMFAdd)
+                            && let Some(only) = of(0).xor(of(1)) =>
+                    {
+                        only
+                    }
+                    _ => {
+                        let copy = value.copy();
+                        for index in form.summands.iter().copied().chain(form.scaled) {
+                            copy.set_operand(index, of(index).unwrap_or(value.operand(index).ty().zero()));
+                        }
+                        builder.insert(copy)
+                    }
+                };
+                self.coefficients.insert((value, source), coefficient);
+            }
+        }
+        for (phi, source) in phis {
+            for (block, value) in phi.incoming() {
+                let incoming = self.coefficient(value, source).unwrap_or(phi.ty().zero());
+                self.coefficients[&(phi, source)].add_incoming(block, incoming);
+            }
+        }
+    }
+
+    /// For each column of a value's units: whether it counts, the column, and the entry.
+    fn entries(&self, builder: &Builder, value: Value) -> Vec<[Value; 3]> {
+        let is_nonzero = |number: Value| builder.compare_floats(LLVMRealUNE, number, number.ty().zero());
+        let mut entries = Vec::new();
+        for source in self.terms.sources_of(value) {
+            let Source::Unit(variables) = &self.sources[source] else { continue };
+            let coefficient = self.coefficient(value, source).expect("it has the term");
+            for [column, weight] in
+                variables.iter().map(|pair| pair.map(|slot| builder.load(slot.allocated_type(), slot)))
+            {
+                let counts = match self.is_conditional[source] {
+                    true => builder.binary(Opcode::LLVMAnd, is_nonzero(weight), is_nonzero(coefficient)),
+                    false => is_nonzero(weight),
+                };
+                let entry =
+                    builder.binary(Opcode::LLVMFMul, coefficient, builder.float_cast(weight, value.ty()));
+                entries.push([counts, column, entry]);
+            }
+        }
+        entries
+    }
+
+    /// The ends of a value's lists, each with its coefficient as a double.
+    fn lists_of(&self, builder: &Builder, value: Value) -> Vec<[Value; 2]> {
+        let list = |source: usize| {
+            let Source::List(end) = self.sources[source] else { return None };
+            let scale =
+                builder.float_cast(self.coefficient(value, source)?, self.module.float(FloatKind::Double));
+            Some([builder.load(self.module.int(64), end), scale])
+        };
+        self.terms.sources_of(value).filter_map(list).collect()
+    }
+
+    fn list_phis(&self) {
+        let (support, word, double) =
+            (self.columns.resolver.support, self.module.int(64), self.module.float(FloatKind::Double));
+        for (&phi, source) in self.terms.sources.iter().zip(&self.sources) {
+            let &Source::List(variable) = source else { continue };
+            let end = Builder::before(self.module, phi).phi(word);
+            for (block, value) in phi.incoming() {
+                let builder = &Builder::before(self.module, block.terminator());
+                let earlier = self.lists_of(builder, value).pop().map_or(word.zero(), |[end, scale]| {
+                    builder.call(support.routine("scale_terms"), &[self.lists, end, scale])
+                });
+                let add = |end, [counts, column, entry]: [Value; 3]| {
+                    let term =
+                        [counts, builder.int_cast(column, word, true), builder.float_cast(entry, double)];
+                    builder.call(support.routine("add_term"), &[&[self.lists, end][..], &term].concat())
+                };
+                end.add_incoming(block, self.entries(builder, value).into_iter().fold(earlier, add));
+            }
+            let first =
+                phi.block().instructions().find(|step| !step.is(Opcode::LLVMPHI)).expect("a block ends");
+            Builder::before(self.module, first).store(end, variable);
+        }
+    }
+
+    /// A store that overwrites first stores into the column -1, for the sink to forget what it has.
+    fn store(&self, store: Value, overwrites: bool) {
+        let (builder, value) = (&Builder::before(self.module, store), store.operand(0));
+        let (counter, support) = (self.columns.counter.ty(), self.columns.resolver.support);
+        let emit = |column: Value, entry: Value| self.call_at(builder, store, column).set_operand(0, entry);
+        if overwrites {
+            emit(counter.int(u64::MAX.into()), value.ty().zero());
+        }
+        for [counts, column, entry] in self.entries(builder, value) {
+            builder.only_if(store, counts, || emit(column, entry));
+        }
+        for [end, scale] in self.lists_of(builder, value) {
+            let [factor, column, entry] =
+                [scale.ty(), end.ty(), scale.ty()].map(|ty| variable(self.columns, ty));
+            builder.store(scale, factor);
+            let more = |at: Value| builder.compare_ints(LLVMIntNE, at, at.ty().zero());
+            let start = builder.call(support.routine("next_term"), &[self.lists, end, factor]);
+            builder.repeat_before(store, start, more, |at| {
+                let earlier =
+                    builder.call(support.routine("read_term"), &[self.lists, at, factor, column, entry]);
+                let [column, entry] = [column, entry].map(|slot| builder.load(slot.allocated_type(), slot));
+                emit(builder.int_cast(column, counter, true), builder.float_cast(entry, value.ty()));
+                earlier
+            });
+        }
+    }
+}
+
+/// The only operand for which a step can give this result. Indices are taken not to wrap around.
+fn solve(builder: &Builder, step: Value, side: u32, other: Option<Value>, result: Value) -> Option<Value> {
+    use Opcode::*;
+    let (opcode, other) = match (step.opcode()?, other) {
+        (LLVMZExt | LLVMSExt | LLVMTrunc, _) if step.ty().bits() >= 32 => {
+            return Some(builder.int_cast(result, step.operand(0).ty(), true));
+        }
+        (LLVMSub, Some(other)) if side == 1 => return Some(builder.binary(LLVMSub, other, result)),
+        (LLVMAdd, Some(other)) => (LLVMSub, other),
+        (LLVMSub, Some(other)) => (LLVMAdd, other),
+        (LLVMMul, Some(other)) if other.as_signed() > Some(0) => (LLVMSDiv, other),
+        (LLVMShl, Some(other)) if side == 0 => (LLVMAShr, other),
+        _ => return None,
+    };
+    Some(builder.binary(opcode, result, other))
+}

@@ -1,0 +1,185 @@
+//! Views: the pointers of `__enzyme_todense`, whose loads and stores become calls.
+//!
+//! They are resolved once the requests of their function have been served. `accesses` makes the calls.
+//! For sparsity, `columns` then finds a loop over columns and checks what it does, `terms` follows its
+//! derivatives, and `invert` makes it run once, with each derivative split up by column.
+//!
+//! A *unit* is a view that loads zero unless its offset belongs to the column. A *sink* loads zero, and
+//! accumulates what is stored. `<enzyme/sparse>` makes *guarded* views: they stand within a test of a
+//! token, which is null unless their loop has been inverted and they act just as memory would.
+
+mod accesses;
+mod callbacks;
+mod columns;
+mod invert;
+mod terms;
+
+use crate::annotations::Annotations;
+use crate::binding::{Builder, Linkage, Module, Opcode, Value, Workshop};
+use crate::report::{Problem, Reporter};
+use crate::request::{Entry, requests, requests_in};
+use crate::support::Support;
+use callbacks::View;
+
+const TOKEN: &str = "__enzyme_sparse_token";
+/// Each round inlines one more level of calls.
+const DEEPEST: usize = 24;
+
+/// An instruction that is in the way, and why.
+type Obstacle = (Value, Problem);
+
+fn obstacle<T>(at: Value, message: &str, remedy: &str) -> Result<T, Obstacle> {
+    Err((at, Problem::new(message, remedy)))
+}
+
+pub struct Resolver<'r> {
+    pub module: Module,
+    pub workshop: &'r Workshop,
+    pub support: &'r Support,
+    pub annotations: &'r Annotations,
+    pub wants_sparsity: bool,
+}
+
+pub fn views_in(function: Value) -> Vec<Value> {
+    requests_in(function)
+        .filter(|request| matches!(request.1, Entry::View))
+        .map(|request| request.0)
+        .collect()
+}
+
+/// The functions that make views.
+pub fn makers(module: Module) -> Vec<Value> {
+    let views = requests(module).into_iter().filter(|request| matches!(request.1, Entry::View));
+    let mut makers: Vec<Value> = views.map(|request| request.0.block().function()).collect();
+    makers.dedup();
+    makers
+}
+
+/// A function that may return a view is inlined into its callers.
+pub fn unwrap(module: Module) {
+    for _ in 0..DEEPEST {
+        let returning = makers(module).into_iter().filter(|maker| maker.value_type().result().is_pointer());
+        let calls = returning.flat_map(|maker| {
+            let is_call = move |user: &Value| user.called_function() == Some(maker);
+            maker.users().into_iter().filter(is_call).filter(move |call| call.block().function() != maker)
+        });
+        if calls.collect::<Vec<_>>().into_iter().filter(|call| call.inline()).count() == 0 {
+            return;
+        }
+    }
+}
+
+fn tokens_in(function: Value) -> impl Iterator<Item = Value> {
+    let is_token =
+        |call: &Value| call.called_function().is_some_and(|callee| callee.name().starts_with(TOKEN));
+    function.calls().into_iter().filter(is_token)
+}
+
+impl Resolver<'_> {
+    pub fn resolve(&self, function: Value, reporter: &mut Reporter) {
+        if views_in(function).is_empty() {
+            return;
+        }
+        let is_discardable = function.is_private() || function.linkage() == Linkage::LLVMLinkOnceODRLinkage;
+        function.drop_dead_constant_users();
+        if function.is_used() || !is_discardable {
+            // Each token gets a function of its own, by which its views know it whatever the passes do.
+            for token in tokens_in(function) {
+                token.set_callee(self.module.add_function(
+                    TOKEN,
+                    token.called_type(),
+                    Linkage::LLVMExternalLinkage,
+                ));
+            }
+            self.expose(function);
+            let views = self.make_calls(function, reporter);
+            if views.iter().any(|view| view.is_sink && (self.wants_sparsity || view.token.is_some())) {
+                self.invert_loops(function, &views, reporter);
+            }
+            views.iter().flat_map(|view| view.anchor.users()).for_each(Value::erase);
+            self.workshop.run(function, "sroa,adce");
+            assert!(
+                !function.is_malformed(),
+                "the code made for the views of `{}` is malformed",
+                function.name()
+            );
+        }
+        views_in(function).into_iter().chain(tokens_in(function)).for_each(Value::discard_call);
+    }
+
+    /// A guarded view that cannot be resolved is never reached.
+    fn make_calls(&self, function: Value, reporter: &mut Reporter) -> Vec<View> {
+        let mut views = Vec::new();
+        while let Some(&call) = views_in(function).first() {
+            let token = callbacks::token_of(call);
+            let resolved = View::read(self, call).and_then(|view| {
+                self.redirect(call, &view, views.len())?;
+                Ok(view)
+            });
+            match (resolved, token) {
+                (Ok(view), _) => views.push(view),
+                (Err(obstacle), Some(token)) => self.leave_dense(function, Some(token), obstacle, reporter),
+                (Err((at, problem)), None) => {
+                    reporter.error(
+                        if at.location().is_some_and(|place| place.line() > 0) { at } else { call },
+                        &[],
+                        &problem,
+                    );
+                    call.discard_call();
+                }
+            }
+        }
+        views
+    }
+
+    fn invert_loops(&self, function: Value, views: &[View], reporter: &mut Reporter) {
+        self.simplify(function);
+        let mut pending: Vec<&View> = views.iter().filter(|view| view.is_unit).collect();
+        while let Some(unit) = pending.pop() {
+            let Some(anchor) =
+                unit.anchor.users().pop().filter(|_| self.wants_sparsity || unit.token.is_some())
+            else {
+                continue;
+            };
+            let found = columns::Columns::find(self, anchor, views);
+            // A view of data may compare its index too.
+            if found.is_err() && unit.load.is_some_and(|load| load.instructions().any(Value::may_read)) {
+                continue;
+            }
+            let inverted = found.and_then(|columns| {
+                pending.retain(|other| !other.anchor.users().iter().any(|&other| columns.holds(other)));
+                columns.check_effects()?;
+                invert::invert(&columns)
+            });
+            match inverted {
+                Ok(()) => unit.token.into_iter().for_each(|token| self.settle(token, 1)),
+                Err(obstacle) => self.leave_dense(function, unit.token, obstacle, reporter),
+            }
+        }
+    }
+
+    fn leave_dense(
+        &self,
+        function: Value,
+        token: Option<Value>,
+        (at, problem): Obstacle,
+        reporter: &mut Reporter,
+    ) {
+        reporter.warning(
+            at,
+            &format!("the loop over columns stays dense: {}; {}", problem.message, problem.remedy),
+        );
+        if let Some(token) = token {
+            self.settle(token, 0);
+            self.workshop.run(function, "instsimplify,simplifycfg");
+        }
+    }
+
+    fn settle(&self, token: Value, address: u64) {
+        for call in token.users() {
+            let builder = Builder::before(self.module, call);
+            call.replace_with(builder.cast(Opcode::LLVMIntToPtr, self.module.word(address), call.ty()));
+            call.erase_call();
+        }
+    }
+}
