@@ -3,7 +3,7 @@
 CARGO_TARGET_DIR ?= target
 RELEASE := $(CARGO_TARGET_DIR)/release
 C_FOLDERS := driver/clang-plugin engine/llvm/support integration bench tests/rules
-C_FILES = engine/llvm/shim.cpp integration/include/enzyme/enzyme $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
+C_FILES = engine/llvm/shim.cpp $(addprefix integration/include/enzyme/,enzyme sparse) $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
 
 .PHONY: build package demo test bench lint
 .NOTPARALLEL:

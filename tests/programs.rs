@@ -6,6 +6,7 @@
 //! - `levels: WORDS` names the only levels at which a costly program is built.
 //! - `expect-error: TEXT`, any number of times: the build is refused with a diagnostic that holds each
 //!   text, and leaves nothing behind.
+//! - `expect-warning: TEXT`, any number of times: the build succeeds, and prints each text.
 //! - `expect-abort: TEXT`: the build succeeds, and the program prints the text and fails.
 
 mod common;
@@ -26,6 +27,7 @@ struct Directives {
     flags: Vec<String>,
     levels: Option<String>,
     errors: Vec<String>,
+    warnings: Vec<String>,
     aborts: Vec<String>,
 }
 
@@ -42,6 +44,7 @@ impl Directives {
                 }
                 "levels" => directives.levels = Some(value.to_owned()),
                 "expect-error" => directives.errors.push(value.to_owned()),
+                "expect-warning" => directives.warnings.push(value.to_owned()),
                 "expect-abort" => directives.aborts.push(value.to_owned()),
                 _ => assert!(!name.starts_with("expect-"), "unknown directive `{name}`"),
             }
@@ -51,7 +54,7 @@ impl Directives {
 }
 
 fn check(source: &Path, level: &str) {
-    let Directives { flags, errors, aborts, .. } = Directives::of(source);
+    let Directives { flags, errors, warnings, aborts, .. } = Directives::of(source);
     let scratch = Scratch::with(&[]);
     let mut build = scratch.command(DRIVER);
     build.args([level, "-I"]).arg(in_repository("tests/programs")).arg(source).args(flags);
@@ -61,7 +64,7 @@ fn check(source: &Path, level: &str) {
         assert_eq!(scratch.files(), [""; 0], "a refused build left files behind");
         return;
     }
-    built.succeeds();
+    warnings.iter().fold(built.succeeds(), |outcome, text| outcome.says(text));
 
     let ran = scratch.run("./program", &[]);
     if aborts.is_empty() {

@@ -27,11 +27,14 @@ const CMAKE_FILES: &[(&str, &str)] =
 const HEADER_FILES: &[(&str, &str)] = texts!("include":
     "enzyme/enzyme",
     "enzyme/enzyme.h",
+    "enzyme/sparse",
     "enzyme/detail/activity.h",
     "enzyme/detail/autodiff.h",
     "enzyme/detail/derivatives.h",
     "enzyme/detail/points.h",
     "enzyme/detail/request.h",
+    "enzyme/detail/sparse_derivatives.h",
+    "enzyme/detail/sparse_matrix.h",
     "enzyme/detail/tuple.h",
 );
 const PLUGIN_FILE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/attributes.so"));

@@ -44,7 +44,7 @@ fn find_live(program: &Program, graph: &Graph, regions: &Regions) -> SiteMap<boo
         let data = &graph.objects[object];
         !data.exposed || matches!(data.duplicated_by, Some((_, Activity::ShadowOnly)))
     };
-    let mut pending = Vec::new();
+    let (mut pending, mut tables) = (Vec::new(), Vec::new());
     let mut writers: SecondaryMap<Object, Vec<Site>> = SecondaryMap::new();
     let mut calls: SecondaryMap<FunctionId, Vec<Site>> = SecondaryMap::new();
     for (site, inst) in program.instructions() {
@@ -60,6 +60,7 @@ fn find_live(program: &Program, graph: &Graph, regions: &Regions) -> SiteMap<boo
                 calls[*callee].push(site);
                 pending.push(site);
             }
+            Op::Support(Routine::SetGlobalShadows) => tables.push(site),
             _ if has_effect(inst) => pending.push(site),
             _ => {}
         }
@@ -83,6 +84,9 @@ fn find_live(program: &Program, graph: &Graph, regions: &Regions) -> SiteMap<boo
         let inst = &program[site];
         match inst.op {
             Op::Call(_) => {}
+            Op::Support(Routine::GlobalShadow) => {
+                pending.extend(tables.drain(..).chain([site.with(inst.args[0])]))
+            }
             Op::Parameter(index) => {
                 pending.extend(
                     calls[site.function].iter().map(|&call| call.with(program[call].args[index as usize])),

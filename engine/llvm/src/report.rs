@@ -85,9 +85,12 @@ impl Reporter {
         self.note(place, &format!("help: {}", problem.remedy));
     }
 
+    /// It names a line of the user's, if it can, rather than one of a system header.
     pub fn warning(&self, at: Value, text: &str) {
         let onward = std::iter::successors(Some(at), |step| step.next()).filter_map(Value::location);
-        let place = onward.flat_map(Location::with_callers).find(|place| place.line() > 0);
+        let mut places = onward.flat_map(Location::with_callers).filter(|place| place.line() > 0).peekable();
+        let first = places.peek().copied();
+        let place = places.find(|place| !place.to_string().starts_with("/usr/")).or(first);
         if self.has_host {
             at.block().function().report_warning(place, text);
         } else {

@@ -301,8 +301,8 @@ impl Lineariser<'_> {
             let size = self.builder.word(count * POINTER_BYTES);
             self.builder.push(size)
         } else {
-            let count = self.builder.word(count);
-            self.builder.emit(Op::Alloca { element: Type::POINTER, align: 8 }, Type::POINTER, &[count])
+            let (element, one) = (Type::Array(count, Type::POINTER.into()), self.builder.word(1));
+            self.builder.emit(Op::Alloca { element, align: 8 }, Type::POINTER, &[one])
         };
         for (id, global) in shadowed {
             let shadow = match graph.objects[graph.global(id)].duplicated_by {

@@ -53,6 +53,10 @@ ENZYME_CC_DECLARE_FAMILY(double, __enzyme_fwdsplit);
 /* The shadow of a function pointer, or of a table of them. */
 ENZYME_CC_DECLARE(void *, __enzyme_virtualreverse);
 
+/* A pointer whose loads and stores become calls: `load(offset, extras...)` and `store(value, offset, extras...)`. */
+ENZYME_CC_DECLARE(void *, __enzyme_todense);
+ENZYME_CC_DECLARE(void *, __enzyme_post_sparse_todense);
+
 /* Within differentiated code: a call through which no derivative flows, and the bound of a loop. */
 ENZYME_CC_DECLARE_FAMILY(double, __enzyme_call_inactive);
 __extension__ unsigned long long __enzyme_iter(unsigned long long, unsigned long long);

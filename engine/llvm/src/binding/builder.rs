@@ -65,6 +65,7 @@ impl Builder {
     emit! {
         named: fn binary(opcode: Opcode, left: Value, right: Value) = LLVMBuildBinOp;
         named: fn negate(value: Value) = LLVMBuildFNeg;
+        named: fn freeze(value: Value) = LLVMBuildFreeze;
         named: fn cast(opcode: Opcode, value: Value, ty: Type) = LLVMBuildCast;
         named: fn float_cast(value: Value, ty: Type) = LLVMBuildFPCast;
         named: fn int_cast(value: Value, ty: Type, is_signed: bool) = LLVMBuildIntCast2;

@@ -77,7 +77,9 @@ impl View {
                 resolver.adapter(call, callback, result.function(&[leading, &types].concat()))
             },
         );
-        let result = load.filter(|&load| effects_of(load).next().is_none()).and_then(only_result);
+        let result = load
+            .filter(|&load| element.is_float() && effects_of(load).next().is_none())
+            .and_then(only_result);
         let is_sink = result.is_some_and(is_zero);
         let is_unit = result.is_some() && load.is_some_and(|load| load.instructions().any(is_equality));
         if let Some(load) = load.filter(|&load| is_unit && !load.instructions().any(Value::may_read)) {

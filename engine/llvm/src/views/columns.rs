@@ -33,7 +33,7 @@ pub struct Columns<'c> {
     pub varying: FxHashSet<Value>,
 }
 
-fn is_pure(value: Value) -> bool {
+pub fn is_pure(value: Value) -> bool {
     use Opcode::*;
     let divides = matches!(value.opcode(), Some(LLVMUDiv | LLVMSDiv | LLVMURem | LLVMSRem));
     value.is_instruction()
@@ -191,12 +191,16 @@ impl<'c> Columns<'c> {
                     "use the column only as an operand of views",
                 );
             } else if step.has_side_effects() && !self.is_private(step) {
-                let (message, remedy) = match step.is_call() && is_fill(step).is_none() {
-                    true => ("this call may have an effect for each column", "move it out of the loop"),
-                    false => {
-                        ("this writes to memory for each column", "pass outputs with `enzyme_dupnoneed`")
-                    }
-                };
+                let (message, remedy) =
+                    match step.called_function().is_some_and(|callee| !callee.name().starts_with(PREFIX))
+                        && is_fill(step).is_none()
+                    {
+                        true => ("this call may have an effect for each column", "move it out of the loop"),
+                        false => (
+                            "this writes to memory for each column",
+                            "keep no arrays of active values, and pass outputs with `enzyme_dupnoneed`",
+                        ),
+                    };
                 return obstacle(step, message, remedy);
             }
         }
@@ -213,13 +217,13 @@ impl<'c> Columns<'c> {
         if let Some(effect) = effects_of(call.callee()).find(|effect| !accumulates(effect)) {
             let remedy = "move it into a function with the attribute `enzyme_sparse_accumulate`";
             return obstacle(effect, "this callback has an effect of its own", remedy);
-        } else if self.varying.contains(&call.operand(u32::from(stores)))
+        } else if call.arguments().take(1 + usize::from(stores)).any(|given| self.varying.contains(&given))
             || (self.is_varying(call) && !view.is_unit && !view.is_sink)
         {
             return obstacle(
                 call,
                 "this access depends on the column",
-                "let the view compare its index with the column",
+                "use the column only as an operand of units and sinks",
             );
         } else if !stores || !view.is_sink {
             return Ok(());

@@ -2,8 +2,8 @@
 
 use super::accesses::closure;
 use super::callbacks::{is_equality, is_hint, is_zero, only_result};
-use super::columns::Columns;
-use super::terms::{Terms, form};
+use super::columns::{Columns, is_pure};
+use super::terms::{Form, Terms, form};
 use super::*;
 use crate::binding::Type;
 use enzyme_cc_engine::ir::FloatKind;
@@ -15,9 +15,9 @@ const COMPARE: &str = "return zero unless an index equals the column";
 
 /// The variables that say what a source last was.
 enum Source {
-    /// For each comparison of a unit, the column that makes it true, and what the unit then loads. That
-    /// is zero if the loop has no such column.
-    Unit(Vec<[Value; 2]>),
+    /// For each comparison of a unit: whether the loop has a column that makes it true, that column, and
+    /// what the unit then loads.
+    Unit(Vec<[Value; 3]>),
     /// The end of a list of terms.
     List(Value),
 }
@@ -67,6 +67,10 @@ pub fn invert(columns: &Columns) -> Result<(), Obstacle> {
     leftovers.into_iter().for_each(Value::discard_call);
     columns.counter.replace_with(columns.first);
     Ok(())
+}
+
+fn is_nonzero(builder: &Builder, number: Value) -> Value {
+    builder.compare_floats(LLVMRealUNE, number, number.ty().zero())
 }
 
 /// It starts as zero.
@@ -130,7 +134,9 @@ impl Inverter<'_> {
         self.columns.resolver.workshop.run(trial, "instsimplify");
         let is_sparse = only_result(trial).is_some_and(is_zero);
         trial.delete();
-        match is_sparse && !varying.iter().any(|step| step.is_instruction() && step.may_read()) {
+        match is_sparse
+            && varying.iter().all(|&step| !step.is_instruction() || step.is(Opcode::LLVMRet) || is_pure(step))
+        {
             true => Ok((comparisons, varying)),
             false => obstacle(load, "this view may load more than zero for any column", COMPARE),
         }
@@ -172,8 +178,9 @@ impl Inverter<'_> {
             let counts = is_new
                 .fold(self.is_column(builder, column), |all, one| builder.binary(Opcode::LLVMAnd, all, one));
             let chosen = builder.select(counts, column, self.columns.first);
-            let weight = builder.select(counts, self.call_at(builder, load, chosen), load.ty().zero());
-            let variables = [chosen, weight].map(|value| {
+            let weight = builder.freeze(self.call_at(builder, load, column));
+            let counts = builder.binary(Opcode::LLVMAnd, counts, is_nonzero(builder, weight));
+            let variables = [counts, chosen, weight].map(|value| {
                 let variable = variable(self.columns, value.ty());
                 builder.store(value, variable);
                 variable
@@ -232,30 +239,13 @@ impl Inverter<'_> {
         for &value in terms.values.iter().filter(|value| !terms.sources.contains(value)) {
             let builder = Builder::before(self.module, value);
             for source in terms.sources_of(value) {
-                let of = |index: u32| self.coefficient(value.operand(index), source);
-                let form = form(self.columns, value, |operand| terms.of.contains_key(&operand))
-                    .expect("it is linear");
-                let coefficient = match (&form.summands[..], form.scaled) {
-                    _ if value.is(Opcode::LLVMPHI) => {
-                        phis.push((value, source));
-                        builder.phi(value.ty())
-                    }
-                    (&[summand], Some(scaled)) if of(scaled).is_none() => {
-                        of(summand).expect("it has the term")
-                    }
-                    ([0, 1], _)
-                        if value.is(Opcode::LLVMFAdd)
-                            && let Some(only) = of(0).xor(of(1)) =>
-                    {
-                        only
-                    }
-                    _ => {
-                        let copy = value.copy();
-                        for index in form.summands.iter().copied().chain(form.scaled) {
-                            copy.set_operand(index, of(index).unwrap_or(value.operand(index).ty().zero()));
-                        }
-                        builder.insert(copy)
-                    }
+                let coefficient = if value.is(Opcode::LLVMPHI) {
+                    phis.push((value, source));
+                    builder.phi(value.ty())
+                } else {
+                    let form = form(self.columns, value, |operand| terms.of.contains_key(&operand));
+                    let operands = value.operands().map(|operand| self.coefficient(operand, source));
+                    apply(&builder, value, &form.expect("it is linear"), operands.collect())
                 };
                 self.coefficients.insert((value, source), coefficient);
             }
@@ -270,17 +260,16 @@ impl Inverter<'_> {
 
     /// For each column of a value's units: whether it counts, the column, and the entry.
     fn entries(&self, builder: &Builder, value: Value) -> Vec<[Value; 3]> {
-        let is_nonzero = |number: Value| builder.compare_floats(LLVMRealUNE, number, number.ty().zero());
         let mut entries = Vec::new();
         for source in self.terms.sources_of(value) {
             let Source::Unit(variables) = &self.sources[source] else { continue };
             let coefficient = self.coefficient(value, source).expect("it has the term");
-            for [column, weight] in
-                variables.iter().map(|pair| pair.map(|slot| builder.load(slot.allocated_type(), slot)))
+            for [counts, column, weight] in
+                variables.iter().map(|slots| slots.map(|slot| builder.load(slot.allocated_type(), slot)))
             {
                 let counts = match self.is_conditional[source] {
-                    true => builder.binary(Opcode::LLVMAnd, is_nonzero(weight), is_nonzero(coefficient)),
-                    false => is_nonzero(weight),
+                    true => builder.binary(Opcode::LLVMAnd, counts, is_nonzero(builder, coefficient)),
+                    false => counts,
                 };
                 let entry =
                     builder.binary(Opcode::LLVMFMul, coefficient, builder.float_cast(weight, value.ty()));
@@ -351,6 +340,34 @@ impl Inverter<'_> {
             });
         }
     }
+}
+
+/// A linear operation on the coefficients that its operands have. The sign of the first is taken out, so
+/// that the two ends of a difference share all their work.
+fn apply(builder: &Builder, value: Value, form: &Form, mut operands: Vec<Option<Value>>) -> Value {
+    let negate =
+        |number: Value| if number.is(Opcode::LLVMFNeg) { number.operand(0) } else { builder.negate(number) };
+    let first = *operands.iter().flatten().next().expect("some operand has the term");
+    let is_alone = operands.iter().flatten().count() == 1;
+    let is_sum =
+        value.is(Opcode::LLVMFAdd) || form.scaled.is_some_and(|scaled| operands[scaled as usize].is_none());
+    if value.is(Opcode::LLVMFNeg) || (value.is(Opcode::LLVMFSub) && operands[0].is_none()) {
+        return negate(first);
+    } else if is_alone && (is_sum || value.is(Opcode::LLVMFSub)) {
+        return first;
+    }
+    let are_floats = value.ty().is_float() && first.ty().is_float();
+    let is_negative =
+        are_floats && (first.is(Opcode::LLVMFNeg) || first.as_float().is_some_and(|number| number < 0.0));
+    if is_negative {
+        operands.iter_mut().flatten().for_each(|operand| *operand = negate(*operand));
+    }
+    let copy = value.copy();
+    for index in form.summands.iter().copied().chain(form.scaled) {
+        copy.set_operand(index, operands[index as usize].unwrap_or(value.operand(index).ty().zero()));
+    }
+    builder.insert(copy);
+    if is_negative { negate(copy) } else { copy }
 }
 
 /// The only operand for which a step can give this result. Indices are taken not to wrap around.

@@ -97,7 +97,7 @@ impl Resolver<'_> {
                 self.invert_loops(function, &views, reporter);
             }
             views.iter().flat_map(|view| view.anchor.users()).for_each(Value::erase);
-            self.workshop.run(function, "sroa,adce");
+            self.workshop.run(function, "sroa,early-cse,adce");
             assert!(
                 !function.is_malformed(),
                 "the code made for the views of `{}` is malformed",
