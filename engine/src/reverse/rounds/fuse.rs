@@ -109,11 +109,7 @@ impl Rounds<'_> {
     /// For each sum, the factors on its way to the result, and last the result's shadow. None is zero.
     fn early_seeds(&self, linear: &Linearised, round: &Round) -> Option<Vec<Option<Weight>>> {
         let (program, root) = (&linear.program, &linear.program.functions[Program::root()]);
-        let parameter = self
-            .request
-            .parameters
-            .last()
-            .filter(|parameter| parameter.is_by_value && !self.request.is_split)?;
+        let parameter = self.request.parameters.last().filter(|parameter| parameter.is_by_value)?;
         (parameter.activity != crate::request::Activity::Constant && self.request.width == 1).then_some(())?;
         let shadow = root.all_parameters().last()?;
         let overwrites = |&site: &Site| {

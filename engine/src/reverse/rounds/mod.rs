@@ -46,7 +46,8 @@ impl Rounds<'_> {
         let has_checkpoints = !marked.is_empty();
         let root = &linear.program.functions[Program::root()];
         let flow = Flow::new(root);
-        let mut fused = 0;
+        // A step would tape over what a split request needs for its next reverse sweep.
+        let mut left = if self.request.is_split { 0 } else { MOST_FUSED };
         // Later loops come first, because a sum may pass through them.
         for scope in flow.loops().rev().filter(|&scope| flow.scopes[scope].parent == Scope::BODY) {
             let header = flow.scopes[scope].header;
@@ -55,9 +56,8 @@ impl Rounds<'_> {
             {
                 self.checkpoint(linear, header, marker)
                     .map_err(|(site, why)| (site, Reason::Checkpoint(why)))?;
-            } else if fused < MOST_FUSED && fuse::has_sums(&linear.program.functions[Program::root()], header)
-            {
-                fused += 1;
+            } else if left > 0 && fuse::has_sums(&linear.program.functions[Program::root()], header) {
+                left -= 1;
                 self.fuse(linear, header);
             }
         }
