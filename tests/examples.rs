@@ -7,12 +7,27 @@ use common::{Scratch, in_repository};
 fn output_of(example: &str) -> String {
     let source = in_repository("integration/examples").join(example);
     let source = source.to_str().expect("the path is UTF-8");
-    Scratch::with(&[]).output_of(&["-O2", "-Wall", "-Wextra", "-Werror", source, "-lm"])
+    Scratch::with(&[]).output_of(&[
+        "-O2",
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+        "-isystem/usr/include/eigen3",
+        source,
+        "-lm",
+    ])
 }
 
 #[test]
 fn the_first_gradient_is_right() {
     assert_eq!(output_of("first_gradient.c"), "f(3) = 33, f'(3) = 29\n");
+}
+
+#[test]
+fn newtons_method_brings_the_net_to_rest() {
+    let output = output_of("hanging_net.cpp");
+    assert!(output.contains("At rest"), "{output}");
+    assert!(output.lines().count() < 30, "an exact Hessian converges sooner:\n{output}");
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! Times the gradients of the programs in `bench/programs`, optionally against a peer's, and then the
-//! other modes.
+//! other modes and sparse Hessians.
 
 mod chart;
 mod modes;
 mod program;
+mod sparse;
 mod table;
 
 use std::path::{Path, PathBuf};
@@ -77,7 +78,7 @@ fn run(options: Options) -> Result<()> {
     let folder = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
 
     let mut outcomes = Vec::new();
-    let [gradients, modes] = program::select(&options.programs)?;
+    let [gradients, modes, sparse] = program::select(&options.programs)?;
     for name in gradients {
         eprintln!("timing {name}");
         let scores = measure(&name, &compilers, options.rounds, folder.path())?;
@@ -90,7 +91,10 @@ fn run(options: Options) -> Result<()> {
         std::fs::write(&path, svg).map_err(|error| format!("cannot write {}: {error}", path.display()))?;
     }
     if !modes.is_empty() {
-        print!("{}", modes::measure(&modes, &compilers[0], folder.path())?);
+        println!("{}", modes::measure(&modes, &compilers[0], folder.path())?);
+    }
+    if !sparse.is_empty() {
+        print!("{}", sparse::measure(&sparse, &compilers[0], compilers.get(1), folder.path())?);
     }
     Ok(())
 }

@@ -12,6 +12,7 @@ const FLAGS: [&str; 3] = ["-O3", "-march=native", "-fno-math-errno"];
 pub enum Group {
     Gradients,
     Modes,
+    Sparse,
 }
 
 impl Group {
@@ -19,6 +20,7 @@ impl Group {
         let name = match self {
             Group::Gradients => "programs",
             Group::Modes => "modes",
+            Group::Sparse => "sparse",
         };
         Path::new(env!("CARGO_MANIFEST_DIR")).join("bench").join(name)
     }
@@ -34,8 +36,8 @@ impl Group {
 }
 
 /// The names of the programs to run in each group: those wanted, or all if none is.
-pub fn select(wanted: &[String]) -> Result<[Vec<String>; 2]> {
-    let mut groups = [Group::Gradients.names()?, Group::Modes.names()?];
+pub fn select(wanted: &[String]) -> Result<[Vec<String>; 3]> {
+    let mut groups = [Group::Gradients.names()?, Group::Modes.names()?, Group::Sparse.names()?];
     let known = groups.concat();
     if let Some(name) = wanted.iter().find(|name| !known.contains(name)) {
         return Err(format!("there is no program `{name}`; choose from {}", known.join(", ")));
@@ -66,6 +68,9 @@ impl Compiler {
         let source = group.folder().join(format!("{name}.c"));
         let mut command = Command::new(&self.path);
         command.args(&self.arguments).args(FLAGS).arg(source).args(["-lm", "-o"]).arg(&output);
+        if let Group::Sparse = group {
+            command.args(["-mllvm", "-enzyme-auto-sparsity=1"]);
+        }
         let compiler = self.path.display();
         stdout_of(command).map_err(|why| format!("cannot build {name} with {compiler}: {why}"))?;
         Ok(Executable { path: output, label: format!("{name}, built with {compiler}") })

@@ -135,7 +135,7 @@ void ecc_run_passes(Workshop *Shop, Function *F, const char *Pipeline) {
 
 // Once its loops are unrolled, a small array can live in registers, and needs neither a shadow nor a tape.
 bool ecc_mark_short_loops(Workshop *Shop, Function *F, bool OnlyOverVariables) {
-  constexpr uint64_t MostTrips = 16, LargestUnrolled = 1000, LargestArray = 512;
+  const uint64_t MostTrips = 16, LargestUnrolled = OnlyOverVariables ? 1000 : 5000, LargestArray = 512;
   auto &Evolution = Shop->Functions.getResult<ScalarEvolutionAnalysis>(*F);
   auto IndexesArray = [&](Instruction &I) {
     auto *Array = isa<GetElementPtrInst>(I) ? dyn_cast<AllocaInst>(getUnderlyingObject(&I)) : nullptr;
@@ -155,6 +155,9 @@ bool ecc_mark_short_loops(Workshop *Shop, Function *F, bool OnlyOverVariables) {
     Sizes[L] = Trips && Trips <= MostTrips ? std::min(Size * Trips, LargestUnrolled + 1) : LargestUnrolled + 1;
     auto HasArray = [&](BasicBlock *Block) { return any_of(*Block, IndexesArray); };
     if (Sizes[L] <= LargestUnrolled && (!OnlyOverVariables || any_of(L->blocks(), HasArray))) {
+      // Below -O2 the front end forbids unrolling, on which sparsity must not depend.
+      if (!OnlyOverVariables)
+        L->setLoopID(makePostTransformationMetadata(F->getContext(), L->getLoopID(), {"llvm.loop.unroll."}, {}));
       addStringMetadataToLoop(L, "llvm.loop.unroll.count", Trips);
       Any = true;
     }

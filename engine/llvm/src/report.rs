@@ -87,7 +87,8 @@ impl Reporter {
 
     /// It names a line of the user's, if it can, rather than one of a system header.
     pub fn warning(&self, at: Value, text: &str) {
-        let onward = std::iter::successors(Some(at), |step| step.next()).filter_map(Value::location);
+        let onward =
+            at.block().function().instructions().skip_while(|&step| step != at).filter_map(Value::location);
         let mut places = onward.flat_map(Location::with_callers).filter(|place| place.line() > 0).peekable();
         let first = places.peek().copied();
         let place = places.find(|place| !place.to_string().starts_with("/usr/")).or(first);

@@ -25,6 +25,7 @@ pub use campaign::{Campaign, Summary};
 pub use case::Case;
 pub use catalogue::features;
 pub use coverage::covering_seeds;
+pub use random::Random;
 pub use selection::Selection;
 pub use toolchain::Toolchain;
 pub use tree::Program;

@@ -1,4 +1,4 @@
-// Checks the matrices of <enzyme/sparse> against central differences.
+// Checks the matrices of <enzyme/sparse> against central differences, and against dense derivatives.
 #include "../check.h"
 #include <array>
 #include <cmath>
@@ -44,5 +44,30 @@ template <class F> void compare_jacobian(const enzyme::SparseMatrix<double> &jac
       CHECK_CLOSE(jacobian(i, j), CENTRAL_DIFFERENCE(output(i), x[j]), 1e-7);
 }
 
-template <class F> void check_hessian(F f) { compare_hessian(enzyme::sparse_hessian(f, point()), f, point()); }
-template <class F> void check_jacobian(F f) { compare_jacobian(enzyme::sparse_jacobian(f, point(), size), f, point()); }
+template <class F> void outputs_of(F *f, const double *x, double *r) { (*f)(x, r); }
+template <class F> double energy_of(F *f, const double *x) { return (*f)(x); }
+template <class F> void gradient_of(F *f, const double *x, double *r) {
+  __enzyme_autodiff_void((void *)energy_of<F>, enzyme_const, f, x, r);
+}
+
+template <auto Map, class F> void compare_dense(const enzyme::SparseMatrix<double> &matrix, F &f) {
+  for (int j = 0; j < size; j++) {
+    std::vector<double> x = point(), dx(size), r(size), dr(size);
+    dx[j] = 1;
+    __enzyme_fwddiff_void((void *)Map, enzyme_const, &f, x.data(), dx.data(), r.data(), dr.data());
+    for (int i = 0; i < size; i++)
+      CHECK_CLOSE(matrix(i, j), dr[i], 1e-12);
+  }
+}
+
+template <class F> void check_hessian(F f) {
+  const auto hessian = enzyme::sparse_hessian(f, point());
+  compare_dense<gradient_of<F>>(hessian, f);
+  compare_hessian(hessian, f, point());
+}
+
+template <class F> void check_jacobian(F f) {
+  const auto jacobian = enzyme::sparse_jacobian(f, point(), size);
+  compare_dense<outputs_of<F>>(jacobian, f);
+  compare_jacobian(jacobian, f, point());
+}
