@@ -9,6 +9,7 @@ mod outputs;
 mod private_state;
 mod requests;
 mod resolution;
+mod views;
 
 use common::Scratch;
 

@@ -60,6 +60,8 @@ struct Server<'s> {
     /// Those that make views, and all that they may call.
     viewing: FxHashSet<Value>,
     visited: FxHashSet<Value>,
+    /// Those that may reach a request which waits for the link.
+    waiting: FxHashSet<Value>,
     pending: Vec<usize>,
 }
 
@@ -109,6 +111,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
             .filter_map(|request| request::subject_of(request.0))
             .collect(),
         visited: FxHashSet::default(),
+        waiting: FxHashSet::default(),
         pending: Vec::new(),
     };
     let places: Vec<_> =
@@ -116,6 +119,9 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     for (function, (call, entry)) in places {
         match stage {
             Stage::File { .. } => server.visit(function),
+            Stage::Link { symbols, .. } if matches!(entry, Entry::View) && symbols.contains_key(&call) => {
+                server.visit(function);
+            }
             // The function's other requests, and those of its callees, may be none of this link's business.
             Stage::Link { symbols, .. }
                 if symbols.contains_key(&call) && !server.visited.contains(&function) =>
@@ -147,13 +153,48 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
 impl Server<'_> {
     /// Serves the requests in a function, after those in all that it may call: nested ones go inside out.
     fn visit(&mut self, function: Value) {
-        if self.visited.insert(function) {
-            self.visit_named(function.instructions().flat_map(Value::operands));
-            for (call, entry) in requests_in(function).filter(|request| !matches!(request.1, Entry::View)) {
-                self.replace(call, entry);
-            }
-            self.resolver.resolve(function, &mut self.reporter);
+        if !self.visited.insert(function) {
+            return;
         }
+        let named = functions_named(function.instructions().flat_map(Value::operands), self.annotations);
+        named.iter().for_each(|&named| self.visit(named));
+        if named.iter().any(|named| self.waiting.contains(named)) {
+            self.waiting.insert(function);
+        }
+        for (call, entry) in requests_in(function).filter(|request| !pending::is_view(request.0)) {
+            self.replace(call, entry);
+        }
+        if let Some(&view) = views::views_in(function).first() {
+            self.resolve_views(function, view);
+        }
+    }
+
+    fn resolve_views(&mut self, function: Value, first: Value) {
+        let symbol = self.symbol_of(first);
+        if let Stage::File { id: Some(id) } = self.stage
+            && self.waiting.contains(&function)
+            && !function.value_type().is_variadic()
+        {
+            return self.defer(first, id);
+        }
+        self.resolver.resolve(function, &mut self.reporter);
+        if let Some(symbol) = symbol {
+            let resolved = function.clone_function();
+            resolved.set_name(&symbol);
+            resolved.hide(Linkage::LLVMExternalLinkage);
+        }
+    }
+
+    fn symbol_of(&self, request: Value) -> Option<String> {
+        let Stage::Link { symbols, .. } = self.stage else { return None };
+        symbols.get(&request).cloned()
+    }
+
+    fn defer(&mut self, request: Value, id: &str) {
+        let number = pending::number_of(self.module, request).expect("the requests are numbered");
+        self.waiting.insert(request.block().function());
+        pending::defer(self.module, request, &symbols::pending(id, number));
+        self.pending.push(number);
     }
 
     fn visit_named(&mut self, operands: impl Iterator<Item = Value>) {
@@ -161,18 +202,14 @@ impl Server<'_> {
     }
 
     fn replace(&mut self, call: Value, entry: Entry) {
-        let symbol = match self.stage {
-            Stage::Link { symbols, .. } => symbols.get(&call).map(String::as_str),
-            Stage::File { .. } => None,
-        };
+        let symbol = self.symbol_of(call);
+        let symbol = symbol.as_deref();
         match (self.serve(call, entry), self.stage) {
             (Ok(thunk), _) => request::install(call, thunk, symbol),
             (Err(failure), Stage::File { id: Some(id) })
                 if needs_other_files(self.module, call, &failure) =>
             {
-                let number = pending::number_of(self.module, call).expect("the requests are numbered");
-                pending::defer(self.module, call, &symbols::pending(id, number));
-                self.pending.push(number);
+                self.defer(call, id);
             }
             (Err(Failure::Request(_)), _) if request::is_in_wrapper(self.module, call) => {
                 let thunk = request::dispatcher(self.module, call, self.support, &[], CALLED_FROM_AFAR);

@@ -9,7 +9,7 @@ use crate::annotations::{Annotations, named_in};
 use crate::binding::{Context, Linkage, Module, Value, demangle};
 use crate::lift::{Callee, classify};
 use crate::prepare::targets::{Targets, is_indirect, keys_of_call};
-use crate::request::{Entry, keys_of_unknown_subject, requests_in, source_of};
+use crate::request::{Entry, keys_of_unknown_subject, pending, requests_in, source_of};
 use enzyme_cc_engine::library::{Behaviour, Opacity};
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_link::{ObjectId, Program, Result, Strength};
@@ -103,7 +103,14 @@ impl<'g> Gatherer<'g> {
 
     pub fn gather(&mut self, requests: Vec<Value>) -> Result<()> {
         let mut frontier = Frontier::default();
-        requests.iter().for_each(|&call| frontier.add_instruction(self.module, call));
+        for request in requests {
+            let whole = pending::is_view(request).then(|| request.block().function().instructions());
+            whole
+                .into_iter()
+                .flatten()
+                .chain([request])
+                .for_each(|step| frontier.add_instruction(self.module, step));
+        }
         while !frontier.names.is_empty() {
             while let Some((name, needs_definition)) = frontier.names.pop() {
                 if let Some(function) = self.reach(&name, needs_definition)? {

@@ -143,7 +143,11 @@ fn waiting_requests(module: Module, unit: &UnitId, all: bool) -> Vec<(Value, Str
     let numbered =
         requests(module).into_iter().filter_map(|(call, _)| Some((call, pending::number_of(module, call)?)));
     let waiting = numbered.filter(|(_, number)| all || summary.pending.contains(number));
-    waiting.map(|(call, number)| (call, symbols::pending(&summary.id, number))).collect()
+    let waiting = waiting.map(|(call, number)| (call, symbols::pending(&summary.id, number)));
+    // A view comes last, because it takes the body of its function along.
+    let (mut views, others): (Vec<_>, Vec<_>) = waiting.partition(|request| pending::is_view(request.0));
+    views.dedup_by_key(|view| view.0.block().function());
+    [others, views].concat()
 }
 
 /// Does to the module what the plugin did. It goes on defining all that its object `defined`.

@@ -106,7 +106,7 @@ impl Builder {
     }
 
     /// Cuts the block before `next`, and moves to the end of its open first half. Returns the second.
-    fn open_before(&self, next: Value) -> Block {
+    pub fn open_before(&self, next: Value) -> Block {
         let (first, second) = (next.block(), next.split_before());
         first.terminator().erase();
         self.move_to(first);

@@ -3,9 +3,11 @@
 //! Without its function's body, a request cannot even be read: only the body tells how a struct was
 //! split into registers. So the whole call is kept, with all its operands, and leads to an undefined
 //! symbol. The link reads the request from the file's bitcode, and defines that symbol as its thunk.
+//!
+//! A view cannot be passed to another object, so its first view stands for a function that waits as a whole.
 
-use super::requests;
-use crate::binding::{Linkage, Module, Type, TypeKind, Value};
+use super::{Entry, requests};
+use crate::binding::{Builder, Linkage, Module, Type, TypeKind, Value};
 
 const NUMBER: &str = "enzyme.request";
 
@@ -41,7 +43,28 @@ pub(super) fn redirect(request: Value, thunk: Value) {
 
 /// The symbol is hidden, so that not even a shared library can be made without it.
 pub fn defer(module: Module, request: Value, symbol: &str) {
+    if is_view(request) {
+        return defer_function(module, request.block().function(), symbol);
+    }
     let thunk = module.add_function(symbol, signature(module, request), Linkage::LLVMExternalLinkage);
     thunk.hide(Linkage::LLVMExternalLinkage);
     redirect(request, thunk);
+}
+
+pub fn is_view(request: Value) -> bool {
+    matches!(request.called_function().and_then(Entry::of), Some(Entry::View))
+}
+
+fn defer_function(module: Module, function: Value, symbol: &str) {
+    let later = function.clone_function();
+    later.delete_body();
+    later.set_name(symbol);
+    later.hide(Linkage::LLVMExternalLinkage);
+    let start = function.first_block().and_then(|entry| entry.first()).expect("it holds a view");
+    let builder = Builder::at_end(module, start.block());
+    builder.open_before(start);
+    let call = builder.call(later, &function.parameters().collect::<Vec<_>>());
+    call.take_convention_of(later);
+    builder.ret(Some(call).filter(|call| !call.ty().is_void()));
+    function.remove_unreachable_blocks();
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 /// A view's address is a multiple of this, and so is no address of memory.
 const SPACING: u64 = 1 << 48;
-const ESCAPES: &str = "keep it in local variables, and pass it only to functions that this file defines";
+const ESCAPES: &str = "keep it in local variables, and pass it only to functions whose bodies are visible";
 
 /// The roots, and all that `follows` leads to from them, in the order in which they are found.
 pub fn closure(roots: Vec<Value>, follows: impl Fn(Value, Value) -> Option<Value>) -> Vec<Value> {

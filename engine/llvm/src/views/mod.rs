@@ -77,9 +77,6 @@ fn tokens_in(function: Value) -> impl Iterator<Item = Value> {
 
 impl Resolver<'_> {
     pub fn resolve(&self, function: Value, reporter: &mut Reporter) {
-        if views_in(function).is_empty() {
-            return;
-        }
         let is_discardable = function.is_private() || function.linkage() == Linkage::LLVMLinkOnceODRLinkage;
         function.drop_dead_constant_users();
         if function.is_used() || !is_discardable {
