@@ -9,7 +9,7 @@ static const double untouched = 0x1.23456789abcdp-1000;
 typedef struct {
   void *shadow, *saved;
   size_t size;
-  _Bool is_visible;
+  _Bool is_visible, is_watched;
   /* Only if it is reserved. */
   const char *message;
 } Wipe;
@@ -27,7 +27,7 @@ static __attribute__((noinline)) Wipes *add_wipe(Wipes *wipes, void *shadow, siz
     wipes->count = count;
     wipes->capacity = capacity;
   }
-  wipes->entries[wipes->count++] = (Wipe){shadow, NULL, size, is_visible, message};
+  wipes->entries[wipes->count++] = (Wipe){shadow, NULL, size, is_visible, 0, message};
   return wipes;
 }
 
@@ -41,26 +41,43 @@ INLINE void PUBLIC(reserve)(Context *context, void *shadow, const char *message)
     context->wipes = add_wipe(context->wipes, shadow, sizeof untouched, 1, message);
 }
 
-static __attribute__((noinline)) void wipe_all(Wipes *wipes) {
+static _Bool is_untouched(const Wipe *wipe) { return !memcmp(wipe->shadow, &untouched, sizeof untouched); }
+
+static void wipe_each(Wipes *wipes, _Bool is_reserved) {
   for (Wipe *wipe = wipes->entries; wipe != wipes->entries + wipes->count; wipe++) {
+    if (is_reserved != (wipe->message != NULL))
+      continue;
     if (wipe->is_visible)
       wipe->saved = memcpy(checked(malloc(wipe->size + 1)), wipe->shadow, wipe->size);
-    if (wipe->message)
+    if (is_reserved)
       memcpy(wipe->shadow, &untouched, sizeof untouched);
     else
       memset(wipe->shadow, 0, wipe->size);
   }
 }
 
-static __attribute__((noinline)) void release_wipes(Wipes *wipes) {
+/* A store that might have gone to the caller's memory went to our own, if its place is wiped. */
+static __attribute__((noinline)) void wipe_all(Wipes *wipes) {
+  wipe_each(wipes, 1);
+  wipe_each(wipes, 0);
+  for (Wipe *wipe = wipes->entries; wipe != wipes->entries + wipes->count; wipe++)
+    wipe->is_watched = wipe->message && is_untouched(wipe);
+}
+
+static void restore_each(Wipes *wipes, _Bool is_reserved) {
   for (Wipe *wipe = wipes->entries + wipes->count; wipe-- != wipes->entries;) {
-    if (!wipe->saved)
+    if (!wipe->saved || is_reserved != (wipe->message != NULL))
       continue;
-    if (wipe->message && memcmp(wipe->shadow, &untouched, sizeof untouched))
+    if (wipe->is_watched && !is_untouched(wipe))
       fail(wipe->message);
     memcpy(wipe->shadow, wipe->saved, wipe->size);
     free(wipe->saved);
   }
+}
+
+static __attribute__((noinline)) void release_wipes(Wipes *wipes) {
+  restore_each(wipes, 0);
+  restore_each(wipes, 1);
   free(wipes);
 }
 

@@ -125,7 +125,14 @@ pub fn analyse(
     // A write is then sure to find a shadow in all memory of ours, whether or not that is read again.
     for (_, write) in program.instructions().filter(|(site, _)| active.contains(&Node::Value(*site))) {
         let written = regions.objects(write.touch.writes);
-        activity.shadowed.extend(written.filter(|&object| graph.objects[object].is_internal()));
+        let is_ours = |&object: &Object| match graph.objects[object].origin {
+            Origin::Global(id) => {
+                let global = &program.globals[id];
+                !global.inactive && !global.constant && global.ty.size() > 0
+            }
+            _ => graph.objects[object].is_internal(),
+        };
+        activity.shadowed.extend(written.filter(is_ours));
     }
     dependence.shadow_holders(&mut activity.shadowed);
     if request.mode == Mode::Forward {
