@@ -34,7 +34,8 @@ static Problem setup(size_t elements);
 INLINE double energy(size_t elements, const int *vertices, const double *x);
 static void by_hand(const Problem *problem, Entries *entries);
 
-__attribute__((enzyme_sparse_accumulate)) static void add_entry(size_t row, size_t column, double value, Entries *entries) {
+__attribute__((enzyme_sparse_accumulate)) static void add_entry(size_t row, size_t column, double value,
+                                                                Entries *entries) {
   entries->all[entries->count++] = (Entry){row, column, value};
 }
 

@@ -18,7 +18,7 @@ struct Net {
     int from, to;
   };
   std::vector<Spring> springs;
-  std::vector<int> corners = {0, side - 1, side * (side - 1), side * side - 1};
+  std::vector<int> corners = {0, side - 1, side *(side - 1), side *side - 1};
   VectorXd flat = VectorXd::Zero(3 * side * side);
 
   Net() {

@@ -18,13 +18,16 @@ namespace detail {
 
 template <class X> using ElementOf = std::decay_t<decltype(*std::data(std::declval<const X &>()))>;
 
-template <class T> T load_unit(std::size_t offset, std::ptrdiff_t col) { return offset / sizeof(T) == std::size_t(col); }
+template <class T> T load_unit(std::size_t offset, std::ptrdiff_t col) {
+  return offset / sizeof(T) == std::size_t(col);
+}
 template <class T> void store_unit(T, std::size_t, std::ptrdiff_t) {}
 template <class T> T load_sink(std::size_t, std::ptrdiff_t, Assembly<T> *) { return 0; }
 
 /// A store that overwrites an output first stores into the column -1.
 template <class T>
-__attribute__((enzyme_sparse_accumulate)) void store_sink(T value, std::size_t offset, std::ptrdiff_t col, Assembly<T> *assembly) {
+__attribute__((enzyme_sparse_accumulate)) void store_sink(T value, std::size_t offset, std::ptrdiff_t col,
+                                                          Assembly<T> *assembly) {
   if (col < 0)
     assembly->clear(offset / sizeof(T));
   else
@@ -76,7 +79,8 @@ template <class T, class F, class X> bool refill_jacobian(SparseMatrix<T> &jacob
   constexpr bool fits = std::is_invocable_v<Callee<F> &, const T *, T *>;
   static_assert(fits, "the function must take pointers to its inputs and to its outputs");
   if constexpr (fits)
-    return detail::fill<write_outputs<Callee<F>, T>>(jacobian, detail::address_of(f), std::data(x), std::size_t(std::size(x)));
+    return detail::fill<write_outputs<Callee<F>, T>>(jacobian, detail::address_of(f), std::data(x),
+                                                     std::size_t(std::size(x)));
 }
 
 /// Gives `hessian` the values at `x`. Returns false if its pattern had to grow.
@@ -86,7 +90,8 @@ template <class T, class F, class X> bool refill_hessian(SparseMatrix<T> &hessia
   static_assert(fits, "the function must take a pointer to its inputs, and return a number");
   require(hessian.rows() == hessian.cols(), "a Hessian must be square");
   if constexpr (fits)
-    return detail::fill<add_gradient<Callee<F>, T>>(hessian, detail::address_of(f), std::data(x), std::size_t(std::size(x)));
+    return detail::fill<add_gradient<Callee<F>, T>>(hessian, detail::address_of(f), std::data(x),
+                                                    std::size_t(std::size(x)));
 }
 
 /// The Jacobian at `x` of `f(inputs, outputs)`, which has `rows` outputs. They start as zero.

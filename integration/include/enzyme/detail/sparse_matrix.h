@@ -95,7 +95,8 @@ public:
   /// Forgets what has been added to the row so far.
   void clear(std::size_t row) {
     require(row < matrix_.rows(), "the function reaches beyond the end of its outputs");
-    std::fill(matrix_.values_.begin() + matrix_.offsets_[row], matrix_.values_.begin() + matrix_.offsets_[row + 1], T(0));
+    std::fill(matrix_.values_.begin() + matrix_.offsets_[row], matrix_.values_.begin() + matrix_.offsets_[row + 1],
+              T(0));
     cleared_at_[row] = waiting_.size();
   }
 
