@@ -126,18 +126,20 @@ const OWNERS: &str = "
 
 /// Mangled names of the C++ library's classes and functions that hold text and never numbers.
 const TEXT_CLASSES: &str = "
-    So Si Sd Ss SaIcE St8ios_base St9basic_ios St13basic_ostream St13basic_istream St14basic_iostream
+    So Sd Ss SaIcE St8ios_base St9basic_ios St13basic_ostream St14basic_iostream
     St14basic_ofstream St14basic_ifstream St13basic_fstream St13basic_filebuf St12__basic_file
     St15basic_streambuf St6locale St5ctype St9exception St9bad_alloc St11logic_error St13runtime_error
     St12domain_error St16invalid_argument St12length_error St12out_of_range St11range_error
     St14overflow_error St6chrono St13random_device St7__cxx1115basic_stringbuf
     St7__cxx1118basic_stringstream St7__cxx1119basic_ostringstream St7__cxx1119basic_istringstream
     St16__ostream_insert St4endl St5flush StlsI St9use_facet St3__113basic_ostream
-    St3__18ios_base St3__16locale St3__19basic_ios St3__113basic_istream St3__114basic_iostream
+    St3__18ios_base St3__16locale St3__19basic_ios St3__114basic_iostream
     St3__115basic_streambuf St3__115basic_stringbuf St3__113basic_filebuf St3__119basic_ostringstream
     St3__118basic_stringstream St3__119basic_istringstream St3__19to_string St3__1plIc St3__16chrono
     St3__113random_device St20bad_array_new_length St8bad_cast St15underflow_error St18bad_variant_access
     St19bad_optional_access St3__117bad_function_call St17bad_function_call";
+
+const INPUT_STREAMS: &str = "Si St13basic_istream St3__113basic_istream";
 
 fn lists(names: &str, name: &str) -> bool {
     names.split_ascii_whitespace().any(|listed| listed == name)
@@ -205,6 +207,7 @@ fn c_library(symbol: &str) -> Option<Behaviour> {
         name if lists(OWNERS, name) => Writes::Object(None),
         // A block that the sanitizer has marked must stay on its heap.
         "__asan_poison_cxx_array_cookie" => Writes::Anything,
+        name if name.starts_with("__sanitizer_annotate_") => Writes::Anything,
         "fread" => Writes::Items { buffer: 0, size: Some(if symbol.ends_with("_chk") { 2 } else { 1 }) },
         "read" | "pread" => Writes::Items { buffer: 1, size: None },
         name => WRITERS.iter().find(|row| lists(row.0, name)).map(|row| Writes::Values(row.1, row.2))?,
@@ -222,11 +225,15 @@ fn cxx_library(symbol: &str) -> Option<Behaviour> {
             || name.contains("verbose_abort"))
     {
         Writes::Nothing
-    } else if starts("Si4read Si8readsome") || name.contains("sgetn") {
+    } else if (starts(INPUT_STREAMS) && (name.contains("4read") || name.contains("8readsome")))
+        || name.contains("sgetn")
+    {
         // How many bytes arrived is not returned, so a buffer with derivatives cannot be kept right.
         return None;
-    } else if starts("Si StrsI St7getline") {
+    } else if starts(INPUT_STREAMS) || starts("StrsI St7getline") {
         Writes::Values(0, 1)
+    } else if is_of_string(symbol) && name.contains("4copyEPc") {
+        Writes::Values(1, 1)
     } else if starts("St7__cxx1112basic_stringIc") {
         Writes::Object(Some(32))
     } else if starts("St3__112basic_stringIc") {
@@ -235,7 +242,8 @@ fn cxx_library(symbol: &str) -> Option<Behaviour> {
         Writes::Object(Some(8))
     } else if starts(
         "St18uncaught_exception St19uncaught_exception St11_Hash_bytes St3__112__next_prime St3__113__hash_memory St19_Sp_make_shared_tag St9type_info",
-    ) {
+    ) || starts("St3__119__shared_weak_countD2 St3__114__shared_countD2")
+    {
         Writes::Nothing
     } else if starts("St8__detail20_Prime_rehash_policy") {
         Writes::Object(Some(16))

@@ -74,6 +74,8 @@ INLINE void *PUBLIC(global_shadow)(Context *context, size_t index) { return cont
 #include "models/search.h"
 #include "models/trees.h"
 
+#include "models/libcxx.h"
+
 INLINE void PUBLIC(release)(Context *context) {
   if (context->pieces)
     release_pieces(context->pieces);

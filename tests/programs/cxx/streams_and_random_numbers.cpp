@@ -26,6 +26,16 @@ static double parsed_weights(double *x, int n) {
 }
 CHECK_GRADIENT(parsed_weights)
 
+static double wide_and_copied_text(double *x, int n) {
+  std::wistringstream input(L"1.5 2.5 -1 4 0.5 2 3 1");
+  const std::string digits = "31415926";
+  double total = 0, weight;
+  char digit;
+  for (int i = 0; i < n && input >> weight; i++) digits.copy(&digit, 1, i), total += weight * digit * x[i] * x[i];
+  return 0.01 * total;
+}
+CHECK_GRADIENT(wide_and_copied_text)
+
 static double logged_cube(double x, std::ostream &log) {
   double product = 1;
   for (int i = 0; i < 3; i++) log << std::setw(2) << (product *= x) << std::flush;

@@ -116,6 +116,9 @@ impl FunctionLifter<'_, '_> {
             let scale = module.size_of(ty) as i64;
             match index.as_signed() {
                 Some(number) => address.offset = address.offset.wrapping_add(number.wrapping_mul(scale)),
+                None if aligns_a_reservation(instruction) => {
+                    address.terms.push(Index { operand, scale, least: 0, most: 0, multiple: 1 });
+                }
                 None => {
                     let [least, most, multiple] = self.outer.around.workshop.range(self.source, index);
                     // What is known of a wide index's sign and size is rarely more than its type says.
@@ -201,4 +204,16 @@ fn is_counting(atomic: Value) -> bool {
         && (is_arithmetic
             || operand.ty().bits() < 32
             || atomic.operands().skip(1).all(|value| value.as_int().is_some()))
+}
+
+/// An inner derivative skips a few bytes of its tape to align a block. The block starts there, as far as
+/// the layout of its contents goes.
+fn aligns_a_reservation(address: Value) -> bool {
+    let (start, gap) = (address.operand(0), address.operand(1));
+    let is_negated = |value: Value| value.is(Opcode::LLVMSub) && value.operand(1).is(Opcode::LLVMPtrToInt);
+    start
+        .called_function()
+        .is_some_and(|callee| callee.name().strip_prefix(crate::support::PREFIX) == Some("push"))
+        && gap.is(Opcode::LLVMAnd)
+        && is_negated(gap.operand(0))
 }
