@@ -45,6 +45,7 @@ impl Value {
         fn is_atomic() -> bool = LLVMIsAtomic;
         fn allocated_type() -> Type = LLVMGetAllocatedType;
         fn indexed_type() -> Type = LLVMGetGEPSourceElementType;
+        fn set_wrap_flags(flags: u32) = LLVMGEPSetNoWrapFlags;
         fn float_predicate() -> llvm_sys::LLVMRealPredicate = LLVMGetFCmpPredicate;
         fn int_predicate() -> llvm_sys::LLVMIntPredicate = LLVMGetICmpPredicate;
         fn set_fast_math(flags: u32) = LLVMSetFastMathFlags;

@@ -32,6 +32,21 @@ pub fn is_fill(instruction: Value) -> Option<bool> {
     name.starts_with("llvm.mem").then(|| name.starts_with("llvm.memset"))
 }
 
+/// Where it can, this adds up the indices: LLVM would not see that the view's own address cancels.
+fn offset_of(builder: &Builder, pointer: Value, view: Value, start: Value) -> Value {
+    let as_number = |pointer| builder.cast(Opcode::LLVMPtrToInt, pointer, start.ty());
+    if pointer == view {
+        return start.ty().zero();
+    } else if !pointer.is(Opcode::LLVMGetElementPtr) {
+        return builder.binary(Opcode::LLVMSub, as_number(pointer), start);
+    }
+    let step = pointer.copy();
+    step.set_operand(0, pointer.ty().zero());
+    step.set_wrap_flags(0);
+    let earlier = offset_of(builder, pointer.operand(0), view, start);
+    builder.binary(Opcode::LLVMAdd, earlier, as_number(builder.insert(step)))
+}
+
 impl Resolver<'_> {
     /// Inlines the calls that take a view, or a variable that holds one.
     pub(super) fn expose(&self, function: Value) {
@@ -81,12 +96,11 @@ impl Resolver<'_> {
         let start = self.module.word((number as u64 + 1) * SPACING);
         for (pointer, access, callback) in accesses {
             let builder = Builder::before(self.module, access);
-            let address = builder.cast(Opcode::LLVMPtrToInt, pointer, start.ty());
             self.call_for_lanes(
                 &builder,
                 view,
                 (access, callback),
-                builder.binary(Opcode::LLVMSub, address, start),
+                offset_of(&builder, pointer, call, start),
             );
         }
         let builder = Builder::before(self.module, call);

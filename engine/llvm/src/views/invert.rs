@@ -323,7 +323,11 @@ impl Inverter<'_> {
             emit(counter.int(u64::MAX.into()), value.ty().zero());
         }
         for [counts, column, entry] in self.entries(builder, value) {
-            builder.only_if(store, counts, || emit(column, entry));
+            builder.only_if(store, counts, || {
+                // LLVM would merge this branch, which is nearly always taken, with the sink's test for zero.
+                builder.call(self.module.intrinsic("llvm.sideeffect", &[]), &[]);
+                emit(column, entry);
+            });
         }
         for [end, scale] in self.lists_of(builder, value) {
             let [factor, column, entry] =

@@ -178,16 +178,23 @@ impl Terms {
             _ => None,
         };
         let &[store] = &std::iter::successors(Some(load), added).last()?.users()[..] else { return None };
-        let split =
-            |offset: Value| match offset.is(Opcode::LLVMAdd).then(|| offset.operand(1).as_int()).flatten() {
-                Some(lane) => (offset.operand(0), lane),
-                None => (offset, 0),
-            };
         let (start, lane) = split(load.operand(0));
         let is_apart =
             |other: Value| matches!(split(other.operand(1)), (base, other) if base == start && other != lane);
         let mut later = std::iter::successors(load.next(), |step| step.next());
         let next_store = later.find(|&step| self.stores.contains(&step) && !is_apart(step));
         (next_store == Some(store) && store.operand(1) == load.operand(0)).then_some(store)
+    }
+}
+
+/// An offset as some value plus a constant.
+fn split(offset: Value) -> (Option<Value>, i64) {
+    match (offset.as_signed(), offset.is(Opcode::LLVMAdd).then(|| offset.operand(1).as_signed()).flatten()) {
+        (Some(constant), _) => (None, constant),
+        (None, Some(constant)) => {
+            let (start, more) = split(offset.operand(0));
+            (start, constant.wrapping_add(more))
+        }
+        (None, None) => (Some(offset), 0),
     }
 }
