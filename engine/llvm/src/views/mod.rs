@@ -2,7 +2,7 @@
 //!
 //! They are resolved once the requests of their function have been served. `accesses` makes the calls.
 //! For sparsity, `columns` then finds a loop over columns and checks what it does, `terms` follows its
-//! derivatives, and `invert` makes it run once, with each derivative split up by column.
+//! derivatives, `units` finds their columns, and `invert` makes the loop run once for all of them.
 //!
 //! A *unit* is a view that loads zero unless its offset belongs to the column. A *sink* loads zero, and
 //! accumulates what is stored. `<enzyme/sparse>` makes *guarded* views: they stand within a test of a
@@ -13,6 +13,7 @@ mod callbacks;
 mod columns;
 mod invert;
 mod terms;
+mod units;
 
 use crate::annotations::Annotations;
 use crate::binding::{Builder, Linkage, Module, Opcode, Value, Workshop};
