@@ -262,11 +262,8 @@ impl Server<'_> {
     /// Serves the request for each function that its pointer may lead to. Some may never be meant, so
     /// one that cannot be differentiated is only an error if all are.
     fn serve_any(&mut self, call: Value, kind: Kind, keys: Vec<String>) -> Result<Value, Failure> {
-        let caller = call.block().function();
-        let is_dead =
-            !caller.is_used() && (caller.is_private() || caller.linkage() == Linkage::LLVMLinkOnceODRLinkage);
         let (mut cases, mut refusal) = (Vec::new(), None);
-        if !(is_dead && request::is_in_wrapper(self.module, call)) {
+        if !(call.block().function().is_dead() && request::is_in_wrapper(self.module, call)) {
             let candidates = self.deriver.candidates(&keys);
             self.deriver.open_calls.extend(keys);
             self.visit_named(candidates.iter().copied());

@@ -27,6 +27,11 @@ impl Value {
         matches!(self.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
     }
 
+    /// Nothing in this module uses it, and no other module can rely on this copy.
+    pub fn is_dead(self) -> bool {
+        !self.is_used() && (self.is_private() || self.linkage() == Linkage::LLVMLinkOnceODRLinkage)
+    }
+
     /// Gives it this linkage, and keeps it within its executable or shared library.
     pub fn hide(self, linkage: Linkage) {
         self.set_linkage(linkage);

@@ -103,7 +103,7 @@ pub fn is_in_wrapper(module: Module, request: Value) -> bool {
 }
 
 /// Whether it is a call of that function, by its own type, from another.
-fn is_direct(call: Value, function: Value) -> bool {
+pub fn is_direct(call: Value, function: Value) -> bool {
     function.is_function()
         && call.is_call()
         && call.callee() == function

@@ -130,12 +130,10 @@ impl Resolver<'_> {
     pub(super) fn inline_all(&self, calls: Vec<Value>) -> bool {
         let can_inline = |call: &Value| {
             let callee = call.callee();
-            callee.is_function()
+            is_direct(*call, callee)
                 && !callee.is_declaration()
                 && !callee.is_interposable()
                 && !self.annotations.accumulators.contains(&callee)
-                && call.called_type() == callee.value_type()
-                && callee != call.block().function()
         };
         calls.into_iter().filter(can_inline).filter(|call| call.inline()).count() > 0
     }

@@ -81,7 +81,9 @@ impl Resolver<'_> {
         for _ in 0..DEEPEST / 4 {
             let repeated: FxHashSet<Block> = crate::prepare::loops(function).into_iter().flatten().collect();
             let calls = function.calls().into_iter().filter(|call| repeated.contains(&call.block()));
-            self.inline_all(calls.filter(is_helper).collect());
+            if !self.inline_all(calls.filter(is_helper).collect()) {
+                break;
+            }
         }
         for call in
             function.calls().into_iter().filter(|&call| call.ty().is_vector() && self.is_product(call))

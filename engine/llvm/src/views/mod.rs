@@ -18,7 +18,7 @@ mod units;
 use crate::annotations::Annotations;
 use crate::binding::{Builder, Linkage, Module, Opcode, Value, Workshop};
 use crate::report::{Problem, Reporter};
-use crate::request::{Entry, requests, requests_in};
+use crate::request::{Entry, is_direct, requests, requests_in};
 use crate::support::Support;
 use callbacks::View;
 
@@ -60,10 +60,8 @@ pub fn makers(module: Module) -> Vec<Value> {
 pub fn unwrap(module: Module) {
     for _ in 0..DEEPEST {
         let returning = makers(module).into_iter().filter(|maker| maker.value_type().result().is_pointer());
-        let calls = returning.flat_map(|maker| {
-            let is_call = move |user: &Value| user.called_function() == Some(maker);
-            maker.users().into_iter().filter(is_call).filter(move |call| call.block().function() != maker)
-        });
+        let calls =
+            returning.flat_map(|maker| maker.users().into_iter().filter(move |&user| is_direct(user, maker)));
         if calls.collect::<Vec<_>>().into_iter().filter(|call| call.inline()).count() == 0 {
             return;
         }
@@ -78,9 +76,8 @@ fn tokens_in(function: Value) -> impl Iterator<Item = Value> {
 
 impl Resolver<'_> {
     pub fn resolve(&self, function: Value, reporter: &mut Reporter) {
-        let is_discardable = function.is_private() || function.linkage() == Linkage::LLVMLinkOnceODRLinkage;
         function.drop_dead_constant_users();
-        if function.is_used() || !is_discardable {
+        if !function.is_dead() {
             // Each token gets a function of its own, by which its views know it whatever the passes do.
             for token in tokens_in(function) {
                 token.set_callee(self.module.add_function(
