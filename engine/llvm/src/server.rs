@@ -69,7 +69,7 @@ struct Server<'s> {
 pub fn unwrap(module: Module, settings: &Settings) {
     let (workshop, annotations) =
         (Workshop::new(!settings.file.types_are_hints), Annotations::read(module, &settings.file));
-    views::unwrap(module);
+    views::unwrap(module, &annotations);
     Unwrapper { handles: &mut Handles::new(module), workshop: &workshop, annotations: &annotations }.run();
 }
 
@@ -177,7 +177,7 @@ impl Server<'_> {
         {
             return self.defer(first, id);
         }
-        self.resolver.resolve(function, &mut self.reporter);
+        self.resolver.resolve(function, self.differentiated.contains(&function), &mut self.reporter);
         if let Some(symbol) = symbol {
             let resolved = function.clone_function();
             resolved.set_name(&symbol);

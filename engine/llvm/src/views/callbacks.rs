@@ -1,6 +1,7 @@
 //! A view's callbacks, behind adapters that take the view's own operands, and what can be proved of them.
 
 use super::*;
+use crate::annotations::INACTIVE_CALL;
 use crate::binding::Type;
 use crate::request::source_of;
 
@@ -126,13 +127,15 @@ impl Resolver<'_> {
         Some(adapter)
     }
 
-    /// Returns whether any of the calls could be inlined.
+    /// Returns whether any of the calls could be inlined. An annotated one stays, for an outer derivative.
     pub(super) fn inline_all(&self, calls: Vec<Value>) -> bool {
         let can_inline = |call: &Value| {
             let callee = call.callee();
             is_direct(*call, callee)
                 && !callee.is_declaration()
                 && !callee.is_interposable()
+                && !self.annotations.is_opaque(callee)
+                && call.attributes().string(INACTIVE_CALL).is_none()
                 && !self.annotations.accumulators.contains(&callee)
         };
         calls.into_iter().filter(can_inline).filter(|call| call.inline()).count() > 0

@@ -57,9 +57,11 @@ pub fn makers(module: Module) -> Vec<Value> {
 }
 
 /// A function that may return a view is inlined into its callers.
-pub fn unwrap(module: Module) {
+pub fn unwrap(module: Module, annotations: &Annotations) {
     for _ in 0..DEEPEST {
-        let returning = makers(module).into_iter().filter(|maker| maker.value_type().result().is_pointer());
+        let returning = makers(module)
+            .into_iter()
+            .filter(|&maker| maker.value_type().result().is_pointer() && !annotations.is_opaque(maker));
         let calls =
             returning.flat_map(|maker| maker.users().into_iter().filter(move |&user| is_direct(user, maker)));
         if calls.collect::<Vec<_>>().into_iter().filter(|call| call.inline()).count() == 0 {
@@ -75,7 +77,8 @@ fn tokens_in(function: Value) -> impl Iterator<Item = Value> {
 }
 
 impl Resolver<'_> {
-    pub fn resolve(&self, function: Value, reporter: &mut Reporter) {
+    /// One that is itself differentiated is not optimised: that could let a derivative past an inactive variable.
+    pub fn resolve(&self, function: Value, is_differentiated: bool, reporter: &mut Reporter) {
         function.drop_dead_constant_users();
         if !function.is_dead() {
             // Each token gets a function of its own, by which its views know it whatever the passes do.
@@ -89,10 +92,20 @@ impl Resolver<'_> {
             self.expose(function);
             let views = self.make_calls(function, reporter);
             if views.iter().any(|view| view.is_sink && (self.wants_sparsity || view.token.is_some())) {
-                self.invert_loops(function, &views, reporter);
+                match views.iter().find_map(|view| view.anchor.users().pop()).filter(|_| is_differentiated) {
+                    Some(anchor) => {
+                        let problem = Problem::new(
+                            "its function is itself differentiated",
+                            "call it from outside that request",
+                        );
+                        self.leave_dense(function, None, (anchor, problem), reporter);
+                    }
+                    None if is_differentiated => {}
+                    None => self.invert_loops(function, &views, reporter),
+                }
             }
             views.iter().flat_map(|view| view.anchor.users()).for_each(Value::erase);
-            self.workshop.run(function, "sroa,early-cse,adce");
+            self.workshop.run(function, if is_differentiated { "sroa,adce" } else { "sroa,early-cse,adce" });
             assert!(
                 !function.is_malformed(),
                 "the code made for the views of `{}` is malformed",
