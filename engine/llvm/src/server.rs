@@ -100,6 +100,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
             support: &support,
             annotations: &annotations,
             wants_sparsity: settings.file.auto_sparsity,
+            is_differentiated: false,
         },
         viewing,
         handles: Handles::new(module),
@@ -177,7 +178,8 @@ impl Server<'_> {
         {
             return self.defer(first, id);
         }
-        self.resolver.resolve(function, self.differentiated.contains(&function), &mut self.reporter);
+        let is_differentiated = self.differentiated.contains(&function);
+        Resolver { is_differentiated, ..self.resolver }.resolve(function, &mut self.reporter);
         if let Some(symbol) = symbol {
             let resolved = function.clone_function();
             resolved.set_name(&symbol);

@@ -18,6 +18,10 @@ static double through_a_callback(double x) {
   return view[1] + remembered;
 }
 
+static double load_remembered(long offset, double x) { return remembered = x, x * remembered; }
+
+static double within_a_callback(double x) { return *(double *)__enzyme_todense(load_remembered, store_nowhere, x); }
+
 __attribute__((enzyme_sparse_accumulate)) static void add(double value) { total += value; }
 static double unit(long offset, long column) { return offset / 8 == column; }
 static double zero(long offset) { return 0; }
@@ -37,6 +41,7 @@ static double beside_columns(double x, long n, const double *point) {
 int main(void) {
   CHECK_CLOSE(__enzyme_autodiff(through_a_callback, 3.0), 6, 1e-14);
   CHECK_CLOSE(__enzyme_autodiff(beside_columns, 3.0, (long)size, enzyme_const, (double[]){1, 2, 3}), 3, 1e-14);
+  CHECK_CLOSE(__enzyme_autodiff(within_a_callback, 3.0), 3, 1e-14);
   CHECK(total == 6);
   return 0;
 }

@@ -51,7 +51,7 @@ impl Resolver<'_> {
     /// Inlines the calls that take a view, or a variable that holds one.
     pub(super) fn expose(&self, function: Value) {
         for _ in 0..DEEPEST {
-            self.workshop.run(function, "sroa,instsimplify");
+            self.optimise(function, "sroa,instsimplify");
             let reached = closure(views_in(function), |value, user| match user.opcode() {
                 Some(Opcode::LLVMStore) if user.operand(0) == value => {
                     Some(object_of(self.module, user.operand(1)).0)

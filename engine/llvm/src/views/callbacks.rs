@@ -123,7 +123,7 @@ impl Resolver<'_> {
                 break;
             }
         }
-        self.workshop.run(adapter, "sroa,early-cse,instsimplify,simplifycfg,simplifycfg,adce");
+        self.optimise(adapter, "sroa,early-cse,instsimplify,simplifycfg,simplifycfg,adce");
         Some(adapter)
     }
 

@@ -39,6 +39,8 @@ pub struct Resolver<'r> {
     pub support: &'r Support,
     pub annotations: &'r Annotations,
     pub wants_sparsity: bool,
+    /// An outer request goes through the function.
+    pub is_differentiated: bool,
 }
 
 pub fn views_in(function: Value) -> Vec<Value> {
@@ -77,8 +79,13 @@ fn tokens_in(function: Value) -> impl Iterator<Item = Value> {
 }
 
 impl Resolver<'_> {
-    /// One that is itself differentiated is not optimised: that could let a derivative past an inactive variable.
-    pub fn resolve(&self, function: Value, is_differentiated: bool, reporter: &mut Reporter) {
+    /// Code that will be differentiated gets SROA alone. Other passes could let a derivative past an
+    /// inactive variable, or put one of two equal floats in place of the other.
+    fn optimise(&self, function: Value, pipeline: &str) {
+        self.workshop.run(function, if self.is_differentiated { "sroa" } else { pipeline });
+    }
+
+    pub fn resolve(&self, function: Value, reporter: &mut Reporter) {
         function.drop_dead_constant_users();
         if !function.is_dead() {
             // Each token gets a function of its own, by which its views know it whatever the passes do.
@@ -92,7 +99,11 @@ impl Resolver<'_> {
             self.expose(function);
             let views = self.make_calls(function, reporter);
             if views.iter().any(|view| view.is_sink && (self.wants_sparsity || view.token.is_some())) {
-                match views.iter().find_map(|view| view.anchor.users().pop()).filter(|_| is_differentiated) {
+                match views
+                    .iter()
+                    .find_map(|view| view.anchor.users().pop())
+                    .filter(|_| self.is_differentiated)
+                {
                     Some(anchor) => {
                         let problem = Problem::new(
                             "its function is itself differentiated",
@@ -100,12 +111,12 @@ impl Resolver<'_> {
                         );
                         self.leave_dense(function, None, (anchor, problem), reporter);
                     }
-                    None if is_differentiated => {}
+                    None if self.is_differentiated => {}
                     None => self.invert_loops(function, &views, reporter),
                 }
             }
             views.iter().flat_map(|view| view.anchor.users()).for_each(Value::erase);
-            self.workshop.run(function, if is_differentiated { "sroa,adce" } else { "sroa,early-cse,adce" });
+            self.optimise(function, "sroa,early-cse,adce");
             assert!(
                 !function.is_malformed(),
                 "the code made for the views of `{}` is malformed",
