@@ -52,19 +52,24 @@ impl Support {
 
     /// Puts ordinary code in place of the calls that only the engine understands.
     fn expand_marks(&self) {
-        let calls_of = |row: Math| -> Vec<Value> {
-            let start = format!("{PREFIX}{}", row.rule().name);
+        let calls_of = |name: &str| -> Vec<Value> {
+            let start = format!("{PREFIX}{name}");
             self.module
                 .functions()
                 .filter(|mark| mark.name().starts_with(&start))
                 .flat_map(Value::users)
                 .collect()
         };
-        for call in calls_of(Math::guarded_product) {
+        for call in calls_of("guarded_product") {
             call.replace_with(guard(&Builder::before(self.module, call), call.operand(0), call.operand(1)));
             call.erase_call();
         }
-        for call in [Math::attach, Math::detach].into_iter().flat_map(calls_of) {
+        for call in calls_of("merge_bytes") {
+            let builder = Builder::before(self.module, call);
+            call.replace_with(builder.binary(Opcode::LLVMOr, call.operand(0), call.operand(1)));
+            call.erase_call();
+        }
+        for call in ["attach", "detach"].into_iter().flat_map(calls_of) {
             call.replace_with(call.operand(0));
             call.erase_call();
         }

@@ -69,10 +69,13 @@ __attribute__((const)) double attach_double(double, double) __asm__("__enzyme_cc
 ADD_EXACTLY(float)
 ADD_EXACTLY(double)
 
+/* Their OR, which an outer request takes for a sum. */
+__attribute__((const)) unsigned char PUBLIC(merge_bytes)(unsigned char, unsigned char);
+
 static void fill_empty_byte(unsigned char *to, unsigned char byte, const char *message) {
   if (*to && byte)
     fail(message);
-  *to |= byte;
+  *to = PUBLIC(merge_bytes)(*to, byte);
 }
 
 __attribute__((noinline)) uint64_t PUBLIC(opaque_merge_pieces)(uint64_t left, uint64_t right, const char *message) {

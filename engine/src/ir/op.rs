@@ -49,6 +49,8 @@ pub enum Op {
     Shuffle(Vec<Option<u32>>),
     /// [value]
     SwapBytes,
+    /// [left, right] The sum of two bytes of an inner derivative's adjoints, of which one is zero.
+    MergeBytes,
 
     /// [count]
     Alloca {
@@ -367,6 +369,7 @@ impl Op {
             Op::Identity
             | Op::Shuffle(_)
             | Op::SwapBytes
+            | Op::MergeBytes
             | Op::Support(Routine::GlobalShadow | Routine::Borrow | Routine::SpareShadow | Routine::Hide) => {
                 true
             }

@@ -40,6 +40,15 @@ impl Lineariser<'_> {
                 let [yes, no] = [1, 2].map(|index| self.tangent_as(inst.args[index], &parts));
                 self.select(inst.args[0], &parts, &yes?, &no?)
             }
+            (Op::MergeBytes, _) => {
+                let [left, right] = [0, 1].map(|index| self.tangent_as(inst.args[index], &parts));
+                let both = [left?, right?];
+                let add = |part: Part| {
+                    let terms = both.each_ref().map(|tangent| self.part_or_zero(tangent, &part));
+                    (part.clone(), self.linear(Linear::Add, part.ty, &terms))
+                };
+                parts.into_iter().map(add).collect()
+            }
             (Op::ExtractLane | Op::InsertLane, _)
                 if !self.primal().is_constant(inst.args[inst.args.len() - 1]) =>
             {

@@ -92,6 +92,7 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
             None if own == "fail_if" || own == "spare_shadow" => {
                 Callee::External(Behaviour::Passive(Writes::Nothing))
             }
+            None if own == "merge_bytes" => Callee::Op(Op::MergeBytes, 2),
             None if own == "defer" => Callee::External(Behaviour::Free),
             None if own == "push" || own == "pop" => match call.operand(2).as_int() {
                 Some(mark) => Callee::External(Behaviour::Tape { is_push: own == "push", mark: mark as u64 }),

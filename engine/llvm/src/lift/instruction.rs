@@ -36,7 +36,11 @@ impl FunctionLifter<'_, '_> {
             LLVMUDiv | LLVMSDiv => Op::Integer(IntegerOp::Divide),
             LLVMURem | LLVMSRem => Op::Integer(IntegerOp::Remainder),
             LLVMAnd => Op::Integer(IntegerOp::And),
-            LLVMOr => Op::Integer(IntegerOp::Or),
+            LLVMOr => {
+                let args: Vec<_> = instruction.operands().map(|operand| self.bounded(operand)).collect();
+                self.define(instruction, Op::Integer(IntegerOp::Or), &args, true);
+                return;
+            }
             LLVMXor => Op::Integer(IntegerOp::Xor),
             LLVMShl => Op::Integer(IntegerOp::ShiftLeft),
             LLVMLShr => Op::Integer(IntegerOp::ShiftRight),
@@ -83,6 +87,25 @@ impl FunctionLifter<'_, '_> {
         };
         let args: Vec<_> = instruction.operands().map(|operand| self.operand(operand)).collect();
         self.define(instruction, op, &args, true);
+    }
+
+    /// LLVM widens a counter and drops its zero extension. A mask shows again which bytes are left for
+    /// a float that is packed beside it.
+    fn bounded(&mut self, integer: Value) -> ir::Value {
+        use Opcode::*;
+        let (value, ty) = (self.operand(integer), integer.ty());
+        let is_computed =
+            [LLVMPHI, LLVMAdd, LLVMSub, LLVMMul, LLVMShl, LLVMSelect].into_iter().any(|op| integer.is(op));
+        if is_computed
+            && ty.is_integer()
+            && ty.bits() == 64
+            && let [0..=0xffff_ffff, most @ 0..=0xffff_ffff, _] =
+                self.outer.around.workshop.range(self.source, integer)
+        {
+            let bits = (i64::BITS - most.leading_zeros()).next_multiple_of(8);
+            return self.builder.integer_by(IntegerOp::And, value, (1 << bits) - 1);
+        }
+        value
     }
 
     fn access(&mut self, instruction: Value) -> Access {
