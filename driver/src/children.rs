@@ -54,6 +54,8 @@ impl Children {
             .map_err(|error| format!("cannot handle signals: {error}"))?;
         let folder = TempDir::with_prefix("enzyme-cc-")
             .map_err(|error| format!("cannot make a temporary folder: {error}"))?;
+        let mut settings = settings.clone();
+        settings.cuda.iter_mut().for_each(|cuda| cuda.folder = folder.path().into());
         Ok(Children {
             folder,
             settings: settings.to_text(),

@@ -22,12 +22,12 @@ pub enum Argument {
     Option(OsString, Option<OsString>),
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct CommandLine {
     pub arguments: Vec<Argument>,
 }
 
-fn takes_value(option: &OsStr) -> bool {
+pub fn takes_value(option: &OsStr) -> bool {
     option
         .to_str()
         .is_some_and(|name| TAKES_VALUE.binary_search(&name).is_ok() || crate::options::takes_value(name))
@@ -53,7 +53,7 @@ impl Language {
             "none" => None,
             "ir" => Some(Language::Ir),
             _ if name.starts_with("assembler") => Some(Language::Assembly),
-            _ if name.contains("c++") || name.starts_with("cuda") => Some(Language::Cxx),
+            _ if name.contains("c++") || name.starts_with("cu") => Some(Language::Cxx),
             _ => Some(Language::C),
         }
     }
@@ -138,6 +138,14 @@ impl CommandLine {
             arguments.push(option);
         }
         CommandLine { arguments }
+    }
+
+    /// Adds arguments after the other options. One that lacks its value must stay last, for clang to report.
+    pub fn append(&mut self, arguments: Vec<Argument>) {
+        let lacking = usize::from(self.arguments.last().is_some_and(Argument::lacks_value));
+        let end = self.arguments.iter().position(|argument| argument.option() == Some("--"));
+        let end = end.unwrap_or(self.arguments.len() - lacking);
+        self.arguments.splice(end..end, arguments);
     }
 
     pub fn options(&self) -> impl DoubleEndedIterator<Item = &str> {

@@ -7,8 +7,8 @@ use crate::children::{Children, Ending};
 use crate::command_line::{CommandLine, Language};
 use crate::object_runs::Runs;
 use crate::plan::Plan;
-use crate::{Result, response_files, toolchain};
-use enzyme_cc_link::{Line, Scanner};
+use crate::{Result, cuda, response_files, toolchain};
+use enzyme_cc_link::{Line, Scanner, device_inputs};
 use enzyme_cc_protocol::arguments;
 use std::ffi::OsString;
 use std::io::Write;
@@ -85,7 +85,7 @@ fn plan_jobs(
 
 fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -> Result<Option<ExitCode>> {
     let mut scanner = Scanner::default();
-    let Some(Jobs { compilations, link, remarks }) = plan_jobs(children, clang, plan, line, &mut scanner)?
+    let Some(Jobs { compilations, mut link, remarks }) = plan_jobs(children, clang, plan, line, &mut scanner)?
     else {
         return Ok(None);
     };
@@ -101,22 +101,26 @@ fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -
         children.run(job)
     };
 
-    // As clang does, report the errors of every source.
-    let mut compiled = Ending::Success;
-    for job in &compilations {
-        let needs_failed_output = job.iter().any(|word| {
-            Path::new(word).starts_with(children.folder())
-                && !is_output(job, word)
-                && !Path::new(word).exists()
-        });
-        if compiled == Ending::Success || !needs_failed_output {
-            compiled = compiled.max(run(job)?);
-        }
-    }
+    let compiled = cuda::compile_until_agreed(children, |is_repeat| compile_all(children, &compilations, is_repeat, run))?;
     if compiled != Ending::Success {
         return Ok(Some(compiled.code()));
     }
+
     let linker_line = Line::parse(response_files::expand(link.clone())?);
+    if let Some(device_link) = &plan.device_link
+        && (device_link.is_all || scanner.needs_of(&linker_line).device_link)
+    {
+        let (inputs, object) = (device_inputs(&linker_line)?, children.folder().join("device-code.o"));
+        let output = linker_line.output.as_ref().filter(|_| device_link.is_all).unwrap_or(&object);
+        if device_link.is_all || !inputs.is_empty() {
+            let ending = device_link.run(children, clang, &inputs, output)?;
+            if device_link.is_all || ending != Ending::Success {
+                return Ok(Some(ending.code()));
+            }
+            link = response_files::expand(link)?;
+            link.insert(linker_line.start_of_inputs(), object.into());
+        }
+    }
     let link =
         if scanner.needs_of(&linker_line).derivatives { derive(children, clang, &link)? } else { Some(link) };
     let linked = link.as_deref().map(run).transpose()?;
@@ -130,6 +134,24 @@ fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -
         }
         other => Ok(Some(other.map_or(ExitCode::FAILURE, Ending::code))),
     }
+}
+
+/// As clang does, it reports the errors of every source. A repeat has reported its warnings before.
+fn compile_all(children: &Children, jobs: &[Vec<OsString>], is_repeat: bool, run: impl Fn(&[OsString]) -> Result<Ending>) -> Result<Ending> {
+    let mut compiled = Ending::Success;
+    for job in jobs {
+        let is_missing = |word: &OsString| {
+            Path::new(word).starts_with(children.folder()) && !is_output(job, word) && !Path::new(word).exists()
+        };
+        // The jobs for one CUDA file name each other's outputs in many ways, and repeat each other's errors.
+        if compiled != Ending::Success && job.iter().any(|word| word == "-fcuda-is-device" || word == "--create") {
+            break;
+        } else if compiled == Ending::Success || !job.iter().any(is_missing) {
+            let quiet = (is_repeat && job[1] == "-cc1").then(|| "-w".into());
+            compiled = compiled.max(run(&[&job[..], quiet.as_slice()].concat())?);
+        }
+    }
+    Ok(compiled)
 }
 
 fn is_output(job: &[OsString], word: &OsString) -> bool {

@@ -10,6 +10,7 @@ mod cmake;
 mod code_flags;
 mod command_line;
 mod config;
+mod cuda;
 mod dependencies;
 mod doctor;
 mod enzyme_flags;
@@ -26,7 +27,7 @@ mod response_files;
 mod run;
 mod toolchain;
 
-use command_line::{CommandLine, Language};
+use command_line::{Argument, CommandLine, Language};
 use config::{Config, Key};
 use options::{Action, Options};
 use std::ffi::{OsStr, OsString};
@@ -76,6 +77,9 @@ pub fn main() -> ExitCode {
 impl Invocation {
     fn read(arguments: Vec<OsString>) -> Result<Invocation, Error> {
         let mut line = CommandLine::parse(response_files::expand(arguments)?);
+        if cuda::is_used(&line) {
+            line = cuda::read(line.arguments.iter().flat_map(Argument::words).cloned().collect())?;
+        }
         for warning in enzyme_flags::translate(&mut line) {
             eprintln!("enzyme-cc: warning: {warning}");
         }
@@ -110,13 +114,15 @@ fn drive(name: &OsStr, arguments: Vec<OsString>) -> Result<ExitCode, Error> {
         return Ok(one_by_one::run(&line, &configs, is_cxx)?);
     }
     Invocation::settle(&mut line, &configs[0]);
-    Ok(compile(&line, &configs, is_cxx)?)
+    Ok(compile(&mut line, &configs, is_cxx)?)
 }
 
 /// The configurations differ at most in their origins.
-fn compile(line: &CommandLine, configs: &[Config], is_cxx: bool) -> Result<ExitCode> {
+fn compile(line: &mut CommandLine, configs: &[Config], is_cxx: bool) -> Result<ExitCode> {
     let config = &configs[0];
     let toolchain = Toolchain::load(config.path(Key::Toolchain).as_deref())?;
+    let device_link = line.links().then(|| cuda::DeviceLink::of(line, &toolchain));
+    let cuda = cuda::is_used(line).then(|| cuda::settle(line, config, &toolchain)).transpose()?;
     let compiles = line.has_input_in(&[Language::C, Language::Cxx, Language::Ir]);
     let may_hold_request = compiles && request_scan::may_hold_request(line);
     let inputs = plan::Inputs {
@@ -124,8 +130,9 @@ fn compile(line: &CommandLine, configs: &[Config], is_cxx: bool) -> Result<ExitC
         may_hold_request,
         front_end: front_end::arguments(line, may_hold_request),
         are_cxx: is_cxx,
+        cuda,
     };
-    let mut plan = plan::plan(line, config, &inputs);
+    let mut plan = plan::Plan { device_link, ..plan::plan(line, config, &inputs) };
     dependencies::add_to_dependency_file(&mut plan, line, configs);
     let clang = toolchain.clang(config.path(Key::Clang).as_deref())?;
     match dependencies::line_markers(line, configs) {

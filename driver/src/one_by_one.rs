@@ -4,7 +4,7 @@
 use crate::children::{Children, Ending};
 use crate::command_line::{Argument, CommandLine, Language};
 use crate::config::{Config, Key, Origin, Value};
-use crate::{Result, options, toolchain};
+use crate::{Result, cuda, options, toolchain};
 use enzyme_cc_protocol::Settings;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -106,6 +106,7 @@ fn link(line: &CommandLine, configs: &[Config], objects: Vec<PathBuf>) -> Vec<Os
     }
     let mut arguments = config.to_options();
     arguments.push("-Qunused-arguments".into());
+    arguments.extend(cuda::has_source(line).then(|| cuda::Marker::CUDA.into()));
     let mut objects = objects.into_iter();
     for argument in &line.arguments {
         if argument.is_source() {

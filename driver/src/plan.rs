@@ -2,6 +2,7 @@
 
 use crate::command_line::{Argument, CommandLine, Language};
 use crate::config::{Config, Key, checkpoint};
+use enzyme_cc_protocol::cuda::Cuda;
 use enzyme_cc_protocol::{FileSettings, Settings};
 use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
@@ -30,6 +31,8 @@ const NEEDS_POSITIONS: [&str; 11] = [
 /// Runs the front end as for `-O1`, the least level at which it emits type metadata and the bodies of
 /// all inline functions, with the macros of `-O0`. The plugin then makes the rest that of `-O0`.
 const FRONT_END_AT_O1: [&str; 4] = ["-Xclang", "-O1", "-U__OPTIMIZE__", "-fno-inline"];
+/// The same for CUDA's host alone, for which clang takes no `-Xclang`.
+const HOST_AT_O1: [&str; 4] = ["-O1", "-U__OPTIMIZE__", "-fno-inline", "-fno-omit-frame-pointer"];
 const NO_LIFETIMES: [&str; 2] = ["-Xclang", "-disable-lifetime-markers"];
 
 const AS_CXX: &str = "--driver-mode=g++";
@@ -44,6 +47,7 @@ pub struct Inputs {
     pub front_end: Vec<OsString>,
     /// The driver is called as `enzyme-c++`.
     pub are_cxx: bool,
+    pub cuda: Option<Cuda>,
 }
 
 #[derive(Debug, Default)]
@@ -52,6 +56,7 @@ pub struct Plan {
     pub engine: Settings,
     /// What to add if an object turns out to need the C++ runtime, so that one driver serves both languages.
     pub cxx_runtime: &'static [&'static str],
+    pub device_link: Option<crate::cuda::DeviceLink>,
 }
 
 /// Our own arguments, which go around the user's.
@@ -83,7 +88,7 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
     }
     if let Some(plugin) = &inputs.plugin {
         ours.ask_for_positions(line);
-        ours.ask_for_types(line, inputs.may_hold_request);
+        ours.ask_for_types(line, inputs);
         let load = [OsStr::new("-fpass-plugin="), plugin.as_os_str()].into_iter().collect();
         arguments.extend(["--start-no-unused-arguments".into(), load]);
         arguments.extend(ours.before.into_iter().chain(["--end-no-unused-arguments"]).map(OsString::from));
@@ -114,8 +119,9 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
         print: config.is_on(Key::Print),
         print_analysis: config.is_on(Key::PrintAnalysis),
         colour: has_colour(line),
+        cuda: inputs.cuda.clone(),
     };
-    Plan { arguments, engine, cxx_runtime }
+    Plan { arguments, engine, cxx_runtime, device_link: None }
 }
 
 impl Additions {
@@ -125,11 +131,13 @@ impl Additions {
     }
 
     /// At `-O0` that is costly, and changes C++ in small ways, so only a file with a request pays.
-    fn ask_for_types(&mut self, line: &CommandLine, may_hold_request: bool) {
+    fn ask_for_types(&mut self, line: &CommandLine, inputs: &Inputs) {
         let mut front_end_flags = line.arguments.iter().filter_map(|argument| argument.value_of("-Xclang"));
         let steers_passes = front_end_flags.any(|flag| flag.to_string_lossy().starts_with("-disable-"));
-        let is_plain_o0 = may_hold_request && !line.optimises() && !steers_passes;
-        if is_plain_o0 {
+        let is_plain_o0 = inputs.may_hold_request && !line.optimises() && !steers_passes;
+        if is_plain_o0 && inputs.cuda.as_ref().is_some_and(|cuda| cuda.has_own_level) {
+ self.before.extend(HOST_AT_O1.into_iter().flat_map(|option| ["-Xarch_host", option]));
+ } else if is_plain_o0 {
             self.before.extend(FRONT_END_AT_O1);
             // Sanitizers use lifetimes at every level.
             self.before.extend(NO_LIFETIMES.iter().filter(|_| !any_starts(line, &["-fsanitize="])));

@@ -14,6 +14,10 @@ use std::path::{Path, PathBuf};
 pub const HEADERS: &str = "lib/enzyme-cc/include";
 pub const ATTRIBUTE_PLUGIN: &str = "lib/enzyme-cc/attributes.so";
 
+/// Clang includes this header of cuRAND in all CUDA code. An empty one stands in for it where that is not installed.
+pub const CURAND_HEADER: &str = "curand_mtgp32_kernel.h";
+pub const STAND_INS: &str = "lib/enzyme-cc/stand-ins";
+
 /// Names files of a folder in `integration`, each with its text.
 macro_rules! texts {
     ($folder:literal: $($name:literal),* $(,)?) => {
@@ -46,7 +50,7 @@ fn files() -> impl Iterator<Item = (String, Vec<u8>)> {
         .iter()
         .map(|(name, text)| (format!("lib/cmake/Enzyme/{name}"), text.replace("@VERSION@", VERSION).into()));
     let headers = HEADER_FILES.iter().map(|&(name, text)| (format!("{HEADERS}/{name}"), text.into()));
-    cmake.chain(headers).chain([(ATTRIBUTE_PLUGIN.into(), PLUGIN_FILE.into())])
+    cmake.chain(headers).chain([(ATTRIBUTE_PLUGIN.into(), PLUGIN_FILE.into()), (format!("{STAND_INS}/{CURAND_HEADER}"), Vec::new())])
 }
 
 fn holds(path: &Path, text: &[u8]) -> bool {

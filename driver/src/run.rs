@@ -1,8 +1,9 @@
 //! Carries out the plan.
 
+use crate::children::{Children, Ending};
 use crate::command_line::CommandLine;
 use crate::plan::Plan;
-use crate::{Result, jobs, response_files};
+use crate::{Result, cuda, jobs, response_files};
 use enzyme_cc_protocol::Settings;
 use std::fs::File;
 use std::io::{Seek, Write};
@@ -40,6 +41,9 @@ pub fn run(clang: &Path, plan: &Plan, line: &CommandLine) -> Result<ExitCode> {
     {
         return Ok(code);
     }
+    if plan.engine.cuda.is_some() {
+        return compile_cuda(clang, plan, line);
+    }
     let error = command().args(&plan.arguments).exec();
     if error.kind() != std::io::ErrorKind::ArgumentListTooLong {
         return Err(failed(error));
@@ -47,6 +51,21 @@ pub fn run(clang: &Path, plan: &Plan, line: &CommandLine) -> Result<ExitCode> {
     let file =
         nameless_response_file(plan).map_err(|error| format!("cannot write a response file: {error}"))?;
     Err(failed(command().arg(format!("@/dev/fd/{}", file.as_raw_fd())).exec()))
+}
+
+/// Clang's jobs leave each other notes, in a folder that the driver must outlast.
+fn compile_cuda(clang: &Path, plan: &Plan, line: &CommandLine) -> Result<ExitCode> {
+    let children = Children::new(&plan.engine)?;
+    let ending = cuda::compile_until_agreed(&children, |is_repeat| {
+        let start = [clang.into()].into_iter().chain(is_repeat.then(|| "-w".into()));
+        children.run(&start.chain(plan.arguments.iter().cloned()).collect::<Vec<_>>())
+    });
+    if ending != Ok(Ending::Success) {
+        // The first of two runs may have left one.
+        let _ = line.output().filter(|path| Path::new(path).is_file()).map(std::fs::remove_file);
+    }
+    children.finish();
+    ending.map(Ending::code)
 }
 
 /// It has no name, so nothing is left behind however clang ends.

@@ -25,23 +25,22 @@ fn main() {
 
     println!("cargo::rerun-if-changed=support");
     let clang = Path::new(&ask("--bindir")).join("clang");
-    let output = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")).join("support.bc");
+    compile(&clang, "support/support.c", &["-fPIC"]);
+    let gpu = ["--target=nvptx64-nvidia-cuda", "-march=sm_70", "--cuda-feature=+ptx63", "-nogpulib"];
+    compile(&clang, "support/device/device.c", &[&gpu[..], &["-ffreestanding", "-fconvergent-functions"]].concat());
+}
+
+fn compile(clang: &Path, source: &str, target: &[&str]) {
+    let folder = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    let name = Path::new(source).with_extension("bc");
     // Loops are left for the user's own pipeline, which knows the target and the lengths.
-    let built = Command::new(&clang)
+    let built = Command::new(clang)
         .args(["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops", "-fno-strict-aliasing"])
-        .args([
-            "-fno-math-errno",
-            "-ffp-contract=off",
-            "-fPIC",
-            "-Wall",
-            "-Wextra",
-            "-Werror",
-            "-emit-llvm",
-            "-c",
-        ])
-        .args(["support/support.c", "-o"])
-        .arg(output)
+        .args(["-fno-math-errno", "-ffp-contract=off", "-Wall", "-Wextra", "-Werror", "-emit-llvm", "-c"])
+        .args(target)
+        .args([source, "-o"])
+        .arg(folder.join(name.file_name().expect("it is a file")))
         .status()
         .unwrap_or_else(|error| panic!("cannot run {}: {error}; install clang-22", clang.display()));
-    assert!(built.success(), "the support routines did not compile");
+    assert!(built.success(), "{source} did not compile");
 }

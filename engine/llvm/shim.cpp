@@ -93,7 +93,7 @@ struct Workshop {
 
 extern "C" {
 
-void ecc_register(PassBuilder *Builder, void (*Run)(Module *), bool SkipOptimisations) {
+void ecc_register(PassBuilder *Builder, void (*Run)(Module *), const bool *SkipOptimisations) {
   Builder->registerPipelineStartEPCallback(
       [=](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(EnzymePass(Run)); });
   Builder->registerPipelineParsingCallback(
@@ -102,8 +102,8 @@ void ecc_register(PassBuilder *Builder, void (*Run)(Module *), bool SkipOptimisa
           Passes.addPass(EnzymePass(Run));
         return Name == "enzyme";
       });
-  if (auto *Callbacks = Builder->getPassInstrumentationCallbacks(); Callbacks && SkipOptimisations)
-    Callbacks->registerShouldRunOptionalPassCallback(runsWithoutOptimising);
+  if (auto *Callbacks = Builder->getPassInstrumentationCallbacks(); Callbacks && *SkipOptimisations)
+    Callbacks->registerShouldRunOptionalPassCallback([=](StringRef Pass, Any Unit) { return !*SkipOptimisations || runsWithoutOptimising(Pass, Unit); });
 }
 
 // The host prints the message, removes its unfinished outputs, and exits with a failure.
@@ -194,6 +194,17 @@ void ecc_range(Workshop *Shop, Function *F, Value *Integer, int64_t *Out) {
   // LLVM's multiples are those of the unsigned value, which differ for a negative one.
   uint64_t Multiple = Evolution.getConstantMultiple(Form).getLimitedValue(1 << 30);
   Out[2] = Multiple == 0 || Multiple == 1 << 30 ? 1 : Out[0] < 0 ? Multiple & -Multiple : Multiple;
+}
+
+// How often an instruction can run in one call of its function. Zero if there is no known bound.
+uint64_t ecc_most_runs(Workshop *Shop, Instruction *I) {
+  auto &Evolution = Shop->Functions.getResult<ScalarEvolutionAnalysis>(*I->getFunction());
+  uint64_t Runs = 1;
+  for (Loop *L = Shop->Functions.getResult<LoopAnalysis>(*I->getFunction()).getLoopFor(I->getParent()); L;
+       L = L->getParentLoop())
+    Runs = SaturatingMultiply(Runs, uint64_t{Evolution.getSmallConstantMaxTripCount(L)});
+  ecc_forget_analyses(Shop, I->getFunction());
+  return Runs;
 }
 
 Function *ecc_clone_function(Function *F) {
@@ -353,6 +364,20 @@ bool ecc_link_support(Module *M, const char *Bitcode, size_t Size) {
   return !Linker::linkModules(*M, std::move(Support));
 }
 
+// Gives the module's declarations their bodies from a library, as private copies. Returns whether that worked.
+bool ecc_link_library(Module *M, const char *Bitcode, size_t Size) {
+  auto Library = expectedToOptional(getLazyBitcodeModule(MemoryBufferRef(StringRef(Bitcode, Size), ""), M->getContext()));
+  if (!Library)
+    return false;
+  (*Library)->setTargetTriple(M->getTargetTriple());
+  (*Library)->setDataLayout(M->getDataLayout());
+  return !Linker::linkModules(*M, std::move(*Library), Linker::LinkOnlyNeeded, [](Module &M, const StringSet<> &Added) {
+    for (StringRef Name : Added.keys())
+      if (GlobalValue *Global = M.getNamedValue(Name); !Global->isDeclaration())
+        Global->setLinkage(GlobalValue::InternalLinkage);
+  });
+}
+
 // Leaves out the symbol table, which only a linker reads and which takes time to make.
 void ecc_write_bitcode(Module *M, void *State, void (*Written)(void *, const char *, size_t)) {
   SmallVector<char, 0> Bytes;
@@ -380,6 +405,8 @@ bool ecc_is_native(Module *M) {
   const Triple &Target = M->getTargetTriple();
   return Target.isOSBinFormatELF() && Target.getArch() == Triple(LLVM_HOST_TRIPLE).getArch();
 }
+
+bool ecc_is_device(Module *M) { return M->getTargetTriple().isNVPTX(); }
 
 // Drops what describes the module's own object, and must not appear in a second one.
 void ecc_forget_object(Module *M) {

@@ -87,6 +87,11 @@ fn evaluate(builder: &mut Builder, linear: &Linear, inst: &Inst) -> Value {
             let store = builder.store(args[0], args[1], *align, args.get(2).copied());
             builder.touching(store, inst.touch)
         }
+        Linear::Accumulate { .. } => {
+            tangent::accumulate(builder, args[0], args[1], args.get(2).copied(), false);
+            args[0]
+        }
+        Linear::Exchange(pattern) => builder.support(Routine::Exchange(*pattern), args),
         Linear::Discard => {
             tangent::expect_zero(builder, args[0], args[1]);
             args[0]

@@ -17,6 +17,7 @@ pub mod request;
 mod reverse;
 pub mod rules;
 mod tangent;
+pub mod threads;
 mod unknown_targets;
 mod widen;
 
@@ -55,8 +56,11 @@ pub struct Taped {
 
 pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
     let Findings { graph, regions, activity, mut faults, stops } = analyse(&mut program, request);
-    let journal =
-        request.keeps_journal.then_some(journal::Journal { request, graph: &graph, regions: &regions });
+    let verdict = threads::Threads { program: &program, request, graph: &graph, regions: &regions, activity: &activity }.judge();
+    verdict.mark(&mut program);
+    // A fence makes all memory look active, so it is reported alone.
+    faults = if verdict.faults.is_empty() { faults } else { verdict.faults };
+    let journal = request.keeps_journal.then_some(journal::Journal { request, graph: &graph, regions: &regions });
     faults.extend(journal.iter().flat_map(|journal| journal.faults(&program)));
     if !faults.is_empty() {
         return Err(refusal::explain(&program, faults));
@@ -68,6 +72,7 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
         graph: &graph,
         regions: &regions,
         activity: &activity,
+        flat_axes: verdict.flat_axes,
     };
     let mut linear = linearise::linearise(&analysis).map_err(|faults| refusal::explain(&program, faults))?;
     if request.mode == Mode::Reverse {
@@ -93,6 +98,10 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
     };
     journal.into_iter().for_each(|journal| journal.insert(&mut program, &forward));
     check(&program, "differentiating");
+    let faults = request.kernel.map(|_| threads::unavailable_routines(&program)).unwrap_or_default();
+    if !faults.is_empty() {
+        return Err(refusal::explain(&program, faults));
+    }
     Ok(Derivative { program, taped, stops })
 }
 

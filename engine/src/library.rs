@@ -21,6 +21,8 @@ pub enum Behaviour {
     Arithmetic,
     /// Carries no derivative. It may read through any argument.
     Passive(Writes),
+    /// Waits for the other threads of a GPU's block, or for the lanes of the warp that its argument names.
+    Barrier { of_warp: bool },
     /// Asks for the loop around it to be reversed from as many snapshots as its argument says.
     Checkpoint,
     /// Says that its first argument points at so many bytes of this scalar type.
@@ -77,6 +79,8 @@ pub enum Opacity {
     Assembly,
     /// An instruction or intrinsic without a rule.
     Instruction,
+    /// It orders memory between threads that do not wait for each other.
+    Fence,
     /// It throws a pointer.
     ThrownPointer,
     /// It can return twice, as `setjmp` does. No sweep can follow that, active or not.
@@ -96,7 +100,7 @@ const READERS: &str = "
     strnlen wcslen strcmp strncmp strcasecmp strncasecmp memcmp bcmp strchr strrchr strstr memchr strspn
     strcspn strdup strndup strpbrk strerror atoi atol atoll atof nan nanf nanl getenv tolower toupper
     isalpha isdigit isspace isalnum isupper islower __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc
-    __errno_location abort exit _exit _Exit quick_exit raise atexit __assert_fail __assert_rtn
+    __errno_location abort exit _exit _Exit quick_exit raise atexit __assert_fail __assert_rtn __assertfail
     __asan_load_cxx_array_cookie __stack_chk_fail rand srand random srandom drand48 lrand48 mrand48 srand48
     clock difftime sleep usleep nanosleep getpid sysconf sched_yield pthread_self omp_get_wtime
     omp_get_thread_num omp_get_num_threads omp_get_max_threads fegetround fesetround feclearexcept

@@ -23,6 +23,45 @@ pub enum Reason {
     RuleInVectorMode,
     CannotRunTwice,
     Checkpoint(Obstacle),
+    OnDevice(Limit),
+}
+
+/// What a derivative on a GPU cannot do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Limit {
+    Order,
+    Twin(String),
+    Pieces,
+    Free,
+    Replay(&'static str),
+}
+
+impl Limit {
+    /// What is wrong, and the remedy.
+    fn words(&self) -> (String, &'static str) {
+        match self {
+            Limit::Order => (
+                "cannot differentiate threads that are ordered by fences, or by volatile or atomic accesses".into(),
+                "use `__syncthreads`, `__syncwarp`, shuffles and `atomicAdd`, or a second kernel",
+            ),
+            Limit::Twin(name) => (
+                format!("threads share `{name}`, and no shadow can be kept for it here"),
+                "pass it with `enzyme_dup`, and a zeroed shadow that the threads share too",
+            ),
+            Limit::Pieces => (
+                "cannot differentiate device code that moves a number in parts".into(),
+                "move it as a whole `float` or `double`",
+            ),
+            Limit::Free => (
+                "cannot differentiate device code that frees memory which other threads can reach".into(),
+                "free it outside the function that is differentiated",
+            ),
+            Limit::Replay(what) => (
+                format!("the gradient of a launch runs the kernel again, and cannot, because {what}"),
+                "give the kernel all its data through its arguments, or make the request within it",
+            ),
+        }
+    }
 }
 
 /// Why a loop cannot be run again from a snapshot.
@@ -37,6 +76,7 @@ pub enum Obstacle {
     Exits,
     Count,
     Request,
+    Device,
 }
 
 impl Obstacle {
@@ -70,6 +110,7 @@ impl Obstacle {
             Obstacle::Count => {
                 ("the number of snapshots may change while it runs", "put that number in a local variable")
             }
+            Obstacle::Device => ("it runs on a GPU", "remove the mark"),
             Obstacle::Request => ("the request is split, or is itself differentiated", "remove the mark"),
         };
         (what.to_owned(), remedy)
@@ -116,7 +157,7 @@ impl Reason {
                     "cannot differentiate code that throws a pointer to active data".into()
                 }
                 Opacity::Assembly => "cannot differentiate inline assembly that uses an active value".into(),
-                Opacity::Instruction => format!("cannot differentiate `{name}`: it has no derivative rule"),
+                Opacity::Instruction | Opacity::Fence => format!("cannot differentiate `{name}`: it has no derivative rule"),
                 Opacity::ReturnsTwice => {
                     format!("cannot differentiate code that calls `{name}`, which can return twice")
                 }
@@ -141,6 +182,7 @@ impl Reason {
                 "`__enzyme_fwdsplit` runs the function again, and would repeat the effect of this".into()
             }
             Reason::Checkpoint(obstacle) => format!("cannot checkpoint the loop: {}", obstacle.words().0),
+            Reason::OnDevice(limit) => limit.words().0,
             Reason::UnknownType => {
                 "cannot tell whether the bytes copied here hold floating-point numbers".into()
             }
@@ -174,7 +216,7 @@ impl Reason {
                 Opacity::Indirect | Opacity::OtherTarget => {
                     "compile the functions that it may call with enzyme-cc, and link them statically".into()
                 }
-                Opacity::Assembly | Opacity::Instruction => {
+                Opacity::Assembly | Opacity::Instruction | Opacity::Fence => {
                     "write the operation as ordinary arithmetic".into()
                 }
                 Opacity::ThrownPointer => "throw the object itself, or a struct that holds the pointer".into(),
@@ -195,6 +237,7 @@ impl Reason {
             }
             Reason::GlobalThroughPointer(_) => "use the global by name, or pass it with `enzyme_dup`".into(),
             Reason::Checkpoint(obstacle) => obstacle.words().1.into(),
+            Reason::OnDevice(limit) => limit.words().1.into(),
             Reason::CannotRunTwice => "move it out of the function, or use `__enzyme_fwddiff`".into(),
             Reason::RuleInVectorMode => "make one request for each direction".into(),
             Reason::GlobalWithoutSize(_) => "declare it with its size".into(),

@@ -5,6 +5,7 @@
 //! parameters, and then a shadow for each that has one.
 
 use crate::ir::{Global, GlobalId, Type};
+use crate::threads::{Axes, Spread};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Mode {
@@ -35,6 +36,16 @@ pub struct Request {
     pub runtime_activity: bool,
     /// The host can ask again once it has seen more of the program.
     pub can_wait: bool,
+    /// Present if many threads of a GPU make the request at once.
+    pub kernel: Option<Kernel>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Kernel {
+    /// Those whose indices it may read. It is taken to read those along x.
+    pub axes: Axes,
+    /// The host has run its primal before, and runs the gradient on copies of the inputs.
+    pub is_replayed: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -48,6 +59,12 @@ pub struct Parameter {
     pub shadow_size: Option<u64>,
     /// Types that the caller knows to start at the pointer.
     pub pointee: Vec<Type>,
+    /// In a kernel: how it differs between threads, or how its shadow does if it has one.
+    pub spread: Spread,
+    /// It points at the thread's own variable, and so does its shadow.
+    pub is_local: bool,
+    /// While the kernel runs, its shadow is only reached through this parameter.
+    pub has_sole_shadow: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

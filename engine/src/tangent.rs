@@ -22,6 +22,15 @@ pub fn scale(builder: &mut Builder, derivative: Value, factor: Value, guarded: b
     builder.emit(product, builder.ty(derivative), &[derivative, factor])
 }
 
+/// Adds to a shadow that other threads may be adding to.
+pub fn accumulate(builder: &mut Builder, derivative: Value, address: Value, condition: Option<Value>, by_warp: bool) {
+    for (offset, ty) in builder.ty(derivative).scalars() {
+        let (term, address) = (builder.bytes_of(derivative, offset, ty), builder.offset(address, offset as i64));
+        let args: Operands = [address, term].into_iter().chain(condition).collect();
+        builder.support(Routine::Accumulate { by_warp }, &args);
+    }
+}
+
 /// Stops the program unless every lane is zero.
 pub fn expect_zero(builder: &mut Builder, derivative: Value, message: Value) {
     for (offset, ty) in builder.ty(derivative).scalars() {

@@ -4,6 +4,7 @@
 //! Whatever is wrong with the link itself, such as a missing file, is left for the linker to report.
 
 mod archive;
+mod devices;
 mod edit;
 mod line;
 mod object_file;
@@ -11,6 +12,7 @@ mod program;
 mod scan;
 mod script;
 
+pub use devices::{DeviceInput, DeviceObject, device_inputs};
 pub use edit::Edit;
 pub use line::Line;
 pub use object_file::{Contents, Strength, Symbol};

@@ -1,5 +1,6 @@
 //! Tells, at little cost, what a link needs that its command line does not say. Most need nothing.
 
+use crate::devices::{DEVICE_RUNTIME, REGISTER};
 use crate::line::{Input, Line};
 use crate::object_file::Kind;
 use crate::{archive, script};
@@ -33,14 +34,16 @@ const CXX_RUNTIME: [&str; 12] = [
 ];
 
 /// How the names start of the archives that the compiler itself adds.
-const COMPILERS_OWN: [&str; 6] =
-    ["libgcc", "libclang_rt", "libc.a", "libc_nonshared.a", "libm-", "libmvec.a"];
+const COMPILERS_OWN: [&str; 8] =
+    ["libgcc", "libclang_rt", "libc.a", "libc_nonshared.a", "libm-", "libmvec.a", "libcudart", DEVICE_RUNTIME];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Needs {
     /// There may be derivatives to make.
     pub derivatives: bool,
     pub cxx_runtime: bool,
+    /// There is relocatable device code.
+    pub device_link: bool,
 }
 
 impl Needs {
@@ -48,6 +51,7 @@ impl Needs {
         each.fold(Needs::default(), |all, one| Needs {
             derivatives: all.derivatives || one.derivatives,
             cxx_runtime: all.cxx_runtime || one.cxx_runtime,
+            device_link: all.device_link || one.device_link,
         })
     }
 }
@@ -140,7 +144,7 @@ fn object(bytes: &[u8]) -> Needs {
         // Bitcode spells its symbols out. A false alarm only costs time, or adds a library.
         let starts = ["_ZN", "_ZS", "_ZT", "_Zn", "_Zd"].iter().chain(&CXX_RUNTIME[1..]);
         let holds = |text: &str| memmem::find(bytes, text.as_bytes()).is_some();
-        Needs { derivatives: holds(MARKER), cxx_runtime: starts.copied().any(holds) }
+        Needs { derivatives: holds(MARKER), cxx_runtime: starts.copied().any(holds), device_link: false }
     })
 }
 
@@ -153,6 +157,7 @@ fn elf_object(bytes: &[u8]) -> Option<Needs> {
         Needs {
             derivatives: name.starts_with(MARKER.as_bytes()),
             cxx_runtime: symbol.is_undefined(endian) && is_cxx_runtime(name),
+            device_link: name.starts_with(REGISTER.as_bytes()),
         }
     };
     Some(Needs::of_all(symbols.iter().filter(|symbol| !symbol.is_local()).map(of_symbol)))

@@ -3,7 +3,7 @@
 use enzyme_cc_llvm::Settings;
 use inkwell::module::Module;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// After a panic the module may be malformed, so the host is stopped.
 pub fn differentiate(module: &Module) {
@@ -19,9 +19,9 @@ pub fn differentiate(module: &Module) {
     })
 }
 
-pub fn link(arguments: &Path, clang: &Path) -> Result<(), String> {
+pub fn link(work: impl FnOnce() -> Result<(), String> + Send) -> Result<(), String> {
     silence_panics();
-    enzyme_cc_llvm::guarded(|| crate::link::prepare(arguments, clang))
+    enzyme_cc_llvm::guarded(work)
         .unwrap_or_else(|panic| Err(format!("{}; the objects of this link reproduce it", our_bug(&panic))))
 }
 

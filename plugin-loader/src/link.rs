@@ -3,7 +3,8 @@
 use enzyme_cc_link::{Edit, Line, Program};
 use enzyme_cc_llvm::Settings;
 use enzyme_cc_llvm::across::{Product, make_derivatives, read_bitcode_object};
-use enzyme_cc_protocol::arguments;
+use enzyme_cc_llvm::device::{DeviceUnit, link_devices};
+use enzyme_cc_protocol::{arguments, frame};
 use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
@@ -29,6 +30,20 @@ pub fn prepare(file: &Path, clang: &Path) -> Result<(), String> {
     }
     rebuilt.into_iter().try_for_each(|(old, parts)| edit.replace(old, parts))?;
     arguments::write(file, &edit.finish()?)
+}
+
+/// Writes the device code of the objects and of the archives' members as one module, with its derivatives.
+pub fn devices([objects, members]: [&[PathBuf]; 2], architecture: &str, output: &Path) -> Result<(), String> {
+    let read = |file: &PathBuf| std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()));
+    let sections = objects.iter().chain(members).map(read).collect::<Result<Vec<_>, _>>()?;
+    let mut units = Vec::new();
+    for (index, section) in sections.iter().enumerate() {
+        let frames = frame::read(section)?.into_iter();
+        let fitting = frames.filter(|frame| frame.summary.architecture.as_deref() == Some(architecture));
+        units.extend(fitting.map(|frame| DeviceUnit { frame, is_optional: index >= objects.len() }));
+    }
+    let bitcode = link_devices(&units, &Settings::from_environment())?;
+    std::fs::write(output, bitcode).map_err(|error| format!("cannot write {}: {error}", output.display()))
 }
 
 fn compile_all(products: &[Product], objects: &[PathBuf], clang: &Path) -> Result<(), String> {

@@ -35,14 +35,18 @@ unsafe extern "C" fn register(builder: *mut c_void) {
 
 /// Returns false, so that the host goes on to generate the code itself.
 unsafe extern "C" fn before_code_generation(
-    _: *mut c_void,
+    module: *mut c_void,
     machine: *mut c_void,
     _: i32,
     _: *mut c_void,
 ) -> bool {
-    if Settings::from_environment().file.unoptimised {
-        // SAFETY: LLVM passes the target machine that it is about to use.
-        unsafe { enzyme_cc_llvm::generate_unoptimised_code(machine) }
+    // SAFETY: LLVM lends the module, and the target machine that it is about to use.
+    let module = unsafe {
+        enzyme_cc_llvm::generate_unoptimised_code(machine);
+        std::mem::ManuallyDrop::new(inkwell::module::Module::new(module.cast()))
+    };
+    if let Err(problem) = enzyme_cc_llvm::device::keep(&module, &Settings::from_environment()) {
+        enzyme_cc_llvm::stop_host(&problem);
     }
     false
 }

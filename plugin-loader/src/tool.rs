@@ -12,7 +12,7 @@ use std::process::ExitCode;
 #[command(name = "enzyme-cc-engine", version)]
 struct Options {
     /// Bitcode or text, best as the front end made it.
-    #[arg(required_unless_present = "link", requires = "output")]
+    #[arg(required_unless_present_any = ["link", "architecture"], requires = "output")]
     input: Option<PathBuf>,
     /// Written as text if it ends in `.ll`, and else as bitcode.
     #[arg(short)]
@@ -22,14 +22,24 @@ struct Options {
     link: Option<PathBuf>,
     #[arg(long, hide = true)]
     clang: Option<PathBuf>,
+    /// Merges the device code for this GPU, from files of frames.
+    #[arg(long, hide = true, requires = "output")]
+    architecture: Option<String>,
+    #[arg(long, hide = true)]
+    object: Vec<PathBuf>,
+    #[arg(long, hide = true)]
+    member: Vec<PathBuf>,
 }
 
 pub fn main() -> ExitCode {
-    let Options { input, output, link, clang } = Options::parse();
-    let (name, outcome) = match (input.zip(output), link.zip(clang)) {
+    let Options { input, output, link, clang, architecture, object, member } = Options::parse();
+    let (name, outcome) = match (input.zip(output.clone()), link.zip(clang)) {
+        _ if let Some((architecture, output)) = architecture.zip(output) => {
+            ("enzyme-cc", crate::guard::link(|| crate::link::devices([&object, &member], &architecture, &output)))
+        }
         (Some((input, output)), _) => ("enzyme-cc-engine", run(&input, &output)),
-        (_, Some((arguments, clang))) => ("enzyme-cc", crate::guard::link(&arguments, &clang)),
-        (None, None) => unreachable!("the parser requires one of the two"),
+        (_, Some((arguments, clang))) => ("enzyme-cc", crate::guard::link(|| crate::link::prepare(&arguments, &clang))),
+        (None, None) => unreachable!("the parser requires one of the three"),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

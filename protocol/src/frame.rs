@@ -27,6 +27,9 @@ pub struct Summary {
     pub targets: Vec<String>,
     /// The derivatives in the object lack a case if another module has a target with one of these keys.
     pub open_calls: Vec<String>,
+    /// For device code: the GPU, such as `sm_90`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub architecture: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Eq)]

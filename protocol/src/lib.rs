@@ -5,6 +5,7 @@
 //! never renamed or given another meaning.
 
 pub mod arguments;
+pub mod cuda;
 pub mod frame;
 mod settings;
 pub mod symbols;

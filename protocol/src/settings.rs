@@ -12,6 +12,7 @@ pub struct Settings {
     pub print: bool,
     pub print_analysis: bool,
     pub colour: bool,
+    pub cuda: Option<crate::cuda::Cuda>,
 }
 
 /// Those that decide what is made of a file. They travel with its bitcode.
@@ -45,6 +46,12 @@ impl Settings {
             .ok()
             .and_then(|text| serde_json::from_str(&text).ok())
             .unwrap_or_default()
+    }
+
+    /// Those for a file's device code.
+    pub fn of_device(mut self) -> Settings {
+        self.file.unoptimised &= !self.cuda.as_ref().is_some_and(|cuda| cuda.has_own_level);
+        self
     }
 
     /// The value for [`Self::VARIABLE`].

@@ -10,6 +10,9 @@ pub const HAS_REQUESTS: &str = "__enzyme_cc_link.requests";
 /// annotates the symbol, or defines one that would be taken for the library's.
 pub const SPEAKS_OF: &str = "__enzyme_cc_link.about.";
 
+/// How the name starts of a request in device code that waits for the link. PTX has no dots in names.
+pub const DEVICE_PENDING: &str = "__enzyme_derivative_is_made_at_device_link_time__link_with_enzyme_cc_";
+
 /// What a request becomes while it waits for the link. A plain linker shows this name in its error.
 pub fn pending(module_id: &str, request: usize) -> String {
     format!("__enzyme_derivative_is_made_at_link_time__link_with_enzyme_cc.{module_id}.{request}")

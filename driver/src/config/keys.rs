@@ -38,7 +38,7 @@ settings! {
     LinkFlags, "link-flags", Kind::Words,
         "Give clang these options and libraries when it links";
     CudaArchitectures, "cuda-architectures", Kind::Names,
-        "Name the GPUs to compile for; CUDA is not supported yet";
+        "Compile CUDA for these GPUs, unless the command line names some";
     Clang, "clang", Kind::Program,
         "Run this clang";
     Toolchain, "toolchain", Kind::File,
@@ -171,7 +171,7 @@ fn check_flags(words: &[String], may_name_files: bool) -> Result<()> {
     })
 }
 
-fn check_architecture(name: &str) -> Result<()> {
+pub fn check_architecture(name: &str) -> Result<()> {
     let number = name.strip_prefix("sm_").or(name.strip_prefix("compute_")).unwrap_or_default();
     let digits = number.strip_suffix(['a', 'f']).unwrap_or(number);
     let is_known = matches!(digits.len(), 2 | 3) && digits.bytes().all(|byte| byte.is_ascii_digit());

@@ -5,7 +5,7 @@ mod file;
 mod keys;
 mod search;
 
-pub use keys::{Key, Kind, Value, checkpoint, nearest};
+pub use keys::{Key, Kind, Value, check_architecture, checkpoint, nearest};
 
 use crate::command_line::{Argument, CommandLine};
 use crate::{Error, enzyme_flags};
@@ -118,14 +118,10 @@ impl Config {
         let (mut last, first): (Vec<_>, Vec<_>) =
             parse(Key::Flags).into_iter().chain(for_link).partition(Argument::is_read_in_link_order);
         if line.links() && !last.is_empty() {
-            let end = line.arguments.iter().position(|argument| argument.option() == Some("--"));
-            if end.is_none() && line.arguments.iter().any(|argument| argument.language().is_some()) {
+            if !line.has(&["--"]) && line.arguments.iter().any(|argument| argument.language().is_some()) {
                 last.insert(0, Argument::flag("-xnone"));
             }
-            // An option that lacks its value must stay last, for clang to report.
-            let lacking = usize::from(line.arguments.last().is_some_and(Argument::lacks_value));
-            let end = end.unwrap_or(line.arguments.len() - lacking);
-            line.arguments.splice(end..end, last);
+            line.append(last);
         }
         if !first.is_empty() {
             let [start, end] =

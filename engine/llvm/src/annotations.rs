@@ -46,7 +46,7 @@ pub struct Annotations {
     pub malformed: Vec<(String, &'static str)>,
 }
 
-fn text_of(value: Value) -> Option<String> {
+pub fn text_of(value: Value) -> Option<String> {
     let bytes = named_in(value).into_iter().find(|global| global.is_variable())?.bytes()?;
     Some(String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned())
 }

@@ -3,6 +3,7 @@
 use crate::Settings;
 use crate::annotations::Annotations;
 use crate::binding::{Module, Value, Workshop};
+use crate::device;
 use crate::handles::Handles;
 use crate::lift::{Surroundings, lift};
 use crate::prepare::{Preparer, targets};
@@ -12,7 +13,7 @@ use crate::support::Support;
 use enzyme_cc_engine::refusal::Refusal;
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::{Derivative, ir};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
 /// Removes the dead work that the engine leaves, whatever the user's level.
@@ -87,8 +88,14 @@ impl<'d> Deriver<'d> {
         &mut self,
         handles: &mut Handles,
         request: &Request,
-        description: Description,
+        mut description: Description,
     ) -> Result<Sweeps, Failure> {
+        let (workshop, annotations, settings) = (self.workshop, self.annotations, self.settings);
+        let (mode, prepared) = (description.request.mode, &FxHashSet::default());
+        let around = Surroundings { workshop, annotations, settings, mode, prepared, catches: false, used_outside: &[] };
+        if self.module.is_device() {
+            device::describe(handles, around, request, &mut description);
+        }
         if let Some(&known) = self.derivatives.get(&description) {
             return Ok(known);
         }
@@ -101,15 +108,8 @@ impl<'d> Deriver<'d> {
         if let Some(problem) = preparer.problems.pop() {
             return Err(problem.into());
         }
-        let (workshop, annotations, settings) = (self.workshop, self.annotations, self.settings);
-        let around = Surroundings {
-            workshop,
-            annotations,
-            settings,
-            mode: preparer.mode,
-            prepared: &preparer.finals,
-            catches,
-        };
+        let used_outside = &description.used_outside;
+        let around = Surroundings { mode: preparer.mode, prepared: &preparer.finals, catches, used_outside, ..around };
         let program = lift(root, description.globals.clone(), handles, around);
         if settings.print_analysis {
             eprintln!("{}", enzyme_cc_engine::describe(program.clone(), &description.request));
@@ -118,12 +118,12 @@ impl<'d> Deriver<'d> {
             enzyme_cc_engine::differentiate(program, &description.request).map_err(Failure::Refused)?;
         let stops = derivative.stops.iter().map(|&call| handles.value(call));
         self.open_calls.extend(stops.flat_map(|call| targets::keys_of_call(self.module, call)));
-        let sweeps = self.emit(handles, request, &derivative);
+        let sweeps = self.emit(handles, request, &derivative, description.request.is_nested);
         remark_on_tape(handles, request, &derivative);
         Ok(*self.derivatives.entry(description).or_insert(sweeps))
     }
 
-    fn emit(&mut self, handles: &Handles, request: &Request, derivative: &Derivative) -> Sweeps {
+    fn emit(&mut self, handles: &Handles, request: &Request, derivative: &Derivative, is_nested: bool) -> Sweeps {
         let functions =
             crate::lower::lower(&derivative.program, handles, self.support, request.call.location());
         for &function in &functions {
@@ -133,10 +133,18 @@ impl<'d> Deriver<'d> {
                 eprintln!("{}", function.print());
             }
         }
+        if self.module.is_device() {
+            // Only within its kernel does LLVM see which memory a pointer leads to.
+            functions.iter().for_each(|function| function.attributes().add(&["alwaysinline"]));
+            if !is_nested {
+                device::place_tape(self.module, self.workshop, self.support, &derivative.program, &functions);
+            }
+        } else {
         let large =
             functions[1..].iter().filter(|function| function.instructions().nth(LARGEST_INLINED).is_some());
         large.for_each(|function| function.attributes().add(&["noinline"]));
         self.generated.extend(&functions);
+        }
         Sweeps {
             forward: Some(functions[0]),
             reverse: derivative.reversal().map(|id| functions[id.as_u32() as usize]),

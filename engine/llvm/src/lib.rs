@@ -8,6 +8,7 @@ pub mod across;
 mod annotations;
 mod binding;
 mod deriver;
+pub mod device;
 mod handles;
 mod level;
 mod lift;
@@ -34,6 +35,10 @@ pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> R
     let module = binding::Module::borrow(module);
     let has_requests = has_requests_in(module);
     let work = move || {
+        if module.is_device() {
+            return device::serve(module, &settings.clone().of_device(), has_requests);
+        }
+        let notes = device::prepare_host(module, settings)?;
         if has_requests {
             server::unwrap(module, settings);
         }
@@ -44,8 +49,10 @@ pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> R
             if has_requests { server::serve(module, settings, stage) } else { server::Served::default() };
         snapshot.into_iter().for_each(|snapshot| snapshot.embed(module, &served));
         level::restore(module, &settings.file);
+        notes.map_or(Ok(()), |notes| device::finish_host(module, notes))
     };
-    if has_requests { guarded(work) } else { std::panic::catch_unwind(work).map_err(panic_message) }
+    let outcome = if has_requests { guarded(work) } else { std::panic::catch_unwind(work).map_err(panic_message) };
+    outcome.map(|ended| ended.unwrap_or_else(|problem| stop_host(&problem)))
 }
 
 /// Runs on a stack that is large enough. Fails with the message of a panic.

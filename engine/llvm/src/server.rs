@@ -27,6 +27,8 @@ const UNKNOWN_SUBJECT: &str = "the function to differentiate has no derivative: 
 pub enum Stage<'s> {
     /// One file. If its bitcode goes into its object, under this id, a request may wait for the link.
     File { id: Option<&'s str> },
+    /// The device code of all files.
+    Program,
     /// All that these requests reach, each of which is known to an object by a symbol.
     Link {
         symbols: &'s FxHashMap<Value, String>,
@@ -119,7 +121,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         requests.into_iter().map(|request| (request.0.block().function(), request)).collect();
     for (function, (call, entry)) in places {
         match stage {
-            Stage::File { .. } => server.visit(function),
+            Stage::File { .. } | Stage::Program => server.visit(function),
             Stage::Link { symbols, .. } if matches!(entry, Entry::View) && symbols.contains_key(&call) => {
                 server.visit(function);
             }
@@ -135,13 +137,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
             Stage::Link { .. } => {}
         }
     }
-    // Markers need no definition, though unoptimised code still loads them.
-    for marker in
-        module.variables().filter(|variable| variable.is_declaration() && request::is_marker(*variable))
-    {
-        marker.set_initializer(Some(marker.value_type().zero()));
-        marker.set_linkage(Linkage::LLVMInternalLinkage);
-    }
+    define_markers(module);
     let served = Served {
         pending: server.pending,
         open_calls: server.deriver.finish(),
@@ -149,6 +145,14 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     };
     support.finish();
     served
+}
+
+/// Markers need no definition, though unoptimised code still loads them.
+pub fn define_markers(module: Module) {
+    for marker in module.variables().filter(|variable| variable.is_declaration() && request::is_marker(*variable)) {
+        marker.set_initializer(Some(marker.value_type().zero()));
+        marker.set_linkage(Linkage::LLVMInternalLinkage);
+    }
 }
 
 impl Server<'_> {
@@ -195,7 +199,11 @@ impl Server<'_> {
     fn defer(&mut self, request: Value, id: &str) {
         let number = pending::number_of(self.module, request).expect("the requests are numbered");
         self.waiting.insert(request.block().function());
-        pending::defer(self.module, request, &symbols::pending(id, number));
+        let symbol = match self.module.is_device() {
+            true => format!("{}{id}_{number}", symbols::DEVICE_PENDING),
+            false => symbols::pending(id, number),
+        };
+        pending::defer(self.module, request, &symbol);
         self.pending.push(number);
     }
 
@@ -238,6 +246,9 @@ impl Server<'_> {
                 return Err(Problem::new(format!("`{name}` is not supported"), remedy).into());
             }
         };
+        if self.module.is_device() && matches!(kind, Kind::FirstHalf | Kind::SecondHalf | Kind::ForwardHalf) {
+            return Err(Problem::new("a request in device code cannot be split", "use `__enzyme_autodiff` or `__enzyme_fwddiff`").into());
+        }
         if let Some((name, expected)) = self.annotations.malformed.first() {
             return Err(Problem::new(
                 format!("cannot read the registration `{name}`"),

@@ -5,6 +5,7 @@ use enzyme_cc_engine::rules::Math;
 use rustc_hash::FxHashSet;
 
 const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
+const DEVICE_BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/device.bc"));
 pub const PREFIX: &str = "__enzyme_cc_";
 
 pub struct Support {
@@ -18,7 +19,7 @@ impl Support {
     pub fn link(module: Module) -> Option<Support> {
         let globals = || module.functions().chain(module.variables());
         let original = globals().map(|global| global.name().into_owned()).collect();
-        module.link_support(BITCODE).then_some(())?;
+        module.link_support(if module.is_device() { DEVICE_BITCODE } else { BITCODE }).then_some(())?;
         for function in module
             .functions()
             .filter(|function| function.name().starts_with(PREFIX) && !function.is_declaration())
@@ -84,6 +85,10 @@ impl Support {
     /// Removes the marks that only the engine reads, and all of ours that nothing uses.
     pub fn finish(self) {
         self.expand_marks();
+        for exchange in self.module.functions().filter(|it| it.name().starts_with(&format!("{PREFIX}exchange_"))) {
+            exchange.attributes().remove(&["noinline"]);
+            exchange.attributes().add(&["alwaysinline"]);
+        }
         let is_ours = |global: &Value| {
             let is_exported = global.linkage() == Linkage::LLVMExternalLinkage && !global.is_declaration();
             !is_exported

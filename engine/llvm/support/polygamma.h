@@ -1,7 +1,5 @@
 /* The derivatives of `lgamma`, which libm lacks: `polygamma(0, x)` is the first. */
 
-#include <math.h>
-
 /* The n-th derivative of cot(pi x), which is a polynomial in that cotangent. */
 static long double cotangent_derivative(int n, long double x) {
   enum { MOST = 32 };
@@ -14,7 +12,7 @@ static long double cotangent_derivative(int n, long double x) {
       next[power - 1] -= M_PIl * power * coefficients[power];
       next[power + 1] -= M_PIl * power * coefficients[power];
     }
-    memcpy(coefficients, next, sizeof next);
+    __builtin_memcpy(coefficients, next, sizeof next);
   }
   const long double cotangent = 1 / tanl(M_PIl * (x - roundl(x)));
   long double sum = 0;

@@ -5,17 +5,14 @@
  * which carry no derivative, and `opaque_`, at which it stops the program. */
 
 #define _GNU_SOURCE
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define PUBLIC(name) __enzyme_cc_##name
-#define INLINE __attribute__((always_inline))
-#define SLOW static __attribute__((noinline, cold))
-#define UNUSED __attribute__((unused))
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#include "names.h"
 
 /* One for each running request; the engine zeroes 88 bytes for it. The slow paths take its fields
  * by value, so that it can live in registers. */
@@ -45,23 +42,19 @@ static void *checked(void *block) {
   return block;
 }
 
-INLINE void PUBLIC(fail_if)(_Bool condition, const char *message) {
-  if (UNLIKELY(condition))
-    fail(message);
-}
-
-INLINE void PUBLIC(set_global_shadows)(Context *context, void **table) { context->global_shadows = table; }
-
-INLINE void *PUBLIC(global_shadow)(Context *context, size_t index) { return context->global_shadows[index]; }
-
+#include "common.h"
 #include "log.h"
 #include "pieces.h"
 #include "polygamma.h"
 #include "runs.h"
 #include "tape.h"
 
+#include "chunks.h"
+#include "folds.h"
+
 #include "borrowed.h"
 #include "checkpoints.h"
+#include "cuda.h"
 #include "spares.h"
 #include "terms.h"
 #include "wipe.h"

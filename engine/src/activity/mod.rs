@@ -128,7 +128,7 @@ pub fn analyse(
         let is_ours = |&object: &Object| match graph.objects[object].origin {
             Origin::Global(id) => {
                 let global = &program.globals[id];
-                !global.inactive && !global.constant && global.ty.size() > 0
+                !global.inactive && !global.constant && (global.ty.size() > 0 || global.users == Users::Block)
             }
             _ => graph.objects[object].is_internal(),
         };

@@ -80,8 +80,8 @@ impl Forms<'_> {
             Type::Pointer(_) => 64,
             _ => return None,
         };
-        if let Some(number) = self.function.int_constant(value) {
-            return Some(Affine::number((number as i64) << (64 - bits) >> (64 - bits)));
+        if let Some(number) = self.function.signed_constant(value) {
+            return Some(Affine::number(number));
         }
         let is_wide = |index: usize| {
             bits >= 32 && matches!(self.function[inst.args[index]].ty, Type::Int(32 | 64) | Type::Pointer(_))

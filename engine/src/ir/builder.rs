@@ -209,7 +209,8 @@ impl<'f> Builder<'f> {
             Routine::Push | Routine::Pop | Routine::GlobalShadow | Routine::Borrow | Routine::SpareShadow => {
                 Type::POINTER
             }
-            Routine::Position | Routine::OpenCheckpoints => Type::POINTER,
+            Routine::Position | Routine::OpenCheckpoints | Routine::Twin => Type::POINTER,
+            Routine::Exchange(_) | Routine::Collect(_) => self.ty(args[1]),
             Routine::MergePieces | Routine::Lane | Routine::NextAction => Type::WORD,
             _ => Type::Void,
         };

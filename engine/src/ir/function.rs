@@ -99,6 +99,21 @@ pub struct Global {
     pub address_stored: bool,
     /// The user says that no derivative flows through it.
     pub inactive: bool,
+    #[serde(default)]
+    pub users: Users,
+    /// Threads share it, and it may be written by code that is not being differentiated.
+    #[serde(default)]
+    pub is_used_outside: bool,
+}
+
+/// Who hands values to whom through a global while a request runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Users {
+    #[default]
+    Request,
+    /// The threads of one block of a GPU.
+    Block,
+    Grid,
 }
 
 /// How a function comes by the request's context, which holds the tape.
@@ -184,11 +199,26 @@ pub struct Touch {
     pub writes: Option<Region>,
     /// Within a space, accesses of different classes never overlap.
     pub class: Option<u32>,
+    #[serde(default)]
+    pub sharing: Sharing,
+}
+
+/// Whether other threads may touch an access's shadow while it is reversed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Sharing {
+    #[default]
+    Private,
+    /// A private store that happens once, and after which no other thread can look.
+    Last,
+    /// For an exchange: its lanes may ask for different patterns.
+    Shared,
+    /// Shared, and most likely with the neighbours in the warp.
+    Uniform,
 }
 
 impl Touch {
     /// Marks the allocation of a shadow, of which vector mode needs one for each direction.
-    pub const SHADOW: Touch = Touch { space: Space::Shadow, reads: None, writes: None, class: None };
+    pub const SHADOW: Touch = Touch { space: Space::Shadow, reads: None, writes: None, class: None, sharing: Sharing::Private };
 }
 
 /// The three kinds of memory, which never overlap.
@@ -349,6 +379,11 @@ impl Function {
             Op::Constant(Constant::Zero) => Some(0),
             _ => None,
         }
+    }
+
+    pub fn signed_constant(&self, value: Value) -> Option<i64> {
+        let Type::Int(bits @ ..=64) = self[value].ty else { return None };
+        Some((self.int_constant(value)? as i64) << (64 - bits) >> (64 - bits))
     }
 
     /// The pointer from which an address was computed by indexing alone.

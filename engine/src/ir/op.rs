@@ -3,6 +3,7 @@
 use super::{Block, FloatKind, FunctionId, GlobalId, Handle, Type};
 use crate::library::Behaviour;
 use crate::rules::Math;
+use crate::threads::Register;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
@@ -52,6 +53,10 @@ pub enum Op {
     /// [left, right] The sum of two bytes of an inner derivative's adjoints, of which one is zero.
     MergeBytes,
 
+    /// [] Says which thread of a GPU this is.
+    Register(Register),
+    /// [mask of lanes, value, lane, bounds] The value of another lane of the warp.
+    Exchange(Pattern),
     /// [count]
     Alloca {
         element: Type,
@@ -166,6 +171,8 @@ pub struct Access {
     pub align: u32,
     /// Volatile or atomic: never repeated, moved or dropped.
     pub ordered: bool,
+    /// A store that adds its value to what is there, atomically.
+    pub adds: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Rc<SourceType>>,
 }
@@ -189,6 +196,15 @@ pub struct External {
     pub behaviour: Behaviour,
     /// The host could not drop it even if its result were unused.
     pub side_effects: bool,
+}
+
+/// How a lane names the one that it reads from, as in PTX's `shfl`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Pattern {
+    Index,
+    Up,
+    Down,
+    Butterfly,
 }
 
 /// The same stretch of each record in an array. If that is smaller than the floats that are added in
@@ -270,6 +286,22 @@ pub enum Routine {
     ExpectWhole,
     /// [left, right, message] Joins two words that hold different bytes of adjoints.
     MergePieces,
+    /// [global, direction] The shadow of a variable that threads share.
+    Twin,
+    /// [axes, message] Stops the program if the launch extends along one of these.
+    ExpectFlat,
+    /// [members] Waits for these lanes of the warp, or for the block.
+    Barrier,
+    /// [] Waits once more for the threads that have met at a `Barrier`, if any have.
+    LastBarrier,
+    /// [address, float, optional condition] Adds atomically. The lanes of a warp may first sum what they have for one address.
+    Accumulate { by_warp: bool },
+    /// [address, optional condition] Reads a float and leaves zero, atomically.
+    Take,
+    /// [mask of lanes, float, lane, bounds]
+    Exchange(Pattern),
+    /// [mask of lanes, float, lane, bounds, is uniform] The sum over the lanes that would read from this one.
+    Collect(Pattern),
 }
 
 /// Some bytes of an operand, and where they go in the result.
@@ -301,6 +333,12 @@ pub enum Linear {
     Load { align: u32, within: Option<FloatKind> },
     /// [tangent, shadow, optional condition]
     Store { align: u32 },
+    /// [tangent, shadow, optional condition] Adds atomically.
+    Accumulate { align: u32 },
+    /// [mask of lanes, tangent, lane, bounds]
+    Exchange(Pattern),
+    /// [members] Reverse mode meets the other threads here again.
+    Barrier,
     /// [destination, source, length]
     Copy(Run, Option<FloatKind>),
     /// [destination, length]
@@ -366,6 +404,7 @@ impl Op {
         match self {
             Op::Math(_) | Op::Relaxed(_) | Op::Integer(_) | Op::Compare(_) | Op::Cast(_) | Op::Select => true,
             Op::Address(_) | Op::Extract(_) | Op::Insert(_) | Op::ExtractLane | Op::InsertLane => true,
+            Op::Register(_) | Op::Support(Routine::Twin) => true,
             Op::Identity
             | Op::Shuffle(_)
             | Op::SwapBytes

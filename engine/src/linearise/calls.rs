@@ -55,7 +55,7 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
     for (site, inst) in program.instructions() {
         let mut touched =
             analysis.regions.objects(inst.touch.writes).chain(analysis.graph.allocated_at(site));
-        if analysis.activity.is_active(site)
+        if analysis.activity.is_active(site) || matches!(inst.op.behaviour(), Some(Behaviour::Barrier { .. }))
             || touched.any(|object| analysis.activity.keeps_derivatives(object))
         {
             pending.push(site.function);
@@ -129,6 +129,7 @@ impl<'a> Lineariser<'a> {
                 self.builder.fail_if(wrong, OWN_SHADOW);
             }
         }
+        self.expect_flat_launch();
         self.allocate_global_shadows()
     }
 
@@ -194,6 +195,7 @@ impl<'a> Lineariser<'a> {
         match behaviour {
             Behaviour::Allocate { size, align, zeroed } => self.allocate_on_heap(call, size, *align, *zeroed),
             Behaviour::Free => self.free(call),
+            Behaviour::Barrier { of_warp } => self.barrier(call, *of_warp),
             Behaviour::BlockSize => self.block_size(call),
             Behaviour::Tape { is_push, .. } => self.inner_tape(call, *is_push),
             Behaviour::Rule(rule) if self.analysis.activity.is_active(self.site(call)) => {

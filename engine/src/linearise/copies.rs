@@ -50,7 +50,7 @@ impl Analysis<'_> {
 
 impl Lineariser<'_> {
     /// A length as a word, and zero where the condition fails.
-    fn length_if(&mut self, length: Value, condition: Option<Value>) -> Value {
+    pub(super) fn length_if(&mut self, length: Value, condition: Option<Value>) -> Value {
         let length = self.builder.bits(length, Type::WORD);
         self.builder.zero_unless(condition, length)
     }
@@ -80,6 +80,7 @@ impl Lineariser<'_> {
 
     pub(super) fn copy(&mut self, copy: Value) -> Outcome {
         if let Some(shadow) = self.destination(copy, self.primal()[copy].args[0]) {
+            self.zero_twin(copy, shadow);
             self.copy_shadow(copy, shadow)?;
         }
         self.builder.place(copy);
@@ -168,6 +169,7 @@ impl Lineariser<'_> {
         let (analysis, primal, site) = (self.analysis, self.primal(), self.site(fill));
         let (to, byte, length) = (primal[fill].args[0], primal[fill].args[1], primal[fill].args[2]);
         if let Some(shadow) = self.destination(fill, to) {
+            self.zero_twin(fill, shadow);
             let is_visible = analysis.writes_callers_shadow(site);
             let runs = match analysis.runs(site, &[to], length_of(primal, length)) {
                 // Whatever the bytes are, the shadow becomes zero. Only the caller's seeds must not.

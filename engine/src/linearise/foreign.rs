@@ -20,6 +20,9 @@ impl Lineariser<'_> {
                 args.push(shadow);
                 continue;
             }
+            if analysis.request.kernel.is_some() && rule.has_pointers {
+                return Err(Reason::RuleOnBorrowedMemory);
+            }
             // A rule cannot tell that an argument is constant, and will use its shadow all the same.
             let (place, lane) = (self.builder.mark_for((call, index)), self.lane());
             let place = self.builder.integer(IntegerOp::Add, place, lane);

@@ -180,6 +180,9 @@ impl Lineariser<'_> {
         // Nothing may come between the two steps of a change of sign, or an outer derivative would miss it.
         let change = signs::changed_in_place(self.analysis, self.site(store));
         if let Some(shadow) = shadow.filter(|_| change.is_none()) {
+            if !access.adds {
+                self.zero_twin(store, shadow);
+            }
             self.store_in_shadow(store, value, shadow, access)?;
         }
         self.builder.place(store);
@@ -207,7 +210,7 @@ impl Lineariser<'_> {
                     let derivative = self.part_or_zero(&tangent, &part);
                     self.on_shadow(
                         store,
-                        Linear::Store { align },
+                        if access.adds { Linear::Accumulate { align } } else { Linear::Store { align } },
                         Type::Void,
                         &[derivative, address],
                         shadow,

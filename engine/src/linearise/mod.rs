@@ -16,6 +16,7 @@ mod memory;
 mod sharing;
 mod signs;
 mod storage;
+mod threads;
 mod values;
 
 use crate::activity::Activity;
@@ -23,6 +24,7 @@ use crate::ir::*;
 use crate::memory::{Graph, Object, Origin, Part, Regions, Trust};
 use crate::refusal::Reason;
 use crate::request::{Mode, Request};
+use crate::threads::{Axes, Threads};
 use calls::Interface;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use storage::Storage;
@@ -33,6 +35,7 @@ pub struct Analysis<'a> {
     pub graph: &'a Graph,
     pub regions: &'a Regions,
     pub activity: &'a Activity,
+    pub flat_axes: Axes,
 }
 
 /// A function is differentiated if it has a context. The others only run.
@@ -90,6 +93,11 @@ pub fn linearise(analysis: &Analysis) -> Result<Linearised, Vec<(Site, Reason)>>
 impl Analysis<'_> {
     fn is_reverse(&self) -> bool {
         self.request.mode == Mode::Reverse
+    }
+
+    fn threads(&self) -> Threads<'_> {
+        let Analysis { program, request, graph, regions, activity, .. } = *self;
+        Threads { program, request, graph, regions, activity }
     }
 
     /// Whether the value holds a pointer that may lead to memory with a shadow.
@@ -219,8 +227,9 @@ impl<'a> Lineariser<'a> {
     fn shadow(&mut self, value: Value) -> Value {
         match self.primal()[value].op {
             Op::Constant(Constant::Global(global)) if self.analysis.has_shadow(self.site(value)) => {
+                self.twin(value).unwrap_or_else(|| {
                 let index = self.place_of_global(global);
-                self.builder.support(Routine::GlobalShadow, &[index])
+                self.builder.support(Routine::GlobalShadow, &[index])})
             }
             _ => self.shadows[value].unwrap_or(value),
         }

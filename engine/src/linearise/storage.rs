@@ -294,7 +294,7 @@ impl Lineariser<'_> {
     pub(super) fn allocate_global_shadows(&mut self) -> Outcome {
         let Analysis { program, request, graph, activity, .. } = self.analysis;
         let shadowed: Vec<_> =
-            program.globals.iter().filter(|(id, _)| activity.has_shadow(graph.global(*id))).collect();
+            program.globals.iter().filter(|(id, _)| activity.has_shadow(graph.global(*id)) && self.analysis.threads().twinned(graph.global(*id)).is_none()).collect();
         let Some((last, _)) = shadowed.last() else { return Ok(()) };
         let count = u64::from((last.as_u32() + 1) * request.width);
         let table = if request.is_split {

@@ -40,6 +40,7 @@ impl Lineariser<'_> {
                 let [yes, no] = [1, 2].map(|index| self.tangent_as(inst.args[index], &parts));
                 self.select(inst.args[0], &parts, &yes?, &no?)
             }
+            (Op::Exchange(pattern), _) => self.exchange(value, *pattern, &parts)?,
             (Op::MergeBytes, _) => {
                 let [left, right] = [0, 1].map(|index| self.tangent_as(inst.args[index], &parts));
                 let both = [left?, right?];
@@ -62,7 +63,7 @@ impl Lineariser<'_> {
 
     pub(super) fn shadow_by_repeating(&mut self, value: Value) {
         let inst = &self.primal()[value];
-        if !self.analysis.has_shadow(self.site(value)) || !inst.op.is_pure() {
+        if !self.analysis.has_shadow(self.site(value)) || !(inst.op.is_pure() || matches!(inst.op, Op::Exchange(_))) {
             return;
         }
         let carries = |index: usize| index == 0 || !matches!(inst.op, Op::Address(_));

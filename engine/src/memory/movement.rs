@@ -55,6 +55,7 @@ impl Finder<'_> {
         let moves: Vec<Move> = match &inst.op {
             _ if !whole_bytes(&inst.ty) => return None,
             Op::Phi(_) | Op::Identity | Op::MergeBytes => (0..inst.args.len()).map(whole).collect(),
+            Op::Exchange(_) => vec![whole(1)],
             Op::Select => vec![whole(1), whole(2)],
             Op::Cast(Cast::Bits | Cast::SignExtend) if whole_bytes(ty_of(0)) => {
                 let from = ty_of(0).element().size();

@@ -24,6 +24,8 @@ pub struct Adjoints {
     /// The adjoints of the results of the call that comes next in the reverse sweep.
     call_seeds: BTreeMap<u32, Value>,
     latest_call: Option<Value>,
+    /// On a GPU, variables for each undone store: whether it has been, its address, and its value. Then its alignment.
+    redone: Vec<([Value; 3], u32)>,
 }
 
 impl Adjoints {
@@ -61,6 +63,7 @@ impl Adjoints {
             parameters,
             call_seeds: BTreeMap::new(),
             latest_call: None,
+            redone: Vec::new(),
         }
     }
 }
@@ -184,6 +187,12 @@ impl Sweep<'_> {
                 let args = self.recall_all(args);
                 self.add_to_shadow(args[0], adjoint, *align, *within, args.get(1).copied(), inst.touch);
             }
+            Linear::Exchange(pattern) => {
+                let [mask, lane, bounds] = [0, 2, 3].map(|index| self.recall(args[index]));
+                let is_uniform = self.builder.int((inst.touch.sharing == Sharing::Private).into(), Type::BOOL);
+                let sum = self.builder.support(Routine::Collect(*pattern), &[mask, adjoint, lane, bounds, is_uniform]);
+                self.accumulate(args[1], sum);
+            }
             Linear::Unknown => tangent::expect_zero(&mut self.builder, adjoint, args[0]),
             Linear::Parameter(index) => self.adjoints.parameters[*index as usize] = adjoint,
             Linear::Result(index) => _ = self.adjoints.call_seeds.insert(*index, adjoint),
@@ -228,6 +237,8 @@ impl Sweep<'_> {
             let (size, message) = (builder.zero_unless(condition, size), builder.message(FLOAT_IS_CUT));
             builder.support(Routine::AddPiece(within), &[address, bytes, size, message]);
             return;
+        } else if let Sharing::Shared | Sharing::Uniform = touch.sharing {
+            return tangent::accumulate(builder, adjoint, address, condition, touch.sharing == Sharing::Uniform);
         }
         // Without a shadow the address is the primal's, and that memory may be gone by now.
         let before = builder.load_if(condition, address, ty, align);
@@ -238,6 +249,19 @@ impl Sweep<'_> {
 
     fn transpose_effect(&mut self, linear: &Linear, inst: &Inst) {
         match linear {
+            Linear::Store { .. } if inst.touch.sharing == Sharing::Shared && self.builder.ty(inst.args[0]).float_kind().is_some() => {
+                self.take_from_shared(inst)
+            }
+            Linear::Accumulate { align } => {
+                let (tangent, args) = (inst.args[0], self.recall_all(&inst.args[1..]));
+                let adjoint = self.builder.load_if(args.get(1).copied(), args[0], self.builder.ty(tangent), *align);
+                self.builder.touching(adjoint, inst.touch);
+                self.accumulate(tangent, adjoint);
+            }
+            Linear::Barrier => {
+                let members = self.recall(inst.args[0]);
+                self.builder.support(Routine::Barrier, &[members]);
+            }
             Linear::Store { align } => {
                 let (tangent, args) = (inst.args[0], self.recall_all(&inst.args[1..]));
                 let (address, condition, ty) = (args[0], args.get(1).copied(), self.builder.ty(tangent));
@@ -280,7 +304,9 @@ impl Sweep<'_> {
             }
             Linear::Restore { align, visible } => {
                 let args = self.recall_all(&inst.args);
-                if *visible {
+                if inst.touch.sharing == Sharing::Last {
+                    self.redo_at_end(args[0], self.builder.ty(args[1]), *align);
+                } else if *visible {
                     let size = self.builder.word(self.builder.ty(args[1]).size());
                     self.builder.support(Routine::Redo, &[args[0], size]);
                 }
@@ -295,6 +321,36 @@ impl Sweep<'_> {
                 self.builder.emit(Op::Copy(None), Type::Void, &args);
             }
             _ => unreachable!("{linear:?} has a value"),
+        }
+    }
+
+    /// Of the threads that have stored the same value, only one gets its adjoint.
+    fn take_from_shared(&mut self, store: &Inst) {
+        let (tangent, args) = (store.args[0], self.recall_all(&store.args[1..]));
+        let (ty, builder) = (self.builder.ty(tangent), &mut self.builder);
+        let (mut lanes, mut moves) = (Vec::new(), Vec::new());
+        for (operand, (to, scalar)) in (0..).zip(ty.scalars()) {
+            moves.push(Move { operand, from: 0, to, size: scalar.size() });
+            let args = [&[builder.offset(args[0], to as i64)], &args[1..]].concat();
+            lanes.push(builder.emit(Op::Support(Routine::Take), scalar, &args));
+        }
+        let adjoint = tangent::rearrange(builder, &lanes, &moves, &ty);
+        self.accumulate(tangent, adjoint);
+    }
+
+    fn redo_at_end(&mut self, address: Value, ty: Type, align: u32) {
+        let kept = [self.builder.int(1, Type::BOOL), address, self.builder.load(address, ty, align)];
+        let variables = kept.map(|value| self.builder.variable(self.builder.ty(value)));
+        variables.into_iter().zip(kept).for_each(|(variable, value)| self.builder.set(variable, value));
+        self.adjoints.redone.push((variables, align));
+    }
+
+    /// Ends the reverse sweep of a kernel's request. No thread goes on while another still needs its memory.
+    pub fn leave_kernel(&mut self) {
+        self.builder.support(Routine::LastBarrier, &[]);
+        for (variables, align) in std::mem::take(&mut self.adjoints.redone).into_iter().rev() {
+            let [is_undone, address, value] = variables.map(|variable| self.builder.get(variable));
+            self.builder.store(value, address, align, Some(is_undone));
         }
     }
 

@@ -19,6 +19,8 @@ pub struct Clobbers<'a> {
     regions: &'a Regions,
     /// Whatever can be computed again is.
     pub spares_tape: bool,
+    /// The tape is a thread's local memory on a GPU.
+    pub has_slow_tape: bool,
     transient: EntitySet<Object>,
     /// Memory that a write may have no right to restore, because it may be gone by then.
     perishable: EntitySet<Object>,
@@ -58,6 +60,7 @@ impl<'a> Clobbers<'a> {
             graph,
             regions,
             spares_tape: request.has_views,
+            has_slow_tape: request.kernel.is_some(),
             perishable: transient.clone(),
             transient,
             written_during: empty(),
@@ -68,9 +71,9 @@ impl<'a> Clobbers<'a> {
         });
         clobbers.perishable.extend(frees.flat_map(|(_, inst)| regions.objects(inst.touch.writes)));
         // A sweep that undoes writes cannot run twice, an outer derivative would not see them redone,
-        // and a loop with checkpoints would log them for every step.
+        // a loop with checkpoints would log them for every step, and other threads would meet them.
         let is_final = |(object, data): (Object, &ObjectData)| {
-            (request.is_split || ((request.is_nested || has_checkpoints) && data.exposed)).then_some(object)
+            (request.is_split || ((request.is_nested || has_checkpoints || request.kernel.is_some()) && data.exposed)).then_some(object)
         };
         clobbers.perishable.extend(graph.objects.iter().filter_map(is_final));
         clobbers.summarise(program);
@@ -147,7 +150,7 @@ impl<'a> Clobbers<'a> {
             || !self.regions.objects(inst.touch.writes).any(|object| self.perishable.contains(object));
         match &inst.op {
             Op::Store(Access { ordered: false, .. }) | Op::Copy(_) | Op::Fill => {
-                inst.touch.space == Space::Primal && lasts()
+                inst.touch.space == Space::Primal && (lasts() || inst.touch.sharing == Sharing::Last)
             }
             op => op.behaviour() == Some(&Behaviour::Free),
         }

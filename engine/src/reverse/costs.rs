@@ -1,11 +1,14 @@
 //! What the ways of getting a value back cost, in eighths of the time that taping a byte takes.
 
+use super::clobber::Clobbers;
 use super::plan::needs_of_operations;
 use crate::flow::{Flow, Scope, repeats};
 use crate::ir::*;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 const BYTE: u64 = 8;
+/// On a GPU, in a loop. Outside loops the tape is in registers.
+const BYTE_IN_KERNEL: u64 = 1024;
 const RELOAD: u64 = 6;
 /// What logging a write to the caller's memory, or a deallocation, adds.
 const LOGGING: u64 = 400;
@@ -16,21 +19,21 @@ const REPEATS: u64 = 32;
 pub struct Costs<'f> {
     function: &'f Function,
     flow: &'f Flow,
-    spares_tape: bool,
+    clobbers: &'f Clobbers<'f>,
     frequency: SecondaryMap<Scope, u64>,
     /// What the forward sweep computes whatever the plan. All else costs the same in either sweep.
     computed_anyway: EntitySet<Value>,
 }
 
 impl<'f> Costs<'f> {
-    pub fn new(function: &'f Function, flow: &'f Flow, spares_tape: bool) -> Self {
+    pub fn new(function: &'f Function, flow: &'f Flow, clobbers: &'f Clobbers<'f>) -> Self {
         let mut frequency = SecondaryMap::with_default(1);
         for scope in flow.loops() {
             let known = repeats(function, flow, scope).and_then(|count| function.int_constant(count));
             let iterations = known.map_or(REPEATS, |count| count.min(1000) as u64 + 1);
             frequency[scope] = (iterations * frequency[flow.scopes[scope].parent]).min(1 << 32);
         }
-        Costs { function, flow, spares_tape, frequency, computed_anyway: computed_anyway(function, flow) }
+        Costs { function, flow, clobbers, frequency, computed_anyway: computed_anyway(function, flow) }
     }
 
     fn weighted(&self, value: Value, cost: u64) -> u64 {
@@ -38,13 +41,17 @@ impl<'f> Costs<'f> {
     }
 
     pub fn taping(&self, value: Value) -> u64 {
-        self.weighted(value, self.function[value].ty.size().max(1) * BYTE)
+        self.weighted(value, self.function[value].ty.size().max(1) * self.byte(value))
+    }
+
+    fn byte(&self, taped: Value) -> u64 {
+        if self.clobbers.has_slow_tape && self.flow.scope(taped) != Scope::BODY { BYTE_IN_KERNEL } else { BYTE }
     }
 
     pub fn recomputing(&self, value: Value) -> u64 {
         let inst = &self.function[value];
         let cost = match inst.op {
-            _ if self.spares_tape || !self.computed_anyway.contains(value) => 0,
+            _ if self.clobbers.spares_tape || !self.computed_anyway.contains(value) => 0,
             Op::Math(math) => math.cost() * inst.ty.size().div_ceil(16),
             Op::Load(_) => RELOAD,
             Op::Integer(IntegerOp::Divide | IntegerOp::Remainder) | Op::Support(Routine::Borrow) => 16,
@@ -65,7 +72,7 @@ impl<'f> Costs<'f> {
             _ => return self.weighted(writer, LOGGING),
         };
         // The old bytes are also loaded and stored again, so at equal sizes taping wins.
-        let cost = bytes * BYTE * 3 / 2;
+        let cost = bytes * self.byte(writer) * 3 / 2;
         self.weighted(writer, if is_visible { 2 * cost + LOGGING } else { cost })
     }
 }

@@ -45,7 +45,7 @@ type Reversals = SecondaryMap<FunctionId, Option<FunctionId>>;
 pub fn transpose(mut linear: Linearised, rounds: &Rounds) -> Result<(Program, Vec<Taped>), Vec<Refusal>> {
     let Rounds { request, graph, regions, .. } = *rounds;
     let has_checkpoints = rounds.split(&mut linear).map_err(|fault| explain(&linear.program, vec![fault]))?;
-    if !request.has_views {
+    if !request.has_views && request.kernel.is_none() {
         crate::loops::allow_vectors(&mut linear.program);
     }
     linear.program.functions.values_mut().for_each(close_loops);
@@ -65,7 +65,7 @@ pub fn transpose(mut linear: Linearised, rounds: &Rounds) -> Result<(Program, Ve
             continue;
         }
         undo::insert(function, id, &clobbers);
-        let (path, needs) = path::Path::find(function, &reversals);
+        let (path, needs) = path::Path::find(function, &reversals, request.kernel.is_some() && id == Program::root());
         let flow = Flow::new(function);
         let plan = plan::plan(function, &flow, &needs, clobbers.of(id, function, &flow), path.counters());
         taped.extend(plan.describe(function, &flow));

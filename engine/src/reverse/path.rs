@@ -31,15 +31,17 @@ pub struct Step {
 pub struct Path {
     pub steps: SecondaryMap<Block, Option<Step>>,
     pub loops: SecondaryMap<Scope, Option<Counting>>,
+    /// The function is the root of a request that many threads make.
+    pub ends_in_kernel: bool,
 }
 
 impl Path {
     /// Adds the counters and selectors to the function, and returns all that the reverse sweep needs.
-    pub fn find(function: &mut Function, reversals: &Reversals) -> (Path, Vec<Need>) {
+    pub fn find(function: &mut Function, reversals: &Reversals, ends_in_kernel: bool) -> (Path, Vec<Need>) {
         let flow = Flow::new(function);
         let busy = busy_blocks(function, &flow, reversals);
         let (dominators, leaving) = (Dominators::new(function), flow.leaving_values(function));
-        let mut path = Path { steps: SecondaryMap::new(), loops: SecondaryMap::new() };
+        let mut path = Path { steps: SecondaryMap::new(), loops: SecondaryMap::new(), ends_in_kernel };
         let mut last_busy: SecondaryMap<Block, Option<Block>> = SecondaryMap::new();
         for block in flow.returning_blocks() {
             let resumes_at =

@@ -106,7 +106,7 @@ struct Planner<'f> {
 
 impl<'f> Planner<'f> {
     fn new(function: &'f Function, flow: &'f Flow, clobbers: LocalClobbers<'f>, writes: Writes) -> Self {
-        let (costs, network) = (Costs::new(function, flow, clobbers.all.spares_tape), Network::new());
+        let (costs, network) = (Costs::new(function, flow, clobbers.all), Network::new());
         let (free, wanted, writers) = Default::default();
         Planner { function, flow, clobbers, writes, costs, free, network, wanted, writers }
     }

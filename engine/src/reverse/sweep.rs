@@ -150,6 +150,9 @@ impl Sweep<'_> {
             self.builder.on_tape(Routine::Pop, size, Kept::Slice(scope));
         }
         let Some(reversed) = self.scopes[scope].clone() else {
+            if self.path.ends_in_kernel {
+                self.leave_kernel();
+            }
             let function = &*self.builder.function;
             let primal = if function.signature.context == Context::Joint { &self.returned[..] } else { &[] };
             let values = [primal, &self.adjoints_of_parameters()].concat();

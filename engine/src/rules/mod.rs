@@ -29,6 +29,8 @@ pub enum Home {
     Libm,
     /// Only as an instruction or an intrinsic.
     Compiler,
+    /// In CUDA's libdevice alone, which has no float wider than a double.
+    Device,
     /// Among the support routines.
     Support,
 }
@@ -39,6 +41,8 @@ impl Math {
         match self {
             fadd | fsub | fmul | fdiv | fneg | fmuladd | powi => Home::Compiler,
             polygamma | guarded_product | attach | detach => Home::Support,
+            rsqrt | rcbrt | rhypot | norm3d | rnorm3d | norm4d | rnorm4d | sinpi | cospi | erfinv | erfcinv | erfcx
+            | normcdf | normcdfinv | cyl_bessel_i0 | cyl_bessel_i1 | rcp | saturate => Home::Device,
             _ => Home::Libm,
         }
     }
@@ -90,7 +94,7 @@ impl Math {
             fadd | fsub | fmul | guarded_product | fneg | fma | fmuladd | fabs | copysign | fmax | fmin
             | floor | ceil | trunc => 3,
             attach | detach => 1,
-            fdiv | sqrt => 24,
+            fdiv | sqrt | rsqrt | rcp => 24,
             _ => 320,
         }
     }

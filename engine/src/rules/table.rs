@@ -3,6 +3,7 @@
 
 use super::term::Term;
 use super::{Partial, Rule};
+use std::f64::consts::{FRAC_2_SQRT_PI, PI, TAU};
 
 macro_rules! rules {
     (@integer) => { false };
@@ -131,6 +132,26 @@ rules! {
     rint(x) -> r            => [0.0],                                            [[2.3]];
     nearbyint(x) -> r       => [0.0],                                            [[2.3]];
     logb(x) -> r            => [0.0],                                            [[2.6]];
+
+    // CUDA's own.
+    rsqrt(x) -> r           => [-0.5 * r * r * r],                               [[0.3], [4.0]];
+    rcbrt(x) -> r           => [-r / (3.0 * x)],                                 [[-2.0], [0.6]];
+    rhypot(x, y) -> r       => [x * r, y * r] * (-(r * r)),                      [[3.0, 4.0], [-0.5, 2.0]];
+    norm3d(x, y, z) -> r    => [share(x, r), share(y, r), share(z, r)],          [[3.0, -4.0, 1.0]];
+    rnorm3d(x, y, z) -> r   => [x * r, y * r, z * r] * (-(r * r)),               [[3.0, -4.0, 1.0]];
+    norm4d(x, y, z, w) -> r => [share(x, r), share(y, r), share(z, r), share(w, r)], [[3.0, -4.0, 1.0, 0.5]];
+    rnorm4d(x, y, z, w) -> r => [x * r, y * r, z * r, w * r] * (-(r * r)),       [[3.0, -4.0, 1.0, 0.5]];
+    sinpi(x) -> r           => [x.number(PI) * cospi(x)],                        [[-0.7], [0.0], [0.2]];
+    cospi(x) -> r           => [x.number(-PI) * sinpi(x)],                       [[-0.7], [0.0], [0.2]];
+    erfinv(x) -> r          => [exp(r * r) * (1.0 / FRAC_2_SQRT_PI)],            [[-0.6], [0.2]];
+    erfcinv(x) -> r         => [exp(r * r) * (-1.0 / FRAC_2_SQRT_PI)],           [[0.3], [1.4]];
+    erfcx(x) -> r           => [2.0 * x * r - FRAC_2_SQRT_PI],                   [[-0.6], [1.4]];
+    normcdf(x) -> r         => [exp(-0.5 * x * x) * (1.0 / TAU.sqrt())],         [[-0.6], [1.4]];
+    normcdfinv(x) -> r      => [exp(0.5 * r * r) * TAU.sqrt()],                  [[0.3], [0.8]];
+    cyl_bessel_i0(x) -> r   => [cyl_bessel_i1(x)],                               [[-0.6], [1.4]];
+    cyl_bessel_i1(x) -> r   => [x.equals(0.0).pick(0.5, cyl_bessel_i0(x) - r / x)], [[-0.6], [0.0], [1.4]];
+    rcp(x) -> r             => [-(r * r)],                                       [[-0.6], [1.4]];
+    saturate(x) -> r        => [r.equals(x)],                                    [[-0.6], [0.3], [1.4]];
 
     // Zero if `x` is, whatever `y` is. As a plain test of `x` it would have the wrong derivative there.
     guarded_product(x, y) -> r => [y, x],                                        [[0.5, -2.0], [0.0, 3.0]];

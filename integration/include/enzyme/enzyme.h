@@ -4,18 +4,28 @@
 #ifndef ENZYME_CC_ENZYME_H
 #define ENZYME_CC_ENZYME_H
 
+#ifdef __CUDA_ARCH__
+#define ENZYME_CC_MARKERS extern __attribute__((device)) int
+#else
+#define ENZYME_CC_MARKERS extern int
+#endif
+
+#ifdef __CUDA__
+#pragma clang force_cuda_host_device begin
+#endif
+
 /* The activity of the next argument. */
-extern int enzyme_const, enzyme_out, enzyme_dup, enzyme_dupnoneed;
+ENZYME_CC_MARKERS enzyme_const, enzyme_out, enzyme_dup, enzyme_dupnoneed;
 /* Several directions at once. */
-extern int enzyme_width, enzyme_dupv, enzyme_dupnoneedv;
+ENZYME_CC_MARKERS enzyme_width, enzyme_dupv, enzyme_dupnoneedv;
 /* The activity of the result. */
-extern int enzyme_primal_return, enzyme_const_return, enzyme_active_return, enzyme_dup_return, enzyme_noret;
+ENZYME_CC_MARKERS enzyme_primal_return, enzyme_const_return, enzyme_active_return, enzyme_dup_return, enzyme_noret;
 /* The tape of split mode. */
-extern int enzyme_tape, enzyme_allocated, enzyme_nofree;
+ENZYME_CC_MARKERS enzyme_tape, enzyme_allocated, enzyme_nofree;
 /* How an argument of `__enzyme_batch` varies. */
-extern int enzyme_scalar, enzyme_vector, enzyme_buffer;
+ENZYME_CC_MARKERS enzyme_scalar, enzyme_vector, enzyme_buffer;
 /* How the operands are laid out, and what may be assumed of them. */
-extern int enzyme_interleave, enzyme_byref, enzyme_not_overwritten, enzyme_runtime_activity, enzyme_strong_zero;
+ENZYME_CC_MARKERS enzyme_interleave, enzyme_byref, enzyme_not_overwritten, enzyme_runtime_activity, enzyme_strong_zero;
 
 /* Two results, such as a value and its derivative. */
 struct enzyme_pair {
@@ -70,6 +80,11 @@ void __enzyme_double(const void *, __SIZE_TYPE__);
 void __enzyme_integer(const void *, __SIZE_TYPE__);
 void __enzyme_pointer(const void *, __SIZE_TYPE__);
 
+#ifdef __CUDA__
+#pragma clang force_cuda_host_device end
+#endif
+
+#undef ENZYME_CC_MARKERS
 #undef ENZYME_CC_DECLARE
 #undef ENZYME_CC_DECLARE_FAMILY
 

@@ -30,7 +30,10 @@ impl Snapshot {
             && module.is_native()
             && module.globals().any(|global| !global.is_declaration())
             && !module.variables().any(|variable| variable.is_in_section(SECTION));
-        is_wanted.then_some(())?;
+        is_wanted.then(|| Snapshot::of(module, settings))
+    }
+
+    pub fn of(module: Module, settings: &Settings) -> Snapshot {
         let requests = pending::number_all(module);
         let bitcode = module.to_bitcode();
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
@@ -43,11 +46,7 @@ impl Snapshot {
             targets: Targets::find(module).keys().cloned().collect::<BTreeSet<_>>().into_iter().collect(),
             ..Summary::default()
         };
-        Some(Snapshot {
-            summary,
-            bitcode,
-            spoken_of: spoken_of(module, &Annotations::read(module, &settings.file)),
-        })
+        Snapshot { summary, bitcode, spoken_of: spoken_of(module, &Annotations::read(module, &settings.file)) }
     }
 
     pub fn id(&self) -> &str {
@@ -55,15 +54,18 @@ impl Snapshot {
     }
 
     pub fn embed(self, module: Module, served: &Served) {
-        let (pending, open_calls) = (served.pending.clone(), Vec::from_iter(served.open_calls.clone()));
-        let has_requests = !pending.is_empty() || !open_calls.is_empty();
+        let has_requests = !served.pending.is_empty() || !served.open_calls.is_empty();
         let about = self.spoken_of.iter().map(|symbol| format!("{SPEAKS_OF}{symbol}"));
         for marker in about.chain(has_requests.then(|| HAS_REQUESTS.into())) {
             module.add_constant(&marker, module.int(8).zero()).hide(Linkage::LLVMWeakAnyLinkage);
         }
+        module.embed(&self.frame(served, None), SECTION);
+    }
+
+    pub fn frame(self, served: &Served, architecture: Option<String>) -> Vec<u8> {
+        let (pending, open_calls) = (served.pending.clone(), Vec::from_iter(served.open_calls.clone()));
         let payload = compress(&self.bitcode).expect("there is memory to compress in");
-        let frame = Frame { summary: Summary { pending, open_calls, ..self.summary }, payload: &payload };
-        module.embed(&frame.to_bytes(), SECTION);
+        Frame { summary: Summary { pending, open_calls, architecture, ..self.summary }, payload: &payload }.to_bytes()
     }
 }
 

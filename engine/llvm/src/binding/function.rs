@@ -265,6 +265,18 @@ impl Workshop {
         range
     }
 
+    /// The greatest value of an integer, if it is never negative.
+    pub fn greatest(&self, function: Value, integer: Value) -> Option<u64> {
+        let [least, most, _] = self.range(function, integer);
+        self.forget(function);
+        (least >= 0).then_some(most as u64)
+    }
+
+    /// How often an instruction can run in one call of its function.
+    pub fn most_runs(&self, instruction: Value) -> Option<u64> {
+        Some(unsafe { shim::ecc_most_runs(self.0, instruction.0) }).filter(|&runs| runs > 0)
+    }
+
     pub fn forget(&self, function: Value) {
         unsafe { shim::ecc_forget_analyses(self.0, function.0) }
     }

@@ -21,7 +21,7 @@ mod value;
 pub use bitcode::Context;
 pub use builder::Builder;
 pub use function::{Block, Workshop};
-pub use host::{generate_unoptimised_code, register_pass, stop_host};
+pub use host::{allow_optimisations, generate_unoptimised_code, register_pass, stop_host};
 pub use llvm_sys::{LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMTypeKind as TypeKind};
 pub use location::Location;
 pub use module::Module;

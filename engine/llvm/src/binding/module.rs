@@ -14,6 +14,8 @@ unsafe impl Send for Module {}
 impl Module {
     forward! {
         fn forget_positions() = shim::ecc_forget_positions;
+        /// It is for a GPU.
+        fn is_device() -> bool = shim::ecc_is_device;
     }
 
     pub fn borrow(module: &inkwell::module::Module) -> Module {
@@ -163,6 +165,25 @@ impl Module {
         variable
     }
 
+    /// A private variable of the same type and address space, without contents.
+    pub fn add_variable_like(self, model: Value, role: &str) -> Value {
+        let (ty, name) = (model.value_type(), c_string(&format!("{}.{role}", model.name())));
+        let variable = Value(unsafe { LLVMAddGlobalInAddressSpace(self.0, ty.0, name.as_ptr(), model.ty().address_space()) });
+        variable.set_initializer(Some(ty.undefined()));
+        variable.set_linkage(Linkage::LLVMInternalLinkage);
+        variable.set_align(model.align());
+        variable
+    }
+
+    pub fn source_name(self) -> Cow<'static, str> {
+        let mut size = 0;
+        unsafe { text(LLVMGetSourceFileName(self.0, &mut size), size) }
+    }
+
+    pub fn set_source_name(self, name: &str) {
+        unsafe { LLVMSetSourceFileName(self.0, name.as_ptr().cast(), name.len()) }
+    }
+
     pub fn string(self, content: &str) -> Value {
         unsafe {
             let bytes =
@@ -198,6 +219,11 @@ impl Module {
             LLVMMetadataReplaceAllUsesWith(itself, node);
             Value(LLVMMetadataAsValue(self.context(), node))
         }
+    }
+
+    /// Returns whether the bitcode could be read.
+    pub fn link_library(self, bitcode: &[u8]) -> bool {
+        unsafe { shim::ecc_link_library(self.0, bitcode.as_ptr(), bitcode.len()) }
     }
 
     /// Returns whether the bitcode is for the module's architecture.

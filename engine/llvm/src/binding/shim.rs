@@ -8,7 +8,7 @@ pub type Written = unsafe extern "C" fn(*mut c_void, *const u8, usize);
 pub type FoundLoop = unsafe extern "C" fn(*mut c_void, LLVMBasicBlockRef, LLVMBasicBlockRef, LLVMValueRef);
 
 unsafe extern "C" {
-    pub fn ecc_register(builder: *mut c_void, run: Pass, skip_optimisations: bool);
+    pub fn ecc_register(builder: *mut c_void, run: Pass, skip_optimisations: *const bool);
     pub fn ecc_stop_host(message: *const c_char) -> !;
     pub fn ecc_generate_unoptimised_code(machine: *mut c_void);
     pub fn ecc_forget_positions(module: LLVMModuleRef);
@@ -20,6 +20,9 @@ unsafe extern "C" {
     -> bool;
     pub fn ecc_count_loops(shop: *mut c_void, function: LLVMValueRef, state: *mut c_void, found: FoundLoop);
     pub fn ecc_range(shop: *mut c_void, function: LLVMValueRef, integer: LLVMValueRef, out: *mut i64);
+    pub fn ecc_most_runs(shop: *mut c_void, instruction: LLVMValueRef) -> u64;
+    pub fn ecc_link_library(module: LLVMModuleRef, bitcode: *const u8, size: usize) -> bool;
+    pub fn ecc_is_device(module: LLVMModuleRef) -> bool;
     pub fn ecc_clone_function(function: LLVMValueRef) -> LLVMValueRef;
     pub fn ecc_replace_dots(function: LLVMValueRef) -> LLVMValueRef;
     pub fn ecc_inline(call: LLVMValueRef) -> bool;

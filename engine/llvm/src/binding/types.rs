@@ -28,6 +28,12 @@ impl Type {
         fn real(number: f64) -> Value = LLVMConstReal;
     }
 
+    /// The address of a global, as a pointer of this type.
+    pub fn address_of(self, global: Value) -> Value {
+        // SAFETY: a global is a constant pointer.
+        Value(unsafe { LLVMConstPointerCast(global.0, self.0) })
+    }
+
     pub fn is_void(self) -> bool {
         self.kind() == TypeKind::LLVMVoidTypeKind
     }

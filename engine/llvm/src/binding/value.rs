@@ -43,6 +43,7 @@ impl Value {
         fn is_volatile() -> bool = LLVMGetVolatile;
         fn set_volatile(is_volatile: bool) = LLVMSetVolatile;
         fn is_atomic() -> bool = LLVMIsAtomic;
+        fn atomic_operation() -> llvm_sys::LLVMAtomicRMWBinOp = LLVMGetAtomicRMWBinOp;
         fn allocated_type() -> Type = LLVMGetAllocatedType;
         fn indexed_type() -> Type = LLVMGetGEPSourceElementType;
         fn set_wrap_flags(flags: u32) = LLVMGEPSetNoWrapFlags;
@@ -113,11 +114,6 @@ impl Value {
         self.opcode() == Some(opcode)
     }
 
-    /// Whether an `atomicrmw` only swaps.
-    pub fn is_exchange(self) -> bool {
-        // SAFETY: it is an `atomicrmw`.
-        unsafe { LLVMGetAtomicRMWBinOp(self.0) == llvm_sys::LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpXchg }
-    }
 
     pub fn is_call(self) -> bool {
         matches!(self.opcode(), Some(Opcode::LLVMCall | Opcode::LLVMInvoke))

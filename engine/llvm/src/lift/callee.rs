@@ -2,6 +2,7 @@
 
 use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Linkage, Opcode, Type, TypeKind, Value};
+use crate::device::library as cuda;
 use crate::prepare::rules;
 use crate::prepare::targets::is_other_target;
 use crate::support::PREFIX;
@@ -81,6 +82,10 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         return Callee::Rule;
     } else if function.attributes().has("returns_twice") || name == "llvm.eh.sjlj.setjmp" {
         return opaque(Opacity::ReturnsTwice);
+    } else if let Some(callee) = cuda::classify_libdevice(call, &name)
+        .or_else(|| cuda::classify_intrinsic(call, name.strip_prefix("llvm.nvvm.")?))
+    {
+        return callee;
     } else if let Some(intrinsic) = name.strip_prefix("llvm.") {
         return classify_intrinsic(call, intrinsic);
     } else if let Some(own) = name.strip_prefix(PREFIX) {
@@ -93,6 +98,9 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
                 Callee::External(Behaviour::Passive(Writes::Nothing))
             }
             None if own == "merge_bytes" => Callee::Op(Op::MergeBytes, 2),
+            None if let Some(pattern) = own.strip_prefix("exchange_").and_then(|rest| cuda::pattern_named(rest.split('_').next()?)) => {
+                Callee::Op(Op::Exchange(pattern), 4)
+            }
             None if own == "defer" => Callee::External(Behaviour::Free),
             None if own == "push" || own == "pop" => match call.operand(2).as_int() {
                 Some(mark) => Callee::External(Behaviour::Tape { is_push: own == "push", mark: mark as u64 }),
@@ -152,7 +160,7 @@ fn throws_pointer(call: Value, name: &str) -> bool {
 }
 
 /// The row of this name, if the call has its signature.
-fn row(call: Value, name: &str) -> Option<Math> {
+pub fn row(call: Value, name: &str) -> Option<Math> {
     let math = Math::named(name).or_else(|| SYNONYMS.iter().find(|row| row.0 == name).map(|row| row.1))?;
     let types: Vec<Type> =
         call.arguments().map(Value::ty).filter(|ty| ty.kind() != TypeKind::LLVMMetadataTypeKind).collect();

@@ -4,6 +4,7 @@ use super::*;
 use enzyme_cc_engine::ir::{Access, Address, Cast, External, Index, IntegerOp, Predicate};
 use enzyme_cc_engine::library::{Behaviour, Opacity, Writes};
 use enzyme_cc_engine::rules::Math;
+use llvm_sys::LLVMAtomicRMWBinOp::{LLVMAtomicRMWBinOpFAdd, LLVMAtomicRMWBinOpXchg};
 use llvm_sys::LLVMIntPredicate as Int;
 use std::rc::Rc;
 
@@ -11,6 +12,7 @@ impl FunctionLifter<'_, '_> {
     pub(super) fn instruction(&mut self, instruction: Value) {
         use Opcode::*;
         self.builder.location = Some(self.outer.handles.add(instruction));
+        let is_on_device = self.outer.handles.module.is_device();
         let op = match instruction.opcode().expect("it is an instruction") {
             LLVMPHI => {
                 let incoming: Vec<_> =
@@ -53,6 +55,14 @@ impl FunctionLifter<'_, '_> {
                 _ => Predicate::Other,
             }),
             LLVMFCmp => Op::Compare(Predicate::Other),
+            // A shadow need not be in the address space of its variable.
+            LLVMAddrSpaceCast if instruction.operand(0).is_variable() => {
+                let (variable, ty) = (instruction.operand(0), self.outer.handles.lift_type(instruction.ty()));
+                let constant = Constant::Global(self.outer.globals.id(variable));
+                let address = *self.generic.entry(variable).or_insert_with(|| self.builder.function.constant(constant, ty));
+                self.define(instruction, Op::Identity, &[address], false);
+                return;
+            }
             LLVMTrunc | LLVMZExt | LLVMBitCast | LLVMPtrToInt | LLVMPtrToAddr | LLVMIntToPtr
             | LLVMAddrSpaceCast => Op::Cast(Cast::Bits),
             LLVMSExt => Op::Cast(Cast::SignExtend),
@@ -75,6 +85,14 @@ impl FunctionLifter<'_, '_> {
             },
             LLVMLoad => Op::Load(self.access(instruction)),
             LLVMStore => Op::Store(self.access(instruction)),
+            LLVMAtomicRMW if is_on_device && instruction.atomic_operation() == LLVMAtomicRMWBinOpFAdd && !instruction.is_used() => {
+                let access = Access { align: instruction.align(), ordered: true, adds: true, source: None };
+                let args = [1, 0].map(|index| self.operand(instruction.operand(index)));
+                let store = self.builder.emit(Op::Store(access), ir::Type::Void, &args);
+                self.builder.function[store].source.origin = self.builder.location;
+                return;
+            }
+            LLVMFence if is_on_device => external(instruction, "fence", callee::unknown(instruction, Opacity::Fence)),
             LLVMFence => external(instruction, "fence", Behaviour::Passive(Writes::Nothing)),
             LLVMAtomicRMW | LLVMAtomicCmpXchg if is_counting(instruction) => {
                 let size = self.outer.handles.module.size_of(instruction.operand(1).ty());
@@ -114,7 +132,7 @@ impl FunctionLifter<'_, '_> {
         let ordered = instruction.is_volatile() || instruction.is_atomic() || is_sign;
         let strict = !self.outer.around.settings.file.types_are_hints;
         let source = source_type(self.outer.handles.module, instruction, strict).map(Rc::new);
-        Access { align: instruction.align(), ordered, source }
+        Access { align: instruction.align(), ordered, adds: false, source }
     }
 
     fn address(&mut self, instruction: Value) -> Address {
@@ -182,7 +200,8 @@ impl FunctionLifter<'_, '_> {
                 arguments[..count].to_vec(),
             ),
             Callee::Op(op, count) => (op, arguments[..count].to_vec()),
-            Callee::Body => unreachable!("every function with a body has been prepared"),
+            // Only the surroundings of a request are lifted without their callees.
+            Callee::Body => (external(call, "", callee::unknown(call, Opacity::NoBody)), arguments),
             Callee::Rule => {
                 let rule =
                     Behaviour::Rule(crate::prepare::rules::lift(self.outer.handles, call.callee(), mode));
@@ -220,10 +239,11 @@ fn external(instruction: Value, name: &str, behaviour: Behaviour) -> Op {
 fn is_counting(atomic: Value) -> bool {
     let operand = atomic.operand(1);
     let is_arithmetic = match atomic.is(Opcode::LLVMAtomicRMW) {
-        true => !atomic.is_exchange(),
+        true => atomic.atomic_operation() != LLVMAtomicRMWBinOpXchg,
         false => matches!(atomic.operand(2).opcode(), Some(Opcode::LLVMAdd | Opcode::LLVMSub)),
     };
-    operand.ty().is_integer()
+    let is_float = operand.is(Opcode::LLVMBitCast) || operand.called_function().is_some_and(|it| it.name().contains("_as_"));
+    operand.ty().is_integer() && !is_float
         && (is_arithmetic
             || operand.ty().bits() < 32
             || atomic.operands().skip(1).all(|value| value.as_int().is_some()))

@@ -8,14 +8,14 @@ mod instruction;
 pub mod member_arrays;
 mod source_types;
 
-pub use callee::{Callee, classify, is_mistaken_for_library};
+pub use callee::{Callee, classify, is_mistaken_for_library, row};
 pub use source_types::source_type;
 
 use crate::Settings;
 use crate::annotations::Annotations;
 use crate::binding::{Block, Opcode, Value, Workshop};
 use crate::handles::Handles;
-use enzyme_cc_engine::ir::{self, Constant, Exit, FunctionId, GlobalId, Op, Program};
+use enzyme_cc_engine::ir::{self, Constant, Exit, FunctionId, GlobalId, Op, Program, Users};
 use enzyme_cc_engine::request::Mode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -30,6 +30,8 @@ pub struct Surroundings<'s> {
     pub prepared: &'s FxHashSet<Value>,
     /// An exception can be caught within the request.
     pub catches: bool,
+    /// The `__shared__` variables that the kernel also uses outside the root.
+    pub used_outside: &'s [Value],
 }
 
 /// The global variables of a request, numbered as the engine numbers them.
@@ -51,6 +53,11 @@ pub fn lift(root: Value, globals: Globals, handles: &mut Handles, around: Surrou
         program.functions.push(FunctionLifter::lift(&mut lifter, function));
     }
     for variable in lifter.globals.0 {
+        let users = match variable {
+            _ if !handles.module.is_device() || variable.is_read_only() => Users::Request,
+            _ if crate::device::is_shared(variable) => Users::Block,
+            _ => Users::Grid,
+        };
         program.globals.push(ir::Global {
             name: crate::binding::demangle(&variable.name()),
             ty: handles.lift_type(variable.value_type()),
@@ -58,6 +65,8 @@ pub fn lift(root: Value, globals: Globals, handles: &mut Handles, around: Surrou
             constant: variable.is_read_only(),
             address_stored: is_stored(variable),
             inactive: around.annotations.is_inactive_variable(variable),
+            users,
+            is_used_outside: users == Users::Grid || around.used_outside.contains(&variable),
         });
     }
     program
@@ -97,6 +106,8 @@ struct FunctionLifter<'a, 'l> {
     builder: ir::Builder<'a>,
     blocks: FxHashMap<Block, ir::Block>,
     values: FxHashMap<Value, ir::Value>,
+    /// The address of each of a GPU's variables, in the generic address space.
+    generic: FxHashMap<Value, ir::Value>,
     /// The latest call, and what each block's `invoke` caught.
     latest_call: Option<ir::Value>,
     caught: FxHashMap<Block, ir::Value>,
@@ -139,6 +150,7 @@ impl FunctionLifter<'_, '_> {
             builder,
             blocks,
             values,
+            generic: FxHashMap::default(),
             latest_call: None,
             caught: FxHashMap::default(),
             exits: Vec::new(),

@@ -42,6 +42,7 @@ impl Lowerer<'_> {
                     None => self.builder.call(callee, &args),
                 }
             }
+            (Op::Store(ir::Access { adds: true, .. }), Some(origin)) => self.clone_back(value, origin, &[args[1], args[0]]),
             (_, Some(origin)) => self.clone_back(value, origin, &args),
             (_, None) => self.generate(inst, ty, &args),
         })
@@ -73,8 +74,8 @@ impl Lowerer<'_> {
         let (builder, module) = (&self.builder, self.handles.module);
         match &inst.op {
             Op::Identity => args[0],
-            Op::Math(math) => self.math(*math, ty, args),
-            Op::Relaxed(math) => relax(self.math(*math, ty, args)),
+            Op::Math(math) => self.math(inst, *math, args),
+            Op::Relaxed(math) => relax(self.math(inst, *math, args)),
             Op::Integer(op) => builder.binary(integer_opcode(*op), args[0], args[1]),
             Op::Compare(predicate) => {
                 let (real, int) = match predicate {
@@ -130,19 +131,23 @@ impl Lowerer<'_> {
                 }
                 _ => args[0],
             },
-            Op::Support(routine) => self.routine(*routine, args),
+            Op::Support(routine) => self.device_routine(inst, *routine, args).unwrap_or_else(|| self.routine(*routine, args)),
             other => unreachable!("the engine does not make {other:?}"),
         }
     }
 
     /// Emits a load or a store, behind a branch if it has a condition.
     fn access(&self, inst: &Inst, align: u32, condition: Option<&Value>, emit: impl Fn() -> Value) -> Value {
-        let emit = || {
+        self.only_if(condition, || {
             let access = emit();
             access.set_align(align);
             self.aliases.mark(access, inst.touch);
             access
-        };
+        })
+    }
+
+    /// Its result is zero where the condition fails.
+    pub(super) fn only_if(&self, condition: Option<&Value>, emit: impl Fn() -> Value) -> Value {
         let Some(&condition) = condition else { return emit() };
         let (builder, before) = (&self.builder, self.builder.block());
         let [yes, after] = [(); 2].map(|()| self.function.add_block());
@@ -161,6 +166,9 @@ impl Lowerer<'_> {
     /// Goes through integers, which can be cut and extended.
     fn reinterpret(&self, value: Value, from: &ir::Type, to: &ir::Type) -> Value {
         let (builder, module) = (&self.builder, self.handles.module);
+        if from.is_pointer() && to.is_pointer() {
+            return builder.convert(value, self.handles.lower_type(to), false);
+        }
         let as_int = |ty: &ir::Type| {
             module.int(if let ir::Type::Int(bits) = ty { *bits } else { 8 * ty.size() as u32 })
         };
@@ -215,6 +223,7 @@ impl Lowerer<'_> {
                 );
             }
             Routine::Lane => unreachable!("each is a constant by now"),
+            Routine::Twin | Routine::ExpectFlat | Routine::Barrier | Routine::LastBarrier | Routine::Accumulate { .. } | Routine::Take | Routine::Exchange(_) | Routine::Collect(_) => unreachable!("only a GPU has {routine:?}"),
             Routine::Redo => ("redo".into(), true),
             Routine::SetGlobalShadows => ("set_global_shadows".into(), true),
             Routine::GlobalShadow => ("global_shadow".into(), true),

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::binding::TypeKind;
+use crate::device::library::{FAST, LIBDEVICE};
 use crate::support::PREFIX;
 use enzyme_cc_engine::rules::{Home, Math};
 
@@ -17,8 +18,9 @@ pub fn libm_suffix(ty: Type) -> Option<&'static str> {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn math(&self, math: Math, ty: Type, args: &[Value]) -> Value {
+    pub(super) fn math(&self, inst: &ir::Inst, math: Math, args: &[Value]) -> Value {
         use Math::*;
+        let ty = self.handles.lower_type(&inst.ty);
         let binary = |opcode| self.builder.binary(opcode, args[0], args[1]);
         let name = match math {
             fadd => return binary(Opcode::LLVMFAdd),
@@ -28,9 +30,9 @@ impl Lowerer<'_> {
             fneg => return self.builder.negate(args[0]),
             guarded_product => return self.support.call_mark(&self.builder, math, args),
             fmax => "maxnum",
-            sqrt | sin | cos | sinh | cosh | atan | exp | log | pow | powi | ldexp | fabs | copysign
-            | round => math.rule().name,
-            _ => return self.library_call(math, ty, args),
+            sqrt | fabs | copysign | round => math.rule().name,
+            sin | cos | sinh | cosh | atan | exp | log | pow | powi | ldexp if !self.handles.module.is_device() => math.rule().name,
+            _ => return self.library_call(self.library_of(inst, math), math, ty, args),
         };
         let overloads: Vec<Type> = [ty]
             .into_iter()
@@ -39,10 +41,22 @@ impl Lowerer<'_> {
         self.builder.call(self.handles.module.intrinsic(&format!("llvm.{name}"), &overloads), args)
     }
 
+    /// How the names of its functions start. The partials of CUDA's fast functions are fast too.
+    fn library_of(&self, inst: &ir::Inst, math: Math) -> &'static str {
+        let primal = inst.source.location.and_then(|handle| self.handles.value(handle).called_function());
+        let has_fast = matches!(math, Math::sin | Math::cos | Math::log | Math::pow);
+        match math.home() {
+            Home::Support => PREFIX,
+            _ if has_fast && primal.is_some_and(|function| function.name().starts_with(FAST)) => FAST,
+            _ if self.handles.module.is_device() => LIBDEVICE,
+            _ => "",
+        }
+    }
+
     /// No library function takes vectors, so the rules that lead here are only ever applied to scalars.
-    fn library_call(&self, math: Math, ty: Type, args: &[Value]) -> Value {
+    fn library_call(&self, library: &str, math: Math, ty: Type, args: &[Value]) -> Value {
         let (builder, module) = (&self.builder, self.handles.module);
-        let is_ours = math.home() == Home::Support;
+        let is_ours = library == PREFIX;
         let (computed_as, suffix) = match (libm_suffix(ty), ty.kind()) {
             (Some(suffix), _) => (ty, suffix),
             (None, TypeKind::LLVMFP128TypeKind) if is_ours => (module.float(ir::FloatKind::X87), "l"),
@@ -54,7 +68,7 @@ impl Lowerer<'_> {
             .map(|&arg| if arg.ty() == ty { builder.float_cast(arg, computed_as) } else { arg })
             .collect();
         let signature = computed_as.function(&args.iter().map(|arg| arg.ty()).collect::<Vec<_>>());
-        let name = format!("{}{}{suffix}", if is_ours { PREFIX } else { "" }, math.rule().name);
+        let name = format!("{library}{}{suffix}", math.rule().name);
         let function = if is_ours { module.function(&name) } else { None }
             .unwrap_or_else(|| module.declare(&name, signature));
         let call = builder.call_as(signature, function, &args);

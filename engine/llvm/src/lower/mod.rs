@@ -4,6 +4,7 @@
 //! held within one sweep of the primal are dropped, and the engine's own alias classes are added.
 
 mod aliases;
+mod device;
 mod instruction;
 mod math;
 
@@ -16,12 +17,14 @@ use aliases::Aliases;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use enzyme_cc_engine::ir::{self, Constant, Context, Exit, FunctionId, Handle, Op, Program};
 use rustc_hash::FxHashMap;
+use std::cell::RefCell;
 
-/// The size of `Context` in the support routines.
+/// The size of the larger `Context` in the support routines.
 const CONTEXT_WORDS: u64 = 11;
 
 const INHERITED: &[&str] = &[
     "nounwind",
+    "convergent",
     "uwtable",
     "mustprogress",
     "strictfp",
@@ -49,7 +52,7 @@ pub fn inherit(function: Value, from: Value) {
 pub fn lower(program: &Program, handles: &Handles, support: &Support, near: Option<Location>) -> Vec<Value> {
     let functions: PrimaryMap<FunctionId, Value> =
         program.functions.values().map(|function| declare(function, handles, near)).collect();
-    let aliases = Aliases::new(handles.module);
+    let (aliases, twins) = (Aliases::new(handles.module), RefCell::default());
     for (id, source) in &program.functions {
         let function = functions[id];
         let prologue = function.add_block();
@@ -58,6 +61,7 @@ pub fn lower(program: &Program, handles: &Handles, support: &Support, near: Opti
             handles,
             support,
             aliases: &aliases,
+            twins: &twins,
             functions: &functions,
             source,
             function,
@@ -111,6 +115,8 @@ struct Lowerer<'l> {
     handles: &'l Handles,
     support: &'l Support,
     aliases: &'l Aliases,
+    /// The shadow of each variable that a GPU's threads share, for each direction.
+    twins: &'l RefCell<FxHashMap<(Value, u32), Value>>,
     functions: &'l PrimaryMap<FunctionId, Value>,
     source: &'l ir::Function,
     function: Value,
@@ -132,6 +138,10 @@ impl Lowerer<'_> {
             Context::Owned => {
                 let context = self.prologue.alloca(module.int(64).array(CONTEXT_WORDS));
                 self.prologue.fill(context, module.int(8).zero(), module.word(8 * CONTEXT_WORDS), 8);
+                if module.is_device() {
+                    let open = self.support.routine("open_tape");
+                    self.prologue.call(open, &[context, context.ty().zero(), module.word(0)]);
+                }
                 Some(context)
             }
         };
@@ -187,7 +197,7 @@ impl Lowerer<'_> {
             Op::Constant(Constant::Undefined) => ty.undefined(),
             Op::Constant(Constant::Int(number)) => ty.int(*number),
             Op::Constant(Constant::Float(number)) => ty.real(*number),
-            Op::Constant(Constant::Global(id)) => self.handles.value(self.program.globals[*id].handle),
+            Op::Constant(Constant::Global(id)) => ty.address_of(self.handles.value(self.program.globals[*id].handle)),
             Op::Constant(Constant::Foreign(handle, _)) => self.handles.value(*handle),
             Op::Constant(Constant::Message(text)) => self
                 .handles

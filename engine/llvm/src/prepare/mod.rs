@@ -39,6 +39,8 @@ const LIGHT: &str = "early-cse,simplifycfg";
 const LOOPS: &str = "early-cse<memssa>,simplifycfg,\
     loop-mssa(loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,\
     loop(indvars,loop-deletion,loop-unroll-full)";
+/// A tile is often filled in both arms of a branch. It is only seen to be filled whole if the stores are one.
+const MERGE_STORES: &str = "early-cse,simplifycfg<sink-common-insts>";
 const LAST: &str = "early-cse<memssa>,simplifycfg,loop-mssa(licm),instsimplify,adce";
 
 /// Sizes in instructions. A small callee is inlined into drafts, and a large one into final copies.
@@ -56,8 +58,8 @@ const BUDGET: usize = 12000;
 /// than the next. The memory graph can then tell the arguments of one call from those of another.
 const KERNEL: usize = 300;
 const KERNEL_COPIES: usize = 1200;
-/// Where there are views, a function takes in all that it calls up to this size.
-const WITH_VIEWS: usize = 50000;
+/// Where there are views, and on a GPU, a function takes in all that it calls up to this size.
+const ALL_IN_ONE: usize = 50000;
 /// Each round of inlining may turn indirect calls into direct ones, for the next.
 const ROUNDS: usize = 8;
 
@@ -188,6 +190,11 @@ impl<'s> Preparer<'s> {
         catches
     }
 
+    /// Views and threads can only be followed within one function.
+    fn flattens(&self) -> bool {
+        self.has_views || self.module.is_device()
+    }
+
     fn simplify(&self, function: Value, pipeline: &str) {
         unions::keep_as_integers(self.module, function);
         self.workshop.run(function, "sroa");
@@ -294,6 +301,7 @@ impl<'s> Preparer<'s> {
             fit_call(call, callee);
             let body = match classify(call, self.annotations, self.mode) {
                 _ if let Some(stub) = self.stub_for(call, callee) => stub,
+                Callee::Body if self.module.is_device() => self.support.model_of(call, callee).unwrap_or(callee),
                 Callee::Body => callee,
                 Callee::External(Behaviour::Unknown { why: Opacity::Variadic, .. }) => {
                     let Some(packer) = self.variadics.packer(self.module, call, callee) else { continue };
@@ -331,7 +339,7 @@ impl<'s> Preparer<'s> {
                         continue;
                     };
                     let is_forced = draft.is_marked
-                        || (self.has_views && size + draft.size <= WITH_VIEWS)
+                        || (self.flattens() && size + draft.size <= ALL_IN_ONE)
                         || callee.attributes().has("alwaysinline") && draft.size <= LARGE;
                     let limit = if draft.has_loops { limit.min(GROWN_BY_LOOPS) } else { limit };
                     let fits = draft.size <= SMALL / 4
@@ -365,8 +373,11 @@ impl<'s> Preparer<'s> {
         if self.targets.promote_calls(self.module, function) {
             self.inline_calls(function, SMALL, FULL_GROWN);
         }
+        if self.module.is_device() {
+            self.simplify(function, MERGE_STORES);
+        }
         self.simplify(function, LOOPS);
-        if self.workshop.mark_short_loops(function, !self.has_views) {
+        if self.workshop.mark_short_loops(function, !self.flattens()) {
             self.simplify(function, "loop(loop-unroll-full),early-cse,simplifycfg");
         }
         simd::explain_intrinsics(self.module, self.support, function);

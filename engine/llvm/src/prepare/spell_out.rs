@@ -20,6 +20,12 @@ pub fn spell_out(module: Module, support: &Support, function: Value) {
         parameter.replace_with(copy);
         builder.copy(copy, 1, parameter, 1, module.word(module.size_of(ty)));
     }
+    // `__ldg` names the address space of the primal, which need not be that of its shadow.
+    for load in function.instructions().filter(|load| module.is_device() && load.is(Opcode::LLVMLoad)) {
+        if load.operand(0).is(Opcode::LLVMAddrSpaceCast) && load.operand(0).ty() != module.pointer(0) {
+            load.set_operand(0, load.operand(0).operand(0));
+        }
+    }
     for call in function.calls() {
         let name = call.called_function().map(Value::name).unwrap_or_default();
         let replacement = match name.split('.').collect::<Vec<_>>()[..] {

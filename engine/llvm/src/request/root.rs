@@ -19,7 +19,7 @@ impl Argument {
 
 impl Request {
     /// The arguments for which the root has a parameter. A pointer to the result comes last.
-    pub(super) fn passed(&self) -> impl Iterator<Item = &Argument> {
+    pub fn passed(&self) -> impl Iterator<Item = &Argument> {
         self.arguments.iter().filter(|argument| argument.known_function.is_none())
     }
 }
@@ -29,6 +29,8 @@ impl Request {
 pub struct Description {
     pub request: engine::Request,
     pub globals: Globals,
+    /// The `__shared__` variables that the kernel also uses outside the function.
+    pub used_outside: Vec<Value>,
     function: Value,
     shapes: Vec<(Parameter, Option<Value>)>,
     returned: Option<Returned>,
@@ -109,6 +111,7 @@ pub fn describe(handles: &mut Handles, request: &Request, circumstances: engine:
             ..circumstances
         },
         globals: describer.globals,
+        used_outside: Vec::new(),
         function: request.function,
         shapes: request
             .arguments
@@ -165,7 +168,7 @@ impl Describer<'_> {
             shadow_identity: shadow.map_or(Identity::Unknown, |_| self.common_identity(&argument.shadows)),
             shadow_size,
             pointee,
-        }
+ ..Default::default()        }
     }
 
     /// The thunk's own memory is apart from all other.
@@ -181,6 +184,7 @@ impl Describer<'_> {
             shadow_identity,
             shadow_size: None,
             pointee: vec![self.handles.lift_type(ty)],
+..Default::default()
         }
     }
 
@@ -217,6 +221,7 @@ impl Describer<'_> {
             Identity::Global(self.globals.id(object), offset.unwrap_or(-1))
         } else if object.is(Opcode::LLVMAlloca)
             || (object.is_call() && is_fresh(object))
+            || is_restricted(self.request.call.block().function(), object)
             || source_of(pointer).is_constant()
         {
             self.objects.extend((!self.objects.contains(&object)).then_some(object));

@@ -84,6 +84,11 @@ pub fn object_of(module: Module, pointer: Value) -> (Value, Option<i64>) {
     (object, offset)
 }
 
+/// Whether the value is a `restrict` parameter of the function.
+pub fn is_restricted(function: Value, value: Value) -> bool {
+    (0..).zip(function.parameters()).any(|(index, it)| it == value && function.parameter_attributes(index).has("noalias"))
+}
+
 fn added_by(module: Module, address: Value, mut offset: i64) -> Option<i64> {
     let mut ty = address.indexed_type();
     for (position, index) in address.operands().skip(1).enumerate() {

@@ -11,9 +11,6 @@
 #include <math.h>
 #include <stddef.h>
 
-#define MODEL(name) PUBLIC(model_##name)
-#define EXACT(name) PUBLIC(exact_##name)
-#define PASSIVE(name) PUBLIC(passive_##name)
 #define OPAQUE __attribute__((noinline, const))
 
 void *MODEL(realloc)(void *old, size_t size) {

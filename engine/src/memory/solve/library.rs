@@ -20,7 +20,7 @@ impl Solver<'_> {
                 let object = self.allocate(site, Origin::Heap(site), None);
                 self.tapes.insert(*mark, object);
             }
-            Behaviour::Checkpoint => {}
+            Behaviour::Checkpoint | Behaviour::Barrier { .. } => {}
             Behaviour::Arithmetic => self.other_arithmetic(site),
             Behaviour::Declare(ty) => self.declare(site, ty),
             Behaviour::Exception { is_caught } => {

@@ -39,13 +39,13 @@ fn obstacle(inst: &Inst) -> Option<Obstacle> {
             Some(Obstacle::Effect("a volatile or atomic access".into()))
         }
         Op::External(external) => match external.behaviour {
-            Behaviour::Arithmetic | Behaviour::Allocate { .. } | Behaviour::Free | Behaviour::Declare(_) => {
+            Behaviour::Barrier { .. } | Behaviour::Arithmetic | Behaviour::Allocate { .. } | Behaviour::Free | Behaviour::Declare(_) => {
                 None
             }
             _ if !external.side_effects && inst.touch.writes.is_none() => None,
             _ => Some(Obstacle::Effect(format!("`{}`", external.name))),
         },
-        Op::Support(Push | FailIf | GlobalShadow | CopyRuns | ClearRuns) => None,
+        Op::Support(Push | FailIf | GlobalShadow | Twin | CopyRuns | ClearRuns) => None,
         Op::Support(Defer) => Some(Obstacle::Lifetime),
         Op::Support(Host(_) | SpareShadow) => Some(Obstacle::Effect("a custom rule".into())),
         Op::Support(_) => Some(Obstacle::Untyped),

@@ -7,7 +7,7 @@ use super::effects::{Effects, reached};
 use super::*;
 use crate::flow::affine::{Affine, Atom, Forms};
 use crate::flow::{Dominators, repeats};
-use crate::memory::Object;
+use crate::memory::{Object, Origin};
 use std::collections::BTreeMap;
 
 struct Prover<'p> {
@@ -51,7 +51,15 @@ impl Rounds<'_> {
         let prover =
             Prover { forms: Forms { function: root, flow: &flow }, dominators: Dominators::new(root), scope };
         let is_private = |(&object, [reads, writes]): (&Object, &[Vec<Value>; 2])| {
-            !self.graph.objects[object].exposed && prover.is_private(reads, writes)
+            let data = &self.graph.objects[object];
+            match data.origin {
+                // Each thread only knows what it covers itself.
+                Origin::Global(id) if program.globals[id].users == Users::Block => {
+                    let defines = |&write: &Value| prover.write(write).is_some_and(|it| prover.defines(&it, reads));
+                    data.duplicated_by.is_none() && !program.globals[id].is_used_outside && writes.iter().all(defines)
+                }
+                _ => !data.exposed && prover.is_private(reads, writes),
+            }
         };
         (!read_later.any(|object| buffers.contains_key(&object)) && buffers.iter().all(is_private))
             .then_some(buffers.len())
@@ -62,7 +70,7 @@ impl Prover<'_> {
     fn write(&self, value: Value) -> Option<Write> {
         let Inst { op, args, .. } = &self.forms.function[value];
         let (address, size) = match op {
-            Op::Store(_) => (args[1], Affine::number(self.forms.function[args[0]].ty.size() as i64)),
+            Op::Store(Access { adds: false, .. }) => (args[1], Affine::number(self.forms.function[args[0]].ty.size() as i64)),
             Op::Copy(_) | Op::Fill => (args[0], self.forms.of(args[2])),
             _ => return None,
         };

@@ -1,0 +1,105 @@
+//! Says what a call of libdevice or of an NVVM intrinsic is.
+
+use crate::binding::{TypeKind, Value};
+use crate::lift::{Callee, row};
+use enzyme_cc_engine::ir::{Cast, Op, Pattern};
+use enzyme_cc_engine::library::{Behaviour, Opacity};
+use enzyme_cc_engine::rules::Math;
+use enzyme_cc_engine::threads::Register;
+
+pub const LIBDEVICE: &str = "__nv_";
+pub const FAST: &str = "__nv_fast_";
+
+const PATTERNS: [(&str, Pattern); 4] =
+    [("idx", Pattern::Index), ("up", Pattern::Up), ("down", Pattern::Down), ("bfly", Pattern::Butterfly)];
+
+/// The names of the operations that libdevice and NVVM offer in several roundings, and of their approximations.
+const OPERATIONS: [(&str, Math); 13] = [
+    ("add", Math::fadd),
+    ("sub", Math::fsub),
+    ("mul", Math::fmul),
+    ("div", Math::fdiv),
+    ("divide", Math::fdiv),
+    ("ma", Math::fma),
+    ("maf", Math::fma),
+    ("rcp", Math::rcp),
+    ("sqrt", Math::sqrt),
+    ("rsqrt", Math::rsqrt),
+    ("ex2", Math::exp2),
+    ("lg2", Math::log2),
+    ("abs", Math::fabs),
+];
+
+pub fn pattern_named(name: &str) -> Option<Pattern> {
+    PATTERNS.iter().find(|row| row.0 == name).map(|row| row.1)
+}
+
+pub fn name_of(pattern: Pattern) -> &'static str {
+    PATTERNS[pattern as usize].0
+}
+
+fn operation(call: Value, name: &str) -> Option<Math> {
+    row(call, OPERATIONS.iter().find(|row| row.0 == name)?.1.rule().name)
+}
+
+/// It computes on its operands alone, in a way that has no rule.
+fn without_rule() -> Callee {
+    Callee::External(Behaviour::Unknown { reads: false, writes: false, why: Opacity::Instruction })
+}
+
+/// The bodies are polynomials on the bits of floats, whose derivatives are nobody's intention.
+pub fn classify_libdevice(call: Value, symbol: &str) -> Option<Callee> {
+    let name = symbol.strip_prefix(FAST).or_else(|| symbol.strip_prefix(LIBDEVICE))?.split('.').next()?;
+    let has_floats = |value: Value| value.ty().is_float();
+    let plain = name.strip_suffix('f').filter(|_| call.ty().kind() == TypeKind::LLVMFloatTypeKind).unwrap_or(name);
+    let rounded = || operation(call, plain.split('_').next()?.strip_prefix(['f', 'd'])?);
+    Some(match (has_floats(call), call.arguments().any(has_floats)) {
+        _ if let Some(math) = row(call, plain).or_else(rounded) => Callee::Math(math),
+        _ if call.arguments().any(|argument| argument.ty().is_pointer()) => {
+            Callee::External(Behaviour::Unknown { reads: true, writes: true, why: Opacity::Instruction })
+        }
+        _ if name.contains("_as_") => Callee::Op(Op::Cast(Cast::Bits), 1),
+        _ if ["hiint", "loint", "half"].iter().any(|part| name.contains(part)) => without_rule(),
+        (true, true) if name.starts_with("double2float") => Callee::Op(Op::Cast(Cast::Float), 1),
+        (true, true) => without_rule(),
+        (true, false) => Callee::Op(Op::Cast(Cast::IntToFloat), 1),
+        (false, true) => Callee::Op(Op::Cast(Cast::FloatToInt), 1),
+        (false, false) => Callee::External(Behaviour::Arithmetic),
+    })
+}
+
+pub fn register_of(function: Value) -> Option<Register> {
+    let name = function.name();
+    let (kind, dimension) = name.strip_prefix("llvm.nvvm.read.ptx.sreg.")?.split_once('.')?;
+    let dimension = ["x", "y", "z"].iter().position(|&known| known == dimension)? as u8;
+    match kind {
+        "tid" => Some(Register::Thread(dimension)),
+        "ctaid" => Some(Register::Block(dimension)),
+        "ntid" => Some(Register::BlockSize(dimension)),
+        "nctaid" => Some(Register::GridSize(dimension)),
+        _ => None,
+    }
+}
+
+/// `name` follows `llvm.nvvm.`.
+pub fn classify_intrinsic(call: Value, name: &str) -> Option<Callee> {
+    let barrier = |of_warp| Callee::External(Behaviour::Barrier { of_warp });
+    let words: Vec<&str> = name.split('.').collect();
+    Some(match words[..] {
+        _ if let Some(register) = register_of(call.callee()) => Callee::Op(Op::Register(register), 0),
+        ["shfl", "sync", pattern, "f32" | "i32"] => Callee::Op(Op::Exchange(pattern_named(pattern)?), 4),
+        ["bar", "warp", "sync"] => barrier(true),
+        ["barrier", "cta", "sync" | "red", .., "all"] if call.operand(0).as_int() == Some(0) => barrier(false),
+        ["bar" | "barrier" | "mbarrier" | "membar" | "fence", ..] => {
+            Callee::External(Behaviour::Unknown { reads: false, writes: false, why: Opacity::Fence })
+        }
+        ["activemask" | "vote" | "match" | "redux" | "nanosleep", ..] | ["read", "ptx", "sreg", "clock" | "clock64"] => {
+            without_rule()
+        }
+        ["f2i" | "f2ui" | "f2ll" | "f2ull" | "d2i" | "d2ui" | "d2ll" | "d2ull", rounding, ..] if rounding.starts_with('r') => {
+            Callee::Op(Op::Cast(Cast::FloatToInt), 1)
+        }
+        _ if words.iter().any(|word| matches!(*word, "sat" | "relu" | "xorsign")) => return None,
+        _ => Callee::Math(row(call, words[0]).or_else(|| operation(call, words[0]))?),
+    })
+}

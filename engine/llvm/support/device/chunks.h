@@ -1,0 +1,62 @@
+/* The tape's memory on a GPU. Its first chunk is in the thread's frame, and any others are on the device's heap. */
+
+void *malloc(size_t size);
+void free(void *block);
+
+enum { GROWTH = 2, LEAST_ON_HEAP = 1 << 10 };
+
+/* The engine puts the frame's part in place of the null, once it knows how much is needed. */
+INLINE void PUBLIC(open_tape)(Context *context, Chunk *first, size_t capacity) {
+  _Static_assert(sizeof(Chunk) == 48, "the engine adds 48 bytes to the capacity");
+  if (!first)
+    return;
+  *first = (Chunk){.capacity = capacity, .is_kept = 1};
+  context->chunk = first;
+  context->top = first->data;
+  context->end = first->data + capacity;
+}
+
+/* For a tape whose first chunk is known to be enough. */
+INLINE void *PUBLIC(push_within)(Context *context, size_t size, UNUSED uint64_t mark) {
+  return (context->top += size) - size;
+}
+
+INLINE void *PUBLIC(pop_within)(Context *context, size_t size, UNUSED uint64_t mark) { return context->top -= size; }
+
+static __attribute__((noinline)) Chunk *add_chunk(Chunk *full, char *top, size_t size) {
+  if (is_empty(full, top)) {
+    top = full->resume;
+    full = full->previous;
+  }
+  Chunk *const next = full ? full->next : NULL, *chunk = next;
+  if (!chunk || chunk->capacity < size) {
+    size_t capacity = full && !full->is_kept ? GROWTH * full->capacity : LEAST_ON_HEAP;
+    capacity = capacity < size ? size : capacity;
+    if (!(chunk = malloc(sizeof(Chunk) + capacity)))
+      fail("error: the tape of a derivative has used up the device's heap; enlarge it with "
+           "cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes), or see what is taped with -Rpass=enzyme");
+    *chunk = (Chunk){.next = next, .capacity = capacity};
+  }
+  chunk->previous = full;
+  chunk->resume = top;
+  if (full)
+    full->next = chunk;
+  return chunk;
+}
+
+static INLINE inline void foresee(UNUSED const char *top, UNUSED size_t size) {}
+
+__attribute__((noinline)) void PUBLIC(passive_release_chunks)(Chunk *chunk) {
+  while (chunk->previous)
+    chunk = chunk->previous;
+  for (Chunk *next; chunk; chunk = next) {
+    next = chunk->next;
+    if (!chunk->is_kept)
+      free(chunk);
+  }
+}
+
+INLINE void PUBLIC(release)(Context *context) {
+  if (context->chunk)
+    PUBLIC(passive_release_chunks)(context->chunk);
+}

@@ -1,0 +1,39 @@
+/* Models of libdevice's functions with two results, and what `polygamma` needs of it. */
+
+#define TWO_RESULTS(Real, S)                                                                                           \
+  Real __nv_sin##S(Real), __nv_cos##S(Real), __nv_sinpi##S(Real), __nv_cospi##S(Real), __nv_trunc##S(Real),            \
+      __nv_ldexp##S(Real, int);                                                                                        \
+  int __nv_ilogb##S(Real);                                                                                             \
+                                                                                                                       \
+  void MODEL(__nv_sincos##S)(Real x, Real * sine, Real * cosine) { *sine = __nv_sin##S(x), *cosine = __nv_cos##S(x); } \
+                                                                                                                       \
+  void MODEL(__nv_sincospi##S)(Real x, Real * sine, Real * cosine) {                                                   \
+    *sine = __nv_sinpi##S(x), *cosine = __nv_cospi##S(x);                                                              \
+  }                                                                                                                    \
+                                                                                                                       \
+  Real MODEL(__nv_frexp##S)(Real x, int *exponent) {                                                                   \
+    *exponent = x == 0 || !__builtin_isfinite(x) ? 0 : __nv_ilogb##S(x) + 1;                                           \
+    return __nv_ldexp##S(x, -*exponent);                                                                               \
+  }                                                                                                                    \
+                                                                                                                       \
+  Real MODEL(__nv_modf##S)(Real x, Real * whole) {                                                                     \
+    *whole = __nv_trunc##S(x);                                                                                         \
+    return __builtin_isinf(x) ? 0 : x - *whole;                                                                        \
+  }
+
+TWO_RESULTS(float, f)
+TWO_RESULTS(double, )
+
+float __nv_fast_sinf(float), __nv_fast_cosf(float);
+
+void MODEL(__nv_fast_sincosf)(float x, float *sine, float *cosine) {
+  *sine = __nv_fast_sinf(x), *cosine = __nv_fast_cosf(x);
+}
+
+/* A `long double` is a `double` here. */
+double __nv_tan(double), __nv_round(double), __nv_log(double);
+#define tanl __nv_tan
+#define roundl __nv_round
+#define logl __nv_log
+#define M_PIl 3.14159265358979323846
+#define NAN __builtin_nan("")

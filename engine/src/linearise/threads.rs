@@ -1,0 +1,72 @@
+//! What threads do together: barriers, exchanges within a warp, and the shadows of variables that they share.
+
+use super::memory::Shadow;
+use super::*;
+use crate::memory::Content;
+
+const NOT_FLAT: &str = "the kernel is launched along a dimension whose index it never reads, so several threads \
+    do the same work; launch it with an extent of 1 there";
+
+/// No mask of a warp's lanes is this large.
+const WHOLE_BLOCK: u64 = 1 << 32;
+
+impl Lineariser<'_> {
+    pub(super) fn expect_flat_launch(&mut self) {
+        if self.analysis.is_reverse() && !self.analysis.flat_axes.is_empty() {
+            let args = [self.builder.word(self.analysis.flat_axes.bits().into()), self.builder.message(NOT_FLAT)];
+            self.builder.support(Routine::ExpectFlat, &args);
+        }
+    }
+
+    pub(super) fn barrier(&mut self, call: Value, of_warp: bool) {
+        self.builder.place(call);
+        if self.analysis.is_reverse() {
+            let members = match of_warp {
+                true => self.builder.bits(self.primal()[call].args[0], Type::WORD),
+                false => self.builder.word(WHOLE_BLOCK),
+            };
+            self.linear(Linear::Barrier, Type::Void, &[members]);
+        }
+    }
+
+    pub(super) fn exchange(&mut self, value: Value, pattern: Pattern, parts: &[Part]) -> Outcome<Tangent> {
+        let inst = &self.primal()[value];
+        let mut tangent = self.tangent_as(inst.args[1], parts)?;
+        for (part, derivative) in &mut tangent {
+            if !matches!(part.content, Content::Float(FloatKind::Single | FloatKind::Double)) || part.ty.lanes() > 1 {
+                return Err(Reason::OnDevice(crate::refusal::Limit::Pieces));
+            }
+            let args = [inst.args[0], *derivative, inst.args[2], inst.args[3]];
+            *derivative = self.linear(Linear::Exchange(pattern), part.ty.clone(), &args);
+            self.builder.touching(*derivative, inst.touch);
+        }
+        Ok(tangent)
+    }
+
+    pub(super) fn twin(&mut self, global: Value) -> Option<Value> {
+        let object = self.analysis.graph.targets(self.site(global)).next()?.object;
+        self.analysis.threads().twinned(object)?;
+        let lane = self.lane();
+        let twin = self.builder.support(Routine::Twin, &[global, lane]);
+        Some(self.builder.bits(twin, self.builder.ty(global)))
+    }
+
+    /// No thread can zero a twin for the others, so each write of the forward sweep zeroes its own bytes.
+    pub(super) fn zero_twin(&mut self, write: Value, shadow: Shadow) {
+        let mut written = self.analysis.regions.objects(self.primal()[write].touch.writes);
+        if self.analysis.is_reverse() && written.any(|object| self.analysis.threads().twinned(object).is_some()) {
+            let inst = &self.primal()[write];
+            let clear = match &inst.op {
+                Op::Store(access) => {
+                    let zero = self.builder.zero(self.primal()[inst.args[0]].ty.clone());
+                    self.builder.store(zero, shadow.start, access.align, shadow.condition)
+                }
+                _ => {
+                    let length = self.length_if(inst.args[2], shadow.condition);
+                    self.builder.fill_with_zeros(shadow.start, length)
+                }
+            };
+            self.builder.touching(clear, self.shadow_touch(write, shadow));
+        }
+    }
+}
