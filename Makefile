@@ -2,10 +2,12 @@
 
 CARGO_TARGET_DIR ?= target
 RELEASE := $(CARGO_TARGET_DIR)/release
-C_FOLDERS := driver/clang-plugin engine/llvm/support integration bench tests/rules
-C_FILES = engine/llvm/shim.cpp $(addprefix integration/include/enzyme/,enzyme sparse) $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cpp')
+# The toolkit that setup.sh has installed, unless the user names one.
+WITH_CUDA = [ ! -d "$(CARGO_TARGET_DIR)/cuda" ] || export CUDA_HOME="$${CUDA_HOME:-$(CARGO_TARGET_DIR)/cuda}";
+C_FOLDERS := driver/clang-plugin engine/llvm/support integration bench tests/cuda/runner tests/rules
+C_FILES = engine/llvm/shim.cpp $(addprefix integration/include/enzyme/,enzyme sparse) $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu*')
 
-.PHONY: build package demo test bench lint
+.PHONY: build package demo test bench bench-cuda gpu-bundle lint
 .NOTPARALLEL:
 
 build:
@@ -29,6 +31,14 @@ test:
 bench:
 	@scripts/setup.sh
 	cargo bench --bench gradients -- $(if $(PEER),--peer "$(PEER)")
+
+bench-cuda: build
+	@scripts/setup.sh cuda
+	$(WITH_CUDA) scripts/kernel-resources.sh "$(RELEASE)/enzyme-cc"
+
+gpu-bundle: build
+	@scripts/setup.sh cuda
+	$(WITH_CUDA) scripts/gpu-bundle.sh "$(RELEASE)/enzyme-cc" "$(CARGO_TARGET_DIR)/gpu-bundle"
 
 lint:
 	@scripts/setup.sh lint

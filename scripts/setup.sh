@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that are missing for a job. Usage: setup.sh [build|test|package|lint]
+# Installs the system packages that are missing for a job. Usage: setup.sh [build|test|cuda|package|lint]
 set -eu
 
 fail() {
@@ -26,6 +26,7 @@ is_present() {
     libc++abi-22-dev) find "$(llvm --libdir)/" -maxdepth 2 -name 'libc++abi.a' 2>/dev/null | grep -q . ;;
     libtool) has libtoolize ;;
     ninja-build) has ninja ;;
+    ca-certificates) [ -d /etc/ssl/certs ] ;;
     dpkg-dev) has dpkg-shlibdeps ;;
     *) has "$1" ;;
     esac
@@ -59,8 +60,16 @@ has cargo || fail "cargo is not on PATH: install Rust from https://rustup.rs"
 
 # apt brings in the rest: binutils, the C library's headers, and the libraries that LLVM links.
 packages="g++ clang-22 llvm-22-dev libclang-22-dev lld-22"
-case ${1:-build} in
-build) ;;
+job=${1:-build}
+cuda=${CARGO_TARGET_DIR:-target}/cuda
+# Without a toolkit of the user's, the tests get one in the build folder.
+lacks_cuda() {
+    { [ "$job" = test ] || [ "$job" = cuda ]; } && [ -z "${CUDA_HOME:-}${CUDA_PATH:-}" ] && ! has nvcc && [ ! -d "$cuda" ]
+}
+
+! lacks_cuda || packages="$packages ca-certificates curl unzip zstd"
+case $job in
+build | cuda) ;;
 test)
     packages="$packages libeigen3-dev libclang-rt-22-dev libboost-dev libc++-22-dev libc++abi-22-dev"
     packages="$packages make autoconf automake libtool cmake ninja-build meson ccache"
@@ -74,7 +83,7 @@ lint)
         rustup component add rustfmt clippy
     fi
     ;;
-*) fail "usage: $0 [build|test|package|lint]" ;;
+*) fail "usage: $0 [build|test|cuda|package|lint]" ;;
 esac
 
 set --
@@ -82,3 +91,7 @@ for package in $packages; do
     is_present "$package" || set -- "$@" "$package"
 done
 [ $# -eq 0 ] || install_packages "$@"
+if lacks_cuda; then
+    echo "setup: unpacking CUDA 12.8 into $cuda"
+    "$(dirname "$0")/install-cuda.sh" "$cuda"
+fi

@@ -3,6 +3,7 @@
 //! It fails only if C or C++ cannot be differentiated with the default linker.
 
 use crate::config::{Config, Key};
+use crate::cuda::Toolkit;
 use crate::toolchain::{self, Toolchain};
 use crate::{Result, aliases, cmake};
 use std::os::unix::process::CommandExt;
@@ -19,8 +20,7 @@ double cube(double x) { std::vector<double> v(3, x); return v[0] * v[1] * v[2]; 
 ";
 
 /// Each optional tool: its title, its table in `toolchain.toml`, and the language that would need it.
-const UNUSED: [(&str, &str, &str); 3] =
-    [("flang", "flang", "Fortran"), ("CUDA", "nvcc", "CUDA"), ("rustc", "rustc", "Rust")];
+const UNUSED: [(&str, &str, &str); 2] = [("flang", "flang", "Fortran"), ("rustc", "rustc", "Rust")];
 
 pub fn run(config: &Config, toolchain: &Toolchain) -> Result<ExitCode> {
     let shown = |path: &PathBuf| path.display().to_string();
@@ -36,6 +36,8 @@ pub fn run(config: &Config, toolchain: &Toolchain) -> Result<ExitCode> {
     };
     let has_lld = report("lld", find("lld"));
     report("llvm-ar", find("llvm-ar"));
+    let toolkit = Toolkit::find(None, toolchain);
+    report("CUDA", toolkit.map(|toolkit| described(&toolkit.programs.join("ptxas"))));
     report(
         aliases::CXX,
         aliases::add().and(toolchain::driver()).map(|it| shown(&it.with_file_name(aliases::CXX))),

@@ -85,7 +85,8 @@ fn plan_jobs(
 
 fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -> Result<Option<ExitCode>> {
     let mut scanner = Scanner::default();
-    let Some(Jobs { compilations, mut link, remarks }) = plan_jobs(children, clang, plan, line, &mut scanner)?
+    let Some(Jobs { compilations, mut link, remarks }) =
+        plan_jobs(children, clang, plan, line, &mut scanner)?
     else {
         return Ok(None);
     };
@@ -101,7 +102,9 @@ fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -
         children.run(job)
     };
 
-    let compiled = cuda::compile_until_agreed(children, |is_repeat| compile_all(children, &compilations, is_repeat, run))?;
+    let compiled = cuda::compile_until_agreed(children, |is_repeat| {
+        compile_all(children, &compilations, is_repeat, run)
+    })?;
     if compiled != Ending::Success {
         return Ok(Some(compiled.code()));
     }
@@ -137,14 +140,23 @@ fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -
 }
 
 /// As clang does, it reports the errors of every source. A repeat has reported its warnings before.
-fn compile_all(children: &Children, jobs: &[Vec<OsString>], is_repeat: bool, run: impl Fn(&[OsString]) -> Result<Ending>) -> Result<Ending> {
+fn compile_all(
+    children: &Children,
+    jobs: &[Vec<OsString>],
+    is_repeat: bool,
+    run: impl Fn(&[OsString]) -> Result<Ending>,
+) -> Result<Ending> {
     let mut compiled = Ending::Success;
     for job in jobs {
         let is_missing = |word: &OsString| {
-            Path::new(word).starts_with(children.folder()) && !is_output(job, word) && !Path::new(word).exists()
+            Path::new(word).starts_with(children.folder())
+                && !is_output(job, word)
+                && !Path::new(word).exists()
         };
         // The jobs for one CUDA file name each other's outputs in many ways, and repeat each other's errors.
-        if compiled != Ending::Success && job.iter().any(|word| word == "-fcuda-is-device" || word == "--create") {
+        if compiled != Ending::Success
+            && job.iter().any(|word| word == "-fcuda-is-device" || word == "--create")
+        {
             break;
         } else if compiled == Ending::Success || !job.iter().any(is_missing) {
             let quiet = (is_repeat && job[1] == "-cc1").then(|| "-w".into());

@@ -136,8 +136,8 @@ impl Additions {
         let steers_passes = front_end_flags.any(|flag| flag.to_string_lossy().starts_with("-disable-"));
         let is_plain_o0 = inputs.may_hold_request && !line.optimises() && !steers_passes;
         if is_plain_o0 && inputs.cuda.as_ref().is_some_and(|cuda| cuda.has_own_level) {
- self.before.extend(HOST_AT_O1.into_iter().flat_map(|option| ["-Xarch_host", option]));
- } else if is_plain_o0 {
+            self.before.extend(HOST_AT_O1.into_iter().flat_map(|option| ["-Xarch_host", option]));
+        } else if is_plain_o0 {
             self.before.extend(FRONT_END_AT_O1);
             // Sanitizers use lifetimes at every level.
             self.before.extend(NO_LIFETIMES.iter().filter(|_| !any_starts(line, &["-fsanitize="])));

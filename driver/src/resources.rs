@@ -50,7 +50,10 @@ fn files() -> impl Iterator<Item = (String, Vec<u8>)> {
         .iter()
         .map(|(name, text)| (format!("lib/cmake/Enzyme/{name}"), text.replace("@VERSION@", VERSION).into()));
     let headers = HEADER_FILES.iter().map(|&(name, text)| (format!("{HEADERS}/{name}"), text.into()));
-    cmake.chain(headers).chain([(ATTRIBUTE_PLUGIN.into(), PLUGIN_FILE.into()), (format!("{STAND_INS}/{CURAND_HEADER}"), Vec::new())])
+    cmake.chain(headers).chain([
+        (ATTRIBUTE_PLUGIN.into(), PLUGIN_FILE.into()),
+        (format!("{STAND_INS}/{CURAND_HEADER}"), Vec::new()),
+    ])
 }
 
 fn holds(path: &Path, text: &[u8]) -> bool {

@@ -27,7 +27,11 @@ fn main() {
     let clang = Path::new(&ask("--bindir")).join("clang");
     compile(&clang, "support/support.c", &["-fPIC"]);
     let gpu = ["--target=nvptx64-nvidia-cuda", "-march=sm_70", "--cuda-feature=+ptx63", "-nogpulib"];
-    compile(&clang, "support/device/device.c", &[&gpu[..], &["-ffreestanding", "-fconvergent-functions"]].concat());
+    compile(
+        &clang,
+        "support/device/device.c",
+        &[&gpu[..], &["-ffreestanding", "-fconvergent-functions"]].concat(),
+    );
 }
 
 fn compile(clang: &Path, source: &str, target: &[&str]) {

@@ -378,6 +378,11 @@ bool ecc_link_library(Module *M, const char *Bitcode, size_t Size) {
   });
 }
 
+uint64_t ecc_flag(Module *M, const char *Name) {
+  auto *Flag = mdconst::extract_or_null<ConstantInt>(M->getModuleFlag(Name));
+  return Flag ? Flag->getZExtValue() : 0;
+}
+
 // Leaves out the symbol table, which only a linker reads and which takes time to make.
 void ecc_write_bitcode(Module *M, void *State, void (*Written)(void *, const char *, size_t)) {
   SmallVector<char, 0> Bytes;

@@ -56,11 +56,19 @@ pub struct Taped {
 
 pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
     let Findings { graph, regions, activity, mut faults, stops } = analyse(&mut program, request);
-    let verdict = threads::Threads { program: &program, request, graph: &graph, regions: &regions, activity: &activity }.judge();
+    let verdict = threads::Threads {
+        program: &program,
+        request,
+        graph: &graph,
+        regions: &regions,
+        activity: &activity,
+    }
+    .judge();
     verdict.mark(&mut program);
     // A fence makes all memory look active, so it is reported alone.
     faults = if verdict.faults.is_empty() { faults } else { verdict.faults };
-    let journal = request.keeps_journal.then_some(journal::Journal { request, graph: &graph, regions: &regions });
+    let journal =
+        request.keeps_journal.then_some(journal::Journal { request, graph: &graph, regions: &regions });
     faults.extend(journal.iter().flat_map(|journal| journal.faults(&program)));
     if !faults.is_empty() {
         return Err(refusal::explain(&program, faults));
@@ -98,7 +106,7 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
     };
     journal.into_iter().for_each(|journal| journal.insert(&mut program, &forward));
     check(&program, "differentiating");
-    let faults = request.kernel.map(|_| threads::unavailable_routines(&program)).unwrap_or_default();
+    let faults = threads::unavailable_routines(&program, request);
     if !faults.is_empty() {
         return Err(refusal::explain(&program, faults));
     }

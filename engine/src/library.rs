@@ -41,6 +41,8 @@ pub struct Rule {
     pub has_pointers: bool,
     /// It leaves a pointer behind its last argument.
     pub returns_pointer: bool,
+    /// It launches a kernel, which may read and write derivatives wherever its arguments lead.
+    pub is_launch: bool,
 }
 
 /// Where a passive function writes.
@@ -81,6 +83,8 @@ pub enum Opacity {
     Instruction,
     /// It orders memory between threads that do not wait for each other.
     Fence,
+    /// It has a GPU do what a reverse sweep could not retrace.
+    Unordered,
     /// It throws a pointer.
     ThrownPointer,
     /// It can return twice, as `setjmp` does. No sweep can follow that, active or not.
@@ -153,6 +157,7 @@ fn lists(names: &str, name: &str) -> bool {
 pub fn behaviour_of(symbol: &str) -> Option<Behaviour> {
     allocator(symbol)
         .or_else(|| annotation(symbol))
+        .or_else(|| cuda_runtime(symbol))
         .or_else(|| c_library(symbol))
         .or_else(|| cxx_library(symbol))
 }
@@ -197,6 +202,29 @@ fn annotation(symbol: &str) -> Option<Behaviour> {
         ("__enzyme_pointer", Type::POINTER),
     ];
     declared.into_iter().find(|(name, _)| symbol.contains(name)).map(|(_, ty)| Behaviour::Declare(ty))
+}
+
+/// How the names start of the CUDA runtime's functions that only ask, wait, or hand out handles.
+const CUDA_PASSIVE: &str = "
+    __cudaPushCallConfiguration cudaDeviceSynchronize cudaGetLastError cudaPeekAtLastError cudaGetError
+    cudaStreamSynchronize cudaStreamWaitEvent cudaStreamDestroy cudaStreamQuery cudaEventRecord cudaEventSynchronize
+    cudaEventDestroy cudaEventQuery cudaFuncSet cudaMemPrefetchAsync cudaMemAdvise";
+const CUDA_WRITERS: &str = "
+    __cudaPopCallConfiguration cudaStreamCreate cudaEventCreate cudaEventElapsedTime cudaGetDevice
+    cudaDeviceGetAttribute cudaMemGetInfo cudaOccupancy";
+const CUDA_UNORDERED: &str =
+    "cudaLaunch cuLaunch cudaGraph cuGraph cudaStreamBeginCapture cudaMemcpyToSymbol cudaSetDevice";
+
+fn cuda_runtime(symbol: &str) -> Option<Behaviour> {
+    let starts = |names: &str| names.split_ascii_whitespace().any(|start| symbol.starts_with(start));
+    match () {
+        () if starts(CUDA_PASSIVE) => Some(Behaviour::Passive(Writes::Nothing)),
+        () if starts(CUDA_WRITERS) => Some(Behaviour::Passive(Writes::Values(0, ALL))),
+        () if starts(CUDA_UNORDERED) => {
+            Some(Behaviour::Unknown { reads: true, writes: true, why: Opacity::Unordered })
+        }
+        () => None,
+    }
 }
 
 fn c_library(symbol: &str) -> Option<Behaviour> {

@@ -119,7 +119,9 @@ fn has_effect(inst: &Inst) -> bool {
     match &inst.op {
         Op::Load(access) => access.ordered,
         Op::External(external) => external.side_effects && external.behaviour != Behaviour::BlockSize,
-        Op::Support(Routine::GlobalShadow | Routine::Borrow | Routine::SpareShadow | Routine::Lane | Routine::Twin) => false,
+        Op::Support(
+            Routine::GlobalShadow | Routine::Borrow | Routine::SpareShadow | Routine::Lane | Routine::Twin,
+        ) => false,
         Op::Support(_) => true,
         _ => inst.ty == Type::Void,
     }

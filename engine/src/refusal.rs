@@ -41,7 +41,8 @@ impl Limit {
     fn words(&self) -> (String, &'static str) {
         match self {
             Limit::Order => (
-                "cannot differentiate threads that are ordered by fences, or by volatile or atomic accesses".into(),
+                "cannot differentiate threads that are ordered by fences, or by volatile or atomic accesses"
+                    .into(),
                 "use `__syncthreads`, `__syncwarp`, shuffles and `atomicAdd`, or a second kernel",
             ),
             Limit::Twin(name) => (
@@ -157,10 +158,15 @@ impl Reason {
                     "cannot differentiate code that throws a pointer to active data".into()
                 }
                 Opacity::Assembly => "cannot differentiate inline assembly that uses an active value".into(),
-                Opacity::Instruction | Opacity::Fence => format!("cannot differentiate `{name}`: it has no derivative rule"),
+                Opacity::Instruction | Opacity::Fence => {
+                    format!("cannot differentiate `{name}`: it has no derivative rule")
+                }
                 Opacity::ReturnsTwice => {
                     format!("cannot differentiate code that calls `{name}`, which can return twice")
                 }
+                Opacity::Unordered => format!(
+                    "cannot differentiate code that calls `{name}`: its work on the GPU cannot be retraced"
+                ),
                 Opacity::Pieces => {
                     "cannot differentiate the gradient of code that copies numbers in parts".into()
                 }
@@ -221,6 +227,7 @@ impl Reason {
                 }
                 Opacity::ThrownPointer => "throw the object itself, or a struct that holds the pointer".into(),
                 Opacity::ReturnsTwice => "call it outside the function that is differentiated".into(),
+                Opacity::Unordered => "do that outside the function; within it, launch kernels of the request's own file with `<<<...>>>`".into(),
                 Opacity::Pieces => "copy whole values, or make the inner request a forward one".into(),
                 Opacity::Tape => "make the inner request with `__enzyme_autodiff`".into(),
             },

@@ -36,6 +36,8 @@ pub struct Request {
     pub runtime_activity: bool,
     /// The host can ask again once it has seen more of the program.
     pub can_wait: bool,
+    /// Some of its memory may be a GPU's, which only copies, fills and launches can reach.
+    pub has_gpu_memory: bool,
     /// Present if many threads of a GPU make the request at once.
     pub kernel: Option<Kernel>,
 }

@@ -23,9 +23,16 @@ pub fn scale(builder: &mut Builder, derivative: Value, factor: Value, guarded: b
 }
 
 /// Adds to a shadow that other threads may be adding to.
-pub fn accumulate(builder: &mut Builder, derivative: Value, address: Value, condition: Option<Value>, by_warp: bool) {
+pub fn accumulate(
+    builder: &mut Builder,
+    derivative: Value,
+    address: Value,
+    condition: Option<Value>,
+    by_warp: bool,
+) {
     for (offset, ty) in builder.ty(derivative).scalars() {
-        let (term, address) = (builder.bytes_of(derivative, offset, ty), builder.offset(address, offset as i64));
+        let (term, address) =
+            (builder.bytes_of(derivative, offset, ty), builder.offset(address, offset as i64));
         let args: Operands = [address, term].into_iter().chain(condition).collect();
         builder.support(Routine::Accumulate { by_warp }, &args);
     }

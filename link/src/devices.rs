@@ -57,12 +57,17 @@ fn read(source: &Source, linked: &mut FxHashSet<String>) -> Option<Result<Device
     let bytes = source.bytes()?;
     let file = ElfFile64::<Endianness>::parse(&*bytes).ok()?;
     let modules = |is_defined: bool| {
-        let symbols = file.symbols().filter(move |symbol| symbol.is_global() && symbol.is_undefined() != is_defined);
+        let symbols =
+            file.symbols().filter(move |symbol| symbol.is_global() && symbol.is_undefined() != is_defined);
         symbols.filter_map(|symbol| Some(symbol.name().ok()?.strip_prefix(REGISTER)?.to_owned()))
     };
     linked.extend(modules(true));
     let module = modules(false).next()?;
-    let frames = file.section_by_name(cuda::SECTION).and_then(|section| section.data().ok()).unwrap_or_default().to_vec();
+    let frames = file
+        .section_by_name(cuda::SECTION)
+        .and_then(|section| section.data().ok())
+        .unwrap_or_default()
+        .to_vec();
     let summaries: Vec<frame::Summary> = match frame::read(&frames) {
         Ok(frames) => frames.into_iter().map(|frame| frame.summary).collect(),
         Err(problem) => return Some(Err(format!("the device bitcode in {} {problem}", source.name))),

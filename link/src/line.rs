@@ -112,7 +112,10 @@ impl Line {
     /// The place before the first input but for the C runtime's, from where an object can draw on any archive.
     pub fn start_of_inputs(&self) -> usize {
         let is_runtime = |input: &&Input| matches!(&input.name, Name::File(path) if path.file_name().is_some_and(|name| name.to_string_lossy().contains("crt")));
-        self.inputs.iter().find(|input| !is_runtime(input)).map_or(self.arguments.len(), |input| input.arguments.start)
+        self.inputs
+            .iter()
+            .find(|input| !is_runtime(input))
+            .map_or(self.arguments.len(), |input| input.arguments.start)
     }
 
     /// lld and mold take a member from an archive that they have already passed. GNU's linkers do not.

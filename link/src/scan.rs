@@ -34,8 +34,16 @@ const CXX_RUNTIME: [&str; 12] = [
 ];
 
 /// How the names start of the archives that the compiler itself adds.
-const COMPILERS_OWN: [&str; 8] =
-    ["libgcc", "libclang_rt", "libc.a", "libc_nonshared.a", "libm-", "libmvec.a", "libcudart", DEVICE_RUNTIME];
+const COMPILERS_OWN: [&str; 8] = [
+    "libgcc",
+    "libclang_rt",
+    "libc.a",
+    "libc_nonshared.a",
+    "libm-",
+    "libmvec.a",
+    "libcudart",
+    DEVICE_RUNTIME,
+];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Needs {

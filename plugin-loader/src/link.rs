@@ -34,7 +34,9 @@ pub fn prepare(file: &Path, clang: &Path) -> Result<(), String> {
 
 /// Writes the device code of the objects and of the archives' members as one module, with its derivatives.
 pub fn devices([objects, members]: [&[PathBuf]; 2], architecture: &str, output: &Path) -> Result<(), String> {
-    let read = |file: &PathBuf| std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()));
+    let read = |file: &PathBuf| {
+        std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))
+    };
     let sections = objects.iter().chain(members).map(read).collect::<Result<Vec<_>, _>>()?;
     let mut units = Vec::new();
     for (index, section) in sections.iter().enumerate() {

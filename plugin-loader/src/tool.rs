@@ -34,11 +34,14 @@ struct Options {
 pub fn main() -> ExitCode {
     let Options { input, output, link, clang, architecture, object, member } = Options::parse();
     let (name, outcome) = match (input.zip(output.clone()), link.zip(clang)) {
-        _ if let Some((architecture, output)) = architecture.zip(output) => {
-            ("enzyme-cc", crate::guard::link(|| crate::link::devices([&object, &member], &architecture, &output)))
-        }
+        _ if let Some((architecture, output)) = architecture.zip(output) => (
+            "enzyme-cc",
+            crate::guard::link(|| crate::link::devices([&object, &member], &architecture, &output)),
+        ),
         (Some((input, output)), _) => ("enzyme-cc-engine", run(&input, &output)),
-        (_, Some((arguments, clang))) => ("enzyme-cc", crate::guard::link(|| crate::link::prepare(&arguments, &clang))),
+        (_, Some((arguments, clang))) => {
+            ("enzyme-cc", crate::guard::link(|| crate::link::prepare(&arguments, &clang)))
+        }
         (None, None) => unreachable!("the parser requires one of the three"),
     };
     match outcome {

@@ -38,6 +38,7 @@ pub struct Facts {
     /// How many times its dynamic shared memory each kernel needs, if that is more than once.
     pub shared_parts: BTreeMap<String, u32>,
     pub wishes: BTreeSet<Wish>,
+    pub granted: BTreeSet<Wish>,
 }
 
 pub struct Notes {

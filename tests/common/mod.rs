@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports, reason = "each test executable uses its own part of this module")]
 
+pub mod directives;
 mod outcome;
 mod scratch;
 

@@ -84,7 +84,14 @@ fn prototype(math: Math, Width { ty, suffix, .. }: &Width) -> String {
 }
 
 fn write_headers(scratch: &Scratch, width: &Width) {
-    scratch.write("rows.h", &Math::ALL.iter().filter(|math| math.home() != Home::Device).map(|&math| row(math, width)).collect::<String>());
+    scratch.write(
+        "rows.h",
+        &Math::ALL
+            .iter()
+            .filter(|math| math.home() != Home::Device)
+            .map(|&math| row(math, width))
+            .collect::<String>(),
+    );
     let support = Math::ALL.iter().filter(|math| math.home() == Home::Support);
     scratch.write("support.h", &support.map(|&math| prototype(math, width)).collect::<String>());
 }

@@ -45,8 +45,15 @@ impl DeviceLink {
         }
     }
 
-    pub fn run(&self, children: &Children, clang: &Path, inputs: &[DeviceInput], output: &Path) -> Result<Ending> {
-        let linker = Linker { link: self, toolkit: self.toolkit.as_ref().map_err(String::clone)?, children, clang };
+    pub fn run(
+        &self,
+        children: &Children,
+        clang: &Path,
+        inputs: &[DeviceInput],
+        output: &Path,
+    ) -> Result<Ending> {
+        let linker =
+            Linker { link: self, toolkit: self.toolkit.as_ref().map_err(String::clone)?, children, clang };
         match linker.link(inputs, output) {
             Ok(()) => Ok(Ending::Success),
             Err(Stop::Ended(ending)) => Ok(ending),
@@ -56,7 +63,11 @@ impl DeviceLink {
 }
 
 impl Linker<'_> {
-    fn run(&self, program: impl Into<OsString>, arguments: impl IntoIterator<Item = OsString>) -> Result<(), Stop> {
+    fn run(
+        &self,
+        program: impl Into<OsString>,
+        arguments: impl IntoIterator<Item = OsString>,
+    ) -> Result<(), Stop> {
         match self.children.run(&[program.into()].into_iter().chain(arguments).collect::<Vec<_>>())? {
             Ending::Success => Ok(()),
             ending => Err(Stop::Ended(ending)),
@@ -69,12 +80,15 @@ impl Linker<'_> {
 
     fn write(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
         let file = self.file(name);
-        std::fs::write(&file, bytes).map(|()| file).map_err(|error| format!("cannot write a temporary file: {error}"))
+        std::fs::write(&file, bytes)
+            .map(|()| file)
+            .map_err(|error| format!("cannot write a temporary file: {error}"))
     }
 
     fn link(&self, inputs: &[DeviceInput], output: &Path) -> Result<(), Stop> {
         let objects = || inputs.iter().flat_map(|input| &input.objects);
-        let is_merged = |object: &DeviceObject| !object.frames.is_empty() && objects().any(|any| any.is_waiting);
+        let is_merged =
+            |object: &DeviceObject| !object.frames.is_empty() && objects().any(|any| any.is_waiting);
         let merged: Vec<&DeviceObject> = objects().filter(|object| is_merged(object)).collect();
         let mut others: Vec<OsString> = Vec::new();
         for input in inputs {
@@ -97,13 +111,26 @@ impl Linker<'_> {
         for architecture in &architectures {
             let cubin = self.file(&format!("{architecture}.cubin"));
             let derived = (!merged.is_empty()).then(|| self.derive(&merged, architecture)).transpose()?;
-            let options = [format!("--arch={architecture}").into(), joined("--register-link-binaries=", &registry)];
-            let rest = [joined("-L", &self.toolkit.libraries()), "-lcudadevrt".into(), "-o".into(), cubin.clone().into()];
-            self.run(self.toolkit.programs.join("nvlink"), options.into_iter().chain(derived).chain(others.clone()).chain(rest))?;
-            images.push(joined(&format!("--image3=kind=elf,sm={},file=", architecture.trim_start_matches("sm_")), &cubin));
+            let options =
+                [format!("--arch={architecture}").into(), joined("--register-link-binaries=", &registry)];
+            let rest = [
+                joined("-L", &self.toolkit.libraries()),
+                "-lcudadevrt".into(),
+                "-o".into(),
+                cubin.clone().into(),
+            ];
+            self.run(
+                self.toolkit.programs.join("nvlink"),
+                options.into_iter().chain(derived).chain(others.clone()).chain(rest),
+            )?;
+            images.push(joined(
+                &format!("--image3=kind=elf,sm={},file=", architecture.trim_start_matches("sm_")),
+                &cubin,
+            ));
         }
         self.run(self.toolkit.programs.join("fatbinary"), images)?;
-        let listed = std::fs::read_to_string(&registry).map_err(|error| format!("nvlink has left no list: {error}"))?;
+        let listed = std::fs::read_to_string(&registry)
+            .map_err(|error| format!("nvlink has left no list: {error}"))?;
         self.write("registry.h", with_modules(&listed, &merged).as_bytes())?;
         self.register(output)
     }
@@ -111,7 +138,8 @@ impl Linker<'_> {
     /// Returns the machine code of the objects, with their derivatives.
     fn derive(&self, objects: &[&DeviceObject], architecture: &str) -> Result<OsString, Stop> {
         let (bitcode, cubin) = (self.file("linked.bc"), self.file("linked.cubin"));
-        let mut arguments = vec!["--architecture".into(), architecture.into(), "-o".into(), bitcode.clone().into()];
+        let mut arguments =
+            vec!["--architecture".into(), architecture.into(), "-o".into(), bitcode.clone().into()];
         for (number, object) in objects.iter().enumerate() {
             if !object.architectures.iter().any(|known| known == architecture) {
                 return Err(format!("{} has no device code for {architecture}", object.name).into());
@@ -122,7 +150,8 @@ impl Linker<'_> {
         let engine = crate::toolchain::plugin()?;
         self.run(&engine, arguments)?;
         let level = if objects.iter().all(|object| object.is_unoptimised) { "-O0" } else { "-O3" };
-        let options = ["--target=nvptx64-nvidia-cuda", &format!("-march={architecture}"), level, "-w", "-c"].map(OsString::from);
+        let options = ["--target=nvptx64-nvidia-cuda", &format!("-march={architecture}"), level, "-w", "-c"]
+            .map(OsString::from);
         let files = [joined("-fpass-plugin=", &engine), bitcode.into(), "-o".into(), cubin.clone().into()];
         self.run(self.clang, [&options[..], &self.toolkit.options(), &self.link.for_ptxas, &files].concat())?;
         Ok(cubin.into())
@@ -141,7 +170,8 @@ impl Linker<'_> {
             "-D__NV_EXTRA_FINALIZATION=",
             "-D__CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__",
         ];
-        let folders = [self.children.folder(), &self.toolkit.target.join("include")].map(|folder| joined("-I", folder));
+        let folders =
+            [self.children.folder(), &self.toolkit.target.join("include")].map(|folder| joined("-I", folder));
         let files = [self.toolkit.programs.join("crt/link.stub").into(), joined("-o", output)];
         self.run(self.clang, options.map(OsString::from).into_iter().chain(folders).chain(files))
     }

@@ -57,21 +57,27 @@ fn last_value<'l>(line: &'l CommandLine, start: &str) -> Option<&'l OsStr> {
 }
 
 fn architectures(line: &CommandLine) -> Vec<String> {
-    let lists = line.options().filter_map(|option| NAMES_ARCHITECTURE.iter().find_map(|start| option.strip_prefix(start)));
+    let lists = line
+        .options()
+        .filter_map(|option| NAMES_ARCHITECTURE.iter().find_map(|start| option.strip_prefix(start)));
     let names: std::collections::BTreeSet<&str> = lists.flat_map(|list| list.split(',')).collect();
     names.into_iter().map(String::from).collect()
 }
 
 /// Gives the line all that clang needs for CUDA, in place of our markers. Returns what the engine must know.
 pub fn settle(line: &mut CommandLine, config: &Config, toolchain: &Toolchain) -> Result<Cuda> {
-    let (mut added, given) = (vec![OsString::from("-Qunused-arguments")], last_value(line, "--cuda-path=").map(Path::new));
+    let (mut added, given) =
+        (vec![OsString::from("-Qunused-arguments")], last_value(line, "--cuda-path=").map(Path::new));
     let can_do_without = line.has(&["-nocudainc", "-nogpuinc"]) || line.inputs().next().is_none();
     let toolkit = match Toolkit::find(given, toolchain) {
         Err(_) if can_do_without => None,
         found => Some(found?),
     };
     added.extend(toolkit.iter().flat_map(Toolkit::options));
-    if toolkit.as_ref().is_some_and(|toolkit| !toolkit.target.join("include").join(resources::CURAND_HEADER).exists()) {
+    if toolkit
+        .as_ref()
+        .is_some_and(|toolkit| !toolkit.target.join("include").join(resources::CURAND_HEADER).exists())
+    {
         added.push(joined("-idirafter", &resources::prefix()?.join(resources::STAND_INS)));
     }
     if !line.options().any(|option| OWN_FORMAT.iter().any(|start| option.starts_with(start))) {
@@ -99,7 +105,9 @@ pub fn settle(line: &mut CommandLine, config: &Config, toolchain: &Toolchain) ->
         keep: last_value(line, Marker::KEEP).map(PathBuf::from),
     };
     let is_marker = |argument: &Argument| {
-        Marker::ALL.iter().any(|&name| argument.option() == Some(name) || (name.ends_with('=') && argument.value_of(name).is_some()))
+        Marker::ALL.iter().any(|&name| {
+            argument.option() == Some(name) || (name.ends_with('=') && argument.value_of(name).is_some())
+        })
     };
     line.arguments.retain(|argument| !is_marker(argument));
     line.append(CommandLine::parse(added).arguments);
@@ -120,14 +128,20 @@ fn device_level(line: &CommandLine) -> &'static [&'static str] {
 /// nvcc's name for an output that clang would name otherwise.
 fn default_output(line: &CommandLine) -> Option<PathBuf> {
     match (line.output(), last_value(line, Marker::EXTENSION), &line.sources().collect::<Vec<_>>()[..]) {
-        (None, Some(extension), [source]) => Some(Path::new(Path::new(source).file_name()?).with_extension(extension)),
+        (None, Some(extension), [source]) => {
+            Some(Path::new(Path::new(source).file_name()?).with_extension(extension))
+        }
         (None, ..) if line.has(&[Marker::DEVICE_LINK]) => Some("a_dlink.o".into()),
         _ => None,
     }
 }
 
 fn runtime(line: &CommandLine, toolkit: &Toolkit) -> Vec<OsString> {
-    let is_named = line.arguments.iter().filter_map(|it| it.value_of("-l")).any(|name| name == "cudart" || name == "cudart_static");
+    let is_named = line
+        .arguments
+        .iter()
+        .filter_map(|it| it.value_of("-l"))
+        .any(|name| name == "cudart" || name == "cudart_static");
     let own = match last_value(line, Marker::RUNTIME).and_then(OsStr::to_str) {
         Some("none") => return Vec::new(),
         _ if is_named => vec![],

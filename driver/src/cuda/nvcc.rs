@@ -15,7 +15,8 @@ impl Marker {
     pub const RUNTIME: &str = "--cudart=";
     /// That of an output which is not named.
     pub const EXTENSION: &str = "--extension=";
-    pub const ALL: [&str; 6] = [Self::CUDA, Self::DEVICE_LINK, Self::DEVICE_DEBUG, Self::KEEP, Self::RUNTIME, Self::EXTENSION];
+    pub const ALL: [&str; 6] =
+        [Self::CUDA, Self::DEVICE_LINK, Self::DEVICE_DEBUG, Self::KEEP, Self::RUNTIME, Self::EXTENSION];
 }
 
 #[derive(Clone, Copy)]
@@ -38,7 +39,8 @@ enum Meaning {
 
 use Meaning::*;
 
-const FAST_MATH: &str = "-fgpu-approx-transcendentals -fgpu-flush-denormals-to-zero -Xarch_device -fapprox-func";
+const FAST_MATH: &str =
+    "-fgpu-approx-transcendentals -fgpu-flush-denormals-to-zero -Xarch_device -fapprox-func";
 
 /// Each option's names, and what it means. Those that clang reads alike are not listed.
 const OPTIONS: &[(&str, Meaning)] = &[
@@ -65,7 +67,10 @@ const OPTIONS: &[(&str, Meaning)] = &[
     ("-fmad --fmad", Switch("", "-Xarch_device -ffp-contract=off -Xcuda-ptxas --fmad=false")),
     ("-prec-div --prec-div", Switch("", "-mllvm -nvptx-prec-divf32=1")),
     ("-prec-sqrt --prec-sqrt", Switch("-fcuda-prec-sqrt", "-mllvm -nvptx-prec-sqrtf32=0")),
-    ("-maxrregcount --maxrregcount", Special(|count| Ok(vec!["-Xcuda-ptxas".into(), format!("--maxrregcount={count}")]))),
+    (
+        "-maxrregcount --maxrregcount",
+        Special(|count| Ok(vec!["-Xcuda-ptxas".into(), format!("--maxrregcount={count}")])),
+    ),
     ("-res-usage --resource-usage", Words("-Xcuda-ptxas -v")),
     ("-default-stream --default-stream", Special(default_stream)),
     ("-cudart --cudart", Special(runtime)),
@@ -96,9 +101,18 @@ const OPTIONS: &[(&str, Meaning)] = &[
     ("-Wno-deprecated-gpu-targets --Wno-deprecated-gpu-targets", Words("")),
     ("-ccbin --compiler-bindir -Xcudafe -Xcicc -Xnvlink --nvlink-options --machine", Ignored(true)),
     ("-t --threads -split-compile --split-compile -dopt --dopt -cudadevrt --cudadevrt", Ignored(true)),
-    ("-diag-suppress --diag-suppress -diag-warn --diag-warn -diag-error --diag-error --Werror", Ignored(true)),
-    ("-dlto --dlink-time-opt -restrict --restrict -src-in-ptx --source-in-ptx -no-compress --no-compress", Ignored(false)),
-    ("-extra-device-vectorization --extra-device-vectorization -err-no --display-error-number", Ignored(false)),
+    (
+        "-diag-suppress --diag-suppress -diag-warn --diag-warn -diag-error --diag-error --Werror",
+        Ignored(true),
+    ),
+    (
+        "-dlto --dlink-time-opt -restrict --restrict -src-in-ptx --source-in-ptx -no-compress --no-compress",
+        Ignored(false),
+    ),
+    (
+        "-extra-device-vectorization --extra-device-vectorization -err-no --display-error-number",
+        Ignored(false),
+    ),
     ("-lib --lib", Refused("compile with -c, and make the library with ar")),
     ("-run --run", Refused("link the program, and then run it")),
     ("-fatbin --fatbin -optix-ir --optix-ir -ltoir --ltoir", Refused("ask for an object, --ptx or --cubin")),
@@ -126,12 +140,21 @@ pub fn translate(words: Vec<OsString>) -> Result<(Vec<OsString>, Vec<String>)> {
     while let Some(word) = words.next() {
         let mut parts = word.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
         let (name, joined) = (parts.next().unwrap_or_default().to_string_lossy(), parts.next());
-        let is_kinds = |text: &OsStr| text.to_string_lossy().split(',').all(|kind| WARNING_KINDS.contains(&kind));
+        let is_kinds =
+            |text: &OsStr| text.to_string_lossy().split(',').all(|kind| WARNING_KINDS.contains(&kind));
         let meaning = match OPTIONS.iter().find(|row| row.0.split(' ').any(|known| known == name)) {
             Some(row) => row.1,
-            None if name == "-Werror" && joined.or(words.peek().map(|next| &**next)).is_some_and(is_kinds) => Ignored(true),
+            None if name == "-Werror"
+                && joined.or(words.peek().map(|next| &**next)).is_some_and(is_kinds) =>
+            {
+                Ignored(true)
+            }
             None => {
-                let rest = if word == "--" { usize::MAX } else { usize::from(crate::command_line::takes_value(&word)) };
+                let rest = if word == "--" {
+                    usize::MAX
+                } else {
+                    usize::from(crate::command_line::takes_value(&word))
+                };
                 translated.extend([word].into_iter().chain(words.by_ref().take(rest)));
                 continue;
             }
@@ -161,12 +184,16 @@ fn restate(meaning: Meaning, value: &OsStr) -> Result<Vec<OsString>> {
         Joined(start) => vec![joined(start, value)],
         JoinedEach(start) => parts(b",").map(|part| joined(start, part)).collect(),
         // The commas of these belong to the host's compiler.
-        Passed(None) if ["-Wl,", "-Wa,", "-Wp,"].iter().any(|start| value.as_bytes().starts_with(start.as_bytes())) => {
+        Passed(None)
+            if ["-Wl,", "-Wa,", "-Wp,"]
+                .iter()
+                .any(|start| value.as_bytes().starts_with(start.as_bytes())) =>
+        {
             parts(b" \"").map(OsString::from).collect()
         }
-        Passed(before) => {
-            parts(b", \"").flat_map(|part| before.map(OsString::from).into_iter().chain([part.into()])).collect()
-        }
+        Passed(before) => parts(b", \"")
+            .flat_map(|part| before.map(OsString::from).into_iter().chain([part.into()]))
+            .collect(),
         Switch(yes, _) if value == "true" => words(yes),
         Switch(_, no) if value == "false" => words(no),
         Switch(..) => return Err(format!("expected true or false, found `{}`", value.display())),
@@ -180,7 +207,9 @@ fn restate(meaning: Meaning, value: &OsStr) -> Result<Vec<OsString>> {
 pub fn architecture(name: &str) -> Result<Vec<String>> {
     let numbers: Vec<String> = match name {
         "native" => return Ok(vec!["--offload-arch=native".into()]),
-        "all" | "all-major" => ALL.iter().filter(|&number| name == "all" || number % 10 == 0).map(u32::to_string).collect(),
+        "all" | "all-major" => {
+            ALL.iter().filter(|&number| name == "all" || number % 10 == 0).map(u32::to_string).collect()
+        }
         _ => vec![number_of(name)?.into()],
     };
     let newest = format!("compute_{}", numbers[numbers.len() - 1]);
@@ -215,7 +244,9 @@ fn language(name: &str) -> Result<Vec<String>> {
 fn default_stream(kind: &str) -> Result<Vec<String>> {
     match kind {
         "legacy" | "null" => Ok(Vec::new()),
-        "per-thread" => Ok(vec!["-fgpu-default-stream=per-thread".into(), "-DCUDA_API_PER_THREAD_DEFAULT_STREAM".into()]),
+        "per-thread" => {
+            Ok(vec!["-fgpu-default-stream=per-thread".into(), "-DCUDA_API_PER_THREAD_DEFAULT_STREAM".into()])
+        }
         _ => Err(format!("expected legacy or per-thread, found `{kind}`")),
     }
 }
@@ -232,8 +263,14 @@ mod tests {
     use super::*;
 
     fn translated(text: &str) -> Result<String> {
-        let (words, warnings) = translate(shlex::split(text).unwrap().into_iter().map(OsString::from).collect())?;
-        Ok(words.iter().map(|word| word.to_str().unwrap().to_owned()).chain(warnings).collect::<Vec<_>>().join(" "))
+        let (words, warnings) =
+            translate(shlex::split(text).unwrap().into_iter().map(OsString::from).collect())?;
+        Ok(words
+            .iter()
+            .map(|word| word.to_str().unwrap().to_owned())
+            .chain(warnings)
+            .collect::<Vec<_>>()
+            .join(" "))
     }
 
     #[test]

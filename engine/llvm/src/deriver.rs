@@ -41,7 +41,7 @@ pub struct Deriver<'d> {
     workshop: &'d Workshop,
     support: &'d Support,
     annotations: &'d Annotations,
-    /// The modes share one, unless custom rules tell them apart. Requests that may meet views have their own.
+    /// The modes share one, unless custom rules or launches tell them apart. Requests that may meet views have their own.
     preparers: Vec<Preparer<'d>>,
     derivatives: FxHashMap<Description, Sweeps>,
     generated: Vec<Value>,
@@ -57,12 +57,22 @@ impl<'d> Deriver<'d> {
         support: &'d Support,
         annotations: &'d Annotations,
         has_views: bool,
+        can_wish: bool,
     ) -> Self {
-        let modes =
-            [Mode::Reverse, Mode::Forward].into_iter().take(if annotations.rules.is_empty() { 1 } else { 2 });
+        let modes = [Mode::Reverse, Mode::Forward].into_iter().take(
+            if annotations.rules.is_empty() && module.function("__cudaPushCallConfiguration").is_none() {
+                1
+            } else {
+                2
+            },
+        );
         let kinds = modes.flat_map(|mode| (0..=u8::from(has_views)).map(move |views| (mode, views > 0)));
         let preparers = kinds
-            .map(|(mode, has_views)| Preparer::new(module, workshop, support, annotations, mode, has_views))
+            .map(|(mode, has_views)| {
+                let mut preparer = Preparer::new(module, workshop, support, annotations, mode, has_views);
+                preparer.can_wish = can_wish;
+                preparer
+            })
             .collect();
         let (derivatives, generated, open_calls) = Default::default();
         Deriver {
@@ -92,7 +102,15 @@ impl<'d> Deriver<'d> {
     ) -> Result<Sweeps, Failure> {
         let (workshop, annotations, settings) = (self.workshop, self.annotations, self.settings);
         let (mode, prepared) = (description.request.mode, &FxHashSet::default());
-        let around = Surroundings { workshop, annotations, settings, mode, prepared, catches: false, used_outside: &[] };
+        let around = Surroundings {
+            workshop,
+            annotations,
+            settings,
+            mode,
+            prepared,
+            catches: false,
+            used_outside: &[],
+        };
         if self.module.is_device() {
             device::describe(handles, around, request, &mut description);
         }
@@ -108,24 +126,44 @@ impl<'d> Deriver<'d> {
         if let Some(problem) = preparer.problems.pop() {
             return Err(problem.into());
         }
+        let has_gpu_memory = device::launches::uses_gpu(root, &preparer.finals);
+        if has_gpu_memory && description.request.is_split {
+            return Err(Problem::new(
+                "a request on code that uses a GPU cannot be split",
+                "use `__enzyme_autodiff`",
+            )
+            .into());
+        }
+        let asked = &enzyme_cc_engine::request::Request { has_gpu_memory, ..description.request.clone() };
         let used_outside = &description.used_outside;
-        let around = Surroundings { mode: preparer.mode, prepared: &preparer.finals, catches, used_outside, ..around };
+        let around =
+            Surroundings { mode: preparer.mode, prepared: &preparer.finals, catches, used_outside, ..around };
         let program = lift(root, description.globals.clone(), handles, around);
         if settings.print_analysis {
-            eprintln!("{}", enzyme_cc_engine::describe(program.clone(), &description.request));
+            eprintln!("{}", enzyme_cc_engine::describe(program.clone(), asked));
         }
-        let derivative =
-            enzyme_cc_engine::differentiate(program, &description.request).map_err(Failure::Refused)?;
+        let derivative = enzyme_cc_engine::differentiate(program, asked).map_err(Failure::Refused)?;
         let stops = derivative.stops.iter().map(|&call| handles.value(call));
         self.open_calls.extend(stops.flat_map(|call| targets::keys_of_call(self.module, call)));
-        let sweeps = self.emit(handles, request, &derivative, description.request.is_nested);
+        let sweeps = self.emit(handles, request, &derivative, asked);
         remark_on_tape(handles, request, &derivative);
         Ok(*self.derivatives.entry(description).or_insert(sweeps))
     }
 
-    fn emit(&mut self, handles: &Handles, request: &Request, derivative: &Derivative, is_nested: bool) -> Sweeps {
-        let functions =
-            crate::lower::lower(&derivative.program, handles, self.support, request.call.location());
+    fn emit(
+        &mut self,
+        handles: &Handles,
+        request: &Request,
+        derivative: &Derivative,
+        asked: &enzyme_cc_engine::request::Request,
+    ) -> Sweeps {
+        let functions = crate::lower::lower(
+            &derivative.program,
+            handles,
+            self.support,
+            request.call.location(),
+            asked.has_gpu_memory,
+        );
         for &function in &functions {
             assert!(!function.is_malformed(), "the code made for `{}` is malformed", function.name());
             self.workshop.run(function, CLEAN_UP);
@@ -136,14 +174,15 @@ impl<'d> Deriver<'d> {
         if self.module.is_device() {
             // Only within its kernel does LLVM see which memory a pointer leads to.
             functions.iter().for_each(|function| function.attributes().add(&["alwaysinline"]));
-            if !is_nested {
+            if !asked.is_nested {
                 device::place_tape(self.module, self.workshop, self.support, &derivative.program, &functions);
             }
         } else {
-        let large =
-            functions[1..].iter().filter(|function| function.instructions().nth(LARGEST_INLINED).is_some());
-        large.for_each(|function| function.attributes().add(&["noinline"]));
-        self.generated.extend(&functions);
+            let large = functions[1..]
+                .iter()
+                .filter(|function| function.instructions().nth(LARGEST_INLINED).is_some());
+            large.for_each(|function| function.attributes().add(&["noinline"]));
+            self.generated.extend(&functions);
         }
         Sweeps {
             forward: Some(functions[0]),

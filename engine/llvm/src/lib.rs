@@ -36,7 +36,7 @@ pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> R
     let has_requests = has_requests_in(module);
     let work = move || {
         if module.is_device() {
-            return device::serve(module, &settings.clone().of_device(), has_requests);
+            return device::serve(module, &settings.clone().of_device());
         }
         let notes = device::prepare_host(module, settings)?;
         if has_requests {
@@ -49,9 +49,13 @@ pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> R
             if has_requests { server::serve(module, settings, stage) } else { server::Served::default() };
         snapshot.into_iter().for_each(|snapshot| snapshot.embed(module, &served));
         level::restore(module, &settings.file);
-        notes.map_or(Ok(()), |notes| device::finish_host(module, notes))
+        notes.map_or(Ok(()), |notes| device::finish_host(module, notes, &served))
     };
-    let outcome = if has_requests { guarded(work) } else { std::panic::catch_unwind(work).map_err(panic_message) };
+    let outcome = if has_requests || module.is_device() {
+        guarded(work)
+    } else {
+        std::panic::catch_unwind(work).map_err(panic_message)
+    };
     outcome.map(|ended| ended.unwrap_or_else(|problem| stop_host(&problem)))
 }
 

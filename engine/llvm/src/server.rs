@@ -95,7 +95,15 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         stage,
         support: &support,
         annotations: &annotations,
-        deriver: Deriver::new(module, settings, &workshop, &support, &annotations, !viewing.is_empty()),
+        deriver: Deriver::new(
+            module,
+            settings,
+            &workshop,
+            &support,
+            &annotations,
+            !viewing.is_empty(),
+            settings.cuda.is_some() && matches!(stage, Stage::File { .. }),
+        ),
         resolver: Resolver {
             module,
             workshop: &workshop,
@@ -149,7 +157,9 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
 
 /// Markers need no definition, though unoptimised code still loads them.
 pub fn define_markers(module: Module) {
-    for marker in module.variables().filter(|variable| variable.is_declaration() && request::is_marker(*variable)) {
+    for marker in
+        module.variables().filter(|variable| variable.is_declaration() && request::is_marker(*variable))
+    {
         marker.set_initializer(Some(marker.value_type().zero()));
         marker.set_linkage(Linkage::LLVMInternalLinkage);
     }
@@ -247,7 +257,11 @@ impl Server<'_> {
             }
         };
         if self.module.is_device() && matches!(kind, Kind::FirstHalf | Kind::SecondHalf | Kind::ForwardHalf) {
-            return Err(Problem::new("a request in device code cannot be split", "use `__enzyme_autodiff` or `__enzyme_fwddiff`").into());
+            return Err(Problem::new(
+                "a request in device code cannot be split",
+                "use `__enzyme_autodiff` or `__enzyme_fwddiff`",
+            )
+            .into());
         }
         if let Some((name, expected)) = self.annotations.malformed.first() {
             return Err(Problem::new(

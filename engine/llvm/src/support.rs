@@ -1,6 +1,7 @@
 //! The support routines and library models of `support/`, as functions of the user's module.
 
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
+use crate::device::library::LIBDEVICE;
 use enzyme_cc_engine::rules::Math;
 use rustc_hash::FxHashSet;
 
@@ -78,14 +79,18 @@ impl Support {
 
     /// What stands for a library function within differentiated code.
     pub fn model_of(&self, call: Value, function: Value) -> Option<Value> {
-        let model = self.module.function(&format!("{PREFIX}model_{}", function.name()))?;
+        let name = function.name();
+        let name = if name.starts_with(LIBDEVICE) { name.split('.').next()? } else { &name };
+        let model = self.module.function(&format!("{PREFIX}model_{name}"))?;
         (model.value_type() == call.called_type()).then_some(model)
     }
 
     /// Removes the marks that only the engine reads, and all of ours that nothing uses.
     pub fn finish(self) {
         self.expand_marks();
-        for exchange in self.module.functions().filter(|it| it.name().starts_with(&format!("{PREFIX}exchange_"))) {
+        for exchange in
+            self.module.functions().filter(|it| it.name().starts_with(&format!("{PREFIX}exchange_")))
+        {
             exchange.attributes().remove(&["noinline"]);
             exchange.attributes().add(&["alwaysinline"]);
         }

@@ -54,7 +54,8 @@ static void *checked(void *block) {
 
 #include "borrowed.h"
 #include "checkpoints.h"
-#include "cuda.h"
+#include "gpu_memory.h"
+#include "launches.h"
 #include "spares.h"
 #include "terms.h"
 #include "wipe.h"

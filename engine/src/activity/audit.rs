@@ -53,7 +53,8 @@ impl Audit<'_> {
         for (site, inst) in self.program.instructions() {
             if let Op::External(external) = &inst.op
                 && let Behaviour::Unknown { why, .. } = external.behaviour
-                && (self.activity.is_active(site) || why == Opacity::ReturnsTwice)
+                && (self.activity.is_active(site)
+                    || matches!(why, Opacity::ReturnsTwice | Opacity::Unordered))
             {
                 faults.push((site, Reason::Opaque { name: external.name.clone(), why }));
             }

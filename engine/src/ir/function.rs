@@ -218,7 +218,8 @@ pub enum Sharing {
 
 impl Touch {
     /// Marks the allocation of a shadow, of which vector mode needs one for each direction.
-    pub const SHADOW: Touch = Touch { space: Space::Shadow, reads: None, writes: None, class: None, sharing: Sharing::Private };
+    pub const SHADOW: Touch =
+        Touch { space: Space::Shadow, reads: None, writes: None, class: None, sharing: Sharing::Private };
 }
 
 /// The three kinds of memory, which never overlap.

@@ -55,7 +55,8 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
     for (site, inst) in program.instructions() {
         let mut touched =
             analysis.regions.objects(inst.touch.writes).chain(analysis.graph.allocated_at(site));
-        if analysis.activity.is_active(site) || matches!(inst.op.behaviour(), Some(Behaviour::Barrier { .. }))
+        if analysis.activity.is_active(site)
+            || matches!(inst.op.behaviour(), Some(Behaviour::Barrier { .. }))
             || touched.any(|object| analysis.activity.keeps_derivatives(object))
         {
             pending.push(site.function);

@@ -93,7 +93,10 @@ impl Lineariser<'_> {
         let (analysis, site, args) = (self.analysis, self.site(copy), &self.primal()[copy].args);
         let is_visible = analysis.writes_callers_shadow(site);
         let reason = match analysis.copied_runs(site) {
-            Ok(runs) if is_visible && runs.iter().any(|run| run.1 == Content::Untyped { input: true }) => {
+            Ok(runs)
+                if (is_visible || analysis.request.has_gpu_memory)
+                    && runs.iter().any(|run| run.1 == Content::Untyped { input: true }) =>
+            {
                 Reason::UnknownType
             }
             Ok(runs) => return Ok(runs),

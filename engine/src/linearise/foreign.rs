@@ -8,6 +8,10 @@ impl Lineariser<'_> {
     pub(super) fn apply_rule(&mut self, call: Value, rule: &Rule) -> Outcome {
         let (analysis, primal) = (self.analysis, self.primal());
         let (_callee, operands) = primal[call].args.split_last().expect("a call names its callee");
+        let mut reached = analysis.graph.reachable_from(self.site(call), operands).into_iter();
+        if rule.is_launch && reached.any(|object| analysis.activity.borrows_shadow(object)) {
+            return Err(Reason::StoredInConstant);
+        }
         let mut args: Operands = operands.into();
         for (index, &pointer) in
             operands.iter().enumerate().filter(|(_, operand)| primal[**operand].ty.is_pointer())

@@ -228,8 +228,9 @@ impl<'a> Lineariser<'a> {
         match self.primal()[value].op {
             Op::Constant(Constant::Global(global)) if self.analysis.has_shadow(self.site(value)) => {
                 self.twin(value).unwrap_or_else(|| {
-                let index = self.place_of_global(global);
-                self.builder.support(Routine::GlobalShadow, &[index])})
+                    let index = self.place_of_global(global);
+                    self.builder.support(Routine::GlobalShadow, &[index])
+                })
             }
             _ => self.shadows[value].unwrap_or(value),
         }

@@ -43,7 +43,9 @@ impl Storage {
                 Origin::Stack(site) if lasts_for_the_request(analysis, site) => false,
                 Origin::Stack(_) if activity.has_shadow(object) => storage.on_tape.insert(object),
                 Origin::Stack(_) => storage.transient.insert(object),
-                Origin::Heap(_) if activity.has_shadow(object) && !data.exposed => {
+                Origin::Heap(_)
+                    if activity.has_shadow(object) && !data.exposed && !analysis.request.has_gpu_memory =>
+                {
                     storage.on_tape.insert(object)
                 }
                 // The runtime destroys an exception, with all that it owns.
@@ -293,8 +295,14 @@ impl Lineariser<'_> {
     /// Shadows of globals belong to the request, so threads and later requests do not share them.
     pub(super) fn allocate_global_shadows(&mut self) -> Outcome {
         let Analysis { program, request, graph, activity, .. } = self.analysis;
-        let shadowed: Vec<_> =
-            program.globals.iter().filter(|(id, _)| activity.has_shadow(graph.global(*id)) && self.analysis.threads().twinned(graph.global(*id)).is_none()).collect();
+        let shadowed: Vec<_> = program
+            .globals
+            .iter()
+            .filter(|(id, _)| {
+                activity.has_shadow(graph.global(*id))
+                    && self.analysis.threads().twinned(graph.global(*id)).is_none()
+            })
+            .collect();
         let Some((last, _)) = shadowed.last() else { return Ok(()) };
         let count = u64::from((last.as_u32() + 1) * request.width);
         let table = if request.is_split {

@@ -13,7 +13,8 @@ const WHOLE_BLOCK: u64 = 1 << 32;
 impl Lineariser<'_> {
     pub(super) fn expect_flat_launch(&mut self) {
         if self.analysis.is_reverse() && !self.analysis.flat_axes.is_empty() {
-            let args = [self.builder.word(self.analysis.flat_axes.bits().into()), self.builder.message(NOT_FLAT)];
+            let args =
+                [self.builder.word(self.analysis.flat_axes.bits().into()), self.builder.message(NOT_FLAT)];
             self.builder.support(Routine::ExpectFlat, &args);
         }
     }
@@ -33,7 +34,9 @@ impl Lineariser<'_> {
         let inst = &self.primal()[value];
         let mut tangent = self.tangent_as(inst.args[1], parts)?;
         for (part, derivative) in &mut tangent {
-            if !matches!(part.content, Content::Float(FloatKind::Single | FloatKind::Double)) || part.ty.lanes() > 1 {
+            if !matches!(part.content, Content::Float(FloatKind::Single | FloatKind::Double))
+                || part.ty.lanes() > 1
+            {
                 return Err(Reason::OnDevice(crate::refusal::Limit::Pieces));
             }
             let args = [inst.args[0], *derivative, inst.args[2], inst.args[3]];
@@ -54,7 +57,9 @@ impl Lineariser<'_> {
     /// No thread can zero a twin for the others, so each write of the forward sweep zeroes its own bytes.
     pub(super) fn zero_twin(&mut self, write: Value, shadow: Shadow) {
         let mut written = self.analysis.regions.objects(self.primal()[write].touch.writes);
-        if self.analysis.is_reverse() && written.any(|object| self.analysis.threads().twinned(object).is_some()) {
+        if self.analysis.is_reverse()
+            && written.any(|object| self.analysis.threads().twinned(object).is_some())
+        {
             let inst = &self.primal()[write];
             let clear = match &inst.op {
                 Op::Store(access) => {

@@ -63,7 +63,9 @@ impl Lineariser<'_> {
 
     pub(super) fn shadow_by_repeating(&mut self, value: Value) {
         let inst = &self.primal()[value];
-        if !self.analysis.has_shadow(self.site(value)) || !(inst.op.is_pure() || matches!(inst.op, Op::Exchange(_))) {
+        if !self.analysis.has_shadow(self.site(value))
+            || !(inst.op.is_pure() || matches!(inst.op, Op::Exchange(_)))
+        {
             return;
         }
         let carries = |index: usize| index == 0 || !matches!(inst.op, Op::Address(_));

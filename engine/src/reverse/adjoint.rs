@@ -189,8 +189,11 @@ impl Sweep<'_> {
             }
             Linear::Exchange(pattern) => {
                 let [mask, lane, bounds] = [0, 2, 3].map(|index| self.recall(args[index]));
-                let is_uniform = self.builder.int((inst.touch.sharing == Sharing::Private).into(), Type::BOOL);
-                let sum = self.builder.support(Routine::Collect(*pattern), &[mask, adjoint, lane, bounds, is_uniform]);
+                let is_uniform =
+                    self.builder.int((inst.touch.sharing == Sharing::Private).into(), Type::BOOL);
+                let sum = self
+                    .builder
+                    .support(Routine::Collect(*pattern), &[mask, adjoint, lane, bounds, is_uniform]);
                 self.accumulate(args[1], sum);
             }
             Linear::Unknown => tangent::expect_zero(&mut self.builder, adjoint, args[0]),
@@ -238,7 +241,13 @@ impl Sweep<'_> {
             builder.support(Routine::AddPiece(within), &[address, bytes, size, message]);
             return;
         } else if let Sharing::Shared | Sharing::Uniform = touch.sharing {
-            return tangent::accumulate(builder, adjoint, address, condition, touch.sharing == Sharing::Uniform);
+            return tangent::accumulate(
+                builder,
+                adjoint,
+                address,
+                condition,
+                touch.sharing == Sharing::Uniform,
+            );
         }
         // Without a shadow the address is the primal's, and that memory may be gone by now.
         let before = builder.load_if(condition, address, ty, align);
@@ -249,12 +258,16 @@ impl Sweep<'_> {
 
     fn transpose_effect(&mut self, linear: &Linear, inst: &Inst) {
         match linear {
-            Linear::Store { .. } if inst.touch.sharing == Sharing::Shared && self.builder.ty(inst.args[0]).float_kind().is_some() => {
+            Linear::Store { .. }
+                if inst.touch.sharing == Sharing::Shared
+                    && self.builder.ty(inst.args[0]).float_kind().is_some() =>
+            {
                 self.take_from_shared(inst)
             }
             Linear::Accumulate { align } => {
                 let (tangent, args) = (inst.args[0], self.recall_all(&inst.args[1..]));
-                let adjoint = self.builder.load_if(args.get(1).copied(), args[0], self.builder.ty(tangent), *align);
+                let adjoint =
+                    self.builder.load_if(args.get(1).copied(), args[0], self.builder.ty(tangent), *align);
                 self.builder.touching(adjoint, inst.touch);
                 self.accumulate(tangent, adjoint);
             }

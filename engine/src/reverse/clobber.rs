@@ -73,7 +73,13 @@ impl<'a> Clobbers<'a> {
         // A sweep that undoes writes cannot run twice, an outer derivative would not see them redone,
         // a loop with checkpoints would log them for every step, and other threads would meet them.
         let is_final = |(object, data): (Object, &ObjectData)| {
-            (request.is_split || ((request.is_nested || has_checkpoints || request.kernel.is_some()) && data.exposed)).then_some(object)
+            (request.is_split
+                || ((request.is_nested
+                    || has_checkpoints
+                    || request.kernel.is_some()
+                    || request.has_gpu_memory)
+                    && data.exposed))
+                .then_some(object)
         };
         clobbers.perishable.extend(graph.objects.iter().filter_map(is_final));
         clobbers.summarise(program);

@@ -45,7 +45,11 @@ impl<'f> Costs<'f> {
     }
 
     fn byte(&self, taped: Value) -> u64 {
-        if self.clobbers.has_slow_tape && self.flow.scope(taped) != Scope::BODY { BYTE_IN_KERNEL } else { BYTE }
+        if self.clobbers.has_slow_tape && self.flow.scope(taped) != Scope::BODY {
+            BYTE_IN_KERNEL
+        } else {
+            BYTE
+        }
     }
 
     pub fn recomputing(&self, value: Value) -> u64 {

@@ -65,7 +65,8 @@ pub fn transpose(mut linear: Linearised, rounds: &Rounds) -> Result<(Program, Ve
             continue;
         }
         undo::insert(function, id, &clobbers);
-        let (path, needs) = path::Path::find(function, &reversals, request.kernel.is_some() && id == Program::root());
+        let (path, needs) =
+            path::Path::find(function, &reversals, request.kernel.is_some() && id == Program::root());
         let flow = Flow::new(function);
         let plan = plan::plan(function, &flow, &needs, clobbers.of(id, function, &flow), path.counters());
         taped.extend(plan.describe(function, &flow));

@@ -41,8 +41,10 @@ impl Math {
         match self {
             fadd | fsub | fmul | fdiv | fneg | fmuladd | powi => Home::Compiler,
             polygamma | guarded_product | attach | detach => Home::Support,
-            rsqrt | rcbrt | rhypot | norm3d | rnorm3d | norm4d | rnorm4d | sinpi | cospi | erfinv | erfcinv | erfcx
-            | normcdf | normcdfinv | cyl_bessel_i0 | cyl_bessel_i1 | rcp | saturate => Home::Device,
+            rsqrt | rcbrt | rhypot | norm3d | rnorm3d | norm4d | rnorm4d | sinpi | cospi | erfinv
+            | erfcinv | erfcx | normcdf | normcdfinv | cyl_bessel_i0 | cyl_bessel_i1 | rcp | saturate => {
+                Home::Device
+            }
             _ => Home::Libm,
         }
     }

@@ -9,7 +9,10 @@ impl Threads<'_> {
     pub(super) fn audit(&self, kernel: Kernel) -> Vec<(Site, Reason)> {
         let fault = |(site, inst): (Site, &Inst)| {
             let limit = self.of_order(site, inst).or_else(|| self.of_twins(inst));
-            Some((site, Reason::OnDevice(limit.or_else(|| self.of_replay(inst).filter(|_| kernel.is_replayed))?)))
+            Some((
+                site,
+                Reason::OnDevice(limit.or_else(|| self.of_replay(inst).filter(|_| kernel.is_replayed))?),
+            ))
         };
         self.program.instructions().filter_map(fault).collect()
     }
@@ -22,7 +25,8 @@ impl Threads<'_> {
             Op::Load(access) | Op::Store(access) if access.ordered && !access.adds => {
                 (self.activity.is_active(site) && objects.any(is_shared)).then_some(Limit::Order)
             }
-            op => matches!(op.behaviour(), Some(Behaviour::Unknown { why: Opacity::Fence, .. })).then_some(Limit::Order),
+            op => matches!(op.behaviour(), Some(Behaviour::Unknown { why: Opacity::Fence, .. }))
+                .then_some(Limit::Order),
         }
     }
 
@@ -32,10 +36,13 @@ impl Threads<'_> {
         let global = objects.clone().find_map(|object| self.twinned(object))?;
         let adds = matches!(inst.op, Op::Store(Access { adds: true, .. }));
         let is_read_unwritten = (adds || self.request.mode == Mode::Forward) && global.is_used_outside;
-        let has_seeds = |object| self.activity.has_shadow(object) && self.graph.objects[object].duplicated_by.is_some();
+        let has_seeds =
+            |object| self.activity.has_shadow(object) && self.graph.objects[object].duplicated_by.is_some();
         let is_twice_dynamic = self.request.is_nested && global.ty.size() == 0;
-        (is_read_unwritten || is_twice_dynamic || (self.request.mode == Mode::Reverse && objects.clone().any(has_seeds)))
-            .then(|| Limit::Twin(global.name.clone()))
+        (is_read_unwritten
+            || is_twice_dynamic
+            || (self.request.mode == Mode::Reverse && objects.clone().any(has_seeds)))
+        .then(|| Limit::Twin(global.name.clone()))
     }
 
     /// The gradient runs on copies of what the kernel's own arguments point at, and of nothing else.
@@ -58,9 +65,12 @@ impl Threads<'_> {
     }
 }
 
-/// The places where a finished derivative calls a support routine that only a CPU has.
-pub fn unavailable_routines(program: &Program) -> Vec<(Site, Reason)> {
+/// The places where a finished derivative calls a support routine that cannot work on a GPU's memory.
+pub fn unavailable_routines(program: &Program, request: &Request) -> Vec<(Site, Reason)> {
     use Routine::*;
+    if request.kernel.is_none() && !request.has_gpu_memory {
+        return Vec::new();
+    }
     let fault = |(site, inst): (Site, &Inst)| {
         let Op::Support(routine) = inst.op else { return None };
         let reason = match routine {
@@ -68,8 +78,10 @@ pub fn unavailable_routines(program: &Program) -> Vec<(Site, Reason)> {
             CopyRuns | ClearRuns | FoldRuns(_) if is_borrowed(&program.functions[site.function], inst) => {
                 Reason::StoredInConstant
             }
-            Wipe | Reserve | Turn => Reason::ConflictingTypes,
-            AddPiece(_) | ExpectWhole | MergePieces | FoldRuns(None) => Reason::OnDevice(Limit::Pieces),
+            Wipe | Reserve => Reason::ConflictingTypes,
+            _ if request.kernel.is_none() => return None,
+            Turn => Reason::ConflictingTypes,
+            AddPiece(_) | MergePieces | FoldRuns(None) => Reason::OnDevice(Limit::Pieces),
             Defer => Reason::OnDevice(Limit::Free),
             OpenCheckpoints => Reason::Checkpoint(crate::refusal::Obstacle::Device),
             _ => return None,

@@ -9,7 +9,7 @@ mod phases;
 mod sharing;
 mod spread;
 
-pub use audit::unavailable_routines;
+pub(crate) use audit::unavailable_routines;
 pub use spread::{Axes, Register, Spread};
 
 use crate::activity::Activity;

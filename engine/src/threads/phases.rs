@@ -18,7 +18,8 @@ impl<'f> Phases<'f> {
     pub fn new(function: &'f Function) -> Self {
         let mut starts = vec![(function.entry, 0)];
         for (block, data) in &function.blocks {
-            let barriers = data.insts.iter().enumerate().filter(|(_, value)| is_for_block(&function[**value]));
+            let barriers =
+                data.insts.iter().enumerate().filter(|(_, value)| is_for_block(&function[**value]));
             starts.extend(barriers.map(|(index, _)| (block, index + 1)));
         }
         Phases { function, phases: starts.into_iter().map(|start| until_barriers(function, start)).collect() }

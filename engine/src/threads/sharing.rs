@@ -31,8 +31,10 @@ pub(super) fn judge(threads: Threads, kernel: Kernel, id: FunctionId, verdict: &
     let Threads { program, request, regions, activity, .. } = threads;
     let (function, is_root) = (&program.functions[id], id == Program::root());
     let flow = Flow::new(function);
-    let of_parameter = |index: usize| if is_root { request.parameters[index].spread } else { Spread::default() };
-    let is_common = |load: Value| !regions.objects(function[load].touch.reads).any(|object| threads.is_local(object));
+    let of_parameter =
+        |index: usize| if is_root { request.parameters[index].spread } else { Spread::default() };
+    let is_common =
+        |load: Value| !regions.objects(function[load].touch.reads).any(|object| threads.is_local(object));
     let has_shadow = |region| regions.objects(region).any(|object| activity.has_shadow(object));
     let all = || flow.instructions_in(function, Scope::BODY);
     let prover = Prover {
@@ -43,13 +45,17 @@ pub(super) fn judge(threads: Threads, kernel: Kernel, id: FunctionId, verdict: &
         spreads: Spreads::new(function, &flow, of_parameter, is_common),
         phases: Phases::new(function),
         reads: all()
-            .filter(|&value| function[value].op.behaviour().is_none() && has_shadow(function[value].touch.reads))
+            .filter(|&value| {
+                function[value].op.behaviour().is_none() && has_shadow(function[value].touch.reads)
+            })
             .collect(),
         stores: all().filter(|&value| matches!(function[value].op, Op::Store(_))).collect(),
     };
     for value in all() {
         let sharing = match function[value].op {
-            Op::Load(_) | Op::Store(_) if prover.objects(value).all(|object| threads.is_local(object)) => continue,
+            Op::Load(_) | Op::Store(_) if prover.objects(value).all(|object| threads.is_local(object)) => {
+                continue;
+            }
             Op::Load(_) if prover.reads.contains(&value) => prover.of_load(value, &mut verdict.flat_axes),
             Op::Store(_) => prover.of_store(value, &mut verdict.flat_axes),
             Op::Exchange(_) if !prover.is_uniform(value, &function[value].args[2..]) => Sharing::Shared,
@@ -84,7 +90,11 @@ impl Prover<'_> {
             _ => false,
         };
         let has_own = |&object: &Object| self.threads.graph.objects[object].duplicated_by.is_none();
-        if self.objects(access).all(|object| is_of_block(object) && has_own(&object)) { Axes::THREADS } else { Axes::all() }
+        if self.objects(access).all(|object| is_of_block(object) && has_own(&object)) {
+            Axes::THREADS
+        } else {
+            Axes::all()
+        }
     }
 
     /// Threads that store one value to one place must not each take its adjoint. An address that follows
@@ -102,7 +112,8 @@ impl Prover<'_> {
                 && matches!(function[value].op, Op::Call(_) | Op::External(_))
                 && function[value].op.behaviour() != Some(&Behaviour::Arithmetic)
         };
-        let is_last = self.id == Program::root() && !self.threads.request.is_nested
+        let is_last = self.id == Program::root()
+            && !self.threads.request.is_nested
             && flow.scope(store) == Scope::BODY
             && !flow.returning_instructions(function).any(is_synchronising);
         if is_last { Sharing::Last } else { Sharing::Private }
@@ -130,12 +141,16 @@ impl Prover<'_> {
     fn is_update(&self, load: Value, store: Value) -> bool {
         let Forms { function, flow } = self.forms;
         let is_plain = |access: Value| {
-            matches!(function[access].op, Op::Load(Access { ordered: false, .. }) | Op::Store(Access { ordered: false, .. }))
+            matches!(
+                function[access].op,
+                Op::Load(Access { ordered: false, .. }) | Op::Store(Access { ordered: false, .. })
+            )
         };
         let form = |access: Value| (self.forms.of(self.place(access).0), self.place(access).1);
         let between = flow.position(load)..flow.position(store);
         let is_call_between = |value: Value| {
-            between.contains(&flow.position(value)) && matches!(function[value].op, Op::Call(_) | Op::External(_))
+            between.contains(&flow.position(value))
+                && matches!(function[value].op, Op::Call(_) | Op::External(_))
                 && !function[value].op.is_pure()
         };
         !between.is_empty()
@@ -155,7 +170,10 @@ impl Prover<'_> {
         let is_of_block = self.reach(load) == Axes::THREADS;
         let rivals: Vec<Value> = (self.reads.iter().copied())
             .filter(|&other| {
-                self.threads.regions.objects(self.forms.function[other].touch.reads).any(|read| read == object)
+                self.threads
+                    .regions
+                    .objects(self.forms.function[other].touch.reads)
+                    .any(|read| read == object)
                     && (!is_of_block || self.phases.may_overlap(load, other))
                     && !self.is_updated(other)
             })
@@ -163,7 +181,8 @@ impl Prover<'_> {
         let windows = rivals.iter().map(|&rival| self.window(rival)).collect::<Option<Vec<_>>>()?;
         let anchor = &windows.first()?.anchor;
         windows.iter().all(|window| window.anchor == *anchor).then_some(())?;
-        let span = windows.iter().map(|it| it.bytes.end).max()? - windows.iter().map(|it| it.bytes.start).min()?;
+        let span =
+            windows.iter().map(|it| it.bytes.end).max()? - windows.iter().map(|it| it.bytes.start).min()?;
 
         let is_once = is_of_block && rivals.len() == 1 && !self.phases.repeats(flow.block_of(load), load);
         let is_common = |spread: Spread| !spread.varies.intersects(Axes::THREADS);
@@ -172,7 +191,10 @@ impl Prover<'_> {
             match atom {
                 Atom::Counter(_) => is_once.then_some(())?,
                 Atom::Value(value) => match self.spreads.at(load, value) {
-                    spread if is_of_block && is_common(spread) && (is_once || flow.scope(value) == Scope::BODY) => {}
+                    spread
+                        if is_of_block
+                            && is_common(spread)
+                            && (is_once || flow.scope(value) == Scope::BODY) => {}
                     spread => sum = sum.plus(spread.times(Spread::number(multiple))),
                 },
             }

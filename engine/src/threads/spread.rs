@@ -45,7 +45,10 @@ enum Formula {
     /// So many times the number of threads.
     AllThreads(i64),
     /// Multiples of `threadIdx` and of `blockIdx * blockDim`, plus something fixed.
-    Line { thread: i64, block: i64 },
+    Line {
+        thread: i64,
+        block: i64,
+    },
     /// A multiple of an index that no other thread ever has, plus something fixed.
     Own(i64),
 }
@@ -120,17 +123,22 @@ impl Spread {
 
     fn combined(self, other: Spread, formula: Option<Formula>) -> Spread {
         let follows = (self.follows - other.varies) | (other.follows - self.varies);
-        let formula = formula.or((self.is_fixed() && other.is_fixed()).then_some(Formula::Line { thread: 0, block: 0 }));
+        let formula = formula
+            .or((self.is_fixed() && other.is_fixed()).then_some(Formula::Line { thread: 0, block: 0 }));
         Spread { varies: self.varies | other.varies, follows, formula }
     }
 
     pub(super) fn plus(self, other: Spread) -> Spread {
         let formula = match [self, other].map(|side| (side.formula, side.line())) {
-            [(Some(Formula::Number(a)), _), (Some(Formula::Number(b)), _)] => a.checked_add(b).map(Formula::Number),
+            [(Some(Formula::Number(a)), _), (Some(Formula::Number(b)), _)] => {
+                a.checked_add(b).map(Formula::Number)
+            }
             [(own @ Some(Formula::Own(_)), _), (_, Some((0, 0)))]
             | [(_, Some((0, 0))), (own @ Some(Formula::Own(_)), _)] => own,
             [(_, Some(a)), (_, Some(b))] => {
-                a.0.checked_add(b.0).zip(a.1.checked_add(b.1)).map(|(thread, block)| Formula::Line { thread, block })
+                a.0.checked_add(b.0)
+                    .zip(a.1.checked_add(b.1))
+                    .map(|(thread, block)| Formula::Line { thread, block })
             }
             _ => None,
         };
@@ -152,7 +160,8 @@ impl Spread {
                 _ => return None,
             })
         };
-        let formula = self.formula.zip(other.formula).and_then(|(a, b)| product(a, b).or_else(|| product(b, a)));
+        let formula =
+            self.formula.zip(other.formula).and_then(|(a, b)| product(a, b).or_else(|| product(b, a)));
         self.combined(other, formula)
     }
 
@@ -238,11 +247,17 @@ impl<'f> Spreads<'f> {
             Op::Load(Access { ordered: false, .. }) if is_common(value) => Spread::vague(varies),
             // The only operand of a call without arguments is its callee.
             op if !op.is_pure() || (op.behaviour().is_some() && inst.args.len() == 1) => Spread::default(),
-            Op::Identity | Op::Cast(Cast::Bits | Cast::SignExtend) if is_wide(value) && is_wide(inst.args[0]) => arg(0),
+            Op::Identity | Op::Cast(Cast::Bits | Cast::SignExtend)
+                if is_wide(value) && is_wide(inst.args[0]) =>
+            {
+                arg(0)
+            }
             Op::Integer(IntegerOp::Add) => arg(0).plus(arg(1)),
             Op::Integer(IntegerOp::Sub) => arg(0).plus(arg(1).times(Spread::number(-1))),
             Op::Integer(IntegerOp::Mul) => arg(0).times(arg(1)),
-            Op::Integer(IntegerOp::ShiftLeft) if let Some(by @ ..32) = self.function.int_constant(inst.args[1]) => {
+            Op::Integer(IntegerOp::ShiftLeft)
+                if let Some(by @ ..32) = self.function.int_constant(inst.args[1]) =>
+            {
                 arg(0).times(Spread::number(1 << by))
             }
             Op::Address(address) => address.terms.iter().fold(arg(0), |sum, term| {
@@ -255,7 +270,8 @@ impl<'f> Spreads<'f> {
 
     fn induction(&self, phi: Value, scope: Scope) -> Option<Spread> {
         let found = inductions(self.function, self.flow, scope).into_iter().find(|found| found.phi == phi)?;
-        let mut steps = self.function[found.next].args.iter().filter(|&&arg| arg != phi).map(|&arg| self.at(phi, arg));
+        let mut steps =
+            self.function[found.next].args.iter().filter(|&&arg| arg != phi).map(|&arg| self.at(phi, arg));
         let step = match self.function[found.next].op {
             Op::Integer(_) => steps.next()?,
             _ => Spread::vague(steps.map(|step| step.varies).collect()),

@@ -46,7 +46,11 @@ impl Snapshot {
             targets: Targets::find(module).keys().cloned().collect::<BTreeSet<_>>().into_iter().collect(),
             ..Summary::default()
         };
-        Snapshot { summary, bitcode, spoken_of: spoken_of(module, &Annotations::read(module, &settings.file)) }
+        Snapshot {
+            summary,
+            bitcode,
+            spoken_of: spoken_of(module, &Annotations::read(module, &settings.file)),
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -65,7 +69,8 @@ impl Snapshot {
     pub fn frame(self, served: &Served, architecture: Option<String>) -> Vec<u8> {
         let (pending, open_calls) = (served.pending.clone(), Vec::from_iter(served.open_calls.clone()));
         let payload = compress(&self.bitcode).expect("there is memory to compress in");
-        Frame { summary: Summary { pending, open_calls, architecture, ..self.summary }, payload: &payload }.to_bytes()
+        Frame { summary: Summary { pending, open_calls, architecture, ..self.summary }, payload: &payload }
+            .to_bytes()
     }
 }
 

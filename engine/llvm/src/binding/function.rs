@@ -39,6 +39,7 @@ impl Value {
         fn parameter(index: u32) -> Value = LLVMGetParam;
         fn parameter_count() -> u32 = LLVMCountParams;
         fn calling_convention() -> u32 = LLVMGetFunctionCallConv;
+        fn set_function_convention(convention: u32) = LLVMSetFunctionCallConv;
         fn has_personality() -> bool = LLVMHasPersonalityFn;
         fn personality() -> Value = LLVMGetPersonalityFn;
         fn set_personality(function: Value) = LLVMSetPersonalityFn;

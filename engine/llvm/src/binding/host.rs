@@ -38,7 +38,8 @@ pub fn allow_optimisations() {
 /// `machine` is an `llvm::TargetMachine` that has not started to generate code.
 pub unsafe fn generate_unoptimised_code(machine: *mut c_void) {
     if SKIPS_OPTIMISATIONS.load(Ordering::Relaxed) {
-unsafe { shim::ecc_generate_unoptimised_code(machine) }}
+        unsafe { shim::ecc_generate_unoptimised_code(machine) }
+    }
 }
 
 /// Has the host print the message, remove its unfinished outputs, and exit with a failure.

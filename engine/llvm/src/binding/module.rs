@@ -168,11 +168,18 @@ impl Module {
     /// A private variable of the same type and address space, without contents.
     pub fn add_variable_like(self, model: Value, role: &str) -> Value {
         let (ty, name) = (model.value_type(), c_string(&format!("{}.{role}", model.name())));
-        let variable = Value(unsafe { LLVMAddGlobalInAddressSpace(self.0, ty.0, name.as_ptr(), model.ty().address_space()) });
+        let variable = Value(unsafe {
+            LLVMAddGlobalInAddressSpace(self.0, ty.0, name.as_ptr(), model.ty().address_space())
+        });
         variable.set_initializer(Some(ty.undefined()));
         variable.set_linkage(Linkage::LLVMInternalLinkage);
         variable.set_align(model.align());
         variable
+    }
+
+    /// Zero if the module has no such flag.
+    pub fn flag(self, name: &str) -> u64 {
+        unsafe { shim::ecc_flag(self.0, c_string(name).as_ptr()) }
     }
 
     pub fn source_name(self) -> Cow<'static, str> {

@@ -22,6 +22,7 @@ unsafe extern "C" {
     pub fn ecc_range(shop: *mut c_void, function: LLVMValueRef, integer: LLVMValueRef, out: *mut i64);
     pub fn ecc_most_runs(shop: *mut c_void, instruction: LLVMValueRef) -> u64;
     pub fn ecc_link_library(module: LLVMModuleRef, bitcode: *const u8, size: usize) -> bool;
+    pub fn ecc_flag(module: LLVMModuleRef, name: *const c_char) -> u64;
     pub fn ecc_is_device(module: LLVMModuleRef) -> bool;
     pub fn ecc_clone_function(function: LLVMValueRef) -> LLVMValueRef;
     pub fn ecc_replace_dots(function: LLVMValueRef) -> LLVMValueRef;

@@ -114,7 +114,6 @@ impl Value {
         self.opcode() == Some(opcode)
     }
 
-
     pub fn is_call(self) -> bool {
         matches!(self.opcode(), Some(Opcode::LLVMCall | Opcode::LLVMInvoke))
     }

@@ -2,6 +2,7 @@
 
 use super::library::LIBDEVICE;
 use crate::Settings;
+use crate::annotations::text_of;
 use crate::binding::{Builder, Module, Value, Workshop};
 use crate::support::Support;
 use enzyme_cc_engine::ir::{Context, Program};
@@ -14,15 +15,23 @@ const FIRST_CHUNK: u64 = 1 << 10;
 const HEADER: u64 = 48;
 
 /// `functions` are those of the program, lowered.
-pub fn place_tape(module: Module, workshop: &Workshop, support: &Support, program: &Program, functions: &[Value]) {
+pub fn place_tape(
+    module: Module,
+    workshop: &Workshop,
+    support: &Support,
+    program: &Program,
+    functions: &[Value],
+) {
     let (root, routine) = (functions[0], |name| support.routine(name));
     let calls_of = |name| {
         let callee = routine(name);
         functions.iter().flat_map(|function| function.calls()).filter(move |call| call.callee() == callee)
     };
     let Some(open) = calls_of("open_tape").next() else { return };
-    let contexts = functions.iter().copied().zip(program.functions.values().map(|it| it.signature.context)).collect();
-    let needed = Bounds { workshop, push: routine("push"), contexts, open: open.operand(0) }.of(root, &mut Vec::new());
+    let contexts =
+        functions.iter().copied().zip(program.functions.values().map(|it| it.signature.context)).collect();
+    let needed =
+        Bounds { workshop, push: routine("push"), contexts, open: open.operand(0) }.of(root, &mut Vec::new());
     let bound = needed.filter(|&bytes| bytes <= MOST_IN_FRAME);
     // An inner derivative has a tape of its own.
     let is_own = |call: &Value| !call.operand(0).is_instruction() || call.operand(0) == open.operand(0);
@@ -80,5 +89,23 @@ pub fn link_libdevice(module: Module, settings: &Settings) -> Result<(), String>
     let path = settings.cuda.as_ref().and_then(|cuda| cuda.libdevice.as_ref());
     let Some(path) = path.filter(|_| module.functions().any(is_missing)) else { return Ok(()) };
     let bitcode = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    module.link_library(&bitcode).then_some(()).ok_or_else(|| format!("{} is damaged", path.display()))
+    module.link_library(&bitcode).then_some(()).ok_or_else(|| format!("{} is damaged", path.display()))?;
+    answer_questions(module);
+    Ok(())
+}
+
+/// libdevice asks how the module is compiled. LLVM has answered before our pass, and next does so after optimising.
+fn answer_questions(module: Module) {
+    for call in
+        module.function("__nvvm_reflect").into_iter().flat_map(Value::users).filter(|user| user.is_call())
+    {
+        let answer = match text_of(call.operand(0)).as_deref() {
+            Some("__CUDA_FTZ") => module.flag("nvvm-reflect-ftz"),
+            Some("__CUDA_PREC_SQRT") => module.flag("nvvm-reflect-prec-sqrt"),
+            Some("__CUDA_ARCH") => 10 * u64::from(super::generation(module)),
+            _ => 0,
+        };
+        call.replace_with(call.ty().int(answer.into()));
+        call.erase();
+    }
 }

@@ -51,7 +51,8 @@ fn without_rule() -> Callee {
 pub fn classify_libdevice(call: Value, symbol: &str) -> Option<Callee> {
     let name = symbol.strip_prefix(FAST).or_else(|| symbol.strip_prefix(LIBDEVICE))?.split('.').next()?;
     let has_floats = |value: Value| value.ty().is_float();
-    let plain = name.strip_suffix('f').filter(|_| call.ty().kind() == TypeKind::LLVMFloatTypeKind).unwrap_or(name);
+    let plain =
+        name.strip_suffix('f').filter(|_| call.ty().kind() == TypeKind::LLVMFloatTypeKind).unwrap_or(name);
     let rounded = || operation(call, plain.split('_').next()?.strip_prefix(['f', 'd'])?);
     Some(match (has_floats(call), call.arguments().any(has_floats)) {
         _ if let Some(math) = row(call, plain).or_else(rounded) => Callee::Math(math),
@@ -89,14 +90,17 @@ pub fn classify_intrinsic(call: Value, name: &str) -> Option<Callee> {
         _ if let Some(register) = register_of(call.callee()) => Callee::Op(Op::Register(register), 0),
         ["shfl", "sync", pattern, "f32" | "i32"] => Callee::Op(Op::Exchange(pattern_named(pattern)?), 4),
         ["bar", "warp", "sync"] => barrier(true),
-        ["barrier", "cta", "sync" | "red", .., "all"] if call.operand(0).as_int() == Some(0) => barrier(false),
+        ["barrier", "cta", "sync" | "red", .., "all"] if call.operand(0).as_int() == Some(0) => {
+            barrier(false)
+        }
         ["bar" | "barrier" | "mbarrier" | "membar" | "fence", ..] => {
             Callee::External(Behaviour::Unknown { reads: false, writes: false, why: Opacity::Fence })
         }
-        ["activemask" | "vote" | "match" | "redux" | "nanosleep", ..] | ["read", "ptx", "sreg", "clock" | "clock64"] => {
-            without_rule()
-        }
-        ["f2i" | "f2ui" | "f2ll" | "f2ull" | "d2i" | "d2ui" | "d2ll" | "d2ull", rounding, ..] if rounding.starts_with('r') => {
+        ["activemask" | "vote" | "match" | "redux" | "nanosleep", ..]
+        | ["read", "ptx", "sreg", "clock" | "clock64"] => without_rule(),
+        ["f2i" | "f2ui" | "f2ll" | "f2ull" | "d2i" | "d2ui" | "d2ll" | "d2ull", rounding, ..]
+            if rounding.starts_with('r') =>
+        {
             Callee::Op(Op::Cast(Cast::FloatToInt), 1)
         }
         _ if words.iter().any(|word| matches!(*word, "sat" | "relu" | "xorsign")) => return None,

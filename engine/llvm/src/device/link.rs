@@ -23,12 +23,16 @@ pub fn link_devices(units: &[DeviceUnit], link: &Settings) -> Result<Vec<u8>, St
     let module = read(&units[0])?;
     for unit in &units[1..] {
         let guest = read(unit)?;
-        let is_defined = |global: &Value| global.linkage() == Linkage::LLVMExternalLinkage && !global.is_declaration();
+        let is_defined =
+            |global: &Value| global.linkage() == Linkage::LLVMExternalLinkage && !global.is_declaration();
         let is_known = |global: &Value| module.global(&global.name()).is_some_and(|known| is_defined(&known));
         let twice: Vec<Value> = guest.globals().filter(is_defined).filter(is_known).collect();
         match twice.first() {
             Some(global) if !unit.is_optional => {
-                return Err(format!("`{}` is defined in the device code of two objects", crate::binding::demangle(&global.name())));
+                return Err(format!(
+                    "`{}` is defined in the device code of two objects",
+                    crate::binding::demangle(&global.name())
+                ));
             }
             _ => twice.into_iter().for_each(|global| _ = global.make_declaration()),
         }

@@ -4,6 +4,7 @@
 //! other [`Notes`] in a folder of the driver's.
 
 mod finish;
+pub(crate) mod launches;
 pub(crate) mod library;
 mod link;
 mod site;
@@ -35,12 +36,22 @@ pub(crate) fn is_shared(variable: Value) -> bool {
 }
 
 pub(crate) fn is_dynamic(variable: Value) -> bool {
-    is_shared(variable) && variable.is_declaration() && variable.value_type().is_array() && variable.value_type().length() == 0
+    is_shared(variable)
+        && variable.is_declaration()
+        && variable.value_type().is_array()
+        && variable.value_type().length() == 0
 }
 
 /// Such as `sm_90`.
 pub(crate) fn architecture(module: Module) -> Option<String> {
     module.functions().find_map(|function| function.attributes().string("target-cpu")).map(String::from)
+}
+
+/// The number in that.
+pub(crate) fn generation(module: Module) -> u32 {
+    architecture(module)
+        .and_then(|name| name.trim_matches(|letter: char| !letter.is_ascii_digit()).parse().ok())
+        .unwrap_or(0)
 }
 
 /// The functions, and all that `step` leads to from them.
@@ -73,15 +84,19 @@ fn merge_dynamic_arrays(module: Module) {
 
 /// When two names collide in device code, LLVM appends digits to one without a dot, which would hide what it is.
 fn end_libdevice_names(module: Module) {
-    for function in module.functions().filter(|it| it.is_private() && it.name().starts_with(library::LIBDEVICE)) {
+    for function in
+        module.functions().filter(|it| it.is_private() && it.name().starts_with(library::LIBDEVICE))
+    {
         function.set_name(&format!("{}.own", function.name()));
     }
 }
 
 /// The whole pass, on a module for a GPU.
-pub(crate) fn serve(module: Module, settings: &Settings, has_requests: bool) -> Result<(), String> {
+pub(crate) fn serve(module: Module, settings: &Settings) -> Result<(), String> {
     let notes = settings.cuda.as_ref().map(|cuda| Notes::of(cuda, &module.source_name()));
     let mut notes = notes.transpose()?;
+    notes.iter_mut().for_each(|notes| launches::grant(module, notes));
+    let has_requests = crate::has_requests_in(module);
     let is_relocatable = settings.cuda.as_ref().is_some_and(|cuda| cuda.is_relocatable) && settings.embed;
     if has_requests || is_relocatable {
         end_libdevice_names(module);
@@ -98,12 +113,14 @@ pub(crate) fn serve(module: Module, settings: &Settings, has_requests: bool) -> 
     server::define_markers(module);
     if let Some(notes) = &mut notes {
         stubs::note_shared_memory(module, notes);
-        snapshot.map(|snapshot| notes.add_frame(&snapshot.frame(&served, architecture(module)))).transpose()?;
+        snapshot
+            .map(|snapshot| notes.add_frame(&snapshot.frame(&served, architecture(module))))
+            .transpose()?;
         notes.save()?;
     }
     if !settings.file.unoptimised {
- crate::binding::allow_optimisations();
-}
+        crate::binding::allow_optimisations();
+    }
     level::restore(module, &settings.file);
     Ok(())
 }
@@ -113,10 +130,12 @@ pub(crate) fn prepare_host(module: Module, settings: &Settings) -> Result<Option
     let Some(cuda) = &settings.cuda else { return Ok(None) };
     let notes = Notes::of(cuda, &module.source_name())?;
     stubs::make_room_for_shadows(module, &notes);
+    launches::register(module, &notes);
     Ok(Some(notes))
 }
 
-pub(crate) fn finish_host(module: Module, notes: Notes) -> Result<(), String> {
+pub(crate) fn finish_host(module: Module, mut notes: Notes, served: &Served) -> Result<(), String> {
+    launches::wish(module, &mut notes, !served.pending.is_empty())?;
     let frames = notes.take_frames()?;
     if !frames.is_empty() {
         module.embed(&frames, enzyme_cc_protocol::cuda::SECTION);
@@ -132,5 +151,7 @@ pub fn keep(module: &inkwell::module::Module, settings: &Settings) -> Result<(),
     let source = borrowed.source_name();
     let stem = std::path::Path::new(&*source).file_stem().unwrap_or_default().to_string_lossy();
     let file = folder.join(format!("{stem}.{architecture}.ll"));
-    module.print_to_file(&file).map_err(|error| format!("cannot write {}: {}", file.display(), error.to_string_lossy()))
+    module
+        .print_to_file(&file)
+        .map_err(|error| format!("cannot write {}: {}", file.display(), error.to_string_lossy()))
 }

@@ -17,7 +17,12 @@ pub const IS_REPLAY: &str = "enzyme.replay";
 /// Rounds of inlining: `threadIdx.x` is a call, and so may be a helper that reads it.
 const DEEPEST: usize = 3;
 
-pub fn describe(handles: &mut Handles, around: Surroundings, request: &Request, description: &mut Description) {
+pub fn describe(
+    handles: &mut Handles,
+    around: Surroundings,
+    request: &Request,
+    description: &mut Description,
+) {
     let requester = request.call.block().function();
     let named = |function: Value| globals_in(function).filter(|global| global.is_function()).collect();
     let called = |function: Value| function.calls().into_iter().filter_map(Value::called_function).collect();
@@ -28,22 +33,30 @@ pub fn describe(handles: &mut Handles, around: Surroundings, request: &Request, 
         true => registers.map(|register| register.axis()).collect::<Axes>() | Axes::THREAD_X | Axes::BLOCK_X,
         false => Axes::all(),
     };
-    description.request.kernel = Some(Kernel { axes, is_replayed: requester.attributes().string(IS_REPLAY).is_some() });
+    description.request.kernel =
+        Some(Kernel { axes, is_replayed: requester.attributes().string(IS_REPLAY).is_some() });
     let outside = closure(above, called).into_iter().filter(|function| !within.contains(function));
     let used: FxHashSet<Value> = outside.flat_map(globals_in).collect();
-    description.used_outside = handles.module.variables().filter(|it| is_shared(*it) && used.contains(it)).collect();
+    description.used_outside =
+        handles.module.variables().filter(|it| is_shared(*it) && used.contains(it)).collect();
 
     let (copy, call) = simplified(handles.module, around, request.call);
     let mut kernel = lift(copy, Globals::default(), handles, around).functions[Program::root()].clone();
-    let is_call = |&value: &_| kernel[value].source.origin.is_some_and(|origin| handles.value(origin) == call);
+    let is_call =
+        |&value: &_| kernel[value].source.origin.is_some_and(|origin| handles.value(origin) == call);
     let lifted = kernel.instructions().find(is_call).expect("the request has been lifted");
-    let site = Site { module: handles.module, call, spreads: spreads_of_operands(&mut kernel, lifted, is_kernel(copy)) };
+    let site = Site {
+        module: handles.module,
+        call,
+        spreads: spreads_of_operands(&mut kernel, lifted, is_kernel(copy)),
+    };
     let parameters = &mut description.request.parameters;
     for (parameter, argument) in parameters.iter_mut().zip(request.passed()) {
         site.describe(parameter, &argument.primal, &argument.shadows);
     }
     if let Some(result) = parameters.last_mut().filter(|_| request.returned.is_some()) {
-        result.is_local = request.seeds.iter().flat_map(|seeds| &seeds.1).all(|seed| site.is_local(seed, true));
+        result.is_local =
+            request.seeds.iter().flat_map(|seeds| &seeds.1).all(|seed| site.is_local(seed, true));
     }
     copy.delete();
 }
@@ -75,9 +88,11 @@ impl Site {
     fn describe(&self, parameter: &mut Parameter, primal: &Given, shadows: &[Given]) {
         let is_local = |given: &Given| self.is_local(given, parameter.is_by_value);
         let touched = if shadows.is_empty() { std::slice::from_ref(primal) } else { shadows };
-        let spreads: Vec<_> = touched.iter().map(|given| operand_of(given).map(|at| self.spreads[at as usize])).collect();
+        let spreads: Vec<_> =
+            touched.iter().map(|given| operand_of(given).map(|at| self.spreads[at as usize])).collect();
         let is_known = !is_local(primal) && spreads.iter().all(|spread| *spread == spreads[0]);
-        let has_sole_shadow = matches!(shadows, [only] if operand_of(only).is_some_and(|at| self.is_sole(at)));
+        let has_sole_shadow =
+            matches!(shadows, [only] if operand_of(only).is_some_and(|at| self.is_sole(at)));
         parameter.spread = spreads[0].filter(|_| is_known || !self.is_pointer(primal)).unwrap_or_default();
         parameter.is_local = touched.iter().all(|given| self.is_local(given, parameter.is_by_value));
         parameter.has_sole_shadow = has_sole_shadow;
@@ -89,7 +104,8 @@ impl Site {
 
     /// The thunk keeps a value that it is given in its own frame.
     fn is_local(&self, given: &Given, is_by_value: bool) -> bool {
-        let is_variable = |operand: u32| object_of(self.module, self.call.operand(operand)).0.is(Opcode::LLVMAlloca);
+        let is_variable =
+            |operand: u32| object_of(self.module, self.call.operand(operand)).0.is(Opcode::LLVMAlloca);
         match given {
             Given::Registers(operands) => is_by_value || is_variable(operands[0]),
             Given::Copy(_) => true,
@@ -100,9 +116,15 @@ impl Site {
 
     /// Whether the operand comes from a kernel's `__restrict__` parameter, which goes nowhere else.
     fn is_sole(&self, operand: u32) -> bool {
-        let (kernel, base) = (self.call.block().function(), object_of(self.module, self.call.operand(operand)).0);
-        let indexings = |pointer: Value| pointer.users().into_iter().filter(|user| user.is(Opcode::LLVMGetElementPtr)).collect();
-        let ends = closure([base], indexings).into_iter().flat_map(Value::users).filter(|user| !user.is(Opcode::LLVMGetElementPtr));
+        let (kernel, base) =
+            (self.call.block().function(), object_of(self.module, self.call.operand(operand)).0);
+        let indexings = |pointer: Value| {
+            pointer.users().into_iter().filter(|user| user.is(Opcode::LLVMGetElementPtr)).collect()
+        };
+        let ends = closure([base], indexings)
+            .into_iter()
+            .flat_map(Value::users)
+            .filter(|user| !user.is(Opcode::LLVMGetElementPtr));
         is_kernel(kernel) && crate::request::is_restricted(kernel, base) && ends.count() == 1
     }
 }

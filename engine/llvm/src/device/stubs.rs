@@ -15,7 +15,9 @@ const SIZE_FROM_END: u32 = 2;
 pub fn note_shared_memory(module: Module, notes: &mut Notes) {
     for function in module.functions() {
         let twins = function.attributes().string(TWINS).and_then(|count| count.parse::<u32>().ok());
-        let Some(twins) = twins.or(function.name().starts_with(DEVICE_PENDING).then_some(1)) else { continue };
+        let Some(twins) = twins.or(function.name().starts_with(DEVICE_PENDING).then_some(1)) else {
+            continue;
+        };
         for kernel in closure([function], callers).into_iter().filter(|&caller| is_kernel(caller)) {
             let parts = notes.facts.shared_parts.entry(kernel.name().into_owned()).or_default();
             *parts = (1 + twins).max(*parts);
@@ -35,7 +37,9 @@ pub fn launch_in(stub: Value) -> Option<Value> {
 }
 
 pub fn make_room_for_shadows(module: Module, notes: &Notes) {
-    let wanted = |(_, stub, name): (Value, Value, String)| Some((launch_in(stub)?, *notes.facts.shared_parts.get(&name)?));
+    let wanted = |(_, stub, name): (Value, Value, String)| {
+        Some((launch_in(stub)?, *notes.facts.shared_parts.get(&name)?))
+    };
     let launches: Vec<(Value, u32)> = registrations(module).into_iter().filter_map(wanted).collect();
     let Some(support) = (!launches.is_empty()).then(|| Support::link(module)).flatten() else { return };
     for (launch, parts) in launches {

@@ -98,10 +98,18 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
                 Callee::External(Behaviour::Passive(Writes::Nothing))
             }
             None if own == "merge_bytes" => Callee::Op(Op::MergeBytes, 2),
-            None if let Some(pattern) = own.strip_prefix("exchange_").and_then(|rest| cuda::pattern_named(rest.split('_').next()?)) => {
+            None if let Some(pattern) = own
+                .strip_prefix("exchange_")
+                .and_then(|rest| cuda::pattern_named(rest.split('_').next()?)) =>
+            {
                 Callee::Op(Op::Exchange(pattern), 4)
             }
-            None if own == "defer" => Callee::External(Behaviour::Free),
+            None if own.starts_with("gpu_allocate_") => {
+                Callee::External(Behaviour::Allocate { size: vec![0], align: None, zeroed: false })
+            }
+            None if own == "gpu_copy" => Callee::Op(Op::Copy(None), 3),
+            None if own == "gpu_fill" => Callee::Op(Op::Fill, 3),
+            None if own == "defer" || own.starts_with("gpu_free_") => Callee::External(Behaviour::Free),
             None if own == "push" || own == "pop" => match call.operand(2).as_int() {
                 Some(mark) => Callee::External(Behaviour::Tape { is_push: own == "push", mark: mark as u64 }),
                 None => opaque(Opacity::Tape),

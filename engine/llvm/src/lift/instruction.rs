@@ -59,7 +59,10 @@ impl FunctionLifter<'_, '_> {
             LLVMAddrSpaceCast if instruction.operand(0).is_variable() => {
                 let (variable, ty) = (instruction.operand(0), self.outer.handles.lift_type(instruction.ty()));
                 let constant = Constant::Global(self.outer.globals.id(variable));
-                let address = *self.generic.entry(variable).or_insert_with(|| self.builder.function.constant(constant, ty));
+                let address = *self
+                    .generic
+                    .entry(variable)
+                    .or_insert_with(|| self.builder.function.constant(constant, ty));
                 self.define(instruction, Op::Identity, &[address], false);
                 return;
             }
@@ -85,14 +88,20 @@ impl FunctionLifter<'_, '_> {
             },
             LLVMLoad => Op::Load(self.access(instruction)),
             LLVMStore => Op::Store(self.access(instruction)),
-            LLVMAtomicRMW if is_on_device && instruction.atomic_operation() == LLVMAtomicRMWBinOpFAdd && !instruction.is_used() => {
+            LLVMAtomicRMW
+                if is_on_device
+                    && instruction.atomic_operation() == LLVMAtomicRMWBinOpFAdd
+                    && !instruction.is_used() =>
+            {
                 let access = Access { align: instruction.align(), ordered: true, adds: true, source: None };
                 let args = [1, 0].map(|index| self.operand(instruction.operand(index)));
                 let store = self.builder.emit(Op::Store(access), ir::Type::Void, &args);
                 self.builder.function[store].source.origin = self.builder.location;
                 return;
             }
-            LLVMFence if is_on_device => external(instruction, "fence", callee::unknown(instruction, Opacity::Fence)),
+            LLVMFence if is_on_device => {
+                external(instruction, "fence", callee::unknown(instruction, Opacity::Fence))
+            }
             LLVMFence => external(instruction, "fence", Behaviour::Passive(Writes::Nothing)),
             LLVMAtomicRMW | LLVMAtomicCmpXchg if is_counting(instruction) => {
                 let size = self.outer.handles.module.size_of(instruction.operand(1).ty());
@@ -242,8 +251,10 @@ fn is_counting(atomic: Value) -> bool {
         true => atomic.atomic_operation() != LLVMAtomicRMWBinOpXchg,
         false => matches!(atomic.operand(2).opcode(), Some(Opcode::LLVMAdd | Opcode::LLVMSub)),
     };
-    let is_float = operand.is(Opcode::LLVMBitCast) || operand.called_function().is_some_and(|it| it.name().contains("_as_"));
-    operand.ty().is_integer() && !is_float
+    let is_float = operand.is(Opcode::LLVMBitCast)
+        || operand.called_function().is_some_and(|it| it.name().contains("_as_"));
+    operand.ty().is_integer()
+        && !is_float
         && (is_arithmetic
             || operand.ty().bits() < 32
             || atomic.operands().skip(1).all(|value| value.as_int().is_some()))

@@ -76,7 +76,7 @@ pub fn lift(root: Value, globals: Globals, handles: &mut Handles, around: Surrou
 fn is_stored(address: Value) -> bool {
     address.users().into_iter().any(|user| match user.opcode() {
         Some(Opcode::LLVMStore) => user.operand(0) == address && !user.operand(1).is(Opcode::LLVMAlloca),
-        Some(Opcode::LLVMGetElementPtr) => is_stored(user),
+        Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast) => is_stored(user),
         None if user.is_variable() => !user.name().contains("__enzyme_") && !user.name().starts_with("llvm."),
         None => is_stored(user),
         Some(_) => false,

@@ -21,6 +21,13 @@ fn scalar(name: &str) -> Option<Type> {
     })
 }
 
+/// CUDA's `float4` and its kin hold nothing but one scalar type.
+fn element_of(name: &str) -> &str {
+    let vector =
+        ["_ZTS6", "_ZTS7"].iter().find_map(|start| name.strip_prefix(start)?.strip_suffix(['2', '3', '4']));
+    vector.filter(|element| matches!(*element, "float" | "double")).unwrap_or(name)
+}
+
 /// Splits the name of a pointer type, such as `p2 double`.
 fn depth(name: &str) -> Option<(u32, &str)> {
     let (depth, pointee) = name.strip_prefix('p')?.split_once(' ')?;
@@ -31,8 +38,10 @@ fn of_tag(tag: Value, strict: bool) -> Option<SourceType> {
     let (base, access) =
         (tag.operands().next()?, tag.operands().nth(1).filter(|node| node.is_metadata_node())?);
     let name = access.operands().next()?.as_metadata_string()?;
-    let pointee = depth(&name)
-        .and_then(|(depth, pointee)| if depth == 1 { scalar(pointee) } else { Some(Type::POINTER) });
+    let pointee =
+        depth(&name).and_then(
+            |(depth, pointee)| if depth == 1 { scalar(element_of(pointee)) } else { Some(Type::POINTER) },
+        );
     Some(SourceType { scalar: scalar(&name)?, member: base != access, pointee, strict })
 }
 

@@ -5,7 +5,8 @@ use crate::binding::TypeKind;
 use crate::device::{self, library::name_of};
 use enzyme_cc_engine::ir::{FloatKind, Inst, Routine};
 
-const NO_ROOM: &str = "there is no room for the shadow of dynamic shared memory; launch the kernel with `<<<...>>>`";
+const NO_ROOM: &str =
+    "there is no room for the shadow of dynamic shared memory; launch the kernel with `<<<...>>>`";
 
 /// The size of a custom rule's argument that is passed in registers is less.
 const SPARE_WORDS: u64 = 32;
@@ -17,22 +18,26 @@ impl Lowerer<'_> {
     pub(super) fn device_routine(&self, inst: &Inst, routine: Routine, args: &[Value]) -> Option<Value> {
         let module = Some(self.handles.module).filter(|module| module.is_device())?;
         let call = |name: &str, args: &[Value]| self.builder.call(self.support.routine(name), args);
-        let real = |value: Value| if value.ty().kind() == TypeKind::LLVMFloatTypeKind { "float" } else { "double" };
+        let real =
+            |value: Value| if value.ty().kind() == TypeKind::LLVMFloatTypeKind { "float" } else { "double" };
         Some(match routine {
             Routine::Twin => self.twin(inst, args[0], args[1]),
             Routine::ExpectFlat => call("expect_flat", args),
             Routine::Barrier => call("barrier", &[self.context?, args[0]]),
             Routine::LastBarrier => call("last_barrier", &[self.context?]),
-            Routine::Exchange(pattern) => call(&format!("exchange_{}_{}", name_of(pattern), real(args[1])), args),
-            Routine::Collect(pattern) => call(&format!("collect_{}_{}", name_of(pattern), real(args[1])), args),
+            Routine::Exchange(pattern) => {
+                call(&format!("exchange_{}_{}", name_of(pattern), real(args[1])), args)
+            }
+            Routine::Collect(pattern) => {
+                call(&format!("collect_{}_{}", name_of(pattern), real(args[1])), args)
+            }
             Routine::Take => {
                 let name = format!("take_{}", inst.ty.float_kind()? as u32);
                 self.only_if(args.get(1), || call(&name, &[self.generic(args[0])]))
             }
             Routine::Accumulate { by_warp } => {
                 let kind = self.source[inst.args[1]].ty.float_kind()?;
-                let number = |name: &str| name.trim_matches(char::is_alphabetic).trim_start_matches('_').parse().ok();
-                let can_match = self.function.attributes().string("target-cpu").and_then(|cpu| number(&cpu)) >= Some(HAS_MATCH);
+                let can_match = device::generation(module) >= HAS_MATCH;
                 let way = if by_warp && can_match && kind >= FloatKind::Single { "_by_warp" } else { "" };
                 let name = format!("accumulate{way}_{}", kind as u32);
                 self.only_if(args.get(2), || call(&name, &[self.generic(args[0]), args[1]]))
@@ -58,9 +63,13 @@ impl Lowerer<'_> {
             let known = attributes.string(device::TWINS).and_then(|count| count.parse().ok()).unwrap_or(0);
             attributes.set_string(device::TWINS, &(number + 1).max(known).to_string());
             let message = module.string(&crate::report::at_run_time(location, NO_ROOM));
-            return self.builder.call(self.support.routine("dynamic_twin"), &[self.generic(address), direction, message]);
+            return self
+                .builder
+                .call(self.support.routine("dynamic_twin"), &[self.generic(address), direction, message]);
         }
         let mut twins = self.twins.borrow_mut();
-        self.generic(*twins.entry((variable, number)).or_insert_with(|| module.add_variable_like(variable, "shadow")))
+        self.generic(
+            *twins.entry((variable, number)).or_insert_with(|| module.add_variable_like(variable, "shadow")),
+        )
     }
 }

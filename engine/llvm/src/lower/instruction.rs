@@ -42,7 +42,9 @@ impl Lowerer<'_> {
                     None => self.builder.call(callee, &args),
                 }
             }
-            (Op::Store(ir::Access { adds: true, .. }), Some(origin)) => self.clone_back(value, origin, &[args[1], args[0]]),
+            (Op::Store(ir::Access { adds: true, .. }), Some(origin)) => {
+                self.clone_back(value, origin, &[args[1], args[0]])
+            }
             (_, Some(origin)) => self.clone_back(value, origin, &args),
             (_, None) => self.generate(inst, ty, &args),
         })
@@ -123,6 +125,10 @@ impl Lowerer<'_> {
             Op::Store(access) => {
                 self.access(inst, access.align, args.get(2), || builder.store(args[0], args[1]))
             }
+            Op::Copy(_) | Op::Fill if self.has_gpu_memory => {
+                let routine = self.support.routine(if inst.op == Op::Fill { "gpu_fill" } else { "gpu_copy" });
+                builder.call(routine, &[args[0], args[1], builder.int_cast(args[2], module.int(64), false)])
+            }
             Op::Copy(_) => builder.copy(args[0], 1, args[1], 1, args[2]),
             Op::Fill => builder.fill(args[0], args[1], args[2], 1),
             Op::Result(index) => match self.source[inst.args[0]].op {
@@ -131,7 +137,9 @@ impl Lowerer<'_> {
                 }
                 _ => args[0],
             },
-            Op::Support(routine) => self.device_routine(inst, *routine, args).unwrap_or_else(|| self.routine(*routine, args)),
+            Op::Support(routine) => {
+                self.device_routine(inst, *routine, args).unwrap_or_else(|| self.routine(*routine, args))
+            }
             other => unreachable!("the engine does not make {other:?}"),
         }
     }
@@ -196,6 +204,7 @@ impl Lowerer<'_> {
         let number = |kind: Option<FloatKind>| kind.map_or(FloatKind::Quad as u32 + 1, |kind| kind as u32);
         let mut args = args.to_vec();
         let on_runs = |args: &mut Vec<Value>, name: &str, flag: usize| match args.remove(flag).is_zero() {
+            true if self.has_gpu_memory => (format!("gpu_{name}"), false),
             true => (name.to_owned(), false),
             false => (format!("{name}_borrowed"), true),
         };
@@ -223,7 +232,14 @@ impl Lowerer<'_> {
                 );
             }
             Routine::Lane => unreachable!("each is a constant by now"),
-            Routine::Twin | Routine::ExpectFlat | Routine::Barrier | Routine::LastBarrier | Routine::Accumulate { .. } | Routine::Take | Routine::Exchange(_) | Routine::Collect(_) => unreachable!("only a GPU has {routine:?}"),
+            Routine::Twin
+            | Routine::ExpectFlat
+            | Routine::Barrier
+            | Routine::LastBarrier
+            | Routine::Accumulate { .. }
+            | Routine::Take
+            | Routine::Exchange(_)
+            | Routine::Collect(_) => unreachable!("only a GPU has {routine:?}"),
             Routine::Redo => ("redo".into(), true),
             Routine::SetGlobalShadows => ("set_global_shadows".into(), true),
             Routine::GlobalShadow => ("global_shadow".into(), true),

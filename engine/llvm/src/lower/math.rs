@@ -31,7 +31,11 @@ impl Lowerer<'_> {
             guarded_product => return self.support.call_mark(&self.builder, math, args),
             fmax => "maxnum",
             sqrt | fabs | copysign | round => math.rule().name,
-            sin | cos | sinh | cosh | atan | exp | log | pow | powi | ldexp if !self.handles.module.is_device() => math.rule().name,
+            sin | cos | sinh | cosh | atan | exp | log | pow | powi | ldexp
+                if !self.handles.module.is_device() =>
+            {
+                math.rule().name
+            }
             _ => return self.library_call(self.library_of(inst, math), math, ty, args),
         };
         let overloads: Vec<Type> = [ty]

@@ -49,7 +49,13 @@ pub fn inherit(function: Value, from: Value) {
 }
 
 /// Returns the new functions, the root first.
-pub fn lower(program: &Program, handles: &Handles, support: &Support, near: Option<Location>) -> Vec<Value> {
+pub fn lower(
+    program: &Program,
+    handles: &Handles,
+    support: &Support,
+    near: Option<Location>,
+    has_gpu_memory: bool,
+) -> Vec<Value> {
     let functions: PrimaryMap<FunctionId, Value> =
         program.functions.values().map(|function| declare(function, handles, near)).collect();
     let (aliases, twins) = (Aliases::new(handles.module), RefCell::default());
@@ -62,6 +68,7 @@ pub fn lower(program: &Program, handles: &Handles, support: &Support, near: Opti
             support,
             aliases: &aliases,
             twins: &twins,
+            has_gpu_memory,
             functions: &functions,
             source,
             function,
@@ -117,6 +124,8 @@ struct Lowerer<'l> {
     aliases: &'l Aliases,
     /// The shadow of each variable that a GPU's threads share, for each direction.
     twins: &'l RefCell<FxHashMap<(Value, u32), Value>>,
+    /// Copies and fills must find out where their memory is.
+    has_gpu_memory: bool,
     functions: &'l PrimaryMap<FunctionId, Value>,
     source: &'l ir::Function,
     function: Value,
@@ -197,7 +206,9 @@ impl Lowerer<'_> {
             Op::Constant(Constant::Undefined) => ty.undefined(),
             Op::Constant(Constant::Int(number)) => ty.int(*number),
             Op::Constant(Constant::Float(number)) => ty.real(*number),
-            Op::Constant(Constant::Global(id)) => ty.address_of(self.handles.value(self.program.globals[*id].handle)),
+            Op::Constant(Constant::Global(id)) => {
+                ty.address_of(self.handles.value(self.program.globals[*id].handle))
+            }
             Op::Constant(Constant::Foreign(handle, _)) => self.handles.value(*handle),
             Op::Constant(Constant::Message(text)) => self
                 .handles

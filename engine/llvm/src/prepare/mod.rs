@@ -23,6 +23,7 @@ mod variadic;
 
 use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Block, Builder, Module, Opcode, Value, Workshop};
+use crate::device::launches;
 use crate::handles::Handles;
 use crate::lift::{Callee, classify, member_arrays};
 use crate::report::Problem;
@@ -85,6 +86,9 @@ pub struct Preparer<'s> {
     /// A pointer may be a view, which can only be followed within one function, and in registers.
     pub has_views: bool,
     stubs: FxHashMap<Value, Option<Value>>,
+    launchers: FxHashMap<Value, Option<Value>>,
+    /// The device code can still be given derivatives of its kernels.
+    pub can_wish: bool,
     /// What is wrong with the annotations that have been met.
     pub problems: Vec<Problem>,
     /// Library mathematics may be moved and dropped, because nothing reads what it sets.
@@ -122,6 +126,8 @@ impl<'s> Preparer<'s> {
             mode,
             has_views,
             stubs: FxHashMap::default(),
+            launchers: FxHashMap::default(),
+            can_wish: false,
             problems: Vec::new(),
             math_is_pure: !is_used(module.function("__errno_location"))
                 && !is_used(module.variable("signgam")),
@@ -268,7 +274,9 @@ impl<'s> Preparer<'s> {
             let variable =
                 std::iter::successors(Some(store.operand(1)), base).last().expect("it has an address");
             let value = store.operand(0);
-            if value.ty().scalar().is_float() && self.annotations.is_inactive_variable(variable) {
+            if value.ty().scalar().is_float()
+                && self.annotations.is_inactive_variable(crate::request::in_own_space(variable))
+            {
                 let builder = Builder::before(self.module, store);
                 store.set_operand(0, self.support.call_mark(&builder, Math::detach, &[value]));
             }
@@ -291,6 +299,11 @@ impl<'s> Preparer<'s> {
         })
     }
 
+    fn launcher_for(&mut self, stub: Value) -> Option<Value> {
+        let launcher = || launches::launcher(self.module, self.support, stub, self.mode, self.can_wish);
+        *self.launchers.entry(stub).or_insert_with(launcher)
+    }
+
     /// Leads calls to drafts of their callees, or of the models that stand for them.
     fn adopt_calls(&mut self, function: Value) {
         for call in function.calls() {
@@ -301,7 +314,10 @@ impl<'s> Preparer<'s> {
             fit_call(call, callee);
             let body = match classify(call, self.annotations, self.mode) {
                 _ if let Some(stub) = self.stub_for(call, callee) => stub,
-                Callee::Body if self.module.is_device() => self.support.model_of(call, callee).unwrap_or(callee),
+                Callee::Body if let Some(launcher) = self.launcher_for(callee) => launcher,
+                Callee::Body if self.module.is_device() => {
+                    self.support.model_of(call, callee).unwrap_or(callee)
+                }
                 Callee::Body => callee,
                 Callee::External(Behaviour::Unknown { why: Opacity::Variadic, .. }) => {
                     let Some(packer) = self.variadics.packer(self.module, call, callee) else { continue };

@@ -23,11 +23,32 @@ pub fn is_plain(function: Value, mode: Mode) -> bool {
     function.attributes().string(&attribute(mode)).is_some()
 }
 
+/// What the engine calls in place of a plain function. It is kept in an attribute of that.
+pub struct Adapters {
+    pub forward: Value,
+    /// With the size of its record.
+    pub reverse: Option<(Value, u64)>,
+    pub has_pointers: bool,
+    pub returns_pointer: bool,
+    pub is_launch: bool,
+}
+
+impl Adapters {
+    pub fn attach_to(&self, plain: Value, mode: Mode) {
+        let Adapters { forward, reverse, has_pointers, returns_pointer, is_launch } = self;
+        let (reverse, size) = reverse.map(|(function, size)| (function.name(), size)).unwrap_or_default();
+        let text =
+            format!("{}\n{reverse}\n{size}\n{has_pointers}\n{returns_pointer}\n{is_launch}", forward.name());
+        plain.attributes().set_string(&attribute(mode), &text);
+    }
+}
+
 pub fn lift(handles: &mut Handles, plain: Value, mode: Mode) -> library::Rule {
     let text = plain.attributes().string(&attribute(mode)).expect("it is a plain function");
-    let [forward, reverse, size, has_pointers, returns_pointer] = text.split('\n').collect::<Vec<_>>()[..]
+    let [forward, reverse, size, has_pointers, returns_pointer, is_launch] =
+        text.split('\n').collect::<Vec<_>>()[..]
     else {
-        unreachable!("`stub` writes these")
+        unreachable!("`attach_to` writes these")
     };
     let mut adapter = |name: &str| handles.module.function(name).map(|function| handles.add(function));
     library::Rule {
@@ -35,6 +56,7 @@ pub fn lift(handles: &mut Handles, plain: Value, mode: Mode) -> library::Rule {
         reverse: adapter(reverse).zip(size.parse().ok()),
         has_pointers: has_pointers == "true",
         returns_pointer: returns_pointer == "true",
+        is_launch: is_launch == "true",
     }
 }
 
@@ -117,12 +139,25 @@ pub fn stub(handles: &mut Handles, function: Value, rule: Rule) -> Result<Value,
     let plain = maker.adapter("plain", false, None);
     maker.call_primal(&plain);
     plain.builder.ret(None);
-    let (reverse, size) = reverse.map(|(function, size)| (function.name(), size)).unwrap_or_default();
     let has_pointers = maker.slots.iter().any(|slot| slot.has_pointers);
     let returns_pointer = maker.result.as_ref().is_some_and(|result| result.has_pointers);
-    let text = format!("{}\n{reverse}\n{size}\n{has_pointers}\n{returns_pointer}", forward.name());
-    plain.function.attributes().set_string(&attribute(mode), &text);
+    Adapters { forward, reverse, has_pointers, returns_pointer, is_launch: false }
+        .attach_to(plain.function, mode);
     Ok(maker.stub(plain.function))
+}
+
+/// The engine does not see the function that has the parameter, which may be the only code that uses the memory
+/// as floats.
+pub fn declare_pointee(module: Module, builder: &Builder, pointer: Value, parameter: Value) {
+    let spills = parameter.users().into_iter().filter(|user| user.is(crate::binding::Opcode::LLVMStore));
+    let name = match spills.into_iter().find_map(|spill| source_type(module, spill, false)?.pointee) {
+        Some(ir::Type::Float(FloatKind::Double)) => "__enzyme_double.rule",
+        Some(ir::Type::Float(FloatKind::Single)) => "__enzyme_float.rule",
+        Some(ir::Type::Int(_)) => "__enzyme_integer.rule",
+        _ => return,
+    };
+    let ty = module.void().function(&[pointer.ty(), module.int(64)]);
+    builder.call(module.declare(name, ty), &[pointer, module.word(u64::MAX >> 1)]);
 }
 
 /// As C would spell it.
@@ -187,25 +222,12 @@ impl Maker {
                     builder.offset(passed[passed.len() - 1], register.offset),
                 );
             }
-            self.declare_pointee(&builder, stub.parameter(first), self.function.parameter(first));
+            declare_pointee(self.module, &builder, stub.parameter(first), self.function.parameter(first));
         }
         let result = self.result.as_ref().map(|result| self.buffer(&builder, result.parameter.ty));
         builder.call(plain, &[passed, Vec::from_iter(result)].concat());
         builder.ret(result.map(|result| builder.load(self.function.value_type().result(), result)));
         stub
-    }
-
-    /// The engine does not see the body, which may be the only code that uses the memory as floats.
-    fn declare_pointee(&self, builder: &Builder, pointer: Value, parameter: Value) {
-        let spills = parameter.users().into_iter().filter(|user| user.is(crate::binding::Opcode::LLVMStore));
-        let name = match spills.into_iter().find_map(|spill| source_type(self.module, spill, false)?.pointee)
-        {
-            Some(ir::Type::Float(FloatKind::Double)) => "__enzyme_double.rule",
-            Some(ir::Type::Float(FloatKind::Single)) => "__enzyme_float.rule",
-            _ => return,
-        };
-        let ty = self.module.void().function(&[pointer.ty(), self.module.int(64)]);
-        builder.call(self.module.declare(name, ty), &[pointer, self.module.word(u64::MAX >> 1)]);
     }
 
     /// Memory for a value, in whole registers.

@@ -20,7 +20,7 @@ pub use arguments::read;
 pub use parameters::{Parameter, Register, parameters, result};
 pub use root::{Description, build_root, describe};
 pub use thunk::{Sweeps, dispatcher, install, thunk};
-pub use trace::{is_marker, is_restricted, object_of, source_of};
+pub use trace::{in_own_space, is_marker, is_restricted, object_of, source_of};
 pub use wrappers::{Unwrapper, is_direct, is_in_wrapper};
 
 use crate::binding::{Module, Type, Value};

@@ -168,7 +168,8 @@ impl Describer<'_> {
             shadow_identity: shadow.map_or(Identity::Unknown, |_| self.common_identity(&argument.shadows)),
             shadow_size,
             pointee,
- ..Default::default()        }
+            ..Default::default()
+        }
     }
 
     /// The thunk's own memory is apart from all other.
@@ -184,7 +185,7 @@ impl Describer<'_> {
             shadow_identity,
             shadow_size: None,
             pointee: vec![self.handles.lift_type(ty)],
-..Default::default()
+            ..Default::default()
         }
     }
 

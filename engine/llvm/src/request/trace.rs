@@ -21,9 +21,12 @@ fn copied_from(value: Value) -> Option<Value> {
         | Opcode::LLVMIntToPtr
         | Opcode::LLVMSExt
         | Opcode::LLVMZExt => Some(value.operand(0)),
-        Opcode::LLVMLoad => match value.operand(0) {
+        Opcode::LLVMLoad => match in_own_space(value.operand(0)) {
             variable if variable.is_variable() && marker_name(variable).is_some() => Some(variable),
-            variable if variable.is_variable() && variable.is_read_only() => variable.initializer(),
+            // The host may have changed a `__constant__`.
+            variable if variable.is_variable() && variable.is_read_only() && variable == value.operand(0) => {
+                variable.initializer()
+            }
             slot if slot.is(Opcode::LLVMAlloca) => only_store(slot),
             _ => None,
         }
@@ -37,6 +40,11 @@ fn copied_from(value: Value) -> Option<Value> {
         }
         _ => None,
     }
+}
+
+/// A GPU's variables are used through casts to its generic address space.
+pub fn in_own_space(address: Value) -> Value {
+    if address.is(Opcode::LLVMAddrSpaceCast) { address.operand(0) } else { address }
 }
 
 /// What a variable holds, if it is assigned once and its address goes nowhere.
@@ -86,7 +94,9 @@ pub fn object_of(module: Module, pointer: Value) -> (Value, Option<i64>) {
 
 /// Whether the value is a `restrict` parameter of the function.
 pub fn is_restricted(function: Value, value: Value) -> bool {
-    (0..).zip(function.parameters()).any(|(index, it)| it == value && function.parameter_attributes(index).has("noalias"))
+    (0..)
+        .zip(function.parameters())
+        .any(|(index, it)| it == value && function.parameter_attributes(index).has("noalias"))
 }
 
 fn added_by(module: Module, address: Value, mut offset: i64) -> Option<i64> {

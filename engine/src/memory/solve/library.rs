@@ -14,6 +14,7 @@ impl Solver<'_> {
                 self.allocate(site, Origin::Heap(site), bytes.map(|bytes| bytes as u64));
             }
             Behaviour::Rule(rule) if rule.returns_pointer => self.returns_block_or_argument(site),
+            Behaviour::Rule(rule) if rule.is_launch => self.launch(site),
             Behaviour::Free | Behaviour::BlockSize | Behaviour::Rule(_) => {}
             Behaviour::Tape { mark, .. } => {
                 self.graph.allocated[site] = self.tapes.get(mark).copied();
@@ -47,6 +48,18 @@ impl Solver<'_> {
             Behaviour::Unknown { writes, .. } => {
                 self.returns_anything(site);
                 self.escape(site, *writes);
+            }
+        }
+    }
+
+    /// A kernel may leave floats in any memory that an argument points at. It gets the address of each argument.
+    fn launch(&mut self, call: Site) {
+        let args = &self.program[call].args;
+        args.iter().for_each(|&arg| self.watch(Place::Value(call.with(arg))));
+        for object in self.graph.reachable_from(call, args) {
+            self.watch(Place::Object(object));
+            if !matches!(self.graph.objects[object].origin, Origin::Stack(_)) {
+                self.put(Place::Object(object), Offsets::ANY, &[taint(Taint::Input, 1)]);
             }
         }
     }

@@ -39,9 +39,11 @@ fn obstacle(inst: &Inst) -> Option<Obstacle> {
             Some(Obstacle::Effect("a volatile or atomic access".into()))
         }
         Op::External(external) => match external.behaviour {
-            Behaviour::Barrier { .. } | Behaviour::Arithmetic | Behaviour::Allocate { .. } | Behaviour::Free | Behaviour::Declare(_) => {
-                None
-            }
+            Behaviour::Barrier { .. }
+            | Behaviour::Arithmetic
+            | Behaviour::Allocate { .. }
+            | Behaviour::Free
+            | Behaviour::Declare(_) => None,
             _ if !external.side_effects && inst.touch.writes.is_none() => None,
             _ => Some(Obstacle::Effect(format!("`{}`", external.name))),
         },

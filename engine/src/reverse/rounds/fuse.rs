@@ -39,7 +39,10 @@ impl Rounds<'_> {
         let (place, writes) = self.place(linear, &round, &effects, buffers)?;
         self.undo(linear, &round, &writes);
         let function = &mut linear.program.functions[Program::root()];
-        let round = match (!self.request.has_views && self.request.kernel.is_none()).then(|| strips::cut(function, &round)).flatten() {
+        let round = match (!self.request.has_views && self.request.kernel.is_none())
+            .then(|| strips::cut(function, &round))
+            .flatten()
+        {
             Some(outer) => Round::of(function, outer)?,
             None => round,
         };
@@ -116,7 +119,8 @@ impl Rounds<'_> {
             matches!(
                 program[site].op,
                 Op::Linear(
-                    Linear::Store { .. } | Linear::Accumulate { .. }
+                    Linear::Store { .. }
+                        | Linear::Accumulate { .. }
                         | Linear::Copy(..)
                         | Linear::Clear(_)
                         | Linear::Host(_)

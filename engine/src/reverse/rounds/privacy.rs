@@ -55,8 +55,11 @@ impl Rounds<'_> {
             match data.origin {
                 // Each thread only knows what it covers itself.
                 Origin::Global(id) if program.globals[id].users == Users::Block => {
-                    let defines = |&write: &Value| prover.write(write).is_some_and(|it| prover.defines(&it, reads));
-                    data.duplicated_by.is_none() && !program.globals[id].is_used_outside && writes.iter().all(defines)
+                    let defines =
+                        |&write: &Value| prover.write(write).is_some_and(|it| prover.defines(&it, reads));
+                    data.duplicated_by.is_none()
+                        && !program.globals[id].is_used_outside
+                        && writes.iter().all(defines)
                 }
                 _ => !data.exposed && prover.is_private(reads, writes),
             }
@@ -70,7 +73,9 @@ impl Prover<'_> {
     fn write(&self, value: Value) -> Option<Write> {
         let Inst { op, args, .. } = &self.forms.function[value];
         let (address, size) = match op {
-            Op::Store(Access { adds: false, .. }) => (args[1], Affine::number(self.forms.function[args[0]].ty.size() as i64)),
+            Op::Store(Access { adds: false, .. }) => {
+                (args[1], Affine::number(self.forms.function[args[0]].ty.size() as i64))
+            }
             Op::Copy(_) | Op::Fill => (args[0], self.forms.of(args[2])),
             _ => return None,
         };

@@ -1,0 +1,24 @@
+#!/bin/sh
+# Builds the CUDA tests and benchmarks for a machine with only an NVIDIA driver. Usage: gpu-bundle.sh COMPILER FOLDER
+set -eu
+compiler=$1 bundle=$2 source=$(dirname "$0")/..
+
+build() {
+    "$compiler" --cuda -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90,compute_90 \
+        -Xfatbin -compress-all -s -static-libstdc++ -static-libgcc -Xlinker --gc-sections "$@"
+}
+
+rm -rf "$bundle/tests" "$bundle/benchmarks"
+mkdir -p "$bundle/tests" "$bundle/benchmarks"
+for program in "$source"/tests/cuda/programs/*.cu; do
+    name=$bundle/tests/$(basename "$program" .cu)
+    build -O0 "$program" -o "$name-O0" &
+    build -O3 "$program" -o "$name-O3"
+    wait $!
+    sed -n 's,^// expect-abort: ,,p' "$program" >"$name.aborts"
+done
+for program in "$source"/bench/cuda/*.cu; do
+    build -O3 "$program" -o "$bundle/benchmarks/$(basename "$program" .cu)"
+done
+cp "$source/scripts/run-gpu-bundle.sh" "$bundle/run"
+du -sh "$bundle"

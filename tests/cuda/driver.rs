@@ -1,0 +1,152 @@
+//! Builds as nvcc's users write them.
+
+use crate::common::directives::trial;
+use crate::common::{DRIVER, Outcome, Scratch, in_repository};
+use crate::emulation::emulate;
+use crate::{nvcc, own_toolkit, with_toolkit};
+use libtest_mimic::Trial;
+use std::path::PathBuf;
+
+const SQUARE: &str = "static __device__ int calls;
+__device__ double square(double x) { return atomicAdd(&calls, 1), x * sin(x); }
+__device__ int count() { return calls; }
+";
+
+const MAIN: &str = r#"#include "check.cuh"
+__device__ double square(double);
+__device__ int count();
+__device__ void squares(const double *x, double *y, int) {
+  extern __shared__ double row[];
+  row[threadIdx.x] = square(x[threadIdx.x]);
+  __syncthreads();
+  y[threadIdx.x] = row[7 - threadIdx.x];
+}
+__global__ void read_count(int *out) { *out = count(); }
+int main() {
+  check<squares>(8, 8, 8, 1, 8, 64);
+  const OnDevice<int> calls(std::vector<int>(1));
+  read_count<<<1, 1>>>(calls.data);
+  expect("calls", 0, calls.read()[0], 5 * 8, 0);
+}
+"#;
+
+const KERNEL: &str = "#include <enzyme/enzyme.h>
+__device__ float cube(float x) { return x * x * expf(x); }
+__global__ void slope(float *x) { *x = __enzyme_autodiff_float((void *)cube, *x); }
+int main() { slope<<<1, 1>>>(nullptr); }
+";
+
+pub fn trials() -> Vec<Trial> {
+    macro_rules! named {
+        ($($test:ident),*) => { vec![$(trial(concat!("driver::", stringify!($test)), $test)),*] };
+    }
+    named![
+        device_functions_of_other_files_are_differentiated_at_link,
+        a_separate_device_link_takes_objects_of_nvcc,
+        a_function_that_no_file_defines_is_named,
+        make_takes_it_for_nvcc,
+        cmake_takes_it_for_its_cuda_compiler,
+        outputs_have_the_names_that_nvcc_gives,
+        what_cannot_be_done_is_named
+    ]
+}
+
+fn project() -> Scratch {
+    let check =
+        std::fs::read_to_string(in_repository("tests/cuda/check.cuh")).expect("the header can be read");
+    Scratch::with(&[("square.cu", SQUARE), ("main.cu", MAIN), ("kernel.cu", KERNEL), ("check.cuh", &check)])
+}
+
+fn holds(scratch: &Scratch, file: &str, text: &str) -> bool {
+    scratch.bytes(file).windows(text.len()).any(|bytes| bytes == text.as_bytes())
+}
+
+fn device_functions_of_other_files_are_differentiated_at_link() {
+    for level in ["-O0", "-O3"] {
+        let scratch = project();
+        nvcc(&scratch, &["-arch=sm_90", level, "-dc", "main.cu", "square.cu"]).succeeds().says_nothing();
+        scratch.run("ar", &["rc", "libsquare.a", "square.o"]).succeeds();
+        nvcc(&scratch, &["--keep", "main.o", "-L.", "-lsquare", "-o", "for-gpu"]).succeeds().says_nothing();
+        let symbols = scratch.run("nm", &["--undefined-only", "--just-symbols", "main.o"]).succeeds().stdout;
+        let register =
+            symbols.lines().find(|name| name.starts_with("__cudaRegisterLinked")).expect("it is relocatable");
+        scratch
+            .write("link.cpp", &format!("extern \"C\" void {register}(void (*all)(void *)) {{ all(0); }}"));
+        emulate(&scratch, &scratch.text("linked.sm_90.ll"), &["main.o", "link.cpp"], true).succeeds();
+    }
+}
+
+fn a_separate_device_link_takes_objects_of_nvcc() {
+    let scratch = project();
+    scratch
+        .write("other.cu", "__device__ int count(); __global__ void from_nvcc(int *out) { *out = count(); }");
+    let home = own_toolkit().or(std::env::var_os("CUDA_HOME").map(PathBuf::from));
+    let real = home.map_or("nvcc".into(), |home| home.join("bin/nvcc"));
+    scratch.run(real, &["-arch=sm_80", "-dc", "other.cu"]).succeeds();
+    nvcc(&scratch, &["-arch", "sm_80", "-rdc=true", "-c", "main.cu", "square.cu"]).succeeds();
+    let objects = ["main.o", "square.o", "other.o"];
+    nvcc(&scratch, &[&["-arch=sm_80", "-dlink"], &objects[..]].concat()).succeeds();
+    assert!(
+        holds(&scratch, "a_dlink.o", "from_nvcc") && !holds(&scratch, "a_dlink.o", "link_with_enzyme_cc")
+    );
+    nvcc(&scratch, &[&objects[..], &["a_dlink.o"]].concat()).succeeds().says_nothing();
+}
+
+fn a_function_that_no_file_defines_is_named() {
+    let scratch = project();
+    for flags in [&["-rdc=true"][..], &[]] {
+        let refused = nvcc(&scratch, &[flags, &["-arch=sm_90", "main.cu"]].concat()).refuses();
+        refused.says("main.cu:6").says("cannot differentiate `square(double)`");
+        assert!(!scratch.path("a.out").exists());
+    }
+}
+
+fn make_takes_it_for_nvcc() {
+    let scratch = project();
+    let flags = "-O2 -std c++17 -lineinfo --use_fast_math -ccbin g++ -Xcompiler -Wall,-fPIC -Xptxas=-v -maxrregcount 64 \
+        --expt-relaxed-constexpr -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=\\\"sm_90,compute_90\\\"";
+    scratch.write(
+        "Makefile",
+        &format!("all: kernel.o\n\t$(NVCC) kernel.o -o all\n%.o: %.cu\n\t$(NVCC) {flags} -MMD -c $<\n"),
+    );
+    let made = Outcome::of(with_toolkit(&scratch, "make").arg(format!("NVCC={DRIVER} --cuda"))).succeeds();
+    made.says("ignoring nvcc's option -ccbin").says("for 'sm_80'").says("for 'sm_90'");
+    assert!(holds(&scratch, "all", "-arch sm_80") && holds(&scratch, "all", "-arch sm_90"));
+    assert!(scratch.text("kernel.d").contains("enzyme.h"));
+}
+
+fn cmake_takes_it_for_its_cuda_compiler() {
+    let scratch = project();
+    let lists = "cmake_minimum_required(VERSION 3.18)\nproject(slopes CUDA)\nadd_executable(one kernel.cu)
+        add_executable(two main.cu square.cu)\ntarget_compile_options(two PRIVATE -rdc=true)\n";
+    scratch.write("CMakeLists.txt", lists);
+    let cmake = |arguments: &[&str]| {
+        Outcome::of(with_toolkit(&scratch, "cmake").env("HOME", scratch.path("")).args(arguments)).succeeds()
+    };
+    cmake(&["-B", "build", &format!("-DCMAKE_CUDA_COMPILER={DRIVER}"), "-DCMAKE_CUDA_ARCHITECTURES=90"]);
+    cmake(&["--build", "build"]);
+    assert!(holds(&scratch, "build/one", "-arch sm_90") && holds(&scratch, "build/two", "-arch sm_90"));
+}
+
+fn outputs_have_the_names_that_nvcc_gives() {
+    let scratch =
+        Scratch::with(&[("kernel.cu", KERNEL), ("enzyme.toml", "cuda-architectures = [\"sm_86\"]\n")]);
+    nvcc(&scratch, &["--ptx", "kernel.cu"]).succeeds().says_nothing();
+    assert!(scratch.text("kernel.ptx").contains(".target sm_86"));
+    nvcc(&scratch, &["-cubin", "-G", "-O2", "kernel.cu"]).succeeds();
+    assert!(holds(&scratch, "kernel.cubin", ".debug_info"));
+    Outcome::of(with_toolkit(&scratch, DRIVER).args(["--cuda-gpu-arch=sm_75", "kernel.cu"]))
+        .succeeds()
+        .says_nothing();
+    assert_eq!(scratch.files(), ["a.out", "enzyme.toml", "kernel.cu", "kernel.cubin", "kernel.ptx"]);
+}
+
+fn what_cannot_be_done_is_named() {
+    let scratch = project();
+    nvcc(&scratch, &["-lib", "kernel.cu"]).refuses().says("-lib").says("no equivalent");
+    nvcc(&scratch, &["-arch=volta", "kernel.cu"]).refuses().says("`volta` is no architecture");
+    let mut elsewhere = scratch.command(DRIVER);
+    Outcome::of(elsewhere.env("CUDA_HOME", scratch.path("")).arg("kernel.cu"))
+        .refuses()
+        .says("CUDA_HOME leads to");
+}

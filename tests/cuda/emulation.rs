@@ -1,0 +1,38 @@
+//! Runs a CUDA program on the CPU, under ThreadSanitizer.
+
+use crate::common::{CLANG, Outcome, Scratch, in_repository};
+use crate::retarget::retarget;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+const SANITIZE: &str = "-fsanitize=thread";
+
+/// The runner's objects, which are built once.
+fn runner() -> &'static [PathBuf] {
+    static OBJECTS: OnceLock<Vec<PathBuf>> = OnceLock::new();
+    let build = |name: &str| {
+        let object = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(format!("cuda-runner-{name}.o"));
+        let mut command = std::process::Command::new(CLANG);
+        command
+            .args(["-std=c++20", "-O1", "-g", "-Wall", "-Werror", "-c"])
+            .args((name == "arithmetic").then_some(SANITIZE));
+        Outcome::of(
+            command.arg(in_repository(&format!("tests/cuda/runner/{name}.cpp"))).arg("-o").arg(&object),
+        )
+        .succeeds();
+        object
+    };
+    OBJECTS.get_or_init(|| ["arithmetic", "runtime", "warps", "threads"].map(build).into())
+}
+
+/// `device_code` is the text that `--keep` leaves, and `host` are objects in the folder.
+pub fn emulate(scratch: &Scratch, device_code: &str, host: &[&str], reports_races: bool) -> Outcome {
+    scratch.write("device.ll", &retarget(device_code));
+    let mut link = scratch.command(CLANG);
+    link.args(["--driver-mode=g++", "-fuse-ld=lld", "-w", SANITIZE, "-rdynamic", "device.ll"])
+        .args(host)
+        .args(runner());
+    Outcome::of(link.args(["-o", "emulated"])).succeeds();
+    let options = format!("halt_on_error=1 report_bugs={}", u8::from(reports_races));
+    Outcome::of(scratch.command("./emulated").env("TSAN_OPTIONS", options))
+}

@@ -1,0 +1,36 @@
+// Runs a CUDA program on the CPU: its host object as it is, and its device code as it would go to ptxas.
+#include <cstddef>
+#include <cstdint>
+
+struct Extent {
+  unsigned x, y, z;
+};
+
+struct Launch {
+  void (*kernel)(void **);
+  void **arguments;
+  Extent grid, block;
+  size_t shared;
+};
+
+struct Place {
+  const Launch *launch;
+  Extent block, thread;
+  unsigned lane;
+};
+
+// What the lanes of a warp, or the threads of a block, have brought to a meeting.
+struct Meeting {
+  unsigned lanes, count, votes;
+  uint64_t values[32];
+};
+
+enum class Reason { Block, Warp, Exchange, Convergence };
+
+void run(const Launch &launch);
+const Place &place();
+// Only `Block` and `Warp` order memory. For `Block` and `Convergence`, `site` must agree.
+const Meeting &meet(Reason reason, unsigned mask, uint64_t value, const void *site = nullptr);
+[[noreturn]] void stop(const char *message);
+
+extern size_t heap_limit;
