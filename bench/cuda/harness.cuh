@@ -59,7 +59,8 @@ public:
       for (int count = 0; count < launches; count++)
         launch(kernel);
       cudaDeviceSynchronize();
-      best = std::min(best, std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count());
+      best =
+          std::min(best, std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count());
     }
     return best / launches;
   }

@@ -103,7 +103,8 @@ void ecc_register(PassBuilder *Builder, void (*Run)(Module *), const bool *SkipO
         return Name == "enzyme";
       });
   if (auto *Callbacks = Builder->getPassInstrumentationCallbacks(); Callbacks && *SkipOptimisations)
-    Callbacks->registerShouldRunOptionalPassCallback([=](StringRef Pass, Any Unit) { return !*SkipOptimisations || runsWithoutOptimising(Pass, Unit); });
+    Callbacks->registerShouldRunOptionalPassCallback(
+        [=](StringRef Pass, Any Unit) { return !*SkipOptimisations || runsWithoutOptimising(Pass, Unit); });
 }
 
 // The host prints the message, removes its unfinished outputs, and exits with a failure.
@@ -366,7 +367,8 @@ bool ecc_link_support(Module *M, const char *Bitcode, size_t Size) {
 
 // Gives the module's declarations their bodies from a library, as private copies. Returns whether that worked.
 bool ecc_link_library(Module *M, const char *Bitcode, size_t Size) {
-  auto Library = expectedToOptional(getLazyBitcodeModule(MemoryBufferRef(StringRef(Bitcode, Size), ""), M->getContext()));
+  auto Library =
+      expectedToOptional(getLazyBitcodeModule(MemoryBufferRef(StringRef(Bitcode, Size), ""), M->getContext()));
   if (!Library)
     return false;
   (*Library)->setTargetTriple(M->getTargetTriple());

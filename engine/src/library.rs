@@ -278,7 +278,7 @@ fn cxx_library(symbol: &str) -> Option<Behaviour> {
     {
         Writes::Nothing
     } else if starts("St8__detail20_Prime_rehash_policy") {
-        Writes::Object(Some(16))
+        Writes::Integer(16)
     } else if starts(TEXT_CLASSES) {
         Writes::Object(None)
     } else {

@@ -4,6 +4,7 @@ use enzyme_cc_link::{Edit, Line, Program};
 use enzyme_cc_llvm::Settings;
 use enzyme_cc_llvm::across::{Product, make_derivatives, read_bitcode_object};
 use enzyme_cc_llvm::device::{DeviceUnit, link_devices};
+use enzyme_cc_protocol::cuda::Cuda;
 use enzyme_cc_protocol::{arguments, frame};
 use std::collections::BTreeMap;
 use std::num::NonZero;
@@ -33,7 +34,12 @@ pub fn prepare(file: &Path, clang: &Path) -> Result<(), String> {
 }
 
 /// Writes the device code of the objects and of the archives' members as one module, with its derivatives.
-pub fn devices([objects, members]: [&[PathBuf]; 2], architecture: &str, output: &Path) -> Result<(), String> {
+pub fn devices(
+    [objects, members]: [&[PathBuf]; 2],
+    architecture: &str,
+    libdevice: Option<PathBuf>,
+    output: &Path,
+) -> Result<(), String> {
     let read = |file: &PathBuf| {
         std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))
     };
@@ -44,7 +50,8 @@ pub fn devices([objects, members]: [&[PathBuf]; 2], architecture: &str, output: 
         let fitting = frames.filter(|frame| frame.summary.architecture.as_deref() == Some(architecture));
         units.extend(fitting.map(|frame| DeviceUnit { frame, is_optional: index >= objects.len() }));
     }
-    let bitcode = link_devices(&units, &Settings::from_environment())?;
+    let cuda = Some(Cuda { libdevice, ..Cuda::default() });
+    let bitcode = link_devices(&units, &Settings { cuda, ..Settings::from_environment() })?;
     std::fs::write(output, bitcode).map_err(|error| format!("cannot write {}: {error}", output.display()))
 }
 

@@ -29,14 +29,18 @@ struct Options {
     object: Vec<PathBuf>,
     #[arg(long, hide = true)]
     member: Vec<PathBuf>,
+    #[arg(long, hide = true)]
+    libdevice: Option<PathBuf>,
 }
 
 pub fn main() -> ExitCode {
-    let Options { input, output, link, clang, architecture, object, member } = Options::parse();
+    let Options { input, output, link, clang, architecture, object, member, libdevice } = Options::parse();
     let (name, outcome) = match (input.zip(output.clone()), link.zip(clang)) {
         _ if let Some((architecture, output)) = architecture.zip(output) => (
             "enzyme-cc",
-            crate::guard::link(|| crate::link::devices([&object, &member], &architecture, &output)),
+            crate::guard::link(|| {
+                crate::link::devices([&object, &member], &architecture, libdevice, &output)
+            }),
         ),
         (Some((input, output)), _) => ("enzyme-cc-engine", run(&input, &output)),
         (_, Some((arguments, clang))) => {

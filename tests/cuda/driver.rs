@@ -57,6 +57,11 @@ fn project() -> Scratch {
     Scratch::with(&[("square.cu", SQUARE), ("main.cu", MAIN), ("kernel.cu", KERNEL), ("check.cuh", &check)])
 }
 
+/// Absent if the toolkit is found through `PATH`.
+fn home() -> Option<PathBuf> {
+    own_toolkit().or(std::env::var_os("CUDA_HOME").map(PathBuf::from))
+}
+
 fn holds(scratch: &Scratch, file: &str, text: &str) -> bool {
     scratch.bytes(file).windows(text.len()).any(|bytes| bytes == text.as_bytes())
 }
@@ -80,8 +85,7 @@ fn a_separate_device_link_takes_objects_of_nvcc() {
     let scratch = project();
     scratch
         .write("other.cu", "__device__ int count(); __global__ void from_nvcc(int *out) { *out = count(); }");
-    let home = own_toolkit().or(std::env::var_os("CUDA_HOME").map(PathBuf::from));
-    let real = home.map_or("nvcc".into(), |home| home.join("bin/nvcc"));
+    let real = home().map_or("nvcc".into(), |home| home.join("bin/nvcc"));
     scratch.run(real, &["-arch=sm_80", "-dc", "other.cu"]).succeeds();
     nvcc(&scratch, &["-arch", "sm_80", "-rdc=true", "-c", "main.cu", "square.cu"]).succeeds();
     let objects = ["main.o", "square.o", "other.o"];
@@ -103,7 +107,7 @@ fn a_function_that_no_file_defines_is_named() {
 
 fn make_takes_it_for_nvcc() {
     let scratch = project();
-    let flags = "-O2 -std c++17 -lineinfo --use_fast_math -ccbin g++ -Xcompiler -Wall,-fPIC -Xptxas=-v -maxrregcount 64 \
+    let flags = "-O2 -std c++17 --use_fast_math -ccbin g++ -Xcompiler -Wall,-fPIC -Xptxas=-v -maxrregcount 64 \
         --expt-relaxed-constexpr -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=\\\"sm_90,compute_90\\\"";
     scratch.write(
         "Makefile",
@@ -111,8 +115,9 @@ fn make_takes_it_for_nvcc() {
     );
     let made = Outcome::of(with_toolkit(&scratch, "make").arg(format!("NVCC={DRIVER} --cuda"))).succeeds();
     made.says("ignoring nvcc's option -ccbin").says("for 'sm_80'").says("for 'sm_90'");
-    assert!(holds(&scratch, "all", "-arch sm_80") && holds(&scratch, "all", "-arch sm_90"));
-    assert!(scratch.text("kernel.d").contains("enzyme.h"));
+    let images = scratch.bytes("kernel.o").windows(4).filter(|bytes| bytes == b"\x7fELF").count();
+    assert_eq!(images, 3, "the object should hold code for two GPUs");
+    assert!(scratch.text("kernel.d").starts_with("kernel.o: kernel.cu"));
 }
 
 fn cmake_takes_it_for_its_cuda_compiler() {
@@ -121,18 +126,25 @@ fn cmake_takes_it_for_its_cuda_compiler() {
         add_executable(two main.cu square.cu)\ntarget_compile_options(two PRIVATE -rdc=true)\n";
     scratch.write("CMakeLists.txt", lists);
     let cmake = |arguments: &[&str]| {
-        Outcome::of(with_toolkit(&scratch, "cmake").env("HOME", scratch.path("")).args(arguments)).succeeds()
+        let mut command = with_toolkit(&scratch, "cmake");
+        command.env("HOME", scratch.path("")).envs(home().map(|home| ("CUDAToolkit_ROOT", home)));
+        Outcome::of(command.args(arguments)).succeeds()
     };
     cmake(&["-B", "build", &format!("-DCMAKE_CUDA_COMPILER={DRIVER}"), "-DCMAKE_CUDA_ARCHITECTURES=90"]);
     cmake(&["--build", "build"]);
-    assert!(holds(&scratch, "build/one", "-arch sm_90") && holds(&scratch, "build/two", "-arch sm_90"));
+    assert!(
+        holds(&scratch, "build/one", ".nv.info._Z5slope")
+            && holds(&scratch, "build/two", ".nv.info._Z10read_count")
+    );
 }
 
 fn outputs_have_the_names_that_nvcc_gives() {
     let scratch =
         Scratch::with(&[("kernel.cu", KERNEL), ("enzyme.toml", "cuda-architectures = [\"sm_86\"]\n")]);
-    nvcc(&scratch, &["--ptx", "kernel.cu"]).succeeds().says_nothing();
-    assert!(scratch.text("kernel.ptx").contains(".target sm_86"));
+    nvcc(&scratch, &["--ptx", "-lineinfo", "kernel.cu"]).succeeds().says_nothing();
+    assert!(
+        scratch.text("kernel.ptx").contains(".target sm_86") && scratch.text("kernel.ptx").contains(".loc")
+    );
     nvcc(&scratch, &["-cubin", "-G", "-O2", "kernel.cu"]).succeeds();
     assert!(holds(&scratch, "kernel.cubin", ".debug_info"));
     Outcome::of(with_toolkit(&scratch, DRIVER).args(["--cuda-gpu-arch=sm_75", "kernel.cu"]))

@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 const DYNAMIC_SHARED: &str = "[49152 x i8] undef, align 16";
 
 /// The instructions that libdevice writes as inline PTX, and that the runner has.
-const ASSEMBLY: [&str; 4] = ["rcp", "rsqrt", "ex2", "lg2"];
+const ASSEMBLY: [&str; 5] = ["sub", "rcp", "rsqrt", "ex2", "lg2"];
 
 fn replace(text: &str, pattern: &str, by: impl regex::Replacer) -> String {
     Regex::new(pattern).expect("the pattern is valid").replace_all(text, by).into_owned()

@@ -140,6 +140,7 @@ impl Linker<'_> {
         let (bitcode, cubin) = (self.file("linked.bc"), self.file("linked.cubin"));
         let mut arguments =
             vec!["--architecture".into(), architecture.into(), "-o".into(), bitcode.clone().into()];
+        arguments.extend(self.toolkit.libdevice().map(|path| joined("--libdevice=", &path)));
         for (number, object) in objects.iter().enumerate() {
             if !object.architectures.iter().any(|known| known == architecture) {
                 return Err(format!("{} has no device code for {architecture}", object.name).into());
@@ -177,9 +178,12 @@ impl Linker<'_> {
     }
 }
 
-/// nvlink lists the modules of the objects that it has read. The merged ones must be registered too.
+/// nvlink lists a module for each file that it has read. The merged code stands for those of its objects.
 fn with_modules(listed: &str, merged: &[&DeviceObject]) -> String {
-    let theirs = listed.lines().filter(|line| line.starts_with("DEFINE_REGISTER_FUNC")).map(String::from);
+    let theirs = listed
+        .lines()
+        .filter(|line| line.starts_with("DEFINE_REGISTER_FUNC") && !line.ends_with("_linked_cubin)"))
+        .map(String::from);
     let ours = merged.iter().map(|object| format!("DEFINE_REGISTER_FUNC({})", object.module));
     let lines: Vec<String> = theirs.chain(ours).collect();
     format!("#define NUM_PRELINKED_OBJECTS {}\n{}\n", lines.len(), lines.join("\n"))

@@ -10,7 +10,8 @@ typedef struct {
 
 int cudaDeviceSynchronize(void), cudaPointerGetAttributes(PointerAttributes *, const void *);
 int cudaMalloc(void **, size_t), cudaMallocManaged(void **, size_t, unsigned), cudaMallocHost(void **, size_t);
-int cudaFree(void *), cudaFreeHost(void *), cudaMemcpy(void *, const void *, size_t, int), cudaMemset(void *, int, size_t);
+int cudaFree(void *), cudaFreeHost(void *), cudaMemcpy(void *, const void *, size_t, int),
+    cudaMemset(void *, int, size_t);
 const char *cudaGetErrorString(int);
 
 enum { OUT_OF_MEMORY = 2, ANY_DIRECTION = 4, ON_DEVICE = 2, ATTACH_GLOBAL = 1 };
@@ -71,7 +72,9 @@ int MODEL(cudaMallocHost)(void **place, size_t size) {
   return allocated(place, PUBLIC(gpu_allocate_pinned)(size), size);
 }
 
-int MODEL(cudaHostAlloc)(void **place, size_t size, UNUSED unsigned flags) { return MODEL(cudaMallocHost)(place, size); }
+int MODEL(cudaHostAlloc)(void **place, size_t size, UNUSED unsigned flags) {
+  return MODEL(cudaMallocHost)(place, size);
+}
 
 int MODEL(cudaFree)(void *block) { return PUBLIC(gpu_free_device)(block), 0; }
 

@@ -245,8 +245,8 @@ impl Lineariser<'_> {
                         }));
                     } else if !analysis.is_reverse()
                         && !is_visible
-                        && self.primal()[value].ty == Type::WORD
-                        && part.ty == Type::WORD
+                        && matches!(self.primal()[value].ty, Type::Int(_))
+                        && (part.ty == Type::WORD || !analysis.has_shadow(self.site(value)))
                     {
                         // It may be a mere integer, whose shadow must not pass for a tangent.
                         let differs = self.builder.compare(Predicate::NotEqual, own, mirrored);

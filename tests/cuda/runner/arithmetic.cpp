@@ -21,6 +21,7 @@ double device_atomic_add_double(double *sum, double term) { return add_atomicall
 // The names have lost their roundings, which make no difference to these tests.
 #define INSTRUCTIONS(Real, suffix)                                                                                     \
   Real device_nvvm_add_##suffix(Real a, Real b) { return a + b; }                                                      \
+  Real device_nvvm_sub_##suffix(Real a, Real b) { return a - b; }                                                      \
   Real device_nvvm_mul_##suffix(Real a, Real b) { return a * b; }                                                      \
   Real device_nvvm_div_##suffix(Real a, Real b) { return a / b; }                                                      \
   Real device_nvvm_fma_##suffix(Real a, Real b, Real c) { return std::fma(a, b, c); }                                  \

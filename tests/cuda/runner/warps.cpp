@@ -12,7 +12,10 @@ namespace {
 uint32_t shuffle(char mode, unsigned mask, uint32_t value, int b, int c) {
   const int lane = place().lane, offset = b & 31, segment = c >> 8 & 31;
   const int least = lane & segment, limit = least | (c & 31 & ~segment);
-  int source = mode == 'u' ? lane - offset : mode == 'd' ? lane + offset : mode == 'b' ? lane ^ offset : least | (offset & ~segment);
+  int source = mode == 'u'   ? lane - offset
+               : mode == 'd' ? lane + offset
+               : mode == 'b' ? lane ^ offset
+                             : least | (offset & ~segment);
   if (mode == 'u' ? source < limit : source > limit)
     source = lane;
   return meet(Reason::Exchange, mask, value).values[source];
@@ -53,7 +56,9 @@ SHUFFLES(down)
 SHUFFLES(bfly)
 
 void device_nvvm_barrier_cta_sync_aligned_all(int) { meet(Reason::Block, ~0u, 0, CALLER); }
-bool device_nvvm_barrier_cta_red_or_aligned_all(int, int vote) { return meet(Reason::Block, ~0u, vote & 1, CALLER).votes; }
+bool device_nvvm_barrier_cta_red_or_aligned_all(int, int vote) {
+  return meet(Reason::Block, ~0u, vote & 1, CALLER).votes;
+}
 void device_nvvm_bar_warp_sync(unsigned mask) { meet(Reason::Warp, mask, 0); }
 unsigned device_nvvm_activemask() { return meet(Reason::Convergence, 0, 0, CALLER).lanes; }
 unsigned device_nvvm_vote_ballot_sync(unsigned mask, int vote) { return lanes_with(mask, vote & 1, 1); }

@@ -21,9 +21,9 @@ INLINE void PUBLIC(last_barrier)(Context *context) { wait_for(context->met); }
 
 /* The bits of `axes` stand for a block's three dimensions, and then for the grid's. */
 INLINE void PUBLIC(expect_flat)(uint64_t axes, const char *message) {
-  const unsigned extents = (axes & 2 ? __nvvm_read_ptx_sreg_ntid_y() : 1) | (axes & 4 ? __nvvm_read_ptx_sreg_ntid_z() : 1) |
-                           (axes & 16 ? __nvvm_read_ptx_sreg_nctaid_y() : 1) |
-                           (axes & 32 ? __nvvm_read_ptx_sreg_nctaid_z() : 1);
+  const unsigned extents =
+      (axes & 2 ? __nvvm_read_ptx_sreg_ntid_y() : 1) | (axes & 4 ? __nvvm_read_ptx_sreg_ntid_z() : 1) |
+      (axes & 16 ? __nvvm_read_ptx_sreg_nctaid_y() : 1) | (axes & 32 ? __nvvm_read_ptx_sreg_nctaid_z() : 1);
   PUBLIC(fail_if)(extents != 1, message);
 }
 

@@ -22,8 +22,8 @@ static INLINE inline int shuffle_int(enum Pattern pattern, unsigned mask, int va
 /* The lane from which `reader` reads. */
 static INLINE inline unsigned source_of(enum Pattern pattern, int reader, int lane, int bounds) {
   const int segment = bounds >> 8 & 31, step = lane & 31, farthest = (reader & segment) | (bounds & 31 & ~segment);
-  const int wanted = pattern == INDEX ? (reader & segment) | (step & ~segment)
-                     : pattern == UP  ? reader - step
+  const int wanted = pattern == INDEX  ? (reader & segment) | (step & ~segment)
+                     : pattern == UP   ? reader - step
                      : pattern == DOWN ? reader + step
                                        : reader ^ step;
   return (pattern == UP ? wanted >= farthest : wanted <= farthest) ? wanted : reader;
