@@ -14,6 +14,7 @@ build:
 	@scripts/setup.sh
 	cargo build --release
 	ln -sf enzyme-cc "$(RELEASE)/enzyme-c++"
+	ln -sf enzyme-cc "$(RELEASE)/enzyme-fc"
 
 package: build
 	@scripts/setup.sh package

@@ -9,6 +9,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 pub const CXX: &str = "enzyme-c++";
+pub const FORTRAN: &str = "enzyme-fc";
 pub const SCANNER: &str = "enzyme-clang-scan-deps";
 const TOOLS: [&str; 3] = ["enzyme-llvm-ar", "enzyme-llvm-ranlib", SCANNER];
 
@@ -21,7 +22,7 @@ pub fn tool_called(name: &OsStr) -> Option<&'static str> {
 /// Makes those that are missing, and replaces nothing.
 pub fn add() -> Result<()> {
     let driver = toolchain::driver()?;
-    TOOLS.iter().chain(&[CXX]).map(|name| driver.with_file_name(name)).try_for_each(|link| {
+    TOOLS.iter().chain(&[CXX, FORTRAN]).map(|name| driver.with_file_name(name)).try_for_each(|link| {
         match std::os::unix::fs::symlink(driver.file_name().unwrap_or_default(), &link) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => {
                 Err(format!("cannot make the link {}: {error}", link.display()))
@@ -34,6 +35,6 @@ pub fn add() -> Result<()> {
 /// Whether `cargo install` has put the driver in its place, and the links are still to be made.
 pub fn are_due() -> bool {
     toolchain::driver().is_ok_and(|driver| {
-        !driver.with_file_name(CXX).exists() && driver.with_file_name("../.crates.toml").exists()
+        !driver.with_file_name(FORTRAN).exists() && driver.with_file_name("../.crates.toml").exists()
     })
 }

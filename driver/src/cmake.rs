@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 
 /// Whether CMake is finding out which compiler we are, as it does once for each new build folder.
 pub fn is_identifying(line: &CommandLine) -> bool {
-    let is_probe = |stem: &std::ffi::OsStr| stem == "CMakeCCompilerId" || stem == "CMakeCXXCompilerId";
+    let is_probe = |stem: &std::ffi::OsStr| {
+        ["C", "CXX", "CUDA", "Fortran"].iter().any(|language| *stem == *format!("CMake{language}CompilerId"))
+    };
     line.sources().any(|source| Path::new(source).file_stem().is_some_and(is_probe))
 }
 

@@ -8,6 +8,7 @@ use std::path::Path;
 pub enum Language {
     C,
     Cxx,
+    Fortran,
     /// LLVM IR, as text or as bitcode.
     Ir,
     Assembly,
@@ -40,6 +41,8 @@ impl Language {
             "C" | "cc" | "CC" | "cp" | "cpp" | "CPP" | "cxx" | "CXX" | "c++" | "C++" | "ii" | "cppm"
             | "ccm" | "cxxm" | "pcm" | "mm" | "cu" => Language::Cxx,
             "H" | "hh" | "hpp" | "hxx" => Language::Cxx,
+            "f" | "for" | "ftn" | "fpp" | "f77" | "f90" | "f95" | "f03" | "f08" => Language::Fortran,
+            "F" | "FOR" | "FTN" | "FPP" | "F77" | "F90" | "F95" | "F03" | "F08" => Language::Fortran,
             "ll" | "bc" => Language::Ir,
             "s" | "S" | "asm" => Language::Assembly,
             _ if path == "-" => Language::C,
@@ -52,6 +55,7 @@ impl Language {
         match name {
             "none" => None,
             "ir" => Some(Language::Ir),
+            _ if name.starts_with("f95") => Some(Language::Fortran),
             _ if name.starts_with("assembler") => Some(Language::Assembly),
             _ if name.contains("c++") || name.starts_with("cu") => Some(Language::Cxx),
             _ => Some(Language::C),

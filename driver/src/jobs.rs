@@ -7,7 +7,7 @@ use crate::children::{Children, Ending};
 use crate::command_line::{CommandLine, Language};
 use crate::object_runs::Runs;
 use crate::plan::Plan;
-use crate::{Result, cuda, response_files, toolchain};
+use crate::{Result, cuda, fortran, response_files, toolchain};
 use enzyme_cc_link::{Line, Scanner, device_inputs};
 use enzyme_cc_protocol::arguments;
 use std::ffi::OsString;
@@ -19,9 +19,9 @@ use std::process::ExitCode;
 const BANNER: [&str; 4] = ["Target: ", "Thread model: ", "InstalledDir: ", "Build config: "];
 
 /// Absent if clang has no link to run, and can speak for itself.
-pub fn link(clang: &Path, plan: &Plan, line: &CommandLine) -> Result<Option<ExitCode>> {
+pub fn link(compiler: &Path, clang: &Path, plan: &Plan, line: &CommandLine) -> Result<Option<ExitCode>> {
     let children = Children::new(&plan.engine)?;
-    let outcome = run_all(&children, clang, plan, line);
+    let outcome = run_all(&children, compiler, clang, plan, line);
     children.finish();
     outcome
 }
@@ -40,23 +40,26 @@ fn list(children: &Children, command: &[OsString], meanwhile: impl FnOnce()) -> 
         return Ok(None);
     };
     let (mut compilations, remarks) = parse(&listing);
-    let is_compiler = |job: &Vec<OsString>| job.get(1).is_some_and(|mode| mode == "-cc1" || mode == "-cc1as");
+    let is_compiler = |job: &Vec<OsString>| {
+        job.get(1).is_some_and(|mode| mode == "-cc1" || mode == "-cc1as" || mode == "-fc1")
+    };
     Ok(compilations.pop().filter(|job| !is_compiler(job)).map(|link| Jobs { compilations, link, remarks }))
 }
 
 /// The inputs are scanned while clang starts, which hides the time that it takes.
 fn plan_jobs(
     children: &Children,
-    clang: &Path,
+    compiler: &Path,
     plan: &Plan,
     line: &CommandLine,
     scanner: &mut Scanner,
 ) -> Result<Option<Jobs>> {
-    let mut command = [vec![clang.into()], plan.arguments.clone()].concat();
+    let mut command = [vec![compiler.into()], plan.arguments.clone()].concat();
     let runs = Runs::of(&command, line);
     let mut needs_cxx = false;
     let scan = || {
-        for (path, language) in line.inputs().filter(|input| !matches!(input.1, Language::C | Language::Cxx))
+        for (path, language) in
+            line.inputs().filter(|input| !matches!(input.1, Language::C | Language::Cxx | Language::Fortran))
         {
             needs_cxx |= scanner.look_ahead(path.as_ref(), language != Language::Linked).cxx_runtime;
         }
@@ -67,12 +70,15 @@ fn plan_jobs(
         let Some(unabridged) = list(children, &command, || ())? else { return Ok(None) };
         jobs = unabridged;
     }
-    if !plan.cxx_runtime.is_empty()
-        && (needs_cxx
-            || scanner.needs_of(&Line::parse(response_files::expand(jobs.link.clone())?)).cxx_runtime)
-    {
+    let needs = scanner.needs_of(&Line::parse(response_files::expand(jobs.link.clone())?));
+    let lacks_fortran =
+        needs.fortran_runtime && !plan.engine.is_fortran && !line.has(&["-nostdlib", "-nodefaultlibs"]);
+    let mut runtimes =
+        Vec::from_iter(lacks_fortran.then(|| fortran::runtime(compiler)).into_iter().flatten());
+    runtimes.extend(plan.cxx_runtime.iter().filter(|_| needs_cxx || needs.cxx_runtime).map(OsString::from));
+    if !runtimes.is_empty() {
         let end = command.iter().position(|word| word == "--").unwrap_or(command.len());
-        command.splice(end..end, plan.cxx_runtime.iter().map(OsString::from));
+        command.splice(end..end, runtimes);
         jobs = list(children, &command, || ())?.unwrap_or(jobs);
     }
     // Listing the jobs writes no compilation database.
@@ -83,16 +89,22 @@ fn plan_jobs(
     Ok(Some(jobs))
 }
 
-fn run_all(children: &Children, clang: &Path, plan: &Plan, line: &CommandLine) -> Result<Option<ExitCode>> {
+fn run_all(
+    children: &Children,
+    compiler: &Path,
+    clang: &Path,
+    plan: &Plan,
+    line: &CommandLine,
+) -> Result<Option<ExitCode>> {
     let mut scanner = Scanner::default();
     let Some(Jobs { compilations, mut link, remarks }) =
-        plan_jobs(children, clang, plan, line, &mut scanner)?
+        plan_jobs(children, compiler, plan, line, &mut scanner)?
     else {
         return Ok(None);
     };
     let is_verbose = line.has(&["-v", "--verbose"]);
     let is_banner =
-        |text: &str| text.contains("clang version ") || BANNER.iter().any(|start| text.starts_with(start));
+        |text: &str| text.contains("lang version ") || BANNER.iter().any(|start| text.starts_with(start));
     let remarks = String::from_utf8_lossy(&remarks);
     remarks.lines().filter(|text| is_verbose || !is_banner(text)).for_each(|text| eprintln!("{text}"));
     let run = |job: &[OsString]| {

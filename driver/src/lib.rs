@@ -14,6 +14,7 @@ mod cuda;
 mod dependencies;
 mod doctor;
 mod enzyme_flags;
+mod fortran;
 mod front_end;
 mod jobs;
 mod llvm_tools;
@@ -114,30 +115,42 @@ fn drive(name: &OsStr, arguments: Vec<OsString>) -> Result<ExitCode, Error> {
         return Ok(one_by_one::run(&line, &configs, is_cxx)?);
     }
     Invocation::settle(&mut line, &configs[0]);
-    Ok(compile(&mut line, &configs, is_cxx)?)
+    Ok(compile(&mut line, &configs, is_cxx, name.as_encoded_bytes().ends_with(b"-fc"))?)
 }
 
 /// The configurations differ at most in their origins.
-fn compile(line: &mut CommandLine, configs: &[Config], is_cxx: bool) -> Result<ExitCode> {
+fn compile(line: &mut CommandLine, configs: &[Config], is_cxx: bool, is_fc: bool) -> Result<ExitCode> {
     let config = &configs[0];
     let toolchain = Toolchain::load(config.path(Key::Toolchain).as_deref())?;
     let device_link = line.links().then(|| cuda::DeviceLink::of(line, &toolchain));
     let cuda = cuda::is_used(line).then(|| cuda::settle(line, config, &toolchain)).transpose()?;
-    let compiles = line.has_input_in(&[Language::C, Language::Cxx, Language::Ir]);
-    let may_hold_request = compiles && request_scan::may_hold_request(line);
+    let is_fortran = fortran::is_for_flang(line, is_fc);
+    let compiles = line.has_input_in(&[Language::C, Language::Cxx, Language::Fortran, Language::Ir]);
+    let may_hold_request = compiles && !is_fortran && request_scan::may_hold_request(line);
     let inputs = plan::Inputs {
         plugin: compiles.then(toolchain::plugin).transpose()?,
         may_hold_request,
-        front_end: front_end::arguments(line, may_hold_request),
+        front_end: if is_fortran && compiles {
+            fortran::front_end_arguments()?
+        } else {
+            front_end::arguments(line, may_hold_request)
+        },
+        is_fortran,
         are_cxx: is_cxx,
         cuda,
     };
     let mut plan = plan::Plan { device_link, ..plan::plan(line, config, &inputs) };
+    if is_fortran {
+        let missing = || format!("flang is not found\nnote: {}", toolchain.how_to_get("flang"));
+        let clang = toolchain.clang(config.path(Key::Clang).as_deref())?;
+        let flang = toolchain.tool(Some(&clang), "flang").ok_or_else(missing)?;
+        return run::run(&flang, &clang, &plan, line);
+    }
     dependencies::add_to_dependency_file(&mut plan, line, configs);
     let clang = toolchain.clang(config.path(Key::Clang).as_deref())?;
     match dependencies::line_markers(line, configs) {
         Some(markers) => dependencies::preprocess(&clang, &plan, line, &markers),
-        None => run::run(&clang, &plan, line),
+        None => run::run(&clang, &clang, &plan, line),
     }
 }
 

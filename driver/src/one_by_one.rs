@@ -1,4 +1,4 @@
-//! Serves a command whose sources have different settings: the driver runs once for each source, and
+//! Serves a command whose sources have different settings or compilers: the driver runs once for each source, and
 //! then once to link. Outputs get the names that clang would give them, and no other file is left.
 
 use crate::children::{Children, Ending};
@@ -14,7 +14,8 @@ pub fn is_needed(line: &CommandLine, configs: &[Config]) -> bool {
     // Clang refuses these in any case, and each step alone would hide the fault from it.
     let is_faulty = line.arguments.last().is_some_and(Argument::lacks_value)
         || (!line.links() && line.output().is_some() && !line.has(&["-fsyntax-only"]));
-    configs.windows(2).any(|pair| pair[0].meaning() != pair[1].meaning()) && !is_faulty
+    (configs.windows(2).any(|pair| pair[0].meaning() != pair[1].meaning()) || crate::fortran::is_mixed(line))
+        && !is_faulty
 }
 
 /// There is one configuration for each source.
@@ -75,7 +76,7 @@ fn to_object(line: &CommandLine, source: &OsStr, object: &Path) -> Vec<OsString>
     let lacks =
         |options: &[&str]| !line.options().any(|given| options.iter().any(|it| given.starts_with(it)));
     let mut arguments = vec!["-Qunused-arguments".into(), "-c".into(), "-o".into(), object.into()];
-    if lacks(&["-dumpdir"]) {
+    if lacks(&["-dumpdir"]) && !line.has_input_in(&[Language::Fortran]) {
         arguments.extend([
             "-dumpdir".into(),
             [line.output().unwrap_or("a".as_ref()), "-".as_ref()].into_iter().collect(),

@@ -48,6 +48,8 @@ pub struct Inputs {
     /// The driver is called as `enzyme-c++`.
     pub are_cxx: bool,
     pub cuda: Option<Cuda>,
+    /// The compiler is flang.
+    pub is_fortran: bool,
 }
 
 #[derive(Debug, Default)]
@@ -71,7 +73,7 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
     let mut ours = Additions::default();
     let mut arguments: Vec<OsString> = Vec::new();
     // As `clang++`, clang would compile C files as C++. It turns `-lstdc++` into the runtime in use.
-    let mut cxx_runtime: &[&str] = match line.has_input_in(&[Language::C]) {
+    let mut cxx_runtime: &[&str] = match line.has_input_in(&[Language::C]) || inputs.is_fortran {
         _ if inputs.are_cxx
             || !line.links()
             || line.has(&["-nostdlib", "-nodefaultlibs", "-nostdlib++", "-r"]) =>
@@ -81,17 +83,22 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
         true => &["-lstdc++", "-lm"],
         false => &[AS_CXX],
     };
-    if inputs.are_cxx {
+    if inputs.are_cxx && !inputs.is_fortran {
         arguments.push(AS_CXX.into());
     } else if line.has_input_in(&[Language::Cxx]) {
         ours.after.extend(std::mem::take(&mut cxx_runtime));
     }
     if let Some(plugin) = &inputs.plugin {
         ours.ask_for_positions(line);
-        ours.ask_for_types(line, inputs);
         let load = [OsStr::new("-fpass-plugin="), plugin.as_os_str()].into_iter().collect();
-        arguments.extend(["--start-no-unused-arguments".into(), load]);
-        arguments.extend(ours.before.into_iter().chain(["--end-no-unused-arguments"]).map(OsString::from));
+        if inputs.is_fortran {
+            arguments.extend([load].into_iter().chain(ours.before.into_iter().map(OsString::from)));
+        } else {
+            ours.ask_for_types(line, inputs);
+            arguments.extend(["--start-no-unused-arguments".into(), load]);
+            arguments
+                .extend(ours.before.into_iter().chain(["--end-no-unused-arguments"]).map(OsString::from));
+        }
     }
 
     let end_of_options = line.arguments.iter().position(|argument| argument.option() == Some("--"));
@@ -103,6 +110,7 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
         arguments.extend(ours.after.into_iter().map(OsString::from));
     }
     arguments.extend(last.iter().flat_map(Argument::words).cloned());
+    let code_flags = crate::code_flags::code_flags(line);
     let engine = Settings {
         file: FileSettings {
             auto_sparsity: config.is_on(Key::AutoSparsity),
@@ -112,13 +120,14 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
             inactive_functions: config.list(Key::InactiveFunctions),
             inactive_globals: config.list(Key::InactiveGlobals),
             checkpoints: config.list(Key::Checkpoints).iter().flat_map(|item| checkpoint(item)).collect(),
-            code_flags: crate::code_flags::code_flags(line),
+            code_flags: if inputs.is_fortran { crate::fortran::code_flags(code_flags) } else { code_flags },
             ..ours.file
         },
         embed: config.is_on(Key::Embed),
         print: config.is_on(Key::Print),
         print_analysis: config.is_on(Key::PrintAnalysis),
         colour: has_colour(line),
+        is_fortran: inputs.is_fortran,
         cuda: inputs.cuda.clone(),
     };
     Plan { arguments, engine, cxx_runtime, device_link: None }

@@ -53,6 +53,7 @@ fn files() -> impl Iterator<Item = (String, Vec<u8>)> {
     cmake.chain(headers).chain([
         (ATTRIBUTE_PLUGIN.into(), PLUGIN_FILE.into()),
         (format!("{STAND_INS}/{CURAND_HEADER}"), Vec::new()),
+        (format!("{HEADERS}/enzyme.mod"), crate::fortran::module_file()),
     ])
 }
 
@@ -86,7 +87,7 @@ pub fn folder_in(variable: &str) -> Option<PathBuf> {
 
 fn unpack(cache: &Path) -> io::Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
-    (CMAKE_FILES, HEADER_FILES, PLUGIN_FILE).hash(&mut hasher);
+    (CMAKE_FILES, HEADER_FILES, PLUGIN_FILE, crate::fortran::module_file()).hash(&mut hasher);
     let prefix = cache.join(format!("{VERSION}-{:016x}", hasher.finish()));
     files().try_for_each(|(name, content)| put(&prefix.join(name), &content))?;
     Ok(prefix)

@@ -12,11 +12,12 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-pub fn run(clang: &Path, plan: &Plan, line: &CommandLine) -> Result<ExitCode> {
-    let failed = |error: std::io::Error| format!("cannot run {}: {error}", clang.display());
+/// The compiler is clang or flang. Derivatives that are made at link are always compiled by clang.
+pub fn run(compiler: &Path, clang: &Path, plan: &Plan, line: &CommandLine) -> Result<ExitCode> {
+    let failed = |error: std::io::Error| format!("cannot run {}: {error}", compiler.display());
     let settings = plan.engine.to_text();
     let command = || {
-        let mut command = Command::new(clang);
+        let mut command = Command::new(compiler);
         command.env(Settings::VARIABLE, &settings);
         command
     };
@@ -25,7 +26,7 @@ pub fn run(clang: &Path, plan: &Plan, line: &CommandLine) -> Result<ExitCode> {
         eprintln!(
             "enzyme-cc runs: {}={settings} {} {}",
             Settings::VARIABLE,
-            clang.display(),
+            compiler.display(),
             String::from_utf8_lossy(&arguments)
         );
     }
@@ -37,7 +38,7 @@ pub fn run(clang: &Path, plan: &Plan, line: &CommandLine) -> Result<ExitCode> {
     }
     if line.links()
         && !line.has(&["-###", "-fdriver-only"])
-        && let Some(code) = jobs::link(clang, plan, line)?
+        && let Some(code) = jobs::link(compiler, clang, plan, line)?
     {
         return Ok(code);
     }

@@ -26,6 +26,7 @@ fn main() {
     println!("cargo::rerun-if-changed=support");
     let clang = Path::new(&ask("--bindir")).join("clang");
     compile(&clang, "support/support.c", &["-fPIC"]);
+    compile(&clang, "support/fortran/fortran.c", &["-fPIC", "-fcx-limited-range"]);
     let gpu = ["--target=nvptx64-nvidia-cuda", "-march=sm_70", "--cuda-feature=+ptx63", "-nogpulib"];
     compile(
         &clang,

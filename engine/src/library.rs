@@ -52,6 +52,8 @@ pub enum Writes {
     /// The library's own object (a stream, a string, a lock), which is the first argument, with its
     /// size if that is known.
     Object(Option<u64>),
+    /// The Fortran array whose descriptor is this argument. It may allocate that.
+    Described(u32),
     /// Text or a single number, through each argument from the first given up to the second.
     Values(u32, u32),
     /// As many items as it returns, to `buffer`. Without `size`, the items are bytes.
@@ -85,6 +87,8 @@ pub enum Opacity {
     Fence,
     /// It has a GPU do what a reverse sweep could not retrace.
     Unordered,
+    /// It belongs to Fortran's runtime, which only touches what its arguments lead to.
+    Runtime,
     /// It throws a pointer.
     ThrownPointer,
     /// It can return twice, as `setjmp` does. No sweep can follow that, active or not.

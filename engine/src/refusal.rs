@@ -164,6 +164,9 @@ impl Reason {
                 Opacity::ReturnsTwice => {
                     format!("cannot differentiate code that calls `{name}`, which can return twice")
                 }
+                Opacity::Runtime => {
+                    format!("cannot differentiate `{name}` of Fortran's runtime, or not for this type")
+                }
                 Opacity::Unordered => format!(
                     "cannot differentiate code that calls `{name}`: its work on the GPU cannot be retraced"
                 ),
@@ -227,6 +230,7 @@ impl Reason {
                 }
                 Opacity::ThrownPointer => "throw the object itself, or a struct that holds the pointer".into(),
                 Opacity::ReturnsTwice => "call it outside the function that is differentiated".into(),
+                Opacity::Runtime => "write it as a loop over real or complex numbers of kind 4 or 8".into(),
                 Opacity::Unordered => "do that outside the function; within it, launch kernels of the request's own file with `<<<...>>>`".into(),
                 Opacity::Pieces => "copy whole values, or make the inner request a forward one".into(),
                 Opacity::Tape => "make the inner request with `__enzyme_autodiff`".into(),

@@ -33,14 +33,17 @@ const CXX_RUNTIME: [&str; 12] = [
     "__cxa_demangle",
 ];
 
+const FORTRAN_RUNTIME: &str = "_Fortran";
+
 /// How the names start of the archives that the compiler itself adds.
-const COMPILERS_OWN: [&str; 8] = [
+const COMPILERS_OWN: [&str; 9] = [
     "libgcc",
     "libclang_rt",
     "libc.a",
     "libc_nonshared.a",
     "libm-",
     "libmvec.a",
+    "libflang_rt",
     "libcudart",
     DEVICE_RUNTIME,
 ];
@@ -50,6 +53,7 @@ pub struct Needs {
     /// There may be derivatives to make.
     pub derivatives: bool,
     pub cxx_runtime: bool,
+    pub fortran_runtime: bool,
     /// There is relocatable device code.
     pub device_link: bool,
 }
@@ -59,6 +63,7 @@ impl Needs {
         each.fold(Needs::default(), |all, one| Needs {
             derivatives: all.derivatives || one.derivatives,
             cxx_runtime: all.cxx_runtime || one.cxx_runtime,
+            fortran_runtime: all.fortran_runtime || one.fortran_runtime,
             device_link: all.device_link || one.device_link,
         })
     }
@@ -152,7 +157,12 @@ fn object(bytes: &[u8]) -> Needs {
         // Bitcode spells its symbols out. A false alarm only costs time, or adds a library.
         let starts = ["_ZN", "_ZS", "_ZT", "_Zn", "_Zd"].iter().chain(&CXX_RUNTIME[1..]);
         let holds = |text: &str| memmem::find(bytes, text.as_bytes()).is_some();
-        Needs { derivatives: holds(MARKER), cxx_runtime: starts.copied().any(holds), device_link: false }
+        Needs {
+            derivatives: holds(MARKER),
+            cxx_runtime: starts.copied().any(holds),
+            fortran_runtime: holds(FORTRAN_RUNTIME),
+            device_link: false,
+        }
     })
 }
 
@@ -165,6 +175,7 @@ fn elf_object(bytes: &[u8]) -> Option<Needs> {
         Needs {
             derivatives: name.starts_with(MARKER.as_bytes()),
             cxx_runtime: symbol.is_undefined(endian) && is_cxx_runtime(name),
+            fortran_runtime: symbol.is_undefined(endian) && name.starts_with(FORTRAN_RUNTIME.as_bytes()),
             device_link: name.starts_with(REGISTER.as_bytes()),
         }
     };

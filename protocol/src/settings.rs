@@ -12,6 +12,8 @@ pub struct Settings {
     pub print: bool,
     pub print_analysis: bool,
     pub colour: bool,
+    /// The compiler is flang.
+    pub is_fortran: bool,
     pub cuda: Option<crate::cuda::Cuda>,
 }
 

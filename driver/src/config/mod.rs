@@ -7,7 +7,7 @@ mod search;
 
 pub use keys::{Key, Kind, Value, check_architecture, checkpoint, nearest};
 
-use crate::command_line::{Argument, CommandLine};
+use crate::command_line::{Argument, CommandLine, Language};
 use crate::{Error, enzyme_flags};
 use file::File;
 use search::Source;
@@ -123,7 +123,10 @@ impl Config {
             }
             line.append(last);
         }
-        if !first.is_empty() {
+        if line.has_input_in(&[Language::Fortran]) {
+            // flang has no options with which to excuse unused ones.
+            line.arguments.splice(..0, first);
+        } else if !first.is_empty() {
             let [start, end] =
                 ["--start-no-unused-arguments", "--end-no-unused-arguments"].map(Argument::flag);
             line.arguments.splice(..0, [start].into_iter().chain(first).chain([end]));

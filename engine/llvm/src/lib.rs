@@ -9,6 +9,7 @@ mod annotations;
 mod binding;
 mod deriver;
 pub mod device;
+mod fortran;
 mod handles;
 mod level;
 mod lift;
@@ -33,6 +34,10 @@ const STACK_SIZE: usize = 512 << 20;
 /// The message of a panic, which is always a bug of ours. The module must then be thrown away.
 pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> Result<(), String> {
     let module = binding::Module::borrow(module);
+    if settings.is_fortran {
+        fortran::mark_functions(module);
+        fortran::statements::restate(module);
+    }
     let has_requests = has_requests_in(module);
     let work = move || {
         if module.is_device() {

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
 const DEVICE_BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/device.bc"));
+const FORTRAN_BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/fortran.bc"));
 pub const PREFIX: &str = "__enzyme_cc_";
 
 pub struct Support {
@@ -21,6 +22,9 @@ impl Support {
         let globals = || module.functions().chain(module.variables());
         let original = globals().map(|global| global.name().into_owned()).collect();
         module.link_support(if module.is_device() { DEVICE_BITCODE } else { BITCODE }).then_some(())?;
+        if module.functions().any(crate::fortran::is_fortran) {
+            module.link_support(FORTRAN_BITCODE);
+        }
         for function in module
             .functions()
             .filter(|function| function.name().starts_with(PREFIX) && !function.is_declaration())
@@ -71,7 +75,7 @@ impl Support {
             call.replace_with(builder.binary(Opcode::LLVMOr, call.operand(0), call.operand(1)));
             call.erase_call();
         }
-        for call in ["attach", "detach"].into_iter().flat_map(calls_of) {
+        for call in ["attach", "detach", "fortran_multiple"].into_iter().flat_map(calls_of) {
             call.replace_with(call.operand(0));
             call.erase_call();
         }

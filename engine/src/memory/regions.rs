@@ -1,7 +1,7 @@
 //! Marks each instruction with the memory it reads and writes, and says which marks may overlap.
 
 use super::*;
-use crate::library::{Behaviour, Writes};
+use crate::library::{Behaviour, Opacity, Writes};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -223,6 +223,7 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
             Behaviour::Free => [None, region(through(0, FAR), Reach::Any)],
             Behaviour::Tape { .. } => [any(through(0, FAR)), None],
             Behaviour::Rule(_) => [everything(), everything()],
+            Behaviour::Unknown { why: Opacity::Runtime, .. } => [any(reachable()), any(reachable())],
             Behaviour::Unknown { reads, writes, .. } => {
                 [reads, writes].map(|does| does.then(everything).flatten())
             }
@@ -232,6 +233,13 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
                     Writes::Anything => everything(),
                     Writes::Integer(size) => {
                         region(through(0, size as i64), Reach::Type(Type::of_bytes(size)))
+                    }
+                    Writes::Described(index) => {
+                        let elements = graph.pointees(&through(index as usize, POINTER_BYTES as i64));
+                        any(through(index as usize, FAR)
+                            .into_iter()
+                            .chain(elements.into_iter().map(Span::whole))
+                            .collect())
                     }
                     Writes::Items { buffer, .. } => any(through(buffer as usize, FAR)),
                     Writes::Values(first, last) => {

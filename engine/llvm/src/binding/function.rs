@@ -103,7 +103,7 @@ impl Value {
     pub fn take_convention_of(self, function: Value) {
         self.set_calling_convention(function.calling_convention());
         for index in 0..function.parameter_count() {
-            let names = ["byval", "sret", "align", "zeroext", "signext", "inreg"];
+            let names = ["byval", "sret", "align", "zeroext", "signext", "inreg", "nest"];
             self.parameter_attributes(index).copy_from(function.parameter_attributes(index), &names);
         }
     }

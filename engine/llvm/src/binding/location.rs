@@ -23,7 +23,8 @@ impl Location {
 
     pub fn function_name(self) -> Cow<'static, str> {
         let mut size = 0;
-        unsafe { text(shim::ecc_function_at(self.0, &mut size), size) }
+        let name = unsafe { text(shim::ecc_function_at(self.0, &mut size), size) };
+        crate::fortran::names::demangle(&name).map_or(name, Cow::Owned)
     }
 
     /// Clang splits a path where it parts from the working folder's.

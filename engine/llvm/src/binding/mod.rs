@@ -151,5 +151,6 @@ fn array<Handle, Raw>(handles: &[Handle]) -> (*mut Raw, u32) {
 pub fn demangle(symbol: &str) -> String {
     let symbol = symbol.split('.').next().filter(|_| !symbol.starts_with("llvm.")).unwrap_or(symbol);
     // SAFETY: the shim returns a string of its own making.
-    unsafe { take_message(shim::ecc_demangle(c_string(symbol).as_ptr())) }
+    crate::fortran::names::demangle(symbol)
+        .unwrap_or_else(|| unsafe { take_message(shim::ecc_demangle(c_string(symbol).as_ptr())) })
 }

@@ -205,6 +205,20 @@ impl Module {
         unsafe { LLVMGetMDKindIDInContext(self.context(), name.as_ptr().cast(), name.len() as u32) }
     }
 
+    pub fn metadata_string(self, text: &str) -> Value {
+        unsafe {
+            Value(LLVMMetadataAsValue(
+                self.context(),
+                LLVMMDStringInContext2(self.context(), text.as_ptr().cast(), text.len()),
+            ))
+        }
+    }
+
+    pub fn constant_record(self, members: &[Value]) -> Value {
+        let (members, count) = array(members);
+        Value(unsafe { LLVMConstStructInContext(self.context(), members, count, 0) })
+    }
+
     pub fn metadata_node(self, nodes: &[Value]) -> Value {
         unsafe {
             let mut nodes: Vec<_> = nodes.iter().map(|node| LLVMValueAsMetadata(node.0)).collect();

@@ -3,6 +3,7 @@
 use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Linkage, Opcode, Type, TypeKind, Value};
 use crate::device::library as cuda;
+use crate::fortran;
 use crate::prepare::rules;
 use crate::prepare::targets::is_other_target;
 use crate::support::PREFIX;
@@ -86,6 +87,8 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         .or_else(|| cuda::classify_intrinsic(call, name.strip_prefix("llvm.nvvm.")?))
     {
         return callee;
+    } else if let Some(routine) = name.strip_prefix(fortran::runtime::RUNTIME) {
+        return Callee::External(fortran::runtime::classify(call, routine));
     } else if let Some(intrinsic) = name.strip_prefix("llvm.") {
         return classify_intrinsic(call, intrinsic);
     } else if let Some(own) = name.strip_prefix(PREFIX) {
@@ -97,6 +100,7 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
             None if own == "fail_if" || own == "spare_shadow" => {
                 Callee::External(Behaviour::Passive(Writes::Nothing))
             }
+            None if own == "fortran_multiple" => Callee::Op(Op::Identity, 1),
             None if own == "merge_bytes" => Callee::Op(Op::MergeBytes, 2),
             None if let Some(pattern) = own
                 .strip_prefix("exchange_")

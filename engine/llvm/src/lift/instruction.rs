@@ -178,6 +178,9 @@ impl FunctionLifter<'_, '_> {
                     let (least, most) = length.map_or((least, most), |length| {
                         (least.clamp(0, length - 1), most.clamp(0, length - 1))
                     });
+                    let multiple = crate::fortran::grain(module, instruction)
+                        .filter(|grain| multiple % grain != 0)
+                        .unwrap_or(multiple);
                     address.terms.push(Index { operand, scale, least, most, multiple });
                 }
             }

@@ -24,6 +24,7 @@ mod variadic;
 use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Block, Builder, Module, Opcode, Value, Workshop};
 use crate::device::launches;
+use crate::fortran;
 use crate::handles::Handles;
 use crate::lift::{Callee, classify, member_arrays};
 use crate::report::Problem;
@@ -224,6 +225,7 @@ impl<'s> Preparer<'s> {
         self.drafts.insert(draft, Draft::default());
         self.in_progress.push(draft);
         draft.attributes().remove(&["optnone", "noinline"]);
+        fortran::prepare(self.module, self.support, draft);
         spell_out::spell_out(self.module, self.support, draft);
         self.apply_hints(draft);
         let snapshots = self.annotations.checkpoints.get(&original).copied();
@@ -306,6 +308,8 @@ impl<'s> Preparer<'s> {
 
     /// Leads calls to drafts of their callees, or of the models that stand for them.
     fn adopt_calls(&mut self, function: Value) {
+        fortran::runtime::mark_multiples(self.module, function);
+        fortran::statements::skip_trampolines(self.module, function);
         for call in function.calls() {
             let Some(callee) = call.called_function().filter(|callee| !self.drafts.contains_key(callee))
             else {

@@ -4,7 +4,9 @@ use super::operands::{Marks, Operands, Subject};
 use super::parameters::{parameters, result};
 use super::trace::{marker, source_of};
 use super::*;
-use crate::binding::demangle;
+use crate::binding::{Opcode, demangle};
+use crate::fortran::descriptors::is_used_as_descriptor;
+use crate::fortran::is_fortran;
 use crate::handles::Handles;
 use crate::prepare::targets::key_of_shape;
 use crate::report::Problem;
@@ -159,7 +161,12 @@ impl Reader<'_> {
         for (number, parameter) in (1..).zip(parameters(self.handles.module, function, self.reading.regroup))
         {
             let subject = Subject { function: name, number, is_shadow: false };
-            let mut argument = self.argument(parameter, marks, &subject)?;
+            // Without an explicit interface, Fortran passes everything by reference.
+            let is_address = self.operands.peek().is_some_and(|operand| operand.ty().is_pointer());
+            marks.is_by_reference |=
+                self.is_from_fortran() && is_address && !parameter.is_pointer() && !parameter.is_in_memory;
+            let is_descriptor = self.is_descriptor(function, &parameter, &subject)?;
+            let mut argument = Argument { is_descriptor, ..self.argument(parameter, marks, &subject)? };
             if shadows_come_last {
                 waiting.push((marks, subject));
             } else {
@@ -172,6 +179,34 @@ impl Reader<'_> {
             self.shadows(argument, marks, subject)?;
         }
         Ok((arguments, marks))
+    }
+
+    fn is_from_fortran(&self) -> bool {
+        is_fortran(self.call.block().function())
+    }
+
+    fn is_descriptor(
+        &self,
+        function: Value,
+        parameter: &Parameter,
+        subject: &Subject,
+    ) -> Result<bool, Problem> {
+        let register = function.parameter(parameter.registers[0].index);
+        let wanted =
+            is_used_as_descriptor(register).filter(|_| is_fortran(function) && parameter.is_pointer());
+        let operand =
+            self.operands.peek().filter(|operand| self.is_from_fortran() && operand.ty().is_pointer());
+        let given =
+            operand.and_then(|it| is_used_as_descriptor(it).or(it.is(Opcode::LLVMLoad).then_some(false)));
+        match wanted.zip(given) {
+            Some((true, false)) => Err(Problem::new(
+                format!(
+                    "{subject} has an assumed shape, or is allocatable, a pointer or polymorphic, and is not passed as such"
+                ),
+                "declare a subroutine whose name contains `__enzyme_autodiff` or `__enzyme_fwddiff`, with an explicit interface",
+            )),
+            _ => Ok(wanted == Some(true)),
+        }
     }
 
     fn returned(&mut self, result: &Parameter) -> Option<Returned> {
@@ -221,6 +256,7 @@ impl Reader<'_> {
                 primal,
                 shadows,
                 known_function: known_function.filter(|_| is_shared),
+                is_descriptor: false,
             });
         }
         let (has_floats, has_pointers) =
@@ -230,7 +266,9 @@ impl Reader<'_> {
             () if has_pointers || (parameter.is_in_memory && !self.reading.large_records_are_out) => {
                 Activity::Duplicated
             }
-            () if has_floats && is_reverse => Activity::Out,
+            () if has_floats && is_reverse && !(marks.is_by_reference && self.is_from_fortran()) => {
+                Activity::Out
+            }
             () if has_floats => Activity::Duplicated,
             () => Activity::Constant,
         });
@@ -255,7 +293,14 @@ impl Reader<'_> {
             return Err(Problem::new(format!("{subject} is {what}"), remedy));
         }
         let primal = self.operands.value(&parameter, marks, subject)?;
-        Ok(Argument { parameter, activity, primal, shadows: Vec::new(), known_function })
+        Ok(Argument {
+            parameter,
+            activity,
+            primal,
+            shadows: Vec::new(),
+            known_function,
+            is_descriptor: false,
+        })
     }
 
     fn shadows(&mut self, argument: &mut Argument, marks: Marks, subject: Subject) -> Result<(), Problem> {

@@ -161,6 +161,8 @@ pub struct Argument {
     pub shadows: Vec<Given>,
     /// A function that is passed by name, and so can be called directly.
     pub known_function: Option<Value>,
+    /// It is a Fortran array's descriptor.
+    pub is_descriptor: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

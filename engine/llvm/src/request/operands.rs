@@ -2,6 +2,7 @@
 
 use super::trace::{marker, source_of};
 use super::*;
+use crate::binding::Opcode;
 use crate::report::Problem;
 
 /// LLVM's vectors can be wider, but no longer compile in reasonable time.
@@ -41,6 +42,16 @@ impl Subject<'_> {
                 "pass one value for each parameter, and a shadow after each pointer that is not marked `enzyme_const`"
             }
         }
+    }
+}
+
+/// Fortran passes a constant in a variable of its own.
+fn constant_in(operand: Value) -> Option<u128> {
+    let stores = || operand.users().into_iter().filter(|user| user.is(Opcode::LLVMStore));
+    match operand.is(Opcode::LLVMAlloca).then(|| stores().collect::<Vec<_>>()).as_deref() {
+        Some([only]) => only.operand(0).as_int(),
+        _ if operand.is_variable() && operand.is_read_only() => operand.initializer()?.as_int(),
+        _ => source_of(operand).as_int(),
     }
 }
 
@@ -131,7 +142,8 @@ impl Operands {
                         Some(Tape::In(self.take(Type::is_pointer).ok_or_else(|| lacks("an address"))?))
                 }
                 "width" => {
-                    let width = number().map(|width| source_of(self.call.operand(width)).as_int())?;
+                    let width = self.take(|_| true).ok_or_else(|| lacks("a number"))?;
+                    let width = constant_in(self.call.operand(width));
                     let width = width.filter(|width| (1..=WIDEST.into()).contains(width));
                     self.width =
                         width.ok_or_else(|| lacks(&format!("a constant from 1 to {WIDEST}")))? as u32;

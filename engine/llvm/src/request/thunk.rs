@@ -6,6 +6,8 @@ use crate::handles::Handles;
 use crate::report::{Problem, at_run_time};
 use crate::support::Support;
 
+const OTHER_SHAPE: &str = "an array's shadow is not allocated, or has another shape or type than the array";
+
 /// A slot may be read in whole registers, and as aligned vectors.
 pub(super) const SLOT_ALIGN: u64 = 64;
 
@@ -196,19 +198,23 @@ impl Thunk<'_> {
 
     pub(super) fn whole(&mut self, derivative: Value) {
         let (request, mut arguments) = (self.request, self.primals(|argument| &argument.primal));
-        let mut gradients = Vec::new();
+        let (mut gradients, mut loans) = (Vec::new(), Vec::new());
         for lane in 0..request.width as usize {
             for (index, argument) in request.passed().enumerate() {
                 if argument.activity == Activity::Out {
                     gradients.push((index, self.zeroed(argument.parameter.ty), argument.parameter.ty));
                     arguments.extend(gradients.last().map(|gradient| gradient.1));
                 }
-                arguments.extend(
-                    argument
-                        .shadows
-                        .get(lane)
-                        .map(|shadow| self.pass(shadow, &argument.parameter, argument.is_boxed())),
-                );
+                let Some(shadow) = argument.shadows.get(lane) else { continue };
+                let mut shadow = self.pass(shadow, &argument.parameter, argument.is_boxed());
+                if argument.is_descriptor {
+                    let message = self.module.string(&at_run_time(request.call.location(), OTHER_SHAPE));
+                    let lent = self
+                        .builder
+                        .call(self.support.routine("fortran_lend"), &[arguments[index], shadow, message]);
+                    loans.push([lent, std::mem::replace(&mut shadow, lent)]);
+                }
+                arguments.push(shadow);
             }
             if let Some(Returned { ty, is_active: true, .. }) = request.returned {
                 let shadow = self.shadow_of_result(ty, lane);
@@ -217,6 +223,7 @@ impl Thunk<'_> {
             }
         }
         self.builder.call(derivative, &arguments);
+        loans.iter().for_each(|loan| _ = self.builder.call(self.support.routine("fortran_give_back"), loan));
         gradients.sort_by_key(|gradient| gradient.0);
         self.results.extend(gradients.into_iter().map(|(_, slot, ty)| (slot, ty)));
     }

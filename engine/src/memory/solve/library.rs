@@ -39,6 +39,9 @@ impl Solver<'_> {
                 }
                 match *writes {
                     Writes::Anything => self.escape(site, true),
+                    Writes::Described(index) => {
+                        self.lend(site.with(inst.args[index as usize]), POINTER_BYTES as i64)
+                    }
                     Writes::Object(size) => {
                         self.lend(site.with(inst.args[0]), size.map_or(FAR, |size| size as i64))
                     }

@@ -1,0 +1,119 @@
+//! What unoptimised code shows of an array descriptor.
+
+use crate::binding::{Module, Opcode, Type, Value};
+
+/// The members of a descriptor.
+const SIZE: u32 = 1;
+const TYPE: u32 = 4;
+const FIXED_MEMBERS: u32 = 7;
+
+/// Bounds the walks, since a descriptor may be copied to and fro.
+const FARTHEST: u32 = 6;
+
+pub fn is_descriptor(ty: Type) -> bool {
+    let bits = |index: u32| Some(ty.field(index)).filter(|field| field.is_integer()).map(Type::bits);
+    ty.is_struct()
+        && ty.field_count() >= FIXED_MEMBERS
+        && ty.field(0).is_pointer()
+        && (1..FIXED_MEMBERS).map(bits).eq([64, 32, 8, 8, 8, 8].map(Some))
+}
+
+pub fn rank(descriptor: Type) -> u64 {
+    let next = (descriptor.field_count() > FIXED_MEMBERS).then(|| descriptor.field(FIXED_MEMBERS));
+    next.filter(|dimensions| dimensions.is_array()).map_or(0, Type::length)
+}
+
+/// The member that leads to a derived type's description, if there is one.
+pub fn addendum(descriptor: Type) -> Option<u32> {
+    (FIXED_MEMBERS..descriptor.field_count()).find(|&index| descriptor.field(index).is_pointer())
+}
+
+/// The type of the variable or the member that the pointer names.
+pub fn declared_type(pointer: Value) -> Option<Type> {
+    match pointer.opcode() {
+        _ if pointer.is_variable() => Some(pointer.value_type()),
+        Some(Opcode::LLVMAlloca) => Some(pointer.allocated_type()),
+        Some(Opcode::LLVMGetElementPtr) => {
+            pointer.operands().skip(2).try_fold(pointer.indexed_type(), |ty, index| {
+                Some(if ty.is_struct() { ty.field(index.as_int()? as u32) } else { ty.element() })
+            })
+        }
+        _ => None,
+    }
+}
+
+fn is_copy(call: Value) -> bool {
+    call.called_function().is_some_and(|callee| callee.name().starts_with("llvm.memcpy"))
+}
+
+/// Whether the pointer is used as a descriptor's. Absent if nothing shows what it is.
+pub fn is_used_as_descriptor(pointer: Value) -> Option<bool> {
+    by_uses(pointer, FARTHEST)
+}
+
+fn by_uses(pointer: Value, depth: u32) -> Option<bool> {
+    let shown_by = |user: Value| match user.opcode()? {
+        Opcode::LLVMGetElementPtr => Some(is_descriptor(user.indexed_type())),
+        Opcode::LLVMLoad => Some(is_descriptor(user.ty())),
+        _ if is_copy(user) => user.arguments().take(2).find_map(declared_type).map(is_descriptor),
+        _ => {
+            let callee = user.called_function().filter(|_| depth > 0)?;
+            let index = user.arguments().position(|argument| argument == pointer)?;
+            by_uses(callee.parameters().nth(index)?, depth - 1)
+        }
+    };
+    declared_type(pointer)
+        .map(is_descriptor)
+        .or_else(|| pointer.users().into_iter().filter_map(shown_by).max())
+}
+
+/// What a descriptor says of its elements.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Kind {
+    /// As `ISO_Fortran_binding.h` numbers the types.
+    pub code: u8,
+    pub size: u64,
+    /// The description of a derived type.
+    pub derived: Option<Value>,
+}
+
+pub fn kind_of(module: Module, descriptor: Value) -> Option<Kind> {
+    stored_kind(module, descriptor, FARTHEST)
+}
+
+fn stored_kind(module: Module, address: Value, depth: u32) -> Option<Kind> {
+    let depth = depth.checked_sub(1)?;
+    let written_by = |user: Value| match user.opcode()? {
+        Opcode::LLVMStore if user.operand(1) == address => kind_in(module, user.operand(0), depth),
+        _ if is_copy(user) && user.operand(0) == address => stored_kind(module, user.operand(1), depth),
+        _ => None,
+    };
+    match address.opcode() {
+        _ if address.is_variable() => kind_in(module, address.initializer()?, depth),
+        Some(Opcode::LLVMGetElementPtr) => super::elements::kind_of_component(module, address),
+        Some(Opcode::LLVMPHI) => address.operands().find_map(|choice| stored_kind(module, choice, depth)),
+        _ if address.is_constant() => None,
+        _ => address.users().into_iter().find_map(written_by),
+    }
+}
+
+fn kind_in(module: Module, descriptor: Value, depth: u32) -> Option<Kind> {
+    if descriptor.is(Opcode::LLVMLoad) {
+        return stored_kind(module, descriptor.operand(0), depth);
+    }
+    is_descriptor(descriptor.ty()).then_some(())?;
+    let code = member(descriptor, TYPE)?.as_int()? as u8;
+    let derived =
+        addendum(descriptor.ty()).and_then(|index| member(descriptor, index)).filter(|it| it.is_variable());
+    Some(Kind { code, size: member(descriptor, SIZE).and_then(Value::as_int).unwrap_or(0) as u64, derived })
+}
+
+fn member(mut record: Value, index: u32) -> Option<Value> {
+    while record.is(Opcode::LLVMInsertValue) {
+        if record.path() == [index] {
+            return Some(record.operand(1));
+        }
+        record = record.operand(0);
+    }
+    record.is_constant().then(|| record.aggregate_element(index))?
+}

@@ -1,0 +1,265 @@
+//! Puts models in place of the calls of flang's runtime, and says what the other calls do.
+
+use super::descriptors::{self, Kind, addendum, declared_type, is_descriptor, kind_of};
+use super::elements::{Action, Elements};
+use crate::binding::{Builder, Module, Opcode, Value};
+use crate::support::{PREFIX, Support};
+use enzyme_cc_engine::library::{Behaviour, Opacity, Writes};
+
+pub const RUNTIME: &str = "_FortranA";
+
+/// The attribute of a call that carries no derivative, with the number of the descriptor that it writes through.
+const PLAIN: &str = "enzyme.fortran.plain";
+
+/// The byte of a descriptor that holds its rank.
+const RANK_AT: u64 = 20;
+
+/// Functions that share another's model.
+const SYNONYMS: [(&str, &str); 6] = [
+    ("AssignTemporary", "Assign"),
+    ("PointerSetBounds", "AllocatableSetBounds"),
+    ("PointerApplyMold", "AllocatableApplyMold"),
+    ("PointerDeallocate", "AllocatableDeallocate"),
+    ("DestroyWithoutFinalization", "Destroy"),
+    ("AssignPolymorphic", "Assign"),
+];
+
+/// The intrinsics that only move elements, each with the argument that gives more of them, if it has one.
+const REARRANGEMENTS: [(&str, Option<u32>); 9] = [
+    ("Transpose", None),
+    ("Reshape", Some(3)),
+    ("Cshift", None),
+    ("CshiftVector", None),
+    ("Eoshift", Some(3)),
+    ("EoshiftVector", Some(3)),
+    ("Spread", None),
+    ("Pack", Some(3)),
+    ("Unpack", Some(3)),
+];
+
+const REDUCTIONS: [&str; 5] = ["Sum", "Product", "Maxval", "Minval", "Norm2"];
+
+/// How the names start of the functions that write nothing, and whose results have no derivative.
+const INQUIRIES: &str = "
+    io Stop Abort Exit ReportFatalUserError Size Lbound Ubound Count All Any Parity IAll IAny IParity Character
+    LenTrim Index Scan Verify ClassIs SameTypeAs ExtendsTypeOf PointerIsAssociated IsAssumedSize IsFinite CpuTime
+    SystemClock Exponent Ceiling Floor Nint Selected ArgumentCount AllocatableCheck Flush MapException feclear fetest";
+
+pub fn classify(call: Value, name: &str) -> Behaviour {
+    let starts = |starts: &str| starts.split_ascii_whitespace().any(|start| name.starts_with(start));
+    let unknown = Behaviour::Unknown { reads: true, writes: true, why: Opacity::Runtime };
+    Behaviour::Passive(match call.attributes().string(PLAIN).map(|index| index.parse()) {
+        Some(Ok(index)) => Writes::Described(index),
+        Some(Err(_)) => Writes::Nothing,
+        None if starts("ioInputDescriptor ioInputNamelist ioInputDerived") => return unknown,
+        None if starts("ioInput ioInquire ioGet") => Writes::Values(1, 1),
+        None if starts("ioBeginInternal") && name.ends_with("Output") => Writes::Described(0),
+        None if (starts(INQUIRIES) && !name.starts_with("Alloc")) || starts("AllocatableCheck") => {
+            Writes::Nothing
+        }
+        None if call.ty().is_integer() && name.contains("Integer") => Writes::Nothing,
+        None => return unknown,
+    })
+}
+
+/// Once a model has been inlined, the multiples in its addresses are known.
+pub fn mark_multiples(module: Module, function: Value) {
+    let is_multiple = |call: &Value| call.callee().name().strip_prefix(PREFIX) == Some("fortran_multiple");
+    for call in function.calls().into_iter().filter(is_multiple) {
+        let Some(grain) = call.operand(1).as_int() else { continue };
+        let addresses = call.users().into_iter().filter(|user| user.is(Opcode::LLVMGetElementPtr));
+        addresses.for_each(|address| super::set_grain(module, address, grain as u64));
+        call.replace_with(call.operand(0));
+        call.erase();
+    }
+}
+
+pub fn adapt(module: Module, support: &Support, function: Value) {
+    for call in function.calls().into_iter().filter(|call| call.is(Opcode::LLVMCall)) {
+        let name = call.called_function().map(Value::name).unwrap_or_default();
+        if let Some(name) = name.strip_prefix(RUNTIME).filter(|_| call.attributes().string(PLAIN).is_none()) {
+            Adapter { elements: Elements { module, support }, builder: Builder::before(module, call), call }
+                .adapt(name);
+        }
+    }
+}
+
+struct Adapter<'a> {
+    elements: Elements<'a>,
+    builder: Builder,
+    call: Value,
+}
+
+impl Adapter<'_> {
+    fn adapt(&self, name: &str) -> Option<()> {
+        let call = self.call;
+        let (name, first) = match name {
+            "ioInputDescriptor" => return self.input(1),
+            "RandomNumber" => return self.input(0),
+            _ if name.starts_with("io") => return None,
+            _ => (
+                SYNONYMS.iter().find(|row| row.0 == name).map_or(name, |row| row.1),
+                call.arguments().next()?,
+            ),
+        };
+        let described = match name {
+            _ if name.starts_with("PushArray") => vec![array_of_constructor(first)?],
+            _ => call.arguments().take(2).collect(),
+        };
+        let kind = described.iter().find_map(|&descriptor| self.kind(descriptor));
+        let is_polymorphic = |descriptor: &Value| {
+            declared_type(*descriptor).is_some_and(|ty| is_descriptor(ty) && addendum(ty).is_some())
+        };
+        let can_model = kind
+            .map_or(!described.iter().any(is_polymorphic) && !name.contains("ArrayConstructor"), |kind| {
+                !kind.is_text()
+            });
+        if let Some(model) =
+            self.model(name).filter(|_| can_model && !REDUCTIONS.iter().any(|it| name.starts_with(it)))
+        {
+            let copy = if name.starts_with("Copy") || name.starts_with("Shallow") {
+                Action::Alias
+            } else {
+                Action::Copy
+            };
+            let mut operands = self.elements.operands(kind, [copy, Action::Destroy])?;
+            operands.extend(call.arguments().take(model.parameter_count() as usize - operands.len()));
+            return self.replace(self.run(model, &operands));
+        } else if call.ty().is_void()
+            && self.kind(first).or(kind.filter(|kind| kind.is_text())).is_some_and(Kind::is_plain)
+        {
+            return Some(call.attributes().set_string(PLAIN, "0"));
+        } else if kind.is_some_and(Kind::is_text) {
+            return Some(call.attributes().set_string(
+                PLAIN,
+                if classify(call, name) == Behaviour::Passive(Writes::Nothing) { "" } else { "0" },
+            ));
+        }
+        match REARRANGEMENTS.iter().find(|row| row.0 == name) {
+            Some(row) => self.rearrange(kind?, row.1),
+            None => self.compute(name.trim_start_matches("Cpp"), kind),
+        }
+    }
+
+    fn kind(&self, descriptor: Value) -> Option<Kind> {
+        descriptor.ty().is_pointer().then(|| kind_of(self.elements.module, descriptor))?
+    }
+
+    /// One that takes the elements' functions.
+    fn model(&self, name: &str) -> Option<Value> {
+        let model = self.elements.module.function(&format!("{PREFIX}fortran_{name}"))?;
+        model.parameter(0).ty().is_integer().then_some(model)
+    }
+
+    /// A model's loops over dimensions vanish if it can see the ranks.
+    fn run(&self, model: Value, operands: &[Value]) -> Value {
+        let module = self.elements.module;
+        for &variable in operands
+            .iter()
+            .filter(|operand| operand.is(Opcode::LLVMAlloca) && is_descriptor(operand.allocated_type()))
+        {
+            let rank = descriptors::rank(variable.allocated_type());
+            if rank < 15 {
+                self.builder.store(module.int(8).int(rank.into()), self.builder.offset(variable, RANK_AT));
+            }
+        }
+        self.builder.call(model, operands)
+    }
+
+    fn replace(&self, result: Value) -> Option<()> {
+        if self.call.is_used() {
+            self.call.replace_with(result);
+        }
+        self.call.erase();
+        Some(())
+    }
+
+    fn routine(&self, name: &str) -> Value {
+        self.elements.support.routine(name)
+    }
+
+    fn input(&self, index: u32) -> Option<()> {
+        let (array, kind) = (self.call.operand(index), self.kind(self.call.operand(index))?);
+        if !kind.is_plain() {
+            kind.name()?;
+            let element = self.elements.operands(Some(kind), [Action::Copy, Action::Detach])?;
+            Builder::before(self.elements.module, self.call.next()?)
+                .call(self.routine("fortran_forget"), &[element, vec![array]].concat());
+        }
+        Some(self.call.attributes().set_string(PLAIN, &index.to_string()))
+    }
+
+    fn rearrange(&self, kind: Kind, more: Option<u32>) -> Option<()> {
+        let (module, call) = (self.elements.module, self.call);
+        let element = self.elements.operands(Some(kind), [Action::Alias, Action::Destroy])?;
+        let null = module.pointer(0).zero();
+        let (result, arrays) =
+            (call.operand(0), [null, call.operand(1), more.map_or(null, |index| call.operand(index))]);
+        let label = |number: usize| {
+            self.builder.call(
+                self.routine("passive_fortran_labels"),
+                &[arrays[number], module.int(32).int(number as u128)],
+            )
+        };
+        let labels = [0, 1, 2].map(label);
+        let on_labels = self.builder.insert(call.copy());
+        on_labels.attributes().set_string(PLAIN, "");
+        [Some(0), Some(1), more].into_iter().zip(labels).for_each(|(index, labels)| {
+            index.into_iter().for_each(|index| on_labels.set_operand(index, labels))
+        });
+        self.run(
+            self.routine("fortran_rearrange"),
+            &[element, vec![result, arrays[1], arrays[2], labels[0]]].concat(),
+        );
+        self.replace(self.builder.call(self.routine("passive_fortran_drop_labels"), &labels))
+    }
+
+    /// Reductions and products, whose models take the place for the result first.
+    fn compute(&self, name: &str, kind: Option<Kind>) -> Option<()> {
+        let (module, call) = (self.elements.module, self.call);
+        let mut operands: Vec<Value> = call.arguments().collect();
+        let mask = operands
+            .last()
+            .copied()
+            .filter(|last| last.ty().is_pointer())
+            .unwrap_or(module.pointer(0).zero());
+        let has_result = call.ty().is_void();
+        operands.splice(..0, (!has_result).then_some(mask));
+        let name =
+            match REDUCTIONS.iter().find_map(|&reduction| Some((reduction, name.strip_prefix(reduction)?))) {
+                Some((reduction, "Dim")) => {
+                    operands = vec![operands[0], operands[1], mask, operands[2]];
+                    format!("{reduction}Dim{}", kind?.name()?)
+                }
+                Some((reduction, ty)) => {
+                    operands = vec![operands[0], operands[1], mask];
+                    format!("{reduction}All{}", ty.replace('_', "Real"))
+                }
+                None => {
+                    operands.truncate(3);
+                    let mut once = ["Real4", "Real8", "Complex4", "Complex8"]
+                        .iter()
+                        .filter(|ty| name.ends_with(&ty.repeat(2)));
+                    once.next().map_or(name, |ty| &name[..name.len() - ty.len()]).to_owned()
+                }
+            };
+        let model = module
+            .function(&format!("{PREFIX}fortran_{name}"))
+            .filter(|it| it.parameter_count() as usize == operands.len())?;
+        if !has_result {
+            operands[0] =
+                Builder::before(module, call.block().function().instructions().next()?).alloca(call.ty());
+        }
+        let done = self.run(model, &operands);
+        self.replace(if has_result { done } else { self.builder.load(call.ty(), operands[0]) })
+    }
+}
+
+/// The descriptor that the constructor has been started with. The model of that takes it last.
+fn array_of_constructor(vector: Value) -> Option<Value> {
+    let starts = |user: &Value| {
+        user.called_function().is_some_and(|it| it.name().ends_with("InitArrayConstructorVector"))
+    };
+    let start = vector.users().into_iter().find(starts)?;
+    start.arguments().skip_while(|&operand| operand != vector).nth(1)
+}

@@ -1,0 +1,93 @@
+//! Restates what only Fortran says of derivatives, in the terms that C has for it.
+
+use crate::annotations::named_in;
+use crate::binding::{Builder, Linkage, Module, Opcode, Value};
+
+/// Fortran has no variables that hold procedures from the start, so a registration is a call, which need never run.
+const REGISTRATIONS: [(&str, &str); 3] = [
+    ("enzyme_register_gradient_", "__enzyme_register_gradient"),
+    ("enzyme_register_derivative_", "__enzyme_register_derivative"),
+    ("enzyme_inactive_", "__enzyme_inactivefn"),
+];
+
+/// The module's procedures that are entry points. A Fortran name cannot start with an underscore.
+const ENTRIES: [&str; 2] = ["enzyme_autodiff_", "enzyme_fwddiff_"];
+
+fn calls_of(module: Module, name: &str) -> Vec<Value> {
+    let declared = module.function(name).filter(|function| function.is_declaration());
+    declared.into_iter().flat_map(Value::users).filter(|user| user.is(Opcode::LLVMCall)).collect()
+}
+
+pub fn restate(module: Module) {
+    for function in ENTRIES.iter().filter_map(|name| module.function(name)).filter(|it| it.is_declaration()) {
+        function.set_name(&format!("__{}", function.name()));
+    }
+    for (request, _) in crate::request::requests(module) {
+        pass_host_variables(module, request);
+    }
+    for (statement, name) in REGISTRATIONS {
+        for call in calls_of(module, statement) {
+            let named: Vec<Value> = call.arguments().flat_map(named_in).collect();
+            let is_variable = named.first().is_some_and(|first| first.is_variable());
+            let name = if is_variable { "__enzyme_inactive_global" } else { name };
+            module
+                .add_constant(name, module.constant_record(&named))
+                .set_linkage(Linkage::LLVMInternalLinkage);
+            call.discard_call();
+        }
+    }
+    for call in calls_of(module, "enzyme_checkpoint_").into_iter().filter(|call| call.argument_count() == 1) {
+        let (builder, count) = (Builder::before(module, call), module.int(32));
+        let marker = module.declare("__enzyme_checkpoint", module.void().function(&[count]));
+        builder.call(marker, &[builder.load(count, call.operand(0))]);
+        call.erase();
+    }
+}
+
+/// Those of an internal procedure that is differentiated become one more argument, which is constant.
+fn pass_host_variables(module: Module, request: Value) -> Option<()> {
+    let pointer = request.arguments().next()?;
+    let (procedure, host) = behind_trampoline(pointer)?;
+    let marker = module
+        .variable("enzyme_const")
+        .unwrap_or_else(|| module.add_constant("enzyme_const", module.int(32).zero()));
+    let operands: Vec<Value> =
+        [procedure].into_iter().chain(request.arguments().skip(1)).chain([marker, host]).collect();
+    let ty = request.ty().function(&operands.iter().map(|operand| operand.ty()).collect::<Vec<_>>());
+    replace_call(request, Builder::before(module, request).call_as(ty, request.callee(), &operands), pointer);
+    Some(())
+}
+
+/// An internal procedure that is passed goes through a trampoline, which adds the host's variables as a last
+/// argument. Returns the procedure, and those.
+fn behind_trampoline(pointer: Value) -> Option<(Value, Value)> {
+    let calls = |name: &str, call: &Value| call.called_function().is_some_and(|callee| callee.name() == name);
+    let memory = Some(pointer).filter(|call| calls("llvm.adjust.trampoline", call))?.operand(0);
+    let start = memory.users().into_iter().find(|user| calls("llvm.init.trampoline", user))?;
+    Some((start.operand(1), start.operand(2)))
+}
+
+/// Calls such procedures directly, where their trampolines are in sight.
+pub fn skip_trampolines(module: Module, function: Value) {
+    for call in function.calls() {
+        let Some((procedure, host)) = behind_trampoline(call.callee()) else { continue };
+        let direct = Builder::before(module, call)
+            .call(procedure, &call.arguments().chain([host]).collect::<Vec<_>>());
+        direct.take_convention_of(procedure);
+        replace_call(call, direct, call.callee());
+    }
+}
+
+fn replace_call(old: Value, new: Value, trampoline: Value) {
+    if old.is_used() {
+        old.replace_with(new);
+    }
+    old.erase();
+    let memory = trampoline.operand(0);
+    if !trampoline.is_used() {
+        trampoline.erase();
+        if let [start] = memory.users()[..] {
+            start.erase();
+        }
+    }
+}

@@ -1,0 +1,31 @@
+/* Models of flang's runtime, which has no bitcode. Each is named after the function that it stands for, and takes
+ * that function's arguments after those that the engine adds. They are linked only into Fortran code. */
+
+#include <float.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../names.h"
+
+#define FORTRAN(name) INLINE PUBLIC(fortran_##name)
+#define HELPER static inline INLINE
+
+__attribute__((noinline, cold)) _Noreturn void PASSIVE(fortran_stop)(const char *text) {
+  fprintf(stderr, "error: a derivative cannot follow this Fortran code: %s\n", text);
+  abort();
+}
+
+HELPER void expect(_Bool condition, const char *text) {
+  if (UNLIKELY(!condition))
+    PASSIVE(fortran_stop)(text);
+}
+
+#include "descriptors.h"
+
+#include "lifetimes.h"
+#include "moves.h"
+#include "shadows.h"
+#include "sums.h"

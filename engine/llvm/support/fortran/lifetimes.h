@@ -1,0 +1,117 @@
+/* Allocation, association, and what derived types need for their allocatable components. */
+
+enum { NOT_ALLOCATED = 11, ALREADY_ALLOCATED = 12 };
+
+HELPER int refuse(_Bool has_status, int status) {
+  expect(has_status, status == NOT_ALLOCATED ? "it deallocates what is not allocated" : "it allocates an array twice");
+  return status;
+}
+
+void FORTRAN(AllocatableSetBounds)(ELEMENT, Descriptor *array, int axis, int64_t lower, int64_t upper) {
+  if (!array->base || array->attribute == POINTER) {
+    array->dimensions[(unsigned char)axis].lower = upper < lower ? 1 : lower;
+    array->dimensions[(unsigned char)axis].extent = upper < lower ? 0 : upper - lower + 1;
+  }
+}
+
+void FORTRAN(AllocatableApplyMold)(ELEMENT, Descriptor *array, const Descriptor *mold, UNUSED int rank) {
+  if (!array->base || array->attribute == POINTER)
+    take_shape(array, mold);
+}
+
+/* The runtime only deallocates a pointer's target that ends with this mark. */
+__attribute__((noinline)) void PASSIVE(fortran_seal)(char *block, size_t bytes) {
+  const uintptr_t mark = ~(uintptr_t)block;
+  memcpy(block + bytes, &mark, sizeof mark);
+}
+
+HELPER void allocate_target(Descriptor *array) {
+  const size_t bytes = (count_of(array) * array->size + 7) / 8 * 8;
+  set_strides(array);
+  array->base = allocate(bytes + sizeof(uintptr_t));
+  PASSIVE(fortran_seal)(array->base, bytes);
+}
+
+int FORTRAN(AllocatableAllocate)(ELEMENT, Descriptor *array, UNUSED void *stream, _Bool has_status) {
+  if (array->base)
+    return refuse(has_status, ALREADY_ALLOCATED);
+  allocate_for(array);
+  expect_element(array, SAME);
+  for_each(array, grain, initialise);
+  return 0;
+}
+
+int FORTRAN(PointerAllocate)(ELEMENT, Descriptor *array) {
+  allocate_target(array);
+  expect_element(array, SAME);
+  for_each(array, grain, initialise);
+  return 0;
+}
+
+int FORTRAN(AllocatableAllocateSource)(ELEMENT, Descriptor *array, const Descriptor *source, _Bool has_status) {
+  if (array->base)
+    return refuse(has_status, ALREADY_ALLOCATED);
+  expect_element(source, SAME);
+  allocate_for(array);
+  pack(array->base, source, count_of(array), SAME);
+  return 0;
+}
+
+int FORTRAN(PointerAllocateSource)(ELEMENT, Descriptor *array, const Descriptor *source) {
+  expect_element(source, SAME);
+  allocate_target(array);
+  pack(array->base, source, count_of(array), SAME);
+  return 0;
+}
+
+void FORTRAN(Destroy)(ELEMENT, const Descriptor *array) {
+  expect_element(array, SAME);
+  for_each(array, grain, destroy);
+}
+
+void FORTRAN(Initialize)(ELEMENT, const Descriptor *array) {
+  expect_element(array, SAME);
+  for_each(array, grain, initialise);
+}
+
+int FORTRAN(AllocatableDeallocate)(ELEMENT, Descriptor *array, _Bool has_status) {
+  if (!array->base)
+    return refuse(has_status, NOT_ALLOCATED);
+  PUBLIC(fortran_Destroy)(SAME, array);
+  free(array->base);
+  array->base = NULL;
+  return 0;
+}
+
+void FORTRAN(PointerAssociate)(ELEMENT, Descriptor *pointer, const Descriptor *target) {
+  pointer->base = target->base;
+  pointer->size = target->size;
+  take_shape(pointer, target);
+}
+
+int FORTRAN(MoveAlloc)(ELEMENT, Descriptor *to, Descriptor *from) {
+  PUBLIC(fortran_AllocatableDeallocate)(SAME, to, 1);
+  PUBLIC(fortran_PointerAssociate)(SAME, to, from);
+  from->base = NULL;
+  return 0;
+}
+
+/* The engine builds an element's three functions from the next three, each of which takes a component. */
+void FORTRAN(establish)(ELEMENT, Descriptor *array, int rank, int type, int attribute, const void *derived) {
+  *array = (Descriptor){NULL, size, VERSION, rank, type, attribute, derived != NULL};
+  memset(array->dimensions, 0, rank * sizeof(Dimension));
+  if (derived)
+    memcpy(array->dimensions + rank, &derived, sizeof derived);
+}
+
+void FORTRAN(clone)(ELEMENT, Descriptor *to, const Descriptor *from, size_t bytes) {
+  memcpy(&to->size, &from->size, bytes - sizeof to->base);
+  to->base = NULL;
+  if (from->base) {
+    expect_element(from, SAME);
+    to->base = allocate(count_of(from) * from->size);
+    pack(to->base, from, count_of(from), SAME);
+  }
+}
+
+void FORTRAN(discard)(ELEMENT, Descriptor *array) { PUBLIC(fortran_AllocatableDeallocate)(SAME, array, 1); }

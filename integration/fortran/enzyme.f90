@@ -1,0 +1,19 @@
+! The Fortran interface of enzyme-cc. Nothing here has a definition: the compiler replaces each call.
+module enzyme
+  implicit none
+  ! The activity of the next argument, and the number of directions.
+  integer(4), bind(c, name="enzyme_const") :: enzyme_const
+  integer(4), bind(c, name="enzyme_dup") :: enzyme_dup
+  integer(4), bind(c, name="enzyme_dupnoneed") :: enzyme_dupnoneed
+  integer(4), bind(c, name="enzyme_width") :: enzyme_width
+  ! What may be assumed.
+  integer(4), bind(c, name="enzyme_const_return") :: enzyme_const_return
+  integer(4), bind(c, name="enzyme_runtime_activity") :: enzyme_runtime_activity
+  integer(4), bind(c, name="enzyme_strong_zero") :: enzyme_strong_zero
+  ! Reverse and forward mode: call enzyme_autodiff(f, x, x_bar, enzyme_const, n)
+  external :: enzyme_autodiff, enzyme_fwddiff
+  ! Declarations, which take effect wherever they stand, whether or not they run.
+  external :: enzyme_register_gradient, enzyme_register_derivative, enzyme_inactive
+  ! Within the body of a time loop: reverse it from this many snapshots.
+  external :: enzyme_checkpoint
+end module
