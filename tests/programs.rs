@@ -21,5 +21,5 @@ fn check(source: &Path, level: &str) {
 }
 
 fn main() -> ExitCode {
-    run_trials(trials(&in_repository("tests/programs"), &["c", "cpp", "ll"], &LEVELS, check))
+    run_trials(trials(&in_repository("tests/programs"), &["c", "cpp", "f", "f90", "ll"], &LEVELS, check))
 }
