@@ -21,7 +21,7 @@ bin=$root/usr/bin
 doc=$root/usr/share/doc/enzyme-cc
 install -d "$root/DEBIAN" "$bin" "$doc/docs" "$doc/examples" "$work/debian"
 install -s "$1/enzyme-cc" "$1/enzyme-cc-engine" "$bin"
-for alias in c++ llvm-ar llvm-ranlib clang-scan-deps; do
+for alias in c++ fc llvm-ar llvm-ranlib clang-scan-deps; do
     ln -s enzyme-cc "$bin/enzyme-$alias"
 done
 # The driver unpacks its headers and the attribute plugin beside the CMake package.
@@ -30,7 +30,7 @@ cp -R "${cmake%/cmake/Enzyme}" "$root/usr/lib"
 install -m 644 "$source/README.md" "$source"/LICENSE-* "$source/toolchain.toml" "$doc"
 install -m 644 "$source/LICENSE-MIT" "$doc/copyright"
 install -m 644 "$source"/docs/*.md "$doc/docs"
-install -m 644 "$source"/integration/examples/*.c* "$doc/examples"
+cp -R "$source"/integration/examples/* "$doc/examples"
 
 version=$("$bin/enzyme-cc" --enzyme-no-config --version | sed -n 's/^enzyme-cc //p')
 llvm=$(sed -n 's/^version = //p' "$source/toolchain.toml")
@@ -46,9 +46,10 @@ Architecture: $architecture
 Maintainer: ${MAINTAINER:-The enzyme-cc authors <enzyme-cc@localhost>}
 Installed-Size: $(($(find "$root/usr" -type f -exec cat {} + | wc -c) / 1024))
 Depends: ${libraries#shlibs:Depends=}, clang-$llvm, lld-$llvm, llvm-$llvm
+Suggests: flang-$llvm
 Section: devel
 Priority: optional
-Description: C and C++ compiler with automatic differentiation
+Description: C, C++, CUDA and Fortran compiler with automatic differentiation
  A drop-in for clang and clang++ that turns calls of __enzyme_autodiff and
  __enzyme_fwddiff into exact derivatives, across files and libraries.
 END

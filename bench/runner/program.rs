@@ -6,7 +6,8 @@ use std::process::Command;
 
 use crate::Result;
 
-const FLAGS: [&str; 3] = ["-O3", "-march=native", "-fno-math-errno"];
+const FLAGS: [&str; 2] = ["-O3", "-march=native"];
+const SOURCES: [&str; 2] = ["c", "f90"];
 
 #[derive(Clone, Copy)]
 pub enum Group {
@@ -28,7 +29,12 @@ impl Group {
     fn names(self) -> Result<Vec<String>> {
         let mut names: Vec<String> = fs::read_dir(self.folder())
             .map_err(|error| format!("cannot read {}: {error}", self.folder().display()))?
-            .filter_map(|entry| Some(entry.ok()?.file_name().to_str()?.strip_suffix(".c")?.to_owned()))
+            .filter_map(|entry| {
+                let path = entry.ok()?.path();
+                SOURCES
+                    .contains(&path.extension()?.to_str()?)
+                    .then_some(path.file_stem()?.to_str()?.to_owned())
+            })
             .collect();
         names.sort();
         Ok(names)
@@ -65,9 +71,14 @@ impl Compiler {
     }
 
     pub fn build(&self, group: Group, name: &str, output: PathBuf) -> Result<Executable> {
-        let source = group.folder().join(format!("{name}.c"));
+        let [c, fortran] = SOURCES.map(|extension| group.folder().join(name).with_extension(extension));
         let mut command = Command::new(&self.path);
-        command.args(&self.arguments).args(FLAGS).arg(source).args(["-lm", "-o"]).arg(&output);
+        command.args(&self.arguments).args(FLAGS);
+        match c.exists() {
+            true => command.arg("-fno-math-errno").arg(c),
+            false => command.arg("-J").arg(output.with_file_name("")).arg(fortran),
+        };
+        command.args(["-lm", "-o"]).arg(&output);
         if let Group::Sparse = group {
             command.args(["-mllvm", "-enzyme-auto-sparsity=1"]);
         }

@@ -19,8 +19,16 @@ const CUBE_IN_CXX: &str = "#include <vector>
 double cube(double x) { std::vector<double> v(3, x); return v[0] * v[1] * v[2]; }
 ";
 
-/// Each optional tool: its title, its table in `toolchain.toml`, and the language that would need it.
-const UNUSED: [(&str, &str, &str); 2] = [("flang", "flang", "Fortran"), ("rustc", "rustc", "Rust")];
+const CUBE_IN_FORTRAN: &str = "subroutine cube(x, y)
+  y = x**3
+end
+use enzyme
+external cube
+dx = 0; dy = 1
+call enzyme_autodiff(cube, 2.0, dx, y, dy)
+if (dx /= 12) error stop
+end
+";
 
 pub fn run(config: &Config, toolchain: &Toolchain) -> Result<ExitCode> {
     let shown = |path: &PathBuf| path.display().to_string();
@@ -36,6 +44,8 @@ pub fn run(config: &Config, toolchain: &Toolchain) -> Result<ExitCode> {
     };
     let has_lld = report("lld", find("lld"));
     report("llvm-ar", find("llvm-ar"));
+    let has_flang = report("flang", find("flang"));
+    report("rustc", find("rustc"));
     let toolkit = Toolkit::find(None, toolchain);
     report("CUDA", toolkit.map(|toolkit| described(&toolkit.programs.join("ptxas"))));
     report(
@@ -46,24 +56,19 @@ pub fn run(config: &Config, toolchain: &Toolchain) -> Result<ExitCode> {
         |problem| format!("{problem}\ngive CMake -DEnzyme_DIR=$(enzyme-cc --enzyme-print-cmake-dir)");
     report("CMake package", cmake::register().map(|folder| shown(&folder)).map_err(advice));
 
-    say("\nNot used yet");
-    for (title, name, language) in UNUSED {
-        let remark = |text| format!("{text}\n{language} is not supported yet, so no gradient is tried");
-        report(title, find(name).map(remark).map_err(remark));
-    }
-
-    let works = is_complete && try_gradients(config, has_lld)?;
+    let works = is_complete && try_gradients(config, has_lld, has_flang)?;
     say(if works { "\nenzyme-cc works." } else { "\nenzyme-cc does not work: see above." });
     Ok(if works { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn try_gradients(config: &Config, has_lld: bool) -> Result<bool> {
+fn try_gradients(config: &Config, has_lld: bool, has_flang: bool) -> Result<bool> {
     say("\nGradients");
     let unwritable = |error| format!("cannot write a temporary file: {error}");
     let folder = tempfile::tempdir().map_err(unwritable)?;
     for (name, text) in [
         ("one.c", [CUBE, REQUEST]),
         ("one.cpp", [CUBE_IN_CXX, REQUEST]),
+        ("one.f90", [CUBE_IN_FORTRAN, ""]),
         ("cube.c", [CUBE, ""]),
         ("main.c", [CUBE_DECLARATION, REQUEST]),
     ] {
@@ -76,11 +81,13 @@ fn try_gradients(config: &Config, has_lld: bool) -> Result<bool> {
     for (linker, flag) in
         [("GNU ld", "-fuse-ld=bfd")].into_iter().chain(has_lld.then_some(("lld", "-fuse-ld=lld")))
     {
-        for (title, name, sources) in [
+        let required = [
             ("C", "enzyme-cc", &["one.c"][..]),
             ("C++", aliases::CXX, &["one.cpp"]),
             ("two files", "enzyme-cc", &["main.c", "cube.c"]),
-        ] {
+        ];
+        let fortran = has_flang.then_some(("Fortran", aliases::FORTRAN, &["one.f90"][..]));
+        for (title, name, sources) in required.into_iter().chain(fortran) {
             let program = folder.path().join("program");
             let mut build = Command::new(toolchain::driver()?);
             Key::all().for_each(|key| _ = build.env_remove(key.variable()));
@@ -90,8 +97,9 @@ fn try_gradients(config: &Config, has_lld: bool) -> Result<bool> {
                 output_of(&mut build).map_err(|problem| format!("the build failed\n{problem}")).and_then(
                     |_| output_of(&mut Command::new(&program)).map_err(|problem| format!("wrong: {problem}")),
                 );
-            works &=
-                report(&format!("{title}, {linker}"), outcome.map(|_| "right".into())) || linker == "lld";
+            works &= report(&format!("{title}, {linker}"), outcome.map(|_| "right".into()))
+                || linker == "lld"
+                || title == "Fortran";
         }
     }
     Ok(works)

@@ -496,6 +496,8 @@ void ecc_error(Function *F, DILocation *Where, const char *Message) {
   F->getContext().diagnose(DiagnosticInfoUnsupported(*F, Message, DiagnosticLocation(DebugLoc(Where))));
 }
 
+void ecc_fail(Module *M, const char *Message) { M->getContext().emitError(Message); }
+
 void ecc_warning(Function *F, DILocation *Where, const char *Message) {
   F->getContext().diagnose(DiagnosticInfoUnsupported(*F, Message, DiagnosticLocation(DebugLoc(Where)), DS_Warning));
 }

@@ -66,7 +66,7 @@ fn the_doctor_tries_each_language_and_linker() {
     for trial in ["C, GNU ld", "C++, GNU ld", "two files, GNU ld", "C, lld", "C++, lld", "two files, lld"] {
         assert!(report.stdout.contains(&format!("yes  {trial} ")), "{report}");
     }
-    report.says("Fortran is not supported").says("CUDA").says("Rust is not supported");
+    report.says("yes  Fortran, GNU ld ").says("CUDA").says("rustc");
     assert_eq!(scratch.run("ls", &["-A", "tmp"]).stdout, "keep\n");
 }
 

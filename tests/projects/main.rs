@@ -5,6 +5,7 @@ mod common;
 
 mod ccache;
 mod cmake;
+mod fortran;
 mod make;
 mod meson;
 mod plugin;
@@ -47,7 +48,7 @@ impl Project {
         let mut command = self.0.command(words[0]);
         command.args(&words[1..]).env_clear().env("HOME", self.0.path("home"));
         command.env("PATH", std::env::join_paths(folders).expect("no folder has a colon"));
-        command.env("CC", "enzyme-cc").env("CXX", "enzyme-c++");
+        command.env("CC", "enzyme-cc").env("CXX", "enzyme-c++").env("FC", "enzyme-fc");
         command
     }
 

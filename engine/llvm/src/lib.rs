@@ -52,6 +52,9 @@ pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> R
         let stage = server::Stage::File { id: snapshot.as_ref().map(across::Snapshot::id) };
         let served =
             if has_requests { server::serve(module, settings, stage) } else { server::Served::default() };
+        if served.has_errors && settings.is_fortran {
+            module.fail("a derivative could not be made");
+        }
         snapshot.into_iter().for_each(|snapshot| snapshot.embed(module, &served));
         level::restore(module, &settings.file);
         notes.map_or(Ok(()), |notes| device::finish_host(module, notes, &served))

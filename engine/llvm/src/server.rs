@@ -76,7 +76,9 @@ pub fn unwrap(module: Module, settings: &Settings) {
 }
 
 pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
-    let mut reporter = Reporter::new(settings.colour, matches!(stage, Stage::File { .. }));
+    // flang would bury the place within the message.
+    let has_host = matches!(stage, Stage::File { .. }) && !settings.is_fortran;
+    let mut reporter = Reporter::new(settings.colour, has_host);
     let requests = requests(module);
     let annotations = Annotations::read(module, &settings.file);
     let Some(support) = Support::link(module) else {

@@ -22,6 +22,11 @@ impl Module {
         Module(module.as_mut_ptr())
     }
 
+    /// Has the host report an error without a place, and fail.
+    pub fn fail(self, message: &str) {
+        unsafe { shim::ecc_fail(self.0, c_string(message).as_ptr()) }
+    }
+
     pub(super) fn context(self) -> LLVMContextRef {
         unsafe { LLVMGetModuleContext(self.0) }
     }

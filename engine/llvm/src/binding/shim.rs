@@ -61,6 +61,7 @@ unsafe extern "C" {
     pub fn ecc_function_at(location: LLVMMetadataRef, size: *mut usize) -> *const c_char;
     pub fn ecc_demangle(symbol: *const c_char) -> *mut c_char;
     pub fn ecc_error(function: LLVMValueRef, location: LLVMMetadataRef, message: *const c_char);
+    pub fn ecc_fail(module: LLVMModuleRef, message: *const c_char);
     pub fn ecc_warning(function: LLVMValueRef, location: LLVMMetadataRef, message: *const c_char);
     pub fn ecc_remark(function: LLVMValueRef, location: LLVMMetadataRef, message: *const c_char);
 }

@@ -86,6 +86,9 @@ fn stored_kind(module: Module, address: Value, depth: u32) -> Option<Kind> {
     let written_by = |user: Value| match user.opcode()? {
         Opcode::LLVMStore if user.operand(1) == address => kind_in(module, user.operand(0), depth),
         _ if is_copy(user) && user.operand(0) == address => stored_kind(module, user.operand(1), depth),
+        _ if user.called_function()?.name().contains("DeallocatePolymorphic") => {
+            Kind::of_derived(user.operand(1))
+        }
         _ => None,
     };
     match address.opcode() {

@@ -4,6 +4,7 @@
 //! memory graph sees each component at its own offset.
 
 use super::descriptors::Kind;
+use super::polymorphism::extensions;
 use crate::binding::{Builder, Linkage, Module, Type, Value};
 use crate::support::Support;
 use enzyme_cc_engine::ir::FloatKind::{Double, Single};
@@ -20,6 +21,7 @@ const DERIVED: u8 = 42;
 const TYPE_SIZE: u32 = 2;
 const COMPONENTS: u32 = 6;
 const SPECIAL_PROCEDURES: u32 = 8;
+const HAS_PARENT: u32 = 10;
 
 /// The bytes of a descriptor before its dimensions, of each of those, and of what a derived type adds.
 const HEADER: u64 = 24;
@@ -27,6 +29,10 @@ const DIMENSION: u64 = 24;
 const ADDENDUM: u64 = 16;
 
 impl Kind {
+    pub fn of_derived(derived: Value) -> Option<Kind> {
+        Some(Kind { code: DERIVED, size: number(derived.initializer()?, TYPE_SIZE)?, derived: Some(derived) })
+    }
+
     /// As the runtime's functions are named, if it is a real or a complex type with models.
     pub fn name(self) -> Option<&'static str> {
         let names =
@@ -101,7 +107,7 @@ fn component(entry: Value) -> Option<Component> {
         (4, 1) => (CHARACTER, number(entry.aggregate_element(7)?, 2)?),
         (5, 1) => (39, 1),
         (5, _) => (12 + bytes.ilog2() as u8, bytes),
-        (6, _) => (DERIVED, number(derived?.initializer()?, TYPE_SIZE)?),
+        (6, _) => (DERIVED, Kind::of_derived(derived?)?.size),
         _ => return None,
     };
     let bounds = described(entry, 10).map(elements_of).unwrap_or_default();
@@ -127,6 +133,12 @@ fn components(derived: Value) -> Option<Vec<Component>> {
         .into_iter()
         .map(component)
         .collect()
+}
+
+/// The type that it extends, which is its first component.
+pub fn parent_of(derived: Value) -> Option<Value> {
+    let description = derived.initializer().filter(|it| number(*it, HAS_PARENT) == Some(1))?;
+    described(*elements_of(described(description, COMPONENTS)?).first()?, 8)
 }
 
 /// That of the allocatable or pointer component at the address.
@@ -158,6 +170,8 @@ pub struct Elements<'e> {
 }
 
 impl Elements<'_> {
+    pub const OPERANDS: usize = 5;
+
     /// The operands that the models know as `ELEMENT`. Absent if the type has no model.
     pub fn operands(self, kind: Option<Kind>, [copy, destroy]: [Action; 2]) -> Option<Vec<Value>> {
         let (module, null) = (self.module, self.module.pointer(0).zero());
@@ -223,9 +237,14 @@ impl Elements<'_> {
         for component in components.iter().filter(|_| action != Action::Alias) {
             let Component { genre, kind, rank, offset, count, default } = *component;
             let call = |routine: &str, more: &[Value]| {
+                let (model, own) = (self.support.routine(routine), [&at(offset), more].concat());
+                if rank == 0 && !extensions(module, kind).is_empty() {
+                    let dispatcher = self.dispatcher(model, kind, places.len() as u32 - 1);
+                    return builder.call(dispatcher.expect("the type is derived"), &own);
+                }
                 let element =
                     self.operands(Some(kind), [Action::Copy, Action::Destroy]).expect("the type has a model");
-                builder.call(self.support.routine(routine), &[&element, &at(offset), more].concat());
+                builder.call(model, &[element, own].concat())
             };
             let mut bytes = HEADER + DIMENSION * rank + kind.derived.map_or(0, |_| ADDENDUM);
             match (genre, action) {
@@ -256,8 +275,8 @@ impl Elements<'_> {
                         &element.chain(at(offset)).chain(rest).collect::<Vec<_>>(),
                     );
                 }
-                (Genre::Allocatable, Action::Copy) => call("fortran_clone", &[module.word(bytes)]),
-                (Genre::Allocatable, Action::Destroy) => call("fortran_discard", &[]),
+                (Genre::Allocatable, Action::Copy) => _ = call("fortran_clone", &[module.word(bytes)]),
+                (Genre::Allocatable, Action::Destroy) => _ = call("fortran_discard", &[]),
                 _ => continue,
             }
             copy(copied, offset);

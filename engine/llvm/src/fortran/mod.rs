@@ -3,6 +3,7 @@
 pub mod descriptors;
 mod elements;
 pub mod names;
+mod polymorphism;
 pub mod runtime;
 pub mod statements;
 

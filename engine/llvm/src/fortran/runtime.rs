@@ -2,6 +2,7 @@
 
 use super::descriptors::{self, Kind, addendum, declared_type, is_descriptor, kind_of};
 use super::elements::{Action, Elements};
+use super::polymorphism::extensions;
 use crate::binding::{Builder, Module, Opcode, Value};
 use crate::support::{PREFIX, Support};
 use enzyme_cc_engine::library::{Behaviour, Opacity, Writes};
@@ -13,15 +14,20 @@ const PLAIN: &str = "enzyme.fortran.plain";
 
 /// The byte of a descriptor that holds its rank.
 const RANK_AT: u64 = 20;
+/// The size of a derived scalar's descriptor.
+const SCALAR_WORDS: u64 = 5;
 
 /// Functions that share another's model.
-const SYNONYMS: [(&str, &str); 6] = [
+const SYNONYMS: [(&str, &str); 9] = [
     ("AssignTemporary", "Assign"),
     ("PointerSetBounds", "AllocatableSetBounds"),
     ("PointerApplyMold", "AllocatableApplyMold"),
     ("PointerDeallocate", "AllocatableDeallocate"),
     ("DestroyWithoutFinalization", "Destroy"),
     ("AssignPolymorphic", "Assign"),
+    ("PointerDeallocatePolymorphic", "AllocatableDeallocatePolymorphic"),
+    ("PointerNullifyDerived", "AllocatableInitDerived"),
+    ("AllocatableInitDerivedForAllocate", "AllocatableInitDerived"),
 ];
 
 /// The intrinsics that only move elements, each with the argument that gives more of them, if it has one.
@@ -62,10 +68,20 @@ pub fn classify(call: Value, name: &str) -> Behaviour {
     })
 }
 
-/// Once a model has been inlined, the multiples in its addresses are known.
-pub fn mark_multiples(module: Module, function: Value) {
-    let is_multiple = |call: &Value| call.callee().name().strip_prefix(PREFIX) == Some("fortran_multiple");
-    for call in function.calls().into_iter().filter(is_multiple) {
+/// Once a model has been inlined, the multiples in its addresses are known, and so is the place of its stops.
+pub fn complete_models(module: Module, function: Value) {
+    let calls_of = |name: &'static str| {
+        function
+            .calls()
+            .into_iter()
+            .filter(move |call| call.callee().name().strip_prefix(PREFIX) == Some(name))
+    };
+    for call in calls_of("passive_fortran_stop").filter(|call| !call.operand(0).is_variable()) {
+        if let Some(place) = call.location().filter(|place| place.line() > 0) {
+            call.set_operand(0, module.string(&place.to_string()));
+        }
+    }
+    for call in calls_of("fortran_multiple") {
         let Some(grain) = call.operand(1).as_int() else { continue };
         let addresses = call.users().into_iter().filter(|user| user.is(Opcode::LLVMGetElementPtr));
         addresses.for_each(|address| super::set_grain(module, address, grain as u64));
@@ -114,7 +130,14 @@ impl Adapter<'_> {
             .map_or(!described.iter().any(is_polymorphic) && !name.contains("ArrayConstructor"), |kind| {
                 !kind.is_text()
             });
-        if let Some(model) =
+        let is_array =
+            |it: &Value| declared_type(*it).is_some_and(|ty| is_descriptor(ty) && descriptors::rank(ty) > 0);
+        if let Some(kind) = kind.filter(|&kind| !extensions(self.elements.module, kind).is_empty())
+            && !described.iter().any(is_array)
+            && self.adapt_polymorphic(name, kind).is_some()
+        {
+            return Some(());
+        } else if let Some(model) =
             self.model(name).filter(|_| can_model && !REDUCTIONS.iter().any(|it| name.starts_with(it)))
         {
             let copy = if name.starts_with("Copy") || name.starts_with("Shallow") {
@@ -139,6 +162,43 @@ impl Adapter<'_> {
             Some(row) => self.rearrange(kind?, row.1),
             None => self.compute(name.trim_start_matches("Cpp"), kind),
         }
+    }
+
+    /// The old value of a scalar and its new one may have different types, so each step is dispatched apart.
+    fn adapt_polymorphic(&self, name: &str, kind: Kind) -> Option<()> {
+        let (module, arguments) = (self.elements.module, self.call.arguments().collect::<Vec<_>>());
+        let dispatch = |model: &str, governing: u32, operands: &[Value]| {
+            let function = self.elements.dispatcher(self.model(model)?, kind, governing)?;
+            Some(self.builder.call(function, &operands[..function.parameter_count() as usize]))
+        };
+        let is_polymorphic = self.call.callee().name().ends_with("Polymorphic");
+        let source = match name {
+            "MoveAlloc" => arguments[1],
+            "Assign" if is_polymorphic => self.clone_of(arguments[1], dispatch)?,
+            "AllocatableAllocateSource" | "PointerAllocateSource" => {
+                return self.replace(dispatch(name, 1, &arguments)?);
+            }
+            _ if is_polymorphic
+                || name.ends_with("Allocate")
+                || ["Destroy", "Initialize"].contains(&name) =>
+            {
+                return self.replace(dispatch(name, 0, &arguments)?);
+            }
+            _ => return None,
+        };
+        dispatch("discard", 0, &arguments)?;
+        self.builder.call(self.routine("fortran_move"), &[arguments[0], source]);
+        self.replace(module.int(32).zero())
+    }
+
+    fn clone_of(
+        &self,
+        scalar: Value,
+        dispatch: impl Fn(&str, u32, &[Value]) -> Option<Value>,
+    ) -> Option<Value> {
+        let (module, start) = (self.elements.module, self.call.block().function().instructions().next()?);
+        let clone = Builder::before(module, start).alloca(module.int(64).array(SCALAR_WORDS));
+        dispatch("clone", 1, &[clone, scalar, module.word(8 * SCALAR_WORDS)]).map(|_| clone)
     }
 
     fn kind(&self, descriptor: Value) -> Option<Kind> {

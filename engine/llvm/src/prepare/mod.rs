@@ -308,7 +308,7 @@ impl<'s> Preparer<'s> {
 
     /// Leads calls to drafts of their callees, or of the models that stand for them.
     fn adopt_calls(&mut self, function: Value) {
-        fortran::runtime::mark_multiples(self.module, function);
+        fortran::runtime::complete_models(self.module, function);
         fortran::statements::skip_trampolines(self.module, function);
         for call in function.calls() {
             let Some(callee) = call.called_function().filter(|callee| !self.drafts.contains_key(callee))

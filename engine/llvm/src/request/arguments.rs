@@ -5,7 +5,7 @@ use super::parameters::{parameters, result};
 use super::trace::{marker, source_of};
 use super::*;
 use crate::binding::{Opcode, demangle};
-use crate::fortran::descriptors::is_used_as_descriptor;
+use crate::fortran::descriptors::{declared_type, is_used_as_descriptor};
 use crate::fortran::is_fortran;
 use crate::handles::Handles;
 use crate::prepare::targets::key_of_shape;
@@ -19,6 +19,8 @@ struct Reading {
     regroup: bool,
     /// A large record of floats without a marker is `enzyme_out`, and not followed by a shadow.
     large_records_are_out: bool,
+    /// An integer that Fortran passes by reference, without a marker, is not followed by a shadow.
+    integers_are_constant: bool,
 }
 
 /// What the request passes for each parameter, as keys for the functions that it may mean.
@@ -50,13 +52,18 @@ pub fn read(
     kind: Kind,
     subject: Option<Value>,
 ) -> Result<Request, Problem> {
-    let mut attempt = |regroup, large_records_are_out| {
+    let mut attempt = |reading| {
         let operands = Operands::of(handles.module, call);
-        Reader { handles, call, kind, reading: Reading { regroup, large_records_are_out }, operands }
-            .request(subject)
+        Reader { handles, call, kind, reading, operands }.request(subject)
     };
-    attempt(true, false)
-        .or_else(|problem| attempt(true, true).or_else(|_| attempt(false, false)).map_err(|_| problem))
+    let usual = Reading { regroup: true, large_records_are_out: false, integers_are_constant: false };
+    let others = [
+        Reading { large_records_are_out: true, ..usual },
+        Reading { regroup: false, ..usual },
+        Reading { integers_are_constant: true, ..usual },
+    ];
+    attempt(usual)
+        .or_else(|problem| others.into_iter().find_map(|reading| attempt(reading).ok()).ok_or(problem))
 }
 
 struct Reader<'r> {
@@ -185,6 +192,13 @@ impl Reader<'_> {
         is_fortran(self.call.block().function())
     }
 
+    fn is_at_fortran_integer(&self) -> bool {
+        let innermost =
+            |ty: Type| std::iter::successors(Some(ty), |ty| ty.is_array().then(|| ty.element())).last();
+        let ty = self.operands.peek().and_then(declared_type).and_then(innermost);
+        self.is_from_fortran() && ty.is_some_and(|ty| ty.is_integer() && ty.bits() > 8)
+    }
+
     fn is_descriptor(
         &self,
         function: Value,
@@ -263,6 +277,7 @@ impl Reader<'_> {
             (self.holds_floats(parameter.ty), self.holds(parameter.ty, ir::Type::is_pointer));
         let is_reverse = self.kind.mode() == Mode::Reverse;
         let activity = marks.activity.unwrap_or(match () {
+            () if self.reading.integers_are_constant && self.is_at_fortran_integer() => Activity::Constant,
             () if has_pointers || (parameter.is_in_memory && !self.reading.large_records_are_out) => {
                 Activity::Duplicated
             }

@@ -15,6 +15,12 @@ typedef struct {
   Dimension dimensions[];
 } Descriptor;
 
+/* The start of a derived type's description: descriptors of its bindings and of its name, then its size. */
+typedef struct {
+  char bindings[64], name[24];
+  size_t size;
+} DerivedType;
+
 enum { POINTER = 1, ALLOCATABLE = 2, INTEGER_8 = 10, DERIVED = 42, VERSION = 20240719, MOST_DIMENSIONS = 15 };
 
 /* What the engine knows of the elements. All is constant, so an inlined model has typed loads and stores, from
@@ -59,7 +65,7 @@ HELPER char *at(const Descriptor *array, uint64_t number, size_t grain) {
 }
 
 HELPER void expect_element(const Descriptor *array, ELEMENT) {
-  expect(size ? array->size == size : array->type != DERIVED, "it mixes types, or its data is polymorphic");
+  expect(size ? array->size == size : array->type != DERIVED, "it mixes types, or has a polymorphic array");
   for (unsigned axis = 0; destroy && axis < array->rank; axis++)
     expect(array->dimensions[axis].stride % (int64_t)grain == 0, "it moves a section of components of derived type");
 }
@@ -73,6 +79,26 @@ HELPER void set_strides(Descriptor *array) {
 HELPER void take_shape(Descriptor *array, const Descriptor *model) {
   for (unsigned axis = 0; axis < model->rank; axis++)
     array->dimensions[axis] = model->dimensions[axis];
+}
+
+/* Only a scalar may change its type. */
+HELPER void set_type(Descriptor *array, const void *derived, size_t size) {
+  if (array->type == DERIVED && !array->rank) {
+    array->size = size;
+    memcpy(array->dimensions, &derived, sizeof derived);
+  }
+}
+
+const void *FORTRAN(dynamic_type)(const Descriptor *scalar) {
+  expect(!scalar->rank, "it has a polymorphic array");
+  return *(const void *const *)scalar->dimensions;
+}
+
+void FORTRAN(unknown_type)(void) { expect(0, "its object's type has a final procedure, or is defined out of sight"); }
+
+HELPER void take_type(Descriptor *array, const Descriptor *model) {
+  if (array->type == DERIVED && !array->rank)
+    set_type(array, PUBLIC(fortran_dynamic_type)(model), model->size);
 }
 
 HELPER char *allocate(size_t bytes) {

@@ -13,14 +13,15 @@
 #define FORTRAN(name) INLINE PUBLIC(fortran_##name)
 #define HELPER static inline INLINE
 
-__attribute__((noinline, cold)) _Noreturn void PASSIVE(fortran_stop)(const char *text) {
-  fprintf(stderr, "error: a derivative cannot follow this Fortran code: %s\n", text);
+/* The engine fills in the place. */
+__attribute__((noinline, cold)) _Noreturn void PASSIVE(fortran_stop)(const char *place, const char *text) {
+  fprintf(stderr, "%s: error: a derivative cannot follow this Fortran code: %s\n", place ? place : "enzyme-cc", text);
   abort();
 }
 
 HELPER void expect(_Bool condition, const char *text) {
   if (UNLIKELY(!condition))
-    PASSIVE(fortran_stop)(text);
+    PASSIVE(fortran_stop)(NULL, text);
 }
 
 #include "descriptors.h"

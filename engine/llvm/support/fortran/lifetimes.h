@@ -15,8 +15,18 @@ void FORTRAN(AllocatableSetBounds)(ELEMENT, Descriptor *array, int axis, int64_t
 }
 
 void FORTRAN(AllocatableApplyMold)(ELEMENT, Descriptor *array, const Descriptor *mold, UNUSED int rank) {
-  if (!array->base || array->attribute == POINTER)
+  if (!array->base || array->attribute == POINTER) {
     take_shape(array, mold);
+    take_type(array, mold);
+  }
+}
+
+void FORTRAN(AllocatableInitDerived)(ELEMENT, Descriptor *array, const DerivedType *derived) {
+  expect(!array->rank || derived->size == size, "it has a polymorphic array");
+  if (array->attribute == POINTER)
+    array->base = NULL;
+  if (!array->base)
+    set_type(array, derived, derived->size);
 }
 
 /* The runtime only deallocates a pointer's target that ends with this mark. */
@@ -83,16 +93,28 @@ int FORTRAN(AllocatableDeallocate)(ELEMENT, Descriptor *array, _Bool has_status)
   return 0;
 }
 
+int FORTRAN(AllocatableDeallocatePolymorphic)(ELEMENT, Descriptor *array, const DerivedType *declared,
+                                              _Bool has_status) {
+  const int status = PUBLIC(fortran_AllocatableDeallocate)(SAME, array, has_status);
+  set_type(array, declared, declared->size);
+  return status;
+}
+
 void FORTRAN(PointerAssociate)(ELEMENT, Descriptor *pointer, const Descriptor *target) {
   pointer->base = target->base;
   pointer->size = target->size;
   take_shape(pointer, target);
+  take_type(pointer, target);
+}
+
+void FORTRAN(move)(Descriptor *to, Descriptor *from) {
+  PUBLIC(fortran_PointerAssociate)(0, 1, NULL, NULL, NULL, to, from);
+  from->base = NULL;
 }
 
 int FORTRAN(MoveAlloc)(ELEMENT, Descriptor *to, Descriptor *from) {
   PUBLIC(fortran_AllocatableDeallocate)(SAME, to, 1);
-  PUBLIC(fortran_PointerAssociate)(SAME, to, from);
-  from->base = NULL;
+  PUBLIC(fortran_move)(to, from);
   return 0;
 }
 

@@ -23,7 +23,7 @@ HELPER _Bool conforms(const Descriptor *to, const Descriptor *from) {
 void FORTRAN(Assign)(ELEMENT, Descriptor *to, const Descriptor *from) {
   expect_element(from, SAME);
   const _Bool is_new = to->attribute == ALLOCATABLE && !conforms(to, from);
-  expect(is_new || to->size == from->size, "it mixes types, or its data is polymorphic");
+  expect(is_new || to->size == from->size, "it mixes types, or has a polymorphic array");
   const int64_t count = count_of(from->rank ? from : to);
   if (!is_new && !destroy && is_contiguous(to) && !may_overlap(to, from)) {
     pack(to->base, from, count, SAME);
