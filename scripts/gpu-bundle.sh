@@ -5,7 +5,7 @@ compiler=$1 bundle=$2 source=$(dirname "$0")/..
 
 build() {
     "$compiler" --cuda -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90,compute_90 \
-        -Xfatbin -compress-all -s -static-libstdc++ -static-libgcc -Xlinker --gc-sections "$@"
+        -Xfatbin -compress-all -s -static-libstdc++ -static-libgcc -Xlinker --gc-sections -Xlinker -z -Xlinker noseparate-code "$@"
 }
 
 rm -rf "$bundle/tests" "$bundle/benchmarks"

@@ -10,8 +10,8 @@ const PREFIX: &str = "--enzyme-";
 const CONFIG_VARIABLE: &str = "ENZYME_CC_CONFIG";
 
 const ABOUT: &str = "\
-Compiles C and C++ as clang does, and turns calls of __enzyme_autodiff and __enzyme_fwddiff into exact
-derivatives. Every option but these goes to clang: see --help for those, and -### for the plan.
+Compiles C, C++, CUDA and Fortran, and turns calls of __enzyme_autodiff and __enzyme_fwddiff into exact
+derivatives. Every option but these goes to clang or flang: see --help for those, and -### for the plan.
 
 Usage: enzyme-cc [OPTIONS] [CLANG OPTIONS] FILE...
 

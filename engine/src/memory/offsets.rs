@@ -189,11 +189,15 @@ impl Offsets {
 
     /// Whether each of the other's offsets is certainly one of these.
     pub fn covers(self, other: Offsets) -> bool {
-        if other.start < self.start || other.last() > self.last() {
+        // Sets without a bound end at slightly different places.
+        let (has_start, has_end) = (self.start > -FAR / 2, self.last() < FAR / 2);
+        if (other.start < self.start && (has_start || self.is_exact()))
+            || (other.last() > self.last() && (has_end || self.is_exact()))
+        {
             return false;
         }
         self.is_exact() || {
-            let phase = (other.start - self.start) % self.period();
+            let phase = (other.start - self.start).rem_euclid(self.period());
             let loose = other.steps.into_iter().filter(|steps| steps.stride % self.period() != 0);
             self.inner().starting_at(0).covers(Offsets::new(phase, loose))
         }
@@ -278,6 +282,13 @@ mod tests {
         assert!(positions.overlaps(8, records.shift(20), 4));
         let units = Offsets::multiples(88, 0, i64::MAX).plus(Offsets::run(8, 24, 3));
         assert!(!units.plus(Offsets::run(0, 4, 2)).overlaps(4, units.plus(Offsets::run(8, 8, 2)), 8));
+    }
+
+    #[test]
+    fn a_join_covers_records_without_a_bound() {
+        let records = Offsets::multiples(56, 0, i64::MAX).shift(16);
+        let [narrow, wide] = [8, 40].map(|size| records.plus(Offsets::run(0, 1, size)));
+        assert!(narrow.join(wide).covers(wide));
     }
 
     #[test]
