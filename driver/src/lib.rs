@@ -22,11 +22,14 @@ mod object_runs;
 mod one_by_one;
 mod options;
 mod plan;
+mod rehearsal;
 mod request_scan;
 mod resources;
-mod response_files;
+pub mod response_files;
 mod run;
 mod toolchain;
+
+pub use rehearsal::rehearse;
 
 use command_line::{Argument, CommandLine, Language};
 use config::{Config, Key};

@@ -137,9 +137,11 @@ pub fn read_elf<'d>(data: impl ReadRef<'d>, with_frames: bool) -> Option<Content
         if name == SECTION {
             contents.has_frames = true;
             contents.frames.extend(if with_frames { section.data().ok()? } else { &[] });
+            // Any number of sections may claim the same bytes.
+            (contents.frames.len() as u64 <= data.len().ok()?).then_some(())?;
         } else if [".init_array", ".fini_array", ".ctors", ".dtors"].iter().any(|list| name.starts_with(list))
         {
-            contents.constructors += section.size();
+            contents.constructors = contents.constructors.saturating_add(section.size());
         }
     }
     Some(contents)

@@ -7,6 +7,8 @@
 pub mod arguments;
 pub mod cuda;
 pub mod frame;
+#[cfg(feature = "payload")]
+pub mod payload;
 mod settings;
 pub mod symbols;
 

@@ -20,6 +20,21 @@ fn one_that_includes_itself_is_refused() {
 }
 
 #[test]
+fn those_without_end_are_refused() {
+    let scratch = Scratch::with(&[("short", &"x ".repeat(1000)), ("long", &"@short ".repeat(1001))]);
+    for link in 0..300 {
+        scratch.write(&format!("chain{link}"), &format!("@chain{}", link + 1));
+    }
+    for level in 0..40 {
+        scratch.write(&format!("tree{level}"), &format!("@tree{0} @tree{0}", level + 1));
+    }
+    scratch.cc(&["@/dev/zero"]).refuses().says("more than 64 MiB");
+    scratch.cc(&["@long"]).refuses().says("more than 1000000 arguments");
+    scratch.cc(&["@chain0"]).refuses().says("more than 200 deep");
+    scratch.cc(&["@tree0"]).refuses().says("more than 10000 response files");
+}
+
+#[test]
 fn a_missing_one_is_reported() {
     with_cube().cc(&["cube.c", "@absent"]).refuses().says("@absent");
 }

@@ -42,7 +42,21 @@ fn bitcode_that_cannot_be_read_is_named() {
         frame[at] ^= 3;
         frame
     };
+    // The payload's length is at 20, after the summary's.
+    let summary_end = 28 + usize::from(u16::from_le_bytes([frame[12], frame[13]]));
+    let with = |length: usize, payload: &[u8]| {
+        [&frame[..20], &length.to_le_bytes(), &frame[28..summary_end], payload].concat()
+    };
+    // Zstandard's blocks of one repeated byte unpack to 16 GiB, whatever size its header states.
+    let bomb = |size: &[u8]| {
+        let payload = [b"\x28\xb5\x2f\xfd", size, &[2, 0, 16, 0].repeat(1 << 17), &[1, 0, 0]].concat();
+        with(payload.len(), &payload)
+    };
     for (section, complaint) in [
+        (with(usize::MAX, &[]), "is truncated"),
+        (bomb(&[0xc0, 0x58, 0, 0, 0, 0, 4, 0, 0, 0]), "claims to be 17179869184 bytes long"),
+        (bomb(&[0xc0, 0x58, 0, 0, 4, 0, 0, 0, 0, 0]), "is damaged"),
+        (bomb(&[0, 0x58]), "is damaged"),
         (frame[..frame.len() - 9].to_vec(), "is truncated"),
         (changed(8), "has format 2, and this enzyme-cc reads format 1"),
         (changed(frame.len() - 20), "is damaged"),

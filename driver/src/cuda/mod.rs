@@ -5,7 +5,7 @@ mod nvcc;
 mod toolkit;
 
 pub use device_link::DeviceLink;
-pub use nvcc::Marker;
+pub use nvcc::{Marker, translate};
 pub use toolkit::Toolkit;
 
 use crate::children::{Children, Ending};

@@ -4,8 +4,9 @@ use super::*;
 use cranelift_entity::EntityRef;
 use std::str::FromStr;
 
-/// Keeps a mistyped number from asking for a huge arena.
-const MOST_ENTITIES: usize = 1 << 22;
+/// A text may skip so many numbers of values and blocks, and then one for each of its bytes. That keeps a
+/// mistyped number from asking for a huge arena.
+const SKIPPED: usize = 1 << 12;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct ParseError {
@@ -17,7 +18,7 @@ impl FromStr for Program {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Program, ParseError> {
-        let mut parser = Parser::default();
+        let mut parser = Parser { program: Program::default(), block: None, room: SKIPPED + text.len() };
         for (index, line) in text.lines().enumerate() {
             parser.line(line.trim()).map_err(|problem| ParseError { line: index + 1, problem })?;
         }
@@ -25,10 +26,11 @@ impl FromStr for Program {
     }
 }
 
-#[derive(Default)]
 struct Parser {
     program: Program,
     block: Option<Block>,
+    /// How many more values and blocks there may be.
+    room: usize,
 }
 
 impl Parser {
@@ -46,9 +48,14 @@ impl Parser {
             return Ok(());
         }
         let function = self.program.functions.values_mut().last().ok_or("expected `function`")?;
+        let mut grow = |named: usize, count: usize| {
+            let added = (named + 1).saturating_sub(count);
+            self.room = self.room.checked_sub(added).ok_or("the number is too large for so short a text")?;
+            Ok::<_, &str>(0..added)
+        };
         if let Some(label) = line.strip_suffix(':') {
             let block: Block = entity(label, 'b')?;
-            while !function.blocks.is_valid(block) {
+            for _ in grow(block.index(), function.blocks.len())? {
                 function.add_block();
             }
             if self.block.replace(block).is_none() {
@@ -58,7 +65,7 @@ impl Parser {
             function.blocks[self.block.ok_or("an exit outside any block")?].exit = ron(exit)?;
         } else {
             let (value, inst) = instruction(line)?;
-            while !function.values.is_valid(value) {
+            for _ in grow(value.index(), function.values.len())? {
                 function.constant(Constant::Undefined, Type::Void);
             }
             if !inst.op.is_floating() {
@@ -88,7 +95,7 @@ fn instruction(line: &str) -> Result<(Value, Inst), String> {
 
 fn entity<E: EntityRef>(word: &str, prefix: char) -> Result<E, String> {
     let number = word.strip_prefix(prefix).and_then(|digits| digits.parse().ok());
-    let number = number.filter(|&number| number < MOST_ENTITIES);
+    let number = number.filter(|&number| number < u32::MAX as usize);
     number.map(E::new).ok_or_else(|| format!("expected `{prefix}` and a number, found `{word}`"))
 }
 

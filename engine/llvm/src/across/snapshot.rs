@@ -8,12 +8,9 @@ use crate::prepare::targets::Targets;
 use crate::request::pending;
 use crate::server::Served;
 use enzyme_cc_protocol::frame::{Frame, SECTION, Summary};
+use enzyme_cc_protocol::payload;
 use enzyme_cc_protocol::symbols::{HAS_REQUESTS, SPEAKS_OF};
 use std::collections::BTreeSet;
-use zstd::zstd_safe::CParameter;
-
-/// Every compilation pays for this, and higher levels gain little on bitcode.
-const COMPRESSION_LEVEL: i32 = 1;
 
 /// The module before its requests are served. An outer request in another file needs an inner one as
 /// it was written, since a finished derivative has lost the marks that the engine reads.
@@ -68,16 +65,10 @@ impl Snapshot {
 
     pub fn frame(self, served: &Served, architecture: Option<String>) -> Vec<u8> {
         let (pending, open_calls) = (served.pending.clone(), Vec::from_iter(served.open_calls.clone()));
-        let payload = compress(&self.bitcode).expect("there is memory to compress in");
+        let payload = payload::pack(&self.bitcode).expect("there is memory to compress in");
         Frame { summary: Summary { pending, open_calls, architecture, ..self.summary }, payload: &payload }
             .to_bytes()
     }
-}
-
-fn compress(bitcode: &[u8]) -> std::io::Result<Vec<u8>> {
-    let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
-    compressor.set_parameter(CParameter::ChecksumFlag(true))?;
-    compressor.compress(bitcode)
 }
 
 /// The symbols of which this module knows something that other files' derivatives must know too.

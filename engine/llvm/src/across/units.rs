@@ -4,6 +4,7 @@ use crate::binding::{Context, Linkage, Module, Value};
 use crate::prepare::targets::MOST_CANDIDATES;
 use enzyme_cc_link::{Contents, ObjectId, Program, Result, Strength, Symbol, Unit};
 use enzyme_cc_protocol::frame::{SECTION, Summary};
+use enzyme_cc_protocol::payload;
 use std::cmp::Ordering;
 use std::rc::Rc;
 
@@ -40,10 +41,9 @@ impl UnitId {
     }
 
     fn read_by(&self, program: &Program, read: impl Fn(&[u8]) -> Option<Module>) -> Result<Module> {
-        let bitcode = zstd::decode_all(&*self.siblings[self.index].payload).ok();
-        bitcode
-            .and_then(|bitcode| read(&bitcode))
-            .ok_or_else(|| program.unreadable(self.object, "is damaged"))
+        payload::unpack(&self.siblings[self.index].payload)
+            .and_then(|bitcode| Ok(read(&bitcode).ok_or("is damaged")?))
+            .map_err(|problem| program.unreadable(self.object, &problem))
     }
 
     pub fn read(&self, program: &Program, context: &Context) -> Result<Module> {

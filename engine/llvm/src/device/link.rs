@@ -17,8 +17,9 @@ pub struct DeviceUnit<'u> {
 pub fn link_devices(units: &[DeviceUnit], link: &Settings) -> Result<Vec<u8>, String> {
     let context = Context::new();
     let read = |unit: &DeviceUnit| {
-        let bitcode = zstd::decode_all(unit.frame.payload).ok();
-        bitcode.and_then(|bitcode| context.read(&bitcode)).ok_or("the device bitcode of an object is damaged")
+        enzyme_cc_protocol::payload::unpack(unit.frame.payload)
+            .and_then(|bitcode| Ok(context.read(&bitcode).ok_or("is damaged")?))
+            .map_err(|problem| format!("the device bitcode of an object {problem}"))
     };
     let module = read(&units[0])?;
     for unit in &units[1..] {
