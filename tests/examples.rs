@@ -1,6 +1,7 @@
-//! The programs in `integration/examples/` build without warnings and do what they say.
+//! The programs in `integration/examples/`, and those in the manual, build without warnings and do what they say.
 
 mod common;
+mod manual;
 
 use common::{Scratch, in_repository};
 
@@ -20,6 +21,8 @@ fn output_of(example: &str) -> String {
 
 #[test]
 fn the_first_gradient_is_right() {
+    let read = |file| std::fs::read_to_string(in_repository(file)).expect("the file can be read");
+    assert!(read("README.md").contains(&read("integration/examples/first_gradient.c")));
     assert_eq!(output_of("first_gradient.c"), "f(3) = 33, f'(3) = 29\n");
 }
 

@@ -3,6 +3,7 @@
 #![allow(dead_code, unused_imports, reason = "each test executable uses its own part of this module")]
 
 pub mod directives;
+pub mod manual;
 mod outcome;
 mod scratch;
 

@@ -9,7 +9,7 @@ mod driver;
 mod emulation;
 mod retarget;
 
-use common::directives::{Directives, run_trials, trials};
+use common::directives::{Directives, run_trials, trial, trials};
 use common::{DRIVER, Outcome, Scratch, in_repository};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -56,8 +56,16 @@ fn check(source: &Path, level: &str) {
     }
 }
 
+fn check_the_manual() {
+    let (scratch, blocks) = (Scratch::with(&[]), common::manual::blocks("cuda"));
+    for (example, number) in blocks.iter().filter(|block| block.extension().is_some()).zip(1..) {
+        check(&example.frame(&scratch, "cuda", number), "-O3");
+    }
+}
+
 fn main() -> ExitCode {
     let programs =
         ["tests/cuda", "bench"].map(|root| trials(&in_repository(root), &["cu"], &["-O0", "-O3"], check));
-    run_trials(programs.into_iter().flatten().chain(driver::trials()).collect())
+    let manual = trial("manual", check_the_manual);
+    run_trials(programs.into_iter().flatten().chain(driver::trials()).chain([manual]).collect())
 }
