@@ -25,26 +25,29 @@ fn main() {
 
     println!("cargo::rerun-if-changed=support");
     let clang = Path::new(&ask("--bindir")).join("clang");
-    compile(&clang, "support/support.c", &["-fPIC"]);
-    compile(&clang, "support/fortran/fortran.c", &["-fPIC", "-fcx-limited-range"]);
+    compile(&clang, "support/support.c", "support", &["-fPIC"]);
+    compile(&clang, "support/fortran/fortran.c", "fortran", &["-fPIC", "-fcx-limited-range"]);
+    compile(&clang, "support/libraries/blas.c", "sblas", &["-fPIC", "-DReal=float", "-DLETTER=s"]);
+    compile(&clang, "support/libraries/blas.c", "dblas", &["-fPIC", "-DReal=double", "-DLETTER=d"]);
+    compile(&clang, "support/libraries/mpi.c", "mpi", &["-fPIC"]);
     let gpu = ["--target=nvptx64-nvidia-cuda", "-march=sm_70", "--cuda-feature=+ptx63", "-nogpulib"];
     compile(
         &clang,
         "support/device/device.c",
+        "device",
         &[&gpu[..], &["-ffreestanding", "-fconvergent-functions"]].concat(),
     );
 }
 
-fn compile(clang: &Path, source: &str, target: &[&str]) {
+fn compile(clang: &Path, source: &str, name: &str, target: &[&str]) {
     let folder = PathBuf::from(std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    let name = Path::new(source).with_extension("bc");
     // Loops are left for the user's own pipeline, which knows the target and the lengths.
     let built = Command::new(clang)
         .args(["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops", "-fno-strict-aliasing"])
         .args(["-fno-math-errno", "-ffp-contract=off", "-Wall", "-Wextra", "-Werror", "-emit-llvm", "-c"])
         .args(target)
         .args([source, "-o"])
-        .arg(folder.join(name.file_name().expect("it is a file")))
+        .arg(folder.join(name).with_extension("bc"))
         .status()
         .unwrap_or_else(|error| panic!("cannot run {}: {error}; install clang-22", clang.display()));
     assert!(built.success(), "{source} did not compile");

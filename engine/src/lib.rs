@@ -81,6 +81,7 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
         regions: &regions,
         activity: &activity,
         flat_axes: verdict.flat_axes,
+        teams: &verdict.teams,
     };
     let mut linear = linearise::linearise(&analysis).map_err(|faults| refusal::explain(&program, faults))?;
     if request.mode == Mode::Reverse {

@@ -1,6 +1,7 @@
 //! What is known about functions whose bodies are out of sight: the C and C++ runtime libraries.
 
-use crate::ir::{Handle, Type};
+use crate::ir::{FloatKind, Handle, Type};
+use crate::memory::FAR;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,12 +18,18 @@ pub enum Behaviour {
     Tape { is_push: bool, mark: u64 },
     /// The user gives its derivative. It returns nothing, and all its floats are behind its pointers.
     Rule(Rule),
+    /// It belongs to BLAS or to MPI. All its floats are behind its pointers.
+    Hooked(Hook),
     /// Computes on integers, or turns floats into integers or truth values. Touches no memory.
     Arithmetic,
     /// Carries no derivative. It may read through any argument.
     Passive(Writes),
-    /// Waits for the other threads of a GPU's block, or for the lanes of the warp that its argument names.
+    /// Waits for the other threads of a team or of a GPU's block, or for the lanes of the warp that its argument names.
     Barrier { of_warp: bool },
+    /// Takes a lock, or releases one.
+    Lock { is_taken: bool },
+    /// Returns the first iteration of a thread's share of a loop, or of one of several chunks.
+    Share { is_chunk: bool },
     /// Asks for the loop around it to be reversed from as many snapshots as its argument says.
     Checkpoint,
     /// Says that its first argument points at so many bytes of this scalar type.
@@ -45,6 +52,51 @@ pub struct Rule {
     pub is_launch: bool,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hook {
+    /// The host's function that follows the call on the shadows.
+    pub function: Handle,
+    /// One for each operand.
+    pub roles: Vec<Role>,
+    /// Derivatives pass to and from other processes. The hook then also makes the call itself.
+    pub communicates: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// Integers or handles that are read.
+    Input,
+    /// Integers or handles that are written.
+    Output,
+    Numbers(Numbers),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Numbers {
+    pub reads: bool,
+    pub writes: bool,
+    /// Absent if only the running program knows whether they are floats.
+    pub kind: Option<FloatKind>,
+    pub count: Option<u64>,
+}
+
+impl Numbers {
+    /// In bytes.
+    pub(crate) fn length(self) -> i64 {
+        let bytes = self.count.zip(self.kind).map(|(count, kind)| count.saturating_mul(kind.size()));
+        bytes.map_or(FAR, |bytes| bytes.clamp(1, FAR as u64) as i64)
+    }
+}
+
+impl Hook {
+    pub fn arrays(&self) -> impl Iterator<Item = (usize, Numbers)> {
+        let numbers = |(index, role): (usize, &Role)| {
+            if let Role::Numbers(it) = role { Some((index, *it)) } else { None }
+        };
+        self.roles.iter().enumerate().filter_map(numbers)
+    }
+}
+
 /// Where a passive function writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Writes {
@@ -61,6 +113,8 @@ pub enum Writes {
         buffer: u32,
         size: Option<u32>,
     },
+    /// Integers and handles, through any argument.
+    Handles,
     /// So many bytes of integers through the first argument.
     Integer(u64),
     /// Whatever its arguments lead to. The user has said that it is inactive.
@@ -87,6 +141,12 @@ pub enum Opacity {
     Fence,
     /// It has a GPU do what a reverse sweep could not retrace.
     Unordered,
+    /// It starts or orders threads in a way that a reverse sweep could not retrace.
+    Threads,
+    /// It belongs to MPI, and has no rule. If it may meet a call that has one, it is refused whatever it carries.
+    Message {
+        may_match: bool,
+    },
     /// It belongs to Fortran's runtime, which only touches what its arguments lead to.
     Runtime,
     /// It throws a pointer.
@@ -110,8 +170,8 @@ const READERS: &str = "
     isalpha isdigit isspace isalnum isupper islower __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc
     __errno_location abort exit _exit _Exit quick_exit raise atexit __assert_fail __assert_rtn __assertfail
     __asan_load_cxx_array_cookie __stack_chk_fail rand srand random srandom drand48 lrand48 mrand48 srand48
-    clock difftime sleep usleep nanosleep getpid sysconf sched_yield pthread_self omp_get_wtime
-    omp_get_thread_num omp_get_num_threads omp_get_max_threads fegetround fesetround feclearexcept
+    clock difftime sleep usleep nanosleep getpid sysconf sched_yield pthread_self
+    fegetround fesetround feclearexcept
     fetestexcept feraiseexcept __cxa_free_exception __cxa_throw __cxa_rethrow
     __cxa_end_catch __cxa_init_primary_exception __cxa_deleted_virtual __cxa_atexit __cxa_thread_atexit
     __cxa_pure_virtual __cxa_bad_cast __cxa_bad_typeid __cxa_throw_bad_array_new_length
@@ -132,9 +192,7 @@ const WRITERS: &[(&str, u32, u32)] = &[
     ("fscanf sscanf", 2, ALL),
 ];
 
-const OWNERS: &str = "
-    pthread_mutex_lock pthread_mutex_unlock pthread_mutex_trylock __cxa_guard_acquire __cxa_guard_release
-    __cxa_guard_abort";
+const OWNERS: &str = "__cxa_guard_acquire __cxa_guard_release __cxa_guard_abort";
 
 /// Mangled names of the C++ library's classes and functions that hold text and never numbers.
 const TEXT_CLASSES: &str = "
@@ -162,6 +220,7 @@ pub fn behaviour_of(symbol: &str) -> Option<Behaviour> {
     allocator(symbol)
         .or_else(|| annotation(symbol))
         .or_else(|| cuda_runtime(symbol))
+        .or_else(|| threads(symbol))
         .or_else(|| c_library(symbol))
         .or_else(|| cxx_library(symbol))
 }
@@ -229,6 +288,33 @@ fn cuda_runtime(symbol: &str) -> Option<Behaviour> {
         }
         () => None,
     }
+}
+
+/// How the names start of OpenMP's functions that only ask, set, or choose a thread.
+const OPENMP_PASSIVE: &str = "
+    omp_get_ omp_in_ omp_set_num omp_set_dynamic omp_set_nested omp_set_max omp_set_schedule __kmpc_global_thread_num
+    __kmpc_push_ __kmpc_serialized __kmpc_end_serialized __kmpc_for_static_fini __kmpc_dispatch_init
+    __kmpc_dispatch_deinit __kmpc_dispatch_fini __kmpc_single __kmpc_end_single __kmpc_master __kmpc_end_master
+    __kmpc_masked __kmpc_end_masked";
+const LOCKS: &str = "
+    __kmpc_critical __kmpc_ordered omp_set_lock omp_set_nest_lock omp_test_lock omp_test_nest_lock pthread_mutex_lock
+    pthread_mutex_trylock";
+const UNLOCKS: &str = "__kmpc_end_critical __kmpc_end_ordered omp_unset_ pthread_mutex_unlock";
+const OTHER_THREADS: &str = "
+    __kmpc_ __tgt_ GOMP_ omp_target pthread_create thrd_create _ZNSt6thread15_M_start_thread";
+
+fn threads(symbol: &str) -> Option<Behaviour> {
+    let starts = |names: &str| names.split_ascii_whitespace().any(|start| symbol.starts_with(start));
+    Some(match () {
+        () if symbol == "__kmpc_barrier" => Behaviour::Barrier { of_warp: false },
+        () if starts(LOCKS) || starts(UNLOCKS) => Behaviour::Lock { is_taken: starts(LOCKS) },
+        () if starts("omp_get_schedule omp_init_ omp_destroy_") => Behaviour::Passive(Writes::Handles),
+        () if starts(OPENMP_PASSIVE) => Behaviour::Passive(Writes::Nothing),
+        () if starts(OTHER_THREADS) => {
+            Behaviour::Unknown { reads: true, writes: true, why: Opacity::Threads }
+        }
+        () => return None,
+    })
 }
 
 fn c_library(symbol: &str) -> Option<Behaviour> {

@@ -24,6 +24,36 @@ pub enum Reason {
     CannotRunTwice,
     Checkpoint(Obstacle),
     OnDevice(Limit),
+    InTeam(TeamLimit),
+    HookInInnerRequest(String),
+    MessageInVectorMode(String),
+}
+
+/// What the derivative of an OpenMP region cannot do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TeamLimit {
+    Order,
+    Pieces,
+    Message,
+    Rule,
+}
+
+impl TeamLimit {
+    /// What is wrong, and the remedy.
+    fn words(self) -> [&'static str; 2] {
+        match self {
+            TeamLimit::Order => [
+                "pass active values through volatile or atomic variables",
+                "use `omp atomic`, `omp critical` or a barrier",
+            ],
+            TeamLimit::Pieces => ["read a shared number in parts", "read it as a whole `float` or `double`"],
+            TeamLimit::Message => ["call MPI", "communicate between the parallel regions"],
+            TeamLimit::Rule => [
+                "hand pointers to a custom rule, which would add to shared shadows in a race",
+                "give the rule to a function of numbers, or to one around the region",
+            ],
+        }
+    }
 }
 
 /// What a derivative on a GPU cannot do.
@@ -164,6 +194,23 @@ impl Reason {
                 Opacity::ReturnsTwice => {
                     format!("cannot differentiate code that calls `{name}`, which can return twice")
                 }
+                Opacity::Threads => {
+                    let kinds = [
+                        ("task", "tasks"),
+                        ("__tgt", "offloading"),
+                        ("teams", "teams"),
+                        ("flush", "`flush`"),
+                        ("cancel", "`cancel`"),
+                    ];
+                    let kind = kinds
+                        .iter()
+                        .find(|kind| name.contains(kind.0))
+                        .map_or("these threads", |kind| kind.1);
+                    format!("cannot differentiate `{name}`: a derivative cannot follow {kind}")
+                }
+                Opacity::Message { .. } => {
+                    format!("cannot differentiate `{name}`: this call of MPI has no rule")
+                }
                 Opacity::Runtime => {
                     format!("cannot differentiate `{name}` of Fortran's runtime, or not for this type")
                 }
@@ -192,6 +239,13 @@ impl Reason {
             }
             Reason::Checkpoint(obstacle) => format!("cannot checkpoint the loop: {}", obstacle.words().0),
             Reason::OnDevice(limit) => limit.words().0,
+            Reason::InTeam(limit) => {
+                format!("cannot differentiate a parallel region whose threads {}", limit.words()[0])
+            }
+            Reason::HookInInnerRequest(name) => format!("cannot differentiate the derivative of `{name}`"),
+            Reason::MessageInVectorMode(name) => {
+                format!("cannot differentiate `{name}` in several directions at once")
+            }
             Reason::UnknownType => {
                 "cannot tell whether the bytes copied here hold floating-point numbers".into()
             }
@@ -230,6 +284,8 @@ impl Reason {
                 }
                 Opacity::ThrownPointer => "throw the object itself, or a struct that holds the pointer".into(),
                 Opacity::ReturnsTwice => "call it outside the function that is differentiated".into(),
+                Opacity::Threads => "use OpenMP's `parallel`, `for` and `sections`, or start the threads around the request".into(),
+                Opacity::Message { .. } => "use the calls that docs/parallel.md lists, or move it into an inactive function".into(),
                 Opacity::Runtime => "write it as a loop over real or complex numbers of kind 4 or 8".into(),
                 Opacity::Unordered => "do that outside the function; within it, launch kernels of the request's own file with `<<<...>>>`".into(),
                 Opacity::Pieces => "copy whole values, or make the inner request a forward one".into(),
@@ -250,7 +306,9 @@ impl Reason {
             Reason::Checkpoint(obstacle) => obstacle.words().1.into(),
             Reason::OnDevice(limit) => limit.words().1.into(),
             Reason::CannotRunTwice => "move it out of the function, or use `__enzyme_fwddiff`".into(),
-            Reason::RuleInVectorMode => "make one request for each direction".into(),
+            Reason::RuleInVectorMode | Reason::MessageInVectorMode(_) => "make one request for each direction".into(),
+            Reason::InTeam(limit) => limit.words()[1].into(),
+            Reason::HookInInnerRequest(_) => "for higher derivatives, write it as loops, or link a BLAS that enzyme-cc has compiled".into(),
             Reason::GlobalWithoutSize(_) => "declare it with its size".into(),
         }
     }

@@ -38,6 +38,8 @@ pub struct Request {
     pub can_wait: bool,
     /// Some of its memory may be a GPU's, which only copies, fills and launches can reach.
     pub has_gpu_memory: bool,
+    /// The threads of an OpenMP team may make the request at once, on the same shadows.
+    pub is_in_team: bool,
     /// Present if many threads of a GPU make the request at once.
     pub kernel: Option<Kernel>,
 }
@@ -63,7 +65,7 @@ pub struct Parameter {
     pub pointee: Vec<Type>,
     /// In a kernel: how it differs between threads, or how its shadow does if it has one.
     pub spread: Spread,
-    /// It points at the thread's own variable, and so does its shadow.
+    /// In a kernel or a team: its shadow is the thread's own variable, or it is itself if it has none.
     pub is_local: bool,
     /// While the kernel runs, its shadow is only reached through this parameter.
     pub has_sole_shadow: bool,

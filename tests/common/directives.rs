@@ -2,6 +2,7 @@
 //!
 //! - `flags` gives more arguments for the compiler, which follow the source.
 //! - `levels` names the only levels at which a costly program is built.
+//! - `ranks`: the program is built through MPI's wrapper, and run on so many ranks. `-O1` uses MPICH.
 //! - `expect-error`: the build is refused with a diagnostic that holds each text, and leaves nothing behind.
 //! - `expect-warning`: the build succeeds, and prints each text.
 //! - `expect-abort`: the build succeeds, and the program prints each text and fails.
@@ -64,8 +65,8 @@ impl Directives {
             ran.succeeds();
             return;
         }
-        // From 124 up, the codes are those of `timeout`.
-        let stopped = matches!(ran.status.code(), Some(1..124)) || ran.status.signal() == Some(SIGABRT);
+        // From 124 up, the codes are those of `timeout`, but for that by which a launcher reports an abort.
+        let stopped = matches!(ran.status.code(), Some(1..124 | 134)) || ran.status.signal() == Some(SIGABRT);
         assert!(stopped, "expected the program to stop itself\n{ran}");
         self.all("expect-abort").fold(ran, Outcome::says);
     }

@@ -4,6 +4,7 @@
 
 pub mod directives;
 pub mod manual;
+pub mod mpi;
 mod outcome;
 mod scratch;
 

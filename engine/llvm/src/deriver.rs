@@ -41,7 +41,8 @@ pub struct Deriver<'d> {
     workshop: &'d Workshop,
     support: &'d Support,
     annotations: &'d Annotations,
-    /// The modes share one, unless custom rules or launches tell them apart. Requests that may meet views have their own.
+    /// The modes share one, unless custom rules or launches tell them apart. Requests that may meet views have
+    /// their own, and so do inner ones where there are parallel regions.
     preparers: Vec<Preparer<'d>>,
     derivatives: FxHashMap<Description, Sweeps>,
     generated: Vec<Value>,
@@ -67,10 +68,12 @@ impl<'d> Deriver<'d> {
             },
         );
         let kinds = modes.flat_map(|mode| (0..=u8::from(has_views)).map(move |views| (mode, views > 0)));
+        let has_regions = !support.outlined.is_empty();
         let preparers = kinds
-            .map(|(mode, has_views)| {
+            .flat_map(|kind| (0..=u8::from(has_regions)).map(move |serial| (kind, serial > 0)))
+            .map(|((mode, has_views), is_serial)| {
                 let mut preparer = Preparer::new(module, workshop, support, annotations, mode, has_views);
-                preparer.can_wish = can_wish;
+                (preparer.can_wish, preparer.is_serial) = (can_wish, is_serial);
                 preparer
             })
             .collect();
@@ -119,8 +122,10 @@ impl<'d> Deriver<'d> {
         }
         let fitting =
             self.preparers.iter_mut().filter(|preparer| preparer.has_views == description.request.has_views);
-        let preparer =
-            fitting.max_by_key(|preparer| preparer.mode == description.request.mode).expect("there is one");
+        let is_nested = description.request.is_nested;
+        let preparer = fitting
+            .max_by_key(|preparer| (preparer.is_serial == is_nested, preparer.mode == mode))
+            .expect("there is one");
         let root = request::build_root(self.module, request);
         let catches = preparer.prepare(root);
         if let Some(problem) = preparer.problems.pop() {

@@ -61,6 +61,8 @@ struct Server<'s> {
     replayed: FxHashSet<Value>,
     /// Those that make views, and all that they may call.
     viewing: FxHashSet<Value>,
+    /// Those that a parallel region may call.
+    in_teams: FxHashSet<Value>,
     visited: FxHashSet<Value>,
     /// Those that may reach a request which waits for the link.
     waiting: FxHashSet<Value>,
@@ -123,6 +125,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
             .filter(|request| matches!(request.1, Entry::Offered(Kind::ForwardHalf)))
             .filter_map(|request| request::subject_of(request.0))
             .collect(),
+        in_teams: reached_from(support.outlined.clone(), &annotations),
         visited: FxHashSet::default(),
         waiting: FxHashSet::default(),
         pending: Vec::new(),
@@ -337,6 +340,7 @@ impl Server<'_> {
                     can_wait: self.can_wait(),
                     is_nested: self.differentiated.contains(&call.block().function()),
                     has_views: self.viewing.contains(&call.block().function()),
+                    is_in_team: self.in_teams.contains(&call.block().function()),
                     keeps_journal: kind == Kind::FirstHalf && self.replayed.contains(&request.function),
                     ..Default::default()
                 };

@@ -2,8 +2,10 @@
 
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
 use crate::device::library::LIBDEVICE;
+use crate::libraries::routine_named;
 use enzyme_cc_engine::rules::Math;
 use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
 
 const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
 const DEVICE_BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/device.bc"));
@@ -14,6 +16,8 @@ pub struct Support {
     module: Module,
     /// What the module held before we touched it. All else is ours to remove if it goes unused.
     original: FxHashSet<String>,
+    /// The functions that the program's own parallel regions run.
+    pub outlined: Vec<Value>,
 }
 
 impl Support {
@@ -21,17 +25,22 @@ impl Support {
     pub fn link(module: Module) -> Option<Support> {
         let globals = || module.functions().chain(module.variables());
         let original = globals().map(|global| global.name().into_owned()).collect();
+        let declared = module.functions().filter(|function| function.is_declaration() && !module.is_device());
+        let libraries: BTreeSet<&[u8]> =
+            declared.filter_map(|function| Some(routine_named(&function.name())?.bitcode)).collect();
+        let outlined = crate::openmp::outlined(module);
         module.link_support(if module.is_device() { DEVICE_BITCODE } else { BITCODE }).then_some(())?;
         if module.functions().any(crate::fortran::is_fortran) {
             module.link_support(FORTRAN_BITCODE);
         }
+        libraries.into_iter().for_each(|bitcode| _ = module.link_support(bitcode));
         for function in module
             .functions()
             .filter(|function| function.name().starts_with(PREFIX) && !function.is_declaration())
         {
             function.set_linkage(Linkage::LLVMInternalLinkage);
         }
-        Some(Support { module, original })
+        Some(Support { module, original, outlined })
     }
 
     pub fn routine(&self, name: &str) -> Value {

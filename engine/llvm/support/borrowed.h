@@ -14,7 +14,18 @@ typedef struct {
 typedef struct Pages {
   Slot recent[RECENT], *slots;
   size_t count, capacity;
+  /* A thread of a team only remembers the pages of its request, which it takes a lock to look at. */
+  struct Pages *owner;
+  char lock;
 } Pages;
+
+static void take_lock(char *lock), release_lock(char *lock);
+
+static Pages *share_pages(Pages *pages) {
+  Pages *own = checked(calloc(1, sizeof *own));
+  own->owner = pages->owner ?: pages;
+  return own;
+}
 
 static Slot *slot_for(const Pages *pages, uintptr_t number) {
   for (size_t at = number * 0x9e3779b97f4a7c15u >> 32;; at++) {
@@ -38,6 +49,12 @@ static void add_slots(Pages *pages) {
 /* Makes the page a recent one. */
 static __attribute__((noinline)) Pages *find_page(Pages *pages, uintptr_t number) {
   pages = pages ? pages : checked(calloc(1, sizeof *pages));
+  if (pages->owner) {
+    take_lock(&pages->owner->lock);
+    pages->recent[number % RECENT] = find_page(pages->owner, number)->recent[number % RECENT];
+    release_lock(&pages->owner->lock);
+    return pages;
+  }
   if (2 * pages->count >= pages->capacity)
     add_slots(pages);
   Slot *slot = slot_for(pages, number);

@@ -12,24 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "context.h"
 #include "names.h"
-
-/* One for each running request; the engine zeroes 88 bytes for it. The slow paths take its fields
- * by value, so that it can live in registers. */
-typedef struct {
-  char *top, *end;
-  struct Chunk *chunk;
-  struct Log *log;
-  struct Pieces *pieces;
-  void **global_shadows;
-  struct Wipes *wipes;
-  struct Pages *pages;
-  struct Spare *spares;
-  struct Log *journal;
-  struct Checkpoints *checkpoints;
-} Context;
-
-_Static_assert(sizeof(Context) == 88, "the engine reserves 88 bytes");
 
 SLOW _Noreturn void fail(const char *message) {
   fprintf(stderr, "%s\n", message);
@@ -57,6 +41,7 @@ static void *checked(void *block) {
 #include "gpu_memory.h"
 #include "launches.h"
 #include "spares.h"
+#include "steps.h"
 #include "terms.h"
 #include "wipe.h"
 
@@ -86,3 +71,10 @@ INLINE void PUBLIC(release)(Context *context) {
 }
 
 #include "split.h"
+
+#include "atomics.h"
+#include "windows.h"
+
+#include "teams.h"
+
+#include "models/openmp.h"

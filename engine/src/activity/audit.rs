@@ -3,7 +3,7 @@
 use super::Activity;
 use super::dependence::Node;
 use crate::ir::*;
-use crate::library::{Behaviour, Opacity};
+use crate::library::{Behaviour, Hook, Opacity};
 use crate::memory::{Graph, Object, Origin, Regions, Span, length_of};
 use crate::refusal::Reason;
 use crate::request::{self, Identity, Request};
@@ -43,17 +43,23 @@ impl Audit<'_> {
                     .flatten(),
                 matches!(inst.op, Op::Load(_) | Op::Copy(_)).then(|| self.check_read(site)).flatten(),
             ];
+            if let Some(Behaviour::Hooked(hook)) = inst.op.behaviour() {
+                faults.extend(self.check_hook(site, hook, &reads).map(|reason| (site, reason)));
+            }
             faults.extend(found.into_iter().flatten().map(|reason| (site, reason)));
         }
         faults
     }
 
     fn opaque_calls(&self) -> Vec<(Site, Reason)> {
+        let has_messages = self.program.instructions().any(|(_, inst)| inst.op.communicates());
         let mut faults = Vec::new();
         for (site, inst) in self.program.instructions() {
             if let Op::External(external) = &inst.op
                 && let Behaviour::Unknown { why, .. } = external.behaviour
                 && (self.activity.is_active(site)
+                    || (matches!(why, Opacity::Message { .. }) && self.varied.contains(&Node::Value(site)))
+                    || (has_messages && why == Opacity::Message { may_match: true })
                     || matches!(why, Opacity::ReturnsTwice | Opacity::Unordered))
             {
                 faults.push((site, Reason::Opaque { name: external.name.clone(), why }));
@@ -119,6 +125,34 @@ impl Audit<'_> {
         }
         if loses_value || loses_pointer || (is_varied && any(&|span| reads.values.contains(span.object))) {
             self.activity.doubtful.insert(write);
+        }
+        None
+    }
+
+    fn check_hook(&mut self, call: Site, hook: &Hook, reads: &Reads) -> Option<Reason> {
+        for (index, numbers) in hook.arrays().filter(|_| self.varied.contains(&Node::Value(call))) {
+            for span in self.regions.spans(self.regions.of_operand(call, index)) {
+                let data = &self.graph.objects[span.object];
+                let is_untyped =
+                    data.is_internal() && !data.may_be_used_as_floats() && !data.holds_no_floats();
+                let is_copied_to = || {
+                    let mut copies =
+                        self.program.instructions().filter(|(_, inst)| matches!(inst.op, Op::Copy(_)));
+                    copies
+                        .any(|(_, copy)| self.regions.objects(copy.touch.writes).any(|to| to == span.object))
+                };
+                if numbers.writes && self.useful.contains(&Node::Written(*span)) {
+                    return Some(Reason::StoredInConstant);
+                } else if numbers.reads
+                    && is_untyped
+                    && self.activity.has_shadow(span.object)
+                    && is_copied_to()
+                {
+                    return Some(Reason::UnknownType);
+                } else if numbers.writes && numbers.kind.is_some() && reads.values.contains(span.object) {
+                    self.activity.doubtful.insert(call);
+                }
+            }
         }
         None
     }

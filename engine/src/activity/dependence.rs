@@ -48,14 +48,16 @@ impl<'a> Dependence<'a> {
         dependence
     }
 
-    /// The memory through which the caller gives and takes derivatives.
+    /// The memory through which the caller gives and takes derivatives, and the calls through which other processes do.
     pub fn interface(&self) -> Vec<Node> {
         let duplicated = self.graph.objects.iter().filter(|(_, data)| data.duplicated_by.is_some());
+        let messages = self.program.instructions().filter(|(_, inst)| inst.op.communicates());
         let reached = self.graph.reachable(duplicated.map(|(object, _)| object));
         reached
             .into_iter()
             .filter(|&object| self.can_have_shadow(object) && !self.borrowing.objects.contains(object))
             .map(Node::Object)
+            .chain(messages.map(|(site, _)| Node::Value(site)))
             .collect()
     }
 
@@ -96,7 +98,11 @@ impl<'a> Dependence<'a> {
 
     /// Links an instruction with the memory that it reads and writes.
     fn link_memory(&mut self, site: Site, skipped: impl Fn(Object) -> bool) {
-        let (program, graph, touch) = (self.program, self.graph, self.program[site].touch);
+        self.link_regions(site, self.program[site].touch, skipped);
+    }
+
+    fn link_regions(&mut self, site: Site, touch: Touch, skipped: impl Fn(Object) -> bool) {
+        let (program, graph) = (self.program, self.graph);
         let skipped = |object: Object| match graph.objects[object].origin {
             Origin::Global(id)
                 if program.globals[id].inactive && graph.objects[object].duplicated_by.is_none() =>
@@ -192,6 +198,15 @@ impl<'a> Dependence<'a> {
                         if graph.objects[object].is_internal() || !self.borrowing.objects.contains(object) {
                             self.link(Node::Value(site), Node::Object(object));
                         }
+                    }
+                }
+                Behaviour::Hooked(ref hook) => {
+                    for (index, numbers) in hook.arrays() {
+                        let region = self.regions.of_operand(site, index);
+                        let [reads, writes] =
+                            [numbers.reads, numbers.writes].map(|does| region.filter(|_| does));
+                        let touch = Touch { reads, writes, ..Touch::default() };
+                        self.link_regions(site, touch, |object| graph.objects[object].holds_no_floats());
                     }
                 }
                 Behaviour::Unknown { .. } => {

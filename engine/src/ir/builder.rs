@@ -211,7 +211,9 @@ impl<'f> Builder<'f> {
             }
             Routine::Position | Routine::OpenCheckpoints | Routine::Twin => Type::POINTER,
             Routine::Exchange(_) | Routine::Collect(_) => self.ty(args[1]),
+            Routine::Window(_) => Type::POINTER,
             Routine::MergePieces | Routine::Lane | Routine::NextAction => Type::WORD,
+            Routine::Company | Routine::Ticket => Type::WORD,
             _ => Type::Void,
         };
         self.emit(Op::Support(routine), ty, args)

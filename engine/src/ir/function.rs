@@ -104,6 +104,8 @@ pub struct Global {
     /// Threads share it, and it may be written by code that is not being differentiated.
     #[serde(default)]
     pub is_used_outside: bool,
+    #[serde(default)]
+    pub is_thread_local: bool,
 }
 
 /// Who hands values to whom through a global while a request runs.
@@ -152,6 +154,18 @@ pub struct Signature {
     /// It is built for another processor than the root, so the two may pass wide vectors differently.
     #[serde(default)]
     pub has_own_target: bool,
+    /// Present if a call runs it on each thread of a new team. The threads' results are summed.
+    #[serde(default)]
+    pub team: Option<Team>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Team {
+    Runs,
+    /// Each thread fills a tape of its own.
+    Records,
+    /// The same threads read those tapes.
+    Reverses,
 }
 
 #[derive(Clone, Debug)]
@@ -214,6 +228,8 @@ pub enum Sharing {
     Shared,
     /// Shared, and most likely with the neighbours in the warp.
     Uniform,
+    /// All threads of a team read it, and none writes it. Each sums its adjoints apart.
+    Common,
 }
 
 impl Touch {

@@ -253,7 +253,7 @@ pub enum Routine {
     Redo,
     /// [table] Names the table of the shadows of globals.
     SetGlobalShadows,
-    /// [index] An entry of that table.
+    /// [index, optional size] An entry of that table. With a size, each thread of a team has its own.
     GlobalShadow,
     /// [address] Looks a borrowed shadow up, if the address is marked as one. Otherwise it is the result.
     Borrow,
@@ -271,6 +271,22 @@ pub enum Routine {
     SpareShadow,
     /// [arguments] Calls a function of the host's.
     Host(Handle),
+    /// [arguments] Calls a hook of the host's, with the context.
+    Hook(Handle),
+    /// [] Runs the steps that the latest hook has left on the tape.
+    Retrace,
+    /// [address] Whether nothing overwrites what this reads before the reverse sweep. It becomes a constant.
+    IsIntact,
+    /// [message or null] Whether the team has other threads. With a message, the program stops if that is the caller's team.
+    Company,
+    /// [] The number of this event among all that the request's threads take or release locks in.
+    Ticket,
+    /// [ticket, was the lock taken] Waits until all later events have been reversed.
+    AwaitTurn,
+    /// [first address, end] The place of the first address in the thread's own sums for those shadows.
+    Window(FloatKind),
+    /// [destination, source, length, run, message] A `FoldRuns` onto shadows that other threads add to.
+    FoldShared(Option<FloatKind>),
     /// [condition, message] Stops the program if the condition holds.
     FailIf,
     /// [destination, source, length, run] A run is passed as its four fields.
@@ -290,7 +306,7 @@ pub enum Routine {
     Twin,
     /// [axes, message] Stops the program if the launch extends along one of these.
     ExpectFlat,
-    /// [members] Waits for these lanes of the warp, or for the block.
+    /// [members] Waits for these lanes of the warp, or for the block, or for the team unless it is zero.
     Barrier,
     /// [] Waits once more for the threads that have met at a `Barrier`, if any have.
     LastBarrier,
@@ -331,6 +347,8 @@ pub enum Linear {
     Rearrange(Vec<Move>),
     /// [shadow, optional condition] Loose bytes may belong to naturally aligned floats of this kind.
     Load { align: u32, within: Option<FloatKind> },
+    /// [first address, end, shadow, optional condition] A common `Load`, with all that it reads in its loop.
+    LoadWithin,
     /// [tangent, shadow, optional condition]
     Store { align: u32 },
     /// [tangent, shadow, optional condition] Adds atomically.
@@ -339,6 +357,10 @@ pub enum Linear {
     Exchange(Pattern),
     /// [members] Reverse mode meets the other threads here again.
     Barrier,
+    /// [ticket, is the lock taken] Reverse mode passes here in the opposite order of the threads.
+    Lock,
+    /// [] Reverse mode runs the steps of the hook before it.
+    Retrace,
     /// [destination, source, length]
     Copy(Run, Option<FloatKind>),
     /// [destination, length]
@@ -397,6 +419,11 @@ impl Op {
             Op::External(external) => Some(&external.behaviour),
             _ => None,
         }
+    }
+
+    /// Whether derivatives pass through it to or from other processes.
+    pub fn communicates(&self) -> bool {
+        matches!(self.behaviour(), Some(Behaviour::Hooked(hook)) if hook.communicates)
     }
 
     /// Whether the result depends on the operands alone, and computing it again is harmless.

@@ -57,6 +57,8 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
             analysis.regions.objects(inst.touch.writes).chain(analysis.graph.allocated_at(site));
         if analysis.activity.is_active(site)
             || matches!(inst.op.behaviour(), Some(Behaviour::Barrier { .. }))
+            || (matches!(inst.op.behaviour(), Some(Behaviour::Lock { .. }))
+                && analysis.teams.run(site.function))
             || touched.any(|object| analysis.activity.keeps_derivatives(object))
         {
             pending.push(site.function);
@@ -96,6 +98,13 @@ impl<'a> Lineariser<'a> {
         for parameter in side.shadows.iter().map(|&index| Value::from_u32(index as u32)) {
             self.shadows[parameter] =
                 Some(self.builder.function.add_parameter(self.primal()[parameter].ty.clone()));
+        }
+        let is_loose = |(_, part): &(usize, Part)| part.ty.float_kind().is_none();
+        if self.primal().signature.team.is_some()
+            && self.analysis.is_reverse()
+            && side.tangents.iter().any(is_loose)
+        {
+            return Err(Reason::InTeam(crate::refusal::TeamLimit::Pieces));
         }
         for (number, (index, part)) in (0..).zip(&side.tangents) {
             let tangent = self.linear(Linear::Parameter(number), part.ty.clone(), &[]);
@@ -192,11 +201,17 @@ impl<'a> Lineariser<'a> {
         Ok(())
     }
 
-    pub(super) fn external(&mut self, call: Value, behaviour: &Behaviour) -> Outcome {
+    pub(super) fn external(&mut self, call: Value, external: &External) -> Outcome {
+        let behaviour = &external.behaviour;
         match behaviour {
             Behaviour::Allocate { size, align, zeroed } => self.allocate_on_heap(call, size, *align, *zeroed),
             Behaviour::Free => self.free(call),
+            Behaviour::Barrier { .. } if self.analysis.request.kernel.is_none() => self.team_barrier(call),
             Behaviour::Barrier { of_warp } => self.barrier(call, *of_warp),
+            Behaviour::Lock { is_taken } => self.lock(call, *is_taken),
+            Behaviour::Hooked(hook) if self.analysis.needs_hook(self.site(call), hook) => {
+                return self.apply_hook(call, &external.name, hook);
+            }
             Behaviour::BlockSize => self.block_size(call),
             Behaviour::Tape { is_push, .. } => self.inner_tape(call, *is_push),
             Behaviour::Rule(rule) if self.analysis.activity.is_active(self.site(call)) => {

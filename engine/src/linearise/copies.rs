@@ -140,7 +140,12 @@ impl Lineariser<'_> {
                 (Content::Float(_) | Content::Loose(_), Some(source)) => {
                     let kind = if let Content::Float(kind) = content { Some(kind) } else { None };
                     let copied = self.builder.zero_unless(source.condition, length);
-                    self.linear(Linear::Copy(run, kind), Type::Void, &[shadow.start, source.start, copied]);
+                    let moved = self.linear(
+                        Linear::Copy(run, kind),
+                        Type::Void,
+                        &[shadow.start, source.start, copied],
+                    );
+                    self.builder.touching(moved, Touch { sharing: inst.touch.sharing, ..Touch::default() });
                     if source.condition.is_some() {
                         let rest = self.builder.integer(IntegerOp::Sub, length, copied);
                         self.clear(run, shadow, rest);

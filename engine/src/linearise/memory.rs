@@ -128,7 +128,13 @@ impl Lineariser<'_> {
         let is_wanted = !parts.is_empty() || analysis.has_shadow(site);
         let Some(shadow) = is_wanted.then(|| self.shadow_behind(pointer)).flatten() else { return Ok(()) };
         for part in accessed_parts(&parts, shadow) {
+            let is_in_team = analysis.teams.run(self.id)
+                && !analysis.request.is_in_team
+                && inst.touch.sharing != Sharing::Private;
             let within = match part.content {
+                Content::Loose(_) if analysis.is_reverse() && is_in_team => {
+                    return Err(Reason::InTeam(crate::refusal::TeamLimit::Pieces));
+                }
                 Content::Loose(kind) if analysis.is_reverse() => analysis
                     .graph
                     .floats_around(&analysis.graph.spans(site.with(pointer), inst.ty.size() as i64), kind),

@@ -12,6 +12,7 @@ mod bits;
 mod calls;
 mod copies;
 mod foreign;
+mod hooks;
 mod memory;
 mod sharing;
 mod signs;
@@ -24,7 +25,7 @@ use crate::ir::*;
 use crate::memory::{Graph, Object, Origin, Part, Regions, Trust};
 use crate::refusal::Reason;
 use crate::request::{Mode, Request};
-use crate::threads::{Axes, Threads};
+use crate::threads::{Axes, Teams, Threads};
 use calls::Interface;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use storage::Storage;
@@ -36,6 +37,7 @@ pub struct Analysis<'a> {
     pub regions: &'a Regions,
     pub activity: &'a Activity,
     pub flat_axes: Axes,
+    pub teams: &'a Teams,
 }
 
 /// A function is differentiated if it has a context. The others only run.
@@ -44,6 +46,7 @@ pub struct Linearised {
     pub tangents: PrimaryMap<FunctionId, TangentSignature>,
     /// Objects that vanish before the reverse sweep: frames of callees, and arrays of variable length.
     pub transient: EntitySet<Object>,
+    pub teams: Teams,
 }
 
 #[derive(Default)]
@@ -84,7 +87,12 @@ pub fn linearise(analysis: &Analysis) -> Result<Linearised, Vec<(Site, Reason)>>
     let tangents =
         interfaces.values().map(|interface| interface.as_ref().map(Interface::signature).unwrap_or_default());
     if faults.is_empty() {
-        Ok(Linearised { program, tangents: tangents.collect(), transient: storage.transient })
+        Ok(Linearised {
+            program,
+            tangents: tangents.collect(),
+            transient: storage.transient,
+            teams: analysis.teams.clone(),
+        })
     } else {
         Err(faults)
     }
@@ -217,7 +225,7 @@ impl<'a> Lineariser<'a> {
             Op::Fill => self.fill(value)?,
             Op::Call(callee) => self.call(value, *callee)?,
             Op::Result(index) => self.result(value, *index)?,
-            Op::External(external) => self.external(value, &external.behaviour)?,
+            Op::External(external) => self.external(value, external)?,
             Op::Phi(predecessors) => self.open_phi(value, predecessors),
             _ => self.computation(value)?,
         }
@@ -228,8 +236,11 @@ impl<'a> Lineariser<'a> {
         match self.primal()[value].op {
             Op::Constant(Constant::Global(global)) if self.analysis.has_shadow(self.site(value)) => {
                 self.twin(value).unwrap_or_else(|| {
-                    let index = self.place_of_global(global);
-                    self.builder.support(Routine::GlobalShadow, &[index])
+                    let (index, data) =
+                        (self.place_of_global(global), &self.analysis.program.globals[global]);
+                    let is_per_thread = data.is_thread_local && self.analysis.teams.run(self.id);
+                    let size = is_per_thread.then(|| self.builder.word(data.ty.size()));
+                    self.builder.support(Routine::GlobalShadow, &[&[index], size.as_slice()].concat())
                 })
             }
             _ => self.shadows[value].unwrap_or(value),

@@ -316,6 +316,12 @@ impl Lineariser<'_> {
             let shadow = match graph.objects[graph.global(id)].duplicated_by {
                 Some((parameter, _)) => self.shadow(Value::from_u32(parameter as u32)),
                 None if global.ty.size() == 0 => return Err(Reason::GlobalWithoutSize(global.name.clone())),
+                None if global.is_thread_local
+                    && self.analysis.teams.are_present()
+                    && self.storage.mixed.contains(graph.global(id)) =>
+                {
+                    return Err(Reason::ConflictingTypes);
+                }
                 None => self.root_shadow(&global.ty, 1),
             };
             let size = self.builder.word(global.ty.size());

@@ -1,4 +1,4 @@
-//! What threads do together: barriers, exchanges within a warp, and the shadows of variables that they share.
+//! What threads do together: barriers, locks, exchanges within a warp, and the shadows of variables that they share.
 
 use super::memory::Shadow;
 use super::*;
@@ -6,6 +6,9 @@ use crate::memory::Content;
 
 const NOT_FLAT: &str = "the kernel is launched along a dimension whose index it never reads, so several threads \
     do the same work; launch it with an extent of 1 there";
+
+const CALLERS_TEAM: &str = "the threads that meet at this barrier each make a request of their own, and may pass \
+    derivatives through memory without a common shadow; put the parallel region inside the function";
 
 /// No mask of a warp's lanes is this large.
 const WHOLE_BLOCK: u64 = 1 << 32;
@@ -27,6 +30,45 @@ impl Lineariser<'_> {
                 false => self.builder.word(WHOLE_BLOCK),
             };
             self.linear(Linear::Barrier, Type::Void, &[members]);
+        }
+    }
+
+    /// An inner request runs its regions on one thread.
+    pub(super) fn team_barrier(&mut self, call: Value) {
+        let Analysis { program, request, graph, regions, activity, teams, .. } = self.analysis;
+        self.builder.place(call);
+        if request.is_nested {
+            return;
+        }
+        let is_of_request = |object: Object| {
+            teams.shared.contains(object)
+                && activity.keeps_derivatives(object)
+                && graph.objects[object].duplicated_by.is_none()
+        };
+        let mut written = program.instructions().flat_map(|(_, inst)| regions.objects(inst.touch.writes));
+        let message = match request.is_in_team && !written.any(is_of_request) {
+            true => self.builder.zero(Type::POINTER),
+            false => self.builder.message(CALLERS_TEAM),
+        };
+        let company = self.builder.support(Routine::Company, &[message]);
+        if self.analysis.is_reverse() {
+            self.linear(Linear::Barrier, Type::Void, &[company]);
+        }
+    }
+
+    /// The ticket is drawn while the lock is held.
+    pub(super) fn lock(&mut self, call: Value, is_taken: bool) {
+        if is_taken {
+            self.builder.place(call);
+        }
+        if self.analysis.is_reverse() && !self.analysis.request.is_nested && self.analysis.teams.run(self.id)
+        {
+            let args =
+                [self.builder.support(Routine::Ticket, &[]), self.builder.int(is_taken.into(), Type::BOOL)];
+            self.linear(Linear::Lock, Type::Void, &args);
+        }
+        if !is_taken {
+            self.builder.place(call);
         }
     }
 

@@ -3,6 +3,7 @@
 mod losers;
 mod registers;
 mod rows;
+mod windows;
 
 use crate::flow::{Flow, Scope};
 use crate::ir::*;
@@ -32,6 +33,10 @@ pub fn skip_losers(program: &mut Program) {
 pub fn allow_vectors(program: &mut Program) {
     rewrite_program(program, registers::keep);
     rewrite_program(program, rows::separate);
+}
+
+pub fn open_windows(program: &mut Program) {
+    rewrite_program(program, windows::open);
 }
 
 fn rewrite_program(program: &mut Program, rewrite: Rewrite) {

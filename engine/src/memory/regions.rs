@@ -1,7 +1,7 @@
 //! Marks each instruction with the memory it reads and writes, and says which marks may overlap.
 
 use super::*;
-use crate::library::{Behaviour, Opacity, Writes};
+use crate::library::{Behaviour, Opacity, Role, Writes};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -42,6 +42,8 @@ pub struct Regions {
     overwritten_by: SecondaryMap<Region, Vec<Region>>,
     /// The alias classes of the primal and of the shadow.
     classes: SecondaryMap<Region, [Option<u32>; 2]>,
+    /// For the arrays of calls with hooks.
+    of_operands: FxHashMap<(Site, usize), Region>,
 }
 
 impl Regions {
@@ -65,8 +67,20 @@ impl Regions {
             let [reads, writes] = both.map(|data| data.map(&mut intern));
             program.functions[site.function][site.value].touch = Touch { reads, writes, ..Touch::default() };
         }
-        let mut regions =
-            Regions { regions, overwritten_by: SecondaryMap::new(), classes: SecondaryMap::new() };
+        let mut of_operands = FxHashMap::default();
+        for (site, inst) in program.instructions() {
+            let Some(Behaviour::Hooked(hook)) = inst.op.behaviour() else { continue };
+            for (index, numbers) in hook.arrays() {
+                let spans = through(program, graph, site, index, numbers.length());
+                of_operands.insert((site, index), intern(RegionData { spans, reach: Reach::Any }));
+            }
+        }
+        let mut regions = Regions {
+            regions,
+            of_operands,
+            overwritten_by: SecondaryMap::new(),
+            classes: SecondaryMap::new(),
+        };
         regions.find_overlaps(program, request, graph);
         regions.find_classes(program, request, graph);
         for inst in program.functions.values_mut().flat_map(|function| function.values.values_mut()) {
@@ -85,6 +99,10 @@ impl Regions {
 
     pub fn objects(&self, region: Option<Region>) -> impl Iterator<Item = Object> + Clone {
         self.spans(region).iter().map(|span| span.object)
+    }
+
+    pub fn of_operand(&self, call: Site, index: usize) -> Option<Region> {
+        self.of_operands.get(&(call, index)).copied()
     }
 
     pub fn overwritten_by(&self, read: Region) -> &[Region] {
@@ -175,23 +193,27 @@ impl Regions {
     }
 }
 
+/// What so many bytes behind an operand may be.
+fn through(program: &Program, graph: &Graph, site: Site, index: usize, length: i64) -> Vec<Span> {
+    let (function, inst) = (&program.functions[site.function], &program[site]);
+    let Some(&pointer) = inst.args.get(index).filter(|&&arg| function[arg].ty.is_pointer()) else {
+        return Vec::new();
+    };
+    let mut spans = graph.spans(site.with(pointer), length);
+    // An access beyond all that is known, such as an array that is declared too short, still happens.
+    if spans.is_empty()
+        && !matches!(function[pointer].op, Op::Constant(Constant::Zero | Constant::Foreign(..)))
+    {
+        let objects = graph.targets(site.with(pointer)).map(|target| target.object);
+        spans.extend(objects.chain([Object::UNKNOWN]).map(Span::whole));
+    }
+    spans
+}
+
 /// What the instruction reads and what it writes.
 fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>; 2] {
     let (function, inst) = (&program.functions[site.function], &program[site]);
-    let through = |index: usize, length: i64| {
-        let Some(&pointer) = inst.args.get(index).filter(|&&arg| function[arg].ty.is_pointer()) else {
-            return Vec::new();
-        };
-        let mut spans = graph.spans(site.with(pointer), length);
-        // An access beyond all that is known, such as an array that is declared too short, still happens.
-        if spans.is_empty()
-            && !matches!(function[pointer].op, Op::Constant(Constant::Zero | Constant::Foreign(..)))
-        {
-            let objects = graph.targets(site.with(pointer)).map(|target| target.object);
-            spans.extend(objects.chain([Object::UNKNOWN]).map(Span::whole));
-        }
-        spans
-    };
+    let through = |index: usize, length: i64| through(program, graph, site, index, length);
     let region = |spans: Vec<Span>, reach: Reach| Some(RegionData { spans, reach });
     let any = |spans: Vec<Span>| region(spans, Reach::Any);
     let typed = |index: usize, ty: &Type, access: &Access| {
@@ -208,8 +230,11 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
             program.globals.iter().filter(|(_, global)| !global.constant).map(|(id, _)| graph.global(id));
         let pointed =
             inst.args.iter().flat_map(|&arg| graph.targets(site.with(arg))).map(|target| target.object);
+        // A task finds its data through memory of the runtime's.
+        let is_task = matches!(inst.op.behaviour(), Some(Behaviour::Unknown { why: Opacity::Threads, .. }));
+        let escaped = graph.objects.iter().filter(|(_, data)| is_task && data.escaped).map(|object| object.0);
         any(graph
-            .reachable(globals.chain(pointed).chain([Object::UNKNOWN]))
+            .reachable(globals.chain(pointed).chain(escaped).chain([Object::UNKNOWN]))
             .into_iter()
             .map(Span::whole)
             .collect())
@@ -222,8 +247,19 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
         Op::External(external) => match external.behaviour {
             Behaviour::Free => [None, region(through(0, FAR), Reach::Any)],
             Behaviour::Tape { .. } => [any(through(0, FAR)), None],
+            Behaviour::Lock { .. } => [any(reachable()), None],
             Behaviour::Rule(_) => [everything(), everything()],
-            Behaviour::Unknown { why: Opacity::Runtime, .. } => [any(reachable()), any(reachable())],
+            Behaviour::Hooked(ref hook) => [false, true].map(|is_write| {
+                let spans = |(index, role): (usize, &Role)| match role {
+                    Role::Numbers(numbers) if numbers.writes || !is_write => through(index, numbers.length()),
+                    Role::Input | Role::Output if !is_write || *role == Role::Output => through(index, FAR),
+                    _ => Vec::new(),
+                };
+                any(hook.roles.iter().enumerate().flat_map(spans).collect())
+            }),
+            Behaviour::Unknown { why: Opacity::Runtime | Opacity::Message { .. }, .. } => {
+                [any(reachable()), any(reachable())]
+            }
             Behaviour::Unknown { reads, writes, .. } => {
                 [reads, writes].map(|does| does.then(everything).flatten())
             }
@@ -240,6 +276,9 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
                             .into_iter()
                             .chain(elements.into_iter().map(Span::whole))
                             .collect())
+                    }
+                    Writes::Handles => {
+                        any((0..inst.args.len()).flat_map(|index| through(index, FAR)).collect())
                     }
                     Writes::Items { buffer, .. } => any(through(buffer as usize, FAR)),
                     Writes::Values(first, last) => {

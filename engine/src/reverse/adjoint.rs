@@ -183,6 +183,24 @@ impl Sweep<'_> {
                 self.accumulate(args[0], converted);
             }
             Linear::Rearrange(moves) => self.transpose_moves(moves, args, adjoint),
+            Linear::Load { .. } if inst.touch.sharing == Sharing::Common => {
+                let (args, kind) = (self.recall_all(args), inst.ty.float_kind().expect("it is of floats"));
+                let end = self.builder.offset(args[0], inst.ty.size() as i64);
+                let own = self.builder.support(Routine::Window(kind), &[args[0], end]);
+                self.add_to_shadow(own, adjoint, 1, None, args.get(1).copied(), inst.touch);
+            }
+            Linear::LoadWithin => {
+                let (args, kind) = (self.recall_all(args), inst.ty.float_kind().expect("it is of floats"));
+                let entry = self.scopes[self.scope].as_ref().expect("the loop is open").entry;
+                let window = self.at(entry, self.flow.scopes[self.scope].parent, |sweep| {
+                    sweep.builder.support(Routine::Window(kind), &args[..2])
+                });
+                let [first, address] =
+                    [args[0], args[2]].map(|pointer| self.builder.bits(pointer, Type::WORD));
+                let distance = self.builder.integer(IntegerOp::Sub, address, first);
+                let own = self.builder.index(window, distance, 1);
+                self.add_to_shadow(own, adjoint, 1, None, args.get(3).copied(), inst.touch);
+            }
             Linear::Load { align, within } => {
                 let args = self.recall_all(args);
                 self.add_to_shadow(args[0], adjoint, *align, *within, args.get(1).copied(), inst.touch);
@@ -275,6 +293,11 @@ impl Sweep<'_> {
                 let members = self.recall(inst.args[0]);
                 self.builder.support(Routine::Barrier, &[members]);
             }
+            Linear::Lock => {
+                let args = self.recall_all(&inst.args);
+                self.builder.support(Routine::AwaitTurn, &args);
+            }
+            Linear::Retrace => _ = self.builder.support(Routine::Retrace, &[]),
             Linear::Store { align } => {
                 let (tangent, args) = (inst.args[0], self.recall_all(&inst.args[1..]));
                 let (address, condition, ty) = (args[0], args.get(1).copied(), self.builder.ty(tangent));
@@ -290,7 +313,12 @@ impl Sweep<'_> {
             }
             Linear::Copy(run, kind) => {
                 let (args, message) = (self.recall_all(&inst.args), self.builder.message(FLOAT_IS_CUT));
-                self.builder.support_on_runs(Routine::FoldRuns(*kind), &args, *run, &[message]);
+                let fold = if inst.touch.sharing == Sharing::Shared {
+                    Routine::FoldShared
+                } else {
+                    Routine::FoldRuns
+                };
+                self.builder.support_on_runs(fold(*kind), &args, *run, &[message]);
             }
             Linear::Clear(run) => {
                 let args = self.recall_all(&inst.args);

@@ -6,6 +6,7 @@ use crate::library::Behaviour;
 use crate::linearise::Linearised;
 use crate::memory::{Graph, Object, ObjectData, Regions};
 use crate::request::Request;
+use crate::threads::Teams;
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -77,12 +78,14 @@ impl<'a> Clobbers<'a> {
                 || ((request.is_nested
                     || has_checkpoints
                     || request.kernel.is_some()
+                    || linear.teams.are_present()
                     || request.has_gpu_memory)
                     && data.exposed))
                 .then_some(object)
         };
         clobbers.perishable.extend(graph.objects.iter().filter_map(is_final));
-        clobbers.summarise(program);
+        clobbers.perishable.extend(linear.teams.shared.iter());
+        clobbers.summarise(program, &linear.teams);
         clobbers
     }
 
@@ -93,7 +96,7 @@ impl<'a> Clobbers<'a> {
         written.extend(inst.touch.writes.map(|region| bit(region, inst.touch.space)));
     }
 
-    fn summarise(&mut self, program: &Program) {
+    fn summarise(&mut self, program: &Program, teams: &Teams) {
         let flows: Vec<Flow> = program.functions.values().map(Flow::new).collect();
         let callees_first = program.call_cycles();
         for cycle in &callees_first {
@@ -105,6 +108,12 @@ impl<'a> Clobbers<'a> {
                     .for_each(|value| self.add_writes(&function[value], &mut written));
             }
             cycle.iter().for_each(|&id| self.written_during[id] = written.clone());
+        }
+        for &id in &teams.interleaved {
+            let is_shared = |&bit: &usize| {
+                self.regions.objects(Some(Region::new(bit / 2))).any(|object| teams.shared.contains(object))
+            };
+            self.written_after[id].extend(self.written_during[id].ones().filter(is_shared));
         }
         // A step is reversed before it returns, so its driver has nothing to tell it.
         let is_reversed =
@@ -159,6 +168,24 @@ impl<'a> Clobbers<'a> {
                 inst.touch.space == Space::Primal && (lasts() || inst.touch.sharing == Sharing::Last)
             }
             op => op.behaviour() == Some(&Behaviour::Free),
+        }
+    }
+
+    /// Tells the function's hooks which of their arrays they need not copy.
+    pub fn answer_hooks(&self, function: &mut Function, id: FunctionId) {
+        let asks = |&value: &Value| function[value].op == Op::Support(Routine::IsIntact);
+        let questions: Vec<Value> = function.instructions().filter(asks).collect();
+        if questions.is_empty() {
+            return;
+        }
+        let flow = Flow::new(function);
+        let mut local = self.of(id, function, &flow);
+        let answer =
+            |&question: &Value| local.writers_after(question).is_some_and(|writers| writers.is_empty());
+        let answers: Vec<bool> = questions.iter().map(answer).collect();
+        for (question, answer) in questions.into_iter().zip(answers) {
+            let answer = function.constant(Constant::Int(answer.into()), Type::BOOL);
+            function[question] = Inst::new(Op::Identity, Type::BOOL, &[answer]);
         }
     }
 

@@ -48,6 +48,9 @@ pub fn transpose(mut linear: Linearised, rounds: &Rounds) -> Result<(Program, Ve
     if !request.has_views && request.kernel.is_none() {
         crate::loops::allow_vectors(&mut linear.program);
     }
+    if linear.teams.are_present() {
+        crate::loops::open_windows(&mut linear.program);
+    }
     linear.program.functions.values_mut().for_each(close_loops);
     let clobbers = Clobbers::new(&linear, request, graph, regions, has_checkpoints);
     let mut program = linear.program;
@@ -64,6 +67,8 @@ pub fn transpose(mut linear: Linearised, rounds: &Rounds) -> Result<(Program, Ve
         if matches!(function.signature.context, Context::None | Context::Plain) {
             continue;
         }
+        function.signature.team = function.signature.team.map(|_| Team::Records);
+        clobbers.answer_hooks(function, id);
         undo::insert(function, id, &clobbers);
         let (path, needs) =
             path::Path::find(function, &reversals, request.kernel.is_some() && id == Program::root());

@@ -94,6 +94,7 @@ pub fn emit(
     reversal.entry = start;
     flow.order.iter().for_each(|&block| reversal.blocks[block] = BasicBlock::default());
     reversal.signature.name += super::SUFFIX;
+    reversal.signature.team = reversal.signature.team.map(|_| Team::Reverses);
     (reversal.signature.parameters, reversal.signature.results) =
         (tangents[id].results.clone(), tangents[id].parameters.clone());
     Reversal::Apart(Box::new(reversal))

@@ -1,4 +1,4 @@
-//! Derivatives that many threads of a GPU run at once.
+//! Derivatives that many threads run at once: those of a GPU, or of an OpenMP team.
 //!
 //! The primal is taken to be free of races, except that several threads may store the same value. Its
 //! barriers are met again on the way back, so the reverse sweep can only race where threads add to the
@@ -6,20 +6,23 @@
 
 mod audit;
 mod phases;
+mod shares;
 mod sharing;
 mod spread;
+mod teams;
 
 pub(crate) use audit::unavailable_routines;
 pub use spread::{Axes, Register, Spread};
+pub(crate) use teams::Teams;
 
 use crate::activity::Activity;
 use crate::flow::Flow;
 use crate::ir::*;
 use crate::memory::{Graph, Object, Origin, Regions};
-use crate::refusal::Reason;
+use crate::refusal::{Reason, TeamLimit};
 use crate::request::Request;
 
-/// What the memory graph and the activity of a request on a GPU say about its threads.
+/// What the memory graph and the activity of a request say about its threads.
 #[derive(Clone, Copy)]
 pub(crate) struct Threads<'a> {
     pub program: &'a Program,
@@ -34,6 +37,7 @@ pub(crate) struct Verdict {
     pub faults: Vec<(Site, Reason)>,
     /// Some access is only private if the launch has no extent along these.
     pub flat_axes: Axes,
+    pub teams: Teams,
     marks: Vec<(Site, Sharing)>,
 }
 
@@ -47,7 +51,11 @@ impl Verdict {
 
 impl Threads<'_> {
     pub fn judge(self) -> Verdict {
-        let Some(kernel) = self.request.kernel else { return Verdict::default() };
+        let Some(kernel) = self.request.kernel else {
+            let teams = Teams::find(self);
+            let (faults, marks) = (teams.audit(self), shares::judge(self, &teams));
+            return Verdict { faults, marks, teams, ..Verdict::default() };
+        };
         let mut verdict = Verdict { faults: self.audit(kernel), ..Verdict::default() };
         self.program.functions.keys().for_each(|id| sharing::judge(self, kernel, id, &mut verdict));
         verdict

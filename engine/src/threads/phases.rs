@@ -1,4 +1,4 @@
-//! Which instructions of a function the threads of a block may be running at one time.
+//! Which instructions of a function the threads of a block or a team may be running at one time.
 
 use crate::ir::*;
 use crate::library::Behaviour;
@@ -27,6 +27,12 @@ impl<'f> Phases<'f> {
 
     pub fn may_overlap(&self, one: Value, other: Value) -> bool {
         self.phases.iter().any(|phase| phase.contains(one) && phase.contains(other))
+    }
+
+    /// Whether a thread may come back to a loop's header without a barrier.
+    pub fn goes_round(&self, header: Block) -> bool {
+        let first = self.function.blocks[header].insts.first();
+        first.is_none_or(|&first| !is_for_block(&self.function[first]) && self.repeats(header, first))
     }
 
     /// Whether a thread may run the instruction twice within one phase.

@@ -1,4 +1,4 @@
-//! Proves that a thread has a shadow to itself while it reverses an access.
+//! Proves that a GPU's thread has a shadow to itself while it reverses an access.
 
 use super::phases::Phases;
 use super::spread::Spreads;
@@ -65,18 +65,42 @@ pub(super) fn judge(threads: Threads, kernel: Kernel, id: FunctionId, verdict: &
     }
 }
 
+/// The address of a load or a store, and how many bytes it covers.
+pub(super) fn place(function: &Function, access: Value) -> (Value, i64) {
+    let Inst { op, args, .. } = &function[access];
+    let (address, moved) = if let Op::Store(_) = op { (args[1], args[0]) } else { (args[0], access) };
+    (address, function[moved].ty.size() as i64)
+}
+
+/// Whether the store replaces what the load has read. Another thread there would be in a race.
+pub(super) fn is_update(forms: Forms, load: Value, store: Value) -> bool {
+    let Forms { function, flow } = forms;
+    let is_plain = |access: Value| {
+        matches!(
+            function[access].op,
+            Op::Load(Access { ordered: false, .. }) | Op::Store(Access { ordered: false, .. })
+        )
+    };
+    let form = |access: Value| (forms.of(place(function, access).0), place(function, access).1);
+    let between = flow.position(load)..flow.position(store);
+    let is_call_between = |value: Value| {
+        between.contains(&flow.position(value))
+            && matches!(function[value].op, Op::Call(_) | Op::External(_))
+            && !function[value].op.is_pure()
+    };
+    !between.is_empty()
+        && is_plain(load)
+        && is_plain(store)
+        && flow.scope(load) == flow.scope(store)
+        && flow.always_leads(function, flow.block_of(load), flow.block_of(store))
+        && form(load) == form(store)
+        && !flow.instructions_in(function, flow.scope(load)).any(is_call_between)
+}
+
 impl Prover<'_> {
     fn objects(&self, access: Value) -> impl Iterator<Item = Object> + Clone {
         let touch = self.forms.function[access].touch;
         self.threads.regions.objects(touch.writes.or(touch.reads))
-    }
-
-    /// The address of a load or a store, and how many bytes it covers.
-    fn place(&self, access: Value) -> (Value, i64) {
-        let function = self.forms.function;
-        let Inst { op, args, .. } = &function[access];
-        let (address, moved) = if let Op::Store(_) = op { (args[1], args[0]) } else { (args[0], access) };
-        (address, function[moved].ty.size() as i64)
     }
 
     fn is_uniform(&self, user: Value, values: &[Value]) -> bool {
@@ -101,8 +125,13 @@ impl Prover<'_> {
     /// every index is not meant to be any other thread's.
     fn of_store(&self, store: Value, flat: &mut Axes) -> Sharing {
         let (Forms { function, flow }, reach) = (self.forms, self.reach(store));
-        if !self.reads.iter().any(|&load| self.is_update(load, store)) {
-            if !self.spreads.at(store, self.place(store).0).follows.contains(reach & self.kernel.axes) {
+        if !self.reads.iter().any(|&load| is_update(self.forms, load, store)) {
+            if !self
+                .spreads
+                .at(store, place(self.forms.function, store).0)
+                .follows
+                .contains(reach & self.kernel.axes)
+            {
                 return Sharing::Shared;
             }
             *flat |= reach - self.kernel.axes;
@@ -129,37 +158,12 @@ impl Prover<'_> {
             *flat |= reach - self.kernel.axes;
             return Sharing::Private;
         }
-        let varies = self.spreads.at(load, self.place(load).0).varies;
+        let varies = self.spreads.at(load, place(self.forms.function, load).0).varies;
         if varies.contains(Axes::THREAD_X) { Sharing::Shared } else { Sharing::Uniform }
     }
 
     fn is_updated(&self, load: Value) -> bool {
-        self.stores.iter().any(|&store| self.is_update(load, store))
-    }
-
-    /// Whether the store replaces what the load has read. Another thread there would be in a race.
-    fn is_update(&self, load: Value, store: Value) -> bool {
-        let Forms { function, flow } = self.forms;
-        let is_plain = |access: Value| {
-            matches!(
-                function[access].op,
-                Op::Load(Access { ordered: false, .. }) | Op::Store(Access { ordered: false, .. })
-            )
-        };
-        let form = |access: Value| (self.forms.of(self.place(access).0), self.place(access).1);
-        let between = flow.position(load)..flow.position(store);
-        let is_call_between = |value: Value| {
-            between.contains(&flow.position(value))
-                && matches!(function[value].op, Op::Call(_) | Op::External(_))
-                && !function[value].op.is_pure()
-        };
-        !between.is_empty()
-            && is_plain(load)
-            && is_plain(store)
-            && flow.scope(load) == flow.scope(store)
-            && flow.always_leads(function, flow.block_of(load), flow.block_of(store))
-            && form(load) == form(store)
-            && !flow.instructions_in(function, flow.scope(load)).any(is_call_between)
+        self.stores.iter().any(|&store| is_update(self.forms, load, store))
     }
 
     /// Present if all loads that can run at the time stay within one stretch for each thread.
@@ -209,7 +213,7 @@ impl Prover<'_> {
 
     fn window(&self, load: Value) -> Option<Window> {
         matches!(self.forms.function[load].op, Op::Load(_)).then_some(())?;
-        let (address, size) = self.place(load);
+        let (address, size) = place(self.forms.function, load);
         let mut anchor = self.forms.of(address);
         let mut bytes = anchor.constant..anchor.constant + size;
         anchor.constant = 0;

@@ -90,6 +90,14 @@ impl Builder {
         : fn unreachable() = LLVMBuildUnreachable;
     }
 
+    pub fn add_atomically(&self, address: Value, term: Value) -> Value {
+        let (add, order) = (
+            llvm_sys::LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpFAdd,
+            llvm_sys::LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic,
+        );
+        Value(unsafe { LLVMBuildAtomicRMW(self.0, add, address.0, term.0, order, 0) })
+    }
+
     /// Between floats, or between integers and pointers.
     pub fn convert(&self, value: Value, ty: Type, is_signed: bool) -> Value {
         match value.ty() {

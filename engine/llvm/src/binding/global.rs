@@ -16,6 +16,7 @@ impl Value {
         fn initializer() -> Option<Value> = LLVMGetInitializer;
         fn set_initializer(value: Option<Value>) = LLVMSetInitializer;
         fn is_read_only() -> bool = LLVMIsGlobalConstant;
+        fn is_thread_local() -> bool = LLVMIsThreadLocal;
         fn aliasee() -> Value = LLVMAliasGetAliasee;
         fn set_read_only(is_read_only: bool) = LLVMSetGlobalConstant;
         /// Returns the declaration, which is a new global if this was an alias.

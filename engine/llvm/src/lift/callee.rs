@@ -4,6 +4,7 @@ use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Linkage, Opcode, Type, TypeKind, Value};
 use crate::device::library as cuda;
 use crate::fortran;
+use crate::libraries::{self, Routine};
 use crate::prepare::rules;
 use crate::prepare::targets::is_other_target;
 use crate::support::PREFIX;
@@ -17,6 +18,7 @@ pub enum Callee {
     Math(Math),
     /// What stands for a function with a custom rule.
     Rule,
+    Hooked(Routine),
     /// An operation on the first so many arguments.
     Op(Op, usize),
     External(Behaviour),
@@ -47,8 +49,13 @@ pub fn is_mistaken_for_library(symbol: &str) -> bool {
     };
     let is_passive =
         || matches!(library::behaviour_of(symbol), Some(Behaviour::Passive(_) | Behaviour::Arithmetic));
+    let is_in_library =
+        || libraries::routine_named(symbol).is_some() || libraries::behaviour_of(symbol).is_some();
     !symbol.starts_with('_')
-        && (is_math(symbol) || symbol.strip_suffix(['f', 'l']).is_some_and(is_math) || is_passive())
+        && (is_math(symbol)
+            || symbol.strip_suffix(['f', 'l']).is_some_and(is_math)
+            || is_passive()
+            || is_in_library())
 }
 
 pub fn unknown(instruction: Value, why: Opacity) -> Behaviour {
@@ -81,6 +88,8 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         return Callee::External(behaviour.clone());
     } else if rules::is_plain(function, mode) {
         return Callee::Rule;
+    } else if let Some(routine) = libraries::routine_of(call).filter(|_| !annotations.is_opaque(function)) {
+        return Callee::Hooked(routine);
     } else if function.attributes().has("returns_twice") || name == "llvm.eh.sjlj.setjmp" {
         return opaque(Opacity::ReturnsTwice);
     } else if let Some(callee) = cuda::classify_libdevice(call, &name)
@@ -96,6 +105,13 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         return match row(call, own).or_else(|| libm_function(call, own, true)) {
             Some(math) => Callee::Math(math),
             None if own.starts_with("passive_") => Callee::External(Behaviour::Passive(Writes::Nothing)),
+            None if own.starts_with("filling_") => Callee::External(Behaviour::Passive(Writes::Integer(32))),
+            None if own == "share_start" || own == "chunk_start" => {
+                Callee::External(Behaviour::Share { is_chunk: own == "chunk_start" })
+            }
+            None if own.ends_with("lock_atomics") => {
+                Callee::External(Behaviour::Lock { is_taken: own == "lock_atomics" })
+            }
             None if own.starts_with("exact_") => Callee::External(Behaviour::Arithmetic),
             None if own == "fail_if" || own == "spare_shadow" => {
                 Callee::External(Behaviour::Passive(Writes::Nothing))
@@ -132,7 +148,7 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         name.strip_prefix("__").and_then(|rest| rest.strip_suffix("_finite")).unwrap_or(&name),
         false,
     );
-    match (math, library::behaviour_of(&name)) {
+    match (math, library::behaviour_of(&name).or_else(|| libraries::behaviour_of(&name))) {
         (Some(math), _) if is_library => Callee::Math(math),
         _ if throws_pointer(call, &name) => opaque(Opacity::ThrownPointer),
         (_, Some(behaviour))

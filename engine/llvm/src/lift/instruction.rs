@@ -89,9 +89,7 @@ impl FunctionLifter<'_, '_> {
             LLVMLoad => Op::Load(self.access(instruction)),
             LLVMStore => Op::Store(self.access(instruction)),
             LLVMAtomicRMW
-                if is_on_device
-                    && instruction.atomic_operation() == LLVMAtomicRMWBinOpFAdd
-                    && !instruction.is_used() =>
+                if instruction.atomic_operation() == LLVMAtomicRMWBinOpFAdd && !instruction.is_used() =>
             {
                 let access = Access { align: instruction.align(), ordered: true, adds: true, source: None };
                 let args = [1, 0].map(|index| self.operand(instruction.operand(index)));
@@ -219,6 +217,14 @@ impl FunctionLifter<'_, '_> {
                     Behaviour::Rule(crate::prepare::rules::lift(self.outer.handles, call.callee(), mode));
                 (
                     external(call, "a custom rule", rule),
+                    arguments.into_iter().chain([call.callee()]).collect(),
+                )
+            }
+            Callee::Hooked(routine) => {
+                let (hook, name) =
+                    (routine.lift(self.outer.handles, call), crate::libraries::name_of(call.callee()));
+                (
+                    external(call, &name, Behaviour::Hooked(hook)),
                     arguments.into_iter().chain([call.callee()]).collect(),
                 )
             }

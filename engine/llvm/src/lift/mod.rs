@@ -66,6 +66,7 @@ pub fn lift(root: Value, globals: Globals, handles: &mut Handles, around: Surrou
             address_stored: is_stored(variable),
             inactive: around.annotations.is_inactive_variable(variable),
             users,
+            is_thread_local: variable.is_thread_local(),
             is_used_outside: users == Users::Grid || around.used_outside.contains(&variable),
         });
     }
@@ -129,6 +130,7 @@ impl FunctionLifter<'_, '_> {
             results: Some(result).filter(|result| *result != ir::Type::Void).into_iter().collect(),
             origin: Some(outer.handles.add(source)),
             has_own_target: features(source).is_some() && features(source) != features(outer.functions[0]),
+            team: source.attributes().string(crate::openmp::TEAM).map(|_| ir::Team::Runs),
             ..ir::Signature::default()
         });
         let values = source

@@ -1,7 +1,8 @@
 //! The LLVM instructions for each of the engine's operations.
 
+use super::teams::number_of;
 use super::*;
-use enzyme_cc_engine::ir::{Cast, FloatKind, Inst, IntegerOp, Predicate, Routine};
+use enzyme_cc_engine::ir::{Cast, Inst, IntegerOp, Predicate, Routine};
 use llvm_sys::{LLVMIntPredicate as Int, LLVMRealPredicate as Real};
 
 impl Lowerer<'_> {
@@ -29,6 +30,9 @@ impl Lowerer<'_> {
                 alloca.set_operand(0, args[0]);
                 alloca.set_align(*align);
                 alloca
+            }
+            (Op::Call(callee), _) if let Some(team) = self.program.functions[*callee].signature.team => {
+                self.fork(*callee, team, &args)
             }
             (Op::Call(callee), _) => {
                 let context =
@@ -137,9 +141,10 @@ impl Lowerer<'_> {
                 }
                 _ => args[0],
             },
-            Op::Support(routine) => {
-                self.device_routine(inst, *routine, args).unwrap_or_else(|| self.routine(*routine, args))
-            }
+            Op::Support(routine) => self
+                .device_routine(inst, *routine, args)
+                .or_else(|| self.team_routine(inst, *routine, args))
+                .unwrap_or_else(|| self.routine(*routine, args)),
             other => unreachable!("the engine does not make {other:?}"),
         }
     }
@@ -200,8 +205,6 @@ impl Lowerer<'_> {
     }
 
     fn routine(&self, routine: Routine, args: &[Value]) -> Value {
-        // The support routines number the kinds as the engine does, and then "none".
-        let number = |kind: Option<FloatKind>| kind.map_or(FloatKind::Quad as u32 + 1, |kind| kind as u32);
         let mut args = args.to_vec();
         let on_runs = |args: &mut Vec<Value>, name: &str, flag: usize| match args.remove(flag).is_zero() {
             true if self.has_gpu_memory => (format!("gpu_{name}"), false),
@@ -225,25 +228,36 @@ impl Lowerer<'_> {
             }
             Routine::SpareShadow => ("spare_shadow".into(), true),
             Routine::Host(function) => return self.builder.call(self.handles.value(function), &args),
+            Routine::Hook(function) => {
+                return self
+                    .builder
+                    .call(self.handles.value(function), &[self.context.as_slice(), &args].concat());
+            }
+            Routine::Retrace => ("retrace".into(), true),
             Routine::Hide => {
                 return self.builder.call(
                     self.handles.module.intrinsic("llvm.launder.invariant.group", &[args[0].ty()]),
                     &args,
                 );
             }
-            Routine::Lane => unreachable!("each is a constant by now"),
+            Routine::Lane | Routine::IsIntact => unreachable!("each is a constant by now"),
             Routine::Twin
             | Routine::ExpectFlat
-            | Routine::Barrier
             | Routine::LastBarrier
-            | Routine::Accumulate { .. }
             | Routine::Take
             | Routine::Exchange(_)
             | Routine::Collect(_) => unreachable!("only a GPU has {routine:?}"),
+            Routine::Barrier
+            | Routine::Accumulate { .. }
+            | Routine::Company
+            | Routine::Ticket
+            | Routine::AwaitTurn
+            | Routine::Window(_)
+            | Routine::FoldShared(_) => unreachable!("{routine:?} is for threads"),
             Routine::Redo => ("redo".into(), true),
             Routine::SetGlobalShadows => ("set_global_shadows".into(), true),
             Routine::GlobalShadow => ("global_shadow".into(), true),
-            Routine::AddPiece(kind) => (format!("add_piece_{}", number(kind)), true),
+            Routine::AddPiece(kind) => (format!("add_piece_{}", number_of(kind)), true),
             Routine::ExpectWhole => ("expect_whole".into(), true),
             Routine::FailIf => ("fail_if".into(), false),
             Routine::Borrow => ("borrow".into(), true),
@@ -254,7 +268,7 @@ impl Lowerer<'_> {
             Routine::CopyRuns => on_runs(&mut args, "copy_runs", 6),
             Routine::ClearRuns => on_runs(&mut args, "clear_runs", 5),
             Routine::MergePieces => ("opaque_merge_pieces".into(), false),
-            Routine::FoldRuns(kind) => on_runs(&mut args, &format!("fold_runs_{}", number(kind)), 6),
+            Routine::FoldRuns(kind) => on_runs(&mut args, &format!("fold_runs_{}", number_of(kind)), 6),
         };
         let args: Vec<Value> = self.context.filter(|_| takes_context).into_iter().chain(args).collect();
         self.builder.call(self.support.routine(&name), &args)

@@ -7,6 +7,7 @@ mod aliases;
 mod device;
 mod instruction;
 mod math;
+mod teams;
 
 pub use math::{libm_suffix, relax};
 
@@ -20,7 +21,7 @@ use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
 /// The size of the larger `Context` in the support routines.
-const CONTEXT_WORDS: u64 = 11;
+const CONTEXT_WORDS: u64 = 16;
 
 const INHERITED: &[&str] = &[
     "nounwind",

@@ -27,6 +27,7 @@ use crate::device::launches;
 use crate::fortran;
 use crate::handles::Handles;
 use crate::lift::{Callee, classify, member_arrays};
+use crate::openmp::{self, regions::Entry};
 use crate::report::Problem;
 use crate::support::Support;
 use enzyme_cc_engine::library::{Behaviour, Opacity};
@@ -86,6 +87,8 @@ pub struct Preparer<'s> {
     pub mode: Mode,
     /// A pointer may be a view, which can only be followed within one function, and in registers.
     pub has_views: bool,
+    /// Parallel regions run on one thread, because the derivative will be differentiated again.
+    pub is_serial: bool,
     stubs: FxHashMap<Value, Option<Value>>,
     launchers: FxHashMap<Value, Option<Value>>,
     /// The device code can still be given derivatives of its kernels.
@@ -126,6 +129,7 @@ impl<'s> Preparer<'s> {
             annotations,
             mode,
             has_views,
+            is_serial: false,
             stubs: FxHashMap::default(),
             launchers: FxHashMap::default(),
             can_wish: false,
@@ -182,6 +186,12 @@ impl<'s> Preparer<'s> {
             );
             next += 1;
         }
+        if !self.support.outlined.is_empty() {
+            let changed = openmp::atomics::restate(self.module, self.support, &reached);
+            changed
+                .into_iter()
+                .for_each(|function| self.workshop.run(function, "simplifycfg,adce,loop-simplify"));
+        }
         // The root must release the tape as it unwinds. Callees must record how far they got.
         let catches = reached.iter().any(|&function| recovers(function));
         for &function in &reached[..if catches { reached.len() } else { 1 }] {
@@ -231,12 +241,14 @@ impl<'s> Preparer<'s> {
         let snapshots = self.annotations.checkpoints.get(&original).copied();
         self.problems.extend(checkpoints::prepare(self.module, draft, &original.name(), snapshots).err());
         unions::retype(self.module, draft);
+        crate::libraries::box_numbers(self.module, self.annotations, draft);
         self.mark_library_calls(draft);
         self.detach_inactive_stores(draft);
         member_arrays::mark(self.module, draft);
         self.equalities.hide(self.module, draft);
         self.simplify(draft, FIRST);
         signs::pin_changes_in_place(draft);
+        self.restate_regions(draft);
         self.inline_calls(draft, SMALL, FULL_GROWN);
         self.in_progress.pop();
         let (size, calls) =
@@ -252,6 +264,29 @@ impl<'s> Preparer<'s> {
             },
         );
         draft
+    }
+
+    fn restate_regions(&mut self, function: Value) {
+        let module = self.module;
+        let calls = function.calls().into_iter().filter(|_| !self.support.outlined.is_empty());
+        let calls: Vec<Value> = calls.filter(|call| !self.drafts.contains_key(&call.callee())).collect();
+        let entries: Vec<Entry> = calls
+            .into_iter()
+            .filter_map(|call| Entry::of(module, call, &mut |body| self.draft(body)))
+            .collect();
+        let plans: Vec<_> = entries.iter().filter_map(|entry| Some((entry, entry.plan(&entries)?))).collect();
+        for (entry, by_value) in &plans {
+            let call = entry.restate(module, self.support, by_value, self.is_serial);
+            let region = self.draft(call.callee());
+            call.set_callee(region);
+            if !self.is_serial {
+                region.attributes().set_string(openmp::TEAM, "");
+                self.drafts.entry(region).and_modify(|draft| draft.can_inline = false);
+            }
+        }
+        if !plans.is_empty() {
+            self.simplify(function, LIGHT);
+        }
     }
 
     fn apply_hints(&mut self, function: Value) {

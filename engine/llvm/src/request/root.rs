@@ -100,6 +100,24 @@ pub fn describe(handles: &mut Handles, request: &Request, circumstances: engine:
         };
         describer.boxed(returned.ty, activity, request.seeds.as_ref().map_or(&[], |seeds| &seeds.1))
     }));
+    if circumstances.is_in_team {
+        parameters
+            .iter_mut()
+            .for_each(|parameter| parameter.is_local = parameter.shadow_identity == Identity::Unique);
+        for (parameter, argument) in parameters.iter_mut().zip(request.passed()) {
+            let is_variable = |given| {
+                describer
+                    .pointer(given)
+                    .is_some_and(|it| object_of(describer.handles.module, it).0.is(Opcode::LLVMAlloca))
+            };
+            parameter.is_local |= argument
+                .shadows
+                .iter()
+                .chain([&argument.primal])
+                .take(argument.shadows.len().max(1))
+                .all(is_variable);
+        }
+    }
     Description {
         request: engine::Request {
             mode: request.kind.mode(),

@@ -1,7 +1,7 @@
 //! What calls without a body do to pointers and types.
 
 use super::*;
-use crate::library::{Behaviour, Writes};
+use crate::library::{Behaviour, Hook, Role, Writes};
 
 impl Solver<'_> {
     pub(super) fn external(&mut self, site: Site, behaviour: &Behaviour) {
@@ -21,7 +21,11 @@ impl Solver<'_> {
                 let object = self.allocate(site, Origin::Heap(site), None);
                 self.tapes.insert(*mark, object);
             }
-            Behaviour::Checkpoint | Behaviour::Barrier { .. } => {}
+            Behaviour::Hooked(hook) => self.hooked(site, hook),
+            Behaviour::Checkpoint
+            | Behaviour::Barrier { .. }
+            | Behaviour::Lock { .. }
+            | Behaviour::Share { .. } => {}
             Behaviour::Arithmetic => self.other_arithmetic(site),
             Behaviour::Declare(ty) => self.declare(site, ty),
             Behaviour::Exception { is_caught } => {
@@ -52,6 +56,20 @@ impl Solver<'_> {
                 self.returns_anything(site);
                 self.escape(site, *writes);
             }
+        }
+    }
+
+    fn hooked(&mut self, call: Site, hook: &Hook) {
+        for (&role, &arg) in hook.roles.iter().zip(&self.program[call].args) {
+            let Role::Numbers(numbers) = role else {
+                continue;
+            };
+            let fact = numbers.kind.map_or(numbers.writes.then_some(taint(Taint::Input, FAR)), |kind| {
+                let at = Offsets::multiples(kind.stride() as i64, 0, i64::MAX);
+                Some(Fact { at, what: What::Claim(Scalar::Float(kind), Evidence::Use) })
+            });
+            let spans = self.spans(call.with(arg), numbers.length());
+            self.scatter(&spans, fact.as_slice());
         }
     }
 

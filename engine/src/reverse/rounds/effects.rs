@@ -32,11 +32,14 @@ pub fn reached(program: &Program, from: impl Iterator<Item = Value>) -> Vec<Site
     sites
 }
 
-fn obstacle(inst: &Inst) -> Option<Obstacle> {
+fn obstacle(program: &Program, inst: &Inst) -> Option<Obstacle> {
     use Routine::*;
     match &inst.op {
         Op::Load(access) | Op::Store(access) if access.ordered => {
             Some(Obstacle::Effect("a volatile or atomic access".into()))
+        }
+        Op::Call(callee) if program.functions[*callee].signature.team.is_some() => {
+            Some(Obstacle::Effect("a parallel region".into()))
         }
         Op::External(external) => match external.behaviour {
             Behaviour::Barrier { .. }
@@ -50,6 +53,8 @@ fn obstacle(inst: &Inst) -> Option<Obstacle> {
         Op::Support(Push | FailIf | GlobalShadow | Twin | CopyRuns | ClearRuns) => None,
         Op::Support(Defer) => Some(Obstacle::Lifetime),
         Op::Support(Host(_) | SpareShadow) => Some(Obstacle::Effect("a custom rule".into())),
+        Op::Support(Hook(_) | IsIntact) => Some(Obstacle::Effect("a call of BLAS or MPI".into())),
+        Op::Support(Company | Ticket) => Some(Obstacle::Effect("a barrier or a lock".into())),
         Op::Support(_) => Some(Obstacle::Untyped),
         _ => None,
     }
@@ -59,7 +64,9 @@ impl Rounds<'_> {
     pub(super) fn effects(&self, program: &Program, round: &Round) -> Result<Effects, Hindrance> {
         let root = &program.functions[Program::root()];
         let sites = reached(program, round.flow.instructions_in(root, round.scope));
-        if let Some(hindrance) = sites.iter().find_map(|&site| Some((site, obstacle(&program[site])?))) {
+        if let Some(hindrance) =
+            sites.iter().find_map(|&site| Some((site, obstacle(program, &program[site])?)))
+        {
             return Err(hindrance);
         }
         let mut local = EntitySet::new();

@@ -1,0 +1,195 @@
+//! Libraries whose derivatives are made at run time, by the hooks in `support/libraries/`.
+//!
+//! A library is a table of signatures, with a letter for each parameter:
+//!
+//! | Letter | Parameter |
+//! |---|---|
+//! | `i`, `o` | Integers or handles that are read, or written |
+//! | `s` | One number that is read, which C passes by value |
+//! | `r`, `w`, `u` | An array that is read, written, or both |
+//! | `=` | One number that is returned |
+
+mod blas;
+mod mpi;
+
+use crate::annotations::{Annotations, INACTIVE_CALL};
+use crate::binding::{Builder, Linkage, Module, Type, Value};
+use crate::handles::Handles;
+use crate::lower::inherit;
+use crate::support::PREFIX;
+use enzyme_cc_engine::ir::FloatKind;
+use enzyme_cc_engine::library::{Behaviour, Hook, Numbers, Role};
+
+/// The attribute of a function that calls the routine of that name, and has all its floats behind pointers.
+const BOXED: &str = "enzyme.boxed";
+
+/// The words of the hooks' `Argument`.
+const ARGUMENT_WORDS: u64 = 4;
+
+/// In the order of the hooks' own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spelling {
+    C,
+    Fortran,
+    Lapacke,
+}
+
+pub struct Routine {
+    letters: String,
+    spelling: Spelling,
+    /// Absent if each call names the type.
+    kind: Option<FloatKind>,
+    /// The support routine, and one that it takes as a last argument.
+    rule: String,
+    library: Option<String>,
+    pub bitcode: &'static [u8],
+}
+
+pub fn routine_named(symbol: &str) -> Option<Routine> {
+    blas::routine(symbol).or_else(|| mpi::routine(symbol))
+}
+
+/// The libraries' functions without a hook.
+pub fn behaviour_of(symbol: &str) -> Option<Behaviour> {
+    mpi::behaviour_of(symbol)
+}
+
+/// The routine that a call reaches, unless the program defines that or passes other types.
+pub fn routine_of(call: Value) -> Option<Routine> {
+    let function = call.called_function()?;
+    if let Some(name) = function.attributes().string(BOXED) {
+        return routine_named(&name);
+    }
+    let routine = routine_named(&function.name()).filter(|_| function.is_declaration())?;
+    let is_real = |ty: Type| ty.is_float() && Some(ty.print()) == routine.kind.map(spell);
+    let fits = |(letter, ty): (char, Type)| match letter {
+        '=' => is_real(ty),
+        _ if routine.spelling == Spelling::Fortran => ty.is_pointer(),
+        's' => is_real(ty),
+        'i' if routine.kind.is_some() && ty.is_integer() => ty.bits() <= 32,
+        'i' => ty.is_integer() || ty.is_pointer(),
+        _ => ty.is_pointer(),
+    };
+    // Fortran adds the lengths of strings, and C may leave them out.
+    let count = routine.letters.trim_end_matches('=').len();
+    let types = call.arguments().take(count).map(Value::ty).chain([call.ty()]);
+    let has_all = call.argument_count() as usize == count
+        || (routine.spelling == Spelling::Fortran && call.argument_count() as usize > count);
+    (has_all && routine.letters.chars().zip(types).all(fits)).then_some(routine)
+}
+
+fn spell(kind: FloatKind) -> String {
+    if kind == FloatKind::Single { "float" } else { "double" }.into()
+}
+
+/// Moves the floats that the function's calls pass by value into memory.
+pub fn box_numbers(module: Module, annotations: &Annotations, function: Value) {
+    for call in function.calls() {
+        let has_floats = call.arguments().chain([call]).any(|value| value.ty().is_float());
+        let Some(routine) = has_floats.then(|| routine_of(call)).flatten() else { continue };
+        if annotations.is_opaque(call.callee()) || call.attributes().string(INACTIVE_CALL).is_some() {
+            continue;
+        }
+        let call = call.without_unwinding();
+        let (builder, start) =
+            (Builder::before(module, call), function.instructions().next().expect("it has a call"));
+        let slot = |ty: Type| Builder::before(module, start).alloca(ty);
+        let pass = |operand: Value| match operand.ty().is_float() {
+            true => builder.store(operand, slot(operand.ty())).operand(1),
+            false => operand,
+        };
+        let mut operands: Vec<Value> = call.arguments().map(pass).collect();
+        let result = routine.letters.ends_with('=').then(|| slot(call.ty()));
+        operands.extend(result);
+        let boxed = builder.call(boxed(module, call, &operands), &operands);
+        if !call.ty().is_void() {
+            call.replace_with(result.map_or(boxed, |result| builder.load(call.ty(), result)));
+        }
+        call.erase();
+    }
+}
+
+fn boxed(module: Module, call: Value, operands: &[Value]) -> Value {
+    let (name, returns_float) = (call.callee().name(), call.ty().is_float());
+    let result = if returns_float { module.void() } else { call.ty() };
+    let ty = result.function(&operands.iter().map(|operand| operand.ty()).collect::<Vec<_>>());
+    let function = module.add_function(&format!("{name}.boxed"), ty, Linkage::LLVMInternalLinkage);
+    inherit(function, call.block().function());
+    function.attributes().set_string(BOXED, &name);
+    function.attributes().add(&["nounwind"]);
+    let builder = Builder::at_end(module, function.add_block());
+    let unbox = |(own, passed): (Value, Value)| {
+        if own.ty().is_float() { builder.load(own.ty(), passed) } else { passed }
+    };
+    let arguments: Vec<Value> = call.arguments().zip(function.parameters()).map(unbox).collect();
+    let returned = builder.call_as(call.called_type(), call.callee(), &arguments);
+    if returns_float {
+        builder.store(returned, function.parameter(call.argument_count()));
+    }
+    builder.ret(Some(returned).filter(|_| !result.is_void()));
+    function
+}
+
+/// How messages refer to the function.
+pub fn name_of(function: Value) -> String {
+    function.attributes().string(BOXED).unwrap_or_else(|| function.name()).into_owned()
+}
+
+impl Routine {
+    pub fn lift(&self, handles: &mut Handles, call: Value) -> Hook {
+        let role = |(index, letter): (u32, char)| {
+            let (kind, count) = match self.kind {
+                Some(kind) => (Some(kind), matches!(letter, 's' | '=').then_some(1)),
+                None => mpi::elements(call, &self.letters, index),
+            };
+            match letter {
+                'i' => Role::Input,
+                'o' => Role::Output,
+                _ => Role::Numbers(Numbers {
+                    reads: !"w=".contains(letter),
+                    writes: !"rs".contains(letter),
+                    kind,
+                    count,
+                }),
+            }
+        };
+        let roles: Vec<Role> = (0..).zip(self.letters.chars()).map(role).collect();
+        let function = self.packer(handles.module, call, &roles);
+        Hook { function: handles.add(function), roles, communicates: self.kind.is_none() }
+    }
+
+    /// Takes what the engine passes to a hook, and calls the rule on an array of that.
+    fn packer(&self, module: Module, call: Value, roles: &[Role]) -> Value {
+        let (pointer, word, flag) = (module.pointer(0), module.int(64), module.int(1));
+        let is_array = |role: &&Role| matches!(role, Role::Numbers(_));
+        let operands = call.arguments().take(roles.len()).map(Value::ty);
+        let shadows = roles.iter().filter(is_array).flat_map(|_| [pointer, flag, flag]);
+        let types: Vec<Type> = [pointer, word, pointer].into_iter().chain(operands).chain(shadows).collect();
+        let name = format!("{}.hook", name_of(call.callee()));
+        let ty = module.int(32).function(&types);
+        if let Some(known) = module.function(&name).filter(|known| known.value_type() == ty) {
+            return known;
+        }
+        let function = module.add_function(&name, ty, Linkage::LLVMInternalLinkage);
+        function.attributes().add(&["nounwind", "noinline"]);
+        let (builder, given) =
+            (Builder::at_end(module, function.add_block()), function.parameters().collect::<Vec<_>>());
+        let packed = builder.alloca(word.array(ARGUMENT_WORDS * roles.len() as u64));
+        let mut shadows = given[3 + roles.len()..].chunks(3);
+        for ((index, role), &operand) in (0..).zip(roles).zip(&given[3..]) {
+            let shadow = is_array(&role).then(|| shadows.next()).flatten().unwrap_or_default();
+            for (field, &value) in (0..).zip([operand].iter().chain(shadow)) {
+                let value =
+                    if value.ty().is_pointer() { value } else { builder.int_cast(value, word, false) };
+                builder.store(value, builder.offset(packed, 8 * (ARGUMENT_WORDS * index + field)));
+            }
+        }
+        let support =
+            |name: &String| module.function(&format!("{PREFIX}{name}")).expect("the library is linked");
+        let spelling = module.int(32).int(self.spelling as u128);
+        let own = [given[0], given[1], spelling, given[2], packed];
+        let arguments: Vec<Value> = own.into_iter().chain(self.library.as_ref().map(support)).collect();
+        builder.ret(Some(builder.call(support(&self.rule), &arguments)));
+        function
+    }
+}

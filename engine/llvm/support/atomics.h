@@ -1,0 +1,65 @@
+/* Additions to shadows that other threads add to as well. */
+
+#include <sched.h>
+
+enum { SPINS = 64 };
+
+/* There may be more threads than processors. */
+#define AWAIT(condition)                                                                                               \
+  for (unsigned spins = 0; !(condition); spins++)                                                                      \
+    if (spins >= SPINS)                                                                                                \
+  sched_yield()
+
+static void take_lock(char *lock) { AWAIT(!__atomic_test_and_set(lock, __ATOMIC_ACQUIRE)); }
+
+static void release_lock(char *lock) { __atomic_clear(lock, __ATOMIC_RELEASE); }
+
+/* Shared by all objects of a program: for the primal's atomic operations, for the adjoints of kinds without an atomic
+ * addition, and for what requests of several threads do within locks of their own. */
+__attribute__((weak, visibility("hidden"))) struct {
+  char primals, adjoints, requests;
+} PUBLIC(locks_v1);
+#define LOCKS PUBLIC(locks_v1)
+
+__attribute__((noinline)) void PUBLIC(lock_atomics)(void) { take_lock(&LOCKS.primals); }
+
+__attribute__((noinline)) void PUBLIC(unlock_atomics)(void) { release_lock(&LOCKS.primals); }
+
+static INLINE inline void add_atomically(enum Kind kind, void *to, const void *from) {
+  if (kind == SINGLE) {
+    __atomic_fetch_add((float *)to, *(const float *)from, __ATOMIC_RELAXED);
+  } else if (kind == DOUBLE) {
+    __atomic_fetch_add((double *)to, *(const double *)from, __ATOMIC_RELAXED);
+  } else {
+    take_lock(&LOCKS.adjoints);
+    add_float(kind, to, from);
+    release_lock(&LOCKS.adjoints);
+  }
+}
+
+INLINE void PUBLIC(add_shared)(enum Kind kind, void *to, const void *from) { add_atomically(kind, to, from); }
+
+/* In a period of one byte, the floats are aligned, and all else has no adjoint. */
+void PUBLIC(fold_shared)(Context *context, enum Kind kind, char *to, char *from, size_t length, size_t period,
+                         size_t offset, size_t size, UNUSED size_t is_borrowed, const char *message) {
+  const size_t stride = kind == NO_KIND ? 1 : float_stride[kind];
+  if (size == period) {
+    offset += period < stride ? -(uintptr_t)from % stride : 0;
+    period = size = stride;
+  }
+  const size_t within = size / stride, count = count_runs(length, period, offset) * within;
+  for (size_t step = 0; step < count; step++) {
+    const size_t number = to > from ? step : count - 1 - step;
+    const size_t at = offset + number / within * period + number % within * stride;
+    _Alignas(16) unsigned char adjoint[16];
+    char *source = at + stride <= length ? PUBLIC(borrow)(context, to + at) : NULL;
+    if (!source || is_zero(source, stride))
+      continue;
+    memcpy(adjoint, source, stride);
+    memset(source, 0, stride);
+    if (kind == NO_KIND)
+      fill_empty_byte(PUBLIC(borrow)(context, from + at), *adjoint, message);
+    else
+      add_atomically(kind, PUBLIC(borrow)(context, from + at), adjoint);
+  }
+}

@@ -1,0 +1,38 @@
+/* How a hook learns of its call. `engine/llvm/src/libraries/` packs these. */
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../context.h"
+#include "../names.h"
+
+typedef struct {
+  union {
+    intptr_t word;
+    void *pointer;
+  };
+  /* Null for constants. It may be the marked address of a borrowed one. */
+  void *shadow;
+  /* The primal stays as it is until the reverse sweep; other threads add to the shadow. */
+  intptr_t is_intact, is_shared;
+} Argument;
+
+enum { AFTER = 1, REVERSE = 2 };
+enum Spelling { C, FORTRAN, LAPACKE };
+/* As the engine numbers them. */
+enum { SINGLE = 2, DOUBLE = 3 };
+
+#define HOOK Context *context, intptr_t phase, enum Spelling spelling, const char *message, const Argument *arguments
+
+void *PUBLIC(add_step)(Context *, size_t size, void (*reverse)(Context *, void *record));
+void PUBLIC(begin_steps)(Context *), *PUBLIC(borrow)(Context *, void *address);
+void PUBLIC(add_shared)(int kind, void *to, const void *from);
+void PUBLIC(defer)(void *block, size_t, size_t, void (*finish)(void *, size_t, size_t), Context *);
+_Noreturn void PUBLIC(stop_hook)(const char *message, const char *reason);
+
+static inline _Bool is_borrowed(const void *shadow) { return (uintptr_t)shadow >> 62 == 1; }
+
+static inline void *zeroed(size_t size) {
+  return calloc(1, size + !size) ?: (PUBLIC(stop_hook)("error: ", "out of memory for a derivative"), NULL);
+}

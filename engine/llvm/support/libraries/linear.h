@@ -1,0 +1,175 @@
+/* Linear steps on shadows. Forward mode runs each at once, and reverse mode later, transposed. */
+
+typedef struct {
+  enum { SCALE, ADD, WEIGH, MULTIPLY, SOLVE, SWAP } action;
+  Real alpha;
+  View to, from, factor;
+  const int *pivots;
+  long count;
+  _Bool is_backwards;
+  void (*library)(Order *);
+} Step;
+
+typedef struct Scratch {
+  struct Scratch *next;
+  Real numbers[];
+} Scratch;
+
+typedef struct {
+  Worker worker;
+  _Bool is_reverse, is_after, is_row_major;
+  enum Spelling spelling;
+  const char *message;
+  const Argument *next;
+  Scratch *scratch;
+} Call;
+
+typedef struct {
+  View value, shadow;
+  _Bool is_intact;
+} Matrix;
+
+static Real inner_product(Worker worker, View shadow, View factor) {
+  Real sum = 0;
+  FOR_EACH(shadow) sum += *element(worker, shadow, i, j) * *element(worker, factor, i, j);
+  return sum;
+}
+
+static void run(Worker worker, const Step *step, _Bool is_transposed) {
+  const View to = step->to, from = step->from, factor = is_transposed ? turned(step->factor) : step->factor;
+  switch (step->action) {
+  case SCALE:
+    return scale(worker, step->alpha, to);
+  case ADD:
+    return multiply(worker, step->alpha, is_transposed ? to : from, factor, is_transposed ? from : to);
+  case WEIGH:
+    if (is_transposed)
+      return fold(worker, from, 1, in_columns(&(Real){inner_product(worker, to, step->factor)}, 1, 1));
+    return multiply(worker, *element(worker, from, 0, 0), factor, (View){0}, to);
+  case MULTIPLY:
+  case SOLVE:
+    return apply(worker, step->action == SOLVE ? TRSM : TRMM, step->alpha, factor, to);
+  case SWAP:
+    return swap_rows(worker, to, step->pivots, step->count, step->is_backwards != is_transposed);
+  }
+}
+
+static void OWN(reverse_step)(Context *context, void *step) { run((Worker){context, ((Step *)step)->library}, step, 1); }
+
+static void take_step(Call *call, Step step) {
+  step.library = call->worker.library;
+  if (is_empty(step.to))
+    return;
+  if (call->is_reverse)
+    *(Step *)PUBLIC(add_step)(call->worker.context, sizeof step, OWN(reverse_step)) = step;
+  else
+    run(call->worker, &step, 0);
+}
+
+/* Memory that lasts for as long as the call's steps need it. */
+static void *reserve(Call *call, size_t size) {
+  if (call->is_reverse)
+    return PUBLIC(add_step)(call->worker.context, size, NULL);
+  Scratch *scratch = zeroed(sizeof(Scratch) + size);
+  scratch->next = call->scratch;
+  return (call->scratch = scratch)->numbers;
+}
+
+static Matrix constant(Call *call, long rows, long columns) {
+  const size_t size = rows > 0 && columns > 0 ? rows * columns * sizeof(Real) : 0;
+  return (Matrix){in_columns(memset(reserve(call, size), 0, size), rows, columns), {0}, 1};
+}
+
+/* A copy lies as its original does, so that both are read in order. */
+static Matrix copy_of(Call *call, View view) {
+  const _Bool turns = !is_in_columns(view) && view.columns > 1;
+  view = turns ? turned(view) : view;
+  const View copy = expand(call->worker, constant(call, view.rows, view.columns).value, view);
+  return (Matrix){turns ? turned(copy) : copy, {0}, 1};
+}
+
+static View kept(Call *call, Matrix matrix) {
+  if (matrix.is_intact || !call->is_reverse)
+    return matrix.value;
+  View copy = copy_of(call, matrix.value).value;
+  copy.part = matrix.value.part;
+  copy.rest = matrix.value.rest;
+  return copy;
+}
+
+static Matrix flipped(Matrix matrix) { return (Matrix){turned(matrix.value), turned(matrix.shadow), matrix.is_intact}; }
+
+static Matrix flipped_if(_Bool condition, Matrix matrix) { return condition ? flipped(matrix) : matrix; }
+
+static Matrix shaped(Matrix matrix, enum Part part, enum Rest rest) {
+  matrix.value.part = matrix.shadow.part = part;
+  matrix.value.rest = rest;
+  matrix.shadow.rest = rest == UNIT ? STRICT : rest;
+  return matrix;
+}
+
+static Matrix block(Matrix matrix, long row, long column, long rows, long columns) {
+  View *views[] = {&matrix.value, &matrix.shadow};
+  for (View **view = views; view != views + 2; view++) {
+    (*view)->at = (*view)->at ? (*view)->at + row * (*view)->down + column * (*view)->across : NULL;
+    (*view)->rows = rows;
+    (*view)->columns = columns;
+  }
+  return matrix;
+}
+
+static Matrix product(Call *call, Matrix a, Matrix b) {
+  const Matrix result = constant(call, a.value.rows, b.value.columns);
+  multiply(call->worker, 1, a.value, b.value, result.value);
+  return result;
+}
+
+/* In what follows, a prime marks a shadow. */
+
+/* c' = beta c' */
+static void rescale(Call *call, Matrix c, Real beta) {
+  if (beta != 1)
+    take_step(call, (Step){SCALE, beta, .to = c.shadow});
+}
+
+/* A zeroed shadow of the rule's own. */
+static Matrix temporary(Call *call, long rows, long columns) {
+  const Matrix matrix = {.shadow = constant(call, rows, columns).value};
+  rescale(call, matrix, 0);
+  return matrix;
+}
+
+/* c' += alpha a' b, or alpha a' without a `b` */
+static void add_term(Call *call, Matrix c, Real alpha, Matrix a, const Matrix *b) {
+  if (alpha && !is_empty(a.shadow) && !is_empty(c.shadow))
+    take_step(call, (Step){ADD, alpha, c.shadow, a.shadow, .factor = b ? kept(call, *b) : (View){0}});
+}
+
+/* c' += alpha (a' b + a b') */
+static void add_terms(Call *call, Matrix c, Real alpha, Matrix a, Matrix b) {
+  const Matrix left = flipped(a);
+  add_term(call, c, alpha, a, &b);
+  add_term(call, flipped(c), alpha, flipped(b), &left);
+}
+
+/* c' += weight' a b, or weight' a without a `b` */
+static void add_weighed(Call *call, Matrix c, Matrix weight, Matrix a, const Matrix *b) {
+  if (weight.shadow.at && !is_empty(c.shadow))
+    take_step(call, (Step){WEIGH, 1, c.shadow, weight.shadow, .factor = kept(call, b ? product(call, a, *b) : a)});
+}
+
+/* x' = alpha triangle x' */
+static void multiply_by(Call *call, Matrix x, Real alpha, Matrix triangle) {
+  take_step(call, (Step){MULTIPLY, alpha, x.shadow, .factor = kept(call, triangle)});
+}
+
+/* x' = triangle \ x' */
+static void divide_by(Call *call, Matrix x, Matrix triangle) {
+  take_step(call, (Step){SOLVE, 1, x.shadow, .factor = kept(call, triangle)});
+}
+
+static void permute(Call *call, Matrix x, const int *pivots, long count, _Bool is_backwards) {
+  const size_t size = count > 0 ? count * sizeof *pivots : 0;
+  pivots = memcpy(reserve(call, size), pivots, size);
+  take_step(call, (Step){SWAP, .to = x.shadow, .pivots = pivots, .count = count, .is_backwards = is_backwards});
+}

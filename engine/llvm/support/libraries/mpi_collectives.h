@@ -1,0 +1,140 @@
+/* Collective calls. Each is a linear map from one shadow to another, and its transpose is a collective call too. */
+
+enum Map { BROADCAST, REDUCE, GATHER, SCATTER, ALL_GATHER, SUM_AND_SCATTER, ALL_REDUCE, ALL_TO_ALL };
+
+static const enum Map transposes[] = {REDUCE,          BROADCAST,  SCATTER,    GATHER,
+                                      SUM_AND_SCATTER, ALL_GATHER, ALL_REDUCE, ALL_TO_ALL};
+
+typedef struct {
+  enum Map map;
+  /* Empty where this rank has no part. They may overlap. */
+  Buffer from, to;
+  /* What one rank sends to one other. */
+  Buffer unit;
+  int root, rank, ranks;
+  Handle communicator;
+  /* For a minimum or a maximum: whether each of this rank's values is the one. */
+  _Bool *wins;
+} Collective;
+
+static Collective collective(const Call *call, enum Map map, int root, Handle communicator) {
+  Collective it = {map, .root = root, .communicator = communicator};
+  int is_between_groups;
+  MPI_Comm_test_inter(communicator, &is_between_groups);
+  expect(call, !is_between_groups, "it is collective, on an intercommunicator");
+  MPI_Comm_rank(communicator, &it.rank);
+  MPI_Comm_size(communicator, &it.ranks);
+  return it;
+}
+
+static void transform(const Collective *it, enum Map map, char *from, char *to) {
+  const int count = it->unit.count;
+  const Handle type = it->unit.type, communicator = it->communicator;
+  switch (map) {
+  case BROADCAST:
+    MPI_Bcast(it->rank == it->root ? memcpy(to, from, bytes_of(it->unit)) : to, count, type, it->root, communicator);
+    return;
+  case REDUCE:
+    MPI_Reduce(from, to, count, type, SUM, it->root, communicator);
+    return;
+  case GATHER:
+  case SCATTER:
+    (map == GATHER ? MPI_Gather : MPI_Scatter)(from, count, type, to, count, type, it->root, communicator);
+    return;
+  case ALL_GATHER:
+  case ALL_TO_ALL:
+    (map == ALL_GATHER ? MPI_Allgather : MPI_Alltoall)(from, count, type, to, count, type, communicator);
+    return;
+  case ALL_REDUCE:
+  case SUM_AND_SCATTER:
+    (map == ALL_REDUCE ? MPI_Allreduce : MPI_Reduce_scatter_block)(from, to, count, type, SUM, communicator);
+  }
+}
+
+static char *of_winners(const Collective *it, char *numbers) {
+  for (int index = 0; it->wins && index < it->unit.count; index++)
+    if (!it->wins[index])
+      set(numbers, it->unit.size, index, 0);
+  return numbers;
+}
+
+static void PUBLIC(reverse_collective)(Context *context, void *record) {
+  const Collective *it = record;
+  char *to = access_shadow(context, it->to, TAKE, zeroed(bytes_of(it->to))), *from = zeroed(bytes_of(it->from));
+  transform(it, transposes[it->map], to, from);
+  free(access_shadow(context, it->from, ADD, of_winners(it, from)));
+  free(to);
+}
+
+static void follow(const Call *call, const Collective *it) {
+  Context *context = call->context;
+  if (!bytes_of(it->unit))
+    return;
+  if (call->is_reverse) {
+    memcpy(PUBLIC(add_step)(context, sizeof *it, PUBLIC(reverse_collective)), it, sizeof *it);
+    return;
+  }
+  char *from = access_shadow(context, it->from, READ, zeroed(bytes_of(it->from))), *to = zeroed(bytes_of(it->to));
+  transform(it, it->map, of_winners(it, from), to);
+  free(access_shadow(context, it->to, WRITE, to));
+  free(from);
+  free(it->wins);
+}
+
+/* Of the ranks that hold the extreme value, the lowest wins. */
+static _Bool *find_winners(const Call *call, const Collective *it, Handle operation) {
+  const Buffer own = it->from;
+  _Bool *wins = call->is_reverse ? PUBLIC(add_step)(call->context, own.count, NULL) : zeroed(own.count);
+  char *numbers = zeroed(bytes_of(own));
+  MPI_Allreduce(own.data, numbers, own.count, own.type, operation, it->communicator);
+  for (int index = 0; index < own.count; index++)
+    set(numbers, own.size, index, get(numbers, own.size, index) == get(own.data, own.size, index) ? it->rank : it->ranks);
+  MPI_Allreduce(IN_PLACE, numbers, own.count, own.type, MINIMUM, it->communicator);
+  for (int index = 0; index < own.count; index++)
+    wins[index] = get(numbers, own.size, index) == it->rank;
+  free(numbers);
+  return wins;
+}
+
+static int reduce(Call *call, enum Map map) {
+  Buffer from = memory(call);
+  const Buffer to = buffer(call);
+  const Handle operation = handle(call, MPI_Op_f2c);
+  const int root = map == REDUCE ? INTEGER : 0;
+  Collective it = collective(call, map, root, COMMUNICATOR);
+  from.count = to.count, from.type = to.type;
+  it.unit = it.from = typed(call, from.data == IN_PLACE ? to : from);
+  if (map == ALL_REDUCE || it.rank == root)
+    it.to = typed(call, to);
+  if (bytes_of(it.unit) && (operation == MINIMUM || operation == MAXIMUM)) {
+    it.wins = find_winners(call, &it, operation);
+  } else if (it.unit.size && operation != SUM) {
+    expect(call, !it.from.shadow && !it.to.shadow, "its operation is not a sum, a minimum or a maximum");
+    it.unit.size = 0;
+  }
+  follow(call, &it);
+  return map == REDUCE ? MPI_Reduce(from.data, to.data, to.count, to.type, operation, root, it.communicator)
+                       : MPI_Allreduce(from.data, to.data, to.count, to.type, operation, it.communicator);
+}
+
+static int distribute(Call *call, enum Map map) {
+  const Buffer from = buffer(call), to = buffer(call);
+  const _Bool is_rooted = map == GATHER || map == SCATTER;
+  const int root = is_rooted ? INTEGER : 0;
+  Collective it = collective(call, map, root, COMMUNICATOR);
+  /* One side has a unit for each rank. In place, the other is within that. */
+  const Buffer given = map == SCATTER ? to : from;
+  const Buffer each = !is_rooted || it.rank == root ? typed(call, map == SCATTER ? from : to) : (Buffer){0};
+  it.unit = given.data == IN_PLACE ? part_of(each, map == ALL_TO_ALL ? 0 : it.rank) : typed(call, given);
+  const Buffer all = resized(each, each.count * it.ranks);
+  const Buffer own = map == ALL_TO_ALL ? resized(it.unit, all.count) : it.unit;
+  expect(call, !each.count || each.size == own.size, "its two datatypes differ");
+  it.from = map == SCATTER ? all : own;
+  it.to = map == SCATTER ? own : all;
+  follow(call, &it);
+  if (is_rooted)
+    return (map == GATHER ? MPI_Gather : MPI_Scatter)(from.data, from.count, from.type, to.data, to.count, to.type, root,
+                                                      it.communicator);
+  return (map == ALL_GATHER ? MPI_Allgather : MPI_Alltoall)(from.data, from.count, from.type, to.data, to.count, to.type,
+                                                            it.communicator);
+}

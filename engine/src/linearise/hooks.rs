@@ -1,0 +1,76 @@
+//! Calls of BLAS and of MPI, whose derivatives the host's hooks make.
+//!
+//! A hook takes its phase, a text for messages and the call's operands. For each array of numbers it then takes the
+//! shadow, whether the primal lasts until the reverse sweep, and whether other threads add to the shadow. In reverse
+//! mode it leaves steps on the tape, which `Linear::Retrace` runs.
+
+use super::*;
+use crate::library::Hook;
+
+const REVERSE: u64 = 2;
+
+impl Analysis<'_> {
+    /// A call on constants still clears the derivatives of what it overwrites.
+    pub(super) fn needs_hook(&self, call: Site, hook: &Hook) -> bool {
+        let written = hook.arrays().filter(|array| array.1.writes);
+        let mut objects =
+            written.flat_map(|(index, _)| self.regions.objects(self.regions.of_operand(call, index)));
+        hook.communicates || objects.any(|object| self.activity.keeps_derivatives(object))
+    }
+}
+
+impl Lineariser<'_> {
+    pub(super) fn apply_hook(&mut self, call: Value, name: &str, hook: &Hook) -> Outcome {
+        let (analysis, inst, site) = (self.analysis, &self.primal()[call], self.site(call));
+        if analysis.request.is_nested {
+            return Err(Reason::HookInInnerRequest(name.to_owned()));
+        } else if hook.communicates && analysis.request.width > 1 {
+            return Err(Reason::MessageInVectorMode(name.to_owned()));
+        }
+        let mut args = vec![self.builder.message(&format!("cannot differentiate this call of `{name}`: "))];
+        args.extend(&inst.args[..hook.roles.len()]);
+        for (index, numbers) in hook.arrays() {
+            let (pointer, region) = (inst.args[index], analysis.regions.of_operand(site, index));
+            let shadow =
+                if numbers.writes { self.destination(call, pointer) } else { self.shadow_behind(pointer) };
+            let shadow = match shadow {
+                Some(shadow) => self.builder.zero_unless(shadow.condition, shadow.start),
+                None => self.builder.zero(Type::POINTER),
+            };
+            let is_intact = match analysis.is_reverse() && !numbers.writes {
+                true => {
+                    let question = self.builder.emit(Op::Support(Routine::IsIntact), Type::BOOL, &[pointer]);
+                    self.builder.touching(question, Touch { reads: region, ..Touch::default() })
+                }
+                false => self.builder.zero(Type::BOOL),
+            };
+            let is_shared = analysis.is_reverse()
+                && !numbers.writes
+                && inst.touch.sharing == Sharing::Shared
+                && analysis.regions.objects(region).any(|object| analysis.teams.shared.contains(object));
+            args.extend([shadow, is_intact, self.builder.int(is_shared.into(), Type::BOOL)]);
+        }
+        let mode = if analysis.is_reverse() { REVERSE } else { 0 };
+        let run = |this: &mut Self, phase: u64, touch: Touch| {
+            let args = [&[this.builder.word(mode + phase)], &args[..]].concat();
+            let result = this.builder.emit(Op::Support(Routine::Hook(hook.function)), Type::Int(32), &args);
+            if analysis.is_reverse() {
+                this.linear(Linear::Retrace, Type::Void, &[]);
+            }
+            this.builder.touching(result, touch)
+        };
+        if hook.communicates {
+            let status = run(self, 0, inst.touch);
+            if inst.ty == Type::Void {
+                self.builder.stand_in_for(call)
+            } else {
+                self.builder.redefine(call, status)
+            }
+        } else {
+            run(self, 0, Touch::SHADOW);
+            self.builder.place(call);
+            run(self, 1, Touch::SHADOW);
+        }
+        Ok(())
+    }
+}

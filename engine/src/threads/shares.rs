@@ -1,0 +1,230 @@
+//! How a team's threads add to the adjoints of what they read.
+//!
+//! A loop that is shared out gives each iteration to one thread. So a load is private if all loads that can meet it
+//! stay within one stretch for each iteration. One that is the same for all threads gets a sum for each. The rest
+//! is atomic.
+
+use super::phases::Phases;
+use super::sharing::{is_update, place};
+use super::teams::{Teams, instructions};
+use super::*;
+use crate::flow::Scope;
+use crate::flow::affine::{Affine, Atom, Forms};
+use crate::library::Behaviour;
+use crate::memory::Span;
+use cranelift_entity::EntitySet;
+
+/// Deeper expressions are taken to differ between threads.
+const DEEPEST: u32 = 10;
+
+struct Prover<'p> {
+    threads: Threads<'p>,
+    teams: &'p Teams,
+    id: FunctionId,
+    forms: Forms<'p>,
+    phases: Phases<'p>,
+    /// What any team writes.
+    written: &'p EntitySet<Region>,
+    stores: Vec<Value>,
+    /// All that the team runs, if it starts in this function and no other team runs beside it.
+    members: Option<&'p EntitySet<FunctionId>>,
+}
+
+/// The bytes that an access covers in one iteration of a shared loop.
+struct Stretch {
+    /// The number of the iteration, and how many bytes lie between one's stretch and the next's.
+    iteration: Affine,
+    gap: Affine,
+    /// Without the iteration's part.
+    first: Affine,
+    end: Affine,
+}
+
+pub(super) fn judge(threads: Threads, teams: &Teams) -> Vec<(Site, Sharing)> {
+    let Threads { program, regions, activity, .. } = threads;
+    let mut written = EntitySet::new();
+    let within = program.instructions().filter(|(site, _)| teams.run(site.function));
+    written.extend(within.filter_map(|(_, inst)| inst.touch.writes));
+    let mut marks = Vec::new();
+    for (id, function) in program.functions.iter().filter(|function| teams.run(function.0)) {
+        let flow = Flow::new(function);
+        let mut around = teams.regions.iter().filter(|region| region.1.contains(id));
+        let own =
+            around.next().filter(|region| region.0 == id && id != Program::root() && around.next().is_none());
+        let prover = Prover {
+            threads,
+            teams,
+            id,
+            forms: Forms { function, flow: &flow },
+            phases: Phases::new(function),
+            written: &written,
+            stores: function
+                .instructions()
+                .filter(|&value| matches!(function[value].op, Op::Store(_)))
+                .collect(),
+            members: own.filter(|_| !program.recursive_functions().contains(&id)).map(|region| &region.1),
+        };
+        let is_shared = |object| teams.shared.contains(object) && activity.keeps_derivatives(object);
+        for value in function
+            .instructions()
+            .filter(|&value| regions.objects(function[value].touch.reads).any(is_shared))
+        {
+            let sharing =
+                if let Op::Load(_) = function[value].op { prover.of_load(value) } else { Sharing::Shared };
+            marks.push((Site { function: id, value }, sharing));
+        }
+    }
+    marks
+}
+
+impl Prover<'_> {
+    fn of_load(&self, load: Value) -> Sharing {
+        let inst = &self.forms.function[load];
+        let is_aligned =
+            matches!(&inst.op, Op::Load(access) if u64::from(access.align) >= inst.ty.element().size());
+        let is_usual = matches!(inst.ty.float_kind(), Some(FloatKind::Single | FloatKind::Double));
+        let may_borrow = |object| self.threads.activity.borrows_shadow(object);
+        if self.is_updated(load) || self.is_apart(load).is_some() {
+            Sharing::Private
+        } else if is_aligned
+            && is_usual
+            && self.is_common(load, None, DEEPEST)
+            && !self.threads.regions.objects(inst.touch.reads).any(may_borrow)
+        {
+            Sharing::Common
+        } else {
+            Sharing::Shared
+        }
+    }
+
+    fn is_updated(&self, load: Value) -> bool {
+        matches!(self.forms.function[load].op, Op::Load(_))
+            && self.stores.iter().any(|&store| is_update(self.forms, load, store))
+    }
+
+    /// Whether all threads compute the same values for it. Those do not change `within` that loop.
+    fn is_common(&self, value: Value, within: Option<Scope>, depth: u32) -> bool {
+        let (Forms { function, flow }, regions) = (self.forms, self.threads.regions);
+        let inst = &function[value];
+        let of = |&arg: &Value| depth > 0 && self.is_common(arg, within, depth - 1);
+        match inst.op {
+            Op::Constant(Constant::Global(id)) => !self.threads.program.globals[id].is_thread_local,
+            Op::Constant(_) => true,
+            Op::Parameter(_) => function.signature.team.is_some(),
+            Op::Phi(_) => flow.loop_headed_by(flow.block_of(value)).is_some_and(|scope| {
+                let found = crate::flow::inductions(function, flow, scope)
+                    .into_iter()
+                    .find(|found| found.phi == value);
+                within.is_none_or(|within| !flow.encloses(within, scope))
+                    && found.is_some_and(|found| {
+                        of(&found.start)
+                            && function[found.next].args.iter().filter(|&&arg| arg != value).all(of)
+                    })
+            }),
+            Op::Load(Access { ordered: false, .. }) => {
+                let changes =
+                    |read| regions.overwritten_by(read).iter().any(|&region| self.written.contains(region));
+                regions.objects(inst.touch.reads).all(|object| self.teams.shared.contains(object))
+                    && !inst.touch.reads.is_none_or(changes)
+                    && of(&inst.args[0])
+            }
+            ref op => op.is_pure() && op.behaviour().is_none() && inst.args.iter().all(of),
+        }
+    }
+
+    fn may_meet(&self, one: &Span, other: &Span) -> bool {
+        let Threads { graph, request, .. } = self.threads;
+        match one.object == other.object {
+            true => one.overlaps(other) || matches!(graph.objects[one.object].origin, Origin::Behind(_)),
+            false => graph.may_alias(request, Space::Shadow, [one.object, other.object]),
+        }
+    }
+
+    fn is_apart(&self, load: Value) -> Option<()> {
+        let Threads { program, regions, activity, .. } = self.threads;
+        self.stretch(load)?;
+        let own = regions.spans(self.forms.function[load].touch.reads);
+        let mut stretches = Vec::new();
+        for (site, inst) in instructions(program, self.members?).filter(|(site, _)| activity.is_active(*site))
+        {
+            let mut spans =
+                regions.spans(inst.touch.reads).iter().filter(|span| activity.keeps_derivatives(span.object));
+            if spans.any(|other| own.iter().any(|own| self.may_meet(own, other))) {
+                (site.function == self.id).then_some(())?;
+                if self.phases.may_overlap(load, site.value) && !self.is_updated(site.value) {
+                    stretches.push(self.stretch(site.value)?);
+                }
+            }
+        }
+        let fits = |one: &Stretch, other: &Stretch| {
+            let room = one.gap.clone().plus(-1, &one.end).plus(1, &other.first).as_number();
+            (&one.iteration, &one.gap) == (&other.iteration, &other.gap) && room >= Some(0)
+        };
+        stretches.iter().all(|one| stretches.iter().all(|other| fits(one, other))).then_some(())
+    }
+
+    /// The shared loop, if the form is a multiple of its iteration's number plus other terms. Also that number
+    /// and the multiple.
+    fn iteration(&self, form: &Affine) -> Option<(Scope, Affine, i64)> {
+        let Forms { function, flow } = self.forms;
+        let (start, is_chunk, multiple) = form.terms.iter().find_map(|(&atom, &multiple)| {
+            let Atom::Value(start) = atom else { return None };
+            let &Behaviour::Share { is_chunk } = function[start].op.behaviour()? else { return None };
+            Some((start, is_chunk, multiple))
+        })?;
+        let counts =
+            |&scope: &Scope| flow.scopes[scope].parent == flow.scope(start) && form.stride(scope) == multiple;
+        let scope = flow.loops().find(counts)?;
+        // Another round of the construct may give the same iteration to another thread.
+        let around = if is_chunk { flow.scopes[flow.scope(start)].parent } else { flow.scope(start) };
+        let repeats = |scope| self.phases.goes_round(flow.scopes[scope].header);
+        let terms = [Atom::Value(start), Atom::Counter(scope)].map(|atom| (atom, 1)).into();
+        (!flow.loops_apart_from(around, Scope::BODY).any(repeats)).then_some((
+            scope,
+            Affine { constant: 0, terms },
+            multiple,
+        ))
+    }
+
+    fn stretch(&self, load: Value) -> Option<Stretch> {
+        let Forms { function, flow } = self.forms;
+        matches!(function[load].op, Op::Load(_)).then_some(())?;
+        let (address, size) = place(function, load);
+        let form = self.forms.of(address);
+        let times = |factor: i64, form: &Affine| Affine::default().plus(factor, form);
+        let of_rows = |(&atom, &multiple): (&Atom, &i64)| {
+            let Atom::Value(product) = atom else { return None };
+            let (Op::Integer(IntegerOp::Mul), &[left, right]) =
+                (&function[product].op, &function[product].args[..])
+            else {
+                return None;
+            };
+            [(left, right), (right, left)].into_iter().find_map(|(row, length)| {
+                let row = self.forms.of(row);
+                let (scope, iteration, _) = self.iteration(&row)?;
+                row.clone().plus(-1, &iteration).as_number()?;
+                let own = Affine { constant: 0, terms: [(atom, multiple)].into() };
+                Some((scope, row, times(multiple, &self.forms.of(length)), own))
+            })
+        };
+        let (scope, iteration, gap, own) = match self.iteration(&form) {
+            Some((scope, iteration, multiple)) => {
+                (scope, iteration.clone(), Affine::number(multiple.abs()), times(multiple, &iteration))
+            }
+            None => form.terms.iter().find_map(of_rows)?,
+        };
+        let rest = form.plus(-1, &own);
+        let first = times(-1, &self.forms.greatest(times(-1, &rest), scope)?);
+        let end = self.forms.greatest(rest, scope)?.plus(size, &Affine::number(1));
+        let is_fixed = |atom: &Atom| match *atom {
+            Atom::Value(value) => self.is_common(value, Some(scope), DEEPEST),
+            Atom::Counter(counted) => {
+                !flow.encloses(scope, counted) && !self.phases.goes_round(flow.scopes[counted].header)
+            }
+        };
+        // A loop that runs backwards has other stretches than one that runs forwards.
+        let iteration = if own.stride(scope) < 0 { times(-1, &iteration) } else { iteration };
+        [&first, &end, &gap].iter().all(|form| form.terms.keys().all(is_fixed)).then_some(())?;
+        Some(Stretch { iteration, gap, first, end })
+    }
+}
