@@ -2,7 +2,8 @@
 
 use crate::ir::*;
 use crate::linearise::{Linearised, TangentSignature};
-use crate::tangent;
+use crate::request::Mode;
+use crate::{tangent, traps};
 use cranelift_entity::PrimaryMap;
 
 /// Tangents are passed after the shadows, and returned after them.
@@ -75,6 +76,9 @@ fn evaluate(builder: &mut Builder, linear: &Linear, inst: &Inst) -> Value {
     match linear {
         Linear::Add => tangent::add(builder, args[0], args[1]),
         Linear::Scale { guarded } => tangent::scale(builder, args[0], args[1], *guarded),
+        Linear::Watched { guarded, host } => {
+            traps::scale(builder, Mode::Forward, (*guarded, *host), args[0], &args[1..])
+        }
         Linear::Select => builder.select(args[0], args[1], args[2]),
         Linear::Convert => builder.cast(Cast::Float, args[0], ty),
         Linear::Rearrange(moves) => tangent::rearrange(builder, args, moves, &ty),

@@ -3,6 +3,7 @@
 //! [`differentiate`] runs the phases in order, and each reads only the results of earlier ones.
 
 mod activity;
+pub mod facts;
 mod flow;
 mod forward;
 pub mod ir;
@@ -18,6 +19,7 @@ mod reverse;
 pub mod rules;
 mod tangent;
 pub mod threads;
+mod traps;
 mod unknown_targets;
 mod widen;
 
@@ -32,6 +34,10 @@ pub struct Derivative {
     pub taped: Vec<Taped>,
     /// The calls through pointers that stop the program if their target is not one that we know.
     pub stops: Vec<Handle>,
+    /// All of them only if the request asks.
+    pub facts: Vec<facts::Fact>,
+    /// In a probe: the calls whose accesses it does not tell of.
+    pub unseen: Vec<(Handle, library::Behaviour)>,
 }
 
 impl Derivative {
@@ -92,6 +98,9 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
     }
     prune::prune(&mut linear.program, &graph, &regions);
     check(&linear.program, "linearising");
+    let unseen = request.probe.map(|_| analysis.unseen_accesses()).unwrap_or_default();
+    let mut facts =
+        if request.explains { facts::of_linearising(&analysis, &linear.program) } else { Vec::new() };
     loops::skip_losers(&mut linear.program);
 
     let forward: Vec<ir::FunctionId> = program.functions.keys().collect();
@@ -103,6 +112,7 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
         Mode::Reverse => reverse::transpose(
             linear,
             &reverse::Rounds { primal: &program, request, graph: &graph, regions: &regions },
+            &mut facts,
         )?,
     };
     journal.into_iter().for_each(|journal| journal.insert(&mut program, &forward));
@@ -111,7 +121,8 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
     if !faults.is_empty() {
         return Err(refusal::explain(&program, faults));
     }
-    Ok(Derivative { program, taped, stops })
+    facts.extend(taped.iter().map(facts::Fact::from));
+    Ok(Derivative { program, taped, stops, facts, unseen })
 }
 
 /// The program as text, with what the analyses find: each value's activity, types and targets.

@@ -112,7 +112,7 @@ pub enum Obstacle {
 
 impl Obstacle {
     /// What is wrong, and the remedy.
-    fn words(&self) -> (String, &'static str) {
+    pub(crate) fn words(&self) -> (String, &'static str) {
         let (what, remedy) = match self {
             Obstacle::Effect(what) => {
                 return (format!("running it again would repeat {what}"), "move that out of the loop");

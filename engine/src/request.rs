@@ -4,7 +4,7 @@
 //! passes by-value inputs and the result by address. The root of the derivative takes the same
 //! parameters, and then a shadow for each that has one.
 
-use crate::ir::{Global, GlobalId, Type};
+use crate::ir::{Global, GlobalId, Handle, Type};
 use crate::threads::{Axes, Spread};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -40,6 +40,12 @@ pub struct Request {
     pub has_gpu_memory: bool,
     /// The threads of an OpenMP team may make the request at once, on the same shadows.
     pub is_in_team: bool,
+    /// The host wants the facts about the source.
+    pub explains: bool,
+    /// The host's function that stops the program at a spoilt derivative: see `traps`.
+    pub trap: Option<Handle>,
+    /// The host's function that hears of each access: see `linearise::probe`.
+    pub probe: Option<Handle>,
     /// Present if many threads of a GPU make the request at once.
     pub kernel: Option<Kernel>,
 }

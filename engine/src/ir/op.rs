@@ -337,6 +337,8 @@ pub enum Linear {
     Add,
     /// [tangent, factor] If guarded, zero times anything is zero.
     Scale { guarded: bool },
+    /// [tangent, factor, message, the operation's value and operands] A `Scale` that calls this function of the host's.
+    Watched { guarded: bool, host: Handle },
     /// [condition, tangent, tangent]
     Select,
     /// [one tangent for each listed predecessor]

@@ -56,6 +56,7 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
         let mut touched =
             analysis.regions.objects(inst.touch.writes).chain(analysis.graph.allocated_at(site));
         if analysis.activity.is_active(site)
+            || analysis.request.probe.is_some()
             || matches!(inst.op.behaviour(), Some(Behaviour::Barrier { .. }))
             || (matches!(inst.op.behaviour(), Some(Behaviour::Lock { .. }))
                 && analysis.teams.run(site.function))

@@ -15,7 +15,7 @@ impl Analysis<'_> {
     }
 
     /// What a write of many bytes moves, unless that varies. A copy's source is among the pointers.
-    fn runs(&self, write: Site, pointers: &[Value], length: i64) -> Outcome<Vec<(Run, Content)>> {
+    pub(super) fn runs(&self, write: Site, pointers: &[Value], length: i64) -> Outcome<Vec<(Run, Content)>> {
         let trust = if self.writes_callers_shadow(write) { Trust::Layouts } else { Trust::Uses };
         let record = if let Op::Copy(record) = &self.program[write].op { record.as_ref() } else { None };
         self.graph

@@ -14,6 +14,7 @@ mod copies;
 mod foreign;
 mod hooks;
 mod memory;
+mod probe;
 mod sharing;
 mod signs;
 mod storage;
@@ -26,6 +27,7 @@ use crate::memory::{Graph, Object, Origin, Part, Regions, Trust};
 use crate::refusal::Reason;
 use crate::request::{Mode, Request};
 use crate::threads::{Axes, Teams, Threads};
+use crate::traps::Trap;
 use calls::Interface;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use storage::Storage;
@@ -63,6 +65,7 @@ type Tangent = Vec<(Part, Value)>;
 pub fn linearise(analysis: &Analysis) -> Result<Linearised, Vec<(Site, Reason)>> {
     let storage = Storage::plan(analysis);
     let interfaces = calls::interfaces(analysis);
+    let (trap, mistakable) = (Trap::of(analysis), analysis.request.probe.map(|_| analysis.mistakable()));
     let mut program = analysis.program.clone();
     let mut faults = Vec::new();
     for (id, function) in &mut program.functions {
@@ -79,6 +82,8 @@ pub fn linearise(analysis: &Analysis) -> Result<Linearised, Vec<(Site, Reason)>>
                 singular: EntitySet::new(),
                 ends: bits::ends_of_expressions(analysis, id),
                 unfinished: EntitySet::new(),
+                trap,
+                mistakable: mistakable.as_ref(),
             };
             lineariser.run(&mut faults);
             sharing::share_partials(function);
@@ -169,6 +174,9 @@ struct Lineariser<'a> {
     /// Where expressions on bits may end, and the steps within them, which have no tangents.
     ends: EntitySet<Value>,
     unfinished: EntitySet<Value>,
+    trap: Option<Trap>,
+    /// Present in a probe.
+    mistakable: Option<&'a EntitySet<Object>>,
 }
 
 impl<'a> Lineariser<'a> {
@@ -196,11 +204,13 @@ impl<'a> Lineariser<'a> {
             if block == primal.entry {
                 self.builder.location = insts.iter().find_map(|&value| primal[value].source.location);
                 let outcome = self.enter();
+                self.probe_root();
                 insts.first().into_iter().for_each(|&first| note(first, outcome.clone()));
             }
             for value in insts {
                 self.builder.location = primal[value].source.location;
                 note(value, self.instruction(value));
+                self.probe(value);
             }
         }
         for &block in &blocks {

@@ -28,7 +28,12 @@ impl Lineariser<'_> {
                     _ => self.compute_on_bits(value, &parts)?,
                 }
             }
-            (Op::Math(math), _) => parts.into_iter().zip(self.chain_rule(value, *math)).collect(),
+            (Op::Math(math), _) => {
+                let first_new = self.builder.function.values.next_key();
+                let tangent = self.chain_rule(value, *math);
+                self.trap.into_iter().for_each(|trap| trap.watch(&mut self.builder, value, first_new));
+                parts.into_iter().zip(tangent).collect()
+            }
             (Op::Cast(Cast::Float), _) => {
                 let narrow = self.tangents[inst.args[0]].first().map(|part| part.1);
                 parts

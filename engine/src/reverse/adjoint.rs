@@ -7,7 +7,8 @@ use super::sweep::Sweep;
 use crate::flow::{Flow, Scope};
 use crate::ir::*;
 use crate::linearise::TangentSignature;
-use crate::tangent;
+use crate::request::Mode;
+use crate::{tangent, traps};
 use cranelift_entity::SecondaryMap;
 use std::collections::BTreeMap;
 
@@ -169,6 +170,12 @@ impl Sweep<'_> {
             Linear::Scale { guarded } => {
                 let factor = self.recall(args[1]);
                 let scaled = tangent::scale(&mut self.builder, adjoint, factor, *guarded);
+                self.accumulate(args[0], scaled);
+            }
+            Linear::Watched { guarded, host } => {
+                let rest = self.recall_all(&args[1..]);
+                let scaled =
+                    traps::scale(&mut self.builder, Mode::Reverse, (*guarded, *host), adjoint, &rest);
                 self.accumulate(args[0], scaled);
             }
             Linear::Select => {

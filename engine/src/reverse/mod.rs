@@ -26,6 +26,7 @@ mod undo;
 mod weights;
 
 use crate::Taped;
+use crate::facts::Fact;
 use crate::flow::{Flow, close_loops};
 use crate::ir::*;
 use crate::linearise::Linearised;
@@ -42,9 +43,14 @@ pub const SUFFIX: &str = ".reverse";
 /// The function that holds each differentiated function's reverse sweep.
 type Reversals = SecondaryMap<FunctionId, Option<FunctionId>>;
 
-pub fn transpose(mut linear: Linearised, rounds: &Rounds) -> Result<(Program, Vec<Taped>), Vec<Refusal>> {
+pub fn transpose(
+    mut linear: Linearised,
+    rounds: &Rounds,
+    facts: &mut Vec<Fact>,
+) -> Result<(Program, Vec<Taped>), Vec<Refusal>> {
     let Rounds { request, graph, regions, .. } = *rounds;
-    let has_checkpoints = rounds.split(&mut linear).map_err(|fault| explain(&linear.program, vec![fault]))?;
+    let has_checkpoints =
+        rounds.split(&mut linear, facts).map_err(|fault| explain(&linear.program, vec![fault]))?;
     if !request.has_views && request.kernel.is_none() {
         crate::loops::allow_vectors(&mut linear.program);
     }
@@ -75,6 +81,7 @@ pub fn transpose(mut linear: Linearised, rounds: &Rounds) -> Result<(Program, Ve
         let flow = Flow::new(function);
         let plan = plan::plan(function, &flow, &needs, clobbers.of(id, function, &flow), path.counters());
         taped.extend(plan.describe(function, &flow));
+        facts.extend(request.explains.then(|| plan.recomputed(function, &needs)).into_iter().flatten());
         let layout = tape::Layout::new(function, &flow, &path, &plan, !request.is_nested);
         let reversal = sweep::emit(function, &flow, &path, &layout, &linear.tangents, id, &reversals);
         layout.record(function, &flow, &path);

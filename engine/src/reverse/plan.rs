@@ -11,6 +11,7 @@ use super::clobber::LocalClobbers;
 use super::costs::Costs;
 use super::mincut::{Network, SINK, SOURCE, UNBOUNDED};
 use crate::Taped;
+use crate::facts::{Fact, Topic};
 use crate::flow::{Flow, Scope, inductions};
 use crate::ir::*;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -230,6 +231,29 @@ impl<'f> Planner<'f> {
 }
 
 impl Plan {
+    /// The floats that the reverse sweep gets without the tape.
+    pub fn recomputed(&self, function: &Function, needs: &[Need]) -> Vec<Fact> {
+        let (mut seen, mut facts) = (EntitySet::new(), Vec::new());
+        seen.extend(self.taped.iter().copied());
+        let mut pending: Vec<Value> = needs.iter().map(|need| need.value).collect();
+        while let Some(value) = pending.pop() {
+            let inst = &function[value];
+            if !seen.insert(value) || !(inst.op.is_pure() || matches!(inst.op, Op::Load(_))) {
+                continue;
+            }
+            pending.extend(&inst.args);
+            let text = match inst.op {
+                Op::Load(_) => "loaded again in the reverse sweep: the memory still holds it, or is put back",
+                Op::Math(_) => "recomputed in the reverse sweep: that is cheaper than the tape",
+                _ => continue,
+            };
+            facts.extend(
+                inst.ty.float_kind().map(|_| Fact::new(inst.source.location, Topic::Recomputed, text)),
+            );
+        }
+        facts
+    }
+
     /// What reaches the tape proper. The root keeps what it computes outside loops in registers.
     pub fn describe(&self, function: &Function, flow: &Flow) -> Vec<Taped> {
         let describe = |&value: &Value| {

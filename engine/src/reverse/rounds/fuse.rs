@@ -31,19 +31,29 @@ fn only_sums(root: &Function, round: &Round) -> bool {
 }
 
 impl Rounds<'_> {
-    pub(super) fn fuse(&self, linear: &mut Linearised, header: Block) -> Option<()> {
-        let round = Round::of(&mut linear.program.functions[Program::root()], header)?;
-        only_sums(&linear.program.functions[Program::root()], &round).then_some(())?;
-        let effects = self.effects(&linear.program, &round).ok()?;
-        let buffers = self.private_buffers(header, &effects)?;
-        let (place, writes) = self.place(linear, &round, &effects, buffers)?;
+    /// Returns what has become of the loop, or why it stays as it is.
+    pub(super) fn fuse(&self, linear: &mut Linearised, header: Block) -> Result<&'static str, String> {
+        let exits = || Obstacle::Exits.words().0;
+        let round = Round::of(&mut linear.program.functions[Program::root()], header).ok_or_else(exits)?;
+        only_sums(&linear.program.functions[Program::root()], &round)
+            .then_some(())
+            .ok_or("its iterations hand on more than sums")?;
+        let effects = self.effects(&linear.program, &round).map_err(|(_, why)| why.words().0)?;
+        let buffers = self.private_buffers(header, &effects).ok_or("it writes more than scratch buffers")?;
+        let (place, writes) = self
+            .place(linear, &round, &effects, buffers)
+            .ok_or("its adjoint is not known in time, and running it again would be wrong or slower")?;
+        let how = match place {
+            Place::Again => "it runs again in the reverse sweep, where each iteration is reversed at once",
+            _ => "each iteration is reversed at once, and needs no lasting tape",
+        };
         self.undo(linear, &round, &writes);
         let function = &mut linear.program.functions[Program::root()];
         let round = match (!self.request.has_views && self.request.kernel.is_none())
             .then(|| strips::cut(function, &round))
             .flatten()
         {
-            Some(outer) => Round::of(function, outer)?,
+            Some(outer) => Round::of(function, outer).ok_or_else(exits)?,
             None => round,
         };
 
@@ -82,7 +92,7 @@ impl Rounds<'_> {
                 );
             }
         }
-        Some(())
+        Ok(how)
     }
 
     /// Also returns the writes to undo.

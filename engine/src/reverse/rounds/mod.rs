@@ -14,6 +14,7 @@ mod round;
 mod strips;
 
 use super::clobber::Clobbers;
+use crate::facts::{Fact, Topic};
 use crate::flow::{Flow, Scope};
 use crate::ir::*;
 use crate::library::Behaviour;
@@ -40,7 +41,7 @@ fn is_marker(inst: &Inst) -> bool {
 
 impl Rounds<'_> {
     /// Returns whether there are checkpoints.
-    pub fn split(&self, linear: &mut Linearised) -> Result<bool, (Site, Reason)> {
+    pub fn split(&self, linear: &mut Linearised, facts: &mut Vec<Fact>) -> Result<bool, (Site, Reason)> {
         let mut marked = self.marked_loops(&linear.program)?;
         remove_markers(&mut linear.program);
         let has_checkpoints = !marked.is_empty();
@@ -50,15 +51,21 @@ impl Rounds<'_> {
         let mut left = if self.request.is_split { 0 } else { MOST_FUSED };
         // Later loops come first, because a sum may pass through them.
         for scope in flow.loops().rev().filter(|&scope| flow.scopes[scope].parent == Scope::BODY) {
-            let header = flow.scopes[scope].header;
+            let (header, latch) = (flow.scopes[scope].header, flow.scopes[scope].latch);
+            let location = linear.program.functions[Program::root()].blocks[latch].location;
+            let mut tell = |text: &str| facts.push(Fact::new(location, Topic::Loop, text));
             if let Some((_, marker)) =
                 marked.iter().position(|mark| mark.0 == header).map(|index| marked.swap_remove(index))
             {
                 self.checkpoint(linear, header, marker)
                     .map_err(|(site, why)| (site, Reason::Checkpoint(why)))?;
+                tell("the loop is reversed from snapshots: it is marked for checkpoints");
             } else if left > 0 && fuse::has_sums(&linear.program.functions[Program::root()], header) {
                 left -= 1;
-                self.fuse(linear, header);
+                tell(&match self.fuse(linear, header) {
+                    Ok(how) => format!("the loop is fused: it only adds to sums, so {how}"),
+                    Err(why) => format!("the loop is not fused: {why}"),
+                });
             }
         }
         Ok(has_checkpoints)
