@@ -37,11 +37,9 @@ static INLINE inline void add_atomically(enum Kind kind, void *to, const void *f
   }
 }
 
-INLINE void PUBLIC(add_shared)(enum Kind kind, void *to, const void *from) { add_atomically(kind, to, from); }
-
 /* In a period of one byte, the floats are aligned, and all else has no adjoint. */
-void PUBLIC(fold_shared)(Context *context, enum Kind kind, char *to, char *from, size_t length, size_t period,
-                         size_t offset, size_t size, UNUSED size_t is_borrowed, const char *message) {
+static INLINE inline void fold_shared(Context *context, enum Kind kind, char *to, char *from, size_t length,
+                                      size_t period, size_t offset, size_t size, const char *message) {
   const size_t stride = kind == NO_KIND ? 1 : float_stride[kind];
   if (size == period) {
     offset += period < stride ? -(uintptr_t)from % stride : 0;
@@ -63,3 +61,18 @@ void PUBLIC(fold_shared)(Context *context, enum Kind kind, char *to, char *from,
       add_atomically(kind, PUBLIC(borrow)(context, from + at), adjoint);
   }
 }
+
+#define SHARED(number)                                                                                                 \
+  INLINE void PUBLIC(add_shared_##number)(void *to, const void *from) { add_atomically(number, to, from); }            \
+  void PUBLIC(fold_shared_##number)(Context * context, char *to, char *from, size_t length, size_t period,             \
+                                    size_t offset, size_t size, UNUSED size_t is_borrowed, const char *message) {      \
+    fold_shared(context, number, to, from, length, period, offset, size, message);                                     \
+  }
+
+SHARED(0)
+SHARED(1)
+SHARED(2)
+SHARED(3)
+SHARED(4)
+SHARED(5)
+SHARED(6)

@@ -141,15 +141,12 @@ impl Audit<'_> {
                     copies
                         .any(|(_, copy)| self.regions.objects(copy.touch.writes).any(|to| to == span.object))
                 };
-                if numbers.writes && self.useful.contains(&Node::Written(*span)) {
-                    return Some(Reason::StoredInConstant);
-                } else if numbers.reads
-                    && is_untyped
-                    && self.activity.has_shadow(span.object)
-                    && is_copied_to()
-                {
+                // `MPI_IN_PLACE` looks like unknown memory, so the program checks.
+                let is_read = self.useful.contains(&Node::Written(*span))
+                    || (numbers.kind.is_some() && reads.values.contains(span.object));
+                if numbers.reads && is_untyped && self.activity.has_shadow(span.object) && is_copied_to() {
                     return Some(Reason::UnknownType);
-                } else if numbers.writes && numbers.kind.is_some() && reads.values.contains(span.object) {
+                } else if numbers.writes && is_read {
                     self.activity.doubtful.insert(call);
                 }
             }

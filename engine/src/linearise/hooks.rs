@@ -1,8 +1,8 @@
 //! Calls of BLAS and of MPI, whose derivatives the host's hooks make.
 //!
 //! A hook takes its phase, a text for messages and the call's operands. For each array of numbers it then takes the
-//! shadow, whether the primal lasts until the reverse sweep, and whether other threads add to the shadow. In reverse
-//! mode it leaves steps on the tape, which `Linear::Retrace` runs.
+//! shadow, whether the primal lasts until the reverse sweep, whether other threads add to the shadow, and whether there
+//! must be one. In reverse mode it leaves steps on the tape, which `Linear::Retrace` runs.
 
 use super::*;
 use crate::library::Hook;
@@ -31,9 +31,7 @@ impl Lineariser<'_> {
         args.extend(&inst.args[..hook.roles.len()]);
         for (index, numbers) in hook.arrays() {
             let (pointer, region) = (inst.args[index], analysis.regions.of_operand(site, index));
-            let shadow =
-                if numbers.writes { self.destination(call, pointer) } else { self.shadow_behind(pointer) };
-            let shadow = match shadow {
+            let shadow = match self.shadow_behind(pointer) {
                 Some(shadow) => self.builder.zero_unless(shadow.condition, shadow.start),
                 None => self.builder.zero(Type::POINTER),
             };
@@ -48,7 +46,9 @@ impl Lineariser<'_> {
                 && !numbers.writes
                 && inst.touch.sharing == Sharing::Shared
                 && analysis.regions.objects(region).any(|object| analysis.teams.shared.contains(object));
-            args.extend([shadow, is_intact, self.builder.int(is_shared.into(), Type::BOOL)]);
+            let is_needed = numbers.writes && analysis.activity.needs_shadow_at_run_time(site);
+            args.extend([shadow, is_intact]);
+            args.extend([is_shared, is_needed].map(|flag| self.builder.int(flag.into(), Type::BOOL)));
         }
         let mode = if analysis.is_reverse() { REVERSE } else { 0 };
         let run = |this: &mut Self, phase: u64, touch: Touch| {

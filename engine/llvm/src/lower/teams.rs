@@ -29,10 +29,10 @@ impl Lowerer<'_> {
             for (index, ty) in (0..).zip(&signature.results) {
                 let start = if signature.results.len() > 1 { module.offset_of(result, index) } else { 0 };
                 for (offset, scalar) in ty.scalars() {
-                    let kind = self.kind(scalar.float_kind().expect("adjoints of loose bytes are refused"));
+                    let add = self.support.routine(&format!("add_shared_{}", number_of(scalar.float_kind())));
                     let [sum, term] = [field(&builder, frame, args.len()), own]
                         .map(|at| builder.offset(at, start + offset));
-                    builder.call(self.support.routine("add_shared"), &[kind, sum, term]);
+                    builder.call(add, &[sum, term]);
                 }
             }
         }
@@ -49,10 +49,6 @@ impl Lowerer<'_> {
         if result.is_void() { call } else { builder.load(result, field(builder, frame, args.len())) }
     }
 
-    fn kind(&self, kind: FloatKind) -> Value {
-        self.handles.module.int(32).int(kind as u128)
-    }
-
     pub(super) fn team_routine(&self, inst: &Inst, routine: Routine, args: &[Value]) -> Option<Value> {
         let call = |name: &str, first: &[Value]| {
             self.builder.call(self.support.routine(name), &[self.context.as_slice(), first, args].concat())
@@ -63,14 +59,13 @@ impl Lowerer<'_> {
             Routine::Ticket => call("ticket", &[]),
             Routine::AwaitTurn => call("await_turn", &[]),
             Routine::GlobalShadow if args.len() > 1 => call("thread_shadow", &[]),
-            Routine::Window(kind) => call("window", &[self.kind(kind)]),
-            Routine::FoldShared(kind) => {
-                call("fold_shared", &[self.handles.module.int(32).int(number_of(kind).into())])
-            }
+            Routine::Window(kind) => call("window", &[self.handles.module.int(32).int(kind as u128)]),
+            Routine::FoldShared(kind) => call(&format!("fold_shared_{}", number_of(kind)), &[]),
             Routine::Accumulate { .. } => self.only_if(args.get(2), || {
-                let kind = self.source[inst.args[1]].ty.float_kind().expect("it adds a float");
+                let kind = self.source[inst.args[1]].ty.float_kind();
                 let term = self.builder.store(args[1], self.prologue.alloca(args[1].ty())).operand(1);
-                self.builder.call(self.support.routine("add_shared"), &[self.kind(kind), args[0], term])
+                self.builder
+                    .call(self.support.routine(&format!("add_shared_{}", number_of(kind))), &[args[0], term])
             }),
             _ => return None,
         })

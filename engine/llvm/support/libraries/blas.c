@@ -8,7 +8,6 @@
 #define PASTE(one, other) one##other
 #define JOIN(one, other) PASTE(one, other)
 #define OWN(name) JOIN(PUBLIC(), JOIN(LETTER, blas_##name))
-#define KIND (sizeof(Real) == 4 ? SINGLE : DOUBLE)
 
 #include "views.h"
 
@@ -31,8 +30,10 @@ static _Bool is_transposed(Call *call) {
   return is_option(call, 'T', TRANSPOSE) || is_option(&again, 'C', CONJUGATE_TRANSPOSE);
 }
 
-static Matrix array(const Argument *argument, long first, long rows, long columns, long down, long across) {
+static Matrix array(Call *call, const Argument *argument, long first, long rows, long columns, long down, long across) {
   Real *shadow = argument->shadow;
+  if (argument->needs_shadow && !shadow && rows > 0 && columns > 0)
+    PUBLIC(stop_hook)(call->message, NO_SHADOW);
   return (Matrix){{(Real *)argument->pointer + first, rows, columns, down, across, WHOLE, ZEROS, 0},
                   {shadow ? shadow + first : NULL, rows, columns, down, across, WHOLE, ZEROS, argument->is_shared},
                   argument->is_intact};
@@ -41,13 +42,13 @@ static Matrix array(const Argument *argument, long first, long rows, long column
 static Matrix vector(Call *call, long length) {
   const Argument *argument = call->next++;
   const long step = integer(call);
-  return array(argument, step < 0 ? (1 - length) * step : 0, length, 1, step, length);
+  return array(call, argument, step < 0 ? (1 - length) * step : 0, length, 1, step, length);
 }
 
 static Matrix matrix(Call *call, long rows, long columns) {
   const Argument *argument = call->next++;
   const long lead = integer(call);
-  return array(argument, 0, rows, columns, call->is_row_major ? lead : 1, call->is_row_major ? 1 : lead);
+  return array(call, argument, 0, rows, columns, call->is_row_major ? lead : 1, call->is_row_major ? 1 : lead);
 }
 
 #define LAYOUT call->is_row_major = call->spelling != FORTRAN && integer(call) == ROW_MAJOR
@@ -56,7 +57,7 @@ static Matrix matrix(Call *call, long rows, long columns) {
 #define IS_TRANSPOSED is_transposed(call)
 #define DIAGONAL (is_option(call, 'U', UNIT_DIAGONAL) ? UNIT : ZEROS)
 #define INTEGER integer(call)
-#define SCALAR array(call->next++, 0, 1, 1, 1, 1)
+#define SCALAR array(call, call->next++, 0, 1, 1, 1, 1)
 #define VECTOR(length) vector(call, length)
 #define MATRIX(rows, columns) matrix(call, rows, columns)
 /* One that has this shape once it is transposed, if it is. */

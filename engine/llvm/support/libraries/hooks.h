@@ -14,22 +14,24 @@ typedef struct {
   };
   /* Null for constants. It may be the marked address of a borrowed one. */
   void *shadow;
-  /* The primal stays as it is until the reverse sweep; other threads add to the shadow. */
-  intptr_t is_intact, is_shared;
+  /* The primal stays as it is until the reverse sweep; other threads add to the shadow; a derivative would be
+   * lost without one. */
+  intptr_t is_intact, is_shared, needs_shadow;
 } Argument;
 
 enum { AFTER = 1, REVERSE = 2 };
 enum Spelling { C, FORTRAN, LAPACKE };
-/* As the engine numbers them. */
-enum { SINGLE = 2, DOUBLE = 3 };
 
 #define HOOK Context *context, intptr_t phase, enum Spelling spelling, const char *message, const Argument *arguments
 
 void *PUBLIC(add_step)(Context *, size_t size, void (*reverse)(Context *, void *record));
 void PUBLIC(begin_steps)(Context *), *PUBLIC(borrow)(Context *, void *address);
-void PUBLIC(add_shared)(int kind, void *to, const void *from);
+/* For `float` and for `double`. */
+void PUBLIC(add_shared_2)(void *to, const void *from), PUBLIC(add_shared_3)(void *to, const void *from);
 void PUBLIC(defer)(void *block, size_t, size_t, void (*finish)(void *, size_t, size_t), Context *);
 _Noreturn void PUBLIC(stop_hook)(const char *message, const char *reason);
+
+#define NO_SHADOW "its result is read again, and has no shadow; give that memory a zeroed shadow of its own"
 
 static inline _Bool is_borrowed(const void *shadow) { return (uintptr_t)shadow >> 62 == 1; }
 

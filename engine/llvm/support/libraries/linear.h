@@ -54,7 +54,9 @@ static void run(Worker worker, const Step *step, _Bool is_transposed) {
   }
 }
 
-static void OWN(reverse_step)(Context *context, void *step) { run((Worker){context, ((Step *)step)->library}, step, 1); }
+static void OWN(reverse_step)(Context *context, void *step) {
+  run((Worker){context, ((Step *)step)->library}, step, 1);
+}
 
 static void take_step(Call *call, Step step) {
   step.library = call->worker.library;

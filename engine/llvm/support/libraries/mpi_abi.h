@@ -35,15 +35,18 @@ typedef struct {
   _Alignas(8) int fields[6];
 } Status;
 
-typedef int Send(const void *, int, Handle, int, int, Handle), StartSend(const void *, int, Handle, int, int, Handle, void *);
+typedef int Send(const void *, int, Handle, int, int, Handle),
+    StartSend(const void *, int, Handle, int, int, Handle, void *);
 Send MPI_Send, MPI_Ssend, MPI_Bsend;
 StartSend MPI_Isend, MPI_Issend;
 int MPI_Recv(void *, int, Handle, int, int, Handle, Status *), MPI_Irecv(void *, int, Handle, int, int, Handle, void *);
 int MPI_Mprobe(int, int, Handle, void *, Status *), MPI_Mrecv(void *, int, Handle, void *, Status *);
 int MPI_Wait(void *, Status *), MPI_Test(void *, int *, Status *), MPI_Waitany(int, void *, int *, Status *);
 int MPI_Get_count(Status *, Handle, int *), MPI_Status_set_elements(Status *, Handle, int);
-int MPI_Comm_rank(Handle, int *), MPI_Comm_size(Handle, int *), MPI_Comm_test_inter(Handle, int *), MPI_Comm_free(void *);
-int MPI_Comm_get_attr(Handle, int, void *, int *), MPI_Type_get_name(Handle, char *, int *), MPI_Type_size(Handle, int *);
+int MPI_Comm_rank(Handle, int *), MPI_Comm_size(Handle, int *), MPI_Comm_test_inter(Handle, int *),
+    MPI_Comm_free(void *);
+int MPI_Comm_get_attr(Handle, int, void *, int *), MPI_Type_get_name(Handle, char *, int *),
+    MPI_Type_size(Handle, int *);
 int MPI_Type_get_extent(Handle, intptr_t *, intptr_t *);
 int MPI_Bcast(void *, int, Handle, int, Handle), MPI_Reduce(const void *, void *, int, Handle, Handle, int, Handle);
 typedef int Combine(const void *, void *, int, Handle, Handle, Handle);

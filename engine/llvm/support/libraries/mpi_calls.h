@@ -13,6 +13,7 @@ typedef struct {
   Handle type;
   /* Of each float, or zero if the elements carry no derivative. */
   size_t size;
+  _Bool needs_shadow;
 } Buffer;
 
 static void expect(const Call *call, _Bool condition, const char *reason) {
@@ -40,7 +41,8 @@ static Buffer memory(Call *call) {
   const Argument *argument = call->next++;
   const void *in_place = IS_OPEN_MPI ? mpi_fortran_in_place_ : &MPIR_F_MPI_IN_PLACE ? MPIR_F_MPI_IN_PLACE : NULL;
   return (Buffer){.data = call->is_fortran && in_place && argument->pointer == in_place ? IN_PLACE : argument->pointer,
-                  .shadow = argument->shadow};
+                  .shadow = argument->shadow,
+                  .needs_shadow = argument->needs_shadow};
 }
 
 /* Its elements are only looked at by `typed`, because they may mean nothing on this rank. */
@@ -65,6 +67,7 @@ static Buffer typed(const Call *call, Buffer buffer) {
                            (starts(name, "MPI_UNSIGNED") && size > 1) || !strcmp(name, "MPI_C_BOOL");
   expect(call, is_float || is_integer || !buffer.shadow || !buffer.count,
          "its buffer holds active values, and its datatype is not that of `float` or `double`");
+  expect(call, !is_float || !buffer.needs_shadow || buffer.shadow || !buffer.count, NO_SHADOW);
   buffer.size = is_float ? size : 0;
   return buffer;
 }

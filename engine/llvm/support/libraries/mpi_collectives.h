@@ -88,7 +88,8 @@ static _Bool *find_winners(const Call *call, const Collective *it, Handle operat
   char *numbers = zeroed(bytes_of(own));
   MPI_Allreduce(own.data, numbers, own.count, own.type, operation, it->communicator);
   for (int index = 0; index < own.count; index++)
-    set(numbers, own.size, index, get(numbers, own.size, index) == get(own.data, own.size, index) ? it->rank : it->ranks);
+    set(numbers, own.size, index,
+        get(numbers, own.size, index) == get(own.data, own.size, index) ? it->rank : it->ranks);
   MPI_Allreduce(IN_PLACE, numbers, own.count, own.type, MINIMUM, it->communicator);
   for (int index = 0; index < own.count; index++)
     wins[index] = get(numbers, own.size, index) == it->rank;
@@ -133,8 +134,8 @@ static int distribute(Call *call, enum Map map) {
   it.to = map == SCATTER ? own : all;
   follow(call, &it);
   if (is_rooted)
-    return (map == GATHER ? MPI_Gather : MPI_Scatter)(from.data, from.count, from.type, to.data, to.count, to.type, root,
-                                                      it.communicator);
-  return (map == ALL_GATHER ? MPI_Allgather : MPI_Alltoall)(from.data, from.count, from.type, to.data, to.count, to.type,
-                                                            it.communicator);
+    return (map == GATHER ? MPI_Gather : MPI_Scatter)(from.data, from.count, from.type, to.data, to.count, to.type,
+                                                      root, it.communicator);
+  return (map == ALL_GATHER ? MPI_Allgather : MPI_Alltoall)(from.data, from.count, from.type, to.data, to.count,
+                                                            to.type, it.communicator);
 }

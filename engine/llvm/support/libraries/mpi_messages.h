@@ -150,7 +150,8 @@ static void record(const Call *call, const Transfer *transfer) {
   Post *post = post_of(call);
   if (!transfer->buffer.count)
     return;
-  expect(call, transfer->tag < post->largest_tag / 2 / NUMBERS_PER_TAG, "its tag leaves no room for that of its adjoint");
+  expect(call, transfer->tag < post->largest_tag / 2 / NUMBERS_PER_TAG,
+         "its tag leaves no room for that of its adjoint");
   Transfer *kept = PUBLIC(add_step)(call->context, sizeof *kept, PUBLIC(reverse_transfer));
   *kept = *transfer;
   kept->previous = post->latest;
@@ -162,7 +163,13 @@ static _Bool has_derivatives(const Transfer *transfer) { return transfer->buffer
 
 /* Afterwards `MESSAGE` says what to send or receive. */
 static Transfer begin(const Call *call, _Bool is_send, Buffer buffer, int peer, int tag, Handle communicator) {
-  Transfer transfer = {.buffer = typed(call, buffer), communicator, 0, peer, tag, is_send, post_of(call)->clock++,
+  Transfer transfer = {.buffer = typed(call, buffer),
+                       communicator,
+                       0,
+                       peer,
+                       tag,
+                       is_send,
+                       post_of(call)->clock++,
                        .message = call->message};
   const size_t bytes = bytes_of(transfer.buffer);
   if (has_derivatives(&transfer) && !call->is_reverse) {
@@ -177,7 +184,7 @@ static Transfer begin(const Call *call, _Bool is_send, Buffer buffer, int peer, 
 }
 
 #define MESSAGE(transfer)                                                                                              \
-  (transfer).copy ?: (transfer).buffer.data, (transfer).buffer.count * ((transfer).copy ? 2 : 1), (transfer).buffer.type
+  (transfer).copy ?: (transfer).buffer.data, (transfer).buffer.count *((transfer).copy ? 2 : 1), (transfer).buffer.type
 #define ENVELOPE(transfer) (transfer).peer, (transfer).tag, (transfer).communicator
 
 static void complete(const Call *call, Transfer *transfer, Status *status) {
@@ -208,8 +215,11 @@ static int receive(const Call *call, Transfer transfer, void *statuses) {
     int bytes;
     MPI_Get_count(&status, BYTE, &bytes);
     Transfer *early = zeroed(sizeof *early);
-    *early = (Transfer){.next_pending = post->early, .communicator = transfer.communicator, .peer = SOURCE(&status),
-                        .tag = TAG(&status), .copy = zeroed(bytes)};
+    *early = (Transfer){.next_pending = post->early,
+                        .communicator = transfer.communicator,
+                        .peer = SOURCE(&status),
+                        .tag = TAG(&status),
+                        .copy = zeroed(bytes)};
     post->early = early;
     MPI_Mrecv(early->copy, bytes, BYTE, &found, &status);
   }

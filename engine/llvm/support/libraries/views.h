@@ -90,7 +90,7 @@ static void fold(Worker worker, View to, Real factor, View from) {
     const Real mirrored = to.rest == MIRROR && i != j ? *element(worker, from, j, i) : 0;
     const Real term = factor * (*element(worker, from, i, j) + mirrored);
     if (to.is_shared)
-      PUBLIC(add_shared)(KIND, element(worker, to, i, j), &term);
+      (sizeof(Real) == 4 ? PUBLIC(add_shared_2) : PUBLIC(add_shared_3))(element(worker, to, i, j), &term);
     else
       *element(worker, to, i, j) += term;
   }
@@ -169,7 +169,7 @@ static void apply(Worker worker, enum Operation operation, Real alpha, View tria
   order.n = order.is_right ? b.rows : b.columns;
   worker.library(&order);
   if (!is_direct)
-    FOR_EACH(b) *element(worker, b, i, j) = *element(worker, copy, i, j);
+    FOR_EACH(b) * element(worker, b, i, j) = *element(worker, copy, i, j);
   drop(copy, b);
 }
 

@@ -12,10 +12,10 @@ __attribute__((noinline)) int64_t PUBLIC(chunk_start)(const volatile int64_t *bo
   void __kmpc_for_static_init_##suffix(void *, int, int, int *, Int *, Int *, Int *, Int, Int);                        \
   int __kmpc_dispatch_next_##suffix(void *, int, int *, Int *, Int *, Int *);                                          \
                                                                                                                        \
-  __attribute__((noinline)) void PUBLIC(filling_share_##suffix)(int64_t * bounds, void *place, int thread,             \
-                                                                int schedule, Int lower, Int upper, Int stride,        \
-                                                                Int step, Int chunk) {                                 \
+  __attribute__((noinline)) void PUBLIC(filling_share_##suffix)(                                                       \
+      int64_t *bounds, void *place, int thread, int schedule, Int lower, Int upper, Int step, Int chunk) {             \
     int is_last = 0;                                                                                                   \
+    Int stride = 1;                                                                                                    \
     __kmpc_for_static_init_##suffix(place, thread, schedule, &is_last, &lower, &upper, &stride, step, chunk);          \
     bounds[0] = lower, bounds[1] = upper, bounds[2] = stride, bounds[3] = is_last;                                     \
   }                                                                                                                    \
@@ -23,12 +23,12 @@ __attribute__((noinline)) int64_t PUBLIC(chunk_start)(const volatile int64_t *bo
   INLINE void MODEL(__kmpc_for_static_init_##suffix)(void *place, int thread, int schedule, int *is_last, Int *lower,  \
                                                      Int *upper, Int *stride, Int step, Int chunk) {                   \
     int64_t bounds[4];                                                                                                 \
-    PUBLIC(filling_share_##suffix)(bounds, place, thread, schedule, *lower, *upper, *stride, step, chunk);             \
+    PUBLIC(filling_share_##suffix)(bounds, place, thread, schedule, *lower, *upper, step, chunk);                      \
     *lower = PUBLIC(share_start)(bounds), *upper = bounds[1], *stride = bounds[2], *is_last = bounds[3];               \
   }                                                                                                                    \
                                                                                                                        \
-  __attribute__((noinline)) int PUBLIC(filling_chunk_##suffix)(int64_t * bounds, void *place, int thread,              \
-                                                               int is_last) {                                          \
+  __attribute__((noinline)) int PUBLIC(filling_chunk_##suffix)(int64_t *bounds, void *place, int thread) {             \
+    int is_last = 0;                                                                                                   \
     Int lower = 0, upper = 0, stride = 0;                                                                              \
     const int has_more = __kmpc_dispatch_next_##suffix(place, thread, &is_last, &lower, &upper, &stride);              \
     bounds[0] = lower, bounds[1] = upper, bounds[2] = stride, bounds[3] = is_last;                                     \
@@ -38,8 +38,9 @@ __attribute__((noinline)) int64_t PUBLIC(chunk_start)(const volatile int64_t *bo
   INLINE int MODEL(__kmpc_dispatch_next_##suffix)(void *place, int thread, int *is_last, Int *lower, Int *upper,       \
                                                   Int *stride) {                                                       \
     int64_t bounds[4];                                                                                                 \
-    const int has_more = PUBLIC(filling_chunk_##suffix)(bounds, place, thread, *is_last);                              \
-    *lower = PUBLIC(chunk_start)(bounds), *upper = bounds[1], *stride = bounds[2], *is_last = bounds[3];               \
+    const int has_more = PUBLIC(filling_chunk_##suffix)(bounds, place, thread);                                        \
+    *lower = PUBLIC(chunk_start)(bounds), *upper = bounds[1], *stride = bounds[2];                                     \
+    *is_last = has_more ? bounds[3] : *is_last;                                                                        \
     return has_more;                                                                                                   \
   }
 
