@@ -99,6 +99,14 @@ impl Lineariser<'_> {
             {
                 Reason::UnknownType
             }
+            Ok(runs) if !analysis.is_reverse() => {
+                // They may go on to the caller, still without a type.
+                let carried = |content| match content {
+                    Content::Untyped { input: true } => Content::Loose(FloatKind::Double),
+                    typed => typed,
+                };
+                return Ok(runs.into_iter().map(|(run, content)| (run, carried(content))).collect());
+            }
             Ok(runs) => return Ok(runs),
             Err(reason) => reason,
         };
