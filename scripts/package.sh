@@ -20,17 +20,19 @@ root=$work/root
 bin=$root/usr/bin
 doc=$root/usr/share/doc/enzyme-cc
 install -d "$root/DEBIAN" "$bin" "$doc/docs" "$doc/examples" "$work/debian"
-install -s "$1/enzyme-cc" "$1/enzyme-cc-engine" "$bin"
+install -s "$1/enzyme-cc" "$1/enzyme-cc-engine" "$1/cargo-enzyme" "$bin"
 for alias in c++ fc llvm-ar llvm-ranlib clang-scan-deps; do
     ln -s enzyme-cc "$bin/enzyme-$alias"
 done
-# The driver unpacks its headers and the attribute plugin beside the CMake package.
+# The driver unpacks its headers, the attribute plugin and the Rust crate beside the CMake package.
 cmake=$(XDG_CACHE_HOME=$work/cache "$bin/enzyme-cc" --enzyme-print-cmake-dir)
 cp -R "${cmake%/cmake/Enzyme}" "$root/usr/lib"
 install -m 644 "$source/README.md" "$source"/LICENSE-* "$source/toolchain.toml" "$doc"
 install -m 644 "$source/LICENSE-MIT" "$doc/copyright"
 install -m 644 "$source"/docs/*.md "$doc/docs"
 cp -R "$source"/integration/examples/* "$doc/examples"
+# Where the example in Rust looks for the crate.
+ln -s ../../../lib/enzyme-cc/rust "$doc/rust"
 
 version=$("$bin/enzyme-cc" --enzyme-no-config --version | sed -n 's/^enzyme-cc //p')
 llvm=$(sed -n 's/^version = //p' "$source/toolchain.toml")
@@ -49,9 +51,10 @@ Depends: ${libraries#shlibs:Depends=}, clang-$llvm, lld-$llvm, llvm-$llvm
 Suggests: flang-$llvm
 Section: devel
 Priority: optional
-Description: C, C++, CUDA and Fortran compiler with automatic differentiation
+Description: C, C++, CUDA, Fortran and Rust compiler with automatic differentiation
  A drop-in for clang and clang++ that turns calls of __enzyme_autodiff and
  __enzyme_fwddiff into exact derivatives, across files and libraries.
+ cargo enzyme does the same for stable Rust.
 END
 (cd "$root" && find usr -type f -print0 | sort -z | xargs -0 md5sum) >"$root/DEBIAN/md5sums"
 

@@ -1,9 +1,10 @@
 //! Times the gradients of the programs in `bench/programs`, optionally against a peer's, and then the
-//! other modes and sparse Hessians.
+//! other modes, the Rust ports and sparse Hessians.
 
 mod chart;
 mod modes;
 mod program;
+mod rust;
 mod sparse;
 mod table;
 
@@ -78,7 +79,7 @@ fn run(options: Options) -> Result<()> {
     let folder = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
 
     let mut outcomes = Vec::new();
-    let [gradients, modes, sparse] = program::select(&options.programs)?;
+    let [gradients, modes, sparse, ports] = program::select(&options.programs)?;
     for name in gradients {
         eprintln!("timing {name}");
         let scores = measure(&name, &compilers, options.rounds, folder.path())?;
@@ -92,6 +93,9 @@ fn run(options: Options) -> Result<()> {
     }
     if !modes.is_empty() {
         println!("{}", modes::measure(&modes, &compilers[0], folder.path())?);
+    }
+    if !ports.is_empty() {
+        println!("{}", rust::measure(&ports, &compilers[0], options.rounds, folder.path())?);
     }
     if !sparse.is_empty() {
         print!("{}", sparse::measure(&sparse, &compilers[0], compilers.get(1), folder.path())?);

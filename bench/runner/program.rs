@@ -7,13 +7,15 @@ use std::process::Command;
 use crate::Result;
 
 const FLAGS: [&str; 2] = ["-O3", "-march=native"];
-const SOURCES: [&str; 2] = ["c", "f90"];
+const SOURCES: [&str; 3] = ["c", "f90", "rs"];
 
 #[derive(Clone, Copy)]
 pub enum Group {
     Gradients,
     Modes,
     Sparse,
+    /// Ports of some of the first group.
+    Rust,
 }
 
 impl Group {
@@ -22,6 +24,7 @@ impl Group {
             Group::Gradients => "programs",
             Group::Modes => "modes",
             Group::Sparse => "sparse",
+            Group::Rust => "rust/src/bin",
         };
         Path::new(env!("CARGO_MANIFEST_DIR")).join("bench").join(name)
     }
@@ -42,9 +45,10 @@ impl Group {
 }
 
 /// The names of the programs to run in each group: those wanted, or all if none is.
-pub fn select(wanted: &[String]) -> Result<[Vec<String>; 3]> {
-    let mut groups = [Group::Gradients.names()?, Group::Modes.names()?, Group::Sparse.names()?];
-    let known = groups.concat();
+pub fn select(wanted: &[String]) -> Result<[Vec<String>; 4]> {
+    let mut groups =
+        [Group::Gradients.names()?, Group::Modes.names()?, Group::Sparse.names()?, Group::Rust.names()?];
+    let known = groups[..3].concat();
     if let Some(name) = wanted.iter().find(|name| !known.contains(name)) {
         return Err(format!("there is no program `{name}`; choose from {}", known.join(", ")));
     }
@@ -71,7 +75,7 @@ impl Compiler {
     }
 
     pub fn build(&self, group: Group, name: &str, output: PathBuf) -> Result<Executable> {
-        let [c, fortran] = SOURCES.map(|extension| group.folder().join(name).with_extension(extension));
+        let [c, fortran, _] = SOURCES.map(|extension| group.folder().join(name).with_extension(extension));
         let mut command = Command::new(&self.path);
         command.args(&self.arguments).args(FLAGS);
         match c.exists() {
@@ -90,8 +94,8 @@ impl Compiler {
 
 /// One program, built by one compiler.
 pub struct Executable {
-    path: PathBuf,
-    label: String,
+    pub path: PathBuf,
+    pub label: String,
 }
 
 impl Executable {
@@ -153,7 +157,7 @@ impl Timing {
 }
 
 /// What the command prints if it succeeds; otherwise how it ended, and its complaints.
-fn stdout_of(mut command: Command) -> Result<String> {
+pub fn stdout_of(mut command: Command) -> Result<String> {
     let output = command.output().map_err(|error| error.to_string())?;
     if !output.status.success() {
         return Err(format!("{}\n{}", output.status, String::from_utf8_lossy(&output.stderr).trim_end()));

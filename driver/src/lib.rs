@@ -4,6 +4,7 @@
 //! clang's own.
 
 mod aliases;
+pub mod cargo;
 mod children;
 mod clang_options;
 mod cmake;

@@ -6,7 +6,7 @@ use crate::config::{FileChoice, Key, Kind, Layer, Origin, Value, nearest};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-const PREFIX: &str = "--enzyme-";
+pub const PREFIX: &str = "--enzyme-";
 const CONFIG_VARIABLE: &str = "ENZYME_CC_CONFIG";
 
 const ABOUT: &str = "\

@@ -111,7 +111,20 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
     }
     arguments.extend(last.iter().flat_map(Argument::words).cloned());
     let code_flags = crate::code_flags::code_flags(line);
-    let engine = Settings {
+    let mut engine = Settings {
+        colour: has_colour(line),
+        is_fortran: inputs.is_fortran,
+        cuda: inputs.cuda.clone(),
+        ..settings(config, ours.file)
+    };
+    engine.file.code_flags =
+        if inputs.is_fortran { crate::fortran::code_flags(code_flags) } else { code_flags };
+    Plan { arguments, engine, cxx_runtime, device_link: None }
+}
+
+/// Adds the user's settings to those of a file.
+pub fn settings(config: &Config, file: FileSettings) -> Settings {
+    Settings {
         file: FileSettings {
             auto_sparsity: config.is_on(Key::AutoSparsity),
             strong_zero: config.is_on(Key::StrongZero),
@@ -120,17 +133,13 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
             inactive_functions: config.list(Key::InactiveFunctions),
             inactive_globals: config.list(Key::InactiveGlobals),
             checkpoints: config.list(Key::Checkpoints).iter().flat_map(|item| checkpoint(item)).collect(),
-            code_flags: if inputs.is_fortran { crate::fortran::code_flags(code_flags) } else { code_flags },
-            ..ours.file
+            ..file
         },
         embed: config.is_on(Key::Embed),
         print: config.is_on(Key::Print),
         print_analysis: config.is_on(Key::PrintAnalysis),
-        colour: has_colour(line),
-        is_fortran: inputs.is_fortran,
-        cuda: inputs.cuda.clone(),
-    };
-    Plan { arguments, engine, cxx_runtime, device_link: None }
+        ..Settings::default()
+    }
 }
 
 impl Additions {

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 /// Below the prefix. It is no folder that clang searches by itself, which keeps the order of those.
 pub const HEADERS: &str = "lib/enzyme-cc/include";
 pub const ATTRIBUTE_PLUGIN: &str = "lib/enzyme-cc/attributes.so";
+pub const RUST_CRATE: &str = "lib/enzyme-cc/rust";
 
 /// Clang includes this header of cuRAND in all CUDA code. An empty one stands in for it where that is not installed.
 pub const CURAND_HEADER: &str = "curand_mtgp32_kernel.h";
@@ -41,6 +42,17 @@ const HEADER_FILES: &[(&str, &str)] = texts!("include":
     "enzyme/detail/sparse_matrix.h",
     "enzyme/detail/tuple.h",
 );
+const RUST_FILES: &[(&str, &str)] = texts!("rust":
+    "Cargo.toml",
+    "src/lib.rs",
+    "src/request.rs",
+    "src/shadow.rs",
+    "src/slices.rs",
+    "macros/Cargo.toml",
+    "macros/src/derivative.rs",
+    "macros/src/lib.rs",
+    "macros/src/shadow.rs",
+);
 const PLUGIN_FILE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/attributes.so"));
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -50,7 +62,8 @@ fn files() -> impl Iterator<Item = (String, Vec<u8>)> {
         .iter()
         .map(|(name, text)| (format!("lib/cmake/Enzyme/{name}"), text.replace("@VERSION@", VERSION).into()));
     let headers = HEADER_FILES.iter().map(|&(name, text)| (format!("{HEADERS}/{name}"), text.into()));
-    cmake.chain(headers).chain([
+    let rust = RUST_FILES.iter().map(|&(name, text)| (format!("{RUST_CRATE}/{name}"), text.into()));
+    cmake.chain(headers).chain(rust).chain([
         (ATTRIBUTE_PLUGIN.into(), PLUGIN_FILE.into()),
         (format!("{STAND_INS}/{CURAND_HEADER}"), Vec::new()),
         (format!("{HEADERS}/enzyme.mod"), crate::fortran::module_file()),
@@ -87,7 +100,7 @@ pub fn folder_in(variable: &str) -> Option<PathBuf> {
 
 fn unpack(cache: &Path) -> io::Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
-    (CMAKE_FILES, HEADER_FILES, PLUGIN_FILE, crate::fortran::module_file()).hash(&mut hasher);
+    (CMAKE_FILES, HEADER_FILES, RUST_FILES, PLUGIN_FILE, crate::fortran::module_file()).hash(&mut hasher);
     let prefix = cache.join(format!("{VERSION}-{:016x}", hasher.finish()));
     files().try_for_each(|(name, content)| put(&prefix.join(name), &content))?;
     Ok(prefix)

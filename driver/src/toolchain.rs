@@ -105,6 +105,10 @@ impl Toolchain {
         places.find_map(|place| which::which(place).ok())
     }
 
+    pub fn llvm_version(&self) -> u32 {
+        self.llvm.version
+    }
+
     pub fn how_to_get(&self, name: &str) -> String {
         format!("to get it: {}", self.tools[name].get)
     }

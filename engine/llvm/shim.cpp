@@ -15,6 +15,7 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Linker/IRMover.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
@@ -380,6 +381,20 @@ bool ecc_link_library(Module *M, const char *Bitcode, size_t Size) {
   });
 }
 
+// Gives one declaration its body from a library, and reads no more than that takes.
+bool ecc_import(Module *M, const char *Bitcode, size_t Size, const char *Name) {
+  MemoryBufferRef Buffer(StringRef(Bitcode, Size), "");
+  auto Library = expectedToOptional(getLazyBitcodeModule(Buffer, M->getContext(), true, true)).value_or(nullptr);
+  Function *F = Library ? Library->getFunction(Name) : nullptr;
+  if (!F || errorToBool(F->materialize()) || errorToBool(Library->materializeMetadata()))
+    return false;
+  Library->setTargetTriple(M->getTargetTriple());
+  for (NamedMDNode &Node : make_early_inc_range(Library->named_metadata()))
+    if (Node.getName() != "llvm.dbg.cu")
+      Library->eraseNamedMetadata(&Node);
+  return !errorToBool(IRMover(*M).move(std::move(Library), {F}, nullptr, true));
+}
+
 uint64_t ecc_flag(Module *M, const char *Name) {
   auto *Flag = mdconst::extract_or_null<ConstantInt>(M->getModuleFlag(Name));
   return Flag ? Flag->getZExtValue() : 0;
@@ -487,6 +502,33 @@ const char *ecc_function_at(DILocation *Where, size_t *Size) {
   StringRef Name = Where->getScope()->getSubprogram()->getName();
   *Size = Name.size();
   return Name.data();
+}
+
+const char *ecc_symbol_at(DILocation *Where, size_t *Size) {
+  StringRef Symbol = Where->getScope()->getSubprogram()->getLinkageName();
+  *Size = Symbol.size();
+  return Symbol.data();
+}
+
+DIType *ecc_debug_base(DIType *Type) {
+  if (auto *Composite = dyn_cast<DICompositeType>(Type))
+    return Composite->getBaseType();
+  return isa<DIDerivedType>(Type) ? cast<DIDerivedType>(Type)->getBaseType() : nullptr;
+}
+
+// An element of a struct, or a function's result and then its parameters. Null after the last.
+DIType *ecc_debug_part(DINode *Node, unsigned Index) {
+  MDTuple *Parts = nullptr;
+  if (auto *Composite = dyn_cast_or_null<DICompositeType>(Node))
+    Parts = Composite->getElements().get();
+  else if (auto *Subprogram = dyn_cast_or_null<DISubprogram>(Node); Subprogram && Subprogram->getType())
+    Parts = Subprogram->getType()->getTypeArray().get();
+  return Parts && Index < Parts->getNumOperands() ? dyn_cast_or_null<DIType>(Parts->getOperand(Index)) : nullptr;
+}
+
+Value *ecc_global_metadata(GlobalObject *Global, unsigned Kind) {
+  MDNode *Node = Global->getMetadata(Kind);
+  return Node ? MetadataAsValue::get(Global->getContext(), Node) : nullptr;
 }
 
 // The caller frees the result with LLVMDisposeMessage.

@@ -6,8 +6,9 @@ use object::read::archive::ArchiveFile;
 use rustc_hash::FxHashMap;
 use std::ffi::OsStr;
 use std::fs::File;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub struct Archive {
     pub members: Vec<Source>,
@@ -27,6 +28,20 @@ pub fn members(path: &Path) -> Option<Vec<Source>> {
         }
     };
     archive.members().map(|member| source(member.ok()?)).collect()
+}
+
+/// Writes each member into a folder of its own, as two may have one name.
+pub fn unpack(path: &Path, folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let bytes = std::fs::read(path)?;
+    let members = ArchiveFile::parse(&*bytes).map_err(io::Error::other)?.members();
+    let write = |(number, member): (usize, object::Result<object::read::archive::ArchiveMember>)| {
+        let (member, folder) = (member.map_err(io::Error::other)?, folder.join(number.to_string()));
+        let file =
+            folder.join(Path::new(OsStr::from_bytes(member.name())).file_name().unwrap_or("member".as_ref()));
+        std::fs::create_dir(folder)?;
+        std::fs::write(&file, member.data(&*bytes).map_err(io::Error::other)?).map(|()| file)
+    };
+    members.enumerate().map(write).collect()
 }
 
 impl Archive {

@@ -12,6 +12,7 @@ mod program;
 mod scan;
 mod script;
 
+pub use archive::unpack;
 pub use devices::{DeviceInput, DeviceObject, device_inputs};
 pub use edit::Edit;
 pub use line::Line;

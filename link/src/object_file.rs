@@ -106,6 +106,12 @@ impl Source {
         self.first_bytes(Kind::TELLING_BYTES as u64).map(|start| Kind::of(&start))
     }
 
+    pub fn section(&self, name: &str) -> Option<Vec<u8>> {
+        let file = ReadCache::new(File::open(&self.path).ok()?);
+        let object = ElfFile64::<Endianness, _>::parse(file.range(self.start, self.size)).ok()?;
+        Some(object.section_by_name(name)?.data().ok()?.to_vec())
+    }
+
     pub fn contents(&self, with_frames: bool, read_bitcode: ReadBitcode) -> Option<Contents> {
         let file = ReadCache::new(File::open(&self.path).ok()?);
         read_elf(file.range(self.start, self.size), with_frames).or_else(|| read_bitcode(&self.bytes()?))

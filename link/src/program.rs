@@ -217,6 +217,11 @@ impl Program {
         }
     }
 
+    /// What rustc has embedded in an object of its standard library.
+    pub fn rustc_bitcode(&self, id: ObjectId) -> Option<Vec<u8>> {
+        self.object(id).source.section(".llvmbc")
+    }
+
     pub fn unreadable(&self, id: ObjectId, problem: &str) -> String {
         format!(
             "the bitcode in {} {problem}\nnote: compile its source again with this enzyme-cc",

@@ -14,6 +14,8 @@ pub struct Settings {
     pub colour: bool,
     /// The compiler is flang.
     pub is_fortran: bool,
+    /// The module comes from rustc.
+    pub is_rust: bool,
     pub cuda: Option<crate::cuda::Cuda>,
 }
 

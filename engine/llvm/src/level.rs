@@ -7,6 +7,10 @@ use enzyme_cc_protocol::FileSettings;
 pub fn restore(module: Module, settings: &FileSettings) {
     erase_statements(module);
     if settings.positions_are_ours {
+        // rustc has no positions without debug information.
+        if module.functions().any(crate::rust::is_rust) {
+            module.forget_debug_information();
+        }
         module.forget_positions();
     }
     if settings.unoptimised {

@@ -19,6 +19,7 @@ mod openmp;
 mod prepare;
 mod report;
 mod request;
+mod rust;
 mod server;
 mod support;
 mod views;
@@ -36,7 +37,9 @@ const STACK_SIZE: usize = 512 << 20;
 /// The message of a panic, which is always a bug of ours. The module must then be thrown away.
 pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> Result<(), String> {
     let module = binding::Module::borrow(module);
-    if settings.is_fortran {
+    if settings.is_rust {
+        return std::panic::catch_unwind(|| rust::compile(module, settings)).map_err(panic_message);
+    } else if settings.is_fortran {
         fortran::mark_functions(module);
         fortran::statements::restate(module);
     }

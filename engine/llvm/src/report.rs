@@ -55,6 +55,7 @@ impl Reporter {
             trail.iter().filter_map(|step| step.location()).flat_map(Location::with_callers).collect();
         chain.pop();
         chain.retain(|place| place.line() > 0);
+        let asked_at = crate::rust::messages::keep_users_calls(request, &mut chain);
         let place = chain.first().copied().or(request.location());
         let describe = |place: Option<Location>| place.map(|place| place.to_string()).unwrap_or_default();
         if !self
@@ -77,10 +78,7 @@ impl Reporter {
             }
         }
         if let Some(last) = chain.last() {
-            self.note(
-                request.location(),
-                &format!("the derivative of `{}` is requested here", last.function_name()),
-            );
+            self.note(asked_at, &format!("the derivative of `{}` is requested here", last.function_name()));
         }
         self.note(place, &format!("help: {}", problem.remedy));
     }

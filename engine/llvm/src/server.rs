@@ -364,7 +364,8 @@ impl Server<'_> {
             {
                 message.extend(missing.get(name).map(|place| format!(", {place}")));
             }
-            self.reporter.error(call, &trail, &Problem::new(message, reason.remedy()));
+            let remedy = crate::rust::messages::remedy(call, &reason).unwrap_or_else(|| reason.remedy());
+            self.reporter.error(call, &trail, &Problem::new(message, remedy));
         }
     }
 }

@@ -94,6 +94,7 @@ impl Support {
     pub fn model_of(&self, call: Value, function: Value) -> Option<Value> {
         let name = function.name();
         let name = if name.starts_with(LIBDEVICE) { name.split('.').next()? } else { &name };
+        let name = crate::rust::library::model_of(name).unwrap_or(name);
         let model = self.module.function(&format!("{PREFIX}model_{name}"))?;
         (model.value_type() == call.called_type()).then_some(model)
     }

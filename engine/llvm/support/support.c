@@ -50,6 +50,7 @@ static void *checked(void *block) {
 #include "models/complex.h"
 #include "models/faddeeva.h"
 #include "models/lists.h"
+#include "models/matrixmultiply.h"
 #include "models/search.h"
 #include "models/trees.h"
 

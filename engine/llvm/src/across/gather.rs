@@ -10,6 +10,7 @@ use crate::binding::{Context, Linkage, Module, Value, demangle};
 use crate::lift::{Callee, classify};
 use crate::prepare::targets::{Targets, is_indirect, keys_of_call};
 use crate::request::{Entry, keys_of_unknown_subject, pending, requests_in, source_of};
+use crate::rust;
 use enzyme_cc_engine::library::{Behaviour, Opacity};
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_link::{ObjectId, Program, Result, Strength};
@@ -148,6 +149,11 @@ impl<'g> Gatherer<'g> {
             units::all(self.program, object)?.iter().try_for_each(|unit| self.load(unit))?;
         }
         let Some(global) = self.module.global(name) else { return Ok(None) };
+        if rust::vtables::is_vtable(global) {
+            rust::vtables::reach(self.module, global);
+        } else if global.is_function() && rust::library::is_known(global) {
+            return Ok(None);
+        }
         let may_be_inactive = !speakers.is_empty() || !self.settings.file.inactive_functions.is_empty();
         if may_be_inactive && Annotations::read(self.module, &self.settings.file).inactive.contains(&global) {
             return Ok(None);
@@ -156,11 +162,21 @@ impl<'g> Gatherer<'g> {
             self.program.require(name);
             match self.owner(name)? {
                 Some(unit) => self.load(&unit)?,
+                None if self.import(name) => {}
                 None => _ = self.missing.insert(demangle(name), self.whereabouts(name)),
             }
         }
         let defined = self.module.global(name).into_iter().flat_map(named_in);
         Ok(defined.into_iter().find(|global| global.is_function() && !global.is_declaration()))
+    }
+
+    /// Rust's standard library comes compiled, with bitcode of its own.
+    fn import(&self, symbol: &str) -> bool {
+        let object = self.program.definition(symbol).and_then(|definition| definition.1);
+        let bitcode = object
+            .filter(|_| rust::library::can_be_copied(symbol))
+            .and_then(|it| self.program.rustc_bitcode(it));
+        bitcode.is_some_and(|bitcode| self.module.import(&bitcode, symbol))
     }
 
     fn whereabouts(&self, symbol: &str) -> String {

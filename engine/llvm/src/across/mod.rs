@@ -10,6 +10,7 @@ mod private;
 mod snapshot;
 mod units;
 
+pub(crate) use private::export_all;
 pub(crate) use snapshot::Snapshot;
 pub use units::read_bitcode_object;
 
@@ -17,7 +18,7 @@ use crate::annotations::Annotations;
 use crate::binding::{Context, Linkage, Module, Value};
 use crate::request::{pending, requests};
 use crate::server::{Stage, serve};
-use crate::{Settings, level};
+use crate::{Settings, level, rust};
 use enzyme_cc_link::{ObjectId, Program, Result};
 use enzyme_cc_protocol::symbols;
 use gather::Gatherer;
@@ -84,6 +85,7 @@ impl Linker<'_> {
         gatherer.gather(waiting.iter().map(|request| request.0).collect())?;
         let Gatherer { settings, missing, privates, .. } = gatherer;
         let originals = private::forget_lists(module);
+        rust::prepare(module);
         let symbols = waiting.into_iter().collect();
         if serve(module, &settings, Stage::Link { symbols: &symbols, missing: &missing }).has_errors {
             return Ok(false);

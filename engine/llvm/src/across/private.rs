@@ -63,6 +63,18 @@ fn can_be_copied(global: Value) -> bool {
     }
 }
 
+/// Exports at once all that a derivative could not copy, so that the module is never built again.
+/// Its source's name must be unique in the program.
+pub fn export_all(module: Module) {
+    let id = xxhash_rust::xxh3::xxh3_64(module.source_name().as_bytes());
+    for (global, symbol) in with_symbols(module, &format!("{id:016x}")) {
+        if !can_be_copied(global) {
+            global.set_name(&symbol);
+            global.hide(Linkage::LLVMExternalLinkage);
+        }
+    }
+}
+
 /// Drops the lists of constructors and of globals to keep. Returns the symbols that the module defines.
 pub fn forget_lists(module: Module) -> Vec<String> {
     let lists = module

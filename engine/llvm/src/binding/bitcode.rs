@@ -35,6 +35,7 @@ impl Module {
     forward! {
         fn is_native() -> bool = shim::ecc_is_native;
         fn forget_object() = shim::ecc_forget_object;
+        fn forget_debug_information() -> bool = llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
         /// The guest is gone afterwards, and so is each declaration that it defines.
         fn merge(guest: Module) -> bool = shim::ecc_merge;
     }
@@ -46,6 +47,11 @@ impl Module {
         let mut bitcode = Vec::new();
         unsafe { shim::ecc_write_bitcode(self.0, (&raw mut bitcode).cast(), written) };
         bitcode
+    }
+
+    /// Returns whether the bitcode has a body for the function.
+    pub fn import(self, bitcode: &[u8], function: &str) -> bool {
+        unsafe { shim::ecc_import(self.0, bitcode.as_ptr(), bitcode.len(), c_string(function).as_ptr()) }
     }
 
     pub fn embed(self, bytes: &[u8], section: &str) {

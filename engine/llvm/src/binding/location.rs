@@ -23,12 +23,15 @@ impl Location {
 
     pub fn function_name(self) -> Cow<'static, str> {
         let mut size = 0;
-        let name = unsafe { text(shim::ecc_function_at(self.0, &mut size), size) };
-        crate::fortran::names::demangle(&name).map_or(name, Cow::Owned)
+        let [name, symbol] = [shim::ecc_function_at, shim::ecc_symbol_at]
+            .map(|part| unsafe { text(part(self.0, &mut size), size) });
+        crate::rust::names::demangle(&symbol)
+            .or_else(|| crate::fortran::names::demangle(&name))
+            .map_or(name, Cow::Owned)
     }
 
     /// Clang splits a path where it parts from the working folder's.
-    fn file(self) -> PathBuf {
+    pub fn file(self) -> PathBuf {
         let file = unsafe { LLVMDIScopeGetFile(LLVMDILocationGetScope(self.0)) };
         if file.is_null() {
             return "<unknown>".into();

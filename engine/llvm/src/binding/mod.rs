@@ -9,6 +9,7 @@
 
 mod bitcode;
 mod builder;
+mod debug_type;
 mod function;
 mod global;
 mod host;
@@ -20,6 +21,7 @@ mod value;
 
 pub use bitcode::Context;
 pub use builder::Builder;
+pub use debug_type::{DebugKind, DebugType};
 pub use function::{Block, Workshop};
 pub use host::{allow_optimisations, generate_unoptimised_code, register_pass, stop_host};
 pub use llvm_sys::{LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMTypeKind as TypeKind};
@@ -149,6 +151,9 @@ fn array<Handle, Raw>(handles: &[Handle]) -> (*mut Raw, u32) {
 
 /// Leaves out the suffix that makes a private symbol unique.
 pub fn demangle(symbol: &str) -> String {
+    if let Some(path) = crate::rust::names::demangle(symbol) {
+        return path;
+    }
     let symbol = symbol.split('.').next().filter(|_| !symbol.starts_with("llvm.")).unwrap_or(symbol);
     // SAFETY: the shim returns a string of its own making.
     crate::fortran::names::demangle(symbol)

@@ -22,6 +22,7 @@ unsafe extern "C" {
     pub fn ecc_range(shop: *mut c_void, function: LLVMValueRef, integer: LLVMValueRef, out: *mut i64);
     pub fn ecc_most_runs(shop: *mut c_void, instruction: LLVMValueRef) -> u64;
     pub fn ecc_link_library(module: LLVMModuleRef, bitcode: *const u8, size: usize) -> bool;
+    pub fn ecc_import(module: LLVMModuleRef, bitcode: *const u8, size: usize, name: *const c_char) -> bool;
     pub fn ecc_flag(module: LLVMModuleRef, name: *const c_char) -> u64;
     pub fn ecc_is_device(module: LLVMModuleRef) -> bool;
     pub fn ecc_clone_function(function: LLVMValueRef) -> LLVMValueRef;
@@ -59,6 +60,10 @@ unsafe extern "C" {
     pub fn ecc_describe(function: LLVMValueRef, near: LLVMMetadataRef);
     pub fn ecc_relocate(function: LLVMValueRef, location: LLVMMetadataRef) -> LLVMMetadataRef;
     pub fn ecc_function_at(location: LLVMMetadataRef, size: *mut usize) -> *const c_char;
+    pub fn ecc_symbol_at(location: LLVMMetadataRef, size: *mut usize) -> *const c_char;
+    pub fn ecc_debug_base(ty: LLVMMetadataRef) -> LLVMMetadataRef;
+    pub fn ecc_debug_part(node: LLVMMetadataRef, index: u32) -> LLVMMetadataRef;
+    pub fn ecc_global_metadata(global: LLVMValueRef, kind: u32) -> LLVMValueRef;
     pub fn ecc_demangle(symbol: *const c_char) -> *mut c_char;
     pub fn ecc_error(function: LLVMValueRef, location: LLVMMetadataRef, message: *const c_char);
     pub fn ecc_fail(module: LLVMModuleRef, message: *const c_char);

@@ -86,6 +86,8 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
     let name = function.name();
     if let Some(behaviour) = annotations.behaviours.get(&function) {
         return Callee::External(behaviour.clone());
+    } else if let Some(behaviour) = crate::rust::library::behaviour_of(function) {
+        return Callee::External(behaviour);
     } else if rules::is_plain(function, mode) {
         return Callee::Rule;
     } else if let Some(routine) = libraries::routine_of(call).filter(|_| !annotations.is_opaque(function)) {

@@ -47,7 +47,10 @@ fn of_tag(tag: Value, strict: bool) -> Option<SourceType> {
 
 /// What the source says about a load or a store.
 pub fn source_type(module: Module, access: Value, strict: bool) -> Option<SourceType> {
-    of_tag(access.metadata(module.metadata_kind("tbaa"))?, strict)
+    match access.metadata(module.metadata_kind("tbaa")) {
+        Some(tag) => of_tag(tag, strict),
+        None => crate::rust::layouts::source_type(module, access),
+    }
 }
 
 /// The layout of a struct that is being assigned. Arrays and unions within it are left as bytes.

@@ -29,6 +29,7 @@ use crate::handles::Handles;
 use crate::lift::{Callee, classify, member_arrays};
 use crate::openmp::{self, regions::Entry};
 use crate::report::Problem;
+use crate::rust;
 use crate::support::Support;
 use enzyme_cc_engine::library::{Behaviour, Opacity};
 use enzyme_cc_engine::request::Mode;
@@ -414,6 +415,9 @@ impl<'s> Preparer<'s> {
             }
             if size == before {
                 return;
+            }
+            if rust::is_rust(function) {
+                self.simplify(function, rust::PASSES);
             }
             self.simplify(function, LIGHT);
         }

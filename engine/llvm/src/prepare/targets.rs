@@ -8,6 +8,7 @@
 
 use crate::binding::{Module, Opcode, Type, Value};
 use crate::request::{Entry, object_of, requests_in};
+use crate::rust::vtables::{self, DROP};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Beyond this, the keys say too little about which function is meant.
@@ -31,8 +32,10 @@ impl Targets {
             add(function, function.value_type().print());
             add(function, key_of_shape(function.value_type().parameters()));
         }
+        vtables::destructors(module).for_each(|function| add(function, DROP.into()));
+        let methods = module.variables().flat_map(|table| vtables::methods(module, table));
         for (offset, function) in
-            module.variables().filter(|&table| is_virtual_table(table)).flat_map(entries)
+            module.variables().filter(|&table| is_virtual_table(table)).flat_map(entries).chain(methods)
         {
             let ty = function.value_type().print();
             add(function, format!("{ty} at {offset}"));
@@ -114,6 +117,8 @@ pub fn is_other_target(call: Value) -> bool {
 pub fn keys_of_call(module: Module, call: Value) -> Vec<String> {
     if let Some(keys) = call.attributes().string(MARK) {
         return keys.lines().map(String::from).collect();
+    } else if vtables::is_drop(call) {
+        return vec![DROP.into()];
     }
     let (ty, callee) = (call.called_type().print(), call.callee());
     let place = match callee.opcode() {
@@ -162,7 +167,8 @@ fn is_taken(address: Value) -> bool {
                 && user.arguments().skip(first_passed).any(|argument| argument == address)
         }
         _ if user.is_variable() => {
-            !user.name().starts_with("llvm.") && !user.name().contains("__enzyme_") && !is_virtual_table(user)
+            let is_table = is_virtual_table(user) || vtables::is_vtable(user);
+            !user.name().starts_with("llvm.") && !user.name().contains("__enzyme_") && !is_table
         }
         _ if user.is_function() => false,
         _ => user.is_instruction() || is_taken(user),

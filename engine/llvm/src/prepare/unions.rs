@@ -6,6 +6,7 @@
 
 use crate::binding::{Builder, Module, Opcode, Type, Value};
 use crate::request::object_of;
+use crate::rust;
 
 const WORD: u64 = 8;
 /// SROA takes no larger variable apart.
@@ -59,6 +60,9 @@ fn variables(function: Value) -> Vec<Value> {
 
 /// Once for each function, as the front end made it.
 pub fn retype(module: Module, function: Value) {
+    if rust::is_rust(function) {
+        return;
+    }
     let is_in_union = |address: Value| {
         let indexed = address.is(Opcode::LLVMGetElementPtr).then(|| address.indexed_type());
         match object_of(module, address) {
@@ -104,7 +108,9 @@ pub fn retype(module: Module, function: Value) {
 
 /// Before each run of SROA, which takes an integer for bytes that are read as several types.
 pub fn keep_as_integers(module: Module, function: Value) {
-    for variable in variables(function).into_iter().filter(|variable| u64::from(variable.align()) >= WORD) {
+    let is_rust = rust::is_rust(function);
+    let may_be_union = |&it: &Value| u64::from(it.align()) >= WORD && (!is_rust || rust::passes_bytes_on(it));
+    for variable in variables(function).into_iter().filter(may_be_union) {
         for offset in untyped_words(module, variable.allocated_type(), 0) {
             let builder = Builder::before(module, variable.block().terminator());
             builder.load(module.int(64), builder.offset(variable, offset));

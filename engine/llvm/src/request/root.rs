@@ -178,6 +178,8 @@ impl Describer<'_> {
             .take(1)
             .collect();
         pointee.extend(self.variable_type(primal));
+        let described = crate::rust::layouts::pointee(self.handles.module, function, register);
+        pointee.extend(described.map(|ty| self.handles.lift_type(ty)));
         let shadow_size = self.variable_type(shadow).filter(|_| self.request.width == 1).map(|ty| ty.size());
         engine::Parameter {
             activity,

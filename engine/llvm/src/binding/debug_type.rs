@@ -1,0 +1,75 @@
+//! Types as debug information describes them.
+
+use super::*;
+use llvm_sys::core::*;
+use llvm_sys::debuginfo::*;
+use llvm_sys::prelude::LLVMMetadataRef;
+
+handle!(DebugType(LLVMMetadataRef));
+
+pub enum DebugKind {
+    Basic,
+    Pointer,
+    Array,
+    Struct,
+    Member,
+    Other,
+}
+
+// SAFETY, throughout: the context owns metadata and its strings.
+impl DebugType {
+    forward! {
+        /// That of a pointer's target, an array's elements or a member.
+        fn base() -> Option<DebugType> = shim::ecc_debug_base;
+    }
+
+    /// By DWARF's tags.
+    pub fn kind(self) -> DebugKind {
+        match unsafe { LLVMGetDINodeTag(self.0) } {
+            0x24 => DebugKind::Basic,
+            0x0f => DebugKind::Pointer,
+            0x01 => DebugKind::Array,
+            0x13 => DebugKind::Struct,
+            0x0d => DebugKind::Member,
+            _ => DebugKind::Other,
+        }
+    }
+
+    pub fn name(self) -> Cow<'static, str> {
+        let mut size = 0;
+        unsafe { text(LLVMDITypeGetName(self.0, &mut size), size) }
+    }
+
+    /// In bytes, as is the next.
+    pub fn size(self) -> u64 {
+        (unsafe { LLVMDITypeGetSizeInBits(self.0) }) / 8
+    }
+
+    pub fn offset(self) -> u64 {
+        (unsafe { LLVMDITypeGetOffsetInBits(self.0) }) / 8
+    }
+
+    /// Those of a struct, without any that belong to an enum's variants.
+    pub fn members(self) -> Vec<DebugType> {
+        parts(self.0, 0).filter(|part| matches!(part.kind(), DebugKind::Member)).collect()
+    }
+}
+
+fn parts(node: LLVMMetadataRef, first: u32) -> impl Iterator<Item = DebugType> {
+    (first..).map_while(move |index| FromC::from_c(unsafe { shim::ecc_debug_part(node, index) }))
+}
+
+impl Value {
+    /// The types of a function's parameters, if it has full debug information.
+    pub fn debug_parameters(self) -> Vec<DebugType> {
+        parts(unsafe { LLVMGetSubprogram(self.0) }, 1).collect()
+    }
+
+    pub fn set_global_metadata(self, kind: u32, node: Value) {
+        unsafe { LLVMGlobalSetMetadata(self.0, kind, LLVMValueAsMetadata(node.0)) }
+    }
+
+    forward! {
+        fn global_metadata(kind: u32) -> Option<Value> = shim::ecc_global_metadata;
+    }
+}

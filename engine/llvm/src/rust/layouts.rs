@@ -1,0 +1,94 @@
+//! Reads layouts out of debug information, since rustc emits no other types for memory.
+//!
+//! Only those of a request's arguments are needed. The memory graph carries them to wherever those bytes go.
+
+use crate::binding::{DebugKind, DebugType, Module, Opcode, Type, Value};
+use enzyme_cc_engine::ir::{self, FloatKind, SourceType};
+
+/// Metadata of a function: for each parameter, a constant of the type that it points at.
+const POINTEES: &str = "enzyme.pointees";
+
+/// Metadata of a load or a store: it is of a field that is an integer.
+const INTEGER_FIELD: &str = "enzyme.integer_field";
+
+/// rustc reaches fields by constant numbers of bytes, and moves whole records by other means.
+pub fn mark_integer_fields(module: Module, function: Value) {
+    let (kind, mark) = (module.metadata_kind(INTEGER_FIELD), module.metadata_node(&[]));
+    let is_field = |address: Value| {
+        address.is(Opcode::LLVMGetElementPtr)
+            && address.indexed_type() == module.int(8)
+            && address.operand(1).as_int().is_some()
+    };
+    for access in function.instructions() {
+        // A single byte may well be one of a float's.
+        if accessed(access).is_some_and(|(ty, at)| ty.is_integer() && ty.bits() > 8 && is_field(at)) {
+            access.set_metadata(kind, Some(mark));
+        }
+    }
+}
+
+/// The type and the address.
+fn accessed(access: Value) -> Option<(Type, Value)> {
+    match access.opcode()? {
+        Opcode::LLVMLoad => Some((access.ty(), access.operand(0))),
+        Opcode::LLVMStore => Some((access.operand(0).ty(), access.operand(1))),
+        _ => None,
+    }
+}
+
+pub fn source_type(module: Module, access: Value) -> Option<SourceType> {
+    access.metadata(module.metadata_kind(INTEGER_FIELD))?;
+    let scalar = ir::Type::Int(accessed(access)?.0.bits());
+    Some(SourceType { scalar, member: true, pointee: None, strict: false })
+}
+
+/// Puts them where they outlast the debug information.
+pub fn note_pointees(module: Module, function: Value) {
+    let pointee = |parameter: DebugType| match parameter.kind() {
+        DebugKind::Pointer => parameter.base().map(|pointee| layout(module, pointee)),
+        _ => None,
+    };
+    let types = function
+        .debug_parameters()
+        .into_iter()
+        .map(|ty| pointee(ty).unwrap_or(module.record(&[])).undefined());
+    let types: Vec<Value> = types.collect();
+    // Rust's own ABI may split a parameter, or add one.
+    if types.len() == function.parameter_count() as usize && function.result_in_memory().is_none() {
+        function.set_global_metadata(module.metadata_kind(POINTEES), module.metadata_node(&types));
+    }
+}
+
+pub fn pointee(module: Module, function: Value, parameter: u32) -> Option<Type> {
+    let types = function.global_metadata(module.metadata_kind(POINTEES))?;
+    Some(types.operand(parameter).ty()).filter(|&ty| module.size_of(ty) > 0)
+}
+
+/// Unions and enums are left as an array of bytes, which may hold anything.
+fn layout(module: Module, ty: DebugType) -> Type {
+    match (ty.kind(), ty.size()) {
+        (DebugKind::Basic, 4) if ty.name() == "f32" => module.float(FloatKind::Single),
+        (DebugKind::Basic, 8) if ty.name() == "f64" => module.float(FloatKind::Double),
+        (DebugKind::Basic, size @ (1 | 2 | 4 | 8)) => module.int(8 * size as u32),
+        (DebugKind::Pointer, _) => module.pointer(0),
+        (DebugKind::Array, size) if let Some(element) = ty.base().filter(|element| element.size() > 0) => {
+            layout(module, element).array(size / element.size())
+        }
+        (DebugKind::Struct, size) if !ty.members().is_empty() => {
+            let padding = |bytes: u64| std::iter::repeat_n(module.int(8), bytes as usize);
+            let mut members: Vec<_> =
+                ty.members().into_iter().filter_map(|it| Some((it.offset(), it.base()?))).collect();
+            members.retain(|(_, member)| member.size() > 0);
+            members.sort_by_key(|(offset, _)| *offset);
+            let (mut fields, mut end) = (Vec::new(), 0);
+            for (offset, member) in members {
+                fields.extend(padding(offset.saturating_sub(end)));
+                fields.push(layout(module, member));
+                end = offset + member.size();
+            }
+            fields.extend(padding(size.saturating_sub(end)));
+            module.record_with(&fields, true)
+        }
+        (_, size) => module.int(8).array(size),
+    }
+}

@@ -1,0 +1,99 @@
+//! Rust: what rustc's code needs before it is prepared like any other.
+//!
+//! Its requests always wait for the link, because a crate's code is spread over many modules, and that of
+//! the standard library is in yet others.
+
+pub mod allocator;
+pub mod layouts;
+pub mod library;
+pub mod messages;
+pub mod names;
+pub mod vtables;
+
+use crate::across::{Snapshot, export_all};
+use crate::binding::{Module, Opcode, Value};
+use crate::request::{pending, requests, subject_of};
+use crate::server::{Served, define_markers};
+use crate::{Settings, level};
+use enzyme_cc_protocol::symbols;
+
+/// The attribute of each function that rustc has compiled.
+const LANGUAGE: &str = "enzyme.rust";
+
+/// Only the crate `enzyme-autodiff` calls these.
+fn is_entry_of_the_crate(function: Value) -> bool {
+    matches!(&*function.name(), "__enzyme_autodiff_rust" | "__enzyme_fwddiff_rust")
+}
+
+/// rustc's loops ask an iterator for an `Option`, and then test that. They can only be counted once the two are joined.
+pub const PASSES: &str =
+    "instsimplify,early-cse,simplifycfg,jump-threading,correlated-propagation,instsimplify,simplifycfg";
+
+pub fn is_rust(function: Value) -> bool {
+    function.attributes().string(LANGUAGE).is_some()
+}
+
+/// Does all that is due to one of rustc's modules while it becomes an object.
+pub fn compile(module: Module, settings: &Settings) {
+    for function in module.functions().filter(|function| !function.is_declaration()) {
+        function.attributes().set_string(LANGUAGE, "");
+        layouts::mark_integer_fields(module, function);
+    }
+    vtables::mark(module);
+    let requests: Vec<Value> = requests(module).into_iter().map(|request| request.0).collect();
+    requests.iter().for_each(|&request| describe(module, request));
+    export_all(module);
+    if let Some(snapshot) = Snapshot::take(module, settings) {
+        for (number, &request) in requests.iter().enumerate() {
+            pending::defer(module, request, &symbols::pending(snapshot.id(), number));
+        }
+        snapshot.embed(module, &Served { pending: (0..requests.len()).collect(), ..Served::default() });
+    }
+    define_markers(module);
+    level::restore(module, &settings.file);
+}
+
+/// The crate's addresses all come from references, so what is written through one is reached through no other.
+fn describe(module: Module, request: Value) {
+    let Some(subject) = subject_of(request).filter(|it| it.is_function() && !it.is_declaration()) else {
+        return;
+    };
+    layouts::note_pointees(module, subject);
+    if is_entry_of_the_crate(request.callee()) {
+        for function in [subject, request.block().function()] {
+            let addresses =
+                (0..function.parameter_count()).filter(|&index| function.parameter(index).ty().is_pointer());
+            addresses.for_each(|index| function.parameter_attributes(index).add(&["noalias"]));
+        }
+    }
+}
+
+/// Restates the standard library's ways, once all that the requests reach is in the module.
+pub fn prepare(module: Module) {
+    allocator::restate(module);
+    for function in module.functions() {
+        let Some(path) = names::demangle(&function.name()) else { continue };
+        if library::is_mere_check(&path) {
+            let calls = function.users().into_iter().filter(|user| user.called_function() == Some(function));
+            calls.for_each(Value::erase_call);
+        } else if library::erases_types(&path) && !function.is_declaration() {
+            function.attributes().remove(&["noinline"]);
+            function.attributes().add(&["alwaysinline"]);
+        }
+    }
+}
+
+/// All rustc's variables are arrays of bytes. Only one that is copied both into and out of may pass on
+/// bytes of another type than the function uses them as.
+pub fn passes_bytes_on(variable: Value) -> bool {
+    fn is_copied(address: Value, side: u32) -> bool {
+        address.users().into_iter().any(|user| match user.called_function().map(Value::name) {
+            Some(name) => {
+                (name.starts_with("llvm.memcpy") || name.starts_with("llvm.memmove"))
+                    && user.operand(side) == address
+            }
+            None => user.is(Opcode::LLVMGetElementPtr) && is_copied(user, side),
+        })
+    }
+    is_copied(variable, 0) && is_copied(variable, 1)
+}

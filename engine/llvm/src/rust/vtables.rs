@@ -1,0 +1,67 @@
+//! The tables behind trait objects.
+//!
+//! All destructors have one type and one place in their tables. So only those count as targets whose
+//! tables the differentiated code itself names.
+
+use crate::binding::{Module, Opcode, Value};
+
+const PREFIX: &str = "enzyme.vtable.";
+/// The metadata of a table whose destructor counts, the attribute of a call of one, and the key by which they meet.
+pub const DROP: &str = "enzyme.rust.drop";
+
+/// Gives the tables names that no other language's globals have, and marks the calls of destructors.
+pub fn mark(module: Module) {
+    let calls = module.functions().flat_map(Value::calls);
+    calls
+        .filter(|call| is_first_entry(module, call.callee()))
+        .for_each(|call| call.attributes().set_string(DROP, ""));
+    for table in module.variables().filter(|variable| variable.is_private()) {
+        if let Some(number) = table.name().strip_prefix("vtable.") {
+            table.set_name(&format!("{PREFIX}{number}"));
+        }
+    }
+}
+
+pub fn is_vtable(variable: Value) -> bool {
+    variable.name().starts_with(PREFIX)
+}
+
+fn entries(module: Module, table: Value) -> impl Iterator<Item = (usize, Value)> {
+    let content = table.initializer().filter(|content| is_vtable(table) && content.ty().is_struct());
+    let fields = content.into_iter().flat_map(move |content| {
+        (0..)
+            .zip(content.operands())
+            .map(move |(index, entry)| (module.offset_of(content.ty(), index) as usize, entry))
+    });
+    fields.filter(|(_, entry)| entry.is_function())
+}
+
+/// Each with its offset.
+pub fn methods(module: Module, table: Value) -> impl Iterator<Item = (usize, Value)> {
+    entries(module, table).filter(|(offset, _)| *offset > 0)
+}
+
+/// Makes its destructor count.
+pub fn reach(module: Module, table: Value) {
+    table.set_global_metadata(module.metadata_kind(DROP), module.metadata_node(&[]));
+}
+
+pub fn destructors(module: Module) -> impl Iterator<Item = Value> {
+    let reached =
+        module.variables().filter(move |table| table.global_metadata(module.metadata_kind(DROP)).is_some());
+    reached
+        .flat_map(move |table| entries(module, table))
+        .filter(|(offset, _)| *offset == 0)
+        .map(|entry| entry.1)
+}
+
+pub fn is_drop(call: Value) -> bool {
+    call.attributes().string(DROP).is_some()
+}
+
+/// rustc says of its loads from tables, and of no other functions' addresses, that they never change.
+fn is_first_entry(module: Module, callee: Value) -> bool {
+    callee.is(Opcode::LLVMLoad)
+        && callee.metadata(module.metadata_kind("invariant.load")).is_some()
+        && crate::request::object_of(module, callee.operand(0)).1 == Some(0)
+}
