@@ -3,7 +3,8 @@
 mod common;
 mod manual;
 
-use common::{Scratch, in_repository};
+use common::mpi::Mpi;
+use common::{Outcome, Scratch, in_repository};
 
 fn output_of(example: &str) -> String {
     let source = in_repository("integration/examples").join(example);
@@ -31,6 +32,16 @@ fn newtons_method_brings_the_net_to_rest() {
     let output = output_of("hanging_net.cpp");
     assert!(output.contains("At rest"), "{output}");
     assert!(output.lines().count() < 30, "an exact Hessian converges sooner:\n{output}");
+}
+
+#[test]
+fn ranks_that_swap_halos_get_the_serial_gradient() {
+    let (scratch, source) = (Scratch::with(&[]), in_repository("integration/examples/halo_exchange.c"));
+    Outcome::of(
+        Mpi::Open.compiler(&scratch, &source).args(["-O2", "-Wall", "-Werror"]).arg(&source).arg("-lm"),
+    )
+    .succeeds();
+    Outcome::of(Mpi::Open.launcher(&scratch, "4").arg("./a.out")).succeeds().says("On 4 ranks");
 }
 
 #[test]

@@ -79,7 +79,7 @@ impl Compiler {
         let mut command = Command::new(&self.path);
         command.args(&self.arguments).args(FLAGS);
         match c.exists() {
-            true => command.arg("-fno-math-errno").arg(c),
+            true => command.arg("-fno-math-errno").arg(&c).args(own_flags(&c)),
             false => command.arg("-J").arg(output.with_file_name("")).arg(fortran),
         };
         command.args(["-lm", "-o"]).arg(&output);
@@ -90,6 +90,16 @@ impl Compiler {
         stdout_of(command).map_err(|why| format!("cannot build {name} with {compiler}: {why}"))?;
         Ok(Executable { path: output, label: format!("{name}, built with {compiler}") })
     }
+}
+
+/// Those in a comment `// flags: ...`.
+fn own_flags(source: &Path) -> Vec<String> {
+    let text = fs::read_to_string(source).unwrap_or_default();
+    text.lines()
+        .filter_map(|line| line.strip_prefix("// flags: "))
+        .flat_map(str::split_whitespace)
+        .map(String::from)
+        .collect()
 }
 
 /// One program, built by one compiler.

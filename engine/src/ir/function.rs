@@ -106,6 +106,9 @@ pub struct Global {
     pub is_used_outside: bool,
     #[serde(default)]
     pub is_thread_local: bool,
+    /// Of a constant: the offsets of its pointers that are null.
+    #[serde(default)]
+    pub nulls: Vec<u64>,
 }
 
 /// Who hands values to whom through a global while a request runs.

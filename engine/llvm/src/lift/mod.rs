@@ -13,7 +13,7 @@ pub use source_types::source_type;
 
 use crate::Settings;
 use crate::annotations::Annotations;
-use crate::binding::{Block, Opcode, Value, Workshop};
+use crate::binding::{Block, Module, Opcode, Value, Workshop};
 use crate::handles::Handles;
 use enzyme_cc_engine::ir::{self, Constant, Exit, FunctionId, GlobalId, Op, Program, Users};
 use enzyme_cc_engine::request::Mode;
@@ -58,6 +58,7 @@ pub fn lift(root: Value, globals: Globals, handles: &mut Handles, around: Surrou
             _ if crate::device::is_shared(variable) => Users::Block,
             _ => Users::Grid,
         };
+        let is_fixed = variable.is_read_only() && !variable.is_interposable();
         program.globals.push(ir::Global {
             name: crate::binding::demangle(&variable.name()),
             ty: handles.lift_type(variable.value_type()),
@@ -65,12 +66,30 @@ pub fn lift(root: Value, globals: Globals, handles: &mut Handles, around: Surrou
             constant: variable.is_read_only(),
             address_stored: is_stored(variable),
             inactive: around.annotations.is_inactive_variable(variable),
+            nulls: variable
+                .initializer()
+                .filter(|_| is_fixed)
+                .map(|it| nulls(handles.module, it))
+                .unwrap_or_default(),
             users,
             is_thread_local: variable.is_thread_local(),
             is_used_outside: users == Users::Grid || around.used_outside.contains(&variable),
         });
     }
     program
+}
+
+/// The offsets of the null pointers within a record. Variables are initialised from such constants.
+fn nulls(module: Module, constant: Value) -> Vec<u64> {
+    let ty = constant.ty();
+    let of_field = |index: u32| {
+        let inner = constant.aggregate_element(index).map(|field| nulls(module, field)).unwrap_or_default();
+        inner.into_iter().map(move |offset| offset + module.offset_of(ty, index))
+    };
+    match ty.is_struct() {
+        true => (0..ty.field_count()).flat_map(of_field).collect(),
+        false => Vec::from_iter((ty.is_pointer() && constant.is_zero()).then_some(0)),
+    }
 }
 
 /// Whether the address is put into memory other than a local variable.

@@ -259,6 +259,12 @@ impl Solver<'_> {
     /// An outside object turns out to hold a pointer, which led somewhere when the request began.
     fn add_initial_pointer(&mut self, holder: Object, at: Offsets) {
         let data = &self.graph.objects[holder];
+        if let Origin::Global(id) = data.origin
+            && at.is_exact()
+            && self.program.globals[id].nulls.contains(&(at.first() as u64))
+        {
+            return;
+        }
         let root = if let Origin::Behind(root) = data.origin { root } else { holder };
         let duplicated_by = data.duplicated_by.map(|(index, _)| (index, Activity::Duplicated));
         let known = self.initial.get(&holder).into_iter().flatten();
