@@ -72,7 +72,7 @@ case $job in
 build | cuda) ;;
 test)
     packages="$packages libeigen3-dev libclang-rt-22-dev libboost-dev libc++-22-dev libc++abi-22-dev flang-22"
-    packages="$packages make autoconf automake libtool cmake ninja-build meson ccache"
+    packages="$packages make autoconf automake libtool cmake ninja-build meson ccache gdb"
     ;;
 package) packages="$packages dpkg-dev" ;;
 lint)

@@ -112,6 +112,8 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
     arguments.extend(last.iter().flat_map(Argument::words).cloned());
     let code_flags = crate::code_flags::code_flags(line);
     let mut engine = Settings {
+        report: config.path(Key::Report).map(PathBuf::into_os_string),
+        remarks: wants_remarks(line),
         colour: has_colour(line),
         is_fortran: inputs.is_fortran,
         cuda: inputs.cuda.clone(),
@@ -128,6 +130,8 @@ pub fn settings(config: &Config, file: FileSettings) -> Settings {
         file: FileSettings {
             auto_sparsity: config.is_on(Key::AutoSparsity),
             strong_zero: config.is_on(Key::StrongZero),
+            check: config.is_on(Key::Check),
+            trap_nan: config.is_on(Key::TrapNan),
             globals_inactive: config.is_on(Key::GlobalsInactive),
             undefined_inactive: config.is_on(Key::UndefinedInactive),
             inactive_functions: config.list(Key::InactiveFunctions),
@@ -169,6 +173,12 @@ impl Additions {
 
 fn any_starts(line: &CommandLine, starts: &[&str]) -> bool {
     line.options().any(|option| starts.iter().any(|start| option.starts_with(start)))
+}
+
+/// Clang has the last word, for a pattern that may or may not match.
+fn wants_remarks(line: &CommandLine) -> bool {
+    let is_ours = |pattern: &str| pattern.contains("enzyme") || pattern.contains(".*");
+    line.options().any(|option| option.strip_prefix("-Rpass=").is_some_and(is_ours))
 }
 
 fn has_colour(line: &CommandLine) -> bool {

@@ -30,6 +30,7 @@ fn main() {
     compile(&clang, "support/libraries/blas.c", "sblas", &["-fPIC", "-DReal=float", "-DLETTER=s"]);
     compile(&clang, "support/libraries/blas.c", "dblas", &["-fPIC", "-DReal=double", "-DLETTER=d"]);
     compile(&clang, "support/libraries/mpi.c", "mpi", &["-fPIC"]);
+    compile(&clang, "support/diagnose/diagnose.c", "diagnose", &["-fPIC"]);
     let gpu = ["--target=nvptx64-nvidia-cuda", "-march=sm_70", "--cuda-feature=+ptx63", "-nogpulib"];
     compile(
         &clang,

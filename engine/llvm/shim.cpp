@@ -483,16 +483,22 @@ void ecc_describe(Function *F, DILocation *Near) {
   auto Flags = DISubprogram::SPFlagDefinition | DISubprogram::SPFlagLocalToUnit;
   DISubprogram *Subprogram = Builder.createFunction(Near->getFile(), F->getName(), "", Near->getFile(), Near->getLine(),
                                                     Builder.createSubroutineType(Builder.getOrCreateTypeArray({})),
-                                                    Near->getLine(), DINode::FlagZero, Flags);
+                                                    Near->getLine(), DINode::FlagArtificial, Flags);
   F->setSubprogram(Subprogram);
   Builder.finalizeSubprogram(Subprogram);
 }
 
 // The same file, line and column within a generated function. Line 0 if there is no position.
+// For a debugger, the calls that were inlined on the way there keep their frames, but for that of a root.
 DILocation *ecc_relocate(Function *F, DILocation *Where) {
   DILocalScope *Scope = F->getSubprogram();
   if (!Scope)
     return nullptr;
+  DILocation *Call = Where ? Where->getInlinedAt() : nullptr;
+  const bool IsFromRoot = Call && !Call->getInlinedAt() && Call->getScope()->getSubprogram()->isArtificial();
+  if (Call && !IsFromRoot && F->getSubprogram()->getUnit()->getEmissionKind() != DICompileUnit::NoDebug)
+    return DILocation::get(F->getContext(), Where->getLine(), Where->getColumn(), Where->getScope(),
+                           ecc_relocate(F, Call));
   if (Where && Where->getFile() != Scope->getFile())
     Scope = DILexicalBlockFile::get(F->getContext(), Scope, Where->getFile(), 0);
   return DILocation::get(F->getContext(), Where ? Where->getLine() : 0, Where ? Where->getColumn() : 0, Scope);

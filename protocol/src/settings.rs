@@ -11,6 +11,11 @@ pub struct Settings {
     pub embed: bool,
     pub print: bool,
     pub print_analysis: bool,
+    /// The path of a page of HTML, which need not be UTF-8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report: Option<std::ffi::OsString>,
+    /// The command line asks for our remarks.
+    pub remarks: bool,
     pub colour: bool,
     /// The compiler is flang.
     pub is_fortran: bool,
@@ -31,6 +36,8 @@ pub struct FileSettings {
     pub positions_are_ours: bool,
     pub strong_zero: bool,
     pub auto_sparsity: bool,
+    pub check: bool,
+    pub trap_nan: bool,
     pub globals_inactive: bool,
     pub undefined_inactive: bool,
     /// Symbols, or names as the source has them, with their namespaces. `*` stands for any text.

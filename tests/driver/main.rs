@@ -4,6 +4,7 @@
 mod common;
 
 mod configuration;
+mod debugging;
 mod diagnostics;
 mod engine_tool;
 mod enzyme_flags;
@@ -14,6 +15,7 @@ mod instrumentation;
 mod linking;
 mod mixed_settings;
 mod options;
+mod report;
 mod response_files;
 mod stages;
 mod tape;

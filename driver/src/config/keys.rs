@@ -43,6 +43,12 @@ settings! {
         "Run this clang";
     Toolchain, "toolchain", Kind::File,
         "Use this file in place of the built-in toolchain.toml";
+    Check, "check", Kind::Switch(false),
+        "Have each request test itself against finite differences";
+    TrapNan, "trap-nan", Kind::Switch(false),
+        "Stop at the first derivative that is NaN or infinite while its value is finite";
+    Report, "report", Kind::File,
+        "Write a page of HTML that shows what is active, taped, recomputed and fused";
     Print, "print", Kind::Switch(false),
         "Print the LLVM IR of each derivative";
     PrintAnalysis, "print-analysis", Kind::Switch(false),

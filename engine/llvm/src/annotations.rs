@@ -28,7 +28,7 @@ impl Rule {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Annotations {
     all_globals_inactive: bool,
     pub inactive: FxHashSet<Value>,
@@ -163,7 +163,7 @@ fn matching(globals: impl Iterator<Item = Value>, patterns: &[String]) -> Vec<Va
 }
 
 /// Turns `double ns::f<int>(int)` into `ns::f`.
-fn bare_name(signature: &str) -> String {
+pub fn bare_name(signature: &str) -> String {
     let mut depth = 0;
     let outside_brackets = |&letter: &char| {
         let was_outside = depth == 0;

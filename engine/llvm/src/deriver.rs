@@ -2,17 +2,19 @@
 
 use crate::Settings;
 use crate::annotations::Annotations;
-use crate::binding::{Module, Value, Workshop};
+use crate::binding::{Module, Value, Workshop, demangle};
+use crate::check::Checker;
 use crate::device;
+use crate::explain::Explainer;
 use crate::handles::Handles;
 use crate::lift::{Surroundings, lift};
 use crate::prepare::{Preparer, targets};
-use crate::report::Problem;
+use crate::report::{Problem, Reporter};
 use crate::request::{self, Description, Request, Sweeps};
 use crate::support::Support;
+use enzyme_cc_engine::Derivative;
 use enzyme_cc_engine::refusal::Refusal;
 use enzyme_cc_engine::request::Mode;
-use enzyme_cc_engine::{Derivative, ir};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
@@ -74,6 +76,7 @@ impl<'d> Deriver<'d> {
             .map(|((mode, has_views), is_serial)| {
                 let mut preparer = Preparer::new(module, workshop, support, annotations, mode, has_views);
                 (preparer.can_wish, preparer.is_serial) = (can_wish, is_serial);
+                preparer.traps = settings.file.trap_nan && !module.is_device();
                 preparer
             })
             .collect();
@@ -102,6 +105,8 @@ impl<'d> Deriver<'d> {
         handles: &mut Handles,
         request: &Request,
         mut description: Description,
+        reporter: &Reporter,
+        explainer: &Explainer,
     ) -> Result<Sweeps, Failure> {
         let (workshop, annotations, settings) = (self.workshop, self.annotations, self.settings);
         let (mode, prepared) = (description.request.mode, &FxHashSet::default());
@@ -139,7 +144,15 @@ impl<'d> Deriver<'d> {
             )
             .into());
         }
-        let asked = &enzyme_cc_engine::request::Request { has_gpu_memory, ..description.request.clone() };
+        let traps = settings.file.trap_nan && !self.module.is_device() && !description.request.has_views;
+        let (trap, explains) =
+            (traps.then(|| handles.add(self.support.routine("passive_trap"))), explainer.is_on());
+        let asked = &enzyme_cc_engine::request::Request {
+            has_gpu_memory,
+            trap,
+            explains,
+            ..description.request.clone()
+        };
         let used_outside = &description.used_outside;
         let around =
             Surroundings { mode: preparer.mode, prepared: &preparer.finals, catches, used_outside, ..around };
@@ -150,9 +163,11 @@ impl<'d> Deriver<'d> {
         let derivative = enzyme_cc_engine::differentiate(program, asked).map_err(Failure::Refused)?;
         let stops = derivative.stops.iter().map(|&call| handles.value(call));
         self.open_calls.extend(stops.flat_map(|call| targets::keys_of_call(self.module, call)));
+        let checker = Checker { around, support: self.support, request, description: &description };
+        let check = settings.file.check.then(|| checker.plan(handles, reporter)).flatten();
         let sweeps = self.emit(handles, request, &derivative, asked);
-        remark_on_tape(handles, request, &derivative);
-        Ok(*self.derivatives.entry(description).or_insert(sweeps))
+        explain(explainer, handles, request, &derivative);
+        Ok(*self.derivatives.entry(description).or_insert(Sweeps { check, ..sweeps }))
     }
 
     fn emit(
@@ -192,6 +207,7 @@ impl<'d> Deriver<'d> {
         Sweeps {
             forward: Some(functions[0]),
             reverse: derivative.reversal().map(|id| functions[id.as_u32() as usize]),
+            check: None,
         }
     }
 
@@ -202,15 +218,11 @@ impl<'d> Deriver<'d> {
     }
 }
 
-fn remark_on_tape(handles: &Handles, request: &Request, derivative: &Derivative) {
-    for taped in &derivative.taped {
-        let location = taped.location.and_then(|handle: ir::Handle| handles.value(handle).location());
-        let when = match taped.depth {
-            0 => "call".to_owned(),
-            depth => format!("iteration of a loop at depth {depth}"),
-        };
-        let text = format!("taping {} bytes for each {when}: {}", taped.bytes, taped.why);
-        let place = location.filter(|place| place.line() > 0).or(request.call.location());
-        request.call.block().function().report_remark(place, &text);
-    }
+fn explain(explainer: &Explainer, handles: &Handles, request: &Request, derivative: &Derivative) {
+    let what = if request.kind.mode() == Mode::Reverse { "Gradient" } else { "Tangent" };
+    let title = format!("{what} of `{}`", demangle(&request.function.name()));
+    let facts = derivative.facts.iter().map(|fact| {
+        (fact.location.and_then(|handle| handles.value(handle).location()), fact.topic, fact.text.clone())
+    });
+    explainer.add(title, request.call.block().function(), request.call.location(), facts);
 }

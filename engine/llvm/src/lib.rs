@@ -7,8 +7,10 @@
 pub mod across;
 mod annotations;
 mod binding;
+mod check;
 mod deriver;
 pub mod device;
+mod explain;
 mod fortran;
 mod handles;
 mod level;
@@ -57,6 +59,9 @@ pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> R
         let stage = server::Stage::File { id: snapshot.as_ref().map(across::Snapshot::id) };
         let served =
             if has_requests { server::serve(module, settings, stage) } else { server::Served::default() };
+        if !has_requests {
+            explain::Explainer::new(settings, false).publish(module);
+        }
         if served.has_errors && settings.is_fortran {
             module.fail("a derivative could not be made");
         }

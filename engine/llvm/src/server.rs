@@ -4,6 +4,7 @@ use crate::Settings;
 use crate::annotations::{Annotations, named_in};
 use crate::binding::{Linkage, Module, Value, Workshop, demangle};
 use crate::deriver::{Deriver, Failure};
+use crate::explain::Explainer;
 use crate::handles::Handles;
 use crate::report::{Problem, Reporter};
 use crate::request::{self, Entry, Kind, Sweeps, Unwrapper, pending, requests, requests_in};
@@ -83,7 +84,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     let mut reporter = Reporter::new(settings.colour, has_host);
     let requests = requests(module);
     let annotations = Annotations::read(module, &settings.file);
-    let Some(support) = Support::link(module) else {
+    let Some(support) = Support::link(module, &settings.file) else {
         let problem = Problem::new(
             "cannot differentiate for another architecture than enzyme-cc's own",
             "build enzyme-cc on that architecture",
@@ -92,6 +93,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         return Served { has_errors: true, ..Served::default() };
     };
     let workshop = Workshop::new(!settings.file.types_are_hints);
+    let explainer = Explainer::new(settings, matches!(stage, Stage::Link { .. }));
     let viewing = reached_from(views::makers(module), &annotations);
     let mut server = Server {
         module,
@@ -113,6 +115,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
             workshop: &workshop,
             support: &support,
             annotations: &annotations,
+            explainer: &explainer,
             wants_sparsity: settings.file.auto_sparsity,
             is_differentiated: false,
         },
@@ -156,6 +159,9 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         open_calls: server.deriver.finish(),
         has_errors: server.reporter.has_reported(),
     };
+    if !served.has_errors {
+        explainer.publish(module);
+    }
     support.finish();
     served
 }
@@ -332,7 +338,7 @@ impl Server<'_> {
             }
             Kind::SecondHalf => Sweeps::default(),
             Kind::Batch => {
-                Sweeps { forward: Some(request::build_root(self.module, &request)), reverse: None }
+                Sweeps { forward: Some(request::build_root(self.module, &request)), ..Sweeps::default() }
             }
             _ => {
                 let circumstances = enzyme_cc_engine::request::Request {
@@ -345,7 +351,13 @@ impl Server<'_> {
                     ..Default::default()
                 };
                 let description = request::describe(&mut self.handles, &request, circumstances);
-                self.deriver.derive(&mut self.handles, &request, description)?
+                self.deriver.derive(
+                    &mut self.handles,
+                    &request,
+                    description,
+                    &self.reporter,
+                    self.resolver.explainer,
+                )?
             }
         };
         Ok(request::thunk(&mut self.handles, self.support, &request, sweeps)?)

@@ -4,12 +4,14 @@ use crate::binding::{Builder, Linkage, Module, Opcode, Value};
 use crate::device::library::LIBDEVICE;
 use crate::libraries::routine_named;
 use enzyme_cc_engine::rules::Math;
+use enzyme_cc_protocol::FileSettings;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
 const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
 const DEVICE_BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/device.bc"));
 const FORTRAN_BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/fortran.bc"));
+const DIAGNOSE_BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/diagnose.bc"));
 pub const PREFIX: &str = "__enzyme_cc_";
 
 pub struct Support {
@@ -22,7 +24,7 @@ pub struct Support {
 
 impl Support {
     /// Fails if the module is for another architecture than the routines.
-    pub fn link(module: Module) -> Option<Support> {
+    pub fn link(module: Module, settings: &FileSettings) -> Option<Support> {
         let globals = || module.functions().chain(module.variables());
         let original = globals().map(|global| global.name().into_owned()).collect();
         let declared = module.functions().filter(|function| function.is_declaration() && !module.is_device());
@@ -34,6 +36,9 @@ impl Support {
             module.link_support(FORTRAN_BITCODE);
         }
         libraries.into_iter().for_each(|bitcode| _ = module.link_support(bitcode));
+        if (settings.check || settings.trap_nan) && !module.is_device() {
+            module.link_support(DIAGNOSE_BITCODE);
+        }
         for function in module
             .functions()
             .filter(|function| function.name().starts_with(PREFIX) && !function.is_declaration())

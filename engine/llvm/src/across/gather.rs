@@ -82,6 +82,8 @@ impl<'g> Gatherer<'g> {
         let own = &unit.summary().settings;
         let file = FileSettings {
             strong_zero: own.strong_zero || link.file.strong_zero,
+            check: own.check || link.file.check,
+            trap_nan: own.trap_nan || link.file.trap_nan,
             globals_inactive: own.globals_inactive || link.file.globals_inactive,
             undefined_inactive: own.undefined_inactive || link.file.undefined_inactive,
             inactive_functions: link.file.inactive_functions.clone(),

@@ -41,7 +41,10 @@ pub fn make_room_for_shadows(module: Module, notes: &Notes) {
         Some((launch_in(stub)?, *notes.facts.shared_parts.get(&name)?))
     };
     let launches: Vec<(Value, u32)> = registrations(module).into_iter().filter_map(wanted).collect();
-    let Some(support) = (!launches.is_empty()).then(|| Support::link(module)).flatten() else { return };
+    let Some(support) = (!launches.is_empty()).then(|| Support::link(module, &Default::default())).flatten()
+    else {
+        return;
+    };
     for (launch, parts) in launches {
         let index = launch.argument_count() - SIZE_FROM_END;
         let arguments = [launch.operand(0), launch.operand(index), module.word(parts.into())];

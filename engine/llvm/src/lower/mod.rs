@@ -11,7 +11,8 @@ mod teams;
 
 pub use math::{libm_suffix, relax};
 
-use crate::binding::{Block, Builder, Linkage, Location, Opcode, Type, Value};
+use crate::annotations::bare_name;
+use crate::binding::{Block, Builder, Linkage, Location, Module, Opcode, Type, Value, demangle};
 use crate::handles::Handles;
 use crate::support::Support;
 use aliases::Aliases;
@@ -95,14 +96,24 @@ fn result_type(handles: &Handles, results: &[ir::Type]) -> Type {
     }
 }
 
+/// A profiler would drop all that follows a mangled name, and a debugger would not demangle it. PTX allows no `::`.
+fn symbol(module: Module, name: &str) -> String {
+    let (start, role) = name.split_at(name.find('.').unwrap_or(name.len()));
+    let start = if module.is_device() {
+        start.into()
+    } else {
+        bare_name(&demangle(start).replace("(anonymous namespace)::", ""))
+    };
+    format!("{start}{role}.enzyme")
+}
+
 fn declare(source: &ir::Function, handles: &Handles, near: Option<Location>) -> Value {
     let (module, signature) = (handles.module, &source.signature);
     let context = signature.context.is_passed().then(|| module.pointer(0));
     let parameters: Vec<Type> =
         signature.parameters.iter().map(|ty| handles.lower_type(ty)).chain(context).collect();
     let ty = result_type(handles, &signature.results).function(&parameters);
-    let function =
-        module.add_function(&format!("{}.enzyme", signature.name), ty, Linkage::LLVMInternalLinkage);
+    let function = module.add_function(&symbol(module, &signature.name), ty, Linkage::LLVMInternalLinkage);
     if context.is_some() {
         function.parameter_attributes(parameters.len() as u32 - 1).add(&["noalias"]);
     }

@@ -94,6 +94,8 @@ pub struct Preparer<'s> {
     launchers: FxHashMap<Value, Option<Value>>,
     /// The device code can still be given derivatives of its kernels.
     pub can_wish: bool,
+    /// A rule stops the program if it spoils a derivative.
+    pub traps: bool,
     /// What is wrong with the annotations that have been met.
     pub problems: Vec<Problem>,
     /// Library mathematics may be moved and dropped, because nothing reads what it sets.
@@ -134,6 +136,7 @@ impl<'s> Preparer<'s> {
             stubs: FxHashMap::default(),
             launchers: FxHashMap::default(),
             can_wish: false,
+            traps: false,
             problems: Vec::new(),
             math_is_pure: !is_used(module.function("__errno_location"))
                 && !is_used(module.variable("signgam")),
@@ -331,9 +334,14 @@ impl<'s> Preparer<'s> {
             .get(&(function, self.mode))
             .filter(|_| is_active && call.called_type() == function.value_type())?;
         *self.stubs.entry(function).or_insert_with(|| {
-            rules::stub(&mut Handles::new(self.module), function, rule)
-                .map_err(|problem| self.problems.push(problem))
-                .ok()
+            rules::stub(
+                &mut Handles::new(self.module),
+                function,
+                rule,
+                self.traps.then(|| self.support.routine("fail_if")),
+            )
+            .map_err(|problem| self.problems.push(problem))
+            .ok()
         })
     }
 

@@ -5,14 +5,15 @@
 //! by calls of *adapters*, which hand the memory's contents and its shadows' to the user's functions.
 
 use crate::annotations::Rule;
-use crate::binding::{Builder, Linkage, Module, Type, Value, demangle};
+use crate::binding::{Builder, Linkage, Module, Opcode, Type, Value, demangle};
 use crate::handles::Handles;
 use crate::lift::source_type;
-use crate::report::Problem;
+use crate::report::{Problem, at_run_time};
 use crate::request::{Parameter, parameters, result};
 use enzyme_cc_engine::ir::{self, FloatKind};
 use enzyme_cc_engine::library;
 use enzyme_cc_engine::request::Mode;
+use llvm_sys::LLVMRealPredicate::LLVMRealOEQ;
 
 fn attribute(mode: Mode) -> String {
     format!("enzyme.rule.{mode:?}")
@@ -109,6 +110,8 @@ struct Maker {
     mode: Mode,
     slots: Vec<Slot>,
     result: Option<Slot>,
+    /// Under `--enzyme-trap-nan`, the routine that stops the program.
+    trap: Option<Value>,
 }
 
 /// An adapter under construction, with what it is passed for each slot and then for the result.
@@ -119,7 +122,12 @@ struct Adapter {
     shadows: Vec<Option<Value>>,
 }
 
-pub fn stub(handles: &mut Handles, function: Value, rule: Rule) -> Result<Value, Problem> {
+pub fn stub(
+    handles: &mut Handles,
+    function: Value,
+    rule: Rule,
+    trap: Option<Value>,
+) -> Result<Value, Problem> {
     let module = handles.module;
     let mut all = parameters(module, function, true);
     let mut returned = result(module, function);
@@ -128,7 +136,7 @@ pub fn stub(handles: &mut Handles, function: Value, rule: Rule) -> Result<Value,
     let slots = all.into_iter().map(|parameter| Slot::new(handles, parameter, false)).collect();
     let result = returned.map(|result| Slot::new(handles, result, true));
     let mode = if let Rule::Forward(_) = rule { Mode::Forward } else { Mode::Reverse };
-    let maker = Maker { module, function, mode, slots, result };
+    let maker = Maker { module, function, mode, slots, result, trap };
 
     let (forward, reverse) = match rule {
         Rule::Forward(tangent) => (maker.forward(tangent)?, None),
@@ -149,7 +157,7 @@ pub fn stub(handles: &mut Handles, function: Value, rule: Rule) -> Result<Value,
 /// The engine does not see the function that has the parameter, which may be the only code that uses the memory
 /// as floats.
 pub fn declare_pointee(module: Module, builder: &Builder, pointer: Value, parameter: Value) {
-    let spills = parameter.users().into_iter().filter(|user| user.is(crate::binding::Opcode::LLVMStore));
+    let spills = parameter.users().into_iter().filter(|user| user.is(Opcode::LLVMStore));
     let name = match spills.into_iter().find_map(|spill| source_type(module, spill, false)?.pointee) {
         Some(ir::Type::Float(FloatKind::Double)) => "__enzyme_double.rule",
         Some(ir::Type::Float(FloatKind::Single)) => "__enzyme_float.rule",
@@ -342,6 +350,8 @@ impl Maker {
                 return Err(self.mismatch(rule, &expected, self.argument_types(convention)));
             }
             self.copy_result(builder, shadow, builder.offset(returned, size - own));
+            let is_sound = self.is_finite(builder, Some(result), adapter.primals[self.slots.len()]);
+            self.expect_finite(builder, rule, is_sound, result, shadow);
         }
         builder.ret(None);
         Ok(adapter.function)
@@ -385,7 +395,13 @@ impl Maker {
             return Err(self.mismatch(gradient, &expected, taken.into_iter().chain([pointer]).collect()));
         }
         let tape = &declared[taken.len()..];
-        let fields: Vec<Type> = [&arguments, tape, &vec![pointer; self.slots.len() + 1]].concat();
+        let fields: Vec<Type> = [
+            &arguments,
+            tape,
+            &vec![pointer; self.slots.len() + 1],
+            self.trap.map(|_| module.int(1)).as_slice(),
+        ]
+        .concat();
         let (record, first_shadow) = (module.record(&fields), arguments.len() + tape.len());
         let field = |builder: &Builder, base: Value, index: usize| {
             builder.offset(base, module.offset_of(record, index as u32))
@@ -406,6 +422,9 @@ impl Maker {
                 .set_align(8.min(module.align_of(value.ty())) as u32);
         }
         self.take_augmented_result(&forward, returned, size, module.size_of(module.record(tape)));
+        if let Some(is_sound) = self.is_finite(builder, seeded, *forward.primals.last().unwrap_or(&base)) {
+            builder.store(is_sound, field(builder, base, fields.len() - 1));
+        }
         builder.ret(None);
 
         let (reverse, builder) = self.add_function("gradient", module.void().function(&[pointer]));
@@ -415,6 +434,9 @@ impl Maker {
             value
         };
         let mut operands: Vec<Value> = (0..arguments.len()).map(load).collect();
+        let is_sound = self
+            .is_finite(&builder, seeded, load(first_shadow + self.slots.len()))
+            .map(|has_seed| builder.binary(Opcode::LLVMAnd, has_seed, load(fields.len() - 1)));
         if let Some(result) = seeded {
             let shadow = load(first_shadow + self.slots.len());
             operands.extend(result.registers(&builder, shadow));
@@ -426,23 +448,48 @@ impl Maker {
         operands.extend((arguments.len()..first_shadow).map(load));
         let (returned, _) = self.call(&builder, gradient, &operands);
         for (number, &index) in (0..).zip(&by_value) {
+            let terms = builder.offset(returned, module.offset_of(gradients, number));
+            self.expect_finite(&builder, gradient, is_sound, &self.slots[index], terms);
             for &(offset, ty) in &self.slots[index].floats {
-                let (sum, term) = (
-                    builder.offset(load(first_shadow + index), offset),
-                    builder.offset(returned, module.offset_of(gradients, number) + offset),
-                );
+                let (sum, term) =
+                    (builder.offset(load(first_shadow + index), offset), builder.offset(terms, offset));
                 builder.store(
-                    builder.binary(
-                        crate::binding::Opcode::LLVMFAdd,
-                        builder.load(ty, sum),
-                        builder.load(ty, term),
-                    ),
+                    builder.binary(Opcode::LLVMFAdd, builder.load(ty, sum), builder.load(ty, term)),
                     sum,
                 );
             }
         }
         builder.ret(None);
         Ok((forward.function, (reverse, module.size_of(record).next_multiple_of(8))))
+    }
+
+    /// Whether the floats of a slot are, if that is to be watched.
+    fn is_finite(&self, builder: &Builder, slot: Option<&Slot>, address: Value) -> Option<Value> {
+        let floats = self.trap.map(|_| slot.into_iter().flat_map(|slot| &slot.floats))?;
+        Some(floats.fold(self.module.int(1).int(1), |all, &(offset, ty)| {
+            let number = builder.load(ty, builder.offset(address, offset));
+            let difference = builder.binary(Opcode::LLVMFSub, number, number);
+            builder.binary(Opcode::LLVMAnd, all, builder.compare_floats(LLVMRealOEQ, difference, ty.zero()))
+        }))
+    }
+
+    fn expect_finite(
+        &self,
+        builder: &Builder,
+        rule: Value,
+        is_sound: Option<Value>,
+        slot: &Slot,
+        address: Value,
+    ) {
+        let (Some(trap), Some(is_sound), Some(is_finite)) =
+            (self.trap, is_sound, self.is_finite(builder, Some(slot), address))
+        else {
+            return;
+        };
+        let [name, function] = [rule, self.function].map(|function| demangle(&function.name()));
+        let text = format!("the rule `{name}` for `{function}` gives a derivative that is NaN or infinite");
+        let message = self.module.string(&at_run_time(rule.instructions().find_map(Value::location), &text));
+        builder.call(trap, &[builder.select(is_finite, is_sound.ty().zero(), is_sound), message]);
     }
 
     /// The value follows the tape, and a pointer's shadow follows that. Without them we call the function.

@@ -133,7 +133,7 @@ impl<'t> Thunk<'t> {
         let (tape, place) = self.tape();
         self.fail_if(self.run("split_lacks_journal", &[tape]), NO_JOURNAL);
         let present = self.run("split_rewind", &[tape]);
-        self.whole(derivative);
+        self.whole(derivative, None);
         self.run("split_return_to", &[present]);
         self.close(tape, place);
     }

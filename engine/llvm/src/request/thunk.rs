@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::binding::{Builder, Linkage, Module};
+use crate::check::Check;
 use crate::handles::Handles;
 use crate::report::{Problem, at_run_time};
 use crate::support::Support;
@@ -16,6 +17,7 @@ pub(super) const SLOT_ALIGN: u64 = 64;
 pub struct Sweeps {
     pub forward: Option<Value>,
     pub reverse: Option<Value>,
+    pub check: Option<Check>,
 }
 
 pub(super) struct Thunk<'t> {
@@ -42,8 +44,10 @@ pub fn thunk(
     match (request.kind, sweeps) {
         (Kind::Batch, Sweeps { forward: Some(root), .. }) => thunk.batch(root),
         (Kind::ForwardHalf, Sweeps { forward: Some(derivative), .. }) => thunk.forward_half(derivative),
-        (_, Sweeps { forward: Some(forward), reverse: Some(reverse) }) => thunk.first_half(forward, reverse),
-        (_, Sweeps { forward: Some(derivative), .. }) => thunk.whole(derivative),
+        (_, Sweeps { forward: Some(forward), reverse: Some(reverse), .. }) => {
+            thunk.first_half(forward, reverse)
+        }
+        (_, Sweeps { forward: Some(derivative), check, .. }) => thunk.whole(derivative, check),
         _ => thunk.second_half(),
     }
     thunk.finish()
@@ -196,7 +200,7 @@ impl Thunk<'_> {
         }
     }
 
-    pub(super) fn whole(&mut self, derivative: Value) {
+    pub(super) fn whole(&mut self, derivative: Value, check: Option<Check>) {
         let (request, mut arguments) = (self.request, self.primals(|argument| &argument.primal));
         let (mut gradients, mut loans) = (Vec::new(), Vec::new());
         for lane in 0..request.width as usize {
@@ -221,6 +225,9 @@ impl Thunk<'_> {
                 self.results.extend((request.kind.mode() == Mode::Forward).then_some((shadow, ty)));
                 arguments.push(shadow);
             }
+        }
+        if let Some(check) = check {
+            check.emit(self.module, self.support, &self.builder, request, (derivative, &arguments));
         }
         self.builder.call(derivative, &arguments);
         loans.iter().for_each(|loan| _ = self.builder.call(self.support.routine("fortran_give_back"), loan));

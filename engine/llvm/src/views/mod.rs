@@ -16,13 +16,15 @@ mod terms;
 mod units;
 
 use crate::annotations::Annotations;
-use crate::binding::{Builder, Linkage, Module, Opcode, Value, Workshop};
+use crate::binding::{Builder, Linkage, Location, Module, Opcode, Value, Workshop, demangle};
+use crate::explain::{Explainer, Topic};
 use crate::report::{Problem, Reporter};
 use crate::request::{Entry, is_direct, requests, requests_in};
 use crate::support::Support;
 use callbacks::View;
 
 const TOKEN: &str = "__enzyme_sparse_token";
+const SPARSE: &str = "the loop over columns is sparse: each term has one column, so one pass serves them all";
 /// Each round inlines one more level of calls.
 const DEEPEST: usize = 24;
 
@@ -38,6 +40,7 @@ pub struct Resolver<'r> {
     pub workshop: &'r Workshop,
     pub support: &'r Support,
     pub annotations: &'r Annotations,
+    pub explainer: &'r Explainer<'r>,
     pub wants_sparsity: bool,
     /// An outer request goes through the function.
     pub is_differentiated: bool,
@@ -168,10 +171,14 @@ impl Resolver<'_> {
             let inverted = found.and_then(|columns| {
                 pending.retain(|other| !other.anchor.users().iter().any(|&other| columns.holds(other)));
                 columns.check_effects()?;
-                invert::invert(&columns)
+                let place = columns.test.location().or(anchor.location());
+                invert::invert(&columns).map(|()| place)
             });
             match inverted {
-                Ok(()) => unit.token.into_iter().for_each(|token| self.settle(token, 1)),
+                Ok(place) => {
+                    self.explain(function, place, SPARSE);
+                    unit.token.into_iter().for_each(|token| self.settle(token, 1));
+                }
                 Err(obstacle) => self.leave_dense(function, unit.token, obstacle, reporter),
             }
         }
@@ -184,14 +191,18 @@ impl Resolver<'_> {
         (at, problem): Obstacle,
         reporter: &mut Reporter,
     ) {
-        reporter.warning(
-            at,
-            &format!("the loop over columns stays dense: {}; {}", problem.message, problem.remedy),
-        );
+        let text = format!("the loop over columns stays dense: {}; {}", problem.message, problem.remedy);
+        reporter.warning(at, &text);
+        self.explain(function, at.location(), &text);
         if let Some(token) = token {
             self.settle(token, 0);
             self.workshop.run(function, "instsimplify,simplifycfg");
         }
+    }
+
+    fn explain(&self, function: Value, place: Option<Location>, text: &str) {
+        let title = format!("Sparsity in `{}`", demangle(&function.name()));
+        self.explainer.add(title, function, place, [(place, Topic::Loop, text.into())].into_iter());
     }
 
     fn settle(&self, token: Value, address: u64) {
