@@ -34,6 +34,15 @@ static double overwritten_by_constants(double *x, int n) {
 }
 CHECK_GRADIENT(overwritten_by_constants)
 
+static double scaled_after_a_sum(double *x, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++)
+    sum += x[i] * x[i];
+  cblas_dscal(n, 3, x, 1);
+  return sum;
+}
+CHECK_GRADIENT(scaled_after_a_sum)
+
 static double on_threads(double *x, int n) {
   double total = 0;
 #pragma omp parallel for reduction(+ : total) num_threads(4)
