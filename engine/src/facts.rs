@@ -89,6 +89,9 @@ fn of_threads(program: &Program) -> impl Iterator<Item = Fact> {
             (Linear::Load { .. }, Sharing::Common) => {
                 "each thread sums this adjoint apart: all may read the same element, and none writes it"
             }
+            (Linear::Load { .. }, Sharing::Edge(_)) => {
+"the adjoint is added atomically near the ends of each thread's share, where others read it too"
+}
             (Linear::Store { .. }, Sharing::Shared) => {
                 "the adjoint is taken atomically: other threads may write the same element"
             }

@@ -233,6 +233,8 @@ pub enum Sharing {
     Uniform,
     /// All threads of a team read it, and none writes it. Each sums its adjoints apart.
     Common,
+    /// Other threads of a team only read it near the ends of this one's share of a loop. The number says how near.
+    Edge(u32),
 }
 
 impl Touch {

@@ -351,6 +351,8 @@ pub enum Linear {
     Load { align: u32, within: Option<FloatKind> },
     /// [first address, end, shadow, optional condition] A common `Load`, with all that it reads in its loop.
     LoadWithin,
+    /// [condition, shadow, optional condition] A `Load` that other threads can only share if the condition holds.
+    LoadAtEdge,
     /// [tangent, shadow, optional condition]
     Store { align: u32 },
     /// [tangent, shadow, optional condition] Adds atomically.

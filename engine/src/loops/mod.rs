@@ -1,5 +1,6 @@
 //! Rewrites of loops that spare linear work. Each keeps the linear program's meaning, and so its transpose's.
 
+mod edges;
 mod losers;
 mod registers;
 mod rows;
@@ -35,7 +36,9 @@ pub fn allow_vectors(program: &mut Program) {
     rewrite_program(program, rows::separate);
 }
 
-pub fn open_windows(program: &mut Program) {
+/// For reverse mode, in teams.
+pub fn spare_atomics(program: &mut Program, teams: &crate::threads::Teams) {
+    program.functions.values_mut().for_each(|function| edges::find(function, &teams.edges));
     rewrite_program(program, windows::open);
 }
 

@@ -196,6 +196,23 @@ impl Sweep<'_> {
                 let own = self.builder.support(Routine::Window(kind), &[args[0], end]);
                 self.add_to_shadow(own, adjoint, 1, None, args.get(1).copied(), inst.touch);
             }
+            Linear::LoadAtEdge => {
+                let args = self.recall_all(args);
+                let is_inside = self.builder.not(args[0]);
+                for (case, sharing) in [(is_inside, Sharing::Private), (args[0], Sharing::Shared)] {
+                    let case = args
+                        .get(2)
+                        .map_or(case, |&present| self.builder.integer(IntegerOp::And, case, present));
+                    self.add_to_shadow(
+                        args[1],
+                        adjoint,
+                        1,
+                        None,
+                        Some(case),
+                        Touch { sharing, ..inst.touch },
+                    );
+                }
+            }
             Linear::LoadWithin => {
                 let (args, kind) = (self.recall_all(args), inst.ty.float_kind().expect("it is of floats"));
                 let entry = self.scopes[self.scope].as_ref().expect("the loop is open").entry;
@@ -265,7 +282,7 @@ impl Sweep<'_> {
             let (size, message) = (builder.zero_unless(condition, size), builder.message(FLOAT_IS_CUT));
             builder.support(Routine::AddPiece(within), &[address, bytes, size, message]);
             return;
-        } else if let Sharing::Shared | Sharing::Uniform = touch.sharing {
+        } else if let Sharing::Shared | Sharing::Uniform | Sharing::Edge(_) = touch.sharing {
             return tangent::accumulate(
                 builder,
                 adjoint,

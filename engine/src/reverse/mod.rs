@@ -55,7 +55,7 @@ pub fn transpose(
         crate::loops::allow_vectors(&mut linear.program);
     }
     if linear.teams.are_present() {
-        crate::loops::open_windows(&mut linear.program);
+        crate::loops::spare_atomics(&mut linear.program, &linear.teams);
     }
     linear.program.functions.values_mut().for_each(close_loops);
     let clobbers = Clobbers::new(&linear, request, graph, regions, has_checkpoints);

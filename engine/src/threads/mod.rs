@@ -12,6 +12,7 @@ mod spread;
 mod teams;
 
 pub(crate) use audit::unavailable_routines;
+pub(crate) use shares::Edge;
 pub use spread::{Axes, Register, Spread};
 pub(crate) use teams::Teams;
 
@@ -52,9 +53,10 @@ impl Verdict {
 impl Threads<'_> {
     pub fn judge(self) -> Verdict {
         let Some(kernel) = self.request.kernel else {
-            let teams = Teams::find(self);
-            let (faults, marks) = (teams.audit(self), shares::judge(self, &teams));
-            return Verdict { faults, marks, teams, ..Verdict::default() };
+            let mut teams = Teams::find(self);
+            let marks;
+            (marks, teams.edges) = shares::judge(self, &teams);
+            return Verdict { faults: teams.audit(self), marks, teams, ..Verdict::default() };
         };
         let mut verdict = Verdict { faults: self.audit(kernel), ..Verdict::default() };
         self.program.functions.keys().for_each(|id| sharing::judge(self, kernel, id, &mut verdict));

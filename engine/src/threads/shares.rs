@@ -1,8 +1,8 @@
 //! How a team's threads add to the adjoints of what they read.
 //!
 //! A loop that is shared out gives each iteration to one thread. So a load is private if all loads that can meet it
-//! stay within one stretch for each iteration. One that is the same for all threads gets a sum for each. The rest
-//! is atomic.
+//! stay within one stretch for each iteration. If the stretches overlap, it still is, away from the ends of the thread's
+//! share. One that is the same for all threads gets a sum for each. The rest is atomic.
 
 use super::phases::Phases;
 use super::sharing::{is_update, place};
@@ -32,20 +32,31 @@ struct Prover<'p> {
 
 /// The bytes that an access covers in one iteration of a shared loop.
 struct Stretch {
-    /// The number of the iteration, and how many bytes lie between one's stretch and the next's.
-    iteration: Affine,
+    scope: Scope,
+    /// The first iteration of the thread's share, and whether later ones lie lower in memory.
+    start: Value,
+    descends: bool,
+    /// How many bytes lie between one iteration's stretch and the next's.
     gap: Affine,
     /// Without the iteration's part.
     first: Affine,
     end: Affine,
 }
 
-pub(super) fn judge(threads: Threads, teams: &Teams) -> Vec<(Site, Sharing)> {
+/// A load may meet those of another iteration, unless `gap` times their distance is at least each of `reaches`.
+#[derive(Clone, PartialEq)]
+pub struct Edge {
+    pub start: Value,
+    pub gap: Affine,
+    pub reaches: Vec<Affine>,
+}
+
+pub(super) fn judge(threads: Threads, teams: &Teams) -> (Vec<(Site, Sharing)>, Vec<Edge>) {
     let Threads { program, regions, activity, .. } = threads;
     let mut written = EntitySet::new();
     let within = program.instructions().filter(|(site, _)| teams.run(site.function));
     written.extend(within.filter_map(|(_, inst)| inst.touch.writes));
-    let mut marks = Vec::new();
+    let (mut marks, mut edges) = (Vec::new(), Vec::new());
     for (id, function) in program.functions.iter().filter(|function| teams.run(function.0)) {
         let flow = Flow::new(function);
         let mut around = teams.regions.iter().filter(|region| region.1.contains(id));
@@ -69,23 +80,31 @@ pub(super) fn judge(threads: Threads, teams: &Teams) -> Vec<(Site, Sharing)> {
             .instructions()
             .filter(|&value| regions.objects(function[value].touch.reads).any(is_shared))
         {
-            let sharing =
-                if let Op::Load(_) = function[value].op { prover.of_load(value) } else { Sharing::Shared };
+            let sharing = if let Op::Load(_) = function[value].op {
+                prover.of_load(value, &mut edges)
+            } else {
+                Sharing::Shared
+            };
             marks.push((Site { function: id, value }, sharing));
         }
     }
-    marks
+    (marks, edges)
 }
 
 impl Prover<'_> {
-    fn of_load(&self, load: Value) -> Sharing {
+    fn of_load(&self, load: Value, edges: &mut Vec<Edge>) -> Sharing {
         let inst = &self.forms.function[load];
         let is_aligned =
             matches!(&inst.op, Op::Load(access) if u64::from(access.align) >= inst.ty.element().size());
         let is_usual = matches!(inst.ty.float_kind(), Some(FloatKind::Single | FloatKind::Double));
         let may_borrow = |object| self.threads.activity.borrows_shadow(object);
-        if self.is_updated(load) || self.is_apart(load).is_some() {
+        let edge = self.edge(load);
+        if self.is_updated(load) || edge.as_ref().is_some_and(|edge| edge.reaches.is_empty()) {
             Sharing::Private
+        } else if let Some(edge) = edge {
+            let known = edges.iter().position(|known| *known == edge).unwrap_or(edges.len());
+            edges.extend((known == edges.len()).then_some(edge));
+            Sharing::Edge(known as u32)
         } else if is_aligned
             && is_usual
             && self.is_common(load, None, DEEPEST)
@@ -140,10 +159,11 @@ impl Prover<'_> {
         }
     }
 
-    fn is_apart(&self, load: Value) -> Option<()> {
+    /// Without reaches, no other iteration can meet it.
+    fn edge(&self, load: Value) -> Option<Edge> {
         let Threads { program, regions, activity, .. } = self.threads;
-        self.stretch(load)?;
-        let own = regions.spans(self.forms.function[load].touch.reads);
+        let (Forms { function, flow }, stretch) = (self.forms, self.stretch(load)?);
+        let own = regions.spans(function[load].touch.reads);
         let mut stretches = Vec::new();
         for (site, inst) in instructions(program, self.members?).filter(|(site, _)| activity.is_active(*site))
         {
@@ -156,16 +176,31 @@ impl Prover<'_> {
                 }
             }
         }
-        let fits = |one: &Stretch, other: &Stretch| {
-            let room = one.gap.clone().plus(-1, &one.end).plus(1, &other.first).as_number();
-            (&one.iteration, &one.gap) == (&other.iteration, &other.gap) && room >= Some(0)
-        };
-        stretches.iter().all(|one| stretches.iter().all(|other| fits(one, other))).then_some(())
+        let mut reaches: Vec<Affine> = Vec::new();
+        for other in stretches {
+            ((other.start, other.descends, &other.gap) == (stretch.start, stretch.descends, &stretch.gap))
+                .then_some(())?;
+            for reach in [other.end.plus(-1, &stretch.first), stretch.end.clone().plus(-1, &other.first)] {
+                let covers = |known: &Affine| known.clone().plus(-1, &reach).as_number() >= Some(0);
+                if !covers(&stretch.gap) && !reaches.iter().any(covers) {
+                    reaches.retain(|known| known.terms != reach.terms);
+                    reaches.push(reach);
+                }
+            }
+        }
+        let is_known_before = |atom: &Atom| matches!(*atom, Atom::Value(value) if matches!(function[value].ty, Type::Int(..=64)) && !flow.encloses(stretch.scope, flow.scope(value)));
+        let can_compute =
+            reaches.iter().chain([&stretch.gap]).flat_map(|form| form.terms.keys()).all(is_known_before);
+        (reaches.is_empty() || can_compute).then_some(Edge {
+            start: stretch.start,
+            gap: stretch.gap,
+            reaches,
+        })
     }
 
-    /// The shared loop, if the form is a multiple of its iteration's number plus other terms. Also that number
-    /// and the multiple.
-    fn iteration(&self, form: &Affine) -> Option<(Scope, Affine, i64)> {
+    /// The shared loop, if the form is a multiple of its iteration's number plus other terms. Also the first
+    /// iteration and the multiple.
+    fn iteration(&self, form: &Affine) -> Option<(Scope, Value, i64)> {
         let Forms { function, flow } = self.forms;
         let (start, is_chunk, multiple) = form.terms.iter().find_map(|(&atom, &multiple)| {
             let Atom::Value(start) = atom else { return None };
@@ -178,12 +213,7 @@ impl Prover<'_> {
         // Another round of the construct may give the same iteration to another thread.
         let around = if is_chunk { flow.scopes[flow.scope(start)].parent } else { flow.scope(start) };
         let repeats = |scope| self.phases.goes_round(flow.scopes[scope].header);
-        let terms = [Atom::Value(start), Atom::Counter(scope)].map(|atom| (atom, 1)).into();
-        (!flow.loops_apart_from(around, Scope::BODY).any(repeats)).then_some((
-            scope,
-            Affine { constant: 0, terms },
-            multiple,
-        ))
+        (!flow.loops_apart_from(around, Scope::BODY).any(repeats)).then_some((scope, start, multiple))
     }
 
     fn stretch(&self, load: Value) -> Option<Stretch> {
@@ -192,6 +222,10 @@ impl Prover<'_> {
         let (address, size) = place(function, load);
         let form = self.forms.of(address);
         let times = |factor: i64, form: &Affine| Affine::default().plus(factor, form);
+        let number = |start, scope| Affine {
+            constant: 0,
+            terms: [(Atom::Value(start), 1), (Atom::Counter(scope), 1)].into(),
+        };
         let of_rows = |(&atom, &multiple): (&Atom, &i64)| {
             let Atom::Value(product) = atom else { return None };
             let (Op::Integer(IntegerOp::Mul), &[left, right]) =
@@ -200,20 +234,20 @@ impl Prover<'_> {
                 return None;
             };
             [(left, right), (right, left)].into_iter().find_map(|(row, length)| {
-                let row = self.forms.of(row);
-                let (scope, iteration, _) = self.iteration(&row)?;
-                row.clone().plus(-1, &iteration).as_number()?;
-                let own = Affine { constant: 0, terms: [(atom, multiple)].into() };
-                Some((scope, row, times(multiple, &self.forms.of(length)), own))
+                let (row, gap) = (self.forms.of(row), times(multiple, &self.forms.of(length)));
+                let (scope, start, _) = self.iteration(&row)?;
+                let ahead = row.plus(-1, &number(start, scope)).as_number()?;
+                let product = Affine { constant: 0, terms: [(atom, multiple)].into() };
+                Some((scope, start, false, form.clone().plus(-1, &product).plus(ahead, &gap), gap))
             })
         };
-        let (scope, iteration, gap, own) = match self.iteration(&form) {
-            Some((scope, iteration, multiple)) => {
-                (scope, iteration.clone(), Affine::number(multiple.abs()), times(multiple, &iteration))
+        let (scope, start, descends, rest, gap) = match self.iteration(&form) {
+            Some((scope, start, multiple)) => {
+                let rest = form.clone().plus(-multiple, &number(start, scope));
+                (scope, start, multiple < 0, rest, Affine::number(multiple.abs()))
             }
             None => form.terms.iter().find_map(of_rows)?,
         };
-        let rest = form.plus(-1, &own);
         let first = times(-1, &self.forms.greatest(times(-1, &rest), scope)?);
         let end = self.forms.greatest(rest, scope)?.plus(size, &Affine::number(1));
         let is_fixed = |atom: &Atom| match *atom {
@@ -222,9 +256,7 @@ impl Prover<'_> {
                 !flow.encloses(scope, counted) && !self.phases.goes_round(flow.scopes[counted].header)
             }
         };
-        // A loop that runs backwards has other stretches than one that runs forwards.
-        let iteration = if own.stride(scope) < 0 { times(-1, &iteration) } else { iteration };
         [&first, &end, &gap].iter().all(|form| form.terms.keys().all(is_fixed)).then_some(())?;
-        Some(Stretch { iteration, gap, first, end })
+        Some(Stretch { scope, start, descends, gap, first, end })
     }
 }

@@ -11,6 +11,7 @@ pub struct Teams {
     pub shared: EntitySet<Object>,
     /// The regions with locks. What one thread reads there, another may overwrite from an earlier line.
     pub interleaved: Vec<FunctionId>,
+    pub edges: Vec<Edge>,
 }
 
 impl Teams {
@@ -39,7 +40,7 @@ impl Teams {
         };
         let interleaved =
             regions.iter().filter(|region| has_locks(&region.1)).map(|region| region.0).collect();
-        Teams { regions, shared, interleaved }
+        Teams { regions, shared, interleaved, edges: Vec::new() }
     }
 
     pub fn are_present(&self) -> bool {

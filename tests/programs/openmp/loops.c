@@ -73,6 +73,20 @@ static double stencil(double *x, int n) {
 }
 CHECK_IN_TEAMS(stencil)
 
+// The rows are longer than what is read of them, and each iteration reads three.
+static double grid(double *x, int n) {
+  double from[60 * (INPUT_COUNT + 1)], total = 0;
+  const int lead = n + 1;
+  for (int i = 0; i < 60 * lead; i++)
+    from[i] = x[i % n] / 8;
+#pragma omp parallel for reduction(+ : total) schedule(guided, 7)
+  for (int i = 2; i < 59; i++)
+    for (int j = 1; j < n; j++)
+      total += from[(i - 2) * lead + j] * from[(i + 1) * lead + j - 1] + from[i * lead + j + 1];
+  return total;
+}
+CHECK_IN_TEAMS(grid)
+
 typedef struct {
   double place[5];
   int weight;

@@ -39,6 +39,8 @@ impl Solver<'_> {
                 match writes {
                     // The text within a short string counts as the library's, like that of a long one.
                     Writes::Object(Some(_)) => self.taint_whole(site, Taint::Foreign),
+                    // Only an atomic word may be an address.
+                    Writes::Integer(size) if *size > POINTER_BYTES => {}
                     _ => self.returns_anything(site),
                 }
                 match *writes {

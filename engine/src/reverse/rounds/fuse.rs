@@ -134,6 +134,7 @@ impl Rounds<'_> {
                         | Linear::Copy(..)
                         | Linear::Clear(_)
                         | Linear::Host(_)
+                        | Linear::Retrace
                         | Linear::Replay(_)
                 ) | Op::Support(Routine::Turn)
             )
