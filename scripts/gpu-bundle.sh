@@ -1,10 +1,11 @@
 #!/bin/sh
-# Builds the CUDA tests and benchmarks for a machine with only an NVIDIA driver. Usage: gpu-bundle.sh COMPILER FOLDER
+# Builds the CUDA tests and benchmarks for a machine with only an NVIDIA driver, and a GPU of generation 8 or 9.
+# Usage: gpu-bundle.sh COMPILER FOLDER
 set -eu
 compiler=$1 bundle=$2 source=$(dirname "$0")/..
 
 build() {
-    "$compiler" --cuda -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90,compute_90 \
+    "$compiler" --cuda -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 -Xcompiler -no-pie \
         -Xfatbin -compress-all -s -static-libstdc++ -static-libgcc -Xlinker --gc-sections -Xlinker -z -Xlinker noseparate-code "$@"
 }
 
@@ -21,4 +22,4 @@ for program in "$source"/bench/cuda/*.cu; do
     build -O3 "$program" -o "$bundle/benchmarks/$(basename "$program" .cu)"
 done
 cp "$source/scripts/run-gpu-bundle.sh" "$bundle/run"
-du -sh "$bundle"
+du -s --si "$bundle"

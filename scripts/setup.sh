@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that are missing for a job. Usage: setup.sh [build|test|cuda|package|lint]
+# Installs the system packages that are missing for a job. Usage: setup.sh [build|test|bench|cuda|package|lint]
 set -eu
 
 fail() {
@@ -24,6 +24,12 @@ is_present() {
     libboost-dev) [ -f /usr/include/boost/version.hpp ] ;;
     libc++-22-dev) [ -f "$(llvm --includedir)/c++/v1/vector" ] ;;
     libc++abi-22-dev) find "$(llvm --libdir)/" -maxdepth 2 -name 'libc++abi.a' 2>/dev/null | grep -q . ;;
+    libomp-22-dev) find "$(llvm --libdir)/" -maxdepth 2 -name 'libomp.so' 2>/dev/null | grep -q . ;;
+    libopenblas-dev | liblapacke-dev) [ -f "$(cc -print-file-name="${1%-dev}.so" 2>/dev/null)" ] ;;
+    libopenmpi-dev) [ -f "$(mpicc.openmpi --showme:incdirs 2>/dev/null | cut -d' ' -f1)/mpi.h" ] ;;
+    openmpi-bin) has mpirun.openmpi ;;
+    libmpich-dev) [ -f "$(cc -print-file-name=libmpich.so 2>/dev/null)" ] ;;
+    mpich) has mpirun.mpich ;;
     libtool) has libtoolize ;;
     ninja-build) has ninja ;;
     ca-certificates) [ -d /etc/ssl/certs ] ;;
@@ -60,6 +66,7 @@ has cargo || fail "cargo is not on PATH: install Rust from https://rustup.rs"
 
 # apt brings in the rest: binutils, the C library's headers, and the libraries that LLVM links.
 packages="g++ clang-22 llvm-22-dev libclang-22-dev lld-22"
+parallel="flang-22 libomp-22-dev libopenblas-dev libopenmpi-dev openmpi-bin"
 job=${1:-build}
 cuda=${CARGO_TARGET_DIR:-target}/cuda
 # Without a toolkit of the user's, the tests get one in the build folder.
@@ -71,9 +78,11 @@ lacks_cuda() {
 case $job in
 build | cuda) ;;
 test)
-    packages="$packages libeigen3-dev libclang-rt-22-dev libboost-dev libc++-22-dev libc++abi-22-dev flang-22"
+    packages="$packages libeigen3-dev libclang-rt-22-dev libboost-dev libc++-22-dev libc++abi-22-dev"
+    packages="$packages $parallel liblapacke-dev libmpich-dev mpich"
     packages="$packages make autoconf automake libtool cmake ninja-build meson ccache gdb"
     ;;
+bench) packages="$packages $parallel" ;;
 package) packages="$packages dpkg-dev" ;;
 lint)
     packages="$packages shellcheck clang-format-22"
@@ -83,7 +92,7 @@ lint)
         rustup component add rustfmt clippy
     fi
     ;;
-*) fail "usage: $0 [build|test|cuda|package|lint]" ;;
+*) fail "usage: $0 [build|test|bench|cuda|package|lint]" ;;
 esac
 
 set --
