@@ -1,6 +1,6 @@
 //! Leads a float that is put together from loose bytes straight back to the floats that they came from.
 //!
-//! Adjoints of loose bytes cannot be added, so bytes that are read twice would collide. Each phi and each
+//! Adjoints of loose bytes cannot be added, so bytes that are read twice would collide. Each load, phi and
 //! choice on their way therefore gets a twin that carries the whole float. Whatever cannot be traced
 //! keeps its bytes.
 
@@ -105,7 +105,7 @@ impl Joiner<'_> {
         }
     }
 
-    /// Present if the pieces fill the float, and the latest of them is a phi or a choice.
+    /// Present if the pieces fill the float, and the latest of them is a phi or a choice, or they are all of one load.
     fn twin(&mut self, pieces: &[Piece], ty: &Type) -> Option<Value> {
         let key = (pieces.to_vec(), ty.clone());
         if let Some(&twin) = self.twins.get(&key) {
@@ -119,6 +119,11 @@ impl Joiner<'_> {
         let (ways, condition) = match &inst.op {
             Op::Linear(Linear::Phi(predecessors)) => (predecessors.clone(), &[][..]),
             Op::Linear(Linear::Select) => (vec![block; 2], &inst.args[..1]),
+            &Op::Linear(Linear::Load { within, .. })
+                if pieces == [whole(latest, ty)] && inst.ty.size() == ty.size() && within == ty.float_kind() =>
+            {
+                (Vec::new(), &inst.args[..])
+            }
             _ => return None,
         };
         let twin = self.function.values.push(Inst { ty: ty.clone(), args: condition.into(), ..inst.clone() });

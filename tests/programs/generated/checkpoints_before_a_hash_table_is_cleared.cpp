@@ -1,4 +1,4 @@
-// A count of buckets was taken for a pointer to anywhere, so clearing the table seemed to overwrite the loop's inputs.
+// From the generated program with seed 461497.
 #include <array>
 #include <unordered_map>
 extern "C" void *memcpy(void *, const void *, unsigned long) noexcept;
