@@ -159,7 +159,7 @@ impl Sweep<'_> {
         }
     }
 
-    fn recall_all(&mut self, values: &[Value]) -> Operands {
+    pub(super) fn recall_all(&mut self, values: &[Value]) -> Operands {
         values.iter().map(|&value| self.recall(value)).collect()
     }
 
@@ -190,40 +190,10 @@ impl Sweep<'_> {
                 self.accumulate(args[0], converted);
             }
             Linear::Rearrange(moves) => self.transpose_moves(moves, args, adjoint),
+            Linear::LoadAtEdge => self.add_at_edge(inst, adjoint),
+            Linear::LoadWithin => self.add_within_window(inst, adjoint),
             Linear::Load { .. } if inst.touch.sharing == Sharing::Common => {
-                let (args, kind) = (self.recall_all(args), inst.ty.float_kind().expect("it is of floats"));
-                let end = self.builder.offset(args[0], inst.ty.size() as i64);
-                let own = self.builder.support(Routine::Window(kind), &[args[0], end]);
-                self.add_to_shadow(own, adjoint, 1, None, args.get(1).copied(), inst.touch);
-            }
-            Linear::LoadAtEdge => {
-                let args = self.recall_all(args);
-                let is_inside = self.builder.not(args[0]);
-                for (case, sharing) in [(is_inside, Sharing::Private), (args[0], Sharing::Shared)] {
-                    let case = args
-                        .get(2)
-                        .map_or(case, |&present| self.builder.integer(IntegerOp::And, case, present));
-                    self.add_to_shadow(
-                        args[1],
-                        adjoint,
-                        1,
-                        None,
-                        Some(case),
-                        Touch { sharing, ..inst.touch },
-                    );
-                }
-            }
-            Linear::LoadWithin => {
-                let (args, kind) = (self.recall_all(args), inst.ty.float_kind().expect("it is of floats"));
-                let entry = self.scopes[self.scope].as_ref().expect("the loop is open").entry;
-                let window = self.at(entry, self.flow.scopes[self.scope].parent, |sweep| {
-                    sweep.builder.support(Routine::Window(kind), &args[..2])
-                });
-                let [first, address] =
-                    [args[0], args[2]].map(|pointer| self.builder.bits(pointer, Type::WORD));
-                let distance = self.builder.integer(IntegerOp::Sub, address, first);
-                let own = self.builder.index(window, distance, 1);
-                self.add_to_shadow(own, adjoint, 1, None, args.get(3).copied(), inst.touch);
+                self.add_to_own_sum(inst, adjoint)
             }
             Linear::Load { align, within } => {
                 let args = self.recall_all(args);
@@ -266,7 +236,7 @@ impl Sweep<'_> {
         }
     }
 
-    fn add_to_shadow(
+    pub(super) fn add_to_shadow(
         &mut self,
         address: Value,
         adjoint: Value,

@@ -22,6 +22,7 @@ mod rejoin;
 mod rounds;
 mod sweep;
 mod tape;
+mod teams;
 mod undo;
 mod weights;
 

@@ -120,7 +120,9 @@ impl Joiner<'_> {
             Op::Linear(Linear::Phi(predecessors)) => (predecessors.clone(), &[][..]),
             Op::Linear(Linear::Select) => (vec![block; 2], &inst.args[..1]),
             &Op::Linear(Linear::Load { within, .. })
-                if pieces == [whole(latest, ty)] && inst.ty.size() == ty.size() && within == ty.float_kind() =>
+                if pieces == [whole(latest, ty)]
+                    && inst.ty.size() == ty.size()
+                    && within == ty.float_kind() =>
             {
                 (Vec::new(), &inst.args[..])
             }

@@ -3,7 +3,7 @@
 use super::{Routine, Spelling};
 use crate::binding::Value;
 use enzyme_cc_engine::ir::FloatKind;
-use enzyme_cc_engine::library::{Behaviour, Opacity, Writes};
+use enzyme_cc_engine::library::{Behaviour, Opacity, Writes, starts_with_any};
 
 const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/mpi.bc"));
 
@@ -64,7 +64,7 @@ pub(super) fn routine(symbol: &str) -> Option<Routine> {
 
 pub(super) fn behaviour_of(symbol: &str) -> Option<Behaviour> {
     let (name, spelling) = read(symbol)?;
-    let starts = |names: &str| names.split_ascii_whitespace().any(|start| name.starts_with(start));
+    let starts = |names: &str| starts_with_any(&name, names);
     // A Fortran procedure of the program's own may have such a name, so only the known ones are taken for MPI's.
     let may_match = starts(MATCHING) || name.ends_with("_init") || name.contains("_f08");
     match () {

@@ -1,163 +1,6 @@
-//! What is known about functions whose bodies are out of sight: the C and C++ runtime libraries.
+//! The functions of the C and C++ libraries, and of the runtimes of CUDA and OpenMP.
 
-use crate::ir::{FloatKind, Handle, Type};
-use crate::memory::FAR;
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Behaviour {
-    /// Returns a new block, whose size is the product of the listed arguments.
-    Allocate { size: Vec<u32>, align: Option<u32>, zeroed: bool },
-    /// Releases the block that is its first argument.
-    Free,
-    /// Returns how many bytes of the block can be used.
-    BlockSize,
-    /// Returns the memory of a new exception, or of the one that is being caught.
-    Exception { is_caught: bool },
-    /// Reserves bytes on an inner derivative's tape, or gives back those that have the same mark.
-    Tape { is_push: bool, mark: u64 },
-    /// The user gives its derivative. It returns nothing, and all its floats are behind its pointers.
-    Rule(Rule),
-    /// It belongs to BLAS or to MPI. All its floats are behind its pointers.
-    Hooked(Hook),
-    /// Computes on integers, or turns floats into integers or truth values. Touches no memory.
-    Arithmetic,
-    /// Carries no derivative. It may read through any argument.
-    Passive(Writes),
-    /// Waits for the other threads of a team or of a GPU's block, or for the lanes of the warp that its argument names.
-    Barrier { of_warp: bool },
-    /// Takes a lock, or releases one.
-    Lock { is_taken: bool },
-    /// Returns the first iteration of a thread's share of a loop, or of one of several chunks.
-    Share { is_chunk: bool },
-    /// Asks for the loop around it to be reversed from as many snapshots as its argument says.
-    Checkpoint,
-    /// Says that its first argument points at so many bytes of this scalar type.
-    Declare(Type),
-    /// May do anything with its arguments, so it must not meet a derivative.
-    Unknown { reads: bool, writes: bool, why: Opacity },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Rule {
-    /// Does what the call does. In reverse mode it also fills a record.
-    pub forward: Handle,
-    /// The function that takes that record in the reverse sweep, and the record's size.
-    pub reverse: Option<(Handle, u64)>,
-    /// The user's function takes pointers, so it may have effects.
-    pub has_pointers: bool,
-    /// It leaves a pointer behind its last argument.
-    pub returns_pointer: bool,
-    /// It launches a kernel, which may read and write derivatives wherever its arguments lead.
-    pub is_launch: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Hook {
-    /// The host's function that follows the call on the shadows.
-    pub function: Handle,
-    /// One for each operand.
-    pub roles: Vec<Role>,
-    /// Derivatives pass to and from other processes. The hook then also makes the call itself.
-    pub communicates: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
-    /// Integers or handles that are read.
-    Input,
-    /// Integers or handles that are written.
-    Output,
-    Numbers(Numbers),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Numbers {
-    pub reads: bool,
-    pub writes: bool,
-    /// Absent if only the running program knows whether they are floats.
-    pub kind: Option<FloatKind>,
-    pub count: Option<u64>,
-}
-
-impl Numbers {
-    /// In bytes.
-    pub(crate) fn length(self) -> i64 {
-        let bytes = self.count.zip(self.kind).map(|(count, kind)| count.saturating_mul(kind.size()));
-        bytes.map_or(FAR, |bytes| bytes.clamp(1, FAR as u64) as i64)
-    }
-}
-
-impl Hook {
-    pub fn arrays(&self) -> impl Iterator<Item = (usize, Numbers)> {
-        let numbers = |(index, role): (usize, &Role)| {
-            if let Role::Numbers(it) = role { Some((index, *it)) } else { None }
-        };
-        self.roles.iter().enumerate().filter_map(numbers)
-    }
-}
-
-/// Where a passive function writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Writes {
-    Nothing,
-    /// The library's own object (a stream, a string, a lock), which is the first argument, with its
-    /// size if that is known.
-    Object(Option<u64>),
-    /// The Fortran array whose descriptor is this argument. It may allocate that.
-    Described(u32),
-    /// Text or a single number, through each argument from the first given up to the second.
-    Values(u32, u32),
-    /// As many items as it returns, to `buffer`. Without `size`, the items are bytes.
-    Items {
-        buffer: u32,
-        size: Option<u32>,
-    },
-    /// Integers and handles, through any argument.
-    Handles,
-    /// So many bytes of integers through the first argument.
-    Integer(u64),
-    /// Whatever its arguments lead to. The user has said that it is inactive.
-    Anything,
-}
-
-/// Why we cannot see what something does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Opacity {
-    NoBody,
-    /// The linker may choose another body.
-    Replaceable,
-    Variadic,
-    /// It is called with other types than it was defined with.
-    Mismatched,
-    /// A call through a pointer, where no function in sight could be the target.
-    Indirect,
-    /// A call through a pointer, once the functions in sight have been tried.
-    OtherTarget,
-    Assembly,
-    /// An instruction or intrinsic without a rule.
-    Instruction,
-    /// It orders memory between threads that do not wait for each other.
-    Fence,
-    /// It has a GPU do what a reverse sweep could not retrace.
-    Unordered,
-    /// It starts or orders threads in a way that a reverse sweep could not retrace.
-    Threads,
-    /// It belongs to MPI, and has no rule. If it may meet a call that has one, it is refused whatever it carries.
-    Message {
-        may_match: bool,
-    },
-    /// It belongs to Fortran's runtime, which only touches what its arguments lead to.
-    Runtime,
-    /// It throws a pointer.
-    ThrownPointer,
-    /// It can return twice, as `setjmp` does. No sweep can follow that, active or not.
-    ReturnsTwice,
-    /// A derivative is itself being differentiated, and is split.
-    Tape,
-    /// Likewise, and it adds up its adjoints a few bytes at a time.
-    Pieces,
-}
+use super::*;
 
 const ALL: u32 = u32::MAX;
 
@@ -213,6 +56,11 @@ const INPUT_STREAMS: &str = "Si St13basic_istream St3__113basic_istream";
 
 fn lists(names: &str, name: &str) -> bool {
     names.split_ascii_whitespace().any(|listed| listed == name)
+}
+
+/// `starts` are separated by white space.
+pub fn starts_with_any(name: &str, starts: &str) -> bool {
+    starts.split_ascii_whitespace().any(|start| name.starts_with(start))
 }
 
 /// The behaviour of the library function with this symbol.
@@ -279,7 +127,7 @@ const CUDA_UNORDERED: &str =
     "cudaLaunch cuLaunch cudaGraph cuGraph cudaStreamBeginCapture cudaMemcpyToSymbol cudaSetDevice";
 
 fn cuda_runtime(symbol: &str) -> Option<Behaviour> {
-    let starts = |names: &str| names.split_ascii_whitespace().any(|start| symbol.starts_with(start));
+    let starts = |names: &str| starts_with_any(symbol, names);
     match () {
         () if starts(CUDA_PASSIVE) => Some(Behaviour::Passive(Writes::Nothing)),
         () if starts(CUDA_WRITERS) => Some(Behaviour::Passive(Writes::Values(0, ALL))),
@@ -304,7 +152,7 @@ const OTHER_THREADS: &str = "
     __kmpc_ __tgt_ GOMP_ omp_target pthread_create thrd_create _ZNSt6thread15_M_start_thread";
 
 fn threads(symbol: &str) -> Option<Behaviour> {
-    let starts = |names: &str| names.split_ascii_whitespace().any(|start| symbol.starts_with(start));
+    let starts = |names: &str| starts_with_any(symbol, names);
     Some(match () {
         () if symbol == "__kmpc_barrier" => Behaviour::Barrier { of_warp: false },
         () if starts(LOCKS) || starts(UNLOCKS) => Behaviour::Lock { is_taken: starts(LOCKS) },
@@ -340,7 +188,7 @@ fn c_library(symbol: &str) -> Option<Behaviour> {
 fn cxx_library(symbol: &str) -> Option<Behaviour> {
     let name = symbol.strip_prefix("_Z")?;
     let name = name.strip_prefix("NK").or_else(|| name.strip_prefix('N')).unwrap_or(name);
-    let starts = |prefixes: &str| prefixes.split_ascii_whitespace().any(|prefix| name.starts_with(prefix));
+    let starts = |names: &str| starts_with_any(name, names);
     let writes = if name.starts_with("St")
         && (name.contains("__throw_")
             || name.contains("__glibcxx_assert_fail")
