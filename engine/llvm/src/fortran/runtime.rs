@@ -5,7 +5,7 @@ use super::elements::{Action, Elements};
 use super::polymorphism::extensions;
 use crate::binding::{Builder, Module, Opcode, Value};
 use crate::support::{PREFIX, Support};
-use enzyme_cc_engine::library::{Behaviour, Opacity, Writes};
+use enzyme_cc_engine::library::{Behaviour, Opacity, Writes, starts_with_any};
 
 pub const RUNTIME: &str = "_FortranA";
 
@@ -52,7 +52,7 @@ const INQUIRIES: &str = "
     SystemClock Exponent Ceiling Floor Nint Selected ArgumentCount AllocatableCheck Flush MapException feclear fetest";
 
 pub fn classify(call: Value, name: &str) -> Behaviour {
-    let starts = |starts: &str| starts.split_ascii_whitespace().any(|start| name.starts_with(start));
+    let starts = |starts: &str| starts_with_any(name, starts);
     let unknown = Behaviour::Unknown { reads: true, writes: true, why: Opacity::Runtime };
     Behaviour::Passive(match call.attributes().string(PLAIN).map(|index| index.parse()) {
         Some(Ok(index)) => Writes::Described(index),
@@ -151,12 +151,10 @@ impl Adapter<'_> {
         } else if call.ty().is_void()
             && self.kind(first).or(kind.filter(|kind| kind.is_text())).is_some_and(Kind::is_plain)
         {
-            return Some(call.attributes().set_string(PLAIN, "0"));
+            return self.mark_plain(Some(0));
         } else if kind.is_some_and(Kind::is_text) {
-            return Some(call.attributes().set_string(
-                PLAIN,
-                if classify(call, name) == Behaviour::Passive(Writes::Nothing) { "" } else { "0" },
-            ));
+            return self
+                .mark_plain((classify(call, name) != Behaviour::Passive(Writes::Nothing)).then_some(0));
         }
         match REARRANGEMENTS.iter().find(|row| row.0 == name) {
             Some(row) => self.rearrange(kind?, row.1),
@@ -234,6 +232,12 @@ impl Adapter<'_> {
         Some(())
     }
 
+    /// The call carries no derivative, and writes through at most this descriptor.
+    fn mark_plain(&self, written: Option<u32>) -> Option<()> {
+        self.call.attributes().set_string(PLAIN, &written.map(|index| index.to_string()).unwrap_or_default());
+        Some(())
+    }
+
     fn routine(&self, name: &str) -> Value {
         self.elements.support.routine(name)
     }
@@ -246,7 +250,7 @@ impl Adapter<'_> {
             Builder::before(self.elements.module, self.call.next()?)
                 .call(self.routine("fortran_forget"), &[element, vec![array]].concat());
         }
-        Some(self.call.attributes().set_string(PLAIN, &index.to_string()))
+        self.mark_plain(Some(index))
     }
 
     fn rearrange(&self, kind: Kind, more: Option<u32>) -> Option<()> {
