@@ -1,12 +1,13 @@
 #!/bin/sh
-# Builds the CUDA tests and benchmarks for a machine with only an NVIDIA driver, and a GPU of generation 8 or 9.
+# Builds the CUDA tests and benchmarks for a machine with only an NVIDIA driver (550 or later) and a GPU of generation 8 or 9.
 # Usage: gpu-bundle.sh COMPILER FOLDER
 set -eu
 compiler=$1 bundle=$2 source=$(dirname "$0")/..
 
 build() {
     "$compiler" --cuda -gencode arch=compute_80,code=sm_80 -gencode arch=compute_90,code=sm_90 -Xcompiler -no-pie \
-        -Xfatbin -compress-all -s -static-libstdc++ -static-libgcc -Xlinker --gc-sections -Xlinker -z -Xlinker noseparate-code "$@"
+        -Xfatbin -compress-all,-compress-mode=size -s -static-libstdc++ -static-libgcc \
+        -Xlinker --gc-sections -Xlinker -z -Xlinker noseparate-code "$@"
 }
 
 rm -rf "$bundle/tests" "$bundle/benchmarks"
