@@ -175,7 +175,7 @@ fn any_starts(line: &CommandLine, starts: &[&str]) -> bool {
     line.options().any(|option| starts.iter().any(|start| option.starts_with(start)))
 }
 
-/// Clang has the last word, for a pattern that may or may not match.
+/// The pattern is a regular expression, of which only the usual forms are recognised.
 fn wants_remarks(line: &CommandLine) -> bool {
     let is_ours = |pattern: &str| pattern.contains("enzyme") || pattern.contains(".*");
     line.options().any(|option| option.strip_prefix("-Rpass=").is_some_and(is_ours))

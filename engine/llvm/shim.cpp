@@ -550,6 +550,8 @@ void ecc_warning(Function *F, DILocation *Where, const char *Message) {
   F->getContext().diagnose(DiagnosticInfoUnsupported(*F, Message, DiagnosticLocation(DebugLoc(Where)), DS_Warning));
 }
 
+bool ecc_wants_remarks(Module *M) { return M->getContext().getDiagHandlerPtr()->isPassedOptRemarkEnabled("enzyme"); }
+
 void ecc_remark(Function *F, DILocation *Where, const char *Message) {
   OptimizationRemark Remark("enzyme", "tape", DiagnosticLocation(DebugLoc(Where)), &F->getEntryBlock());
   if (Remark.isEnabled())

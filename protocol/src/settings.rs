@@ -14,7 +14,7 @@ pub struct Settings {
     /// The path of a page of HTML, which need not be UTF-8.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub report: Option<std::ffi::OsString>,
-    /// The command line asks for our remarks.
+    /// A link prints its remarks. When compiling, that is for the compiler to say.
     pub remarks: bool,
     pub colour: bool,
     /// The compiler is flang.

@@ -1,6 +1,6 @@
 //! The page of `--enzyme-report`, and the same facts as remarks.
 
-use crate::common::{DRIVER, Scratch};
+use crate::common::{DRIVER, Outcome, Scratch};
 use crate::{CUBE, NO_BODY, SQUARE_IN_PLACE};
 
 const MODEL: &str = r#"#include <math.h>
@@ -43,6 +43,23 @@ void jacobian(const double *x, long n) {
 }
 ";
 
+const MIX: &str = "void __enzyme_autodiff(void *, ...);
+static void mix(double *x, double *y, const double *restrict scale, const int *from, int n) {
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) {
+    y[i] = x[from[i]] * x[i];
+    y[i] *= scale[0];
+  }
+}
+void gradient(double *x, double *dx, double *y, double *dy, double *s, double *restrict ds, int *from, int n) {
+  __enzyme_autodiff(mix, x, dx, y, dy, s, ds, from, from, n);
+}
+";
+
+fn tells(remarks: &Outcome, line: &str, fact: &str) -> bool {
+    remarks.stderr.lines().any(|remark| remark.starts_with(&format!("{line}:")) && remark.contains(fact))
+}
+
 fn row(page: &str, line: u32) -> &str {
     page.lines().find(|row| row.contains(&format!("<th>{line}</th>"))).expect("the line is shown")
 }
@@ -59,8 +76,7 @@ fn the_page_and_the_remarks_say_the_same() {
         (9, "active", "it depends on an input"),
     ] {
         assert!(row(&page, line).contains(&format!("<b>{what}</b>: {why}")), "{page}");
-        let is_it = |remark: &str| remark.starts_with(&format!("<b>.c:{line}:")) && remark.contains(what);
-        assert!(remarks.stderr.lines().any(is_it), "{remarks}");
+        assert!(tells(&remarks, &format!("<b>.c:{line}"), what), "{remarks}");
     }
     assert_eq!(page.matches("<li ").count(), remarks.stderr.matches("remark: ").count(), "{remarks}");
     assert!(
@@ -79,9 +95,16 @@ fn recomputing_and_other_loops_are_told() {
         (8, "the loop is reversed from snapshots"),
         (19, "the loop over columns is sparse"),
     ] {
-        let is_it = |remark: &str| remark.starts_with(&format!("others.c:{line}:")) && remark.contains(fact);
-        assert!(remarks.stderr.lines().any(is_it), "{fact}\n{remarks}");
+        assert!(tells(&remarks, &format!("others.c:{line}"), fact), "{fact}\n{remarks}");
     }
+}
+
+#[test]
+fn atomic_adjoints_are_told() {
+    let scratch = Scratch::with(&[("mix.c", MIX)]);
+    let remarks = scratch.cc(&["-c", "-fopenmp", "mix.c", "-Rpass=enzyme"]).succeeds();
+    assert!(tells(&remarks, "mix.c:5", "the adjoint is added atomically: other threads"), "{remarks}");
+    assert!(tells(&remarks, "mix.c:6", "each thread sums this adjoint apart"), "{remarks}");
 }
 
 #[test]
@@ -125,4 +148,19 @@ fn the_page_changes_no_code() {
     scratch.cc(&["-O2", "-c", "model.c", "-o", "without.o"]).succeeds();
     scratch.cc(&["-O2", "-c", "model.c", "--enzyme-report=page.html"]).succeeds();
     assert!(scratch.bytes("model.o") == scratch.bytes("without.o"));
+}
+
+#[test]
+fn checks_and_traps_travel_with_an_object_and_leave_nothing_when_off() {
+    let body = "#include <math.h>\ndouble mystery(double x) { return acos(x / 2); }";
+    let scratch = Scratch::with(&[("main.c", NO_BODY), ("mystery.c", body)]);
+    let build = |flag| {
+        scratch.cc(&["-c", "main.c", flag]).succeeds();
+        scratch.cc(&["main.o", "mystery.c", "-lm"]).succeeds();
+        scratch.run("./a.out", &[])
+    };
+    build("--enzyme-trap-nan").says("mystery.c:2:35: error: the derivative of `acos`");
+    build("--enzyme-check").says("main.c:4:25: warning: cannot check the derivative of `f` near argument 1");
+    build("-O0").succeeds().says_nothing();
+    scratch.run("nm", &["a.out"]).says("f.gradient").omits("passive_check").omits("stop_at");
 }

@@ -58,4 +58,4 @@ macro_rules! pages {
     )*};
 }
 
-pages! { checkpoints configuration fortran from_enzyme headers interface modes sparsity }
+pages! { checkpoints configuration diagnostics fortran from_enzyme headers interface modes sparsity }

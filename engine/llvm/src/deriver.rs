@@ -2,10 +2,10 @@
 
 use crate::Settings;
 use crate::annotations::Annotations;
-use crate::binding::{Module, Value, Workshop, demangle};
+use crate::binding::{Location, Module, Value, Workshop, demangle};
 use crate::check::Checker;
 use crate::device;
-use crate::explain::Explainer;
+use crate::explain::{Explainer, Topic};
 use crate::handles::Handles;
 use crate::lift::{Surroundings, lift};
 use crate::prepare::{Preparer, targets};
@@ -224,5 +224,14 @@ fn explain(explainer: &Explainer, handles: &Handles, request: &Request, derivati
     let facts = derivative.facts.iter().map(|fact| {
         (fact.location.and_then(|handle| handles.value(handle).location()), fact.topic, fact.text.clone())
     });
+    // The root only moves the arguments and the result.
+    let is_roots = |place: Location| {
+        place.inlined_at().is_none()
+            && request
+                .call
+                .location()
+                .is_some_and(|own| (own.line(), own.column()) == (place.line(), place.column()))
+    };
+    let facts = facts.filter(|fact| fact.1 == Topic::Taped || !fact.0.is_some_and(is_roots));
     explainer.add(title, request.call.block().function(), request.call.location(), facts);
 }

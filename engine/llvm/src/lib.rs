@@ -60,7 +60,7 @@ pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> R
         let served =
             if has_requests { server::serve(module, settings, stage) } else { server::Served::default() };
         if !has_requests {
-            explain::Explainer::new(settings, false).publish(module);
+            explain::Explainer::new(module, settings, false).publish();
         }
         if served.has_errors && settings.is_fortran {
             module.fail("a derivative could not be made");

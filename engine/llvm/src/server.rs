@@ -93,7 +93,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         return Served { has_errors: true, ..Served::default() };
     };
     let workshop = Workshop::new(!settings.file.types_are_hints);
-    let explainer = Explainer::new(settings, matches!(stage, Stage::Link { .. }));
+    let explainer = Explainer::new(module, settings, matches!(stage, Stage::Link { .. }));
     let viewing = reached_from(views::makers(module), &annotations);
     let mut server = Server {
         module,
@@ -160,7 +160,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         has_errors: server.reporter.has_reported(),
     };
     if !served.has_errors {
-        explainer.publish(module);
+        explainer.publish();
     }
     support.finish();
     served

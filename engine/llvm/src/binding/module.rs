@@ -14,6 +14,8 @@ unsafe impl Send for Module {}
 impl Module {
     forward! {
         fn forget_positions() = shim::ecc_forget_positions;
+        /// The host prints those of `-Rpass=enzyme`.
+        fn wants_remarks() -> bool = shim::ecc_wants_remarks;
         /// It is for a GPU.
         fn is_device() -> bool = shim::ecc_is_device;
     }

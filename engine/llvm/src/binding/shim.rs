@@ -68,5 +68,6 @@ unsafe extern "C" {
     pub fn ecc_error(function: LLVMValueRef, location: LLVMMetadataRef, message: *const c_char);
     pub fn ecc_fail(module: LLVMModuleRef, message: *const c_char);
     pub fn ecc_warning(function: LLVMValueRef, location: LLVMMetadataRef, message: *const c_char);
+    pub fn ecc_wants_remarks(module: LLVMModuleRef) -> bool;
     pub fn ecc_remark(function: LLVMValueRef, location: LLVMMetadataRef, message: *const c_char);
 }

@@ -21,6 +21,7 @@ struct Chapter {
 }
 
 pub struct Explainer<'e> {
+    module: Module,
     settings: &'e Settings,
     /// At link there is no compiler around us, to print remarks.
     is_link: bool,
@@ -28,7 +29,9 @@ pub struct Explainer<'e> {
 }
 
 fn is_library(file: &Path) -> bool {
-    file.starts_with("/usr") || file.parent().is_some_and(|folder| folder.ends_with("enzyme/detail"))
+    file.starts_with("/usr")
+        || file.starts_with("/rustc")
+        || file.parent().is_some_and(|folder| folder.ends_with("enzyme/detail"))
 }
 
 /// A library's code is blamed on the user's line into which it was inlined.
@@ -39,13 +42,14 @@ fn in_users_code(location: Location) -> Option<Location> {
 }
 
 impl<'e> Explainer<'e> {
-    pub fn new(settings: &'e Settings, is_link: bool) -> Self {
-        Explainer { settings, is_link, chapters: RefCell::default() }
+    pub fn new(module: Module, settings: &'e Settings, is_link: bool) -> Self {
+        Explainer { module, settings, is_link, chapters: RefCell::default() }
     }
 
-    /// Whether anybody may be listening.
+    /// Whether anybody is listening.
     pub fn is_on(&self) -> bool {
-        self.settings.report.is_some() || self.settings.remarks || !self.settings.file.positions_are_ours
+        self.settings.report.is_some()
+            || if self.is_link { self.settings.remarks } else { self.module.wants_remarks() }
     }
 
     /// The title refers to that place in the function.
@@ -82,7 +86,8 @@ impl<'e> Explainer<'e> {
     }
 
     /// Puts the module's chapters into the report, in place of its earlier ones.
-    pub fn publish(&self, module: Module) {
+    pub fn publish(&self) {
+        let module = self.module;
         let Some(report) = self.settings.report.as_ref().map(Path::new) else { return };
         let (chapters, name) = (self.chapters.borrow(), module.source_name());
         let (source, part) = match chapters.iter().find_map(|chapter| chapter.place) {
@@ -101,5 +106,8 @@ impl<'e> Explainer<'e> {
 }
 
 fn sentence((topic, text): &(Topic, String), count: usize) -> String {
-    if *topic == Topic::Taped && count > 1 { format!("{text} ({count} such values)") } else { text.clone() }
+    match topic {
+        Topic::Taped if count > 1 => text.replacen(": ", &format!(", {count} times: "), 1),
+        _ => text.clone(),
+    }
 }

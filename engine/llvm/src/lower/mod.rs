@@ -98,13 +98,14 @@ fn result_type(handles: &Handles, results: &[ir::Type]) -> Type {
 
 /// A profiler would drop all that follows a mangled name, and a debugger would not demangle it. PTX allows no `::`.
 fn symbol(module: Module, name: &str) -> String {
-    let (start, role) = name.split_at(name.find('.').unwrap_or(name.len()));
-    let start = if module.is_device() {
-        start.into()
-    } else {
-        bare_name(&demangle(start).replace("(anonymous namespace)::", ""))
-    };
-    format!("{start}{role}.enzyme")
+    if module.is_device() {
+        return format!("{name}.enzyme");
+    }
+    // Rust's mangling has pairs of dots, and the link gives a private function numbers.
+    let (start, roles) = name.split_at(name.replace("..", "::").find('.').unwrap_or(name.len()));
+    let roles = roles.split('.').filter(|role| !role.chars().all(|letter| letter.is_ascii_hexdigit()));
+    let start = bare_name(&demangle(start).replace("(anonymous namespace)::", ""));
+    [&*start].into_iter().chain(roles).chain(["enzyme"]).collect::<Vec<_>>().join(".")
 }
 
 fn declare(source: &ir::Function, handles: &Handles, near: Option<Location>) -> Value {
