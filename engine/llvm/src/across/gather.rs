@@ -27,6 +27,8 @@ pub struct Gatherer<'g> {
     /// Why each function that has no body has none.
     pub missing: FxHashMap<String, String>,
     loaded: BTreeSet<UnitId>,
+    /// What those units and the settings call inactive, once it has been asked for.
+    inactive: Option<FxHashSet<String>>,
     /// For an object of several units: the first that defines each symbol with each strength.
     owners: FxHashMap<ObjectId, FxHashMap<(String, Strength), UnitId>>,
 }
@@ -98,6 +100,7 @@ impl<'g> Gatherer<'g> {
             privates: Privates::default(),
             missing: FxHashMap::default(),
             loaded: BTreeSet::from([unit.clone()]),
+            inactive: None,
             owners: FxHashMap::default(),
         };
         gatherer.admit(module, unit)?;
@@ -157,7 +160,7 @@ impl<'g> Gatherer<'g> {
             return Ok(None);
         }
         let may_be_inactive = !speakers.is_empty() || !self.settings.file.inactive_functions.is_empty();
-        if may_be_inactive && Annotations::read(self.module, &self.settings.file).inactive.contains(&global) {
+        if may_be_inactive && self.is_inactive(name) {
             return Ok(None);
         }
         if global.is_declaration() && needs_definition && is_symbol(&global) {
@@ -170,6 +173,12 @@ impl<'g> Gatherer<'g> {
         }
         let defined = self.module.global(name).into_iter().flat_map(named_in);
         Ok(defined.into_iter().find(|global| global.is_function() && !global.is_declaration()))
+    }
+
+    fn is_inactive(&mut self, symbol: &str) -> bool {
+        let read = || Annotations::read(self.module, &self.settings.file).inactive;
+        let names = || read().iter().map(|global| global.name().into_owned()).collect();
+        self.inactive.get_or_insert_with(names).contains(symbol)
     }
 
     /// Rust's standard library comes compiled, with bitcode of its own.
@@ -211,6 +220,7 @@ impl<'g> Gatherer<'g> {
         if !self.loaded.insert(unit.clone()) {
             return Ok(());
         }
+        self.inactive = None;
         let guest = unit.read(self.program, self.context)?;
         self.admit(guest, unit)?;
         if !self.module.merge(guest) {

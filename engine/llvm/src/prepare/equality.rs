@@ -22,6 +22,10 @@ enum Predicate {
 
 fn equality(instruction: Value) -> Option<Predicate> {
     match instruction.opcode()? {
+        // Rust's code meets InstCombine, which makes `==` of `<=` and `>=`.
+        Opcode::LLVMFCmp if crate::rust::is_rust(instruction.block().function()) => {
+            Some(Predicate::Real(instruction.float_predicate()))
+        }
         Opcode::LLVMFCmp => Some(instruction.float_predicate())
             .filter(|test| {
                 matches!(test, Real::LLVMRealOEQ | Real::LLVMRealUEQ | Real::LLVMRealONE | Real::LLVMRealUNE)

@@ -424,10 +424,12 @@ impl<'s> Preparer<'s> {
             if size == before {
                 return;
             }
-            if rust::is_rust(function) {
-                self.simplify(function, rust::PASSES);
-            }
             self.simplify(function, LIGHT);
+            if rust::is_rust(function) {
+                self.equalities.hide(self.module, function);
+                rust::simplify::combine(self.module, self.workshop, function);
+                self.simplify(function, LIGHT);
+            }
         }
         self.adopt_calls(function);
     }

@@ -109,7 +109,8 @@ pub fn retype(module: Module, function: Value) {
 /// Before each run of SROA, which takes an integer for bytes that are read as several types.
 pub fn keep_as_integers(module: Module, function: Value) {
     let is_rust = rust::is_rust(function);
-    let may_be_union = |&it: &Value| u64::from(it.align()) >= WORD && (!is_rust || rust::passes_bytes_on(it));
+    let may_be_union =
+        |&it: &Value| u64::from(it.align()) >= WORD && (!is_rust || rust::simplify::passes_bytes_on(it));
     for variable in variables(function).into_iter().filter(may_be_union) {
         for offset in untyped_words(module, variable.allocated_type(), 0) {
             let builder = Builder::before(module, variable.block().terminator());

@@ -5,7 +5,8 @@
 use crate::binding::{DebugKind, DebugType, Module, Opcode, Type, Value};
 use enzyme_cc_engine::ir::{self, FloatKind, SourceType};
 
-/// Metadata of a function: for each parameter, a constant of the type that it points at.
+/// Metadata of a function: for each parameter, a constant of the type that it points at. Its name comes
+/// last, because LLVM would take a node of one constant for that constant.
 const POINTEES: &str = "enzyme.pointees";
 
 /// Metadata of a load or a store: it is of a field that is an integer.
@@ -20,8 +21,11 @@ pub fn mark_integer_fields(module: Module, function: Value) {
             && address.operand(1).as_int().is_some()
     };
     for access in function.instructions() {
-        // A single byte may well be one of a float's.
-        if accessed(access).is_some_and(|(ty, at)| ty.is_integer() && ty.bits() > 8 && is_field(at)) {
+        // A single byte may well be one of a float's. Nothing moves floats in two, however it is reached.
+        let is_integer = |(ty, at): (Type, Value)| {
+            ty.is_integer() && (ty.bits() == 16 || (ty.bits() > 16 && is_field(at)))
+        };
+        if accessed(access).is_some_and(is_integer) {
             access.set_metadata(kind, Some(mark));
         }
     }
@@ -52,9 +56,10 @@ pub fn note_pointees(module: Module, function: Value) {
         .debug_parameters()
         .into_iter()
         .map(|ty| pointee(ty).unwrap_or(module.record(&[])).undefined());
-    let types: Vec<Value> = types.collect();
+    let mut types: Vec<Value> = types.collect();
     // Rust's own ABI may split a parameter, or add one.
     if types.len() == function.parameter_count() as usize && function.result_in_memory().is_none() {
+        types.push(module.metadata_string(POINTEES));
         function.set_global_metadata(module.metadata_kind(POINTEES), module.metadata_node(&types));
     }
 }

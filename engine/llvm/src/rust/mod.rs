@@ -8,10 +8,11 @@ pub mod layouts;
 pub mod library;
 pub mod messages;
 pub mod names;
+pub mod simplify;
 pub mod vtables;
 
 use crate::across::{Snapshot, export_all};
-use crate::binding::{Module, Opcode, Value};
+use crate::binding::{Module, Value};
 use crate::request::{pending, requests, subject_of};
 use crate::server::{Served, define_markers};
 use crate::{Settings, level};
@@ -24,10 +25,6 @@ const LANGUAGE: &str = "enzyme.rust";
 fn is_entry_of_the_crate(function: Value) -> bool {
     matches!(&*function.name(), "__enzyme_autodiff_rust" | "__enzyme_fwddiff_rust")
 }
-
-/// rustc's loops ask an iterator for an `Option`, and then test that. They can only be counted once the two are joined.
-pub const PASSES: &str =
-    "instsimplify,early-cse,simplifycfg,jump-threading,correlated-propagation,instsimplify,simplifycfg";
 
 pub fn is_rust(function: Value) -> bool {
     function.attributes().string(LANGUAGE).is_some()
@@ -81,19 +78,4 @@ pub fn prepare(module: Module) {
             function.attributes().add(&["alwaysinline"]);
         }
     }
-}
-
-/// All rustc's variables are arrays of bytes. Only one that is copied both into and out of may pass on
-/// bytes of another type than the function uses them as.
-pub fn passes_bytes_on(variable: Value) -> bool {
-    fn is_copied(address: Value, side: u32) -> bool {
-        address.users().into_iter().any(|user| match user.called_function().map(Value::name) {
-            Some(name) => {
-                (name.starts_with("llvm.memcpy") || name.starts_with("llvm.memmove"))
-                    && user.operand(side) == address
-            }
-            None => user.is(Opcode::LLVMGetElementPtr) && is_copied(user, side),
-        })
-    }
-    is_copied(variable, 0) && is_copied(variable, 1)
 }

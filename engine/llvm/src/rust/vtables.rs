@@ -15,11 +15,24 @@ pub fn mark(module: Module) {
     calls
         .filter(|call| is_first_entry(module, call.callee()))
         .for_each(|call| call.attributes().set_string(DROP, ""));
-    for table in module.variables().filter(|variable| variable.is_private()) {
-        if let Some(number) = table.name().strip_prefix("vtable.") {
-            table.set_name(&format!("{PREFIX}{number}"));
-        }
+    for table in
+        module.variables().filter(|&it| it.is_private() && it.is_read_only() && has_header(it) == Some(true))
+    {
+        table.set_name(&format!("{PREFIX}{}", table.name()));
     }
+}
+
+/// rustc leaves the tables unnamed. Each starts with a destructor or null, a size and an alignment.
+fn has_header(variable: Value) -> Option<bool> {
+    let content = variable.initializer().filter(|content| content.ty().is_struct())?;
+    let (numbers, start) = match content.aggregate_element(0)? {
+        destructor if destructor.is_function() => (content.aggregate_element(1)?, 0),
+        numbers => (numbers, 8),
+    };
+    let byte = |index| numbers.ty().is_array().then(|| numbers.aggregate_element(index)?.as_int()).flatten();
+    let word = |at: u32| (at..at + 8).rev().try_fold(0, |high, index| Some(high << 8 | byte(index)?));
+    let (size, align) = (word(start)?, word(start + 8)?);
+    Some((start == 0 || word(0)? == 0) && align.is_power_of_two() && size % align == 0)
 }
 
 pub fn is_vtable(variable: Value) -> bool {
