@@ -6,6 +6,8 @@ RELEASE := $(CARGO_TARGET_DIR)/release
 WITH_CUDA = [ ! -d "$(CARGO_TARGET_DIR)/cuda" ] || export CUDA_HOME="$${CUDA_HOME:-$(CARGO_TARGET_DIR)/cuda}";
 C_FOLDERS := driver/clang-plugin engine/llvm/support integration bench tests/cuda/runner tests/rules
 C_FILES = engine/llvm/shim.cpp $(addprefix integration/include/enzyme/,enzyme sparse) $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu*')
+# Outside the workspace, since plain cargo cannot build them. The first holds the example in Rust.
+BY_CARGO_ENZYME := tests/cargo/workspace/Cargo.toml bench/rust/Cargo.toml
 
 .PHONY: build package demo test bench bench-cuda gpu-bundle lint
 .NOTPARALLEL:
@@ -45,5 +47,10 @@ lint:
 	@scripts/setup.sh lint
 	cargo fmt --all --check
 	cargo clippy --release --workspace --all-targets -- -D warnings
+	for manifest in $(BY_CARGO_ENZYME); do \
+		cargo fmt --all --check --manifest-path $$manifest && \
+		cargo clippy --locked --workspace --all-targets --manifest-path $$manifest \
+			--target-dir "$(CARGO_TARGET_DIR)/tmp/cargo/target" -- -D warnings || exit; \
+	done
 	shellcheck .ci/run scripts/*.sh
 	clang-format-22 --dry-run -Werror $(C_FILES)

@@ -39,7 +39,8 @@ fn kick(bodies: &mut [Body], duration: f64) {
 }
 
 fn final_spread(initial: &[f64], steps: usize) -> f64 {
-    let body = |it: &[f64]| Body { position: [it[0], it[1], it[2]], velocity: [it[3], it[4], it[5]], mass: it[6] };
+    let body =
+        |it: &[f64]| Body { position: [it[0], it[1], it[2]], velocity: [it[3], it[4], it[5]], mass: it[6] };
     let mut bodies: Vec<Body> = initial.chunks_exact(7).map(body).collect();
     for _ in 0..steps {
         drift(&mut bodies, DT / 2.0);

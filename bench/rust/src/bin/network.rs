@@ -24,7 +24,8 @@ fn loss(weights: &[f64], inputs: &[f64], labels: &[usize], width: usize, classes
     let first = rectify(layer(inputs, weights, width, width));
     let second = rectify(layer(&first, &weights[(width + 1) * width..], width, width));
     let scores = layer(&second, &weights[2 * (width + 1) * width..], width, classes);
-    let entropy = |(row, &label): (&[f64], &usize)| row.iter().map(|it| it.exp()).sum::<f64>().ln() - row[label];
+    let entropy =
+        |(row, &label): (&[f64], &usize)| row.iter().map(|it| it.exp()).sum::<f64>().ln() - row[label];
     scores.chunks_exact(classes).zip(labels).map(entropy).sum::<f64>() / labels.len() as f64
 }
 

@@ -11,7 +11,11 @@ fn swing(parameters: &[f64]) -> Vec<f64> {
     let &[stiffness, damping, angle] = parameters else { panic!("a pendulum has three parameters") };
     let rate = |state: Vector2<f64>| Vector2::new(state.y, -stiffness * state.x.sin() - damping * state.y);
     let advance = |state: &Vector2<f64>| Some(state + STEP * rate(state + 0.5 * STEP * rate(*state)));
-    std::iter::successors(Some(Vector2::new(angle, 0.0)), advance).step_by(10).take(40).map(|state| state.x).collect()
+    std::iter::successors(Some(Vector2::new(angle, 0.0)), advance)
+        .step_by(10)
+        .take(40)
+        .map(|state| state.x)
+        .collect()
 }
 
 struct Fit {
