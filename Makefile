@@ -31,9 +31,10 @@ test:
 	cargo test --release --workspace
 
 # PEER names a compiler with Enzyme, to compare with.
-bench:
-	@scripts/setup.sh
+bench: build
+	@scripts/setup.sh bench
 	cargo bench --bench gradients -- $(if $(PEER),--peer "$(PEER)")
+	scripts/bench-mpi.sh "$(abspath $(RELEASE))/enzyme-cc"
 
 bench-cuda: build
 	@scripts/setup.sh cuda
