@@ -73,6 +73,7 @@ pub fn expand(mode: Mode, arguments: TokenStream, function: ItemFn) -> Result<To
         #[doc = #summary]
         #[track_caller]
         #[allow(unused_parens, clippy::too_many_arguments, clippy::ptr_arg, clippy::unused_unit)]
+        #[allow(clippy::needless_arbitrary_self_type)]
         #vis #unsafety fn #name #generics(#(#parameters),*) -> (#(#types),*) #bounds {
             #(#locals)*
             ::enzyme_autodiff::request::#request((#(#arguments,)*), move |(#(#names,)*)| { #body; });

@@ -1,6 +1,7 @@
 //! Each test is a program whose derivatives are compared with finite differences, or with a formula.
 
 #![cfg(test)]
+#![allow(clippy::useless_vec, reason = "the heap is under test")]
 
 mod attributes;
 mod collections;
