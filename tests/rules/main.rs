@@ -83,15 +83,13 @@ fn prototype(math: Math, Width { ty, suffix, .. }: &Width) -> String {
     format!("{ty} {SUPPORT_PREFIX}{}{suffix}({});\n", rule.name, listed(parameters))
 }
 
+/// The functions that only a device has are left to the CUDA tests.
+fn host_rules() -> impl Iterator<Item = Math> {
+    Math::ALL.iter().copied().filter(|math| math.home() != Home::Device)
+}
+
 fn write_headers(scratch: &Scratch, width: &Width) {
-    scratch.write(
-        "rows.h",
-        &Math::ALL
-            .iter()
-            .filter(|math| math.home() != Home::Device)
-            .map(|&math| row(math, width))
-            .collect::<String>(),
-    );
+    scratch.write("rows.h", &host_rules().map(|math| row(math, width)).collect::<String>());
     let support = Math::ALL.iter().filter(|math| math.home() == Home::Support);
     scratch.write("support.h", &support.map(|&math| prototype(math, width)).collect::<String>());
 }
@@ -115,7 +113,7 @@ fn every_rule_matches_finite_differences() {
             report.lines().partition(|line| line.starts_with("checked "));
         failures.extend(wrong.iter().map(|line| format!("{} {}: {line}\n", width.ty, flags.join(" "))));
         let must_exist = |math: Math| width.ty != HALF.ty || operator(math).is_some() || math == Math::sin;
-        for name in Math::ALL.iter().filter(|&&math| must_exist(math)).map(|math| math.rule().name) {
+        for name in host_rules().filter(|&math| must_exist(math)).map(|math| math.rule().name) {
             assert!(
                 checked.contains(&&*format!("checked {name}")),
                 "{name} was not checked for {}",
