@@ -209,6 +209,12 @@ uint64_t ecc_most_runs(Workshop *Shop, Instruction *I) {
   return Runs;
 }
 
+// Call `ecc_forget_analyses` before the function changes.
+bool ecc_is_in_innermost_loop(Workshop *Shop, Instruction *I) {
+  Loop *L = Shop->Functions.getResult<LoopAnalysis>(*I->getFunction()).getLoopFor(I->getParent());
+  return L && L->isInnermost();
+}
+
 Function *ecc_clone_function(Function *F) {
   ValueToValueMapTy Map;
   Function *Clone = CloneFunction(F, Map);

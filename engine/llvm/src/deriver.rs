@@ -8,6 +8,7 @@ use crate::device;
 use crate::explain::{Explainer, Topic};
 use crate::handles::Handles;
 use crate::lift::{Surroundings, lift};
+use crate::lower::restraint;
 use crate::prepare::{Preparer, targets};
 use crate::report::{Problem, Reporter};
 use crate::request::{self, Description, Request, Sweeps};
@@ -20,10 +21,6 @@ use std::collections::BTreeSet;
 
 /// Removes the dead work that the engine leaves, whatever the user's level.
 const CLEAN_UP: &str = "instsimplify,adce,simplifycfg";
-/// LLVM would inline a callee of any size into its only caller, and then optimise it all over again.
-const LARGEST_INLINED: usize = 200;
-/// LLVM's vectoriser and scheduler take quadratic time in the length of a block.
-const LONGEST_BLOCK: u32 = 600;
 
 pub enum Failure {
     /// Something is wrong with the request itself.
@@ -47,7 +44,8 @@ pub struct Deriver<'d> {
     /// their own, and so do inner ones where there are parallel regions.
     preparers: Vec<Preparer<'d>>,
     derivatives: FxHashMap<Description, Sweeps>,
-    generated: Vec<Value>,
+    /// The functions of each derivative for the host.
+    generated: Vec<Vec<Value>>,
     /// Keys for the targets of the calls through pointers at which a derivative may stop the program.
     pub open_calls: BTreeSet<String>,
 }
@@ -198,11 +196,8 @@ impl<'d> Deriver<'d> {
                 device::place_tape(self.module, self.workshop, self.support, &derivative.program, &functions);
             }
         } else {
-            let large = functions[1..]
-                .iter()
-                .filter(|function| function.instructions().nth(LARGEST_INLINED).is_some());
-            large.for_each(|function| function.attributes().add(&["noinline"]));
-            self.generated.extend(&functions);
+            restraint::keep_apart(&functions);
+            self.generated.push(functions.clone());
         }
         Sweeps {
             forward: Some(functions[0]),
@@ -213,7 +208,7 @@ impl<'d> Deriver<'d> {
 
     /// Once no derivative will be differentiated again.
     pub fn finish(self) -> BTreeSet<String> {
-        self.generated.iter().for_each(|function| function.cut_long_blocks(LONGEST_BLOCK));
+        self.generated.iter().for_each(|functions| restraint::seal(self.workshop, self.support, functions));
         self.open_calls
     }
 }

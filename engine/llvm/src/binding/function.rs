@@ -278,6 +278,11 @@ impl Workshop {
         Some(unsafe { shim::ecc_most_runs(self.0, instruction.0) }).filter(|&runs| runs > 0)
     }
 
+    /// Call `forget` before the function changes.
+    pub fn is_in_innermost_loop(&self, instruction: Value) -> bool {
+        unsafe { shim::ecc_is_in_innermost_loop(self.0, instruction.0) }
+    }
+
     pub fn forget(&self, function: Value) {
         unsafe { shim::ecc_forget_analyses(self.0, function.0) }
     }

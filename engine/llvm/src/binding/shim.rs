@@ -21,6 +21,7 @@ unsafe extern "C" {
     pub fn ecc_count_loops(shop: *mut c_void, function: LLVMValueRef, state: *mut c_void, found: FoundLoop);
     pub fn ecc_range(shop: *mut c_void, function: LLVMValueRef, integer: LLVMValueRef, out: *mut i64);
     pub fn ecc_most_runs(shop: *mut c_void, instruction: LLVMValueRef) -> u64;
+    pub fn ecc_is_in_innermost_loop(shop: *mut c_void, instruction: LLVMValueRef) -> bool;
     pub fn ecc_link_library(module: LLVMModuleRef, bitcode: *const u8, size: usize) -> bool;
     pub fn ecc_import(module: LLVMModuleRef, bitcode: *const u8, size: usize, name: *const c_char) -> bool;
     pub fn ecc_flag(module: LLVMModuleRef, name: *const c_char) -> u64;

@@ -7,6 +7,7 @@ mod aliases;
 mod device;
 mod instruction;
 mod math;
+pub mod restraint;
 mod teams;
 
 pub use math::{libm_suffix, relax};

@@ -1,0 +1,35 @@
+//! Keeps LLVM's time on a derivative in proportion to the derivative's size.
+
+use crate::binding::{Value, Workshop};
+use crate::support::Support;
+
+/// LLVM would inline a callee of any size into its only caller, and then optimise it all over again.
+const LARGEST_INLINED: usize = 200;
+/// LLVM's vectoriser and scheduler take quadratic time in the length of a block.
+const LONGEST_BLOCK: u32 = 600;
+/// Each push or pop that is inlined adds a branch. In a larger derivative, they take a sixth of LLVM's time.
+const MOST_TAPE_CALLS: usize = 300;
+
+fn is_large(function: &&Value) -> bool {
+    function.instructions().nth(LARGEST_INLINED).is_some()
+}
+
+/// `functions` are those of one derivative, the root first.
+pub fn keep_apart(functions: &[Value]) {
+    functions[1..].iter().filter(is_large).for_each(|function| function.attributes().add(&["noinline"]));
+}
+
+/// Once the derivative will not be differentiated again.
+pub fn seal(workshop: &Workshop, support: &Support, functions: &[Value]) {
+    let routines = ["push", "pop"].map(|name| support.routine(name));
+    let tape_calls =
+        |function: &Value| function.calls().into_iter().filter(|call| routines.contains(&call.callee()));
+    if functions.iter().flat_map(tape_calls).count() > MOST_TAPE_CALLS {
+        for function in functions.iter().filter(is_large) {
+            let rare = tape_calls(function).filter(|&call| !workshop.is_in_innermost_loop(call));
+            rare.for_each(|call| call.attributes().add(&["noinline"]));
+            workshop.forget(*function);
+        }
+    }
+    functions.iter().for_each(|function| function.cut_long_blocks(LONGEST_BLOCK));
+}
