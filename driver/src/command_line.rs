@@ -31,7 +31,7 @@ pub struct CommandLine {
 pub fn takes_value(option: &OsStr) -> bool {
     option
         .to_str()
-        .is_some_and(|name| TAKES_VALUE.binary_search(&name).is_ok() || crate::options::takes_value(name))
+        .is_some_and(|name| TAKES_VALUE.binary_search(&name).is_ok() || crate::keys::takes_value(name))
 }
 
 impl Language {

@@ -7,7 +7,8 @@
 use crate::Result;
 use crate::children::{Children, Ending};
 use crate::command_line::CommandLine;
-use crate::config::{Config, Key, Origin};
+use crate::config::{Config, Origin};
+use crate::keys::Key;
 use crate::plan::Plan;
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};

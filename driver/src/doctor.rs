@@ -2,8 +2,9 @@
 //!
 //! It fails only if C or C++ cannot be differentiated with the default linker.
 
-use crate::config::{Config, Key};
+use crate::config::Config;
 use crate::cuda::Toolkit;
+use crate::keys::Key;
 use crate::toolchain::{self, Toolchain};
 use crate::{Result, aliases, cmake};
 use std::os::unix::process::CommandExt;

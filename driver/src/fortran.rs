@@ -5,8 +5,6 @@ use crate::{Result, resources};
 use std::ffi::OsString;
 use std::path::Path;
 
-const MODULE_SOURCE: &str = include_str!("../../integration/fortran/enzyme.f90");
-
 /// How flang's options start that clang reads alike, for the code that it compiles at link.
 const CODE_FLAGS: [&str; 9] =
     ["-O", "-g", "-march=", "-mcpu=", "-mtune=", "-mcmodel=", "-fP", "-fpi", "--target="];
@@ -20,13 +18,6 @@ pub fn is_for_flang(line: &CommandLine, is_called_so: bool) -> bool {
 pub fn is_mixed(line: &CommandLine) -> bool {
     line.has_input_in(&[Language::Fortran])
         && line.has_input_in(&[Language::C, Language::Cxx, Language::Assembly])
-}
-
-/// A module file is source, after a line with its 64-bit FNV-1a hash.
-pub fn module_file() -> Vec<u8> {
-    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    let hash = MODULE_SOURCE.bytes().fold(0xcbf2_9ce4_8422_2325, step);
-    format!("\u{feff}!mod$ v1 sum:{hash:016x}\n{MODULE_SOURCE}").into()
 }
 
 /// They follow the user's arguments, whose own modules are then found first.

@@ -18,6 +18,7 @@ mod enzyme_flags;
 mod fortran;
 mod front_end;
 mod jobs;
+mod keys;
 mod llvm_tools;
 mod object_runs;
 mod one_by_one;
@@ -33,7 +34,8 @@ mod toolchain;
 pub use rehearsal::rehearse;
 
 use command_line::{Argument, CommandLine, Language};
-use config::{Config, Key};
+use config::Config;
+use keys::Key;
 use options::{Action, Options};
 use std::ffi::{OsStr, OsString};
 use std::io::Write;

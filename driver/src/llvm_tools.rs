@@ -1,7 +1,7 @@
 //! Becomes one of LLVM's tools, of the same release as our clang. Another release's archiver could not
 //! read the objects of `-flto`.
 
-use crate::config::Key;
+use crate::keys::Key;
 use crate::toolchain::Toolchain;
 use crate::{Error, Invocation, aliases, front_end, request_scan};
 use std::ffi::OsString;

@@ -3,7 +3,8 @@
 
 use crate::children::{Children, Ending};
 use crate::command_line::{Argument, CommandLine, Language};
-use crate::config::{Config, Key, Origin, Value};
+use crate::config::{Config, Origin, Value};
+use crate::keys::Key;
 use crate::{Result, cuda, options, toolchain};
 use enzyme_cc_protocol::Settings;
 use std::ffi::{OsStr, OsString};

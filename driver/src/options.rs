@@ -2,11 +2,11 @@
 
 use crate::Result;
 use crate::command_line::{Argument, CommandLine};
-use crate::config::{FileChoice, Key, Kind, Layer, Origin, Value, nearest};
+use crate::config::{FileChoice, Layer, Origin, Value};
+use crate::keys::{Key, Kind, PREFIX, nearest};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-pub const PREFIX: &str = "--enzyme-";
 const CONFIG_VARIABLE: &str = "ENZYME_CC_CONFIG";
 
 const ABOUT: &str = "\
@@ -43,13 +43,6 @@ pub struct Options {
     pub file: FileChoice,
     /// From flags and variables.
     pub settings: Layer,
-}
-
-/// Whether this option of ours takes the next argument as its value.
-pub fn takes_value(option: &str) -> bool {
-    option.strip_prefix(PREFIX).is_some_and(|name| {
-        name == "config" || Key::named(name).is_some_and(|key| !matches!(key.kind(), Kind::Switch(_)))
-    })
 }
 
 pub fn is_ours(argument: &Argument) -> bool {

@@ -1,7 +1,8 @@
 //! Decides what clang is given besides the user's own arguments.
 
 use crate::command_line::{Argument, CommandLine, Language};
-use crate::config::{Config, Key, checkpoint};
+use crate::config::{Config, checkpoint};
+use crate::keys::Key;
 use enzyme_cc_protocol::cuda::Cuda;
 use enzyme_cc_protocol::{FileSettings, Settings};
 use std::ffi::{OsStr, OsString};

@@ -1,11 +1,6 @@
 //! What the engine has decided about the user's source, and why.
 
-use crate::Taped;
-use crate::activity::{Activity, Usage};
-use crate::ir::*;
-use crate::library::{Behaviour, Writes};
-use crate::linearise::Analysis;
-use crate::request::Mode;
+use crate::ir::Handle;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Topic {
@@ -31,6 +26,15 @@ impl Fact {
     }
 }
 
+/// Something that the forward sweep keeps for the reverse sweep.
+pub struct Taped {
+    pub location: Option<Handle>,
+    pub bytes: u64,
+    /// How many loops of its function it is in.
+    pub depth: usize,
+    pub why: &'static str,
+}
+
 impl From<&Taped> for Fact {
     fn from(&Taped { location, bytes, depth, why }: &Taped) -> Fact {
         let when = match depth {
@@ -40,63 +44,4 @@ impl From<&Taped> for Fact {
         let unit = if bytes == 1 { "byte" } else { "bytes" };
         Fact::new(location, Topic::Taped, format!("taping {bytes} {unit} for each {when}: {why}"))
     }
-}
-
-pub(crate) fn of_linearising(analysis: &Analysis, linear: &Program) -> Vec<Fact> {
-    let threads = of_threads(linear).filter(|_| analysis.request.mode == Mode::Reverse);
-    of_activity(analysis.program, analysis.activity).chain(threads).collect()
-}
-
-fn of_activity(program: &Program, activity: &Activity) -> impl Iterator<Item = Fact> {
-    program.instructions().filter_map(|(site, inst)| {
-        let has_active_operand = || inst.args.iter().any(|&arg| activity.is_active(site.with(arg)));
-        let (topic, text) = match (&inst.op, activity.usage(site)) {
-            (Op::External(external), _) => match external.behaviour {
-                Behaviour::Rule(_) => (Topic::Active, "active: the call has a rule of its own".into()),
-                Behaviour::Hooked(_) => (Topic::Active, format!("`{}` has a built-in rule", external.name)),
-                Behaviour::Passive(Writes::Anything) => (
-                    Topic::Inactive,
-                    format!("inactive: `{}` is declared to carry no derivative", external.name),
-                ),
-                _ => return None,
-            },
-            (Op::Math(_), Usage::Inactive) if has_active_operand() => {
-                (Topic::Inactive, "inactive: no output has a derivative by it".into())
-            }
-            (Op::Math(_), Usage::Inactive) => {
-                (Topic::Inactive, "inactive: no active value flows into it".into())
-            }
-            (Op::Math(_) | Op::Load(_) | Op::Store(_) | Op::Copy(_), usage) if usage != Usage::Inactive => {
-                (Topic::Active, "active: it depends on an input, and an output depends on it".into())
-            }
-            _ => return None,
-        };
-        Some(Fact::new(inst.source.location, topic, text))
-    })
-}
-
-/// How the transposes of a linearised program keep threads apart.
-fn of_threads(program: &Program) -> impl Iterator<Item = Fact> {
-    program.instructions().filter_map(|(_, inst)| {
-        let Op::Linear(linear) = &inst.op else { return None };
-        let text = match (linear, inst.touch.sharing) {
-            (Linear::Load { .. } | Linear::Copy(..), Sharing::Shared) => {
-                "the adjoint is added atomically: other threads may read the same element"
-            }
-            (Linear::Load { .. }, Sharing::Uniform) => {
-                "the adjoint is summed over the warp, and added atomically: its threads read the same element"
-            }
-            (Linear::Load { .. }, Sharing::Common) => {
-                "each thread sums this adjoint apart: all may read the same element, and none writes it"
-            }
-            (Linear::Load { .. }, Sharing::Edge(_)) => {
-"the adjoint is added atomically near the ends of each thread's share, where others read it too"
-}
-            (Linear::Store { .. }, Sharing::Shared) => {
-                "the adjoint is taken atomically: other threads may write the same element"
-            }
-            _ => return None,
-        };
-        Some(Fact::new(inst.source.location, Topic::Threads, text))
-    })
 }

@@ -3,8 +3,8 @@
 //! The first half notes what each access finds in the caller's memory. The host puts that back for a
 //! moment and runs an ordinary forward derivative, so the function must have no other effect.
 
+use crate::ir::external::Behaviour;
 use crate::ir::*;
-use crate::library::Behaviour;
 use crate::memory::{Graph, Object, Origin, Regions};
 use crate::refusal::Reason;
 use crate::request::Request;

@@ -17,6 +17,7 @@ pub mod refusal;
 pub mod request;
 mod reverse;
 pub mod rules;
+pub mod spread;
 mod tangent;
 pub mod threads;
 mod traps;
@@ -31,13 +32,13 @@ pub struct Derivative {
     /// Its root takes the original root's parameters, and then their shadows for each direction. If the
     /// request is split, the root only runs the forward sweep, and [`Self::reversal`] the other.
     pub program: Program,
-    pub taped: Vec<Taped>,
+    pub taped: Vec<facts::Taped>,
     /// The calls through pointers that stop the program if their target is not one that we know.
     pub stops: Vec<Handle>,
     /// All of them only if the request asks.
     pub facts: Vec<facts::Fact>,
     /// In a probe: the calls whose accesses it does not tell of.
-    pub unseen: Vec<(Handle, library::Behaviour)>,
+    pub unseen: Vec<(Handle, ir::external::Behaviour)>,
 }
 
 impl Derivative {
@@ -49,15 +50,6 @@ impl Derivative {
             .find(|(_, function)| function.signature.name == name)
             .map(|found| found.0)
     }
-}
-
-/// Something that the forward sweep keeps for the reverse sweep.
-pub struct Taped {
-    pub location: Option<Handle>,
-    pub bytes: u64,
-    /// How many loops of its function it is in.
-    pub depth: usize,
-    pub why: &'static str,
 }
 
 pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
@@ -99,8 +91,7 @@ pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivati
     prune::prune(&mut linear.program, &graph, &regions);
     check(&linear.program, "linearising");
     let unseen = request.probe.map(|_| analysis.unseen_accesses()).unwrap_or_default();
-    let mut facts =
-        if request.explains { facts::of_linearising(&analysis, &linear.program) } else { Vec::new() };
+    let mut facts = if request.explains { linearise::facts(&analysis, &linear.program) } else { Vec::new() };
     loops::skip_losers(&mut linear.program);
 
     let forward: Vec<ir::FunctionId> = program.functions.keys().collect();

@@ -3,8 +3,8 @@
 //! This is more than an optimisation: under `enzyme_dupnoneed` the primal memory may not exist, so
 //! its accesses must go at every optimisation level.
 
+use crate::ir::external::Behaviour;
 use crate::ir::*;
-use crate::library::Behaviour;
 use crate::memory::{Graph, Object, Regions};
 use crate::request::Activity;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};

@@ -5,7 +5,7 @@
 //! parameters, and then a shadow for each that has one.
 
 use crate::ir::{Global, GlobalId, Handle, Type};
-use crate::threads::{Axes, Spread};
+use crate::spread::{Axes, Spread};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Mode {

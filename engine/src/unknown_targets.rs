@@ -3,9 +3,8 @@
 //! Such a call may lead to code that we have not seen, and some of the functions that it is tried
 //! against may never be its target. So where either would lose a derivative, the program stops.
 
-use crate::flow::Dominators;
+use crate::ir::external::Opacity;
 use crate::ir::*;
-use crate::library::Opacity;
 use crate::refusal::Reason;
 use crate::request::Request;
 use cranelift_entity::EntitySet;

@@ -1,9 +1,10 @@
 //! The subcommand itself: checks the toolchain, reads the settings, and becomes cargo.
 
 use super::{Build, Tools, cannot, received, rustc, to_text};
-use crate::config::{Config, Key};
+use crate::config::Config;
+use crate::keys::Key;
 use crate::toolchain::{self, Toolchain};
-use crate::{Error, Invocation, Result, options, plan, resources};
+use crate::{Error, Invocation, Result, keys, plan, resources};
 use serde::Deserialize;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -46,7 +47,7 @@ fn become_cargo(arguments: &[OsString]) -> Result<ExitCode, Error> {
     let (options, rest) =
         arguments.split_at(arguments.iter().position(|word| word == "--").unwrap_or(arguments.len()));
     let (ours, mut options): (Vec<_>, Vec<_>) =
-        options.iter().cloned().partition(|word| word.as_bytes().starts_with(options::PREFIX.as_bytes()));
+        options.iter().cloned().partition(|word| word.as_bytes().starts_with(keys::PREFIX.as_bytes()));
     let manifest = take(&mut options.clone(), "--manifest-path").pop().map(PathBuf::from);
     let config = settings(ours, manifest.as_deref())?;
     let toolchain = Toolchain::load(config.path(Key::Toolchain).as_deref())?;

@@ -1,9 +1,10 @@
 //! Reads an `enzyme.toml`. All of it is checked, whichever source is compiled, and every fault has a
 //! line and a column.
 
-use super::keys::{Key, Kind, Value, nearest};
+use super::Value;
 use super::{Layer, Origin};
 use crate::Error;
+use crate::keys::{Key, Kind, nearest};
 use glob::{MatchOptions, Pattern};
 use std::io::Read;
 use std::ops::Range;

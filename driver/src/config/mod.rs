@@ -2,12 +2,13 @@
 //! winner's value is taken whole.
 
 mod file;
-mod keys;
 mod search;
+mod values;
 
-pub use keys::{Key, Kind, Value, check_architecture, checkpoint, nearest};
+pub use values::{Value, check_architecture, checkpoint};
 
 use crate::command_line::{Argument, CommandLine, Language};
+use crate::keys::{Key, Kind};
 use crate::{Error, enzyme_flags};
 use file::File;
 use search::Source;

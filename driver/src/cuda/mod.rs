@@ -10,7 +10,8 @@ pub use toolkit::Toolkit;
 
 use crate::children::{Children, Ending};
 use crate::command_line::{Argument, CommandLine};
-use crate::config::{Config, Key};
+use crate::config::Config;
+use crate::keys::Key;
 use crate::toolchain::Toolchain;
 use crate::{Result, resources, response_files};
 use enzyme_cc_protocol::cuda::{Cuda, RUN_AGAIN};

@@ -2,7 +2,8 @@
 //! attributes, and in their settings.
 
 use crate::binding::{Builder, Module, Opcode, Value, demangle};
-use enzyme_cc_engine::library::{Behaviour, behaviour_of};
+use enzyme_cc_engine::ir::external::Behaviour;
+use enzyme_cc_engine::library::behaviour_of;
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_protocol::FileSettings;
 use rustc_hash::{FxHashMap, FxHashSet};

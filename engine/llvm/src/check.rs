@@ -11,8 +11,9 @@ use crate::prepare::Preparer;
 use crate::report::Reporter;
 use crate::request::{self, Description, Kind, Request};
 use crate::support::Support;
+use enzyme_cc_engine::Derivative;
+use enzyme_cc_engine::ir::external::Behaviour;
 use enzyme_cc_engine::request::{self as engine, Activity, Mode};
-use enzyme_cc_engine::{Derivative, library};
 
 /// The room for each of the derivative's arguments.
 const SLOT: u64 = 16;
@@ -78,7 +79,7 @@ impl Checker<'_> {
             if annotations.inactive.contains(&callee) {
                 unread = Some(name);
             } else if annotations.rules.keys().any(|key| key.0 == callee)
-                || matches!(behaviour, library::Behaviour::Hooked(_))
+                || matches!(behaviour, Behaviour::Hooked(_))
             {
                 return Err(format!("what `{name}` reads and writes is not visible"));
             }

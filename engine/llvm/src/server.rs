@@ -10,7 +10,7 @@ use crate::report::{Problem, Reporter};
 use crate::request::{self, Entry, Kind, Sweeps, Unwrapper, pending, requests, requests_in};
 use crate::support::Support;
 use crate::views::{self, Resolver};
-use enzyme_cc_engine::library::Opacity;
+use enzyme_cc_engine::ir::external::Opacity;
 use enzyme_cc_engine::refusal::{Reason, Refusal};
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_protocol::symbols;

@@ -2,8 +2,8 @@
 
 use super::Activity;
 use super::dependence::Node;
+use crate::ir::external::{Behaviour, Hook, Opacity};
 use crate::ir::*;
-use crate::library::{Behaviour, Hook, Opacity};
 use crate::memory::{Graph, Object, Origin, Regions, Span, length_of};
 use crate::refusal::Reason;
 use crate::request::{self, Identity, Request};

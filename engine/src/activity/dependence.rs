@@ -2,8 +2,8 @@
 
 use super::Borrowing;
 use crate::flow::Flow;
+use crate::ir::external::Behaviour;
 use crate::ir::*;
-use crate::library::Behaviour;
 use crate::memory::{Graph, Object, Origin, Regions, Span, Taint, length_of};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -1,15 +1,13 @@
-//! Control flow: dominators, the tree of loops, and the canonical form that the reverse sweep needs.
+//! Control flow: the tree of loops, and the canonical form that the reverse sweep needs.
 
 pub mod affine;
 mod canonical;
 mod closing;
-mod dominators;
 mod induction;
 mod twin;
 
 pub use canonical::{canonicalise, drop_unreachable};
 pub use closing::close_loops;
-pub use dominators::Dominators;
 pub use induction::{Induction, inductions, repeats};
 pub use twin::Twin;
 

@@ -4,6 +4,8 @@
 //! instruction that remembers, through a [`Handle`], what the host should clone back.
 
 mod builder;
+mod dominators;
+pub mod external;
 mod function;
 mod op;
 mod parse;
@@ -12,6 +14,7 @@ mod types;
 mod verify;
 
 pub use builder::Builder;
+pub use dominators::Dominators;
 pub use function::*;
 pub use op::*;
 pub use parse::ParseError;

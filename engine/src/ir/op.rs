@@ -1,9 +1,8 @@
 //! The operations. Each variant's comment lists its operands in brackets.
 
+use super::external::Behaviour;
 use super::{Block, FloatKind, FunctionId, GlobalId, Handle, Type};
-use crate::library::Behaviour;
 use crate::rules::Math;
-use crate::threads::Register;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
@@ -196,6 +195,15 @@ pub struct External {
     pub behaviour: Behaviour,
     /// The host could not drop it even if its result were unused.
     pub side_effects: bool,
+}
+
+/// CUDA's `threadIdx`, `blockIdx`, `blockDim` and `gridDim`, each along one of three dimensions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Register {
+    Thread(u8),
+    Block(u8),
+    BlockSize(u8),
+    GridSize(u8),
 }
 
 /// How a lane names the one that it reads from, as in PTX's `shfl`.

@@ -8,7 +8,6 @@
 //! - a function returns in at most one place, and tangents feed only linear operations.
 
 use super::*;
-use crate::flow::Dominators;
 use cranelift_entity::SecondaryMap;
 
 /// Returns a line for each violation.

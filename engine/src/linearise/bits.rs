@@ -8,7 +8,7 @@
 //! integers whenever it runs, so there the program checks that no derivative is lost.
 
 use super::*;
-use crate::library::Behaviour;
+use crate::ir::external::Behaviour;
 use crate::memory::Content;
 use rustc_hash::FxHashMap;
 

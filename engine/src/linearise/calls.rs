@@ -1,7 +1,7 @@
 //! How tangents and shadows cross the boundaries of functions.
 
 use super::*;
-use crate::library::Behaviour;
+use crate::ir::external::Behaviour;
 use crate::request::Activity;
 use rustc_hash::FxHashSet;
 

@@ -2,7 +2,7 @@
 
 use super::memory::Shadow;
 use super::*;
-use crate::library::Writes;
+use crate::ir::external::Writes;
 use crate::memory::{Content, FAR, Span, Trust, length_of};
 use crate::request::Activity;
 

@@ -1,7 +1,7 @@
 //! Calls whose derivatives are not ours to make: users' rules, and the tape of an inner derivative.
 
 use super::*;
-use crate::library::Rule;
+use crate::ir::external::Rule;
 
 impl Lineariser<'_> {
     /// The rule's functions take the call's operands, and then a shadow for each pointer among those.

@@ -5,7 +5,7 @@
 //! must be one. In reverse mode it leaves steps on the tape, which `Linear::Retrace` runs.
 
 use super::*;
-use crate::library::Hook;
+use crate::ir::external::Hook;
 
 const REVERSE: u64 = 2;
 

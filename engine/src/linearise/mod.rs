@@ -11,26 +11,32 @@
 mod bits;
 mod calls;
 mod copies;
+mod facts;
 mod foreign;
 mod hooks;
 mod memory;
+mod partials;
 mod probe;
 mod sharing;
 mod signs;
 mod storage;
 mod threads;
 mod values;
+mod watch;
+
+pub use facts::facts;
 
 use crate::activity::Activity;
 use crate::ir::*;
 use crate::memory::{Graph, Object, Origin, Part, Regions, Trust};
 use crate::refusal::Reason;
 use crate::request::{Mode, Request};
-use crate::threads::{Axes, Teams, Threads};
-use crate::traps::Trap;
+use crate::spread::Axes;
+use crate::threads::{Teams, Threads};
 use calls::Interface;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use storage::Storage;
+use watch::Trap;
 
 pub struct Analysis<'a> {
     pub program: &'a Program,

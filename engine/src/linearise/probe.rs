@@ -5,7 +5,7 @@
 //! a length, and a run. Memory without a shadow of the caller's stands in for its own.
 
 use super::*;
-use crate::library::Behaviour;
+use crate::ir::external::Behaviour;
 use crate::memory::{Content, length_of};
 
 /// As the host numbers them.

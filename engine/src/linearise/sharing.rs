@@ -3,7 +3,6 @@
 //! The partial of `sin` is a `cos` that the primal often computes too. The tape's planner must know
 //! that, or it would compute it again.
 
-use crate::flow::Dominators;
 use crate::ir::*;
 use crate::rules::Math;
 use cranelift_entity::SecondaryMap;

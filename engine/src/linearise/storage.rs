@@ -5,7 +5,7 @@
 //! blocks stay on the heap, and their deallocation waits for the end of the request.
 
 use super::*;
-use crate::library::Behaviour;
+use crate::ir::external::Behaviour;
 
 /// Larger shadows of the root's variables and of globals go on the tape, to spare the stack.
 const LARGEST_ON_STACK: u64 = 1 << 14;

@@ -115,29 +115,27 @@ impl Lineariser<'_> {
         let tangents: Vec<Value> =
             inst.args.iter().filter_map(|&arg| Some(self.tangents[arg].first()?.1)).collect();
         if let (true, &[first, second]) = (math.chooses() && math != Math::fdim, &tangents[..])
-            && let Partial::Where(is_first) = math.partial(&mut self.builder, value, 0)
+            && let Partial::Where(is_first) = partials::emit(&mut self.builder, math, value, 0)
         {
-            return Some(self.linear(Linear::Select, inst.ty.clone(), &[is_first, first, second]));
+            return Some(self.linear(
+                Linear::Select,
+                inst.ty.clone(),
+                &[Value::from_u32(is_first), first, second],
+            ));
         }
         let mut sum = None;
         for (index, &arg) in inst.args.iter().enumerate().filter(|(index, _)| math.depends_on(*index)) {
             let Some(&(_, tangent)) = self.tangents[arg].first() else { continue };
-            let term = self.apply(value, math, tangent, |builder| math.partial(builder, value, index));
+            let term = self.apply(value, math, tangent, index);
             sum = Some(sum.map_or(term, |sum| self.linear(Linear::Add, inst.ty.clone(), &[sum, term])));
         }
-        Some(self.apply(value, math, sum?, |builder| math.common_factor(builder, value)))
+        Some(self.apply(value, math, sum?, math.rule().integers.len()))
     }
 
-    /// Multiplies a tangent by a partial of `value`.
-    fn apply(
-        &mut self,
-        value: Value,
-        math: Math,
-        tangent: Value,
-        emit: impl Fn(&mut Builder) -> Partial,
-    ) -> Value {
+    /// Multiplies a tangent by a partial of `value`, or by their common factor.
+    fn apply(&mut self, value: Value, math: Math, tangent: Value, index: usize) -> Value {
         let (ty, first_new) = (self.builder.ty(value), self.builder.function.values.len() as u32);
-        let partial = emit(&mut self.builder);
+        let partial = partials::emit(&mut self.builder, math, value, index);
         (first_new..self.builder.function.values.len() as u32)
             .for_each(|new| self.note_if_singular(Value::from_u32(new)));
         match partial {
@@ -147,12 +145,13 @@ impl Lineariser<'_> {
                 self.linear(Linear::Scale { guarded: false }, ty, &[tangent, factor])
             }
             Partial::Factor(factor) => {
+                let factor = Value::from_u32(factor);
                 let guarded = self.needs_guard(value, math, factor);
                 self.linear(Linear::Scale { guarded }, ty, &[tangent, factor])
             }
             Partial::Where(condition) => {
                 let zero = self.builder.zero(ty.clone());
-                self.linear(Linear::Select, ty, &[condition, tangent, zero])
+                self.linear(Linear::Select, ty, &[Value::from_u32(condition), tangent, zero])
             }
         }
     }

@@ -216,3 +216,9 @@ impl Graph {
 pub fn length_of(function: &Function, length: Value) -> i64 {
     function.int_constant(length).map_or(FAR, |bytes| bytes.min(FAR as u128) as i64)
 }
+
+/// How many bytes a hook's array has.
+fn extent_of(numbers: external::Numbers) -> i64 {
+    let bytes = numbers.count.zip(numbers.kind).map(|(count, kind)| count.saturating_mul(kind.size()));
+    bytes.map_or(FAR, |bytes| bytes.clamp(1, FAR as u64) as i64)
+}

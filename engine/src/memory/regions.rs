@@ -1,7 +1,7 @@
 //! Marks each instruction with the memory it reads and writes, and says which marks may overlap.
 
 use super::*;
-use crate::library::{Behaviour, Opacity, Role, Writes};
+use crate::ir::external::{Behaviour, Opacity, Role, Writes};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -71,7 +71,7 @@ impl Regions {
         for (site, inst) in program.instructions() {
             let Some(Behaviour::Hooked(hook)) = inst.op.behaviour() else { continue };
             for (index, numbers) in hook.arrays() {
-                let spans = through(program, graph, site, index, numbers.length());
+                let spans = through(program, graph, site, index, extent_of(numbers));
                 of_operands.insert((site, index), intern(RegionData { spans, reach: Reach::Any }));
             }
         }
@@ -251,7 +251,9 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
             Behaviour::Rule(_) => [everything(), everything()],
             Behaviour::Hooked(ref hook) => [false, true].map(|is_write| {
                 let spans = |(index, role): (usize, &Role)| match role {
-                    Role::Numbers(numbers) if numbers.writes || !is_write => through(index, numbers.length()),
+                    Role::Numbers(numbers) if numbers.writes || !is_write => {
+                        through(index, extent_of(*numbers))
+                    }
                     Role::Input | Role::Output if !is_write || *role == Role::Output => through(index, FAR),
                     _ => Vec::new(),
                 };

@@ -4,8 +4,8 @@ mod limits;
 
 pub use limits::{Limit, Obstacle, TeamLimit};
 
+use crate::ir::external::Opacity;
 use crate::ir::{Handle, Op, Program, Site};
-use crate::library::Opacity;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {

@@ -1,8 +1,8 @@
 //! Which writes come between a load and the reverse sweep.
 
 use crate::flow::{Flow, Scope};
+use crate::ir::external::Behaviour;
 use crate::ir::*;
-use crate::library::Behaviour;
 use crate::linearise::Linearised;
 use crate::memory::{Graph, Object, ObjectData, Regions};
 use crate::request::Request;

@@ -26,8 +26,8 @@ mod teams;
 mod undo;
 mod weights;
 
-use crate::Taped;
 use crate::facts::Fact;
+use crate::facts::Taped;
 use crate::flow::{Flow, close_loops};
 use crate::ir::*;
 use crate::linearise::Linearised;

@@ -10,7 +10,7 @@
 use super::clobber::LocalClobbers;
 use super::costs::Costs;
 use super::mincut::{Network, SINK, SOURCE, UNBOUNDED};
-use crate::Taped;
+use crate::facts::Taped;
 use crate::facts::{Fact, Topic};
 use crate::flow::{Flow, Scope, inductions};
 use crate::ir::*;

@@ -1,16 +1,15 @@
 //! The rule table: each scalar function's partial derivatives, stated once.
 //!
-//! A row serves both modes, every float width, vectors, and calls and intrinsics alike.
+//! A row serves both modes, every float width, vectors, and calls and intrinsics alike. It knows nothing of
+//! the IR, whose operations are named after the rows.
 
 mod table;
 mod term;
 
 pub use table::Math;
-pub use term::Partial;
+pub use term::{Id, Partial, Step};
 
-use crate::ir::{Builder, Value};
-use std::cell::RefCell;
-use term::{Emitter, Term};
+use term::Term;
 
 pub struct Rule {
     /// The name in C's `math.h` for `double`, or that of an LLVM instruction or intrinsic.
@@ -53,17 +52,10 @@ impl Math {
         Math::ALL.iter().copied().find(|math| math.rule().name == name)
     }
 
-    /// Emits the partial derivative of `result` by its argument number `index`.
-    pub fn partial(self, builder: &mut Builder, result: Value, index: usize) -> Partial {
-        let args = builder.function[result].args.clone();
-        let emitter = Emitter { ty: builder.ty(result), builder: RefCell::new(builder) };
-        let args: Vec<Term> = args.iter().map(|&arg| Term::new(&emitter, arg)).collect();
-        (self.rule().partial)(index, &args, Term::new(&emitter, result))
-    }
-
-    /// Emits what all the partials must be multiplied by.
-    pub fn common_factor(self, builder: &mut Builder, result: Value) -> Partial {
-        self.partial(builder, result, self.rule().integers.len())
+    /// Emits the partial derivative by one argument. After the last comes the factor that they have in common.
+    pub fn partial(self, index: usize, args: &[Id], result: Id, emit: &dyn Fn(Step) -> Id) -> Partial {
+        let args: Vec<Term> = args.iter().map(|&value| Term { emit, value }).collect();
+        (self.rule().partial)(index, &args, Term { emit, value: result })
     }
 
     /// Whether the argument can change the result at all, apart from jumps.

@@ -1,40 +1,44 @@
-//! The little language in which rules are written: arithmetic on terms emits instructions.
+//! The little language in which rules are written: arithmetic on terms emits steps.
 
 use super::Math;
-use crate::ir::*;
-use std::cell::RefCell;
 use std::ops::{Add, Div, Mul, Neg, Sub};
+
+/// The number that an emitter has given to a value.
+pub type Id = u32;
 
 /// How a result changes with one argument.
 #[derive(Clone, Copy, Debug)]
 pub enum Partial {
     Constant(f64),
-    Factor(Value),
+    Factor(Id),
     /// One where the condition holds, and zero elsewhere.
-    Where(Value),
+    Where(Id),
 }
 
-pub struct Emitter<'b, 'f> {
-    pub builder: RefCell<&'b mut Builder<'f>>,
-    /// The float type at which the rule is applied.
-    pub ty: Type,
-}
-
-/// Hides the emitter's lifetimes from the rules.
-pub trait Emit {
-    fn with(&self, action: &mut dyn FnMut(&mut Builder, &Type) -> Value) -> Value;
-}
-
-impl Emit for Emitter<'_, '_> {
-    fn with(&self, action: &mut dyn FnMut(&mut Builder, &Type) -> Value) -> Value {
-        action(&mut self.builder.borrow_mut(), &self.ty)
-    }
+/// What a rule asks of its emitter. Floats have the type at which the rule is applied.
+pub enum Step {
+    Number(f64),
+    /// A constant of the type of C's `int`.
+    Int(u32),
+    Apply(Math, Vec<Id>),
+    /// An integer plus a constant.
+    Plus(Id, i32),
+    /// An integer as a float, in every lane.
+    Real(Id),
+    Equals(Id, Id),
+    Differs(Id, Id),
+    Below(Id, Id),
+    Pick {
+        condition: Id,
+        yes: Id,
+        no: Id,
+    },
 }
 
 #[derive(Clone, Copy)]
 pub struct Term<'e> {
-    emitter: &'e dyn Emit,
-    value: Value,
+    pub(super) emit: &'e dyn Fn(Step) -> Id,
+    pub(super) value: Id,
 }
 
 #[derive(Clone, Copy)]
@@ -53,69 +57,52 @@ impl<'e> Operand<'e> for Term<'e> {
 
 impl<'e> Operand<'e> for f64 {
     fn beside(self, other: Term<'e>) -> Term<'e> {
-        other.then(|builder, ty| builder.float(self, ty.clone()))
+        other.then(Step::Number(self))
     }
 }
 
 impl<'e> Term<'e> {
-    pub fn new(emitter: &'e dyn Emit, value: Value) -> Self {
-        Term { emitter, value }
-    }
-
-    fn then(self, mut action: impl FnMut(&mut Builder, &Type) -> Value) -> Self {
-        Term { value: self.emitter.with(&mut action), ..self }
+    fn then(self, step: Step) -> Self {
+        Term { value: (self.emit)(step), ..self }
     }
 
     pub fn apply(math: Math, args: &[Term<'e>]) -> Self {
-        let values: Operands = args.iter().map(|arg| arg.value).collect();
-        args[0].then(|builder, ty| builder.math(math, ty.clone(), &values))
+        args[0].then(Step::Apply(math, args.iter().map(|arg| arg.value).collect()))
     }
 
     pub fn number(self, number: f64) -> Self {
         number.beside(self)
     }
 
-    /// An integer plus a constant.
     pub fn step(self, by: i32) -> Self {
-        self.then(|builder, _| builder.integer_by(IntegerOp::Add, self.value, i64::from(by) as u64))
+        self.then(Step::Plus(self.value, by))
     }
 
-    /// An integer as a float, in every lane.
     pub fn real(self) -> Self {
-        self.then(|builder, ty| {
-            let shape = builder.ty(self.value).with_element(ty.element().clone());
-            let real = builder.cast(Cast::IntToFloat, self.value, shape);
-            crate::tangent::splat(builder, real, ty)
-        })
+        self.then(Step::Real(self.value))
     }
 
-    /// A constant of the type of C's `int`.
     pub fn int(self, number: u32) -> Self {
-        self.then(|builder, _| builder.int(number.into(), Type::Int(32)))
-    }
-
-    fn compare(self, predicate: Predicate, other: impl Operand<'e>) -> Condition<'e> {
-        let other = other.beside(self);
-        Condition(self.then(|builder, _| builder.compare(predicate, self.value, other.value)))
+        self.then(Step::Int(number))
     }
 
     pub fn equals(self, other: impl Operand<'e>) -> Condition<'e> {
-        self.compare(Predicate::Equal, other)
+        Condition(self.then(Step::Equals(self.value, other.beside(self).value)))
     }
 
     pub fn differs(self, other: impl Operand<'e>) -> Condition<'e> {
-        self.compare(Predicate::NotEqual, other)
+        Condition(self.then(Step::Differs(self.value, other.beside(self).value)))
     }
 
     pub fn below(self, other: impl Operand<'e>) -> Condition<'e> {
-        self.compare(Predicate::Less, other)
+        Condition(self.then(Step::Below(self.value, other.beside(self).value)))
     }
 }
 
 impl<'e> Condition<'e> {
     pub fn pick(self, yes: impl Operand<'e>, no: impl Operand<'e>) -> Term<'e> {
-        let (yes, no) = (yes.beside(self.0), no.beside(self.0));
-        self.0.then(|builder, _| builder.select(self.0.value, yes.value, no.value))
+        let (yes, no) = (yes.beside(self.0).value, no.beside(self.0).value);
+        self.0.then(Step::Pick { condition: self.0.value, yes, no })
     }
 }
 

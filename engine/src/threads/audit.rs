@@ -1,7 +1,7 @@
 //! Finds what cannot be differentiated among threads, or on a GPU.
 
 use super::*;
-use crate::library::{Behaviour, Opacity};
+use crate::ir::external::{Behaviour, Opacity};
 use crate::refusal::Limit;
 use crate::request::{Kernel, Mode};
 

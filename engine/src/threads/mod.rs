@@ -8,12 +8,11 @@ mod audit;
 mod phases;
 mod shares;
 mod sharing;
-mod spread;
+mod spreads;
 mod teams;
 
 pub(crate) use audit::unavailable_routines;
 pub(crate) use shares::Edge;
-pub use spread::{Axes, Register, Spread};
 pub(crate) use teams::Teams;
 
 use crate::activity::Activity;
@@ -22,6 +21,7 @@ use crate::ir::*;
 use crate::memory::{Graph, Object, Origin, Regions};
 use crate::refusal::{Reason, TeamLimit};
 use crate::request::Request;
+use crate::spread::{Axes, Spread};
 
 /// What the memory graph and the activity of a request say about its threads.
 #[derive(Clone, Copy)]
@@ -90,6 +90,6 @@ pub fn spreads_of_operands(function: &mut Function, instruction: Value, is_kerne
     crate::flow::canonicalise(function);
     let flow = Flow::new(function);
     let of_parameter = |_| if is_kernel { Spread::FIXED } else { Spread::default() };
-    let spreads = spread::Spreads::new(function, &flow, of_parameter, |_| false);
+    let spreads = spreads::Spreads::new(function, &flow, of_parameter, |_| false);
     function[instruction].args.iter().map(|&operand| spreads.at(instruction, operand)).collect()
 }

@@ -1,7 +1,7 @@
 //! Which instructions of a function the threads of a block or a team may be running at one time.
 
+use crate::ir::external::Behaviour;
 use crate::ir::*;
-use crate::library::Behaviour;
 use cranelift_entity::EntitySet;
 
 /// A *phase* is all that can be reached from the entry, or from a barrier, before the next barrier.

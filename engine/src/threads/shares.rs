@@ -10,7 +10,7 @@ use super::teams::{Teams, instructions};
 use super::*;
 use crate::flow::Scope;
 use crate::flow::affine::{Affine, Atom, Forms};
-use crate::library::Behaviour;
+use crate::ir::external::Behaviour;
 use crate::memory::Span;
 use cranelift_entity::EntitySet;
 

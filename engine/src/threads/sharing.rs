@@ -1,11 +1,11 @@
 //! Proves that a GPU's thread has a shadow to itself while it reverses an access.
 
 use super::phases::Phases;
-use super::spread::Spreads;
+use super::spreads::Spreads;
 use super::*;
 use crate::flow::Scope;
 use crate::flow::affine::{Affine, Atom, Forms};
-use crate::library::Behaviour;
+use crate::ir::external::Behaviour;
 use crate::request::Kernel;
 
 struct Prover<'p> {

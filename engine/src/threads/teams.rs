@@ -1,7 +1,7 @@
 //! The teams of an OpenMP program: which functions they run, and which memory their threads share.
 
 use super::*;
-use crate::library::{Behaviour, Opacity};
+use crate::ir::external::{Behaviour, Opacity};
 use cranelift_entity::EntitySet;
 
 #[derive(Clone, Default)]

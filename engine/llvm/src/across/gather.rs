@@ -11,7 +11,7 @@ use crate::lift::{Callee, classify};
 use crate::prepare::targets::{Targets, is_indirect, keys_of_call};
 use crate::request::{Entry, keys_of_unknown_subject, pending, requests_in, source_of};
 use crate::rust;
-use enzyme_cc_engine::library::{Behaviour, Opacity};
+use enzyme_cc_engine::ir::external::{Behaviour, Opacity};
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_link::{ObjectId, Program, Result, Strength};
 use enzyme_cc_protocol::FileSettings;

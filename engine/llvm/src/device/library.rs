@@ -2,10 +2,9 @@
 
 use crate::binding::{TypeKind, Value};
 use crate::lift::{Callee, row};
-use enzyme_cc_engine::ir::{Cast, Op, Pattern};
-use enzyme_cc_engine::library::{Behaviour, Opacity};
+use enzyme_cc_engine::ir::external::{Behaviour, Opacity};
+use enzyme_cc_engine::ir::{Cast, Op, Pattern, Register};
 use enzyme_cc_engine::rules::Math;
-use enzyme_cc_engine::threads::Register;
 
 pub const LIBDEVICE: &str = "__nv_";
 pub const FAST: &str = "__nv_fast_";

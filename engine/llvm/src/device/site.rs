@@ -7,7 +7,8 @@ use crate::lift::{Globals, Surroundings, lift};
 use crate::request::{Description, Given, Request, object_of};
 use enzyme_cc_engine::ir::Program;
 use enzyme_cc_engine::request::{Kernel, Parameter};
-use enzyme_cc_engine::threads::{Axes, Spread, spreads_of_operands};
+use enzyme_cc_engine::spread::{Axes, Spread};
+use enzyme_cc_engine::threads::spreads_of_operands;
 
 const MARK: &str = "enzyme.site";
 

@@ -5,7 +5,8 @@ use super::elements::{Action, Elements};
 use super::polymorphism::extensions;
 use crate::binding::{Builder, Module, Opcode, Value};
 use crate::support::{PREFIX, Support};
-use enzyme_cc_engine::library::{Behaviour, Opacity, Writes, starts_with_any};
+use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
+use enzyme_cc_engine::library::starts_with_any;
 
 pub const RUNTIME: &str = "_FortranA";
 

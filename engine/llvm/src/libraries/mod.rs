@@ -18,7 +18,7 @@ use crate::handles::Handles;
 use crate::lower::inherit;
 use crate::support::PREFIX;
 use enzyme_cc_engine::ir::FloatKind;
-use enzyme_cc_engine::library::{Behaviour, Hook, Numbers, Role};
+use enzyme_cc_engine::ir::external::{Behaviour, Hook, Numbers, Role};
 
 /// The attribute of a function that calls the routine of that name, and has all its floats behind pointers.
 const BOXED: &str = "enzyme.boxed";

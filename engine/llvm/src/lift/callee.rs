@@ -8,8 +8,9 @@ use crate::libraries::{self, Routine};
 use crate::prepare::rules;
 use crate::prepare::targets::is_other_target;
 use crate::support::PREFIX;
+use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
 use enzyme_cc_engine::ir::{Cast, Op, Predicate};
-use enzyme_cc_engine::library::{self, Behaviour, Opacity, Writes};
+use enzyme_cc_engine::library;
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::rules::{Home, Math};
 

@@ -1,8 +1,8 @@
 //! The engine's operation for each LLVM instruction.
 
 use super::*;
+use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
 use enzyme_cc_engine::ir::{Access, Address, Cast, External, Index, IntegerOp, Predicate};
-use enzyme_cc_engine::library::{Behaviour, Opacity, Writes};
 use enzyme_cc_engine::rules::Math;
 use llvm_sys::LLVMAtomicRMWBinOp::{LLVMAtomicRMWBinOpFAdd, LLVMAtomicRMWBinOpXchg};
 use llvm_sys::LLVMIntPredicate as Int;

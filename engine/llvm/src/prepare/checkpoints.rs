@@ -3,7 +3,8 @@
 use super::loops;
 use crate::binding::{Block, Builder, Module, Value, demangle};
 use crate::report::Problem;
-use enzyme_cc_engine::library::{Behaviour, behaviour_of};
+use enzyme_cc_engine::ir::external::Behaviour;
+use enzyme_cc_engine::library::behaviour_of;
 
 const MARKER: &str = "__enzyme_checkpoint.setting";
 

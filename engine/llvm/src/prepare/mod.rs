@@ -31,7 +31,7 @@ use crate::openmp::{self, regions::Entry};
 use crate::report::Problem;
 use crate::rust;
 use crate::support::Support;
-use enzyme_cc_engine::library::{Behaviour, Opacity};
+use enzyme_cc_engine::ir::external::{Behaviour, Opacity};
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::rules::Math;
 use equality::Equalities;

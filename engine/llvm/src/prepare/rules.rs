@@ -11,7 +11,7 @@ use crate::lift::source_type;
 use crate::report::{Problem, at_run_time};
 use crate::request::{Parameter, parameters, result};
 use enzyme_cc_engine::ir::{self, FloatKind};
-use enzyme_cc_engine::library;
+
 use enzyme_cc_engine::request::Mode;
 use llvm_sys::LLVMRealPredicate::LLVMRealOEQ;
 
@@ -44,7 +44,7 @@ impl Adapters {
     }
 }
 
-pub fn lift(handles: &mut Handles, plain: Value, mode: Mode) -> library::Rule {
+pub fn lift(handles: &mut Handles, plain: Value, mode: Mode) -> ir::external::Rule {
     let text = plain.attributes().string(&attribute(mode)).expect("it is a plain function");
     let [forward, reverse, size, has_pointers, returns_pointer, is_launch] =
         text.split('\n').collect::<Vec<_>>()[..]
@@ -52,7 +52,7 @@ pub fn lift(handles: &mut Handles, plain: Value, mode: Mode) -> library::Rule {
         unreachable!("`attach_to` writes these")
     };
     let mut adapter = |name: &str| handles.module.function(name).map(|function| handles.add(function));
-    library::Rule {
+    ir::external::Rule {
         forward: adapter(forward).expect("it stays until all requests are served"),
         reverse: adapter(reverse).zip(size.parse().ok()),
         has_pointers: has_pointers == "true",

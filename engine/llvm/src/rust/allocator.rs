@@ -2,7 +2,7 @@
 
 use super::names;
 use crate::binding::{Builder, Linkage, Module, Value};
-use enzyme_cc_engine::library::Behaviour;
+use enzyme_cc_engine::ir::external::Behaviour;
 use llvm_sys::LLVMIntPredicate::{LLVMIntNE, LLVMIntULT};
 
 /// Like `free`, and unlike `dealloc`, it takes a null pointer, which a shadow may be.

@@ -2,7 +2,7 @@
 
 use super::{allocator, names};
 use crate::binding::Value;
-use enzyme_cc_engine::library::{Behaviour, Opacity, Writes};
+use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
 
 /// Those that neither keep state of their own nor call the system, so that their code can be copied.
 const PORTABLE_CRATES: &str = "core:: alloc:: hashbrown::";

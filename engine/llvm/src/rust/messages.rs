@@ -1,7 +1,7 @@
 //! What a refusal says to someone who writes Rust.
 
 use crate::binding::{Location, Value};
-use enzyme_cc_engine::library::Opacity;
+use enzyme_cc_engine::ir::external::Opacity;
 use enzyme_cc_engine::refusal::Reason;
 
 const MARK_INACTIVE: &str = "if no derivative flows through it, call it within `enzyme_autodiff::inactive`";

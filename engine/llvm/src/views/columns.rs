@@ -6,7 +6,7 @@ use super::*;
 use crate::binding::Block;
 use crate::lift::{Callee, classify};
 use crate::support::PREFIX;
-use enzyme_cc_engine::library::Behaviour;
+use enzyme_cc_engine::ir::external::Behaviour;
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::rules::Math;
 use llvm_sys::LLVMIntPredicate::*;

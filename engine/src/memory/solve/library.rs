@@ -1,7 +1,7 @@
 //! What calls without a body do to pointers and types.
 
 use super::*;
-use crate::library::{Behaviour, Hook, Role, Writes};
+use crate::ir::external::{Behaviour, Hook, Role, Writes};
 
 impl Solver<'_> {
     pub(super) fn external(&mut self, site: Site, behaviour: &Behaviour) {
@@ -70,7 +70,7 @@ impl Solver<'_> {
                 let at = Offsets::multiples(kind.stride() as i64, 0, i64::MAX);
                 Some(Fact { at, what: What::Claim(Scalar::Float(kind), Evidence::Use) })
             });
-            let spans = self.spans(call.with(arg), numbers.length());
+            let spans = self.spans(call.with(arg), extent_of(numbers));
             self.scatter(&spans, fact.as_slice());
         }
     }

@@ -6,7 +6,7 @@
 use super::effects::{Effects, reached};
 use super::*;
 use crate::flow::affine::{Affine, Atom, Forms};
-use crate::flow::{Dominators, repeats};
+use crate::flow::repeats;
 use crate::memory::{Object, Origin};
 use std::collections::BTreeMap;
 

@@ -1,6 +1,6 @@
 //! The dominator tree, with queries in constant time.
 
-use crate::ir::{Block, Function};
+use super::{Block, Function};
 use cranelift_entity::SecondaryMap;
 use petgraph::graphmap::DiGraphMap;
 use std::ops::Range;

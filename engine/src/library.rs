@@ -1,6 +1,7 @@
 //! The functions of the C and C++ libraries, and of the runtimes of CUDA and OpenMP.
 
-use super::*;
+use crate::ir::Type;
+use crate::ir::external::{Behaviour, Opacity, Writes};
 
 const ALL: u32 = u32::MAX;
 

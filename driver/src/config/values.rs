@@ -1,72 +1,11 @@
-//! The one table of settings. A row gives a key of `enzyme.toml`, the flag `--enzyme-KEY` and the
-//! variable `ENZYME_CC_KEY`, and a value passes the same checks by whichever it comes.
+//! The values of settings. Each passes the same checks, whether it comes from a file, a flag or a variable.
 
 use crate::command_line::{Argument, CommandLine};
+use crate::keys::{Key, Kind};
 use crate::{Result, enzyme_flags};
 use std::ffi::{OsStr, OsString};
 use std::fmt::{self, Display, Formatter};
 use std::path::PathBuf;
-
-macro_rules! settings {
-    ($($key:ident, $name:literal, $kind:expr, $help:literal;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Key { $($key),* }
-
-        const TABLE: &[(Key, &str, Kind, &str)] = &[$((Key::$key, $name, $kind, $help)),*];
-    };
-}
-
-settings! {
-    StrongZero, "strong-zero", Kind::Switch(false),
-        "Make zero times anything zero in every product of a derivative";
-    AutoSparsity, "auto-sparsity", Kind::Switch(false),
-        "Make loops over the columns of a Jacobian or Hessian follow its non-zeros";
-    GlobalsInactive, "globals-inactive", Kind::Switch(false),
-        "Let no derivative flow through a global variable";
-    UndefinedInactive, "undefined-inactive", Kind::Switch(false),
-        "Let no derivative flow through a function without a visible body";
-    InactiveFunctions, "inactive-functions", Kind::Names,
-        "Let no derivative flow through these functions";
-    InactiveGlobals, "inactive-globals", Kind::Names,
-        "Let no derivative flow through these global variables";
-    Checkpoints, "checkpoints", Kind::Names,
-        "Reverse the time loop of each FUNCTION=N from N snapshots";
-    Embed, "embed", Kind::Switch(true),
-        "Store bitcode in objects, for derivatives across files";
-    Flags, "flags", Kind::Words,
-        "Give clang these options, before the command line's own";
-    LinkFlags, "link-flags", Kind::Words,
-        "Give clang these options and libraries when it links";
-    CudaArchitectures, "cuda-architectures", Kind::Names,
-        "Compile CUDA for these GPUs, unless the command line names some";
-    Clang, "clang", Kind::Program,
-        "Run this clang";
-    Toolchain, "toolchain", Kind::File,
-        "Use this file in place of the built-in toolchain.toml";
-    Check, "check", Kind::Switch(false),
-        "Have each request test itself against finite differences";
-    TrapNan, "trap-nan", Kind::Switch(false),
-        "Stop at the first derivative that is NaN or infinite while its value is finite";
-    Report, "report", Kind::File,
-        "Write a page of HTML that shows what is active, taped, recomputed and fused";
-    Print, "print", Kind::Switch(false),
-        "Print the LLVM IR of each derivative";
-    PrintAnalysis, "print-analysis", Kind::Switch(false),
-        "Print what the engine finds out about activity, types and pointers";
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// With its default.
-    Switch(bool),
-    /// A list, which commas divide in a flag or a variable.
-    Names,
-    /// A list, which is quoted as for a shell in a flag or a variable. No shell sees it.
-    Words,
-    File,
-    /// Without a slash, it is looked for on `PATH`.
-    Program,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
@@ -76,30 +15,6 @@ pub enum Value {
 }
 
 impl Key {
-    pub fn all() -> impl Iterator<Item = Key> {
-        TABLE.iter().map(|row| row.0)
-    }
-
-    pub fn named(name: &str) -> Option<Key> {
-        Key::all().find(|key| key.name() == name)
-    }
-
-    pub fn name(self) -> &'static str {
-        TABLE[self as usize].1
-    }
-
-    pub fn kind(self) -> Kind {
-        TABLE[self as usize].2
-    }
-
-    pub fn help(self) -> &'static str {
-        TABLE[self as usize].3
-    }
-
-    pub fn variable(self) -> String {
-        format!("ENZYME_CC_{}", self.name().to_ascii_uppercase().replace('-', "_"))
-    }
-
     /// Reads the text of a flag or a variable.
     pub fn parse(self, given: &OsStr) -> Result<Value> {
         let text = || given.to_str().ok_or("the value is not UTF-8");
@@ -188,17 +103,6 @@ pub fn check_architecture(name: &str) -> Result<()> {
     }
 }
 
-/// The candidate that is spelled most like `wrong`.
-pub fn nearest<S: AsRef<str>>(wrong: &str, candidates: impl Iterator<Item = S>) -> S {
-    let wrong = wrong.to_ascii_lowercase().replace('_', "-");
-    // Pairs of letters find a part of a name, and the edit distance finds a slip in a short one.
-    let likeness = |name: &S| {
-        strsim::sorensen_dice(&wrong, name.as_ref())
-            + strsim::normalized_damerau_levenshtein(&wrong, name.as_ref())
-    };
-    candidates.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).expect("there are candidates")
-}
-
 /// As TOML.
 impl Display for Value {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
@@ -224,20 +128,6 @@ mod tests {
             (Key::Embed, Value::Switch(false)),
         ] {
             assert_eq!(key.parse(&key.spell(&value)), Ok(value));
-        }
-    }
-
-    #[test]
-    fn slips_and_parts_lead_to_their_keys() {
-        for (wrong, right) in [
-            ("Strong_Zero", "strong-zero"),
-            ("sparsity", "auto-sparsity"),
-            ("functions", "inactive-functions"),
-            ("cflags", "flags"),
-            ("embde", "embed"),
-            ("cuda-arch", "cuda-architectures"),
-        ] {
-            assert_eq!(nearest(wrong, Key::all().map(Key::name)), right);
         }
     }
 }

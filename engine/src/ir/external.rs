@@ -1,11 +1,6 @@
 //! What a function may do whose body is out of sight.
 
-mod symbols;
-
-pub use symbols::{behaviour_of, is_of_string, starts_with_any};
-
-use crate::ir::{FloatKind, Handle, Type};
-use crate::memory::FAR;
+use super::{FloatKind, Handle, Type};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,14 +77,6 @@ pub struct Numbers {
     /// Absent if only the running program knows whether they are floats.
     pub kind: Option<FloatKind>,
     pub count: Option<u64>,
-}
-
-impl Numbers {
-    /// In bytes.
-    pub(crate) fn length(self) -> i64 {
-        let bytes = self.count.zip(self.kind).map(|(count, kind)| count.saturating_mul(kind.size()));
-        bytes.map_or(FAR, |bytes| bytes.clamp(1, FAR as u64) as i64)
-    }
 }
 
 impl Hook {
