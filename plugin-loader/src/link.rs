@@ -2,8 +2,7 @@
 
 use enzyme_cc_link::{Edit, Line, Program};
 use enzyme_cc_llvm::Settings;
-use enzyme_cc_llvm::across::{Product, make_derivatives, read_bitcode_object};
-use enzyme_cc_llvm::device::{DeviceUnit, link_devices};
+use enzyme_cc_llvm::across::{DeviceUnit, Product, link_devices, make_derivatives, read_bitcode_object};
 use enzyme_cc_protocol::cuda::Cuda;
 use enzyme_cc_protocol::{arguments, frame};
 use std::collections::BTreeMap;

@@ -45,7 +45,7 @@ unsafe extern "C" fn before_code_generation(
         enzyme_cc_llvm::generate_unoptimised_code(machine);
         std::mem::ManuallyDrop::new(inkwell::module::Module::new(module.cast()))
     };
-    if let Err(problem) = enzyme_cc_llvm::device::keep(&module, &Settings::from_environment()) {
+    if let Err(problem) = enzyme_cc_llvm::keep_device_code(&module, &Settings::from_environment()) {
         enzyme_cc_llvm::stop_host(&problem);
     }
     false

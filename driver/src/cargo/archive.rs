@@ -1,7 +1,6 @@
 //! Finishes the archives that rustc writes without a linker.
 
-use super::rustc::Crate;
-use super::{Build, cannot, finish, link, objects, scratch_folder};
+use super::{Build, Crate, cannot, finish, link, objects, scratch_folder};
 use crate::{Result, response_files};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

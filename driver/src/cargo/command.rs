@@ -1,6 +1,6 @@
 //! The subcommand itself: checks the toolchain, reads the settings, and becomes cargo.
 
-use super::{Build, Tools, cannot, received, rustc, to_text};
+use super::{Build, Crate, Tools, cannot, received, to_text};
 use crate::config::Config;
 use crate::keys::Key;
 use crate::toolchain::{self, Toolchain};
@@ -76,7 +76,7 @@ fn become_cargo(arguments: &[OsString]) -> Result<ExitCode, Error> {
     });
     let own = toolchain::driver()?;
     cargo.env(Build::VARIABLE, to_text(&build(&config, &toolchain)?)?).env(Tools::VARIABLE, to_text(&tools)?);
-    cargo.env("RUSTC_WRAPPER", &own).env("RUSTDOC", &own).env_remove(rustc::Crate::VARIABLE);
+    cargo.env("RUSTC_WRAPPER", &own).env("RUSTDOC", &own).env_remove(Crate::VARIABLE);
     let is_unset = |name: &&str| std::env::var_os(name).is_none() && !users.env.contains_key(*name);
     cargo
         .envs(["CC", "CXX"].into_iter().filter(is_unset).map(|name| (name, own.with_file_name("enzyme-cc"))));

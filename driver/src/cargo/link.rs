@@ -1,7 +1,6 @@
 //! Stands in for the linker: compiles the crate's own bitcode, adds the derivatives, and runs the user's linker.
 
-use super::rustc::Crate;
-use super::{Build, cannot, finish, objects, scratch_folder, to_text};
+use super::{Build, Crate, cannot, finish, objects, scratch_folder, to_text};
 use crate::{Result, response_files};
 use enzyme_cc_protocol::{Settings, arguments};
 use std::ffi::OsString;

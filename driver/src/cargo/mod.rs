@@ -33,6 +33,24 @@ impl Build {
     const VARIABLE: &str = "CARGO_ENZYME_BUILD";
 }
 
+/// What is to become of one crate's bitcode.
+#[derive(Serialize, Deserialize)]
+struct Crate {
+    code_flags: Vec<String>,
+    /// The user wants debug information in the output.
+    is_debugged: bool,
+    /// The user's.
+    linker: PathBuf,
+    /// Where objects are kept for the next build.
+    cache: Option<PathBuf>,
+    /// Where the link leaves what it has to say, which rustc would bury in its own message.
+    report: Option<PathBuf>,
+}
+
+impl Crate {
+    const VARIABLE: &str = "CARGO_ENZYME_CRATE";
+}
+
 /// The user's own tools, in whose places we stand.
 #[derive(Serialize, Deserialize)]
 struct Tools {
@@ -59,7 +77,7 @@ fn act(arguments: Vec<OsString>) -> Result<ExitCode, Error> {
     else {
         return command::run(&arguments[usize::from(first == "enzyme")..]);
     };
-    Ok(match received(rustc::Crate::VARIABLE) {
+    Ok(match received(Crate::VARIABLE) {
         _ if !first.starts_with(['-', '@']) => rustc::compile(&build, &tools, &arguments)?,
         Some(product) => link::link(&build, &product, arguments)?,
         None => rustc::document(&tools, &arguments)?,

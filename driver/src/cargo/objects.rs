@@ -1,7 +1,6 @@
 //! Turns rustc's bitcode into objects that carry it.
 
-use super::rustc::Crate;
-use super::{Build, cannot, finish};
+use super::{Build, Crate, cannot, finish};
 use crate::Result;
 use enzyme_cc_protocol::Settings;
 use std::ffi::OsString;

@@ -1,12 +1,11 @@
 //! Stands around rustc and rustdoc, and has them stop at unoptimised bitcode.
 
-use super::{Build, Tools, archive, cannot, scratch_folder, to_text};
+use super::{Build, Crate, Tools, archive, cannot, scratch_folder, to_text};
 use crate::{Result, toolchain};
-use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
 /// They come last, and so prevail.
@@ -22,23 +21,7 @@ const AS_FRONT_END: [&str; 6] = [
 /// Each unit costs a run of clang.
 const UNITS_WHEN_UNOPTIMISED: u32 = 16;
 
-/// What is to become of one crate's bitcode.
-#[derive(Serialize, Deserialize)]
-pub struct Crate {
-    pub code_flags: Vec<String>,
-    /// The user wants debug information in the output.
-    pub is_debugged: bool,
-    /// The user's.
-    pub linker: PathBuf,
-    /// Where objects are kept for the next build.
-    pub cache: Option<PathBuf>,
-    /// Where the link leaves what it has to say, which rustc would bury in its own message.
-    pub report: Option<PathBuf>,
-}
-
 impl Crate {
-    pub const VARIABLE: &str = "CARGO_ENZYME_CRATE";
-
     fn of(line: &Line) -> Crate {
         let level = line.codegen("opt-level").or(line.has("-O").then_some("3")).unwrap_or("0");
         let is_fixed = line.codegen("relocation-model") == Some("static");

@@ -1,7 +1,9 @@
 //! What users say about their functions and globals: through globals with special names, through
 //! attributes, and in their settings.
 
-use crate::binding::{Builder, Module, Opcode, Value, demangle};
+use crate::binding::{Builder, Module, Opcode, Value};
+use crate::inspect::trace::{named_in, text_of};
+use crate::names::{bare_name, demangle};
 use enzyme_cc_engine::ir::external::Behaviour;
 use enzyme_cc_engine::library::behaviour_of;
 use enzyme_cc_engine::request::Mode;
@@ -45,11 +47,6 @@ pub struct Annotations {
     pub behaviours: FxHashMap<Value, Behaviour>,
     /// Registrations that cannot be read, each with what it should hold.
     pub malformed: Vec<(String, &'static str)>,
-}
-
-pub fn text_of(value: Value) -> Option<String> {
-    let bytes = named_in(value).into_iter().find(|global| global.is_variable())?.bytes()?;
-    Some(String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned())
 }
 
 impl Annotations {
@@ -163,19 +160,6 @@ fn matching(globals: impl Iterator<Item = Value>, patterns: &[String]) -> Vec<Va
     if patterns.is_empty() { Vec::new() } else { globals.filter(matches).collect() }
 }
 
-/// Turns `double ns::f<int>(int)` into `ns::f`.
-pub fn bare_name(signature: &str) -> String {
-    let mut depth = 0;
-    let outside_brackets = |&letter: &char| {
-        let was_outside = depth == 0;
-        depth += i32::from(matches!(letter, '<' | '[')) - i32::from(matches!(letter, '>' | ']'));
-        was_outside && depth == 0
-    };
-    let name: String =
-        signature.chars().filter(outside_brackets).take_while(|&letter| letter != '(').collect();
-    name.rsplit(' ').next().unwrap_or_default().to_owned()
-}
-
 /// Removes the calls that speak to the engine alone, and have no definition: those that state types,
 /// `__enzyme_checkpoint` and `__enzyme_iter`.
 pub fn erase_statements(module: Module) {
@@ -226,15 +210,5 @@ pub fn direct_inactive_calls(module: Module) {
             call.replace_with(direct);
         }
         call.erase();
-    }
-}
-
-/// The globals that a constant names, in order.
-pub fn named_in(constant: Value) -> Vec<Value> {
-    match constant {
-        _ if constant.is_alias() => named_in(constant.aliasee()),
-        _ if constant.is_global() => vec![constant],
-        _ if constant.is_constant() => constant.operands().flat_map(named_in).collect(),
-        _ => Vec::new(),
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::binding::{Module, Type, TypeKind, Value};
 use cranelift_entity::PrimaryMap;
-use enzyme_cc_engine::ir::{self, FloatKind, Handle};
+use enzyme_cc_engine::ir::{self, FloatKind, GlobalId, Handle};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -80,5 +80,17 @@ impl Handles {
             ir::Type::Struct(layout) => own(layout.handle),
             ir::Type::Foreign(handle) => own(Some(*handle)),
         }
+    }
+}
+
+/// The global variables of a request, numbered as the engine numbers them.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Globals(pub Vec<Value>);
+
+impl Globals {
+    pub fn id(&mut self, variable: Value) -> GlobalId {
+        let known = self.0.iter().position(|&other| other == variable);
+        self.0.extend(known.is_none().then_some(variable));
+        GlobalId::from_u32(known.unwrap_or(self.0.len() - 1) as u32)
     }
 }

@@ -1,6 +1,7 @@
 //! Diagnostics, in the compiler's own format: where, why, the calls that lead there, and a remedy.
 
 use crate::binding::{Location, Value};
+use crate::names::function_at;
 use rustc_hash::FxHashSet;
 
 /// Longer chains of calls lose their middle.
@@ -72,13 +73,13 @@ impl Reporter {
         let calls = chain.len().saturating_sub(1);
         for (index, pair) in chain.windows(2).enumerate() {
             if index < MOST_CALLS / 2 || calls - index <= MOST_CALLS / 2 {
-                self.note(Some(pair[1]), &format!("`{}` is called here", pair[0].function_name()));
+                self.note(Some(pair[1]), &format!("`{}` is called here", function_at(pair[0])));
             } else if index == MOST_CALLS / 2 {
                 self.note(None, &format!("{} more calls lie between", calls - MOST_CALLS));
             }
         }
         if let Some(last) = chain.last() {
-            self.note(asked_at, &format!("the derivative of `{}` is requested here", last.function_name()));
+            self.note(asked_at, &format!("the derivative of `{}` is requested here", function_at(*last)));
         }
         self.note(place, &format!("help: {}", problem.remedy));
     }

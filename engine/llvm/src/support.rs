@@ -1,51 +1,35 @@
 //! The support routines and library models of `support/`, as functions of the user's module.
 
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
-use crate::device::library::LIBDEVICE;
-use crate::libraries::routine_named;
 use enzyme_cc_engine::rules::Math;
-use enzyme_cc_protocol::FileSettings;
 use rustc_hash::FxHashSet;
-use std::collections::BTreeSet;
 
 const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/support.bc"));
 const DEVICE_BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/device.bc"));
-const FORTRAN_BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/fortran.bc"));
-const DIAGNOSE_BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/diagnose.bc"));
+pub const FORTRAN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/fortran.bc"));
+pub const DIAGNOSE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/diagnose.bc"));
 pub const PREFIX: &str = "__enzyme_cc_";
 
 pub struct Support {
     module: Module,
     /// What the module held before we touched it. All else is ours to remove if it goes unused.
     original: FxHashSet<String>,
-    /// The functions that the program's own parallel regions run.
-    pub outlined: Vec<Value>,
 }
 
 impl Support {
     /// Fails if the module is for another architecture than the routines.
-    pub fn link(module: Module, settings: &FileSettings) -> Option<Support> {
+    pub fn link(module: Module, extras: Vec<&[u8]>) -> Option<Support> {
         let globals = || module.functions().chain(module.variables());
         let original = globals().map(|global| global.name().into_owned()).collect();
-        let declared = module.functions().filter(|function| function.is_declaration() && !module.is_device());
-        let libraries: BTreeSet<&[u8]> =
-            declared.filter_map(|function| Some(routine_named(&function.name())?.bitcode)).collect();
-        let outlined = crate::openmp::outlined(module);
         module.link_support(if module.is_device() { DEVICE_BITCODE } else { BITCODE }).then_some(())?;
-        if module.functions().any(crate::fortran::is_fortran) {
-            module.link_support(FORTRAN_BITCODE);
-        }
-        libraries.into_iter().for_each(|bitcode| _ = module.link_support(bitcode));
-        if (settings.check || settings.trap_nan) && !module.is_device() {
-            module.link_support(DIAGNOSE_BITCODE);
-        }
+        extras.into_iter().for_each(|bitcode| _ = module.link_support(bitcode));
         for function in module
             .functions()
             .filter(|function| function.name().starts_with(PREFIX) && !function.is_declaration())
         {
             function.set_linkage(Linkage::LLVMInternalLinkage);
         }
-        Some(Support { module, original, outlined })
+        Some(Support { module, original })
     }
 
     pub fn routine(&self, name: &str) -> Value {
@@ -93,15 +77,6 @@ impl Support {
             call.replace_with(call.operand(0));
             call.erase_call();
         }
-    }
-
-    /// What stands for a library function within differentiated code.
-    pub fn model_of(&self, call: Value, function: Value) -> Option<Value> {
-        let name = function.name();
-        let name = if name.starts_with(LIBDEVICE) { name.split('.').next()? } else { &name };
-        let name = crate::rust::library::model_of(name).unwrap_or(name);
-        let model = self.module.function(&format!("{PREFIX}model_{name}"))?;
-        (model.value_type() == call.called_type()).then_some(model)
     }
 
     /// Removes the marks that only the engine reads, and all of ours that nothing uses.
@@ -157,5 +132,5 @@ impl Support {
 fn guard(builder: &Builder, derivative: Value, factor: Value) -> Value {
     let zero = derivative.ty().zero();
     let is_zero = builder.compare_floats(llvm_sys::LLVMRealPredicate::LLVMRealOEQ, derivative, zero);
-    crate::lower::relax(builder.binary(Opcode::LLVMFMul, derivative, builder.select(is_zero, zero, factor)))
+    builder.binary(Opcode::LLVMFMul, derivative, builder.select(is_zero, zero, factor)).relaxed()
 }

@@ -1,6 +1,5 @@
 //! Copies, fills, and input that the C library writes into memory with a shadow.
 
-use super::memory::Shadow;
 use super::*;
 use crate::ir::external::Writes;
 use crate::memory::{Content, FAR, Span, Trust, length_of};

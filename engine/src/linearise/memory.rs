@@ -16,16 +16,6 @@ const BORROWED: u64 = 1 << 62;
 /// The bits between say for which direction.
 const ADDRESS_BITS: u64 = 48;
 
-/// How an access finds the shadow of what a pointer leads to.
-#[derive(Clone, Copy)]
-pub(super) struct Shadow {
-    pub start: Value,
-    /// Whether there is one, unless that is certain.
-    pub condition: Option<Value>,
-    /// `start` may be a marked address of the primal.
-    pub is_borrowed: bool,
-}
-
 /// A shadow is only as aligned as its scalars, whatever the primal is.
 fn shadow_align(access: &Access, part: &Part) -> u32 {
     let natural = part.ty.element().stride().min(8) as u32;

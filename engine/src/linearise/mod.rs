@@ -295,3 +295,13 @@ impl<'a> Lineariser<'a> {
         Some(self.builder.compare(Predicate::NotEqual, shadow, origin))
     }
 }
+
+/// How an access finds the shadow of what a pointer leads to.
+#[derive(Clone, Copy)]
+struct Shadow {
+    start: Value,
+    /// Whether there is one, unless that is certain.
+    condition: Option<Value>,
+    /// `start` may be a marked address of the primal.
+    is_borrowed: bool,
+}

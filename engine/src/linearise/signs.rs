@@ -2,7 +2,6 @@
 //!
 //! The rest of the float never reaches a register, so the tangent is scaled where it lies.
 
-use super::memory::Shadow;
 use super::*;
 
 const NOT_A_SIGN: &str = "integer arithmetic changes a bit of an active value that is not its sign";

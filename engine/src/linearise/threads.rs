@@ -1,6 +1,5 @@
 //! What threads do together: barriers, locks, exchanges within a warp, and the shadows of variables that they share.
 
-use super::memory::Shadow;
 use super::*;
 use crate::memory::Content;
 

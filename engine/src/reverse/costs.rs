@@ -1,7 +1,7 @@
 //! What the ways of getting a value back cost, in eighths of the time that taping a byte takes.
 
 use super::clobber::Clobbers;
-use super::plan::needs_of_operations;
+use super::needs::needs_of_operations;
 use crate::flow::{Flow, Scope, repeats};
 use crate::ir::*;
 use cranelift_entity::{EntitySet, SecondaryMap};

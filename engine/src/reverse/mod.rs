@@ -3,17 +3,18 @@
 //!
 //! For each function: `path` finds the blocks to revisit and how the way back is known, `plan`
 //! chooses what to tape and what to recompute, `tape` lays that out and records it, and `sweep`
-//! emits the way back, with `adjoint` for the operations and `recall` for the values they need.
+//! emits the way back, with `transposes` for the operations and `recall` for the values they need.
 //!
 //! Before that, `rounds` takes out the loops that are better reversed one iteration at a time.
 //!
 //! The root holds both sweeps. Any other function becomes two, which the tape joins.
 
-mod adjoint;
+mod adjoints;
 mod clobber;
 mod costs;
 mod counting;
 mod mincut;
+mod needs;
 mod path;
 mod plan;
 mod promote;
@@ -23,11 +24,11 @@ mod rounds;
 mod sweep;
 mod tape;
 mod teams;
+mod transposes;
 mod undo;
 mod weights;
 
-use crate::facts::Fact;
-use crate::facts::Taped;
+use crate::facts::{Fact, Taped};
 use crate::flow::{Flow, close_loops};
 use crate::ir::*;
 use crate::linearise::Linearised;

@@ -7,7 +7,7 @@
 
 use super::Reversals;
 use super::counting::{Counting, count_iterations};
-use super::plan::{Need, needs_of_operations};
+use super::needs::{Need, needs_of_operations};
 use crate::flow::{Flow, Scope};
 use crate::ir::*;
 use cranelift_entity::{EntitySet, SecondaryMap};

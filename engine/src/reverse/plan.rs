@@ -10,8 +10,8 @@
 use super::clobber::LocalClobbers;
 use super::costs::Costs;
 use super::mincut::{Network, SINK, SOURCE, UNBOUNDED};
-use crate::facts::Taped;
-use crate::facts::{Fact, Topic};
+use super::needs::{Need, needs_of_operations};
+use crate::facts::{Fact, Taped, Topic};
 use crate::flow::{Flow, Scope, inductions};
 use crate::ir::*;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -19,14 +19,6 @@ use std::collections::BTreeMap;
 
 /// A longer chain of recomputations is cut, or every block that needs its end would repeat it all.
 const LONGEST_CHAIN: u32 = 48;
-
-/// The reverse sweep needs `value` when it reaches this position of this scope.
-#[derive(Clone, Copy)]
-pub struct Need {
-    pub value: Value,
-    pub scope: Scope,
-    pub position: u32,
-}
 
 pub struct Plan {
     pub taped: Vec<Value>,
@@ -40,24 +32,6 @@ enum Writes {
     MayBeUndone,
     /// Those that `undo` has marked are undone, and no others.
     Settled,
-}
-
-/// The needs of the linear operations themselves.
-pub fn needs_of_operations(function: &Function, flow: &Flow) -> Vec<Need> {
-    let mut needs = Vec::new();
-    for block in flow.returning_blocks() {
-        for &user in &function.blocks[block].insts {
-            if matches!(function[user].op, Op::Linear(_) | Op::Support(Routine::Push)) {
-                let primal = function[user].args.iter().filter(|&&arg| !function[arg].op.is_linear());
-                needs.extend(primal.map(|&value| Need {
-                    value,
-                    scope: flow.scope_of[block],
-                    position: flow.position(user),
-                }));
-            }
-        }
-    }
-    needs
 }
 
 /// The writes that are cheaper to undo than to tape around.
@@ -158,7 +132,7 @@ impl<'f> Planner<'f> {
                 Writes::MayBeUndone => {
                     flow.scope(load) != Scope::BODY && self.clobbers.all.can_undo(&function[writer])
                 }
-                Writes::Settled => super::undo::is_undone(function, flow, writer),
+                Writes::Settled => is_undone(function, flow, writer),
             };
             let is_too_late = (flow.position(load)..horizon).contains(&flow.position(writer))
                 && function[writer].op.behaviour().is_none();
@@ -277,4 +251,13 @@ impl Plan {
         };
         self.taped.iter().filter_map(describe).collect()
     }
+}
+
+/// Whether the write is followed by its undoing.
+fn is_undone(function: &Function, flow: &Flow, writer: Value) -> bool {
+    let insts = &function.blocks[flow.block_of(writer)].insts;
+    let next = insts.get((flow.position(writer) - flow.start_of(flow.block_of(writer))) as usize + 1);
+    next.is_some_and(|&next| {
+        matches!(function[next].op, Op::Linear(Linear::Restore { .. } | Linear::RestoreBytes { .. }))
+    })
 }

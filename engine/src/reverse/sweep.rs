@@ -4,6 +4,7 @@
 //! places, the reversed one starts each iteration by asking where that iteration ended.
 
 use super::Reversals;
+use super::adjoints::Adjoints;
 use super::path::{Path, Step, Way};
 use super::tape::{self, Kept, Layout};
 use crate::flow::{Flow, Scope};
@@ -50,7 +51,7 @@ pub(super) struct Sweep<'f> {
     /// The address of a callee's own record.
     pub record: Option<Value>,
     pub recalled: FxHashMap<(Block, Value), Value>,
-    pub adjoints: super::adjoint::Adjoints,
+    pub adjoints: Adjoints,
     blocks: SecondaryMap<Block, Option<Block>>,
     /// What the forward sweep returns.
     returned: Vec<Value>,
@@ -66,7 +67,7 @@ pub fn emit(
     reversals: &Reversals,
 ) -> Reversal {
     let (return_block, start) = (function.return_block(), function.add_block());
-    let adjoints = super::adjoint::Adjoints::new(function, flow, &tangents[id]);
+    let adjoints = Adjoints::new(function, flow, &tangents[id]);
     let mut sweep = Sweep {
         returned: function.returned().to_vec(),
         builder: Builder::new(function, start),

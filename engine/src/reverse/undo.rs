@@ -54,12 +54,3 @@ fn save_and_restore(builder: &mut Builder, writer: Value, visible: bool) {
     let restore = builder.emit(Op::Linear(restore), Type::Void, &args);
     builder.touching(restore, touch);
 }
-
-/// Whether the write is followed by its undoing.
-pub fn is_undone(function: &Function, flow: &Flow, writer: Value) -> bool {
-    let insts = &function.blocks[flow.block_of(writer)].insts;
-    let next = insts.get((flow.position(writer) - flow.start_of(flow.block_of(writer))) as usize + 1);
-    next.is_some_and(|&next| {
-        matches!(function[next].op, Op::Linear(Linear::Restore { .. } | Linear::RestoreBytes { .. }))
-    })
-}

@@ -5,18 +5,21 @@
 //! taken out again, so they use the program's own functions and variables. Where one of those is
 //! private to a file, that file is built once more, with a hidden symbol for it.
 
+mod devices;
 mod gather;
 mod private;
 mod snapshot;
 mod units;
 
+pub use devices::{DeviceUnit, link_devices};
 pub(crate) use private::export_all;
 pub(crate) use snapshot::Snapshot;
 pub use units::read_bitcode_object;
 
 use crate::annotations::Annotations;
 use crate::binding::{Context, Linkage, Module, Value};
-use crate::request::{pending, requests};
+use crate::inspect::entries::requests;
+use crate::request::pending;
 use crate::server::{Stage, serve};
 use crate::{Settings, level, rust};
 use enzyme_cc_link::{ObjectId, Program, Result};

@@ -6,7 +6,7 @@
 use super::units::{UnitId, is_inline, is_symbol};
 use crate::annotations::ATTRIBUTES;
 use crate::binding::{Linkage, Module, Opcode, Value};
-use crate::request::is_marker;
+use crate::inspect::trace::is_marker;
 use enzyme_cc_link::Program;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;

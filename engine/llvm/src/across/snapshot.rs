@@ -3,8 +3,8 @@
 use crate::Settings;
 use crate::annotations::Annotations;
 use crate::binding::{Linkage, Module};
-use crate::lift::is_mistaken_for_library;
-use crate::prepare::targets::Targets;
+use crate::calls::is_mistaken_for_library;
+use crate::calls::targets::Targets;
 use crate::request::pending;
 use crate::server::Served;
 use enzyme_cc_protocol::frame::{Frame, SECTION, Summary};

@@ -1,7 +1,7 @@
 //! Finds and reads the bitcode in a link's objects. A *unit* is that of one source file.
 
 use crate::binding::{Context, Linkage, Module, Value};
-use crate::prepare::targets::MOST_CANDIDATES;
+use crate::calls::targets::MOST_CANDIDATES;
 use enzyme_cc_link::{Contents, ObjectId, Program, Result, Strength, Symbol, Unit};
 use enzyme_cc_protocol::frame::{SECTION, Summary};
 use enzyme_cc_protocol::payload;

@@ -27,6 +27,22 @@ impl Builder {
         builder
     }
 
+    /// Adds an internal function that is compiled as `like` is, and starts its body.
+    pub fn function(module: Module, name: &str, ty: Type, like: Value) -> (Value, Builder) {
+        let function = module.add_function(name, ty, Linkage::LLVMInternalLinkage);
+        function.inherit(like);
+        (function, Builder::at_end(module, function.add_block()))
+    }
+
+    /// Has such a function stand at this position of the source.
+    pub fn stand_at(&self, position: Option<Location>) {
+        if let Some(start) = position {
+            let function = self.block().function();
+            function.describe(start);
+            self.locate(function.relocate(position));
+        }
+    }
+
     /// New instructions take the position of the old one.
     pub fn before(module: Module, instruction: Value) -> Builder {
         let builder = Builder::at_end(module, instruction.block());

@@ -1,12 +1,30 @@
-//! Functions, blocks, attributes, and the passes and analyses that we run ourselves.
+//! Functions and their blocks.
 
 use super::*;
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
-use std::ffi::c_void;
 
 handle!(Block(LLVMBasicBlockRef));
-handle!(Attribute(LLVMAttributeRef));
+
+const INHERITED: &[&str] = &[
+    "nounwind",
+    "convergent",
+    "uwtable",
+    "mustprogress",
+    "strictfp",
+    "optsize",
+    "minsize",
+    "ssp",
+    "sspstrong",
+    "sspreq",
+    "null_pointer_is_valid",
+    "sanitize_address",
+    "sanitize_hwaddress",
+    "sanitize_memory",
+    "sanitize_thread",
+    "noredzone",
+    "noimplicitfloat",
+];
 
 impl Block {
     forward! {
@@ -81,22 +99,15 @@ impl Value {
         Block(unsafe { LLVMAppendBasicBlockInContext(LLVMGetValueContext(self.0), self.0, c"".as_ptr()) })
     }
 
-    /// The attributes of a function or a call as a whole.
-    pub fn attributes(self) -> AttributeSite {
-        AttributeSite { owner: self, index: llvm_sys::LLVMAttributeFunctionIndex }
-    }
-
-    pub fn result_attributes(self) -> AttributeSite {
-        AttributeSite { owner: self, index: llvm_sys::LLVMAttributeReturnIndex }
-    }
-
-    pub fn parameter_attributes(self, index: u32) -> AttributeSite {
-        AttributeSite { owner: self, index: index + 1 }
-    }
-
     /// The type that a function or a call returns through its first argument, if it does.
     pub fn result_in_memory(self) -> Option<Type> {
         self.parameter_attributes(0).type_of("sret")
+    }
+
+    /// Gives a new function the code generation settings of an old one.
+    pub fn inherit(self, from: Value) {
+        self.attributes().copy_strings_from(from.attributes());
+        self.attributes().copy_from(from.attributes(), INHERITED);
     }
 
     /// Makes a call pass its arguments as the function takes them.
@@ -112,184 +123,5 @@ impl Value {
         use llvm_sys::analysis::*;
         // SAFETY: it is a function.
         unsafe { LLVMVerifyFunction(self.0, LLVMVerifierFailureAction::LLVMPrintMessageAction) != 0 }
-    }
-}
-
-/// A place where a function or a call has attributes.
-#[derive(Clone, Copy)]
-pub struct AttributeSite {
-    owner: Value,
-    index: u32,
-}
-
-fn attribute_kind(name: &str) -> u32 {
-    // SAFETY: LLVM only reads the bytes.
-    unsafe { LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) }
-}
-
-// SAFETY, throughout: each function is called on the kind of owner and of attribute that it needs.
-impl AttributeSite {
-    fn get(self, name: &str) -> Option<Attribute> {
-        let get =
-            if self.owner.is_function() { LLVMGetEnumAttributeAtIndex } else { LLVMGetCallSiteEnumAttribute };
-        FromC::from_c(unsafe { get(self.owner.0, self.index, attribute_kind(name)) })
-    }
-
-    fn insert(self, attribute: Attribute) {
-        let add = if self.owner.is_function() { LLVMAddAttributeAtIndex } else { LLVMAddCallSiteAttribute };
-        unsafe { add(self.owner.0, self.index, attribute.0) }
-    }
-
-    pub fn has(self, name: &str) -> bool {
-        self.get(name).is_some()
-    }
-
-    /// The type that `byval` or `sret` names.
-    pub fn type_of(self, name: &str) -> Option<Type> {
-        self.get(name).map(|attribute| Type(unsafe { LLVMGetTypeAttributeValue(attribute.0) }))
-    }
-
-    /// The value of a string attribute.
-    pub fn string(self, key: &str) -> Option<Cow<'static, str>> {
-        let get = if self.owner.is_function() {
-            LLVMGetStringAttributeAtIndex
-        } else {
-            LLVMGetCallSiteStringAttribute
-        };
-        let mut size = 0;
-        unsafe {
-            let attribute = get(self.owner.0, self.index, key.as_ptr().cast(), key.len() as u32);
-            (!attribute.is_null())
-                .then(|| text(LLVMGetStringAttributeValue(attribute, &mut size), size as usize))
-        }
-    }
-
-    pub fn set_string(self, key: &str, value: &str) {
-        let [(key, key_size), (value, size)] =
-            [key, value].map(|text| (text.as_ptr().cast(), text.len() as u32));
-        self.insert(Attribute(unsafe {
-            LLVMCreateStringAttribute(LLVMGetValueContext(self.owner.0), key, key_size, value, size)
-        }));
-    }
-
-    /// Adds attributes whose number is zero or absent. That makes `memory` say "none".
-    pub fn add(self, names: &[&str]) {
-        names.iter().for_each(|name| self.add_with(name, 0));
-    }
-
-    /// `memory(inaccessiblemem: readwrite)`: a call stays where it is, but hinders no other access.
-    pub fn touch_only_hidden_memory(self) {
-        self.add_with("memory", 0b1100);
-    }
-
-    fn add_with(self, name: &str, number: u64) {
-        self.insert(Attribute(unsafe {
-            LLVMCreateEnumAttribute(LLVMGetValueContext(self.owner.0), attribute_kind(name), number)
-        }));
-    }
-
-    pub fn remove(self, names: &[&str]) {
-        let remove = if self.owner.is_function() {
-            LLVMRemoveEnumAttributeAtIndex
-        } else {
-            LLVMRemoveCallSiteEnumAttribute
-        };
-        names.iter().for_each(|name| unsafe { remove(self.owner.0, self.index, attribute_kind(name)) });
-    }
-
-    pub fn copy_from(self, other: AttributeSite, names: &[&str]) {
-        names.iter().filter_map(|name| other.get(name)).for_each(|attribute| self.insert(attribute));
-    }
-
-    /// Copies all of a function's string attributes but those that describe an allocator.
-    pub fn copy_strings_from(self, other: AttributeSite) {
-        unsafe {
-            let mut all =
-                vec![std::ptr::null_mut(); LLVMGetAttributeCountAtIndex(other.owner.0, other.index) as usize];
-            LLVMGetAttributesAtIndex(other.owner.0, other.index, all.as_mut_ptr());
-            for attribute in all.into_iter().filter(|&attribute| LLVMIsStringAttribute(attribute) != 0) {
-                let mut size = 0;
-                if text(LLVMGetStringAttributeKind(attribute, &mut size), size as usize) != "alloc-family" {
-                    self.insert(Attribute(attribute));
-                }
-            }
-        }
-    }
-}
-
-/// A pass manager of our own, so that neither the user's level nor the host's cached analyses matter.
-pub struct Workshop(*mut c_void);
-
-pub struct CountedLoop {
-    pub preheader: Block,
-    pub header: Block,
-    pub repeats: Value,
-}
-
-// SAFETY, throughout: the shim's object lives until `drop`, and its analyses are forgotten before a
-// function changes in any way but those that they are told of.
-impl Workshop {
-    pub fn new(strict_aliasing: bool) -> Workshop {
-        Workshop(unsafe { shim::ecc_workshop_new(strict_aliasing) })
-    }
-
-    pub fn run(&self, function: Value, pipeline: &str) {
-        unsafe { shim::ecc_run_passes(self.0, function.0, c_string(pipeline).as_ptr()) }
-    }
-
-    /// Asks for short loops to be unrolled, or only those that index a local array. Returns whether there are any.
-    pub fn mark_short_loops(&self, function: Value, only_over_variables: bool) -> bool {
-        unsafe { shim::ecc_mark_short_loops(self.0, function.0, only_over_variables) }
-    }
-
-    /// Emits the counts of loops into their preheaders. Call `forget` before the function changes.
-    pub fn count_loops(&self, function: Value) -> Vec<CountedLoop> {
-        unsafe extern "C" fn found(
-            state: *mut c_void,
-            preheader: LLVMBasicBlockRef,
-            header: LLVMBasicBlockRef,
-            count: LLVMValueRef,
-        ) {
-            let found =
-                CountedLoop { preheader: Block(preheader), header: Block(header), repeats: Value(count) };
-            unsafe { (*state.cast::<Vec<CountedLoop>>()).push(found) }
-        }
-        let mut loops = Vec::new();
-        unsafe { shim::ecc_count_loops(self.0, function.0, (&raw mut loops).cast(), found) };
-        loops
-    }
-
-    /// The least and the greatest value of an integer, and a number that it is a multiple of.
-    pub fn range(&self, function: Value, integer: Value) -> [i64; 3] {
-        let mut range = [0; 3];
-        unsafe { shim::ecc_range(self.0, function.0, integer.0, range.as_mut_ptr()) };
-        range
-    }
-
-    /// The greatest value of an integer, if it is never negative.
-    pub fn greatest(&self, function: Value, integer: Value) -> Option<u64> {
-        let [least, most, _] = self.range(function, integer);
-        self.forget(function);
-        (least >= 0).then_some(most as u64)
-    }
-
-    /// How often an instruction can run in one call of its function.
-    pub fn most_runs(&self, instruction: Value) -> Option<u64> {
-        Some(unsafe { shim::ecc_most_runs(self.0, instruction.0) }).filter(|&runs| runs > 0)
-    }
-
-    /// Call `forget` before the function changes.
-    pub fn is_in_innermost_loop(&self, instruction: Value) -> bool {
-        unsafe { shim::ecc_is_in_innermost_loop(self.0, instruction.0) }
-    }
-
-    pub fn forget(&self, function: Value) {
-        unsafe { shim::ecc_forget_analyses(self.0, function.0) }
-    }
-}
-
-impl Drop for Workshop {
-    fn drop(&mut self) {
-        unsafe { shim::ecc_workshop_free(self.0) }
     }
 }

@@ -21,13 +21,11 @@ impl Location {
         std::iter::successors(Some(self), |inner| inner.inlined_at())
     }
 
-    pub fn function_name(self) -> Cow<'static, str> {
+    /// The name and the symbol of the function that it is in.
+    pub fn function(self) -> [Cow<'static, str>; 2] {
         let mut size = 0;
-        let [name, symbol] = [shim::ecc_function_at, shim::ecc_symbol_at]
-            .map(|part| unsafe { text(part(self.0, &mut size), size) });
-        crate::rust::names::demangle(&symbol)
-            .or_else(|| crate::fortran::names::demangle(&name))
-            .map_or(name, Cow::Owned)
+        [shim::ecc_function_at, shim::ecc_symbol_at]
+            .map(|part| unsafe { text(part(self.0, &mut size), size) })
     }
 
     /// Clang splits a path where it parts from the working folder's.

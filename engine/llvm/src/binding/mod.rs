@@ -7,6 +7,7 @@
 
 #![allow(unsafe_code, reason = "this is the binding")]
 
+mod attributes;
 mod bitcode;
 mod builder;
 mod debug_type;
@@ -18,17 +19,19 @@ mod module;
 mod shim;
 mod types;
 mod value;
+mod workshop;
 
 pub use bitcode::Context;
 pub use builder::Builder;
 pub use debug_type::{DebugKind, DebugType};
-pub use function::{Block, Workshop};
+pub use function::Block;
 pub use host::{allow_optimisations, generate_unoptimised_code, register_pass, stop_host};
 pub use llvm_sys::{LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMTypeKind as TypeKind};
 pub use location::Location;
 pub use module::Module;
 pub use types::Type;
 pub use value::Value;
+pub use workshop::Workshop;
 
 use std::borrow::Cow;
 use std::ffi::{CString, c_char};
@@ -149,13 +152,8 @@ fn array<Handle, Raw>(handles: &[Handle]) -> (*mut Raw, u32) {
     (handles.as_ptr().cast_mut().cast(), handles.len() as u32)
 }
 
-/// Leaves out the suffix that makes a private symbol unique.
-pub fn demangle(symbol: &str) -> String {
-    if let Some(path) = crate::rust::names::demangle(symbol) {
-        return path;
-    }
-    let symbol = symbol.split('.').next().filter(|_| !symbol.starts_with("llvm.")).unwrap_or(symbol);
+/// Any other symbol comes back as it is.
+pub fn demangle_cxx(symbol: &str) -> String {
     // SAFETY: the shim returns a string of its own making.
-    crate::fortran::names::demangle(symbol)
-        .unwrap_or_else(|| unsafe { take_message(shim::ecc_demangle(c_string(symbol).as_ptr())) })
+    unsafe { take_message(shim::ecc_demangle(c_string(symbol).as_ptr())) }
 }

@@ -34,6 +34,17 @@ impl Type {
         Value(unsafe { LLVMConstPointerCast(global.0, self.0) })
     }
 
+    /// Appended to the name of libm's function for `double`.
+    pub fn libm_suffix(self) -> Option<&'static str> {
+        match self.kind() {
+            TypeKind::LLVMFloatTypeKind => Some("f"),
+            TypeKind::LLVMDoubleTypeKind => Some(""),
+            TypeKind::LLVMX86_FP80TypeKind => Some("l"),
+            TypeKind::LLVMFP128TypeKind if !cfg!(target_arch = "x86_64") => Some("l"),
+            _ => None,
+        }
+    }
+
     pub fn is_void(self) -> bool {
         self.kind() == TypeKind::LLVMVoidTypeKind
     }

@@ -235,6 +235,17 @@ impl Value {
         }
     }
 
+    /// Sums of derivatives may be taken in any order and fused with products, and the sign of their zeros
+    /// means nothing.
+    pub fn relaxed(self) -> Value {
+        use llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathAllowReassoc, LLVMFastMathNoSignedZeros};
+        let reorder = if self.is(Opcode::LLVMFAdd) { LLVMFastMathAllowReassoc } else { 0 };
+        if self.is_instruction() {
+            self.set_fast_math(reorder | LLVMFastMathNoSignedZeros | LLVMFastMathAllowContract);
+        }
+        self
+    }
+
     pub fn erase_call(self) {
         self.without_unwinding().erase();
     }

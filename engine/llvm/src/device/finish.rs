@@ -1,9 +1,9 @@
 //! Completes a derivative for a GPU: finds room for its tape, and the mathematics that it calls.
 
-use super::library::LIBDEVICE;
+use super::LIBDEVICE;
 use crate::Settings;
-use crate::annotations::text_of;
 use crate::binding::{Builder, Module, Value, Workshop};
+use crate::inspect::trace::text_of;
 use crate::support::Support;
 use enzyme_cc_engine::ir::{Context, Program};
 use rustc_hash::FxHashMap;

@@ -6,13 +6,17 @@
 use super::stubs::{launch_in, registrations};
 use super::*;
 use crate::binding::{Builder, Linkage, Opcode, Type};
+use crate::custom::{Adapters, declare_pointee};
 use crate::handles::Handles;
-use crate::lower::inherit;
-use crate::prepare::rules::{Adapters, declare_pointee};
+use crate::inspect::trace::object_of;
+use crate::names::demangle;
 use crate::support::{PREFIX, Support};
 use enzyme_cc_engine::ir::{self, FloatKind};
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_protocol::cuda::Wish;
+
+/// The attribute of a kernel that the host launches to reverse another.
+pub const IS_REPLAY: &str = "enzyme.replay";
 
 const SLOT: u64 = 16;
 
@@ -38,20 +42,14 @@ pub fn grant(module: Module, notes: &mut Notes) {
     for wish in &notes.facts.wishes {
         let Some(kernel) = module.function(&wish.kernel) else { continue };
         let pointer = module.pointer(0);
-        let add = |name: &str, parameters: &[Type], linkage| {
-            let function = module.add_function(name, module.void().function(parameters), linkage);
-            inherit(function, kernel);
-            let builder = Builder::at_end(module, function.add_block());
-            if let Some(start) =
-                kernel.instructions().filter_map(Value::location).find(|place| place.line() > 0)
-            {
-                function.describe(start);
-                builder.locate(function.relocate(Some(start)));
-            }
+        let add = |name: &str, parameters: &[Type]| {
+            let (function, builder) =
+                Builder::function(module, name, module.void().function(parameters), kernel);
+            builder
+                .stand_at(kernel.instructions().filter_map(Value::location).find(|place| place.line() > 0));
             (function, builder)
         };
-        let (unpacker, builder) =
-            add(&format!("{}.launch", wish.kernel), &[pointer], Linkage::LLVMInternalLinkage);
+        let (unpacker, builder) = add(&format!("{}.launch", wish.kernel), &[pointer]);
         unpacker.parameter_attributes(0).add(&["noalias"]);
         let body = kernel.clone_function();
         body.set_function_convention(unpacker.calling_convention());
@@ -68,11 +66,12 @@ pub fn grant(module: Module, notes: &mut Notes) {
         builder.ret(None);
 
         let linkage = if kernel.is_private() { kernel.linkage() } else { Linkage::LLVMWeakODRLinkage };
-        let (derivative, builder) = add(&name_on_device(wish), &[pointer; 2], linkage);
+        let (derivative, builder) = add(&name_on_device(wish), &[pointer; 2]);
+        derivative.set_linkage(linkage);
         derivative.set_function_convention(kernel.calling_convention());
         derivative.keep_signature();
         if wish.is_reverse {
-            derivative.attributes().set_string(site::IS_REPLAY, "");
+            derivative.attributes().set_string(IS_REPLAY, "");
         }
         let entry =
             if wish.is_reverse { "__enzyme_autodiff_of_launch" } else { "__enzyme_fwddiff_of_launch" };
@@ -111,7 +110,7 @@ pub fn wish(module: Module, notes: &mut Notes, some_wait: bool) -> Result<(), St
                 .wishes
                 .insert(Wish { kernel: kernel.clone(), is_reverse: mode == Mode::Reverse })
             {
-                let kernel = crate::binding::demangle(&kernel);
+                let kernel = demangle(&kernel);
                 return Err(format!(
                     "the derivative of a launch of `{kernel}` needs the device code to be compiled too"
                 ));
@@ -142,17 +141,10 @@ pub fn launcher(module: Module, support: &Support, stub: Value, mode: Mode, can_
     let types = [&operands[..operands.len() - 1], &[module.int(64)]].concat();
     let add = |name: &str, more: &[Type]| {
         let ty = module.void().function(&[&types, more].concat());
-        let function = module.add_function(name, ty, Linkage::LLVMInternalLinkage);
-        inherit(function, stub);
+        let (function, builder) = Builder::function(module, name, ty, stub);
         let given: Vec<Value> = function.parameters().collect();
         let (stream, rest) = (given[types.len() - 1], given[types.len()..].to_vec());
-        (
-            function,
-            Builder::at_end(module, function.add_block()),
-            [&[stub], &given[..types.len() - 1]].concat(),
-            stream,
-            rest,
-        )
+        (function, builder, [&[stub], &given[..types.len() - 1]].concat(), stream, rest)
     };
     let (plain, builder, common, stream, _) = add(&format!("{}.plain", stub.name()), &[]);
     builder.call(original.callee(), &[common, vec![builder.convert(stream, pointer, false)]].concat());
@@ -184,9 +176,8 @@ pub fn launcher(module: Module, support: &Support, stub: Value, mode: Mode, can_
 /// The stub puts the address of each argument into an array, in order.
 fn layout(handles: &mut Handles, launch: Value) -> String {
     let (stub, array) = (launch.block().function(), launch.operand(launch.argument_count() - 3));
-    let is_entry = |store: &Value| {
-        store.is(Opcode::LLVMStore) && crate::request::object_of(handles.module, store.operand(1)).0 == array
-    };
+    let is_entry =
+        |store: &Value| store.is(Opcode::LLVMStore) && object_of(handles.module, store.operand(1)).0 == array;
     let addresses: Vec<Value> = stub.instructions().filter(is_entry).map(|store| store.operand(0)).collect();
     let mut text = Vec::new();
     for address in addresses {

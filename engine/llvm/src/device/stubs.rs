@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::binding::Builder;
+use crate::inspect::trace::text_of;
 use crate::support::Support;
 use enzyme_cc_protocol::symbols::DEVICE_PENDING;
 
@@ -28,7 +29,7 @@ pub fn note_shared_memory(module: Module, notes: &mut Notes) {
 /// The calls that tell the CUDA runtime of each kernel, with its stub and its name on the device.
 pub fn registrations(module: Module) -> Vec<(Value, Value, String)> {
     let calls = module.function("__cudaRegisterFunction").into_iter().flat_map(Value::users);
-    let read = |call: Value| Some((call, call.operand(1), crate::annotations::text_of(call.operand(2))?));
+    let read = |call: Value| Some((call, call.operand(1), text_of(call.operand(2))?));
     calls.filter(|call| call.is_call()).filter_map(read).collect()
 }
 
@@ -41,8 +42,7 @@ pub fn make_room_for_shadows(module: Module, notes: &Notes) {
         Some((launch_in(stub)?, *notes.facts.shared_parts.get(&name)?))
     };
     let launches: Vec<(Value, u32)> = registrations(module).into_iter().filter_map(wanted).collect();
-    let Some(support) = (!launches.is_empty()).then(|| Support::link(module, &Default::default())).flatten()
-    else {
+    let Some(support) = (!launches.is_empty()).then(|| Support::link(module, Vec::new())).flatten() else {
         return;
     };
     for (launch, parts) in launches {

@@ -1,5 +1,6 @@
 //! What unoptimised code shows of an array descriptor.
 
+use super::kinds::{Kind, kind_of_component};
 use crate::binding::{Module, Opcode, Type, Value};
 
 /// The members of a descriptor.
@@ -67,16 +68,6 @@ fn by_uses(pointer: Value, depth: u32) -> Option<bool> {
         .or_else(|| pointer.users().into_iter().filter_map(shown_by).max())
 }
 
-/// What a descriptor says of its elements.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Kind {
-    /// As `ISO_Fortran_binding.h` numbers the types.
-    pub code: u8,
-    pub size: u64,
-    /// The description of a derived type.
-    pub derived: Option<Value>,
-}
-
 pub fn kind_of(module: Module, descriptor: Value) -> Option<Kind> {
     stored_kind(module, descriptor, FARTHEST)
 }
@@ -93,7 +84,7 @@ fn stored_kind(module: Module, address: Value, depth: u32) -> Option<Kind> {
     };
     match address.opcode() {
         _ if address.is_variable() => kind_in(module, address.initializer()?, depth),
-        Some(Opcode::LLVMGetElementPtr) => super::elements::kind_of_component(module, address),
+        Some(Opcode::LLVMGetElementPtr) => kind_of_component(module, address),
         Some(Opcode::LLVMPHI) => address.operands().find_map(|choice| stored_kind(module, choice, depth)),
         _ if address.is_constant() => None,
         _ => address.users().into_iter().find_map(written_by),

@@ -2,7 +2,7 @@
 
 pub mod descriptors;
 mod elements;
-pub mod names;
+mod kinds;
 mod polymorphism;
 pub mod runtime;
 pub mod statements;

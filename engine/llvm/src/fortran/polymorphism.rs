@@ -1,19 +1,9 @@
 //! A polymorphic scalar's model is chosen at run time, among those of the types that extend its declared one.
 
-use super::descriptors::Kind;
-use super::elements::{Action, Elements, parent_of};
-use crate::binding::{Builder, Linkage, Module, Value};
+use super::elements::{Action, Elements};
+use super::kinds::{Kind, extensions};
+use crate::binding::{Builder, Linkage, Value};
 use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
-
-/// The types in sight that extend this one, directly or not.
-pub fn extensions(module: Module, kind: Kind) -> Vec<Kind> {
-    let extends = |derived: &Value| {
-        std::iter::successors(parent_of(*derived), |&parent| parent_of(parent))
-            .any(|it| Some(it) == kind.derived)
-    };
-    let is_type = |variable: &Value| kind.derived.is_some_and(|it| it.value_type() == variable.value_type());
-    module.variables().filter(is_type).filter(extends).filter_map(Kind::of_derived).collect()
-}
 
 impl Elements<'_> {
     /// A function of the model's own arguments, of which number `governing` is the descriptor that has the type.

@@ -1,14 +1,13 @@
 //! Puts models in place of the calls of flang's runtime, and says what the other calls do.
 
-use super::descriptors::{self, Kind, addendum, declared_type, is_descriptor, kind_of};
+use super::descriptors::{self, addendum, declared_type, is_descriptor, kind_of};
 use super::elements::{Action, Elements};
-use super::polymorphism::extensions;
+use super::kinds::{Kind, extensions};
 use crate::binding::{Builder, Module, Opcode, Value};
+use crate::names::fortran::RUNTIME;
 use crate::support::{PREFIX, Support};
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
 use enzyme_cc_engine::library::starts_with_any;
-
-pub const RUNTIME: &str = "_FortranA";
 
 /// The attribute of a call that carries no derivative, with the number of the descriptor that it writes through.
 const PLAIN: &str = "enzyme.fortran.plain";

@@ -1,7 +1,8 @@
 //! Restates what only Fortran says of derivatives, in the terms that C has for it.
 
-use crate::annotations::named_in;
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
+use crate::inspect::entries::requests;
+use crate::inspect::trace::named_in;
 
 /// Fortran has no variables that hold procedures from the start, so a registration is a call, which need never run.
 const REGISTRATIONS: [(&str, &str); 3] = [
@@ -22,7 +23,7 @@ pub fn restate(module: Module) {
     for function in ENTRIES.iter().filter_map(|name| module.function(name)).filter(|it| it.is_declaration()) {
         function.set_name(&format!("__{}", function.name()));
     }
-    for (request, _) in crate::request::requests(module) {
+    for (request, _) in requests(module) {
         pass_host_variables(module, request);
     }
     for (statement, name) in REGISTRATIONS {

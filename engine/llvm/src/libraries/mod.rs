@@ -15,7 +15,6 @@ mod mpi;
 use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Builder, Linkage, Module, Type, Value};
 use crate::handles::Handles;
-use crate::lower::inherit;
 use crate::support::PREFIX;
 use enzyme_cc_engine::ir::FloatKind;
 use enzyme_cc_engine::ir::external::{Behaviour, Hook, Numbers, Role};
@@ -113,11 +112,10 @@ fn boxed(module: Module, call: Value, operands: &[Value]) -> Value {
     let (name, returns_float) = (call.callee().name(), call.ty().is_float());
     let result = if returns_float { module.void() } else { call.ty() };
     let ty = result.function(&operands.iter().map(|operand| operand.ty()).collect::<Vec<_>>());
-    let function = module.add_function(&format!("{name}.boxed"), ty, Linkage::LLVMInternalLinkage);
-    inherit(function, call.block().function());
+    let (function, builder) =
+        Builder::function(module, &format!("{name}.boxed"), ty, call.block().function());
     function.attributes().set_string(BOXED, &name);
     function.attributes().add(&["nounwind"]);
-    let builder = Builder::at_end(module, function.add_block());
     let unbox = |(own, passed): (Value, Value)| {
         if own.ty().is_float() { builder.load(own.ty(), passed) } else { passed }
     };

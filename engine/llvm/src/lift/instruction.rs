@@ -1,6 +1,10 @@
 //! The engine's operation for each LLVM instruction.
 
 use super::*;
+use crate::calls::{Callee, classify, unknown};
+use crate::inspect::source_types::{copied_record, source_type};
+use crate::names::demangle;
+use crate::prepare::member_arrays;
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
 use enzyme_cc_engine::ir::{Access, Address, Cast, External, Index, IntegerOp, Predicate};
 use enzyme_cc_engine::rules::Math;
@@ -97,9 +101,7 @@ impl FunctionLifter<'_, '_> {
                 self.builder.function[store].source.origin = self.builder.location;
                 return;
             }
-            LLVMFence if is_on_device => {
-                external(instruction, "fence", callee::unknown(instruction, Opacity::Fence))
-            }
+            LLVMFence if is_on_device => external(instruction, "fence", unknown(instruction, Opacity::Fence)),
             LLVMFence => external(instruction, "fence", Behaviour::Passive(Writes::Nothing)),
             LLVMAtomicRMW | LLVMAtomicCmpXchg if is_counting(instruction) => {
                 let size = self.outer.handles.module.size_of(instruction.operand(1).ty());
@@ -107,7 +109,7 @@ impl FunctionLifter<'_, '_> {
             }
             other => {
                 let name = format!("{other:?}").trim_start_matches("LLVM").to_lowercase();
-                external(instruction, &name, callee::unknown(instruction, Opacity::Instruction))
+                external(instruction, &name, unknown(instruction, Opacity::Instruction))
             }
         };
         let args: Vec<_> = instruction.operands().map(|operand| self.operand(operand)).collect();
@@ -205,16 +207,14 @@ impl FunctionLifter<'_, '_> {
             }
             Callee::Ignored => return,
             Callee::Math(math) => (Op::Math(math), arguments[..math.rule().integers.len()].to_vec()),
-            Callee::Op(Op::Copy(_), count) => (
-                Op::Copy(source_types::copied_record(self.outer.handles.module, call)),
-                arguments[..count].to_vec(),
-            ),
+            Callee::Op(Op::Copy(_), count) => {
+                (Op::Copy(copied_record(self.outer.handles.module, call)), arguments[..count].to_vec())
+            }
             Callee::Op(op, count) => (op, arguments[..count].to_vec()),
             // Only the surroundings of a request are lifted without their callees.
-            Callee::Body => (external(call, "", callee::unknown(call, Opacity::NoBody)), arguments),
+            Callee::Body => (external(call, "", unknown(call, Opacity::NoBody)), arguments),
             Callee::Rule => {
-                let rule =
-                    Behaviour::Rule(crate::prepare::rules::lift(self.outer.handles, call.callee(), mode));
+                let rule = Behaviour::Rule(crate::custom::lift(self.outer.handles, call.callee(), mode));
                 (
                     external(call, "a custom rule", rule),
                     arguments.into_iter().chain([call.callee()]).collect(),
@@ -235,10 +235,8 @@ impl FunctionLifter<'_, '_> {
                     }
                     behaviour => behaviour,
                 };
-                let name = call
-                    .called_function()
-                    .map(|function| crate::binding::demangle(&function.name()))
-                    .unwrap_or_default();
+                let name =
+                    call.called_function().map(|function| demangle(&function.name())).unwrap_or_default();
                 (external(call, &name, behaviour), arguments.into_iter().chain([call.callee()]).collect())
             }
         };

@@ -3,19 +3,15 @@
 //! The engine knows nothing of unwinding: an `invoke` becomes a call, a test of whether it threw,
 //! and a branch, and a landing pad becomes a phi of what its calls caught.
 
-mod callee;
 mod instruction;
-pub mod member_arrays;
-mod source_types;
-
-pub use callee::{Callee, classify, is_mistaken_for_library, row};
-pub use source_types::source_type;
 
 use crate::Settings;
 use crate::annotations::Annotations;
 use crate::binding::{Block, Module, Opcode, Value, Workshop};
-use crate::handles::Handles;
-use enzyme_cc_engine::ir::{self, Constant, Exit, FunctionId, GlobalId, Op, Program, Users};
+use crate::handles::{Globals, Handles};
+use crate::inspect::trace::named_in;
+use crate::names::demangle;
+use enzyme_cc_engine::ir::{self, Constant, Exit, FunctionId, Op, Program, Users};
 use enzyme_cc_engine::request::Mode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -34,18 +30,6 @@ pub struct Surroundings<'s> {
     pub used_outside: &'s [Value],
 }
 
-/// The global variables of a request, numbered as the engine numbers them.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct Globals(Vec<Value>);
-
-impl Globals {
-    pub fn id(&mut self, variable: Value) -> GlobalId {
-        let known = self.0.iter().position(|&other| other == variable);
-        self.0.extend(known.is_none().then_some(variable));
-        GlobalId::from_u32(known.unwrap_or(self.0.len() - 1) as u32)
-    }
-}
-
 pub fn lift(root: Value, globals: Globals, handles: &mut Handles, around: Surroundings) -> Program {
     let mut lifter = Lifter { around, handles, globals, functions: vec![root], ids: FxHashMap::default() };
     let mut program = Program::default();
@@ -60,7 +44,7 @@ pub fn lift(root: Value, globals: Globals, handles: &mut Handles, around: Surrou
         };
         let is_fixed = variable.is_read_only() && !variable.is_interposable();
         program.globals.push(ir::Global {
-            name: crate::binding::demangle(&variable.name()),
+            name: demangle(&variable.name()),
             ty: handles.lift_type(variable.value_type()),
             handle: handles.add(variable),
             constant: variable.is_read_only(),
@@ -230,8 +214,8 @@ impl FunctionLifter<'_, '_> {
                 let bytes = lanes
                     .and_then(|lanes| lanes.iter().map(lane_bytes).collect::<Option<Vec<_>>>())
                     .map(|lanes| lanes.concat());
-                let may_point = value.is_constant()
-                    && crate::annotations::named_in(value).iter().any(|global| global.is_variable());
+                let may_point =
+                    value.is_constant() && named_in(value).iter().any(|global| global.is_variable());
                 Constant::Foreign(
                     self.outer.handles.add(value),
                     if may_point { None } else { Some(bytes.unwrap_or_default()) },

@@ -2,7 +2,9 @@
 
 use super::*;
 use crate::binding::TypeKind;
-use crate::device::{self, library::name_of};
+use crate::calls::cuda::name_of;
+use crate::device;
+use crate::inspect::trace::named_in;
 use enzyme_cc_engine::ir::{FloatKind, Inst, Routine};
 
 const NO_ROOM: &str =
@@ -56,7 +58,7 @@ impl Lowerer<'_> {
     }
 
     fn twin(&self, inst: &Inst, address: Value, direction: Value) -> Value {
-        let (module, variable) = (self.handles.module, crate::annotations::named_in(address)[0]);
+        let (module, variable) = (self.handles.module, named_in(address)[0]);
         let number = direction.as_int().expect("a direction is a constant") as u32;
         if device::is_dynamic(variable) {
             let (attributes, location) = (self.function.attributes(), self.location(inst.source.location));

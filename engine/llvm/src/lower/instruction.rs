@@ -81,7 +81,7 @@ impl Lowerer<'_> {
         match &inst.op {
             Op::Identity => args[0],
             Op::Math(math) => self.math(inst, *math, args),
-            Op::Relaxed(math) => relax(self.math(inst, *math, args)),
+            Op::Relaxed(math) => self.math(inst, *math, args).relaxed(),
             Op::Integer(op) => builder.binary(integer_opcode(*op), args[0], args[1]),
             Op::Compare(predicate) => {
                 let (real, int) = match predicate {

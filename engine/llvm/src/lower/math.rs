@@ -2,20 +2,9 @@
 
 use super::*;
 use crate::binding::TypeKind;
-use crate::device::library::{FAST, LIBDEVICE};
+use crate::device::{FAST, LIBDEVICE};
 use crate::support::PREFIX;
 use enzyme_cc_engine::rules::{Home, Math};
-
-/// Appended to the name of the function for `double`.
-pub fn libm_suffix(ty: Type) -> Option<&'static str> {
-    match ty.kind() {
-        TypeKind::LLVMFloatTypeKind => Some("f"),
-        TypeKind::LLVMDoubleTypeKind => Some(""),
-        TypeKind::LLVMX86_FP80TypeKind => Some("l"),
-        TypeKind::LLVMFP128TypeKind if !cfg!(target_arch = "x86_64") => Some("l"),
-        _ => None,
-    }
-}
 
 impl Lowerer<'_> {
     pub(super) fn math(&self, inst: &ir::Inst, math: Math, args: &[Value]) -> Value {
@@ -61,7 +50,7 @@ impl Lowerer<'_> {
     fn library_call(&self, library: &str, math: Math, ty: Type, args: &[Value]) -> Value {
         let (builder, module) = (&self.builder, self.handles.module);
         let is_ours = library == PREFIX;
-        let (computed_as, suffix) = match (libm_suffix(ty), ty.kind()) {
+        let (computed_as, suffix) = match (ty.libm_suffix(), ty.kind()) {
             (Some(suffix), _) => (ty, suffix),
             (None, TypeKind::LLVMFP128TypeKind) if is_ours => (module.float(ir::FloatKind::X87), "l"),
             (None, TypeKind::LLVMFP128TypeKind) => (ty, "f128"),
@@ -79,16 +68,4 @@ impl Lowerer<'_> {
         call.attributes().add(&["memory", "nounwind", "willreturn"]);
         builder.float_cast(call, ty)
     }
-}
-
-/// Sums of derivatives may be taken in any order and fused with products, and the sign of their zeros
-/// means nothing.
-pub fn relax(result: Value) -> Value {
-    let reorder = if result.is(Opcode::LLVMFAdd) { llvm_sys::LLVMFastMathAllowReassoc } else { 0 };
-    if result.is_instruction() {
-        result.set_fast_math(
-            reorder | llvm_sys::LLVMFastMathNoSignedZeros | llvm_sys::LLVMFastMathAllowContract,
-        );
-    }
-    result
 }

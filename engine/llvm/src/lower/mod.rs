@@ -10,11 +10,9 @@ mod math;
 pub mod restraint;
 mod teams;
 
-pub use math::{libm_suffix, relax};
-
-use crate::annotations::bare_name;
-use crate::binding::{Block, Builder, Linkage, Location, Module, Opcode, Type, Value, demangle};
+use crate::binding::{Block, Builder, Linkage, Location, Module, Opcode, Type, Value};
 use crate::handles::Handles;
+use crate::names::{bare_name, demangle};
 use crate::support::Support;
 use aliases::Aliases;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -24,32 +22,6 @@ use std::cell::RefCell;
 
 /// The size of the larger `Context` in the support routines.
 const CONTEXT_WORDS: u64 = 16;
-
-const INHERITED: &[&str] = &[
-    "nounwind",
-    "convergent",
-    "uwtable",
-    "mustprogress",
-    "strictfp",
-    "optsize",
-    "minsize",
-    "ssp",
-    "sspstrong",
-    "sspreq",
-    "null_pointer_is_valid",
-    "sanitize_address",
-    "sanitize_hwaddress",
-    "sanitize_memory",
-    "sanitize_thread",
-    "noredzone",
-    "noimplicitfloat",
-];
-
-/// Gives a new function the code generation settings of an old one.
-pub fn inherit(function: Value, from: Value) {
-    function.attributes().copy_strings_from(from.attributes());
-    function.attributes().copy_from(from.attributes(), INHERITED);
-}
 
 /// Returns the new functions, the root first.
 pub fn lower(
@@ -120,7 +92,7 @@ fn declare(source: &ir::Function, handles: &Handles, near: Option<Location>) -> 
         function.parameter_attributes(parameters.len() as u32 - 1).add(&["noalias"]);
     }
     let origin = handles.value(signature.origin.expect("every function comes from one of the host's"));
-    inherit(function, origin);
+    function.inherit(origin);
     if origin.has_personality() {
         function.set_personality(origin.personality());
     }

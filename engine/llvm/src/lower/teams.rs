@@ -17,10 +17,8 @@ impl Lowerer<'_> {
         };
 
         let ty = module.void().function(&[pointer; 2]);
-        let work =
-            module.add_function(&format!("{}.thread", callee.name()), ty, Linkage::LLVMInternalLinkage);
-        inherit(work, callee);
-        let (builder, frame) = (Builder::at_end(module, work.add_block()), work.parameter(0));
+        let (work, builder) = Builder::function(module, &format!("{}.thread", callee.name()), ty, callee);
+        let frame = work.parameter(0);
         let given = (0..args.len()).map(|index| builder.load(types[index], field(&builder, frame, index)));
         let context = signature.context.is_passed().then(|| work.parameter(1));
         let returned = builder.call(callee, &given.chain(context).collect::<Vec<_>>());

@@ -4,8 +4,8 @@
 //! the region only reads is passed by value instead, so its loops have known counts and its pointers stay in registers.
 
 use super::is_fork;
-use crate::binding::{Builder, Linkage, Module, Opcode, Value};
-use crate::request::object_of;
+use crate::binding::{Builder, Module, Opcode, Value};
+use crate::inspect::trace::object_of;
 use crate::support::Support;
 
 /// A call of a region's function: by the runtime, or directly where a clause asks for one thread.
@@ -118,14 +118,9 @@ impl Entry {
         let around = self.call.block().function();
         let ty = module.void().function(&operands.iter().map(|operand| operand.ty()).collect::<Vec<_>>());
         let name = format!("{}.region", self.call.operand(2).name());
-        let function = module.add_function(&name, ty, Linkage::LLVMInternalLinkage);
-        crate::lower::inherit(function, around);
+        let (function, builder) = Builder::function(module, &name, ty, around);
         function.attributes().add(&["nounwind"]);
-        let builder = Builder::at_end(module, function.add_block());
-        if let Some(start) = self.call.location() {
-            function.describe(start);
-            builder.locate(function.relocate(Some(start)));
-        }
+        builder.stand_at(self.call.location());
         let spill = |value: Value| builder.store(value, builder.alloca(value.ty())).operand(1);
         let restore = |(value, &is_copied): (Value, &bool)| if is_copied { spill(value) } else { value };
         let mut captures: Vec<Value> = function.parameters().zip(by_value).map(restore).collect();

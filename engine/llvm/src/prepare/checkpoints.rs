@@ -1,7 +1,8 @@
 //! The marks on loops that are to be reversed from checkpoints.
 
 use super::loops;
-use crate::binding::{Block, Builder, Module, Value, demangle};
+use crate::binding::{Block, Builder, Module, Value};
+use crate::names::demangle;
 use crate::report::Problem;
 use enzyme_cc_engine::ir::external::Behaviour;
 use enzyme_cc_engine::library::behaviour_of;

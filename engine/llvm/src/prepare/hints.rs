@@ -1,8 +1,8 @@
 //! Annotations that change a single call: `enzyme_function_like` and `__enzyme_iter`.
 
 use crate::annotations::{Annotations, INACTIVE_CALL};
-use crate::binding::{Builder, Module, Opcode, Value, demangle};
-use crate::lower::libm_suffix;
+use crate::binding::{Builder, Module, Opcode, Value};
+use crate::names::demangle;
 use crate::report::Problem;
 use crate::support::Support;
 use enzyme_cc_engine::rules::{Home, Math};
@@ -46,7 +46,7 @@ fn borrow_rule(module: Module, support: &Support, call: Value, name: &str) -> Op
     };
     let integers = math.rule().integers;
     (integers.len() == arguments.len() && integers.iter().zip(&arguments).all(fits)).then_some(())?;
-    let (symbol, ty) = (format!("{}{}", math.rule().name, libm_suffix(call.ty())?), call.called_type());
+    let (symbol, ty) = (format!("{}{}", math.rule().name, call.ty().libm_suffix()?), call.called_type());
 
     let formula = Builder::before(module, call).call_as(ty, module.declare(&symbol, ty), &arguments);
     formula.attributes().add(&["memory", "nounwind", "willreturn"]);

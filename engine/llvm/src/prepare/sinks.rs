@@ -1,7 +1,7 @@
 //! Keeps LLVM from handing a stored value to a later load: a view that accumulates loads zero instead.
 
 use crate::binding::{Builder, Module, Opcode, Value};
-use crate::request::object_of;
+use crate::inspect::trace::object_of;
 
 /// Passes the address of each store of a number through a call. Returns the function that is called.
 pub fn hide_stores(module: Module, function: Value) -> Value {

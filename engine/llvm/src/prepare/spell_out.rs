@@ -79,7 +79,7 @@ fn two_results(
     name: &str,
 ) -> Option<Value> {
     let (builder, x, results) = (Builder::before(module, call), call.operand(0), call.ty());
-    let model = support.routine(&format!("model_{name}{}", crate::lower::libm_suffix(x.ty())?));
+    let model = support.routine(&format!("model_{name}{}", x.ty().libm_suffix()?));
     let slots = [0, 1].map(|index| prologue.alloca(results.field(index)));
     if name == "sincos" {
         builder.call(model, &[x, slots[0], slots[1]]);

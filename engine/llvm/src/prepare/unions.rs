@@ -5,7 +5,7 @@
 //! as a pointer. Arrays of bytes are storage in the same way.
 
 use crate::binding::{Builder, Module, Opcode, Type, Value};
-use crate::request::object_of;
+use crate::inspect::trace::object_of;
 use crate::rust;
 
 const WORD: u64 = 8;

@@ -3,7 +3,7 @@
 //! The caller puts those arguments in a buffer, as the x86-64 ABI would on the stack. The callee's
 //! `va_list` then says that all registers are used up, and that the stack is that buffer.
 
-use crate::binding::{Builder, Linkage, Module, Type, Value};
+use crate::binding::{Builder, Module, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// Two offsets into the saved registers, the address of the next argument, and that of those registers.
@@ -23,9 +23,8 @@ impl Variadics {
         let fits = call.ty() == function.value_type().result() && types.starts_with(&fixed);
         (cfg!(target_arch = "x86_64") && fits).then_some(())?;
         let callee = *self.0.entry(function).or_insert_with(|| taking_buffer(module, function));
-        let packer =
-            module.add_function(&function.name(), call.ty().function(&types), Linkage::LLVMInternalLinkage);
-        crate::lower::inherit(packer, function);
+        let (packer, builder) =
+            Builder::function(module, &function.name(), call.ty().function(&types), function);
         packer.attributes().add(&["alwaysinline"]);
 
         let mut size: u64 = 0;
@@ -37,7 +36,6 @@ impl Variadics {
             (packer.parameter(index), copied, offset)
         };
         let places: Vec<_> = (fixed.len() as u32..call.argument_count()).map(place).collect();
-        let builder = Builder::at_end(module, packer.add_block());
         let buffer = builder.alloca(module.union_of_words(size.div_ceil(SLOT).max(1)));
         buffer.set_align(64);
         for (argument, copied, offset) in places {

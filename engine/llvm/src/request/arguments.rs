@@ -1,14 +1,15 @@
 //! Matches a request's operands, with their markers, against the function's parameters.
 
 use super::operands::{Marks, Operands, Subject};
-use super::parameters::{parameters, result};
-use super::trace::{marker, source_of};
 use super::*;
-use crate::binding::{Opcode, demangle};
+use crate::binding::Opcode;
+use crate::calls::targets::key_of_shape;
 use crate::fortran::descriptors::{declared_type, is_used_as_descriptor};
 use crate::fortran::is_fortran;
 use crate::handles::Handles;
-use crate::prepare::targets::key_of_shape;
+use crate::inspect::parameters::{parameters, result};
+use crate::inspect::trace::{marker, source_of};
+use crate::names::demangle;
 use crate::report::Problem;
 use enzyme_cc_engine::ir;
 

@@ -1,8 +1,8 @@
 //! Reads a request's operands one after the other: its markers, and the values between them.
 
-use super::trace::{marker, source_of};
 use super::*;
 use crate::binding::Opcode;
+use crate::inspect::trace::{marker, source_of};
 use crate::report::Problem;
 
 /// LLVM's vectors can be wider, but no longer compile in reasonable time.

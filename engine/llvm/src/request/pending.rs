@@ -6,8 +6,8 @@
 //!
 //! A view cannot be passed to another object, so its first view stands for a function that waits as a whole.
 
-use super::{Entry, requests};
 use crate::binding::{Builder, Linkage, Module, Type, TypeKind, Value};
+use crate::inspect::entries::{Entry, requests};
 
 const NUMBER: &str = "enzyme.request";
 

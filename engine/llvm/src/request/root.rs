@@ -1,10 +1,10 @@
 //! The function that the engine differentiates, and what the engine is told about its parameters.
 
-use super::trace::{object_of, source_of};
 use super::*;
-use crate::binding::{Builder, Linkage, Module, Opcode};
-use crate::handles::Handles;
-use crate::lift::{Globals, source_type};
+use crate::binding::{Builder, Module, Opcode};
+use crate::handles::{Globals, Handles};
+use crate::inspect::source_types::source_type;
+use crate::inspect::trace::{is_restricted, object_of, source_of};
 use enzyme_cc_engine::ir;
 use enzyme_cc_engine::request::{self as engine, Identity};
 
@@ -46,20 +46,10 @@ pub fn build_root(module: Module, request: &Request) -> Value {
         Kind::Forward | Kind::ForwardHalf => "tangent",
         Kind::Reverse | Kind::FirstHalf | Kind::SecondHalf => "gradient",
     };
-    let root = module.add_function(
-        &format!("{}.{direction}", function.name()),
-        module.void().function(&types),
-        Linkage::LLVMInternalLinkage,
-    );
-    crate::lower::inherit(
-        root,
-        if function.is_declaration() { request.call.block().function() } else { function },
-    );
-    let builder = Builder::at_end(module, root.add_block());
-    if let Some(location) = request.call.location() {
-        root.describe(location);
-        builder.locate(root.relocate(Some(location)));
-    }
+    let like = if function.is_declaration() { request.call.block().function() } else { function };
+    let name = format!("{}.{direction}", function.name());
+    let (root, builder) = Builder::function(module, &name, module.void().function(&types), like);
+    builder.stand_at(request.call.location());
 
     let result = request.returned.and_then(|_| root.parameters().last());
     let returns_in_memory = function.result_in_memory().is_some();

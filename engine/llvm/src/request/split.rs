@@ -6,7 +6,7 @@
 
 use super::thunk::{SLOT_ALIGN, Thunk};
 use super::*;
-use crate::binding::demangle;
+use crate::names::demangle;
 use crate::report::at_run_time;
 use llvm_sys::LLVMIntPredicate::LLVMIntNE;
 

@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::binding::{Builder, Linkage, Module};
-use crate::check::Check;
 use crate::handles::Handles;
 use crate::report::{Problem, at_run_time};
 use crate::support::Support;
@@ -38,8 +37,7 @@ pub fn thunk(
     sweeps: Sweeps,
 ) -> Result<Value, Problem> {
     let (module, call) = (handles.module, request.call);
-    let function = declare(module, call);
-    let builder = Builder::at_end(module, function.add_block());
+    let (function, builder) = start(module, call);
     let mut thunk = Thunk { handles, module, support, request, function, builder, results: Vec::new() };
     match (request.kind, sweeps) {
         (Kind::Batch, Sweeps { forward: Some(root), .. }) => thunk.batch(root),
@@ -61,8 +59,7 @@ pub fn dispatcher(
     cases: &[(Value, Value)],
     otherwise: &str,
 ) -> Value {
-    let dispatcher = declare(module, call);
-    let builder = Builder::at_end(module, dispatcher.add_block());
+    let (dispatcher, builder) = start(module, call);
     let operands: Vec<Value> = dispatcher.parameters().collect();
     for &(function, thunk) in cases {
         let pointer = operands[usize::from(call.result_in_memory().is_some())];
@@ -82,11 +79,8 @@ pub fn dispatcher(
     dispatcher
 }
 
-fn declare(module: Module, call: Value) -> Value {
-    let function =
-        module.add_function("enzyme.thunk", pending::signature(module, call), Linkage::LLVMInternalLinkage);
-    crate::lower::inherit(function, call.block().function());
-    function
+fn start(module: Module, call: Value) -> (Value, Builder) {
+    Builder::function(module, "enzyme.thunk", pending::signature(module, call), call.block().function())
 }
 
 /// Puts the thunk's code in place of the request. With a symbol, the thunk stays for an object to call.

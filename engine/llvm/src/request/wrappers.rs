@@ -3,10 +3,12 @@
 //! Helpers that pass them along, such as `std::forward`, are inlined into the request's function. If
 //! they are that function's own arguments, it is a wrapper, and is inlined into its callers.
 
-use super::{Entry, TAPE_SIZE, read, requests, requests_in};
+use super::{TAPE_SIZE, read};
 use crate::annotations::Annotations;
 use crate::binding::{Module, Value, Workshop};
 use crate::handles::Handles;
+use crate::inspect::entries::{Entry, requests, requests_in};
+use crate::inspect::trace::is_direct;
 
 const DEEPEST: usize = 8;
 const LARGEST_HELPER: usize = 80;
@@ -100,13 +102,4 @@ impl Unwrapper<'_> {
 /// Whether the request only runs if its function is called from another file or through a pointer.
 pub fn is_in_wrapper(module: Module, request: Value) -> bool {
     request.metadata(module.metadata_kind(MARK)).is_some()
-}
-
-/// Whether it is a call of that function, by its own type, from another.
-pub fn is_direct(call: Value, function: Value) -> bool {
-    function.is_function()
-        && call.is_call()
-        && call.callee() == function
-        && call.called_type() == function.value_type()
-        && call.block().function() != function
 }

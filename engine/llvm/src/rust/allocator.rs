@@ -1,7 +1,7 @@
 //! Rust's global allocator, in the terms that the engine has for C's.
 
-use super::names;
 use crate::binding::{Builder, Linkage, Module, Value};
+use crate::names::rust::demangle;
 use enzyme_cc_engine::ir::external::Behaviour;
 use llvm_sys::LLVMIntPredicate::{LLVMIntNE, LLVMIntULT};
 
@@ -22,14 +22,13 @@ pub fn behaviour_of(path: &str) -> Option<Behaviour> {
 
 /// Its calls are replaced, so its body is not wanted.
 pub fn is_restated(symbol: &str) -> bool {
-    names::demangle(symbol).is_some_and(|path| path.starts_with(PREFIX))
+    demangle(symbol).is_some_and(|path| path.starts_with(PREFIX))
 }
 
 pub fn restate(module: Module) {
     let find = |name: &str| {
-        let is_it = |symbol: &str| {
-            symbol.ends_with(name) && names::demangle(symbol) == Some(format!("{PREFIX}{name}"))
-        };
+        let is_it =
+            |symbol: &str| symbol.ends_with(name) && demangle(symbol) == Some(format!("{PREFIX}{name}"));
         module.functions().find(|function| is_it(&function.name()))
     };
     // All share one start, and a module need not name each.

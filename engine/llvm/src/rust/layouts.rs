@@ -3,14 +3,12 @@
 //! Only those of a request's arguments are needed. The memory graph carries them to wherever those bytes go.
 
 use crate::binding::{DebugKind, DebugType, Module, Opcode, Type, Value};
-use enzyme_cc_engine::ir::{self, FloatKind, SourceType};
+use crate::inspect::source_types::{INTEGER_FIELD, accessed};
+use enzyme_cc_engine::ir::FloatKind;
 
 /// Metadata of a function: for each parameter, a constant of the type that it points at. Its name comes
 /// last, because LLVM would take a node of one constant for that constant.
 const POINTEES: &str = "enzyme.pointees";
-
-/// Metadata of a load or a store: it is of a field that is an integer.
-const INTEGER_FIELD: &str = "enzyme.integer_field";
 
 /// rustc reaches fields by constant numbers of bytes, and moves whole records by other means.
 pub fn mark_integer_fields(module: Module, function: Value) {
@@ -29,21 +27,6 @@ pub fn mark_integer_fields(module: Module, function: Value) {
             access.set_metadata(kind, Some(mark));
         }
     }
-}
-
-/// The type and the address.
-fn accessed(access: Value) -> Option<(Type, Value)> {
-    match access.opcode()? {
-        Opcode::LLVMLoad => Some((access.ty(), access.operand(0))),
-        Opcode::LLVMStore => Some((access.operand(0).ty(), access.operand(1))),
-        _ => None,
-    }
-}
-
-pub fn source_type(module: Module, access: Value) -> Option<SourceType> {
-    access.metadata(module.metadata_kind(INTEGER_FIELD))?;
-    let scalar = ir::Type::Int(accessed(access)?.0.bits());
-    Some(SourceType { scalar, member: true, pointee: None, strict: false })
 }
 
 /// Puts them where they outlast the debug information.

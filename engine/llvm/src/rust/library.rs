@@ -1,7 +1,8 @@
 //! What is known about the functions of Rust's libraries, by their paths.
 
-use super::{allocator, names};
+use super::allocator;
 use crate::binding::Value;
+use crate::names::rust::demangle;
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
 
 /// Those that neither keep state of their own nor call the system, so that their code can be copied.
@@ -33,7 +34,7 @@ const MODELLED: [(&str, &str); 2] = [
 ];
 
 pub fn model_of(symbol: &str) -> Option<&'static str> {
-    let path = names::demangle(symbol)?;
+    let path = demangle(symbol)?;
     MODELLED.iter().find(|row| row.0 == path).map(|row| row.1)
 }
 
@@ -49,7 +50,7 @@ pub fn behaviour_of(function: Value) -> Option<Behaviour> {
     if symbol == allocator::FREE {
         return Some(Behaviour::Free);
     }
-    let path = names::demangle(&symbol)?;
+    let path = demangle(&symbol)?;
     if MODELLED.iter().any(|row| row.0 == path) {
         return Some(Behaviour::Unknown { reads: true, writes: true, why: Opacity::Mismatched });
     }
@@ -76,12 +77,12 @@ pub fn behaviour_of(function: Value) -> Option<Behaviour> {
 
 /// Whether a link can spare itself the search for its body.
 pub fn is_known(function: Value) -> bool {
-    let is_check = || names::demangle(&function.name()).is_some_and(|path| is_mere_check(&path));
+    let is_check = || demangle(&function.name()).is_some_and(|path| is_mere_check(&path));
     behaviour_of(function).is_some() || allocator::is_restated(&function.name()) || is_check()
 }
 
 pub fn can_be_copied(symbol: &str) -> bool {
-    names::demangle(symbol).is_some_and(|path| starts(&path, PORTABLE_CRATES) || path.contains(" as core::"))
+    demangle(symbol).is_some_and(|path| starts(&path, PORTABLE_CRATES) || path.contains(" as core::"))
 }
 
 /// It does nothing in a program without undefined behaviour.

@@ -7,16 +7,12 @@ pub mod allocator;
 pub mod layouts;
 pub mod library;
 pub mod messages;
-pub mod names;
 pub mod simplify;
 pub mod vtables;
 
-use crate::across::{Snapshot, export_all};
 use crate::binding::{Module, Value};
-use crate::request::{pending, requests, subject_of};
-use crate::server::{Served, define_markers};
-use crate::{Settings, level};
-use enzyme_cc_protocol::symbols;
+use crate::inspect::entries::{requests, subject_of};
+use crate::names::rust::demangle;
 
 /// The attribute of each function that rustc has compiled.
 const LANGUAGE: &str = "enzyme.rust";
@@ -30,24 +26,14 @@ pub fn is_rust(function: Value) -> bool {
     function.attributes().string(LANGUAGE).is_some()
 }
 
-/// Does all that is due to one of rustc's modules while it becomes an object.
-pub fn compile(module: Module, settings: &Settings) {
+/// Notes what only rustc's own output shows, before it is merged with other code.
+pub fn mark(module: Module) {
     for function in module.functions().filter(|function| !function.is_declaration()) {
         function.attributes().set_string(LANGUAGE, "");
         layouts::mark_integer_fields(module, function);
     }
     vtables::mark(module);
-    let requests: Vec<Value> = requests(module).into_iter().map(|request| request.0).collect();
-    requests.iter().for_each(|&request| describe(module, request));
-    export_all(module);
-    if let Some(snapshot) = Snapshot::take(module, settings) {
-        for (number, &request) in requests.iter().enumerate() {
-            pending::defer(module, request, &symbols::pending(snapshot.id(), number));
-        }
-        snapshot.embed(module, &Served { pending: (0..requests.len()).collect(), ..Served::default() });
-    }
-    define_markers(module);
-    level::restore(module, &settings.file);
+    requests(module).into_iter().for_each(|(request, _)| describe(module, request));
 }
 
 /// The crate's addresses all come from references, so what is written through one is reached through no other.
@@ -69,7 +55,7 @@ fn describe(module: Module, request: Value) {
 pub fn prepare(module: Module) {
     allocator::restate(module);
     for function in module.functions() {
-        let Some(path) = names::demangle(&function.name()) else { continue };
+        let Some(path) = demangle(&function.name()) else { continue };
         if library::is_mere_check(&path) {
             let calls = function.users().into_iter().filter(|user| user.called_function() == Some(function));
             calls.for_each(Value::erase_call);

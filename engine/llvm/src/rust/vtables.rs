@@ -4,6 +4,7 @@
 //! tables the differentiated code itself names.
 
 use crate::binding::{Module, Opcode, Value};
+use crate::inspect::trace::object_of;
 
 const PREFIX: &str = "enzyme.vtable.";
 /// The metadata of a table whose destructor counts, the attribute of a call of one, and the key by which they meet.
@@ -76,5 +77,5 @@ pub fn is_drop(call: Value) -> bool {
 fn is_first_entry(module: Module, callee: Value) -> bool {
     callee.is(Opcode::LLVMLoad)
         && callee.metadata(module.metadata_kind("invariant.load")).is_some()
-        && crate::request::object_of(module, callee.operand(0)).1 == Some(0)
+        && object_of(module, callee.operand(0)).1 == Some(0)
 }

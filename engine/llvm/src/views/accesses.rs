@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::binding::Type;
-use crate::request::object_of;
+use crate::inspect::trace::object_of;
 use llvm_sys::LLVMIntPredicate;
 use rustc_hash::FxHashSet;
 

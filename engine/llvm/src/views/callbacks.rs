@@ -3,7 +3,7 @@
 use super::*;
 use crate::annotations::INACTIVE_CALL;
 use crate::binding::Type;
-use crate::request::source_of;
+use crate::inspect::trace::source_of;
 
 /// A callback that has grown to this size is too large to be a unit's or a sink's.
 const LARGEST: usize = 2000;
@@ -104,15 +104,11 @@ impl Resolver<'_> {
         };
         (wanted.len() == ty.parameters().len() && ty.parameters().iter().zip(&wanted).all(fits))
             .then_some(())?;
-        let adapter = self.module.add_function("enzyme.callback", ty, Linkage::LLVMInternalLinkage);
-        crate::lower::inherit(adapter, view.block().function());
+        let (adapter, builder) =
+            Builder::function(self.module, "enzyme.callback", ty, view.block().function());
         adapter.attributes().remove(&["nounwind"]);
         adapter.attributes().add(&["alwaysinline"]);
-        let builder = Builder::at_end(self.module, adapter.add_block());
-        if let Some(location) = view.location() {
-            adapter.describe(location);
-            builder.locate(adapter.relocate(Some(location)));
-        }
+        builder.stand_at(view.location());
         let arguments: Vec<Value> =
             adapter.parameters().zip(wanted).map(|(given, ty)| builder.convert(given, ty, true)).collect();
         let call = builder.call(callback, &arguments);

@@ -4,7 +4,7 @@ use super::accesses::{closure, is_derived, is_fill};
 use super::callbacks::{effects_of, is_hint, is_zero};
 use super::*;
 use crate::binding::Block;
-use crate::lift::{Callee, classify};
+use crate::calls::{Callee, classify};
 use crate::support::PREFIX;
 use enzyme_cc_engine::ir::external::Behaviour;
 use enzyme_cc_engine::request::Mode;

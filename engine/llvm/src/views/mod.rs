@@ -16,10 +16,12 @@ mod terms;
 mod units;
 
 use crate::annotations::Annotations;
-use crate::binding::{Builder, Linkage, Location, Module, Opcode, Value, Workshop, demangle};
+use crate::binding::{Builder, Linkage, Location, Module, Opcode, Value, Workshop};
 use crate::explain::{Explainer, Topic};
+use crate::inspect::entries::{Entry, requests, requests_in};
+use crate::inspect::trace::is_direct;
+use crate::names::demangle;
 use crate::report::{Problem, Reporter};
-use crate::request::{Entry, is_direct, requests, requests_in};
 use crate::support::Support;
 use callbacks::View;
 

@@ -1,19 +1,20 @@
 //! Tells the engine what the kernel around a request does with its threads.
 
-use super::*;
-use crate::binding::Opcode;
-use crate::handles::Handles;
-use crate::lift::{Globals, Surroundings, lift};
-use crate::request::{Description, Given, Request, object_of};
+use crate::binding::{Module, Opcode, Value};
+use crate::calls::cuda::register_of;
+use crate::device::launches::IS_REPLAY;
+use crate::device::{is_kernel, is_shared};
+use crate::handles::{Globals, Handles};
+use crate::inspect::trace::{callers, closure, globals_in, is_direct, is_restricted, object_of};
+use crate::lift::{Surroundings, lift};
+use crate::request::{Description, Given, Request};
 use enzyme_cc_engine::ir::Program;
 use enzyme_cc_engine::request::{Kernel, Parameter};
 use enzyme_cc_engine::spread::{Axes, Spread};
 use enzyme_cc_engine::threads::spreads_of_operands;
+use rustc_hash::FxHashSet;
 
 const MARK: &str = "enzyme.site";
-
-/// The attribute of a kernel that the host launches to reverse another.
-pub const IS_REPLAY: &str = "enzyme.replay";
 
 /// Rounds of inlining: `threadIdx.x` is a call, and so may be a helper that reads it.
 const DEEPEST: usize = 3;
@@ -29,7 +30,7 @@ pub fn describe(
     let called = |function: Value| function.calls().into_iter().filter_map(Value::called_function).collect();
     let above = closure([requester], callers);
     let within = closure([request.function], named);
-    let registers = closure(above.iter().copied(), named).into_iter().filter_map(library::register_of);
+    let registers = closure(above.iter().copied(), named).into_iter().filter_map(register_of);
     let axes = match above.iter().any(|&function| is_kernel(function)) {
         true => registers.map(|register| register.axis()).collect::<Axes>() | Axes::THREAD_X | Axes::BLOCK_X,
         false => Axes::all(),
@@ -70,7 +71,7 @@ fn simplified(module: Module, around: Surroundings, request: Value) -> (Value, V
     request.set_metadata(kind, None);
     let is_index = |callee: Value| callee.value_type().result().is_integer() && !callee.is_declaration();
     for _ in 0..DEEPEST {
-        let calls = copy.calls().into_iter().filter(|&call| crate::request::is_direct(call, call.callee()));
+        let calls = copy.calls().into_iter().filter(|&call| is_direct(call, call.callee()));
         calls.filter(|call| is_index(call.callee())).for_each(|call| _ = call.inline());
     }
     copy.remove_unreachable_blocks();
@@ -126,7 +127,7 @@ impl Site {
             .into_iter()
             .flat_map(Value::users)
             .filter(|user| !user.is(Opcode::LLVMGetElementPtr));
-        is_kernel(kernel) && crate::request::is_restricted(kernel, base) && ends.count() == 1
+        is_kernel(kernel) && is_restricted(kernel, base) && ends.count() == 1
     }
 }
 

@@ -1,13 +1,12 @@
 //! Says what a call of libdevice or of an NVVM intrinsic is.
 
+use super::Callee;
+use super::math::row;
 use crate::binding::{TypeKind, Value};
-use crate::lift::{Callee, row};
+use crate::device::{FAST, LIBDEVICE};
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity};
 use enzyme_cc_engine::ir::{Cast, Op, Pattern, Register};
 use enzyme_cc_engine::rules::Math;
-
-pub const LIBDEVICE: &str = "__nv_";
-pub const FAST: &str = "__nv_fast_";
 
 const PATTERNS: [(&str, Pattern); 4] =
     [("idx", Pattern::Index), ("up", Pattern::Up), ("down", Pattern::Down), ("bfly", Pattern::Butterfly)];

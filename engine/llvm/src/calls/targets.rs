@@ -7,7 +7,8 @@
 //! type or its rough shape, and for a virtual function its place in the table. Objects store them, so they must not change.
 
 use crate::binding::{Module, Opcode, Type, Value};
-use crate::request::{Entry, object_of, requests_in};
+use crate::inspect::entries::{Entry, requests_in};
+use crate::inspect::trace::object_of;
 use crate::rust::vtables::{self, DROP};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -4,30 +4,24 @@
 //! a *probe*, which finds the inputs and outputs, the user's own function, and the derivative.
 
 use crate::annotations::Annotations;
-use crate::binding::{Builder, Linkage, Module, Value, demangle};
+use crate::binding::Value;
 use crate::handles::Handles;
+use crate::inspect::entries::Kind;
 use crate::lift::{Surroundings, lift};
-use crate::prepare::Preparer;
+use crate::names::demangle;
+use crate::prepare::{Manner, Preparer};
 use crate::report::Reporter;
-use crate::request::{self, Description, Kind, Request};
+use crate::request::{self, Check, Description, Request};
 use crate::support::Support;
 use enzyme_cc_engine::Derivative;
 use enzyme_cc_engine::ir::external::Behaviour;
 use enzyme_cc_engine::request::{self as engine, Activity, Mode};
 
-/// The room for each of the derivative's arguments.
-const SLOT: u64 = 16;
-
-#[derive(Clone, Copy)]
-pub struct Check {
-    probe: Value,
-    primal: Value,
-}
-
 pub struct Checker<'c> {
     /// With the user's annotations.
     pub around: Surroundings<'c>,
     pub support: &'c Support,
+    pub has_regions: bool,
     pub request: &'c Request,
     pub description: &'c Description,
 }
@@ -91,9 +85,8 @@ impl Checker<'_> {
     fn differentiate(&self, handles: &mut Handles, follows_bodies: bool) -> Result<Derivative, String> {
         let (module, mode) = (handles.module, Mode::Forward);
         let annotations = &without_rules(self.around.annotations, follows_bodies);
-        let mut preparer =
-            Preparer::new(module, self.around.workshop, self.support, annotations, mode, false);
-        preparer.is_serial = true;
+        let manner = Manner { mode, has_regions: self.has_regions, is_serial: true, ..Manner::default() };
+        let mut preparer = Preparer::new(module, self.around.workshop, self.support, annotations, manner);
         let root = request::build_root(module, self.request);
         let catches = preparer.prepare(root);
         if crate::device::launches::uses_gpu(root, &preparer.finals) {
@@ -109,60 +102,4 @@ impl Checker<'_> {
         }
         enzyme_cc_engine::differentiate(program, &asked).map_err(|refusals| refusals[0].reason.message())
     }
-}
-
-impl Check {
-    /// Emits the check of a call that is about to be made.
-    pub fn emit(
-        self,
-        module: Module,
-        support: &Support,
-        builder: &Builder,
-        request: &Request,
-        call: (Value, &[Value]),
-    ) {
-        let (derivative, arguments) = call;
-        let slots = builder.alloca(module.int(8).array(SLOT * arguments.len() as u64));
-        slots.set_align(SLOT as u32);
-        (0..)
-            .zip(arguments)
-            .for_each(|(index, &it)| _ = builder.store(it, builder.offset(slots, SLOT * index)));
-
-        let record = module.add_constant("enzyme.checks", module.int(64).array(2).zero());
-        record.set_read_only(false);
-        let place =
-            request.call.location().map_or_else(|| module.source_name().into(), |place| place.to_string());
-        let passed =
-            request.arguments.iter().zip(1..).filter(|(argument, _)| argument.known_function.is_none());
-        let names: String = passed.map(|(_, number)| format!("argument {number}\n")).collect();
-        let texts =
-            [place, demangle(&request.function.name()), names + "the result\n"].map(|it| module.string(&it));
-
-        let primals = self.primal.parameter_count();
-        let shadows = self.probe.parameter_count() - primals;
-        let runners = [(self.probe, shadows), (self.primal, 0), (derivative, 0)]
-            .map(|(function, shadows)| runner(module, function, primals, shadows));
-        let numbers =
-            [request.width, (request.kind.mode() == Mode::Reverse).into()].map(|it| module.word(it.into()));
-        builder.call(
-            support.routine("passive_check"),
-            &[&[record][..], &texts, &runners, &[slots], &numbers].concat(),
-        );
-    }
-}
-
-/// Takes the slots and a direction, and calls the function. After its primals it skips so many slots for each direction.
-fn runner(module: Module, function: Value, primals: u32, skipped: u32) -> Value {
-    let ty = module.void().function(&[module.pointer(0), module.int(64)]);
-    let runner = module.add_function("enzyme.runner", ty, Linkage::LLVMInternalLinkage);
-    crate::lower::inherit(runner, function);
-    let (builder, slots) = (Builder::at_end(module, runner.add_block()), runner.parameter(0));
-    let shifted = builder.index(module.int(8).array(SLOT * u64::from(skipped)), slots, runner.parameter(1));
-    let load = |(index, parameter): (u32, Value)| {
-        let start = if index < primals { slots } else { shifted };
-        builder.load(parameter.ty(), builder.offset(start, SLOT * u64::from(index)))
-    };
-    builder.call(function, &(0..).zip(function.parameters()).map(load).collect::<Vec<_>>());
-    builder.ret(None);
-    runner
 }

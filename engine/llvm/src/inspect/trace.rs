@@ -1,6 +1,7 @@
-//! Follows a request's operands back through unoptimised code, without changing it.
+//! Follows values back to where they come from, and functions to those that they reach.
 
 use crate::binding::{Module, Opcode, Value};
+use rustc_hash::FxHashSet;
 
 /// Bounds the walk, which a variable that is assigned from itself would make endless.
 const MOST_STEPS: usize = 64;
@@ -114,4 +115,51 @@ fn added_by(module: Module, address: Value, mut offset: i64) -> Option<i64> {
         offset = offset.wrapping_add(step?);
     }
     Some(offset)
+}
+
+/// The globals that a constant names, in order.
+pub fn named_in(constant: Value) -> Vec<Value> {
+    match constant {
+        _ if constant.is_alias() => named_in(constant.aliasee()),
+        _ if constant.is_global() => vec![constant],
+        _ if constant.is_constant() => constant.operands().flat_map(named_in).collect(),
+        _ => Vec::new(),
+    }
+}
+
+pub fn text_of(value: Value) -> Option<String> {
+    let bytes = named_in(value).into_iter().find(|global| global.is_variable())?.bytes()?;
+    Some(String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned())
+}
+
+/// Whether it is a call of that function, by its own type, from another.
+pub fn is_direct(call: Value, function: Value) -> bool {
+    function.is_function()
+        && call.is_call()
+        && call.callee() == function
+        && call.called_type() == function.value_type()
+        && call.block().function() != function
+}
+
+/// The functions, and all that `step` leads to from them.
+pub fn closure(
+    from: impl IntoIterator<Item = Value>,
+    step: impl Fn(Value) -> Vec<Value>,
+) -> FxHashSet<Value> {
+    let (mut pending, mut found) = (Vec::from_iter(from), FxHashSet::default());
+    while let Some(function) = pending.pop() {
+        if found.insert(function) {
+            pending.extend(step(function));
+        }
+    }
+    found
+}
+
+pub fn callers(function: Value) -> Vec<Value> {
+    let calls = function.users().into_iter().filter(|user| user.is_instruction());
+    calls.map(|call| call.block().function()).collect()
+}
+
+pub fn globals_in(function: Value) -> impl Iterator<Item = Value> {
+    function.instructions().flat_map(Value::operands).flat_map(named_in)
 }

@@ -1,15 +1,17 @@
 //! Takes a request that has been read through the phases: prepare, lift, differentiate, lower.
 
+use super::checker::Checker;
 use crate::Settings;
 use crate::annotations::Annotations;
-use crate::binding::{Location, Module, Value, Workshop, demangle};
-use crate::check::Checker;
+use crate::binding::{Location, Module, Value, Workshop};
+use crate::calls::targets;
 use crate::device;
 use crate::explain::{Explainer, Topic};
 use crate::handles::Handles;
 use crate::lift::{Surroundings, lift};
 use crate::lower::restraint;
-use crate::prepare::{Preparer, targets};
+use crate::names::demangle;
+use crate::prepare::{Manner, Preparer};
 use crate::report::{Problem, Reporter};
 use crate::request::{self, Description, Request, Sweeps};
 use crate::support::Support;
@@ -51,33 +53,27 @@ pub struct Deriver<'d> {
 }
 
 impl<'d> Deriver<'d> {
+    /// `fullest` has all that any request of the module may need.
     pub fn new(
         module: Module,
         settings: &'d Settings,
         workshop: &'d Workshop,
         support: &'d Support,
         annotations: &'d Annotations,
-        has_views: bool,
-        can_wish: bool,
+        fullest: Manner,
     ) -> Self {
-        let modes = [Mode::Reverse, Mode::Forward].into_iter().take(
-            if annotations.rules.is_empty() && module.function("__cudaPushCallConfiguration").is_none() {
-                1
-            } else {
-                2
-            },
-        );
-        let kinds = modes.flat_map(|mode| (0..=u8::from(has_views)).map(move |views| (mode, views > 0)));
-        let has_regions = !support.outlined.is_empty();
-        let preparers = kinds
-            .flat_map(|kind| (0..=u8::from(has_regions)).map(move |serial| (kind, serial > 0)))
-            .map(|((mode, has_views), is_serial)| {
-                let mut preparer = Preparer::new(module, workshop, support, annotations, mode, has_views);
-                (preparer.can_wish, preparer.is_serial) = (can_wish, is_serial);
-                preparer.traps = settings.file.trap_nan && !module.is_device();
-                preparer
-            })
-            .collect();
+        let differ =
+            !annotations.rules.is_empty() || module.function("__cudaPushCallConfiguration").is_some();
+        let both_if = |is_needed: bool| [false, true].into_iter().take(1 + usize::from(is_needed));
+        let mut preparers = Vec::new();
+        for mode in [Mode::Reverse, Mode::Forward].into_iter().take(1 + usize::from(differ)) {
+            for has_views in both_if(fullest.has_views) {
+                for is_serial in both_if(fullest.has_regions) {
+                    let manner = Manner { mode, has_views, is_serial, ..fullest };
+                    preparers.push(Preparer::new(module, workshop, support, annotations, manner));
+                }
+            }
+        }
         let (derivatives, generated, open_calls) = Default::default();
         Deriver {
             module,
@@ -118,16 +114,18 @@ impl<'d> Deriver<'d> {
             used_outside: &[],
         };
         if self.module.is_device() {
-            device::describe(handles, around, request, &mut description);
+            super::kernel::describe(handles, around, request, &mut description);
         }
         if let Some(&known) = self.derivatives.get(&description) {
             return Ok(known);
         }
-        let fitting =
-            self.preparers.iter_mut().filter(|preparer| preparer.has_views == description.request.has_views);
+        let fitting = self
+            .preparers
+            .iter_mut()
+            .filter(|preparer| preparer.manner.has_views == description.request.has_views);
         let is_nested = description.request.is_nested;
         let preparer = fitting
-            .max_by_key(|preparer| (preparer.is_serial == is_nested, preparer.mode == mode))
+            .max_by_key(|preparer| (preparer.manner.is_serial == is_nested, preparer.manner.mode == mode))
             .expect("there is one");
         let root = request::build_root(self.module, request);
         let catches = preparer.prepare(root);
@@ -152,8 +150,13 @@ impl<'d> Deriver<'d> {
             ..description.request.clone()
         };
         let used_outside = &description.used_outside;
-        let around =
-            Surroundings { mode: preparer.mode, prepared: &preparer.finals, catches, used_outside, ..around };
+        let around = Surroundings {
+            mode: preparer.manner.mode,
+            prepared: &preparer.finals,
+            catches,
+            used_outside,
+            ..around
+        };
         let program = lift(root, description.globals.clone(), handles, around);
         if settings.print_analysis {
             eprintln!("{}", enzyme_cc_engine::describe(program.clone(), asked));
@@ -161,7 +164,9 @@ impl<'d> Deriver<'d> {
         let derivative = enzyme_cc_engine::differentiate(program, asked).map_err(Failure::Refused)?;
         let stops = derivative.stops.iter().map(|&call| handles.value(call));
         self.open_calls.extend(stops.flat_map(|call| targets::keys_of_call(self.module, call)));
-        let checker = Checker { around, support: self.support, request, description: &description };
+        let has_regions = preparer.manner.has_regions;
+        let checker =
+            Checker { around, support: self.support, has_regions, request, description: &description };
         let check = settings.file.check.then(|| checker.plan(handles, reporter)).flatten();
         let sweeps = self.emit(handles, request, &derivative, asked);
         explain(explainer, handles, request, &derivative);

@@ -1,19 +1,31 @@
 //! Finds a module's requests, and puts a thunk, a wait for the link, or an error in the place of each.
 
+mod checker;
+mod deriver;
+mod kernel;
+mod reach;
+
 use crate::Settings;
-use crate::annotations::{Annotations, named_in};
-use crate::binding::{Linkage, Module, Value, Workshop, demangle};
-use crate::deriver::{Deriver, Failure};
+use crate::annotations::Annotations;
+use crate::binding::{Linkage, Module, Value, Workshop};
 use crate::explain::Explainer;
+use crate::fortran::is_fortran;
 use crate::handles::Handles;
+use crate::inspect::entries::{Entry, Kind, requests, requests_in, subject_of};
+use crate::inspect::trace::{is_marker, source_of};
+use crate::libraries::routine_named;
+use crate::names::demangle;
+use crate::prepare::Manner;
 use crate::report::{Problem, Reporter};
-use crate::request::{self, Entry, Kind, Sweeps, Unwrapper, pending, requests, requests_in};
-use crate::support::Support;
+use crate::request::{self, Sweeps, Unwrapper, pending};
+use crate::support::{self, Support};
 use crate::views::{self, Resolver};
+use deriver::{Deriver, Failure};
 use enzyme_cc_engine::ir::external::Opacity;
 use enzyme_cc_engine::refusal::{Reason, Refusal};
 use enzyme_cc_engine::request::Mode;
-use enzyme_cc_protocol::symbols;
+use enzyme_cc_protocol::{FileSettings, symbols};
+use reach::{functions_named, reached_by, reached_from};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
@@ -84,7 +96,8 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     let mut reporter = Reporter::new(settings.colour, has_host);
     let requests = requests(module);
     let annotations = Annotations::read(module, &settings.file);
-    let Some(support) = Support::link(module, &settings.file) else {
+    let outlined = crate::openmp::outlined(module);
+    let Some(support) = Support::link(module, extras(module, &settings.file)) else {
         let problem = Problem::new(
             "cannot differentiate for another architecture than enzyme-cc's own",
             "build enzyme-cc on that architecture",
@@ -95,21 +108,20 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     let workshop = Workshop::new(!settings.file.types_are_hints);
     let explainer = Explainer::new(module, settings, matches!(stage, Stage::Link { .. }));
     let viewing = reached_from(views::makers(module), &annotations);
+    let fullest = Manner {
+        has_views: !viewing.is_empty(),
+        has_regions: !outlined.is_empty(),
+        can_wish: settings.cuda.is_some() && matches!(stage, Stage::File { .. }),
+        traps: settings.file.trap_nan && !module.is_device(),
+        ..Manner::default()
+    };
     let mut server = Server {
         module,
         settings,
         stage,
         support: &support,
         annotations: &annotations,
-        deriver: Deriver::new(
-            module,
-            settings,
-            &workshop,
-            &support,
-            &annotations,
-            !viewing.is_empty(),
-            settings.cuda.is_some() && matches!(stage, Stage::File { .. }),
-        ),
+        deriver: Deriver::new(module, settings, &workshop, &support, &annotations, fullest),
         resolver: Resolver {
             module,
             workshop: &workshop,
@@ -126,9 +138,9 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         replayed: requests
             .iter()
             .filter(|request| matches!(request.1, Entry::Offered(Kind::ForwardHalf)))
-            .filter_map(|request| request::subject_of(request.0))
+            .filter_map(|request| subject_of(request.0))
             .collect(),
-        in_teams: reached_from(support.outlined.clone(), &annotations),
+        in_teams: reached_from(outlined, &annotations),
         visited: FxHashSet::default(),
         waiting: FxHashSet::default(),
         pending: Vec::new(),
@@ -145,7 +157,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
             Stage::Link { symbols, .. }
                 if symbols.contains_key(&call) && !server.visited.contains(&function) =>
             {
-                server.visit_named(call.arguments().map(request::source_of));
+                server.visit_named(call.arguments().map(source_of));
                 if !server.visited.contains(&function) {
                     server.replace(call, entry);
                 }
@@ -166,11 +178,20 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     served
 }
 
+/// The support routines that only some modules need.
+fn extras(module: Module, settings: &FileSettings) -> Vec<&'static [u8]> {
+    let declared = module.functions().filter(|function| function.is_declaration() && !module.is_device());
+    let libraries: BTreeSet<&[u8]> =
+        declared.filter_map(|function| Some(routine_named(&function.name())?.bitcode)).collect();
+    let fortran = module.functions().any(is_fortran).then_some(support::FORTRAN);
+    let diagnose =
+        ((settings.check || settings.trap_nan) && !module.is_device()).then_some(support::DIAGNOSE);
+    fortran.into_iter().chain(libraries).chain(diagnose).collect()
+}
+
 /// Markers need no definition, though unoptimised code still loads them.
 pub fn define_markers(module: Module) {
-    for marker in
-        module.variables().filter(|variable| variable.is_declaration() && request::is_marker(*variable))
-    {
+    for marker in module.variables().filter(|variable| variable.is_declaration() && is_marker(*variable)) {
         marker.set_initializer(Some(marker.value_type().zero()));
         marker.set_linkage(Linkage::LLVMInternalLinkage);
     }
@@ -382,34 +403,6 @@ impl Server<'_> {
     }
 }
 
-/// A function brings its rules with it.
-fn functions_named(operands: impl Iterator<Item = Value>, annotations: &Annotations) -> Vec<Value> {
-    let named =
-        operands.filter(|operand| operand.is_constant() && operand.ty().is_pointer()).flat_map(named_in);
-    let with_rules = |function: Value| {
-        let rules = [Mode::Forward, Mode::Reverse]
-            .into_iter()
-            .filter_map(move |mode| annotations.rules.get(&(function, mode)));
-        rules.flat_map(|rule| rule.functions()).chain([function])
-    };
-    named.filter(|global| global.is_function()).flat_map(with_rules).collect()
-}
-
-fn reached_by(requests: &[(Value, Entry)], annotations: &Annotations) -> FxHashSet<Value> {
-    let operands = requests.iter().flat_map(|request| request.0.arguments()).map(request::source_of);
-    reached_from(functions_named(operands, annotations), annotations)
-}
-
-fn reached_from(mut pending: Vec<Value>, annotations: &Annotations) -> FxHashSet<Value> {
-    let mut reached = FxHashSet::default();
-    while let Some(function) = pending.pop() {
-        if reached.insert(function) {
-            pending.extend(functions_named(function.instructions().flat_map(Value::operands), annotations));
-        }
-    }
-    reached
-}
-
 /// Whether the rest of the program might make the request succeed.
 fn needs_other_files(module: Module, call: Value, failure: &Failure) -> bool {
     match failure {
@@ -419,7 +412,7 @@ fn needs_other_files(module: Module, call: Value, failure: &Failure) -> bool {
                 && !request::is_in_wrapper(module, call);
             is_unknown
                 || (is_offered
-                    && request::subject_of(call)
+                    && subject_of(call)
                         .is_some_and(|subject| subject.is_function() && subject.is_declaration()))
         }
         Failure::Refused(refusals) => {

@@ -1,8 +1,11 @@
 //! Reads the source language's types out of clang's type-based alias metadata.
 
-use crate::binding::{Module, Value};
+use crate::binding::{self, Module, Opcode, Value};
 use enzyme_cc_engine::ir::{FloatKind, SourceType, Struct, Type};
 use std::rc::Rc;
+
+/// Metadata of a load or a store that has no other: it is of a field that is an integer.
+pub const INTEGER_FIELD: &str = "enzyme.integer_field";
 
 /// `char` may stand for anything, so it says nothing.
 fn scalar(name: &str) -> Option<Type> {
@@ -45,11 +48,26 @@ fn of_tag(tag: Value, strict: bool) -> Option<SourceType> {
     Some(SourceType { scalar: scalar(&name)?, member: base != access, pointee, strict })
 }
 
+/// The type and the address.
+pub fn accessed(access: Value) -> Option<(binding::Type, Value)> {
+    match access.opcode()? {
+        Opcode::LLVMLoad => Some((access.ty(), access.operand(0))),
+        Opcode::LLVMStore => Some((access.operand(0).ty(), access.operand(1))),
+        _ => None,
+    }
+}
+
+fn of_integer_field(module: Module, access: Value) -> Option<SourceType> {
+    access.metadata(module.metadata_kind(INTEGER_FIELD))?;
+    let scalar = Type::Int(accessed(access)?.0.bits());
+    Some(SourceType { scalar, member: true, pointee: None, strict: false })
+}
+
 /// What the source says about a load or a store.
 pub fn source_type(module: Module, access: Value, strict: bool) -> Option<SourceType> {
     match access.metadata(module.metadata_kind("tbaa")) {
         Some(tag) => of_tag(tag, strict),
-        None => crate::rust::layouts::source_type(module, access),
+        None => of_integer_field(module, access),
     }
 }
 

@@ -1,6 +1,7 @@
 //! flang's symbols as the source has them.
 
-use super::runtime::RUNTIME;
+/// How the symbols of its runtime start.
+pub const RUNTIME: &str = "_FortranA";
 
 pub fn demangle(symbol: &str) -> Option<String> {
     symbol.strip_prefix(RUNTIME).map(of_runtime).or_else(|| of_program(symbol.strip_prefix("_Q")?))

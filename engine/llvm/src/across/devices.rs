@@ -3,8 +3,11 @@
 //! A derivative must be inlined into its kernel, whose shared memory and registers it uses. So the
 //! device code of all files is merged, and compiled anew.
 
-use super::*;
-use crate::binding::{Context, Linkage};
+use crate::binding::{Context, Linkage, Value};
+use crate::device::{link_libdevice, merge_dynamic_arrays};
+use crate::names::demangle;
+use crate::server::{self, Stage};
+use crate::{Settings, level};
 use enzyme_cc_protocol::frame::Frame;
 
 /// A file's device code. The definitions of an archive's member give way to earlier ones.
@@ -32,7 +35,7 @@ pub fn link_devices(units: &[DeviceUnit], link: &Settings) -> Result<Vec<u8>, St
             Some(global) if !unit.is_optional => {
                 return Err(format!(
                     "`{}` is defined in the device code of two objects",
-                    crate::binding::demangle(&global.name())
+                    demangle(&global.name())
                 ));
             }
             _ => twice.into_iter().for_each(|global| _ = global.make_declaration()),
@@ -52,7 +55,7 @@ pub fn link_devices(units: &[DeviceUnit], link: &Settings) -> Result<Vec<u8>, St
     if server::serve(module, &settings, Stage::Program).has_errors {
         return Err("a derivative that the link needs cannot be made".into());
     }
-    finish::link_libdevice(module, &settings)?;
+    link_libdevice(module, &settings)?;
     level::restore(module, &settings.file);
     Ok(module.to_bitcode())
 }

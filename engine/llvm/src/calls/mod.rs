@@ -1,0 +1,145 @@
+//! Says what a call is: mathematics, an intrinsic, a library function, or a body to differentiate.
+
+pub mod cuda;
+mod intrinsics;
+mod math;
+mod own;
+pub mod targets;
+
+use crate::annotations::{Annotations, INACTIVE_CALL};
+use crate::binding::{Linkage, Opcode, Value};
+use crate::libraries::{self, Routine};
+use crate::names::fortran::RUNTIME;
+use crate::support::PREFIX;
+use crate::{custom, fortran};
+use enzyme_cc_engine::ir::Op;
+use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
+use enzyme_cc_engine::library;
+use enzyme_cc_engine::request::Mode;
+use enzyme_cc_engine::rules::Math;
+use targets::is_other_target;
+
+pub enum Callee {
+    Body,
+    Math(Math),
+    /// What stands for a function with a custom rule.
+    Rule,
+    Hooked(Routine),
+    /// An operation on the first so many arguments.
+    Op(Op, usize),
+    External(Behaviour),
+    /// A promise about the primal that need not hold across two sweeps, or a mere hint.
+    Ignored,
+}
+
+/// Whether a call from another file would be taken for one of the library's function. Only an allocator
+/// may be, because it must keep its contract.
+pub fn is_mistaken_for_library(symbol: &str) -> bool {
+    let is_passive =
+        || matches!(library::behaviour_of(symbol), Some(Behaviour::Passive(_) | Behaviour::Arithmetic));
+    let is_in_library =
+        || libraries::routine_named(symbol).is_some() || libraries::behaviour_of(symbol).is_some();
+    !symbol.starts_with('_') && (math::is_of_libm(symbol) || is_passive() || is_in_library())
+}
+
+pub fn unknown(instruction: Value, why: Opacity) -> Behaviour {
+    Behaviour::Unknown { reads: instruction.may_read(), writes: instruction.may_write(), why }
+}
+
+pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
+    let opaque = |why| Callee::External(unknown(call, why));
+    if call.attributes().string(INACTIVE_CALL).is_some()
+        || call.called_function().is_some_and(|function| annotations.inactive.contains(&function))
+    {
+        return Callee::External(Behaviour::Passive(if call.may_write() {
+            Writes::Anything
+        } else {
+            Writes::Nothing
+        }));
+    }
+    let Some(function) = call.called_function() else {
+        if call.callee().is_assembly() && is_barrier(call) {
+            return Callee::External(Behaviour::Passive(Writes::Nothing));
+        }
+        return opaque(match call.callee().is_assembly() {
+            true => Opacity::Assembly,
+            false if is_other_target(call) => Opacity::OtherTarget,
+            false => Opacity::Indirect,
+        });
+    };
+    let name = function.name();
+    if let Some(behaviour) = annotations.behaviours.get(&function) {
+        return Callee::External(behaviour.clone());
+    } else if let Some(behaviour) = crate::rust::library::behaviour_of(function) {
+        return Callee::External(behaviour);
+    } else if custom::is_plain(function, mode) {
+        return Callee::Rule;
+    } else if let Some(routine) = libraries::routine_of(call).filter(|_| !annotations.is_opaque(function)) {
+        return Callee::Hooked(routine);
+    } else if function.attributes().has("returns_twice") || name == "llvm.eh.sjlj.setjmp" {
+        return opaque(Opacity::ReturnsTwice);
+    } else if let Some(callee) = cuda::classify_libdevice(call, &name)
+        .or_else(|| cuda::classify_intrinsic(call, name.strip_prefix("llvm.nvvm.")?))
+    {
+        return callee;
+    } else if let Some(routine) = name.strip_prefix(RUNTIME) {
+        return Callee::External(fortran::runtime::classify(call, routine));
+    } else if let Some(intrinsic) = name.strip_prefix("llvm.") {
+        return intrinsics::classify(call, intrinsic);
+    } else if let Some(own) = name.strip_prefix(PREFIX) {
+        return own::classify(call, own);
+    }
+    let is_library =
+        function.is_declaration() || function.linkage() == Linkage::LLVMAvailableExternallyLinkage;
+    let math = math::libm_function(
+        call,
+        name.strip_prefix("__").and_then(|rest| rest.strip_suffix("_finite")).unwrap_or(&name),
+        false,
+    );
+    match (math, library::behaviour_of(&name).or_else(|| libraries::behaviour_of(&name))) {
+        (Some(math), _) if is_library => Callee::Math(math),
+        _ if throws_pointer(call, &name) => opaque(Opacity::ThrownPointer),
+        (_, Some(behaviour))
+            if function.is_declaration()
+                || name == "__clang_call_terminate"
+                || library::is_of_string(&name) =>
+        {
+            Callee::External(behaviour)
+        }
+        // A program may replace the allocator, and must keep its contract.
+        (_, Some(behaviour @ (Behaviour::Allocate { .. } | Behaviour::Free)))
+            if function.linkage() != Linkage::LLVMInternalLinkage =>
+        {
+            Callee::External(behaviour)
+        }
+        _ if function.is_declaration() => opaque(Opacity::NoBody),
+        _ if function.is_interposable() => opaque(Opacity::Replaceable),
+        _ if uses_variable_arguments(call, function) => opaque(Opacity::Variadic),
+        _ if function.value_type() != call.called_type() => opaque(Opacity::Mismatched),
+        _ if function.blocks().any(|block| block.terminator().is(Opcode::LLVMCallBr)) => {
+            opaque(Opacity::Assembly)
+        }
+        _ => Callee::Body,
+    }
+}
+
+/// Assembly without instructions only keeps the optimiser from moving things.
+fn is_barrier(call: Value) -> bool {
+    call.ty().is_void() && call.callee().assembly()[0].trim().is_empty()
+}
+
+/// A handler gets the pointer itself, which then has lost its shadow.
+fn throws_pointer(call: Value, name: &str) -> bool {
+    let is_to_data =
+        |ty: Value| ty.name().starts_with("_ZTIP") && !["_ZTIPKc", "_ZTIPc"].contains(&&*ty.name());
+    name == "__cxa_throw" && call.arguments().nth(1).is_some_and(is_to_data)
+}
+
+/// A function that ignores its variable arguments, and is given none, is as good as any other.
+fn uses_variable_arguments(call: Value, function: Value) -> bool {
+    let starts = |call: &Value| {
+        call.called_function().is_some_and(|callee| callee.name().starts_with("llvm.va_start"))
+    };
+    function.value_type().is_variadic()
+        && (call.argument_count() > function.parameter_count() || function.calls().iter().any(starts))
+}

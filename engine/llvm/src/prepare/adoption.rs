@@ -1,0 +1,92 @@
+//! Chooses the body that each call leads to: its callee's, or one that stands for that.
+
+use super::Preparer;
+use crate::annotations::INACTIVE_CALL;
+use crate::binding::Value;
+use crate::calls::{Callee, classify};
+use crate::device::{LIBDEVICE, launches};
+use crate::handles::Handles;
+use crate::support::PREFIX;
+use crate::{custom, fortran, rust};
+use enzyme_cc_engine::ir::external::{Behaviour, Opacity};
+
+impl Preparer<'_> {
+    /// What stands for a library function within differentiated code.
+    fn model_of(&self, call: Value, function: Value) -> Option<Value> {
+        let name = function.name();
+        let name = if name.starts_with(LIBDEVICE) { name.split('.').next()? } else { &name };
+        let name = rust::library::model_of(name).unwrap_or(name);
+        let model = self.module.function(&format!("{PREFIX}model_{name}"))?;
+        (model.value_type() == call.called_type()).then_some(model)
+    }
+
+    /// Absent if the call has no custom rule, or if that is at fault.
+    fn stub_for(&mut self, call: Value, function: Value) -> Option<Value> {
+        let is_active = call.attributes().string(INACTIVE_CALL).is_none()
+            && !self.annotations.inactive.contains(&function);
+        let rule = *self
+            .annotations
+            .rules
+            .get(&(function, self.manner.mode))
+            .filter(|_| is_active && call.called_type() == function.value_type())?;
+        *self.stubs.entry(function).or_insert_with(|| {
+            custom::stub(
+                &mut Handles::new(self.module),
+                function,
+                rule,
+                self.manner.traps.then(|| self.support.routine("fail_if")),
+            )
+            .map_err(|problem| self.problems.push(problem))
+            .ok()
+        })
+    }
+
+    fn launcher_for(&mut self, stub: Value) -> Option<Value> {
+        let launcher =
+            || launches::launcher(self.module, self.support, stub, self.manner.mode, self.manner.can_wish);
+        *self.launchers.entry(stub).or_insert_with(launcher)
+    }
+
+    /// Leads calls to drafts of their callees, or of the models that stand for them.
+    pub(super) fn adopt_calls(&mut self, function: Value) {
+        fortran::runtime::complete_models(self.module, function);
+        fortran::statements::skip_trampolines(self.module, function);
+        for call in function.calls() {
+            let Some(callee) = call.called_function().filter(|callee| !self.drafts.contains_key(callee))
+            else {
+                continue;
+            };
+            fit_call(call, callee);
+            let body = match classify(call, self.annotations, self.manner.mode) {
+                _ if let Some(stub) = self.stub_for(call, callee) => stub,
+                Callee::Body if let Some(launcher) = self.launcher_for(callee) => launcher,
+                Callee::Body if self.module.is_device() => self.model_of(call, callee).unwrap_or(callee),
+                Callee::Body => callee,
+                Callee::External(Behaviour::Unknown { why: Opacity::Variadic, .. }) => {
+                    let Some(packer) = self.variadics.packer(self.module, call, callee) else { continue };
+                    packer
+                }
+                Callee::Math(_) if self.math_is_pure && !callee.name().starts_with("llvm.") => {
+                    call.attributes().add(&["memory", "nounwind", "willreturn"]);
+                    continue;
+                }
+                _ => match self.model_of(call, callee).filter(|_| !self.annotations.is_opaque(callee)) {
+                    Some(model) => model,
+                    None => continue,
+                },
+            };
+            call.set_callee(self.draft(body));
+            call.set_calling_convention(body.calling_convention());
+            (0..call.argument_count()).for_each(|index| call.parameter_attributes(index).remove(&["byval"]));
+        }
+    }
+}
+
+/// A call without a prototype has a variadic type, even if its arguments are just those of the function.
+fn fit_call(call: Value, function: Value) {
+    let ty = function.value_type();
+    let is_exact = || call.ty() == ty.result() && call.arguments().map(Value::ty).eq(ty.parameters());
+    if call.called_type() != ty && !ty.is_variadic() && is_exact() {
+        call.set_callee(function);
+    }
+}

@@ -1,0 +1,71 @@
+//! The call by which a thunk has its derivative checked.
+
+use super::Request;
+use crate::binding::{Builder, Module, Value};
+use crate::names::demangle;
+use crate::support::Support;
+use enzyme_cc_engine::request::Mode;
+
+/// The room for each of the derivative's arguments.
+const SLOT: u64 = 16;
+
+#[derive(Clone, Copy)]
+pub struct Check {
+    pub probe: Value,
+    pub primal: Value,
+}
+
+impl Check {
+    /// Emits the check of a call that is about to be made.
+    pub fn emit(
+        self,
+        module: Module,
+        support: &Support,
+        builder: &Builder,
+        request: &Request,
+        call: (Value, &[Value]),
+    ) {
+        let (derivative, arguments) = call;
+        let slots = builder.alloca(module.int(8).array(SLOT * arguments.len() as u64));
+        slots.set_align(SLOT as u32);
+        (0..)
+            .zip(arguments)
+            .for_each(|(index, &it)| _ = builder.store(it, builder.offset(slots, SLOT * index)));
+
+        let record = module.add_constant("enzyme.checks", module.int(64).array(2).zero());
+        record.set_read_only(false);
+        let place =
+            request.call.location().map_or_else(|| module.source_name().into(), |place| place.to_string());
+        let passed =
+            request.arguments.iter().zip(1..).filter(|(argument, _)| argument.known_function.is_none());
+        let names: String = passed.map(|(_, number)| format!("argument {number}\n")).collect();
+        let texts =
+            [place, demangle(&request.function.name()), names + "the result\n"].map(|it| module.string(&it));
+
+        let primals = self.primal.parameter_count();
+        let shadows = self.probe.parameter_count() - primals;
+        let runners = [(self.probe, shadows), (self.primal, 0), (derivative, 0)]
+            .map(|(function, shadows)| runner(module, function, primals, shadows));
+        let numbers =
+            [request.width, (request.kind.mode() == Mode::Reverse).into()].map(|it| module.word(it.into()));
+        builder.call(
+            support.routine("passive_check"),
+            &[&[record][..], &texts, &runners, &[slots], &numbers].concat(),
+        );
+    }
+}
+
+/// Takes the slots and a direction, and calls the function. After its primals it skips so many slots for each direction.
+fn runner(module: Module, function: Value, primals: u32, skipped: u32) -> Value {
+    let ty = module.void().function(&[module.pointer(0), module.int(64)]);
+    let (runner, builder) = Builder::function(module, "enzyme.runner", ty, function);
+    let slots = runner.parameter(0);
+    let shifted = builder.index(module.int(8).array(SLOT * u64::from(skipped)), slots, runner.parameter(1));
+    let load = |(index, parameter): (u32, Value)| {
+        let start = if index < primals { slots } else { shifted };
+        builder.load(parameter.ty(), builder.offset(start, SLOT * u64::from(index)))
+    };
+    builder.call(function, &(0..).zip(function.parameters()).map(load).collect::<Vec<_>>());
+    builder.ret(None);
+    runner
+}
