@@ -10,11 +10,11 @@ fn main() {
         String::from_utf8(answer.stdout).expect("llvm-config answers in UTF-8").trim().to_owned()
     };
 
-    println!("cargo::rerun-if-changed=shim.cpp");
+    println!("cargo::rerun-if-changed=shim");
     cc::Build::new()
         .cpp(true)
         .std("c++17")
-        .file("shim.cpp")
+        .files(["functions", "modules", "passes", "source"].map(|name| format!("shim/{name}.cpp")))
         .flag("-isystem")
         .flag(ask("--includedir"))
         .flags(["-fno-exceptions", "-fvisibility=hidden", "-Wno-unused-parameter"])

@@ -7,17 +7,23 @@ mod builder;
 mod dominators;
 pub mod external;
 mod function;
+mod linear;
 mod op;
 mod parse;
 mod print;
+mod program;
+mod routine;
 mod types;
 mod verify;
 
 pub use builder::Builder;
 pub use dominators::Dominators;
 pub use function::*;
+pub use linear::*;
 pub use op::*;
 pub use parse::ParseError;
+pub use program::*;
+pub use routine::*;
 pub use types::*;
 pub use verify::verify;
 

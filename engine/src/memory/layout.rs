@@ -6,7 +6,7 @@ use super::*;
 use crate::refusal::Reason;
 use std::ops::Range;
 
-/// Longer copies are judged by this many bytes, which must then repeat.
+/// Longer copies are judged by this many bytes, which must hold a whole period.
 const LONGEST_SAMPLE: i64 = 1 << 20;
 
 /// What some bytes hold.
@@ -218,7 +218,11 @@ impl Graph {
         let strides = claims
             .clone()
             .map(|fact| fact.at.period().max((fact.what.size() as u64).next_power_of_two() as i64));
-        let unit = strides.fold(1, |unit, stride| (unit / gcd(unit, stride) * stride).min(LONGEST_SAMPLE));
+        let unit =
+            strides.fold(1, |unit: i64, stride| (unit / gcd(unit, stride)).saturating_mul(stride).min(FAR));
+        if unit.min(length) > LONGEST_SAMPLE {
+            return Err(Reason::UnknownType);
+        }
         // Beyond `varied`, only claims without an end apply, and they repeat.
         let ends = claims.clone().map(|fact| {
             fact.what.size() + if fact.at.last() < FAR / 2 { fact.at.last() } else { fact.at.first() }

@@ -1,4 +1,6 @@
-//! The functions of `shim.cpp`, where each is described.
+//! What LLVM's C interface lacks. Each function is described in `shim/`.
+//!
+//! Decisions belong in Rust, since that C++ takes long to compile.
 
 use llvm_sys::prelude::*;
 use std::ffi::{c_char, c_void};

@@ -1,0 +1,117 @@
+//! The support routines, which the host provides. Each variant's comment lists its operands in brackets.
+
+use super::{FloatKind, Handle, Pattern};
+use serde::{Deserialize, Serialize};
+
+/// The same stretch of each record in an array. If that is smaller than the floats that are added in
+/// it, those lie at aligned addresses, among other bytes whose adjoints are zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub period: u64,
+    pub offset: u64,
+    pub size: u64,
+    /// An address that comes with it may be that of a borrowed shadow.
+    pub is_borrowed: bool,
+}
+
+impl Run {
+    pub const EVERY_BYTE: Run = Run { period: 1, offset: 0, size: 1, is_borrowed: false };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Routine {
+    /// [size, mark] Reserves a multiple of eight bytes on the tape. The mark pairs it with its `Pop`, for
+    /// the sake of an outer derivative.
+    Push,
+    /// [size, mark] Gives back the latest reservation, whose contents stay readable.
+    Pop,
+    /// [size, mark] A `Push` that is never reversed.
+    Scratch,
+    /// [address] The same, though the host cannot tell how it was computed.
+    Hide,
+    /// [] The top of the tape.
+    Position,
+    /// [position] Gives back all that has been reserved since.
+    Rewind,
+    /// [snapshots, steps or zero, size, message] Returns a record of that size, which is part of a loop's state.
+    OpenCheckpoints,
+    /// [record] An iteration of that loop begins.
+    BeginStep,
+    /// [address, size] These bytes are part of its state too, and are about to change.
+    Cover,
+    /// [address, length, period, offset, size]
+    CoverRuns,
+    /// [record] Zero once the loop is reversed. Otherwise 1 to run a step, or 2 to reverse one.
+    NextAction,
+    /// [block, word, word, deallocator] Calls the deallocator when the request ends.
+    Defer,
+    /// [address, size] Writes the present contents back when the request ends.
+    Redo,
+    /// [table] Names the table of the shadows of globals.
+    SetGlobalShadows,
+    /// [index, optional size] An entry of that table. With a size, each thread of a team has its own.
+    GlobalShadow,
+    /// [address] Looks a borrowed shadow up, if the address is marked as one. Otherwise it is the result.
+    Borrow,
+    /// [shadow, size, is visible] Has `Turn` zero the shadow. A visible one gets its contents back in the end.
+    Wipe,
+    /// [shadow, message] These bytes of the caller's hold a pointer. If they meet an adjoint, the program stops.
+    Reserve,
+    /// [address, size] Adds the present contents to the journal.
+    Note,
+    /// [] Between the two sweeps, wipes what was asked for and all borrowed shadows.
+    Turn,
+    /// [] The number of the direction, until `widen` puts that in its place.
+    Lane,
+    /// [number] Zeroed memory of ample size, which is the same for the same number.
+    SpareShadow,
+    /// [arguments] Calls a function of the host's.
+    Host(Handle),
+    /// [arguments] Calls a hook of the host's, with the context.
+    Hook(Handle),
+    /// [] Runs the steps that the latest hook has left on the tape.
+    Retrace,
+    /// [address] Whether nothing overwrites what this reads before the reverse sweep. It becomes a constant.
+    IsIntact,
+    /// [message or null] Whether the team has other threads. With a message, the program stops if that is the caller's team.
+    Company,
+    /// [] The number of this event among all that the request's threads take or release locks in.
+    Ticket,
+    /// [ticket, was the lock taken] Waits until all later events have been reversed.
+    AwaitTurn,
+    /// [first address, end] The place of the first address in the thread's own sums for those shadows.
+    Window(FloatKind),
+    /// [destination, source, length, run, message] A `FoldRuns` onto shadows that other threads add to.
+    FoldShared(Option<FloatKind>),
+    /// [condition, message] Stops the program if the condition holds.
+    FailIf,
+    /// [destination, source, length, run] A run is passed as its four fields.
+    CopyRuns,
+    /// [destination, length, run]
+    ClearRuns,
+    /// [destination, source, length, run, message] Moves the destination's adjoints
+    /// onto the source's. Without a kind they are parts of floats, which can only fill empty bytes.
+    FoldRuns(Option<FloatKind>),
+    /// [address, bytes, size, message] Adds part of an adjoint, once the rest has arrived.
+    AddPiece(Option<FloatKind>),
+    /// [address, size, message] Stops the program if some of the bytes are waiting for the rest of their float.
+    ExpectWhole,
+    /// [left, right, message] Joins two words that hold different bytes of adjoints.
+    MergePieces,
+    /// [global, direction] The shadow of a variable that threads share.
+    Twin,
+    /// [axes, message] Stops the program if the launch extends along one of these.
+    ExpectFlat,
+    /// [members] Waits for these lanes of the warp, or for the block, or for the team unless it is zero.
+    Barrier,
+    /// [] Waits once more for the threads that have met at a `Barrier`, if any have.
+    LastBarrier,
+    /// [address, float, optional condition] Adds atomically. The lanes of a warp may first sum what they have for one address.
+    Accumulate { by_warp: bool },
+    /// [address, optional condition] Reads a float and leaves zero, atomically.
+    Take,
+    /// [mask of lanes, float, lane, bounds]
+    Exchange(Pattern),
+    /// [mask of lanes, float, lane, bounds, is uniform] The sum over the lanes that would read from this one.
+    Collect(Pattern),
+}
