@@ -1,7 +1,7 @@
-//! The user's configuration, target folder and settings. These packages have no dependencies, and their own folders.
+//! The user's configuration, target folder and settings. These packages have their own folders.
 
-use crate::cargo;
 use crate::common::{Outcome, Scratch};
+use crate::{cargo, package};
 
 const MANIFEST: &str = "package = { name = 'app', edition = '2024' }\nprofile.release.lto = true";
 
@@ -55,4 +55,24 @@ fn a_benchmark_runs() {
     let scratch =
         Scratch::with(&[("Cargo.toml", &manifest), ("src/lib.rs", ""), ("benches/speed.rs", bench)]);
     run(&scratch, "enzyme bench").says("timed");
+}
+
+#[test]
+fn the_diagnostics_name_the_users_function() {
+    let main = "fn angle(x: &[f64]) -> f64 { x[0].acos() * x[1] }
+                fn area(x: &[f64]) -> f64 { x[0] * enzyme_autodiff::inactive(|| x[0] + x[1]) }
+                fn main() {
+                    let is_steep = std::env::args().len() > 1;
+                    enzyme_autodiff::gradient(angle, &[if is_steep { 1.0 } else { 0.5 }, 2.0]);
+                    enzyme_autodiff::gradient(area, &[3.0, 2.0]);
+                }";
+    let scratch = package("diagnosed", main);
+    scratch.write("enzyme.toml", "check = true\ntrap-nan = true\nreport = 'report.html'");
+    run(&scratch, "enzyme build").says("misses inputs that only `enzyme_autodiff::inactive");
+    let program = |arguments: &[&str]| scratch.run("target/enzyme/debug/app", arguments);
+    program(&[]).says("src/main.rs:2:").says("`app::area` by argument 1 is 5, but").omits("warning");
+    program(&["steep"]).says("src/main.rs:1:35: error: the derivative of `acos` is NaN or infinite");
+    assert!(
+        scratch.text("report.html").contains("Gradient of <code>app::angle</code> <small>src/main.rs:1:")
+    );
 }

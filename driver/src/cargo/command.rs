@@ -110,10 +110,16 @@ fn settings(options: Vec<OsString>, manifest: Option<&Path>) -> Result<Config, E
 fn build(config: &Config, toolchain: &Toolchain) -> Result<Build> {
     let (clang, engine) = (toolchain.clang(config.path(Key::Clang).as_deref())?, toolchain::plugin()?);
     let missing = || format!("llvm-ar is not found\nnote: {}", toolchain.how_to_get("llvm-ar"));
+    // Each crate is built in its own folder.
+    let report = config
+        .path(Key::Report)
+        .map(|path| std::path::absolute(&path).map_err(cannot("find", &path)))
+        .transpose()?;
     Ok(Build {
         settings: enzyme_cc_protocol::Settings {
             embed: true,
             is_rust: true,
+            report: report.map(PathBuf::into_os_string),
             ..plan::settings(config, Default::default())
         },
         link_flags: config.list(Key::LinkFlags),

@@ -2,6 +2,7 @@
 
 use crate::binding::{Location, Value};
 use crate::names::function_at;
+use crate::rust::messages::{is_in_standard_library, keep_users_calls};
 use rustc_hash::FxHashSet;
 
 /// Longer chains of calls lose their middle.
@@ -33,7 +34,9 @@ pub struct Reporter {
 
 /// The text with which a program stops.
 pub fn at_run_time(location: Option<Location>, text: &str) -> String {
-    let mut places = location.into_iter().flat_map(Location::with_callers).filter(|place| place.line() > 0);
+    let all = location.into_iter().flat_map(Location::with_callers).filter(|place| place.line() > 0);
+    let (standard, others): (Vec<_>, Vec<_>) = all.partition(|&place| is_in_standard_library(place));
+    let mut places = if others.is_empty() { standard } else { others }.into_iter();
     let first = places.next().map(|place| format!("{place}: ")).unwrap_or_default();
     places.take(MOST_CALLS).fold(format!("{first}error: {text}"), |text, place| {
         format!("{text}\n{place}: note: called from here")
@@ -56,7 +59,7 @@ impl Reporter {
             trail.iter().filter_map(|step| step.location()).flat_map(Location::with_callers).collect();
         chain.pop();
         chain.retain(|place| place.line() > 0);
-        let asked_at = crate::rust::messages::keep_users_calls(request, &mut chain);
+        let asked_at = keep_users_calls(request, &mut chain);
         let place = chain.first().copied().or(request.location());
         let describe = |place: Option<Location>| place.map(|place| place.to_string()).unwrap_or_default();
         if !self

@@ -2,7 +2,7 @@
 
 use super::Request;
 use crate::binding::{Builder, Module, Value};
-use crate::names::demangle;
+use crate::rust::messages::is_of_the_crate;
 use crate::support::Support;
 use enzyme_cc_engine::request::Mode;
 
@@ -34,13 +34,14 @@ impl Check {
 
         let record = module.add_constant("enzyme.checks", module.int(64).array(2).zero());
         record.set_read_only(false);
-        let place =
-            request.call.location().map_or_else(|| module.source_name().into(), |place| place.to_string());
+        let (place, function) = request.label();
+        let place = place.map_or_else(|| module.source_name().into(), |place| place.to_string());
         let passed =
             request.arguments.iter().zip(1..).filter(|(argument, _)| argument.known_function.is_none());
-        let names: String = passed.map(|(_, number)| format!("argument {number}\n")).collect();
-        let texts =
-            [place, demangle(&request.function.name()), names + "the result\n"].map(|it| module.string(&it));
+        // Rust's crate passes a closure, and then an address and a length for each argument.
+        let step = if is_of_the_crate(request.call) { 2 } else { 1 };
+        let names: String = passed.map(|(_, number)| format!("argument {}\n", number / step)).collect();
+        let texts = [place, function, names + "the result\n"].map(|it| module.string(&it));
 
         let primals = self.primal.parameter_count();
         let shadows = self.probe.parameter_count() - primals;

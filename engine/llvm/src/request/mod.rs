@@ -21,10 +21,12 @@ pub use root::{Description, build_root, describe};
 pub use thunk::{Sweeps, dispatcher, install, thunk};
 pub use wrappers::{Unwrapper, is_in_wrapper};
 
-use crate::binding::{Module, Type, Value};
+use crate::binding::{Location, Module, Type, Value};
 use crate::inspect::entries::{Entry, Kind};
 use crate::inspect::parameters::Parameter;
 use crate::inspect::trace::source_of;
+use crate::names::{demangle, function_at};
+use crate::rust::messages::users_start;
 use enzyme_cc_engine::request::Mode;
 use split::TAPE_SIZE;
 
@@ -106,4 +108,14 @@ pub struct Request {
     pub keeps_tape: bool,
     pub strong_zero: bool,
     pub runtime_activity: bool,
+}
+
+impl Request {
+    /// The place and the function's name by which the user knows it.
+    pub fn label(&self) -> (Option<Location>, String) {
+        match users_start(self.call, self.function) {
+            Some(start) => (Some(start), function_at(start)),
+            None => (self.call.location(), demangle(&self.function.name())),
+        }
+    }
 }

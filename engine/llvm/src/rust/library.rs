@@ -44,6 +44,12 @@ fn starts(path: &str, prefixes: &str) -> bool {
     prefixes.split_ascii_whitespace().any(|prefix| path.starts_with(prefix))
 }
 
+/// Whether it is the crate's function through which no derivative flows.
+pub fn is_inactive(function: Value) -> bool {
+    demangle(&function.name())
+        .is_some_and(|path| path == INACTIVE || path.starts_with(&format!("{INACTIVE}::<")))
+}
+
 /// Absent unless the function's body is of no concern to a derivative.
 pub fn behaviour_of(function: Value) -> Option<Behaviour> {
     let symbol = function.name();
@@ -62,7 +68,7 @@ pub fn behaviour_of(function: Value) -> Option<Behaviour> {
     let is_compiled = function.is_declaration() && symbol.starts_with("_R");
     Some(Behaviour::Passive(match () {
         () if let Some(behaviour) = allocator::behaviour_of(&path) => return Some(behaviour),
-        () if path == INACTIVE || path.starts_with(&format!("{INACTIVE}::<")) => Writes::Anything,
+        () if is_inactive(function) => Writes::Anything,
         () if is_failure
             || is_formatter
             || (is_compiled && starts(&path, READERS) && function.result_in_memory().is_none()) =>

@@ -12,6 +12,7 @@ use crate::names::demangle;
 use crate::prepare::{Manner, Preparer};
 use crate::report::Reporter;
 use crate::request::{self, Check, Description, Request};
+use crate::rust;
 use crate::support::Support;
 use enzyme_cc_engine::Derivative;
 use enzyme_cc_engine::ir::external::Behaviour;
@@ -40,7 +41,7 @@ fn without_rules(annotations: &Annotations, follows_bodies: bool) -> Annotations
 impl Checker<'_> {
     /// Warns of what cannot be checked.
     pub fn plan(&self, handles: &mut Handles, reporter: &Reporter) -> Option<Check> {
-        let (module, name) = (handles.module, demangle(&self.request.function.name()));
+        let (module, name) = (handles.module, self.request.label().1);
         let warn = |text: String| reporter.warning(self.request.call, &text);
         let (probe, unread) = self
             .probe(handles)
@@ -70,7 +71,7 @@ impl Checker<'_> {
         for (call, behaviour) in &probe.unseen {
             let Some(callee) = handles.value(*call).called_function() else { continue };
             let (annotations, name) = (self.around.annotations, demangle(&callee.name()));
-            if annotations.inactive.contains(&callee) {
+            if annotations.inactive.contains(&callee) || rust::library::is_inactive(callee) {
                 unread = Some(name);
             } else if annotations.rules.keys().any(|key| key.0 == callee)
                 || matches!(behaviour, Behaviour::Hooked(_))

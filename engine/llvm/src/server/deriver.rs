@@ -10,7 +10,6 @@ use crate::explain::{Explainer, Topic};
 use crate::handles::Handles;
 use crate::lift::{Surroundings, lift};
 use crate::lower::restraint;
-use crate::names::demangle;
 use crate::prepare::{Manner, Preparer};
 use crate::report::{Problem, Reporter};
 use crate::request::{self, Description, Request, Sweeps};
@@ -220,7 +219,7 @@ impl<'d> Deriver<'d> {
 
 fn explain(explainer: &Explainer, handles: &Handles, request: &Request, derivative: &Derivative) {
     let what = if request.kind.mode() == Mode::Reverse { "Gradient" } else { "Tangent" };
-    let title = format!("{what} of `{}`", demangle(&request.function.name()));
+    let (place, name) = request.label();
     let facts = derivative.facts.iter().map(|fact| {
         (fact.location.and_then(|handle| handles.value(handle).location()), fact.topic, fact.text.clone())
     });
@@ -233,5 +232,5 @@ fn explain(explainer: &Explainer, handles: &Handles, request: &Request, derivati
                 .is_some_and(|own| (own.line(), own.column()) == (place.line(), place.column()))
     };
     let facts = facts.filter(|fact| fact.1 == Topic::Taped || !fact.0.is_some_and(is_roots));
-    explainer.add(title, request.call.block().function(), request.call.location(), facts);
+    explainer.add(format!("{what} of `{name}`"), request.call.block().function(), place, facts);
 }

@@ -45,8 +45,9 @@ static Ending in_copy(void (*work)(void *), void *state) {
   return WTERMSIG(status) == SIGSYS ? HAS_EFFECTS : WTERMSIG(status) == SIGALRM ? IS_TOO_SLOW : DOES_NOT_RETURN;
 }
 
-/* Another thread may have held the locks of `malloc` and `stdio` when the copy was made, so this takes none. */
-static _Bool protect_shared_memory(const void *except) {
+/* Closes shared memory to writes, and opens private memory, since an input may be a constant.
+ * Another thread may have held the locks of `malloc` and `stdio` when the copy was made, so this takes none. */
+static _Bool arrange_memory(const void *except) {
   const int maps = syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY);
   char text[4096], line[64];
   size_t length = 0;
@@ -64,6 +65,8 @@ static _Bool protect_shared_memory(const void *except) {
       const _Bool is_open = rest[2] == 'w' && rest[4] == 's' && start != (uintptr_t)except;
       if (is_open && mprotect((void *)start, end - start, PROT_READ))
         return 0;
+      if (strncmp(rest, " r--p", 5) == 0)
+        mprotect((void *)start, end - start, PROT_READ | PROT_WRITE);
     }
   }
   return 1;
@@ -75,7 +78,7 @@ __attribute__((weak)) void omp_set_max_active_levels(int);
 /* In a copy: its output is lost, it cannot write to memory of other processes, and its teams have one thread. */
 static void isolate(const void *except) {
   const int nowhere = syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY);
-  if (dup2(nowhere, 1) < 0 || dup2(nowhere, 2) < 0 || !protect_shared_memory(except))
+  if (dup2(nowhere, 1) < 0 || dup2(nowhere, 2) < 0 || !arrange_memory(except))
     leave(NO_SANDBOX_CODE);
   prctl(PR_SET_DUMPABLE, 0);
   for (int number = 1; number < NSIG; number++)

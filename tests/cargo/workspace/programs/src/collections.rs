@@ -1,6 +1,7 @@
 use crate::check;
+use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -105,5 +106,28 @@ fn shared_ownership() {
             *owner.borrow_mut() *= a + *Arc::clone(&scale);
         }
         total.take()
+    });
+}
+
+#[test]
+fn a_tree_whose_nodes_split_and_merge() {
+    check(|x| {
+        let mut sums: BTreeMap<usize, f64> = BTreeMap::new();
+        for i in 0..60 {
+            *sums.entry(i * 7 % 31).or_insert(1.0) *= x[i % x.len()].cos();
+        }
+        let removed: f64 = (0..20).filter_map(|key| sums.remove(&key)).sum();
+        removed * sums.into_iter().map(|(key, it)| key as f64 * it).sum::<f64>()
+    });
+}
+
+#[test]
+fn a_slice_that_is_copied_on_write() {
+    check(|x| {
+        let mut copy = Cow::Borrowed(x);
+        if x[0] != x[1] {
+            copy.to_mut()[0] *= x[1];
+        }
+        copy.iter().map(|it| it * it).sum()
     });
 }
