@@ -29,6 +29,15 @@ pub fn mark_integer_fields(module: Module, function: Value) {
     }
 }
 
+/// InstCombine drops the mark from a load that it merges or moves. It also turns short copies into loads,
+/// and those are only stored.
+pub fn mark_halfwords_again(module: Module, function: Value) {
+    let (kind, mark) = (module.metadata_kind(INTEGER_FIELD), module.metadata_node(&[]));
+    let is_number = |load: &Value| !load.users().iter().all(|user| user.is(Opcode::LLVMStore));
+    let loads = function.instructions().filter(|it| it.is(Opcode::LLVMLoad) && it.ty() == module.int(16));
+    loads.filter(is_number).for_each(|load| load.set_metadata(kind, Some(mark)));
+}
+
 /// Puts them where they outlast the debug information.
 pub fn note_pointees(module: Module, function: Value) {
     let pointee = |parameter: DebugType| match parameter.kind() {

@@ -163,10 +163,12 @@ impl Solver<'_> {
         // An integer member is not what an array of floats of unknown length happens to be smeared over.
         let integer_member =
             source.is_some_and(|source| source.member && matches!(source.scalar, Type::Int(_)));
+        // An array of pointers is smeared likewise, but only a halfword is too narrow to be used for one.
+        let is_smearable = |fact: &Fact| is_float_claim(fact) || (ty.size() == 2 && is_of_pointer(fact));
         for span in spans {
             let smeared = |fact: &Fact| {
                 let (grain, period) = (fact.at.grain(), span.at.period());
-                is_float_claim(fact) && grain > 0 && (period == 0 || grain % period != 0)
+                is_smearable(fact) && grain > 0 && (period == 0 || grain % period != 0)
             };
             let found = self.gather(&[span], |fact| {
                 (!stores || is_claim(fact)) && fits(fact) && !(integer_member && smeared(fact))

@@ -76,6 +76,14 @@ fn is_float_claim(fact: &Fact) -> bool {
     matches!(fact.what, What::Claim(scalar, _) if scalar.is_float())
 }
 
+fn is_of_pointer(fact: &Fact) -> bool {
+    match fact.what {
+        What::Claim(scalar, _) => scalar.is_pointer(),
+        What::Points(_) => true,
+        What::Taint(_) => false,
+    }
+}
+
 fn taint(taint: Taint, length: i64) -> Fact {
     Fact { at: Offsets::run(0, 1, length), what: What::Taint(taint) }
 }

@@ -111,14 +111,16 @@ fn shared_ownership() {
 
 #[test]
 fn a_tree_whose_nodes_split_and_merge() {
-    check(|x| {
-        let mut sums: BTreeMap<usize, f64> = BTreeMap::new();
-        for i in 0..60 {
-            *sums.entry(i * 7 % 31).or_insert(1.0) *= x[i % x.len()].cos();
+    fn with_keys<K: Ord + From<u8> + Into<u64>>(x: &[f64]) -> f64 {
+        let mut sums: BTreeMap<K, f64> = BTreeMap::new();
+        for (i, a) in (0..60u8).zip(x.iter().cycle()) {
+            *sums.entry(K::from(i % 31 * 7 % 31)).or_insert(1.0) *= a.cos();
         }
-        let removed: f64 = (0..20).filter_map(|key| sums.remove(&key)).sum();
-        removed * sums.into_iter().map(|(key, it)| key as f64 * it).sum::<f64>()
-    });
+        let removed: f64 = (0..20).filter_map(|key| sums.remove(&K::from(key))).sum();
+        removed * sums.into_iter().map(|(key, it)| key.into() as f64 * it).sum::<f64>()
+    }
+    check(with_keys::<u64>);
+    check(with_keys::<u8>);
 }
 
 #[test]
