@@ -34,7 +34,15 @@ pub(super) fn changed_in_place(analysis: &Analysis, store: Site) -> Option<(Valu
         function[value].touch.writes.is_none() && !matches!(function[value].op, Op::Call(_))
     });
     let load = *unchanged.find(|&&value| std::ptr::eq(&function[value], uncast(change.args[0])))?;
-    let kind = analysis.graph.only_float_kind(analysis.regions.spans(function[store.value].touch.writes))?;
+    let spans = analysis.regions.spans(function[store.value].touch.writes);
+    let kind = analysis.graph.only_float_kind(spans)?;
+    // A variable may hold no more than a piece of the float.
+    if spans
+        .iter()
+        .any(|span| analysis.graph.objects[span.object].size.is_some_and(|size| size < kind.size()))
+    {
+        return None;
+    }
     let is_same_place =
         matches!(function[load].op, Op::Load(_)) && is_same(function, function[load].args[0], pointer);
     (is_same_place && function[load].ty == function[stored].ty && kind.size() > u64::from(bits / 8))

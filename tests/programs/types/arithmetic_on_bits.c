@@ -59,4 +59,24 @@ static double signs_in_memory(double *x, int n) {
 }
 CHECK_GRADIENT(signs_in_memory)
 
+struct Record {
+  int tag;
+  double weight, *link, rest[4];
+};
+
+static void flip(double *number) { ((unsigned char *)number)[7] ^= 0x80; }
+
+/* Here the weight is never read as a number: it is only copied. */
+static struct Record flipped(struct Record record) {
+  flip(&record.weight);
+  record.tag = (record.tag + 1) & 3;
+  return record;
+}
+
+static double a_sign_in_a_copied_record(double *x, int n) {
+  const struct Record before = {n & 1, x[0] * x[1], x, {x[2], x[3], x[4]}}, after = flipped(before);
+  return after.weight * before.rest[after.tag];
+}
+CHECK_GRADIENT(a_sign_in_a_copied_record)
+
 int main(void) { return 0; }

@@ -168,7 +168,9 @@ impl<'s> Preparer<'s> {
 
     fn simplify(&self, function: Value, pipeline: &str) {
         unions::keep_as_integers(self.module, function);
+        let holds = signs::hold_variables(self.module, function);
         self.workshop.run(function, "sroa");
+        holds.into_iter().for_each(Value::erase);
         let hidden = self.manner.has_views.then(|| sinks::hide_stores(self.module, function));
         self.workshop.run(function, pipeline);
         hidden.into_iter().for_each(sinks::reveal);
