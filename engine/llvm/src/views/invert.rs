@@ -9,6 +9,9 @@ use enzyme_cc_engine::ir::FloatKind;
 use llvm_sys::LLVMIntPredicate::LLVMIntNE;
 use rustc_hash::FxHashMap;
 
+/// The lengths of the rows that get a second copy of their code, for when they are full.
+const FULL_ROWS: std::ops::RangeInclusive<usize> = 3..=16;
+
 /// The variables that say what a source last was.
 enum Source {
     Unit(Vec<[Value; 3]>),
@@ -170,22 +173,46 @@ impl Inverter<'_> {
         }
     }
 
+    fn emit(&self, builder: &Builder, store: Value, column: Value, entry: Value) {
+        self.columns.call_at(builder, store, column).set_operand(0, entry);
+    }
+
+    /// Most rows have all their entries. Those are emitted without a branch between them, so that a sink
+    /// which appends to a list keeps its length in a register.
+    fn emit_row(&self, builder: &Builder, store: Value, entries: &[[Value; 3]]) {
+        let (mut next, effect) = (store, self.module.intrinsic("llvm.sideeffect", &[]));
+        if FULL_ROWS.contains(&entries.len()) {
+            let is_present = |&[counts, _, entry]: &[Value; 3]| {
+                builder.select(counts, is_nonzero(builder, entry), counts.ty().zero())
+            };
+            let both = |one, other| builder.binary(Opcode::LLVMAnd, one, other);
+            let is_full = entries.iter().map(is_present).reduce(both).expect("there are some");
+            builder.only_if(store, is_full, || {
+                entries.iter().for_each(|&[_, column, entry]| self.emit(builder, store, column, entry));
+            });
+            let is_partial = builder.binary(Opcode::LLVMXor, is_full, is_full.ty().int(1));
+            builder.only_if(store, is_partial, || next = builder.call(effect, &[]));
+        }
+        let builder = &Builder::before(self.module, next);
+        for &[counts, column, entry] in entries {
+            builder.only_if(next, counts, || {
+                // LLVM would merge this branch, which is nearly always taken, with the sink's test for zero.
+                builder.call(effect, &[]);
+                self.emit(builder, store, column, entry);
+            });
+        }
+    }
+
     /// A store that overwrites first stores into the column -1, for the sink to forget what it has.
     fn store(&self, store: Value, overwrites: bool) {
         let (builder, value) = (&Builder::before(self.module, store), store.operand(0));
         let (counter, support) = (self.columns.counter.ty(), self.columns.resolver.support);
-        let emit =
-            |column: Value, entry: Value| self.columns.call_at(builder, store, column).set_operand(0, entry);
         if overwrites {
-            emit(counter.int(u64::MAX.into()), value.ty().zero());
+            self.emit(builder, store, counter.int(u64::MAX.into()), value.ty().zero());
         }
-        for [counts, column, entry] in self.entries(builder, value) {
-            builder.only_if(store, counts, || {
-                // LLVM would merge this branch, which is nearly always taken, with the sink's test for zero.
-                builder.call(self.module.intrinsic("llvm.sideeffect", &[]), &[]);
-                emit(column, entry);
-            });
-        }
+        self.emit_row(builder, store, &self.entries(builder, value));
+        // The store may lie in another block by now.
+        let builder = &Builder::before(self.module, store);
         for [end, scale] in self.lists_of(builder, value) {
             let [factor, column, entry] =
                 [scale.ty(), end.ty(), scale.ty()].map(|ty| variable(self.columns, ty));
@@ -196,7 +223,9 @@ impl Inverter<'_> {
                 let earlier =
                     builder.call(support.routine("read_term"), &[self.lists, at, factor, column, entry]);
                 let [column, entry] = [column, entry].map(|slot| builder.load(slot.allocated_type(), slot));
-                emit(builder.int_cast(column, counter, true), builder.float_cast(entry, value.ty()));
+                let (column, entry) =
+                    (builder.int_cast(column, counter, true), builder.float_cast(entry, value.ty()));
+                self.emit(builder, store, column, entry);
                 earlier
             });
         }
