@@ -36,10 +36,11 @@ pub(super) fn changed_in_place(analysis: &Analysis, store: Site) -> Option<(Valu
     let load = *unchanged.find(|&&value| std::ptr::eq(&function[value], uncast(change.args[0])))?;
     let spans = analysis.regions.spans(function[store.value].touch.writes);
     let kind = analysis.graph.only_float_kind(spans).or_else(|| {
-        // The graph may see floats that the pointer never reaches. Its last step tells which kind is meant.
+        // The graph may see other floats, or doubt their alignment. The pointer's last step tells which
+        // kind is meant, and the alignment is checked when the program runs.
         let Op::Address(step) = &function[pointer].op else { return None };
         let end = step.terms.is_empty().then_some(step.offset + i64::from(bits / 8))?;
-        analysis.graph.aligned_float_kinds(spans)?.find(|kind| kind.size() as i64 == end)
+        analysis.graph.float_kinds(spans).find(|kind| kind.size() as i64 == end)
     })?;
     // A variable may hold no more than a piece of the float.
     if spans

@@ -256,18 +256,17 @@ impl Graph {
 
     /// The kind of the floats in the spans, if they have but one and are aligned.
     pub fn only_float_kind(&self, spans: &[Span]) -> Option<FloatKind> {
-        let mut kinds = self.aligned_float_kinds(spans)?;
-        kinds.next().filter(|&first| kinds.all(|kind| kind == first))
+        let mut kinds = self.float_kinds(spans);
+        let is_aligned = spans.iter().all(|span| !self.objects[span.object].is_packed);
+        kinds.next().filter(|&first| is_aligned && kinds.all(|kind| kind == first))
     }
 
-    /// The kinds of the floats in the spans, with repeats, if they are aligned.
-    pub fn aligned_float_kinds(&self, spans: &[Span]) -> Option<impl Iterator<Item = FloatKind>> {
-        let kinds =
-            spans.iter().flat_map(|span| self.facts_within(span)).filter_map(|fact| match fact.what {
-                What::Claim(Scalar::Float(kind) | Scalar::FloatByte(kind), _) => Some(kind),
-                _ => None,
-            });
-        spans.iter().all(|span| !self.objects[span.object].is_packed).then_some(kinds)
+    /// The kinds of the floats in the spans, with repeats.
+    pub fn float_kinds(&self, spans: &[Span]) -> impl Iterator<Item = FloatKind> {
+        spans.iter().flat_map(|span| self.facts_within(span)).filter_map(|fact| match fact.what {
+            What::Claim(Scalar::Float(kind) | Scalar::FloatByte(kind), _) => Some(kind),
+            _ => None,
+        })
     }
 
     fn facts_within(&self, span: &Span) -> impl Iterator<Item = Fact> {

@@ -79,4 +79,17 @@ static double a_sign_in_a_copied_record(double *x, int n) {
 }
 CHECK_GRADIENT(a_sign_in_a_copied_record)
 
+static struct Record renumbered(struct Record record) {
+  record.tag = (record.tag + 1) & 3;
+  return record;
+}
+
+/* LLVM turns a part of the copy into a load that claims no alignment. */
+static double a_sign_beside_a_copy(double *x, int n) {
+  struct Record before = {0, 0.5, x, {x[0] * x[1], x[2]}}, after = renumbered(before);
+  flip(&before.rest[1]);
+  return after.weight * before.rest[after.tag] * before.rest[0];
+}
+CHECK_GRADIENT(a_sign_beside_a_copy)
+
 int main(void) { return 0; }
