@@ -176,12 +176,20 @@ pub struct Access {
     pub source: Option<Rc<SourceType>>,
 }
 
+/// How an access is known to be of a member of a struct.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Member {
+    /// The source names it, and the program's addresses name the struct.
+    Named,
+    /// Only its address suggests so: the program has no types for memory.
+    Presumed,
+}
+
 /// What the source language says about an access.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SourceType {
     pub scalar: Type,
-    /// It names a member of a struct.
-    pub member: bool,
+    pub member: Option<Member>,
     /// What a pointer points at.
     pub pointee: Option<Type>,
     /// The user compiles with strict aliasing, so accesses of other scalar types are elsewhere.

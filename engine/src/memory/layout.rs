@@ -269,7 +269,7 @@ impl Graph {
         })
     }
 
-    fn facts_within(&self, span: &Span) -> impl Iterator<Item = Fact> {
+    pub(super) fn facts_within(&self, span: &Span) -> impl Iterator<Item = Fact> {
         self.objects[span.object]
             .facts
             .iter()

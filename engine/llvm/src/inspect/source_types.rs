@@ -1,7 +1,7 @@
 //! Reads the source language's types out of clang's type-based alias metadata.
 
 use crate::binding::{self, Module, Opcode, Value};
-use enzyme_cc_engine::ir::{FloatKind, SourceType, Struct, Type};
+use enzyme_cc_engine::ir::{FloatKind, Member, SourceType, Struct, Type};
 use std::rc::Rc;
 
 /// Metadata of a load or a store that has no other: it is of a field that is an integer.
@@ -45,7 +45,12 @@ fn of_tag(tag: Value, strict: bool) -> Option<SourceType> {
         depth(&name).and_then(
             |(depth, pointee)| if depth == 1 { scalar(element_of(pointee)) } else { Some(Type::POINTER) },
         );
-    Some(SourceType { scalar: scalar(&name)?, member: base != access, pointee, strict })
+    Some(SourceType {
+        scalar: scalar(&name)?,
+        member: (base != access).then_some(Member::Named),
+        pointee,
+        strict,
+    })
 }
 
 /// The type and the address.
@@ -60,7 +65,7 @@ pub fn accessed(access: Value) -> Option<(binding::Type, Value)> {
 fn of_integer_field(module: Module, access: Value) -> Option<SourceType> {
     access.metadata(module.metadata_kind(INTEGER_FIELD))?;
     let scalar = Type::Int(accessed(access)?.0.bits());
-    Some(SourceType { scalar, member: true, pointee: None, strict: false })
+    Some(SourceType { scalar, member: Some(Member::Presumed), pointee: None, strict: false })
 }
 
 /// What the source says about a load or a store.

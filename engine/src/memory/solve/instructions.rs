@@ -1,5 +1,6 @@
 //! What each instruction says about its operands, its result and the memory that it touches.
 
+use super::members::is_smeared;
 use super::*;
 
 impl Solver<'_> {
@@ -26,7 +27,7 @@ impl Solver<'_> {
                     Origin::Stack(site),
                     count.map(|count| count as u64 * element.stride()),
                 );
-                self.put(Place::Object(object), Offsets::ZERO, &array_claims(element));
+                self.declare_object(object, array_claims(element));
             }
             Op::Load(access) => self.access(arg(0), site, access, false),
             Op::Store(access) => self.access(arg(1), arg(0), access, true),
@@ -131,7 +132,7 @@ impl Solver<'_> {
             let What::Points(target) = fact.what else { continue };
             self.tell(site, &[points(target.object, target.at.plus(step))]);
             if let Some(record @ Type::Struct(layout)) = &address.record
-                && self.declared.insert((target, layout.handle))
+                && self.declared.insert((target, layout.handle), layout.size as i64).is_none()
             {
                 self.put(Place::Object(target.object), target.at, &claims(record, Evidence::Field));
             }
@@ -160,18 +161,10 @@ impl Solver<'_> {
         if stores && ty.is_pointer() {
             return;
         }
-        // An integer member is not what an array of floats of unknown length happens to be smeared over.
-        let integer_member =
-            source.is_some_and(|source| source.member && matches!(source.scalar, Type::Int(_)));
-        // An array of pointers is smeared likewise, but only a halfword is too narrow to be used for one.
-        let is_smearable = |fact: &Fact| is_float_claim(fact) || (ty.size() == 2 && is_of_pointer(fact));
         for span in spans {
-            let smeared = |fact: &Fact| {
-                let (grain, period) = (fact.at.grain(), span.at.period());
-                is_smearable(fact) && grain > 0 && (period == 0 || grain % period != 0)
-            };
+            let is_deaf = self.is_deaf(source, span);
             let found = self.gather(&[span], |fact| {
-                (!stores || is_claim(fact)) && fits(fact) && !(integer_member && smeared(fact))
+                (!stores || is_claim(fact)) && fits(fact) && !(is_deaf && is_smeared(fact, span))
             });
             self.tell(value, &found);
         }

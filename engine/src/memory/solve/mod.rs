@@ -2,6 +2,7 @@
 
 mod instructions;
 mod library;
+mod members;
 mod seeds;
 
 use super::facts::{Evidence, Fact, Facts, Scalar, Taint, What, declared};
@@ -29,7 +30,9 @@ struct Solver<'p> {
     behind: FxHashMap<(Object, Site), Object>,
     /// The pointers that an outside object held when the request began.
     initial: FxHashMap<Object, Vec<(Offsets, Object)>>,
-    declared: FxHashSet<(Target, Option<Handle>)>,
+    /// The size of each record whose members the program names, by its place and type.
+    declared: FxHashMap<(Target, Option<Handle>), i64>,
+    members: members::Members,
     thrown: Option<Object>,
     /// The part of an inner tape that has each mark.
     tapes: FxHashMap<u64, Object>,
@@ -53,17 +56,21 @@ pub fn solve(program: &Program, request: &Request) -> Graph {
         watching: FxHashSet::default(),
         behind: FxHashMap::default(),
         initial: FxHashMap::default(),
-        declared: FxHashSet::default(),
+        declared: FxHashMap::default(),
+        members: Default::default(),
         thrown: None,
         tapes: FxHashMap::default(),
         returned: Default::default(),
     };
     solver.seed_objects(request);
     solver.seed_values();
-    while let Some((site, first)) = solver.queue.pop_front() {
-        solver.queued[site] = false;
-        solver.current = (site, first);
-        solver.visit(site);
+    while !solver.queue.is_empty() {
+        while let Some((site, first)) = solver.queue.pop_front() {
+            solver.queued[site] = false;
+            solver.current = (site, first);
+            solver.visit(site);
+        }
+        solver.revisit_overlaid_members();
     }
     solver.graph
 }

@@ -19,11 +19,7 @@ impl Solver<'_> {
             self.add_object(Origin::Global(id), size, passed.filter_map(duplicated).next());
         }
         for (id, global) in &self.program.globals {
-            self.put(
-                Place::Object(self.graph.global(id)),
-                Offsets::ZERO,
-                &claims(&global.ty, Evidence::Hint),
-            );
+            self.declare_object(self.graph.global(id), claims(&global.ty, Evidence::Hint));
         }
         let root = &self.program.functions[Program::root()];
         for ((index, parameter), value) in request.parameters.iter().enumerate().zip(root.parameters()) {
@@ -40,7 +36,7 @@ impl Solver<'_> {
             };
             self.tell(self.current.0, &[points(object, Offsets::ZERO)]);
             for ty in &parameter.pointee {
-                self.put(Place::Object(object), Offsets::ZERO, &array_claims(ty));
+                self.declare_object(object, array_claims(ty));
             }
         }
     }
