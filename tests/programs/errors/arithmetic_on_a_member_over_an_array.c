@@ -1,6 +1,6 @@
 // A struct is laid over the first float of an array, to double it by its exponent.
 // flags: -fno-strict-aliasing
-// expect-error: arithmetic_on_a_member_over_an_array.c:10
+// expect-abort: arithmetic_on_a_member_over_an_array.c:10
 double __enzyme_fwddiff(void *, ...);
 
 struct Halves {

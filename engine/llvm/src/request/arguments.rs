@@ -137,6 +137,13 @@ impl Reader<'_> {
         }
         self.tape()?;
         if marks.activity.is_some() || self.operands.peek().is_some() || self.operands.width != width {
+            // Fortran declares an external procedure without its parameters.
+            if function.is_declaration() && arguments.is_empty() {
+                return Err(Problem::new(
+                    format!("cannot differentiate `{name}`: its body is not visible, nor any parameter"),
+                    "compile its source with enzyme-cc or enzyme-fc, with embedding on, and link that object",
+                ));
+            }
             return Err(Problem::new(
                 format!("too many arguments for `{name}`, which takes {}", arguments.len()),
                 "only pointers, and floating-point numbers in forward mode, are followed by a shadow; `enzyme_width` comes first",

@@ -73,7 +73,12 @@ impl Solver<'_> {
         self.members.doubtful = doubtful;
     }
 
-    fn lies_over_array(&self, Span { object, at, .. }: Span, starts: &FxHashSet<i64>) -> bool {
+    fn lies_over_array(&self, span @ Span { object, at, .. }: Span, starts: &FxHashSet<i64>) -> bool {
+        // Scalars that overlap each other are no array, but a sign that offsets have been lost.
+        let is_blurred = |fact: Fact| is_smeared(&fact, span) && fact.at.grain() < fact.what.size();
+        if self.graph.facts_within(&span).any(is_blurred) {
+            return false;
+        }
         let mut before = starts.iter().filter(|start| (0..=at.first()).contains(start));
         let declaration = self.members.declarations.get(&object).into_iter().flatten().copied();
         let scalars = scalars_at(declaration, Evidence::Hint, at.first());
