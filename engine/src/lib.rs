@@ -25,7 +25,7 @@ mod unknown_targets;
 mod widen;
 
 use ir::{Handle, Program};
-use refusal::Refusal;
+use refusal::{Reason, Refusal};
 use request::{Mode, Request};
 
 pub struct Derivative {
@@ -52,7 +52,25 @@ impl Derivative {
     }
 }
 
-pub fn differentiate(mut program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
+pub fn differentiate(program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
+    let spare = program.instructions().any(|(_, inst)| reverse::is_marker(inst)).then(|| program.clone());
+    run_phases(program, request).or_else(|refusals| {
+        // An unseen destructor makes pointers look foreign, and checkpoints cannot keep foreign memory.
+        let is_of_checkpoint = |refusal: &Refusal| matches!(refusal.reason, Reason::Checkpoint(_));
+        let Some(mut program) = spare.filter(|_| refusals.iter().all(is_of_checkpoint)) else {
+            return Err(refusals);
+        };
+        let stops = unknown_targets::stop_while_unwinding(&mut program);
+        if stops.is_empty() {
+            return Err(refusals);
+        }
+        let mut derivative = run_phases(program, request)?;
+        derivative.stops.extend(stops);
+        Ok(derivative)
+    })
+}
+
+fn run_phases(mut program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
     let Findings { graph, regions, activity, mut faults, stops } = analyse(&mut program, request);
     let verdict = threads::Threads {
         program: &program,

@@ -3,7 +3,8 @@
 //! Such a call may lead to code that we have not seen, and some of the functions that it is tried
 //! against may never be its target. So where either would lose a derivative, the program stops.
 
-use crate::ir::external::Opacity;
+use crate::flow::{self, Flow};
+use crate::ir::external::{Behaviour, Opacity};
 use crate::ir::*;
 use crate::refusal::Reason;
 use crate::request::Request;
@@ -44,6 +45,26 @@ pub fn stop_at(program: &mut Program, request: &Request, faults: &[(Site, Reason
         replace_by_stop(&mut program.functions[site.function], site.value, message)
     });
     (!stops.is_empty()).then_some(unseen)
+}
+
+/// Turns the calls of unseen targets on the way out with an exception into stops, and returns them.
+pub fn stop_while_unwinding(program: &mut Program) -> Vec<Handle> {
+    let mut unseen = Vec::new();
+    for function in program.functions.values_mut() {
+        flow::canonicalise(function);
+        let flow = Flow::new(function);
+        let is_unseen = |&call: &Value| {
+            matches!(
+                function[call].op.behaviour(),
+                Some(Behaviour::Unknown { why: Opacity::OtherTarget, .. })
+            ) && !flow.returns_from(flow.block_of(call))
+        };
+        for call in function.instructions().filter(is_unseen).collect::<Vec<_>>() {
+            unseen.extend(function[call].source.origin);
+            replace_by_stop(function, call, UNSEEN);
+        }
+    }
+    unseen
 }
 
 /// Whether the program tests the pointer that it calls, as it does a hook that need not be set.

@@ -37,7 +37,7 @@ use clobber::Clobbers;
 use cranelift_entity::SecondaryMap;
 
 pub use rejoin::rejoin;
-pub use rounds::{Rounds, remove_markers};
+pub use rounds::{Rounds, is_marker, remove_markers};
 
 /// What a reverse sweep adds to the name of its function.
 pub const SUFFIX: &str = ".reverse";

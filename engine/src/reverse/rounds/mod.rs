@@ -35,7 +35,7 @@ pub struct Rounds<'a> {
     pub regions: &'a Regions,
 }
 
-fn is_marker(inst: &Inst) -> bool {
+pub fn is_marker(inst: &Inst) -> bool {
     inst.op.behaviour() == Some(&Behaviour::Checkpoint)
 }
 
