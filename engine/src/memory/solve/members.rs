@@ -64,6 +64,9 @@ impl Solver<'_> {
 
     /// Has each member visited again that now proves to lie over an array.
     pub(super) fn revisit_overlaid_members(&mut self) {
+        if self.members.doubtful.is_empty() {
+            return;
+        }
         let mut doubtful = std::mem::take(&mut self.members.doubtful);
         let starts = self.array_starts(doubtful.iter().map(|(_, span)| span.object).collect());
         let found: Vec<Reach> =
