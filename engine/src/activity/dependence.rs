@@ -1,6 +1,6 @@
 //! The graph along which derivatives may flow.
 
-use super::Borrowing;
+use super::{Borrowing, shifts};
 use crate::flow::Flow;
 use crate::ir::external::Behaviour;
 use crate::ir::*;
@@ -156,7 +156,7 @@ impl<'a> Dependence<'a> {
                 .filter(|&index| math.depends_on(index))
                 .for_each(|index| self.link_values(arg(index), site)),
             Op::Integer(IntegerOp::ShiftRight | IntegerOp::ShiftRightSigned)
-                if drops_mantissa(function, inst) => {}
+                if shifts::ends_derivative(program, graph, site) => {}
             Op::Cast(Cast::Float) | Op::Integer(_) => {
                 all.for_each(|index| self.link_values(arg(index), site))
             }
@@ -241,14 +241,6 @@ impl<'a> Dependence<'a> {
             shadowed.extend(*pair);
         }
     }
-}
-
-/// Whether a shift leaves only the sign and the exponent of a float, or of a double's upper half.
-fn drops_mantissa(function: &Function, shift: &Inst) -> bool {
-    matches!(
-        (shift.ty.element(), function.int_constant(shift.args[1])),
-        (Type::Int(64), Some(52..)) | (Type::Int(32), Some(20..))
-    )
 }
 
 type Edges = FxHashMap<Node, Vec<Node>>;

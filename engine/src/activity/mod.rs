@@ -7,6 +7,7 @@ mod audit;
 mod borrowing;
 mod dependence;
 mod selection;
+mod shifts;
 
 use crate::flow::Flow;
 use crate::ir::*;

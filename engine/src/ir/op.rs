@@ -181,6 +181,8 @@ pub struct Access {
 pub enum Member {
     /// The source names it, and the program's addresses name the struct.
     Named,
+    /// Likewise, and the struct holds nothing but integers, as one does that serves to take floats apart.
+    AmongIntegers,
     /// Only its address suggests so: the program has no types for memory.
     Presumed,
 }

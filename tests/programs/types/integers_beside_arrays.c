@@ -42,6 +42,14 @@ static double in_a_header(struct Shape *header) {
   return values[header->count - 3] * values[header->count - 3] * header->calls;
 }
 
+static __attribute__((noinline)) double square(const double *value) { return *value * *value; }
+
+static double in_an_untyped_header(void *block) {
+  struct Shape *header = block;
+  header->calls++;
+  return square((double *)(header + 1) + (header->count - 3)) * header->calls;
+}
+
 static struct Samples global = {{1, 2, 3, 4}, {4, 1}};
 
 static __attribute__((noinline)) void fill(double *values, int count, double x) {
@@ -62,6 +70,7 @@ int main(void) {
 
   struct Headed headed = {{4, 1}, {1, 2, 3, 4}}, headed_direction = {{4, 1}, {0, 1, 0, 0}};
   CHECK_CLOSE(__enzyme_fwddiff((void *)in_a_header, enzyme_dup, &headed, &headed_direction), 2 * 2 * 2, 1e-12);
+  CHECK_CLOSE(__enzyme_fwddiff((void *)in_an_untyped_header, enzyme_dup, &headed, &headed_direction), 2 * 2 * 3, 1e-12);
 
   CHECK_CLOSE(__enzyme_fwddiff((void *)in_a_global, 0.5, 1.0), 2 * 0.5 * (1 + 4 + 9) * 2, 1e-12);
 }

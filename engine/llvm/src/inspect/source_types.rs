@@ -37,6 +37,14 @@ fn depth(name: &str) -> Option<(u32, &str)> {
     Some((depth.parse().ok()?, pointee))
 }
 
+/// Arrays and unions within a struct appear as `char`, so they count as something else.
+fn holds_only_integers(node: Value) -> bool {
+    match node.operands().next().and_then(|name| scalar(&name.as_metadata_string()?)) {
+        Some(scalar) => matches!(scalar, Type::Int(_)),
+        None => node.operands().count() > 1 && node.operands().skip(1).step_by(2).all(holds_only_integers),
+    }
+}
+
 fn of_tag(tag: Value, strict: bool) -> Option<SourceType> {
     let (base, access) =
         (tag.operands().next()?, tag.operands().nth(1).filter(|node| node.is_metadata_node())?);
@@ -47,7 +55,8 @@ fn of_tag(tag: Value, strict: bool) -> Option<SourceType> {
         );
     Some(SourceType {
         scalar: scalar(&name)?,
-        member: (base != access).then_some(Member::Named),
+        member: (base != access)
+            .then(|| if holds_only_integers(base) { Member::AmongIntegers } else { Member::Named }),
         pointee,
         strict,
     })

@@ -27,7 +27,7 @@ impl Solver<'_> {
                     Origin::Stack(site),
                     count.map(|count| count as u64 * element.stride()),
                 );
-                self.declare_object(object, array_claims(element));
+                self.give_array_type(object, Offsets::ZERO, element, Basis::Variable);
             }
             Op::Load(access) => self.access(arg(0), site, access, false),
             Op::Store(access) => self.access(arg(1), arg(0), access, true),
@@ -132,9 +132,9 @@ impl Solver<'_> {
             let What::Points(target) = fact.what else { continue };
             self.tell(site, &[points(target.object, target.at.plus(step))]);
             if let Some(record @ Type::Struct(layout)) = &address.record
-                && self.declared.insert((target, layout.handle), layout.size as i64).is_none()
+                && self.named.insert((target, layout.handle))
             {
-                self.put(Place::Object(target.object), target.at, &claims(record, Evidence::Field));
+                self.give_type(target.object, target.at, record, Basis::Members);
             }
         }
     }
@@ -172,7 +172,7 @@ impl Solver<'_> {
             let outside =
                 |target: &Target| matches!(self.graph.objects[target.object].origin, Origin::Behind(_));
             for target in self.graph.targets(value).filter(outside).collect::<Vec<_>>() {
-                self.put(Place::Object(target.object), target.at, &array_claims(pointee));
+                self.give_array_type(target.object, target.at, pointee, Basis::Pointer);
             }
         }
     }

@@ -1,8 +1,12 @@
 //! Tells the integer members that lie beside an array from those that a cast lays over it.
 //!
 //! An array of unknown length is smeared over all that follows it, so an integer member starts out deaf to
-//! such claims. Whether it belongs to the array after all shows only once the other facts have settled.
+//! such claims. Once the other facts have settled, it stays so only if the program's types bear it out.
+//!
+//! Hearing costs little where the shadow is ours. The caller's shadow of an integer may hold anything, which
+//! would then pass for a derivative and stop the program, so there the types are more readily believed.
 
+use super::walks::{Starts, Walks, pointer_of};
 use super::*;
 
 /// An access, and some bytes that it may cover.
@@ -10,11 +14,9 @@ type Reach = (Site, Span);
 
 #[derive(Default)]
 pub(super) struct Members {
-    /// What the declaration of a variable or a parameter puts in its object.
-    declarations: FxHashMap<Object, Vec<Fact>>,
     /// The accesses that ignore an array which reaches them, and may be wrong to.
-    doubtful: FxHashSet<Reach>,
-    /// Those that proved to lie over it.
+    doubtful: FxHashMap<Reach, Member>,
+    /// Those that may well lie over it.
     overlaid: FxHashSet<Reach>,
 }
 
@@ -26,101 +28,120 @@ pub(super) fn is_smeared(fact: &Fact, span: Span) -> bool {
     is_foreign && grain > 0 && (period == 0 || grain % period != 0)
 }
 
-/// The scalars that are claimed for a byte, for one reason.
-fn scalars_at(facts: impl Iterator<Item = Fact>, why: Evidence, offset: i64) -> Vec<Scalar> {
-    let covers = |fact: &Fact| fact.at.overlaps(fact.what.size(), Offsets::exact(offset), 1);
-    let scalar = |fact: Fact| match fact.what {
-        What::Claim(scalar, evidence) if evidence == why => Some(scalar),
-        _ => None,
-    };
-    facts.filter(covers).filter_map(scalar).collect()
-}
-
-fn is_plain(scalar: &Scalar) -> bool {
-    matches!(scalar, Scalar::Plain(_))
-}
-
 impl Solver<'_> {
-    pub(super) fn declare_object(&mut self, object: Object, facts: Vec<Fact>) {
-        self.put(Place::Object(object), Offsets::ZERO, &facts);
-        self.members.declarations.entry(object).or_default().extend(facts);
-    }
-
     /// Whether the current access ignores the arrays that are smeared over the span.
     pub(super) fn is_deaf(&mut self, source: Option<&SourceType>, span: Span) -> bool {
         let reach = (self.current.0, span);
         match source.filter(|source| matches!(source.scalar, Type::Int(_))).and_then(|source| source.member) {
             None => false,
-            Some(Member::Named) if self.members.overlaid.contains(&reach) => false,
-            Some(Member::Named) if span.at.is_exact() => {
+            Some(Member::Presumed) => true,
+            Some(_) if self.members.overlaid.contains(&reach) => false,
+            Some(member) => {
                 if self.graph.facts_within(&span).any(|fact| is_smeared(&fact, span)) {
-                    self.members.doubtful.insert(reach);
+                    self.members.doubtful.insert(reach, member);
                 }
                 true
             }
-            Some(_) => true,
         }
     }
 
-    /// Has each member visited again that now proves to lie over an array.
+    /// Has each member visited again that does not prove to lie beside the arrays.
     pub(super) fn revisit_overlaid_members(&mut self) {
-        if self.members.doubtful.is_empty() {
+        let (program, graph, members) = (self.program, &self.graph, &mut self.members);
+        // A pointer's targets grow, and only the last of them count.
+        (members.doubtful)
+            .retain(|&(site, span), _| graph.spans(pointer_of(program, site), span.length).contains(&span));
+        if members.doubtful.is_empty() {
             return;
         }
-        let mut doubtful = std::mem::take(&mut self.members.doubtful);
-        let starts = self.array_starts(doubtful.iter().map(|(_, span)| span.object).collect());
-        let found: Vec<Reach> =
-            doubtful.extract_if(|(_, span)| self.lies_over_array(*span, &starts[&span.object])).collect();
-        self.queue.extend(found.iter().map(|&(site, _)| (site, false)));
-        self.members.overlaid.extend(found);
-        self.members.doubtful = doubtful;
-    }
-
-    fn lies_over_array(&self, span @ Span { object, at, .. }: Span, starts: &FxHashSet<i64>) -> bool {
-        // Scalars that overlap each other are no array, but a sign that offsets have been lost.
-        let is_blurred = |fact: Fact| is_smeared(&fact, span) && fact.at.grain() < fact.what.size();
-        if self.graph.facts_within(&span).any(is_blurred) {
-            return false;
-        }
-        let mut before = starts.iter().filter(|start| (0..=at.first()).contains(start));
-        let declaration = self.members.declarations.get(&object).into_iter().flatten().copied();
-        let scalars = scalars_at(declaration, Evidence::Hint, at.first());
-        // A parameter may point at the first part of something larger, but a variable is all there is.
-        let is_certain = !scalars.is_empty() && self.graph.objects[object].size.is_some();
-        !scalars.iter().any(is_plain)
-            && before.any(|&start| is_certain || !self.record_has_room(object, start))
-    }
-
-    /// The lowest offset of each access that walks over floats or pointers; an arbitrary index makes it
-    /// negative. In an object that nothing walks over, they are those of the arrays that were copied there.
-    fn array_starts(&self, objects: FxHashSet<Object>) -> FxHashMap<Object, FxHashSet<i64>> {
-        let mut starts: FxHashMap<_, FxHashSet<i64>> =
-            objects.into_iter().map(|object| (object, Default::default())).collect();
-        for (site, inst) in self.program.instructions() {
-            let (pointer, ty) = match inst.op {
-                Op::Load(_) => (inst.args[0], &inst.ty),
-                Op::Store(_) => (inst.args[1], &self.program[site.with(inst.args[0])].ty),
-                _ => continue,
+        let walks = Walks::new(program, graph);
+        let starts = walks.starts(members.doubtful.keys().map(|(_, span)| span.object));
+        let is_overlaid = |&(site, span): &Reach, &mut member: &mut Member| {
+            let case = Case {
+                graph,
+                span,
+                member,
+                layouts: &self.layouts[span.object],
+                starts: &starts[&span.object],
             };
-            if ty.float_kind().is_some() || ty.is_pointer() {
-                for target in self.graph.targets(site.with(pointer)).filter(|target| !target.at.is_exact()) {
-                    starts.entry(target.object).and_modify(|starts| _ = starts.insert(target.at.first()));
+            match graph.objects[span.object].duplicated_by {
+                None => !case.is_beside_our_arrays(),
+                Some(_) => {
+                    let start = walks.start(pointer_of(program, site), span.object);
+                    !case.is_beside_callers_arrays(start) && !start.is_some_and(|start| case.is_header(start))
                 }
             }
+        };
+        for (reach, _) in members.doubtful.extract_if(is_overlaid) {
+            self.queue.push_back((reach.0, false));
+            members.overlaid.insert(reach);
         }
-        let is_array = |fact: &Fact| !fact.at.is_exact() && (is_float_claim(fact) || is_of_pointer(fact));
-        for (&object, starts) in starts.iter_mut().filter(|(_, starts)| starts.is_empty()) {
-            starts.extend(self.graph.objects[object].facts.iter().filter(is_array).map(|it| it.at.first()));
-        }
-        starts
+    }
+}
+
+/// A member in doubt, and what is known of its object.
+struct Case<'a> {
+    graph: &'a Graph,
+    span: Span,
+    member: Member,
+    layouts: &'a [Layout],
+    starts: &'a Starts,
+}
+
+impl Case<'_> {
+    /// One record must hold both the member and each array that reaches it, and no type may disagree.
+    fn is_beside_our_arrays(&self) -> bool {
+        let witnesses = self.witnesses();
+        let is_borne_out = || {
+            !self.layouts.iter().any(|layout| layout.has_room(self.span))
+                && self.earlier_starts().all(|start| witnesses.iter().any(|layout| layout.has_room(start)))
+                && (!self.starts.is_incomplete || witnesses.iter().any(|layout| layout.holds_arrays()))
+        };
+        !witnesses.is_empty() && (self.is_blurred() || is_borne_out())
     }
 
-    /// Whether a record whose members the program names has floats, pointers or mere storage at the offset.
-    fn record_has_room(&self, object: Object, offset: i64) -> bool {
-        let fields = scalars_at(self.graph.objects[object].facts.iter(), Evidence::Field, offset);
-        let covers = |((start, _), &size): (&(Target, _), &i64)| {
-            start.object == object && start.at.overlaps(size, Offsets::exact(offset), 1)
+    /// The object may be of any class that a virtual call tries, so its records need not agree.
+    fn is_beside_callers_arrays(&self, start: Option<i64>) -> bool {
+        let is_in_record = |start| self.layouts.iter().any(|it| it.is_record() && it.has_room(start));
+        // An arbitrary index reaches some integer or other, so the place that it counts from is judged.
+        let span = Span { at: start.map_or(self.span.at, Offsets::exact), ..self.span };
+        let is_borne_out = || {
+            !Case { span, ..*self }.witnesses().is_empty()
+                && !self.layouts.iter().any(|layout| layout.declares_no_integer(span))
+                && self.earlier_starts().all(is_in_record)
         };
-        if fields.is_empty() { self.declared.iter().any(covers) } else { !fields.iter().all(is_plain) }
+        !self.witnesses().is_empty() && (self.is_blurred() || is_borne_out())
+    }
+
+    /// Whether a member that starts there precedes all arrays: the object's, or those of each block within it.
+    fn is_header(&self, offset: i64) -> bool {
+        let at = self.span.at;
+        !self.starts.is_incomplete
+            && self.starts.known.iter().all(|&start| offset < start && (at.is_exact() || start < at.grain()))
+            && !self.layouts.iter().any(|layout| layout.has_float_or_pointer(self.span))
+    }
+
+    /// The types that have the member there, and room for an array elsewhere.
+    fn witnesses(&self) -> Vec<&Layout> {
+        let (narrow, roomy): (Vec<_>, Vec<_>) = self.layouts.iter().partition(|it| it.is_all_integers());
+        let is_among_integers = self.member == Member::AmongIntegers
+            || narrow.iter().any(|layout| layout.is_record() && layout.has_integer(self.span));
+        let has_member = |layout: &&Layout| match is_among_integers {
+            true => !layout.is_blurred() && layout.has_struct_of_integers(self.span),
+            false => layout.has_integer(self.span),
+        };
+        roomy.into_iter().filter(has_member).collect()
+    }
+
+    /// The first byte of each array that begins before the member.
+    fn earlier_starts(&self) -> impl Iterator<Item = Span> {
+        let earlier = self.starts.known.iter().filter(|&&start| start <= self.span.at.last());
+        earlier.map(|&start| Span { at: Offsets::exact(start), length: 1, ..self.span })
+    }
+
+    /// Scalars that overlap each other are no array, but a sign that offsets have been lost.
+    fn is_blurred(&self) -> bool {
+        let mut facts = self.graph.facts_within(&self.span);
+        facts.any(|fact| is_smeared(&fact, self.span) && fact.at.grain() < fact.what.size())
     }
 }

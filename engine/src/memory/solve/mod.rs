@@ -1,12 +1,15 @@
 //! Spreads facts through the program until nothing changes.
 
 mod instructions;
+mod layouts;
 mod library;
 mod members;
 mod seeds;
+mod walks;
 
 use super::facts::{Evidence, Fact, Facts, Scalar, Taint, What, declared};
 use super::*;
+use layouts::{Basis, Layout};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 
@@ -30,8 +33,10 @@ struct Solver<'p> {
     behind: FxHashMap<(Object, Site), Object>,
     /// The pointers that an outside object held when the request began.
     initial: FxHashMap<Object, Vec<(Offsets, Object)>>,
-    /// The size of each record whose members the program names, by its place and type.
-    declared: FxHashMap<(Target, Option<Handle>), i64>,
+    /// The records whose members the program names, by their places and types.
+    named: FxHashSet<(Target, Option<Handle>)>,
+    /// The types that the program gives to each object.
+    layouts: cranelift_entity::SecondaryMap<Object, Vec<Layout>>,
     members: members::Members,
     thrown: Option<Object>,
     /// The part of an inner tape that has each mark.
@@ -56,7 +61,8 @@ pub fn solve(program: &Program, request: &Request) -> Graph {
         watching: FxHashSet::default(),
         behind: FxHashMap::default(),
         initial: FxHashMap::default(),
-        declared: FxHashMap::default(),
+        named: FxHashSet::default(),
+        layouts: Default::default(),
         members: Default::default(),
         thrown: None,
         tapes: FxHashMap::default(),
@@ -101,11 +107,6 @@ fn points(object: Object, at: Offsets) -> Fact {
 
 fn claims(ty: &Type, why: Evidence) -> Vec<Fact> {
     declared(ty).into_iter().map(|(at, scalar)| Fact { at, what: What::Claim(scalar, why) }).collect()
-}
-
-/// What lies behind a pointer to `ty`, which may point at any number of them.
-fn array_claims(ty: &Type) -> Vec<Fact> {
-    claims(&Type::Array(FAR as u64 / ty.stride().max(1), ty.clone().into()), Evidence::Hint)
 }
 
 /// What holding a value of this type proves about its bytes. Integers may carry anything.

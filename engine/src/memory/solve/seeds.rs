@@ -19,7 +19,7 @@ impl Solver<'_> {
             self.add_object(Origin::Global(id), size, passed.filter_map(duplicated).next());
         }
         for (id, global) in &self.program.globals {
-            self.declare_object(self.graph.global(id), claims(&global.ty, Evidence::Hint));
+            self.give_type(self.graph.global(id), Offsets::ZERO, &global.ty, Basis::Variable);
         }
         let root = &self.program.functions[Program::root()];
         for ((index, parameter), value) in request.parameters.iter().enumerate().zip(root.parameters()) {
@@ -36,7 +36,7 @@ impl Solver<'_> {
             };
             self.tell(self.current.0, &[points(object, Offsets::ZERO)]);
             for ty in &parameter.pointee {
-                self.declare_object(object, array_claims(ty));
+                self.give_array_type(object, Offsets::ZERO, ty, Basis::Pointer);
             }
         }
     }
