@@ -33,7 +33,7 @@ fn mixes_members(program: &Program, graph: &Graph, value: Site, bits: u128) -> b
                 || !graph.holds_floats(program, site)
                 || !seen.insert(site) => {}
             _ if seen.len() > MOST_STEPS => return false,
-            Op::Load(access) if access.source.as_ref().is_some_and(|source| source.member.is_some()) => {}
+            Op::Load(access) if access.is_of_member() => {}
             Op::Integer(IntegerOp::ShiftLeft)
                 if function.int_constant(inst.args[1]).is_none_or(|by| by == bits) =>
             {

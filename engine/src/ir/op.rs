@@ -176,6 +176,12 @@ pub struct Access {
     pub source: Option<Rc<SourceType>>,
 }
 
+impl Access {
+    pub fn is_of_member(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.member.is_some())
+    }
+}
+
 /// How an access is known to be of a member of a struct.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Member {

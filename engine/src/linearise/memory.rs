@@ -123,7 +123,9 @@ impl Lineariser<'_> {
                 && inst.touch.sharing != Sharing::Private;
             let within = match part.content {
                 Content::Loose(_) if analysis.is_reverse() && is_in_team => {
-                    return Err(Reason::InTeam(crate::refusal::TeamLimit::Pieces));
+                    let tangent = self.shared_piece(access, &part)?;
+                    self.tangents[value].push((part, tangent));
+                    continue;
                 }
                 Content::Loose(kind) if analysis.is_reverse() => analysis
                     .graph
@@ -142,6 +144,16 @@ impl Lineariser<'_> {
             self.shadows[value] = Some(self.load_shadow_pointer(value, shadow, access));
         }
         Ok(())
+    }
+
+    /// Threads cannot add to parts of one adjoint. A member is most likely an integer, so there the program checks.
+    fn shared_piece(&mut self, access: &Access, part: &Part) -> Outcome<Value> {
+        let reason = Reason::InTeam(crate::refusal::TeamLimit::Pieces);
+        if !access.is_of_member() {
+            return Err(reason);
+        }
+        let message = self.builder.message(&format!("{}; {}", reason.message(), reason.remedy()));
+        Ok(self.linear(Linear::Unknown, part.ty.clone(), &[message]))
     }
 
     fn load_shadow_pointer(&mut self, value: Value, shadow: Shadow, access: &Access) -> Value {
