@@ -15,6 +15,7 @@ mod facts;
 mod foreign;
 mod hooks;
 mod memory;
+mod moves;
 mod partials;
 mod probe;
 mod sharing;
