@@ -68,7 +68,9 @@ impl Solver<'_> {
                 None => !case.is_beside_our_arrays(),
                 Some(_) => {
                     let start = walks.start(pointer_of(program, site), span.object);
-                    !case.is_beside_callers_arrays(start) && !start.is_some_and(|start| case.is_header(start))
+                    !(case.is_beside_callers_arrays(start)
+                        || case.follows_records()
+                        || start.is_some_and(|start| case.is_header(start)))
                 }
             }
         };
@@ -102,15 +104,26 @@ impl Case<'_> {
 
     /// The object may be of any class that a virtual call tries, so its records need not agree.
     fn is_beside_callers_arrays(&self, start: Option<i64>) -> bool {
-        let is_in_record = |start| self.layouts.iter().any(|it| it.is_record() && it.has_room(start));
         // An arbitrary index reaches some integer or other, so the place that it counts from is judged.
         let span = Span { at: start.map_or(self.span.at, Offsets::exact), ..self.span };
         let is_borne_out = || {
             !Case { span, ..*self }.witnesses().is_empty()
                 && !self.layouts.iter().any(|layout| layout.declares_no_integer(span))
-                && self.earlier_starts().all(is_in_record)
+                && self.earlier_starts().all(|start| self.is_in_record(start))
         };
         !self.witnesses().is_empty() && (self.is_blurred() || is_borne_out())
+    }
+
+    /// Whether each array before it ends within a record, as in an earlier base class. An array of one element
+    /// does not count: old code puts it last, and runs past it.
+    fn follows_records(&self) -> bool {
+        let has_two = |start: Span| {
+            self.is_in_record(start) && self.is_in_record(Span { at: start.at.shift(8), ..start })
+        };
+        !self.starts.is_incomplete
+            && self.earlier_starts().next().is_some()
+            && self.earlier_starts().all(has_two)
+            && !self.layouts.iter().any(|layout| layout.has_room(self.span))
     }
 
     /// Whether a member that starts there precedes all arrays: the object's, or those of each block within it.
@@ -131,6 +144,10 @@ impl Case<'_> {
             false => layout.has_integer(self.span),
         };
         roomy.into_iter().filter(has_member).collect()
+    }
+
+    fn is_in_record(&self, byte: Span) -> bool {
+        self.layouts.iter().any(|layout| layout.is_record() && layout.has_room(byte))
     }
 
     /// The first byte of each array that begins before the member.
