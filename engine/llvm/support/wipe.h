@@ -14,6 +14,7 @@ typedef struct {
   const char *message;
 } Wipe;
 
+/* Loops go by index. A pointer to the end would be a count of bytes, in which an outer derivative loses the fields. */
 typedef struct Wipes {
   size_t count, capacity;
   Wipe entries[];
@@ -44,7 +45,8 @@ INLINE void PUBLIC(reserve)(Context *context, void *shadow, const char *message)
 static _Bool is_untouched(const Wipe *wipe) { return !memcmp(wipe->shadow, &untouched, sizeof untouched); }
 
 static void wipe_each(Wipes *wipes, _Bool is_reserved) {
-  for (Wipe *wipe = wipes->entries; wipe != wipes->entries + wipes->count; wipe++) {
+  for (size_t index = 0; index < wipes->count; index++) {
+    Wipe *wipe = &wipes->entries[index];
     if (is_reserved != (wipe->message != NULL))
       continue;
     if (wipe->is_visible)
@@ -60,12 +62,21 @@ static void wipe_each(Wipes *wipes, _Bool is_reserved) {
 static __attribute__((noinline)) void wipe_all(Wipes *wipes) {
   wipe_each(wipes, 1);
   wipe_each(wipes, 0);
-  for (Wipe *wipe = wipes->entries; wipe != wipes->entries + wipes->count; wipe++)
+  for (size_t index = 0; index < wipes->count; index++) {
+    Wipe *wipe = &wipes->entries[index];
     wipe->is_watched = wipe->message && is_untouched(wipe);
+  }
+}
+
+/* To an outer derivative, saving would seem to mix the contents of all these shadows. */
+static __attribute__((noinline)) void wipe_without_saving(Wipes *wipes) {
+  for (size_t index = 0; index < wipes->count; index++)
+    memset(wipes->entries[index].shadow, 0, wipes->entries[index].size);
 }
 
 static void restore_each(Wipes *wipes, _Bool is_reserved) {
-  for (Wipe *wipe = wipes->entries + wipes->count; wipe-- != wipes->entries;) {
+  for (size_t index = wipes->count; index--;) {
+    Wipe *wipe = &wipes->entries[index];
     if (!wipe->saved || is_reserved != (wipe->message != NULL))
       continue;
     if (wipe->is_watched && !is_untouched(wipe))
@@ -81,9 +92,11 @@ static __attribute__((noinline)) void release_wipes(Wipes *wipes) {
   free(wipes);
 }
 
-INLINE void PUBLIC(turn)(Context *context) {
+INLINE void PUBLIC(turn)(Context *context, _Bool saves) {
   if (context->pages)
     wipe_pages(context->pages);
-  if (context->wipes)
+  if (context->wipes && saves)
     wipe_all(context->wipes);
+  else if (context->wipes)
+    wipe_without_saving(context->wipes);
 }

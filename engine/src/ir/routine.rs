@@ -59,7 +59,7 @@ pub enum Routine {
     Reserve,
     /// [address, size] Adds the present contents to the journal.
     Note,
-    /// [] Between the two sweeps, wipes what was asked for and all borrowed shadows.
+    /// [may any be visible or reserved] Between the two sweeps, wipes what was asked for and all borrowed shadows.
     Turn,
     /// [] The number of the direction, until `widen` puts that in its place.
     Lane,

@@ -160,7 +160,8 @@ impl<'a> Lineariser<'a> {
 
     pub(super) fn leave(&mut self) -> Outcome {
         if self.id == Program::root() && self.storage.needs_wiping {
-            self.builder.support(Routine::Turn, &[]);
+            let saves = self.builder.int(self.storage.wipes_visibly.into(), Type::BOOL);
+            self.builder.support(Routine::Turn, &[saves]);
         }
         let shadows = self.pass(&self.interface().results, self.primal().returned(), Linear::Return)?;
         let function = &mut *self.builder.function;

@@ -6,6 +6,7 @@
 
 use super::*;
 use crate::ir::external::Behaviour;
+use crate::memory::ObjectData;
 
 /// Larger shadows of the root's variables and of globals go on the tape, to spare the stack.
 const LARGEST_ON_STACK: u64 = 1 << 14;
@@ -18,6 +19,8 @@ pub(super) struct Storage {
     /// shadows hold pointers in the forward sweep, are wiped, and hold adjoints in the reverse sweep.
     pub mixed: EntitySet<Object>,
     pub needs_wiping: bool,
+    /// The caller can see some of what is wiped, which must therefore be put back.
+    pub wipes_visibly: bool,
     pub transient: EntitySet<Object>,
 }
 
@@ -87,6 +90,8 @@ impl Storage {
             .objects
             .keys()
             .any(|object| storage.mixed.contains(object) || activity.borrows_shadow(object));
+        storage.wipes_visibly = (storage.mixed.iter().map(|object| &graph.objects[object]))
+            .any(|data| data.duplicated_by.is_some() || outlives_request(data));
         // A `free` is dropped or kept as a whole, so all that it may free must agree.
         let is_heap = |object: &&Object| !matches!(graph.objects[**object].origin, Origin::Stack(_));
         while let Some(mixed) = frees.iter().find(|blocks| {
@@ -98,6 +103,10 @@ impl Storage {
         }
         storage
     }
+}
+
+fn outlives_request(data: &ObjectData) -> bool {
+    data.exposed && matches!(data.origin, Origin::Heap(_))
 }
 
 /// Whether a stack allocation is a fixed part of the root's frame.
@@ -238,8 +247,7 @@ impl Lineariser<'_> {
             self.linear(Linear::Clear(Run::EVERY_BYTE), Type::Void, &[shadow, size]);
         }
         if self.storage.mixed.contains(object) && data.duplicated_by.is_none() {
-            let is_visible =
-                self.builder.int((data.exposed && matches!(data.origin, Origin::Heap(_))).into(), Type::BOOL);
+            let is_visible = self.builder.int(outlives_request(data).into(), Type::BOOL);
             self.builder.support(Routine::Wipe, &[shadow, size, is_visible]);
         }
     }
