@@ -78,7 +78,12 @@ pub fn behaviour_of(symbol: &str) -> Option<Behaviour> {
 /// body is in sight, because a short string's would blur the types of its neighbours.
 pub fn is_of_string(symbol: &str) -> bool {
     let name = symbol.strip_prefix("_ZNK").or_else(|| symbol.strip_prefix("_ZN")).unwrap_or_default();
-    ["St7__cxx1112basic_stringIc", "St3__112basic_stringIc"].iter().any(|start| name.starts_with(start))
+    starts_with_any(name, "St7__cxx1112basic_stringIc St3__112basic_stringIc") || is_read_of_string(symbol)
+}
+
+/// In libc++, `>>` and `getline` are templates in a header.
+fn is_read_of_string(symbol: &str) -> bool {
+    starts_with_any(symbol, "_ZNSt3__1rs _ZNSt3__17getline") && symbol.contains("RNS_12basic_stringI")
 }
 
 fn allocator(symbol: &str) -> Option<Behaviour> {
@@ -201,9 +206,11 @@ fn cxx_library(symbol: &str) -> Option<Behaviour> {
     {
         // How many bytes arrived is not returned, so a buffer with derivatives cannot be kept right.
         return None;
-    } else if starts(INPUT_STREAMS) || starts("StrsI St7getline") {
+    } else if starts(INPUT_STREAMS) || starts("StrsI St7getline") || is_read_of_string(symbol) {
         Writes::Values(0, 1)
-    } else if is_of_string(symbol) && name.contains("4copyEPc") {
+    } else if (is_of_string(symbol) && name.contains("4copyEPc"))
+        || starts("St3__14sto St3__15sto St3__16sto")
+    {
         Writes::Values(1, 1)
     } else if starts("St7__cxx1112basic_stringIc") {
         Writes::Object(Some(32))
@@ -213,8 +220,9 @@ fn cxx_library(symbol: &str) -> Option<Behaviour> {
         Writes::Object(Some(8))
     } else if starts(
         "St18uncaught_exception St19uncaught_exception St11_Hash_bytes St3__112__next_prime St3__113__hash_memory St19_Sp_make_shared_tag St9type_info",
-    ) || starts("St3__119__shared_weak_countD2 St3__114__shared_countD2")
-    {
+    ) || starts(
+        "St3__119__shared_weak_countD2 St3__114__shared_countD2 St3pmr15memory_resourceD2 St3__13pmr15memory_resourceD2",
+    ) {
         Writes::Nothing
     } else if starts("St8__detail20_Prime_rehash_policy") {
         Writes::Integer(16)

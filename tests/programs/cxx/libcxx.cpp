@@ -27,6 +27,16 @@ static double parsed(double *x, int n) {
 }
 CHECK_GRADIENT(parsed)
 
+static double words(double *x, int n) {
+  std::istringstream input("a title that is longer than a short string\n1.5 2.5 -1 4 0.5 2 3 1");
+  std::string word;
+  std::getline(input, word);
+  double total = word.size() * x[0];
+  for (int i = 0; i < n && input >> word; i++) total += std::stod(word) * x[i] * x[i];
+  return total;
+}
+CHECK_GRADIENT(words)
+
 static double shared(double *x, int n) {
   std::weak_ptr<double> watcher;
   double total = 0;
