@@ -1,7 +1,7 @@
 //! The operations. Each variant's comment lists its operands in brackets.
 
 use super::external::Behaviour;
-use super::{Block, FunctionId, GlobalId, Handle, Linear, Routine, Type};
+use super::{Block, FloatKind, FunctionId, GlobalId, Handle, Linear, Routine, Type};
 use crate::rules::Math;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
@@ -65,8 +65,8 @@ pub enum Op {
     Load(Access),
     /// [value, address, optional condition]
     Store(Access),
-    /// [destination, source, length] The two may overlap. The type is that of the copied record, if known.
-    Copy(Option<Type>),
+    /// [destination, source, length] The two may overlap.
+    Copy(Copied),
     /// [destination, byte, length]
     Fill,
 
@@ -180,6 +180,17 @@ impl Access {
     pub fn is_of_member(&self) -> bool {
         self.source.as_ref().is_some_and(|source| source.member.is_some())
     }
+}
+
+/// What the source language says about the bytes of a copy.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Copied {
+    Bytes,
+    Record(Type),
+    /// An array of them.
+    Floats(FloatKind),
+    /// Whatever a pointer to them leads to, which in C may be anything.
+    FromFloats(FloatKind),
 }
 
 /// How an access is known to be of a member of a struct.

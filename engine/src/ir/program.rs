@@ -108,6 +108,9 @@ pub struct Global {
     /// Of a constant: the offsets of its pointers that are null.
     #[serde(default)]
     pub nulls: Vec<u64>,
+    /// A virtual table, whose pointers lead only to functions and to the names of types.
+    #[serde(default)]
+    pub is_virtual_table: bool,
 }
 
 /// Who hands values to whom through a global while a request runs.

@@ -2,11 +2,15 @@
 
 use super::*;
 use crate::ir::external::Writes;
-use crate::memory::{Content, FAR, Span, Trust, length_of};
+use crate::memory::{Content, FAR, Span, Trust, length_of, runs_of_record};
 use crate::request::Activity;
 
 /// A disputed copy of up to this many bytes is judged one word at a time.
 const LONGEST_BY_WORDS: i64 = 256;
+
+fn floats(kind: FloatKind) -> Vec<(Run, Content)> {
+    vec![(Run { period: kind.stride(), size: kind.stride(), ..Run::EVERY_BYTE }, Content::Float(kind))]
+}
 
 impl Analysis<'_> {
     fn spans_of(&self, write: Site, pointers: &[Value], length: i64) -> Vec<Span> {
@@ -16,10 +20,14 @@ impl Analysis<'_> {
     /// What a write of many bytes moves, unless that varies. A copy's source is among the pointers.
     pub(super) fn runs(&self, write: Site, pointers: &[Value], length: i64) -> Outcome<Vec<(Run, Content)>> {
         let trust = if self.writes_callers_shadow(write) { Trust::Layouts } else { Trust::Uses };
-        let record = if let Op::Copy(record) = &self.program[write].op { record.as_ref() } else { None };
-        self.graph
-            .runs(&self.spans_of(write, pointers, length), length, trust)
-            .or_else(|reason| record.and_then(crate::memory::runs_of_record).ok_or(reason))
+        let settled = || self.graph.runs(&self.spans_of(write, pointers, length), length, trust);
+        match &self.program[write].op {
+            Op::Copy(Copied::Floats(kind)) => Ok(floats(*kind)),
+            Op::Copy(Copied::Record(record)) => {
+                settled().or_else(|reason| runs_of_record(record).ok_or(reason))
+            }
+            _ => settled(),
+        }
     }
 
     /// Whether the bytes are used in more than one way, whatever this copy makes of them.
@@ -39,6 +47,15 @@ impl Analysis<'_> {
             _ => Content::Loose(FloatKind::Double),
         };
         (Run { period: FAR as u64, offset: offset as u64, size: size as u64, is_borrowed: false }, content)
+    }
+
+    /// The kind of the floats that a copy is declared to move, if this operand leads to plain arrays of them.
+    fn kind_of_arrays(&self, copy: Site, operand: usize) -> Option<FloatKind> {
+        let Inst { op: Op::Copy(Copied::FromFloats(kind)), args, .. } = &self.program[copy] else {
+            return None;
+        };
+        let mut targets = self.graph.targets(copy.with(args[operand]));
+        targets.all(|to| self.graph.objects[to.object].array_of == Some(*kind)).then_some(*kind)
     }
 
     fn copied_runs(&self, copy: Site) -> Outcome<Vec<(Run, Content)>> {
@@ -113,14 +130,14 @@ impl Lineariser<'_> {
         if !analysis.is_reverse() {
             return Ok(vec![(Run::EVERY_BYTE, loose)]);
         } else if is_visible {
-            return Err(reason);
+            return analysis.kind_of_arrays(site, 0).map(floats).ok_or(reason);
         }
         let length = length_of(self.primal(), args[2]);
         let [to, from] = [0, 1].map(|side| analysis.spans_of(site, &args[side..=side], length));
         let mut runs = vec![(Run::EVERY_BYTE, Content::Pointer)];
         let are_apart = to.iter().all(|to| from.iter().all(|from| from.object != to.object));
         let spans = [to, from].concat();
-        match analysis.graph.only_float_kind(&spans) {
+        match analysis.graph.only_float_kind(&spans).or_else(|| analysis.kind_of_arrays(site, 1)) {
             Some(kind) => runs.push((Run::EVERY_BYTE, Content::Float(kind))),
             None if are_apart && length <= LONGEST_BY_WORDS && self.primal().is_constant(args[2]) => {
                 runs.extend((0..length).step_by(8).map(|offset| analysis.word_at(&spans, offset, length)));

@@ -132,8 +132,12 @@ impl Analysis<'_> {
     /// Whether the caller can see what the instruction does to a shadow.
     fn writes_callers_shadow(&self, write: Site) -> bool {
         let mut written = self.regions.objects(self.program[write].touch.writes);
+        let may_be_ours = written.clone().any(|object| self.graph.objects[object].is_internal());
         written.any(|object| {
-            self.activity.has_shadow(object) && self.graph.objects[object].duplicated_by.is_some()
+            let data = &self.graph.objects[object];
+            self.activity.has_shadow(object)
+                && data.duplicated_by.is_some()
+                && !(may_be_ours && data.is_conjectured)
         })
     }
 

@@ -52,6 +52,10 @@ pub struct ObjectData {
     pub exposed: bool,
     /// The parameter through which the caller gives its shadow.
     pub duplicated_by: Option<(usize, Activity)>,
+    /// It is outside memory that is declared, read and written as such floats. Copies from it do not count.
+    pub array_of: Option<FloatKind>,
+    /// Only such an array points at it, so most likely a copy has brought a wrong type back there.
+    pub is_conjectured: bool,
     /// Some float in it is not aligned.
     is_packed: bool,
     facts: Facts,
@@ -111,6 +115,8 @@ pub struct Graph {
     movements: SiteMap<Option<Movement>>,
     /// The object that a site allocates.
     allocated: SiteMap<Option<Object>>,
+    /// A union may hold a string, so its other members seem to point at the library's memory.
+    pub has_lent_union: bool,
 }
 
 impl Graph {

@@ -293,7 +293,7 @@ impl Sweep<'_> {
                 if *visible {
                     self.builder.support(Routine::Redo, &[args[0], args[2]]);
                 }
-                self.builder.emit(Op::Copy(None), Type::Void, &args);
+                self.builder.emit(Op::Copy(Copied::Bytes), Type::Void, &args);
             }
             _ => unreachable!("{linear:?} has a value"),
         }

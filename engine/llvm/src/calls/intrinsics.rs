@@ -4,7 +4,7 @@ use super::math::row;
 use super::{Callee, unknown};
 use crate::binding::{Type, Value};
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
-use enzyme_cc_engine::ir::{Cast, Op, Predicate};
+use enzyme_cc_engine::ir::{Cast, Copied, Op, Predicate};
 
 /// Intrinsics by the start of their names, after `llvm.`.
 const IDENTITIES: &str = "
@@ -30,7 +30,7 @@ pub fn classify(call: Value, name: &str) -> Callee {
     };
     match row(call, function) {
         Some(math) => Callee::Math(math),
-        _ if is_any("memcpy memmove") => Callee::Op(Op::Copy(None), 3),
+        _ if is_any("memcpy memmove") => Callee::Op(Op::Copy(Copied::Bytes), 3),
         _ if is_any("memset") => Callee::Op(Op::Fill, 3),
         _ if is_any("bswap") => Callee::Op(Op::SwapBytes, 1),
         _ if is_any("fpext fptrunc") => Callee::Op(Op::Cast(Cast::Float), 1),

@@ -3,8 +3,8 @@
 use super::math::{libm_function, row};
 use super::{Callee, cuda, unknown};
 use crate::binding::Value;
-use enzyme_cc_engine::ir::Op;
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
+use enzyme_cc_engine::ir::{Copied, Op};
 
 /// `own` follows their prefix.
 pub fn classify(call: Value, own: &str) -> Callee {
@@ -34,7 +34,7 @@ pub fn classify(call: Value, own: &str) -> Callee {
         None if own.starts_with("gpu_allocate_") => {
             Callee::External(Behaviour::Allocate { size: vec![0], align: None, zeroed: false })
         }
-        None if own == "gpu_copy" => Callee::Op(Op::Copy(None), 3),
+        None if own == "gpu_copy" => Callee::Op(Op::Copy(Copied::Bytes), 3),
         None if own == "gpu_fill" => Callee::Op(Op::Fill, 3),
         None if own == "defer" || own.starts_with("gpu_free_") => Callee::External(Behaviour::Free),
         None if own == "push" || own == "pop" => match call.operand(2).as_int() {

@@ -136,7 +136,7 @@ pub fn keys_of_call(module: Module, call: Value) -> Vec<String> {
     place.map(|place| format!("{ty} at {place}")).into_iter().chain([ty]).collect()
 }
 
-fn is_virtual_table(variable: Value) -> bool {
+pub fn is_virtual_table(variable: Value) -> bool {
     ["_ZTV", "_ZTC"].iter().any(|start| variable.name().starts_with(start))
 }
 

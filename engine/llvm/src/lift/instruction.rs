@@ -4,7 +4,7 @@ use super::*;
 use crate::calls::{Callee, classify, unknown};
 use crate::inspect::source_types::{copied_record, source_type};
 use crate::names::demangle;
-use crate::prepare::member_arrays;
+use crate::prepare::{float_copies, member_arrays};
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
 use enzyme_cc_engine::ir::{Access, Address, Cast, External, Index, IntegerOp, Predicate};
 use enzyme_cc_engine::rules::Math;
@@ -208,7 +208,9 @@ impl FunctionLifter<'_, '_> {
             Callee::Ignored => return,
             Callee::Math(math) => (Op::Math(math), arguments[..math.rule().integers.len()].to_vec()),
             Callee::Op(Op::Copy(_), count) => {
-                (Op::Copy(copied_record(self.outer.handles.module, call)), arguments[..count].to_vec())
+                let record = copied_record(self.outer.handles.module, call).map(ir::Copied::Record);
+                let copied = record.or_else(|| float_copies::marked(call)).unwrap_or(ir::Copied::Bytes);
+                (Op::Copy(copied), arguments[..count].to_vec())
             }
             Callee::Op(op, count) => (op, arguments[..count].to_vec()),
             // Only the surroundings of a request are lifted without their callees.

@@ -8,6 +8,7 @@ mod instruction;
 use crate::Settings;
 use crate::annotations::Annotations;
 use crate::binding::{Block, Module, Opcode, Value, Workshop};
+use crate::calls::targets::is_virtual_table;
 use crate::handles::{Globals, Handles};
 use crate::inspect::trace::named_in;
 use crate::names::demangle;
@@ -55,6 +56,7 @@ pub fn lift(root: Value, globals: Globals, handles: &mut Handles, around: Surrou
                 .filter(|_| is_fixed)
                 .map(|it| nulls(handles.module, it))
                 .unwrap_or_default(),
+            is_virtual_table: is_virtual_table(variable),
             users,
             is_thread_local: variable.is_thread_local(),
             is_used_outside: users == Users::Grid || around.used_outside.contains(&variable),

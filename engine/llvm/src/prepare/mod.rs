@@ -11,6 +11,7 @@ mod adoption;
 mod assembly;
 mod checkpoints;
 mod equality;
+pub mod float_copies;
 mod hints;
 mod inlining;
 pub mod member_arrays;
@@ -201,6 +202,7 @@ impl<'s> Preparer<'s> {
         self.mark_library_calls(draft);
         self.detach_inactive_stores(draft);
         member_arrays::mark(self.module, draft);
+        float_copies::mark(self.module, draft, &original.name());
         self.equalities.hide(self.module, draft);
         self.simplify(draft, FIRST);
         signs::pin_changes_in_place(draft);

@@ -31,13 +31,16 @@ impl Solver<'_> {
             }
             Op::Load(access) => self.access(arg(0), site, access, false),
             Op::Store(access) => self.access(arg(1), arg(0), access, true),
-            Op::Copy(record) => {
+            Op::Copy(copied) => {
                 let length = length_of(function, inst.args[2]);
                 let (to, from) = (self.spans(arg(0), length), self.spans(arg(1), length));
-                let mut moved = self.gather(&from, |_| true);
-                moved.extend(record.iter().flat_map(|record| claims(record, Evidence::Field)));
+                let fits = |fact: &Fact| !(matches!(copied, Copied::Floats(_)) && is_of_pointer(fact));
+                let mut moved = self.gather(&from, fits);
+                if let Copied::Record(record) = copied {
+                    moved.extend(claims(record, Evidence::Field));
+                }
                 self.scatter(&to, &moved);
-                let known = self.gather(&to, is_claim);
+                let known = self.gather(&to, |fact| is_claim(fact) && fits(fact));
                 self.scatter(&from, &known);
             }
             Op::Call(callee) => {

@@ -76,6 +76,10 @@ impl Layout {
         self.has(span, is_float_or_pointer)
     }
 
+    pub fn has_union(&self, span: Span) -> bool {
+        self.has(span, |ty| matches!(ty, Type::Struct(record) if record.overlaid))
+    }
+
     pub fn has_room(&self, span: Span) -> bool {
         self.has(span, |ty| is_float_or_pointer(ty) || is_storage(ty))
     }
@@ -116,6 +120,11 @@ impl Layout {
             }
         }
         search(self.element())
+    }
+
+    /// Of a float, or an array of them.
+    pub fn float_kind(&self) -> Option<FloatKind> {
+        self.element().float_kind()
     }
 
     pub fn is_all_integers(&self) -> bool {

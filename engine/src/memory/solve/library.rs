@@ -127,6 +127,7 @@ impl Solver<'_> {
     /// The library may replace and free what its own object points at.
     fn lend(&mut self, pointer: Site, size: i64) {
         let object = self.spans(pointer, size);
+        self.lent.extend(object.iter().map(|&span| Span { length: 1, ..span }));
         let owned = self.gather(&object, |fact| !is_claim(fact));
         self.scatter(&object, &[taint(Taint::Foreign, FAR)]);
         self.scatter(&[Span::whole(Object::UNKNOWN)], &owned);

@@ -4,6 +4,7 @@ mod instructions;
 mod layouts;
 mod library;
 mod members;
+mod outside;
 mod seeds;
 mod walks;
 
@@ -29,15 +30,14 @@ struct Solver<'p> {
     /// The instructions to visit again when a place learns something.
     watchers: FxHashMap<Place, Vec<Site>>,
     watching: FxHashSet<(Object, Site)>,
-    /// What lies behind a root, by the instruction that first needed it: this folds recursive types.
-    behind: FxHashMap<(Object, Site), Object>,
-    /// The pointers that an outside object held when the request began.
-    initial: FxHashMap<Object, Vec<(Offsets, Object)>>,
+    outside: outside::Outside,
     /// The records whose members the program names, by their places and types.
     named: FxHashSet<(Target, Option<Handle>)>,
     /// The types that the program gives to each object.
     layouts: cranelift_entity::SecondaryMap<Object, Vec<Layout>>,
     members: members::Members,
+    /// The first bytes of the objects that the library changes.
+    lent: FxHashSet<Span>,
     thrown: Option<Object>,
     /// The part of an inner tape that has each mark.
     tapes: FxHashMap<u64, Object>,
@@ -53,17 +53,18 @@ pub fn solve(program: &Program, request: &Request) -> Graph {
             values: SiteMap::default(),
             movements: SiteMap::default(),
             allocated: SiteMap::default(),
+            has_lent_union: false,
         },
         current: (start, true),
         queue: program.instructions().map(|(site, _)| (site, true)).collect(),
         queued: SiteMap::default(),
         watchers: FxHashMap::default(),
         watching: FxHashSet::default(),
-        behind: FxHashMap::default(),
-        initial: FxHashMap::default(),
+        outside: Default::default(),
         named: FxHashSet::default(),
         layouts: Default::default(),
         members: Default::default(),
+        lent: FxHashSet::default(),
         thrown: None,
         tapes: FxHashMap::default(),
         returned: Default::default(),
@@ -78,6 +79,10 @@ pub fn solve(program: &Program, request: &Request) -> Graph {
         }
         solver.revisit_overlaid_members();
     }
+    solver.mark_float_arrays();
+    solver.mark_conjectures();
+    solver.graph.has_lent_union =
+        solver.lent.iter().any(|&span| solver.layouts[span.object].iter().any(|it| it.has_union(span)));
     solver.graph
 }
 
@@ -136,6 +141,8 @@ impl Solver<'_> {
             size,
             escaped: false,
             exposed: false,
+            array_of: None,
+            is_conjectured: false,
             is_packed: false,
             duplicated_by,
             facts,
@@ -260,6 +267,10 @@ impl Solver<'_> {
             }
             return false;
         }
+        if !is_claim(&fact) && matches!(data.origin, Origin::Global(id) if self.program.globals[id].constant)
+        {
+            return false;
+        }
         let bounds = data.size.map_or((-FAR, FAR), |size| (0, size as i64 - 1));
         let Some(at) = fact.at.clip(bounds.0, bounds.1) else { return false };
         let changed = data.facts.insert(Fact { at, ..fact });
@@ -270,35 +281,5 @@ impl Solver<'_> {
             self.add_initial_pointer(object, at);
         }
         changed
-    }
-
-    /// An outside object turns out to hold a pointer, which led somewhere when the request began.
-    fn add_initial_pointer(&mut self, holder: Object, at: Offsets) {
-        let data = &self.graph.objects[holder];
-        if let Origin::Global(id) = data.origin
-            && at.is_exact()
-            && self.program.globals[id].nulls.contains(&(at.first() as u64))
-        {
-            return;
-        }
-        let root = if let Origin::Behind(root) = data.origin { root } else { holder };
-        let duplicated_by = data.duplicated_by.map(|(index, _)| (index, Activity::Duplicated));
-        let known = self.initial.get(&holder).into_iter().flatten();
-        let overlapping = known.filter(|(other, _)| other.overlaps(1, at, 1)).map(|known| known.1);
-        let mut pointees: Vec<Object> = overlapping.collect();
-        pointees.sort_unstable();
-        pointees.dedup();
-        if pointees.is_empty() {
-            let key = (root, self.current.0);
-            let existing = self.behind.get(&key).copied();
-            let pointee =
-                existing.unwrap_or_else(|| self.add_object(Origin::Behind(root), None, duplicated_by));
-            self.behind.insert(key, pointee);
-            pointees.push(pointee);
-        }
-        for pointee in pointees {
-            self.initial.entry(holder).or_default().push((at, pointee));
-            self.graph.objects[holder].facts.insert(Fact { at, ..points(pointee, Offsets::ZERO) });
-        }
     }
 }

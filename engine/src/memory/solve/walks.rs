@@ -19,7 +19,7 @@ pub(super) struct Walks<'a> {
     calls: cranelift_entity::SecondaryMap<FunctionId, Vec<Site>>,
 }
 
-/// The address of a load or a store.
+/// The address of a load or a store, or the destination of a copy.
 pub(super) fn pointer_of(program: &Program, access: Site) -> Site {
     let inst = &program[access];
     access.with(inst.args[usize::from(matches!(inst.op, Op::Store(_)))])
