@@ -8,10 +8,6 @@ use crate::request::Activity;
 /// A disputed copy of up to this many bytes is judged one word at a time.
 const LONGEST_BY_WORDS: i64 = 256;
 
-fn floats(kind: FloatKind) -> Vec<(Run, Content)> {
-    vec![(Run { period: kind.stride(), size: kind.stride(), ..Run::EVERY_BYTE }, Content::Float(kind))]
-}
-
 impl Analysis<'_> {
     fn spans_of(&self, write: Site, pointers: &[Value], length: i64) -> Vec<Span> {
         pointers.iter().flat_map(|&pointer| self.graph.spans(write.with(pointer), length)).collect()
@@ -20,13 +16,12 @@ impl Analysis<'_> {
     /// What a write of many bytes moves, unless that varies. A copy's source is among the pointers.
     pub(super) fn runs(&self, write: Site, pointers: &[Value], length: i64) -> Outcome<Vec<(Run, Content)>> {
         let trust = if self.writes_callers_shadow(write) { Trust::Layouts } else { Trust::Uses };
-        let settled = || self.graph.runs(&self.spans_of(write, pointers, length), length, trust);
+        let settled = self.graph.runs(&self.spans_of(write, pointers, length), length, trust);
         match &self.program[write].op {
-            Op::Copy(Copied::Floats(kind)) => Ok(floats(*kind)),
             Op::Copy(Copied::Record(record)) => {
-                settled().or_else(|reason| runs_of_record(record).ok_or(reason))
+                settled.or_else(|reason| runs_of_record(record).ok_or(reason))
             }
-            _ => settled(),
+            _ => settled,
         }
     }
 
@@ -49,13 +44,28 @@ impl Analysis<'_> {
         (Run { period: FAR as u64, offset: offset as u64, size: size as u64, is_borrowed: false }, content)
     }
 
-    /// The kind of the floats that a copy is declared to move, if this operand leads to plain arrays of them.
-    fn kind_of_arrays(&self, copy: Site, operand: usize) -> Option<FloatKind> {
-        let Inst { op: Op::Copy(Copied::FromFloats(kind)), args, .. } = &self.program[copy] else {
-            return None;
-        };
-        let mut targets = self.graph.targets(copy.with(args[operand]));
-        targets.all(|to| self.graph.objects[to.object].array_of == Some(*kind)).then_some(*kind)
+    /// The kind of the floats in a disputed copy, by its declaration. In C, its source must bear that out.
+    fn declared_kind(&self, copy: Site) -> Option<FloatKind> {
+        let inst = &self.program[copy];
+        match inst.op {
+            Op::Copy(Copied::Floats(kind)) => Some(kind),
+            Op::Copy(Copied::FromFloats(kind)) => self.are_arrays_of(inst.touch.reads, kind).then_some(kind),
+            _ => None,
+        }
+    }
+
+    /// The same, if the copy fills arrays that are only ever read as floats. No pointer can be missed there.
+    fn kind_of_output(&self, copy: Site) -> Option<FloatKind> {
+        let inst = &self.program[copy];
+        let Op::Copy(Copied::Floats(kind) | Copied::FromFloats(kind)) = inst.op else { return None };
+        let is_filled = |object| self.regions.objects(inst.touch.writes).any(|filled| filled == object);
+        let mut copies = self.program.instructions().filter(|(_, other)| matches!(other.op, Op::Copy(_)));
+        let is_copied_on = copies.any(|(_, other)| self.regions.objects(other.touch.reads).any(is_filled));
+        (self.are_arrays_of(inst.touch.writes, kind) && !is_copied_on).then_some(kind)
+    }
+
+    fn are_arrays_of(&self, region: Option<Region>, kind: FloatKind) -> bool {
+        self.regions.objects(region).all(|object| self.graph.objects[object].array_of == Some(kind))
     }
 
     fn copied_runs(&self, copy: Site) -> Outcome<Vec<(Run, Content)>> {
@@ -130,14 +140,15 @@ impl Lineariser<'_> {
         if !analysis.is_reverse() {
             return Ok(vec![(Run::EVERY_BYTE, loose)]);
         } else if is_visible {
-            return analysis.kind_of_arrays(site, 0).map(floats).ok_or(reason);
+            let kind = analysis.kind_of_output(site).ok_or(reason)?;
+            return Ok(vec![(Run::EVERY_BYTE, Content::Float(kind))]);
         }
         let length = length_of(self.primal(), args[2]);
         let [to, from] = [0, 1].map(|side| analysis.spans_of(site, &args[side..=side], length));
         let mut runs = vec![(Run::EVERY_BYTE, Content::Pointer)];
         let are_apart = to.iter().all(|to| from.iter().all(|from| from.object != to.object));
         let spans = [to, from].concat();
-        match analysis.graph.only_float_kind(&spans).or_else(|| analysis.kind_of_arrays(site, 1)) {
+        match analysis.graph.only_float_kind(&spans).or_else(|| analysis.declared_kind(site)) {
             Some(kind) => runs.push((Run::EVERY_BYTE, Content::Float(kind))),
             None if are_apart && length <= LONGEST_BY_WORDS && self.primal().is_constant(args[2]) => {
                 runs.extend((0..length).step_by(8).map(|offset| analysis.word_at(&spans, offset, length)));

@@ -44,11 +44,20 @@ static double environment(double *x, int n) {
   std::unordered_map<std::string, Variable> names{{"scale", x[0]}, {"range", Vector(x, x + n)}, {"filled", filled}};
   Vector result = std::get<Vector>(names["range"]);
   for (int i = 0; i < n; i++) result[i] *= std::get<double>(names["scale"]) + std::get<Vector>(names["filled"])[i / 2];
-  std::copy(result.begin(), result.end(), x);
-  return result[1];
+  return result[1] * result[n - 1];
+}
+
+static double output(double *x, int n) {
+  Vector squares;
+  for (int i = 0; i < n; i++) squares.push_back(x[i] * x[i]);
+  std::unordered_map<std::string, Variable> names{{"scale", x[0]}, {"squares", squares}};
+  const Vector &found = std::get<Vector>(names["squares"]);
+  std::copy(found.begin(), found.end(), x);
+  return std::get<double>(names["scale"]) * x[1];
 }
 
 CHECK_GRADIENT(settings)
 CHECK_GRADIENT(environment)
+CHECK_GRADIENT(output)
 
 int main() {}

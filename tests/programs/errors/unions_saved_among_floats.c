@@ -1,5 +1,5 @@
 // The caller's array of doubles keeps unions for a while, so it may hold pointers.
-// expect-error: unions_saved_among_floats.c:14
+// expect-error: unions_saved_among_floats.c:15
 #include <string.h>
 
 double __enzyme_autodiff(void *, ...);
@@ -10,8 +10,9 @@ union Value {
 
 static double saved(double *x, double *workspace, int count) {
   union Value values[4], restored[4];
+  const double *first = &values[0].number;
   for (int i = 0; i < count; i++) i % 2 ? (void)(values[i].address = x) : (void)(values[i].number = *x * *x);
-  memcpy(workspace, values, count * sizeof *values);
+  memcpy(workspace, first, count * sizeof *values);
   memcpy(restored, workspace, count * sizeof *values);
   return restored[count - 2].number * *restored[count - 1].address;
 }

@@ -10,7 +10,7 @@ static NOINLINE double **new_matrix(int n) {
 
 static double matrix_in_one_block(double *x, int n) {
   double **rows = new_matrix(n);
-  for (int i = 0; i < n; i++) memcpy(rows[i], x, n * sizeof *x);
+  for (int i = 0; i < n * n; i++) rows[i / n][i % n] = x[i % n];
   for (int i = 1; i < n; i++)
     for (int k = 0; k < n; k++) rows[i][k] = sin(rows[i][k] + rows[i - 1][(k + 1) % n]);
   memcpy(x, rows[n - 1], n / 2 * sizeof *x);
@@ -42,7 +42,7 @@ static void give_back(double *values) {
 static double free_list(double *x, int n) {
   spare = NULL, used = 0;
   double *state = take();
-  memcpy(state, x, n / 2 * sizeof *x);
+  for (int i = 0; i < n / 2; i++) state[i] = x[i];
   for (int step = 0; step < n; step++) {
     double *next = take();
     for (int i = 0; i < 4; i++) next[i] = sin(state[i] + x[4 + i]);

@@ -34,13 +34,12 @@ impl Solver<'_> {
             Op::Copy(copied) => {
                 let length = length_of(function, inst.args[2]);
                 let (to, from) = (self.spans(arg(0), length), self.spans(arg(1), length));
-                let fits = |fact: &Fact| !(matches!(copied, Copied::Floats(_)) && is_of_pointer(fact));
-                let mut moved = self.gather(&from, fits);
+                let mut moved = self.gather(&from, |_| true);
                 if let Copied::Record(record) = copied {
                     moved.extend(claims(record, Evidence::Field));
                 }
                 self.scatter(&to, &moved);
-                let known = self.gather(&to, |fact| is_claim(fact) && fits(fact));
+                let known = self.gather(&to, is_claim);
                 self.scatter(&from, &known);
             }
             Op::Call(callee) => {

@@ -267,8 +267,8 @@ impl Solver<'_> {
             }
             return false;
         }
-        if !is_claim(&fact) && matches!(data.origin, Origin::Global(id) if self.program.globals[id].constant)
-        {
+        let is_constant = matches!(data.origin, Origin::Global(id) if self.program.globals[id].constant);
+        if is_constant && !is_claim(&fact) {
             return false;
         }
         let bounds = data.size.map_or((-FAR, FAR), |size| (0, size as i64 - 1));

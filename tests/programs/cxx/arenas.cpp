@@ -1,4 +1,5 @@
-// A container takes its memory from a polymorphic resource of the program's own.
+// Arenas of the program's own: a polymorphic resource, and a vector of doubles that holds records.
+// flags: -fno-strict-aliasing
 #include <memory_resource>
 #include <vector>
 #include "../gradient_check.h"
@@ -25,6 +26,27 @@ static double in_an_arena(double *x, int n) {
   return sum;
 }
 
+struct Term {
+  double weight, *factor;
+};
+
+static double among_doubles(double *x, int n) {
+  std::vector<double> storage;
+  for (int i = 0; i < n; i++) {
+    storage.resize(2 * i + 2);
+    new (&storage[2 * i]) Term{x[i] * x[i], &x[i / 2]};
+  }
+  const std::vector<double> copy = storage;
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    Term term;
+    memcpy(&term, &copy[2 * i], sizeof term);
+    sum += term.weight * *term.factor;
+  }
+  return sum;
+}
+
 CHECK_GRADIENT(in_an_arena)
+CHECK_GRADIENT(among_doubles)
 
 int main() {}
