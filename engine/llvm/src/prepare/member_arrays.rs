@@ -9,12 +9,6 @@ const MARK: &str = "enzyme.member_array";
 
 pub fn mark(module: Module, function: Value) {
     let (kind, mark) = (module.metadata_kind(MARK), module.metadata_node(&[]));
-    let indexes = |value: Value, kind: TypeKind| {
-        value.is_instruction()
-            && value.is(Opcode::LLVMGetElementPtr)
-            && value.indexed_type().kind() == kind
-            && value.operands().count() == 3
-    };
     for address in function.instructions().filter(|&address| indexes(address, TypeKind::LLVMArrayTypeKind)) {
         if indexes(address.operand(0), TypeKind::LLVMStructTypeKind) {
             address.set_metadata(kind, Some(mark));
@@ -24,6 +18,20 @@ pub fn mark(module: Module, function: Value) {
 
 /// The bound on an index into `array`. A length of 0 or 1 stands for a flexible array member.
 pub fn length(module: Module, address: Value, array: Type) -> Option<i64> {
-    address.metadata(module.metadata_kind(MARK))?;
-    Some(if array.length() > 1 { array.length() as i64 } else { i64::MAX })
+    // Hoisting an address out of a loop drops its mark.
+    let is_member = address.metadata(module.metadata_kind(MARK)).is_some()
+        || (indexes(address, TypeKind::LLVMArrayTypeKind) && member_type(address.operand(0)) == Some(array));
+    is_member.then(|| if array.length() > 1 { array.length() as i64 } else { i64::MAX })
+}
+
+fn indexes(value: Value, kind: TypeKind) -> bool {
+    value.is_instruction()
+        && value.is(Opcode::LLVMGetElementPtr)
+        && value.indexed_type().kind() == kind
+        && value.operands().count() == 3
+}
+
+fn member_type(address: Value) -> Option<Type> {
+    let index = indexes(address, TypeKind::LLVMStructTypeKind).then(|| address.operand(2).as_int())??;
+    Some(address.indexed_type().field(index as u32))
 }
