@@ -168,6 +168,7 @@ impl Additions {
         let is_relaxed = line.switch(&["-fno-strict-aliasing"], &["-fstrict-aliasing"]) == Some(true);
         self.after.extend(is_relaxed.then_some("-fstrict-aliasing"));
         self.file.unoptimised = is_plain_o0;
+        self.file.relaxed_aliasing = is_relaxed;
         self.file.types_are_hints = is_relaxed || is_plain_o0;
     }
 }

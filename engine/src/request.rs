@@ -32,6 +32,8 @@ pub struct Request {
     pub has_views: bool,
     /// Zero times anything is zero, in every product.
     pub strong_zero: bool,
+    /// A cast may lay any type over any other.
+    pub relaxed_aliasing: bool,
     /// A pointer that is passed as its own shadow is constant.
     pub runtime_activity: bool,
     /// The host can ask again once it has seen more of the program.

@@ -32,6 +32,8 @@ pub struct FileSettings {
     pub unoptimised: bool,
     /// Type metadata is there for us alone: a hint about types, never a licence to optimise.
     pub types_are_hints: bool,
+    /// The user gave `-fno-strict-aliasing`, so a cast may lay any type over any other.
+    pub relaxed_aliasing: bool,
     /// Source positions are tracked for us alone.
     pub positions_are_ours: bool,
     pub strong_zero: bool,
@@ -47,6 +49,13 @@ pub struct FileSettings {
     pub checkpoints: Vec<(String, u32)>,
     /// The options with which clang turns the bitcode into the same kind of code again.
     pub code_flags: Vec<String>,
+}
+
+impl FileSettings {
+    /// Older objects lack `relaxed_aliasing`, but show it unless they are unoptimised.
+    pub fn aliasing_is_relaxed(&self) -> bool {
+        self.relaxed_aliasing || (self.types_are_hints && !self.unoptimised)
+    }
 }
 
 impl Settings {
@@ -68,5 +77,18 @@ impl Settings {
     /// The value for [`Self::VARIABLE`].
     pub fn to_text(&self) -> String {
         serde_json::to_string(self).expect("the fields are plain data")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn older_settings_show_relaxed_aliasing() {
+        let is_relaxed = |text| serde_json::from_str::<FileSettings>(text).unwrap().aliasing_is_relaxed();
+        assert!(is_relaxed(r#"{"types-are-hints": true}"#));
+        assert!(!is_relaxed(r#"{"types-are-hints": true, "unoptimised": true}"#));
+        assert!(!is_relaxed("{}"));
     }
 }

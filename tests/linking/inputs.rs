@@ -15,6 +15,25 @@ fn objects_at_any_mix_of_levels() {
 }
 
 #[test]
+fn only_the_file_with_a_cast_relaxes_aliasing() {
+    let copies_halves = "struct Over { double first[2]; unsigned low, high; };
+        double g(double x) {
+          static volatile int count = 6;
+          double *powers = __builtin_malloc(64), sum = 0;
+          for (int i = 0; i < count; i++) powers[i] = i ? powers[i - 1] * x : 1;
+          struct Over *to = (void *)powers, *from = (void *)(powers + 1);
+          to->low = from->low, to->high = from->high;
+          for (int i = 0; i < count; i++) sum += (i == 2) * powers[i];
+          return sum;
+        }";
+    let scratch = project(&[("g.c", copies_halves)]);
+    scratch.cc(&words("-c main.c f.c")).succeeds();
+    scratch.cc(&words("-fno-strict-aliasing -c g.c")).succeeds();
+    // That makes `f` the fourth power.
+    assert_prints(&scratch, "main.o f.o g.o", "32\n");
+}
+
+#[test]
 fn sources_and_objects_in_one_command() {
     let scratch = compiled(&[], &[]);
     assert_prints(&scratch, "-O2 main.c f.c g.c", SLOPE);

@@ -127,6 +127,17 @@ impl Type {
         matches!(self, Type::Pointer(_))
     }
 
+    /// Whether it is made of floats and pointers alone.
+    pub fn has_no_integers(&self) -> bool {
+        match self.element() {
+            Type::Array(_, element) => element.has_no_integers(),
+            Type::Struct(record) => {
+                !record.overlaid && record.fields.iter().all(|(_, field)| field.has_no_integers())
+            }
+            scalar => matches!(scalar, Type::Float(_) | Type::Pointer(_)),
+        }
+    }
+
     pub fn is_aggregate(&self) -> bool {
         matches!(self, Type::Array(..) | Type::Struct(_))
     }

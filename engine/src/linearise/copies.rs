@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::ir::external::Writes;
-use crate::memory::{Content, FAR, Span, Trust, length_of, runs_of_record};
+use crate::memory::{Content, FAR, Span, Trust, length_of};
 use crate::request::Activity;
 
 /// A disputed copy of up to this many bytes is judged one word at a time.
@@ -16,10 +16,11 @@ impl Analysis<'_> {
     /// What a write of many bytes moves, unless that varies. A copy's source is among the pointers.
     pub(super) fn runs(&self, write: Site, pointers: &[Value], length: i64) -> Outcome<Vec<(Run, Content)>> {
         let trust = if self.writes_callers_shadow(write) { Trust::Layouts } else { Trust::Uses };
-        let settled = self.graph.runs(&self.spans_of(write, pointers, length), length, trust);
+        let spans = self.spans_of(write, pointers, length);
+        let settled = self.graph.runs(&spans, length, trust);
         match &self.program[write].op {
             Op::Copy(Copied::Record(record)) => {
-                settled.or_else(|reason| runs_of_record(record).ok_or(reason))
+                settled.or_else(|reason| self.graph.runs_of_record(&spans, record).ok_or(reason))
             }
             _ => settled,
         }

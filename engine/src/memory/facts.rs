@@ -29,6 +29,8 @@ pub enum Evidence {
     /// The layout of a record whose members the program names.
     Field,
     Use,
+    /// It goes with a use or a layout of floats, where the offsets are no mere guess: see `solve::casts`.
+    Firm,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -113,7 +115,7 @@ impl What {
     fn join(self, other: What) -> What {
         match (self, other) {
             (What::Points(own), What::Points(other)) => {
-                What::Points(Target { at: own.at.join(other.at), ..own })
+                What::Points(Target { at: own.at.join(other.at), home: own.home.join(other.home), ..own })
             }
             _ => self,
         }
@@ -129,6 +131,15 @@ impl What {
 }
 
 impl Fact {
+    pub fn is_firm(&self) -> bool {
+        matches!(self.what, What::Claim(_, Evidence::Firm))
+    }
+
+    /// Scalars that overlap each other are no array, but a sign that offsets have been lost.
+    pub fn is_blurred(&self) -> bool {
+        self.at.are_closer_than(self.what.size() as u64)
+    }
+
     /// Reports the fact as seen through `length` bytes that start at one of `start`.
     pub fn window(self, start: Offsets, length: i64, seen: &mut impl FnMut(Fact)) {
         self.at.differences(start, 1 - self.what.size(), length - 1, &mut |at| self.fit(at, length, seen));

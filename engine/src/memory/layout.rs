@@ -65,6 +65,8 @@ struct Claim {
     offset: i64,
     scalar: Scalar,
     strength: u8,
+    /// It may win a dispute, but never gives way.
+    is_firm: bool,
 }
 
 /// Decides each byte from `start` up to `end` by the strongest claim on it.
@@ -94,7 +96,7 @@ fn settle(
             _ if has(Evidence::Use) || has(Evidence::Field) => 2,
             _ => 1,
         };
-        Claim { offset: group[0].0, scalar: group[0].1, strength }
+        Claim { offset: group[0].0, scalar: group[0].1, strength, is_firm: has(Evidence::Firm) }
     };
     let mut claims: Vec<Claim> = found.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).map(weigh).collect();
     let is_byte = |claim: &Claim| claim.scalar == claim.scalar.byte();
@@ -110,7 +112,7 @@ fn settle(
         };
         if is_byte(&claim) && owner.scalar.byte() == claim.scalar {
             loose[owner.offset as usize] = is_value;
-        } else if owner.strength <= claim.strength {
+        } else if owner.strength <= claim.strength || claim.is_firm {
             return Err(Reason::ConflictingTypes);
         }
     }
@@ -152,24 +154,15 @@ fn settle_apart(facts: &Facts, bytes: Range<i64>) -> Vec<Stretch> {
         .collect()
 }
 
-/// What a copy of this record moves, if it has no unions and no arrays of bytes.
-pub fn runs_of_record(record: &Type) -> Option<Vec<(Run, Content)>> {
-    let Type::Struct(layout) = record else { return None };
-    let claims = declared(record)
-        .into_iter()
-        .map(|(at, scalar)| Fact { at, what: What::Claim(scalar, Evidence::Field) });
-    let size = layout.size as i64;
-    let stretches = settle(claims, 0..size, Trust::Uses, false).ok()?;
-    let is_known = stretches.iter().all(|stretch| !matches!(stretch.content, Content::Untyped { .. }));
-    is_known.then(|| merge(&stretches, 0..size, size))
-}
-
 impl Graph {
     /// The chosen facts of the spans, counted from their start.
     pub(super) fn gather(&self, spans: &[Span], chosen: impl Fn(&Fact) -> bool) -> Facts {
         let mut seen = Facts::default();
         for span in spans {
-            for fact in self.objects[span.object].facts.iter().filter(&chosen) {
+            // That a float has a known place does not show that a lost pointer leads there.
+            let is_guess = |fact: &Fact| fact.is_firm() && span.is_lost() && !fact.is_blurred();
+            for fact in self.objects[span.object].facts.iter().filter(|fact| chosen(fact) && !is_guess(fact))
+            {
                 fact.window(span.at, span.length, &mut |fact| _ = seen.insert(fact));
             }
         }
@@ -243,6 +236,19 @@ impl Graph {
         let mut runs = merge(&stretches, 0..header, FAR);
         runs.extend(merge(&stretches, header..sample, unit));
         Ok(runs)
+    }
+
+    /// What a copy of this record moves, if it has no unions and no arrays of bytes, and hides no other floats.
+    pub fn runs_of_record(&self, spans: &[Span], record: &Type) -> Option<Vec<(Run, Content)>> {
+        let Type::Struct(layout) = record else { return None };
+        let firm = self.gather(spans, Fact::is_firm);
+        let claims = declared(record)
+            .into_iter()
+            .map(|(at, scalar)| Fact { at, what: What::Claim(scalar, Evidence::Field) });
+        let size = layout.size as i64;
+        let stretches = settle(claims.chain(firm.iter()), 0..size, Trust::Uses, false).ok()?;
+        let is_known = stretches.iter().all(|stretch| !matches!(stretch.content, Content::Untyped { .. }));
+        is_known.then(|| merge(&stretches, 0..size, size))
     }
 
     /// The kind of the whole, aligned floats in memory to which loaded loose bytes belong, if any.

@@ -6,6 +6,7 @@
 //! The graph covers the whole request at once, so its cost does not depend on the number of call paths.
 
 mod facts;
+mod home;
 mod layout;
 mod movement;
 mod offsets;
@@ -13,7 +14,7 @@ mod regions;
 mod solve;
 
 pub use facts::Taint;
-pub use layout::{Content, Part, Trust, runs_of_record};
+pub use layout::{Content, Part, Trust};
 pub use movement::Movement;
 pub use offsets::{FAR, Offsets};
 pub use regions::Regions;
@@ -22,6 +23,7 @@ use crate::ir::*;
 use crate::request::{Activity, Identity, Request};
 use cranelift_entity::PrimaryMap;
 use facts::{Facts, What};
+use home::Home;
 
 entity!(/** Memory that the graph does not tell apart. */ Object, "object");
 
@@ -89,6 +91,7 @@ impl ObjectData {
 pub struct Target {
     pub object: Object,
     pub at: Offsets,
+    home: Home,
 }
 
 /// The bytes that an access may cover.
@@ -102,6 +105,11 @@ pub struct Span {
 impl Span {
     pub fn whole(object: Object) -> Span {
         Span { object, at: Offsets::ANY, length: 1 }
+    }
+
+    /// Whether the graph cannot tell which of the object's scalars it covers.
+    fn is_lost(&self) -> bool {
+        self.at.are_closer_than(self.length.min(POINTER_BYTES as i64) as u64)
     }
 
     pub fn overlaps(&self, other: &Span) -> bool {
@@ -144,7 +152,7 @@ impl Graph {
 
     /// What an access of `length` bytes through the pointer may cover.
     pub fn spans(&self, pointer: Site, length: i64) -> Vec<Span> {
-        let within = |Target { object, at }: Target| {
+        let within = |Target { object, at, .. }: Target| {
             let data = &self.objects[object];
             let least = if data.is_internal() || data.size.is_some() { 0 } else { -FAR };
             let at = at.clip(least, data.size.map_or(FAR, |size| size as i64 - 1))?;

@@ -113,6 +113,11 @@ impl Offsets {
         self.steps.iter().rfind(|steps| steps.span > 0).map_or(0, |steps| steps.stride)
     }
 
+    /// Whether things of this size overlap each other if one starts at each offset.
+    pub fn are_closer_than(self, size: u64) -> bool {
+        !self.is_exact() && self.grain() < size as i64
+    }
+
     pub fn shift(self, by: i64) -> Offsets {
         self.plus(Offsets::exact(by.clamp(-FAR, FAR)))
     }

@@ -236,6 +236,7 @@ impl<'g> Gatherer<'g> {
     fn admit(&mut self, guest: Module, unit: &UnitId) -> Result<()> {
         let (own, theirs) = (&mut self.settings.file, &unit.summary().settings);
         own.types_are_hints |= theirs.types_are_hints;
+        own.relaxed_aliasing |= theirs.aliasing_is_relaxed();
         for (own, theirs) in [
             (&mut own.inactive_functions, &theirs.inactive_functions),
             (&mut own.inactive_globals, &theirs.inactive_globals),

@@ -2,6 +2,7 @@
 
 use super::teams::number_of;
 use super::*;
+use crate::prepare::pins;
 use enzyme_cc_engine::ir::{Cast, Inst, IntegerOp, Predicate, Routine};
 use llvm_sys::{LLVMIntPredicate as Int, LLVMRealPredicate as Real};
 
@@ -107,6 +108,8 @@ impl Lowerer<'_> {
                 let bytes = |count: u64| module.int(8).array(count);
                 let start = if address.offset == 0 {
                     args[0]
+                } else if address.offset.unsigned_abs() >= pins::DETOUR as u64 {
+                    builder.index_anywhere(module.int(8), args[0], module.word(address.offset as u64))
                 } else {
                     builder.index(module.int(8), args[0], module.word(address.offset as u64))
                 };

@@ -15,6 +15,7 @@ pub mod float_copies;
 mod hints;
 mod inlining;
 pub mod member_arrays;
+pub mod pins;
 mod regions;
 mod rounding;
 mod signs;
@@ -65,6 +66,8 @@ pub struct Manner {
     pub can_wish: bool,
     /// A rule stops the program if it spoils a derivative.
     pub traps: bool,
+    /// The engine must see which pointers come from members, because casts may lay one type over another.
+    pub pins_members: bool,
 }
 
 pub struct Preparer<'s> {
@@ -203,6 +206,9 @@ impl<'s> Preparer<'s> {
         self.detach_inactive_stores(draft);
         member_arrays::mark(self.module, draft);
         float_copies::mark(self.module, draft, &original.name());
+        if self.manner.pins_members {
+            pins::pin(self.module, draft);
+        }
         self.equalities.hide(self.module, draft);
         self.simplify(draft, FIRST);
         signs::pin_changes_in_place(draft);
@@ -273,6 +279,9 @@ impl<'s> Preparer<'s> {
         self.targets.promote_calls(self.module, function);
         self.adopt_calls(function);
         self.equalities.reveal(self.module, function);
+        if self.manner.pins_members {
+            pins::unpin(self.module, function);
+        }
         function.expand_constants();
         self.workshop.run(function, "loop-simplify");
         let repeated: FxHashSet<Block> = loops(function).into_iter().flatten().collect();

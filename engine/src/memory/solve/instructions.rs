@@ -38,9 +38,9 @@ impl Solver<'_> {
                 if let Copied::Record(record) = copied {
                     moved.extend(claims(record, Evidence::Field));
                 }
-                self.scatter(&to, &moved);
+                self.move_to(arg(0), &to, moved);
                 let known = self.gather(&to, is_claim);
-                self.scatter(&from, &known);
+                self.move_to(arg(1), &from, known);
             }
             Op::Call(callee) => {
                 for (index, value) in self.program.functions[*callee].parameters().enumerate() {
@@ -132,11 +132,15 @@ impl Solver<'_> {
         }
         for fact in self.facts(site.with(inst.args[0])) {
             let What::Points(target) = fact.what else { continue };
-            self.tell(site, &[points(target.object, target.at.plus(step))]);
+            let home =
+                if self.relaxed_aliasing { target.home.after(address, target.at) } else { target.home };
+            let what = What::Points(Target { at: target.at.plus(step), home, ..target });
+            self.tell(site, &[Fact { at: Offsets::ZERO, what }]);
             if let Some(record @ Type::Struct(layout)) = &address.record
                 && self.named.insert((target, layout.handle))
             {
                 self.give_type(target.object, target.at, record, Basis::Members);
+                self.confirm_members(target, record);
             }
         }
     }
@@ -148,7 +152,7 @@ impl Solver<'_> {
             if ty.lanes() == 1 && u64::from(access.align) < ty.size().min(8) {
                 spans.iter().for_each(|span| self.graph.objects[span.object].is_packed = true);
             }
-            return self.scatter(&spans, &proven(ty));
+            return self.use_as(pointer, &spans, &proven(ty));
         }
         let source = access.source.as_deref();
         if let Some(source) = source.filter(|source| source.scalar.size() == ty.size()) {
@@ -159,7 +163,7 @@ impl Solver<'_> {
         };
         let mut held = self.facts(value);
         held.retain(|fact| (stores || is_claim(fact)) && fits(fact));
-        self.scatter(&spans, &held);
+        self.move_to(pointer, &spans, held);
         if stores && ty.is_pointer() {
             return;
         }

@@ -68,6 +68,22 @@ impl Layout {
         self.has(span, |ty| matches!(ty, Type::Int(_)))
     }
 
+    /// Whether the span is an integer of a struct that ends in a flexible array.
+    pub fn has_header(&self, span: Span) -> bool {
+        let Type::Struct(record) = &self.ty else { return false };
+        matches!(record.fields.last(), Some((_, Type::Array(0, _))))
+            && !self.is_blurred()
+            && self.has_integer(span)
+    }
+
+    /// Whether it is a struct of integers that starts its object, and ends at that offset.
+    pub fn is_header_up_to(&self, end: i64) -> bool {
+        self.at == Offsets::ZERO
+            && self.is_record()
+            && self.is_all_integers()
+            && self.element().size() as i64 == end
+    }
+
     pub fn has_struct_of_integers(&self, span: Span) -> bool {
         self.has(span, |ty| matches!(ty, Type::Struct(_)) && is_all_integers(ty))
     }
@@ -133,7 +149,7 @@ impl Layout {
 
     /// Its places overlap each other, which is a sign that offsets have been lost.
     pub fn is_blurred(&self) -> bool {
-        !self.at.is_exact() && self.at.grain() < self.ty.size() as i64
+        self.at.are_closer_than(self.ty.size())
     }
 }
 

@@ -71,7 +71,7 @@ impl Solver<'_> {
                 Some(Fact { at, what: What::Claim(Scalar::Float(kind), Evidence::Use) })
             });
             let spans = self.spans(call.with(arg), extent_of(numbers));
-            self.scatter(&spans, fact.as_slice());
+            self.use_as(call.with(arg), &spans, fact.as_slice());
         }
     }
 
@@ -121,7 +121,7 @@ impl Solver<'_> {
         };
         let spans = self.spans(call.with(pointer), length_of(&self.program.functions[call.function], length));
         let at = Offsets::multiples(ty.stride() as i64, 0, i64::MAX);
-        self.scatter(&spans, &[Fact { at, what: What::Claim(scalar, Evidence::Use) }]);
+        self.use_as(call.with(pointer), &spans, &[Fact { at, what: What::Claim(scalar, Evidence::Use) }]);
     }
 
     /// The library may replace and free what its own object points at.

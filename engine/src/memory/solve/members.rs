@@ -5,7 +5,10 @@
 //!
 //! Hearing costs little where the shadow is ours. The caller's shadow of an integer may hold anything, which
 //! would then pass for a derivative and stop the program, so there the types are more readily believed.
+//!
+//! Under `-fno-strict-aliasing`, a member hears every array that may really reach it: see [`super::casts`].
 
+use super::casts::is_real;
 use super::walks::{Starts, Walks, pointer_of};
 use super::*;
 
@@ -32,7 +35,10 @@ impl Solver<'_> {
     /// Whether the current access ignores the arrays that are smeared over the span.
     pub(super) fn is_deaf(&mut self, source: Option<&SourceType>, span: Span) -> bool {
         let reach = (self.current.0, span);
-        match source.filter(|source| matches!(source.scalar, Type::Int(_))).and_then(|source| source.member) {
+        // Clang does not say that it names a member of a struct with a flexible array.
+        let is_in_header = || self.layouts[span.object].iter().any(|layout| layout.has_header(span));
+        let integer = source.filter(|source| matches!(source.scalar, Type::Int(_)));
+        match integer.and_then(|source| source.member.or_else(|| is_in_header().then_some(Member::Named))) {
             None => false,
             Some(Member::Presumed) => true,
             Some(_) if self.members.overlaid.contains(&reach) => false,
@@ -64,10 +70,15 @@ impl Solver<'_> {
                 layouts: &self.layouts[span.object],
                 starts: &starts[&span.object],
             };
+            let start = || walks.start(pointer_of(program, site), span.object);
             match graph.objects[span.object].duplicated_by {
+                _ if self.relaxed_aliasing && case.is_reached() => {
+                    !start().is_some_and(|start| case.is_last_header(start))
+                }
+                _ if self.relaxed_aliasing && !case.witnesses().is_empty() => false,
                 None => !case.is_beside_our_arrays(),
                 Some(_) => {
-                    let start = walks.start(pointer_of(program, site), span.object);
+                    let start = start();
                     !(case.is_beside_callers_arrays(start)
                         || case.follows_records()
                         || start.is_some_and(|start| case.is_header(start)))
@@ -91,6 +102,10 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
+    fn is_reached(&self) -> bool {
+        self.graph.facts_within(&self.span).any(|fact| is_smeared(&fact, self.span) && is_real(&fact))
+    }
+
     /// One record must hold both the member and each array that reaches it, and no type may disagree.
     fn is_beside_our_arrays(&self) -> bool {
         let witnesses = self.witnesses();
@@ -134,6 +149,13 @@ impl Case<'_> {
             && !self.layouts.iter().any(|layout| layout.has_float_or_pointer(self.span))
     }
 
+    /// Whether it is in a header that holds no floats, and the first array begins just where that ends.
+    fn is_last_header(&self, offset: i64) -> bool {
+        let first = self.starts.known.iter().min();
+        self.is_header(offset)
+            && self.layouts.iter().any(|layout| first.is_some_and(|&end| layout.is_header_up_to(end)))
+    }
+
     /// The types that have the member there, and room for an array elsewhere.
     fn witnesses(&self) -> Vec<&Layout> {
         let (narrow, roomy): (Vec<_>, Vec<_>) = self.layouts.iter().partition(|it| it.is_all_integers());
@@ -156,9 +178,8 @@ impl Case<'_> {
         earlier.map(|&start| Span { at: Offsets::exact(start), length: 1, ..self.span })
     }
 
-    /// Scalars that overlap each other are no array, but a sign that offsets have been lost.
     fn is_blurred(&self) -> bool {
         let mut facts = self.graph.facts_within(&self.span);
-        facts.any(|fact| is_smeared(&fact, self.span) && fact.at.grain() < fact.what.size())
+        facts.any(|fact| is_smeared(&fact, self.span) && fact.is_blurred())
     }
 }

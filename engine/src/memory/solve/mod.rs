@@ -1,5 +1,6 @@
 //! Spreads facts through the program until nothing changes.
 
+mod casts;
 mod instructions;
 mod layouts;
 mod library;
@@ -22,6 +23,7 @@ enum Place {
 
 struct Solver<'p> {
     program: &'p Program,
+    relaxed_aliasing: bool,
     graph: Graph,
     /// The instruction being visited, and whether for the first time.
     current: (Site, bool),
@@ -48,6 +50,7 @@ pub fn solve(program: &Program, request: &Request) -> Graph {
     let start = Site { function: Program::root(), value: Value::from_u32(0) };
     let mut solver = Solver {
         program,
+        relaxed_aliasing: request.relaxed_aliasing,
         graph: Graph {
             objects: PrimaryMap::new(),
             values: SiteMap::default(),
@@ -107,11 +110,16 @@ fn taint(taint: Taint, length: i64) -> Fact {
 }
 
 fn points(object: Object, at: Offsets) -> Fact {
-    Fact { at: Offsets::ZERO, what: What::Points(Target { object, at }) }
+    Fact { at: Offsets::ZERO, what: What::Points(Target { object, at, home: Home::ANYWHERE }) }
 }
 
 fn claims(ty: &Type, why: Evidence) -> Vec<Fact> {
     declared(ty).into_iter().map(|(at, scalar)| Fact { at, what: What::Claim(scalar, why) }).collect()
+}
+
+/// The facts about the first `length` bytes.
+fn within(facts: &[Fact], length: i64) -> Vec<Fact> {
+    facts.iter().filter_map(|fact| Some(Fact { at: fact.at.clip(0, length - 1)?, ..*fact })).collect()
 }
 
 /// What holding a value of this type proves about its bytes. Integers may carry anything.
@@ -188,9 +196,7 @@ impl Solver<'_> {
 
     fn scatter(&mut self, spans: &[Span], facts: &[Fact]) {
         for span in spans {
-            let fitting =
-                facts.iter().filter_map(|fact| Some(Fact { at: fact.at.clip(0, span.length - 1)?, ..*fact }));
-            self.put(Place::Object(span.object), span.at, &fitting.collect::<Vec<_>>());
+            self.put(Place::Object(span.object), span.at, &within(facts, span.length));
         }
     }
 
@@ -209,7 +215,7 @@ impl Solver<'_> {
     fn facts(&mut self, site: Site) -> Vec<Fact> {
         self.watch(Place::Value(site));
         let ty = &self.program[site].ty;
-        let mut facts = if ty.is_aggregate() { Vec::new() } else { proven(ty) };
+        let mut facts = if ty.is_aggregate() { Vec::new() } else { self.proven_firmly(ty) };
         facts.extend(self.graph.values[site].iter());
         facts
     }
@@ -250,7 +256,9 @@ impl Solver<'_> {
                     facts.insert(Fact { at, ..fact })
                 }
                 (Type::Pointer(_), What::Claim(Scalar::Float(_), _)) => facts.insert(Fact { at, ..fact }),
-                (_, What::Claim(scalar, Evidence::Use)) if ty.is_aggregate() && own == Some(scalar) => {
+                (_, What::Claim(scalar, Evidence::Use | Evidence::Firm))
+                    if ty.is_aggregate() && own == Some(scalar) =>
+                {
                     facts.insert(Fact { at, ..fact })
                 }
                 _ => false,

@@ -50,7 +50,8 @@ impl Solver<'_> {
             });
             for (value, inst) in &function.values {
                 self.queued[site(value)] = !inst.op.is_floating();
-                let mut facts = if inst.ty.is_aggregate() { proven(&inst.ty) } else { Vec::new() };
+                let mut facts =
+                    if inst.ty.is_aggregate() { self.proven_firmly(&inst.ty) } else { Vec::new() };
                 match &inst.op {
                     Op::Constant(Constant::Global(global)) => {
                         facts.push(points(self.graph.global(*global), Offsets::ZERO))

@@ -1,0 +1,1 @@
+#include "counts_beside_arrays.h"

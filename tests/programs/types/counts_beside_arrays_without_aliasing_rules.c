@@ -1,0 +1,2 @@
+// flags: -fno-strict-aliasing
+#include "counts_beside_arrays.h"
