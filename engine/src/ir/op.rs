@@ -172,6 +172,9 @@ pub struct Access {
     pub ordered: bool,
     /// A store that adds its value to what is there, atomically.
     pub adds: bool,
+    /// It is of the pointer to a virtual table.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_class: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Rc<SourceType>>,
 }

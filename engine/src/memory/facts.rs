@@ -200,6 +200,10 @@ impl Facts {
         })
     }
 
+    pub fn forget_twins(&mut self) {
+        self.all.retain(|fact| !fact.is_firm());
+    }
+
     /// Returns whether the fact is news.
     pub fn insert(&mut self, mut new: Fact) -> bool {
         let sort = new.what.sort();

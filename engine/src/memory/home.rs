@@ -56,6 +56,7 @@ impl Home {
             }
             Type::Array(0..=1, _) => around,
             Type::Array(..) if member.has_no_integers() => Home::EMPTY,
+            Type::Struct(_) if member.has_no_integers() && !ty.has_no_integers() => Home::EMPTY,
             Type::Array(..) if base.is_exact() => Home { start, end: start + member.size() as i64 },
             // It also takes neighbours such as `x`, `y` and `z` for an array.
             Type::Float(_) if around == Home::ANYWHERE && later().any(|ty| matches!(ty, Type::Int(_))) => {

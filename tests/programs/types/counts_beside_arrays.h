@@ -38,6 +38,7 @@ CHECK_COUNTS(Flexible, { int count; int calls; double values[]; }, it->values)
 CHECK_COUNTS(Single, { int count; int calls; double values[1]; }, it->values)
 CHECK_COUNTS(Header, { int count; int calls; }, (double *)(it + 1))
 CHECK_COUNTS(Scalars, { double w; double x; double y; double z; int count; int calls; }, &it->w)
+CHECK_COUNTS(Nested, { struct { double w; double x; double y; double z; } at; int count; int calls; }, &it->at.w)
 CHECK_COUNTS(Storage, { _Alignas(double) char bytes[32]; int count; int calls; }, (double *)it->bytes)
 
 int main(void) { return 0; }

@@ -85,6 +85,15 @@ pub fn source_type(module: Module, access: Value, strict: bool) -> Option<Source
     }
 }
 
+/// Whether a load or a store is of an object's pointer to its virtual table.
+pub fn is_of_virtual_table(module: Module, access: Value) -> bool {
+    let name = || {
+        let base = access.metadata(module.metadata_kind("tbaa"))?.operands().next()?;
+        base.is_metadata_node().then(|| base.operands().next()?.as_metadata_string())?
+    };
+    name().is_some_and(|name| name == "vtable pointer")
+}
+
 /// The layout of a struct that is being assigned. Arrays and unions within it are left as bytes.
 pub fn copied_record(module: Module, copy: Value) -> Option<Type> {
     let triples: Vec<Value> = copy.metadata(module.metadata_kind("tbaa.struct"))?.operands().collect();

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::calls::{Callee, classify, unknown};
-use crate::inspect::source_types::{copied_record, source_type};
+use crate::inspect::source_types::{copied_record, is_of_virtual_table, source_type};
 use crate::names::demangle;
 use crate::prepare::{float_copies, member_arrays};
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
@@ -95,7 +95,8 @@ impl FunctionLifter<'_, '_> {
             LLVMAtomicRMW
                 if instruction.atomic_operation() == LLVMAtomicRMWBinOpFAdd && !instruction.is_used() =>
             {
-                let access = Access { align: instruction.align(), ordered: true, adds: true, source: None };
+                let access =
+                    Access { align: instruction.align(), ordered: true, adds: true, ..Access::default() };
                 let args = [1, 0].map(|index| self.operand(instruction.operand(index)));
                 let store = self.builder.emit(Op::Store(access), ir::Type::Void, &args);
                 self.builder.function[store].source.origin = self.builder.location;
@@ -141,7 +142,8 @@ impl FunctionLifter<'_, '_> {
         let ordered = instruction.is_volatile() || instruction.is_atomic() || is_sign;
         let strict = !self.outer.around.settings.file.types_are_hints;
         let source = source_type(self.outer.handles.module, instruction, strict).map(Rc::new);
-        Access { align: instruction.align(), ordered, adds: false, source }
+        let is_of_class = is_of_virtual_table(self.outer.handles.module, instruction);
+        Access { align: instruction.align(), ordered, adds: false, is_of_class, source }
     }
 
     fn address(&mut self, instruction: Value) -> Address {

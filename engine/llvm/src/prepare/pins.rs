@@ -26,13 +26,22 @@ pub fn pin(module: Module, function: Value) {
     }
 }
 
-/// Only arrays count, and floats that have integers beside them.
+/// Only arrays count, and floats that have something else beside them.
 fn needs_pin(module: Module, address: Value, member: Type) -> bool {
     let record = address.indexed_type();
-    let has_integers = || (0..record.field_count()).any(|index| record.field(index).is_integer());
     address.operand(1).as_int() == Some(0)
         && module.size_of(record) <= LARGEST
-        && (member.is_array() || (member.is_float() && has_integers()))
+        && (member.is_array() || (is_all_floats(member) && !is_all_floats(record)))
+}
+
+fn is_all_floats(ty: Type) -> bool {
+    match ty {
+        _ if ty.is_array() => is_all_floats(ty.element()),
+        _ if ty.is_struct() => {
+            ty.field_count() > 0 && (0..ty.field_count()).all(|at| is_all_floats(ty.field(at)))
+        }
+        _ => ty.is_float(),
+    }
 }
 
 /// Takes the detours out, once nothing more will be simplified. One that LLVM has split stays, as mere arithmetic.

@@ -154,6 +154,10 @@ impl Solver<'_> {
             }
             return self.use_as(pointer, &spans, &proven(ty));
         }
+        if access.is_of_class {
+            let is_callers = |&object: &Object| self.graph.objects[object].duplicated_by.is_some();
+            self.polymorphic.extend(spans.iter().map(|span| span.object).filter(is_callers));
+        }
         let source = access.source.as_deref();
         if let Some(source) = source.filter(|source| source.scalar.size() == ty.size()) {
             self.tell(value, &claims(&source.scalar, Evidence::Hint));

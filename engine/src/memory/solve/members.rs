@@ -71,11 +71,12 @@ impl Solver<'_> {
                 starts: &starts[&span.object],
             };
             let start = || walks.start(pointer_of(program, site), span.object);
+            let needs_proof = self.relaxed_aliasing && !self.polymorphic.contains(&span.object);
             match graph.objects[span.object].duplicated_by {
-                _ if self.relaxed_aliasing && case.is_reached() => {
+                _ if needs_proof && case.is_reached() => {
                     !start().is_some_and(|start| case.is_last_header(start))
                 }
-                _ if self.relaxed_aliasing && !case.witnesses().is_empty() => false,
+                _ if needs_proof && !case.witnesses().is_empty() => false,
                 None => !case.is_beside_our_arrays(),
                 Some(_) => {
                     let start = start();

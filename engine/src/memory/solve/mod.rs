@@ -38,6 +38,8 @@ struct Solver<'p> {
     /// The types that the program gives to each object.
     layouts: cranelift_entity::SecondaryMap<Object, Vec<Layout>>,
     members: members::Members,
+    /// The caller's objects that may be of any class that a virtual call tries, so that their types disagree.
+    polymorphic: FxHashSet<Object>,
     /// The first bytes of the objects that the library changes.
     lent: FxHashSet<Span>,
     thrown: Option<Object>,
@@ -67,6 +69,7 @@ pub fn solve(program: &Program, request: &Request) -> Graph {
         named: FxHashSet::default(),
         layouts: Default::default(),
         members: Default::default(),
+        polymorphic: FxHashSet::default(),
         lent: FxHashSet::default(),
         thrown: None,
         tapes: FxHashMap::default(),
@@ -82,6 +85,7 @@ pub fn solve(program: &Program, request: &Request) -> Graph {
         }
         solver.revisit_overlaid_members();
     }
+    solver.polymorphic.iter().for_each(|&object| solver.graph.objects[object].facts.forget_twins());
     solver.mark_float_arrays();
     solver.mark_conjectures();
     solver.graph.has_lent_union =
