@@ -116,7 +116,11 @@ impl Audit<'_> {
             && self.written_pointees(write).into_iter().any(|object| self.activity.has_shadow(object));
         let inst = &self.program[write];
         let pointer = inst.args[usize::from(matches!(inst.op, Op::Store(_)))];
-        let is_illusory = |object| object == Object::UNKNOWN && self.graph.has_lent_union;
+        let is_illusory = |object: Object| match self.graph.objects[object].origin {
+            // An inner derivative guards its writes to the shadow of a table, which is the table itself.
+            Origin::Global(id) => self.program.globals[id].constant,
+            _ => object == Object::UNKNOWN && self.graph.has_lent_union,
+        };
         if self.graph.targets(write.with(pointer)).all(|target| is_illusory(target.object)) {
             return (loses_value || loses_pointer).then_some(Reason::StoredNowhere);
         } else if !any(&|span| shadowed(span.object)) {

@@ -19,8 +19,8 @@ pub enum Reason {
     ConflictingTypes,
     StoredInConstant,
     PointerInConstant,
-    /// As far as we can tell, the pointer that is written through leads to no memory at all, or is a
-    /// member of a union that holds another.
+    /// As far as we can tell, the pointer that is written through leads to no memory that can be written,
+    /// or is a member of a union that holds another.
     StoredNowhere,
     GlobalThroughPointer(String),
     GlobalWithoutSize(String),
