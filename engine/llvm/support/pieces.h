@@ -78,9 +78,9 @@ static void fill_empty_byte(unsigned char *to, unsigned char byte, const char *m
   *to = PUBLIC(merge_bytes)(*to, byte);
 }
 
-__attribute__((noinline)) uint64_t PUBLIC(opaque_merge_pieces)(uint64_t left, uint64_t right, const char *message) {
+__attribute__((noinline)) uint64_t PUBLIC(merge_pieces)(uint64_t left, uint64_t right, const char *message) {
   for (size_t index = 0; index < sizeof left; index++)
-    fill_empty_byte((unsigned char *)&left + index, right >> 8 * index, message);
+    fill_empty_byte((unsigned char *)&left + index, ((unsigned char *)&right)[index], message);
   return left;
 }
 

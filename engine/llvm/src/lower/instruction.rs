@@ -270,7 +270,7 @@ impl Lowerer<'_> {
             Routine::Turn => ("turn".into(), true),
             Routine::CopyRuns => on_runs(&mut args, "copy_runs", 6),
             Routine::ClearRuns => on_runs(&mut args, "clear_runs", 5),
-            Routine::MergePieces => ("opaque_merge_pieces".into(), false),
+            Routine::MergePieces => ("merge_pieces".into(), false),
             Routine::FoldRuns(kind) => on_runs(&mut args, &format!("fold_runs_{}", number_of(kind)), 6),
         };
         let args: Vec<Value> = self.context.filter(|_| takes_context).into_iter().chain(args).collect();
