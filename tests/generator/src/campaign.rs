@@ -3,6 +3,7 @@
 use crate::case::Case;
 use crate::catalogue::ESCAPING_EXCEPTIONS;
 use crate::oracle::{self, Answer};
+use crate::random::Random;
 use crate::selection::Selection;
 use crate::shrink::shrink;
 use crate::toolchain::{Build, Toolchain};
@@ -22,6 +23,8 @@ const LEVELS: [&str; 2] = ["-O0", "-O2"];
 const SANITIZED: u64 = 10;
 /// How many programs a seed may draw, until the oracle finds good inputs for one.
 const ATTEMPTS: u64 = 20;
+/// The seed's random numbers that choose the level of the tagged build. No attempt grows from them.
+const LEVEL_STREAM: u64 = u64::MAX;
 
 pub struct Campaign {
     pub toolchain: Toolchain,
@@ -102,10 +105,9 @@ impl Campaign {
     }
 
     fn gravest_failure(&self, case: &Case) -> Result<Option<Failure>> {
-        let sanitized = case.program.seed.is_multiple_of(SANITIZED) || case.program.uses(ESCAPING_EXCEPTIONS);
         let mut failures = Vec::new();
-        for level in LEVELS {
-            failures.extend(case.check(&self.toolchain, Build { level, sanitized })?);
+        for build in builds(&case.program) {
+            failures.extend(case.check(&self.toolchain, build)?);
         }
         Ok(failures.into_iter().min_by_key(|failure| failure.verdict))
     }
@@ -119,6 +121,15 @@ impl Campaign {
         }
         Ok(Report { seed: program.seed, features: program.features(), failure: Some(failure), saved })
     }
+}
+
+/// The default settings at each level, and then tagged shadows at one level.
+fn builds(program: &Program) -> [Build; 3] {
+    let sanitized = program.seed.is_multiple_of(SANITIZED) || program.uses(ESCAPING_EXCEPTIONS);
+    let [low, high] = LEVELS.map(|level| Build { level, sanitized, tagged: false });
+    // A draw, since a remainder of the seed would tie the level to the sanitizer or to the kind of request.
+    let level = LEVELS[Random::new(program.seed, LEVEL_STREAM).below(LEVELS.len())];
+    [low, high, Build { level, sanitized, tagged: true }]
 }
 
 impl Display for Report {
@@ -163,5 +174,24 @@ impl Display for Summary {
         }
         write!(out, "\n{} programs, {} failed", self.programs, self.failures())?;
         self.verdicts.iter().try_for_each(|(verdict, count)| write!(out, "; {verdict}: {count}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tagged_build_takes_every_level_with_and_without_the_sanitizer() {
+        let tagged = |seed| builds(&Program::grow(seed, 0, &Selection::all()))[2].to_string();
+        assert_eq!(
+            Vec::from_iter((0..200).map(tagged).collect::<BTreeSet<_>>()),
+            [
+                "-O0 --enzyme-shadows=tagged",
+                "-O0 -fsanitize=address --enzyme-shadows=tagged",
+                "-O2 --enzyme-shadows=tagged",
+                "-O2 -fsanitize=address --enzyme-shadows=tagged",
+            ]
+        );
     }
 }

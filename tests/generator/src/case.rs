@@ -115,8 +115,9 @@ impl Case {
         if self.program.archived && sources.len() > 1 {
             heading += "// The other files were linked from an archive.\n";
         }
-        if failure.build.is_some_and(|build| build.sanitized) {
-            heading += "// flags: -fsanitize=address\n";
+        let flags = failure.build.map(Build::flags).unwrap_or_default();
+        if !flags.is_empty() {
+            heading += &format!("// flags: {}\n", flags.join(" "));
         }
         sources[0].1.insert_str(0, &heading);
 

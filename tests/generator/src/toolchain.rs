@@ -27,11 +27,22 @@ const ORACLE_FILES: [(&str, &str); 4] = [
 pub struct Build {
     pub level: &'static str,
     pub sanitized: bool,
+    /// All memory has tagged shadows, whatever the compiler would choose.
+    pub tagged: bool,
+}
+
+impl Build {
+    /// The compiler's arguments, apart from the level.
+    pub(crate) fn flags(self) -> Vec<&'static str> {
+        let flags = [(self.sanitized, "-fsanitize=address"), (self.tagged, "--enzyme-shadows=tagged")];
+        flags.into_iter().filter(|&(is_given, _)| is_given).map(|(_, flag)| flag).collect()
+    }
 }
 
 impl Display for Build {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        write!(out, "{}{}", self.level, if self.sanitized { " -fsanitize=address" } else { "" })
+        write!(out, "{}", self.level)?;
+        self.flags().iter().try_for_each(|flag| write!(out, " {flag}"))
     }
 }
 
@@ -128,9 +139,7 @@ impl Toolchain {
             command.arg("--driver-mode=g++");
         }
         match compiler {
-            Compiler::Tested(Build { level, sanitized }) => {
-                command.arg(level).args(sanitized.then_some("-fsanitize=address"))
-            }
+            Compiler::Tested(build) => command.arg(build.level).args(build.flags()),
             Compiler::Oracle => command.arg("-iquote").arg(self.home.path()),
             Compiler::Validator => {
                 command.args(["-fsanitize=address,undefined", "-fno-sanitize-recover=all"])
@@ -141,6 +150,11 @@ impl Toolchain {
     }
 
     fn precompiled_library(&self, compiler: Compiler) -> Option<PathBuf> {
+        // The kind of shadows means nothing to a header, so both builds share one.
+        let compiler = match compiler {
+            Compiler::Tested(build) => Compiler::Tested(Build { tagged: false, ..build }),
+            plain => plain,
+        };
         let mut made = self.precompiled.lock().expect("no thread panics while it holds the lock");
         let path = self.home.path().join(format!("library{}.pch", made.len()));
         let make = || {
