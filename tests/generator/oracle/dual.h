@@ -18,10 +18,15 @@ struct Single : Dual {
 
 typedef Dual real, wide;
 typedef Single single;
-typedef real Target(real *x, real *y, const real *c, real a, int n);
 
-// Each program defines this.
-Target *target();
+// These stand for the integers and pointers that carry numbers by value.
+typedef Dual real_bits;
+typedef Single single_bits;
+struct pair_bits { Single low, high; };
+struct slot_bits { Dual number; void *address; };
+
+// Each program defines this. It sets up the program's state, calls its function, and tears the state down.
+real run(real *x, real *y, const real *c, real a, int n);
 
 Dual operator+(Dual, Dual), operator-(Dual, Dual), operator*(Dual, Dual), operator/(Dual, Dual);
 Dual operator-(Dual);

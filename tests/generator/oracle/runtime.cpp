@@ -152,7 +152,7 @@ Results evaluate(const Point &point, int offset) {
     for (int i = 0; i < SIZE; i++) numbers[i] = Dual(point.inputs[i], i == direction);
     for (int i = 0; i < CONSTANTS; i++) constants[i] = point.constants[i];
     effects = 0;
-    numbers[MEMORY] = target()(numbers, numbers + offset, constants, numbers[MEMORY], point.n);
+    numbers[MEMORY] = run(numbers, numbers + offset, constants, numbers[MEMORY], point.n);
     for (int i = 0; i < SIZE; i++) {
       results.rows[0][i] = numbers[i].value;
       results.rows[1 + direction][i] = numbers[i].tangent;
@@ -183,11 +183,23 @@ Results slope(Point point, int offset, const double *direction, double step) {
   return sides[0];
 }
 
+// The oracle's own check: a rule whose dual form loses a tangent, or finds one left by an earlier call, fails here.
+void check_jacobian(const Results &exact, const double *differences, const double *direction, double tolerance) {
+  for (int output = 0; output < SIZE; output++) {
+    double tangent = 0;
+    for (int i = 0; i < SIZE; i++) tangent += exact.rows[1 + i][output] * direction[i];
+    if (fabs(tangent - differences[output]) <= tolerance * fmax(1, fabs(tangent))) continue;
+    fprintf(stderr, "error: dual numbers give %.9g, central differences %.9g\n", tangent, differences[output]);
+    exit(1);
+  }
+}
+
 // Prints nothing unless two steps agree.
-void print_curvature(const Point &point, int offset, const double *direction, double tolerance) {
+void print_curvature(const Point &point, const Results &exact, int offset, const double *direction, double tolerance) {
   salt = 0;
   Results fine = slope(point, offset, direction, 2e-6), coarse = slope(point, offset, direction, 7e-6);
   if (!agree(fine, coarse, HEADROOM * tolerance / SIZE)) return;
+  check_jacobian(exact, fine.rows[0], direction, tolerance);
   for (int row = 1; row <= SIZE; row++)
     for (double number : fine.rows[row]) printf("%.17g\n", number);
 }
@@ -213,8 +225,8 @@ int main(int, char **arguments) {
     Point point = draw(state);
     tame = true, salt = 0;
     Results exact = evaluate(point, offset);
-    for (int run = 1; tame && run <= NOISY_RUNS; run++) {
-      salt = mix(run);
+    for (int trial = 1; tame && trial <= NOISY_RUNS; trial++) {
+      salt = mix(trial);
       Results noisy = evaluate(point, offset);
       tame = tame && agree(exact, noisy, HEADROOM * tolerance);
     }
@@ -222,7 +234,7 @@ int main(int, char **arguments) {
     double direction[SIZE];
     for (int i = 0; i < SIZE; i++) direction[i] = atof(arguments[8 + i]);
     print(point, exact);
-    print_curvature(point, offset, direction, atof(arguments[7]));
+    print_curvature(point, exact, offset, direction, atof(arguments[7]));
     return 0;
   }
 }

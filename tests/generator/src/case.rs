@@ -3,7 +3,7 @@
 use crate::catalogue::ESCAPING_EXCEPTIONS;
 use crate::declarations;
 use crate::oracle::Truth;
-use crate::print::{Numbers, Printed, lay_out};
+use crate::print::{Numbers, Printed, Target, lay_out};
 use crate::request::{self, Call, PRIMAL, Request, list};
 use crate::toolchain::{Build, Compiler, Toolchain};
 use crate::tree::Program;
@@ -38,7 +38,7 @@ impl Case {
     }
 
     /// The inputs are mutable globals, so that the optimiser knows nothing about them.
-    fn harness(&self, target: String) -> String {
+    fn harness(&self, target: Target) -> String {
         let call = Call {
             target,
             offset: self.program.offset,

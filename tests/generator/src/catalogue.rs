@@ -3,7 +3,7 @@
 use crate::grammar::{self, Feature, Kind, Rule, Sort};
 use std::sync::LazyLock;
 
-/// Arithmetic and assignment, which every program has.
+/// Arithmetic and assignment, which every program has. A file may add sorts to it that several features share.
 pub const CORE: &str = "core";
 /// The arguments of the request may overlap.
 pub const ALIASING: &str = "aliasing";
@@ -16,16 +16,20 @@ pub const CHECKPOINTS: &str = "checkpoints";
 /// Each request is also made with `failing` set, and always under the sanitizers.
 pub const ESCAPING_EXCEPTIONS: &str = "escaping-exceptions";
 /// Derivatives are only as precise as `float`.
-pub const FLOAT: &str = "float";
+pub const SINGLE_PRECISION: [&str; 3] = ["float", "floats-in-integers", "float-bytes"];
 /// Numbers may be moved in parts, which a nested request cannot always follow.
-pub const IN_PARTS: [&str; 2] = ["variant", "byte-swaps"];
+pub const IN_PARTS: [&str; 5] = ["variant", "byte-swaps", "byte-buffers", "string-buffers", "char-vectors"];
 
-const FILES: [&str; 11] = [
+const FILES: [&str; 15] = [
     include_str!("../features/core.txt"),
     include_str!("../features/control.txt"),
     include_str!("../features/kernels.txt"),
     include_str!("../features/memory.txt"),
     include_str!("../features/state.txt"),
+    include_str!("../features/prepared.txt"),
+    include_str!("../features/carriers.txt"),
+    include_str!("../features/offsets.txt"),
+    include_str!("../features/bytes.txt"),
     include_str!("../features/numbers.txt"),
     include_str!("../features/files.txt"),
     include_str!("../features/classes.txt"),

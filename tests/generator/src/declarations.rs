@@ -36,7 +36,9 @@ const STANDARD_HEADERS: [(&str, &str); 21] = [
 ];
 
 /// The start of a name, its header, and the header that stands in for that on duals.
-const OTHER_HEADERS: [(&str, &str, &str); 4] = [
+const OTHER_HEADERS: [(&str, &str, &str); 6] = [
+    ("uint", "<stdint.h>", "<stdint.h>"),
+    ("intptr_t", "<stdint.h>", "<stdint.h>"),
     ("va_list", "<stdarg.h>", "<stdarg.h>"),
     ("_mm_", "<emmintrin.h>", "\"lanes.h\""),
     ("_mm256_", "<immintrin.h>", "\"lanes.h\""),
@@ -71,8 +73,17 @@ const LIBM: [Prototypes; 6] = [
     ("long double ", "long double", "sinl"),
 ];
 
-const TYPES: [(&str, &str); 4] =
-    [("real", "double"), ("single", "float"), ("wide", "long double"), ("cplx", "double _Complex")];
+/// The names that `oracle/` defines otherwise.
+const TYPES: [(&str, &str); 8] = [
+    ("real", "double"),
+    ("single", "float"),
+    ("wide", "long double"),
+    ("cplx", "double _Complex"),
+    ("real_bits", "__UINT64_TYPE__"),
+    ("single_bits", "__UINT32_TYPE__"),
+    ("pair_bits", "__UINT64_TYPE__"),
+    ("slot_bits", "void *"),
+];
 
 /// A header that includes all of the C++ library that any program may use.
 pub fn whole_library() -> String {

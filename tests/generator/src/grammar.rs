@@ -51,6 +51,14 @@ pub enum Destination {
     Remote,
     /// At the start of every file.
     Shared,
+    /// In a function of the current file that runs before each request.
+    Before,
+    /// In one that runs after each request.
+    After,
+    /// At the start of the function that makes the request.
+    Caller,
+    /// One more argument of the function to differentiate, which the request marks as constant.
+    Pass,
 }
 
 pub struct Section {
@@ -173,6 +181,10 @@ fn destination_named(word: &str) -> Destination {
         "define" => Destination::Define,
         "remote" => Destination::Remote,
         "shared" => Destination::Shared,
+        "before" => Destination::Before,
+        "after" => Destination::After,
+        "caller" => Destination::Caller,
+        "pass" => Destination::Pass,
         _ => panic!("`{word}` is no section"),
     }
 }

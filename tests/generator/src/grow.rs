@@ -48,14 +48,16 @@ impl Scope {
     }
 
     fn within(&self, destination: Destination, hole: &'static Hole, binder: usize) -> Scope {
-        let needed = match destination {
-            Destination::Use => Reach::Function,
-            Destination::Define => Reach::File,
-            Destination::Remote | Destination::Shared => Reach::Program,
+        let is_visible = |reach| match destination {
+            Destination::Use => true,
+            Destination::Define => reach >= Reach::File,
+            Destination::Remote | Destination::Shared => reach == Reach::Program,
+            // This code runs outside the request, where no binding holds yet.
+            Destination::Before | Destination::After | Destination::Caller | Destination::Pass => false,
         };
         let keeps_exits = hole.inherits_exits || hole.sort == EXIT;
         let mut scope = self.clone();
-        scope.bindings.retain(|(reach, old)| *reach >= needed && (keeps_exits || old.rule.sort != EXIT));
+        scope.bindings.retain(|(reach, old)| is_visible(*reach) && (keeps_exits || old.rule.sort != EXIT));
         let new =
             hole.bindings.iter().map(|new| (new.reach, Choice { rule: &new.rule, binder: Some(binder) }));
         scope.bindings.extend(new);

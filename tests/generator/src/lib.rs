@@ -23,7 +23,6 @@ mod verdict;
 
 pub use campaign::{Campaign, Summary};
 pub use case::Case;
-pub use catalogue::features;
 pub use coverage::covering_seeds;
 pub use random::Random;
 pub use selection::Selection;

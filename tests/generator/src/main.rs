@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use clap::Parser;
-use enzyme_cc_generator::{Campaign, Selection, Toolchain, covering_seeds, features};
+use enzyme_cc_generator::{Campaign, Selection, Toolchain, covering_seeds};
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::ops::Range;
@@ -59,7 +59,7 @@ fn seeds(text: &str) -> Result<Range<u64>> {
 fn run(options: Options) -> Result<ExitCode> {
     let mut out = io::stdout();
     if options.list {
-        for feature in features().iter().skip(1) {
+        for feature in Selection::all().features() {
             writeln!(out, "{:<22} {:?}", feature.name, feature.dialect)?;
         }
         return Ok(ExitCode::SUCCESS);

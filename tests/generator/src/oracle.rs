@@ -1,7 +1,7 @@
 //! Runs a program on dual numbers, built by plain clang, and gives its Jacobian at well-behaved inputs.
 
 use crate::declarations;
-use crate::print::{Numbers, Printed};
+use crate::print::{Numbers, Printed, Target, lay_out};
 use crate::toolchain::{Compiler, Toolchain};
 use crate::tree::{Language, Program};
 use crate::verdict::{Failure, Verdict};
@@ -44,9 +44,17 @@ pub enum Answer {
 
 pub fn source(program: &Program) -> String {
     let Printed { files, target } = Printed::of(program, Numbers::Dual);
-    let text = files.concat();
+    let Target { locals, set_up, tear_down, .. } = &target;
+    let run = format!(
+        "real run(real *x, real *y, const real *c, real a, int n) {{
+          {set_up}{locals}real result = {};
+          {tear_down}return result;
+        }}",
+        target.call("x, y, c, a, n")
+    );
+    let text = files.concat() + &lay_out(&run, Numbers::Dual);
     let declarations = declarations::for_text(&text, program, Numbers::Dual);
-    format!("{declarations}\n{text}\nTarget *target() {{ return {target}; }}\n")
+    format!("{declarations}\n{text}")
 }
 
 pub fn ask(program: &Program, toolchain: &Toolchain) -> Result<Answer> {

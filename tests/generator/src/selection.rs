@@ -17,6 +17,10 @@ impl Selection {
         Selection { allowed: catalogue::features().iter().filter(|feature| feature.name != CORE).collect() }
     }
 
+    pub fn features(&self) -> &[&'static Feature] {
+        &self.allowed
+    }
+
     /// An empty `only` allows everything.
     pub fn new(only: &[String], without: &[String]) -> Result<Selection> {
         let mut allowed = Selection::all().allowed;

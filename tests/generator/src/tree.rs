@@ -1,6 +1,6 @@
 //! A program as a tree of the grammar's rules, in which every name is used below the node that declares it.
 
-use crate::catalogue::{CORE, FLOAT};
+use crate::catalogue::{CORE, SINGLE_PRECISION};
 use crate::grammar::Rule;
 use std::collections::BTreeSet;
 
@@ -74,7 +74,8 @@ impl Language {
     }
 }
 
-/// A function `real f(real *x, real *y, const real *c, real a, int n)`, and all that it uses.
+/// A function `real f(real *x, real *y, const real *c, real a, int n)`, which may have further constant
+/// parameters, and all that it uses.
 #[derive(Clone)]
 pub struct Program {
     pub(crate) seed: u64,
@@ -96,8 +97,12 @@ impl Program {
         self.features().contains(feature)
     }
 
+    pub(crate) fn uses_any(&self, features: &[&str]) -> bool {
+        self.features().iter().any(|name| features.contains(name))
+    }
+
     pub(crate) fn precision(&self) -> Precision {
-        if self.uses(FLOAT) {
+        if self.uses_any(&SINGLE_PRECISION) {
             Precision { tolerance: 1e-4, noise: 1e-7, margin: 1e-4, bound: 1e2 }
         } else {
             Precision { tolerance: 1e-9, noise: 1e-14, margin: 1e-8, bound: 1e4 }

@@ -4,8 +4,9 @@
 
 mod modes;
 
-use crate::catalogue::{CHECKPOINTS, FLOAT, IN_PARTS};
+use crate::catalogue::{CHECKPOINTS, IN_PARTS, SINGLE_PRECISION};
 use crate::oracle::{CURVATURE_TOLERANCE, DIRECTION, MEMORY, SIZE, Truth, Vector};
+use crate::print::Target;
 use crate::tree::Program;
 
 #[derive(Clone, Copy)]
@@ -31,9 +32,8 @@ const FURTHER: [Request; 7] = [
 pub const PRIMAL: Request = Request { name: "primal", plan: primal };
 
 pub fn chosen_for(program: &Program, truth: &Truth) -> Vec<Request> {
-    let can_nest = truth.curvature.is_some()
-        && !program.uses(FLOAT)
-        && !IN_PARTS.iter().any(|feature| program.uses(feature));
+    let can_nest =
+        truth.curvature.is_some() && !program.uses_any(&SINGLE_PRECISION) && !program.uses_any(&IN_PARTS);
     let fits = |request: &&Request| match program.uses(CHECKPOINTS) {
         true => request.name.starts_with("vector"),
         false => can_nest || !request.is_nested(),
@@ -44,7 +44,7 @@ pub fn chosen_for(program: &Program, truth: &Truth) -> Vec<Request> {
 
 /// What the requests of one program have in common.
 pub struct Call {
-    pub target: String,
+    pub target: Target,
     /// `y - x`.
     pub offset: usize,
     /// The function's value is asked for too. Without it, more of the primal is dead.
@@ -52,6 +52,15 @@ pub struct Call {
     pub tolerance: f64,
     /// The request is first made so that an exception leaves it.
     pub also_fails: bool,
+}
+
+impl Call {
+    /// The operands that follow the scalar: the integer, and any further arguments.
+    fn last_operands(&self) -> String {
+        let further =
+            self.target.further_arguments.iter().map(|argument| format!(", enzyme_const, {argument}"));
+        format!("count{}", further.collect::<String>())
+    }
 }
 
 struct Plan {
@@ -74,13 +83,15 @@ impl Request {
         expected.insert(0, ("memory", truth.outputs[..MEMORY].to_vec()));
         let (name, tolerance) =
             (self.name, if self.is_nested() { CURVATURE_TOLERANCE } else { call.tolerance });
+        // A nested request has them in its inner function.
+        let locals = if self.is_nested() { "" } else { &call.target.locals };
         let mut text = format!(
             "{declarations}
             static void check_{name}(void) {{
               double memory[{MEMORY}];
               memcpy(memory, inputs, sizeof memory);
               effects = 0;
-              {statements}
+              {locals}{statements}
               double effects_seen = effects;\n"
         );
         expected.push(("&effects_seen", vec![truth.effects]));
@@ -95,19 +106,20 @@ impl Request {
 
     /// Statements for `main`.
     pub fn invocation(&self, call: &Call) -> String {
+        let Target { set_up, tear_down, .. } = &call.target;
         let check = format!("check_{}();\n", self.name);
         if !call.also_fails {
-            return check;
+            return format!("{set_up}{check}{tear_down}");
         }
         format!(
             "failing = 1;
-            try {{
+            {set_up}try {{
               {check}
               wrong = printf(\"WRONG {}: no exception\\n\");
             }} catch (Failure &) {{
             }}
-            failing = 0;
-            {check}",
+            {tear_down}failing = 0;
+            {set_up}{check}{tear_down}",
             self.name
         )
     }
@@ -118,11 +130,10 @@ pub fn list(values: &[f64]) -> String {
 }
 
 fn primal(Call { target, offset, .. }: &Call, truth: &Truth) -> Plan {
+    let usual = format!("memory, memory + {offset}, constants, inputs[{MEMORY}], count");
     Plan {
         declarations: String::new(),
-        statements: format!(
-            "double value = {target}(memory, memory + {offset}, constants, inputs[{MEMORY}], count);"
-        ),
+        statements: format!("double value = {};", target.call(&usual)),
         expected: vec![("&value", vec![truth.outputs[MEMORY]])],
     }
 }
@@ -149,7 +160,7 @@ fn reverse(call: &Call, truth: &Truth) -> Plan {
 
 /// `derivatives` are what the shadow ends with, and then what the request returns.
 fn first_order(entry: &str, scalar: &str, derivatives: Vector, call: &Call, truth: &Truth) -> Plan {
-    let Call { target, offset, .. } = call;
+    let (target, offset, last) = (&call.target.function, call.offset, call.last_operands());
     let mut expected = vec![("shadow", derivatives[..MEMORY].to_vec())];
     let (result, marker) = if call.wants_value {
         expected.push(("&result.value", vec![truth.outputs[MEMORY]]));
@@ -162,7 +173,7 @@ fn first_order(entry: &str, scalar: &str, derivatives: Vector, call: &Call, trut
     let statements = format!(
         "double shadow[] = {};
         {result} result = {entry}((void *){target}, {marker}enzyme_dup, memory, shadow, \
-        enzyme_dup, memory + {offset}, shadow + {offset}, enzyme_const, constants, {scalar}, count);",
+        enzyme_dup, memory + {offset}, shadow + {offset}, enzyme_const, constants, {scalar}, {last});",
         list(&DIRECTION[..MEMORY])
     );
     Plan { declarations: format!("{result} {entry}(void *, ...);"), statements, expected }

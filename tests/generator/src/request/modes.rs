@@ -30,9 +30,10 @@ fn vector(entry: &str, scalar: &str, derivatives: impl Fn(usize) -> Vector, call
     let shadows = [0, 1, 2].map(|lane| list(&direction(lane)[..MEMORY])).join(", ");
     let statements = format!(
         "double shadows[][{MEMORY}] = {{{shadows}}};
-        struct lanes result = {entry}((void *){}, enzyme_width, 3, {}, {scalar}, count);",
-        call.target,
-        pointers(call, &LANES)
+        struct lanes result = {entry}((void *){}, enzyme_width, 3, {}, {scalar}, {});",
+        call.target.function,
+        pointers(call, &LANES),
+        call.last_operands()
     );
     let mut expected: Vec<_> =
         (0..).zip(LANES).map(|(lane, name)| (name, derivatives(lane)[..MEMORY].to_vec())).collect();
@@ -46,8 +47,9 @@ fn vector(entry: &str, scalar: &str, derivatives: impl Fn(usize) -> Vector, call
 
 /// The caller's memory is spoilt between the halves, and the tape is reversed twice, with different seeds.
 pub fn split(call: &Call, truth: &Truth) -> Plan {
-    let operands = format!("{}, enzyme_out, inputs[{MEMORY}], count", pointers(call, &["shadow"]));
-    let (target, seeds) = (&call.target, [0, 1].map(|lane| list(&direction(lane)[..MEMORY])));
+    let operands =
+        format!("{}, enzyme_out, inputs[{MEMORY}], {}", pointers(call, &["shadow"]), call.last_operands());
+    let (target, seeds) = (&call.target.function, [0, 1].map(|lane| list(&direction(lane)[..MEMORY])));
     let statements = format!(
         "double shadow[] = {}, seeds[] = {}, first[{MEMORY}], outputs[{MEMORY}], results[2];
         struct taped half = __enzyme_augmentfwd((void *){target}, {operands});
@@ -105,10 +107,12 @@ fn inner(call: &Call, is_forward: bool, weight: f64) -> String {
     format!(
         "double __enzyme_fwddiff_nested(void *, ...), __enzyme_autodiff_nested(void *, ...);
         static double inner(double *memory, double *shadow, double a) {{
-          return {weight:?} * {entry}((void *){}, {}, {scalar}, count);
+          {}return {weight:?} * {entry}((void *){}, {}, {scalar}, {});
         }}",
-        call.target,
-        pointers(call, &["shadow"])
+        call.target.locals,
+        call.target.function,
+        pointers(call, &["shadow"]),
+        call.last_operands()
     )
 }
 
