@@ -4,12 +4,12 @@ CARGO_TARGET_DIR ?= target
 RELEASE := $(CARGO_TARGET_DIR)/release
 # The toolkit that setup.sh has installed, unless the user names one.
 WITH_CUDA = [ ! -d "$(CARGO_TARGET_DIR)/cuda" ] || export CUDA_HOME="$${CUDA_HOME:-$(CARGO_TARGET_DIR)/cuda}";
-C_FOLDERS := driver/clang-plugin engine/llvm/shim engine/llvm/support integration bench tests/cuda/runner tests/rules
+C_FOLDERS := driver/clang-plugin engine/llvm/shim engine/llvm/support integration bench tests/cuda/runner tests/real tests/rules
 C_FILES = $(addprefix integration/include/enzyme/,enzyme sparse) $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu*')
 # Outside the workspace, since plain cargo cannot build them. The first holds the example in Rust.
 BY_CARGO_ENZYME := tests/cargo/workspace/Cargo.toml bench/rust/Cargo.toml
 
-.PHONY: build package demo test bench bench-cuda gpu-bundle lint
+.PHONY: build package demo test real bench bench-cuda gpu-bundle lint
 .NOTPARALLEL:
 
 build:
@@ -29,6 +29,11 @@ demo: build
 test:
 	@scripts/setup.sh test
 	cargo test --release --workspace
+
+# Outside libraries, from Debian's source packages.
+real: build
+	@scripts/setup.sh real
+	scripts/real.sh "$(RELEASE)/enzyme-cc" "$(CARGO_TARGET_DIR)/real"
 
 # PEER names a compiler with Enzyme, to compare with.
 bench: build

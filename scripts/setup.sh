@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the system packages that are missing for a job. Usage: setup.sh [build|test|bench|cuda|package|lint]
+# Installs the system packages that are missing for a job. Usage: setup.sh [build|test|real|bench|cuda|package|lint]
 set -eu
 
 fail() {
@@ -82,6 +82,7 @@ test)
     packages="$packages $parallel liblapacke-dev libmpich-dev mpich"
     packages="$packages make autoconf automake libtool cmake ninja-build meson ccache gdb"
     ;;
+real) packages="$packages make cmake dpkg-dev" ;;
 bench) packages="$packages $parallel" ;;
 package) packages="$packages dpkg-dev" ;;
 lint)
@@ -92,7 +93,7 @@ lint)
         rustup component add rustfmt clippy
     fi
     ;;
-*) fail "usage: $0 [build|test|bench|cuda|package|lint]" ;;
+*) fail "usage: $0 [build|test|real|bench|cuda|package|lint]" ;;
 esac
 
 set --
