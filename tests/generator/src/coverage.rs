@@ -3,27 +3,39 @@
 use crate::grammar::Rule;
 use crate::selection::Selection;
 use crate::tree::Program;
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 /// Several times what the rarest rule needs.
 const SEARCHED: u64 = 5_000;
 
-/// Each seed whose first program uses a rule that no earlier one does.
+type Rules = HashSet<*const Rule>;
+
+/// Seeds whose first programs use every rule, in ascending order.
 pub fn covering_seeds(selection: &Selection) -> Vec<u64> {
     cover(selection).0
 }
 
-fn cover(selection: &Selection) -> (Vec<u64>, HashSet<*const Rule>) {
-    let mut reached = HashSet::new();
-    let adds_rules = |&seed: &u64| {
-        let before = reached.len();
-        let program = Program::grow(seed, 0, selection);
-        let choices = program.root.nodes().into_iter().map(|node| node.choice);
-        reached
-            .extend(choices.filter(|choice| choice.binder.is_none()).map(|choice| &raw const *choice.rule));
-        reached.len() > before
-    };
-    ((0..SEARCHED).filter(adds_rules).collect(), reached)
+/// Takes the seed that adds the most rules, the lowest of equals, until none adds any.
+fn cover(selection: &Selection) -> (Vec<u64>, Rules) {
+    let mut candidates: Vec<_> = (0..SEARCHED).map(|seed| (seed, rules_of(seed, selection))).collect();
+    let (mut seeds, mut reached) = (Vec::new(), Rules::new());
+    while let Some((seed, added)) = candidates.iter().min_by_key(|(_, rules)| Reverse(rules.len())).cloned() {
+        candidates.retain_mut(|(_, rules)| {
+            rules.retain(|rule| !added.contains(rule));
+            !rules.is_empty()
+        });
+        seeds.push(seed);
+        reached.extend(added);
+    }
+    seeds.sort_unstable();
+    (seeds, reached)
+}
+
+fn rules_of(seed: u64, selection: &Selection) -> Rules {
+    let program = Program::grow(seed, 0, selection);
+    let choices = program.root.nodes().into_iter().map(|node| node.choice);
+    choices.filter(|choice| choice.binder.is_none()).map(|choice| &raw const *choice.rule).collect()
 }
 
 #[cfg(test)]
