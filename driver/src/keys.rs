@@ -15,6 +15,8 @@ macro_rules! settings {
 settings! {
     StrongZero, "strong-zero", Kind::Switch(false),
         "Make zero times anything zero in every product of a derivative";
+    Shadows, "shadows", Kind::Choice(&["auto", "tagged"]),
+        "Tag only the memory that nothing is proved about, or all of it";
     AutoSparsity, "auto-sparsity", Kind::Switch(false),
         "Make loops over the columns of a Jacobian or Hessian follow its non-zeros";
     GlobalsInactive, "globals-inactive", Kind::Switch(false),
@@ -55,6 +57,8 @@ settings! {
 pub enum Kind {
     /// With its default.
     Switch(bool),
+    /// One of these words, of which the first is the default.
+    Choice(&'static [&'static str]),
     /// A list, which commas divide in a flag or a variable.
     Names,
     /// A list, which is quoted as for a shell in a flag or a variable. No shell sees it.

@@ -117,6 +117,7 @@ pub fn help() -> String {
     let setting = |key: Key| {
         let value = match key.kind() {
             Kind::Switch(_) => "",
+            Kind::Choice(words) => &format!("={}", words.join("|")),
             Kind::Names => "=NAME,...",
             Kind::Words => "='WORD ...'",
             Kind::File | Kind::Program => "=PATH",

@@ -131,6 +131,7 @@ pub fn settings(config: &Config, file: FileSettings) -> Settings {
         file: FileSettings {
             auto_sparsity: config.is_on(Key::AutoSparsity),
             strong_zero: config.is_on(Key::StrongZero),
+            tagged: config.is(Key::Shadows, "tagged"),
             check: config.is_on(Key::Check),
             trap_nan: config.is_on(Key::TrapNan),
             globals_inactive: config.is_on(Key::GlobalsInactive),
@@ -168,7 +169,6 @@ impl Additions {
         let is_relaxed = line.switch(&["-fno-strict-aliasing"], &["-fstrict-aliasing"]) == Some(true);
         self.after.extend(is_relaxed.then_some("-fstrict-aliasing"));
         self.file.unoptimised = is_plain_o0;
-        self.file.relaxed_aliasing = is_relaxed;
         self.file.types_are_hints = is_relaxed || is_plain_o0;
     }
 }

@@ -6,6 +6,7 @@ use crate::ir::Handle;
 pub enum Topic {
     Active,
     Inactive,
+    Tagged,
     Taped,
     Recomputed,
     Loop,

@@ -82,7 +82,7 @@ fn evaluate(builder: &mut Builder, linear: &Linear, inst: &Inst) -> Value {
         Linear::Select => builder.select(args[0], args[1], args[2]),
         Linear::Convert => builder.cast(Cast::Float, args[0], ty),
         Linear::Rearrange(moves) => tangent::rearrange(builder, args, moves, &ty),
-        Linear::Load { align, .. } => {
+        Linear::Load { align } => {
             let loaded = builder.load(args[0], ty, *align);
             builder.touching(loaded, inst.touch);
             builder.zero_unless(args.get(1).copied(), loaded)

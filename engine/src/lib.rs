@@ -3,6 +3,7 @@
 //! [`differentiate`] runs the phases in order, and each reads only the results of earlier ones.
 
 mod activity;
+mod classes;
 pub mod facts;
 mod flow;
 mod forward;
@@ -24,6 +25,7 @@ mod traps;
 mod unknown_targets;
 mod widen;
 
+use classes::{Cause, Classes};
 use ir::{Handle, Program};
 use refusal::{Reason, Refusal};
 use request::{Mode, Request};
@@ -71,7 +73,7 @@ pub fn differentiate(program: Program, request: &Request) -> Result<Derivative, 
 }
 
 fn run_phases(mut program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
-    let Findings { graph, regions, activity, mut faults, stops } = analyse(&mut program, request);
+    let Findings { graph, regions, aliasing, activity, mut faults, stops } = analyse(&mut program, request);
     let verdict = threads::Threads {
         program: &program,
         request,
@@ -96,13 +98,14 @@ fn run_phases(mut program: Program, request: &Request) -> Result<Derivative, Vec
         graph: &graph,
         regions: &regions,
         activity: &activity,
+        aliasing: &aliasing,
+        classes: &Classes::default(),
+        can_tag: request.can_tag(),
         flat_axes: verdict.flat_axes,
         teams: &verdict.teams,
     };
-    let mut linear = linearise::linearise(&analysis).map_err(|faults| refusal::explain(&program, faults))?;
-    if request.mode == Mode::Reverse {
-        linear.program.functions.values_mut().for_each(reverse::rejoin);
-    }
+    let (mut linear, classes) = linearise_with_fewest_tags(analysis).map_err(|faults| refusal::explain(&program, faults))?;
+    let analysis = linearise::Analysis { classes: &classes, ..analysis };
     if request.width > 1 {
         widen::widen(&mut linear, &program, request.width);
     }
@@ -134,22 +137,44 @@ fn run_phases(mut program: Program, request: &Request) -> Result<Derivative, Vec
     Ok(Derivative { program, taped, stops, facts, unseen })
 }
 
+/// Tries direct shadows first, and tags whatever that fails on.
+fn linearise_with_fewest_tags(analysis: linearise::Analysis) -> Result<(linearise::Linearised, Classes), Vec<(ir::Site, Reason)>> {
+    let linearise::Analysis { program, request, graph, regions, activity, aliasing, .. } = analysis;
+    let rules = std::cell::LazyCell::new(|| classes::Rules::new(program, request, graph, regions, aliasing, activity));
+    let mut causes = Vec::new();
+    if graph.is_coarse && request.can_tag() {
+        causes.push(Cause::TooLarge);
+    } else if request.prefers_tags && rules.asks_for_all() {
+        causes.push(Cause::Asked);
+    }
+    let mut tried = rustc_hash::FxHashSet::default();
+    loop {
+        let classes = if causes.is_empty() { Classes::default() } else { rules.close(causes.clone()) };
+        let faults = match linearise::linearise(&linearise::Analysis { classes: &classes, ..analysis }) {
+            Ok(linear) => return Ok((linear, classes)),
+            Err(faults) => faults,
+        };
+        let is_news = |(site, reason): &&(ir::Site, Reason)| analysis.can_tag && reason.is_mended_by_tags() && tried.insert(*site);
+        let count = causes.len();
+        causes.extend(faults.iter().filter(is_news).map(|(site, reason)| Cause::Fault(*site, reason.clone())));
+        if causes.len() == count {
+            return Err(faults);
+        }
+    }
+}
+
 /// The program as text, with what the analyses find: each value's activity, types and targets.
 pub fn describe(mut program: Program, request: &Request) -> String {
     let Findings { graph, activity, .. } = analyse(&mut program, request);
     let mut text = program.to_string();
     for (object, data) in &graph.objects {
-        let shadow = match object {
-            _ if activity.has_shadow(object) => ", with a shadow",
-            _ if activity.borrows_shadow(object) => ", with a borrowed shadow",
-            _ => "",
-        };
-        text += &format!("; {object}: {:?}{shadow}\n", data.origin);
+        let shadow = if activity.has_shadow(object) { ", with a shadow" } else { "" };
+text += &format!("; {object}: {:?}{shadow}\n", data.origin);
     }
     for (site, _) in program.instructions().filter(|(_, inst)| inst.ty.size() > 0) {
         let state = if activity.is_active(site) { "active" } else { "constant" };
         let contents: Vec<_> =
-            graph.parts(&program, site, memory::Trust::Uses).iter().map(|part| part.content).collect();
+            graph.parts(&program, site).iter().map(|part| part.content).collect();
         let targets: Vec<_> = graph.targets(site).map(|target| target.object).collect();
         text += &format!(
             "; {} {}: {state}, holds {contents:?}, points at {targets:?}\n",
@@ -162,6 +187,7 @@ pub fn describe(mut program: Program, request: &Request) -> String {
 struct Findings {
     graph: memory::Graph,
     regions: memory::Regions,
+    aliasing: memory::Aliasing,
     activity: activity::Activity,
     faults: Vec<(ir::Site, refusal::Reason)>,
     stops: Vec<Handle>,
@@ -174,10 +200,11 @@ fn analyse(program: &mut Program, request: &Request) -> Findings {
     loop {
         let graph = memory::Graph::new(program, request);
         let regions = memory::Regions::mark(program, request, &graph);
-        let (activity, faults) = activity::analyse(program, request, &graph, &regions);
+        let aliasing = memory::Aliasing::find(program, request, &graph, &regions);
+let (activity, faults) = activity::analyse(program, request, &graph, &regions, &aliasing);
         match unknown_targets::stop_at(program, request, &faults) {
             Some(unseen) => stops.extend(unseen),
-            None => return Findings { graph, regions, activity, faults, stops },
+            None => return Findings { graph, regions, aliasing, activity, faults, stops },
         }
     }
 }

@@ -1,14 +1,16 @@
 //! The functions of the C and C++ libraries, and of the runtimes of CUDA and OpenMP.
 
 use crate::ir::Type;
-use crate::ir::external::{Behaviour, Opacity, Writes};
+use crate::ir::external::{Behaviour, File, Opacity, Writes};
 
 const ALL: u32 = u32::MAX;
 
+const INPUT: Behaviour = Behaviour::Unknown { reads: true, writes: true, why: Opacity::Input };
+
 const READERS: &str = "
-    printf fprintf vprintf vfprintf dprintf wprintf fwprintf puts fputs putchar putc fputc putwchar fputws
-    fwrite write fflush perror fopen fopen64 fdopen fclose open open64 close fseek ftell rewind lseek feof
-    ferror clearerr fileno getc fgetc getchar ungetc setvbuf remove unlink tmpfile syslog isatty strlen
+    printf fprintf vprintf vfprintf dprintf wprintf fwprintf puts fputs putchar putwchar fputws
+    fflush perror fopen fopen64 fdopen fclose open open64 close fseek ftell rewind lseek feof
+    ferror clearerr fileno getchar ungetc setvbuf remove unlink tmpfile syslog isatty strlen
     strnlen wcslen strcmp strncmp strcasecmp strncasecmp memcmp bcmp strchr strrchr strstr memchr strspn
     strcspn strdup strndup strpbrk strerror atoi atol atoll atof nan nanf nanl getenv tolower toupper
     isalpha isdigit isspace isalnum isupper islower __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc
@@ -184,8 +186,16 @@ fn c_library(symbol: &str) -> Option<Behaviour> {
         // A block that the sanitizer has marked must stay on its heap.
         "__asan_poison_cxx_array_cookie" => Writes::Anything,
         name if name.starts_with("__sanitizer_annotate_") => Writes::Anything,
-        "fread" => Writes::Items { buffer: 0, size: Some(if symbol.ends_with("_chk") { 2 } else { 1 }) },
-        "read" | "pread" => Writes::Items { buffer: 1, size: None },
+        "fread" => {
+            let first = u32::from(symbol.ends_with("_chk"));
+            Writes::Items { buffer: 0, size: Some(first + 1), file: File::Stream(first + 3) }
+        }
+        "read" | "pread" | "pread64" => Writes::Items { buffer: 1, size: None, file: File::Descriptor(0) },
+        "getc" | "fgetc" => Writes::Character(File::Stream(0)),
+        "fwrite" => Writes::File { source: 0, factors: [Some(1), Some(2)], file: File::Stream(3) },
+        "write" | "pwrite" | "pwrite64" => Writes::File { source: 1, factors: [Some(2), None], file: File::Descriptor(0) },
+        "putc" | "fputc" => Writes::File { source: 0, factors: [None; 2], file: File::Stream(1) },
+        "mmap" | "mmap64" => return Some(INPUT),
         name => WRITERS.iter().find(|row| lists(row.0, name)).map(|row| Writes::Values(row.1, row.2))?,
     };
     Some(Behaviour::Passive(writes))
@@ -205,7 +215,9 @@ fn cxx_library(symbol: &str) -> Option<Behaviour> {
         || name.contains("sgetn")
     {
         // How many bytes arrived is not returned, so a buffer with derivatives cannot be kept right.
-        return None;
+        return Some(INPUT);
+    } else if starts("So5write") || (starts("St3__113basic_ostream") && name.contains("5writeEPKc")) || name.contains("5sputnEPKc") {
+        Writes::File { source: 1, factors: [Some(2), None], file: File::Unknown }
     } else if starts(INPUT_STREAMS) || starts("StrsI St7getline") || is_read_of_string(symbol) {
         Writes::Values(0, 1)
     } else if (is_of_string(symbol) && name.contains("4copyEPc"))
@@ -213,9 +225,9 @@ fn cxx_library(symbol: &str) -> Option<Behaviour> {
     {
         Writes::Values(1, 1)
     } else if starts("St7__cxx1112basic_stringIc") {
-        Writes::Object(Some(32))
+        Writes::Text(32)
     } else if starts("St3__112basic_stringIc") {
-        Writes::Object(Some(24))
+        Writes::Text(24)
     } else if starts("St15__exception_ptr St13exception_ptr St17current_exception St17rethrow_exception") {
         Writes::Object(Some(8))
     } else if starts(

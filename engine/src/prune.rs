@@ -120,8 +120,9 @@ fn has_effect(inst: &Inst) -> bool {
         Op::Load(access) => access.ordered,
         Op::External(external) => external.side_effects && external.behaviour != Behaviour::BlockSize,
         Op::Support(
-            Routine::GlobalShadow | Routine::Borrow | Routine::SpareShadow | Routine::Lane | Routine::Twin,
+            Routine::GlobalShadow | Routine::SpareShadow | Routine::Lane | Routine::Twin,
         ) => false,
+        Op::Support(Routine::Tags(tagging)) => tagging.has_effect(),
         Op::Support(_) => true,
         _ => inst.ty == Type::Void,
     }

@@ -32,8 +32,8 @@ pub struct Request {
     pub has_views: bool,
     /// Zero times anything is zero, in every product.
     pub strong_zero: bool,
-    /// A cast may lay any type over any other.
-    pub relaxed_aliasing: bool,
+    /// All memory is tagged that can be, whatever is proved about it.
+    pub prefers_tags: bool,
     /// A pointer that is passed as its own shadow is constant.
     pub runtime_activity: bool,
     /// The host can ask again once it has seen more of the program.
@@ -98,6 +98,13 @@ pub enum Identity {
     Object(u32),
     /// So many bytes into a global.
     Global(GlobalId, i64),
+}
+
+impl Request {
+    /// Tags need the memory of a CPU, and accesses that stay what they are.
+    pub(crate) fn can_tag(&self) -> bool {
+        self.kernel.is_none() && !self.has_gpu_memory && !self.has_views
+    }
 }
 
 impl Parameter {

@@ -3,18 +3,8 @@
 use crate::ir::*;
 use crate::rules::Math;
 
-pub const PIECES_COLLIDE: &str = "the bytes of an active value were split up and then used more than once; \
-                                  copy whole values, or use memcpy";
-
 pub fn add(builder: &mut Builder, left: Value, right: Value) -> Value {
-    let ty = builder.ty(left);
-    if ty.float_kind().is_some() {
-        return builder.emit(Op::Relaxed(Math::fadd), ty, &[left, right]);
-    }
-    let message = builder.message(PIECES_COLLIDE);
-    let [left, right] = [left, right].map(|piece| builder.bits(piece, Type::WORD));
-    let merged = builder.support(Routine::MergePieces, &[left, right, message]);
-    builder.bits(merged, ty)
+    builder.emit(Op::Relaxed(Math::fadd), builder.ty(left), &[left, right])
 }
 
 pub fn scale(builder: &mut Builder, derivative: Value, factor: Value, guarded: bool) -> Value {

@@ -34,13 +34,11 @@ pub fn stop_at(program: &mut Program, request: &Request, faults: &[(Site, Reason
         if is_unseen {
             unseen.extend(program[*site].source.origin);
             stops.push((*site, UNSEEN.into()));
-        } else if !certain[*site]
-            || matches!(reason, Reason::StoredNowhere | Reason::Opaque { why: Opacity::Pieces, .. })
-        {
-            stops.push((*site, format!("{}; {}", reason.message(), reason.remedy())));
-        }
-    }
-    stops.dedup_by_key(|stop| stop.0);
+        } else if !certain[*site] {
+ stops.push((*site, reason.at_run_time()));
+}
+}
+stops.dedup_by_key(|stop| stop.0);
     stops.iter().for_each(|(site, message)| {
         replace_by_stop(&mut program.functions[site.function], site.value, message)
     });

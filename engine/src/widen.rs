@@ -135,7 +135,7 @@ impl Widener<'_> {
             function.instructions().filter(|value| value.as_u32() as usize >= self.originals).collect();
         let varies = |inst: &Inst, varying: &EntitySet<Value>| {
             (matches!(inst.op, Op::Linear(_) | Op::Result(_) | Op::Support(Routine::Lane))
-                && !matches!(inst.op, Op::Linear(Linear::Barrier | Linear::Lock)))
+                && !matches!(inst.op, Op::Linear(Linear::Barrier | Linear::Lock | Linear::Tags(_))))
                 || inst.touch.space == Space::Shadow
                 || inst.args.iter().any(|&arg| varying.contains(arg))
         };

@@ -32,11 +32,11 @@ pub struct FileSettings {
     pub unoptimised: bool,
     /// Type metadata is there for us alone: a hint about types, never a licence to optimise.
     pub types_are_hints: bool,
-    /// The user gave `-fno-strict-aliasing`, so a cast may lay any type over any other.
-    pub relaxed_aliasing: bool,
     /// Source positions are tracked for us alone.
     pub positions_are_ours: bool,
     pub strong_zero: bool,
+    /// All memory is tagged, and not only what nothing is proved about.
+    pub tagged: bool,
     pub auto_sparsity: bool,
     pub check: bool,
     pub trap_nan: bool,
@@ -49,13 +49,6 @@ pub struct FileSettings {
     pub checkpoints: Vec<(String, u32)>,
     /// The options with which clang turns the bitcode into the same kind of code again.
     pub code_flags: Vec<String>,
-}
-
-impl FileSettings {
-    /// Older objects lack `relaxed_aliasing`, but show it unless they are unoptimised.
-    pub fn aliasing_is_relaxed(&self) -> bool {
-        self.relaxed_aliasing || (self.types_are_hints && !self.unoptimised)
-    }
 }
 
 impl Settings {
@@ -80,15 +73,3 @@ impl Settings {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn older_settings_show_relaxed_aliasing() {
-        let is_relaxed = |text| serde_json::from_str::<FileSettings>(text).unwrap().aliasing_is_relaxed();
-        assert!(is_relaxed(r#"{"types-are-hints": true}"#));
-        assert!(!is_relaxed(r#"{"types-are-hints": true, "unoptimised": true}"#));
-        assert!(!is_relaxed("{}"));
-    }
-}

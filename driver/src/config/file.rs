@@ -129,6 +129,10 @@ impl Reader<'_> {
         match (key.kind(), value.get_ref()) {
             (Kind::Switch(_), DeValue::Boolean(is_on)) => Ok(Value::Switch(*is_on)),
             (Kind::Switch(_), _) => Err(self.mismatch(name, "true or false", value)),
+            (Kind::Choice(_), DeValue::String(word)) => key
+                .parse((**word).as_ref())
+                .map_err(|problem| self.fault(value.span(), &format!("in `{name}`: {problem}"))),
+            (Kind::Choice(_), _) => Err(self.mismatch(name, "a word in quotes", value)),
             (Kind::Names | Kind::Words, _) => {
                 let folder = self.folder.to_string_lossy();
                 let items = self.strings(name, value)?.into_iter();

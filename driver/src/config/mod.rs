@@ -73,6 +73,10 @@ impl Config {
         self.value(key) == Some(Value::Switch(true))
     }
 
+    pub fn is(&self, key: Key, word: &'static str) -> bool {
+        self.value(key) == Some(Value::Word(word))
+    }
+
     pub fn list(&self, key: Key) -> Vec<String> {
         if let Some(Value::List(items)) = self.value(key) { items } else { Vec::new() }
     }
@@ -84,6 +88,7 @@ impl Config {
     fn value(&self, key: Key) -> Option<Value> {
         self.values.get(&key).map(|entry| entry.0.clone()).or(match key.kind() {
             Kind::Switch(default) => Some(Value::Switch(default)),
+            Kind::Choice(words) => Some(Value::Word(words[0])),
             Kind::Names | Kind::Words => Some(Value::List(Vec::new())),
             Kind::File | Kind::Program => None,
         })

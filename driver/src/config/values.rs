@@ -10,6 +10,7 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
     Switch(bool),
+    Word(&'static str),
     List(Vec<String>),
     Path(PathBuf),
 }
@@ -23,6 +24,10 @@ impl Key {
                 "true" | "1" | "on" | "yes" => Ok(Value::Switch(true)),
                 "false" | "0" | "off" | "no" => Ok(Value::Switch(false)),
                 _ => Err(format!("expected true or false, found `{}`", given.display())),
+            },
+            Kind::Choice(words) => match words.iter().find(|word| word.eq_ignore_ascii_case(given.to_string_lossy().trim())) {
+                Some(word) => Ok(Value::Word(word)),
+                None => Err(format!("expected {}, found `{}`", words.join(" or "), given.display())),
             },
             Kind::Names => {
                 let names = text()?.split(',').map(str::trim).filter(|name| !name.is_empty());
@@ -38,6 +43,7 @@ impl Key {
     pub fn spell(self, value: &Value) -> OsString {
         match value {
             Value::Switch(is_on) => is_on.to_string().into(),
+            Value::Word(word) => word.into(),
             Value::List(names) if self.kind() == Kind::Names => names.join(",").into(),
             Value::List(words) => {
                 shlex::try_join(words.iter().map(String::as_str)).expect("no word holds a NUL").into()
@@ -108,6 +114,7 @@ impl Display for Value {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         match self {
             Value::Switch(is_on) => is_on.fmt(out),
+            Value::Word(word) => toml::Value::from(*word).fmt(out),
             Value::List(items) => toml::Value::from(items.clone()).fmt(out),
             Value::Path(path) => toml::Value::from(&*path.to_string_lossy()).fmt(out),
         }

@@ -68,10 +68,13 @@ impl Handles {
     pub fn lower_type(&self, ty: &ir::Type) -> Type {
         let own = |handle: Option<Handle>| match handle.map(|handle| &self.items[handle]) {
             Some(Item::Type(ty)) => *ty,
-            _ => unreachable!("the engine makes no records of its own"),
+            _ => unreachable!("the type is one of the host's"),
         };
         match ty {
             ir::Type::Void => self.module.void(),
+            ir::Type::Struct(record) if record.handle.is_none() => {
+                self.module.record(&record.fields.iter().map(|field| self.lower_type(&field.1)).collect::<Vec<_>>())
+            }
             ir::Type::Int(bits) => self.module.int(*bits),
             ir::Type::Float(kind) => self.module.float(*kind),
             ir::Type::Pointer(space) => self.module.pointer(*space),

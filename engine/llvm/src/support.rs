@@ -68,11 +68,6 @@ impl Support {
             call.replace_with(guard(&Builder::before(self.module, call), call.operand(0), call.operand(1)));
             call.erase_call();
         }
-        for call in calls_of("merge_bytes") {
-            let builder = Builder::before(self.module, call);
-            call.replace_with(builder.binary(Opcode::LLVMOr, call.operand(0), call.operand(1)));
-            call.erase_call();
-        }
         for call in ["attach", "detach", "fortran_multiple"].into_iter().flat_map(calls_of) {
             call.replace_with(call.operand(0));
             call.erase_call();

@@ -37,36 +37,28 @@ static INLINE inline void add_atomically(enum Kind kind, void *to, const void *f
   }
 }
 
-/* In a period of one byte, the floats are aligned, and all else has no adjoint. */
-static INLINE inline void fold_shared(Context *context, enum Kind kind, char *to, char *from, size_t length,
-                                      size_t period, size_t offset, size_t size, const char *message) {
-  const size_t stride = kind == NO_KIND ? 1 : float_stride[kind];
-  if (size == period) {
-    offset += period < stride ? -(uintptr_t)from % stride : 0;
+static INLINE inline void fold_shared(enum Kind kind, char *to, char *from, size_t length, size_t period, size_t offset,
+                                      size_t size) {
+  const size_t stride = float_stride[kind];
+  if (size == period)
     period = size = stride;
-  }
   const size_t within = size / stride, count = count_runs(length, period, offset) * within;
   for (size_t step = 0; step < count; step++) {
     const size_t number = to > from ? step : count - 1 - step;
     const size_t at = offset + number / within * period + number % within * stride;
     _Alignas(16) unsigned char adjoint[16];
-    char *source = at + stride <= length ? PUBLIC(borrow)(context, to + at) : NULL;
-    if (!source || is_zero(source, stride))
+    if (at + stride > length || is_zero(to + at, stride))
       continue;
-    memcpy(adjoint, source, stride);
-    memset(source, 0, stride);
-    if (kind == NO_KIND)
-      fill_empty_byte(PUBLIC(borrow)(context, from + at), *adjoint, message);
-    else
-      add_atomically(kind, PUBLIC(borrow)(context, from + at), adjoint);
+    memcpy(adjoint, to + at, stride);
+    memset(to + at, 0, stride);
+    add_atomically(kind, from + at, adjoint);
   }
 }
 
 #define SHARED(number)                                                                                                 \
   INLINE void PUBLIC(add_shared_##number)(void *to, const void *from) { add_atomically(number, to, from); }            \
-  void PUBLIC(fold_shared_##number)(Context * context, char *to, char *from, size_t length, size_t period,             \
-                                    size_t offset, size_t size, UNUSED size_t is_borrowed, const char *message) {      \
-    fold_shared(context, number, to, from, length, period, offset, size, message);                                     \
+  void PUBLIC(fold_shared_##number)(char *to, char *from, size_t length, size_t period, size_t offset, size_t size, UNUSED const char *message) { \
+    fold_shared(number, to, from, length, period, offset, size); \
   }
 
 SHARED(0)
@@ -75,4 +67,3 @@ SHARED(2)
 SHARED(3)
 SHARED(4)
 SHARED(5)
-SHARED(6)

@@ -5,10 +5,9 @@ typedef struct Context {
   char *top, *end;
   struct Chunk *chunk;
   struct Log *log;
-  struct Pieces *pieces;
+  struct Tags *tags;
   void **global_shadows;
-  struct Wipes *wipes;
-  struct Pages *pages;
+  void *unused[2];
   struct Spare *spares;
   struct Log *journal;
   struct Checkpoints *checkpoints;

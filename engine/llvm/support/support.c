@@ -2,9 +2,10 @@
  * that has a request, so a program needs no library of ours. What is not used is dropped.
  *
  * An outer derivative differentiates these like any other code, except those named `passive_`,
- * which carry no derivative, and `opaque_`, at which it stops the program. */
+ * which carry no derivative. */
 
 #define _GNU_SOURCE
+#include <errno.h>
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -27,8 +28,8 @@ static void *checked(void *block) {
 }
 
 #include "common.h"
+#include "floats.h"
 #include "log.h"
-#include "pieces.h"
 #include "polygamma.h"
 #include "runs.h"
 #include "tape.h"
@@ -36,14 +37,12 @@ static void *checked(void *block) {
 #include "chunks.h"
 #include "folds.h"
 
-#include "borrowed.h"
 #include "checkpoints.h"
 #include "gpu_memory.h"
 #include "launches.h"
 #include "spares.h"
 #include "steps.h"
 #include "terms.h"
-#include "wipe.h"
 
 #include "models/library.h"
 
@@ -52,19 +51,14 @@ static void *checked(void *block) {
 #include "models/lists.h"
 #include "models/matrixmultiply.h"
 #include "models/search.h"
+#include "models/strings.h"
 #include "models/trees.h"
 
 #include "models/libcxx.h"
 
 INLINE void PUBLIC(release)(Context *context) {
-  if (context->pieces)
-    release_pieces(context->pieces);
-  if (context->wipes)
-    release_wipes(context->wipes);
   if (context->log)
     PUBLIC(passive_replay)(context->log);
-  if (context->pages)
-    release_pages(context->pages);
   if (context->spares)
     PUBLIC(passive_release_spares)(context->spares);
   if (context->chunk)
@@ -74,7 +68,21 @@ INLINE void PUBLIC(release)(Context *context) {
 #include "split.h"
 
 #include "atomics.h"
+#include "tagged.h"
 #include "windows.h"
+
+#include "tags/tag.h"
+
+#include "tags/table.h"
+
+#include "tags/access.h"
+#include "tags/floats.h"
+#include "tags/integers.h"
+
+#include "tags/blocks.h"
+#include "tags/dense.h"
+#include "tags/files.h"
+#include "tags/outputs.h"
 
 #include "teams.h"
 

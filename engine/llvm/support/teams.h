@@ -53,7 +53,7 @@ static Worker *hire(Context *context, int number) {
   Worker *const parent = context->worker;
   worker->context.worker = worker;
   worker->context.global_shadows = context->global_shadows;
-  worker->context.pages = share_pages(context->pages);
+  worker->context.tags = context->tags ? share_tags(context->tags) : NULL;
   worker->owner = number ? worker : parent ? parent->owner : NULL;
   worker->events = parent ? parent->events : &context->crew->events;
   return worker;
@@ -115,20 +115,14 @@ static void PUBLIC(dismiss)(void *crew, UNUSED size_t size, UNUSED size_t word) 
   free(crew);
 }
 
-/* What a worker has put off happens when the request turns or ends. */
+/* What a worker has put off happens when the request ends. */
 static void take_over(Context *context, Context *worker) {
   for (size_t index = 0; worker->log && index < worker->log->count; index++) {
     const Entry *entry = &worker->log->entries[index];
     context->log = append(context->log, entry->deallocator, entry->address, entry->size, entry->word);
   }
-  for (size_t index = 0; worker->wipes && index < worker->wipes->count; index++) {
-    const Wipe *wipe = &worker->wipes->entries[index];
-    context->wipes = add_wipe(context->wipes, wipe->shadow, wipe->size, wipe->is_visible, wipe->message);
-  }
   free(worker->log);
-  free(worker->wipes);
   worker->log = NULL;
-  worker->wipes = NULL;
 }
 
 /* Where a thread's tape ends after a region. A split request may reverse that region more than once. */
@@ -164,7 +158,8 @@ __attribute__((noinline)) void PUBLIC(fork)(Context *context, enum Errand errand
   Region region = {context, work, frame, 0};
   if (context && !context->crew) {
     context->crew = memset(checked(aligned_alloc(_Alignof(Crew), sizeof(Crew))), 0, sizeof(Crew));
-    context->pages = context->pages ?: checked(calloc(1, sizeof(Pages)));
+    if (context->tags && !context->worker)
+      context->tags->table->is_shared = 1;
     PUBLIC(defer)(context->crew, 0, 0, PUBLIC(dismiss), context);
   }
   if (errand == REVERSES) {

@@ -1,10 +1,13 @@
 //! The graph along which derivatives may flow.
+//!
+//! Every value that may hold the bytes of a float takes part, whatever its type. A derivative ends only where the
+//! result is a step function of its operand: at a comparison, a conversion to an integer, an index, or an exponent.
 
-use super::{Borrowing, shifts};
 use crate::flow::Flow;
-use crate::ir::external::Behaviour;
+use crate::ir::external::{Behaviour, Opacity, Writes};
 use crate::ir::*;
-use crate::memory::{Graph, Object, Origin, Regions, Span, Taint, length_of};
+use crate::memory::{Aliasing, FAR, Graph, Object, Origin, Regions, Taint};
+use crate::request::Request;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -12,38 +15,42 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub enum Node {
     Value(Site),
     Object(Object),
-    /// Bytes that are written in memory that cannot have a shadow.
-    Written(Span),
+    /// All that is written to the members of a pool of aliases.
+    Pool(usize),
+    /// What code that we cannot see keeps in its own memory.
+    Library,
+    Files,
+    /// What the program itself writes to a library's memory, which may be the text of a string.
+    Strings,
 }
 
 pub struct Dependence<'a> {
     program: &'a Program,
+    request: &'a Request,
     graph: &'a Graph,
     regions: &'a Regions,
-    borrowing: &'a Borrowing,
     feeds: Edges,
     fed_by: Edges,
-    written: SecondaryMap<Object, Vec<Span>>,
 }
 
 impl<'a> Dependence<'a> {
     pub fn new(
         program: &'a Program,
+        request: &'a Request,
         graph: &'a Graph,
         regions: &'a Regions,
-        borrowing: &'a Borrowing,
+        aliasing: &Aliasing,
     ) -> Self {
-        let mut written: SecondaryMap<Object, Vec<Span>> = SecondaryMap::new();
-        for span in program.instructions().flat_map(|(_, inst)| regions.spans(inst.touch.writes)) {
-            if !written[span.object].contains(span) {
-                written[span.object].push(*span);
+        let (feeds, fed_by) = Default::default();
+        let mut dependence = Dependence { program, request, graph, regions, feeds, fed_by };
+        for (index, members) in aliasing.pools.iter().enumerate() {
+            for &member in members {
+                dependence.link(Node::Object(member), Node::Pool(index));
+                dependence.link(Node::Pool(index), Node::Object(member));
             }
         }
-        let (feeds, fed_by) = Default::default();
-        let mut dependence = Dependence { program, graph, regions, borrowing, feeds, fed_by, written };
-        for [one, other] in borrowing.aliases.iter().map(|pair| pair.map(Node::Object)) {
-            dependence.link(one, other);
-            dependence.link(other, one);
+        for &[from, to] in &aliasing.leaks {
+            dependence.link(Node::Object(from), Node::Object(to));
         }
         dependence
     }
@@ -53,12 +60,13 @@ impl<'a> Dependence<'a> {
         let duplicated = self.graph.objects.iter().filter(|(_, data)| data.duplicated_by.is_some());
         let messages = self.program.instructions().filter(|(_, inst)| inst.op.communicates());
         let reached = self.graph.reachable(duplicated.map(|(object, _)| object));
-        reached
-            .into_iter()
-            .filter(|&object| self.can_have_shadow(object) && !self.borrowing.objects.contains(object))
-            .map(Node::Object)
-            .chain(messages.map(|(site, _)| Node::Value(site)))
-            .collect()
+        let has_shadow = |&object: &Object| {
+            let data = &self.graph.objects[object];
+            self.can_be_active(object)
+                && (data.duplicated_by.is_some() || data.is_internal() || matches!(data.origin, Origin::Global(_)))
+        };
+        let objects = reached.into_iter().filter(has_shadow).map(Node::Object);
+        objects.chain(messages.map(|(site, _)| Node::Value(site))).collect()
     }
 
     pub fn downstream(&self, from: &[Node]) -> FxHashSet<Node> {
@@ -74,12 +82,18 @@ impl<'a> Dependence<'a> {
         reach(&self.fed_by, from, choose)
     }
 
-    fn can_have_shadow(&self, object: Object) -> bool {
+    /// All but the values that a node feeds.
+    pub fn memory_fed_by(&self, node: Node) -> impl Iterator<Item = Node> {
+        self.feeds.get(&node).into_iter().flatten().copied().filter(|fed| !matches!(fed, Node::Value(_)))
+    }
+
+    fn can_be_active(&self, object: Object) -> bool {
         let data = &self.graph.objects[object];
         match data.origin {
-            _ if data.duplicated_by.is_some() || self.borrowing.objects.contains(object) => true,
-            Origin::Global(id) => !self.program.globals[id].constant && !self.program.globals[id].inactive,
-            _ => data.is_internal(),
+            Origin::Global(id) if data.duplicated_by.is_none() => {
+                !self.program.globals[id].constant && !self.program.globals[id].inactive
+            }
+            _ => true,
         }
     }
 
@@ -96,37 +110,24 @@ impl<'a> Dependence<'a> {
         }
     }
 
-    /// Links an instruction with the memory that it reads and writes.
-    fn link_memory(&mut self, site: Site, skipped: impl Fn(Object) -> bool) {
-        self.link_regions(site, self.program[site].touch, skipped);
-    }
-
-    fn link_regions(&mut self, site: Site, touch: Touch, skipped: impl Fn(Object) -> bool) {
-        let (program, graph) = (self.program, self.graph);
-        let skipped = |object: Object| match graph.objects[object].origin {
-            Origin::Global(id)
-                if program.globals[id].inactive && graph.objects[object].duplicated_by.is_none() =>
-            {
-                true
+    fn link_reads(&mut self, site: Site, objects: impl Iterator<Item = Object>) {
+        for object in objects {
+            if self.can_be_active(object) {
+                self.link(Node::Object(object), Node::Value(site));
             }
-            _ => skipped(object),
-        };
-        for span in self.regions.spans(touch.reads).iter().filter(|span| !skipped(span.object)) {
-            if self.can_have_shadow(span.object) {
-                self.link(Node::Object(span.object), Node::Value(site));
-                continue;
-            }
-            for written in
-                self.written[span.object].clone().into_iter().filter(|written| written.overlaps(span))
-            {
-                self.link(Node::Written(written), Node::Value(site));
+            if object == Object::UNKNOWN {
+                self.link(Node::Library, Node::Value(site));
             }
         }
-        for span in self.regions.spans(touch.writes).iter().filter(|span| !skipped(span.object)) {
-            if self.can_have_shadow(span.object) {
-                self.link(Node::Value(site), Node::Object(span.object));
-            } else {
-                self.link(Node::Value(site), Node::Written(*span));
+    }
+
+    fn link_writes(&mut self, site: Site, objects: impl Iterator<Item = Object>) {
+        for object in objects {
+            if self.can_be_active(object) {
+                self.link(Node::Value(site), Node::Object(object));
+            }
+            if object == Object::UNKNOWN {
+                self.link(Node::Value(site), Node::Strings);
             }
         }
     }
@@ -144,7 +145,7 @@ impl<'a> Dependence<'a> {
     }
 
     fn add_instruction(&mut self, site: Site) {
-        let (program, graph) = (self.program, self.graph);
+        let (program, graph, regions) = (self.program, self.graph, self.regions);
         let (function, inst) = (&program.functions[site.function], &program[site]);
         let arg = |index: usize| site.with(inst.args[index]);
         let all = 0..inst.args.len();
@@ -155,19 +156,35 @@ impl<'a> Dependence<'a> {
             Op::Math(math) => all
                 .filter(|&index| math.depends_on(index))
                 .for_each(|index| self.link_values(arg(index), site)),
-            Op::Integer(IntegerOp::ShiftRight | IntegerOp::ShiftRightSigned)
-                if shifts::ends_derivative(program, graph, site) => {}
-            Op::Cast(Cast::Float) | Op::Integer(_) => {
+            Op::Integer(_) if leaves_exponent(program, graph, site) => {}
+            Op::Cast(Cast::Bits | Cast::SignExtend) if inst.ty.element() == &Type::BOOL => {}
+            Op::Integer(_) | Op::Cast(Cast::Float | Cast::IntToFloat | Cast::Bits | Cast::SignExtend) => {
                 all.for_each(|index| self.link_values(arg(index), site))
             }
-            Op::Load(_) => self.link_memory(site, |_| false),
-            Op::Store(_) if program[arg(0)].ty.is_pointer() => {}
-            Op::Store(_) if graph.holds_floats(program, arg(0)) || graph.is_tainted(arg(0), Taint::Input) => {
-                self.link_values(arg(0), site);
-                self.link_memory(site, |_| false);
+            // Of integers that are no whole number of bytes.
+            Op::Phi(_) | Op::Identity | Op::Select | Op::Extract(_) | Op::Insert(_) | Op::ExtractLane
+            | Op::InsertLane | Op::Shuffle(_) | Op::SwapBytes | Op::Exchange(_) => {
+                all.for_each(|index| self.link_values(arg(index), site))
             }
-            Op::Copy(_) if graph.may_hold_floats(&graph.spans(arg(1), length_of(function, inst.args[2]))) => {
-                self.link_memory(site, |_| false);
+            Op::Load(_) => self.link_reads(site, regions.objects(inst.touch.reads)),
+            Op::Store(_) => {
+                let is_untyped = graph.is_tainted(arg(0), Taint::Input) && !program[arg(0)].ty.is_pointer();
+                if graph.holds_floats(program, arg(0)) || is_untyped {
+                    self.link_values(arg(0), site);
+                    self.link_writes(site, regions.objects(inst.touch.writes));
+                }
+            }
+            Op::Copy(_) => {
+                if graph.may_hold_floats(&graph.spans_of(program, site, 1)) {
+                    self.link_reads(site, regions.objects(inst.touch.reads));
+                    self.link_writes(site, regions.objects(inst.touch.writes));
+                }
+            }
+            Op::Fill => {
+                if !function.is_constant(inst.args[1]) {
+                    self.link_values(arg(1), site);
+                    self.link_writes(site, regions.objects(inst.touch.writes));
+                }
             }
             Op::Call(callee) => {
                 let parameters = program.functions[*callee].parameters();
@@ -182,65 +199,145 @@ impl<'a> Dependence<'a> {
                     self.link_values(Site { function: callee, value }, site);
                 }
             }
-            Op::External(external) => match external.behaviour {
-                Behaviour::Arithmetic if graph.is_tainted(site, Taint::Mangled) => {
-                    all.for_each(|index| self.link_values(arg(index), site))
+            Op::External(external) => self.add_external(site, &external.behaviour),
+            Op::Compare(_) | Op::Cast(Cast::FloatToInt) | Op::Address(_) | Op::Alloca { .. } => {}
+            Op::Register(_) | Op::Repeats(_) | Op::Threw | Op::Caught | Op::Support(_) => {}
+            Op::Parameter(_) | Op::Constant(_) | Op::Variable(_) | Op::Relaxed(_) | Op::Linear(_) => {
+                unreachable!("{:?} stands in no block of a lifted program", inst.op)
+            }
+        }
+    }
+
+    fn add_external(&mut self, site: Site, behaviour: &Behaviour) {
+        let (program, graph, regions) = (self.program, self.graph, self.regions);
+        let inst = &program[site];
+        let operands = inst.args.iter().map(|&arg| site.with(arg));
+        let may_hold_floats = |&object: &Object| {
+            let data = &graph.objects[object];
+            data.is_aliased || !data.holds_no_floats()
+        };
+        match *behaviour {
+            Behaviour::Arithmetic => {
+                let integers = operands.filter(|&operand| !program[operand].ty.has_floats());
+                integers.for_each(|operand| self.link_values(operand, site));
+            }
+            Behaviour::Rule(_) => {
+                let reached = graph.reachable_from(site, &inst.args);
+                self.link_reads(site, reached.iter().copied());
+                // What the caller marks as constant stays so.
+                let is_marked = |&object: &Object| {
+                    let data = &graph.objects[object];
+                    data.duplicated_by.is_none() && matches!(data.origin, Origin::Argument(_) | Origin::Behind(_) | Origin::Unknown)
+                };
+                self.link_writes(site, reached.into_iter().filter(|object| !is_marked(object)));
+            }
+            Behaviour::Hooked(ref hook) => {
+                for (index, numbers) in hook.arrays() {
+                    let objects = regions.objects(regions.of_operand(site, index)).filter(may_hold_floats);
+                    self.link_reads(site, objects.clone().filter(|_| numbers.reads));
+                    self.link_writes(site, objects.filter(|_| numbers.writes));
                 }
-                Behaviour::Rule(_) => {
-                    for object in graph
-                        .reachable_from(site, &inst.args)
-                        .into_iter()
-                        .filter(|&object| self.can_have_shadow(object))
-                        .collect::<Vec<_>>()
-                    {
-                        self.link(Node::Object(object), Node::Value(site));
-                        // What the caller says is constant stays so.
-                        if graph.objects[object].is_internal() || !self.borrowing.objects.contains(object) {
-                            self.link(Node::Value(site), Node::Object(object));
-                        }
+            }
+            Behaviour::Unknown { why, .. } => {
+                // It may take the caller's integers for floats, as CUDA's assembly for `__half` does.
+                let ignores_types = why == Opacity::Assembly && self.request.kernel.is_some();
+                for operand in operands {
+                    self.link_values(operand, site);
+                    if ignores_types && graph.is_tainted(operand, Taint::Input) && !program[operand].ty.is_pointer() {
+                        self.link(Node::Value(operand), Node::Value(site));
                     }
                 }
-                Behaviour::Hooked(ref hook) => {
-                    for (index, numbers) in hook.arrays() {
-                        let region = self.regions.of_operand(site, index);
-                        let [reads, writes] =
-                            [numbers.reads, numbers.writes].map(|does| region.filter(|_| does));
-                        let touch = Touch { reads, writes, ..Touch::default() };
-                        self.link_regions(site, touch, |object| graph.objects[object].holds_no_floats());
+                let is_seen = |object: &Object| ignores_types || may_hold_floats(object);
+                self.link_reads(site, regions.objects(inst.touch.reads).filter(is_seen));
+                let written = regions.objects(inst.touch.writes).filter(is_seen);
+                if written.clone().any(|object| object == Object::UNKNOWN) {
+                    self.link(Node::Value(site), Node::Library);
+                }
+                self.link_writes(site, written.filter(|&object| object != Object::UNKNOWN || graph.is_coarse));
+                if why == Opacity::Input {
+                    self.link(Node::Files, Node::Value(site));
+                }
+            }
+            Behaviour::Passive(writes) => self.add_passive(site, writes),
+            Behaviour::Allocate { .. } | Behaviour::Free | Behaviour::BlockSize | Behaviour::Exception { .. } => {}
+            Behaviour::Tape { .. } | Behaviour::Checkpoint | Behaviour::Declare(_) => {}
+            Behaviour::Barrier { .. } | Behaviour::Lock { .. } | Behaviour::Share { .. } => {}
+        }
+    }
+
+    /// Such a call adds no derivative, but it may move bytes that have one.
+    fn add_passive(&mut self, site: Site, writes: Writes) {
+        let (program, graph, regions) = (self.program, self.graph, self.regions);
+        let inst = &program[site];
+        let arg = |index: u32| site.with(inst.args[index as usize]);
+        match writes {
+            Writes::Integer(_) => {
+                if graph.is_tainted(site, Taint::Mangled) || graph.is_tainted(site, Taint::Unseen) {
+                    self.link_reads(site, regions.objects(inst.touch.writes));
+                    self.link_writes(site, regions.objects(inst.touch.writes));
+                }
+            }
+            Writes::File { source, factors, .. } => {
+                let spans = graph.spans(arg(source), FAR);
+                if factors[0].is_none() {
+                    self.link_values(arg(source), site);
+                } else if graph.may_hold_floats(&spans) {
+                    self.link_reads(site, spans.iter().map(|span| span.object));
+                }
+                self.link(Node::Value(site), Node::Files);
+            }
+            Writes::Items { .. } | Writes::Character(_) => {
+                self.link(Node::Files, Node::Value(site));
+                self.link_writes(site, regions.objects(inst.touch.writes));
+            }
+            Writes::Text(_) => {
+                for source in (1..inst.args.len() as u32).map(arg) {
+                    let spans = graph.spans(source, 1);
+                    if program[source].ty == Type::BYTE {
+                        self.link_values(source, site);
+                    } else if graph.are_used_as_floats(&spans) {
+                        self.link_reads(site, spans.iter().map(|span| span.object));
                     }
                 }
-                Behaviour::Unknown { .. } => {
-                    all.for_each(|index| self.link_values(arg(index), site));
-                    self.link_memory(site, |object| graph.objects[object].holds_no_floats());
-                }
-                _ => {}
-            },
-            _ => {}
+                 self.link(Node::Strings, Node::Value(site));
+            }
+            Writes::Nothing | Writes::Object(_) | Writes::Described(_) | Writes::Values(..) => {}
+            Writes::Handles | Writes::Anything => {}
         }
     }
 
     /// An object that holds a pointer to one with a shadow needs a shadow too, to hold the shadow pointer.
     pub fn shadow_holders(&self, shadowed: &mut EntitySet<Object>) {
         let mut holders: SecondaryMap<Object, Vec<Object>> = SecondaryMap::new();
-        for (holder, data) in self.graph.objects.iter().filter(|(holder, _)| self.can_have_shadow(*holder)) {
+        for (holder, data) in self.graph.objects.iter().filter(|(holder, _)| self.can_be_active(*holder)) {
             data.pointees().for_each(|pointee| holders[pointee].push(holder));
         }
         let mut pending: Vec<Object> = shadowed.iter().collect();
         while let Some(object) = pending.pop() {
-            if !self.borrowing.objects.contains(object) {
+            if !self.graph.objects[object].is_unshadowable() {
                 pending.extend(holders[object].iter().filter(|&&holder| shadowed.insert(holder)));
             }
         }
-        // What is stored in one of these may be loaded from the other.
-        while let Some(pair) = self
-            .borrowing
-            .aliases
-            .iter()
-            .find(|pair| shadowed.contains(pair[0]) != shadowed.contains(pair[1]))
-        {
-            shadowed.extend(*pair);
-        }
     }
+}
+
+/// Whether it is a shift that leaves no more than the sign and the exponent of a float, or of a double's upper half.
+fn leaves_exponent(program: &Program, graph: &Graph, shift: Site) -> bool {
+    let (function, inst) = (&program.functions[shift.function], &program[shift]);
+    let is_long = matches!(
+        (inst.ty.element(), function.int_constant(inst.args[1])),
+        (Type::Int(64), Some(52..)) | (Type::Int(32), Some(20..))
+    );
+    let mut bits = inst.args[0];
+    while let (Op::Integer(IntegerOp::And), &[masked, mask]) = (&function[bits].op, &function[bits].args[..])
+        && function.is_constant(mask)
+    {
+        bits = masked;
+    }
+    matches!(inst.op, Op::Integer(IntegerOp::ShiftRight | IntegerOp::ShiftRightSigned))
+        && is_long
+        && !graph.is_tainted(shift.with(bits), Taint::Mangled)
+        && !graph.is_tainted(shift.with(bits), Taint::Unseen)
 }
 
 type Edges = FxHashMap<Node, Vec<Node>>;

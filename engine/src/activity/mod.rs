@@ -4,18 +4,15 @@
 //! It is *active* if both hold. Whatever is active and cannot be differentiated is a fault.
 
 mod audit;
-mod borrowing;
 mod dependence;
 mod selection;
-mod shifts;
 
 use crate::flow::Flow;
 use crate::ir::*;
-use crate::memory::{Graph, Object, Origin, Regions};
+use crate::memory::{Aliasing, Graph, Object, Origin, Regions};
 use crate::refusal::Reason;
-use crate::request::{Identity, Mode, Request};
+use crate::request::{Identity, Request};
 use audit::Audit;
-use borrowing::Borrowing;
 use cranelift_entity::EntitySet;
 use dependence::{Dependence, Node};
 use rustc_hash::FxHashSet;
@@ -37,9 +34,8 @@ pub enum Usage {
 #[derive(Default)]
 pub struct Activity {
     usage: SiteMap<Usage>,
-    /// With a shadow of either kind.
+    /// All that is not passive.
     shadowed: EntitySet<Object>,
-    borrowing: Borrowing,
     /// Writes whose value is needed later, and that may turn out to go to memory without a shadow.
     doubtful: FxHashSet<Site>,
 }
@@ -53,32 +49,13 @@ impl Activity {
         self.usage[site]
     }
 
-    /// Whether it has a shadow of its own shape, to which shadow pointers lead.
+    /// Whether derivatives are kept for it: in a shadow, or else in tags.
     pub fn has_shadow(&self, object: Object) -> bool {
-        self.shadowed.contains(object) && !self.borrowing.objects.contains(object)
-    }
-
-    pub fn borrows_shadow(&self, object: Object) -> bool {
-        self.shadowed.contains(object) && self.borrowing.objects.contains(object)
-    }
-
-    pub fn keeps_derivatives(&self, object: Object) -> bool {
         self.shadowed.contains(object)
     }
 
     pub fn needs_shadow_at_run_time(&self, write: Site) -> bool {
         self.doubtful.contains(&write)
-    }
-
-    /// A byte of a shadow pointer cannot be told from a float's by comparing it with the primal's. So
-    /// bytes that may be either travel as tangents, which copies the shadow as it is.
-    fn add_bytes_of_pointers(&mut self, program: &Program, graph: &Graph) {
-        for (site, inst) in program.instructions().filter(|(_, inst)| inst.ty.size() < POINTER_BYTES) {
-            let has_shadow = graph.targets(site).any(|target| self.has_shadow(target.object));
-            if has_shadow && graph.holds_floats(program, site) && matches!(inst.ty, Type::Int(8..)) {
-                self.usage[site] = Usage::Optional;
-            }
-        }
     }
 }
 
@@ -88,10 +65,10 @@ pub fn analyse(
     request: &Request,
     graph: &Graph,
     regions: &Regions,
+    aliasing: &Aliasing,
 ) -> (Activity, Vec<(Site, Reason)>) {
-    let borrowing = Borrowing::find(program, request, graph);
-    let mut dependence = Dependence::new(program, graph, regions, &borrowing);
-    let mut selection = Selection::default();
+    let mut dependence = Dependence::new(program, request, graph, regions, aliasing);
+let mut selection = Selection::default();
     for (id, function) in &program.functions {
         let flow = Flow::new(function);
         dependence.add_function(id, &flow);
@@ -111,7 +88,7 @@ pub fn analyse(
         _ => selection.always_used_by(user, inputs),
     });
 
-    let mut activity = Activity { borrowing: borrowing.clone(), ..Activity::default() };
+    let mut activity = Activity::default();
     for &node in &active {
         match node {
             Node::Value(site) if directly.contains(&node) && site.function == Program::root() => {
@@ -120,11 +97,14 @@ pub fn analyse(
             Node::Value(site) if always.contains(&node) => activity.usage[site] = Usage::InMemory,
             Node::Value(site) => activity.usage[site] = Usage::Optional,
             Node::Object(object) => _ = activity.shadowed.insert(object),
-            Node::Written(_) => {}
+            Node::Pool(_) | Node::Library | Node::Files | Node::Strings => {}
         }
     }
     // A write is then sure to find a shadow in all memory of ours, whether or not that is read again.
-    for (_, write) in program.instructions().filter(|(site, _)| active.contains(&Node::Value(*site))) {
+    let is_active_write = |(site, inst): &(Site, &Inst)| {
+        active.contains(&Node::Value(*site)) && !matches!(inst.op.behaviour(), Some(external::Behaviour::Unknown { .. }))
+    };
+    for (_, write) in program.instructions().filter(is_active_write) {
         let written = regions.objects(write.touch.writes);
         let is_ours = |&object: &Object| match graph.objects[object].origin {
             Origin::Global(id) => {
@@ -136,11 +116,8 @@ pub fn analyse(
         activity.shadowed.extend(written.filter(is_ours));
     }
     dependence.shadow_holders(&mut activity.shadowed);
-    if request.mode == Mode::Forward {
-        activity.add_bytes_of_pointers(program, graph);
-    }
     let faults =
-        Audit { program, request, graph, regions, varied: &varied, useful: &useful, activity: &mut activity }
+        Audit { program, request, graph, regions, dependence: &dependence, varied: &varied, useful: &useful, activity: &mut activity }
             .run();
     (activity, faults)
 }

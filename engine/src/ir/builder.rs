@@ -206,13 +206,12 @@ impl<'f> Builder<'f> {
 
     pub fn support(&mut self, routine: Routine, args: &[Value]) -> Value {
         let ty = match routine {
-            Routine::Push | Routine::Pop | Routine::GlobalShadow | Routine::Borrow | Routine::SpareShadow => {
-                Type::POINTER
-            }
-            Routine::Position | Routine::OpenCheckpoints | Routine::Twin => Type::POINTER,
+            Routine::Push | Routine::Pop | Routine::Scratch | Routine::GlobalShadow | Routine::SpareShadow => Type::POINTER,
+ Routine::Tags(tagging) => tagging.result(),
+Routine::Position | Routine::OpenCheckpoints | Routine::Twin => Type::POINTER,
             Routine::Exchange(_) | Routine::Collect(_) => self.ty(args[1]),
             Routine::Window(_) => Type::POINTER,
-            Routine::MergePieces | Routine::Lane | Routine::NextAction => Type::WORD,
+            Routine::Lane | Routine::NextAction => Type::WORD,
             Routine::Company | Routine::Ticket => Type::WORD,
             _ => Type::Void,
         };
@@ -227,7 +226,7 @@ impl<'f> Builder<'f> {
         run: Run,
         after: &[Value],
     ) -> Value {
-        let run = [run.period, run.offset, run.size, run.is_borrowed.into()].map(|number| self.word(number));
+        let run = [run.period, run.offset, run.size].map(|number| self.word(number));
         self.support(routine, &[before, &run, after].concat())
     }
 

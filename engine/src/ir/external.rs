@@ -3,6 +3,9 @@
 use super::{FloatKind, Handle, Type};
 use serde::{Deserialize, Serialize};
 
+/// The name of an atomic operation that may take a lock of the program's own making.
+pub const ATOMIC_EXCHANGE: &str = "an atomic exchange";
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Behaviour {
     /// Returns a new block, whose size is the product of the listed arguments.
@@ -92,9 +95,11 @@ impl Hook {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Writes {
     Nothing,
-    /// The library's own object (a stream, a string, a lock), which is the first argument, with its
+    /// The library's own object (a stream, a lock), which is the first argument, with its
     /// size if that is known.
     Object(Option<u64>),
+    /// A string of this size, which is the first argument. It may copy bytes from behind the others.
+    Text(u64),
     /// The Fortran array whose descriptor is this argument. It may allocate that.
     Described(u32),
     /// Text or a single number, through each argument from the first given up to the second.
@@ -103,6 +108,16 @@ pub enum Writes {
     Items {
         buffer: u32,
         size: Option<u32>,
+        file: File,
+    },
+    /// Nothing, but it returns a byte of a file.
+    Character(File),
+    /// A file. Its bytes are behind the argument `source`, and as many as the product of the listed ones. If none is
+    /// listed, the argument is the byte itself.
+    File {
+        source: u32,
+        factors: [Option<u32>; 2],
+        file: File,
     },
     /// Integers and handles, through any argument.
     Handles,
@@ -110,6 +125,24 @@ pub enum Writes {
     Integer(u64),
     /// Whatever its arguments lead to. The user has said that it is inactive.
     Anything,
+}
+
+impl Writes {
+    pub fn size_of_object(self) -> Option<u64> {
+        match self {
+            Writes::Object(size) => size,
+            Writes::Text(size) => Some(size),
+            _ => None,
+        }
+    }
+}
+
+/// How a call names a file: by which of its arguments, and as what.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum File {
+    Descriptor(u32),
+    Stream(u32),
+    Unknown,
 }
 
 /// Why we cannot see what something does.
@@ -146,6 +179,6 @@ pub enum Opacity {
     ReturnsTwice,
     /// A derivative is itself being differentiated, and is split.
     Tape,
-    /// Likewise, and it adds up its adjoints a few bytes at a time.
-    Pieces,
+    /// It brings bytes of a file into memory, and does not say how many.
+    Input,
 }

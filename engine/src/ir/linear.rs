@@ -1,6 +1,6 @@
 //! The operations on tangents. Each variant's comment lists its operands in brackets.
 
-use super::{Block, FloatKind, FunctionId, Handle, Pattern, Run};
+use super::{Block, FloatKind, FunctionId, Handle, Pattern, Run, Tagging};
 use serde::{Deserialize, Serialize};
 
 /// Some bytes of an operand, and where they go in the result.
@@ -12,8 +12,8 @@ pub struct Move {
     pub size: u64,
 }
 
-/// The small set of operations that reverse mode transposes. A tangent is a float, a vector of
-/// floats, or an integer that holds loose bytes of floats. A constant tangent is zero.
+/// The small set of operations that reverse mode transposes. A tangent is a float or a vector of
+/// floats. A constant tangent is zero.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Linear {
     /// [tangent, tangent]
@@ -30,8 +30,8 @@ pub enum Linear {
     Convert,
     /// [tangents] Bytes that no move fills are zero.
     Rearrange(Vec<Move>),
-    /// [shadow, optional condition] Loose bytes may belong to naturally aligned floats of this kind.
-    Load { align: u32, within: Option<FloatKind> },
+    /// [shadow, optional condition]
+    Load { align: u32 },
     /// [first address, end, shadow, optional condition] A common `Load`, with all that it reads in its loop.
     LoadWithin,
     /// [condition, shadow, optional condition] A `Load` that other threads can only share if the condition holds.
@@ -48,7 +48,11 @@ pub enum Linear {
     Lock,
     /// [] Reverse mode runs the steps of the hook before it.
     Retrace,
-    /// [destination, source, length]
+    /// [tangent, size, mark] Stores to the cell of that size which the latest `Scratch` has reserved. Reverse mode pops it.
+    Cell,
+    /// [table] Reverse mode calls this routine, once for all directions.
+    Tags(Tagging),
+    /// [destination, source, length] Only forward mode can copy bytes of no known kind.
     Copy(Run, Option<FloatKind>),
     /// [destination, length]
     Clear(Run),

@@ -13,6 +13,7 @@ mod parse;
 mod print;
 mod program;
 mod routine;
+mod tagging;
 mod types;
 mod verify;
 
@@ -24,6 +25,7 @@ pub use op::*;
 pub use parse::ParseError;
 pub use program::*;
 pub use routine::*;
+pub use tagging::*;
 pub use types::*;
 pub use verify::verify;
 

@@ -1,7 +1,7 @@
 //! The operations. Each variant's comment lists its operands in brackets.
 
 use super::external::Behaviour;
-use super::{Block, FloatKind, FunctionId, GlobalId, Handle, Linear, Routine, Type};
+use super::{Block, FunctionId, GlobalId, Handle, Linear, Routine, Type};
 use crate::rules::Math;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
@@ -49,9 +49,6 @@ pub enum Op {
     Shuffle(Vec<Option<u32>>),
     /// [value]
     SwapBytes,
-    /// [left, right] The sum of two bytes of an inner derivative's adjoints, of which one is zero.
-    MergeBytes,
-
     /// [] Says which thread of a GPU this is.
     Register(Register),
     /// [mask of lanes, value, lane, bounds] The value of another lane of the warp.
@@ -172,46 +169,23 @@ pub struct Access {
     pub ordered: bool,
     /// A store that adds its value to what is there, atomically.
     pub adds: bool,
-    /// It is of the pointer to a virtual table.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_of_class: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Rc<SourceType>>,
 }
 
-impl Access {
-    pub fn is_of_member(&self) -> bool {
-        self.source.as_ref().is_some_and(|source| source.member.is_some())
-    }
-}
-
 /// What the source language says about the bytes of a copy.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Copied {
-    Bytes,
-    Record(Type),
-    /// An array of them.
-    Floats(FloatKind),
-    /// Whatever a pointer to them leads to, which in C may be anything.
-    FromFloats(FloatKind),
-}
-
-/// How an access is known to be of a member of a struct.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Member {
-    /// The source names it, and the program's addresses name the struct.
-    Named,
-    /// Likewise, and the struct holds nothing but integers, as one does that serves to take floats apart.
-    AmongIntegers,
-    /// Only its address suggests so: the program has no types for memory.
-    Presumed,
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Copied {
+    /// The struct that is being assigned.
+    pub record: Option<Type>,
+    /// Of the destination and of the source. Zero if it is not known.
+    pub aligns: [u32; 2],
 }
 
 /// What the source language says about an access.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SourceType {
     pub scalar: Type,
-    pub member: Option<Member>,
     /// What a pointer points at.
     pub pointee: Option<Type>,
     /// The user compiles with strict aliasing, so accesses of other scalar types are elsewhere.
@@ -290,8 +264,7 @@ impl Op {
             Op::Identity
             | Op::Shuffle(_)
             | Op::SwapBytes
-            | Op::MergeBytes
-            | Op::Support(Routine::GlobalShadow | Routine::Borrow | Routine::SpareShadow | Routine::Hide) => {
+            | Op::Support(Routine::GlobalShadow | Routine::SpareShadow | Routine::Hide) => {
                 true
             }
             Op::External(external) => external.behaviour == Behaviour::Arithmetic && !external.side_effects,

@@ -94,7 +94,7 @@ pub struct Global {
     pub handle: Handle,
     /// It never changes.
     pub constant: bool,
-    /// Memory may hold its address before the request starts.
+    /// The host has seen its address go into memory, or to code that may put it there.
     pub address_stored: bool,
     /// The user says that no derivative flows through it.
     pub inactive: bool,

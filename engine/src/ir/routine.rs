@@ -1,21 +1,18 @@
 //! The support routines, which the host provides. Each variant's comment lists its operands in brackets.
 
-use super::{FloatKind, Handle, Pattern};
+use super::{FloatKind, Handle, Pattern, Tagging};
 use serde::{Deserialize, Serialize};
 
-/// The same stretch of each record in an array. If that is smaller than the floats that are added in
-/// it, those lie at aligned addresses, among other bytes whose adjoints are zero.
+/// The same stretch of each record in an array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
     pub period: u64,
     pub offset: u64,
     pub size: u64,
-    /// An address that comes with it may be that of a borrowed shadow.
-    pub is_borrowed: bool,
-}
+    }
 
 impl Run {
-    pub const EVERY_BYTE: Run = Run { period: 1, offset: 0, size: 1, is_borrowed: false };
+    pub const EVERY_BYTE: Run = Run { period: 1, offset: 0, size: 1 };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +22,7 @@ pub enum Routine {
     Push,
     /// [size, mark] Gives back the latest reservation, whose contents stay readable.
     Pop,
-    /// [size, mark] A `Push` that is never reversed.
+    /// [size, mark] A `Push` that is not itself reversed.
     Scratch,
     /// [address] The same, though the host cannot tell how it was computed.
     Hide,
@@ -51,16 +48,10 @@ pub enum Routine {
     SetGlobalShadows,
     /// [index, optional size] An entry of that table. With a size, each thread of a team has its own.
     GlobalShadow,
-    /// [address] Looks a borrowed shadow up, if the address is marked as one. Otherwise it is the result.
-    Borrow,
-    /// [shadow, size, is visible] Has `Turn` zero the shadow. A visible one gets its contents back in the end.
-    Wipe,
-    /// [shadow, message] These bytes of the caller's hold a pointer. If they meet an adjoint, the program stops.
-    Reserve,
     /// [address, size] Adds the present contents to the journal.
     Note,
-    /// [may any be visible or reserved] Between the two sweeps, wipes what was asked for and all borrowed shadows.
-    Turn,
+    /// [operands] Works on tags.
+    Tags(Tagging),
     /// [] The number of the direction, until `widen` puts that in its place.
     Lane,
     /// [number] Zeroed memory of ample size, which is the same for the same number.
@@ -77,27 +68,22 @@ pub enum Routine {
     Company,
     /// [] The number of this event among all that the request's threads take or release locks in.
     Ticket,
+    /// [] Takes or releases the lock of the primal's atomic operations.
+    LockAtomics { is_taken: bool },
     /// [ticket, was the lock taken] Waits until all later events have been reversed.
     AwaitTurn,
     /// [first address, end] The place of the first address in the thread's own sums for those shadows.
     Window(FloatKind),
     /// [destination, source, length, run, message] A `FoldRuns` onto shadows that other threads add to.
-    FoldShared(Option<FloatKind>),
+    FoldShared(FloatKind),
     /// [condition, message] Stops the program if the condition holds.
     FailIf,
-    /// [destination, source, length, run] A run is passed as its four fields.
+    /// [destination, source, length, run] A run is passed as its three fields.
     CopyRuns,
     /// [destination, length, run]
     ClearRuns,
-    /// [destination, source, length, run, message] Moves the destination's adjoints
-    /// onto the source's. Without a kind they are parts of floats, which can only fill empty bytes.
-    FoldRuns(Option<FloatKind>),
-    /// [address, bytes, size, message] Adds part of an adjoint, once the rest has arrived.
-    AddPiece(Option<FloatKind>),
-    /// [address, size, message] Stops the program if some of the bytes are waiting for the rest of their float.
-    ExpectWhole,
-    /// [left, right, message] Joins two words that hold different bytes of adjoints.
-    MergePieces,
+    /// [destination, source, length, run, message] Moves the destination's adjoints onto the source's.
+    FoldRuns(FloatKind),
     /// [global, direction] The shadow of a variable that threads share.
     Twin,
     /// [axes, message] Stops the program if the launch extends along one of these.

@@ -127,14 +127,33 @@ impl Type {
         matches!(self, Type::Pointer(_))
     }
 
-    /// Whether it is made of floats and pointers alone.
-    pub fn has_no_integers(&self) -> bool {
-        match self.element() {
-            Type::Array(_, element) => element.has_no_integers(),
-            Type::Struct(record) => {
-                !record.overlaid && record.fields.iter().all(|(_, field)| field.has_no_integers())
+    /// Whether it is a float, or has one among its lanes or members.
+    pub fn has_floats(&self) -> bool {
+        match self {
+            Type::Array(_, element) => element.has_floats(),
+            Type::Struct(record) => record.fields.iter().any(|(_, field)| field.has_floats()),
+            other => other.float_kind().is_some(),
+        }
+    }
+
+    /// Whether it is made of floats alone.
+    pub fn is_all_floats(&self) -> bool {
+        match self {
+            Type::Array(_, element) => element.is_all_floats(),
+            Type::Struct(record) => !record.overlaid && record.fields.iter().all(|(_, field)| field.is_all_floats()),
+            other => other.float_kind().is_some(),
+        }
+    }
+
+    /// The kind of its floats, if it is made of one kind and of nothing else.
+    pub fn only_float_kind(&self) -> Option<FloatKind> {
+        match self {
+            Type::Array(_, element) => element.only_float_kind(),
+            Type::Struct(record) if !record.overlaid => {
+                let mut kinds = record.fields.iter().map(|(_, field)| field.only_float_kind());
+                kinds.next().filter(|&first| kinds.all(|kind| kind == first))?
             }
-            scalar => matches!(scalar, Type::Float(_) | Type::Pointer(_)),
+            other => other.float_kind(),
         }
     }
 

@@ -4,16 +4,12 @@
 //! of that mantissa flipped tells which, and the two exponents then give the slope. The expression is
 //! taken as a whole, because the values within it are no numbers of any use.
 //!
-//! Other arithmetic has no derivative. Bytes that are only sometimes a float, as in a union, are
-//! integers whenever it runs, so there the program checks that no derivative is lost.
+//! The program stops if a flip moves the result by anything else. Other arithmetic needs tags.
 
 use super::*;
 use crate::ir::external::Behaviour;
-use crate::memory::Content;
 use rustc_hash::FxHashMap;
 
-const DERIVATIVE_LOST: &str = "a derivative flows through integer arithmetic on the bits of a value; \
-                               use floating-point operations, such as `ldexp` or `frexp`";
 const LARGEST_EXPRESSION: usize = 64;
 
 /// Whether the instruction can be a step within an expression on bits.
@@ -27,9 +23,10 @@ pub(super) fn ends_of_expressions(analysis: &Analysis, id: FunctionId) -> Entity
     let function = &analysis.program.functions[id];
     let takes_tangents = |&value: &Value| {
         let site = Site { function: id, value };
-        let is_active =
-            analysis.activity.is_active(site) && signs::changed_in_place(analysis, site).is_none();
-        matches!(function[value].op, Op::Call(_)) || (is_active && !is_step(&function[value]))
+        let inst = &function[value];
+        matches!(inst.op, Op::Call(_))
+            || (analysis.activity.is_active(site) && !is_step(inst))
+            || (analysis.activity.is_active(site) && analysis.classes.has_tags(site))
     };
     let operands =
         function.instructions().filter(takes_tangents).flat_map(|value| function[value].args.clone());
@@ -68,9 +65,23 @@ impl Lineariser<'_> {
         }
         let mut expression = Expression::default();
         self.collect(value, &mut expression)?;
-        if let Some(tangent) = self.follow_mantissas(value, parts, &expression)? {
-            return Ok(tangent);
+        match self.follow_mantissas(value, parts, &expression)? {
+            Some(tangent) => Ok(tangent),
+            None => self.without_rule(value, parts),
         }
+    }
+
+    /// Whether some bytes of the value may be those of a float that is not whole.
+    pub(super) fn is_in_pieces(&self, value: Value) -> bool {
+        let parts = self.analysis.graph.parts(self.analysis.program, self.site(value));
+        parts.iter().any(|part| part.content == Content::Mixed)
+    }
+
+    /// Where there are no tags, an integer that is only in doubt is taken for one, and the program checks that no
+    /// derivative is lost.
+    pub(super) fn without_rule(&mut self, value: Value, parts: &[Part]) -> Outcome<Tangent> {
+        let mut expression = Expression::default();
+        self.collect(value, &mut expression)?;
         let primal = self.primal();
         let is_float = |mut input: Value| {
             while is_step(&primal[input]) {
@@ -78,48 +89,25 @@ impl Lineariser<'_> {
             }
             primal[input].ty.float_kind().is_some()
         };
-        if !expression.inputs.is_empty() && expression.inputs.iter().all(|&input| is_float(input)) {
+        if self.analysis.can_tag || expression.inputs.iter().any(|&input| is_float(input)) {
             return Err(Reason::BitArithmetic);
         }
-        // These tangents are computed here, and so are of no use to the end of another expression.
-        expression.steps.retain(|&step| self.unfinished.contains(step));
-        for &step in &expression.steps {
-            self.tangents[step] = self.moved_or_lost(step);
-        }
-        let tangent = self.moved_or_lost(value);
-        expression.steps.iter().for_each(|&step| self.tangents[step].clear());
-        Ok(tangent)
-    }
-
-    /// Only the bytes that enter arithmetic must be without a derivative, and not those packed beside them.
-    fn moved_or_lost(&mut self, step: Value) -> Tangent {
-        let (analysis, site) = (self.analysis, self.site(step));
-        let parts = analysis.active_parts(site);
-        if let Some(Ok(tangent)) =
-            analysis.graph.movement(site).map(|movement| self.movement(step, movement, &parts))
-        {
-            return tangent;
-        }
-        let message = self.builder.message(DERIVATIVE_LOST);
-        for &operand in &self.primal()[step].args {
-            for (_, tangent) in self.tangents[operand].clone() {
+        let message = self.stop_message(&Reason::BitArithmetic);
+        for input in expression.inputs {
+            for (_, tangent) in self.tangents[input].clone() {
                 self.linear(Linear::Discard, Type::Void, &[tangent, message]);
             }
         }
-        let unknown = |part: Part| {
-            let tangent = self.linear(Linear::Unknown, part.ty.clone(), &[message]);
-            (part, tangent)
-        };
-        parts.into_iter().map(unknown).collect()
+        let are_bits = primal[value].op != Op::Cast(Cast::IntToFloat);
+        let unknown = |part: &Part| (part.clone(), self.linear(Linear::Unknown, part.ty.clone(), &[message]));
+        Ok(parts.iter().filter(|_| are_bits).map(unknown).collect())
     }
 
     /// Steps that only move bytes are taken in too, up to the whole floats that they take apart.
     fn collect(&self, step: Value, expression: &mut Expression) -> Outcome {
         for &operand in &self.primal()[step].args {
-            let is_in_pieces = is_step(&self.primal()[operand])
-                && self.tangents[operand].iter().any(|(part, _)| matches!(part.content, Content::Loose(_)));
             if expression.steps.contains(&operand) || expression.inputs.contains(&operand) {
-            } else if self.unfinished.contains(operand) || is_in_pieces {
+            } else if self.unfinished.contains(operand) {
                 self.collect(operand, expression)?;
             } else if !self.tangents[operand].is_empty() {
                 expression.inputs.push(operand);
@@ -173,7 +161,12 @@ impl Lineariser<'_> {
         ) else {
             return Ok(None);
         };
-        if inputs.iter().flatten().any(|input| input.ty != results[0].ty)
+        let is_unseen = |&step: &Value| primal[step].args.iter().any(|&arg| {
+            !is_step(&primal[arg]) && self.analysis.activity.is_active(self.site(arg)) && self.tangents[arg].is_empty() && !primal[arg].ty.has_floats()
+        });
+        if self.is_in_pieces(value)
+            || expression.steps.iter().any(is_unseen)
+            || inputs.iter().flatten().any(|input| input.ty != results[0].ty)
             || !expression.steps.iter().all(|&step| self.keeps_distances(step, has_lanes))
         {
             return Ok(None);
@@ -209,7 +202,7 @@ impl Lineariser<'_> {
             [input, result].map(|(value, part)| self.builder.bytes_of(value, part.offset, bits.clone()));
 
         // Rounding by a mask drops the lowest bit, and counts as no change. A table's index takes the highest.
-        let [mut rises, mut falls] = [(); 2].map(|()| self.builder.zero(bits.with_element(Type::BOOL)));
+        let [mut rises, mut falls, mut strays] = [(); 3].map(|()| self.builder.zero(bits.with_element(Type::BOOL)));
         for flipped in [1, 1 << (mantissa - 1)] {
             let changed = self.evaluate_with(expression, input, flipped);
             let builder = &mut self.builder;
@@ -218,6 +211,11 @@ impl Lineariser<'_> {
                 builder.bytes_of(changed, result.1.offset, bits.clone()),
             );
             let step = builder.integer(Sub, new_x, x);
+            let change = builder.integer(Xor, new_r, r);
+            let change = builder.integer_by(And, change, (1 << mantissa) - 1);
+            let nothing = builder.zero(bits.clone());
+            let moves = builder.compare(Predicate::NotEqual, change, nothing);
+            strays = builder.integer(Or, strays, moves);
             for (found, ends) in [(&mut rises, [new_r, r]), (&mut falls, [r, new_r])] {
                 let distance = builder.integer(Sub, ends[0], ends[1]);
                 let follows = builder.compare(Predicate::Equal, distance, step);
@@ -242,7 +240,13 @@ impl Lineariser<'_> {
         let slope = builder.integer(Or, size, sign);
         let (slope, passes, zero) =
             (builder.bits(slope, ty.clone()), builder.integer(Or, rises, falls), builder.zero(ty.clone()));
-        let passed = self.linear(Linear::Select, ty.clone(), &[passes, tangent, zero]);
+        let (stays, message) = (builder.not(passes), self.stop_message(&Reason::BitArithmetic));
+        let is_lost = self.builder.integer(And, strays, stays);
+        let lost = self.linear(Linear::Select, ty.clone(), &[is_lost, tangent, zero]);
+        self.linear(Linear::Discard, Type::Void, &[lost, message]);
+        let unknown = self.linear(Linear::Unknown, ty.clone(), &[message]);
+        let otherwise = self.linear(Linear::Select, ty.clone(), &[is_lost, unknown, zero]);
+        let passed = self.linear(Linear::Select, ty.clone(), &[passes, tangent, otherwise]);
         self.linear(Linear::Scale { guarded: false }, ty, &[passed, slope])
     }
 

@@ -13,6 +13,8 @@ const OWN_SHADOW: &str = "an argument is passed as its own shadow, which here wo
 struct Side {
     /// The positions of those with a shadow, which follow all the primal ones.
     shadows: Vec<usize>,
+    /// The positions of those with tags, which follow the shadows, and how many each has.
+    tags: Vec<(usize, usize)>,
     tangents: Vec<(usize, Part)>,
 }
 
@@ -27,13 +29,16 @@ impl Side {
         for (index, value) in values.enumerate() {
             let site = Site { function, value };
             side.shadows.extend(analysis.has_shadow(site).then_some(index));
+            if analysis.classes.has_tags(site) {
+ side.tags.push((index, tags::granules(analysis.program[site].ty.size())));
+ }
             side.tangents.extend(analysis.active_parts(site).into_iter().map(|part| (index, part)));
         }
         side
     }
 
     fn is_empty(&self) -> bool {
-        self.shadows.is_empty() && self.tangents.is_empty()
+        self.shadows.is_empty() && self.tags.is_empty() && self.tangents.is_empty()
     }
 
     fn types(&self) -> Vec<Type> {
@@ -52,6 +57,7 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
     let program = analysis.program;
     let mut callers: SecondaryMap<FunctionId, Vec<FunctionId>> = SecondaryMap::new();
     let mut pending = vec![Program::root()];
+    let is_guarded = analysis.aliasing.guarded.iter().any(|&id| analysis.activity.has_shadow(analysis.graph.global(id)));
     for (site, inst) in program.instructions() {
         let mut touched =
             analysis.regions.objects(inst.touch.writes).chain(analysis.graph.allocated_at(site));
@@ -60,7 +66,9 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
             || matches!(inst.op.behaviour(), Some(Behaviour::Barrier { .. }))
             || (matches!(inst.op.behaviour(), Some(Behaviour::Lock { .. }))
                 && analysis.teams.run(site.function))
-            || touched.any(|object| analysis.activity.keeps_derivatives(object))
+            || touched.any(|object| analysis.activity.has_shadow(object) || analysis.classes.is_tagged(object))
+ || analysis.classes.has_tags(site)
+ || analysis.aliasing.unplaced.contains(&site) && is_guarded
         {
             pending.push(site.function);
         }
@@ -100,12 +108,9 @@ impl<'a> Lineariser<'a> {
             self.shadows[parameter] =
                 Some(self.builder.function.add_parameter(self.primal()[parameter].ty.clone()));
         }
-        let is_loose = |(_, part): &(usize, Part)| part.ty.float_kind().is_none();
-        if self.primal().signature.team.is_some()
-            && self.analysis.is_reverse()
-            && side.tangents.iter().any(is_loose)
-        {
-            return Err(Reason::InTeam(crate::refusal::TeamLimit::Pieces));
+        for &(index, count) in &side.tags {
+            let tags = (0..count).map(|_| self.builder.function.add_parameter(Type::WORD)).collect();
+            self.tags[Value::from_u32(index as u32)] = tags;
         }
         for (number, (index, part)) in (0..).zip(&side.tangents) {
             let tangent = self.linear(Linear::Parameter(number), part.ty.clone(), &[]);
@@ -131,7 +136,7 @@ impl<'a> Lineariser<'a> {
             }
             let shadow = self.builder.function.add_parameter(self.primal()[value].ty.clone());
             self.shadows[value] = Some(shadow);
-            if !request.runtime_activity && tested.contains(&index) {
+            if !request.runtime_activity && (tested.contains(&index) || self.analysis.leads_to_tags(self.site(value))) {
                 // The pointers that come from it would look constant, and the derivative would be zero.
                 let (same, null) =
                     (self.builder.compare(Predicate::Equal, shadow, value), self.builder.is_zero(value));
@@ -141,12 +146,17 @@ impl<'a> Lineariser<'a> {
             }
         }
         self.expect_flat_launch();
+        self.open_tags();
+        self.primal().parameters().for_each(|value| self.guard_globals(value));
         self.allocate_global_shadows()
     }
 
-    /// Emits the tangents that accompany some values, and returns the shadows that do.
+    /// Emits the tangents that accompany some values, and returns the shadows and tags that do.
     fn pass(&mut self, side: &Side, values: &[Value], op: fn(u32) -> Linear) -> Outcome<Vec<Value>> {
-        let shadows = side.shadows.iter().map(|&index| self.shadow(values[index])).collect();
+        let mut shadows: Vec<Value> = side.shadows.iter().map(|&index| self.shadow(values[index])).collect();
+        for &(index, _) in &side.tags {
+            shadows.extend(self.tags_of(values[index]));
+        }
         let mut passed = Vec::new();
         for (index, part) in &side.tangents {
             let tangent = self.tangent_as(values[*index], std::slice::from_ref(part))?;
@@ -159,11 +169,8 @@ impl<'a> Lineariser<'a> {
     }
 
     pub(super) fn leave(&mut self) -> Outcome {
-        if self.id == Program::root() && self.storage.needs_wiping {
-            let saves = self.builder.int(self.storage.wipes_visibly.into(), Type::BOOL);
-            self.builder.support(Routine::Turn, &[saves]);
-        }
-        let shadows = self.pass(&self.interface().results, self.primal().returned(), Linear::Return)?;
+        self.close_tags();
+let shadows = self.pass(&self.interface().results, self.primal().returned(), Linear::Return)?;
         let function = &mut *self.builder.function;
         function.signature.results.extend(shadows.iter().map(|&shadow| function.values[shadow].ty.clone()));
         if let Exit::Return { values, .. } = &mut function.blocks[self.builder.block].exit {
@@ -189,10 +196,18 @@ impl<'a> Lineariser<'a> {
             unreachable!("a result is that of a call")
         };
         let Some(Interface { results, .. }) = &self.interfaces[callee] else { return Ok(()) };
-        if let Some(number) = results.shadows.iter().position(|&shadowed| shadowed == index as usize) {
-            let number = self.analysis.program.functions[callee].signature.results.len() + number;
+        let mut number = self.analysis.program.functions[callee].signature.results.len();
+        if let Some(position) = results.shadows.iter().position(|&shadowed| shadowed == index as usize) {
             self.shadows[value] =
-                Some(self.builder.emit(Op::Result(number as u32), inst.ty.clone(), &inst.args));
+                Some(self.builder.emit(Op::Result((number + position) as u32), inst.ty.clone(), &inst.args));
+        }
+        number += results.shadows.len();
+        for &(result, count) in &results.tags {
+            if result == index as usize {
+                let tag = |number| self.builder.emit(Op::Result(number as u32), Type::WORD, &inst.args);
+                self.tags[value] = (number..number + count).map(tag).collect();
+            }
+            number += count;
         }
         for (number, (_, part)) in
             (0..).zip(&results.tangents).filter(|(_, (result, _))| *result == index as usize)
@@ -222,9 +237,23 @@ impl<'a> Lineariser<'a> {
             Behaviour::Arithmetic => return self.computation(call),
             _ => {
                 self.builder.place(call);
-                self.shadow_of_returned_argument(call);
-                if let Behaviour::Passive(writes) = behaviour {
-                    self.input(call, *writes)?;
+                if self.has_tags(call) {
+                    self.tags_of_result(call, external);
+                } else {
+                    self.shadow_of_returned_argument(call);
+                }
+                match *behaviour {
+                    Behaviour::Passive(writes) => {
+                        self.follow_library(call, writes);
+                        self.input(call, writes)?;
+                    }
+                    Behaviour::Exception { is_caught: false } if self.analysis.leads_to_tags(self.site(call)) => {
+                        self.clear_tags(call, self.primal()[call].args[0]);
+                    }
+                    Behaviour::Unknown { .. } if self.analysis.activity.is_active(self.site(call)) && !self.has_tags(call) => {
+                        return Err(Reason::Unseen(external.name.clone()));
+                    }
+                    _ => {}
                 }
             }
         }

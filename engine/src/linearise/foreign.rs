@@ -8,24 +8,25 @@ impl Lineariser<'_> {
     pub(super) fn apply_rule(&mut self, call: Value, rule: &Rule) -> Outcome {
         let (analysis, primal) = (self.analysis, self.primal());
         let (_callee, operands) = primal[call].args.split_last().expect("a call names its callee");
-        let mut reached = analysis.graph.reachable_from(self.site(call), operands).into_iter();
-        if rule.is_launch && reached.any(|object| analysis.activity.borrows_shadow(object)) {
-            return Err(Reason::StoredInConstant);
+        let lacks_shadow = |object: Object| {
+            let is_unplaced = analysis.graph.objects[object].is_unshadowable() || analysis.aliasing.is_pooled(object);
+            analysis.activity.has_shadow(object) && (is_unplaced || analysis.classes.is_tagged(object))
+        };
+        if analysis.graph.reachable_from(self.site(call), operands).into_iter().any(lacks_shadow) {
+            self.builder.place(call);
+            return Err(if rule.is_launch { Reason::StoredInConstant } else { Reason::RuleWithoutShadow });
         }
         let mut args: Operands = operands.into();
         for (index, &pointer) in
             operands.iter().enumerate().filter(|(_, operand)| primal[**operand].ty.is_pointer())
         {
-            if analysis.may_borrow(self.site(pointer)) {
-                return Err(Reason::RuleOnBorrowedMemory);
-            }
             let shadow = self.shadow(pointer);
             if analysis.has_shadow(self.site(pointer)) && !analysis.may_lack_shadow(self.site(pointer)) {
                 args.push(shadow);
                 continue;
             }
             if analysis.request.kernel.is_some() && rule.has_pointers {
-                return Err(Reason::RuleOnBorrowedMemory);
+                return Err(Reason::RuleWithoutShadow);
             }
             // A rule cannot tell that an argument is constant, and will use its shadow all the same.
             let (place, lane) = (self.builder.mark_for((call, index)), self.lane());
@@ -58,6 +59,9 @@ impl Lineariser<'_> {
         let args = &self.primal()[call].args;
         if self.shadowed_allocation(call).is_none() {
             self.builder.place(call);
+            if is_push && self.allocates_tagged(call) {
+                self.clear_tags(call, args[1]);
+            }
             return;
         }
         let size = args[1];
@@ -81,7 +85,7 @@ impl Lineariser<'_> {
             };
             self.builder.redefine(call, primal);
             if is_push {
-                self.plan_wipes(self.shadowed_allocation(call).expect("it has a shadow"), shadow, size);
+                self.keep_clear(self.shadowed_allocation(call).expect("it has a shadow"), shadow, size);
             }
             shadow
         } else {

@@ -7,6 +7,9 @@
 //! *shadow* has the value's own type, with each pointer replaced by the pointer to that memory's
 //! shadow. Memory without a shadow stands in for its own, which is how a pointer is told at run time
 //! to be constant.
+//!
+//! That is how *direct* memory works, and only where it is exact: all else is a fault, which the caller may
+//! mend by asking again with more [tagged](crate::classes).
 
 mod bits;
 mod calls;
@@ -19,8 +22,9 @@ mod moves;
 mod partials;
 mod probe;
 mod sharing;
-mod signs;
 mod storage;
+mod tagged;
+mod tags;
 mod threads;
 mod values;
 mod watch;
@@ -28,8 +32,9 @@ mod watch;
 pub use facts::facts;
 
 use crate::activity::Activity;
+use crate::classes::Classes;
 use crate::ir::*;
-use crate::memory::{Graph, Object, Origin, Part, Regions, Trust};
+use crate::memory::{Aliasing, Content, Graph, Object, Origin, Part, Regions, Taint};
 use crate::refusal::Reason;
 use crate::request::{Mode, Request};
 use crate::spread::Axes;
@@ -39,12 +44,17 @@ use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use storage::Storage;
 use watch::Trap;
 
+#[derive(Clone, Copy)]
 pub struct Analysis<'a> {
     pub program: &'a Program,
     pub request: &'a Request,
     pub graph: &'a Graph,
     pub regions: &'a Regions,
     pub activity: &'a Activity,
+    pub aliasing: &'a Aliasing,
+    pub classes: &'a Classes,
+    /// A fault may be mended by tags. Otherwise some doubts are left to checks at run time.
+    pub can_tag: bool,
     pub flat_axes: Axes,
     pub teams: &'a Teams,
 }
@@ -86,7 +96,10 @@ pub fn linearise(analysis: &Analysis) -> Result<Linearised, Vec<(Site, Reason)>>
                 builder: Builder::new(function, entry),
                 tangents: SecondaryMap::new(),
                 shadows: SecondaryMap::new(),
-                singular: EntitySet::new(),
+                tags: SecondaryMap::new(),
+ scratch: None,
+ table: None,
+ singular: EntitySet::new(),
                 ends: bits::ends_of_expressions(analysis, id),
                 unfinished: EntitySet::new(),
                 trap,
@@ -120,39 +133,52 @@ impl Analysis<'_> {
         Threads { program, request, graph, regions, activity }
     }
 
-    /// Whether the value holds a pointer that may lead to memory with a shadow.
+    /// Whether the object has a shadow of its own shape.
+    fn is_direct(&self, object: Object) -> bool {
+        self.activity.has_shadow(object) && !self.classes.is_tagged(object)
+    }
+
+    /// Whether the value holds a pointer that may lead to direct memory.
     fn has_shadow(&self, site: Site) -> bool {
-        self.graph.targets(site).any(|target| self.activity.has_shadow(target.object))
+        !self.program[site].ty.is_all_floats() && self.leads_to_shadow(site)
     }
 
-    fn may_borrow(&self, site: Site) -> bool {
-        self.graph.targets(site).any(|target| self.activity.borrows_shadow(target.object))
+    fn leads_to_shadow(&self, site: Site) -> bool {
+        let has_own = |object: Object| self.is_direct(object) && !self.graph.objects[object].is_unshadowable();
+        self.graph.targets(site).any(|target| has_own(target.object))
     }
 
-    /// Whether the caller can see what the instruction does to a shadow.
-    fn writes_callers_shadow(&self, write: Site) -> bool {
+    /// Whether the caller can see what the instruction does to derivatives.
+    fn writes_callers_memory(&self, write: Site) -> bool {
         let mut written = self.regions.objects(self.program[write].touch.writes);
-        let may_be_ours = written.clone().any(|object| self.graph.objects[object].is_internal());
-        written.any(|object| {
-            let data = &self.graph.objects[object];
-            self.activity.has_shadow(object)
-                && data.duplicated_by.is_some()
-                && !(may_be_ours && data.is_conjectured)
-        })
+        written.any(|object| self.activity.has_shadow(object) && self.graph.objects[object].duplicated_by.is_some())
     }
 
-    /// Whether a write may put a pointer where the caller's shadow also takes adjoints.
-    fn may_meet_seeds(&self, write: Site, certainly: bool) -> bool {
-        let spans = self.regions.spans(self.program[write].touch.writes);
-        self.is_reverse()
-            && self.writes_callers_shadow(write)
-            && spans.iter().any(|span| self.graph.is_mixed(span, certainly))
+    /// Derivatives in such memory need tags.
+    fn expect_shadows(&self, region: Option<Region>) -> Outcome {
+        let lacks_one = |object: Object| {
+            self.is_direct(object) && (self.graph.objects[object].is_unshadowable() || self.aliasing.is_pooled(object))
+        };
+        if self.regions.objects(region).any(lacks_one) { Err(Reason::StoredInConstant) } else { Ok(()) }
+    }
+
+    /// A value without tags must be made of whole floats, and of pointers whose shadows can be computed.
+    fn expect_regular(&self, site: Site) -> Outcome {
+        let inst = &self.program[site];
+        if self.classes.has_tags(site) {
+            return Ok(());
+        } else if inst.ty.is_pointer() && self.graph.is_tainted(site, Taint::Lost) && self.has_shadow(site) {
+            return Err(Reason::AddressArithmetic);
+        }
+        let is_mixed = || self.graph.parts(self.program, site).iter().any(|part| part.content == Content::Mixed);
+        let matters = self.activity.is_active(site) && !inst.ty.is_all_floats() && !bits::is_step(inst);
+        if matters && self.can_tag && is_mixed() { Err(Reason::ConflictingTypes) } else { Ok(()) }
     }
 
     /// Whether a pointer with a shadow may also lead to memory without one.
     fn may_lack_shadow(&self, site: Site) -> bool {
         self.graph.targets(site).any(|target| match self.graph.objects[target.object].origin {
-            _ if !self.activity.has_shadow(target.object) => true,
+            _ if !self.is_direct(target.object) || self.graph.objects[target.object].is_unshadowable() => true,
             // The caller may have let a shadow record share what the primal one points at.
             Origin::Behind(_) => true,
             Origin::Argument(_) => self.request.runtime_activity,
@@ -162,12 +188,13 @@ impl Analysis<'_> {
 
     /// The parts of an active value that can have a tangent.
     fn active_parts(&self, site: Site) -> Vec<Part> {
-        let mut parts = if self.activity.is_active(site) {
-            self.graph.parts(self.program, site, Trust::Uses)
-        } else {
-            Vec::new()
-        };
-        parts.retain(|part| part.content.has_tangent());
+        if !self.activity.is_active(site) {
+            return Vec::new();
+        } else if self.classes.has_tags(site) {
+            return tags::float_parts(&self.program[site].ty);
+        }
+        let mut parts = self.graph.parts(self.program, site);
+        parts.retain(|part| part.content.float_kind().is_some());
         parts
     }
 }
@@ -180,6 +207,10 @@ struct Lineariser<'a> {
     builder: Builder<'a>,
     tangents: SecondaryMap<Value, Tangent>,
     shadows: SecondaryMap<Value, Option<Value>>,
+    tags: SecondaryMap<Value, tags::Tags>,
+    scratch: Option<Value>,
+    /// In the root: the request's table of tags.
+    table: Option<Value>,
     /// Values that may be infinite or NaN although the inputs are ordinary.
     singular: EntitySet<Value>,
     /// Where expressions on bits may end, and the steps within them, which have no tangents.
@@ -210,10 +241,12 @@ impl<'a> Lineariser<'a> {
             faults.extend(outcome.err().map(|reason| (Site { function: id, value }, reason)));
         };
         let blocks = primal.reachable_blocks();
+        primal.parameters().for_each(|value| note(value, self.analysis.expect_regular(self.site(value))));
         for &block in &blocks {
             let insts = self.builder.reopen(block);
             if block == primal.entry {
                 self.builder.location = insts.iter().find_map(|&value| primal[value].source.location);
+                self.open_scratch();
                 let outcome = self.enter();
                 self.probe_root();
                 insts.first().into_iter().for_each(|&first| note(first, outcome.clone()));
@@ -221,6 +254,7 @@ impl<'a> Lineariser<'a> {
             for value in insts {
                 self.builder.location = primal[value].source.location;
                 note(value, self.instruction(value));
+                note(value, self.analysis.expect_regular(self.site(value)));
                 self.probe(value);
             }
         }
@@ -238,8 +272,12 @@ impl<'a> Lineariser<'a> {
 
     /// Puts the instruction back, with whatever differentiates it.
     fn instruction(&mut self, value: Value) -> Outcome {
-        match &self.primal()[value].op {
+        let (analysis, inst) = (self.analysis, &self.primal()[value]);
+        match &inst.op {
             Op::Alloca { .. } => self.allocate_on_stack(value),
+            Op::Load(access) if analysis.is_tagged(inst.touch.reads) => self.load_from_tagged(value, access),
+            Op::Store(access) if analysis.is_tagged(inst.touch.writes) => self.store_to_tagged(value, access)?,
+            Op::Copy(_) | Op::Fill if analysis.is_tagged(inst.touch.writes) => self.write_to_tagged(value)?,
             Op::Load(access) => self.load(value, access)?,
             Op::Store(access) => self.store(value, access)?,
             Op::Copy(_) => self.copy(value)?,
@@ -250,22 +288,28 @@ impl<'a> Lineariser<'a> {
             Op::Phi(predecessors) => self.open_phi(value, predecessors),
             _ => self.computation(value)?,
         }
+        self.guard_globals(value);
         Ok(())
     }
 
     fn shadow(&mut self, value: Value) -> Value {
         match self.primal()[value].op {
+            _ if self.has_tags(value) && self.primal()[value].ty.is_pointer() => {
+                let origin = self.origin(value);
+                self.tagging(Tagging::Shadow, &[value, origin])
+            }
             Op::Constant(Constant::Global(global)) if self.analysis.has_shadow(self.site(value)) => {
-                self.twin(value).unwrap_or_else(|| {
-                    let (index, data) =
-                        (self.place_of_global(global), &self.analysis.program.globals[global]);
-                    let is_per_thread = data.is_thread_local && self.analysis.teams.run(self.id);
-                    let size = is_per_thread.then(|| self.builder.word(data.ty.size()));
-                    self.builder.support(Routine::GlobalShadow, &[&[index], size.as_slice()].concat())
-                })
+                self.twin(value).unwrap_or_else(|| self.shadow_of_global(global))
             }
             _ => self.shadows[value].unwrap_or(value),
         }
+    }
+
+    fn shadow_of_global(&mut self, global: GlobalId) -> Value {
+        let (index, data) = (self.place_of_global(global), &self.analysis.program.globals[global]);
+        let is_per_thread = data.is_thread_local && self.analysis.teams.run(self.id);
+        let size = is_per_thread.then(|| self.builder.word(data.ty.size()));
+        self.builder.support(Routine::GlobalShadow, &[&[index], size.as_slice()].concat())
     }
 
     fn lane(&mut self) -> Value {
@@ -307,6 +351,4 @@ struct Shadow {
     start: Value,
     /// Whether there is one, unless that is certain.
     condition: Option<Value>,
-    /// `start` may be a marked address of the primal.
-    is_borrowed: bool,
-}
+    }

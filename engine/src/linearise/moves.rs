@@ -1,7 +1,7 @@
 //! Tangents of bytes that only move between values, or change their sign on the way.
 
 use super::*;
-use crate::memory::{Content, Movement};
+use crate::memory::Movement;
 use crate::rules::Math;
 
 impl Lineariser<'_> {
@@ -41,18 +41,14 @@ impl Lineariser<'_> {
 
     pub(super) fn movement(&mut self, value: Value, movement: &Movement, parts: &[Part]) -> Outcome<Tangent> {
         let inst = &self.primal()[value];
-        if let Some(tangent) = self.resign_into_loose_bytes(value, movement, parts) {
-            return Ok(tangent);
-        }
         let mut tangent = self.gather(&inst.args, &movement.moves, parts)?;
         for (part, derivative) in &mut tangent {
             let bytes = part.offset..part.offset + part.ty.size();
-            let is_whole = matches!(part.content, Content::Float(_));
-            if is_whole && movement.blank.iter().any(|byte| bytes.contains(byte)) {
+            if movement.blank.iter().any(|byte| bytes.contains(byte)) {
                 return Err(Reason::BitArithmetic);
             }
             for &byte in movement.resigned.iter().filter(|byte| bytes.contains(byte)) {
-                if !is_whole || byte + 1 != bytes.end {
+                if byte + 1 != bytes.end {
                     return Err(Reason::BitArithmetic);
                 }
                 let step = movement.moves.iter().find(|step| (step.to..step.to + step.size).contains(&byte));
@@ -73,27 +69,7 @@ impl Lineariser<'_> {
         self.linear(Linear::Scale { guarded: false }, ty, &[tangent, sign])
     }
 
-    /// The bits of a float count as loose if they later travel apart, but are still whole when their sign changes.
-    fn resign_into_loose_bytes(
-        &mut self,
-        value: Value,
-        movement: &Movement,
-        parts: &[Part],
-    ) -> Option<Tangent> {
-        let (primal, size) = (self.primal(), self.primal()[value].ty.size());
-        let ([step], [part @ Part { content: Content::Loose(_), .. }]) = (&movement.moves[..], parts) else {
-            return None;
-        };
-        let before = primal[value].args[step.operand as usize];
-        let is_whole = [step.size, part.ty.size()] == [size; 2] && movement.resigned[..] == [size - 1];
-        let float =
-            (is_whole && primal[before].op == Op::Cast(Cast::Bits)).then(|| primal[before].args[0])?;
-        let &[(Part { ty: Type::Float(kind), .. }, tangent)] = &self.tangents[float][..] else { return None };
-        let resigned = (kind.size() == size).then(|| self.resign(tangent, [before, value], 0))?;
-        let moves = vec![Move { operand: 0, ..*step }];
-        Some(vec![(part.clone(), self.linear(Linear::Rearrange(moves), part.ty.clone(), &[resigned]))])
     }
-}
 
 /// The bytes of a move that lead from one part to another, counted within each.
 fn narrow(step: Move, source: &Part, sink: &Part) -> Outcome<Option<Move>> {
@@ -113,12 +89,7 @@ fn narrow(step: Move, source: &Part, sink: &Part) -> Outcome<Option<Move>> {
         ..step
     };
     // Adjoints add up as whole floats, so a whole float may only move as a whole.
-    let intact = match (source.content, sink.content) {
-        (Content::Float(from), Content::Float(to)) => {
-            from == to && [step.from, step.to, step.size].iter().all(|bytes| bytes % from.size() == 0)
-        }
-        (Content::Float(kind), _) => [step.from, step.size].iter().all(|bytes| bytes % kind.size() == 0),
-        _ => true,
-    };
+    let is_whole = |kind: FloatKind| [step.from, step.to, step.size].iter().all(|bytes| bytes % kind.size() == 0);
+    let intact = source.content == sink.content && source.content.float_kind().is_some_and(is_whole);
     if intact { Ok(Some(step)) } else { Err(Reason::Reinterpreted) }
 }

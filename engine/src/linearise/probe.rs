@@ -6,7 +6,6 @@
 
 use super::*;
 use crate::ir::external::Behaviour;
-use crate::memory::{Content, length_of};
 
 /// As the host numbers them.
 #[derive(Clone, Copy)]
@@ -124,19 +123,18 @@ impl Lineariser<'_> {
 
     fn probe_value(&mut self, event: Event, pointer: Value, value: Value) {
         let Analysis { program, graph, .. } = self.analysis;
-        for Part { offset, ty, content } in graph.parts(program, self.site(value), Trust::Layouts) {
+        for Part { offset, ty, content } in graph.parts(program, self.site(value)) {
             let (size, length) = (ty.size(), self.builder.word(offset + ty.size()));
-            let run = Run { period: offset + size, offset, size, is_borrowed: false };
+            let run = Run { period: offset + size, offset, size };
             self.probe_run(event, pointer, length, (run, content));
         }
     }
 
-    /// Each event is that of an operand. Bytes of disputed types count as loose.
+    /// Each event is that of an operand.
     fn probe_bytes(&mut self, write: Value, events: &[Event]) {
         let args = &self.primal()[write].args;
-        let runs =
-            self.analysis.runs(self.site(write), &args[..events.len()], length_of(self.primal(), args[2]));
-        for run in runs.unwrap_or_else(|_| vec![(Run::EVERY_BYTE, Content::Loose(FloatKind::Double))]) {
+        let runs = self.analysis.runs(self.site(write), &[0, 1][..events.len()]);
+for run in runs.unwrap_or_else(|_| vec![(Run::EVERY_BYTE, Content::Mixed)]) {
             for (&event, &pointer) in events.iter().zip(args).rev() {
                 self.probe_run(event, pointer, args[2], run);
             }
@@ -145,13 +143,13 @@ impl Lineariser<'_> {
 
     fn probe_run(&mut self, event: Event, pointer: Value, length: Value, (run, content): (Run, Content)) {
         let (analysis, site) = (self.analysis, self.site(pointer));
-        let kind = if let Content::Float(kind) = content { Some(kind) } else { None };
+        let kind = content.float_kind();
         let is_callers = analysis.graph.targets(site).any(|target| {
             let data = &analysis.graph.objects[target.object];
             !data.is_internal() && data.origin != Origin::Thrown
         });
         let (argument, shadow) = match (analysis.argument_behind(site), event) {
-            (Some(argument), _) if content.has_tangent() => (argument, self.shadow(pointer)),
+            (Some(argument), _) if kind.is_some() || content == Content::Mixed => (argument, self.shadow(pointer)),
             (None, Event::Read) if is_callers && kind.is_some() => (0, pointer),
             _ => return,
         };

@@ -5,8 +5,7 @@
 //! blocks stay on the heap, and their deallocation waits for the end of the request.
 
 use super::*;
-use crate::ir::external::Behaviour;
-use crate::memory::ObjectData;
+use crate::ir::external::{ATOMIC_EXCHANGE, Behaviour};
 
 /// Larger shadows of the root's variables and of globals go on the tape, to spare the stack.
 const LARGEST_ON_STACK: u64 = 1 << 14;
@@ -15,83 +14,63 @@ const MALLOC_ALIGN: u64 = 16;
 #[derive(Default)]
 pub(super) struct Storage {
     on_tape: EntitySet<Object>,
-    /// Objects of ours in which some bytes may hold a pointer at one time and a float at another. Their
-    /// shadows hold pointers in the forward sweep, are wiped, and hold adjoints in the reverse sweep.
-    pub mixed: EntitySet<Object>,
-    pub needs_wiping: bool,
-    /// The caller can see some of what is wiped, which must therefore be put back.
-    pub wipes_visibly: bool,
     pub transient: EntitySet<Object>,
+    /// Integer arithmetic on tags may change the sign or the exponent of a float.
+    pub alters_bits: bool,
+    /// The request writes tagged memory of the caller's, whose shadow must learn what type that has.
+    pub has_tagged_outputs: bool,
 }
 
 impl Storage {
     pub fn plan(analysis: &Analysis) -> Storage {
-        let Analysis { program, graph, activity, regions, .. } = analysis;
+        let Analysis { program, graph, regions, classes, .. } = analysis;
         let mut storage = Storage::default();
+        let mut is_locked = false;
+        for (site, inst) in program.instructions() {
+            storage.alters_bits |= matches!(inst.op, Op::Integer(_)) && classes.has_tags(site);
+            let is_output = |object: Object| {
+                let data = &graph.objects[object];
+                classes.is_tagged(object) && data.duplicated_by.is_some() && data.only_floats().is_none()
+            };
+            storage.has_tagged_outputs |= regions.objects(inst.touch.writes).any(is_output);
+            is_locked |= analysis.may_release_lock(site);
+        }
         if !analysis.is_reverse() {
             return storage;
         }
         for (object, data) in &graph.objects {
-            // The caller may do anything with its memory between the two halves of a split request.
+            // The caller may do anything with its memory between the two halves of a split request, and so may
+            // another thread once a lock has been released.
             let is_read_only = matches!(data.origin, Origin::Global(id) if program.globals[id].constant);
-            storage
-                .transient
-                .extend((analysis.request.is_split && data.exposed && !is_read_only).then_some(object));
+            let is_own_copy = matches!(data.origin, Origin::Argument(index) if analysis.request.parameters[index].is_by_value);
+            if (analysis.request.is_split || (is_locked && !is_own_copy)) && data.exposed && !is_read_only {
+                storage.transient.insert(object);
+            }
+            let is_direct = analysis.is_direct(object);
             match data.origin {
-                Origin::Heap(site)
-                    if matches!(program[site].op.behaviour(), Some(Behaviour::Tape { .. })) =>
-                {
-                    !activity.has_shadow(object) && storage.transient.insert(object)
+                Origin::Heap(site) if matches!(program[site].op.behaviour(), Some(Behaviour::Tape { .. })) => {
+                    storage.transient.extend((!is_direct).then_some(object));
                 }
-                Origin::Stack(site) if lasts_for_the_request(analysis, site) => false,
-                Origin::Stack(_) if activity.has_shadow(object) => storage.on_tape.insert(object),
-                Origin::Stack(_) => storage.transient.insert(object),
-                Origin::Heap(_)
-                    if activity.has_shadow(object) && !data.exposed && !analysis.request.has_gpu_memory =>
-                {
-                    storage.on_tape.insert(object)
+                Origin::Stack(site) if lasts_for_the_request(analysis, site) => {}
+                Origin::Stack(_) if is_direct => _ = storage.on_tape.insert(object),
+                Origin::Stack(_) => _ = storage.transient.insert(object),
+                Origin::Heap(_) if is_direct && !data.exposed && !analysis.request.has_gpu_memory => {
+                    storage.on_tape.insert(object);
                 }
                 // The runtime destroys an exception, with all that it owns.
-                Origin::Thrown => graph
-                    .reachable([object])
-                    .into_iter()
-                    .fold(false, |_, owned| storage.transient.insert(owned)),
-                _ => false,
-            };
+                Origin::Thrown => storage.transient.extend(graph.reachable([object])),
+                _ => {}
+            }
         }
         let mut frees: Vec<Vec<Object>> = Vec::new();
         for (site, inst) in program.instructions() {
             let blocks = || graph.targets(site.with(inst.args[0])).map(|target| target.object);
-            let ours = regions.spans(inst.touch.writes).iter().filter(|span| {
-                activity.has_shadow(span.object) && graph.objects[span.object].duplicated_by.is_none()
-            });
-            match (&inst.op, inst.op.behaviour()) {
-                (_, Some(Behaviour::Free)) => frees.push(blocks().collect()),
-                (_, Some(Behaviour::BlockSize)) => frees.push(blocks().chain([Object::UNKNOWN]).collect()),
-                (Op::Store(_), _) if program[site.with(inst.args[0])].ty.float_kind().is_none() => {
-                    storage
-                        .mixed
-                        .extend(ours.filter(|span| graph.is_mixed(span, false)).map(|span| span.object));
-                    if analysis.may_meet_seeds(site, false) {
-                        storage.mixed.extend(
-                            regions
-                                .objects(inst.touch.writes)
-                                .filter(|&object| graph.objects[object].duplicated_by.is_some()),
-                        );
-                    }
-                }
-                (Op::Copy(_), _) if ours.clone().next().is_some() && analysis.disputed_copy(site) => {
-                    storage.mixed.extend(ours.map(|span| span.object));
-                }
+            match inst.op.behaviour() {
+                Some(Behaviour::Free) => frees.push(blocks().collect()),
+                Some(Behaviour::BlockSize) => frees.push(blocks().chain([Object::UNKNOWN]).collect()),
                 _ => {}
             }
         }
-        storage.needs_wiping = graph
-            .objects
-            .keys()
-            .any(|object| storage.mixed.contains(object) || activity.borrows_shadow(object));
-        storage.wipes_visibly = (storage.mixed.iter().map(|object| &graph.objects[object]))
-            .any(|data| data.duplicated_by.is_some() || outlives_request(data));
         // A `free` is dropped or kept as a whole, so all that it may free must agree.
         let is_heap = |object: &&Object| !matches!(graph.objects[**object].origin, Origin::Stack(_));
         while let Some(mixed) = frees.iter().find(|blocks| {
@@ -105,8 +84,16 @@ impl Storage {
     }
 }
 
-fn outlives_request(data: &ObjectData) -> bool {
-    data.exposed && matches!(data.origin, Origin::Heap(_))
+impl Analysis<'_> {
+    /// Whether the instruction may let in a thread that is none of the request's own.
+    fn may_release_lock(&self, site: Site) -> bool {
+        let Op::External(external) = &self.program[site].op else { return false };
+        let is_of_team = self.teams.run(site.function) && !self.request.is_in_team && !external.name.starts_with("pthread_");
+        match external.behaviour {
+            Behaviour::Lock { .. } => !is_of_team,
+            _ => external.name == ATOMIC_EXCHANGE && self.request.kernel.is_none(),
+        }
+    }
 }
 
 /// Whether a stack allocation is a fixed part of the root's frame.
@@ -165,18 +152,26 @@ impl Lineariser<'_> {
         self.analysis
             .graph
             .allocated_at(self.site(value))
-            .filter(|&object| self.analysis.activity.has_shadow(object))
+            .filter(|&object| self.analysis.is_direct(object))
+    }
+
+    pub(super) fn allocates_tagged(&self, value: Value) -> bool {
+        let object = self.analysis.graph.allocated_at(self.site(value));
+        object.is_some_and(|object| self.analysis.classes.is_tagged(object))
     }
 
     pub(super) fn allocate_on_stack(&mut self, alloca: Value) {
         let inst = &self.primal()[alloca];
-        let (Op::Alloca { element, align }, Some(object)) = (&inst.op, self.shadowed_allocation(alloca))
-        else {
-            self.builder.place(alloca);
-            return;
-        };
+        let Op::Alloca { element, align } = &inst.op else { unreachable!("it allocates on the stack") };
         let count = self.builder.bits(inst.args[0], Type::WORD);
         let size = self.builder.integer_by(IntegerOp::Mul, count, element.stride());
+        let Some(object) = self.shadowed_allocation(alloca) else {
+            self.builder.place(alloca);
+            if self.allocates_tagged(alloca) {
+                self.clear_tags(alloca, size);
+            }
+            return;
+        };
         let shadow = if self.storage.on_tape.contains(object) {
             let align = self.builder.word((*align).into());
             let primal = self.push(size, align);
@@ -191,7 +186,7 @@ impl Lineariser<'_> {
             self.zeroed_shadow(shadow, size)
         };
         self.shadows[alloca] = Some(shadow);
-        self.plan_wipes(object, shadow, size);
+        self.keep_clear(object, shadow, size);
     }
 
     pub(super) fn allocate_on_heap(
@@ -208,8 +203,8 @@ impl Lineariser<'_> {
             factors.into_iter().reduce(|a, b| self.builder.integer(IntegerOp::Mul, a, b)).expect("a size");
         let Some(object) = self.shadowed_allocation(call) else {
             self.builder.place(call);
-            if zeroed {
-                self.clear_borrowed_block(call, size);
+            if self.allocates_tagged(call) {
+                self.allocate_tagged(call, size);
             }
             return;
         };
@@ -234,25 +229,21 @@ impl Lineariser<'_> {
             shadow
         };
         self.shadows[call] = Some(shadow);
-        self.plan_wipes(object, shadow, size);
+        self.keep_clear(object, shadow, size);
     }
 
-    pub(super) fn plan_wipes(&mut self, object: Object, shadow: Value, size: Value) {
+    /// The next reverse sweep over the same tape must find the shadow zero again.
+    pub(super) fn keep_clear(&mut self, object: Object, shadow: Value, size: Value) {
         let data = &self.analysis.graph.objects[object];
-        // The next reverse sweep over the same tape must find it zero again.
         if self.analysis.request.is_split
             && data.duplicated_by.is_none()
             && !(data.exposed && data.is_internal())
         {
             self.linear(Linear::Clear(Run::EVERY_BYTE), Type::Void, &[shadow, size]);
         }
-        if self.storage.mixed.contains(object) && data.duplicated_by.is_none() {
-            let is_visible = self.builder.int(outlives_request(data).into(), Type::BOOL);
-            self.builder.support(Routine::Wipe, &[shadow, size, is_visible]);
         }
-    }
 
-    pub(super) fn free(&mut self, call: Value) {
+pub(super) fn free(&mut self, call: Value) {
         let (analysis, inst) = (self.analysis, &self.primal()[call]);
         let block = inst.args[0];
         let blocks = || analysis.graph.targets(self.site(block)).map(|target| target.object);
@@ -264,7 +255,9 @@ impl Lineariser<'_> {
         }
         // An inner derivative goes on reading what it has put off freeing.
         let is_put_off = analysis.is_reverse() && inst.args.len() > 4;
-        if !analysis.has_shadow(self.site(block)) && !is_put_off {
+        if analysis.is_tagged(inst.touch.writes) {
+            return self.free_tagged(call, inst.args.len() > 4);
+        } else if !analysis.has_shadow(self.site(block)) && !is_put_off {
             self.builder.place(call);
             return;
         }
@@ -302,13 +295,14 @@ impl Lineariser<'_> {
 
     /// Shadows of globals belong to the request, so threads and later requests do not share them.
     pub(super) fn allocate_global_shadows(&mut self) -> Outcome {
-        let Analysis { program, request, graph, activity, .. } = self.analysis;
+        let Analysis { program, request, graph, classes, .. } = self.analysis;
         let shadowed: Vec<_> = program
             .globals
             .iter()
             .filter(|(id, _)| {
-                activity.has_shadow(graph.global(*id))
-                    && self.analysis.threads().twinned(graph.global(*id)).is_none()
+                let object = graph.global(*id);
+ let is_given = classes.is_tagged(object) && graph.objects[object].duplicated_by.is_some();
+ is_given || (self.analysis.is_direct(object) && self.analysis.threads().twinned(object).is_none())
             })
             .collect();
         let Some((last, _)) = shadowed.last() else { return Ok(()) };
@@ -322,18 +316,12 @@ impl Lineariser<'_> {
         };
         for (id, global) in shadowed {
             let shadow = match graph.objects[graph.global(id)].duplicated_by {
-                Some((parameter, _)) => self.shadow(Value::from_u32(parameter as u32)),
+                Some((parameter, _)) => self.shadows[Value::from_u32(parameter as u32)].expect("it is duplicated"),
                 None if global.ty.size() == 0 => return Err(Reason::GlobalWithoutSize(global.name.clone())),
-                None if global.is_thread_local
-                    && self.analysis.teams.are_present()
-                    && self.storage.mixed.contains(graph.global(id)) =>
-                {
-                    return Err(Reason::ConflictingTypes);
-                }
                 None => self.root_shadow(&global.ty, 1),
             };
             let size = self.builder.word(global.ty.size());
-            self.plan_wipes(graph.global(id), shadow, size);
+            self.keep_clear(graph.global(id), shadow, size);
             let place = self.place_of_global(id);
             let slot = self.builder.index(table, place, POINTER_BYTES as i64);
             self.builder.store(shadow, slot, 8, None);

@@ -1,7 +1,6 @@
 //! What threads do together: barriers, locks, exchanges within a warp, and the shadows of variables that they share.
 
 use super::*;
-use crate::memory::Content;
 
 const NOT_FLAT: &str = "the kernel is launched along a dimension whose index it never reads, so several threads \
     do the same work; launch it with an extent of 1 there";
@@ -41,8 +40,8 @@ impl Lineariser<'_> {
         }
         let is_of_request = |object: Object| {
             teams.shared.contains(object)
-                && activity.keeps_derivatives(object)
-                && graph.objects[object].duplicated_by.is_none()
+                && activity.has_shadow(object)
+                && (graph.objects[object].duplicated_by.is_none() || self.analysis.classes.is_tagged(object))
         };
         let mut written = program.instructions().flat_map(|(_, inst)| regions.objects(inst.touch.writes));
         let message = match request.is_in_team && !written.any(is_of_request) {
@@ -55,19 +54,21 @@ impl Lineariser<'_> {
         }
     }
 
-    /// The ticket is drawn while the lock is held.
     pub(super) fn lock(&mut self, call: Value, is_taken: bool) {
         if is_taken {
             self.builder.place(call);
         }
-        if self.analysis.is_reverse() && !self.analysis.request.is_nested && self.analysis.teams.run(self.id)
-        {
-            let args =
-                [self.builder.support(Routine::Ticket, &[]), self.builder.int(is_taken.into(), Type::BOOL)];
-            self.linear(Linear::Lock, Type::Void, &args);
-        }
+        self.draw_ticket(is_taken);
         if !is_taken {
             self.builder.place(call);
+        }
+    }
+
+    /// While a lock is held: just after it is taken, or just before it is released.
+    pub(super) fn draw_ticket(&mut self, is_taken: bool) {
+        if self.analysis.is_reverse() && !self.analysis.request.is_nested && self.analysis.teams.run(self.id) {
+            let args = [self.builder.support(Routine::Ticket, &[]), self.builder.int(is_taken.into(), Type::BOOL)];
+            self.linear(Linear::Lock, Type::Void, &args);
         }
     }
 
@@ -112,7 +113,7 @@ impl Lineariser<'_> {
                     self.builder.fill_with_zeros(shadow.start, length)
                 }
             };
-            self.builder.touching(clear, self.shadow_touch(write, shadow));
+            self.builder.touching(clear, self.shadow_touch(write));
         }
     }
 }

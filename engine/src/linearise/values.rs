@@ -2,27 +2,31 @@
 
 use super::*;
 use crate::activity::Usage;
+use crate::memory::Movement;
 use crate::rules::{Math, Partial};
 
 impl Lineariser<'_> {
     pub(super) fn computation(&mut self, value: Value) -> Outcome {
         let (site, inst) = (self.site(value), &self.primal()[value]);
         self.builder.place(value);
+        if self.has_tags(value) && !matches!(inst.op, Op::Math(_) | Op::Cast(Cast::Float | Cast::FloatToInt)) {
+            self.tagged_computation(value);
+            return Ok(());
+        }
         self.note_if_singular(value);
         self.shadow_by_repeating(value);
-        let parts = self.analysis.active_parts(site);
+        if inst.op == Op::Cast(Cast::Bits) {
+            self.expect_no_address(inst.args[0])?;
+        }
         if !self.analysis.activity.is_active(site) {
             return Ok(());
         }
+        let parts = self.analysis.active_parts(site);
         self.tangents[value] = match (&inst.op, self.analysis.graph.movement(site)) {
+            (Op::Cast(Cast::IntToFloat), _) => self.without_rule(value, &parts)?,
             (_, movement) if bits::is_step(inst) => {
-                let movement =
-                    movement.filter(|_| !inst.args.iter().any(|&arg| self.unfinished.contains(arg)));
-                if movement.is_some_and(|movement| !movement.resigned.is_empty()) {
-                    // It was a float after all.
-                    self.shadows[value] = None;
-                }
-                match movement.map(|movement| self.movement(value, movement, &parts)) {
+                let is_exact = |_: &&Movement| !inst.args.iter().any(|&arg| self.unfinished.contains(arg)) && !self.is_in_pieces(value);
+                match movement.filter(is_exact).map(|movement| self.movement(value, movement, &parts)) {
                     Some(Ok(tangent)) => tangent,
                     _ => self.compute_on_bits(value, &parts)?,
                 }
@@ -45,24 +49,21 @@ impl Lineariser<'_> {
                 self.select(inst.args[0], &parts, &yes?, &no?)
             }
             (Op::Exchange(pattern), _) => self.exchange(value, *pattern, &parts)?,
-            (Op::MergeBytes, _) => {
-                let [left, right] = [0, 1].map(|index| self.tangent_as(inst.args[index], &parts));
-                let both = [left?, right?];
-                let add = |part: Part| {
-                    let terms = both.each_ref().map(|tangent| self.part_or_zero(tangent, &part));
-                    (part.clone(), self.linear(Linear::Add, part.ty, &terms))
-                };
-                parts.into_iter().map(add).collect()
-            }
             (Op::ExtractLane | Op::InsertLane, _)
                 if !self.primal().is_constant(inst.args[inst.args.len() - 1]) =>
             {
                 self.any_lane(inst, &parts)?
             }
             (_, Some(movement)) => self.movement(value, movement, &parts)?,
-            _ => unreachable!("only what moves or computes on floats is active"),
+            _ => self.without_rule(value, &parts)?,
         };
         Ok(())
+    }
+
+    /// A float has no shadow pointer, so one that holds an address must not be taken for more than a number.
+    pub(super) fn expect_no_address(&self, value: Value) -> Outcome {
+        let is_address = self.primal()[value].ty.is_all_floats() && self.analysis.leads_to_shadow(self.site(value));
+        if is_address && self.analysis.can_tag { Err(Reason::ConflictingTypes) } else { Ok(()) }
     }
 
     pub(super) fn shadow_by_repeating(&mut self, value: Value) {
@@ -79,11 +80,11 @@ impl Lineariser<'_> {
             .collect();
         let shadow = if inst.op == Op::Identity {
             args[0]
-        } else if inst.op == Op::Integer(IntegerOp::And)
+        } else if matches!(inst.op, Op::Integer(IntegerOp::And | IntegerOp::Or | IntegerOp::Xor))
             && inst.ty == Type::WORD
             && self.analysis.graph.movement(self.site(value)).is_none()
         {
-            // Aligning moves the shadow as far as the primal, whatever the shadow's own alignment.
+            // Aligning or labelling moves the shadow as far as the primal, whatever the shadow's own alignment.
             inst.args.iter().zip(args).fold(value, |sum, (&primal, shadow)| {
                 let distance = self.builder.integer(IntegerOp::Sub, shadow, primal);
                 self.builder.integer(IntegerOp::Add, sum, distance)
@@ -94,7 +95,7 @@ impl Lineariser<'_> {
         self.shadows[value] = Some(shadow);
     }
 
-    fn note_if_singular(&mut self, value: Value) {
+    pub(super) fn note_if_singular(&mut self, value: Value) {
         let function = &*self.builder.function;
         let inst = &function[value];
         let blows_up = match inst.op {
@@ -214,6 +215,10 @@ impl Lineariser<'_> {
         if self.analysis.has_shadow(self.site(phi)) {
             self.shadows[phi] = Some(self.builder.repeat(phi, &[]));
         }
+        if self.has_tags(phi) {
+            let open = |_| self.builder.emit(Op::Phi(predecessors.to_vec()), Type::WORD, &[]);
+            self.tags[phi] = (0..tags::granules(self.analysis.program.functions[self.id][phi].ty.size())).map(open).collect();
+        }
         for part in self.analysis.active_parts(self.site(phi)) {
             let tangent = self.linear(Linear::Phi(predecessors.to_vec()), part.ty.clone(), &[]);
             self.tangents[phi].push((part, tangent));
@@ -228,6 +233,11 @@ impl Lineariser<'_> {
             if let Some(shadow_phi) = self.shadows[phi] {
                 let shadow = self.shadow(incoming);
                 self.builder.function[shadow_phi].args.push(shadow);
+            }
+            if self.has_tags(phi) {
+                for (tag, &tag_phi) in self.tags_of(incoming).into_iter().zip(&self.tags[phi]) {
+                    self.builder.function[tag_phi].args.push(tag);
+                }
             }
             let tangent = self.tangent_as(incoming, &parts)?;
             for (part, &tangent_phi) in parts.iter().zip(&phis) {

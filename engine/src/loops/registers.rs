@@ -230,7 +230,7 @@ fn carry(
         builder.touching(access, touch)
     };
     let load = |builder: &mut Builder, address| {
-        access(builder, Linear::Load { align: 1, within: None }, ty.clone(), &[address])
+        access(builder, Linear::Load { align: 1 }, ty.clone(), &[address])
     };
     let mut window: Vec<Value> = Vec::new();
     for lead in 0..group.width().max(1) {

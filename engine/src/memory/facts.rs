@@ -21,18 +21,6 @@ pub enum Scalar {
     Plain(u8),
 }
 
-/// Why bytes are thought to have a type, from the weakest reason to the strongest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Evidence {
-    /// A declared type, which C lets programs ignore.
-    Hint,
-    /// The layout of a record whose members the program names.
-    Field,
-    Use,
-    /// It goes with a use or a layout of floats, where the offsets are no mere guess: see `solve::casts`.
-    Firm,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Taint {
     /// Comes unchanged from the caller's duplicated memory, so it may carry a derivative.
@@ -41,12 +29,18 @@ pub enum Taint {
     Foreign,
     /// Computed by integer arithmetic from the bits of a float.
     Mangled,
+    /// Comes from a file, from unknown code, or from memory that another route may write. It may be bytes of floats.
+    Unseen,
+    /// Computed from an address in a way that its shadow cannot follow.
+    Lost,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum What {
-    Claim(Scalar, Evidence),
+    Claim(Scalar),
     Points(Target),
+    /// The number of bytes from somewhere in the first object to somewhere in the second.
+    Distance([Object; 2]),
     Taint(Taint),
 }
 
@@ -97,15 +91,17 @@ impl Scalar {
 /// Facts of one sort differ only in offsets.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Sort {
-    Claim(Scalar, Evidence),
+    Claim(Scalar),
     Taint(Taint),
+    Distance([Object; 2]),
     Points(Object),
 }
 
 impl What {
     fn sort(self) -> Sort {
         match self {
-            What::Claim(scalar, why) => Sort::Claim(scalar, why),
+            What::Claim(scalar) => Sort::Claim(scalar),
+What::Distance(ends) => Sort::Distance(ends),
             What::Taint(taint) => Sort::Taint(taint),
             What::Points(target) => Sort::Points(target.object),
         }
@@ -115,7 +111,7 @@ impl What {
     fn join(self, other: What) -> What {
         match (self, other) {
             (What::Points(own), What::Points(other)) => {
-                What::Points(Target { at: own.at.join(other.at), home: own.home.join(other.home), ..own })
+                What::Points(Target { at: own.at.join(other.at), ..own })
             }
             _ => self,
         }
@@ -123,44 +119,35 @@ impl What {
 
     pub fn size(self) -> i64 {
         match self {
-            What::Claim(scalar, _) => scalar.size(),
-            What::Points(_) => POINTER_BYTES as i64,
+            What::Claim(scalar) => scalar.size(),
+            What::Points(_) | What::Distance(_) => POINTER_BYTES as i64,
             What::Taint(_) => 1,
         }
     }
 }
 
 impl Fact {
-    pub fn is_firm(&self) -> bool {
-        matches!(self.what, What::Claim(_, Evidence::Firm))
-    }
-
-    /// Scalars that overlap each other are no array, but a sign that offsets have been lost.
-    pub fn is_blurred(&self) -> bool {
-        self.at.are_closer_than(self.what.size() as u64)
-    }
-
-    /// Reports the fact as seen through `length` bytes that start at one of `start`.
-    pub fn window(self, start: Offsets, length: i64, seen: &mut impl FnMut(Fact)) {
-        self.at.differences(start, 1 - self.what.size(), length - 1, &mut |at| self.fit(at, length, seen));
+    /// Reports the fact as seen through `length` bytes that start at one of `start`. The window is known to cut no
+    /// scalar of up to `grain` bytes.
+    pub fn window(self, start: Offsets, length: i64, grain: i64, seen: &mut impl FnMut(Fact)) {
+        self.at.differences(start, 1 - self.what.size(), length - 1, &mut |at| self.fit(at, length, grain, seen));
     }
 
     /// Reports what lies within `length` bytes if the fact is at these offsets: whole scalars, or bytes.
-    fn fit(self, at: Offsets, length: i64, seen: &mut impl FnMut(Fact)) {
+    fn fit(self, at: Offsets, length: i64, grain: i64, seen: &mut impl FnMut(Fact)) {
         let size = self.what.size();
         let mut cut = |first: i64, last: i64| {
-            let what = if let What::Claim(scalar, why) = self.what {
-                What::Claim(scalar.byte(), why)
-            } else {
-                self.what
-            };
+            let what = if let What::Claim(scalar) = self.what { What::Claim(scalar.byte()) } else { self.what };
             seen(Fact { at: Offsets::run(first, 1, last - first + 1), what });
         };
         if length < size {
             return cut(at.first().max(0), (at.last() + size).min(length) - 1);
         }
-        let whole = if !at.is_exact() && at.grain() < size {
-            // The offsets overlap, so the window's position is unknown. Assume that it cuts no scalar.
+        let whole = if at.are_closer_than(size as u64) {
+            // The offsets overlap each other, so the window's position is unknown.
+            if grain < size.min(POINTER_BYTES as i64) && self.is_float() {
+                return cut(at.first().max(0), (at.last() + size).min(length) - 1);
+            }
             let stride = (size as u64).next_power_of_two() as i64;
             Offsets::multiples(stride, 0, i64::MAX).clip(at.first(), at.last())
         } else {
@@ -173,6 +160,14 @@ impl Fact {
         if let Some(at) = whole.and_then(|at| at.clip(0, length - size)) {
             seen(Fact { at, what: self.what });
         }
+    }
+
+    pub fn is_claim(&self) -> bool {
+        matches!(self.what, What::Claim(_))
+    }
+
+    pub fn is_float(&self) -> bool {
+        matches!(self.what, What::Claim(scalar) if scalar.is_float())
     }
 }
 
@@ -193,15 +188,16 @@ impl Facts {
         self.iter().filter_map(|fact| if let What::Points(target) = fact.what { Some(target) } else { None })
     }
 
-    pub fn any_floats(&self) -> bool {
-        self.iter().any(|fact| match fact.what {
-            What::Claim(scalar, _) => scalar.is_float(),
-            what => what == What::Taint(Taint::Mangled),
-        })
+    pub fn len(&self) -> usize {
+        self.all.len()
     }
 
-    pub fn forget_twins(&mut self) {
-        self.all.retain(|fact| !fact.is_firm());
+    pub fn any_floats(&self) -> bool {
+        self.iter().any(|fact| fact.is_float() || fact.what == What::Taint(Taint::Mangled))
+    }
+
+    pub fn has(&self, taint: Taint) -> bool {
+        self.iter().any(|fact| fact.what == What::Taint(taint))
     }
 
     /// Returns whether the fact is news.

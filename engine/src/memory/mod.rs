@@ -1,12 +1,16 @@
-//! The memory graph: where each pointer may lead, and what type each byte has.
+//! The memory graph: an inclusion-based points-to analysis (Andersen's) that also infers the type of each byte.
 //!
 //! Its nodes are abstract objects (a variable, an allocation site, an argument, what an argument
 //! leads to) and SSA values. Each holds facts about sets of its offsets. Moving bytes, in memory or
 //! in registers, moves their facts: pointers and taints forwards, and types in both directions.
-//! The graph covers the whole request at once, so its cost does not depend on the number of call paths.
+//!
+//! Invariant: the facts of a node cover all that it may hold. None overrules another, so claims that disagree are a
+//! conflict, and that memory is tagged. What another route may have written counts as anything. The solver has a
+//! budget in proportion to the program; beyond it, the graph says that all memory may be any other.
 
+mod aliasing;
+mod coarse;
 mod facts;
-mod home;
 mod layout;
 mod movement;
 mod offsets;
@@ -14,7 +18,8 @@ mod regions;
 mod solve;
 
 pub use facts::Taint;
-pub use layout::{Content, Part, Trust};
+pub use aliasing::Aliasing;
+pub use layout::{Content, Part};
 pub use movement::Movement;
 pub use offsets::{FAR, Offsets};
 pub use regions::Regions;
@@ -22,8 +27,7 @@ pub use regions::Regions;
 use crate::ir::*;
 use crate::request::{Activity, Identity, Request};
 use cranelift_entity::PrimaryMap;
-use facts::{Facts, What};
-use home::Home;
+use facts::{Fact, Facts, Scalar, What};
 
 entity!(/** Memory that the graph does not tell apart. */ Object, "object");
 
@@ -54,19 +58,27 @@ pub struct ObjectData {
     pub exposed: bool,
     /// The parameter through which the caller gives its shadow.
     pub duplicated_by: Option<(usize, Activity)>,
-    /// It is outside memory that is declared, read and written as such floats. Copies from it do not count.
-    pub array_of: Option<FloatKind>,
-    /// Only such an array points at it, so most likely a copy has brought a wrong type back there.
-    pub is_conjectured: bool,
-    /// Some float in it is not aligned.
+    /// It is the caller's and has no shadow, or such memory may lead to it. So it may have other names.
+    pub is_aliased: bool,
+    /// Some float in it may not be aligned.
     is_packed: bool,
     facts: Facts,
 }
 
 impl ObjectData {
+    fn new(origin: Origin, size: Option<u64>, duplicated_by: Option<(usize, Activity)>) -> ObjectData {
+        let facts = Facts::default();
+        ObjectData { origin, size, escaped: false, exposed: false, duplicated_by, is_aliased: false, is_packed: false, facts }
+    }
+
     /// Whether the request itself allocates it.
     pub fn is_internal(&self) -> bool {
         matches!(self.origin, Origin::Stack(_) | Origin::Heap(_))
+    }
+
+    /// Whether it has no shadow of the caller's, and no known extent to make one for.
+    pub fn is_unshadowable(&self) -> bool {
+        self.duplicated_by.is_none() && !self.is_internal() && !matches!(self.origin, Origin::Global(_))
     }
 
     /// The objects whose addresses it may hold.
@@ -76,6 +88,15 @@ impl ObjectData {
 
     pub fn may_be_used_as_floats(&self) -> bool {
         self.facts.any_floats()
+    }
+
+    /// The kind of its floats, if it is used as nothing else.
+    pub fn only_floats(&self) -> Option<FloatKind> {
+        let mut claims = self.facts.iter().filter(Fact::is_claim).map(|fact| fact.what);
+        match claims.next()? {
+            first @ What::Claim(Scalar::Float(kind)) => claims.all(|other| other == first).then_some(kind),
+            _ => None,
+        }
     }
 
     /// Whether it is known to hold no floats. For the caller's memory, that takes a type for all of it.
@@ -91,7 +112,6 @@ impl ObjectData {
 pub struct Target {
     pub object: Object,
     pub at: Offsets,
-    home: Home,
 }
 
 /// The bytes that an access may cover.
@@ -100,16 +120,13 @@ pub struct Span {
     pub object: Object,
     pub at: Offsets,
     pub length: i64,
+    /// Its address is a multiple of this.
+    align: u32,
 }
 
 impl Span {
     pub fn whole(object: Object) -> Span {
-        Span { object, at: Offsets::ANY, length: 1 }
-    }
-
-    /// Whether the graph cannot tell which of the object's scalars it covers.
-    fn is_lost(&self) -> bool {
-        self.at.are_closer_than(self.length.min(POINTER_BYTES as i64) as u64)
+        Span { object, at: Offsets::ANY, length: 1, align: 1 }
     }
 
     pub fn overlaps(&self, other: &Span) -> bool {
@@ -123,16 +140,33 @@ pub struct Graph {
     movements: SiteMap<Option<Movement>>,
     /// The object that a site allocates.
     allocated: SiteMap<Option<Object>>,
-    /// A union may hold a string, so its other members seem to point at the library's memory.
-    pub has_lent_union: bool,
+    /// The solver has run out of its budget, and nearly all memory is [`Object::UNKNOWN`].
+    pub is_coarse: bool,
 }
 
 impl Graph {
     pub fn new(program: &Program, request: &Request) -> Graph {
-        let mut graph = solve::solve(program, request);
+        let mut graph = solve::solve(program, request).unwrap_or_else(|| coarse::graph(program, request));
         let outside = graph.objects.iter().filter(|(_, data)| data.escaped || !data.is_internal());
         for object in graph.reachable(outside.map(|(object, _)| object)) {
             graph.objects[object].exposed = true;
+        }
+        graph
+    }
+
+    /// It has the unknown object and the globals, and knows which instructions only move bytes.
+    fn without_facts(program: &Program, request: &Request) -> Graph {
+        let (objects, values, movements, allocated) = Default::default();
+        let mut graph = Graph { objects, values, movements, allocated, is_coarse: false };
+        graph.objects.push(ObjectData { is_aliased: true, ..ObjectData::new(Origin::Unknown, None, None) });
+        for (id, global) in &program.globals {
+            let mut passed = (0..request.parameters.len()).filter(|&index| request.parameters[index].is_whole(id, global));
+            let duplicated_by = passed.find_map(|index| duplication(request, index));
+            let size = Some(global.ty.size()).filter(|&size| size > 0);
+            graph.objects.push(ObjectData::new(Origin::Global(id), size, duplicated_by));
+        }
+        for (function, body) in &program.functions {
+            movement::find_movements(body, |value, movement| graph.movements[Site { function, value }] = Some(movement));
         }
         graph
     }
@@ -160,9 +194,24 @@ impl Graph {
                 object,
                 at,
                 length: length.min(data.size.map_or(FAR, |size| size as i64 - at.first())),
+ align: 1,
             })
         };
         self.targets(pointer).filter_map(within).collect()
+    }
+
+    /// What a load, a store, a copy or a fill may cover through one of its operands.
+    pub fn spans_of(&self, program: &Program, access: Site, operand: usize) -> Vec<Span> {
+        let (function, inst) = (&program.functions[access.function], &program[access]);
+        let (length, align) = match &inst.op {
+            Op::Load(it) => (inst.ty.size() as i64, it.align),
+            Op::Store(it) => (function[inst.args[0]].ty.size() as i64, it.align),
+            Op::Copy(it) => (length_of(function, inst.args[2]), it.aligns[operand]),
+            Op::Fill => (length_of(function, inst.args[2]), 1),
+            other => unreachable!("{other:?} is no access"),
+        };
+        let spans = self.spans(access.with(inst.args[operand]), length);
+        spans.into_iter().map(|span| Span { align: align.max(1), ..span }).collect()
     }
 
     /// The objects, and all that pointers within them lead to.
@@ -191,11 +240,12 @@ impl Graph {
 
     /// Whether the value may hold floats, bytes of floats, or integers computed from such bytes.
     pub fn holds_floats(&self, program: &Program, site: Site) -> bool {
-        program[site].ty.float_kind().is_some() || self.values[site].any_floats()
+        let facts = &self.values[site];
+ program[site].ty.has_floats() || facts.any_floats() || facts.has(Taint::Unseen)
     }
 
     pub fn is_tainted(&self, site: Site, taint: Taint) -> bool {
-        self.values[site].iter().any(|fact| fact.what == What::Taint(taint))
+        self.values[site].has(taint)
     }
 
     /// Whether two distinct objects may be the same memory, in the primal or in their shadows.
@@ -224,6 +274,11 @@ impl Graph {
             [left, right] => left == right,
         }
     }
+}
+
+fn duplication(request: &Request, index: usize) -> Option<(usize, Activity)> {
+    let activity = request.parameters[index].activity;
+    (activity != Activity::Constant).then_some((index, activity))
 }
 
 /// The length of a copy or a fill, or [`FAR`] if it is not a constant.

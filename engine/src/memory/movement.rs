@@ -54,7 +54,7 @@ impl Finder<'_> {
         let lanes = 0..u64::from(inst.ty.lanes());
         let moves: Vec<Move> = match &inst.op {
             _ if !whole_bytes(&inst.ty) => return None,
-            Op::Phi(_) | Op::Identity | Op::MergeBytes => (0..inst.args.len()).map(whole).collect(),
+            Op::Phi(_) | Op::Identity => (0..inst.args.len()).map(whole).collect(),
             Op::Exchange(_) => vec![whole(1)],
             Op::Select => vec![whole(1), whole(2)],
             Op::Cast(Cast::Bits | Cast::SignExtend) if whole_bytes(ty_of(0)) => {

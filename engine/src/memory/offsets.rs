@@ -118,6 +118,10 @@ impl Offsets {
         !self.is_exact() && self.grain() < size as i64
     }
 
+    pub fn are_multiples_of(self, size: i64) -> bool {
+        self.start % size == 0 && self.steps.iter().all(|steps| steps.stride % size == 0)
+    }
+
     pub fn shift(self, by: i64) -> Offsets {
         self.plus(Offsets::exact(by.clamp(-FAR, FAR)))
     }

@@ -22,14 +22,16 @@ enum Reach {
     Any,
     /// Strict aliasing keeps accesses of other scalar types away.
     Type(Type),
-    /// A library's own object, which no pointer to the user's data leads into.
-    None,
+    /// A number or a pointer, of any type.
+    Scalar,
+    /// A library's own object. The user's pointers only lead to its text.
+    Text,
 }
 
 impl Reach {
     fn meets(&self, other: &Reach) -> bool {
         match (self, other) {
-            (Reach::None, _) | (_, Reach::None) => false,
+            (Reach::Text, Reach::Type(_) | Reach::Scalar) | (Reach::Type(_) | Reach::Scalar, Reach::Text) => false,
             (Reach::Type(own), Reach::Type(other)) => own == other,
             _ => true,
         }
@@ -139,7 +141,7 @@ impl Regions {
                 for (other, write) in &writes[bucket] {
                     let may_be_same = || match span.object == write.object {
                         // One such object stands for many, and a pointer may lead into the middle of another.
-                        true => matches!(graph.objects[span.object].origin, Origin::Behind(_)),
+                        true => matches!(graph.objects[span.object].origin, Origin::Behind(_) | Origin::Unknown),
                         false => graph.may_alias(request, Space::Primal, [span.object, write.object]),
                     };
                     if !found.contains(*other)
@@ -220,7 +222,7 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
         let strict = access.source.as_ref().filter(|source| source.strict);
         region(
             through(index, ty.size() as i64),
-            strict.map_or(Reach::Any, |source| Reach::Type(source.scalar.clone())),
+            strict.map_or(if ty.size() > 1 { Reach::Scalar } else { Reach::Any }, |source| Reach::Type(source.scalar.clone())),
         )
     };
     let reachable =
@@ -267,7 +269,7 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
             }
             Behaviour::Passive(writes) => {
                 let written = match writes {
-                    Writes::Nothing => None,
+                    Writes::Nothing | Writes::Character(_) | Writes::File { .. } => None,
                     Writes::Anything => everything(),
                     Writes::Integer(size) => {
                         region(through(0, size as i64), Reach::Type(Type::of_bytes(size)))
@@ -287,11 +289,11 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
                         let written = first as usize..=inst.args.len().min(last as usize);
                         any(written.flat_map(|index| through(index, FAR)).collect())
                     }
-                    Writes::Object(size) => {
-                        let mut spans = through(0, size.map_or(FAR, |size| size as i64));
+                    Writes::Object(_) | Writes::Text(_) => {
+                        let mut spans = through(0, writes.size_of_object().map_or(FAR, |size| size as i64));
                         let owned = graph.pointees(&spans);
                         spans.extend(owned.into_iter().chain([Object::UNKNOWN]).map(Span::whole));
-                        region(spans, Reach::None)
+                        region(spans, Reach::Text)
                     }
                 };
                 [any(reachable()), written]

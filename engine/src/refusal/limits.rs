@@ -4,7 +4,6 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TeamLimit {
     Order,
-    Pieces,
     Message,
     Rule,
 }
@@ -17,7 +16,6 @@ impl TeamLimit {
                 "pass active values through volatile or atomic variables",
                 "use `omp atomic`, `omp critical` or a barrier",
             ],
-            TeamLimit::Pieces => ["read a shared number in parts", "read it as a whole `float` or `double`"],
             TeamLimit::Message => ["call MPI", "communicate between the parallel regions"],
             TeamLimit::Rule => [
                 "hand pointers to a custom rule, which would add to shared shadows in a race",
@@ -93,9 +91,9 @@ impl Obstacle {
                 "allocate the state before the loop",
             ),
             Obstacle::Untyped => (
-                "it keeps active values in unions, or in memory without a shadow",
-                "give its state a type and a shadow",
-            ),
+                "it keeps active values in tagged memory",
+"`-Rpass=enzyme` says which memory that is; give it one type, and a shadow",
+),
             Obstacle::Vanishes => (
                 "what this reads may be gone by the reverse sweep",
                 "copy it to the function's own heap first",

@@ -18,13 +18,15 @@ pub enum Reason {
     UnknownType,
     ConflictingTypes,
     StoredInConstant,
-    PointerInConstant,
-    /// As far as we can tell, the pointer that is written through leads to no memory that can be written,
-    /// or is a member of a union that holds another.
-    StoredNowhere,
+    AddressArithmetic,
+    ThroughFile,
+    /// An integer comes from code that may have made it of an active value's bits.
+    Unseen(String),
+    /// The host should ask again, with the bodies of the strings' functions.
+    BytesInString,
     GlobalThroughPointer(String),
     GlobalWithoutSize(String),
-    RuleOnBorrowedMemory,
+    RuleWithoutShadow,
     RuleInVectorMode,
     CannotRunTwice,
     Checkpoint(Obstacle),
@@ -52,6 +54,28 @@ impl Reason {
             Reason::Opaque { why: Opacity::NoBody | Opacity::Replaceable | Opacity::Indirect, .. }
                 | Reason::GlobalWithoutSize(_)
         )
+    }
+
+    /// Whether it only says that a shadow of the primal's shape will not do, so that tags would.
+    pub(crate) fn is_mended_by_tags(&self) -> bool {
+        use Reason::*;
+        matches!(self, BitArithmetic | Reinterpreted | ConflictingTypes | StoredInConstant | AddressArithmetic | ThroughFile | Unseen(_))
+    }
+
+    /// How a remark explains tags that were needed for this reason.
+    pub(crate) fn why_tagged(&self) -> &'static str {
+        match self {
+            Reason::StoredInConstant => "active values pass through memory that has no shadow, or that may have another name",
+            Reason::AddressArithmetic => "an address is computed in a way that a shadow cannot follow",
+            Reason::ThroughFile => "bytes may come back from a file to which active values went",
+            Reason::BitArithmetic | Reason::Unseen(_) => "an integer may be computed from the bits of a float",
+            _ => "some bytes may be used as more than one type",
+        }
+    }
+
+    /// What the program prints if it stops for this reason.
+    pub(crate) fn at_run_time(&self) -> String {
+        format!("{}; {}", self.message(), self.remedy())
     }
 
     pub fn message(&self) -> String {
@@ -103,19 +127,17 @@ impl Reason {
                 Opacity::Unordered => format!(
                     "cannot differentiate code that calls `{name}`: its work on the GPU cannot be retraced"
                 ),
-                Opacity::Pieces => {
-                    "cannot differentiate the gradient of code that copies numbers in parts".into()
-                }
-                Opacity::Tape => "cannot differentiate a derivative that is split".into(),
+                Opacity::Input => format!("cannot differentiate `{name}`: it may overwrite active values, or read back ones that went to a file"),
+Opacity::Tape => "cannot differentiate a derivative that is split".into(),
             },
             Reason::BitArithmetic => {
                 "cannot differentiate integer arithmetic on the bits of an active value".into()
             }
             Reason::Reinterpreted => {
-                "cannot differentiate a value that is read as another kind of number".into()
+                "cannot differentiate a float that is made of other bytes than those of one such float".into()
             }
-            Reason::RuleOnBorrowedMemory => {
-                "a custom rule is handed active values in memory that has no shadow".into()
+            Reason::RuleWithoutShadow => {
+                "a custom rule is handed active values in memory that has no shadow of its own shape".into()
             }
             Reason::RuleInVectorMode => {
                 "a custom rule that takes pointers cannot be applied to several directions".into()
@@ -136,12 +158,13 @@ impl Reason {
                 "cannot tell whether the bytes copied here hold floating-point numbers".into()
             }
             Reason::ConflictingTypes => "the bytes moved here are used as more than one type".into(),
-            Reason::StoredInConstant | Reason::StoredNowhere => {
-                "an active value is stored in memory that has no shadow, and may be read back".into()
+            Reason::StoredInConstant => {
+                "an active value, or a pointer to one, may pass through memory that has no shadow".into()
             }
-            Reason::PointerInConstant => {
-                "a pointer to active data is stored in memory that has no shadow, and may be read back".into()
-            }
+            Reason::AddressArithmetic => "the shadow of an address cannot follow the arithmetic that is done on it".into(),
+            Reason::ThroughFile => "cannot differentiate bytes that are read back from a file to which active values went".into(),
+            Reason::Unseen(name) => format!("cannot differentiate the integer that `{name}` makes of an active value"),
+            Reason::BytesInString => "cannot differentiate active values that pass through this kind of string".into(),
             Reason::GlobalThroughPointer(name) => {
                 format!("this may reach the active global `{name}` through a pointer that has no shadow")
             }
@@ -174,8 +197,8 @@ impl Reason {
                 Opacity::Message { .. } => "use the calls that docs/parallel.md lists, or move it into an inactive function".into(),
                 Opacity::Runtime => "write it as a loop over real or complex numbers of kind 4 or 8".into(),
                 Opacity::Unordered => "do that outside the function; within it, launch kernels of the request's own file with `<<<...>>>`".into(),
-                Opacity::Pieces => "copy whole values, or make the inner request a forward one".into(),
-                Opacity::Tape => "make the inner request with `__enzyme_autodiff`".into(),
+                Opacity::Input => "keep active values in memory, and read other data with `fread`".into(),
+Opacity::Tape => "make the inner request with `__enzyme_autodiff`".into(),
             },
             Reason::BitArithmetic | Reason::Reinterpreted => {
                 "use floating-point operations, such as `ldexp`, `frexp`, `fabs` or `copysign`".into()
@@ -184,10 +207,14 @@ impl Reason {
                                     `__enzyme_float` or `__enzyme_integer` before the copy"
                 .into(),
             Reason::ConflictingTypes => "copy the member that is in use, through its own type".into(),
-            Reason::StoredInConstant | Reason::StoredNowhere | Reason::PointerInConstant | Reason::RuleOnBorrowedMemory => {
+            Reason::StoredInConstant | Reason::RuleWithoutShadow => {
                 "pass that memory with `enzyme_dup` and a zeroed shadow, or allocate it with `malloc` or `new`"
                     .into()
             }
+            Reason::AddressArithmetic => "keep the pointer itself, and only add offsets within its own object".into(),
+            Reason::ThroughFile => "keep those values in memory".into(),
+            Reason::Unseen(_) => format!("write it as ordinary arithmetic; or, {MARK_INACTIVE}"),
+            Reason::BytesInString => "keep the bytes in a `std::vector<char>`".into(),
             Reason::GlobalThroughPointer(_) => "use the global by name, or pass it with `enzyme_dup`".into(),
             Reason::Checkpoint(obstacle) => obstacle.words().1.into(),
             Reason::OnDevice(limit) => limit.words().1.into(),

@@ -58,7 +58,7 @@ impl<'f> Costs<'f> {
             _ if self.clobbers.spares_tape || !self.computed_anyway.contains(value) => 0,
             Op::Math(math) => math.cost() * inst.ty.size().div_ceil(16),
             Op::Load(_) => RELOAD,
-            Op::Integer(IntegerOp::Divide | IntegerOp::Remainder) | Op::Support(Routine::Borrow) => 16,
+            Op::Integer(IntegerOp::Divide | IntegerOp::Remainder) => 16,
             Op::Address(_) | Op::Identity | Op::Cast(Cast::Bits | Cast::SignExtend) => 0,
             _ => 1,
         };

@@ -19,7 +19,6 @@ mod path;
 mod plan;
 mod promote;
 mod recall;
-mod rejoin;
 mod rounds;
 mod sweep;
 mod tape;
@@ -36,7 +35,6 @@ use crate::refusal::{Refusal, explain};
 use clobber::Clobbers;
 use cranelift_entity::SecondaryMap;
 
-pub use rejoin::rejoin;
 pub use rounds::{Rounds, is_marker, remove_markers};
 
 /// What a reverse sweep adds to the name of its function.

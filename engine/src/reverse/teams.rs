@@ -8,7 +8,7 @@ impl Sweep<'_> {
         let (args, kind) = (self.recall_all(&inst.args), inst.ty.float_kind().expect("it is of floats"));
         let end = self.builder.offset(args[0], inst.ty.size() as i64);
         let own = self.builder.support(Routine::Window(kind), &[args[0], end]);
-        self.add_to_shadow(own, adjoint, 1, None, args.get(1).copied(), inst.touch);
+        self.add_to_shadow(own, adjoint, 1, args.get(1).copied(), inst.touch);
     }
 
     pub(super) fn add_at_edge(&mut self, inst: &Inst, adjoint: Value) {
@@ -17,7 +17,7 @@ impl Sweep<'_> {
         for (case, sharing) in [(is_inside, Sharing::Private), (args[0], Sharing::Shared)] {
             let case =
                 args.get(2).map_or(case, |&present| self.builder.integer(IntegerOp::And, case, present));
-            self.add_to_shadow(args[1], adjoint, 1, None, Some(case), Touch { sharing, ..inst.touch });
+            self.add_to_shadow(args[1], adjoint, 1, Some(case), Touch { sharing, ..inst.touch });
         }
     }
 
@@ -31,6 +31,6 @@ impl Sweep<'_> {
         let [first, address] = [args[0], args[2]].map(|pointer| self.builder.bits(pointer, Type::WORD));
         let distance = self.builder.integer(IntegerOp::Sub, address, first);
         let own = self.builder.index(window, distance, 1);
-        self.add_to_shadow(own, adjoint, 1, None, args.get(3).copied(), inst.touch);
+        self.add_to_shadow(own, adjoint, 1, args.get(3).copied(), inst.touch);
     }
 }

@@ -135,9 +135,9 @@ impl Sweep<'_> {
             Linear::Load { .. } if inst.touch.sharing == Sharing::Common => {
                 self.add_to_own_sum(inst, adjoint)
             }
-            Linear::Load { align, within } => {
+            Linear::Load { align } => {
                 let args = self.recall_all(args);
-                self.add_to_shadow(args[0], adjoint, *align, *within, args.get(1).copied(), inst.touch);
+                self.add_to_shadow(args[0], adjoint, *align, args.get(1).copied(), inst.touch);
             }
             Linear::Exchange(pattern) => {
                 let [mask, lane, bounds] = [0, 2, 3].map(|index| self.recall(args[index]));
@@ -181,18 +181,12 @@ impl Sweep<'_> {
         address: Value,
         adjoint: Value,
         align: u32,
-        within: Option<FloatKind>,
         condition: Option<Value>,
         touch: Touch,
     ) {
         let builder = &mut self.builder;
         let ty = builder.ty(adjoint);
-        if ty.float_kind().is_none() {
-            let (bytes, size) = (builder.bits(adjoint, Type::WORD), builder.word(ty.size()));
-            let (size, message) = (builder.zero_unless(condition, size), builder.message(FLOAT_IS_CUT));
-            builder.support(Routine::AddPiece(within), &[address, bytes, size, message]);
-            return;
-        } else if let Sharing::Shared | Sharing::Uniform | Sharing::Edge(_) = touch.sharing {
+        if let Sharing::Shared | Sharing::Uniform | Sharing::Edge(_) = touch.sharing {
             return tangent::accumulate(
                 builder,
                 adjoint,
@@ -235,10 +229,6 @@ impl Sweep<'_> {
             Linear::Store { align } => {
                 let (tangent, args) = (inst.args[0], self.recall_all(&inst.args[1..]));
                 let (address, condition, ty) = (args[0], args.get(1).copied(), self.builder.ty(tangent));
-                if ty.float_kind().is_none() {
-                    let (size, message) = (self.builder.word(ty.size()), self.builder.message(FLOAT_IS_CUT));
-                    self.builder.support(Routine::ExpectWhole, &[address, size, message]);
-                }
                 let (adjoint, zero) =
                     (self.builder.load_if(condition, address, ty.clone(), *align), self.builder.zero(ty));
                 let store = self.builder.store(zero, address, *align, condition);
@@ -252,11 +242,24 @@ impl Sweep<'_> {
                 } else {
                     Routine::FoldRuns
                 };
-                self.builder.support_on_runs(fold(*kind), &args, *run, &[message]);
+                self.builder.support_on_runs(fold(kind.expect("reverse mode knows what it copies")), &args, *run, &[message]);
             }
             Linear::Clear(run) => {
                 let args = self.recall_all(&inst.args);
                 self.builder.support_on_runs(Routine::ClearRuns, &args, *run, &[]);
+            }
+            Linear::Cell => {
+                let (cell, ty) = (self.builder.support(Routine::Pop, &inst.args[1..]), self.builder.ty(inst.args[0]));
+                let (adjoint, zero) = (self.builder.load(cell, ty.clone(), 8), self.builder.zero(ty));
+                let store = self.builder.store(zero, cell, 8, None);
+                for access in [adjoint, store] {
+                    self.builder.touching(access, Touch::SHADOW);
+                }
+                self.accumulate(inst.args[0], adjoint);
+            }
+            Linear::Tags(tagging) => {
+                let table = self.recall_all(&inst.args);
+                self.builder.support(Routine::Tags(*tagging), &table);
             }
             Linear::Discard => {}
             Linear::Replay(driver) => {
@@ -293,7 +296,7 @@ impl Sweep<'_> {
                 if *visible {
                     self.builder.support(Routine::Redo, &[args[0], args[2]]);
                 }
-                self.builder.emit(Op::Copy(Copied::Bytes), Type::Void, &args);
+                self.builder.emit(Op::Copy(Copied::default()), Type::Void, &args);
             }
             _ => unreachable!("{linear:?} has a value"),
         }

@@ -42,7 +42,7 @@ fn save_and_restore(builder: &mut Builder, writer: Value, visible: bool) {
             let length = builder.bits(inst.args[2], Type::WORD);
             let size = builder.tape_size(length, 1);
             let saved = builder.push(size);
-            builder.emit(Op::Copy(Copied::Bytes), Type::Void, &[saved, inst.args[0], length]);
+            builder.emit(Op::Copy(Copied::default()), Type::Void, &[saved, inst.args[0], length]);
             (Linear::RestoreBytes { visible }, vec![inst.args[0], saved, length])
         }
         _ => {

@@ -65,23 +65,15 @@ impl Threads<'_> {
     }
 }
 
-/// The places where a finished derivative calls a support routine that cannot work on a GPU's memory.
+/// The places where a finished derivative calls a support routine that a GPU lacks.
 pub fn unavailable_routines(program: &Program, request: &Request) -> Vec<(Site, Reason)> {
     use Routine::*;
-    if request.kernel.is_none() && !request.has_gpu_memory {
+    if request.kernel.is_none() {
         return Vec::new();
     }
     let fault = |(site, inst): (Site, &Inst)| {
         let Op::Support(routine) = inst.op else { return None };
         let reason = match routine {
-            Borrow => Reason::StoredInConstant,
-            CopyRuns | ClearRuns | FoldRuns(_) if is_borrowed(&program.functions[site.function], inst) => {
-                Reason::StoredInConstant
-            }
-            Wipe | Reserve => Reason::ConflictingTypes,
-            _ if request.kernel.is_none() => return None,
-            Turn => Reason::ConflictingTypes,
-            AddPiece(_) | MergePieces | FoldRuns(None) => Reason::OnDevice(Limit::Pieces),
             Defer => Reason::OnDevice(Limit::Free),
             OpenCheckpoints => Reason::Checkpoint(crate::refusal::Obstacle::Device),
             _ => return None,
@@ -91,8 +83,3 @@ pub fn unavailable_routines(program: &Program, request: &Request) -> Vec<(Site, 
     program.instructions().filter_map(fault).collect()
 }
 
-/// The last field of a routine's run.
-fn is_borrowed(function: &Function, inst: &Inst) -> bool {
-    let index = if inst.op == Op::Support(Routine::ClearRuns) { 5 } else { 6 };
-    function.int_constant(inst.args[index]) != Some(0)
-}

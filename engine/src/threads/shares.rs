@@ -75,7 +75,7 @@ pub(super) fn judge(threads: Threads, teams: &Teams) -> (Vec<(Site, Sharing)>, V
                 .collect(),
             members: own.filter(|_| !program.recursive_functions().contains(&id)).map(|region| &region.1),
         };
-        let is_shared = |object| teams.shared.contains(object) && activity.keeps_derivatives(object);
+        let is_shared = |object| teams.shared.contains(object) && activity.has_shadow(object);
         for value in function
             .instructions()
             .filter(|&value| regions.objects(function[value].touch.reads).any(is_shared))
@@ -97,7 +97,6 @@ impl Prover<'_> {
         let is_aligned =
             matches!(&inst.op, Op::Load(access) if u64::from(access.align) >= inst.ty.element().size());
         let is_usual = matches!(inst.ty.float_kind(), Some(FloatKind::Single | FloatKind::Double));
-        let may_borrow = |object| self.threads.activity.borrows_shadow(object);
         let edge = self.edge(load);
         if self.is_updated(load) || edge.as_ref().is_some_and(|edge| edge.reaches.is_empty()) {
             Sharing::Private
@@ -108,7 +107,6 @@ impl Prover<'_> {
         } else if is_aligned
             && is_usual
             && self.is_common(load, None, DEEPEST)
-            && !self.threads.regions.objects(inst.touch.reads).any(may_borrow)
         {
             Sharing::Common
         } else {
@@ -168,7 +166,7 @@ impl Prover<'_> {
         for (site, inst) in instructions(program, self.members?).filter(|(site, _)| activity.is_active(*site))
         {
             let mut spans =
-                regions.spans(inst.touch.reads).iter().filter(|span| activity.keeps_derivatives(span.object));
+                regions.spans(inst.touch.reads).iter().filter(|span| activity.has_shadow(span.object));
             if spans.any(|other| own.iter().any(|own| self.may_meet(own, other))) {
                 (site.function == self.id).then_some(())?;
                 if self.phases.may_overlap(load, site.value) && !self.is_updated(site.value) {

@@ -46,7 +46,6 @@ pub fn link_devices(units: &[DeviceUnit], link: &Settings) -> Result<Vec<u8>, St
     let mut file = requesting.unwrap_or(&units[0].frame.summary).settings.clone();
     for other in units.iter().map(|unit| &unit.frame.summary.settings) {
         file.types_are_hints |= other.types_are_hints;
-        file.relaxed_aliasing |= other.aliasing_is_relaxed();
         file.inactive_functions.extend(other.inactive_functions.iter().cloned());
         file.inactive_globals.extend(other.inactive_globals.iter().cloned());
     }

@@ -87,6 +87,7 @@ impl<'g> Gatherer<'g> {
         let own = &unit.summary().settings;
         let file = FileSettings {
             strong_zero: own.strong_zero || link.file.strong_zero,
+            tagged: own.tagged || link.file.tagged,
             check: own.check || link.file.check,
             trap_nan: own.trap_nan || link.file.trap_nan,
             globals_inactive: own.globals_inactive || link.file.globals_inactive,
@@ -236,7 +237,6 @@ impl<'g> Gatherer<'g> {
     fn admit(&mut self, guest: Module, unit: &UnitId) -> Result<()> {
         let (own, theirs) = (&mut self.settings.file, &unit.summary().settings);
         own.types_are_hints |= theirs.types_are_hints;
-        own.relaxed_aliasing |= theirs.aliasing_is_relaxed();
         for (own, theirs) in [
             (&mut own.inactive_functions, &theirs.inactive_functions),
             (&mut own.inactive_globals, &theirs.inactive_globals),

@@ -50,6 +50,11 @@ impl AttributeSite {
         self.get(name).is_some()
     }
 
+    /// The alignment of a pointer, or zero if none is given.
+    pub fn align(self) -> u32 {
+        self.get("align").map_or(0, |attribute| unsafe { LLVMGetEnumAttributeValue(attribute.0) } as u32)
+    }
+
     /// The type that `byval` or `sret` names.
     pub fn type_of(self, name: &str) -> Option<Type> {
         self.get(name).map(|attribute| Type(unsafe { LLVMGetTypeAttributeValue(attribute.0) }))

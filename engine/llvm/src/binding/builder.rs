@@ -179,11 +179,6 @@ impl Builder {
         Value(unsafe { LLVMBuildInBoundsGEP2(self.0, element.0, base.0, &mut index.0, 1, UNNAMED) })
     }
 
-    /// Likewise, but it may leave the object.
-    pub fn index_anywhere(&self, element: Type, base: Value, mut index: Value) -> Value {
-        Value(unsafe { LLVMBuildGEP2(self.0, element.0, base.0, &mut index.0, 1, UNNAMED) })
-    }
-
     pub fn offset(&self, base: Value, bytes: u64) -> Value {
         let [byte, word] =
             [8, 64].map(|bits| Type(unsafe { LLVMIntTypeInContext(LLVMGetValueContext(base.0), bits) }));

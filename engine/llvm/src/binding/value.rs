@@ -41,7 +41,6 @@ impl Value {
         fn align() -> u32 = LLVMGetAlignment;
         fn set_align(bytes: u32) = LLVMSetAlignment;
         fn is_volatile() -> bool = LLVMGetVolatile;
-        fn set_volatile(is_volatile: bool) = LLVMSetVolatile;
         fn is_atomic() -> bool = LLVMIsAtomic;
         fn atomic_operation() -> llvm_sys::LLVMAtomicRMWBinOp = LLVMGetAtomicRMWBinOp;
         fn allocated_type() -> Type = LLVMGetAllocatedType;

@@ -19,6 +19,9 @@ use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::rules::Math;
 use targets::is_other_target;
 
+/// The attribute of a call whose library function cannot be taken for one that only handles text.
+pub const UNSEEN_CALL: &str = "enzyme.unseen";
+
 pub enum Callee {
     Body,
     Math(Math),
@@ -61,11 +64,13 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         if call.callee().is_assembly() && is_barrier(call) {
             return Callee::External(Behaviour::Passive(Writes::Nothing));
         }
-        return opaque(match call.callee().is_assembly() {
-            true => Opacity::Assembly,
-            false if is_other_target(call) => Opacity::OtherTarget,
-            false => Opacity::Indirect,
-        });
+        if call.callee().is_assembly() {
+            // Assembly need not declare what it does through an address.
+            let has_address = call.arguments().any(|it| it.ty().is_pointer() || it.is(Opcode::LLVMPtrToInt));
+            let [reads, writes] = [call.may_read(), call.may_write()].map(|does| does || has_address);
+            return Callee::External(Behaviour::Unknown { reads, writes, why: Opacity::Assembly });
+        }
+        return opaque(if is_other_target(call) { Opacity::OtherTarget } else { Opacity::Indirect });
     };
     let name = function.name();
     if let Some(behaviour) = annotations.behaviours.get(&function) {
@@ -98,6 +103,7 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
     );
     match (math, library::behaviour_of(&name).or_else(|| libraries::behaviour_of(&name))) {
         (Some(math), _) if is_library => Callee::Math(math),
+        _ if call.attributes().string(UNSEEN_CALL).is_some() => opaque(Opacity::NoBody),
         _ if throws_pointer(call, &name) => opaque(Opacity::ThrownPointer),
         (_, Some(behaviour))
             if function.is_declaration()

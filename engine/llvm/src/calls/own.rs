@@ -25,7 +25,9 @@ pub fn classify(call: Value, own: &str) -> Callee {
             Callee::External(Behaviour::Passive(Writes::Nothing))
         }
         None if own == "fortran_multiple" => Callee::Op(Op::Identity, 1),
-        None if own == "merge_bytes" => Callee::Op(Op::MergeBytes, 2),
+        None if own == "allocate_like" => {
+            Callee::External(Behaviour::Allocate { size: vec![0], align: None, zeroed: false })
+        }
         None if let Some(pattern) =
             own.strip_prefix("exchange_").and_then(|rest| cuda::pattern_named(rest.split('_').next()?)) =>
         {
@@ -34,16 +36,13 @@ pub fn classify(call: Value, own: &str) -> Callee {
         None if own.starts_with("gpu_allocate_") => {
             Callee::External(Behaviour::Allocate { size: vec![0], align: None, zeroed: false })
         }
-        None if own == "gpu_copy" => Callee::Op(Op::Copy(Copied::Bytes), 3),
+        None if own == "gpu_copy" => Callee::Op(Op::Copy(Copied::default()), 3),
         None if own == "gpu_fill" => Callee::Op(Op::Fill, 3),
         None if own == "defer" || own.starts_with("gpu_free_") => Callee::External(Behaviour::Free),
         None if own == "push" || own == "pop" => match call.operand(2).as_int() {
             Some(mark) => Callee::External(Behaviour::Tape { is_push: own == "push", mark: mark as u64 }),
             None => opaque(Opacity::Tape),
         },
-        None if own.starts_with("opaque_") => {
-            Callee::External(Behaviour::Unknown { reads: true, writes: true, why: Opacity::Pieces })
-        }
         None if own.starts_with("split_") => opaque(Opacity::Tape),
         None => Callee::Body,
     }

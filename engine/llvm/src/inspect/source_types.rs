@@ -1,11 +1,8 @@
 //! Reads the source language's types out of clang's type-based alias metadata.
 
-use crate::binding::{self, Module, Opcode, Value};
-use enzyme_cc_engine::ir::{FloatKind, Member, SourceType, Struct, Type};
+use crate::binding::{Module, Value};
+use enzyme_cc_engine::ir::{FloatKind, SourceType, Struct, Type};
 use std::rc::Rc;
-
-/// Metadata of a load or a store that has no other: it is of a field that is an integer.
-pub const INTEGER_FIELD: &str = "enzyme.integer_field";
 
 /// `char` may stand for anything, so it says nothing.
 fn scalar(name: &str) -> Option<Type> {
@@ -37,61 +34,23 @@ fn depth(name: &str) -> Option<(u32, &str)> {
     Some((depth.parse().ok()?, pointee))
 }
 
-/// Arrays and unions within a struct appear as `char`, so they count as something else.
-fn holds_only_integers(node: Value) -> bool {
-    match node.operands().next().and_then(|name| scalar(&name.as_metadata_string()?)) {
-        Some(scalar) => matches!(scalar, Type::Int(_)),
-        None => node.operands().count() > 1 && node.operands().skip(1).step_by(2).all(holds_only_integers),
-    }
-}
-
 fn of_tag(tag: Value, strict: bool) -> Option<SourceType> {
-    let (base, access) =
-        (tag.operands().next()?, tag.operands().nth(1).filter(|node| node.is_metadata_node())?);
-    let name = access.operands().next()?.as_metadata_string()?;
+    let access = tag.operands().nth(1).filter(|node| node.is_metadata_node())?;
+let name = access.operands().next()?.as_metadata_string()?;
     let pointee =
         depth(&name).and_then(
             |(depth, pointee)| if depth == 1 { scalar(element_of(pointee)) } else { Some(Type::POINTER) },
         );
     Some(SourceType {
         scalar: scalar(&name)?,
-        member: (base != access)
-            .then(|| if holds_only_integers(base) { Member::AmongIntegers } else { Member::Named }),
         pointee,
         strict,
     })
 }
 
-/// The type and the address.
-pub fn accessed(access: Value) -> Option<(binding::Type, Value)> {
-    match access.opcode()? {
-        Opcode::LLVMLoad => Some((access.ty(), access.operand(0))),
-        Opcode::LLVMStore => Some((access.operand(0).ty(), access.operand(1))),
-        _ => None,
-    }
-}
-
-fn of_integer_field(module: Module, access: Value) -> Option<SourceType> {
-    access.metadata(module.metadata_kind(INTEGER_FIELD))?;
-    let scalar = Type::Int(accessed(access)?.0.bits());
-    Some(SourceType { scalar, member: Some(Member::Presumed), pointee: None, strict: false })
-}
-
 /// What the source says about a load or a store.
 pub fn source_type(module: Module, access: Value, strict: bool) -> Option<SourceType> {
-    match access.metadata(module.metadata_kind("tbaa")) {
-        Some(tag) => of_tag(tag, strict),
-        None => of_integer_field(module, access),
-    }
-}
-
-/// Whether a load or a store is of an object's pointer to its virtual table.
-pub fn is_of_virtual_table(module: Module, access: Value) -> bool {
-    let name = || {
-        let base = access.metadata(module.metadata_kind("tbaa"))?.operands().next()?;
-        base.is_metadata_node().then(|| base.operands().next()?.as_metadata_string())?
-    };
-    name().is_some_and(|name| name == "vtable pointer")
+    of_tag(access.metadata(module.metadata_kind("tbaa"))?, strict)
 }
 
 /// The layout of a struct that is being assigned. Arrays and unions within it are left as bytes.

@@ -23,7 +23,7 @@ use enzyme_cc_engine::ir::external::{Behaviour, Hook, Numbers, Role};
 const BOXED: &str = "enzyme.boxed";
 
 /// The words of the hooks' `Argument`.
-const ARGUMENT_WORDS: u64 = 5;
+const ARGUMENT_WORDS: u64 = 7;
 
 /// In the order of the hooks' own.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -161,7 +161,7 @@ impl Routine {
         let (pointer, word, flag) = (module.pointer(0), module.int(64), module.int(1));
         let is_array = |role: &&Role| matches!(role, Role::Numbers(_));
         let operands = call.arguments().take(roles.len()).map(Value::ty);
-        let shadows = roles.iter().filter(is_array).flat_map(|_| [pointer, flag, flag, flag]);
+        let shadows = roles.iter().filter(is_array).flat_map(|_| [pointer, flag, flag, flag, flag, word]);
         let types: Vec<Type> = [pointer, word, pointer].into_iter().chain(operands).chain(shadows).collect();
         let name = format!("{}.hook", name_of(call.callee()));
         let ty = module.int(32).function(&types);
@@ -173,7 +173,7 @@ impl Routine {
         let (builder, given) =
             (Builder::at_end(module, function.add_block()), function.parameters().collect::<Vec<_>>());
         let packed = builder.alloca(word.array(ARGUMENT_WORDS * roles.len() as u64));
-        let mut shadows = given[3 + roles.len()..].chunks(4);
+        let mut shadows = given[3 + roles.len()..].chunks(ARGUMENT_WORDS as usize - 1);
         for ((index, role), &operand) in (0..).zip(roles).zip(&given[3..]) {
             let shadow = is_array(&role).then(|| shadows.next()).flatten().unwrap_or_default();
             for (field, &value) in (0..).zip([operand].iter().chain(shadow)) {

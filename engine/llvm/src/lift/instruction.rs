@@ -2,13 +2,13 @@
 
 use super::*;
 use crate::calls::{Callee, classify, unknown};
-use crate::inspect::source_types::{copied_record, is_of_virtual_table, source_type};
+use crate::inspect::source_types::{copied_record, source_type};
 use crate::names::demangle;
-use crate::prepare::{float_copies, member_arrays};
-use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
+use crate::prepare::member_arrays;
+use enzyme_cc_engine::ir::external::{ATOMIC_EXCHANGE, Behaviour, Opacity, Writes};
 use enzyme_cc_engine::ir::{Access, Address, Cast, External, Index, IntegerOp, Predicate};
 use enzyme_cc_engine::rules::Math;
-use llvm_sys::LLVMAtomicRMWBinOp::{LLVMAtomicRMWBinOpFAdd, LLVMAtomicRMWBinOpXchg};
+use llvm_sys::LLVMAtomicRMWBinOp::{LLVMAtomicRMWBinOpAdd, LLVMAtomicRMWBinOpSub, LLVMAtomicRMWBinOpFAdd, LLVMAtomicRMWBinOpXchg};
 use llvm_sys::LLVMIntPredicate as Int;
 use std::rc::Rc;
 
@@ -106,7 +106,8 @@ impl FunctionLifter<'_, '_> {
             LLVMFence => external(instruction, "fence", Behaviour::Passive(Writes::Nothing)),
             LLVMAtomicRMW | LLVMAtomicCmpXchg if is_counting(instruction) => {
                 let size = self.outer.handles.module.size_of(instruction.operand(1).ty());
-                external(instruction, "atomic", Behaviour::Passive(Writes::Integer(size)))
+                let is_sum = instruction.is(LLVMAtomicRMW) && matches!(instruction.atomic_operation(), LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub);
+ external(instruction, if is_sum { "atomic" } else { ATOMIC_EXCHANGE }, Behaviour::Passive(Writes::Integer(size)))
             }
             other => {
                 let name = format!("{other:?}").trim_start_matches("LLVM").to_lowercase();
@@ -142,8 +143,7 @@ impl FunctionLifter<'_, '_> {
         let ordered = instruction.is_volatile() || instruction.is_atomic() || is_sign;
         let strict = !self.outer.around.settings.file.types_are_hints;
         let source = source_type(self.outer.handles.module, instruction, strict).map(Rc::new);
-        let is_of_class = is_of_virtual_table(self.outer.handles.module, instruction);
-        Access { align: instruction.align(), ordered, adds: false, is_of_class, source }
+        Access { align: instruction.align(), ordered, adds: false, source }
     }
 
     fn address(&mut self, instruction: Value) -> Address {
@@ -209,10 +209,9 @@ impl FunctionLifter<'_, '_> {
             }
             Callee::Ignored => return,
             Callee::Math(math) => (Op::Math(math), arguments[..math.rule().integers.len()].to_vec()),
-            Callee::Op(Op::Copy(_), count) => {
-                let record = copied_record(self.outer.handles.module, call).map(ir::Copied::Record);
-                let copied = record.or_else(|| float_copies::marked(call)).unwrap_or(ir::Copied::Bytes);
-                (Op::Copy(copied), arguments[..count].to_vec())
+            Callee::Op(Op::Copy(copied), count) => {
+                let record = copied_record(self.outer.handles.module, call);
+                (Op::Copy(ir::Copied { record, ..copied }), arguments[..count].to_vec())
             }
             Callee::Op(op, count) => (op, arguments[..count].to_vec()),
             // Only the surroundings of a request are lifted without their callees.

@@ -78,15 +78,32 @@ fn nulls(module: Module, constant: Value) -> Vec<u64> {
     }
 }
 
-/// Whether the address is put into memory other than a local variable.
-fn is_stored(address: Value) -> bool {
-    address.users().into_iter().any(|user| match user.opcode() {
-        Some(Opcode::LLVMStore) => user.operand(0) == address && !user.operand(1).is(Opcode::LLVMAlloca),
-        Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast) => is_stored(user),
-        None if user.is_variable() => !user.name().contains("__enzyme_") && !user.name().starts_with("llvm."),
-        None => is_stored(user),
-        Some(_) => false,
-    })
+/// Whether the address is seen to go into memory, or out of a function, by way of any variables and calls. This
+/// only chooses between tags and a check at run time.
+fn is_stored(variable: Value) -> bool {
+    let (mut pending, mut seen) = (vec![variable], FxHashSet::default());
+    while let Some(address) = pending.pop() {
+        for user in address.users().into_iter().filter(|&user| seen.insert((address, user))) {
+            match user.opcode() {
+                Some(Opcode::LLVMStore) if user.operand(0) != address => {}
+                Some(Opcode::LLVMStore) if user.operand(1).is(Opcode::LLVMAlloca) => {
+                    pending.extend(user.operand(1).users().into_iter().filter(|it| it.is(Opcode::LLVMLoad)));
+                }
+                Some(Opcode::LLVMStore | Opcode::LLVMRet) => return true,
+                Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast | Opcode::LLVMPHI | Opcode::LLVMSelect) => pending.push(user),
+                Some(Opcode::LLVMCall | Opcode::LLVMInvoke) => {
+                    let callee = user.called_function().filter(|callee| !callee.is_declaration());
+                    let passed = callee.into_iter().flat_map(|callee| user.arguments().zip(callee.parameters()));
+                    pending.extend(passed.filter(|pair| pair.0 == address).map(|pair| pair.1));
+                }
+                Some(_) => {}
+                None if !user.is_variable() => pending.push(user),
+                None if !user.name().contains("__enzyme_") && !user.name().starts_with("llvm.") => return true,
+                None => {}
+            }
+        }
+    }
+    false
 }
 
 struct Lifter<'l> {

@@ -1,8 +1,6 @@
 //! The LLVM instructions for each of the engine's operations.
 
-use super::teams::number_of;
 use super::*;
-use crate::prepare::pins;
 use enzyme_cc_engine::ir::{Cast, Inst, IntegerOp, Predicate, Routine};
 use llvm_sys::{LLVMIntPredicate as Int, LLVMRealPredicate as Real};
 
@@ -108,8 +106,6 @@ impl Lowerer<'_> {
                 let bytes = |count: u64| module.int(8).array(count);
                 let start = if address.offset == 0 {
                     args[0]
-                } else if address.offset.unsigned_abs() >= pins::DETOUR as u64 {
-                    builder.index_anywhere(module.int(8), args[0], module.word(address.offset as u64))
                 } else {
                     builder.index(module.int(8), args[0], module.word(address.offset as u64))
                 };
@@ -209,12 +205,8 @@ impl Lowerer<'_> {
 
     fn routine(&self, routine: Routine, args: &[Value]) -> Value {
         let mut args = args.to_vec();
-        let on_runs = |args: &mut Vec<Value>, name: &str, flag: usize| match args.remove(flag).is_zero() {
-            true if self.has_gpu_memory => (format!("gpu_{name}"), false),
-            true => (name.to_owned(), false),
-            false => (format!("{name}_borrowed"), true),
-        };
-        let (name, takes_context) = match routine {
+        let on_runs = |name: &str| (format!("{}{name}", if self.has_gpu_memory { "gpu_" } else { "" }), false);
+let (name, takes_context) = match routine {
             Routine::Push | Routine::Scratch => ("push".into(), true),
             Routine::Position => ("passive_position".into(), true),
             Routine::Rewind => ("passive_rewind".into(), true),
@@ -260,18 +252,13 @@ impl Lowerer<'_> {
             Routine::Redo => ("redo".into(), true),
             Routine::SetGlobalShadows => ("set_global_shadows".into(), true),
             Routine::GlobalShadow => ("global_shadow".into(), true),
-            Routine::AddPiece(kind) => (format!("add_piece_{}", number_of(kind)), true),
-            Routine::ExpectWhole => ("expect_whole".into(), true),
             Routine::FailIf => ("fail_if".into(), false),
-            Routine::Borrow => ("borrow".into(), true),
-            Routine::Wipe => ("wipe".into(), true),
-            Routine::Reserve => ("reserve".into(), true),
             Routine::Note => ("note".into(), true),
-            Routine::Turn => ("turn".into(), true),
-            Routine::CopyRuns => on_runs(&mut args, "copy_runs", 6),
-            Routine::ClearRuns => on_runs(&mut args, "clear_runs", 5),
-            Routine::MergePieces => ("merge_pieces".into(), false),
-            Routine::FoldRuns(kind) => on_runs(&mut args, &format!("fold_runs_{}", number_of(kind)), 6),
+            Routine::CopyRuns => on_runs("copy_runs"),
+            Routine::ClearRuns => on_runs("clear_runs"),
+            Routine::FoldRuns(kind) => on_runs(&format!("fold_runs_{}", kind as u32)),
+            Routine::LockAtomics { is_taken } => (if is_taken { "lock_atomics" } else { "unlock_atomics" }.into(), false),
+            Routine::Tags(tagging) => return self.tagging(tagging, &args),
         };
         let args: Vec<Value> = self.context.filter(|_| takes_context).into_iter().chain(args).collect();
         self.builder.call(self.support.routine(&name), &args)

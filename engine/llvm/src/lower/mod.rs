@@ -8,6 +8,7 @@ mod device;
 mod instruction;
 mod math;
 pub mod restraint;
+mod tags;
 mod teams;
 
 use crate::binding::{Block, Builder, Linkage, Location, Module, Opcode, Type, Value};

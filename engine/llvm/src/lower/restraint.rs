@@ -10,6 +10,9 @@ const LONGEST_BLOCK: u32 = 600;
 /// Each push or pop that is inlined adds a branch. In a larger derivative, they take a sixth of LLVM's time.
 const MOST_TAPE_CALLS: usize = 300;
 
+/// Each of these adds some twenty instructions.
+const MOST_INLINED_TAG_CALLS: usize = 1000;
+
 fn is_large(function: &&Value) -> bool {
     function.instructions().nth(LARGEST_INLINED).is_some()
 }
@@ -31,5 +34,21 @@ pub fn seal(workshop: &Workshop, support: &Support, functions: &[Value]) {
             workshop.forget(*function);
         }
     }
+    inline_hot_tags(workshop, support, functions);
     functions.iter().for_each(|function| function.cut_long_blocks(LONGEST_BLOCK));
+}
+
+/// The routines on tags stay calls, but for the quick ones in innermost loops. Small loops come first.
+fn inline_hot_tags(workshop: &Workshop, support: &Support, functions: &[Value]) {
+    let names = ["load", "store", "cell", "tangent", "pointer", "combine", "spoil"];
+    let routines = names.map(|name| support.routine(&format!("{}{name}", super::tags::START)));
+    let mut hot: Vec<Vec<Value>> = Vec::new();
+    for &function in functions {
+        let mut calls = function.calls();
+        calls.retain(|&call| routines.contains(&call.callee()) && workshop.is_in_innermost_loop(call));
+        hot.extend(calls.chunk_by(|one, next| one.block() == next.block()).map(<[Value]>::to_vec));
+        workshop.forget(function);
+    }
+    hot.sort_by_key(Vec::len);
+    hot.concat().into_iter().take(MOST_INLINED_TAG_CALLS).for_each(|call| call.attributes().add(&["alwaysinline"]));
 }

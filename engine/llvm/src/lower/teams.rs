@@ -58,7 +58,7 @@ impl Lowerer<'_> {
             Routine::AwaitTurn => call("await_turn", &[]),
             Routine::GlobalShadow if args.len() > 1 => call("thread_shadow", &[]),
             Routine::Window(kind) => call("window", &[self.handles.module.int(32).int(kind as u128)]),
-            Routine::FoldShared(kind) => call(&format!("fold_shared_{}", number_of(kind)), &[]),
+            Routine::FoldShared(kind) => self.builder.call(self.support.routine(&format!("fold_shared_{}", kind as u32)), args),
             Routine::Accumulate { .. } => self.only_if(args.get(2), || {
                 let kind = self.source[inst.args[1]].ty.float_kind();
                 let term = self.builder.store(args[1], self.prologue.alloca(args[1].ty())).operand(1);
@@ -70,7 +70,7 @@ impl Lowerer<'_> {
     }
 }
 
-/// The support routines number the kinds as the engine does, and then "none".
+/// The support routines number the kinds as the engine does.
 pub(super) fn number_of(kind: Option<FloatKind>) -> u32 {
-    kind.map_or(FloatKind::Quad as u32 + 1, |kind| kind as u32)
+    kind.expect("only floats are added") as u32
 }

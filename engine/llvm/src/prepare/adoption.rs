@@ -3,12 +3,13 @@
 use super::Preparer;
 use crate::annotations::INACTIVE_CALL;
 use crate::binding::Value;
-use crate::calls::{Callee, classify};
+use crate::calls::{Callee, UNSEEN_CALL, classify};
 use crate::device::{LIBDEVICE, launches};
 use crate::handles::Handles;
 use crate::support::PREFIX;
 use crate::{custom, fortran, rust};
-use enzyme_cc_engine::ir::external::{Behaviour, Opacity};
+use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
+use enzyme_cc_engine::library::is_of_string;
 
 impl Preparer<'_> {
     /// What stands for a library function within differentiated code.
@@ -41,6 +42,18 @@ impl Preparer<'_> {
         })
     }
 
+    /// A function that may change a string must be followed, if active bytes pass through strings.
+    fn body_for_string(&self, call: Value, function: Value) -> Option<Value> {
+        if !self.manner.reads_strings {
+            return None;
+        }
+        let body = self.model_of(call, function).or((!function.is_declaration()).then_some(function));
+        if body.is_none() && !function.name().starts_with("_ZNK") {
+            call.attributes().set_string(UNSEEN_CALL, "");
+        }
+        body
+    }
+
     fn launcher_for(&mut self, stub: Value) -> Option<Value> {
         let launcher =
             || launches::launcher(self.module, self.support, stub, self.manner.mode, self.manner.can_wish);
@@ -59,6 +72,10 @@ impl Preparer<'_> {
             fit_call(call, callee);
             let body = match classify(call, self.annotations, self.manner.mode) {
                 _ if let Some(stub) = self.stub_for(call, callee) => stub,
+                Callee::External(Behaviour::Passive(Writes::Text(_) | Writes::Values(..))) if is_of_string(&callee.name()) => {
+                    let Some(body) = self.body_for_string(call, callee) else { continue };
+                    body
+                }
                 Callee::Body if let Some(launcher) = self.launcher_for(callee) => launcher,
                 Callee::Body if self.module.is_device() => self.model_of(call, callee).unwrap_or(callee),
                 Callee::Body => callee,

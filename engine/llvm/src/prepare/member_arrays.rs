@@ -31,7 +31,7 @@ fn indexes(value: Value, kind: TypeKind) -> bool {
         && value.operands().count() == 3
 }
 
-pub(super) fn member_type(address: Value) -> Option<Type> {
+fn member_type(address: Value) -> Option<Type> {
     let index = indexes(address, TypeKind::LLVMStructTypeKind).then(|| address.operand(2).as_int())??;
     Some(address.indexed_type().field(index as u32))
 }

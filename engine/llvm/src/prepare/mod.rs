@@ -11,14 +11,11 @@ mod adoption;
 mod assembly;
 mod checkpoints;
 mod equality;
-pub mod float_copies;
 mod hints;
 mod inlining;
 pub mod member_arrays;
-pub mod pins;
 mod regions;
 mod rounding;
-mod signs;
 mod simd;
 mod sinks;
 mod spell_out;
@@ -52,7 +49,7 @@ const MERGE_STORES: &str = "early-cse,simplifycfg<sink-common-insts>";
 const LAST: &str = "early-cse<memssa>,simplifycfg,loop-mssa(licm),instsimplify,adce";
 
 /// What the copies depend on, besides their functions.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Manner {
     /// Custom rules are given for one mode.
     pub mode: Mode,
@@ -66,8 +63,8 @@ pub struct Manner {
     pub can_wish: bool,
     /// A rule stops the program if it spoils a derivative.
     pub traps: bool,
-    /// The engine must see which pointers come from members, because casts may lay one type over another.
-    pub pins_members: bool,
+    /// Active bytes pass through strings, so their functions are differentiated like any other.
+    pub reads_strings: bool,
 }
 
 pub struct Preparer<'s> {
@@ -172,9 +169,7 @@ impl<'s> Preparer<'s> {
 
     fn simplify(&self, function: Value, pipeline: &str) {
         unions::keep_as_integers(self.module, function);
-        let holds = signs::hold_variables(self.module, function);
         self.workshop.run(function, "sroa");
-        holds.into_iter().for_each(Value::erase);
         let hidden = self.manner.has_views.then(|| sinks::hide_stores(self.module, function));
         self.workshop.run(function, pipeline);
         hidden.into_iter().for_each(sinks::reveal);
@@ -205,13 +200,8 @@ impl<'s> Preparer<'s> {
         self.mark_library_calls(draft);
         self.detach_inactive_stores(draft);
         member_arrays::mark(self.module, draft);
-        float_copies::mark(self.module, draft, &original.name());
-        if self.manner.pins_members {
-            pins::pin(self.module, draft);
-        }
         self.equalities.hide(self.module, draft);
         self.simplify(draft, FIRST);
-        signs::pin_changes_in_place(draft);
         self.restate_regions(draft);
         self.inline_small_calls(draft);
         self.in_progress.pop();
@@ -279,9 +269,6 @@ impl<'s> Preparer<'s> {
         self.targets.promote_calls(self.module, function);
         self.adopt_calls(function);
         self.equalities.reveal(self.module, function);
-        if self.manner.pins_members {
-            pins::unpin(self.module, function);
-        }
         function.expand_constants();
         self.workshop.run(function, "loop-simplify");
         let repeated: FxHashSet<Block> = loops(function).into_iter().flatten().collect();

@@ -2,41 +2,12 @@
 //!
 //! Only those of a request's arguments are needed. The memory graph carries them to wherever those bytes go.
 
-use crate::binding::{DebugKind, DebugType, Module, Opcode, Type, Value};
-use crate::inspect::source_types::{INTEGER_FIELD, accessed};
+use crate::binding::{DebugKind, DebugType, Module, Type, Value};
 use enzyme_cc_engine::ir::FloatKind;
 
 /// Metadata of a function: for each parameter, a constant of the type that it points at. Its name comes
 /// last, because LLVM would take a node of one constant for that constant.
 const POINTEES: &str = "enzyme.pointees";
-
-/// rustc reaches fields by constant numbers of bytes, and moves whole records by other means.
-pub fn mark_integer_fields(module: Module, function: Value) {
-    let (kind, mark) = (module.metadata_kind(INTEGER_FIELD), module.metadata_node(&[]));
-    let is_field = |address: Value| {
-        address.is(Opcode::LLVMGetElementPtr)
-            && address.indexed_type() == module.int(8)
-            && address.operand(1).as_int().is_some()
-    };
-    for access in function.instructions() {
-        // A single byte may well be one of a float's. Nothing moves floats in two, however it is reached.
-        let is_integer = |(ty, at): (Type, Value)| {
-            ty.is_integer() && (ty.bits() == 16 || (ty.bits() > 16 && is_field(at)))
-        };
-        if accessed(access).is_some_and(is_integer) {
-            access.set_metadata(kind, Some(mark));
-        }
-    }
-}
-
-/// InstCombine drops the mark from a load that it merges or moves. It also turns short copies into loads,
-/// and those are only stored.
-pub fn mark_halfwords_again(module: Module, function: Value) {
-    let (kind, mark) = (module.metadata_kind(INTEGER_FIELD), module.metadata_node(&[]));
-    let is_number = |load: &Value| !load.users().iter().all(|user| user.is(Opcode::LLVMStore));
-    let loads = function.instructions().filter(|it| it.is(Opcode::LLVMLoad) && it.ty() == module.int(16));
-    loads.filter(is_number).for_each(|load| load.set_metadata(kind, Some(mark)));
-}
 
 /// Puts them where they outlast the debug information.
 pub fn note_pointees(module: Module, function: Value) {

@@ -75,8 +75,6 @@ pub fn remedy(request: Value, reason: &Reason) -> Option<String> {
         }
         Reason::UnknownType | Reason::ConflictingTypes => "copy the fields one by one".into(),
         Reason::StoredInConstant
-        | Reason::StoredNowhere
-        | Reason::PointerInConstant
         | Reason::GlobalThroughPointer(_) => {
             "make that memory within the function, or pass it as a `Duplicated` or `Dual` argument".into()
         }

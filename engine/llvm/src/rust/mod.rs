@@ -30,7 +30,6 @@ pub fn is_rust(function: Value) -> bool {
 pub fn mark(module: Module) {
     for function in module.functions().filter(|function| !function.is_declaration()) {
         function.attributes().set_string(LANGUAGE, "");
-        layouts::mark_integer_fields(module, function);
     }
     vtables::mark(module);
     requests(module).into_iter().for_each(|(request, _)| describe(module, request));

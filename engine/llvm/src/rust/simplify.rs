@@ -14,7 +14,6 @@ pub fn combine(module: Module, workshop: &Workshop, function: Value) {
     workshop.run(function, PASSES);
     // Some have gone with their blocks, and others have been copied.
     function.calls().into_iter().filter(|call| call.callee() == pins).for_each(Value::erase);
-    super::layouts::mark_halfwords_again(module, function);
 }
 
 /// An enum's payload may be a float in one variant and a pointer in another. Where it is loaded, merged and stored

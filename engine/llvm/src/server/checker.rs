@@ -90,7 +90,6 @@ impl Checker<'_> {
             mode,
             has_regions: self.has_regions,
             is_serial: true,
-            pins_members: self.description.request.relaxed_aliasing,
             ..Manner::default()
         };
         let mut preparer = Preparer::new(module, self.around.workshop, self.support, annotations, manner);

@@ -15,7 +15,7 @@ use crate::report::{Problem, Reporter};
 use crate::request::{self, Description, Request, Sweeps};
 use crate::support::Support;
 use enzyme_cc_engine::Derivative;
-use enzyme_cc_engine::refusal::Refusal;
+use enzyme_cc_engine::refusal::{Reason, Refusal};
 use enzyme_cc_engine::request::Mode;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -118,14 +118,37 @@ impl<'d> Deriver<'d> {
         if let Some(&known) = self.derivatives.get(&description) {
             return Ok(known);
         }
-        let fitting = self
-            .preparers
-            .iter_mut()
-            .filter(|preparer| preparer.manner.has_views == description.request.has_views);
-        let is_nested = description.request.is_nested;
-        let preparer = fitting
-            .max_by_key(|preparer| (preparer.manner.is_serial == is_nested, preparer.manner.mode == mode))
-            .expect("there is one");
+        let sweeps = match self.make(handles, request, &description, false, reporter, explainer) {
+            Err(Failure::Refused(refusals)) if refusals.iter().any(|it| it.reason == Reason::BytesInString) => {
+                self.make(handles, request, &description, true, reporter, explainer)?
+            }
+            made => made?,
+        };
+        Ok(*self.derivatives.entry(description).or_insert(sweeps))
+    }
+
+    fn preparer_for(&mut self, asked: &enzyme_cc_engine::request::Request, reads_strings: bool) -> usize {
+        let fitting = self.preparers.iter().map(|preparer| preparer.manner).filter(|manner| manner.has_views == asked.has_views);
+        let best = fitting.max_by_key(|manner| (manner.is_serial == asked.is_nested, manner.mode == asked.mode));
+        let manner = Manner { reads_strings, ..best.expect("there is one") };
+        self.preparers.iter().position(|preparer| preparer.manner == manner).unwrap_or_else(|| {
+            self.preparers.push(Preparer::new(self.module, self.workshop, self.support, self.annotations, manner));
+            self.preparers.len() - 1
+        })
+    }
+
+    fn make(
+        &mut self,
+        handles: &mut Handles,
+        request: &Request,
+        description: &Description,
+        reads_strings: bool,
+        reporter: &Reporter,
+        explainer: &Explainer,
+    ) -> Result<Sweeps, Failure> {
+        let (workshop, annotations, settings) = (self.workshop, self.annotations, self.settings);
+        let index = self.preparer_for(&description.request, reads_strings);
+        let preparer = &mut self.preparers[index];
         let root = request::build_root(self.module, request);
         let catches = preparer.prepare(root);
         if let Some(problem) = preparer.problems.pop() {
@@ -154,7 +177,7 @@ impl<'d> Deriver<'d> {
             prepared: &preparer.finals,
             catches,
             used_outside,
-            ..around
+            workshop, annotations, settings,
         };
         let program = lift(root, description.globals.clone(), handles, around);
         if settings.print_analysis {
@@ -165,11 +188,11 @@ impl<'d> Deriver<'d> {
         self.open_calls.extend(stops.flat_map(|call| targets::keys_of_call(self.module, call)));
         let has_regions = preparer.manner.has_regions;
         let checker =
-            Checker { around, support: self.support, has_regions, request, description: &description };
+            Checker { around, support: self.support, has_regions, request, description };
         let check = settings.file.check.then(|| checker.plan(handles, reporter)).flatten();
         let sweeps = self.emit(handles, request, &derivative, asked);
         explain(explainer, handles, request, &derivative);
-        Ok(*self.derivatives.entry(description).or_insert(Sweeps { check, ..sweeps }))
+        Ok(Sweeps { check, ..sweeps })
     }
 
     fn emit(

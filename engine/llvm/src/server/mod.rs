@@ -108,7 +108,6 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         has_regions: !outlined.is_empty(),
         can_wish: settings.cuda.is_some() && matches!(stage, Stage::File { .. }),
         traps: settings.file.trap_nan && !module.is_device(),
-        pins_members: settings.file.relaxed_aliasing,
         ..Manner::default()
     };
     let mut server = Server {

@@ -105,7 +105,7 @@ impl Server<'_> {
             _ => {
                 let circumstances = enzyme_cc_engine::request::Request {
                     strong_zero: self.settings.file.strong_zero,
-                    relaxed_aliasing: self.settings.file.relaxed_aliasing,
+                    prefers_tags: self.settings.file.tagged,
                     can_wait: self.can_wait(),
                     is_nested: self.differentiated.contains(&call.block().function()),
                     has_views: self.viewing.contains(&call.block().function()),

@@ -51,6 +51,3 @@ FOR_KIND(3, double)
 BY_WARP(2, float)
 BY_WARP(3, double)
 
-/* No part of a float ever waits for the rest here. */
-INLINE void PUBLIC(expect_whole)(UNUSED Context *context, UNUSED void *address, UNUSED size_t size,
-                                 UNUSED const char *message) {}

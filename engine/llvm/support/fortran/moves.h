@@ -150,3 +150,26 @@ void FORTRAN(rearrange)(ELEMENT, Descriptor *result, const Descriptor *first, co
 
 /* After input: what has been read depends on nothing. The engine's `destroy` detaches an element. */
 void FORTRAN(forget)(ELEMENT, const Descriptor *array) { for_each(array, grain, destroy); }
+
+/* The bytes keep their derivatives whatever they are taken for, so these two need no types. */
+void MODEL(_FortranATransferSize)(Descriptor *result, const Descriptor *source, const Descriptor *mold,
+                                  UNUSED const char *file, UNUSED int line, int64_t count) {
+  result->size = mold->size;
+  if (result->rank)
+    result->dimensions[0] = (Dimension){1, count > 0 ? count : 0, mold->size};
+  const size_t room = count_of(result) * result->size, held = count_of(source) * source->size;
+  const size_t length = room < held ? room : held;
+  result->base = allocate(room);
+  if (is_contiguous(source)) {
+    memcpy(result->base, source->base, length);
+    return;
+  }
+  for (size_t done = 0; done < length; done += source->size)
+    memcpy(result->base + done, at(source, done / source->size, 1), length - done < source->size ? length - done : source->size);
+}
+
+void MODEL(_FortranATransfer)(Descriptor *result, const Descriptor *source, const Descriptor *mold, const char *file,
+                              int line) {
+  const int64_t count = mold->size ? (count_of(source) * source->size + mold->size - 1) / mold->size : 0;
+  MODEL(_FortranATransferSize)(result, source, mold, file, line, count);
+}

@@ -30,11 +30,33 @@ static _Bool is_transposed(Call *call) {
   return is_option(call, 'T', TRANSPOSE) || is_option(&again, 'C', CONJUGATE_TRANSPOSE);
 }
 
+static View gathered(Call *call, const Argument *argument, View value) {
+  if (value.rows <= 0 || value.columns <= 0)
+    return in_columns(NULL, value.rows, value.columns);
+  Gathered *it = call->gathered_end++;
+  it->floats = (Tagged){value.at, (uintptr_t)argument->shadow, argument->tagged_lane - 1, value.rows, value.columns, value.down, value.across, sizeof(Real) == 4 ? SINGLE : DOUBLE};
+  it->shadow = PUBLIC(gather)(call->worker.context, &it->floats, argument->is_shared, call->message);
+  it->is_written = argument->is_written;
+  return in_columns(it->shadow, value.rows, value.columns);
+}
+
+static void scatter_results(const Call *call) {
+  for (const Gathered *it = call->gathered; it != call->gathered_end; it++) {
+    if (it->is_written)
+      PUBLIC(scatter)(call->worker.context, &it->floats, it->shadow);
+    if (!call->is_reverse)
+      free(it->shadow);
+  }
+}
+
 static Matrix array(Call *call, const Argument *argument, long first, long rows, long columns, long down, long across) {
+  const View value = {(Real *)argument->pointer + first, rows, columns, down, across, WHOLE, ZEROS, 0};
+  if (argument->tagged_lane)
+    return (Matrix){value, gathered(call, argument, value), argument->is_intact};
   Real *shadow = argument->shadow;
   if (argument->needs_shadow && !shadow && rows > 0 && columns > 0)
     PUBLIC(stop_hook)(call->message, NO_SHADOW);
-  return (Matrix){{(Real *)argument->pointer + first, rows, columns, down, across, WHOLE, ZEROS, 0},
+  return (Matrix){value,
                   {shadow ? shadow + first : NULL, rows, columns, down, across, WHOLE, ZEROS, argument->is_shared},
                   argument->is_intact};
 }
@@ -152,7 +174,7 @@ static void solved_with_pivots(Call *call, _Bool turns, Matrix a, const int *piv
   const Matrix l = shaped(a, LOWER, UNIT), u = shaped(a, UPPER, ZEROS);
   if (call->is_after && turns) {
     const Matrix solution = copy_of(call, x.value);
-    swap_rows(call->worker, solution.value, pivots, a.value.rows, 0);
+    swap_rows(solution.value, pivots, a.value.rows, 0);
     solved_twice(call, flipped(u), flipped(l), x, solution);
     permute(call, x, pivots, a.value.rows, 1);
   } else if (call->is_after) {
@@ -184,10 +206,12 @@ static void finish(Call *call) {
 #define RULE(name)                                                                                                     \
   static void rule_of_##name(Call *call);                                                                              \
   int OWN(name)(HOOK, void (*library)(Order *)) {                                                                      \
-    Call call = {{context, library}, phase & REVERSE, phase & AFTER, 0, spelling, message, arguments, NULL};           \
+    Gathered arrays[MOST_ARRAYS]; \
+    Call call = {{context, library}, phase & REVERSE, phase & AFTER, 0, spelling, message, arguments, NULL, arrays, arrays};           \
     if (call.is_reverse)                                                                                               \
       PUBLIC(begin_steps)(context);                                                                                    \
     rule_of_##name(&call);                                                                                             \
+    scatter_results(&call); \
     finish(&call);                                                                                                     \
     return 0;                                                                                                          \
   }                                                                                                                    \

@@ -15,6 +15,15 @@ typedef struct Scratch {
   Real numbers[];
 } Scratch;
 
+/* An array in tagged memory, with the dense shadow that it has during a call. */
+typedef struct {
+  Tagged floats;
+  Real *shadow;
+  _Bool is_written;
+} Gathered;
+
+enum { MOST_ARRAYS = 8 };
+
 typedef struct {
   Worker worker;
   _Bool is_reverse, is_after, is_row_major;
@@ -22,6 +31,7 @@ typedef struct {
   const char *message;
   const Argument *next;
   Scratch *scratch;
+  Gathered *gathered, *gathered_end;
 } Call;
 
 typedef struct {
@@ -29,9 +39,9 @@ typedef struct {
   _Bool is_intact;
 } Matrix;
 
-static Real inner_product(Worker worker, View shadow, View factor) {
+static Real inner_product(View shadow, View factor) {
   Real sum = 0;
-  FOR_EACH(shadow) sum += *element(worker, shadow, i, j) * *element(worker, factor, i, j);
+  FOR_EACH(shadow) sum += *element(shadow, i, j) * *element(factor, i, j);
   return sum;
 }
 
@@ -39,18 +49,18 @@ static void run(Worker worker, const Step *step, _Bool is_transposed) {
   const View to = step->to, from = step->from, factor = is_transposed ? turned(step->factor) : step->factor;
   switch (step->action) {
   case SCALE:
-    return scale(worker, step->alpha, to);
+    return scale(step->alpha, to);
   case ADD:
     return multiply(worker, step->alpha, is_transposed ? to : from, factor, is_transposed ? from : to);
   case WEIGH:
     if (is_transposed)
-      return fold(worker, from, 1, in_columns(&(Real){inner_product(worker, to, step->factor)}, 1, 1));
-    return multiply(worker, *element(worker, from, 0, 0), factor, (View){0}, to);
+      return fold(from, 1, in_columns(&(Real){inner_product(to, step->factor)}, 1, 1));
+    return multiply(worker, *element(from, 0, 0), factor, (View){0}, to);
   case MULTIPLY:
   case SOLVE:
     return apply(worker, step->action == SOLVE ? TRSM : TRMM, step->alpha, factor, to);
   case SWAP:
-    return swap_rows(worker, to, step->pivots, step->count, step->is_backwards != is_transposed);
+    return swap_rows(to, step->pivots, step->count, step->is_backwards != is_transposed);
   }
 }
 
@@ -86,7 +96,7 @@ static Matrix constant(Call *call, long rows, long columns) {
 static Matrix copy_of(Call *call, View view) {
   const _Bool turns = !is_in_columns(view) && view.columns > 1;
   view = turns ? turned(view) : view;
-  const View copy = expand(call->worker, constant(call, view.rows, view.columns).value, view);
+  const View copy = expand(constant(call, view.rows, view.columns).value, view);
   return (Matrix){turns ? turned(copy) : copy, {0}, 1};
 }
 

@@ -14,6 +14,9 @@ typedef struct {
   /* Of each float, or zero if the elements carry no derivative. */
   size_t size;
   _Bool needs_shadow;
+  /* As an `Argument` has them, if the memory is tagged. There is no shadow then, until it is gathered. */
+  size_t tagged_lane;
+  uint64_t origin;
 } Buffer;
 
 static void expect(const Call *call, _Bool condition, const char *reason) {
@@ -41,7 +44,9 @@ static Buffer memory(Call *call) {
   const Argument *argument = call->next++;
   const void *in_place = IS_OPEN_MPI ? mpi_fortran_in_place_ : &MPIR_F_MPI_IN_PLACE ? MPIR_F_MPI_IN_PLACE : NULL;
   return (Buffer){.data = call->is_fortran && in_place && argument->pointer == in_place ? IN_PLACE : argument->pointer,
-                  .shadow = argument->shadow,
+                  .shadow = argument->tagged_lane ? NULL : argument->shadow,
+ .tagged_lane = argument->tagged_lane,
+ .origin = (uintptr_t)argument->shadow,
                   .needs_shadow = argument->needs_shadow};
 }
 
@@ -55,6 +60,8 @@ static Buffer buffer(Call *call) {
 
 static _Bool starts(const char *name, const char *start) { return !strncmp(name, start, strlen(start)); }
 
+static _Bool keeps_derivatives(Buffer buffer) { return buffer.shadow || buffer.tagged_lane; }
+
 static Buffer typed(const Call *call, Buffer buffer) {
   char name[LONGEST_NAME] = "";
   int size, length;
@@ -65,9 +72,9 @@ static Buffer typed(const Call *call, Buffer buffer) {
   const _Bool is_integer = starts(name, "MPI_INT") || starts(name, "MPI_UINT") || starts(name, "MPI_LOGICAL") ||
                            starts(name, "MPI_LONG_LONG") || !strcmp(name, "MPI_LONG") || !strcmp(name, "MPI_SHORT") ||
                            (starts(name, "MPI_UNSIGNED") && size > 1) || !strcmp(name, "MPI_C_BOOL");
-  expect(call, is_float || is_integer || !buffer.shadow || !buffer.count,
+  expect(call, is_float || is_integer || !keeps_derivatives(buffer) || !buffer.count,
          "its buffer holds active values, and its datatype is not that of `float` or `double`");
-  expect(call, !is_float || !buffer.needs_shadow || buffer.shadow || !buffer.count, NO_SHADOW);
+  expect(call, !is_float || !buffer.needs_shadow || keeps_derivatives(buffer) || !buffer.count, NO_SHADOW);
   buffer.size = is_float ? size : 0;
   return buffer;
 }
@@ -96,10 +103,9 @@ static void set(void *numbers, size_t size, size_t index, double value) {
 enum Access { READ, TAKE, WRITE, ADD };
 
 /* Between a shadow and numbers of ours. To take is to read and leave zero. A constant has zeros, and keeps them. */
-static char *access_shadow(Context *context, Buffer buffer, enum Access access, char *numbers) {
+static char *access_shadow(Buffer buffer, enum Access access, char *numbers) {
   for (int index = 0; buffer.shadow && index < buffer.count; index++) {
     char *place = buffer.shadow + index * buffer.size;
-    place = is_borrowed(place) ? PUBLIC(borrow)(context, place) : place;
     const double own = get(place, buffer.size, 0), ours = get(numbers, buffer.size, index);
     if (access <= TAKE)
       set(numbers, buffer.size, index, own);
@@ -110,6 +116,49 @@ static char *access_shadow(Context *context, Buffer buffer, enum Access access, 
 }
 
 static size_t bytes_of(Buffer buffer) { return buffer.count * buffer.size; }
+
+static Tagged as_tagged(Buffer buffer) {
+  return (Tagged){buffer.data, buffer.origin, buffer.tagged_lane - 1, buffer.count, 1, 1, 0, buffer.size == 4 ? SINGLE : DOUBLE};
+}
+
+/* For reverse mode: gives tagged memory a dense shadow, which lasts until the reverse sweep. */
+static Buffer pinned(const Call *call, Buffer buffer, _Bool is_written) {
+  if (!buffer.tagged_lane || !bytes_of(buffer))
+    return buffer;
+  const Tagged floats = as_tagged(buffer);
+  buffer.shadow = PUBLIC(gather)(call->context, &floats, 0, call->message);
+  if (is_written)
+    PUBLIC(scatter)(call->context, &floats, buffer.shadow);
+  return buffer;
+}
+
+/* For forward mode. */
+static char *read_tangents(const Call *call, Buffer buffer, char *numbers) {
+  if (!buffer.tagged_lane || !bytes_of(buffer))
+    return access_shadow(buffer, READ, numbers);
+  const Tagged floats = as_tagged(buffer);
+  char *dense = PUBLIC(gather)(call->context, &floats, 0, call->message);
+  memcpy(numbers, dense, bytes_of(buffer));
+  free(dense);
+  return numbers;
+}
+
+static char *write_tangents(const Call *call, Buffer buffer, char *numbers) {
+  const Tagged floats = as_tagged(buffer);
+  if (buffer.tagged_lane && bytes_of(buffer))
+    PUBLIC(scatter)(call->context, &floats, numbers);
+  return access_shadow(buffer, WRITE, numbers);
+}
+
+/* Integers that are received replace whatever the tags said. */
+static void write_integers(const Call *call, Buffer buffer) {
+  if (!buffer.tagged_lane || buffer.size || buffer.count <= 0)
+    return;
+  const Tagged integers = as_tagged(buffer);
+  int size;
+  MPI_Type_size(buffer.type, &size);
+  PUBLIC(scatter_integers)(call->context, &integers, (size_t)size * buffer.count);
+}
 
 static void give_status(const Call *call, char *statuses, int index, const Status *status) {
   const _Bool is_ignored = call->is_fortran

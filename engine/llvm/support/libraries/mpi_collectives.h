@@ -58,25 +58,27 @@ static char *of_winners(const Collective *it, char *numbers) {
   return numbers;
 }
 
-static void PUBLIC(reverse_collective)(Context *context, void *record) {
+static void PUBLIC(reverse_collective)(UNUSED Context *context, void *record) {
   const Collective *it = record;
-  char *to = access_shadow(context, it->to, TAKE, zeroed(bytes_of(it->to))), *from = zeroed(bytes_of(it->from));
+  char *to = access_shadow(it->to, TAKE, zeroed(bytes_of(it->to))), *from = zeroed(bytes_of(it->from));
   transform(it, transposes[it->map], to, from);
-  free(access_shadow(context, it->from, ADD, of_winners(it, from)));
+  free(access_shadow(it->from, ADD, of_winners(it, from)));
   free(to);
 }
 
 static void follow(const Call *call, const Collective *it) {
-  Context *context = call->context;
   if (!bytes_of(it->unit))
-    return;
+    return write_integers(call, it->to);
   if (call->is_reverse) {
-    memcpy(PUBLIC(add_step)(context, sizeof *it, PUBLIC(reverse_collective)), it, sizeof *it);
+    Collective kept = *it;
+    kept.from = pinned(call, it->from, 0);
+    kept.to = pinned(call, it->to, 1);
+    memcpy(PUBLIC(add_step)(call->context, sizeof kept, PUBLIC(reverse_collective)), &kept, sizeof kept);
     return;
   }
-  char *from = access_shadow(context, it->from, READ, zeroed(bytes_of(it->from))), *to = zeroed(bytes_of(it->to));
+  char *from = read_tangents(call, it->from, zeroed(bytes_of(it->from))), *to = zeroed(bytes_of(it->to));
   transform(it, it->map, of_winners(it, from), to);
-  free(access_shadow(context, it->to, WRITE, to));
+  free(write_tangents(call, it->to, to));
   free(from);
   free(it->wins);
 }
@@ -110,7 +112,7 @@ static int reduce(Call *call, enum Map map) {
   if (bytes_of(it.unit) && (operation == MINIMUM || operation == MAXIMUM)) {
     it.wins = find_winners(call, &it, operation);
   } else if (it.unit.size && operation != SUM) {
-    expect(call, !it.from.shadow && !it.to.shadow, "its operation is not a sum, a minimum or a maximum");
+    expect(call, !keeps_derivatives(it.from) && !keeps_derivatives(it.to), "its operation is not a sum, a minimum or a maximum");
     it.unit.size = 0;
   }
   follow(call, &it);

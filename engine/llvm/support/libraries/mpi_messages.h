@@ -139,9 +139,9 @@ static void PUBLIC(reverse_transfer)(Context *context, void *record) {
   const Buffer buffer = transfer->buffer;
   const int tag = post->largest_tag - transfer->tag * NUMBERS_PER_TAG - transfer->number % NUMBERS_PER_TAG;
   if (transfer->is_send) {
-    free(access_shadow(context, buffer, ADD, receive_adjoint(post, transfer, tag)));
+    free(access_shadow(buffer, ADD, receive_adjoint(post, transfer, tag)));
   } else {
-    char *adjoints = access_shadow(context, buffer, TAKE, zeroed(bytes_of(buffer)));
+    char *adjoints = access_shadow(buffer, TAKE, zeroed(bytes_of(buffer)));
     send_and_forget(post, buffer, adjoints, transfer->peer, tag, transfer->communicator);
   }
 }
@@ -152,8 +152,10 @@ static void record(const Call *call, const Transfer *transfer) {
     return;
   expect(call, transfer->tag < post->largest_tag / 2 / NUMBERS_PER_TAG,
          "its tag leaves no room for that of its adjoint");
+  const Buffer buffer = pinned(call, transfer->buffer, !transfer->is_send);
   Transfer *kept = PUBLIC(add_step)(call->context, sizeof *kept, PUBLIC(reverse_transfer));
   *kept = *transfer;
+  kept->buffer = buffer;
   kept->previous = post->latest;
   kept->end = post->clock++;
   post->latest = kept;
@@ -176,7 +178,7 @@ static Transfer begin(const Call *call, _Bool is_send, Buffer buffer, int peer, 
     expect(call, buffer.count <= INT32_MAX / 2, "the message is too long to hold its tangents too");
     transfer.copy = zeroed(2 * bytes);
     if (is_send)
-      access_shadow(call->context, transfer.buffer, READ, (char *)memcpy(transfer.copy, buffer.data, bytes) + bytes);
+      read_tangents(call, transfer.buffer, (char *)memcpy(transfer.copy, buffer.data, bytes) + bytes);
   } else if (has_derivatives(&transfer) && is_send) {
     record(call, &transfer);
   }
@@ -191,6 +193,10 @@ static void complete(const Call *call, Transfer *transfer, Status *status) {
   if (!transfer->is_send && call->is_reverse)
     expect(call, transfer->tag != ANY_TAG || !is_for_adjoints(call->context->post, TAG(status)),
            "a receive for any tag has met another rank's adjoint; give it a tag, or use `MPI_Recv`");
+  if (!transfer->is_send && !transfer->buffer.size && transfer->buffer.tagged_lane) {
+    MPI_Get_count(status, transfer->buffer.type, &transfer->buffer.count);
+    write_integers(call, transfer->buffer);
+  }
   if (!transfer->is_send && has_derivatives(transfer)) {
     Buffer *buffer = &transfer->buffer;
     MPI_Get_count(status, buffer->type, &buffer->count);
@@ -200,7 +206,7 @@ static void complete(const Call *call, Transfer *transfer, Status *status) {
       return record(call, transfer);
     MPI_Status_set_elements(status, buffer->type, buffer->count /= 2);
     memcpy(buffer->data, transfer->copy, bytes_of(*buffer));
-    access_shadow(call->context, *buffer, WRITE, transfer->copy + bytes_of(*buffer));
+    write_tangents(call, *buffer, transfer->copy + bytes_of(*buffer));
   }
   free(transfer->copy);
 }

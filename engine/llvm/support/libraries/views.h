@@ -49,7 +49,7 @@ static long leading(View view) { return view.columns == 1 ? view.rows : view.acr
 
 static _Bool is_at_hand(View view) {
   const long step = view.columns == 1 ? view.down : view.rows == 1 ? view.across : 0;
-  return !view.is_shared && !is_borrowed(view.at) && (step || is_in_columns(view) || is_in_columns(turned(view)));
+  return !view.is_shared && (step || is_in_columns(view) || is_in_columns(turned(view)));
 }
 
 /* Visits the elements that are stored. */
@@ -59,23 +59,20 @@ static _Bool is_at_hand(View view) {
               end = view.part == UPPER && j + 1 - gap < view.rows ? j + 1 - gap : view.rows;                           \
          i < end; i++)
 
-static inline Real *element(Worker worker, View view, long i, long j) {
-  Real *place = view.at + i * view.down + j * view.across;
-  return is_borrowed(view.at) ? PUBLIC(borrow)(worker.context, place) : place;
-}
+static inline Real *element(View view, long i, long j) { return view.at + i * view.down + j * view.across; }
 
-static void scale(Worker worker, Real factor, View view) {
+static void scale(Real factor, View view) {
   if (factor != 1)
     FOR_EACH(view) {
-      Real *place = element(worker, view, i, j);
+      Real *place = element(view, i, j);
       *place = factor ? factor * *place : 0;
     }
 }
 
 /* Writes the whole matrix that a view stands for, over zeros. */
-static View expand(Worker worker, View to, View from) {
+static View expand(View to, View from) {
   FOR_EACH(from) {
-    to.at[i + j * to.across] = *element(worker, from, i, j);
+    to.at[i + j * to.across] = *element(from, i, j);
     if (from.rest == MIRROR)
       to.at[j + i * to.across] = to.at[i + j * to.across];
   }
@@ -85,20 +82,20 @@ static View expand(Worker worker, View to, View from) {
 }
 
 /* The transpose of that. */
-static void fold(Worker worker, View to, Real factor, View from) {
+static void fold(View to, Real factor, View from) {
   FOR_EACH(to) {
-    const Real mirrored = to.rest == MIRROR && i != j ? *element(worker, from, j, i) : 0;
-    const Real term = factor * (*element(worker, from, i, j) + mirrored);
+    const Real mirrored = to.rest == MIRROR && i != j ? *element(from, j, i) : 0;
+    const Real term = factor * (*element(from, i, j) + mirrored);
     if (to.is_shared)
-      (sizeof(Real) == 4 ? PUBLIC(add_shared_2) : PUBLIC(add_shared_3))(element(worker, to, i, j), &term);
+      (sizeof(Real) == 4 ? PUBLIC(add_shared_2) : PUBLIC(add_shared_3))(element(to, i, j), &term);
     else
-      *element(worker, to, i, j) += term;
+      *element(to, i, j) += term;
   }
 }
 
 /* The view itself if the library can take it, and else a copy. */
-static View dense(Worker worker, View view) {
-  return view.part == WHOLE && is_at_hand(view) ? view : expand(worker, blank(view.rows, view.columns), view);
+static View dense(View view) {
+  return view.part == WHOLE && is_at_hand(view) ? view : expand(blank(view.rows, view.columns), view);
 }
 
 static void drop(View copy, View original) {
@@ -142,16 +139,16 @@ static void multiply_dense(Worker worker, Real alpha, View a, View b, View c) {
 static void multiply(Worker worker, Real alpha, View a, View b, View c) {
   if (!alpha || is_empty(a) || is_empty(c))
     return;
-  const View left = dense(worker, a);
+  const View left = dense(a);
   if (b.at) {
-    const View right = dense(worker, b), sum = c.part == WHOLE && is_at_hand(c) ? c : blank(c.rows, c.columns);
+    const View right = dense(b), sum = c.part == WHOLE && is_at_hand(c) ? c : blank(c.rows, c.columns);
     multiply_dense(worker, alpha, left, right, sum);
     if (sum.at != c.at)
-      fold(worker, c, 1, sum);
+      fold(c, 1, sum);
     drop(sum, c);
     drop(right, b);
   } else {
-    fold(worker, c, alpha, left);
+    fold(c, alpha, left);
   }
   drop(left, a);
 }
@@ -159,7 +156,7 @@ static void multiply(Worker worker, Real alpha, View a, View b, View c) {
 /* Multiplies in place by a triangle, or by its inverse. */
 static void apply(Worker worker, enum Operation operation, Real alpha, View triangle, View b) {
   const _Bool is_direct = is_at_hand(b) && (is_in_columns(b) || is_in_columns(turned(b)));
-  const View copy = is_direct ? b : expand(worker, blank(b.rows, b.columns), b);
+  const View copy = is_direct ? b : expand(blank(b.rows, b.columns), b);
   Order order = {operation, .is_unit = triangle.rest == UNIT, .alpha = alpha};
   order.b = as_matrix(copy, &order.is_right, &order.ldb);
   order.a = as_matrix(triangle, &order.turns_a, &order.lda);
@@ -169,15 +166,15 @@ static void apply(Worker worker, enum Operation operation, Real alpha, View tria
   order.n = order.is_right ? b.rows : b.columns;
   worker.library(&order);
   if (!is_direct)
-    FOR_EACH(b) * element(worker, b, i, j) = *element(worker, copy, i, j);
+    FOR_EACH(b) * element(b, i, j) = *element(copy, i, j);
   drop(copy, b);
 }
 
 /* The pivots count from one. */
-static void swap_rows(Worker worker, View view, const int *pivots, long count, _Bool is_backwards) {
+static void swap_rows(View view, const int *pivots, long count, _Bool is_backwards) {
   for (long step = 0; step < count; step++)
     for (long i = is_backwards ? count - 1 - step : step, j = 0; j < view.columns; j++) {
-      Real *one = element(worker, view, i, j), *other = element(worker, view, pivots[i] - 1, j), held = *one;
+      Real *one = element(view, i, j), *other = element(view, pivots[i] - 1, j), held = *one;
       *one = *other;
       *other = held;
     }

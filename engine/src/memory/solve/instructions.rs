@@ -1,6 +1,5 @@
 //! What each instruction says about its operands, its result and the memory that it touches.
 
-use super::members::is_smeared;
 use super::*;
 
 impl Solver<'_> {
@@ -27,20 +26,17 @@ impl Solver<'_> {
                     Origin::Stack(site),
                     count.map(|count| count as u64 * element.stride()),
                 );
-                self.give_array_type(object, Offsets::ZERO, element, Basis::Variable);
+                self.give_array_type(object, Offsets::ZERO, element);
             }
-            Op::Load(access) => self.access(arg(0), site, access, false),
-            Op::Store(access) => self.access(arg(1), arg(0), access, true),
+            Op::Load(access) => self.access(site, site, access),
+            Op::Store(access) => self.access(site, arg(0), access),
             Op::Copy(copied) => {
-                let length = length_of(function, inst.args[2]);
-                let (to, from) = (self.spans(arg(0), length), self.spans(arg(1), length));
+                let [to, from] = [0, 1].map(|operand| self.spans_of(site, operand));
                 let mut moved = self.gather(&from, |_| true);
-                if let Copied::Record(record) = copied {
-                    moved.extend(claims(record, Evidence::Field));
-                }
-                self.move_to(arg(0), &to, moved);
-                let known = self.gather(&to, is_claim);
-                self.move_to(arg(1), &from, known);
+                moved.extend(copied.record.iter().flat_map(claims));
+                self.scatter(&to, &moved);
+                let known = self.gather(&to, Fact::is_claim);
+                self.scatter(&from, &known);
             }
             Op::Call(callee) => {
                 for (index, value) in self.program.functions[*callee].parameters().enumerate() {
@@ -72,12 +68,13 @@ impl Solver<'_> {
     }
 
     fn is_integer(&mut self, site: Site) {
-        self.tell(site, &claims(&self.program[site].ty, Evidence::Hint));
+        self.tell(site, &claims(&self.program[site].ty));
     }
 
     /// Arithmetic may move a pointer anywhere within its object, and spoils a float.
     fn arithmetic(&mut self, site: Site, op: IntegerOp) {
         let (function, inst) = (&self.program.functions[site.function], &self.program[site]);
+        let operands = [0, 1].map(|index| site.with(inst.args[index]));
         let constant = function.int_constant(inst.args[1]).map(|number| number as i64);
         let is_address = |value: Value| {
             function[value].op == Op::Cast(Cast::Bits) && function[function[value].args[0]].ty.is_pointer()
@@ -90,100 +87,141 @@ impl Solver<'_> {
                 _ => true,
             };
         let computes = self.graph.movements[site].is_none();
-        for operand in inst.args.iter().map(|&arg| site.with(arg)) {
-            let mut derived = Vec::new();
-            for fact in self.facts(operand) {
-                match (fact.what, op, constant) {
-                    (What::Points(_) | What::Taint(Taint::Foreign), ..) if !keeps_pointers => {}
-                    (What::Points(to), IntegerOp::Add, Some(step)) => {
-                        derived.push(points(to.object, to.at.shift(step)))
-                    }
-                    (What::Points(to), ..) if inst.ty.size() == POINTER_BYTES => {
-                        derived.push(points(to.object, Offsets::ANY))
-                    }
-                    (What::Taint(Taint::Foreign), ..) => derived.push(fact),
-                    _ => {}
-                }
-            }
-            if derived.iter().any(|fact| matches!(fact.what, What::Points(_))) {
-                derived.extend(proven(&Type::POINTER));
-            }
-            if computes && self.graph.values[operand].any_floats() {
-                derived.push(taint(Taint::Mangled, inst.ty.size() as i64));
-            }
-            self.tell(site, &derived);
-            if computes {
-                self.is_integer(operand);
+        let size = inst.ty.size() as i64;
+        let facts = operands.map(|operand| self.facts(operand));
+        let mut derived = Vec::new();
+        for fact in facts.iter().flatten() {
+            match (fact.what, op, constant) {
+                (What::Taint(Taint::Unseen), ..) if computes => derived.push(taint(Taint::Unseen, size)),
+                (What::Distance(_), IntegerOp::Add, _) => derived.push(*fact),
+                _ if !keeps_pointers => {}
+                (What::Points(to), IntegerOp::Add, Some(step)) => derived.push(points(to.object, to.at.shift(step))),
+                (What::Points(to), ..) if computes => derived.push(points(to.object, Offsets::ANY)),
+                (What::Taint(Taint::Foreign | Taint::Lost), ..) => derived.push(*fact),
+                _ => {}
             }
         }
+        let [left, right] = facts.each_ref().map(|facts| objects_in(facts));
+        match op {
+            IntegerOp::Add => derived.extend([crossings(&left, &facts[1]), crossings(&right, &facts[0])].concat()),
+            IntegerOp::Sub => derived.extend(self.distances(&right, &left)),
+            _ => {}
+        }
+        if derived.iter().any(is_of_address) {
+            derived.extend(proven(&Type::POINTER));
+            let is_an_offset = match op {
+                IntegerOp::Add | IntegerOp::And | IntegerOp::Or => left.is_empty() || right.is_empty(),
+                IntegerOp::Sub => right.is_empty(),
+                IntegerOp::Xor => constant.is_some(),
+                _ => false,
+            };
+            if computes && !(is_an_offset && inst.ty == Type::WORD) {
+                derived.push(taint(Taint::Lost, size));
+            }
+        }
+        if computes && operands.iter().any(|&operand| self.graph.values[operand].any_floats()) {
+            derived.push(taint(Taint::Mangled, size));
+        }
+        self.tell(site, &derived);
         if computes {
-            self.is_integer(site);
+            operands.into_iter().chain([site]).for_each(|value| self.is_integer(value));
         }
+    }
+
+    /// A difference of addresses leads from one object to another, unless it is known to stay within one.
+    fn distances(&self, from: &[Object], to: &[Object]) -> Vec<Fact> {
+        let is_single = |object: Object| match self.graph.objects[object].origin {
+            Origin::Global(_) | Origin::Argument(_) => true,
+            Origin::Stack(site) | Origin::Heap(site) => site.function == Program::root() && self.runs_once.contains(site.value),
+            Origin::Unknown | Origin::Thrown | Origin::Behind(_) => false,
+        };
+        let pairs = from.iter().flat_map(|&from| to.iter().map(move |&to| [from, to]));
+        let crossing = pairs.filter(|&[from, to]| from != to || !is_single(from));
+        crossing.map(|ends| Fact { at: Offsets::ZERO, what: What::Distance(ends) }).collect()
     }
 
     fn address(&mut self, site: Site, address: &Address) {
         let inst = &self.program[site];
+        let base = self.facts(site.with(inst.args[0]));
         let mut step = Offsets::exact(address.offset.clamp(-FAR, FAR));
         for term in &address.terms {
-            let stride = term.scale.saturating_mul(term.multiple);
-            step =
-                step.plus(Offsets::multiples(stride, term.least / term.multiple, term.most / term.multiple));
-            self.is_integer(site.with(inst.args[term.operand as usize]));
+            let (stride, index) = (term.scale.saturating_mul(term.multiple), site.with(inst.args[term.operand as usize]));
+            step = step.plus(Offsets::multiples(stride, term.least / term.multiple, term.most / term.multiple));
+            self.is_integer(index);
+            if term.scale == 1 {
+                let offset = self.facts(index);
+                self.tell(site, &crossings(&objects_in(&base), &offset));
+            }
         }
-        for fact in self.facts(site.with(inst.args[0])) {
-            let What::Points(target) = fact.what else { continue };
-            let home =
-                if self.relaxed_aliasing { target.home.after(address, target.at) } else { target.home };
-            let what = What::Points(Target { at: target.at.plus(step), home, ..target });
-            self.tell(site, &[Fact { at: Offsets::ZERO, what }]);
-            if let Some(record @ Type::Struct(layout)) = &address.record
-                && self.named.insert((target, layout.handle))
-            {
-                self.give_type(target.object, target.at, record, Basis::Members);
-                self.confirm_members(target, record);
+        for fact in base {
+            match fact.what {
+                What::Points(target) => {
+                    self.tell(site, &[points(target.object, target.at.plus(step))]);
+                    if let Some(record @ Type::Struct(layout)) = &address.record
+                        && self.named.insert((target, layout.handle))
+                    {
+                        self.give_type(target.object, target.at, record);
+                    }
+                }
+                What::Taint(Taint::Lost) => self.tell(site, &[fact]),
+                _ => {}
             }
         }
     }
 
-    fn access(&mut self, pointer: Site, value: Site, access: &Access, stores: bool) {
-        let ty = &self.program[value].ty;
-        let spans = self.spans(pointer, ty.size() as i64);
-        if ty.float_kind().is_some() {
-            if ty.lanes() == 1 && u64::from(access.align) < ty.size().min(8) {
-                spans.iter().for_each(|span| self.graph.objects[span.object].is_packed = true);
+    /// `value` is what the load yields, or what the store writes.
+    fn access(&mut self, site: Site, value: Site, access: &Access) {
+        let (ty, stores) = (&self.program[value].ty, site != value);
+        let mut spans = self.spans_of(site, usize::from(stores));
+        if let Some(kind) = ty.float_kind() {
+            // An array that is read by unaligned vectors still has aligned elements.
+            if ty.lanes() > 1 {
+                spans.iter_mut().for_each(|span| span.align = span.align.max(kind.size() as u32));
             }
-            return self.use_as(pointer, &spans, &proven(ty));
-        }
-        if access.is_of_class {
-            let is_callers = |&object: &Object| self.graph.objects[object].duplicated_by.is_some();
-            self.polymorphic.extend(spans.iter().map(|span| span.object).filter(is_callers));
+            let mut held = proven(ty);
+            if stores {
+                held.extend(self.facts(value).into_iter().filter(is_of_address));
+            } else {
+                let addresses = self.gather(&spans, is_of_address);
+                self.tell(value, &addresses);
+            }
+            return self.scatter(&spans, &held);
         }
         let source = access.source.as_deref();
         if let Some(source) = source.filter(|source| source.scalar.size() == ty.size()) {
-            self.tell(value, &claims(&source.scalar, Evidence::Hint));
+            self.tell(value, &claims(&source.scalar));
         }
-        let fits = |fact: &Fact| {
-            !ty.is_pointer() || !(is_float_claim(fact) || fact.what == What::Taint(Taint::Mangled))
-        };
         let mut held = self.facts(value);
-        held.retain(|fact| (stores || is_claim(fact)) && fits(fact));
-        self.move_to(pointer, &spans, held);
+        held.retain(|fact| stores || fact.is_claim());
+        self.scatter(&spans, &held);
         if stores && ty.is_pointer() {
             return;
         }
-        for span in spans {
-            let is_deaf = self.is_deaf(source, span);
-            let found = self.gather(&[span], |fact| {
-                (!stores || is_claim(fact)) && fits(fact) && !(is_deaf && is_smeared(fact, span))
-            });
-            self.tell(value, &found);
-        }
+        let found = self.gather(&spans, |fact| !stores || fact.is_claim());
+        self.tell(value, &found);
         if let Some(pointee) = source.and_then(|source| source.pointee.as_ref()) {
             let outside =
                 |target: &Target| matches!(self.graph.objects[target.object].origin, Origin::Behind(_));
             for target in self.graph.targets(value).filter(outside).collect::<Vec<_>>() {
-                self.give_array_type(target.object, target.at, pointee, Basis::Pointer);
+                self.give_array_type(target.object, target.at, pointee);
             }
         }
     }
+}
+
+pub(super) fn objects_in(facts: &[Fact]) -> Vec<Object> {
+    facts.iter().filter_map(|fact| if let What::Points(target) = fact.what { Some(target.object) } else { None }).collect()
+}
+
+/// Where else an offset may lead from these objects, if it is the distance from one of them.
+fn crossings(from: &[Object], offset: &[Fact]) -> Vec<Fact> {
+    let mut found = Vec::new();
+    for fact in offset {
+        if let What::Distance([start, end]) = fact.what
+            && from.contains(&start)
+        {
+            found.extend([points(end, Offsets::ANY), taint(Taint::Lost, POINTER_BYTES as i64)]);
+        }
+    }
+    found
 }

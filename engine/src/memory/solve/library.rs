@@ -1,5 +1,6 @@
 //! What calls without a body do to pointers and types.
 
+use super::instructions::objects_in;
 use super::*;
 use crate::ir::external::{Behaviour, Hook, Role, Writes};
 
@@ -38,7 +39,7 @@ impl Solver<'_> {
             Behaviour::Passive(writes) => {
                 match writes {
                     // The text within a short string counts as the library's, like that of a long one.
-                    Writes::Object(Some(_)) => self.taint_whole(site, Taint::Foreign),
+                    Writes::Object(Some(_)) | Writes::Text(_) => self.taint_whole(site, Taint::Foreign),
                     // Only an atomic word may be an address.
                     Writes::Integer(size) if *size > POINTER_BYTES => {}
                     _ => self.returns_anything(site),
@@ -48,14 +49,23 @@ impl Solver<'_> {
                     Writes::Described(index) => {
                         self.lend(site.with(inst.args[index as usize]), POINTER_BYTES as i64)
                     }
-                    Writes::Object(size) => {
-                        self.lend(site.with(inst.args[0]), size.map_or(FAR, |size| size as i64))
+                    Writes::Integer(size) => self.count(site, size as i64),
+                    Writes::Items { buffer, .. } => {
+                        let spans = self.spans(site.with(inst.args[buffer as usize]), FAR);
+                        self.scatter(&spans, &[taint(Taint::Unseen, FAR)]);
+                    }
+                    Writes::Character(_) => self.taint_whole(site, Taint::Unseen),
+                    Writes::Object(_) | Writes::Text(_) => {
+                        self.lend(site.with(inst.args[0]), writes.size_of_object().map_or(FAR, |size| size as i64))
                     }
                     _ => {}
                 }
             }
             Behaviour::Unknown { writes, .. } => {
                 self.returns_anything(site);
+                if !inst.ty.is_pointer() && inst.ty.size() > 1 {
+                    self.taint_whole(site, Taint::Unseen);
+                }
                 self.escape(site, *writes);
             }
         }
@@ -68,10 +78,12 @@ impl Solver<'_> {
             };
             let fact = numbers.kind.map_or(numbers.writes.then_some(taint(Taint::Input, FAR)), |kind| {
                 let at = Offsets::multiples(kind.stride() as i64, 0, i64::MAX);
-                Some(Fact { at, what: What::Claim(Scalar::Float(kind), Evidence::Use) })
+                Some(Fact { at, what: What::Claim(Scalar::Float(kind)) })
             });
             let spans = self.spans(call.with(arg), extent_of(numbers));
-            self.use_as(call.with(arg), &spans, fact.as_slice());
+            let align = numbers.kind.map_or(1, |kind| kind.size() as u32);
+let spans: Vec<Span> = spans.into_iter().map(|span| Span { align, ..span }).collect();
+self.scatter(&spans, fact.as_slice());
         }
     }
 
@@ -108,9 +120,26 @@ impl Solver<'_> {
             let mut held = self.facts(operand);
             held.retain(|fact| matches!(fact.what, What::Points(_)) && self.program[operand].ty == inst.ty);
             self.tell(site, &held);
+            if self.graph.values[operand].has(Taint::Unseen) {
+                self.taint_whole(site, Taint::Unseen);
+            }
             if self.graph.values[operand].any_floats() {
                 self.taint_whole(site, Taint::Mangled);
             }
+        }
+    }
+
+    /// An atomic operation may change an address or a float's bits as well as a counter.
+    fn count(&mut self, site: Site, size: i64) {
+        let spans = self.spans(site.with(self.program[site].args[0]), size);
+        let held = self.gather(&spans, |_| true);
+        if held.iter().any(Fact::is_float) {
+            self.taint_whole(site, Taint::Mangled);
+        }
+        let moved: Vec<Fact> = objects_in(&held).into_iter().map(|object| points(object, Offsets::ANY)).collect();
+        if size == POINTER_BYTES as i64 && !moved.is_empty() {
+            self.scatter(&spans, &moved);
+            self.tell(site, &[&moved[..], &[taint(Taint::Lost, size)]].concat());
         }
     }
 
@@ -121,16 +150,19 @@ impl Solver<'_> {
         };
         let spans = self.spans(call.with(pointer), length_of(&self.program.functions[call.function], length));
         let at = Offsets::multiples(ty.stride() as i64, 0, i64::MAX);
-        self.use_as(call.with(pointer), &spans, &[Fact { at, what: What::Claim(scalar, Evidence::Use) }]);
+        self.scatter(&spans, &[Fact { at, what: What::Claim(scalar) }]);
     }
 
     /// The library may replace and free what its own object points at.
     fn lend(&mut self, pointer: Site, size: i64) {
         let object = self.spans(pointer, size);
-        self.lent.extend(object.iter().map(|&span| Span { length: 1, ..span }));
-        let owned = self.gather(&object, |fact| !is_claim(fact));
+        let owned = self.gather(&object, |fact| !fact.is_claim());
         self.scatter(&object, &[taint(Taint::Foreign, FAR)]);
-        self.scatter(&[Span::whole(Object::UNKNOWN)], &owned);
+        for fact in owned {
+            if let What::Points(target) = fact.what {
+                self.graph.objects[target.object].escaped = true;
+            }
+        }
     }
 
     /// A pointer that a call returns may be one of its arguments, or lead to the library's own memory.

@@ -1,19 +1,18 @@
-//! Spreads facts through the program until nothing changes.
+//! Spreads facts through the program until nothing changes, or the budget is spent.
 
-mod casts;
 mod instructions;
-mod layouts;
 mod library;
-mod members;
 mod outside;
 mod seeds;
-mod walks;
 
-use super::facts::{Evidence, Fact, Facts, Scalar, Taint, What, declared};
+use super::facts::{Fact, Scalar, Taint, What, declared};
 use super::*;
-use layouts::{Basis, Layout};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
+
+/// The budget, in facts that are looked at: a few seconds' worth, and more for each instruction.
+const BUDGET: usize = 40_000_000;
+const BUDGET_PER_INSTRUCTION: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Place {
@@ -23,7 +22,6 @@ enum Place {
 
 struct Solver<'p> {
     program: &'p Program,
-    relaxed_aliasing: bool,
     graph: Graph,
     /// The instruction being visited, and whether for the first time.
     current: (Site, bool),
@@ -35,31 +33,21 @@ struct Solver<'p> {
     outside: outside::Outside,
     /// The records whose members the program names, by their places and types.
     named: FxHashSet<(Target, Option<Handle>)>,
-    /// The types that the program gives to each object.
-    layouts: cranelift_entity::SecondaryMap<Object, Vec<Layout>>,
-    members: members::Members,
-    /// The caller's objects that may be of any class that a virtual call tries, so that their types disagree.
-    polymorphic: FxHashSet<Object>,
-    /// The first bytes of the objects that the library changes.
-    lent: FxHashSet<Span>,
     thrown: Option<Object>,
     /// The part of an inner tape that has each mark.
     tapes: FxHashMap<u64, Object>,
     returned: cranelift_entity::SecondaryMap<FunctionId, &'p [Value]>,
+    /// The instructions of the root that stand in no loop.
+    runs_once: cranelift_entity::EntitySet<Value>,
+    work: usize,
 }
 
-pub fn solve(program: &Program, request: &Request) -> Graph {
+/// Absent if that would take too long.
+pub fn solve(program: &Program, request: &Request) -> Option<Graph> {
     let start = Site { function: Program::root(), value: Value::from_u32(0) };
     let mut solver = Solver {
         program,
-        relaxed_aliasing: request.relaxed_aliasing,
-        graph: Graph {
-            objects: PrimaryMap::new(),
-            values: SiteMap::default(),
-            movements: SiteMap::default(),
-            allocated: SiteMap::default(),
-            has_lent_union: false,
-        },
+        graph: Graph::without_facts(program, request),
         current: (start, true),
         queue: program.instructions().map(|(site, _)| (site, true)).collect(),
         queued: SiteMap::default(),
@@ -67,46 +55,30 @@ pub fn solve(program: &Program, request: &Request) -> Graph {
         watching: FxHashSet::default(),
         outside: Default::default(),
         named: FxHashSet::default(),
-        layouts: Default::default(),
-        members: Default::default(),
-        polymorphic: FxHashSet::default(),
-        lent: FxHashSet::default(),
         thrown: None,
         tapes: FxHashMap::default(),
         returned: Default::default(),
+        runs_once: Default::default(),
+        work: 0,
     };
+    let budget = BUDGET + BUDGET_PER_INSTRUCTION * solver.queue.len();
     solver.seed_objects(request);
     solver.seed_values();
-    while !solver.queue.is_empty() {
-        while let Some((site, first)) = solver.queue.pop_front() {
-            solver.queued[site] = false;
-            solver.current = (site, first);
-            solver.visit(site);
+    while let Some((site, first)) = solver.queue.pop_front() {
+        solver.queued[site] = false;
+        solver.current = (site, first);
+        solver.visit(site);
+        if solver.work > budget {
+            return None;
         }
-        solver.revisit_overlaid_members();
     }
-    solver.polymorphic.iter().for_each(|&object| solver.graph.objects[object].facts.forget_twins());
-    solver.mark_float_arrays();
-    solver.mark_conjectures();
-    solver.graph.has_lent_union =
-        solver.lent.iter().any(|&span| solver.layouts[span.object].iter().any(|it| it.has_union(span)));
-    solver.graph
+    if std::env::var_os("WORK").is_some() { eprintln!("work {} of {budget}", solver.work); }
+    Some(solver.graph)
 }
 
-fn is_claim(fact: &Fact) -> bool {
-    matches!(fact.what, What::Claim(..))
-}
-
-fn is_float_claim(fact: &Fact) -> bool {
-    matches!(fact.what, What::Claim(scalar, _) if scalar.is_float())
-}
-
-fn is_of_pointer(fact: &Fact) -> bool {
-    match fact.what {
-        What::Claim(scalar, _) => scalar.is_pointer(),
-        What::Points(_) => true,
-        What::Taint(_) => false,
-    }
+/// Whether a float keeps it: its type says what else it is.
+fn is_of_address(fact: &Fact) -> bool {
+    matches!(fact.what, What::Points(_))
 }
 
 fn taint(taint: Taint, length: i64) -> Fact {
@@ -114,11 +86,11 @@ fn taint(taint: Taint, length: i64) -> Fact {
 }
 
 fn points(object: Object, at: Offsets) -> Fact {
-    Fact { at: Offsets::ZERO, what: What::Points(Target { object, at, home: Home::ANYWHERE }) }
+    Fact { at: Offsets::ZERO, what: What::Points(Target { object, at }) }
 }
 
-fn claims(ty: &Type, why: Evidence) -> Vec<Fact> {
-    declared(ty).into_iter().map(|(at, scalar)| Fact { at, what: What::Claim(scalar, why) }).collect()
+fn claims(ty: &Type) -> Vec<Fact> {
+    declared(ty).into_iter().map(|(at, scalar)| Fact { at, what: What::Claim(scalar) }).collect()
 }
 
 /// The facts about the first `length` bytes.
@@ -130,7 +102,7 @@ fn within(facts: &[Fact], length: i64) -> Vec<Fact> {
 fn proven(ty: &Type) -> Vec<Fact> {
     let typed = ty.leaves().into_iter().filter(|(_, leaf)| !matches!(leaf.element(), Type::Int(_)));
     let place = |(start, leaf): (u64, Type)| {
-        claims(&leaf, Evidence::Use)
+        claims(&leaf)
             .into_iter()
             .map(move |fact| Fact { at: fact.at.shift(start as i64), ..fact })
     };
@@ -144,21 +116,35 @@ impl Solver<'_> {
         size: Option<u64>,
         duplicated_by: Option<(usize, Activity)>,
     ) -> Object {
-        let mut facts = Facts::default();
+        let object = self.graph.objects.push(ObjectData::new(origin, size, duplicated_by));
         if duplicated_by.is_some() {
-            facts.insert(Fact { at: Offsets::ANY, what: What::Taint(Taint::Input) });
+            self.put(Place::Object(object), Offsets::ANY, &[taint(Taint::Input, 1)]);
+        } else if matches!(origin, Origin::Behind(_) | Origin::Thrown) {
+            self.alias(object);
         }
-        self.graph.objects.push(ObjectData {
-            origin,
-            size,
-            escaped: false,
-            exposed: false,
-            array_of: None,
-            is_conjectured: false,
-            is_packed: false,
-            duplicated_by,
-            facts,
-        })
+        object
+    }
+
+    /// The object may have other names, and so may all that it leads to.
+    fn alias(&mut self, object: Object) {
+        let mut pending = vec![object];
+        while let Some(object) = pending.pop() {
+            let data = &mut self.graph.objects[object];
+            let is_constant = matches!(data.origin, Origin::Global(id) if self.program.globals[id].constant);
+            if !is_constant && !std::mem::replace(&mut data.is_aliased, true) {
+                pending.extend(data.pointees());
+                self.put(Place::Object(object), Offsets::ANY, &[taint(Taint::Unseen, 1)]);
+            }
+        }
+    }
+
+    fn give_type(&mut self, object: Object, at: Offsets, ty: &Type) {
+        self.put(Place::Object(object), at, &claims(ty));
+    }
+
+    /// There may be any number of elements.
+    fn give_array_type(&mut self, object: Object, at: Offsets, element: &Type) {
+        self.give_type(object, at, &Type::Array(FAR as u64 / element.stride().max(1), element.clone().into()));
     }
 
     /// Tells a value some facts about its own bytes.
@@ -172,19 +158,27 @@ impl Solver<'_> {
 
     /// The same bytes are in both values.
     fn relate(&mut self, from: (Site, u64), to: (Site, u64), length: u64) {
-        if [from, to].iter().all(|end| self.program[end.0].ty.float_kind().is_some()) {
-            return;
-        }
-        for ((source, start), (sink, end), all) in [(from, to, true), (to, from, false)] {
+        let are_floats = [from, to].iter().all(|end| self.program[end.0].ty.float_kind().is_some());
+        for ((source, start), (sink, end), is_forwards) in [(from, to, true), (to, from, false)] {
+            // A pointer may pass a union's float on. Only the caller's bytes need to be told so.
+            let is_between_pointers = [source, sink].iter().all(|&end| self.program[end].ty.is_pointer())
+                && !self.graph.values[sink].has(Taint::Input);
+            let moves = |fact: &Fact| match is_forwards {
+                true => !are_floats || is_of_address(fact),
+                false => !are_floats && fact.is_claim() && !is_between_pointers,
+            };
             let mut seen = Vec::new();
-            // A pointer may pass a union's float on, but that says nothing about its other sources.
-            let has_pointer = [source, sink].iter().any(|&end| self.program[end].ty.is_pointer());
-            let goes_back = |fact: &Fact| is_claim(fact) && !(has_pointer && is_float_claim(fact));
-            for fact in self.facts(source).into_iter().filter(|fact| all || goes_back(fact)) {
-                fact.window(Offsets::exact(start as i64), length as i64, &mut |fact| seen.push(fact));
+            for fact in self.facts(source).into_iter().filter(moves) {
+                fact.window(Offsets::exact(start as i64), length as i64, POINTER_BYTES as i64, &mut |fact| seen.push(fact));
             }
             self.put(Place::Value(sink), Offsets::exact(end as i64), &seen);
         }
+    }
+
+    /// What an access may cover through one of its operands.
+    fn spans_of(&mut self, access: Site, operand: usize) -> Vec<Span> {
+        self.watch(Place::Value(access.with(self.program[access].args[operand])));
+        self.graph.spans_of(self.program, access, operand)
     }
 
     fn spans(&mut self, pointer: Site, length: i64) -> Vec<Span> {
@@ -194,13 +188,25 @@ impl Solver<'_> {
 
     /// The chosen facts of the spans, counted from their start.
     fn gather(&mut self, spans: &[Span], chosen: impl Fn(&Fact) -> bool) -> Vec<Fact> {
-        spans.iter().for_each(|span| self.watch(Place::Object(span.object)));
+        for span in spans {
+            self.watch(Place::Object(span.object));
+            self.work += self.graph.objects[span.object].facts.len();
+        }
         self.graph.gather(spans, chosen).iter().collect()
     }
 
     fn scatter(&mut self, spans: &[Span], facts: &[Fact]) {
         for span in spans {
             self.put(Place::Object(span.object), span.at, &within(facts, span.length));
+            let is_misaligned = |fact: &Fact| {
+                let size = fact.what.size().min(POINTER_BYTES as i64);
+                let is_aligned = i64::from(span.align) >= size || span.at.are_multiples_of(size);
+                fact.is_float() && !(is_aligned && fact.at.are_multiples_of(size))
+            };
+            if !self.graph.objects[span.object].is_packed && facts.iter().any(is_misaligned) {
+                self.graph.objects[span.object].is_packed = true;
+                self.wake(Place::Object(span.object));
+            }
         }
     }
 
@@ -219,13 +225,15 @@ impl Solver<'_> {
     fn facts(&mut self, site: Site) -> Vec<Fact> {
         self.watch(Place::Value(site));
         let ty = &self.program[site].ty;
-        let mut facts = if ty.is_aggregate() { Vec::new() } else { self.proven_firmly(ty) };
+        let mut facts = if ty.is_aggregate() { Vec::new() } else { proven(ty) };
         facts.extend(self.graph.values[site].iter());
+        self.work += facts.len();
         facts
     }
 
     fn put(&mut self, place: Place, start: Offsets, facts: &[Fact]) {
         let mut changed = false;
+        self.work += facts.len();
         for fact in facts {
             let fact = Fact { at: fact.at.plus(start), ..*fact };
             changed |= match place {
@@ -233,16 +241,21 @@ impl Solver<'_> {
                 Place::Object(object) => self.put_in_object(object, fact),
             };
         }
-        for &site in self.watchers.get(&place).into_iter().flatten().filter(|_| changed) {
+        if changed {
+            self.wake(place);
+        }
+    }
+
+    fn wake(&mut self, place: Place) {
+        for &site in self.watchers.get(&place).into_iter().flatten() {
             if !std::mem::replace(&mut self.queued[site], true) {
                 self.queue.push_back((site, false));
             }
         }
     }
 
-    /// Floats and pointers are what their types say; only integers take on the types of what they carry.
-    /// An ABI may pass a union as a pointer, though, so that can carry a float from register to register.
-    fn put_in_value(&mut self, site: Site, fact: Fact) -> bool {
+    /// Integers and pointers may carry anything. A float is what its type says, though it may hold an address.
+fn put_in_value(&mut self, site: Site, fact: Fact) -> bool {
         let ty = &self.program[site].ty;
         let leaves = if ty.is_aggregate() { ty.leaves() } else { vec![(0, ty.clone())] };
         let facts = &mut self.graph.values[site];
@@ -256,15 +269,10 @@ impl Solver<'_> {
                     facts.insert(Fact { at, ..points(Object::UNKNOWN, Offsets::ANY) })
                 }
                 (Type::Int(bits), _) if bits % 8 == 0 => facts.insert(Fact { at, ..fact }),
-                (Type::Pointer(_), What::Points(_) | What::Taint(Taint::Mangled)) => {
-                    facts.insert(Fact { at, ..fact })
-                }
-                (Type::Pointer(_), What::Claim(Scalar::Float(_), _)) => facts.insert(Fact { at, ..fact }),
-                (_, What::Claim(scalar, Evidence::Use | Evidence::Firm))
-                    if ty.is_aggregate() && own == Some(scalar) =>
-                {
-                    facts.insert(Fact { at, ..fact })
-                }
+                (Type::Pointer(_), What::Claim(scalar)) if !scalar.is_float() && !ty.is_aggregate() => false,
+                (Type::Pointer(_), What::Claim(Scalar::Plain(_))) => false,
+                (Type::Pointer(_), _) | (Type::Float(_), What::Points(_)) => facts.insert(Fact { at, ..fact }),
+                (_, What::Claim(scalar)) if ty.is_aggregate() && own == Some(scalar) => facts.insert(Fact { at, ..fact }),
                 _ => false,
             };
         }
@@ -276,21 +284,21 @@ impl Solver<'_> {
         if object == Object::UNKNOWN {
             if let What::Points(target) = fact.what {
                 self.graph.objects[target.object].escaped = true;
+                self.alias(target.object);
             }
             return false;
         }
         let is_constant = matches!(data.origin, Origin::Global(id) if self.program.globals[id].constant);
-        if is_constant && !is_claim(&fact) {
+        if is_constant && !fact.is_claim() {
             return false;
         }
         let bounds = data.size.map_or((-FAR, FAR), |size| (0, size as i64 - 1));
         let Some(at) = fact.at.clip(bounds.0, bounds.1) else { return false };
         let changed = data.facts.insert(Fact { at, ..fact });
-        if changed
-            && !data.is_internal()
-            && matches!(fact.what, What::Claim(Scalar::Pointer | Scalar::PointerByte, _))
-        {
-            self.add_initial_pointer(object, at);
+        match fact.what {
+            What::Claim(scalar) if changed && scalar.is_pointer() && !data.is_internal() => self.add_initial_pointer(object, at),
+            What::Points(target) if changed && data.is_aliased => self.alias(target.object),
+            _ => {}
         }
         changed
     }

@@ -1,6 +1,5 @@
 //! Makes objects for what the pointers in outside memory led to when the request began.
 
-use super::walks::pointer_of;
 use super::*;
 
 #[derive(Default)]
@@ -36,46 +35,13 @@ impl Solver<'_> {
         for pointee in pointees {
             self.outside.initial.entry(holder).or_default().push((at, pointee));
             self.graph.objects[holder].facts.insert(Fact { at, ..points(pointee, Offsets::ZERO) });
-        }
-    }
-
-    /// Finds the arrays that are declared, read and written as floats of one kind.
-    pub(super) fn mark_float_arrays(&mut self) {
-        for (object, data) in self.graph.objects.iter_mut().filter(|(_, data)| !data.is_internal()) {
-            let mut kinds = self.layouts[object].iter().map(Layout::float_kind);
-            data.array_of = kinds.next().filter(|&first| kinds.all(|kind| kind == first)).flatten();
-        }
-        for (site, inst) in self.program.instructions() {
-            let used = match inst.op {
-                Op::Load(_) => inst.ty.float_kind(),
-                Op::Store(_) => self.program[site.with(inst.args[0])].ty.float_kind(),
-                Op::Copy(Copied::Floats(kind) | Copied::FromFloats(kind)) => Some(kind),
-                Op::Copy(_) => None,
-                _ => continue,
-            };
-            for target in self.graph.values[pointer_of(self.program, site)].targets() {
-                let declared = &mut self.graph.objects[target.object].array_of;
-                declared.take_if(|&mut kind| used != Some(kind));
+            if self.graph.objects[holder].is_aliased {
+                self.alias(pointee);
             }
         }
     }
 
-    /// Finds what lies only behind such arrays.
-    pub(super) fn mark_conjectures(&mut self) {
-        let objects = &mut self.graph.objects;
-        let mut pending = Vec::new();
-        for (object, data) in objects.iter_mut() {
-            data.is_conjectured = matches!(data.origin, Origin::Behind(_));
-            pending.extend((!data.is_conjectured).then_some(object));
-        }
-        while let Some(holder) = pending.pop() {
-            let initial = self.outside.initial.get(&holder).filter(|_| objects[holder].array_of.is_none());
-            for &(_, pointee) in initial.into_iter().flatten() {
-                pending.extend(std::mem::take(&mut objects[pointee].is_conjectured).then_some(pointee));
-            }
-        }
     }
-}
 
 /// Where offsets are lost, any pointer seems to be a virtual table's. Each use would then add an object.
 fn leads_to_no_data(global: &Global, at: Offsets) -> bool {

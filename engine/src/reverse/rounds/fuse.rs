@@ -14,7 +14,7 @@ enum Place {
     /// In the reverse sweep alone, because nothing needs what the loop computes. Its inputs must last.
     Late,
     /// In the forward sweep, because the seeds are these products of what is known by then. No later code
-    /// may overwrite or wipe a shadow, as that would take the adjoints which have come early.
+    /// may overwrite a shadow, as that would take the adjoints which have come early.
     Early(Vec<Option<Weight>>),
     /// In the reverse sweep, as well as unfused in the forward one. That pays for nests with scratch buffers.
     Again,
@@ -136,7 +136,7 @@ impl Rounds<'_> {
                         | Linear::Host(_)
                         | Linear::Retrace
                         | Linear::Replay(_)
-                ) | Op::Support(Routine::Turn)
+                | Linear::Cell | Linear::Tags(_))
             )
         };
         let &[store] =

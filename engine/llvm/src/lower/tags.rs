@@ -1,0 +1,78 @@
+//! Calls of the support routines that work on tags.
+
+use super::*;
+use enzyme_cc_engine::ir::Tagging;
+
+/// How the names of those routines start, after the prefix of all.
+pub const START: &str = "tag_";
+
+/// The name of the routine, and whether it takes the thread's table first.
+fn routine_for(tagging: Tagging) -> (&'static str, bool) {
+    use Tagging::*;
+    match tagging {
+        Open => ("open", false),
+        Close => ("close", true),
+        Seed => ("seed", false),
+        Audit => ("audit", false),
+        Load => ("load", true),
+        Store => ("store", true),
+        Fill => ("fill", true),
+        Copy => ("copy", true),
+        Hint => ("hint", true),
+        Overwrite => ("overwrite", true),
+        Count => ("count", true),
+        Clear => ("clear", true),
+        Allocate => ("allocate", true),
+        Free => ("free", true),
+        Keep => ("keep", true),
+        OwnedShadow => ("owned_shadow", true),
+        Declare => ("declare", true),
+        Cell => ("cell", true),
+        Tangent => ("tangent", true),
+        UnboxAny => ("unbox_any", true),
+        OfCell => ("of_cell", false),
+        OfTangent => ("of_tangent", false),
+        Inspect => ("inspect", true),
+        Splice => ("splice", true),
+        Combine => ("combine", true),
+        Spoil => ("spoil", true),
+        Poison => ("poison", false),
+        Pointer => ("pointer", true),
+        Argument => ("argument", false),
+        Offset => ("offset", false),
+        Shadow => ("shadow", false),
+        Spill => ("spill", true),
+        Write => ("write", true),
+        Read => ("read", true),
+    }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn tagging(&self, tagging: Tagging, args: &[Value]) -> Value {
+        let (builder, (name, takes_table)) = (&self.builder, routine_for(tagging));
+        let context = self.context.expect("a function with tags has a context");
+        let routine = self.support.routine(&format!("{START}{name}"));
+        let first = match tagging {
+            Tagging::Open => Some(context),
+            _ => takes_table.then(|| builder.call(self.support.routine("tags_of"), &[context])),
+        };
+        let given = first.into_iter().chain(args.iter().copied());
+        let args: Vec<Value> = given.zip(routine.value_type().parameters()).map(|(arg, ty)| self.converted(arg, ty)).collect();
+        let result = builder.call(routine, &args);
+        if tagging == Tagging::Close {
+            builder.call(self.support.routine("forget_tags"), &[context]);
+        }
+        self.converted(result, self.handles.lower_type(&tagging.result()))
+    }
+
+    /// Between pointers and integers of any width.
+    fn converted(&self, value: Value, ty: Type) -> Value {
+        let builder = &self.builder;
+        match (value.ty().is_pointer(), ty.is_pointer()) {
+            _ if value.ty() == ty => value,
+            (true, _) => builder.cast(Opcode::LLVMPtrToInt, value, ty),
+            (_, true) => builder.cast(Opcode::LLVMIntToPtr, value, ty),
+            _ => builder.int_cast(value, ty, false),
+        }
+    }
+}
