@@ -155,6 +155,7 @@ fn linearise_with_fewest_tags(analysis: linearise::Analysis) -> Result<(linearis
             Err(faults) => faults,
         };
         let is_news = |(site, reason): &&(ir::Site, Reason)| analysis.can_tag && reason.is_mended_by_tags() && tried.insert(*site);
+        if std::env::var_os("WHY").is_some() { for (site, reason) in &faults { let i=&program[*site]; eprintln!("why {} {} {:?} {:.60} {:?} {:?}", program.functions[site.function].signature.name, site.value, reason, format!("{:?}", i.op), i.ty, graph.parts(program, if matches!(i.op, ir::Op::Store(_)) {site.with(i.args[0])} else {*site}).iter().map(|p| p.content).collect::<Vec<_>>()); } eprintln!("why --"); }
         let count = causes.len();
         causes.extend(faults.iter().filter(is_news).map(|(site, reason)| Cause::Fault(*site, reason.clone())));
         if causes.len() == count {
@@ -196,13 +197,14 @@ struct Findings {
 fn analyse(program: &mut Program, request: &Request) -> Findings {
     program.functions.values_mut().for_each(flow::canonicalise);
     check(program, "lifting");
-    let mut stops = Vec::new();
+    let (mut stops, mut is_too_large) = (Vec::new(), false);
     loop {
-        let graph = memory::Graph::new(program, request);
+        let graph = memory::Graph::new(program, request, is_too_large);
+        is_too_large = graph.is_coarse;
         let regions = memory::Regions::mark(program, request, &graph);
         let aliasing = memory::Aliasing::find(program, request, &graph, &regions);
 let (activity, faults) = activity::analyse(program, request, &graph, &regions, &aliasing);
-        match unknown_targets::stop_at(program, request, &faults) {
+        match unknown_targets::stop_at(program, request, graph.is_coarse, &faults) {
             Some(unseen) => stops.extend(unseen),
             None => return Findings { graph, regions, aliasing, activity, faults, stops },
         }

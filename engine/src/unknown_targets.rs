@@ -15,19 +15,21 @@ const UNSEEN: &str =
 
 /// Turns the faults of these kinds into stops. Unless there are none, it returns the calls of the first
 /// kind, and the analyses must be repeated.
-pub fn stop_at(program: &mut Program, request: &Request, faults: &[(Site, Reason)]) -> Option<Vec<Handle>> {
+///
+/// A coarse graph makes every call look active, so there only what lies on every path is refused.
+pub fn stop_at(program: &mut Program, request: &Request, is_coarse: bool, faults: &[(Site, Reason)]) -> Option<Vec<Handle>> {
     if faults.is_empty()
         || (request.can_wait && faults.iter().any(|fault| fault.1.is_for_want_of_a_definition()))
     {
         return None;
     }
-    let certain = runs_whatever_the_targets(program);
+    let certain = if is_coarse { on_every_path(program) } else { runs_whatever_the_targets(program) };
     let mut unseen = Vec::new();
     let mut stops: Vec<(Site, String)> = Vec::new();
     for (site, reason) in faults {
         let is_unseen = match reason {
             Reason::Opaque { why: Opacity::Indirect, .. } => {
-                is_optional(&program.functions[site.function], site.value)
+                is_optional(&program.functions[site.function], site.value) || (is_coarse && !certain[*site])
             }
             _ => matches!(reason, Reason::Opaque { why: Opacity::OtherTarget, .. }),
         };
@@ -69,6 +71,25 @@ pub fn stop_while_unwinding(program: &mut Program) -> Vec<Handle> {
 fn is_optional(function: &Function, call: Value) -> bool {
     let callee = function[call].args.last();
     function.values.values().any(|inst| matches!(inst.op, Op::Compare(_)) && inst.args.first() == callee)
+}
+
+/// The instructions that run whenever the request returns.
+fn on_every_path(program: &Program) -> SiteMap<bool> {
+    let mut certain = SiteMap::default();
+    let (mut pending, mut seen) = (vec![Program::root()], EntitySet::new());
+    while let Some(id) = pending.pop() {
+        let function = &program.functions[id];
+        let dominators = Dominators::new(function);
+        for block in std::iter::successors(function.return_block(), |&block| dominators.parent(block)) {
+            for &value in &function.blocks[block].insts {
+                certain[Site { function: id, value }] = true;
+                if let Op::Call(callee) = function[value].op {
+                    pending.extend(seen.insert(callee).then_some(callee));
+                }
+            }
+        }
+    }
+    certain
 }
 
 /// The instructions that can be reached without comparing a pointer with a function.

@@ -165,6 +165,7 @@ impl Lineariser<'_> {
             !is_step(&primal[arg]) && self.analysis.activity.is_active(self.site(arg)) && self.tangents[arg].is_empty() && !primal[arg].ty.has_floats()
         });
         if self.is_in_pieces(value)
+ || (self.analysis.can_tag && expression.steps.iter().any(|&step| self.is_in_pieces(step)))
             || expression.steps.iter().any(is_unseen)
             || inputs.iter().flatten().any(|input| input.ty != results[0].ty)
             || !expression.steps.iter().all(|&step| self.keeps_distances(step, has_lanes))

@@ -192,6 +192,11 @@ impl Facts {
         self.all.len()
     }
 
+    /// Roughly how long it takes to add one more.
+    pub fn cost(&self) -> usize {
+        1 + self.all.len() / 16
+    }
+
     pub fn any_floats(&self) -> bool {
         self.iter().any(|fact| fact.is_float() || fact.what == What::Taint(Taint::Mangled))
     }

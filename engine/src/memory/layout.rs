@@ -198,11 +198,21 @@ impl Graph {
 
 fn runs_of(facts: &Facts, length: i64) -> Result<Vec<(Run, Content)>, Reason> {
     let claims = facts.iter().filter(Fact::is_claim);
+    let mut kinds = claims.clone().map(|fact| match fact.what {
+        What::Claim(Scalar::Float(kind)) if fact.at.are_multiples_of(kind.stride() as i64) => Some(kind),
+        _ => None,
+    });
+    let only_kind = kinds.next().filter(|&first| kinds.all(|kind| kind == first)).flatten();
+    // However irregular their places are, floats of one kind and nothing else make an array.
+    let or_array = || {
+        let stride = only_kind.ok_or(Reason::ConflictingTypes)?.stride();
+        Ok(vec![(Run { period: stride, offset: 0, size: stride }, only_kind.map_or(Content::Mixed, Content::Float))])
+    };
     let strides =
         claims.clone().map(|fact| fact.at.period().max((fact.what.size() as u64).next_power_of_two() as i64));
     let unit = strides.fold(1, |unit: i64, stride| (unit / gcd(unit, stride)).saturating_mul(stride).min(FAR));
     if unit.min(length) > LONGEST_SAMPLE {
-        return Err(Reason::ConflictingTypes);
+        return or_array();
     }
     // Beyond `varied`, only claims without an end apply, and they repeat.
     let ends = claims.clone().map(|fact| {
@@ -219,7 +229,7 @@ fn runs_of(facts: &Facts, length: i64) -> Result<Vec<(Run, Content)>, Reason> {
     // Otherwise there is a header, and then perhaps an array.
     let header = if sample == length { sample } else { (sample / unit - 1).max(0) * unit };
     if sample < length && header < varied {
-        return Err(Reason::ConflictingTypes);
+        return or_array();
     }
     let mut runs = merge(&stretches, 0..header, FAR);
     runs.extend(merge(&stretches, header..sample, unit));

@@ -145,8 +145,10 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn new(program: &Program, request: &Request) -> Graph {
-        let mut graph = solve::solve(program, request).unwrap_or_else(|| coarse::graph(program, request));
+    /// The solver is spared a program that is known to be too large for it.
+    pub fn new(program: &Program, request: &Request, is_too_large: bool) -> Graph {
+        let solved = if is_too_large { None } else { solve::solve(program, request) };
+        let mut graph = solved.unwrap_or_else(|| coarse::graph(program, request));
         let outside = graph.objects.iter().filter(|(_, data)| data.escaped || !data.is_internal());
         for object in graph.reachable(outside.map(|(object, _)| object)) {
             graph.objects[object].exposed = true;

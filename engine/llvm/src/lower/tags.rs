@@ -56,7 +56,16 @@ impl Lowerer<'_> {
             Tagging::Open => Some(context),
             _ => takes_table.then(|| builder.call(self.support.routine("tags_of"), &[context])),
         };
-        let given = first.into_iter().chain(args.iter().copied());
+        // These branch on the primal's own values, of which the program may leave bits undefined.
+        let primal = match tagging {
+            Tagging::Combine => 6..8,
+            Tagging::Pointer => 2..3,
+            Tagging::Cell | Tagging::Tangent => 3..4,
+            Tagging::UnboxAny => 5..6,
+            _ => 0..0,
+        };
+        let fixed = (0..).zip(args).map(|(index, &arg)| if primal.contains(&index) { builder.freeze(arg) } else { arg });
+        let given = first.into_iter().chain(fixed);
         let args: Vec<Value> = given.zip(routine.value_type().parameters()).map(|(arg, ty)| self.converted(arg, ty)).collect();
         let result = builder.call(routine, &args);
         if tagging == Tagging::Close {

@@ -7,10 +7,13 @@ use crate::binding::{Module, Opcode, Type, TypeKind, Value};
 
 const MARK: &str = "enzyme.member_array";
 
-pub fn mark(module: Module, function: Value) {
+/// `symbol` is that of the function's original.
+pub fn mark(module: Module, function: Value, symbol: &str) {
+    // `std::array` hands its member on by reference before it indexes it.
+    let is_of_std_array = symbol.starts_with("_ZNSt14__array_traits");
     let (kind, mark) = (module.metadata_kind(MARK), module.metadata_node(&[]));
     for address in function.instructions().filter(|&address| indexes(address, TypeKind::LLVMArrayTypeKind)) {
-        if indexes(address.operand(0), TypeKind::LLVMStructTypeKind) {
+        if is_of_std_array || indexes(address.operand(0), TypeKind::LLVMStructTypeKind) {
             address.set_metadata(kind, Some(mark));
         }
     }

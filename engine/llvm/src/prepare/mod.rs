@@ -199,7 +199,7 @@ impl<'s> Preparer<'s> {
         libraries::box_numbers(self.module, self.annotations, draft);
         self.mark_library_calls(draft);
         self.detach_inactive_stores(draft);
-        member_arrays::mark(self.module, draft);
+        member_arrays::mark(self.module, draft, &original.name());
         self.equalities.hide(self.module, draft);
         self.simplify(draft, FIRST);
         self.restate_regions(draft);

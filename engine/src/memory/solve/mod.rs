@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 
 /// The budget, in facts that are looked at: a few seconds' worth, and more for each instruction.
-const BUDGET: usize = 40_000_000;
+const BUDGET: usize = 30_000_000;
 const BUDGET_PER_INSTRUCTION: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -190,9 +190,10 @@ impl Solver<'_> {
     fn gather(&mut self, spans: &[Span], chosen: impl Fn(&Fact) -> bool) -> Vec<Fact> {
         for span in spans {
             self.watch(Place::Object(span.object));
-            self.work += self.graph.objects[span.object].facts.len();
         }
-        self.graph.gather(spans, chosen).iter().collect()
+        let found = self.graph.gather(spans, chosen);
+        self.work += spans.iter().map(|span| self.graph.objects[span.object].facts.len()).sum::<usize>() * found.cost();
+        found.iter().collect()
     }
 
     fn scatter(&mut self, spans: &[Span], facts: &[Fact]) {
@@ -233,7 +234,11 @@ impl Solver<'_> {
 
     fn put(&mut self, place: Place, start: Offsets, facts: &[Fact]) {
         let mut changed = false;
-        self.work += facts.len();
+        let known = match place {
+            Place::Value(site) => &self.graph.values[site],
+            Place::Object(object) => &self.graph.objects[object].facts,
+        };
+        self.work += facts.len() * known.cost();
         for fact in facts {
             let fact = Fact { at: fact.at.plus(start), ..*fact };
             changed |= match place {
