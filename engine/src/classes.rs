@@ -201,11 +201,12 @@ impl<'a> Rules<'a> {
             }
             return;
         }
+        if source.ty.is_all_floats() {
+            return self.link(Node::Raw(from), Node::Value(to));
+        }
         self.link(Node::Value(from), Node::Value(to));
         if sink.ty.is_all_floats() {
             self.link(Node::Raw(to), Node::Value(from));
-        } else if source.ty.is_all_floats() {
-            // Its tangent will do.
         } else if self.activity.is_active(from) && !matches!(source.op, Op::Load(_) | Op::Constant(_)) {
             // Only a load is sure to have a tangent for each float within it.
             self.link(Node::Value(to), Node::Value(from));
@@ -324,8 +325,7 @@ impl<'a> Rules<'a> {
             _ => false,
         };
         let may_be_absent = |it: &request::Parameter| it.activity == request::Activity::ShadowOnly && !it.is_by_value;
-        request.prefers_tags
-            && request.can_tag()
+        request.can_tag()
             && !request.parameters.iter().any(may_be_absent)
             && !program.instructions().any(needs_shadows)
     }
@@ -353,7 +353,13 @@ impl<'a> Rules<'a> {
     fn seeds(&self, cause: &Cause) -> Vec<Node> {
         let (program, graph) = (self.program, self.graph);
         match *cause {
-            Cause::TooLarge => vec![Node::Object(Object::UNKNOWN)],
+            Cause::TooLarge => {
+                // Nothing says which integers hold floats.
+                let takes_bits = |(_, inst): &(Site, &Inst)| inst.op == Op::Cast(Cast::Bits) && !inst.ty.is_all_floats();
+                let casts = program.instructions().filter(takes_bits);
+                let bits = casts.filter(|(site, inst)| program[site.with(inst.args[0])].ty.has_floats());
+                bits.map(|(site, _)| Node::Value(site)).chain([Node::Object(Object::UNKNOWN)]).collect()
+            }
             Cause::Asked => {
                 let mut of_rules = EntitySet::new();
                 for (site, inst) in program.instructions() {

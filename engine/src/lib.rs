@@ -27,8 +27,9 @@ mod widen;
 
 use classes::{Cause, Classes};
 use ir::{Handle, Program};
-use refusal::{Reason, Refusal};
-use request::{Mode, Request};
+use ir::external::Behaviour;
+use refusal::{Obstacle, Reason, Refusal};
+use request::{Mode, Request, Shadows};
 
 pub struct Derivative {
     /// Its root takes the original root's parameters, and then their shadows for each direction. If the
@@ -55,21 +56,33 @@ impl Derivative {
 }
 
 pub fn differentiate(program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
-    let spare = program.instructions().any(|(_, inst)| reverse::is_marker(inst)).then(|| program.clone());
-    run_phases(program, request).or_else(|refusals| {
-        // An unseen destructor makes pointers look foreign, and checkpoints cannot keep foreign memory.
-        let is_of_checkpoint = |refusal: &Refusal| matches!(refusal.reason, Reason::Checkpoint(_));
-        let Some(mut program) = spare.filter(|_| refusals.iter().all(is_of_checkpoint)) else {
-            return Err(refusals);
-        };
-        let stops = unknown_targets::stop_while_unwinding(&mut program);
-        if stops.is_empty() {
-            return Err(refusals);
-        }
-        let mut derivative = run_phases(program, request)?;
-        derivative.stops.extend(stops);
-        Ok(derivative)
-    })
+    let needs_shadows = |inst: &ir::Inst| {
+        reverse::is_marker(inst) || matches!(inst.op.behaviour(), Some(Behaviour::Rule(rule)) if rule.has_pointers)
+    };
+    let Some(spare) = program.instructions().any(|(_, inst)| needs_shadows(inst)).then(|| program.clone()) else {
+        return run_phases(program, request);
+    };
+    let is_for_tags = |it: &Refusal| matches!(it.reason, Reason::RuleWithoutShadow | Reason::Checkpoint(Obstacle::Untyped));
+    let without_tags = &Request { shadows: Shadows::Direct, ..request.clone() };
+    let (request, refusals) = match run_phases(program, request) {
+        // Checkpoints and rules cannot follow tags. Without those, a refusal names what would have needed them.
+        Err(refusals) if refusals.iter().any(is_for_tags) => match run_phases(spare.clone(), without_tags) {
+            Err(refusals) => (without_tags, refusals),
+            made => return made,
+        },
+        Err(refusals) => (request, refusals),
+        made => return made,
+    };
+    // An unseen destructor makes pointers look foreign, and checkpoints cannot keep foreign memory.
+    let is_of_checkpoint = |it: &Refusal| matches!(it.reason, Reason::Checkpoint(_) | Reason::StoredInConstant);
+    let mut program = spare;
+    let stops = unknown_targets::stop_while_unwinding(&mut program);
+    if stops.is_empty() || !refusals.iter().all(is_of_checkpoint) {
+        return Err(refusals);
+    }
+    let mut derivative = run_phases(program, request)?;
+    derivative.stops.extend(stops);
+    Ok(derivative)
 }
 
 fn run_phases(mut program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
@@ -144,7 +157,7 @@ fn linearise_with_fewest_tags(analysis: linearise::Analysis) -> Result<(linearis
     let mut causes = Vec::new();
     if graph.is_coarse && request.can_tag() {
         causes.push(Cause::TooLarge);
-    } else if request.prefers_tags && rules.asks_for_all() {
+    } else if request.shadows == Shadows::Tagged && rules.asks_for_all() {
         causes.push(Cause::Asked);
     }
     let mut tried = rustc_hash::FxHashSet::default();
@@ -197,13 +210,16 @@ struct Findings {
 fn analyse(program: &mut Program, request: &Request) -> Findings {
     program.functions.values_mut().for_each(flow::canonicalise);
     check(program, "lifting");
-    let (mut stops, mut is_too_large) = (Vec::new(), false);
+    let (mut stops, mut is_too_large) = (Vec::new(), request.can_tag() && program.functions.values().any(|function| function.signature.works_on_tags));
     loop {
-        let graph = memory::Graph::new(program, request, is_too_large);
+        let mut graph = memory::Graph::new(program, request, is_too_large);
         is_too_large = graph.is_coarse;
         let regions = memory::Regions::mark(program, request, &graph);
         let aliasing = memory::Aliasing::find(program, request, &graph, &regions);
-let (activity, faults) = activity::analyse(program, request, &graph, &regions, &aliasing);
+let (mut activity, mut faults) = activity::analyse(program, request, &graph, &regions, &aliasing);
+        if activity.is_out_of_sight && !std::mem::replace(&mut graph.has_unseen_floats, true) {
+            (activity, faults) = activity::analyse(program, request, &graph, &regions, &aliasing);
+        }
         match unknown_targets::stop_at(program, request, graph.is_coarse, &faults) {
             Some(unseen) => stops.extend(unseen),
             None => return Findings { graph, regions, aliasing, activity, faults, stops },

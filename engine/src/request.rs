@@ -14,6 +14,18 @@ pub enum Mode {
     Reverse,
 }
 
+/// Which memory is tagged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Shadows {
+    /// That which nothing is proved about.
+    #[default]
+    Auto,
+    /// All that can be.
+    Tagged,
+    /// None: what would need tags is refused, or checked at run time.
+    Direct,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Request {
     pub mode: Mode,
@@ -32,8 +44,7 @@ pub struct Request {
     pub has_views: bool,
     /// Zero times anything is zero, in every product.
     pub strong_zero: bool,
-    /// All memory is tagged that can be, whatever is proved about it.
-    pub prefers_tags: bool,
+    pub shadows: Shadows,
     /// A pointer that is passed as its own shadow is constant.
     pub runtime_activity: bool,
     /// The host can ask again once it has seen more of the program.
@@ -103,7 +114,7 @@ pub enum Identity {
 impl Request {
     /// Tags need the memory of a CPU, and accesses that stay what they are.
     pub(crate) fn can_tag(&self) -> bool {
-        self.kernel.is_none() && !self.has_gpu_memory && !self.has_views
+        self.shadows != Shadows::Direct && self.kernel.is_none() && !self.has_gpu_memory && !self.has_views
     }
 }
 

@@ -10,6 +10,11 @@ pub const FORTRAN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/fortran.bc"
 pub const DIAGNOSE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/diagnose.bc"));
 pub const PREFIX: &str = "__enzyme_cc_";
 
+/// How the names of the routines on tags start, after the prefix.
+pub const TAG: &str = "tag_";
+/// The attribute of those that are never inlined on their own account, and of such functions that they call.
+pub const ON_TAGS: &str = "enzyme.on_tags";
+
 pub struct Support {
     module: Module,
     /// What the module held before we touched it. All else is ours to remove if it goes unused.
@@ -29,6 +34,7 @@ impl Support {
         {
             function.set_linkage(Linkage::LLVMInternalLinkage);
         }
+        mark_tag_routines(module);
         Some(Support { module, original })
     }
 
@@ -120,6 +126,21 @@ impl Support {
                 variable.delete();
             }
         }
+    }
+}
+
+fn mark_tag_routines(module: Module) {
+    let start = format!("{PREFIX}{TAG}");
+    let is_routine = |it: &Value| it.name().starts_with(&start) && it.attributes().has("noinline");
+    let mut pending: Vec<Value> = module.functions().filter(is_routine).collect();
+    let mut seen: FxHashSet<Value> = pending.iter().copied().collect();
+    while let Some(function) = pending.pop() {
+        // Other derivatives call `fail` too.
+        if function.attributes().has("noinline") && !function.attributes().has("noreturn") {
+            function.attributes().set_string(ON_TAGS, "");
+        }
+        let callees = function.calls().into_iter().filter_map(Value::called_function);
+        pending.extend(callees.filter(|&callee| !callee.is_declaration() && seen.insert(callee)));
     }
 }
 

@@ -214,7 +214,7 @@ impl<'a> Dependence<'a> {
         let operands = inst.args.iter().map(|&arg| site.with(arg));
         let may_hold_floats = |&object: &Object| {
             let data = &graph.objects[object];
-            data.is_aliased || !data.holds_no_floats()
+            (data.is_aliased && graph.has_unseen_floats) || !data.holds_no_floats()
         };
         match *behaviour {
             Behaviour::Arithmetic => {
@@ -272,7 +272,7 @@ impl<'a> Dependence<'a> {
         let arg = |index: u32| site.with(inst.args[index as usize]);
         match writes {
             Writes::Integer(_) => {
-                if graph.is_tainted(site, Taint::Mangled) || graph.is_tainted(site, Taint::Unseen) {
+                if graph.is_tainted(site, Taint::Mangled) || graph.may_be_unseen_floats(site) {
                     self.link_reads(site, regions.objects(inst.touch.writes));
                     self.link_writes(site, regions.objects(inst.touch.writes));
                 }
@@ -337,7 +337,7 @@ fn leaves_exponent(program: &Program, graph: &Graph, shift: Site) -> bool {
     matches!(inst.op, Op::Integer(IntegerOp::ShiftRight | IntegerOp::ShiftRightSigned))
         && is_long
         && !graph.is_tainted(shift.with(bits), Taint::Mangled)
-        && !graph.is_tainted(shift.with(bits), Taint::Unseen)
+        && !graph.may_be_unseen_floats(shift.with(bits))
 }
 
 type Edges = FxHashMap<Node, Vec<Node>>;

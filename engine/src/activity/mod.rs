@@ -38,6 +38,8 @@ pub struct Activity {
     shadowed: EntitySet<Object>,
     /// Writes whose value is needed later, and that may turn out to go to memory without a shadow.
     doubtful: FxHashSet<Site>,
+    /// A varied value goes into a file, into unknown code that returns an integer, or into memory with other names.
+    pub is_out_of_sight: bool,
 }
 
 impl Activity {
@@ -88,7 +90,13 @@ let mut selection = Selection::default();
         _ => selection.always_used_by(user, inputs),
     });
 
-    let mut activity = Activity::default();
+    let is_out_of_sight = varied.iter().any(|&node| match node {
+        Node::Files | Node::Pool(_) | Node::Library => true,
+        Node::Object(object) => graph.objects[object].is_unshadowable(),
+        Node::Value(site) => matches!(program[site].op.behaviour(), Some(external::Behaviour::Unknown { .. })),
+        Node::Strings => false,
+    });
+    let mut activity = Activity { is_out_of_sight, ..Activity::default() };
     for &node in &active {
         match node {
             Node::Value(site) if directly.contains(&node) && site.function == Program::root() => {

@@ -187,7 +187,11 @@ impl Lineariser<'_> {
     fn expect_typed_output(&self, write: Value) -> Outcome {
         let (analysis, site, inst) = (self.analysis, self.site(write), &self.primal()[write]);
         let is_untyped = |content: Content| content == Content::Untyped { input: true };
-        if !analysis.is_reverse() || !analysis.writes_callers_memory(site) {
+        let is_blank = |object: Object| {
+            let data = &analysis.graph.objects[object];
+            data.duplicated_by.is_some() && !data.has_any_type()
+        };
+        if !analysis.is_reverse() || !analysis.regions.objects(inst.touch.writes).all(is_blank) {
             return Ok(());
         }
         let has_untyped = match inst.op {

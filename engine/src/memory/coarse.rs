@@ -3,13 +3,13 @@
 //! Only what plainly stands apart is left out: constants, and variables whose addresses serve for nothing but
 //! loads and stores of floats.
 
-use super::facts::{Fact, Scalar, Taint, What};
+use super::facts::{Fact, Taint, What};
 use super::*;
 use crate::ir::external::Behaviour;
 use cranelift_entity::SecondaryMap;
 
 pub fn graph(program: &Program, request: &Request) -> Graph {
-    let mut graph = Graph { is_coarse: true, ..Graph::without_facts(program, request) };
+    let mut graph = Graph { is_coarse: true, has_unseen_floats: true, ..Graph::without_facts(program, request) };
     let everywhere = |what| Fact { at: Offsets::ANY, what };
     let points = |object| What::Points(Target { object, at: Offsets::ANY });
     let anything = [points(Object::UNKNOWN), What::Taint(Taint::Unseen)];
@@ -24,13 +24,10 @@ pub fn graph(program: &Program, request: &Request) -> Graph {
 
     for (id, function) in &program.functions {
         let site = |value| Site { function: id, value };
-        let kinds = private_variables(function);
+        let is_private = private_variables(function);
         for (value, inst) in &function.values {
-            if let Some(kind) = kinds[value] {
-                let mut data = ObjectData::new(Origin::Stack(site(value)), None, None);
-                let at = Offsets::multiples(kind.stride() as i64, 0, i64::MAX);
-                data.facts.insert(Fact { at, what: What::Claim(Scalar::Float(kind)) });
-                graph.allocated[site(value)] = Some(graph.objects.push(data));
+            if is_private[value] {
+                graph.allocated[site(value)] = Some(graph.objects.push(ObjectData::new(Origin::Stack(site(value)), None, None)));
             } else if allocates(inst) {
                 graph.allocated[site(value)] = Some(Object::UNKNOWN);
             }
@@ -38,7 +35,7 @@ pub fn graph(program: &Program, request: &Request) -> Graph {
         for (value, inst) in function.values.iter().filter(|(_, inst)| inst.ty.size() > 0) {
             let base = function.base(value);
             let facts = match &function[base].op {
-                _ if kinds[base].is_some() => graph.allocated[site(base)].map(points).into_iter().collect(),
+                _ if is_private[base] => graph.allocated[site(base)].map(points).into_iter().collect(),
                 Op::Constant(Constant::Global(global)) => vec![points(graph.global(*global))],
                 Op::Constant(Constant::Foreign(_, None)) | Op::Alloca { .. } => vec![points(Object::UNKNOWN)],
                 Op::Constant(_) if base == value => Vec::new(),
@@ -59,31 +56,27 @@ fn allocates(inst: &Inst) -> bool {
         || matches!(inst.op.behaviour(), Some(Behaviour::Allocate { .. } | Behaviour::Tape { .. }))
 }
 
-/// The kind of each variable that only holds floats, and that no pointer in memory or in a call leads to.
-fn private_variables(function: &Function) -> SecondaryMap<Value, Option<FloatKind>> {
+/// The variables that only hold floats of one kind, and that no pointer in memory or in a call leads to.
+fn private_variables(function: &Function) -> SecondaryMap<Value, bool> {
+    let mut is_private = SecondaryMap::new();
+    function.instructions().for_each(|value| is_private[value] = matches!(function[value].op, Op::Alloca { .. }));
     let mut kinds: SecondaryMap<Value, Option<FloatKind>> = SecondaryMap::new();
-    for value in function.instructions() {
-        if let Op::Alloca { element, .. } = &function[value].op {
-            kinds[value] = element.only_float_kind();
-        }
-    }
     for inst in function.instructions().map(|value| &function[value]) {
-        for (index, &arg) in inst.args.iter().enumerate() {
-            let base = function.base(arg);
+        for (index, base) in inst.args.iter().map(|&arg| function.base(arg)).enumerate() {
+            let mut is_its_kind = |ty: &Type| ty.only_float_kind().is_some_and(|kind| *kinds[base].get_or_insert(kind) == kind);
             let keeps_it = match (&inst.op, inst.op.behaviour()) {
+                _ if !is_private[base] => continue,
                 (Op::Address(_) | Op::Identity | Op::Fill, _) => true,
-                (Op::Load(_), _) => inst.ty.float_kind() == kinds[base],
-                (Op::Store(_), _) => index == 1 && function[inst.args[0]].ty.float_kind() == kinds[base],
+                (Op::Load(_), _) => is_its_kind(&inst.ty),
+                (Op::Store(_), _) => index == 1 && is_its_kind(&function[inst.args[0]].ty),
                 (_, Some(Behaviour::Rule(rule))) => !rule.returns_pointer && !rule.is_launch,
                 _ => false,
             };
-            if !keeps_it && kinds[base].is_some() {
-                kinds[base] = None;
-            }
+            is_private[base] = keeps_it;
         }
     }
     for operand in function.blocks.values().flat_map(|block| block.exit.operands()) {
-        kinds[function.base(operand)] = None;
+        is_private[function.base(operand)] = false;
     }
-    kinds
+    is_private
 }

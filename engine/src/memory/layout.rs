@@ -186,7 +186,7 @@ impl Graph {
         let length = spans.iter().map(|span| span.length).max().unwrap_or(0);
         let is_untyped = |run: &(Run, Content)| run.1 == Content::Untyped { input: true };
         facts.any_floats()
-            || facts.has(Taint::Unseen)
+            || (self.has_unseen_floats && facts.has(Taint::Unseen))
             || runs_of(&facts, length).map_or(true, |runs| runs.iter().any(is_untyped))
     }
 

@@ -90,6 +90,10 @@ impl ObjectData {
         self.facts.any_floats()
     }
 
+    pub fn has_any_type(&self) -> bool {
+        self.facts.iter().any(|fact| fact.is_claim())
+    }
+
     /// The kind of its floats, if it is used as nothing else.
     pub fn only_floats(&self) -> Option<FloatKind> {
         let mut claims = self.facts.iter().filter(Fact::is_claim).map(|fact| fact.what);
@@ -142,6 +146,8 @@ pub struct Graph {
     allocated: SiteMap<Option<Object>>,
     /// The solver has run out of its budget, and nearly all memory is [`Object::UNKNOWN`].
     pub is_coarse: bool,
+    /// A derivative reaches some source of [`Taint::Unseen`]. Until then, that taint says nothing about floats.
+    pub has_unseen_floats: bool,
 }
 
 impl Graph {
@@ -159,7 +165,7 @@ impl Graph {
     /// It has the unknown object and the globals, and knows which instructions only move bytes.
     fn without_facts(program: &Program, request: &Request) -> Graph {
         let (objects, values, movements, allocated) = Default::default();
-        let mut graph = Graph { objects, values, movements, allocated, is_coarse: false };
+        let mut graph = Graph { objects, values, movements, allocated, is_coarse: false, has_unseen_floats: false };
         graph.objects.push(ObjectData { is_aliased: true, ..ObjectData::new(Origin::Unknown, None, None) });
         for (id, global) in &program.globals {
             let mut passed = (0..request.parameters.len()).filter(|&index| request.parameters[index].is_whole(id, global));
@@ -243,7 +249,11 @@ impl Graph {
     /// Whether the value may hold floats, bytes of floats, or integers computed from such bytes.
     pub fn holds_floats(&self, program: &Program, site: Site) -> bool {
         let facts = &self.values[site];
- program[site].ty.has_floats() || facts.any_floats() || facts.has(Taint::Unseen)
+ program[site].ty.has_floats() || facts.any_floats() || self.may_be_unseen_floats(site)
+    }
+
+    pub fn may_be_unseen_floats(&self, site: Site) -> bool {
+        self.has_unseen_floats && self.values[site].has(Taint::Unseen)
     }
 
     pub fn is_tainted(&self, site: Site, taint: Taint) -> bool {

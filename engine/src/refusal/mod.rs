@@ -59,7 +59,7 @@ impl Reason {
     /// Whether it only says that a shadow of the primal's shape will not do, so that tags would.
     pub(crate) fn is_mended_by_tags(&self) -> bool {
         use Reason::*;
-        matches!(self, BitArithmetic | Reinterpreted | ConflictingTypes | StoredInConstant | AddressArithmetic | ThroughFile | Unseen(_))
+        matches!(self, BitArithmetic | Reinterpreted | UnknownType | ConflictingTypes | StoredInConstant | AddressArithmetic | ThroughFile | Unseen(_))
     }
 
     /// How a remark explains tags that were needed for this reason.

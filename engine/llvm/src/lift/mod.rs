@@ -12,6 +12,7 @@ use crate::calls::targets::is_virtual_table;
 use crate::handles::{Globals, Handles};
 use crate::inspect::trace::named_in;
 use crate::names::demangle;
+use crate::support::ON_TAGS;
 use enzyme_cc_engine::ir::{self, Constant, Exit, FunctionId, Op, Program, Users};
 use enzyme_cc_engine::request::Mode;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -152,6 +153,7 @@ impl FunctionLifter<'_, '_> {
             results: Some(result).filter(|result| *result != ir::Type::Void).into_iter().collect(),
             origin: Some(outer.handles.add(source)),
             has_own_target: features(source).is_some() && features(source) != features(outer.functions[0]),
+            works_on_tags: source.attributes().string(ON_TAGS).is_some(),
             team: source.attributes().string(crate::openmp::TEAM).map(|_| ir::Team::Runs),
             ..ir::Signature::default()
         });

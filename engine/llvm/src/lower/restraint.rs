@@ -1,7 +1,7 @@
 //! Keeps LLVM's time on a derivative in proportion to the derivative's size.
 
 use crate::binding::{Value, Workshop};
-use crate::support::Support;
+use crate::support::{ON_TAGS, Support, TAG};
 
 /// LLVM would inline a callee of any size into its only caller, and then optimise it all over again.
 const LARGEST_INLINED: usize = 200;
@@ -34,14 +34,20 @@ pub fn seal(workshop: &Workshop, support: &Support, functions: &[Value]) {
             workshop.forget(*function);
         }
     }
-    inline_hot_tags(workshop, support, functions);
+    let (on_tags, others): (Vec<Value>, Vec<Value>) = functions.iter().partition(|it| it.attributes().string(ON_TAGS).is_some());
+    // The derivatives of an inner request's routines on tags are large, and most of them seldom run.
+    for function in on_tags.iter().filter(is_large) {
+        function.attributes().remove(&["optsize", "minsize"]);
+        function.attributes().add(&["optnone", "noinline"]);
+    }
+    inline_hot_tags(workshop, support, &others);
     functions.iter().for_each(|function| function.cut_long_blocks(LONGEST_BLOCK));
 }
 
 /// The routines on tags stay calls, but for the quick ones in innermost loops. Small loops come first.
 fn inline_hot_tags(workshop: &Workshop, support: &Support, functions: &[Value]) {
     let names = ["load", "store", "cell", "tangent", "pointer", "combine", "spoil"];
-    let routines = names.map(|name| support.routine(&format!("{}{name}", super::tags::START)));
+    let routines = names.map(|name| support.routine(&format!("{TAG}{name}")));
     let mut hot: Vec<Vec<Value>> = Vec::new();
     for &function in functions {
         let mut calls = function.calls();

@@ -1,10 +1,9 @@
 //! Calls of the support routines that work on tags.
 
 use super::*;
+use crate::support::TAG;
 use enzyme_cc_engine::ir::Tagging;
 
-/// How the names of those routines start, after the prefix of all.
-pub const START: &str = "tag_";
 
 /// The name of the routine, and whether it takes the thread's table first.
 fn routine_for(tagging: Tagging) -> (&'static str, bool) {
@@ -51,7 +50,7 @@ impl Lowerer<'_> {
     pub(super) fn tagging(&self, tagging: Tagging, args: &[Value]) -> Value {
         let (builder, (name, takes_table)) = (&self.builder, routine_for(tagging));
         let context = self.context.expect("a function with tags has a context");
-        let routine = self.support.routine(&format!("{START}{name}"));
+        let routine = self.support.routine(&format!("{TAG}{name}"));
         let first = match tagging {
             Tagging::Open => Some(context),
             _ => takes_table.then(|| builder.call(self.support.routine("tags_of"), &[context])),

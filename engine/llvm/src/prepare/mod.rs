@@ -29,7 +29,7 @@ use crate::calls::targets::Targets;
 use crate::calls::{Callee, classify};
 use crate::inspect::trace::in_own_space;
 use crate::report::Problem;
-use crate::support::Support;
+use crate::support::{ON_TAGS, Support};
 use crate::{fortran, libraries, openmp};
 use enzyme_cc_engine::ir::external::Behaviour;
 use enzyme_cc_engine::request::Mode;
@@ -214,7 +214,7 @@ impl<'s> Preparer<'s> {
                 has_loops: !loops(draft).is_empty(),
                 is_marked: checkpoints::markers(draft).next().is_some(),
                 growth: size * calls.saturating_sub(1),
-                can_inline: !self.recursive.contains(&draft),
+                can_inline: !self.recursive.contains(&draft) && draft.attributes().string(ON_TAGS).is_none(),
             },
         );
         draft

@@ -65,6 +65,8 @@ struct Server<'s> {
     reporter: Reporter,
     /// The functions that some request reaches, whose own requests are therefore inner ones.
     differentiated: FxHashSet<Value>,
+    /// Those that an inner request reaches.
+    twice_differentiated: FxHashSet<Value>,
     /// Those that a split request differentiates in forward mode.
     replayed: FxHashSet<Value>,
     /// Those that make views, and all that they may call.
@@ -110,6 +112,8 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         traps: settings.file.trap_nan && !module.is_device(),
         ..Manner::default()
     };
+    let differentiated = reached_by(&requests, &annotations);
+ let inner: Vec<_> = requests.iter().copied().filter(|it| differentiated.contains(&it.0.block().function())).collect();
     let mut server = Server {
         module,
         settings,
@@ -129,7 +133,8 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         viewing,
         handles: Handles::new(module),
         reporter,
-        differentiated: reached_by(&requests, &annotations),
+        twice_differentiated: reached_by(&inner, &annotations),
+ differentiated,
         replayed: requests
             .iter()
             .filter(|request| matches!(request.1, Entry::Offered(Kind::ForwardHalf)))

@@ -1,5 +1,6 @@
 //! Makes the thunk of one request, or says why there is none.
 
+use enzyme_cc_engine::request::Shadows;
 use super::deriver::Failure;
 use super::{Server, Stage};
 use crate::binding::{Module, Value};
@@ -103,9 +104,11 @@ impl Server<'_> {
                 Sweeps { forward: Some(request::build_root(self.module, &request)), ..Sweeps::default() }
             }
             _ => {
-                let circumstances = enzyme_cc_engine::request::Request {
+                // Each further order would differentiate the routines on tags once more.
+ let is_tagged = self.settings.file.tagged && !self.twice_differentiated.contains(&call.block().function());
+ let circumstances = enzyme_cc_engine::request::Request {
                     strong_zero: self.settings.file.strong_zero,
-                    prefers_tags: self.settings.file.tagged,
+                    shadows: if is_tagged { Shadows::Tagged } else { Shadows::Auto },
                     can_wait: self.can_wait(),
                     is_nested: self.differentiated.contains(&call.block().function()),
                     has_views: self.viewing.contains(&call.block().function()),

@@ -45,23 +45,23 @@ static int start_send(Call *call, StartSend *function) {
 
 /* The receive may replace what is sent. */
 static int exchange(Call *call, _Bool replaces) {
-  Buffer from = buffer(call);
+  const Buffer from = buffer(call);
   const int destination = INTEGER, send_tag = INTEGER;
   const Buffer to = replaces ? from : buffer(call);
   const int source = INTEGER, receive_tag = INTEGER;
   const Handle communicator = COMMUNICATOR;
+  Transfer sent = begin(call, 1, from, destination, send_tag, communicator);
   if (replaces) {
     intptr_t start, extent;
     MPI_Type_get_extent(from.type, &start, &extent);
     expect(call, !start, "its datatype does not start at its buffer");
-    from.data = memcpy(zeroed(from.count * extent), from.data, from.count * extent);
+    sent.buffer.data = memcpy(zeroed(from.count * extent), from.data, from.count * extent);
   }
-  Transfer sent = begin(call, 1, from, destination, send_tag, communicator);
   MPI_Isend(MESSAGE(sent), ENVELOPE(sent), &sent.request);
   const int error = receive(call, begin(call, 0, to, source, receive_tag, communicator), POINTER);
   MPI_Wait(&sent.request, NO_STATUS);
   free(sent.copy);
-  free(replaces ? from.data : NULL);
+  free(replaces ? sent.buffer.data : NULL);
   return error;
 }
 

@@ -96,9 +96,9 @@ static __attribute__((noinline)) void store_part(Tags *tags, Tag *entry, uintptr
 }
 
 static __attribute__((noinline)) void store_slowly(Tags *tags, uintptr_t lane, uintptr_t address, Tag origin,
-                                                   size_t size, Pair pair) {
+                                                   size_t size, Tag low, Tag high) {
   Byte bytes[2 * GRANULE];
-  unpack(tags, pair, size, bytes);
+  unpack(tags, (Pair){low, high}, size, bytes);
   for (unsigned done = 0, count; done < size; done += count) {
     const uintptr_t at = address + done;
     Tag *entry = entry_of(tags, at + LANE(lane));
@@ -119,7 +119,7 @@ __attribute__((noinline)) void PUBLIC(tag_store)(Tags *tags, uintptr_t lane, uin
   typedef Tag Both __attribute__((vector_size(2 * sizeof(Tag))));
   const Pair pair = {hinted(low, hint), hinted(high, hint)};
   if (UNLIKELY(!is_whole(address, size) || origin >= SORT(GIVEN)))
-    return store_slowly(tags, lane, address, origin, size, pair);
+    return store_slowly(tags, lane, address, origin, size, pair.low, pair.high);
   Tag *entry = entry_of(tags, address + LANE(lane));
   /* Threads may store the same value at once. One instruction keeps the halves of their tags together. */
   if (size > GRANULE)
@@ -154,7 +154,7 @@ __attribute__((noinline)) void PUBLIC(tag_fill)(Tags *tags, uintptr_t lane, uint
     count = origin < SORT(GIVEN) ? stretch_from(at, size - done) : 0;
     if (!count) {
       count = least(size - done, GRANULE - at % GRANULE);
-      store_slowly(tags, lane, at, origin, count, (Pair){tag, tag});
+      store_slowly(tags, lane, at, origin, count, tag, tag);
       continue;
     }
     Tag *entries = entry_of(tags, at + LANE(lane));
@@ -175,7 +175,7 @@ __attribute__((noinline)) void PUBLIC(tag_clear)(Tags *tags, uintptr_t address, 
       if (page && stretch)
         memset(page + at % PAGE / GRANULE, 0, stretch / GRANULE * sizeof *page);
       else if (page && !is_plain(page[at % PAGE / GRANULE]))
-        store_slowly(tags, lane, at, 0, count, (Pair){SORT(CONSTANT), 0});
+        store_slowly(tags, lane, at, 0, count, SORT(CONSTANT), 0);
     }
   }
 }

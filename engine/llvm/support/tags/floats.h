@@ -50,17 +50,17 @@ static unsigned moving_bits(Byte byte) {
 
 /* The sign and the exponent of a slope, as a double has them, and in which bits they differ from those of 1. `top` is
  * the float's highest two bytes. */
-__attribute__((noinline, const)) uint64_t EXACT(slope)(enum Kind kind, unsigned top, unsigned changed, _Bool negates) {
+__attribute__((noinline, const)) uint64_t PASSIVE(slope)(enum Kind kind, unsigned top, unsigned changed, _Bool negates) {
   const unsigned shift = mantissa_bits[kind] - 8 * (float_size[kind] - 2), largest = (0x7fff >> shift) - 1;
   const int now = least((top & 0x7fff) >> shift ?: 1, largest), was = least(((top ^ changed) & 0x7fff) >> shift ?: 1, largest);
   const int exponent = now - was < -1023 ? 0 : now - was > 1023 ? 2046 : now - was + 1023;
   return (uint64_t)((changed >> 15 ^ negates) << 11 | (exponent ^ 1023)) << 52;
 }
 
-__attribute__((noinline, const)) int EXACT(exponent_of_slope)(uint64_t word) { return (word >> 52) ^ 1023; }
+__attribute__((noinline, const)) int PASSIVE(exponent_of_slope)(uint64_t word) { return (word >> 52) ^ 1023; }
 
 static double slope_in(uint64_t word) {
-  const uint64_t bits = (uint64_t)EXACT(exponent_of_slope)(word) << 52;
+  const uint64_t bits = (uint64_t)PASSIVE(exponent_of_slope)(word) << 52;
   double slope;
   memcpy(&slope, &bits, sizeof slope);
   return slope;
@@ -120,7 +120,7 @@ static __attribute__((noinline)) void resolve(Tags *tags, const Byte *bytes, enu
     return;
   }
   const unsigned changed = bytes[size - 1].changed << 8 | bytes[size - 2].changed;
-  const uint64_t slope = changed || anchor.is_negated ? EXACT(slope)(kind, top, changed, anchor.is_negated) : 0;
+  const uint64_t slope = changed || anchor.is_negated ? PASSIVE(slope)(kind, top, changed, anchor.is_negated) : 0;
   if (sort_of(anchor.tag) == GIVEN && !has_kind(anchor.tag))
     note_float(tags, start, kind);
   if (!tags->is_forward) {

@@ -153,9 +153,8 @@ static INLINE inline _Bool is_address(Pair pair) {
 
 static INLINE inline uint64_t distance_in(Tag tag) { return sort_of(tag) == LOST ? 0 : tag & PAYLOAD; }
 
-static __attribute__((noinline)) Pair combine(Tags *tags, enum Operation operation, unsigned size, Pair left_tags,
-                                              Pair right_tags, uint64_t left_value, uint64_t right_value,
-                                              const char *site) {
+static __attribute__((noinline)) Pair combine(Tags *tags, enum Operation operation, unsigned size, Tag left_low, Tag left_high, Tag right_low, Tag right_high, uint64_t left_value, uint64_t right_value, const char *site) {
+  const Pair left_tags = {left_low, left_high}, right_tags = {right_low, right_high};
   if (operation == MUL && !(right_value & (right_value - 1)) && right_value && is_plain(right_tags.low | right_tags.high))
     operation = SHIFT_LEFT, right_value = __builtin_ctzll(right_value);
   const _Bool moves_bytes = is_shift(operation) && right_value % 8 == 0 && right_value < 8 * size;
@@ -204,7 +203,7 @@ __attribute__((noinline)) Pair PUBLIC(tag_combine)(Tags *tags, enum Operation op
     left_high = left_low, right_high = right_low;
   if (is_plain(left_low) && is_plain(left_high) && is_plain(right_low) && is_plain(right_high))
     return (Pair){0, 0};
-  return combine(tags, operation, size, (Pair){left_low, left_high}, (Pair){right_low, right_high}, left, right, site);
+  return combine(tags, operation, size, left_low, left_high, right_low, right_high, left, right, site);
 }
 
 /* A tag that all bytes of a result can have, if that is computed from these in a way that has no rule. `earlier` is

@@ -88,7 +88,8 @@ static void mirror(Closing *closing, uintptr_t lane, uintptr_t address, char *sh
 }
 
 /* A byte or a granule of a float. The last of them stands for the whole. */
-static void close_float(Closing *closing, uintptr_t lane, uintptr_t address, char *shadow, unsigned size, Byte byte) {
+static void close_float(Closing *closing, uintptr_t lane, uintptr_t address, char *shadow, unsigned size, const Byte *first) {
+  const Byte byte = *first;
   Tags *tags = closing->tags;
   const enum Kind kind = kind_of(byte.tag);
   const unsigned place = place_in_float(byte.tag), whole = float_size[kind];
@@ -115,8 +116,11 @@ static void close_float(Closing *closing, uintptr_t lane, uintptr_t address, cha
   }
 }
 
-/* `output` is the entry of the bytes in the plane of outputs. */
-static void close_bytes(Closing *closing, uintptr_t lane, uintptr_t address, Tag output, unsigned size, Byte byte) {
+/* `output` is the entry of the bytes in the plane of outputs, and `index` their place in the granule. */
+static void close_bytes(Closing *closing, uintptr_t lane, uintptr_t address, Tag output, unsigned size, unsigned index) {
+  Byte byte = byte_of(*entry_of(closing->tags, address + LANE(lane)), index, closing->tags->is_forward);
+  if (size == GRANULE)
+    byte.tag = *entry_of(closing->tags, address + LANE(lane));
   char *shadow = address_in(output);
   if (sort_of(byte.tag) == GIVEN && address_in(byte.tag) == shadow && !is_altered(byte))
     return;
@@ -126,7 +130,7 @@ static void close_bytes(Closing *closing, uintptr_t lane, uintptr_t address, Tag
     byte.tag |= with_use(closing->tags, output) & KIND_FIELD;
   const _Bool is_float = declared || (sort_of(byte.tag) != POINTER && has_kind(byte.tag));
   if (is_of_float(byte.tag))
-    return close_float(closing, lane, address, shadow, size, byte);
+    return close_float(closing, lane, address, shadow, size, &byte);
   if (sort_of(byte.tag) == GIVEN && !is_altered(byte))
     return add_write(closing, shadow, address_in(byte.tag), size);
   if (has_shadow(byte.tag) || (!is_float && sort_of(byte.tag) > CONSTANT))
@@ -151,9 +155,9 @@ static unsigned close_granule(Closing *closing, uintptr_t lane, uintptr_t addres
   }
   const _Bool is_mixed = sort_of(*entry) == SPLIT || size < GRANULE || (has_kind(*entry) && kind_of(*entry) < SINGLE);
   if (*entry && !is_mixed)
-    close_bytes(closing, lane, address, output, GRANULE, (Byte){.tag = *entry});
+    close_bytes(closing, lane, address, output, GRANULE, 0);
   for (unsigned index = 0; *entry && is_mixed && index < size; index++)
-    close_bytes(closing, lane, address + index, output + index, 1, byte_of(*entry, index, tags->is_forward));
+    close_bytes(closing, lane, address + index, output + index, 1, index);
   return 1;
 }
 
@@ -175,7 +179,7 @@ __attribute__((noinline)) void PUBLIC(tag_close)(Tags *tags, const char *site) {
   closing.pending = checked(malloc((closing.blocks.count + 1) * sizeof *closing.pending));
   for (const uintptr_t *page = pages; *page; page++) {
     const Tag *outputs = entry_of(tags, *page);
-    const uintptr_t lane = *page >> 50, first = EXACT(address_of_key)(*page);
+    const uintptr_t lane = *page >> 50, first = PASSIVE(address_of_key)(*page);
     for (size_t index = 0; index < PAGE / GRANULE;) {
       const _Bool has_next = index % 2 == 0 && outputs[index + 1];
       index += outputs[index] ? close_granule(&closing, lane, first + index * GRANULE, outputs[index], GRANULE, has_next) : 1;

@@ -138,7 +138,7 @@ static INLINE inline Tag *page_of(Tags *tags, uintptr_t key, _Bool adds) {
 static INLINE inline Tag *entry_of(Tags *tags, uintptr_t key) { return page_of(tags, key, 1) + key % PAGE / GRANULE; }
 
 /* The primal's address. An outer request takes it for one without a shadow. */
-__attribute__((noinline, const)) uintptr_t EXACT(address_of_key)(uintptr_t key) { return key - PLANE(key >> 48); }
+__attribute__((noinline, const)) uintptr_t PASSIVE(address_of_key)(uintptr_t key) { return key - PLANE(key >> 48); }
 
 static _Bool is_in_plane(Page page, enum Plane plane) { return page.tags && (page.number * PAGE >> 48) % 4 == plane; }
 

@@ -4,7 +4,9 @@
  * `SPLIT`, and leads to one for each byte.
  *
  * An outer request differentiates these routines as it does the user's code. So an address within a tag is only ever
- * masked or added to, a tangent only moves by whole bytes, and no step is skipped because a derivative is zero. */
+ * masked or added to, a tangent only moves by whole bytes, and no step is skipped because a derivative is zero.
+ *
+ * No struct is passed by value once the registers are taken: LLVM 22 miscompiles tail calls that pass one on the stack. */
 
 /* From the top: 4 bits of sort, 4 of the byte's place in its scalar, 4 of a float's kind plus one, and the payload. */
 typedef uint64_t Tag;

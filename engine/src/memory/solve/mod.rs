@@ -61,7 +61,8 @@ pub fn solve(program: &Program, request: &Request) -> Option<Graph> {
         runs_once: Default::default(),
         work: 0,
     };
-    let budget = BUDGET + BUDGET_PER_INSTRUCTION * solver.queue.len();
+    // Without tags, the coarse graph leads to a refusal.
+    let budget = (BUDGET + BUDGET_PER_INSTRUCTION * solver.queue.len()) * if request.can_tag() { 1 } else { 10 };
     solver.seed_objects(request);
     solver.seed_values();
     while let Some((site, first)) = solver.queue.pop_front() {
