@@ -123,8 +123,17 @@ impl<'a> Rules<'a> {
         aliasing: &Aliasing,
         activity: &'a Activity,
     ) -> Self {
-        let mut rules = Rules { program, request, graph, regions, activity, edges: Default::default(), given: EntitySet::new() };
-        let duplicated: Vec<Object> = graph.objects.keys().filter(|&it| graph.objects[it].duplicated_by.is_some()).collect();
+        let mut rules = Rules {
+            program,
+            request,
+            graph,
+            regions,
+            activity,
+            edges: Default::default(),
+            given: EntitySet::new(),
+        };
+        let duplicated: Vec<Object> =
+            graph.objects.keys().filter(|&it| graph.objects[it].duplicated_by.is_some()).collect();
         let reached = graph.reachable(duplicated.iter().copied());
         rules.given.extend(reached.into_iter().filter(|&object| !graph.objects[object].is_unshadowable()));
 
@@ -215,7 +224,8 @@ impl<'a> Rules<'a> {
 
     /// The memory behind one pointer, which is all of one class. Returns a node that stands for that.
     fn access(&mut self, objects: impl Iterator<Item = Object>) -> Option<Node> {
-        let objects: Vec<Node> = objects.filter(|&object| !self.is_read_only(object)).map(Node::Object).collect();
+        let objects: Vec<Node> =
+            objects.filter(|&object| !self.is_read_only(object)).map(Node::Object).collect();
         objects.windows(2).for_each(|pair| self.join(pair[0], pair[1]));
         objects.first().copied()
     }
@@ -263,7 +273,8 @@ impl<'a> Rules<'a> {
                 }
             }
             Op::Copy(_) => {
-                let [is_active, is_kept] = [&reads, &writes].map(|all| all.clone().any(|it| activity.has_shadow(it)));
+                let [is_active, is_kept] =
+                    [&reads, &writes].map(|all| all.clone().any(|it| activity.has_shadow(it)));
                 if let (Some(source), Some(destination)) = (self.access(reads), self.access(writes)) {
                     if is_active {
                         self.link(destination, source);
@@ -302,7 +313,8 @@ impl<'a> Rules<'a> {
                     self.access(targets(buffer));
                 }
                 Behaviour::Passive(Writes::Values(first, last)) => {
-                    (first..=last.min(inst.args.len() as u32 - 1)).for_each(|index| _ = self.access(targets(index)));
+                    (first..=last.min(inst.args.len() as u32 - 1))
+                        .for_each(|index| _ = self.access(targets(index)));
                 }
                 Behaviour::Hooked(ref hook) => {
                     for (index, _) in hook.arrays() {
@@ -324,7 +336,8 @@ impl<'a> Rules<'a> {
             Some(Behaviour::Barrier { .. } | Behaviour::Lock { .. }) => request.is_in_team,
             _ => false,
         };
-        let may_be_absent = |it: &request::Parameter| it.activity == request::Activity::ShadowOnly && !it.is_by_value;
+        let may_be_absent =
+            |it: &request::Parameter| it.activity == request::Activity::ShadowOnly && !it.is_by_value;
         request.can_tag()
             && !request.parameters.iter().any(may_be_absent)
             && !program.instructions().any(needs_shadows)
@@ -355,7 +368,8 @@ impl<'a> Rules<'a> {
         match *cause {
             Cause::TooLarge => {
                 // Nothing says which integers hold floats.
-                let takes_bits = |(_, inst): &(Site, &Inst)| inst.op == Op::Cast(Cast::Bits) && !inst.ty.is_all_floats();
+                let takes_bits =
+                    |(_, inst): &(Site, &Inst)| inst.op == Op::Cast(Cast::Bits) && !inst.ty.is_all_floats();
                 let casts = program.instructions().filter(takes_bits);
                 let bits = casts.filter(|(site, inst)| program[site.with(inst.args[0])].ty.has_floats());
                 bits.map(|(site, _)| Node::Value(site)).chain([Node::Object(Object::UNKNOWN)]).collect()
@@ -367,7 +381,8 @@ impl<'a> Rules<'a> {
                         of_rules.extend(graph.reachable_from(site, &inst.args));
                     }
                 }
-                let is_wanted = |&object: &Object| self.activity.has_shadow(object) && !of_rules.contains(object);
+                let is_wanted =
+                    |&object: &Object| self.activity.has_shadow(object) && !of_rules.contains(object);
                 graph.objects.keys().filter(is_wanted).map(Node::Object).collect()
             }
             Cause::Fault(site, _) => {
@@ -384,9 +399,12 @@ impl<'a> Rules<'a> {
                     (Op::Load(_), _) => vec![inst.touch.reads],
                     _ => vec![inst.touch.writes],
                 };
-                let mut seeds: Vec<Node> = regions.into_iter().flat_map(|it| self.regions.objects(it)).map(Node::Object).collect();
+                let mut seeds: Vec<Node> =
+                    regions.into_iter().flat_map(|it| self.regions.objects(it)).map(Node::Object).collect();
                 match inst.op {
-                    Op::Store(_) if graph.targets(site.with(inst.args[0])).next().is_some() => seeds.push(of_value(site.with(inst.args[0]))),
+                    Op::Store(_) if graph.targets(site.with(inst.args[0])).next().is_some() => {
+                        seeds.push(of_value(site.with(inst.args[0])))
+                    }
                     Op::Load(_) if inst.ty.is_all_floats() => {}
                     _ if inst.ty.size() > 0 => seeds.push(of_value(site)),
                     _ => {}

@@ -26,8 +26,8 @@ mod unknown_targets;
 mod widen;
 
 use classes::{Cause, Classes};
-use ir::{Handle, Program};
 use ir::external::Behaviour;
+use ir::{Handle, Program};
 use refusal::{Obstacle, Reason, Refusal};
 use request::{Mode, Request, Shadows};
 
@@ -57,12 +57,15 @@ impl Derivative {
 
 pub fn differentiate(program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
     let needs_shadows = |inst: &ir::Inst| {
-        reverse::is_marker(inst) || matches!(inst.op.behaviour(), Some(Behaviour::Rule(rule)) if rule.has_pointers)
+        reverse::is_marker(inst)
+            || matches!(inst.op.behaviour(), Some(Behaviour::Rule(rule)) if rule.has_pointers)
     };
-    let Some(spare) = program.instructions().any(|(_, inst)| needs_shadows(inst)).then(|| program.clone()) else {
+    let Some(spare) = program.instructions().any(|(_, inst)| needs_shadows(inst)).then(|| program.clone())
+    else {
         return run_phases(program, request);
     };
-    let is_for_tags = |it: &Refusal| matches!(it.reason, Reason::RuleWithoutShadow | Reason::Checkpoint(Obstacle::Untyped));
+    let is_for_tags =
+        |it: &Refusal| matches!(it.reason, Reason::RuleWithoutShadow | Reason::Checkpoint(Obstacle::Untyped));
     let without_tags = &Request { shadows: Shadows::Direct, ..request.clone() };
     let (request, refusals) = match run_phases(program, request) {
         // Checkpoints and rules cannot follow tags. Without those, a refusal names what would have needed them.
@@ -74,7 +77,8 @@ pub fn differentiate(program: Program, request: &Request) -> Result<Derivative, 
         made => return made,
     };
     // An unseen destructor makes pointers look foreign, and checkpoints cannot keep foreign memory.
-    let is_of_checkpoint = |it: &Refusal| matches!(it.reason, Reason::Checkpoint(_) | Reason::StoredInConstant);
+    let is_of_checkpoint =
+        |it: &Refusal| matches!(it.reason, Reason::Checkpoint(_) | Reason::StoredInConstant);
     let mut program = spare;
     let stops = unknown_targets::stop_while_unwinding(&mut program);
     if stops.is_empty() || !refusals.iter().all(is_of_checkpoint) {
@@ -117,7 +121,8 @@ fn run_phases(mut program: Program, request: &Request) -> Result<Derivative, Vec
         flat_axes: verdict.flat_axes,
         teams: &verdict.teams,
     };
-    let (mut linear, classes) = linearise_with_fewest_tags(analysis).map_err(|faults| refusal::explain(&program, faults))?;
+    let (mut linear, classes) =
+        linearise_with_fewest_tags(analysis).map_err(|faults| refusal::explain(&program, faults))?;
     let analysis = linearise::Analysis { classes: &classes, ..analysis };
     if request.width > 1 {
         widen::widen(&mut linear, &program, request.width);
@@ -151,9 +156,13 @@ fn run_phases(mut program: Program, request: &Request) -> Result<Derivative, Vec
 }
 
 /// Tries direct shadows first, and tags whatever that fails on.
-fn linearise_with_fewest_tags(analysis: linearise::Analysis) -> Result<(linearise::Linearised, Classes), Vec<(ir::Site, Reason)>> {
+fn linearise_with_fewest_tags(
+    analysis: linearise::Analysis,
+) -> Result<(linearise::Linearised, Classes), Vec<(ir::Site, Reason)>> {
     let linearise::Analysis { program, request, graph, regions, activity, aliasing, .. } = analysis;
-    let rules = std::cell::LazyCell::new(|| classes::Rules::new(program, request, graph, regions, aliasing, activity));
+    let rules = std::cell::LazyCell::new(|| {
+        classes::Rules::new(program, request, graph, regions, aliasing, activity)
+    });
     let mut causes = Vec::new();
     if graph.is_coarse && request.can_tag() {
         causes.push(Cause::TooLarge);
@@ -167,10 +176,34 @@ fn linearise_with_fewest_tags(analysis: linearise::Analysis) -> Result<(linearis
             Ok(linear) => return Ok((linear, classes)),
             Err(faults) => faults,
         };
-        let is_news = |(site, reason): &&(ir::Site, Reason)| analysis.can_tag && reason.is_mended_by_tags() && tried.insert(*site);
-        if std::env::var_os("WHY").is_some() { for (site, reason) in &faults { let i=&program[*site]; eprintln!("why {} {} {:?} {:.60} {:?} {:?}", program.functions[site.function].signature.name, site.value, reason, format!("{:?}", i.op), i.ty, graph.parts(program, if matches!(i.op, ir::Op::Store(_)) {site.with(i.args[0])} else {*site}).iter().map(|p| p.content).collect::<Vec<_>>()); } eprintln!("why --"); }
+        let is_news = |(site, reason): &&(ir::Site, Reason)| {
+            analysis.can_tag && reason.is_mended_by_tags() && tried.insert(*site)
+        };
+        if std::env::var_os("WHY").is_some() {
+            for (site, reason) in &faults {
+                let i = &program[*site];
+                eprintln!(
+                    "why {} {} {:?} {:.60} {:?} {:?}",
+                    program.functions[site.function].signature.name,
+                    site.value,
+                    reason,
+                    format!("{:?}", i.op),
+                    i.ty,
+                    graph
+                        .parts(
+                            program,
+                            if matches!(i.op, ir::Op::Store(_)) { site.with(i.args[0]) } else { *site }
+                        )
+                        .iter()
+                        .map(|p| p.content)
+                        .collect::<Vec<_>>()
+                );
+            }
+            eprintln!("why --");
+        }
         let count = causes.len();
-        causes.extend(faults.iter().filter(is_news).map(|(site, reason)| Cause::Fault(*site, reason.clone())));
+        causes
+            .extend(faults.iter().filter(is_news).map(|(site, reason)| Cause::Fault(*site, reason.clone())));
         if causes.len() == count {
             return Err(faults);
         }
@@ -183,12 +216,11 @@ pub fn describe(mut program: Program, request: &Request) -> String {
     let mut text = program.to_string();
     for (object, data) in &graph.objects {
         let shadow = if activity.has_shadow(object) { ", with a shadow" } else { "" };
-text += &format!("; {object}: {:?}{shadow}\n", data.origin);
+        text += &format!("; {object}: {:?}{shadow}\n", data.origin);
     }
     for (site, _) in program.instructions().filter(|(_, inst)| inst.ty.size() > 0) {
         let state = if activity.is_active(site) { "active" } else { "constant" };
-        let contents: Vec<_> =
-            graph.parts(&program, site).iter().map(|part| part.content).collect();
+        let contents: Vec<_> = graph.parts(&program, site).iter().map(|part| part.content).collect();
         let targets: Vec<_> = graph.targets(site).map(|target| target.object).collect();
         text += &format!(
             "; {} {}: {state}, holds {contents:?}, points at {targets:?}\n",
@@ -210,13 +242,16 @@ struct Findings {
 fn analyse(program: &mut Program, request: &Request) -> Findings {
     program.functions.values_mut().for_each(flow::canonicalise);
     check(program, "lifting");
-    let (mut stops, mut is_too_large) = (Vec::new(), request.can_tag() && program.functions.values().any(|function| function.signature.works_on_tags));
+    let (mut stops, mut is_too_large) = (
+        Vec::new(),
+        request.can_tag() && program.functions.values().any(|function| function.signature.works_on_tags),
+    );
     loop {
         let mut graph = memory::Graph::new(program, request, is_too_large);
         is_too_large = graph.is_coarse;
         let regions = memory::Regions::mark(program, request, &graph);
         let aliasing = memory::Aliasing::find(program, request, &graph, &regions);
-let (mut activity, mut faults) = activity::analyse(program, request, &graph, &regions, &aliasing);
+        let (mut activity, mut faults) = activity::analyse(program, request, &graph, &regions, &aliasing);
         if activity.is_out_of_sight && !std::mem::replace(&mut graph.has_unseen_floats, true) {
             (activity, faults) = activity::analyse(program, request, &graph, &regions, &aliasing);
         }

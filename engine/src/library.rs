@@ -193,7 +193,9 @@ fn c_library(symbol: &str) -> Option<Behaviour> {
         "read" | "pread" | "pread64" => Writes::Items { buffer: 1, size: None, file: File::Descriptor(0) },
         "getc" | "fgetc" => Writes::Character(File::Stream(0)),
         "fwrite" => Writes::File { source: 0, factors: [Some(1), Some(2)], file: File::Stream(3) },
-        "write" | "pwrite" | "pwrite64" => Writes::File { source: 1, factors: [Some(2), None], file: File::Descriptor(0) },
+        "write" | "pwrite" | "pwrite64" => {
+            Writes::File { source: 1, factors: [Some(2), None], file: File::Descriptor(0) }
+        }
         "putc" | "fputc" => Writes::File { source: 0, factors: [None; 2], file: File::Stream(1) },
         "mmap" | "mmap64" => return Some(INPUT),
         name => WRITERS.iter().find(|row| lists(row.0, name)).map(|row| Writes::Values(row.1, row.2))?,
@@ -216,7 +218,10 @@ fn cxx_library(symbol: &str) -> Option<Behaviour> {
     {
         // How many bytes arrived is not returned, so a buffer with derivatives cannot be kept right.
         return Some(INPUT);
-    } else if starts("So5write") || (starts("St3__113basic_ostream") && name.contains("5writeEPKc")) || name.contains("5sputnEPKc") {
+    } else if starts("So5write")
+        || (starts("St3__113basic_ostream") && name.contains("5writeEPKc"))
+        || name.contains("5sputnEPKc")
+    {
         Writes::File { source: 1, factors: [Some(2), None], file: File::Unknown }
     } else if starts(INPUT_STREAMS) || starts("StrsI St7getline") || is_read_of_string(symbol) {
         Writes::Values(0, 1)

@@ -119,9 +119,7 @@ fn has_effect(inst: &Inst) -> bool {
     match &inst.op {
         Op::Load(access) => access.ordered,
         Op::External(external) => external.side_effects && external.behaviour != Behaviour::BlockSize,
-        Op::Support(
-            Routine::GlobalShadow | Routine::SpareShadow | Routine::Lane | Routine::Twin,
-        ) => false,
+        Op::Support(Routine::GlobalShadow | Routine::SpareShadow | Routine::Lane | Routine::Twin) => false,
         Op::Support(Routine::Tags(tagging)) => tagging.has_effect(),
         Op::Support(_) => true,
         _ => inst.ty == Type::Void,

@@ -17,7 +17,12 @@ const UNSEEN: &str =
 /// kind, and the analyses must be repeated.
 ///
 /// A coarse graph makes every call look active, so there only what lies on every path is refused.
-pub fn stop_at(program: &mut Program, request: &Request, is_coarse: bool, faults: &[(Site, Reason)]) -> Option<Vec<Handle>> {
+pub fn stop_at(
+    program: &mut Program,
+    request: &Request,
+    is_coarse: bool,
+    faults: &[(Site, Reason)],
+) -> Option<Vec<Handle>> {
     if faults.is_empty()
         || (request.can_wait && faults.iter().any(|fault| fault.1.is_for_want_of_a_definition()))
     {
@@ -37,10 +42,10 @@ pub fn stop_at(program: &mut Program, request: &Request, is_coarse: bool, faults
             unseen.extend(program[*site].source.origin);
             stops.push((*site, UNSEEN.into()));
         } else if !certain[*site] {
- stops.push((*site, reason.at_run_time()));
-}
-}
-stops.dedup_by_key(|stop| stop.0);
+            stops.push((*site, reason.at_run_time()));
+        }
+    }
+    stops.dedup_by_key(|stop| stop.0);
     stops.iter().for_each(|(site, message)| {
         replace_by_stop(&mut program.functions[site.function], site.value, message)
     });

@@ -237,7 +237,7 @@ impl Widener<'_> {
         let crosses_a_call = numbered(&mut op, 0);
         let args: Option<Operands> = match (&inst.op, &inst.args[..]) {
             _ if !is_wide || (crosses_a_call && !passes_vectors) => None,
-            (Op::Linear(Linear::Scale { .. }), &[tangent, factor]) => {
+            (Op::Linear(Linear::Scale { .. }), &[tangent, factor]) if self.lanes[factor].is_empty() => {
                 let ty = self.wide_type(inst.ty.clone());
                 Some([self.wide_form(tangent), tangent::splat(&mut self.builder, factor, &ty)][..].into())
             }

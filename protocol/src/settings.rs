@@ -72,4 +72,3 @@ impl Settings {
         serde_json::to_string(self).expect("the fields are plain data")
     }
 }
-

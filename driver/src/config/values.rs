@@ -25,10 +25,12 @@ impl Key {
                 "false" | "0" | "off" | "no" => Ok(Value::Switch(false)),
                 _ => Err(format!("expected true or false, found `{}`", given.display())),
             },
-            Kind::Choice(words) => match words.iter().find(|word| word.eq_ignore_ascii_case(given.to_string_lossy().trim())) {
-                Some(word) => Ok(Value::Word(word)),
-                None => Err(format!("expected {}, found `{}`", words.join(" or "), given.display())),
-            },
+            Kind::Choice(words) => {
+                match words.iter().find(|word| word.eq_ignore_ascii_case(given.to_string_lossy().trim())) {
+                    Some(word) => Ok(Value::Word(word)),
+                    None => Err(format!("expected {}, found `{}`", words.join(" or "), given.display())),
+                }
+            }
             Kind::Names => {
                 let names = text()?.split(',').map(str::trim).filter(|name| !name.is_empty());
                 self.list(names.map(str::to_owned).collect())

@@ -72,9 +72,9 @@ impl Handles {
         };
         match ty {
             ir::Type::Void => self.module.void(),
-            ir::Type::Struct(record) if record.handle.is_none() => {
-                self.module.record(&record.fields.iter().map(|field| self.lower_type(&field.1)).collect::<Vec<_>>())
-            }
+            ir::Type::Struct(record) if record.handle.is_none() => self
+                .module
+                .record(&record.fields.iter().map(|field| self.lower_type(&field.1)).collect::<Vec<_>>()),
             ir::Type::Int(bits) => self.module.int(*bits),
             ir::Type::Float(kind) => self.module.float(*kind),
             ir::Type::Pointer(space) => self.module.pointer(*space),

@@ -57,8 +57,9 @@ static INLINE inline void fold_shared(enum Kind kind, char *to, char *from, size
 
 #define SHARED(number)                                                                                                 \
   INLINE void PUBLIC(add_shared_##number)(void *to, const void *from) { add_atomically(number, to, from); }            \
-  void PUBLIC(fold_shared_##number)(char *to, char *from, size_t length, size_t period, size_t offset, size_t size, UNUSED const char *message) { \
-    fold_shared(number, to, from, length, period, offset, size); \
+  void PUBLIC(fold_shared_##number)(char *to, char *from, size_t length, size_t period, size_t offset, size_t size,    \
+                                    UNUSED const char *message) {                                                      \
+    fold_shared(number, to, from, length, period, offset, size);                                                       \
   }
 
 SHARED(0)

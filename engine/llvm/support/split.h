@@ -31,7 +31,7 @@ void PUBLIC(split_reverse)(Tape *slots) {
   context->top = before.top;
   context->end = before.end;
   context->chunk = before.chunk;
-  }
+}
 
 INLINE void PUBLIC(note)(Context *context, void *address, size_t size) {
   context->journal = append_contents(context->journal, address, size);

@@ -5,7 +5,6 @@
  * which carry no derivative. */
 
 #define _GNU_SOURCE
-#include <errno.h>
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>

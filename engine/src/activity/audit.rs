@@ -48,7 +48,9 @@ impl Audit<'_> {
             }
             let fault = match (&inst.op, inst.op.behaviour()) {
                 (Op::Load(_) | Op::Copy(_), _) => self.check_read(site),
-                (_, Some(Behaviour::Hooked(hook))) if is_varied => self.check_hook(site, hook, &read, &copied_to),
+                (_, Some(Behaviour::Hooked(hook))) if is_varied => {
+                    self.check_hook(site, hook, &read, &copied_to)
+                }
                 (_, Some(Behaviour::Passive(Writes::Text(_)))) if is_varied => Some(Reason::BytesInString),
                 _ => None,
             };
@@ -59,9 +61,12 @@ impl Audit<'_> {
 
     /// An integer result alone is no reason to refuse: tags find out whether a derivative needs it.
     fn loses_derivative(&self, call: Site) -> bool {
-        let feeds_memory = || self.dependence.memory_fed_by(Node::Value(call)).any(|fed| self.useful.contains(&fed));
+        let feeds_memory =
+            || self.dependence.memory_fed_by(Node::Value(call)).any(|fed| self.useful.contains(&fed));
         self.activity.is_active(call)
-            && (!matches!(self.program[call].ty.element(), Type::Int(_)) || !self.request.can_tag() || feeds_memory())
+            && (!matches!(self.program[call].ty.element(), Type::Int(_))
+                || !self.request.can_tag()
+                || feeds_memory())
     }
 
     fn opaque_calls(&self) -> Vec<(Site, Reason)> {
@@ -92,12 +97,23 @@ impl Audit<'_> {
         values.chain(objects).any(|node| self.varied.contains(&node))
     }
 
-    fn check_hook(&mut self, call: Site, hook: &Hook, read: &EntitySet<Object>, copied_to: &EntitySet<Object>) -> Option<Reason> {
+    fn check_hook(
+        &mut self,
+        call: Site,
+        hook: &Hook,
+        read: &EntitySet<Object>,
+        copied_to: &EntitySet<Object>,
+    ) -> Option<Reason> {
         for (index, numbers) in hook.arrays() {
             for object in self.regions.objects(self.regions.of_operand(call, index)) {
                 let data = &self.graph.objects[object];
-                let is_untyped = data.is_internal() && !data.may_be_used_as_floats() && !data.holds_no_floats();
-                if numbers.reads && is_untyped && self.activity.has_shadow(object) && copied_to.contains(object) {
+                let is_untyped =
+                    data.is_internal() && !data.may_be_used_as_floats() && !data.holds_no_floats();
+                if numbers.reads
+                    && is_untyped
+                    && self.activity.has_shadow(object)
+                    && copied_to.contains(object)
+                {
                     return Some(Reason::UnknownType);
                 } else if numbers.writes && numbers.kind.is_some() && read.contains(object) {
                     self.activity.doubtful.insert(call);

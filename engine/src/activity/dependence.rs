@@ -63,7 +63,9 @@ impl<'a> Dependence<'a> {
         let has_shadow = |&object: &Object| {
             let data = &self.graph.objects[object];
             self.can_be_active(object)
-                && (data.duplicated_by.is_some() || data.is_internal() || matches!(data.origin, Origin::Global(_)))
+                && (data.duplicated_by.is_some()
+                    || data.is_internal()
+                    || matches!(data.origin, Origin::Global(_)))
         };
         let objects = reached.into_iter().filter(has_shadow).map(Node::Object);
         objects.chain(messages.map(|(site, _)| Node::Value(site))).collect()
@@ -162,10 +164,16 @@ impl<'a> Dependence<'a> {
                 all.for_each(|index| self.link_values(arg(index), site))
             }
             // Of integers that are no whole number of bytes.
-            Op::Phi(_) | Op::Identity | Op::Select | Op::Extract(_) | Op::Insert(_) | Op::ExtractLane
-            | Op::InsertLane | Op::Shuffle(_) | Op::SwapBytes | Op::Exchange(_) => {
-                all.for_each(|index| self.link_values(arg(index), site))
-            }
+            Op::Phi(_)
+            | Op::Identity
+            | Op::Select
+            | Op::Extract(_)
+            | Op::Insert(_)
+            | Op::ExtractLane
+            | Op::InsertLane
+            | Op::Shuffle(_)
+            | Op::SwapBytes
+            | Op::Exchange(_) => all.for_each(|index| self.link_values(arg(index), site)),
             Op::Load(_) => self.link_reads(site, regions.objects(inst.touch.reads)),
             Op::Store(_) => {
                 let is_untyped = graph.is_tainted(arg(0), Taint::Input) && !program[arg(0)].ty.is_pointer();
@@ -227,7 +235,8 @@ impl<'a> Dependence<'a> {
                 // What the caller marks as constant stays so.
                 let is_marked = |&object: &Object| {
                     let data = &graph.objects[object];
-                    data.duplicated_by.is_none() && matches!(data.origin, Origin::Argument(_) | Origin::Behind(_) | Origin::Unknown)
+                    data.duplicated_by.is_none()
+                        && matches!(data.origin, Origin::Argument(_) | Origin::Behind(_) | Origin::Unknown)
                 };
                 self.link_writes(site, reached.into_iter().filter(|object| !is_marked(object)));
             }
@@ -243,7 +252,10 @@ impl<'a> Dependence<'a> {
                 let ignores_types = why == Opacity::Assembly && self.request.kernel.is_some();
                 for operand in operands {
                     self.link_values(operand, site);
-                    if ignores_types && graph.is_tainted(operand, Taint::Input) && !program[operand].ty.is_pointer() {
+                    if ignores_types
+                        && graph.is_tainted(operand, Taint::Input)
+                        && !program[operand].ty.is_pointer()
+                    {
                         self.link(Node::Value(operand), Node::Value(site));
                     }
                 }
@@ -253,13 +265,19 @@ impl<'a> Dependence<'a> {
                 if written.clone().any(|object| object == Object::UNKNOWN) {
                     self.link(Node::Value(site), Node::Library);
                 }
-                self.link_writes(site, written.filter(|&object| object != Object::UNKNOWN || graph.is_coarse));
+                self.link_writes(
+                    site,
+                    written.filter(|&object| object != Object::UNKNOWN || graph.is_coarse),
+                );
                 if why == Opacity::Input {
                     self.link(Node::Files, Node::Value(site));
                 }
             }
             Behaviour::Passive(writes) => self.add_passive(site, writes),
-            Behaviour::Allocate { .. } | Behaviour::Free | Behaviour::BlockSize | Behaviour::Exception { .. } => {}
+            Behaviour::Allocate { .. }
+            | Behaviour::Free
+            | Behaviour::BlockSize
+            | Behaviour::Exception { .. } => {}
             Behaviour::Tape { .. } | Behaviour::Checkpoint | Behaviour::Declare(_) => {}
             Behaviour::Barrier { .. } | Behaviour::Lock { .. } | Behaviour::Share { .. } => {}
         }
@@ -299,7 +317,7 @@ impl<'a> Dependence<'a> {
                         self.link_reads(site, spans.iter().map(|span| span.object));
                     }
                 }
-                 self.link(Node::Strings, Node::Value(site));
+                self.link(Node::Strings, Node::Value(site));
             }
             Writes::Nothing | Writes::Object(_) | Writes::Described(_) | Writes::Values(..) => {}
             Writes::Handles | Writes::Anything => {}

@@ -70,7 +70,7 @@ pub fn analyse(
     aliasing: &Aliasing,
 ) -> (Activity, Vec<(Site, Reason)>) {
     let mut dependence = Dependence::new(program, request, graph, regions, aliasing);
-let mut selection = Selection::default();
+    let mut selection = Selection::default();
     for (id, function) in &program.functions {
         let flow = Flow::new(function);
         dependence.add_function(id, &flow);
@@ -93,7 +93,9 @@ let mut selection = Selection::default();
     let is_out_of_sight = varied.iter().any(|&node| match node {
         Node::Files | Node::Pool(_) | Node::Library => true,
         Node::Object(object) => graph.objects[object].is_unshadowable(),
-        Node::Value(site) => matches!(program[site].op.behaviour(), Some(external::Behaviour::Unknown { .. })),
+        Node::Value(site) => {
+            matches!(program[site].op.behaviour(), Some(external::Behaviour::Unknown { .. }))
+        }
         Node::Strings => false,
     });
     let mut activity = Activity { is_out_of_sight, ..Activity::default() };
@@ -110,7 +112,8 @@ let mut selection = Selection::default();
     }
     // A write is then sure to find a shadow in all memory of ours, whether or not that is read again.
     let is_active_write = |(site, inst): &(Site, &Inst)| {
-        active.contains(&Node::Value(*site)) && !matches!(inst.op.behaviour(), Some(external::Behaviour::Unknown { .. }))
+        active.contains(&Node::Value(*site))
+            && !matches!(inst.op.behaviour(), Some(external::Behaviour::Unknown { .. }))
     };
     for (_, write) in program.instructions().filter(is_active_write) {
         let written = regions.objects(write.touch.writes);
@@ -124,9 +127,17 @@ let mut selection = Selection::default();
         activity.shadowed.extend(written.filter(is_ours));
     }
     dependence.shadow_holders(&mut activity.shadowed);
-    let faults =
-        Audit { program, request, graph, regions, dependence: &dependence, varied: &varied, useful: &useful, activity: &mut activity }
-            .run();
+    let faults = Audit {
+        program,
+        request,
+        graph,
+        regions,
+        dependence: &dependence,
+        varied: &varied,
+        useful: &useful,
+        activity: &mut activity,
+    }
+    .run();
     (activity, faults)
 }
 

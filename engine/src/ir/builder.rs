@@ -206,9 +206,13 @@ impl<'f> Builder<'f> {
 
     pub fn support(&mut self, routine: Routine, args: &[Value]) -> Value {
         let ty = match routine {
-            Routine::Push | Routine::Pop | Routine::Scratch | Routine::GlobalShadow | Routine::SpareShadow => Type::POINTER,
- Routine::Tags(tagging) => tagging.result(),
-Routine::Position | Routine::OpenCheckpoints | Routine::Twin => Type::POINTER,
+            Routine::Push
+            | Routine::Pop
+            | Routine::Scratch
+            | Routine::GlobalShadow
+            | Routine::SpareShadow => Type::POINTER,
+            Routine::Tags(tagging) => tagging.result(),
+            Routine::Position | Routine::OpenCheckpoints | Routine::Twin => Type::POINTER,
             Routine::Exchange(_) | Routine::Collect(_) => self.ty(args[1]),
             Routine::Window(_) => Type::POINTER,
             Routine::Lane | Routine::NextAction => Type::WORD,

@@ -264,9 +264,7 @@ impl Op {
             Op::Identity
             | Op::Shuffle(_)
             | Op::SwapBytes
-            | Op::Support(Routine::GlobalShadow | Routine::SpareShadow | Routine::Hide) => {
-                true
-            }
+            | Op::Support(Routine::GlobalShadow | Routine::SpareShadow | Routine::Hide) => true,
             Op::External(external) => external.behaviour == Behaviour::Arithmetic && !external.side_effects,
             _ => false,
         }

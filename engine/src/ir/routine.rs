@@ -9,7 +9,7 @@ pub struct Run {
     pub period: u64,
     pub offset: u64,
     pub size: u64,
-    }
+}
 
 impl Run {
     pub const EVERY_BYTE: Run = Run { period: 1, offset: 0, size: 1 };

@@ -121,8 +121,8 @@ impl Tagging {
             Open | OwnedShadow | Shadow | Tangent => Type::POINTER,
             Count | Cell | UnboxAny | OfCell | OfTangent | Splice | Spoil | Poison | Read => Type::WORD,
             Free => Type::BOOL,
-            Close | Seed | Audit | Store | Fill | Copy | Hint | Overwrite | Clear | Allocate | Keep | Declare
-            | Inspect | Spill | Write => Type::Void,
+            Close | Seed | Audit | Store | Fill | Copy | Hint | Overwrite | Clear | Allocate | Keep
+            | Declare | Inspect | Spill | Write => Type::Void,
         }
     }
 

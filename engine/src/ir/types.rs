@@ -140,7 +140,9 @@ impl Type {
     pub fn is_all_floats(&self) -> bool {
         match self {
             Type::Array(_, element) => element.is_all_floats(),
-            Type::Struct(record) => !record.overlaid && record.fields.iter().all(|(_, field)| field.is_all_floats()),
+            Type::Struct(record) => {
+                !record.overlaid && record.fields.iter().all(|(_, field)| field.is_all_floats())
+            }
             other => other.float_kind().is_some(),
         }
     }

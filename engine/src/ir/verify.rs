@@ -78,7 +78,7 @@ fn check(program: &Program, function: &Function, problems: &mut Vec<String>) {
                 None => inst.args.iter().all(|&arg| available(arg, block, index)),
             };
             if !dominated {
-                problems.push(format!("an operand of {value} does not dominate it"));
+                problems.push(format!("an operand of {value}, {:?}, does not dominate it", inst.op));
             }
             if !well_typed(program, function, inst) {
                 problems.push(format!("the operands of {value} have the wrong types"));

@@ -161,11 +161,16 @@ impl Lineariser<'_> {
         ) else {
             return Ok(None);
         };
-        let is_unseen = |&step: &Value| primal[step].args.iter().any(|&arg| {
-            !is_step(&primal[arg]) && self.analysis.activity.is_active(self.site(arg)) && self.tangents[arg].is_empty() && !primal[arg].ty.has_floats()
-        });
+        let is_unseen = |&step: &Value| {
+            primal[step].args.iter().any(|&arg| {
+                !is_step(&primal[arg])
+                    && self.analysis.activity.is_active(self.site(arg))
+                    && self.tangents[arg].is_empty()
+                    && !primal[arg].ty.has_floats()
+            })
+        };
         if self.is_in_pieces(value)
- || (self.analysis.can_tag && expression.steps.iter().any(|&step| self.is_in_pieces(step)))
+            || (self.analysis.can_tag && expression.steps.iter().any(|&step| self.is_in_pieces(step)))
             || expression.steps.iter().any(is_unseen)
             || inputs.iter().flatten().any(|input| input.ty != results[0].ty)
             || !expression.steps.iter().all(|&step| self.keeps_distances(step, has_lanes))
@@ -203,7 +208,8 @@ impl Lineariser<'_> {
             [input, result].map(|(value, part)| self.builder.bytes_of(value, part.offset, bits.clone()));
 
         // Rounding by a mask drops the lowest bit, and counts as no change. A table's index takes the highest.
-        let [mut rises, mut falls, mut strays] = [(); 3].map(|()| self.builder.zero(bits.with_element(Type::BOOL)));
+        let [mut rises, mut falls, mut strays] =
+            [(); 3].map(|()| self.builder.zero(bits.with_element(Type::BOOL)));
         for flipped in [1, 1 << (mantissa - 1)] {
             let changed = self.evaluate_with(expression, input, flipped);
             let builder = &mut self.builder;

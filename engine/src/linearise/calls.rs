@@ -30,8 +30,8 @@ impl Side {
             let site = Site { function, value };
             side.shadows.extend(analysis.has_shadow(site).then_some(index));
             if analysis.classes.has_tags(site) {
- side.tags.push((index, tags::granules(analysis.program[site].ty.size())));
- }
+                side.tags.push((index, tags::granules(analysis.program[site].ty.size())));
+            }
             side.tangents.extend(analysis.active_parts(site).into_iter().map(|part| (index, part)));
         }
         side
@@ -57,7 +57,8 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
     let program = analysis.program;
     let mut callers: SecondaryMap<FunctionId, Vec<FunctionId>> = SecondaryMap::new();
     let mut pending = vec![Program::root()];
-    let is_guarded = analysis.aliasing.guarded.iter().any(|&id| analysis.activity.has_shadow(analysis.graph.global(id)));
+    let is_guarded =
+        analysis.aliasing.guarded.iter().any(|&id| analysis.activity.has_shadow(analysis.graph.global(id)));
     for (site, inst) in program.instructions() {
         let mut touched =
             analysis.regions.objects(inst.touch.writes).chain(analysis.graph.allocated_at(site));
@@ -66,9 +67,10 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
             || matches!(inst.op.behaviour(), Some(Behaviour::Barrier { .. }))
             || (matches!(inst.op.behaviour(), Some(Behaviour::Lock { .. }))
                 && analysis.teams.run(site.function))
-            || touched.any(|object| analysis.activity.has_shadow(object) || analysis.classes.is_tagged(object))
- || analysis.classes.has_tags(site)
- || analysis.aliasing.unplaced.contains(&site) && is_guarded
+            || touched
+                .any(|object| analysis.activity.has_shadow(object) || analysis.classes.is_tagged(object))
+            || analysis.classes.has_tags(site)
+            || analysis.aliasing.unplaced.contains(&site) && is_guarded
         {
             pending.push(site.function);
         }
@@ -136,7 +138,9 @@ impl<'a> Lineariser<'a> {
             }
             let shadow = self.builder.function.add_parameter(self.primal()[value].ty.clone());
             self.shadows[value] = Some(shadow);
-            if !request.runtime_activity && (tested.contains(&index) || self.analysis.leads_to_tags(self.site(value))) {
+            if !request.runtime_activity
+                && (tested.contains(&index) || self.analysis.leads_to_tags(self.site(value)))
+            {
                 // The pointers that come from it would look constant, and the derivative would be zero.
                 let (same, null) =
                     (self.builder.compare(Predicate::Equal, shadow, value), self.builder.is_zero(value));
@@ -170,7 +174,7 @@ impl<'a> Lineariser<'a> {
 
     pub(super) fn leave(&mut self) -> Outcome {
         self.close_tags();
-let shadows = self.pass(&self.interface().results, self.primal().returned(), Linear::Return)?;
+        let shadows = self.pass(&self.interface().results, self.primal().returned(), Linear::Return)?;
         let function = &mut *self.builder.function;
         function.signature.results.extend(shadows.iter().map(|&shadow| function.values[shadow].ty.clone()));
         if let Exit::Return { values, .. } = &mut function.blocks[self.builder.block].exit {
@@ -247,10 +251,14 @@ let shadows = self.pass(&self.interface().results, self.primal().returned(), Lin
                         self.follow_library(call, writes);
                         self.input(call, writes)?;
                     }
-                    Behaviour::Exception { is_caught: false } if self.analysis.leads_to_tags(self.site(call)) => {
+                    Behaviour::Exception { is_caught: false }
+                        if self.analysis.leads_to_tags(self.site(call)) =>
+                    {
                         self.clear_tags(call, self.primal()[call].args[0]);
                     }
-                    Behaviour::Unknown { .. } if self.analysis.activity.is_active(self.site(call)) && !self.has_tags(call) => {
+                    Behaviour::Unknown { .. }
+                        if self.analysis.activity.is_active(self.site(call)) && !self.has_tags(call) =>
+                    {
                         return Err(Reason::Unseen(external.name.clone()));
                     }
                     _ => {}

@@ -8,15 +8,19 @@ use crate::request::Activity;
 impl Analysis<'_> {
     /// What a copy or a fill moves, by what is known of the memory behind these operands.
     pub(super) fn runs(&self, write: Site, operands: &[usize]) -> Outcome<Vec<(Run, Content)>> {
-        let spans: Vec<_> = operands.iter().flat_map(|&operand| self.graph.spans_of(self.program, write, operand)).collect();
-        self.graph.runs(&spans, length_of(&self.program.functions[write.function], self.program[write].args[2]))
+        let spans: Vec<_> =
+            operands.iter().flat_map(|&operand| self.graph.spans_of(self.program, write, operand)).collect();
+        self.graph
+            .runs(&spans, length_of(&self.program.functions[write.function], self.program[write].args[2]))
     }
 
     /// The kind of the number that a library writes through the pointer, if it is a float.
     pub(super) fn kind_of_number(&self, pointer: Site) -> Option<FloatKind> {
         let widest = FloatKind::Quad.size() as i64;
         let hints = self.graph.hints(&self.graph.spans(pointer, widest), widest, None);
-        hints.iter().find_map(|found| if let (Run { offset: 0, .. }, Hint::Float(kind)) = found { Some(*kind) } else { None })
+        hints.iter().find_map(|found| {
+            if let (Run { offset: 0, .. }, Hint::Float(kind)) = found { Some(*kind) } else { None }
+        })
     }
 }
 
@@ -38,8 +42,9 @@ impl Lineariser<'_> {
             self.copy_shadow(copy, shadow)
         });
         self.builder.place(copy);
-        let [is_active, is_kept] = [inst.touch.reads, inst.touch.writes]
-            .map(|region| analysis.regions.objects(region).any(|object| analysis.activity.has_shadow(object)));
+        let [is_active, is_kept] = [inst.touch.reads, inst.touch.writes].map(|region| {
+            analysis.regions.objects(region).any(|object| analysis.activity.has_shadow(object))
+        });
         if is_active && is_kept {
             analysis.expect_shadows(inst.touch.writes)?;
             analysis.expect_shadows(inst.touch.reads)?;
@@ -56,10 +61,17 @@ impl Lineariser<'_> {
             runs => runs?,
         };
         if !analysis.is_reverse() {
-            return Ok(runs.into_iter().map(|(run, it)| (run, if is_untyped(it) { Content::Mixed } else { it })).collect());
+            return Ok(runs
+                .into_iter()
+                .map(|(run, it)| (run, if is_untyped(it) { Content::Mixed } else { it }))
+                .collect());
         }
         let is_visible = analysis.writes_callers_memory(site) || analysis.request.has_gpu_memory;
-        if is_visible && runs.iter().any(|run| is_untyped(run.1)) { Err(Reason::UnknownType) } else { Ok(runs) }
+        if is_visible && runs.iter().any(|run| is_untyped(run.1)) {
+            Err(Reason::UnknownType)
+        } else {
+            Ok(runs)
+        }
     }
 
     fn copy_shadow(&mut self, copy: Value, shadow: Shadow) -> Outcome {
@@ -105,7 +117,9 @@ impl Lineariser<'_> {
     }
 
     pub(super) fn fill(&mut self, fill: Value) -> Outcome {
-        let outcome = self.destination(fill, self.primal()[fill].args[0]).map_or(Ok(()), |shadow| self.fill_shadow(fill, shadow));
+        let outcome = self
+            .destination(fill, self.primal()[fill].args[0])
+            .map_or(Ok(()), |shadow| self.fill_shadow(fill, shadow));
         self.builder.place(fill);
         if self.analysis.activity.is_active(self.site(fill)) { Err(Reason::BitArithmetic) } else { outcome }
     }
@@ -127,7 +141,8 @@ impl Lineariser<'_> {
             match content {
                 Content::Plain if !is_visible || primal.int_constant(byte) != Some(0) => {}
                 Content::Plain | Content::Pointer => {
-                    let mirror = self.builder.support_on_runs(Routine::ClearRuns, &[shadow.start, length], run, &[]);
+                    let mirror =
+                        self.builder.support_on_runs(Routine::ClearRuns, &[shadow.start, length], run, &[]);
                     self.builder.touching(mirror, self.shadow_touch(fill));
                 }
                 _ => self.clear(run, shadow, length),
@@ -138,21 +153,26 @@ impl Lineariser<'_> {
 
     /// How many bytes a call has read from a file. `size` is the argument that gives the size of an item.
     pub(super) fn length_of_input(&mut self, call: Value, size: Option<u32>) -> Value {
-        let (args, count) = (&self.primal()[call].args, self.builder.cast(Cast::SignExtend, call, Type::WORD));
+        let (args, count) =
+            (&self.primal()[call].args, self.builder.cast(Cast::SignExtend, call, Type::WORD));
         let failure = self.builder.word(u64::MAX);
         let succeeded = self.builder.compare(Predicate::NotEqual, count, failure);
-        let bytes = size.map_or(count, |size| self.builder.integer(IntegerOp::Mul, count, args[size as usize]));
+        let bytes =
+            size.map_or(count, |size| self.builder.integer(IntegerOp::Mul, count, args[size as usize]));
         self.length_if(bytes, Some(succeeded))
     }
 
     /// What is read from a file has no derivative, unless active bytes have gone there. That takes tags to tell.
     pub(super) fn input(&mut self, call: Value, writes: Writes) -> Outcome {
         let (analysis, site, inst) = (self.analysis, self.site(call), &self.primal()[call]);
-        let (is_active, is_tagged) = (analysis.activity.is_active(site), analysis.is_tagged(inst.touch.writes));
+        let (is_active, is_tagged) =
+            (analysis.activity.is_active(site), analysis.is_tagged(inst.touch.writes));
         let (first, last) = match writes {
             Writes::Items { .. } if is_active && !is_tagged => return Err(Reason::ThroughFile),
             Writes::Character(_) if is_active && !self.has_tags(call) => return Err(Reason::ThroughFile),
-            Writes::Integer(_) if is_active && !is_tagged && analysis.can_tag => return Err(Reason::BitArithmetic),
+            Writes::Integer(_) if is_active && !is_tagged && analysis.can_tag => {
+                return Err(Reason::BitArithmetic);
+            }
             Writes::Values(first, last) => (first as usize, last as usize),
             Writes::Items { buffer, .. } => (buffer as usize, buffer as usize),
             _ => return Ok(()),

@@ -8,7 +8,7 @@ use crate::ir::external::{Behaviour, Writes};
 pub fn facts(analysis: &Analysis, linear: &Program) -> Vec<Fact> {
     let threads = of_threads(linear).filter(|_| analysis.request.mode == Mode::Reverse);
     let tagged = analysis.classes.facts(analysis.program, analysis.graph, analysis.regions);
- of_activity(analysis.program, analysis.activity).chain(tagged).chain(threads).collect()
+    of_activity(analysis.program, analysis.activity).chain(tagged).chain(threads).collect()
 }
 
 fn of_activity(program: &Program, activity: &Activity) -> impl Iterator<Item = Fact> {

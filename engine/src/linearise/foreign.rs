@@ -9,7 +9,8 @@ impl Lineariser<'_> {
         let (analysis, primal) = (self.analysis, self.primal());
         let (_callee, operands) = primal[call].args.split_last().expect("a call names its callee");
         let lacks_shadow = |object: Object| {
-            let is_unplaced = analysis.graph.objects[object].is_unshadowable() || analysis.aliasing.is_pooled(object);
+            let is_unplaced =
+                analysis.graph.objects[object].is_unshadowable() || analysis.aliasing.is_pooled(object);
             analysis.activity.has_shadow(object) && (is_unplaced || analysis.classes.is_tagged(object))
         };
         if analysis.graph.reachable_from(self.site(call), operands).into_iter().any(lacks_shadow) {

@@ -16,7 +16,8 @@ impl Analysis<'_> {
         let written = hook.arrays().filter(|array| array.1.writes);
         let mut objects =
             written.flat_map(|(index, _)| self.regions.objects(self.regions.of_operand(call, index)));
-        hook.communicates || objects.any(|object| self.activity.has_shadow(object) || self.classes.is_tagged(object))
+        hook.communicates
+            || objects.any(|object| self.activity.has_shadow(object) || self.classes.is_tagged(object))
     }
 }
 
@@ -34,7 +35,7 @@ impl Lineariser<'_> {
         for (index, numbers) in hook.arrays() {
             let (pointer, region) = (inst.args[index], analysis.regions.of_operand(site, index));
             outcome = outcome.and(analysis.expect_shadows(region));
-let is_tagged = analysis.is_tagged(region);
+            let is_tagged = analysis.is_tagged(region);
             let shadow = match self.shadow_behind(pointer) {
                 _ if is_tagged => {
                     let origin = self.origin(pointer);
@@ -51,12 +52,18 @@ let is_tagged = analysis.is_tagged(region);
                 false => self.builder.zero(Type::BOOL),
             };
             let is_shared = analysis.is_reverse()
-                && ((is_tagged && analysis.teams.run(self.id)) || (!numbers.writes
-                && inst.touch.sharing == Sharing::Shared
-                && analysis.regions.objects(region).any(|object| analysis.teams.shared.contains(object))));
+                && ((is_tagged && analysis.teams.run(self.id))
+                    || (!numbers.writes
+                        && inst.touch.sharing == Sharing::Shared
+                        && analysis
+                            .regions
+                            .objects(region)
+                            .any(|object| analysis.teams.shared.contains(object))));
             let is_needed = numbers.writes && analysis.activity.needs_shadow_at_run_time(site);
             args.extend([shadow, is_intact]);
-            args.extend([is_shared, is_needed, numbers.writes].map(|flag| self.builder.int(flag.into(), Type::BOOL)));
+            args.extend(
+                [is_shared, is_needed, numbers.writes].map(|flag| self.builder.int(flag.into(), Type::BOOL)),
+            );
             let lane = if is_tagged { self.lane() } else { self.builder.word(u64::MAX) };
             args.push(self.builder.integer_by(IntegerOp::Add, lane, 1));
         }

@@ -58,9 +58,15 @@ impl Lineariser<'_> {
         for &id in aliasing.guarded.iter().filter(|&&id| activity.has_shadow(graph.global(id))) {
             let global = self.builder.function.constant(Constant::Global(id), Type::POINTER);
             let [address, start] = [pointer, global].map(|it| self.builder.bits(it, Type::WORD));
-            let (offset, size) = (self.builder.integer(IntegerOp::Sub, address, start), self.builder.word(program.globals[id].ty.size()));
+            let (offset, size) = (
+                self.builder.integer(IntegerOp::Sub, address, start),
+                self.builder.word(program.globals[id].ty.size()),
+            );
             let is_within = self.builder.compare(Predicate::Less, offset, size);
-            self.builder.fail_if(is_within, &Reason::GlobalThroughPointer(program.globals[id].name.clone()).at_run_time());
+            self.builder.fail_if(
+                is_within,
+                &Reason::GlobalThroughPointer(program.globals[id].name.clone()).at_run_time(),
+            );
         }
     }
 
@@ -83,7 +89,9 @@ impl Lineariser<'_> {
             self.expect_one_type(value, 0, &inst.ty)?;
         }
         let is_wanted = !parts.is_empty() || analysis.has_shadow(site);
-        let Some(shadow) = is_wanted.then(|| self.shadow_behind(inst.args[0])).flatten() else { return Ok(()) };
+        let Some(shadow) = is_wanted.then(|| self.shadow_behind(inst.args[0])).flatten() else {
+            return Ok(());
+        };
         for part in parts {
             let address = self.builder.offset(shadow.start, part.offset as i64);
             let op = Linear::Load { align: shadow_align(access, &part) };
@@ -132,12 +140,18 @@ impl Lineariser<'_> {
         let analysis = self.analysis;
         let is_visible = analysis.writes_callers_memory(self.site(store));
         let parts = analysis.graph.parts(analysis.program, self.site(value));
-        let floats: Vec<Part> = parts.iter().filter(|part| part.content.float_kind().is_some()).cloned().collect();
+        let floats: Vec<Part> =
+            parts.iter().filter(|part| part.content.float_kind().is_some()).cloned().collect();
         let tangent = self.tangent_as(value, &floats)?;
         for part in parts {
-            let (address, align) = (self.builder.offset(shadow.start, part.offset as i64), shadow_align(access, &part));
+            let (address, align) =
+                (self.builder.offset(shadow.start, part.offset as i64), shadow_align(access, &part));
             let mirrored = match part.content {
-                Content::Mixed if analysis.can_tag || analysis.activity.is_active(self.site(value)) || part.ty.is_pointer() => {
+                Content::Mixed
+                    if analysis.can_tag
+                        || analysis.activity.is_active(self.site(value))
+                        || part.ty.is_pointer() =>
+                {
                     return Err(Reason::ConflictingTypes);
                 }
                 Content::Untyped { input: true } if is_visible => return Err(Reason::UnknownType),

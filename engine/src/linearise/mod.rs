@@ -97,9 +97,9 @@ pub fn linearise(analysis: &Analysis) -> Result<Linearised, Vec<(Site, Reason)>>
                 tangents: SecondaryMap::new(),
                 shadows: SecondaryMap::new(),
                 tags: SecondaryMap::new(),
- scratch: None,
- table: None,
- singular: EntitySet::new(),
+                scratch: None,
+                table: None,
+                singular: EntitySet::new(),
                 ends: bits::ends_of_expressions(analysis, id),
                 unfinished: EntitySet::new(),
                 trap,
@@ -144,20 +144,24 @@ impl Analysis<'_> {
     }
 
     fn leads_to_shadow(&self, site: Site) -> bool {
-        let has_own = |object: Object| self.is_direct(object) && !self.graph.objects[object].is_unshadowable();
+        let has_own =
+            |object: Object| self.is_direct(object) && !self.graph.objects[object].is_unshadowable();
         self.graph.targets(site).any(|target| has_own(target.object))
     }
 
     /// Whether the caller can see what the instruction does to derivatives.
     fn writes_callers_memory(&self, write: Site) -> bool {
         let mut written = self.regions.objects(self.program[write].touch.writes);
-        written.any(|object| self.activity.has_shadow(object) && self.graph.objects[object].duplicated_by.is_some())
+        written.any(|object| {
+            self.activity.has_shadow(object) && self.graph.objects[object].duplicated_by.is_some()
+        })
     }
 
     /// Derivatives in such memory need tags.
     fn expect_shadows(&self, region: Option<Region>) -> Outcome {
         let lacks_one = |object: Object| {
-            self.is_direct(object) && (self.graph.objects[object].is_unshadowable() || self.aliasing.is_pooled(object))
+            self.is_direct(object)
+                && (self.graph.objects[object].is_unshadowable() || self.aliasing.is_pooled(object))
         };
         if self.regions.objects(region).any(lacks_one) { Err(Reason::StoredInConstant) } else { Ok(()) }
     }
@@ -170,7 +174,8 @@ impl Analysis<'_> {
         } else if inst.ty.is_pointer() && self.graph.is_tainted(site, Taint::Lost) && self.has_shadow(site) {
             return Err(Reason::AddressArithmetic);
         }
-        let is_mixed = || self.graph.parts(self.program, site).iter().any(|part| part.content == Content::Mixed);
+        let is_mixed =
+            || self.graph.parts(self.program, site).iter().any(|part| part.content == Content::Mixed);
         let matters = self.activity.is_active(site) && !inst.ty.is_all_floats() && !bits::is_step(inst);
         if matters && self.can_tag && is_mixed() { Err(Reason::ConflictingTypes) } else { Ok(()) }
     }
@@ -178,7 +183,9 @@ impl Analysis<'_> {
     /// Whether a pointer with a shadow may also lead to memory without one.
     fn may_lack_shadow(&self, site: Site) -> bool {
         self.graph.targets(site).any(|target| match self.graph.objects[target.object].origin {
-            _ if !self.is_direct(target.object) || self.graph.objects[target.object].is_unshadowable() => true,
+            _ if !self.is_direct(target.object) || self.graph.objects[target.object].is_unshadowable() => {
+                true
+            }
             // The caller may have let a shadow record share what the primal one points at.
             Origin::Behind(_) => true,
             Origin::Argument(_) => self.request.runtime_activity,
@@ -276,7 +283,9 @@ impl<'a> Lineariser<'a> {
         match &inst.op {
             Op::Alloca { .. } => self.allocate_on_stack(value),
             Op::Load(access) if analysis.is_tagged(inst.touch.reads) => self.load_from_tagged(value, access),
-            Op::Store(access) if analysis.is_tagged(inst.touch.writes) => self.store_to_tagged(value, access)?,
+            Op::Store(access) if analysis.is_tagged(inst.touch.writes) => {
+                self.store_to_tagged(value, access)?
+            }
             Op::Copy(_) | Op::Fill if analysis.is_tagged(inst.touch.writes) => self.write_to_tagged(value)?,
             Op::Load(access) => self.load(value, access)?,
             Op::Store(access) => self.store(value, access)?,
@@ -351,4 +360,4 @@ struct Shadow {
     start: Value,
     /// Whether there is one, unless that is certain.
     condition: Option<Value>,
-    }
+}

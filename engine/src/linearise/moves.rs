@@ -68,8 +68,7 @@ impl Lineariser<'_> {
         let sign = self.builder.math(Math::copysign, ty.clone(), &[one, changed]);
         self.linear(Linear::Scale { guarded: false }, ty, &[tangent, sign])
     }
-
-    }
+}
 
 /// The bytes of a move that lead from one part to another, counted within each.
 fn narrow(step: Move, source: &Part, sink: &Part) -> Outcome<Option<Move>> {
@@ -89,7 +88,8 @@ fn narrow(step: Move, source: &Part, sink: &Part) -> Outcome<Option<Move>> {
         ..step
     };
     // Adjoints add up as whole floats, so a whole float may only move as a whole.
-    let is_whole = |kind: FloatKind| [step.from, step.to, step.size].iter().all(|bytes| bytes % kind.size() == 0);
+    let is_whole =
+        |kind: FloatKind| [step.from, step.to, step.size].iter().all(|bytes| bytes % kind.size() == 0);
     let intact = source.content == sink.content && source.content.float_kind().is_some_and(is_whole);
     if intact { Ok(Some(step)) } else { Err(Reason::Reinterpreted) }
 }

@@ -134,7 +134,7 @@ impl Lineariser<'_> {
     fn probe_bytes(&mut self, write: Value, events: &[Event]) {
         let args = &self.primal()[write].args;
         let runs = self.analysis.runs(self.site(write), &[0, 1][..events.len()]);
-for run in runs.unwrap_or_else(|_| vec![(Run::EVERY_BYTE, Content::Mixed)]) {
+        for run in runs.unwrap_or_else(|_| vec![(Run::EVERY_BYTE, Content::Mixed)]) {
             for (&event, &pointer) in events.iter().zip(args).rev() {
                 self.probe_run(event, pointer, args[2], run);
             }
@@ -149,7 +149,9 @@ for run in runs.unwrap_or_else(|_| vec![(Run::EVERY_BYTE, Content::Mixed)]) {
             !data.is_internal() && data.origin != Origin::Thrown
         });
         let (argument, shadow) = match (analysis.argument_behind(site), event) {
-            (Some(argument), _) if kind.is_some() || content == Content::Mixed => (argument, self.shadow(pointer)),
+            (Some(argument), _) if kind.is_some() || content == Content::Mixed => {
+                (argument, self.shadow(pointer))
+            }
             (None, Event::Read) if is_callers && kind.is_some() => (0, pointer),
             _ => return,
         };

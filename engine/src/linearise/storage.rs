@@ -48,7 +48,9 @@ impl Storage {
             }
             let is_direct = analysis.is_direct(object);
             match data.origin {
-                Origin::Heap(site) if matches!(program[site].op.behaviour(), Some(Behaviour::Tape { .. })) => {
+                Origin::Heap(site)
+                    if matches!(program[site].op.behaviour(), Some(Behaviour::Tape { .. })) =>
+                {
                     storage.transient.extend((!is_direct).then_some(object));
                 }
                 Origin::Stack(site) if lasts_for_the_request(analysis, site) => {}
@@ -88,7 +90,9 @@ impl Analysis<'_> {
     /// Whether the instruction may let in a thread that is none of the request's own.
     fn may_release_lock(&self, site: Site) -> bool {
         let Op::External(external) = &self.program[site].op else { return false };
-        let is_of_team = self.teams.run(site.function) && !self.request.is_in_team && !external.name.starts_with("pthread_");
+        let is_of_team = self.teams.run(site.function)
+            && !self.request.is_in_team
+            && !external.name.starts_with("pthread_");
         match external.behaviour {
             Behaviour::Lock { .. } => !is_of_team,
             _ => external.name == ATOMIC_EXCHANGE && self.request.kernel.is_none(),
@@ -149,10 +153,7 @@ impl Lineariser<'_> {
     }
 
     pub(super) fn shadowed_allocation(&self, value: Value) -> Option<Object> {
-        self.analysis
-            .graph
-            .allocated_at(self.site(value))
-            .filter(|&object| self.analysis.is_direct(object))
+        self.analysis.graph.allocated_at(self.site(value)).filter(|&object| self.analysis.is_direct(object))
     }
 
     pub(super) fn allocates_tagged(&self, value: Value) -> bool {
@@ -241,9 +242,9 @@ impl Lineariser<'_> {
         {
             self.linear(Linear::Clear(Run::EVERY_BYTE), Type::Void, &[shadow, size]);
         }
-        }
+    }
 
-pub(super) fn free(&mut self, call: Value) {
+    pub(super) fn free(&mut self, call: Value) {
         let (analysis, inst) = (self.analysis, &self.primal()[call]);
         let block = inst.args[0];
         let blocks = || analysis.graph.targets(self.site(block)).map(|target| target.object);
@@ -301,8 +302,9 @@ pub(super) fn free(&mut self, call: Value) {
             .iter()
             .filter(|(id, _)| {
                 let object = graph.global(*id);
- let is_given = classes.is_tagged(object) && graph.objects[object].duplicated_by.is_some();
- is_given || (self.analysis.is_direct(object) && self.analysis.threads().twinned(object).is_none())
+                let is_given = classes.is_tagged(object) && graph.objects[object].duplicated_by.is_some();
+                is_given
+                    || (self.analysis.is_direct(object) && self.analysis.threads().twinned(object).is_none())
             })
             .collect();
         let Some((last, _)) = shadowed.last() else { return Ok(()) };
@@ -316,7 +318,9 @@ pub(super) fn free(&mut self, call: Value) {
         };
         for (id, global) in shadowed {
             let shadow = match graph.objects[graph.global(id)].duplicated_by {
-                Some((parameter, _)) => self.shadows[Value::from_u32(parameter as u32)].expect("it is duplicated"),
+                Some((parameter, _)) => {
+                    self.shadows[Value::from_u32(parameter as u32)].expect("it is duplicated")
+                }
                 None if global.ty.size() == 0 => return Err(Reason::GlobalWithoutSize(global.name.clone())),
                 None => self.root_shadow(&global.ty, 1),
             };

@@ -28,14 +28,16 @@ impl Lineariser<'_> {
         if classes.are_all_direct() {
             return;
         }
-        let args = [request.width.into(), u64::from(!self.analysis.is_reverse())].map(|number| self.builder.word(number));
+        let args = [request.width.into(), u64::from(!self.analysis.is_reverse())]
+            .map(|number| self.builder.word(number));
         let table = self.tagging(Tagging::Open, &args);
         self.table = Some(table);
         if self.analysis.is_reverse() {
             self.linear(Linear::Tags(Tagging::Audit), Type::Void, &[table]);
         }
         for (parameter, value) in request.parameters.iter().zip(self.primal().parameters()) {
-            let Some(shadow) = self.shadows[value].filter(|_| self.analysis.leads_to_tags(self.site(value))) else {
+            let Some(shadow) = self.shadows[value].filter(|_| self.analysis.leads_to_tags(self.site(value)))
+            else {
                 continue;
             };
             if parameter.activity == Activity::ShadowOnly && !parameter.is_by_value {
@@ -50,7 +52,11 @@ impl Lineariser<'_> {
             self.tags[value] = self.tags_of_argument(value, shadow, kind);
             let is_short = |ty: &&Type| kind.is_none() && ty.size() <= MOST_DECLARED * GRANULE;
             for (offset, ty) in parameter.pointee.iter().filter(is_short).flat_map(declared_floats) {
-                let args = [self.builder.offset(value, offset as i64), self.tags[value][0], self.builder.word(ty as u64)];
+                let args = [
+                    self.builder.offset(value, offset as i64),
+                    self.tags[value][0],
+                    self.builder.word(ty as u64),
+                ];
                 self.tagging(Tagging::Declare, &args);
             }
         }
@@ -83,11 +89,16 @@ impl Lineariser<'_> {
         let (graph, origin) = (self.analysis.graph, self.origin(pointer));
         let of_member = || {
             let Op::Address(address) = &self.primal()[pointer].op else { return None };
-            let Some(Type::Struct(record)) = address.record.as_ref().filter(|_| address.terms.is_empty()) else { return None };
-            let (_, member) = record.fields.iter().find(|field| field.0 as i64 == address.offset && !record.overlaid)?;
+            let Some(Type::Struct(record)) = address.record.as_ref().filter(|_| address.terms.is_empty())
+            else {
+                return None;
+            };
+            let (_, member) =
+                record.fields.iter().find(|field| field.0 as i64 == address.offset && !record.overlaid)?;
             member.only_float_kind().filter(|_| size <= member.size() as i64)
         };
-        let mut kinds = graph.targets(self.site(pointer)).map(|target| graph.objects[target.object].only_floats());
+        let mut kinds =
+            graph.targets(self.site(pointer)).map(|target| graph.objects[target.object].only_floats());
         let of_objects = kinds.next().filter(|&first| kinds.all(|kind| kind == first)).flatten();
         match of_objects.or_else(of_member).filter(|_| self.has_tags(pointer)) {
             Some(kind) => {
@@ -111,10 +122,19 @@ impl Lineariser<'_> {
         tags
     }
 
-    fn store_tags(&mut self, pointer: Value, origin: Value, (start, size): (u64, u64), tags: &Tags, hint: Hint) {
+    fn store_tags(
+        &mut self,
+        pointer: Value,
+        origin: Value,
+        (start, size): (u64, u64),
+        tags: &Tags,
+        hint: Hint,
+    ) {
         for ((offset, size), tags) in chunks(size).zip(tags.chunks(2)) {
             let [size, hint] = [size, hint.word()].map(|number| self.builder.word(number));
-            let args = [&self.place(pointer, start + offset, origin)[..], &[size], &Self::both(tags), &[hint]].concat();
+            let args =
+                [&self.place(pointer, start + offset, origin)[..], &[size], &Self::both(tags), &[hint]]
+                    .concat();
             self.tagging(Tagging::Store, &args);
         }
     }
@@ -155,7 +175,9 @@ impl Lineariser<'_> {
                 (Type::Float(kind), _) => Hint::Float(*kind),
                 (Type::Pointer(_), _) => Hint::Mirrored,
                 _ if ty.is_aggregate() => Hint::Mirrored,
-                (_, Hint::None) if is_integer || (graph.is_coarse && is_counted(self.primal(), value)) => Hint::Mirrored,
+                (_, Hint::None) if is_integer || (graph.is_coarse && is_counted(self.primal(), value)) => {
+                    Hint::Mirrored
+                }
                 (_, hint) => hint,
             };
             let piece = self.piece(&tags, offset, leaf.size());
@@ -189,13 +211,15 @@ impl Lineariser<'_> {
         let is_untyped = |content: Content| content == Content::Untyped { input: true };
         let is_blank = |object: Object| {
             let data = &analysis.graph.objects[object];
-            data.duplicated_by.is_some() && !data.has_any_type()
+            matches!(data.origin, Origin::Argument(_)) && data.duplicated_by.is_some() && !data.has_any_type()
         };
         if !analysis.is_reverse() || !analysis.regions.objects(inst.touch.writes).all(is_blank) {
             return Ok(());
         }
         let has_untyped = match inst.op {
-            Op::Copy(_) => analysis.runs(site, &[0, 1]).is_ok_and(|runs| runs.iter().all(|run| is_untyped(run.1))),
+            Op::Copy(_) => {
+                analysis.runs(site, &[0, 1]).is_ok_and(|runs| runs.iter().all(|run| is_untyped(run.1)))
+            }
             _ => {
                 let parts = analysis.graph.parts(analysis.program, self.site(inst.args[0]));
                 !parts.is_empty() && parts.iter().all(|part| is_untyped(part.content))
@@ -228,7 +252,12 @@ impl Lineariser<'_> {
         if self.storage.has_tagged_outputs && self.primal().int_constant(from) != Some(0) {
             for (run, hint) in analysis.graph.hints(&spans, size, record) {
                 let hint = self.builder.word(hint.word());
-                self.builder.support_on_runs(Routine::Tags(Tagging::Hint), &[place[0], to, length], run, &[hint]);
+                self.builder.support_on_runs(
+                    Routine::Tags(Tagging::Hint),
+                    &[place[0], to, length],
+                    run,
+                    &[hint],
+                );
             }
         }
         Ok(())
@@ -304,20 +333,30 @@ impl Lineariser<'_> {
                 let written = inst.args[..inst.args.len() - 1].iter().take((last as usize).saturating_add(1));
                 for &pointer in written.skip(first as usize).filter(|&&pointer| is_tagged(pointer)) {
                     let kind = analysis.kind_of_number(site.with(pointer));
-                    let (origin, hint) = (self.origin(pointer), self.builder.word(kind.map_or(Hint::None, Hint::Float).word()));
+                    let (origin, hint) = (
+                        self.origin(pointer),
+                        self.builder.word(kind.map_or(Hint::None, Hint::Float).word()),
+                    );
                     let args = [&self.place(pointer, 0, origin)[..], &[hint]].concat();
                     self.tagging(Tagging::Overwrite, &args);
                 }
             }
-            Writes::Integer(size @ ..=8) if analysis.activity.is_active(site) && analysis.is_tagged(inst.touch.writes) => {
-                let (origin, operand) = (self.origin(inst.args[0]), self.spoilt(&inst.args[1..], &Reason::BitArithmetic));
+            Writes::Integer(size @ ..=8)
+                if analysis.activity.is_active(site) && analysis.is_tagged(inst.touch.writes) =>
+            {
+                let (origin, operand) =
+                    (self.origin(inst.args[0]), self.spoilt(&inst.args[1..], &Reason::BitArithmetic));
                 let rest = [self.builder.word(size), operand, self.stop_message(&Reason::BitArithmetic)];
                 let args = [self.place(inst.args[0], 0, origin), rest].concat();
-                self.tags[call] = Tags::from_elem(self.tagging(Tagging::Count, &args), granules(inst.ty.size()));
+                self.tags[call] =
+                    Tags::from_elem(self.tagging(Tagging::Count, &args), granules(inst.ty.size()));
             }
-            Writes::File { source, factors, file } if analysis.activity.is_active(site) && !analysis.classes.are_all_direct() => {
+            Writes::File { source, factors, file }
+                if analysis.activity.is_active(site) && !analysis.classes.are_all_direct() =>
+            {
                 let (source, file) = (inst.args[source as usize], self.file(call, file));
-                let factors: Operands = factors.iter().flatten().map(|&index| inst.args[index as usize]).collect();
+                let factors: Operands =
+                    factors.iter().flatten().map(|&index| inst.args[index as usize]).collect();
                 match factors.into_iter().reduce(|a, b| self.builder.integer(IntegerOp::Mul, a, b)) {
                     Some(length) if is_tagged(source) => {
                         let origin = self.typed_origin(source, crate::memory::FAR);
@@ -338,7 +377,11 @@ fn declared_floats(ty: &Type) -> Vec<(u64, FloatKind)> {
         Type::Struct(record) if record.overlaid => Vec::new(),
         Type::Struct(_) | Type::Array(..) => {
             let members = (0..).map_while(|index| ty.member(index));
-            members.flat_map(|(start, member)| declared_floats(member).into_iter().map(move |(at, kind)| (start + at, kind))).collect()
+            members
+                .flat_map(|(start, member)| {
+                    declared_floats(member).into_iter().map(move |(at, kind)| (start + at, kind))
+                })
+                .collect()
         }
         _ => ty.scalars().into_iter().filter_map(|(at, scalar)| Some((at, scalar.float_kind()?))).collect(),
     }
@@ -346,6 +389,8 @@ fn declared_floats(ty: &Type) -> Vec<(u64, FloatKind)> {
 
 /// Whether the integer is the result of a sum or a product, or too small a constant to be a float's bits.
 fn is_counted(function: &Function, value: Value) -> bool {
-    matches!(function[value].op, Op::Integer(IntegerOp::Add | IntegerOp::Sub | IntegerOp::Mul | IntegerOp::Divide))
-        || function.signed_constant(value).is_some_and(|number| number.unsigned_abs() < 1 << 20)
+    matches!(
+        function[value].op,
+        Op::Integer(IntegerOp::Add | IntegerOp::Sub | IntegerOp::Mul | IntegerOp::Divide)
+    ) || function.signed_constant(value).is_some_and(|number| number.unsigned_abs() < 1 << 20)
 }

@@ -82,7 +82,12 @@ impl Lineariser<'_> {
         self.moved(&pieces, &moves, inst.ty.size())
     }
 
-    pub(super) fn tags_of_argument(&mut self, pointer: Value, shadow: Value, kind: Option<FloatKind>) -> Tags {
+    pub(super) fn tags_of_argument(
+        &mut self,
+        pointer: Value,
+        shadow: Value,
+        kind: Option<FloatKind>,
+    ) -> Tags {
         let hint = self.builder.word(kind.map_or(Hint::None, Hint::Float).word());
         self.pair(Tagging::Argument, &[pointer, shadow, hint])[..].into()
     }
@@ -145,7 +150,8 @@ impl Lineariser<'_> {
             }
         };
         let has_slope = self.scratch.is_none() && self.storage.alters_bits;
-        let address = if has_slope { self.builder.integer_by(IntegerOp::And, found, TAG_PAYLOAD) } else { found };
+        let address =
+            if has_slope { self.builder.integer_by(IntegerOp::And, found, TAG_PAYLOAD) } else { found };
         let address = self.builder.bits(address, Type::POINTER);
         let is_shared = self.analysis.is_reverse() && self.analysis.teams.run(self.id);
         let tangent = self.linear(Linear::Load { align: 1 }, ty.clone(), &[address]);
@@ -192,13 +198,16 @@ impl Lineariser<'_> {
             while done < step.size {
                 let (from, to) = (step.from + done, step.to + done);
                 let count = (step.size - done).min(GRANULE - from % GRANULE).min(GRANULE - to % GRANULE);
-                let (source, index) = (operands[step.operand as usize][(from / GRANULE) as usize], (to / GRANULE) as usize);
+                let (source, index) =
+                    (operands[step.operand as usize][(from / GRANULE) as usize], (to / GRANULE) as usize);
                 let in_use = GRANULE.min(size - to / GRANULE * GRANULE);
                 if from % GRANULE == 0 && count == in_use {
                     tags[index] = source;
                 } else if !self.is_plain(source) || !self.is_plain(tags[index]) {
-                    let numbers = [to % GRANULE, from % GRANULE, count, in_use].map(|it| self.builder.word(it));
-                    tags[index] = self.tagging(Tagging::Splice, &[&[tags[index], source][..], &numbers].concat());
+                    let numbers =
+                        [to % GRANULE, from % GRANULE, count, in_use].map(|it| self.builder.word(it));
+                    tags[index] =
+                        self.tagging(Tagging::Splice, &[&[tags[index], source][..], &numbers].concat());
                 }
                 done += count;
             }
@@ -211,7 +220,12 @@ impl Lineariser<'_> {
     }
 
     /// The tags of a value whose pieces, of this size each, get theirs one by one.
-    fn piece_by_piece(&mut self, size: u64, each: u64, mut piece: impl FnMut(&mut Self, u64, u64) -> Tags) -> Tags {
+    fn piece_by_piece(
+        &mut self,
+        size: u64,
+        each: u64,
+        mut piece: impl FnMut(&mut Self, u64, u64) -> Tags,
+    ) -> Tags {
         let (mut pieces, mut moves) = (Vec::new(), Vec::new());
         for (operand, to) in (0..).zip((0..size).step_by(each as usize)) {
             moves.push(Move { operand, from: 0, to, size: each.min(size - to) });
@@ -256,13 +270,16 @@ impl Lineariser<'_> {
             (Op::Address(address), _) => self.tags_of_address(value, address),
             (Op::Select, _) => self.tags_of_choice(inst),
             (Op::ExtractLane | Op::InsertLane, _) if !is_fixed_lane => self.tags_of_any_lane(inst),
-            (Op::Integer(op), None) => self.tags_of_arithmetic(inst, *op),
+            (Op::Integer(op), None) => self.tags_of_arithmetic(value, *op),
             (Op::Integer(op), Some(movement)) if size <= CHUNK || !movement.resigned.is_empty() => {
-                self.tags_of_arithmetic(inst, *op)
+                self.tags_of_arithmetic(value, *op)
             }
             (_, Some(movement)) => {
-                let is_moved = |index: usize| movement.moves.iter().any(|step| step.operand as usize == index);
-                let tags_if_moved = |(index, &arg): (usize, &Value)| if is_moved(index) { self.tags_of(arg) } else { Tags::new() };
+                let is_moved =
+                    |index: usize| movement.moves.iter().any(|step| step.operand as usize == index);
+                let tags_if_moved = |(index, &arg): (usize, &Value)| {
+                    if is_moved(index) { self.tags_of(arg) } else { Tags::new() }
+                };
                 let operands: Vec<Tags> = inst.args.iter().enumerate().map(tags_if_moved).collect();
                 let tags = self.moved(&operands, &movement.moves, size);
                 let is_new_pointer = inst.ty.is_pointer() && !self.primal()[inst.args[0]].ty.is_pointer();
@@ -274,7 +291,8 @@ impl Lineariser<'_> {
                 self.tags_by_lane(is_left, &inst.ty, &left, &right)
             }
             _ => {
-                let integers: Operands = inst.args.iter().copied().filter(|&arg| !self.primal()[arg].ty.has_floats()).collect();
+                let integers: Operands =
+                    inst.args.iter().copied().filter(|&arg| !self.primal()[arg].ty.has_floats()).collect();
                 Tags::from_elem(self.spoilt(&integers, &Reason::BitArithmetic), granules(size))
             }
         };
@@ -288,11 +306,23 @@ impl Lineariser<'_> {
         for term in address.terms.iter().filter(|term| may_cross && term.scale == 1) {
             let offset = args[term.operand as usize];
             if self.has_tags(offset) && self.primal()[offset].ty == Type::WORD {
-                let offset = self.tags_of(offset)[0];
+                let offset = self.tags_of_offset(value, offset)[0];
                 tags = self.pair(Tagging::Offset, &[tags[0], tags[1], offset])[..].into();
             }
         }
         tags
+    }
+
+    /// The shadow of one of the caller's integers only counts if that is known to be the distance to another object.
+    fn tags_of_offset(&mut self, sum: Value, offset: Value) -> Tags {
+        let (graph, tags) = (self.analysis.graph, self.tags_of(offset));
+        let is_distance =
+            graph.is_tainted(self.site(sum), Taint::Lost) && graph.is_distance(self.site(offset));
+        if is_distance && self.primal()[offset].ty == Type::WORD {
+            self.as_pointer(offset, &tags, None)
+        } else {
+            tags
+        }
     }
 
     fn tags_of_choice(&mut self, select: &Inst) -> Tags {
@@ -318,33 +348,45 @@ impl Lineariser<'_> {
         let (vector, each) = (self.tags_of(inst.args[0]), ty.element().size());
         let choose = |this: &mut Self, offset: u64, if_chosen: Option<&Tags>, otherwise: Option<&Tags>| {
             let number = this.builder.int((offset / each).into(), this.builder.ty(index));
-            let (is_chosen, lane) = (this.builder.compare(Predicate::Equal, index, number), this.piece(&vector, offset, each));
+            let (is_chosen, lane) =
+                (this.builder.compare(Predicate::Equal, index, number), this.piece(&vector, offset, each));
             this.select_tags(is_chosen, if_chosen.unwrap_or(&lane), otherwise.unwrap_or(&lane))
         };
         if inst.op == Op::InsertLane {
             let element = self.tags_of(inst.args[1]);
-            return self.piece_by_piece(ty.size(), each, |this, offset, _| choose(this, offset, Some(&element), None));
+            return self.piece_by_piece(ty.size(), each, |this, offset, _| {
+                choose(this, offset, Some(&element), None)
+            });
         }
         let start = self.plain(each);
-        (0..ty.size()).step_by(each as usize).fold(start, |found, offset| choose(self, offset, None, Some(&found)))
+        (0..ty.size())
+            .step_by(each as usize)
+            .fold(start, |found, offset| choose(self, offset, None, Some(&found)))
     }
 
-    fn tags_of_arithmetic(&mut self, inst: &Inst, op: IntegerOp) -> Tags {
+    fn tags_of_arithmetic(&mut self, value: Value, op: IntegerOp) -> Tags {
+        let inst = &self.primal()[value];
         let size = inst.ty.size();
         let is_bitwise = matches!(op, IntegerOp::And | IntegerOp::Or | IntegerOp::Xor);
         let each = if is_bitwise { CHUNK } else { inst.ty.element().size() };
         if each > CHUNK || matches!(inst.ty.element(), Type::Int(bits) if bits % 8 != 0) {
             return Tags::from_elem(self.spoilt(&inst.args, &Reason::BitArithmetic), granules(size));
         }
-        let (operands, message) = ([0, 1].map(|index| self.tags_of(inst.args[index])), self.stop_message(&Reason::BitArithmetic));
+        let (operands, message) = (
+            [0, 1].map(|index| self.tags_of_offset(value, inst.args[index])),
+            self.stop_message(&Reason::BitArithmetic),
+        );
         self.piece_by_piece(size, each, |this, offset, size| {
             let tags = operands.each_ref().map(|tags| Self::both(&this.piece(tags, offset, size)));
             if tags.as_flattened().iter().all(|&tag| this.is_plain(tag)) {
                 return this.plain(size);
             }
-            let values = [0, 1].map(|index| this.builder.bytes_of(inst.args[index], offset, Type::of_bytes(size)));
+            let values =
+                [0, 1].map(|index| this.builder.bytes_of(inst.args[index], offset, Type::of_bytes(size)));
             let head = [op as u64, size].map(|number| this.builder.word(number));
-            this.pair(Tagging::Combine, &[&head[..], tags.as_flattened(), &values, &[message]].concat())[..granules(size)].into()
+            this.pair(Tagging::Combine, &[&head[..], tags.as_flattened(), &values, &[message]].concat())
+                [..granules(size)]
+                .into()
         })
     }
 
@@ -352,14 +394,19 @@ impl Lineariser<'_> {
     pub(super) fn tags_of_result(&mut self, call: Value, external: &External) {
         let (primal, size) = (self.primal(), self.primal()[call].ty.size());
         let mut tags = self.plain(size);
-        if matches!(external.behaviour, Behaviour::Unknown { .. }) && self.analysis.activity.is_active(self.site(call)) {
+        if matches!(external.behaviour, Behaviour::Unknown { .. })
+            && self.analysis.activity.is_active(self.site(call))
+        {
             let message = self.stop_message(&Reason::Unseen(external.name.clone()));
             tags = Tags::from_elem(self.tagging(Tagging::Poison, &[message]), granules(size));
-        } else if primal[call].ty.is_pointer() && matches!(external.behaviour, Behaviour::Passive(_) | Behaviour::Unknown { .. }) {
+        } else if primal[call].ty.is_pointer()
+            && matches!(external.behaviour, Behaviour::Passive(_) | Behaviour::Unknown { .. })
+        {
             // A library function may return its argument, as a stream's `<<` does.
             for &argument in primal[call].args.iter().filter(|&&arg| primal[arg].ty == primal[call].ty) {
                 if self.has_tags(argument) {
-                    let (is_returned, own) = (self.builder.compare(Predicate::Equal, call, argument), self.tags_of(argument));
+                    let (is_returned, own) =
+                        (self.builder.compare(Predicate::Equal, call, argument), self.tags_of(argument));
                     tags = self.select_tags(is_returned, &own, &tags);
                 }
             }
@@ -375,6 +422,7 @@ fn is_extreme(external: &External) -> bool {
 
 /// The parts of a value with tags that also have tangents.
 pub(super) fn float_parts(ty: &Type) -> Vec<Part> {
-    let part = |(offset, ty): (u64, Type)| Some(Part { offset, content: Content::Float(ty.float_kind()?), ty });
+    let part =
+        |(offset, ty): (u64, Type)| Some(Part { offset, content: Content::Float(ty.float_kind()?), ty });
     ty.leaves().into_iter().filter_map(part).collect()
 }

@@ -66,8 +66,10 @@ impl Lineariser<'_> {
 
     /// While a lock is held: just after it is taken, or just before it is released.
     pub(super) fn draw_ticket(&mut self, is_taken: bool) {
-        if self.analysis.is_reverse() && !self.analysis.request.is_nested && self.analysis.teams.run(self.id) {
-            let args = [self.builder.support(Routine::Ticket, &[]), self.builder.int(is_taken.into(), Type::BOOL)];
+        if self.analysis.is_reverse() && !self.analysis.request.is_nested && self.analysis.teams.run(self.id)
+        {
+            let args =
+                [self.builder.support(Routine::Ticket, &[]), self.builder.int(is_taken.into(), Type::BOOL)];
             self.linear(Linear::Lock, Type::Void, &args);
         }
     }

@@ -9,7 +9,8 @@ impl Lineariser<'_> {
     pub(super) fn computation(&mut self, value: Value) -> Outcome {
         let (site, inst) = (self.site(value), &self.primal()[value]);
         self.builder.place(value);
-        if self.has_tags(value) && !matches!(inst.op, Op::Math(_) | Op::Cast(Cast::Float | Cast::FloatToInt)) {
+        if self.has_tags(value) && !matches!(inst.op, Op::Math(_) | Op::Cast(Cast::Float | Cast::FloatToInt))
+        {
             self.tagged_computation(value);
             return Ok(());
         }
@@ -25,7 +26,9 @@ impl Lineariser<'_> {
         self.tangents[value] = match (&inst.op, self.analysis.graph.movement(site)) {
             (Op::Cast(Cast::IntToFloat), _) => self.without_rule(value, &parts)?,
             (_, movement) if bits::is_step(inst) => {
-                let is_exact = |_: &&Movement| !inst.args.iter().any(|&arg| self.unfinished.contains(arg)) && !self.is_in_pieces(value);
+                let is_exact = |_: &&Movement| {
+                    !inst.args.iter().any(|&arg| self.unfinished.contains(arg)) && !self.is_in_pieces(value)
+                };
                 match movement.filter(is_exact).map(|movement| self.movement(value, movement, &parts)) {
                     Some(Ok(tangent)) => tangent,
                     _ => self.compute_on_bits(value, &parts)?,
@@ -62,7 +65,8 @@ impl Lineariser<'_> {
 
     /// A float has no shadow pointer, so one that holds an address must not be taken for more than a number.
     pub(super) fn expect_no_address(&self, value: Value) -> Outcome {
-        let is_address = self.primal()[value].ty.is_all_floats() && self.analysis.leads_to_shadow(self.site(value));
+        let is_address =
+            self.primal()[value].ty.is_all_floats() && self.analysis.leads_to_shadow(self.site(value));
         if is_address && self.analysis.can_tag { Err(Reason::ConflictingTypes) } else { Ok(()) }
     }
 
@@ -217,7 +221,9 @@ impl Lineariser<'_> {
         }
         if self.has_tags(phi) {
             let open = |_| self.builder.emit(Op::Phi(predecessors.to_vec()), Type::WORD, &[]);
-            self.tags[phi] = (0..tags::granules(self.analysis.program.functions[self.id][phi].ty.size())).map(open).collect();
+            self.tags[phi] = (0..tags::granules(self.analysis.program.functions[self.id][phi].ty.size()))
+                .map(open)
+                .collect();
         }
         for part in self.analysis.active_parts(self.site(phi)) {
             let tangent = self.linear(Linear::Phi(predecessors.to_vec()), part.ty.clone(), &[]);

@@ -229,9 +229,8 @@ fn carry(
         let access = builder.emit(Op::Linear(op), ty, &[args, condition.as_slice()].concat());
         builder.touching(access, touch)
     };
-    let load = |builder: &mut Builder, address| {
-        access(builder, Linear::Load { align: 1 }, ty.clone(), &[address])
-    };
+    let load =
+        |builder: &mut Builder, address| access(builder, Linear::Load { align: 1 }, ty.clone(), &[address]);
     let mut window: Vec<Value> = Vec::new();
     for lead in 0..group.width().max(1) {
         let address = builder.offset(start, lead * group.stride);

@@ -56,28 +56,44 @@ impl Aliasing {
             Origin::Unknown | Origin::Behind(_) | Origin::Argument(_) => Name::Anything,
             Origin::Stack(_) | Origin::Heap(_) | Origin::Thrown => Name::Own(object),
         };
-        let is_open = |object: Object| graph.objects[object].is_aliased && accessed.contains(object) && name(object) == Name::Anything;
+        let is_open = |object: Object| {
+            graph.objects[object].is_aliased && accessed.contains(object) && name(object) == Name::Anything
+        };
 
         let mut aliasing = Aliasing::default();
         let leads_to_floats = |site: &Site| {
             let is_open_to_floats = |object| is_open(object) && graph.objects[object].may_be_used_as_floats();
-            program[*site].ty.is_pointer() && graph.targets(*site).any(|target| is_open_to_floats(target.object))
+            program[*site].ty.is_pointer()
+                && graph.targets(*site).any(|target| is_open_to_floats(target.object))
         };
-        let loads = program.instructions().filter(|(_, inst)| matches!(inst.op, Op::Load(_))).map(|(site, _)| site);
-        let parameters = program.functions[Program::root()].parameters().map(|value| Site { function: Program::root(), value });
+        let loads =
+            program.instructions().filter(|(_, inst)| matches!(inst.op, Op::Load(_))).map(|(site, _)| site);
+        let parameters = program.functions[Program::root()]
+            .parameters()
+            .map(|value| Site { function: Program::root(), value });
         aliasing.unplaced = parameters.chain(loads).filter(leads_to_floats).collect();
         let is_unseen = |&id: &GlobalId| {
             let data = &graph.objects[graph.global(id)];
-            written.contains(graph.global(id)) && !data.is_aliased && data.duplicated_by.is_none() && data.may_be_used_as_floats()
+            written.contains(graph.global(id))
+                && !data.is_aliased
+                && data.duplicated_by.is_none()
+                && data.may_be_used_as_floats()
         };
         aliasing.guarded = program.globals.keys().filter(|id| request.can_tag() && is_unseen(id)).collect();
-        let mut members: Vec<Object> = graph.objects.keys().filter(|&object| graph.objects[object].is_aliased).collect();
+        let mut members: Vec<Object> =
+            graph.objects.keys().filter(|&object| graph.objects[object].is_aliased).collect();
         if aliasing.unplaced.len() * aliasing.guarded.len() > MOST_GUARDS {
             members.extend(aliasing.guarded.drain(..).map(|id| graph.global(id)));
         }
         // A constant argument may be known to be a global, or memory that is written through a duplicated one.
-        let names: Vec<Name> = members.iter().map(|&object| name(object)).filter(|name| matches!(name, Name::Given(_))).collect();
-        let is_named = |&object: &Object| written.contains(object) && !graph.objects[object].is_aliased && names.contains(&name(object));
+        let names: Vec<Name> = members
+            .iter()
+            .map(|&object| name(object))
+            .filter(|name| matches!(name, Name::Given(_)))
+            .collect();
+        let is_named = |&object: &Object| {
+            written.contains(object) && !graph.objects[object].is_aliased && names.contains(&name(object))
+        };
         let named: Vec<Object> = graph.objects.keys().filter(is_named).collect();
         members.extend(named);
         members.retain(|&object| accessed.contains(object) || graph.is_coarse);
@@ -85,7 +101,8 @@ impl Aliasing {
         let is_one = members.iter().any(|&object| name(object) == Name::Anything);
         let mut pools: FxHashMap<Name, usize> = FxHashMap::default();
         for object in members {
-            let is_private = matches!(graph.objects[object].origin, Origin::Argument(_) | Origin::Thrown) && name(object) == Name::Own(object);
+            let is_private = matches!(graph.objects[object].origin, Origin::Argument(_) | Origin::Thrown)
+                && name(object) == Name::Own(object);
             let key = if is_one && !is_private { Name::Anything } else { name(object) };
             let next = aliasing.pools.len();
             let pool = *pools.entry(key).or_insert(next);
@@ -93,9 +110,12 @@ impl Aliasing {
             aliasing.pools[pool].push(object);
         }
         for pool in &aliasing.pools {
-            let is_source = |object: &&Object| written.contains(**object) && graph.objects[**object].is_unshadowable();
+            let is_source =
+                |object: &&Object| written.contains(**object) && graph.objects[**object].is_unshadowable();
             let source = pool.iter().filter(is_source).max_by_key(|&&object| name(object) == Name::Anything);
-            for &source in source.iter().copied().filter(|&&object| object != Object::UNKNOWN && request.can_tag()) {
+            for &source in
+                source.iter().copied().filter(|&&object| object != Object::UNKNOWN && request.can_tag())
+            {
                 let may_be_it = |&object: &Object| {
                     graph.objects[object].duplicated_by.is_some()
                         && read.contains(object)
@@ -105,7 +125,7 @@ impl Aliasing {
             }
         }
         aliasing.pools.retain(|pool| pool.len() > 1);
- aliasing.pooled.extend(aliasing.pools.iter().flatten().copied());
+        aliasing.pooled.extend(aliasing.pools.iter().flatten().copied());
         aliasing
     }
 }

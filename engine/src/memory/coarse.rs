@@ -9,7 +9,8 @@ use crate::ir::external::Behaviour;
 use cranelift_entity::SecondaryMap;
 
 pub fn graph(program: &Program, request: &Request) -> Graph {
-    let mut graph = Graph { is_coarse: true, has_unseen_floats: true, ..Graph::without_facts(program, request) };
+    let mut graph =
+        Graph { is_coarse: true, has_unseen_floats: true, ..Graph::without_facts(program, request) };
     let everywhere = |what| Fact { at: Offsets::ANY, what };
     let points = |object| What::Points(Target { object, at: Offsets::ANY });
     let anything = [points(Object::UNKNOWN), What::Taint(Taint::Unseen)];
@@ -27,7 +28,8 @@ pub fn graph(program: &Program, request: &Request) -> Graph {
         let is_private = private_variables(function);
         for (value, inst) in &function.values {
             if is_private[value] {
-                graph.allocated[site(value)] = Some(graph.objects.push(ObjectData::new(Origin::Stack(site(value)), None, None)));
+                graph.allocated[site(value)] =
+                    Some(graph.objects.push(ObjectData::new(Origin::Stack(site(value)), None, None)));
             } else if allocates(inst) {
                 graph.allocated[site(value)] = Some(Object::UNKNOWN);
             }
@@ -59,11 +61,14 @@ fn allocates(inst: &Inst) -> bool {
 /// The variables that only hold floats of one kind, and that no pointer in memory or in a call leads to.
 fn private_variables(function: &Function) -> SecondaryMap<Value, bool> {
     let mut is_private = SecondaryMap::new();
-    function.instructions().for_each(|value| is_private[value] = matches!(function[value].op, Op::Alloca { .. }));
+    function
+        .instructions()
+        .for_each(|value| is_private[value] = matches!(function[value].op, Op::Alloca { .. }));
     let mut kinds: SecondaryMap<Value, Option<FloatKind>> = SecondaryMap::new();
     for inst in function.instructions().map(|value| &function[value]) {
         for (index, base) in inst.args.iter().map(|&arg| function.base(arg)).enumerate() {
-            let mut is_its_kind = |ty: &Type| ty.only_float_kind().is_some_and(|kind| *kinds[base].get_or_insert(kind) == kind);
+            let mut is_its_kind =
+                |ty: &Type| ty.only_float_kind().is_some_and(|kind| *kinds[base].get_or_insert(kind) == kind);
             let keeps_it = match (&inst.op, inst.op.behaviour()) {
                 _ if !is_private[base] => continue,
                 (Op::Address(_) | Op::Identity | Op::Fill, _) => true,

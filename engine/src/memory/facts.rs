@@ -101,7 +101,7 @@ impl What {
     fn sort(self) -> Sort {
         match self {
             What::Claim(scalar) => Sort::Claim(scalar),
-What::Distance(ends) => Sort::Distance(ends),
+            What::Distance(ends) => Sort::Distance(ends),
             What::Taint(taint) => Sort::Taint(taint),
             What::Points(target) => Sort::Points(target.object),
         }
@@ -130,14 +130,17 @@ impl Fact {
     /// Reports the fact as seen through `length` bytes that start at one of `start`. The window is known to cut no
     /// scalar of up to `grain` bytes.
     pub fn window(self, start: Offsets, length: i64, grain: i64, seen: &mut impl FnMut(Fact)) {
-        self.at.differences(start, 1 - self.what.size(), length - 1, &mut |at| self.fit(at, length, grain, seen));
+        self.at.differences(start, 1 - self.what.size(), length - 1, &mut |at| {
+            self.fit(at, length, grain, seen)
+        });
     }
 
     /// Reports what lies within `length` bytes if the fact is at these offsets: whole scalars, or bytes.
     fn fit(self, at: Offsets, length: i64, grain: i64, seen: &mut impl FnMut(Fact)) {
         let size = self.what.size();
         let mut cut = |first: i64, last: i64| {
-            let what = if let What::Claim(scalar) = self.what { What::Claim(scalar.byte()) } else { self.what };
+            let what =
+                if let What::Claim(scalar) = self.what { What::Claim(scalar.byte()) } else { self.what };
             seen(Fact { at: Offsets::run(first, 1, last - first + 1), what });
         };
         if length < size {

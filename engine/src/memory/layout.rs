@@ -113,7 +113,9 @@ impl Graph {
         let (facts, mut parts) = (&self.values[site], Vec::new());
         for (offset, leaf) in program[site].ty.leaves() {
             let size = leaf.size() as i64;
-            let has_floats = |fact: Fact| fact.is_float() && fact.at.overlaps(fact.what.size(), Offsets::exact(offset as i64), size);
+            let has_floats = |fact: Fact| {
+                fact.is_float() && fact.at.overlaps(fact.what.size(), Offsets::exact(offset as i64), size)
+            };
             let content = match leaf.element() {
                 Type::Float(kind) => Content::Float(*kind),
                 Type::Pointer(_) if facts.iter().any(has_floats) => Content::Mixed,
@@ -135,7 +137,9 @@ impl Graph {
         let mut claims = self.values[site].iter().filter(Fact::is_claim).map(|fact| fact.what);
         match claims.next() {
             None => Hint::None,
-            Some(first @ What::Claim(Scalar::Float(kind))) if claims.all(|other| other == first) => Hint::Float(kind),
+            Some(first @ What::Claim(Scalar::Float(kind))) if claims.all(|other| other == first) => {
+                Hint::Float(kind)
+            }
             Some(_) if self.values[site].iter().all(|fact| !fact.is_claim() || fact.is_float()) => Hint::None,
             Some(_) => Hint::Mirrored,
         }
@@ -206,11 +210,15 @@ fn runs_of(facts: &Facts, length: i64) -> Result<Vec<(Run, Content)>, Reason> {
     // However irregular their places are, floats of one kind and nothing else make an array.
     let or_array = || {
         let stride = only_kind.ok_or(Reason::ConflictingTypes)?.stride();
-        Ok(vec![(Run { period: stride, offset: 0, size: stride }, only_kind.map_or(Content::Mixed, Content::Float))])
+        Ok(vec![(
+            Run { period: stride, offset: 0, size: stride },
+            only_kind.map_or(Content::Mixed, Content::Float),
+        )])
     };
     let strides =
         claims.clone().map(|fact| fact.at.period().max((fact.what.size() as u64).next_power_of_two() as i64));
-    let unit = strides.fold(1, |unit: i64, stride| (unit / gcd(unit, stride)).saturating_mul(stride).min(FAR));
+    let unit =
+        strides.fold(1, |unit: i64, stride| (unit / gcd(unit, stride)).saturating_mul(stride).min(FAR));
     if unit.min(length) > LONGEST_SAMPLE {
         return or_array();
     }
@@ -270,11 +278,7 @@ fn merge(stretches: &[Stretch], bytes: Range<i64>, period: i64) -> Vec<(Run, Con
             _ if start >= end => {}
             Some((last, content)) if *content == stretch.content => last.size = end as u64 - last.offset,
             _ => runs.push((
-                Run {
-                    period: period as u64,
-                    offset: start as u64,
-                    size: (end - start) as u64,
-                },
+                Run { period: period as u64, offset: start as u64, size: (end - start) as u64 },
                 stretch.content,
             )),
         }

@@ -17,8 +17,8 @@ mod offsets;
 mod regions;
 mod solve;
 
-pub use facts::Taint;
 pub use aliasing::Aliasing;
+pub use facts::Taint;
 pub use layout::{Content, Part};
 pub use movement::Movement;
 pub use offsets::{FAR, Offsets};
@@ -68,7 +68,16 @@ pub struct ObjectData {
 impl ObjectData {
     fn new(origin: Origin, size: Option<u64>, duplicated_by: Option<(usize, Activity)>) -> ObjectData {
         let facts = Facts::default();
-        ObjectData { origin, size, escaped: false, exposed: false, duplicated_by, is_aliased: false, is_packed: false, facts }
+        ObjectData {
+            origin,
+            size,
+            escaped: false,
+            exposed: false,
+            duplicated_by,
+            is_aliased: false,
+            is_packed: false,
+            facts,
+        }
     }
 
     /// Whether the request itself allocates it.
@@ -165,16 +174,20 @@ impl Graph {
     /// It has the unknown object and the globals, and knows which instructions only move bytes.
     fn without_facts(program: &Program, request: &Request) -> Graph {
         let (objects, values, movements, allocated) = Default::default();
-        let mut graph = Graph { objects, values, movements, allocated, is_coarse: false, has_unseen_floats: false };
+        let mut graph =
+            Graph { objects, values, movements, allocated, is_coarse: false, has_unseen_floats: false };
         graph.objects.push(ObjectData { is_aliased: true, ..ObjectData::new(Origin::Unknown, None, None) });
         for (id, global) in &program.globals {
-            let mut passed = (0..request.parameters.len()).filter(|&index| request.parameters[index].is_whole(id, global));
+            let mut passed =
+                (0..request.parameters.len()).filter(|&index| request.parameters[index].is_whole(id, global));
             let duplicated_by = passed.find_map(|index| duplication(request, index));
             let size = Some(global.ty.size()).filter(|&size| size > 0);
             graph.objects.push(ObjectData::new(Origin::Global(id), size, duplicated_by));
         }
         for (function, body) in &program.functions {
-            movement::find_movements(body, |value, movement| graph.movements[Site { function, value }] = Some(movement));
+            movement::find_movements(body, |value, movement| {
+                graph.movements[Site { function, value }] = Some(movement)
+            });
         }
         graph
     }
@@ -202,7 +215,7 @@ impl Graph {
                 object,
                 at,
                 length: length.min(data.size.map_or(FAR, |size| size as i64 - at.first())),
- align: 1,
+                align: 1,
             })
         };
         self.targets(pointer).filter_map(within).collect()
@@ -249,11 +262,15 @@ impl Graph {
     /// Whether the value may hold floats, bytes of floats, or integers computed from such bytes.
     pub fn holds_floats(&self, program: &Program, site: Site) -> bool {
         let facts = &self.values[site];
- program[site].ty.has_floats() || facts.any_floats() || self.may_be_unseen_floats(site)
+        program[site].ty.has_floats() || facts.any_floats() || self.may_be_unseen_floats(site)
     }
 
     pub fn may_be_unseen_floats(&self, site: Site) -> bool {
         self.has_unseen_floats && self.values[site].has(Taint::Unseen)
+    }
+
+    pub fn is_distance(&self, site: Site) -> bool {
+        self.values[site].iter().any(|fact| matches!(fact.what, What::Distance(_)))
     }
 
     pub fn is_tainted(&self, site: Site, taint: Taint) -> bool {

@@ -31,7 +31,9 @@ enum Reach {
 impl Reach {
     fn meets(&self, other: &Reach) -> bool {
         match (self, other) {
-            (Reach::Text, Reach::Type(_) | Reach::Scalar) | (Reach::Type(_) | Reach::Scalar, Reach::Text) => false,
+            (Reach::Text, Reach::Type(_) | Reach::Scalar) | (Reach::Type(_) | Reach::Scalar, Reach::Text) => {
+                false
+            }
             (Reach::Type(own), Reach::Type(other)) => own == other,
             _ => true,
         }
@@ -141,7 +143,9 @@ impl Regions {
                 for (other, write) in &writes[bucket] {
                     let may_be_same = || match span.object == write.object {
                         // One such object stands for many, and a pointer may lead into the middle of another.
-                        true => matches!(graph.objects[span.object].origin, Origin::Behind(_) | Origin::Unknown),
+                        true => {
+                            matches!(graph.objects[span.object].origin, Origin::Behind(_) | Origin::Unknown)
+                        }
                         false => graph.may_alias(request, Space::Primal, [span.object, write.object]),
                     };
                     if !found.contains(*other)
@@ -222,7 +226,9 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
         let strict = access.source.as_ref().filter(|source| source.strict);
         region(
             through(index, ty.size() as i64),
-            strict.map_or(if ty.size() > 1 { Reach::Scalar } else { Reach::Any }, |source| Reach::Type(source.scalar.clone())),
+            strict.map_or(if ty.size() > 1 { Reach::Scalar } else { Reach::Any }, |source| {
+                Reach::Type(source.scalar.clone())
+            }),
         )
     };
     let reachable =

@@ -92,8 +92,8 @@ impl Obstacle {
             ),
             Obstacle::Untyped => (
                 "it keeps active values in tagged memory",
-"`-Rpass=enzyme` says which memory that is; give it one type, and a shadow",
-),
+                "`-Rpass=enzyme` says which memory that is; give it one type, and a shadow",
+            ),
             Obstacle::Vanishes => (
                 "what this reads may be gone by the reverse sweep",
                 "copy it to the function's own heap first",

@@ -59,16 +59,30 @@ impl Reason {
     /// Whether it only says that a shadow of the primal's shape will not do, so that tags would.
     pub(crate) fn is_mended_by_tags(&self) -> bool {
         use Reason::*;
-        matches!(self, BitArithmetic | Reinterpreted | UnknownType | ConflictingTypes | StoredInConstant | AddressArithmetic | ThroughFile | Unseen(_))
+        matches!(
+            self,
+            BitArithmetic
+                | Reinterpreted
+                | UnknownType
+                | ConflictingTypes
+                | StoredInConstant
+                | AddressArithmetic
+                | ThroughFile
+                | Unseen(_)
+        )
     }
 
     /// How a remark explains tags that were needed for this reason.
     pub(crate) fn why_tagged(&self) -> &'static str {
         match self {
-            Reason::StoredInConstant => "active values pass through memory that has no shadow, or that may have another name",
+            Reason::StoredInConstant => {
+                "active values pass through memory that has no shadow, or that may have another name"
+            }
             Reason::AddressArithmetic => "an address is computed in a way that a shadow cannot follow",
             Reason::ThroughFile => "bytes may come back from a file to which active values went",
-            Reason::BitArithmetic | Reason::Unseen(_) => "an integer may be computed from the bits of a float",
+            Reason::BitArithmetic | Reason::Unseen(_) => {
+                "an integer may be computed from the bits of a float"
+            }
             _ => "some bytes may be used as more than one type",
         }
     }
@@ -127,11 +141,14 @@ impl Reason {
                 Opacity::Unordered => format!(
                     "cannot differentiate code that calls `{name}`: its work on the GPU cannot be retraced"
                 ),
-                Opacity::Input => format!("cannot differentiate `{name}`: it may overwrite active values, or read back ones that went to a file"),
-Opacity::Tape => "cannot differentiate a derivative that is split".into(),
+                Opacity::Input => format!(
+                    "cannot differentiate `{name}`: it may overwrite active values, or read back ones that went to a file"
+                ),
+                Opacity::Tape => "cannot differentiate a derivative that is split".into(),
             },
             Reason::BitArithmetic => {
-                "cannot differentiate integer arithmetic on the bits of an active value".into()
+                "cannot differentiate integer arithmetic on the bits of an active value, or of its address"
+                    .into()
             }
             Reason::Reinterpreted => {
                 "cannot differentiate a float that is made of other bytes than those of one such float".into()
@@ -161,10 +178,18 @@ Opacity::Tape => "cannot differentiate a derivative that is split".into(),
             Reason::StoredInConstant => {
                 "an active value, or a pointer to one, may pass through memory that has no shadow".into()
             }
-            Reason::AddressArithmetic => "the shadow of an address cannot follow the arithmetic that is done on it".into(),
-            Reason::ThroughFile => "cannot differentiate bytes that are read back from a file to which active values went".into(),
-            Reason::Unseen(name) => format!("cannot differentiate the integer that `{name}` makes of an active value"),
-            Reason::BytesInString => "cannot differentiate active values that pass through this kind of string".into(),
+            Reason::AddressArithmetic => {
+                "the shadow of an address cannot follow the arithmetic that is done on it".into()
+            }
+            Reason::ThroughFile => {
+                "cannot differentiate bytes that are read back from a file to which active values went".into()
+            }
+            Reason::Unseen(name) => {
+                format!("cannot differentiate the integer that `{name}` makes of an active value")
+            }
+            Reason::BytesInString => {
+                "cannot differentiate active values that pass through this kind of string".into()
+            }
             Reason::GlobalThroughPointer(name) => {
                 format!("this may reach the active global `{name}` through a pointer that has no shadow")
             }

@@ -242,14 +242,20 @@ impl Sweep<'_> {
                 } else {
                     Routine::FoldRuns
                 };
-                self.builder.support_on_runs(fold(kind.expect("reverse mode knows what it copies")), &args, *run, &[message]);
+                self.builder.support_on_runs(
+                    fold(kind.expect("reverse mode knows what it copies")),
+                    &args,
+                    *run,
+                    &[message],
+                );
             }
             Linear::Clear(run) => {
                 let args = self.recall_all(&inst.args);
                 self.builder.support_on_runs(Routine::ClearRuns, &args, *run, &[]);
             }
             Linear::Cell => {
-                let (cell, ty) = (self.builder.support(Routine::Pop, &inst.args[1..]), self.builder.ty(inst.args[0]));
+                let (cell, ty) =
+                    (self.builder.support(Routine::Pop, &inst.args[1..]), self.builder.ty(inst.args[0]));
                 let (adjoint, zero) = (self.builder.load(cell, ty.clone(), 8), self.builder.zero(ty));
                 let store = self.builder.store(zero, cell, 8, None);
                 for access in [adjoint, store] {

@@ -82,4 +82,3 @@ pub fn unavailable_routines(program: &Program, request: &Request) -> Vec<(Site, 
     };
     program.instructions().filter_map(fault).collect()
 }
-

@@ -104,10 +104,7 @@ impl Prover<'_> {
             let known = edges.iter().position(|known| *known == edge).unwrap_or(edges.len());
             edges.extend((known == edges.len()).then_some(edge));
             Sharing::Edge(known as u32)
-        } else if is_aligned
-            && is_usual
-            && self.is_common(load, None, DEEPEST)
-        {
+        } else if is_aligned && is_usual && self.is_common(load, None, DEEPEST) {
             Sharing::Common
         } else {
             Sharing::Shared

@@ -4,8 +4,8 @@ use super::math::row;
 use super::{Callee, unknown};
 use crate::binding::{Type, Value};
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
-use enzyme_cc_engine::library::starts_with_any;
 use enzyme_cc_engine::ir::{Cast, Copied, Op, Predicate};
+use enzyme_cc_engine::library::starts_with_any;
 
 /// Intrinsics by the start of their names, after `llvm.`.
 const IDENTITIES: &str = "
@@ -32,7 +32,13 @@ pub fn classify(call: Value, name: &str) -> Callee {
     let has_floats = call.arguments().any(|argument| argument.ty().scalar().is_float());
     match row(call, function) {
         Some(math) => Callee::Math(math),
-        _ if is_any("memcpy memmove") => Callee::Op(Op::Copy(Copied { record: None, aligns: [0, 1].map(|index| call.parameter_attributes(index).align()) }), 3),
+        _ if is_any("memcpy memmove") => Callee::Op(
+            Op::Copy(Copied {
+                record: None,
+                aligns: [0, 1].map(|index| call.parameter_attributes(index).align()),
+            }),
+            3,
+        ),
         _ if is_any("memset") => Callee::Op(Op::Fill, 3),
         _ if is_any("bswap") => Callee::Op(Op::SwapBytes, 1),
         _ if is_any("fpext fptrunc") => Callee::Op(Op::Cast(Cast::Float), 1),
@@ -42,7 +48,11 @@ pub fn classify(call: Value, name: &str) -> Callee {
         _ if is_any(IDENTITIES) => Callee::Op(Op::Identity, 1),
         _ if is_any(HINTS) => Callee::Ignored,
         _ if is_any(PASSIVE) => Callee::External(Behaviour::Passive(Writes::Nothing)),
-        _ if !call.may_read() && !call.may_write() && is_integral(call.ty()) && (!has_floats || is_classifier(name)) => {
+        _ if !call.may_read()
+            && !call.may_write()
+            && is_integral(call.ty())
+            && (!has_floats || is_classifier(name)) =>
+        {
             Callee::External(Behaviour::Arithmetic)
         }
         _ => Callee::External(unknown(call, Opacity::Instruction)),
@@ -52,7 +62,8 @@ pub fn classify(call: Value, name: &str) -> Callee {
 /// Whether an intrinsic that takes floats only compares, classifies or rounds them. Any other may return their bits.
 fn is_classifier(name: &str) -> bool {
     let is_step = |word: &str| {
-        let converts = word.starts_with("cvt") && ["2si", "2dq", "2pi", "2usi", "2udq", "2qq", "2uqq"].iter().any(|end| word.contains(end));
+        let converts = word.starts_with("cvt")
+            && ["2si", "2dq", "2pi", "2usi", "2udq", "2qq", "2uqq"].iter().any(|end| word.contains(end));
         converts || starts_with_any(word, "fpclass movmsk cmp comi ucomi vcomi vtest testp")
     };
     name.split('.').any(is_step)

@@ -36,16 +36,12 @@ fn depth(name: &str) -> Option<(u32, &str)> {
 
 fn of_tag(tag: Value, strict: bool) -> Option<SourceType> {
     let access = tag.operands().nth(1).filter(|node| node.is_metadata_node())?;
-let name = access.operands().next()?.as_metadata_string()?;
+    let name = access.operands().next()?.as_metadata_string()?;
     let pointee =
         depth(&name).and_then(
             |(depth, pointee)| if depth == 1 { scalar(element_of(pointee)) } else { Some(Type::POINTER) },
         );
-    Some(SourceType {
-        scalar: scalar(&name)?,
-        pointee,
-        strict,
-    })
+    Some(SourceType { scalar: scalar(&name)?, pointee, strict })
 }
 
 /// What the source says about a load or a store.

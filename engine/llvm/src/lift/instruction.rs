@@ -8,7 +8,9 @@ use crate::prepare::member_arrays;
 use enzyme_cc_engine::ir::external::{ATOMIC_EXCHANGE, Behaviour, Opacity, Writes};
 use enzyme_cc_engine::ir::{Access, Address, Cast, External, Index, IntegerOp, Predicate};
 use enzyme_cc_engine::rules::Math;
-use llvm_sys::LLVMAtomicRMWBinOp::{LLVMAtomicRMWBinOpAdd, LLVMAtomicRMWBinOpSub, LLVMAtomicRMWBinOpFAdd, LLVMAtomicRMWBinOpXchg};
+use llvm_sys::LLVMAtomicRMWBinOp::{
+    LLVMAtomicRMWBinOpAdd, LLVMAtomicRMWBinOpFAdd, LLVMAtomicRMWBinOpSub, LLVMAtomicRMWBinOpXchg,
+};
 use llvm_sys::LLVMIntPredicate as Int;
 use std::rc::Rc;
 
@@ -106,8 +108,16 @@ impl FunctionLifter<'_, '_> {
             LLVMFence => external(instruction, "fence", Behaviour::Passive(Writes::Nothing)),
             LLVMAtomicRMW | LLVMAtomicCmpXchg if is_counting(instruction) => {
                 let size = self.outer.handles.module.size_of(instruction.operand(1).ty());
-                let is_sum = instruction.is(LLVMAtomicRMW) && matches!(instruction.atomic_operation(), LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub);
- external(instruction, if is_sum { "atomic" } else { ATOMIC_EXCHANGE }, Behaviour::Passive(Writes::Integer(size)))
+                let is_sum = instruction.is(LLVMAtomicRMW)
+                    && matches!(
+                        instruction.atomic_operation(),
+                        LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub
+                    );
+                external(
+                    instruction,
+                    if is_sum { "atomic" } else { ATOMIC_EXCHANGE },
+                    Behaviour::Passive(Writes::Integer(size)),
+                )
             }
             other => {
                 let name = format!("{other:?}").trim_start_matches("LLVM").to_lowercase();

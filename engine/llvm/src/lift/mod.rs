@@ -91,15 +91,23 @@ fn is_stored(variable: Value) -> bool {
                     pending.extend(user.operand(1).users().into_iter().filter(|it| it.is(Opcode::LLVMLoad)));
                 }
                 Some(Opcode::LLVMStore | Opcode::LLVMRet) => return true,
-                Some(Opcode::LLVMGetElementPtr | Opcode::LLVMAddrSpaceCast | Opcode::LLVMPHI | Opcode::LLVMSelect) => pending.push(user),
+                Some(
+                    Opcode::LLVMGetElementPtr
+                    | Opcode::LLVMAddrSpaceCast
+                    | Opcode::LLVMPHI
+                    | Opcode::LLVMSelect,
+                ) => pending.push(user),
                 Some(Opcode::LLVMCall | Opcode::LLVMInvoke) => {
                     let callee = user.called_function().filter(|callee| !callee.is_declaration());
-                    let passed = callee.into_iter().flat_map(|callee| user.arguments().zip(callee.parameters()));
+                    let passed =
+                        callee.into_iter().flat_map(|callee| user.arguments().zip(callee.parameters()));
                     pending.extend(passed.filter(|pair| pair.0 == address).map(|pair| pair.1));
                 }
                 Some(_) => {}
                 None if !user.is_variable() => pending.push(user),
-                None if !user.name().contains("__enzyme_") && !user.name().starts_with("llvm.") => return true,
+                None if !user.name().contains("__enzyme_") && !user.name().starts_with("llvm.") => {
+                    return true;
+                }
                 None => {}
             }
         }

@@ -1,6 +1,7 @@
 //! The LLVM instructions for each of the engine's operations.
 
 use super::*;
+use enzyme_cc_engine::ir::external::Behaviour;
 use enzyme_cc_engine::ir::{Cast, Inst, IntegerOp, Predicate, Routine};
 use llvm_sys::{LLVMIntPredicate as Int, LLVMRealPredicate as Real};
 
@@ -47,6 +48,22 @@ impl Lowerer<'_> {
             }
             (Op::Store(ir::Access { adds: true, .. }), Some(origin)) => {
                 self.clone_back(value, origin, &[args[1], args[0]])
+            }
+            // The engine chooses null where nothing is to be freed, which not every deallocator takes.
+            (op, Some(origin))
+                if op.behaviour() == Some(&Behaviour::Free)
+                    && self.source[inst.args[0]].op == Op::Select
+                    && origin.is(Opcode::LLVMCall)
+                    && ty.is_void() =>
+            {
+                let [exists, after] = [(); 2].map(|()| self.function.add_block());
+                let is_null = self.builder.compare_ints(Int::LLVMIntEQ, args[0], args[0].ty().zero());
+                self.builder.branch(is_null, after, exists);
+                self.builder.move_to(exists);
+                let call = self.clone_back(value, origin, &args);
+                self.builder.jump(after);
+                self.builder.move_to(after);
+                call
             }
             (_, Some(origin)) => self.clone_back(value, origin, &args),
             (_, None) => self.generate(inst, ty, &args),
@@ -205,8 +222,9 @@ impl Lowerer<'_> {
 
     fn routine(&self, routine: Routine, args: &[Value]) -> Value {
         let mut args = args.to_vec();
-        let on_runs = |name: &str| (format!("{}{name}", if self.has_gpu_memory { "gpu_" } else { "" }), false);
-let (name, takes_context) = match routine {
+        let on_runs =
+            |name: &str| (format!("{}{name}", if self.has_gpu_memory { "gpu_" } else { "" }), false);
+        let (name, takes_context) = match routine {
             Routine::Push | Routine::Scratch => ("push".into(), true),
             Routine::Position => ("passive_position".into(), true),
             Routine::Rewind => ("passive_rewind".into(), true),
@@ -257,7 +275,9 @@ let (name, takes_context) = match routine {
             Routine::CopyRuns => on_runs("copy_runs"),
             Routine::ClearRuns => on_runs("clear_runs"),
             Routine::FoldRuns(kind) => on_runs(&format!("fold_runs_{}", kind as u32)),
-            Routine::LockAtomics { is_taken } => (if is_taken { "lock_atomics" } else { "unlock_atomics" }.into(), false),
+            Routine::LockAtomics { is_taken } => {
+                (if is_taken { "lock_atomics" } else { "unlock_atomics" }.into(), false)
+            }
             Routine::Tags(tagging) => return self.tagging(tagging, &args),
         };
         let args: Vec<Value> = self.context.filter(|_| takes_context).into_iter().chain(args).collect();

@@ -34,7 +34,8 @@ pub fn seal(workshop: &Workshop, support: &Support, functions: &[Value]) {
             workshop.forget(*function);
         }
     }
-    let (on_tags, others): (Vec<Value>, Vec<Value>) = functions.iter().partition(|it| it.attributes().string(ON_TAGS).is_some());
+    let (on_tags, others): (Vec<Value>, Vec<Value>) =
+        functions.iter().partition(|it| it.attributes().string(ON_TAGS).is_some());
     // The derivatives of an inner request's routines on tags are large, and most of them seldom run.
     for function in on_tags.iter().filter(is_large) {
         function.attributes().remove(&["optsize", "minsize"]);
@@ -56,5 +57,8 @@ fn inline_hot_tags(workshop: &Workshop, support: &Support, functions: &[Value]) 
         workshop.forget(function);
     }
     hot.sort_by_key(Vec::len);
-    hot.concat().into_iter().take(MOST_INLINED_TAG_CALLS).for_each(|call| call.attributes().add(&["alwaysinline"]));
+    hot.concat()
+        .into_iter()
+        .take(MOST_INLINED_TAG_CALLS)
+        .for_each(|call| call.attributes().add(&["alwaysinline"]));
 }

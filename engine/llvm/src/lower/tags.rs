@@ -4,7 +4,6 @@ use super::*;
 use crate::support::TAG;
 use enzyme_cc_engine::ir::Tagging;
 
-
 /// The name of the routine, and whether it takes the thread's table first.
 fn routine_for(tagging: Tagging) -> (&'static str, bool) {
     use Tagging::*;
@@ -63,9 +62,12 @@ impl Lowerer<'_> {
             Tagging::UnboxAny => 5..6,
             _ => 0..0,
         };
-        let fixed = (0..).zip(args).map(|(index, &arg)| if primal.contains(&index) { builder.freeze(arg) } else { arg });
+        let fixed = (0..)
+            .zip(args)
+            .map(|(index, &arg)| if primal.contains(&index) { builder.freeze(arg) } else { arg });
         let given = first.into_iter().chain(fixed);
-        let args: Vec<Value> = given.zip(routine.value_type().parameters()).map(|(arg, ty)| self.converted(arg, ty)).collect();
+        let args: Vec<Value> =
+            given.zip(routine.value_type().parameters()).map(|(arg, ty)| self.converted(arg, ty)).collect();
         let result = builder.call(routine, &args);
         if tagging == Tagging::Close {
             builder.call(self.support.routine("forget_tags"), &[context]);

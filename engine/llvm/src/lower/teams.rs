@@ -58,7 +58,9 @@ impl Lowerer<'_> {
             Routine::AwaitTurn => call("await_turn", &[]),
             Routine::GlobalShadow if args.len() > 1 => call("thread_shadow", &[]),
             Routine::Window(kind) => call("window", &[self.handles.module.int(32).int(kind as u128)]),
-            Routine::FoldShared(kind) => self.builder.call(self.support.routine(&format!("fold_shared_{}", kind as u32)), args),
+            Routine::FoldShared(kind) => {
+                self.builder.call(self.support.routine(&format!("fold_shared_{}", kind as u32)), args)
+            }
             Routine::Accumulate { .. } => self.only_if(args.get(2), || {
                 let kind = self.source[inst.args[1]].ty.float_kind();
                 let term = self.builder.store(args[1], self.prologue.alloca(args[1].ty())).operand(1);

@@ -72,7 +72,9 @@ impl Preparer<'_> {
             fit_call(call, callee);
             let body = match classify(call, self.annotations, self.manner.mode) {
                 _ if let Some(stub) = self.stub_for(call, callee) => stub,
-                Callee::External(Behaviour::Passive(Writes::Text(_) | Writes::Values(..))) if is_of_string(&callee.name()) => {
+                Callee::External(Behaviour::Passive(Writes::Text(_) | Writes::Values(..)))
+                    if is_of_string(&callee.name()) =>
+                {
                     let Some(body) = self.body_for_string(call, callee) else { continue };
                     body
                 }

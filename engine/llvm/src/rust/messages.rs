@@ -74,8 +74,7 @@ pub fn remedy(request: Value, reason: &Reason) -> Option<String> {
             format!("use the methods of floats in place of `to_bits` and `from_bits`; or, {MARK_INACTIVE}")
         }
         Reason::UnknownType | Reason::ConflictingTypes => "copy the fields one by one".into(),
-        Reason::StoredInConstant
-        | Reason::GlobalThroughPointer(_) => {
+        Reason::StoredInConstant | Reason::GlobalThroughPointer(_) => {
             "make that memory within the function, or pass it as a `Duplicated` or `Dual` argument".into()
         }
         _ => return None,

@@ -86,12 +86,7 @@ impl Checker<'_> {
     fn differentiate(&self, handles: &mut Handles, follows_bodies: bool) -> Result<Derivative, String> {
         let (module, mode) = (handles.module, Mode::Forward);
         let annotations = &without_rules(self.around.annotations, follows_bodies);
-        let manner = Manner {
-            mode,
-            has_regions: self.has_regions,
-            is_serial: true,
-            ..Manner::default()
-        };
+        let manner = Manner { mode, has_regions: self.has_regions, is_serial: true, ..Manner::default() };
         let mut preparer = Preparer::new(module, self.around.workshop, self.support, annotations, manner);
         let root = request::build_root(module, self.request);
         let catches = preparer.prepare(root);

@@ -119,7 +119,9 @@ impl<'d> Deriver<'d> {
             return Ok(known);
         }
         let sweeps = match self.make(handles, request, &description, false, reporter, explainer) {
-            Err(Failure::Refused(refusals)) if refusals.iter().any(|it| it.reason == Reason::BytesInString) => {
+            Err(Failure::Refused(refusals))
+                if refusals.iter().any(|it| it.reason == Reason::BytesInString) =>
+            {
                 self.make(handles, request, &description, true, reporter, explainer)?
             }
             made => made?,
@@ -128,11 +130,22 @@ impl<'d> Deriver<'d> {
     }
 
     fn preparer_for(&mut self, asked: &enzyme_cc_engine::request::Request, reads_strings: bool) -> usize {
-        let fitting = self.preparers.iter().map(|preparer| preparer.manner).filter(|manner| manner.has_views == asked.has_views);
-        let best = fitting.max_by_key(|manner| (manner.is_serial == asked.is_nested, manner.mode == asked.mode));
+        let fitting = self
+            .preparers
+            .iter()
+            .map(|preparer| preparer.manner)
+            .filter(|manner| manner.has_views == asked.has_views);
+        let best =
+            fitting.max_by_key(|manner| (manner.is_serial == asked.is_nested, manner.mode == asked.mode));
         let manner = Manner { reads_strings, ..best.expect("there is one") };
         self.preparers.iter().position(|preparer| preparer.manner == manner).unwrap_or_else(|| {
-            self.preparers.push(Preparer::new(self.module, self.workshop, self.support, self.annotations, manner));
+            self.preparers.push(Preparer::new(
+                self.module,
+                self.workshop,
+                self.support,
+                self.annotations,
+                manner,
+            ));
             self.preparers.len() - 1
         })
     }
@@ -177,7 +190,9 @@ impl<'d> Deriver<'d> {
             prepared: &preparer.finals,
             catches,
             used_outside,
-            workshop, annotations, settings,
+            workshop,
+            annotations,
+            settings,
         };
         let program = lift(root, description.globals.clone(), handles, around);
         if settings.print_analysis {
@@ -187,8 +202,7 @@ impl<'d> Deriver<'d> {
         let stops = derivative.stops.iter().map(|&call| handles.value(call));
         self.open_calls.extend(stops.flat_map(|call| targets::keys_of_call(self.module, call)));
         let has_regions = preparer.manner.has_regions;
-        let checker =
-            Checker { around, support: self.support, has_regions, request, description };
+        let checker = Checker { around, support: self.support, has_regions, request, description };
         let check = settings.file.check.then(|| checker.plan(handles, reporter)).flatten();
         let sweeps = self.emit(handles, request, &derivative, asked);
         explain(explainer, handles, request, &derivative);

@@ -113,7 +113,8 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         ..Manner::default()
     };
     let differentiated = reached_by(&requests, &annotations);
- let inner: Vec<_> = requests.iter().copied().filter(|it| differentiated.contains(&it.0.block().function())).collect();
+    let inner: Vec<_> =
+        requests.iter().copied().filter(|it| differentiated.contains(&it.0.block().function())).collect();
     let mut server = Server {
         module,
         settings,
@@ -134,7 +135,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         handles: Handles::new(module),
         reporter,
         twice_differentiated: reached_by(&inner, &annotations),
- differentiated,
+        differentiated,
         replayed: requests
             .iter()
             .filter(|request| matches!(request.1, Entry::Offered(Kind::ForwardHalf)))

@@ -1,6 +1,5 @@
 //! Makes the thunk of one request, or says why there is none.
 
-use enzyme_cc_engine::request::Shadows;
 use super::deriver::Failure;
 use super::{Server, Stage};
 use crate::binding::{Module, Value};
@@ -11,6 +10,7 @@ use crate::request::{self, Sweeps};
 use enzyme_cc_engine::ir::external::Opacity;
 use enzyme_cc_engine::refusal::{Reason, Refusal};
 use enzyme_cc_engine::request::Mode;
+use enzyme_cc_engine::request::Shadows;
 
 const UNKNOWN_SUBJECT: &str = "the function to differentiate has no derivative: it does not fit the request, \
                                cannot be differentiated, or was not compiled and linked by enzyme-cc";
@@ -105,8 +105,9 @@ impl Server<'_> {
             }
             _ => {
                 // Each further order would differentiate the routines on tags once more.
- let is_tagged = self.settings.file.tagged && !self.twice_differentiated.contains(&call.block().function());
- let circumstances = enzyme_cc_engine::request::Request {
+                let is_tagged = self.settings.file.tagged
+                    && !self.twice_differentiated.contains(&call.block().function());
+                let circumstances = enzyme_cc_engine::request::Request {
                     strong_zero: self.settings.file.strong_zero,
                     shadows: if is_tagged { Shadows::Tagged } else { Shadows::Auto },
                     can_wait: self.can_wait(),

@@ -50,4 +50,3 @@ FOR_KIND(3, double)
 
 BY_WARP(2, float)
 BY_WARP(3, double)
-

@@ -165,7 +165,8 @@ void MODEL(_FortranATransferSize)(Descriptor *result, const Descriptor *source, 
     return;
   }
   for (size_t done = 0; done < length; done += source->size)
-    memcpy(result->base + done, at(source, done / source->size, 1), length - done < source->size ? length - done : source->size);
+    memcpy(result->base + done, at(source, done / source->size, 1),
+           length - done < source->size ? length - done : source->size);
 }
 
 void MODEL(_FortranATransfer)(Descriptor *result, const Descriptor *source, const Descriptor *mold, const char *file,

@@ -34,7 +34,14 @@ static View gathered(Call *call, const Argument *argument, View value) {
   if (value.rows <= 0 || value.columns <= 0)
     return in_columns(NULL, value.rows, value.columns);
   Gathered *it = call->gathered_end++;
-  it->floats = (Tagged){value.at, (uintptr_t)argument->shadow, argument->tagged_lane - 1, value.rows, value.columns, value.down, value.across, sizeof(Real) == 4 ? SINGLE : DOUBLE};
+  it->floats = (Tagged){value.at,
+                        (uintptr_t)argument->shadow,
+                        argument->tagged_lane - 1,
+                        value.rows,
+                        value.columns,
+                        value.down,
+                        value.across,
+                        sizeof(Real) == 4 ? SINGLE : DOUBLE};
   it->shadow = PUBLIC(gather)(call->worker.context, &it->floats, argument->is_shared, call->message);
   it->is_written = argument->is_written;
   return in_columns(it->shadow, value.rows, value.columns);
@@ -206,12 +213,13 @@ static void finish(Call *call) {
 #define RULE(name)                                                                                                     \
   static void rule_of_##name(Call *call);                                                                              \
   int OWN(name)(HOOK, void (*library)(Order *)) {                                                                      \
-    Gathered arrays[MOST_ARRAYS]; \
-    Call call = {{context, library}, phase & REVERSE, phase & AFTER, 0, spelling, message, arguments, NULL, arrays, arrays};           \
+    Gathered arrays[MOST_ARRAYS];                                                                                      \
+    Call call = {                                                                                                      \
+        {context, library}, phase & REVERSE, phase & AFTER, 0, spelling, message, arguments, NULL, arrays, arrays};    \
     if (call.is_reverse)                                                                                               \
       PUBLIC(begin_steps)(context);                                                                                    \
     rule_of_##name(&call);                                                                                             \
-    scatter_results(&call); \
+    scatter_results(&call);                                                                                            \
     finish(&call);                                                                                                     \
     return 0;                                                                                                          \
   }                                                                                                                    \

@@ -45,8 +45,8 @@ static Buffer memory(Call *call) {
   const void *in_place = IS_OPEN_MPI ? mpi_fortran_in_place_ : &MPIR_F_MPI_IN_PLACE ? MPIR_F_MPI_IN_PLACE : NULL;
   return (Buffer){.data = call->is_fortran && in_place && argument->pointer == in_place ? IN_PLACE : argument->pointer,
                   .shadow = argument->tagged_lane ? NULL : argument->shadow,
- .tagged_lane = argument->tagged_lane,
- .origin = (uintptr_t)argument->shadow,
+                  .tagged_lane = argument->tagged_lane,
+                  .origin = (uintptr_t)argument->shadow,
                   .needs_shadow = argument->needs_shadow};
 }
 
@@ -118,7 +118,8 @@ static char *access_shadow(Buffer buffer, enum Access access, char *numbers) {
 static size_t bytes_of(Buffer buffer) { return buffer.count * buffer.size; }
 
 static Tagged as_tagged(Buffer buffer) {
-  return (Tagged){buffer.data, buffer.origin, buffer.tagged_lane - 1, buffer.count, 1, 1, 0, buffer.size == 4 ? SINGLE : DOUBLE};
+  return (Tagged){
+      buffer.data, buffer.origin, buffer.tagged_lane - 1, buffer.count, 1, 1, 0, buffer.size == 4 ? SINGLE : DOUBLE};
 }
 
 /* For reverse mode: gives tagged memory a dense shadow, which lasts until the reverse sweep. */

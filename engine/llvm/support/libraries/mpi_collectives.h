@@ -112,7 +112,8 @@ static int reduce(Call *call, enum Map map) {
   if (bytes_of(it.unit) && (operation == MINIMUM || operation == MAXIMUM)) {
     it.wins = find_winners(call, &it, operation);
   } else if (it.unit.size && operation != SUM) {
-    expect(call, !keeps_derivatives(it.from) && !keeps_derivatives(it.to), "its operation is not a sum, a minimum or a maximum");
+    expect(call, !keeps_derivatives(it.from) && !keeps_derivatives(it.to),
+           "its operation is not a sum, a minimum or a maximum");
     it.unit.size = 0;
   }
   follow(call, &it);

@@ -1,4 +1,5 @@
-/* What libstdc++ has compiled into its library of `std::string`, for requests in which active bytes pass through one. */
+/* What libstdc++ has compiled into its library of `std::string`, for requests in which active bytes pass through one.
+ */
 
 enum { SHORT_STRING = 15 };
 

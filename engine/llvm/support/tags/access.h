@@ -1,9 +1,10 @@
 /* Loads, stores, copies and fills of tags.
  *
- * The caller's shadows stay as they are until the forward sweep ends, so a `GIVEN` tag holds for as long as it lives. */
+ * The caller's shadows stay as they are until the forward sweep ends, so a `GIVEN` tag holds for as long as it lives.
+ */
 
-static const char LOST_SHADOW[] = "error: a pointer has been kept in a float, and has lost its shadow; "
-                                  "keep it in a pointer, an integer or a union";
+static const char LOST_SHADOW[] = "error: a pointer has been kept in a float or shifted, and has lost its shadow; "
+                                  "keep it as it is, in a pointer, an integer or a union";
 
 /* An access to the caller's bytes must know whether they have a shadow. */
 static void expect_origin(Tag origin) {
@@ -87,7 +88,8 @@ static __attribute__((noinline)) void store_part(Tags *tags, Tag *entry, uintptr
   unpack(tags, (Pair){seen_through(*entry, address - within, origin), 0}, GRANULE, all);
   _Bool is_news = !*entry;
   for (unsigned index = 0; index < count; index++) {
-    is_news |= all[within + index].tag != bytes[index].tag || is_altered(all[within + index]) || is_altered(bytes[index]);
+    is_news |=
+        all[within + index].tag != bytes[index].tag || is_altered(all[within + index]) || is_altered(bytes[index]);
     all[within + index] = bytes[index];
   }
   if (is_news)

@@ -65,7 +65,8 @@ typedef struct {
 } Blocks;
 
 static int compare_words(const void *left, const void *right) {
-  return (*(const uintptr_t *)left > *(const uintptr_t *)right) - (*(const uintptr_t *)left < *(const uintptr_t *)right);
+  return (*(const uintptr_t *)left > *(const uintptr_t *)right) -
+         (*(const uintptr_t *)left < *(const uintptr_t *)right);
 }
 
 __attribute__((noinline)) void PASSIVE(sort_keys)(uintptr_t *keys) {

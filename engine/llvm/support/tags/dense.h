@@ -58,7 +58,8 @@ void PUBLIC(scatter)(Context *context, const Tagged *floats, const void *dense) 
     const char *derivative = (const char *)dense + index * size;
     Tag halves[2];
     for (size_t place = 0; place < size; place += GRANULE)
-      halves[place / GRANULE] = (tags->is_forward ? PUBLIC(tag_of_tangent) : PUBLIC(tag_of_cell))(derivative, kind, place);
+      halves[place / GRANULE] =
+          (tags->is_forward ? PUBLIC(tag_of_tangent) : PUBLIC(tag_of_cell))(derivative, kind, place);
     PUBLIC(tag_store)(tags, floats->lane, element_of(floats, index), floats->origin, size, halves[0],
                       halves[size / GRANULE - 1], 0);
   }

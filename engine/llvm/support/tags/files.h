@@ -15,10 +15,8 @@ typedef struct File {
 __attribute__((noinline)) uint64_t PASSIVE(identity_of)(uintptr_t file, enum Handle handle) {
   if (handle == UNKNOWN_FILE)
     return ANY_FILE;
-  const int saved = errno;
   struct stat status;
   const _Bool has_status = fstat(handle == STREAM ? fileno((FILE *)file) : (int)file, &status) == 0;
-  errno = saved;
   return !has_status || S_ISSOCK(status.st_mode) ? 0 : status.st_ino ^ (uint64_t)status.st_dev << 40;
 }
 

@@ -50,9 +50,11 @@ static unsigned moving_bits(Byte byte) {
 
 /* The sign and the exponent of a slope, as a double has them, and in which bits they differ from those of 1. `top` is
  * the float's highest two bytes. */
-__attribute__((noinline, const)) uint64_t PASSIVE(slope)(enum Kind kind, unsigned top, unsigned changed, _Bool negates) {
+__attribute__((noinline, const)) uint64_t PASSIVE(slope)(enum Kind kind, unsigned top, unsigned changed,
+                                                         _Bool negates) {
   const unsigned shift = mantissa_bits[kind] - 8 * (float_size[kind] - 2), largest = (0x7fff >> shift) - 1;
-  const int now = least((top & 0x7fff) >> shift ?: 1, largest), was = least(((top ^ changed) & 0x7fff) >> shift ?: 1, largest);
+  const int now = least((top & 0x7fff) >> shift ?: 1, largest),
+            was = least(((top ^ changed) & 0x7fff) >> shift ?: 1, largest);
   const int exponent = now - was < -1023 ? 0 : now - was > 1023 ? 2046 : now - was + 1023;
   return (uint64_t)((changed >> 15 ^ negates) << 11 | (exponent ^ 1023)) << 52;
 }
@@ -129,7 +131,9 @@ static __attribute__((noinline)) void resolve(Tags *tags, const Byte *bytes, enu
   }
   _Alignas(16) unsigned char tangent[16] = {0};
   for (unsigned place = 0; place < size; place++)
-    tangent[place] = sort_of(anchor.tag) == GIVEN ? start[place] : sort_of(bytes[place].tag) == ACTIVE ? (uint8_t)bytes[place].tag : 0;
+    tangent[place] = sort_of(anchor.tag) == GIVEN          ? start[place]
+                     : sort_of(bytes[place].tag) == ACTIVE ? (uint8_t)bytes[place].tag
+                                                           : 0;
   if (slope)
     add_multiple(kind, found->tangent, slope_in(slope), tangent);
   else
@@ -188,7 +192,8 @@ __attribute__((noinline)) uintptr_t PUBLIC(tag_unbox_any)(Tags *tags, Tag first,
                                                           enum Kind kind, unsigned top, const char *site,
                                                           char *scratch) {
   const char *shadow = address_in(first);
-  if (sort_of(first) == GIVEN && !has_kind(first) && (kind == SINGLE || (kind == DOUBLE && second == first + GRANULE))) {
+  if (sort_of(first) == GIVEN && !has_kind(first) &&
+      (kind == SINGLE || (kind == DOUBLE && second == first + GRANULE))) {
     note_float(tags, shadow, kind);
     return (uintptr_t)(tags->is_forward ? memcpy(scratch, shadow, float_size[kind]) : shadow);
   }

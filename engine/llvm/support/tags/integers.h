@@ -61,13 +61,15 @@ static Pair twice(Tag tag) { return (Pair){tag, tag}; }
 
 static _Bool is_shift(enum Operation operation) { return operation >= SHIFT_LEFT && operation <= SHIFT_RIGHT_SIGNED; }
 
-/* For addresses, and for the caller's bytes that count as integers. `sort` is that of a result whose distance is known. */
+/* For addresses, and for the caller's bytes that count as integers. `sort` is that of a result whose distance is known.
+ */
 static Pair on_addresses(enum Operation operation, enum Sort sort, _Bool is_lost, uint64_t left, uint64_t left_distance,
                          uint64_t right, uint64_t right_distance, const char *site) {
   const uint64_t mask = left_distance || (is_lost && !right_distance) ? right : left, high_bits = 0x7fffull << 32;
   const _Bool are_both = left_distance && right_distance;
   uint64_t distance = left_distance + right_distance;
-  if ((operation == AND && !are_both && !(mask & high_bits)) || (operation == SHIFT_RIGHT && right >= 47) || operation == REMAINDER)
+  if ((operation == AND && !are_both && !(mask & high_bits)) || (operation == SHIFT_RIGHT && right >= 47) ||
+      operation == REMAINDER)
     distance = is_lost = 0;
   else if (operation == SUB)
     distance = left_distance - right_distance;
@@ -81,6 +83,20 @@ static Pair on_addresses(enum Operation operation, enum Sort sort, _Bool is_lost
     return twice(tag_of(LOST, site));
   const Tag low = SORT(sort) | (distance & PAYLOAD);
   return sort == POINTER && is_plain(low) ? twice(0) : (Pair){low, low + PLACE(GRANULE)};
+}
+
+/* An address that is shifted is found again once it has been shifted back. Meanwhile its low bits may take a label. */
+static Pair on_shifted(enum Operation operation, Tag tag, uint64_t operand) {
+  int shift = sort_of(tag) == SHIFTED ? (int8_t)(tag >> KIND_BIT) : 0;
+  shift += operation == SHIFT_LEFT ? (int)operand : is_shift(operation) ? -(int)operand : 0;
+  return shift ? twice(SORT(SHIFTED) | (Tag)(uint8_t)shift << KIND_BIT | (tag & PAYLOAD)) : pointer_tags(tag);
+}
+
+static _Bool keeps_shifted(enum Operation operation, Tag tag, uint64_t operand) {
+  const _Bool is_label =
+      operation == AND ? operand >> 32 == UINT32_MAX : operation != MUL && operation <= XOR && operand < 1 << 16;
+  return is_shift(operation) ? operand < 16 && (has_shadow(tag) || sort_of(tag) == SHIFTED)
+                             : is_label && sort_of(tag) == SHIFTED;
 }
 
 static Pair shift_bytes(Tags *tags, const Operand *it, unsigned size, _Bool is_left, unsigned count) {
@@ -105,7 +121,11 @@ static _Bool only_moves(enum Operation operation, const Operand *left, const Ope
 static _Bool merge_bytes(enum Operation operation, const Operand *left, const Operand *right, unsigned size,
                          Byte *bytes) {
   const uint64_t a = left->value, b = right->value;
-  const uint64_t result = operation == ADD ? a + b : operation == SUB ? a - b : operation == AND ? a & b : operation == OR ? a | b : a ^ b;
+  const uint64_t result = operation == ADD   ? a + b
+                          : operation == SUB ? a - b
+                          : operation == AND ? a & b
+                          : operation == OR  ? a | b
+                                             : a ^ b;
   _Bool follows_left = 0;
   for (unsigned index = 0; index < size; index++) {
     const uint8_t left_bits = left->moving >> 8 * index, right_bits = right->moving >> 8 * index;
@@ -124,7 +144,8 @@ static _Bool merge_bytes(enum Operation operation, const Operand *left, const Op
     byte.changed ^= own ^ (uint8_t)(result >> 8 * index);
     byte.is_negated ^= operation == SUB && !follows_left;
     /* An exponent that is masked out still says how large its mantissa was. */
-    const _Bool is_exponent = continues && is_of_float(byte.tag) && !mantissa_within(kind_of(byte.tag), place_in_float(byte.tag));
+    const _Bool is_exponent =
+        continues && is_of_float(byte.tag) && !mantissa_within(kind_of(byte.tag), place_in_float(byte.tag));
     bytes[index] = is_plain(byte.tag) || (byte.masked == 0xff && !is_exponent) ? (Byte){0} : byte;
   }
   return 1;
@@ -135,7 +156,8 @@ static _Bool spares_low_bits(enum Operation operation, const Operand *left, cons
   const uint64_t other = left->sorts ? right->value : left->value, low = size > 2 ? 0xfffff : 0x7f;
   if (left->sorts && right->sorts)
     return 0;
-  return operation == AND ? (other & low) == low && size > 2 : operation != MUL && operation <= XOR && other && !(other & low);
+  return operation == AND ? (other & low) == low && size > 2
+                          : operation != MUL && operation <= XOR && other && !(other & low);
 }
 
 static _Bool are_tangents_zero(const Tags *tags, const Operand *it, unsigned size) {
@@ -148,16 +170,23 @@ static _Bool are_tangents_zero(const Tags *tags, const Operand *it, unsigned siz
 static INLINE inline _Bool is_address(Pair pair) {
   const enum Sort sort = sort_of(pair.low);
   return (is_plain(pair.low) && is_plain(pair.high)) ||
-         ((sort == POINTER || sort == DERIVED || sort == LOST) && (pair.low ^ pair.high) << 16 == 0 && sort_of(pair.high) == sort);
+         ((sort == POINTER || sort == DERIVED || sort == LOST) && (pair.low ^ pair.high) << 16 == 0 &&
+          sort_of(pair.high) == sort);
 }
 
 static INLINE inline uint64_t distance_in(Tag tag) { return sort_of(tag) == LOST ? 0 : tag & PAYLOAD; }
 
-static __attribute__((noinline)) Pair combine(Tags *tags, enum Operation operation, unsigned size, Tag left_low, Tag left_high, Tag right_low, Tag right_high, uint64_t left_value, uint64_t right_value, const char *site) {
+static __attribute__((noinline)) Pair combine(Tags *tags, enum Operation operation, unsigned size, Tag left_low,
+                                              Tag left_high, Tag right_low, Tag right_high, uint64_t left_value,
+                                              uint64_t right_value, const char *site) {
   const Pair left_tags = {left_low, left_high}, right_tags = {right_low, right_high};
-  if (operation == MUL && !(right_value & (right_value - 1)) && right_value && is_plain(right_tags.low | right_tags.high))
+  if (operation == MUL && !(right_value & (right_value - 1)) && right_value &&
+      is_plain(right_tags.low | right_tags.high))
     operation = SHIFT_LEFT, right_value = __builtin_ctzll(right_value);
   const _Bool moves_bytes = is_shift(operation) && right_value % 8 == 0 && right_value < 8 * size;
+  if (size == sizeof(void *) && is_plain(right_low | right_high) && (!moves_bytes || sort_of(left_low) == SHIFTED) &&
+      keeps_shifted(operation, left_low, right_value))
+    return on_shifted(operation, left_low, right_value);
   if (is_address(left_tags) && is_address(right_tags) && !moves_bytes) {
     const unsigned sorts = 1 << sort_of(left_tags.low) | 1 << sort_of(right_tags.low);
     return on_addresses(operation, HAS(sorts, DERIVED) ? DERIVED : POINTER, HAS(sorts, LOST), left_value,
@@ -175,13 +204,16 @@ static __attribute__((noinline)) Pair combine(Tags *tags, enum Operation operati
   const _Bool has_address = HAS(sorts, POINTER);
   if (HAS(sorts, POISON) && !has_address)
     return twice(first_of(&left, size, POISON) ?: first_of(&right, size, POISON));
-  const _Bool may_be_float = HAS(sorts, ACTIVE) || (sorts == 1 << GIVEN && spares_low_bits(operation, &left, &right, size));
+  const _Bool may_be_float =
+      HAS(sorts, ACTIVE) || (sorts == 1 << GIVEN && spares_low_bits(operation, &left, &right, size));
   if (may_be_float && !has_address) {
     if (operation <= XOR && operation != MUL && merge_bytes(operation, &left, &right, size, bytes))
       return pair_of(tags, bytes, size);
     uint64_t moving = left.moving | right.moving;
     if (is_shift(operation) && !right.moving)
-      moving = right_value >= 8 * size ? 0 : operation == SHIFT_LEFT ? moving << right_value << (64 - 8 * size) : moving >> right_value;
+      moving = right_value >= 8 * size   ? 0
+               : operation == SHIFT_LEFT ? moving << right_value << (64 - 8 * size)
+                                         : moving >> right_value;
     if (moving && !(are_tangents_zero(tags, &left, size) && are_tangents_zero(tags, &right, size)))
       return twice(tag_of(POISON, site));
   }
@@ -190,9 +222,10 @@ static __attribute__((noinline)) Pair combine(Tags *tags, enum Operation operati
   /* An offset from an address is an index, whatever it is computed from. */
   const _Bool is_given = !has_address && (HAS(sorts, GIVEN) || HAS(sorts, DERIVED));
   const uint64_t left_distance = is_given || HAS(left.sorts, POINTER) ? distance_of(&left, size) : 0;
-  const uint64_t right_distance = is_given || HAS(right.sorts, POINTER) || operation == SUB ? distance_of(&right, size) : 0;
-  return on_addresses(operation, is_given ? DERIVED : POINTER, HAS(sorts, LOST), left_value, left_distance, right_value,
-                      right_distance, site);
+  const uint64_t right_distance =
+      is_given || HAS(right.sorts, POINTER) || operation == SUB ? distance_of(&right, size) : 0;
+  return on_addresses(operation, is_given ? DERIVED : POINTER, HAS(sorts, LOST) || HAS(sorts, SHIFTED), left_value,
+                      left_distance, right_value, right_distance, site);
 }
 
 /* Of integers of up to eight bytes. */
@@ -227,8 +260,8 @@ __attribute__((noinline)) Tag PUBLIC(tag_count)(Tags *tags, uintptr_t lane, uint
 static __attribute__((noinline)) Pair as_pointer(Tags *tags, Pair pair, uint64_t value) {
   Operand it;
   read_operand(tags, pair, value, sizeof value, &it);
-  if (HAS(it.sorts, LOST))
-    return twice(first_of(&it, sizeof value, LOST));
+  if (HAS(it.sorts, LOST) || HAS(it.sorts, SHIFTED))
+    return twice(first_of(&it, sizeof value, LOST) ?: first_of(&it, sizeof value, SHIFTED));
   if (!HAS(it.sorts, POINTER) && (HAS(it.sorts, ACTIVE) || HAS(it.sorts, POISON)))
     return pair;
   return pointer_tags(distance_of(&it, sizeof value));

@@ -75,7 +75,8 @@ static void mirror(Closing *closing, uintptr_t lane, uintptr_t address, char *sh
   const _Bool has_distance = (sort_of(tag) == POINTER || sort_of(tag) == DERIVED) && tag & PAYLOAD;
   const unsigned place = has_distance ? place_of(tag) % 8 : address % 8;
   const Tag *word = entry_of(closing->tags, address - place + LANE(lane));
-  const _Bool is_word = !has_distance && is_plain(word[0] | word[1]) && sort_of(word[0]) == POINTER && sort_of(word[1]) == POINTER;
+  const _Bool is_word =
+      !has_distance && is_plain(word[0] | word[1]) && sort_of(word[0]) == POINTER && sort_of(word[1]) == POINTER;
   if (!has_distance && !is_word)
     return add_write(closing, shadow, (const char *)address, size);
   uint64_t value;
@@ -88,7 +89,8 @@ static void mirror(Closing *closing, uintptr_t lane, uintptr_t address, char *sh
 }
 
 /* A byte or a granule of a float. The last of them stands for the whole. */
-static void close_float(Closing *closing, uintptr_t lane, uintptr_t address, char *shadow, unsigned size, const Byte *first) {
+static void close_float(Closing *closing, uintptr_t lane, uintptr_t address, char *shadow, unsigned size,
+                        const Byte *first) {
   const Byte byte = *first;
   Tags *tags = closing->tags;
   const enum Kind kind = kind_of(byte.tag);
@@ -117,7 +119,8 @@ static void close_float(Closing *closing, uintptr_t lane, uintptr_t address, cha
 }
 
 /* `output` is the entry of the bytes in the plane of outputs, and `index` their place in the granule. */
-static void close_bytes(Closing *closing, uintptr_t lane, uintptr_t address, Tag output, unsigned size, unsigned index) {
+static void close_bytes(Closing *closing, uintptr_t lane, uintptr_t address, Tag output, unsigned size,
+                        unsigned index) {
   Byte byte = byte_of(*entry_of(closing->tags, address + LANE(lane)), index, closing->tags->is_forward);
   if (size == GRANULE)
     byte.tag = *entry_of(closing->tags, address + LANE(lane));
@@ -182,7 +185,9 @@ __attribute__((noinline)) void PUBLIC(tag_close)(Tags *tags, const char *site) {
     const uintptr_t lane = *page >> 50, first = PASSIVE(address_of_key)(*page);
     for (size_t index = 0; index < PAGE / GRANULE;) {
       const _Bool has_next = index % 2 == 0 && outputs[index + 1];
-      index += outputs[index] ? close_granule(&closing, lane, first + index * GRANULE, outputs[index], GRANULE, has_next) : 1;
+      index += outputs[index]
+                   ? close_granule(&closing, lane, first + index * GRANULE, outputs[index], GRANULE, has_next)
+                   : 1;
     }
     close_new_blocks(&closing, lane);
   }

@@ -1,4 +1,5 @@
-/* A tag says what derivative some bytes have. It moves with them, through memory and registers, so no move needs a type.
+/* A tag says what derivative some bytes have. It moves with them, through memory and registers, so no move needs a
+ * type.
  *
  * One tag covers a granule of four bytes, and describes the first. The others follow on from it, or else the tag is
  * `SPLIT`, and leads to one for each byte.
@@ -6,7 +7,8 @@
  * An outer request differentiates these routines as it does the user's code. So an address within a tag is only ever
  * masked or added to, a tangent only moves by whole bytes, and no step is skipped because a derivative is zero.
  *
- * No struct is passed by value once the registers are taken: LLVM 22 miscompiles tail calls that pass one on the stack. */
+ * No struct is passed by value once the registers are taken: LLVM 22 miscompiles tail calls that pass one on the stack.
+ */
 
 /* From the top: 4 bits of sort, 4 of the byte's place in its scalar, 4 of a float's kind plus one, and the payload. */
 typedef uint64_t Tag;
@@ -28,6 +30,8 @@ enum Sort {
   DERIVED,
   /* Computed from an address in a way that its shadow cannot follow. The payload is a message. */
   LOST,
+  /* A `POINTER` that has been shifted left by the signed number in place of its kind and its place. */
+  SHIFTED,
   /* The payload is the address of four `Byte`s. */
   SPLIT,
 };
@@ -61,7 +65,8 @@ static INLINE inline _Bool is_plain(Tag tag) { return tag < SORT(GIVEN) && !(tag
 static INLINE inline _Bool is_altered(Byte byte) { return byte.masked || byte.changed || byte.is_negated; }
 static INLINE inline Tag tag_of(enum Sort sort, const void *address) { return SORT(sort) | (uintptr_t)address; }
 
-/* An origin is the first tag of a pointer. Its kind, if it has one, is that of the floats that it is declared to lead to. */
+/* An origin is the first tag of a pointer. Its kind, if it has one, is that of the floats that it is declared to lead
+ * to. */
 static INLINE inline _Bool has_shadow(Tag origin) { return sort_of(origin) == POINTER && origin & PAYLOAD; }
 static INLINE inline char *shadow_of(uintptr_t address, Tag origin) { return address_in(address + origin); }
 

@@ -95,7 +95,9 @@ impl Solver<'_> {
                 (What::Taint(Taint::Unseen), ..) if computes => derived.push(taint(Taint::Unseen, size)),
                 (What::Distance(_), IntegerOp::Add, _) => derived.push(*fact),
                 _ if !keeps_pointers => {}
-                (What::Points(to), IntegerOp::Add, Some(step)) => derived.push(points(to.object, to.at.shift(step))),
+                (What::Points(to), IntegerOp::Add, Some(step)) => {
+                    derived.push(points(to.object, to.at.shift(step)))
+                }
                 (What::Points(to), ..) if computes => derived.push(points(to.object, Offsets::ANY)),
                 (What::Taint(Taint::Foreign | Taint::Lost), ..) => derived.push(*fact),
                 _ => {}
@@ -103,7 +105,9 @@ impl Solver<'_> {
         }
         let [left, right] = facts.each_ref().map(|facts| objects_in(facts));
         match op {
-            IntegerOp::Add => derived.extend([crossings(&left, &facts[1]), crossings(&right, &facts[0])].concat()),
+            IntegerOp::Add => {
+                derived.extend([crossings(&left, &facts[1]), crossings(&right, &facts[0])].concat())
+            }
             IntegerOp::Sub => derived.extend(self.distances(&right, &left)),
             _ => {}
         }
@@ -132,7 +136,9 @@ impl Solver<'_> {
     fn distances(&self, from: &[Object], to: &[Object]) -> Vec<Fact> {
         let is_single = |object: Object| match self.graph.objects[object].origin {
             Origin::Global(_) | Origin::Argument(_) => true,
-            Origin::Stack(site) | Origin::Heap(site) => site.function == Program::root() && self.runs_once.contains(site.value),
+            Origin::Stack(site) | Origin::Heap(site) => {
+                site.function == Program::root() && self.runs_once.contains(site.value)
+            }
             Origin::Unknown | Origin::Thrown | Origin::Behind(_) => false,
         };
         let pairs = from.iter().flat_map(|&from| to.iter().map(move |&to| [from, to]));
@@ -145,8 +151,10 @@ impl Solver<'_> {
         let base = self.facts(site.with(inst.args[0]));
         let mut step = Offsets::exact(address.offset.clamp(-FAR, FAR));
         for term in &address.terms {
-            let (stride, index) = (term.scale.saturating_mul(term.multiple), site.with(inst.args[term.operand as usize]));
-            step = step.plus(Offsets::multiples(stride, term.least / term.multiple, term.most / term.multiple));
+            let (stride, index) =
+                (term.scale.saturating_mul(term.multiple), site.with(inst.args[term.operand as usize]));
+            step =
+                step.plus(Offsets::multiples(stride, term.least / term.multiple, term.most / term.multiple));
             self.is_integer(index);
             if term.scale == 1 {
                 let offset = self.facts(index);
@@ -199,6 +207,15 @@ impl Solver<'_> {
         }
         let found = self.gather(&spans, |fact| !stores || fact.is_claim());
         self.tell(value, &found);
+        // The caller's word may be the distance from where it is kept to some other memory.
+        for span in spans.iter().filter(|_| !stores && *ty == Type::WORD) {
+            if !self.graph.objects[span.object].is_internal() {
+                self.tell(
+                    value,
+                    &[Fact { at: Offsets::ZERO, what: What::Distance([span.object, Object::UNKNOWN]) }],
+                );
+            }
+        }
         if let Some(pointee) = source.and_then(|source| source.pointee.as_ref()) {
             let outside =
                 |target: &Target| matches!(self.graph.objects[target.object].origin, Origin::Behind(_));
@@ -210,7 +227,10 @@ impl Solver<'_> {
 }
 
 pub(super) fn objects_in(facts: &[Fact]) -> Vec<Object> {
-    facts.iter().filter_map(|fact| if let What::Points(target) = fact.what { Some(target.object) } else { None }).collect()
+    facts
+        .iter()
+        .filter_map(|fact| if let What::Points(target) = fact.what { Some(target.object) } else { None })
+        .collect()
 }
 
 /// Where else an offset may lead from these objects, if it is the distance from one of them.

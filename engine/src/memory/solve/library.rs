@@ -55,9 +55,10 @@ impl Solver<'_> {
                         self.scatter(&spans, &[taint(Taint::Unseen, FAR)]);
                     }
                     Writes::Character(_) => self.taint_whole(site, Taint::Unseen),
-                    Writes::Object(_) | Writes::Text(_) => {
-                        self.lend(site.with(inst.args[0]), writes.size_of_object().map_or(FAR, |size| size as i64))
-                    }
+                    Writes::Object(_) | Writes::Text(_) => self.lend(
+                        site.with(inst.args[0]),
+                        writes.size_of_object().map_or(FAR, |size| size as i64),
+                    ),
                     _ => {}
                 }
             }
@@ -82,8 +83,8 @@ impl Solver<'_> {
             });
             let spans = self.spans(call.with(arg), extent_of(numbers));
             let align = numbers.kind.map_or(1, |kind| kind.size() as u32);
-let spans: Vec<Span> = spans.into_iter().map(|span| Span { align, ..span }).collect();
-self.scatter(&spans, fact.as_slice());
+            let spans: Vec<Span> = spans.into_iter().map(|span| Span { align, ..span }).collect();
+            self.scatter(&spans, fact.as_slice());
         }
     }
 
@@ -136,7 +137,8 @@ self.scatter(&spans, fact.as_slice());
         if held.iter().any(Fact::is_float) {
             self.taint_whole(site, Taint::Mangled);
         }
-        let moved: Vec<Fact> = objects_in(&held).into_iter().map(|object| points(object, Offsets::ANY)).collect();
+        let moved: Vec<Fact> =
+            objects_in(&held).into_iter().map(|object| points(object, Offsets::ANY)).collect();
         if size == POINTER_BYTES as i64 && !moved.is_empty() {
             self.scatter(&spans, &moved);
             self.tell(site, &[&moved[..], &[taint(Taint::Lost, size)]].concat());

@@ -62,7 +62,8 @@ pub fn solve(program: &Program, request: &Request) -> Option<Graph> {
         work: 0,
     };
     // Without tags, the coarse graph leads to a refusal.
-    let budget = (BUDGET + BUDGET_PER_INSTRUCTION * solver.queue.len()) * if request.can_tag() { 1 } else { 10 };
+    let budget =
+        (BUDGET + BUDGET_PER_INSTRUCTION * solver.queue.len()) * if request.can_tag() { 1 } else { 10 };
     solver.seed_objects(request);
     solver.seed_values();
     while let Some((site, first)) = solver.queue.pop_front() {
@@ -73,7 +74,9 @@ pub fn solve(program: &Program, request: &Request) -> Option<Graph> {
             return None;
         }
     }
-    if std::env::var_os("WORK").is_some() { eprintln!("work {} of {budget}", solver.work); }
+    if std::env::var_os("WORK").is_some() {
+        eprintln!("work {} of {budget}", solver.work);
+    }
     Some(solver.graph)
 }
 
@@ -103,9 +106,7 @@ fn within(facts: &[Fact], length: i64) -> Vec<Fact> {
 fn proven(ty: &Type) -> Vec<Fact> {
     let typed = ty.leaves().into_iter().filter(|(_, leaf)| !matches!(leaf.element(), Type::Int(_)));
     let place = |(start, leaf): (u64, Type)| {
-        claims(&leaf)
-            .into_iter()
-            .map(move |fact| Fact { at: fact.at.shift(start as i64), ..fact })
+        claims(&leaf).into_iter().map(move |fact| Fact { at: fact.at.shift(start as i64), ..fact })
     };
     typed.flat_map(place).collect()
 }
@@ -145,7 +146,11 @@ impl Solver<'_> {
 
     /// There may be any number of elements.
     fn give_array_type(&mut self, object: Object, at: Offsets, element: &Type) {
-        self.give_type(object, at, &Type::Array(FAR as u64 / element.stride().max(1), element.clone().into()));
+        self.give_type(
+            object,
+            at,
+            &Type::Array(FAR as u64 / element.stride().max(1), element.clone().into()),
+        );
     }
 
     /// Tells a value some facts about its own bytes.
@@ -170,7 +175,9 @@ impl Solver<'_> {
             };
             let mut seen = Vec::new();
             for fact in self.facts(source).into_iter().filter(moves) {
-                fact.window(Offsets::exact(start as i64), length as i64, POINTER_BYTES as i64, &mut |fact| seen.push(fact));
+                fact.window(Offsets::exact(start as i64), length as i64, POINTER_BYTES as i64, &mut |fact| {
+                    seen.push(fact)
+                });
             }
             self.put(Place::Value(sink), Offsets::exact(end as i64), &seen);
         }
@@ -193,7 +200,8 @@ impl Solver<'_> {
             self.watch(Place::Object(span.object));
         }
         let found = self.graph.gather(spans, chosen);
-        self.work += spans.iter().map(|span| self.graph.objects[span.object].facts.len()).sum::<usize>() * found.cost();
+        self.work += spans.iter().map(|span| self.graph.objects[span.object].facts.len()).sum::<usize>()
+            * found.cost();
         found.iter().collect()
     }
 
@@ -261,7 +269,7 @@ impl Solver<'_> {
     }
 
     /// Integers and pointers may carry anything. A float is what its type says, though it may hold an address.
-fn put_in_value(&mut self, site: Site, fact: Fact) -> bool {
+    fn put_in_value(&mut self, site: Site, fact: Fact) -> bool {
         let ty = &self.program[site].ty;
         let leaves = if ty.is_aggregate() { ty.leaves() } else { vec![(0, ty.clone())] };
         let facts = &mut self.graph.values[site];
@@ -277,8 +285,12 @@ fn put_in_value(&mut self, site: Site, fact: Fact) -> bool {
                 (Type::Int(bits), _) if bits % 8 == 0 => facts.insert(Fact { at, ..fact }),
                 (Type::Pointer(_), What::Claim(scalar)) if !scalar.is_float() && !ty.is_aggregate() => false,
                 (Type::Pointer(_), What::Claim(Scalar::Plain(_))) => false,
-                (Type::Pointer(_), _) | (Type::Float(_), What::Points(_)) => facts.insert(Fact { at, ..fact }),
-                (_, What::Claim(scalar)) if ty.is_aggregate() && own == Some(scalar) => facts.insert(Fact { at, ..fact }),
+                (Type::Pointer(_), _) | (Type::Float(_), What::Points(_)) => {
+                    facts.insert(Fact { at, ..fact })
+                }
+                (_, What::Claim(scalar)) if ty.is_aggregate() && own == Some(scalar) => {
+                    facts.insert(Fact { at, ..fact })
+                }
                 _ => false,
             };
         }
@@ -302,7 +314,9 @@ fn put_in_value(&mut self, site: Site, fact: Fact) -> bool {
         let Some(at) = fact.at.clip(bounds.0, bounds.1) else { return false };
         let changed = data.facts.insert(Fact { at, ..fact });
         match fact.what {
-            What::Claim(scalar) if changed && scalar.is_pointer() && !data.is_internal() => self.add_initial_pointer(object, at),
+            What::Claim(scalar) if changed && scalar.is_pointer() && !data.is_internal() => {
+                self.add_initial_pointer(object, at)
+            }
             What::Points(target) if changed && data.is_aliased => self.alias(target.object),
             _ => {}
         }

@@ -40,8 +40,7 @@ impl Solver<'_> {
             }
         }
     }
-
-    }
+}
 
 /// Where offsets are lost, any pointer seems to be a virtual table's. Each use would then add an object.
 fn leads_to_no_data(global: &Global, at: Offsets) -> bool {

@@ -6,7 +6,9 @@ use crate::flow::{Flow, Scope};
 impl Solver<'_> {
     pub(super) fn seed_objects(&mut self, request: &Request) {
         for kind in [Taint::Foreign, Taint::Unseen] {
-            self.graph.objects[Object::UNKNOWN].facts.insert(Fact { at: Offsets::ANY, what: What::Taint(kind) });
+            self.graph.objects[Object::UNKNOWN]
+                .facts
+                .insert(Fact { at: Offsets::ANY, what: What::Taint(kind) });
         }
         let duplicated = |index: usize| duplication(request, index);
         for (id, global) in &self.program.globals {
@@ -45,14 +47,14 @@ impl Solver<'_> {
     pub(super) fn seed_values(&mut self) {
         let root = &self.program.functions[Program::root()];
         let flow = Flow::new(root);
-        self.runs_once.extend(flow.returning_instructions(root).filter(|&value| flow.scope(value) == Scope::BODY));
+        self.runs_once
+            .extend(flow.returning_instructions(root).filter(|&value| flow.scope(value) == Scope::BODY));
         for (id, function) in &self.program.functions {
             let site = |value| Site { function: id, value };
             self.returned[id] = function.returned();
             for (value, inst) in &function.values {
                 self.queued[site(value)] = !inst.op.is_floating();
-                let mut facts =
-                    if inst.ty.is_aggregate() { proven(&inst.ty) } else { Vec::new() };
+                let mut facts = if inst.ty.is_aggregate() { proven(&inst.ty) } else { Vec::new() };
                 match &inst.op {
                     Op::Constant(Constant::Global(global)) => {
                         facts.push(points(self.graph.global(*global), Offsets::ZERO))

@@ -136,7 +136,9 @@ impl Rounds<'_> {
                         | Linear::Host(_)
                         | Linear::Retrace
                         | Linear::Replay(_)
-                | Linear::Cell | Linear::Tags(_))
+                        | Linear::Cell
+                        | Linear::Tags(_)
+                )
             )
         };
         let &[store] =
