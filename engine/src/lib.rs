@@ -179,28 +179,6 @@ fn linearise_with_fewest_tags(
         let is_news = |(site, reason): &&(ir::Site, Reason)| {
             analysis.can_tag && reason.is_mended_by_tags() && tried.insert(*site)
         };
-        if std::env::var_os("WHY").is_some() {
-            for (site, reason) in &faults {
-                let i = &program[*site];
-                eprintln!(
-                    "why {} {} {:?} {:.60} {:?} {:?}",
-                    program.functions[site.function].signature.name,
-                    site.value,
-                    reason,
-                    format!("{:?}", i.op),
-                    i.ty,
-                    graph
-                        .parts(
-                            program,
-                            if matches!(i.op, ir::Op::Store(_)) { site.with(i.args[0]) } else { *site }
-                        )
-                        .iter()
-                        .map(|p| p.content)
-                        .collect::<Vec<_>>()
-                );
-            }
-            eprintln!("why --");
-        }
         let count = causes.len();
         causes
             .extend(faults.iter().filter(is_news).map(|(site, reason)| Cause::Fault(*site, reason.clone())));

@@ -74,9 +74,6 @@ pub fn solve(program: &Program, request: &Request) -> Option<Graph> {
             return None;
         }
     }
-    if std::env::var_os("WORK").is_some() {
-        eprintln!("work {} of {budget}", solver.work);
-    }
     Some(solver.graph)
 }
 
