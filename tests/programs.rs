@@ -1,4 +1,5 @@
-//! Builds and runs each program in `tests/programs/*/`, at each optimisation level.
+//! Builds and runs each program in `tests/programs/*/`: at `-O0` and `-O2`, and once with all memory tagged.
+//! `PROGRAM_LEVELS="-O1 -O3"` chooses other levels.
 //!
 //! A program passes if it builds and exits with 0, unless its [`Directives`] say otherwise.
 
@@ -6,16 +7,29 @@ mod common;
 
 use common::directives::{Directives, run_trials, trials};
 use common::mpi::Mpi;
-use common::{DRIVER, LEVELS, Outcome, Scratch, in_repository};
+use common::{DRIVER, Outcome, Scratch, in_repository};
 use std::path::Path;
 use std::process::ExitCode;
 
-fn check(source: &Path, level: &str) {
+fn builds(directives: &Directives) -> Vec<String> {
+    let usual = std::env::var("PROGRAM_LEVELS").unwrap_or_else(|_| "-O0 -O2".into());
+    let mut builds: Vec<String> = directives.levels(&usual).map(String::from).collect();
+    if directives.allows_tags() {
+        builds
+            .extend(directives.levels("-O1").take(1).map(|level| format!("{level} --enzyme-shadows=tagged")));
+    }
+    builds
+}
+
+fn check(source: &Path, flags: &str) {
     let (directives, scratch) = (Directives::of(source), Scratch::with(&[]));
-    let (ranks, mpi) = (directives.all("ranks").next(), if level == "-O1" { Mpi::Mpich } else { Mpi::Open });
+    let mpi = if flags.starts_with("-O1") { Mpi::Mpich } else { Mpi::Open };
+    let ranks = directives.all("ranks").next();
     let mut build = ranks.map_or_else(|| scratch.command(DRIVER), |_| mpi.compiler(&scratch, source));
-    build.args([level, "-I"]).arg(in_repository("tests/programs")).arg(source).args(directives.flags());
-    if directives.judge_build(Outcome::of(build.args(["-lm", "-o", "program"]))) {
+    build.args(flags.split(' ')).arg("-I").arg(in_repository("tests/programs"));
+    if directives
+        .judge_build(Outcome::of(build.arg(source).args(directives.flags()).args(["-lm", "-o", "program"])))
+    {
         directives.judge_run(match ranks {
             Some(ranks) => Outcome::of(mpi.launcher(&scratch, ranks).arg("./program")),
             None => scratch.run("./program", &[]),
@@ -26,5 +40,5 @@ fn check(source: &Path, level: &str) {
 }
 
 fn main() -> ExitCode {
-    run_trials(trials(&in_repository("tests/programs"), &["c", "cpp", "f", "f90", "ll"], &LEVELS, check))
+    run_trials(trials(&in_repository("tests/programs"), &["c", "cpp", "f", "f90", "ll"], builds, check))
 }

@@ -1,7 +1,8 @@
 //! What the comments of a test program ask for. Each is a line `NAME: TEXT`, and may come several times.
 //!
 //! - `flags` gives more arguments for the compiler, which follow the source.
-//! - `levels` names the only levels at which a costly program is built.
+//! - `levels` names the levels at which the program is built, in place of the usual ones.
+//! - `shadows: auto` spares it the build in which all memory is tagged.
 //! - `ranks`: the program is built through MPI's wrapper, and run on so many ranks. `-O1` uses MPICH.
 //! - `expect-error`: the build is refused with a diagnostic that holds each text, and leaves nothing behind.
 //! - `expect-warning`: the build succeeds, and prints each text.
@@ -47,8 +48,13 @@ impl Directives {
         self.all("flags").flat_map(|text| shlex::split(text).expect("the flags' quotes are closed")).collect()
     }
 
-    pub fn allows(&self, level: &str) -> bool {
-        self.all("levels").all(|only| only.contains(level))
+    pub fn levels<'a>(&'a self, usual: &'a str) -> impl Iterator<Item = &'a str> {
+        self.all("levels").next().unwrap_or(usual).split_whitespace()
+    }
+
+    /// Whether the program is to run to its end, whatever shadows it gets.
+    pub fn allows_tags(&self) -> bool {
+        !self.has("shadows") && !EXPECTATIONS.iter().any(|name| self.has(name))
     }
 
     /// Returns whether there is a program to run.
@@ -79,23 +85,23 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// A trial for each level of each source with one of the extensions, in the folders of `root`.
+/// A trial for each build of each source with one of the extensions, in the folders of `root`.
+/// A build is a line of flags.
 pub fn trials(
     root: &Path,
     extensions: &[&str],
-    levels: &[&'static str],
+    builds: fn(&Directives) -> Vec<String>,
     check: fn(&Path, &str),
 ) -> Vec<Trial> {
     let is_source = |path: &PathBuf| extensions.iter().any(|&known| path.extension() == Some(known.as_ref()));
     let groups = entries(root).into_iter().filter(|path| path.is_dir());
     let mut trials = Vec::new();
     for source in groups.flat_map(|group| entries(&group)).filter(is_source) {
-        let (name, directives) =
-            (source.strip_prefix(root).expect("it was found there").display(), Directives::of(&source));
-        trials.extend(levels.iter().filter(|level| directives.allows(level)).map(|&level| {
+        let name = source.strip_prefix(root).expect("it was found there").display();
+        for build in builds(&Directives::of(&source)) {
             let source = source.clone();
-            trial(format!("{name}:{level}"), move || check(&source, level))
-        }));
+            trials.push(trial(format!("{name}:{build}"), move || check(&source, &build)));
+        }
     }
     assert!(!trials.is_empty(), "no programs in {}", root.display());
     trials

@@ -18,6 +18,7 @@ mod options;
 mod report;
 mod response_files;
 mod stages;
+mod tags;
 mod tape;
 mod toolchain;
 mod transparency;

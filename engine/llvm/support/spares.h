@@ -1,19 +1,26 @@
-/* Shadows for the constant arguments of custom rules. Nobody knows how much of one a rule will touch, so
- * each is a large stretch of addresses, which costs memory only where it is touched. */
+/* Shadows for the constant arguments of custom rules. Nobody knows how much of one a rule will touch, so each reaches as
+ * far both ways as the machine has memory, or as a limit on addresses allows. It costs memory only where it is
+ * touched. */
 
-#define SPARE_SIZE ((size_t)256 << 20)
+#include <unistd.h>
 
 typedef struct Spare {
   struct Spare *next;
   uint64_t number;
   char *middle;
+  size_t size;
 } Spare;
 
 static __attribute__((noinline)) Spare *add_spare(Spare *next, uint64_t number) {
-  char *start = mmap(NULL, SPARE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  Spare *spare = checked(start == MAP_FAILED ? NULL : start);
-  *spare = (Spare){next, number, start + SPARE_SIZE / 16};
-  return spare;
+  for (size_t pages = sysconf(_SC_PHYS_PAGES); pages; pages /= 4) {
+    const size_t reach = pages * sysconf(_SC_PAGESIZE);
+    char *start = mmap(NULL, 2 * reach, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start != MAP_FAILED) {
+      *(Spare *)start = (Spare){next, number, start + reach, 2 * reach};
+      return (Spare *)start;
+    }
+  }
+  return checked(NULL);
 }
 
 INLINE void *PUBLIC(spare_shadow)(Context *context, uint64_t number) {
@@ -26,6 +33,6 @@ INLINE void *PUBLIC(spare_shadow)(Context *context, uint64_t number) {
 __attribute__((noinline)) void PUBLIC(passive_release_spares)(Spare *spare) {
   for (Spare *next; spare; spare = next) {
     next = spare->next;
-    munmap(spare, SPARE_SIZE);
+    munmap(spare, spare->size);
   }
 }

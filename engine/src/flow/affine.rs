@@ -1,6 +1,7 @@
 //! Integers and addresses as sums of multiples: of loop counters, and of values that are no such sum.
 //!
-//! Integers of 32 bits or more are taken not to wrap around, as no index of an array does.
+//! A form holds modulo the width of its integer. So a counter is only followed into a wider one, or into an address,
+//! where the host has shown that it does not wrap around.
 
 use super::{Flow, Scope, inductions, repeats};
 use crate::ir::*;
@@ -46,6 +47,10 @@ impl Affine {
         self.terms.is_empty().then_some(self.constant)
     }
 
+    fn has_counters(&self) -> bool {
+        self.terms.keys().any(|atom| matches!(atom, Atom::Counter(_)))
+    }
+
     /// What each iteration of the loop adds.
     pub fn stride(&self, scope: Scope) -> i64 {
         self.terms.get(&Atom::Counter(scope)).copied().unwrap_or(0)
@@ -70,7 +75,8 @@ impl Forms<'_> {
 
     fn within(self, value: Value, depth: u32) -> Affine {
         let expanded = depth.checked_sub(1).and_then(|depth| self.expand(value, depth));
-        expanded.unwrap_or_else(|| Affine::atom(Atom::Value(value)))
+        let is_exact = |form: &Affine| !(self.function[value].source.may_wrap && form.has_counters());
+        expanded.filter(is_exact).unwrap_or_else(|| Affine::atom(Atom::Value(value)))
     }
 
     fn expand(self, value: Value, depth: u32) -> Option<Affine> {

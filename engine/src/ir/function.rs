@@ -93,6 +93,9 @@ pub struct Source {
     pub origin: Option<Handle>,
     /// The host's instruction whose source position this one has.
     pub location: Option<Handle>,
+    /// It widens an integer, or indexes by a narrow one, whose arithmetic may have wrapped around.
+    #[serde(default)]
+    pub may_wrap: bool,
 }
 
 /// The memory that an instruction touches.

@@ -1,5 +1,6 @@
 // Each level reads a value, changes it under another name, and passes the same pointer on. At -O3,
 // LLVM 22's argument promotion would give every level of the derivative the first level's value.
+// levels: -O0 -O3
 #include "check.h"
 
 double __enzyme_fwddiff(void *, ...);

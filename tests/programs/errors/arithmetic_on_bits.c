@@ -1,5 +1,5 @@
-// The fast inverse square root computes with the bits of its input. The error points at that line.
-// expect-error: arithmetic_on_bits.c:7
+// The fast inverse square root computes with the bits of its input. The stop points at that line.
+// expect-abort: arithmetic_on_bits.c:7
 float __enzyme_fwddiff(void *, ...);
 
 static float inverse_root(float x) {

@@ -1,6 +1,6 @@
 // The last shift is that of a generator of random floats, but these bits are a mantissa.
 // flags: -fno-strict-aliasing
-// expect-abort: mantissa_lined_up_by_shifts.c:13
+// expect-abort: mantissa_lined_up_by_shifts.c:11
 double __enzyme_autodiff(void *, ...);
 
 struct Word {

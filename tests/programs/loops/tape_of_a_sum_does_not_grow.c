@@ -1,5 +1,6 @@
 // Unfused, these sums would tape 480 MB. Their values are dropped, returned, and fed to a logarithm.
 // levels: -O2
+// shadows: auto
 #include <math.h>
 #include <sys/resource.h>
 #include "check.h"

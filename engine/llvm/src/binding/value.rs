@@ -40,6 +40,9 @@ impl Value {
         fn has_side_effects() -> bool = shim::ecc_has_side_effects;
         fn align() -> u32 = LLVMGetAlignment;
         fn set_align(bytes: u32) = LLVMSetAlignment;
+        fn has_no_signed_wrap() -> bool = LLVMGetNSW;
+        fn has_no_unsigned_wrap() -> bool = LLVMGetNUW;
+        fn is_never_negative() -> bool = LLVMGetNNeg;
         fn is_volatile() -> bool = LLVMGetVolatile;
         fn is_atomic() -> bool = LLVMIsAtomic;
         fn atomic_operation() -> llvm_sys::LLVMAtomicRMWBinOp = LLVMGetAtomicRMWBinOp;

@@ -4,6 +4,7 @@
 //! and a branch, and a landing pad becomes a phi of what its calls caught.
 
 mod instruction;
+mod wrapping;
 
 use crate::Settings;
 use crate::annotations::Annotations;
@@ -256,8 +257,10 @@ impl FunctionLifter<'_, '_> {
     /// Places the engine's value for an instruction, which a phi may already have named.
     fn define(&mut self, instruction: Value, op: Op, args: &[ir::Value], origin: bool) -> ir::Value {
         let value = self.operand(instruction);
-        let source =
-            ir::Source { origin: self.builder.location.filter(|_| origin), location: self.builder.location };
+        let location = self.builder.location;
+        // A GPU's threads are numbered by unsigned arithmetic, and a launch has fewer than 2^32 along an axis.
+        let may_wrap = !self.outer.handles.module.is_device() && wrapping::may_show_in(instruction);
+        let source = ir::Source { origin: location.filter(|_| origin), location, may_wrap };
         self.builder.function[value] = ir::Inst { source, ..ir::Inst::new(op, self.builder.ty(value), args) };
         self.builder.place(value)
     }
