@@ -1,5 +1,5 @@
-/* Shadows for the constant arguments of custom rules. Nobody knows how much of one a rule will touch, so each reaches as
- * far both ways as the machine has memory, or as a limit on addresses allows. It costs memory only where it is
+/* Shadows for the constant arguments of custom rules. Nobody knows how much of one a rule will touch, so each reaches
+ * as far both ways as the machine has memory, or as a limit on addresses allows. It costs memory only where it is
  * touched. */
 
 #include <unistd.h>

@@ -12,6 +12,9 @@ pub const GRANULE: u64 = 4;
 /// The bits of a tag that hold an address.
 pub const TAG_PAYLOAD: u64 = (1 << 48) - 1;
 
+/// The top four bits of an origin that has the distance to a shadow as its payload.
+pub const POINTER_SORT: u64 = 2;
+
 /// What is known of the type of some bytes, for when their tags do not say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hint {
@@ -29,7 +32,7 @@ impl Hint {
         match self {
             Hint::None => 0,
             Hint::Float(kind) => (kind as u64 + 1) << 52,
-            Hint::Mirrored => 2 << 60,
+            Hint::Mirrored => POINTER_SORT << 60,
         }
     }
 }
@@ -74,7 +77,9 @@ pub enum Tagging {
 
     /// [two tags, kind, the float's top two bytes, message] The address of the adjoint, with a slope above it.
     Cell,
-    /// [the same, scratch] Puts the tangent into the scratch, and returns that.
+    /// [place, kind, top two bytes, message] `Load` and `Cell` in one.
+    CellAt,
+    /// [two tags, kind, top two bytes, message, scratch] Puts the tangent into the scratch, and returns that.
     Tangent,
     /// [four tags, kind, top two bytes, message, scratch] Either of those, for any kind.
     UnboxAny,
@@ -99,6 +104,8 @@ pub enum Tagging {
     Argument,
     /// [two tags of a pointer, the tag of an offset in bytes]
     Offset,
+    /// [origin] The program stops if the pointer has lost its shadow.
+    Expect,
     /// [address, origin] The caller's shadow, or else the address.
     Shadow,
 
@@ -119,10 +126,12 @@ impl Tagging {
                 Type::Struct(Struct { fields, size: 16, overlaid: false, handle: None }.into())
             }
             Open | OwnedShadow | Shadow | Tangent => Type::POINTER,
-            Count | Cell | UnboxAny | OfCell | OfTangent | Splice | Spoil | Poison | Read => Type::WORD,
+            Count | Cell | CellAt | UnboxAny | OfCell | OfTangent | Splice | Spoil | Poison | Read => {
+                Type::WORD
+            }
             Free => Type::BOOL,
             Close | Seed | Audit | Store | Fill | Copy | Hint | Overwrite | Clear | Allocate | Keep
-            | Declare | Inspect | Spill | Write => Type::Void,
+            | Declare | Inspect | Expect | Spill | Write => Type::Void,
         }
     }
 

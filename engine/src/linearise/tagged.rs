@@ -84,9 +84,9 @@ impl Lineariser<'_> {
         if self.has_tags(pointer) { self.tags_of(pointer)[0] } else { self.builder.zero(Type::WORD) }
     }
 
-    /// The origin of an access of so many bytes. It says that they are floats, if they are declared or proved to be.
-    fn typed_origin(&mut self, pointer: Value, size: i64) -> Value {
-        let (graph, origin) = (self.analysis.graph, self.origin(pointer));
+    /// The kind of floats that so many bytes behind a pointer are declared or proved to be.
+    fn floats_behind(&self, pointer: Value, size: i64) -> Option<FloatKind> {
+        let graph = self.analysis.graph;
         let of_member = || {
             let Op::Address(address) = &self.primal()[pointer].op else { return None };
             let Some(Type::Struct(record)) = address.record.as_ref().filter(|_| address.terms.is_empty())
@@ -100,7 +100,13 @@ impl Lineariser<'_> {
         let mut kinds =
             graph.targets(self.site(pointer)).map(|target| graph.objects[target.object].only_floats());
         let of_objects = kinds.next().filter(|&first| kinds.all(|kind| kind == first)).flatten();
-        match of_objects.or_else(of_member).filter(|_| self.has_tags(pointer)) {
+        of_objects.or_else(of_member)
+    }
+
+    /// The origin of an access of so many bytes, which says that they are floats if that is known.
+    fn typed_origin(&mut self, pointer: Value, size: i64) -> Value {
+        let origin = self.origin(pointer);
+        match self.floats_behind(pointer, size).filter(|_| self.has_tags(pointer)) {
             Some(kind) => {
                 let untyped = self.builder.integer_by(IntegerOp::And, origin, !Hint::KIND_FIELD);
                 self.builder.integer_by(IntegerOp::Or, untyped, Hint::Float(kind).word())
@@ -109,7 +115,7 @@ impl Lineariser<'_> {
         }
     }
 
-    fn place(&mut self, pointer: Value, offset: u64, origin: Value) -> [Value; 3] {
+    pub(super) fn place(&mut self, pointer: Value, offset: u64, origin: Value) -> [Value; 3] {
         [self.lane(), self.builder.offset(pointer, offset as i64), origin]
     }
 
@@ -155,7 +161,53 @@ impl Lineariser<'_> {
             let pointee = access.source.as_ref().and_then(|source| source.pointee.as_ref()?.float_kind());
             tags = self.as_pointer(load, &tags, pointee);
         }
-        self.define_tags(load, tags);
+        if self.reads_an_input(load) {
+            self.load_from_input(load);
+            self.tags[load] = tags;
+        } else {
+            self.define_tags_from(load, tags, Some([pointer, origin]));
+        }
+    }
+
+    /// Whether it loads floats that nothing in the request writes. Their tags are as the caller left them.
+    fn reads_an_input(&self, load: Value) -> bool {
+        let inst = &self.primal()[load];
+        let kind = self.floats_behind(inst.args[0], inst.ty.size() as i64);
+        kind.is_some()
+            && kind == inst.ty.float_kind()
+            && self.analysis.regions.is_never_written(inst.touch.reads)
+    }
+
+    /// The origin alone says where their shadow is, so the reverse sweep can find it again without the tape.
+    fn load_from_input(&mut self, load: Value) {
+        let origin = self.origin(self.primal()[load].args[0]);
+        self.tagging(Tagging::Expect, &[origin]);
+        let sort = self.builder.integer_by(IntegerOp::ShiftRight, origin, 60);
+        let distance = self.builder.integer_by(IntegerOp::And, origin, TAG_PAYLOAD);
+        let [of_pointers, zero] = [POINTER_SORT, 0].map(|number| self.builder.word(number));
+        let is_pointer = self.builder.compare(Predicate::Equal, sort, of_pointers);
+        let is_apart = self.builder.compare(Predicate::NotEqual, distance, zero);
+        let has_shadow = self.builder.integer(IntegerOp::And, is_pointer, is_apart);
+        let shadow = self.moved_by(self.primal()[load].args[0], origin);
+        for part in self.analysis.active_parts(self.site(load)) {
+            let address = self.builder.offset(shadow, part.offset as i64);
+            let tangent = self.tangent_at(part.ty.clone(), &[address, has_shadow]);
+            self.tangents[load].push((part, tangent));
+        }
+    }
+
+    /// Adds an origin's distance to the pointer's base, so that LLVM still sees how the address is indexed.
+    fn moved_by(&mut self, pointer: Value, origin: Value) -> Value {
+        let inst = &self.primal()[pointer];
+        if matches!(inst.op, Op::Address(_)) && self.tags[inst.args[0]].first() == Some(&origin) {
+            let mut args = inst.args.clone();
+            args[0] = self.moved_by(args[0], origin);
+            return self.builder.repeat(pointer, &args);
+        }
+        let address = self.builder.bits(pointer, Type::WORD);
+        let sum = self.builder.integer(IntegerOp::Add, address, origin);
+        let shadow = self.builder.integer_by(IntegerOp::And, sum, TAG_PAYLOAD);
+        self.builder.bits(shadow, Type::POINTER)
     }
 
     pub(super) fn store_to_tagged(&mut self, store: Value, access: &Access) -> Outcome {
@@ -195,7 +247,7 @@ impl Lineariser<'_> {
             self.draw_ticket(true);
         }
         let (tags, before) = (self.load_tags(pointer, origin, ty.size()), self.builder.zero(ty.clone()));
-        let before = self.tangent_of_tags(before, &tags);
+        let before = self.tangent_of_tags(before, &tags, None);
         let sum = self.linear(Linear::Add, ty.clone(), &[before, tangent]);
         let tags = self.tags_of_float(sum);
         self.store_tags(pointer, origin, (0, ty.size()), &tags, Hint::None);

@@ -131,7 +131,13 @@ impl Lineariser<'_> {
     }
 
     /// The tangent of a scalar float that has these tags.
-    pub(super) fn tangent_of_tags(&mut self, float: Value, tags: &[Value]) -> Value {
+    /// `place` says where it has just been loaded from.
+    pub(super) fn tangent_of_tags(
+        &mut self,
+        float: Value,
+        tags: &[Value],
+        place: Option<[Value; 3]>,
+    ) -> Value {
         let ty = self.builder.ty(float);
         let kind = ty.float_kind().expect("it is a float");
         let top = self.builder.bytes_of(float, kind.size() - 2, Type::Int(16));
@@ -140,9 +146,10 @@ impl Lineariser<'_> {
             (FloatKind::Single | FloatKind::Double, Some(scratch)) => {
                 self.tagging(Tagging::Tangent, &[&Self::both(tags)[..], &rest, &[scratch]].concat())
             }
-            (FloatKind::Single | FloatKind::Double, None) => {
-                self.tagging(Tagging::Cell, &[&Self::both(tags)[..], &rest].concat())
-            }
+            (FloatKind::Single | FloatKind::Double, None) => match place {
+                Some(place) => self.tagging(Tagging::CellAt, &[place, rest].concat()),
+                None => self.tagging(Tagging::Cell, &[&Self::both(tags)[..], &rest].concat()),
+            },
             (_, scratch) => {
                 let nothing = self.builder.zero(Type::WORD);
                 let four: Tags = (0..4).map(|index| *tags.get(index).unwrap_or(&nothing)).collect();
@@ -153,10 +160,7 @@ impl Lineariser<'_> {
         let address =
             if has_slope { self.builder.integer_by(IntegerOp::And, found, TAG_PAYLOAD) } else { found };
         let address = self.builder.bits(address, Type::POINTER);
-        let is_shared = self.analysis.is_reverse() && self.analysis.teams.run(self.id);
-        let tangent = self.linear(Linear::Load { align: 1 }, ty.clone(), &[address]);
-        let sharing = if is_shared { Sharing::Shared } else { Sharing::Private };
-        self.builder.touching(tangent, Touch { sharing, ..Touch::SHADOW });
+        let tangent = self.tangent_at(ty.clone(), &[address]);
         if !has_slope {
             return tangent;
         }
@@ -168,8 +172,21 @@ impl Lineariser<'_> {
         self.linear(Linear::Scale { guarded: false }, ty, &[tangent, slope])
     }
 
+    /// Loads from a cell or a shadow: the operands are its address, and perhaps whether there is one.
+    pub(super) fn tangent_at(&mut self, ty: Type, operands: &[Value]) -> Value {
+        let is_shared = self.analysis.is_reverse() && self.analysis.teams.run(self.id);
+        let sharing = if is_shared { Sharing::Shared } else { Sharing::Private };
+        let tangent = self.linear(Linear::Load { align: 1 }, ty, operands);
+        self.builder.touching(tangent, Touch { sharing, ..Touch::SHADOW })
+    }
+
     /// Gives a value its tags, and its floats their tangents.
     pub(super) fn define_tags(&mut self, value: Value, tags: Tags) {
+        self.define_tags_from(value, tags, None);
+    }
+
+    /// `source` has the pointer and the origin through which the value has just been loaded.
+    pub(super) fn define_tags_from(&mut self, value: Value, tags: Tags, source: Option<[Value; 2]>) {
         for part in self.analysis.active_parts(self.site(value)) {
             let (mut lanes, mut moves) = (Operands::new(), Vec::new());
             for (offset, ty) in part.ty.scalars() {
@@ -177,7 +194,9 @@ impl Lineariser<'_> {
                 if own.iter().any(|&tag| !self.is_plain(tag)) {
                     moves.push(Move { operand: lanes.len() as u32, from: 0, to: offset, size: ty.size() });
                     let float = self.builder.bytes_of(value, part.offset + offset, ty);
-                    lanes.push(self.tangent_of_tags(float, &own));
+                    let place =
+                        source.map(|[pointer, origin]| self.place(pointer, part.offset + offset, origin));
+                    lanes.push(self.tangent_of_tags(float, &own, place));
                 }
             }
             let tangent = match lanes[..] {

@@ -152,6 +152,11 @@ impl Fact {
                 return cut(at.first().max(0), (at.last() + size).min(length) - 1);
             }
             let stride = (size as u64).next_power_of_two() as i64;
+            // The bytes of an address that start within a word must not vanish with it.
+            let (first, is_address) = (at.first(), matches!(self.what, What::Points(_) | What::Distance(_)));
+            if is_address && first > 0 && first % stride != 0 {
+                cut(first, at.last().min(first | (stride - 1)));
+            }
             Offsets::multiples(stride, 0, i64::MAX).clip(at.first(), at.last())
         } else {
             at.within(1 - size, -1).into_iter().for_each(|first| cut(0, first + size - 1));

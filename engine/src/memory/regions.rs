@@ -44,6 +44,8 @@ pub struct Regions {
     regions: PrimaryMap<Region, RegionData>,
     /// For a region that is read, the written ones that may overlap it.
     overwritten_by: SecondaryMap<Region, Vec<Region>>,
+    /// Those that some write may reach, even against the aliasing rules.
+    changed: EntitySet<Region>,
     /// The alias classes of the primal and of the shadow.
     classes: SecondaryMap<Region, [Option<u32>; 2]>,
     /// For the arrays of calls with hooks.
@@ -83,6 +85,7 @@ impl Regions {
             regions,
             of_operands,
             overwritten_by: SecondaryMap::new(),
+            changed: EntitySet::new(),
             classes: SecondaryMap::new(),
         };
         regions.find_overlaps(program, request, graph);
@@ -111,6 +114,10 @@ impl Regions {
 
     pub fn overwritten_by(&self, read: Region) -> &[Region] {
         &self.overwritten_by[read]
+    }
+
+    pub fn is_never_written(&self, read: Option<Region>) -> bool {
+        read.is_some_and(|read| !self.changed.contains(read))
     }
 
     /// The same bytes, of the primal or of the shadow.
@@ -148,10 +155,11 @@ impl Regions {
                         }
                         false => graph.may_alias(request, Space::Primal, [span.object, write.object]),
                     };
-                    if !found.contains(*other)
-                        && (span.overlaps(write)
-                            || (read.reach.meets(&self.regions[*other].reach) && may_be_same()))
-                    {
+                    if found.contains(*other) || !(span.overlaps(write) || may_be_same()) {
+                        continue;
+                    }
+                    self.changed.insert(region);
+                    if span.overlaps(write) || read.reach.meets(&self.regions[*other].reach) {
                         found.insert(*other);
                     }
                 }

@@ -1,5 +1,5 @@
 // Active bytes go to a file and come back.
-// expect-abort: read_back_from_a_file.c:13
+// expect-abort: read_back_from_a_file.c:12
 #include <stdio.h>
 
 double __enzyme_autodiff(void *, ...);

@@ -47,7 +47,7 @@ pub fn seal(workshop: &Workshop, support: &Support, functions: &[Value]) {
 
 /// The routines on tags stay calls, but for the quick ones in innermost loops. Small loops come first.
 fn inline_hot_tags(workshop: &Workshop, support: &Support, functions: &[Value]) {
-    let names = ["load", "store", "cell", "tangent", "pointer", "combine", "spoil"];
+    let names = ["load", "store", "cell", "cell_at", "tangent", "pointer", "combine", "spoil"];
     let routines = names.map(|name| support.routine(&format!("{TAG}{name}")));
     let mut hot: Vec<Vec<Value>> = Vec::new();
     for &function in functions {

@@ -26,6 +26,7 @@ fn routine_for(tagging: Tagging) -> (&'static str, bool) {
         OwnedShadow => ("owned_shadow", true),
         Declare => ("declare", true),
         Cell => ("cell", true),
+        CellAt => ("cell_at", true),
         Tangent => ("tangent", true),
         UnboxAny => ("unbox_any", true),
         OfCell => ("of_cell", false),
@@ -39,6 +40,7 @@ fn routine_for(tagging: Tagging) -> (&'static str, bool) {
         Argument => ("argument", false),
         Offset => ("offset", false),
         Shadow => ("shadow", false),
+        Expect => ("expect", false),
         Spill => ("spill", true),
         Write => ("write", true),
         Read => ("read", true),
@@ -59,6 +61,7 @@ impl Lowerer<'_> {
             Tagging::Combine => 6..8,
             Tagging::Pointer => 2..3,
             Tagging::Cell | Tagging::Tangent => 3..4,
+            Tagging::CellAt => 4..5,
             Tagging::UnboxAny => 5..6,
             _ => 0..0,
         };

@@ -14,6 +14,11 @@ static void expect_origin(Tag origin) {
     fail(LOST_SHADOW);
 }
 
+INLINE void PUBLIC(tag_expect)(Tag origin) {
+  if (UNLIKELY(origin >= SORT(GIVEN)))
+    expect_origin(origin);
+}
+
 static INLINE inline Tag given(uintptr_t address, Tag origin) {
   return SORT(GIVEN) | (origin & KIND_FIELD) | (uintptr_t)shadow_of(address, origin);
 }

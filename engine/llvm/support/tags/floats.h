@@ -218,7 +218,29 @@ __attribute__((noinline)) uintptr_t PUBLIC(tag_cell)(Tags *tags, Tag low, Tag hi
   return PUBLIC(tag_unbox_any)(tags, low, high, 0, 0, kind, top, site, NULL);
 }
 
-/* And in forward mode. */
+static __attribute__((noinline)) uintptr_t find_cell(Tags *tags, uintptr_t lane, uintptr_t address, Tag origin,
+                                                     enum Kind kind, unsigned top, const char *site) {
+  const Pair pair = PUBLIC(tag_load)(tags, lane, address, origin, float_size[kind]);
+  return PUBLIC(tag_cell)(tags, pair.low, pair.high, kind, top, site);
+}
+
+/* That of one in memory. */
+__attribute__((noinline)) uintptr_t PUBLIC(tag_cell_at)(Tags *tags, uintptr_t lane, uintptr_t address, Tag origin,
+                                                        enum Kind kind, unsigned top, const char *site) {
+  const Tag *entry = recent_entry(tags, address + LANE(lane), float_size[kind]);
+  if (!UNLIKELY(!entry)) {
+    const Tag low = entry[0], high = entry[kind == DOUBLE];
+    if (low >> KIND_BIT == (SORT(ACTIVE) | KIND(kind)) >> KIND_BIT && (kind == SINGLE || high == low + PLACE(GRANULE)))
+      return low & PAYLOAD;
+    if (!(low | high) && origin >> KIND_BIT == (SORT(POINTER) | KIND(kind)) >> KIND_BIT && origin & PAYLOAD)
+      return (uintptr_t)shadow_of(address, origin);
+    if (is_plain(low && high ? low | high : low | high | origin))
+      return (uintptr_t)tags->sink;
+  }
+  return find_cell(tags, lane, address, origin, kind, top, site);
+}
+
+/* Where the tangent of a `float` or a `double` is, in forward mode. */
 __attribute__((noinline)) uintptr_t PUBLIC(tag_tangent)(Tags *tags, Tag low, Tag high, enum Kind kind, unsigned top,
                                                         const char *site, char *scratch) {
   const Tag head = low & ~PAYLOAD;

@@ -137,6 +137,15 @@ static INLINE inline Tag *page_of(Tags *tags, uintptr_t key, _Bool adds) {
 /* That of the granule which holds the key. */
 static INLINE inline Tag *entry_of(Tags *tags, uintptr_t key) { return page_of(tags, key, 1) + key % PAGE / GRANULE; }
 
+/* The same, or null unless the page is a recent one and the key a multiple of the size. */
+static INLINE inline Tag *recent_entry(Tags *tags, uintptr_t key, size_t size) {
+  const Page *recent = &tags->recent[key / PAGE % RECENT];
+  if (recent->number != key / PAGE || key % size)
+    return NULL;
+  __builtin_assume(recent->tags != NULL);
+  return recent->tags + key % PAGE / GRANULE;
+}
+
 /* The primal's address. An outer request takes it for one without a shadow. */
 __attribute__((noinline, const)) uintptr_t PASSIVE(address_of_key)(uintptr_t key) { return key - PLANE(key >> 48); }
 
