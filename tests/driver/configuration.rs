@@ -71,7 +71,7 @@ fn each_value_is_shown_with_its_origin() {
     let reread = Outcome::of(
         scratch.command(DRIVER).env("ENZYME_CC_CONFIG", "printed.toml").arg("--enzyme-print-config"),
     );
-    assert_eq!(row(&reread, "auto-sparsity"), "auto-sparsity = true # printed.toml:3");
+    assert_eq!(row(&reread, "auto-sparsity"), "auto-sparsity = true # printed.toml:4");
 }
 
 #[test]

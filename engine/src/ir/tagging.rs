@@ -98,6 +98,8 @@ pub enum Tagging {
     Spoil,
     /// [message] The tag of what has no rule.
     Poison,
+    /// [message] The tag of an address whose shadow is not known.
+    Lost,
     /// [two tags, address, hint] Their form in a value of pointer type.
     Pointer,
     /// [address, shadow, hint] The tags of a pointer that the caller gives.
@@ -126,7 +128,7 @@ impl Tagging {
                 Type::Struct(Struct { fields, size: 16, overlaid: false, handle: None }.into())
             }
             Open | OwnedShadow | Shadow | Tangent => Type::POINTER,
-            Count | Cell | CellAt | UnboxAny | OfCell | OfTangent | Splice | Spoil | Poison | Read => {
+            Count | Cell | CellAt | UnboxAny | OfCell | OfTangent | Splice | Spoil | Poison | Lost | Read => {
                 Type::WORD
             }
             Free => Type::BOOL,

@@ -171,13 +171,19 @@ impl Analysis<'_> {
         let inst = &self.program[site];
         if self.classes.has_tags(site) {
             return Ok(());
-        } else if inst.ty.is_pointer() && self.graph.is_tainted(site, Taint::Lost) && self.has_shadow(site) {
+        } else if (inst.ty.is_pointer() || inst.op == Op::Cast(Cast::FloatToInt)) && self.is_lost(site) {
             return Err(Reason::AddressArithmetic);
         }
         let is_mixed =
             || self.graph.parts(self.program, site).iter().any(|part| part.content == Content::Mixed);
         let matters = self.activity.is_active(site) && !inst.ty.is_all_floats() && !bits::is_step(inst);
         if matters && self.can_tag && is_mixed() { Err(Reason::ConflictingTypes) } else { Ok(()) }
+    }
+
+    /// Whether it may be an address whose shadow cannot be computed alongside.
+    fn is_lost(&self, site: Site) -> bool {
+        self.graph.is_tainted(site, Taint::Lost)
+            && self.graph.targets(site).any(|target| self.activity.has_shadow(target.object))
     }
 
     /// Whether a pointer with a shadow may also lead to memory without one.

@@ -288,6 +288,10 @@ impl Lineariser<'_> {
         let tags = match (&inst.op, movement) {
             (Op::Address(address), _) => self.tags_of_address(value, address),
             (Op::Select, _) => self.tags_of_choice(inst),
+            (Op::Cast(Cast::FloatToInt), _) => {
+                let message = self.stop_message(&Reason::AddressArithmetic);
+                Tags::from_elem(self.tagging(Tagging::Lost, &[message]), granules(size))
+            }
             (Op::ExtractLane | Op::InsertLane, _) if !is_fixed_lane => self.tags_of_any_lane(inst),
             (Op::Integer(op), None) => self.tags_of_arithmetic(value, *op),
             (Op::Integer(op), Some(movement)) if size <= CHUNK || !movement.resigned.is_empty() => {

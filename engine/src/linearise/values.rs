@@ -9,8 +9,11 @@ impl Lineariser<'_> {
     pub(super) fn computation(&mut self, value: Value) -> Outcome {
         let (site, inst) = (self.site(value), &self.primal()[value]);
         self.builder.place(value);
-        if self.has_tags(value) && !matches!(inst.op, Op::Math(_) | Op::Cast(Cast::Float | Cast::FloatToInt))
-        {
+        let is_new_number = match inst.op {
+            Op::Cast(Cast::FloatToInt) => !self.analysis.is_lost(site),
+            _ => matches!(inst.op, Op::Math(_) | Op::Cast(Cast::Float)),
+        };
+        if self.has_tags(value) && !is_new_number {
             self.tagged_computation(value);
             return Ok(());
         }

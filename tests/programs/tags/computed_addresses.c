@@ -24,6 +24,27 @@ static double distance_between_blocks(double *x, int n) {
 }
 CHECK_GRADIENT(distance_between_blocks)
 
+static double written_from_a_distance(double *x, int n) {
+  Relative *link = malloc(sizeof *link);
+  double *value = malloc(sizeof *value);
+  aim(link, value);
+  *value = x[0];
+  *follow(link) *= x[n - 1];
+  const double product = *value * x[2];
+  free(link), free(value);
+  return product;
+}
+CHECK_GRADIENT(written_from_a_distance)
+
+static double disguised(double *x, int n) {
+  double products[8];
+  for (int i = 0; i < n; i++) products[i] = x[i] * x[0];
+  volatile uintptr_t negated = -(uintptr_t)x, inverted = ~(uintptr_t)products;
+  volatile double handle = (uintptr_t)products;
+  return ((double *)-negated)[1] * ((double *)~inverted)[2] * ((double *)(uintptr_t)handle)[3];
+}
+CHECK_GRADIENT(disguised)
+
 static NOINLINE uint64_t pack(double *pointer, unsigned kind) { return (uintptr_t)pointer << 8 | kind; }
 static NOINLINE double *unpack(uint64_t handle) { return (double *)(uintptr_t)(handle >> 8); }
 

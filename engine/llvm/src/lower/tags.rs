@@ -36,6 +36,7 @@ fn routine_for(tagging: Tagging) -> (&'static str, bool) {
         Combine => ("combine", true),
         Spoil => ("spoil", true),
         Poison => ("poison", false),
+        Lost => ("lost", false),
         Pointer => ("pointer", true),
         Argument => ("argument", false),
         Offset => ("offset", false),

@@ -15,6 +15,7 @@ mod hints;
 mod inlining;
 pub mod member_arrays;
 mod regions;
+mod relative;
 mod rounding;
 mod simd;
 mod sinks;
@@ -202,6 +203,7 @@ impl<'s> Preparer<'s> {
         member_arrays::mark(self.module, draft, &original.name());
         self.equalities.hide(self.module, draft);
         self.simplify(draft, FIRST);
+        relative::add_as_integers(self.module, draft);
         self.restate_regions(draft);
         self.inline_small_calls(draft);
         self.in_progress.pop();

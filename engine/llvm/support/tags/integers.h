@@ -297,3 +297,5 @@ INLINE uintptr_t PUBLIC(tag_shadow)(uintptr_t address, Tag origin) {
 }
 
 INLINE Tag PUBLIC(tag_poison)(const char *site) { return tag_of(POISON, site); }
+
+INLINE Tag PUBLIC(tag_lost)(const char *site) { return tag_of(LOST, site); }

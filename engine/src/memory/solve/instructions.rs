@@ -13,8 +13,8 @@ impl Solver<'_> {
         }
         match &inst.op {
             Op::Integer(op) => self.arithmetic(site, *op),
-            Op::Cast(Cast::IntToFloat) => self.is_integer(arg(0)),
-            Op::Cast(Cast::FloatToInt) => self.is_integer(site),
+            Op::Cast(Cast::IntToFloat) => self.conversion(site, arg(0)),
+            Op::Cast(Cast::FloatToInt) => self.conversion(site, site),
             Op::Cast(Cast::Bits) if inst.ty.is_pointer() && function.is_constant(inst.args[0]) => {
                 self.taint_whole(site, Taint::Foreign)
             }
@@ -71,6 +71,21 @@ impl Solver<'_> {
         self.tell(site, &claims(&self.program[site].ty));
     }
 
+    /// Between a float and this integer. A `double` holds any address exactly, as a handle.
+    fn conversion(&mut self, site: Site, integer: Site) {
+        self.is_integer(integer);
+        let operand = site.with(self.program[site].args[0]);
+        let facts = self.facts(operand);
+        let may_be_address = operand == integer || self.graph.values[operand].has(Taint::Lost);
+        if may_be_address
+            && [site, operand].iter().all(|&value| self.program[value].ty.size() == POINTER_BYTES)
+        {
+            for object in objects_in(&facts) {
+                self.tell(site, &[points(object, Offsets::ANY), taint(Taint::Lost, POINTER_BYTES as i64)]);
+            }
+        }
+    }
+
     /// Arithmetic may move a pointer anywhere within its object, and spoils a float.
     fn arithmetic(&mut self, site: Site, op: IntegerOp) {
         let (function, inst) = (&self.program.functions[site.function], &self.program[site]);
@@ -83,7 +98,7 @@ impl Solver<'_> {
             && match op {
                 IntegerOp::Remainder => false,
                 IntegerOp::And => !constant.is_some_and(|mask| (0..1 << 32).contains(&mask)),
-                IntegerOp::Sub => !is_address(inst.args[1]),
+                IntegerOp::Sub => !is_address(inst.args[1]) || function.is_constant(inst.args[0]),
                 _ => true,
             };
         let computes = self.graph.movements[site].is_none();
@@ -111,7 +126,7 @@ impl Solver<'_> {
             IntegerOp::Sub => derived.extend(self.distances(&right, &left)),
             _ => {}
         }
-        if derived.iter().any(is_of_address) {
+        if !objects_in(&derived).is_empty() {
             derived.extend(proven(&Type::POINTER));
             let is_an_offset = match op {
                 IntegerOp::Add | IntegerOp::And | IntegerOp::Or => left.is_empty() || right.is_empty(),

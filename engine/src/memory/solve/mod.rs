@@ -79,7 +79,7 @@ pub fn solve(program: &Program, request: &Request) -> Option<Graph> {
 
 /// Whether a float keeps it: its type says what else it is.
 fn is_of_address(fact: &Fact) -> bool {
-    matches!(fact.what, What::Points(_))
+    matches!(fact.what, What::Points(_) | What::Taint(Taint::Lost))
 }
 
 fn taint(taint: Taint, length: i64) -> Fact {
@@ -282,7 +282,7 @@ impl Solver<'_> {
                 (Type::Int(bits), _) if bits % 8 == 0 => facts.insert(Fact { at, ..fact }),
                 (Type::Pointer(_), What::Claim(scalar)) if !scalar.is_float() && !ty.is_aggregate() => false,
                 (Type::Pointer(_), What::Claim(Scalar::Plain(_))) => false,
-                (Type::Pointer(_), _) | (Type::Float(_), What::Points(_)) => {
+                (Type::Pointer(_), _) | (Type::Float(_), What::Points(_) | What::Taint(Taint::Lost)) => {
                     facts.insert(Fact { at, ..fact })
                 }
                 (_, What::Claim(scalar)) if ty.is_aggregate() && own == Some(scalar) => {
