@@ -89,7 +89,7 @@ fn the_verifier_rejects_malformed_functions() {
         ("v9 = ", "v8 = ", "v8 may not stand in b1"),
         ("Phi([0,1])", "Phi([0,2])", "the phi v5 does not fit b1"),
         ("v7 v7", "v7 v8", "an operand of v8, Math(fmul), does not dominate it"),
-        ("| v2 v10", "| v10 v10", "an operand of v5, Phi([0, 1]), does not dominate it"),
+        ("| v2 v10", "| v10 v10", "an operand of v5, Phi([b0, b1]), does not dominate it"),
         ("Jump(1)", "Branch(11,1,1)", "an operand of the exit of b0 does not dominate it"),
         ("| v5 v3", "| v5 v7", "the operands of v10 have the wrong types"),
         ("Math(fmul)", "Linear(Add)", "the operands of v9 have the wrong types"),

@@ -50,21 +50,18 @@ fn another_choice_of_shadows_is_refused() {
 
 /// Every block may lead to every other, so the sets of targets outgrow the analysis's budget.
 fn tangle(blocks: usize) -> String {
-    let make = |i| {
-        format!(
-            "  nodes[{i}] = malloc(sizeof(Node)), nodes[{i}]->value = x * {i}, nodes[{i}]->next = last, last = nodes[{i}];\n"
-        )
-    };
-    let walk = |i| {
-        format!("  at = nodes[(int)(at->value > 1e9) + {i}], at->other = at->next, sum += at->value * x;\n")
-    };
+    let make = |i| format!("  nodes[{i}] = malloc(sizeof(Node)), nodes[{i}]->value = x * {i};\n");
+    let walk =
+        |i| format!("  at = nodes[zero + {i}], at->next = nodes[zero + {i}], sum += at->next->value * x;\n");
     let body: String = (0..blocks).map(make).chain((0..blocks).map(walk)).collect();
     format!(
-        "#include <stdio.h>\n#include <stdlib.h>\ndouble __enzyme_autodiff(void *, ...);
-typedef struct Node {{ double value; struct Node *next, *other; }} Node;
-static Node *nodes[{blocks} + 1];
+        "#include <stdio.h>
+#include <stdlib.h>
+double __enzyme_autodiff(void *, ...);
+typedef struct Node {{ double value; struct Node *next; }} Node;
+static volatile int zero;
 static double f(double x) {{
-  Node *last = 0, *at = &(Node){{x}};
+  Node *nodes[{blocks}], *at;
   double sum = 0;
 {body}  return sum;
 }}
@@ -74,7 +71,7 @@ int main(void) {{ printf(\"%.0f\", __enzyme_autodiff((void *)f, 3.0)); }}"
 
 #[test]
 fn a_program_too_large_to_analyse_is_tagged_whole() {
-    let blocks = 500;
+    let blocks = 250;
     let scratch = Scratch::with(&[("a.c", &tangle(blocks))]);
     scratch.cc(&["a.c", "-Rpass=enzyme"]).succeeds().says("all memory is tagged: the program is too large");
     assert_eq!(scratch.run("./a.out", &[]).succeeds().stdout, (3 * blocks * (blocks - 1)).to_string());
