@@ -1,5 +1,6 @@
 #!/bin/sh
-# Differentiates two outside libraries, built unchanged from Debian's source packages. Usage: real.sh COMPILER FOLDER
+# Differentiates outside libraries, which their own build systems make from Debian's source packages.
+# Usage: real.sh COMPILER FOLDER [PACKAGE...]
 set -eu
 
 fail() {
@@ -7,13 +8,16 @@ fail() {
     exit 1
 }
 
-[ $# -eq 2 ] || fail "usage: $0 COMPILER FOLDER"
+[ $# -ge 2 ] || fail "usage: $0 COMPILER FOLDER [PACKAGE...]"
 compiler=$(command -v "$1") || fail "there is no compiler $1"
 compiler=$(realpath --no-symlinks "$compiler")
 drivers=$(dirname "$0")/../tests/real
 mkdir -p "$2"
 folder=$(realpath "$2")
 log=$folder/log
+installed=$folder/installed
+shift 2
+[ $# -gt 0 ] || set -- kissfft sundials chipmunk lua5.4 mujoco
 
 # Shows a command's output only if it fails.
 quietly() {
@@ -31,7 +35,7 @@ private_apt() {
 
 # Asks the system's archives for their source packages.
 list_sources() {
-    command -v apt-get >/dev/null || fail "there is no apt-get: unpack the sources as sundials and chipmunk in $folder"
+    command -v apt-get >/dev/null || fail "there is no apt-get: unpack the sources under their packages' names in $folder"
     rm -rf "$folder/apt"
     mkdir -p "$folder/apt/sources" "$folder/apt/lists/partial" "$folder/apt/cache"
     for list in /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources; do
@@ -42,51 +46,93 @@ list_sources() {
     private_apt update >"$log" 2>&1 || echo "real: not every list of sources could be fetched; trying with the others"
 }
 
+# Usage: fetch PACKAGE DPKG_SOURCE_OPTIONS...
 fetch() {
-    [ ! -d "$folder/$1" ] || return 0
+    package=$1
+    shift
+    [ ! -d "$folder/$package" ] || return 0
     list_sources
-    (cd "$folder/apt" && quietly private_apt source --download-only --only-source "$1")
-    quietly dpkg-source --no-copy -x "$folder/apt/$1"_*.dsc "$folder/apt/$1"
-    mv "$folder/apt/$1" "$folder/$1"
+    (cd "$folder/apt" && quietly private_apt source --download-only --only-source "$package")
+    quietly dpkg-source --no-copy "$@" -x "$folder/apt/$package"_*.dsc "$folder/apt/$package"
+    mv "$folder/apt/$package" "$folder/$package"
     rm -rf "$folder/apt"
 }
 
-# Usage: build PACKAGE CMAKE_OPTIONS...
-build() {
+# Runs a command, and sets `seconds` to the processor time of all its processes, and `megabytes` to the largest's size.
+measured() {
+    quietly env time -o "$folder/usage" -f '%U %S %M' "$@"
+    seconds=$(awk '{ printf "%.1f", $1 + $2 }' "$folder/usage")
+    megabytes=$(awk '{ printf "%d", $3 / 1024 }' "$folder/usage")
+}
+
+# Usage: by_cmake PACKAGE CMAKE_OPTIONS...
+by_cmake() {
     package=$1
     shift
     fetch "$package"
-    echo "real: building $package"
-    quietly env CC="$compiler" cmake -S "$folder/$package" -B "$folder/build/$package" \
-        -DCMAKE_INSTALL_PREFIX="$folder/installed" -DCMAKE_INSTALL_LIBDIR=lib "$@"
-    quietly cmake --build "$folder/build/$package" --target install
+    quietly env CC="$compiler" CXX="$compiler" cmake -S "$folder/$package" -B "$folder/build/$package" \
+        -DCMAKE_INSTALL_PREFIX="$installed" -DCMAKE_INSTALL_LIBDIR=lib "$@"
+    measured cmake --build "$folder/build/$package" --parallel "$(nproc)" --target install
 }
 
-# Usage: check DRIVER LIBRARIES...
+# Usage: check TITLE DRIVER LIBRARIES...
 check() {
-    name=$1
-    shift
-    "$compiler" -O2 -I"$folder/installed/include" -c "$drivers/$name.c" -o "$folder/build/$name.o" || return
-    start=$(date +%s%N)
-    "$compiler" -O2 "$folder/build/$name.o" "$@" -lm -o "$folder/$name" || return
-    tenths=$((($(date +%s%N) - start) / 100000000))
-    echo "$name: linked in $((tenths / 10)).$((tenths % 10)) s"
-    "$folder/$name"
+    title=$1 name=$2 library_seconds=$seconds
+    shift 2
+    quietly "$compiler" -O2 -I"$installed/include" -c "$drivers/$name.c" -o "$folder/build/$name.o"
+    measured "$compiler" -O2 --enzyme-no-cache "$folder/build/$name.o" -L"$installed/lib" -Wl,-rpath,"$installed/lib" \
+        "$@" -lm -o "$folder/$name"
+    "$folder/$name" >"$log" || failed="$failed $name"
+    sed '$d' "$log"
+    echo "| $title | $library_seconds | $seconds | $megabytes | $(tail -n 1 "$log") |" >>"$folder/table.md"
 }
 
 # CMake would not notice that the compiler has changed.
-rm -rf "$folder/build" "$folder/installed"
-build sundials -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF -DEXAMPLES_ENABLE_C=OFF -DEXAMPLES_INSTALL=OFF \
-    -DBUILD_ARKODE=OFF -DBUILD_CVODES=OFF -DBUILD_IDA=OFF -DBUILD_IDAS=OFF -DBUILD_KINSOL=OFF \
-    -DBUILD_NVECTOR_MANYVECTOR=OFF
-# Chipmunk's Release adds -ffast-math, yet it marks static bodies with infinity: so built by clang, a step never ends.
-build chipmunk -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O3 -DNDEBUG" -DBUILD_SHARED=OFF -DBUILD_DEMOS=OFF
-
-lib=$folder/installed/lib
-# SUNDIALS 7 has moved what its solvers share into a library of its own.
-set -- "$lib/libsundials_cvode.a"
-[ ! -f "$lib/libsundials_core.a" ] || set -- "$@" "$lib/libsundials_core.a"
+rm -rf "$folder/build" "$installed"
+mkdir -p "$folder/build"
+cat >"$folder/table.md" <<END
+| Library | Its build, s | Differentiating, s | Peak MB | Gradient / primal | Error |
+|---|--:|--:|--:|--:|--:|
+END
 failed=
-check robertson "$@" || failed="$failed robertson"
-check bodies "$lib/libchipmunk.a" || failed="$failed bodies"
+for wanted; do
+    echo "real: $wanted"
+    case $wanted in
+    kissfft)
+        by_cmake kissfft -DCMAKE_BUILD_TYPE=Release -DKISSFFT_TEST=OFF -DKISSFFT_TOOLS=OFF
+        check KissFFT spectrum -lkissfft-float
+        ;;
+    sundials)
+        by_cmake sundials -DCMAKE_BUILD_TYPE=Release -DBUILD_STATIC_LIBS=OFF -DEXAMPLES_ENABLE_C=OFF \
+            -DEXAMPLES_INSTALL=OFF -DBUILD_ARKODE=OFF -DBUILD_CVODES=OFF -DBUILD_IDA=OFF -DBUILD_IDAS=OFF \
+            -DBUILD_KINSOL=OFF -DBUILD_NVECTOR_MANYVECTOR=OFF
+        # SUNDIALS 7 has moved what its solvers share into a library of its own.
+        core=
+        [ ! -f "$installed/lib/libsundials_core.so" ] || core=-lsundials_core
+        check "SUNDIALS CVODE" robertson -lsundials_cvode $core
+        ;;
+    chipmunk)
+        # Its Release adds -ffast-math, yet it marks static bodies with infinity: so built by clang, a step never ends.
+        by_cmake chipmunk -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O3 -DNDEBUG" -DBUILD_STATIC=OFF \
+            -DINSTALL_STATIC=OFF -DBUILD_DEMOS=OFF
+        check Chipmunk2D bodies -lchipmunk
+        ;;
+    lua5.4)
+        # Debian's patches replace Lua's own Makefile.
+        fetch lua5.4 --skip-patches
+        cp -R "$folder/lua5.4" "$folder/build/"
+        measured make -C "$folder/build/lua5.4" -j "$(nproc)" CC="$compiler" linux
+        quietly make -C "$folder/build/lua5.4" INSTALL_TOP="$installed" install
+        check Lua script -llua
+        ;;
+    mujoco)
+        # Its own -Werror is for older compilers.
+        by_cmake mujoco -DCMAKE_C_FLAGS=-w -DCMAKE_CXX_FLAGS=-w -DMUJOCO_BUILD_EXAMPLES=OFF \
+            -DMUJOCO_BUILD_SIMULATE=OFF -DMUJOCO_BUILD_TESTS=OFF -DMUJOCO_TEST_PYTHON_UTIL=OFF -DBUILD_TESTING=OFF
+        check MuJoCo pendulum -lmujoco
+        ;;
+    *) fail "there is no driver for $wanted" ;;
+    esac
+done
+cat "$folder/table.md"
 [ -z "$failed" ] || fail "failed:$failed"

@@ -30,6 +30,9 @@ is_present() {
     openmpi-bin) has mpirun.openmpi ;;
     libmpich-dev) [ -f "$(cc -print-file-name=libmpich.so 2>/dev/null)" ] ;;
     mpich) has mpirun.mpich ;;
+    libccd-dev | liblodepng-dev | libtinyobjloader-dev | libtinyxml2-dev) [ -f "$(cc -print-file-name="${1%-dev}.so" 2>/dev/null)" ] ;;
+    libqhull-dev) [ -d /usr/include/libqhull_r ] ;;
+    time) env time --version >/dev/null 2>&1 ;;
     libtool) has libtoolize ;;
     ninja-build) has ninja ;;
     ca-certificates) [ -d /etc/ssl/certs ] ;;
@@ -82,7 +85,7 @@ test)
     packages="$packages $parallel liblapacke-dev libmpich-dev mpich"
     packages="$packages make autoconf automake libtool cmake ninja-build meson ccache gdb"
     ;;
-real) packages="$packages make cmake dpkg-dev" ;;
+real) packages="$packages make cmake dpkg-dev time libccd-dev liblodepng-dev libqhull-dev libtinyobjloader-dev libtinyxml2-dev" ;;
 bench) packages="$packages $parallel" ;;
 package) packages="$packages dpkg-dev" ;;
 lint)

@@ -8,7 +8,7 @@ use crate::command_line::{CommandLine, Language};
 use crate::object_runs::Runs;
 use crate::plan::Plan;
 use crate::{Result, cuda, fortran, response_files, toolchain};
-use enzyme_cc_link::{Line, Scanner, device_inputs};
+use enzyme_cc_link::{Line, Program, Scanner, device_inputs, keep_frames};
 use enzyme_cc_protocol::arguments;
 use std::ffi::OsString;
 use std::io::Write;
@@ -136,8 +136,15 @@ fn run_all(
             link.insert(linker_line.start_of_inputs(), object.into());
         }
     }
-    let link =
-        if scanner.needs_of(&linker_line).derivatives { derive(children, clang, &link)? } else { Some(link) };
+    let needs = scanner.needs_of(&linker_line);
+    let link = if needs.derivatives || (needs.frames && needs.optimises_at_link) {
+        derive(children, clang, &link)?
+    } else if needs.frames {
+        let mut program = Program::resolve(Line::parse(response_files::expand(link.clone())?), |_| None);
+        Some([link, keep_frames(&mut program, children.folder())?].concat())
+    } else {
+        Some(link)
+    };
     let linked = link.as_deref().map(run).transpose()?;
     if linked != Some(Ending::Success) {
         // A linker that was stopped leaves a part of its output. One that never ran leaves an old one.

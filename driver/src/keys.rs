@@ -31,6 +31,12 @@ settings! {
         "Reverse the time loop of each FUNCTION=N from N snapshots";
     Embed, "embed", Kind::Switch(true),
         "Store bitcode in objects, for derivatives across files";
+    Cache, "cache", Kind::Switch(true),
+        "Keep the derivatives that a link compiles, for later links";
+    CacheFolder, "cache-folder", Kind::File,
+        "Keep them in this folder, in place of ~/.cache/enzyme-cc";
+    CacheMegabytes, "cache-megabytes", Kind::Count(1024),
+        "Keep no more of them than this";
     Flags, "flags", Kind::Words,
         "Give clang these options, before the command line's own";
     LinkFlags, "link-flags", Kind::Words,
@@ -47,6 +53,8 @@ settings! {
         "Stop at the first derivative that is NaN or infinite while its value is finite";
     Report, "report", Kind::File,
         "Write a page of HTML that shows what is active, taped, recomputed and fused";
+    TimeReport, "time-report", Kind::Switch(false),
+        "Print the time that each phase of differentiating takes";
     Print, "print", Kind::Switch(false),
         "Print the LLVM IR of each derivative";
     PrintAnalysis, "print-analysis", Kind::Switch(false),
@@ -59,6 +67,8 @@ pub enum Kind {
     Switch(bool),
     /// One of these words, of which the first is the default.
     Choice(&'static [&'static str]),
+    /// A whole number above zero, with its default.
+    Count(u32),
     /// A list, which commas divide in a flag or a variable.
     Names,
     /// A list, which is quoted as for a shell in a flag or a variable. No shell sees it.

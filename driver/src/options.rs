@@ -118,6 +118,7 @@ pub fn help() -> String {
         let value = match key.kind() {
             Kind::Switch(_) => "",
             Kind::Choice(words) => &format!("={}", words.join("|")),
+            Kind::Count(_) => "=N",
             Kind::Names => "=NAME,...",
             Kind::Words => "='WORD ...'",
             Kind::File | Kind::Program => "=PATH",

@@ -4,7 +4,7 @@ use crate::command_line::{Argument, CommandLine, Language};
 use crate::config::{Config, checkpoint};
 use crate::keys::Key;
 use enzyme_cc_protocol::cuda::Cuda;
-use enzyme_cc_protocol::{FileSettings, Settings};
+use enzyme_cc_protocol::{CacheSettings, FileSettings, Settings};
 use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -142,10 +142,20 @@ pub fn settings(config: &Config, file: FileSettings) -> Settings {
             ..file
         },
         embed: config.is_on(Key::Embed),
+        cache: cache(config),
+        time_report: config.is_on(Key::TimeReport),
         print: config.is_on(Key::Print),
         print_analysis: config.is_on(Key::PrintAnalysis),
         ..Settings::default()
     }
+}
+
+/// Absent if it is switched off, or if the user has no home.
+fn cache(config: &Config) -> Option<CacheSettings> {
+    let absolute = |name: &str| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let of_user = || Some(absolute("XDG_CACHE_HOME").or(absolute("HOME").map(|home| home.join(".cache")))?.join("enzyme-cc"));
+    let folder = config.path(Key::CacheFolder).or_else(of_user).filter(|_| config.is_on(Key::Cache))?;
+    Some(CacheSettings { folder: std::path::absolute(folder).ok()?.into(), most_bytes: u64::from(config.count(Key::CacheMegabytes)) << 20 })
 }
 
 impl Additions {

@@ -14,7 +14,7 @@ fn main() {
     cc::Build::new()
         .cpp(true)
         .std("c++17")
-        .files(["functions", "modules", "passes", "source"].map(|name| format!("shim/{name}.cpp")))
+        .files(["functions", "modules", "parts", "passes", "source"].map(|name| format!("shim/{name}.cpp")))
         .flag("-isystem")
         .flag(ask("--includedir"))
         .flags(["-fno-exceptions", "-fvisibility=hidden", "-Wno-unused-parameter"])
@@ -31,6 +31,7 @@ fn main() {
     compile(&clang, "support/libraries/blas.c", "dblas", &["-fPIC", "-DReal=double", "-DLETTER=d"]);
     compile(&clang, "support/libraries/mpi.c", "mpi", &["-fPIC"]);
     compile(&clang, "support/diagnose/diagnose.c", "diagnose", &["-fPIC"]);
+    compile(&clang, "support/startup.c", "startup", &["-fPIC"]);
     let gpu = ["--target=nvptx64-nvidia-cuda", "-march=sm_70", "--cuda-feature=+ptx63", "-nogpulib"];
     compile(
         &clang,

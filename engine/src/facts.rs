@@ -11,6 +11,7 @@ pub enum Topic {
     Recomputed,
     Loop,
     Threads,
+    Stop,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -19,10 +19,10 @@ pub mod request;
 mod reverse;
 pub mod rules;
 pub mod spread;
+mod stops;
 mod tangent;
 pub mod threads;
 mod traps;
-mod unknown_targets;
 mod widen;
 
 use classes::{Cause, Classes};
@@ -30,6 +30,7 @@ use ir::external::Behaviour;
 use ir::{Handle, Program};
 use refusal::{Obstacle, Reason, Refusal};
 use request::{Mode, Request, Shadows};
+use stops::Stops;
 
 pub struct Derivative {
     /// Its root takes the original root's parameters, and then their shadows for each direction. If the
@@ -55,7 +56,11 @@ impl Derivative {
     }
 }
 
-pub fn differentiate(program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
+/// Hears the name of each phase as that begins.
+pub type Observer<'o> = &'o dyn Fn(&'static str);
+
+pub fn differentiate(program: Program, request: &Request, observer: Observer) -> Result<Derivative, Vec<Refusal>> {
+    let run_phases = |program, request: &Request| run_phases(program, request, observer);
     let needs_shadows = |inst: &ir::Inst| {
         reverse::is_marker(inst)
             || matches!(inst.op.behaviour(), Some(Behaviour::Rule(rule)) if rule.has_pointers)
@@ -80,7 +85,7 @@ pub fn differentiate(program: Program, request: &Request) -> Result<Derivative, 
     let is_of_checkpoint =
         |it: &Refusal| matches!(it.reason, Reason::Checkpoint(_) | Reason::StoredInConstant);
     let mut program = spare;
-    let stops = unknown_targets::stop_while_unwinding(&mut program);
+    let stops = stops::stop_while_unwinding(&mut program);
     if stops.is_empty() || !refusals.iter().all(is_of_checkpoint) {
         return Err(refusals);
     }
@@ -89,7 +94,8 @@ pub fn differentiate(program: Program, request: &Request) -> Result<Derivative, 
     Ok(derivative)
 }
 
-fn run_phases(mut program: Program, request: &Request) -> Result<Derivative, Vec<Refusal>> {
+fn run_phases(mut program: Program, request: &Request, observer: Observer) -> Result<Derivative, Vec<Refusal>> {
+    observer("analysing");
     let Findings { graph, regions, aliasing, activity, mut faults, stops } = analyse(&mut program, request);
     let verdict = threads::Threads {
         program: &program,
@@ -109,6 +115,7 @@ fn run_phases(mut program: Program, request: &Request) -> Result<Derivative, Vec
         return Err(refusal::explain(&program, faults));
     }
 
+    observer("linearising");
     let analysis = linearise::Analysis {
         program: &program,
         request,
@@ -133,6 +140,7 @@ fn run_phases(mut program: Program, request: &Request) -> Result<Derivative, Vec
     let mut facts = if request.explains { linearise::facts(&analysis, &linear.program) } else { Vec::new() };
     loops::skip_losers(&mut linear.program);
 
+    observer(if request.mode == Mode::Forward { "expanding tangents" } else { "transposing" });
     let forward: Vec<ir::FunctionId> = program.functions.keys().collect();
     let (mut program, taped) = match request.mode {
         Mode::Forward => {
@@ -152,7 +160,8 @@ fn run_phases(mut program: Program, request: &Request) -> Result<Derivative, Vec
         return Err(refusal::explain(&program, faults));
     }
     facts.extend(taped.iter().map(facts::Fact::from));
-    Ok(Derivative { program, taped, stops, facts, unseen })
+    facts.extend(stops.facts);
+    Ok(Derivative { program, taped, stops: stops.open_calls, facts, unseen })
 }
 
 /// Tries direct shadows first, and tags whatever that fails on.
@@ -214,14 +223,14 @@ struct Findings {
     aliasing: memory::Aliasing,
     activity: activity::Activity,
     faults: Vec<(ir::Site, refusal::Reason)>,
-    stops: Vec<Handle>,
+    stops: Stops,
 }
 
 fn analyse(program: &mut Program, request: &Request) -> Findings {
     program.functions.values_mut().for_each(flow::canonicalise);
     check(program, "lifting");
     let (mut stops, mut is_too_large) = (
-        Vec::new(),
+        Stops::default(),
         request.can_tag() && program.functions.values().any(|function| function.signature.works_on_tags),
     );
     loop {
@@ -233,9 +242,8 @@ fn analyse(program: &mut Program, request: &Request) -> Findings {
         if activity.is_out_of_sight && !std::mem::replace(&mut graph.has_unseen_floats, true) {
             (activity, faults) = activity::analyse(program, request, &graph, &regions, &aliasing);
         }
-        match unknown_targets::stop_at(program, request, graph.is_coarse, &faults) {
-            Some(unseen) => stops.extend(unseen),
-            None => return Findings { graph, regions, aliasing, activity, faults, stops },
+        if !stops.replace(program, request, graph.is_coarse, &faults) {
+            return Findings { graph, regions, aliasing, activity, faults, stops };
         }
     }
 }

@@ -32,7 +32,7 @@ fn derivative(text: &str, mode: Mode, identity: Identity) -> Derivative {
     let mut parameters = vec![pointer; program.functions[Program::root()].signature.parameters.len()];
     parameters[0] = Parameter::default();
     let request = Request { mode, parameters, width: 1, ..Request::default() };
-    differentiate(program, &request).expect("the program is differentiable")
+    differentiate(program, &request, &|_| ()).expect("the program is differentiable")
 }
 
 /// The bytes of each taped value, and how many loops it is in.

@@ -7,6 +7,7 @@ use crate::Result;
 use crate::line::{Input, Name};
 use crate::object_file::{self, Contents, Source, Strength};
 use crate::program::{ObjectId, Program};
+use crate::shared::keep_frames;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -19,15 +20,21 @@ pub struct Edit<'e> {
     copies: usize,
     added: Vec<PathBuf>,
     replaced: BTreeMap<ObjectId, Vec<PathBuf>>,
+    needs_libraries: bool,
 }
 
 impl<'e> Edit<'e> {
     pub fn new(program: &'e mut Program, folder: &'e Path) -> Edit<'e> {
-        Edit { program, folder, copies: 0, added: Vec::new(), replaced: BTreeMap::new() }
+        Edit { program, folder, copies: 0, added: Vec::new(), replaced: BTreeMap::new(), needs_libraries: false }
     }
 
     pub fn add(&mut self, derivatives: PathBuf) {
         self.added.push(derivatives);
+    }
+
+    /// A derivative runs the code of shared libraries, which must then be loaded though nothing may refer to them.
+    pub fn need_libraries(&mut self) {
+        self.needs_libraries = true;
     }
 
     /// After a relocatable link, `rebuilt` may be only a part of the object. The rest then stays, in a
@@ -96,6 +103,7 @@ impl<'e> Edit<'e> {
             }
         }
         last.extend(self.libraries_again());
+        last.extend(keep_frames(self.program, self.folder)?);
         // The unwinder's tables end with what `crtend` adds to them.
         let is_end = |argument: &OsString| argument.to_string_lossy().contains("crtend");
         let end = self.program.line.arguments.iter().rposition(is_end).unwrap_or(places.len());
@@ -129,12 +137,19 @@ impl<'e> Edit<'e> {
     fn libraries_again(&self) -> Vec<OsString> {
         let mut arguments: Vec<OsString> =
             ["--push-state", "--as-needed", "--no-whole-archive", "--start-group"].map(OsString::from).into();
-        for library in self.program.libraries.iter().filter(|library| !library.mode.whole_archive) {
-            arguments.push(if library.mode.only_archives { "-Bstatic" } else { "-Bdynamic" }.into());
-            arguments.push(match &library.name {
+        let name = |library: &Input| {
+            let file = match &library.name {
                 Name::File(path) => path.into(),
                 Name::Library(name) => ["-l".as_ref(), &**name].into_iter().collect(),
-            });
+            };
+            [if library.mode.only_archives { "-Bstatic" } else { "-Bdynamic" }.into(), file]
+        };
+        arguments.extend(self.program.libraries.iter().filter(|library| !library.mode.whole_archive).flat_map(name));
+        if self.needs_libraries {
+            let libraries = self.program.linked().iter().filter(|&&id| self.program.library(id).is_some());
+            let named = libraries.map(|&id| &self.program.object(id).input).filter(|input| !input.arguments.is_empty());
+            arguments.push("--no-as-needed".into());
+            arguments.extend(named.flat_map(name));
         }
         arguments.extend(["--end-group", "--pop-state"].map(OsString::from));
         arguments

@@ -11,6 +11,7 @@ mod object_file;
 mod program;
 mod scan;
 mod script;
+mod shared;
 
 pub use archive::unpack;
 pub use devices::{DeviceInput, DeviceObject, device_inputs};
@@ -19,6 +20,7 @@ pub use line::Line;
 pub use object_file::{Contents, Strength, Symbol};
 pub use program::{ObjectId, Program, Unit};
 pub use scan::{Needs, Scanner};
+pub use shared::{Library, Place, keep_frames};
 
 /// A message for the user, without the `error:` before it.
 pub type Result<T> = std::result::Result<T, String>;

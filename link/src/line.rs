@@ -1,5 +1,6 @@
 //! The command line of a GNU-style linker, understood as far as it decides what is linked.
 
+use enzyme_cc_protocol::frame::Symbolic;
 use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
@@ -44,13 +45,20 @@ pub struct Line {
     /// The first is the linker itself.
     pub(crate) arguments: Vec<OsString>,
     pub(crate) inputs: Vec<Input>,
-    folders: Vec<PathBuf>,
+    pub(crate) folders: Vec<PathBuf>,
+    /// Where the libraries are that shared libraries need: `-rpath` and `-rpath-link`.
+    pub(crate) run_paths: Vec<OsString>,
     /// Symbols that are wanted though no object refers to them.
     pub(crate) roots: Vec<String>,
     pub(crate) wrapped: Vec<String>,
     /// Symbols that `--defsym` defines.
     pub(crate) assigned: Vec<String>,
     pub(crate) is_relocatable: bool,
+    pub(crate) is_shared: bool,
+    /// The output loses its debug information, its local symbols, or the id that tells it from other builds.
+    pub(crate) strips: bool,
+    pub(crate) has_build_id: bool,
+    pub(crate) symbolic: Symbolic,
     pub output: Option<PathBuf>,
 }
 
@@ -61,7 +69,7 @@ fn split<'a>(word: &'a [u8], rest: &mut impl Iterator<Item = &'a OsString>) -> (
         |name: &[u8]| TAKE_VALUES.split_ascii_whitespace().any(|known| known.as_bytes() == name);
     let (name, value) = match memchr::memchr(b'=', option).map(|at| (&option[..at], &option[at + 1..])) {
         _ if takes_value(option) => return (option, rest.next().map(OsString::as_os_str)),
-        Some((name, value)) if name.len() > 1 && takes_value(name) => (name, value),
+        Some((name, value)) if name.len() > 1 && (takes_value(name) || name == b"build-id") => (name, value),
         _ if matches!(word, [b'-', b'l' | b'L' | b'T' | b'u', _, ..]) => option.split_at(1),
         _ => return (option, None),
     };
@@ -95,6 +103,16 @@ impl Line {
                 (b"wrap", Some(name)) => line.wrapped.push(symbol(name)),
                 (b"defsym", Some(assignment)) => line.assigned.push(symbol(assignment)),
                 (b"r" | b"i" | b"relocatable", _) => line.is_relocatable = true,
+                (b"shared" | b"Bshareable", _) => line.is_shared = true,
+                (b"s" | b"strip-all" | b"S" | b"strip-debug" | b"x" | b"discard-all", _) => line.strips = true,
+                (b"build-id", style) => {
+                    let is_fixed = |style: &OsStr| style == "none" || style.as_bytes().starts_with(b"0x");
+                    line.has_build_id = true;
+                    line.strips |= style.is_some_and(is_fixed);
+                }
+                (b"Bsymbolic" | b"dynamic-list", _) => line.symbolic = Symbolic::All,
+                (b"Bsymbolic-functions" | b"Bsymbolic-non-weak-functions", _) => line.symbolic = Symbolic::Functions,
+                (b"rpath" | b"rpath-link" | b"R", Some(folders)) => line.run_paths.push(folders.into()),
                 (b"Bstatic" | b"static" | b"dn" | b"non_shared", _) => mode.only_archives = true,
                 (b"Bdynamic" | b"dy" | b"call_shared", _) => mode.only_archives = false,
                 (b"whole-archive" | b"no-whole-archive", _) => mode.whole_archive = option[0] == b'w',

@@ -1,6 +1,6 @@
 //! The symbols and the embedded bitcode of one object or shared library.
 
-use enzyme_cc_protocol::frame::SECTION;
+use enzyme_cc_protocol::frame::{LIBRARY_SECTION, SECTION};
 use object::read::elf::{ElfFile64, ElfSymbol64};
 use object::{Endianness, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache, ReadRef};
 use std::fs::File;
@@ -64,6 +64,7 @@ pub struct Contents {
     pub has_frames: bool,
     /// It is for link-time optimisation.
     pub is_bitcode: bool,
+    pub is_shared: bool,
     /// The size of its lists of constructors and destructors.
     pub constructors: u64,
 }
@@ -136,11 +137,12 @@ pub fn read_elf<'d>(data: impl ReadRef<'d>, with_frames: bool) -> Option<Content
     let symbols = if is_shared { file.dynamic_symbols() } else { file.symbols() };
     let mut contents = Contents {
         symbols: symbols.filter(|symbol| !symbol.is_local()).filter_map(symbol).collect(),
+        is_shared,
         ..Contents::default()
     };
-    for section in file.sections().filter(|_| !is_shared) {
+    for section in file.sections() {
         let name = section.name().unwrap_or_default();
-        if name == SECTION {
+        if name == if is_shared { LIBRARY_SECTION } else { SECTION } {
             contents.has_frames = true;
             contents.frames.extend(if with_frames { section.data().ok()? } else { &[] });
             // Any number of sections may claim the same bytes.

@@ -1,22 +1,27 @@
 //! Resolves a link's symbols, by the rules of the linker that will make it.
 
 use crate::archive::Archive;
-use crate::line::{Input, Line};
+use crate::line::{Input, Line, Mode, Name};
 use crate::object_file::{Contents, Kind, ReadBitcode, Source, Strength};
+use crate::shared::{self, Found, Library};
 use crate::{Result, script};
 use enzyme_cc_protocol::frame::{self, Summary};
 use enzyme_cc_protocol::symbols::SPEAKS_OF;
-use rustc_hash::FxHashMap;
+use object::ReadCache;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
+use std::fs::File;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectId(usize);
 
-/// The early bitcode of one source file. An object from a relocatable link has several.
+/// The early bitcode of one source file. A shared library, or an object from a relocatable link, has several.
+#[derive(Clone)]
 pub struct Unit {
     pub summary: Summary,
-    pub payload: Vec<u8>,
+    pub payload: Rc<[u8]>,
 }
 
 pub(crate) struct Object {
@@ -30,6 +35,10 @@ pub(crate) struct Object {
     is_linked: bool,
     /// No object needs it, but a derivative does.
     pub is_late: bool,
+    /// It is a shared library with frames.
+    library: Option<Rc<Library>>,
+    /// It is a shared library that only another one needs, and that the loader may not find for the program itself.
+    is_out_of_reach: bool,
 }
 
 pub struct Program {
@@ -81,6 +90,75 @@ impl Program {
         Program { looks_back: true, is_resolved: true, ..program }
     }
 
+    /// Reads the shared libraries that have frames, and adds those that they need, whose symbols their code uses.
+    pub fn open_libraries(&mut self) -> Result<()> {
+        let real_path = |object: &Object| object.source.path.canonicalize().ok();
+        let mut known: FxHashSet<_> = self.linked.iter().filter_map(|&id| real_path(self.object(id))).collect();
+        let mut next = 0;
+        while let Some(&id) = self.linked.get(next) {
+            next += 1;
+            let contents = self.contents(id);
+            if !(contents.is_shared && contents.has_frames) {
+                continue;
+            }
+            self.open_library(id)?;
+            for Found { path, is_of_system } in shared::needed_by(&self.object(id).source.path, &self.line) {
+                let is_new = path.canonicalize().is_ok_and(|real| known.insert(real));
+                let Some(source) = Source::whole(&path).filter(|_| is_new) else { continue };
+                let input = Input { name: Name::File(path), mode: Mode::default(), arguments: 0..0 };
+                let needed = self.add_object(&source, &input, false);
+                self.objects[needed.0].is_out_of_reach = !is_of_system;
+                self.linked.push(needed);
+                self.libraries.push(input);
+                for symbol in self.contents(needed).symbols.iter().filter(|symbol| symbol.is_defined()) {
+                    if !self.is_defined(&symbol.name) {
+                        self.symbols.insert(symbol.name.clone(), (symbol.strength, Some(needed)));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn open_library(&mut self, id: ObjectId) -> Result<()> {
+        let all = self.units(id)?;
+        let link = all.first().and_then(|unit| unit.summary.library.clone());
+        let link = link.ok_or_else(|| self.unreadable(id, "is damaged"))?;
+        let file = File::open(&self.object(id).source.path).ok().map(ReadCache::new);
+        let library = file.and_then(|file| Library::read(&file, link));
+        for symbol in library.iter().flat_map(|library| &library.link.speaks_of) {
+            self.speakers.entry(symbol.clone()).or_default().push(id);
+        }
+        let object = &mut self.objects[id.0];
+        object.units = Some(all[if library.is_some() { 1 } else { all.len() }..].into());
+        object.library = library.map(Rc::new);
+        Ok(())
+    }
+
+    /// Absent unless the object is a shared library whose code can be differentiated.
+    pub fn library(&self, id: ObjectId) -> Option<Rc<Library>> {
+        self.object(id).library.clone()
+    }
+
+    /// Whether a reference to the symbol would make the program need a library that its loader may not find.
+    pub fn is_out_of_reach(&self, symbol: &str) -> bool {
+        matches!(self.definition(symbol), Some((_, Some(id))) if self.object(id).is_out_of_reach)
+    }
+
+    /// Whether something else than the library of mathematics defines the symbol.
+    pub fn is_outside_libm(&self, symbol: &str) -> bool {
+        let file_of = |symbol: &str| Some(&self.object(self.definition(symbol)?.1?).source.path);
+        let is_named_libm = |file: &PathBuf| {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            ["libm.", "libm-", "libc."].iter().any(|start| name.starts_with(start))
+        };
+        file_of(symbol).is_some_and(|file| !is_named_libm(file) && file_of("expm1") != Some(file))
+    }
+
+    pub fn makes_library(&self) -> bool {
+        self.line.is_shared
+    }
+
     /// The inputs that can be read, with those of scripts in the scripts' places.
     fn files(&self, inputs: &[Input], depth: usize) -> Vec<(Input, Source, Kind)> {
         let expand = |input: &Input| {
@@ -122,8 +200,8 @@ impl Program {
     fn add_object(&mut self, source: &Source, input: &Input, is_lazy: bool) -> ObjectId {
         let (source, input) = (source.clone(), input.clone());
         let id = *self.ids.entry(source.clone()).or_insert(ObjectId(self.objects.len()));
-        let object =
-            Object { source, input, is_lazy, contents: None, units: None, is_linked: false, is_late: false };
+        let (contents, units, library, is_linked, is_late, is_out_of_reach) = Default::default();
+        let object = Object { source, input, is_lazy, contents, units, library, is_linked, is_late, is_out_of_reach };
         match self.objects.get_mut(id.0) {
             None => self.objects.push(object),
             Some(known) if !(known.is_linked || (self.looks_back && is_lazy)) => *known = object,

@@ -4,10 +4,11 @@ use crate::devices::{DEVICE_RUNTIME, REGISTER};
 use crate::line::{Input, Line};
 use crate::object_file::Kind;
 use crate::{archive, script};
+use enzyme_cc_protocol::frame::{self, LIBRARY_SECTION, SECTION};
 use enzyme_cc_protocol::symbols::MARKER;
 use memchr::memmem;
 use object::read::archive::ArchiveFile;
-use object::read::elf::{FileHeader, Sym};
+use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{Endianness, elf};
 use rustc_hash::FxHashMap;
 use std::fs::File;
@@ -52,6 +53,10 @@ const COMPILERS_OWN: [&str; 9] = [
 pub struct Needs {
     /// There may be derivatives to make.
     pub derivatives: bool,
+    /// Some object has frames, which a shared library keeps.
+    pub frames: bool,
+    /// Some object is bitcode, which only the engine can read.
+    pub optimises_at_link: bool,
     pub cxx_runtime: bool,
     pub fortran_runtime: bool,
     /// There is relocatable device code.
@@ -62,6 +67,8 @@ impl Needs {
     fn of_all(each: impl Iterator<Item = Needs>) -> Needs {
         each.fold(Needs::default(), |all, one| Needs {
             derivatives: all.derivatives || one.derivatives,
+            frames: all.frames || one.frames,
+            optimises_at_link: all.optimises_at_link || one.optimises_at_link,
             cxx_runtime: all.cxx_runtime || one.cxx_runtime,
             fortran_runtime: all.fortran_runtime || one.fortran_runtime,
             device_link: all.device_link || one.device_link,
@@ -92,7 +99,8 @@ impl Scanner {
 
     /// A relocatable link leaves all to the next one.
     pub fn needs_of(&mut self, line: &Line) -> Needs {
-        self.inputs(line, &line.inputs, if line.is_relocatable { 0 } else { script::DEEPEST })
+        let needs = self.inputs(line, &line.inputs, if line.is_relocatable { 0 } else { script::DEEPEST });
+        Needs { frames: needs.frames && line.is_shared && !line.strips, ..needs }
     }
 
     fn inputs(&mut self, line: &Line, inputs: &[Input], depth: usize) -> Needs {
@@ -121,7 +129,7 @@ impl Scanner {
         let count = file.read(&mut self.buffer).ok()?;
         let needs = match Kind::of(&self.buffer[..count]) {
             Kind::Script => return None,
-            Kind::SharedLibrary => Needs::default(),
+            Kind::SharedLibrary => Needs { derivatives: speaks(&map(&file)?) == Some(true), ..Needs::default() },
             _ if count < FIRST_READ => contents(&self.buffer[..count], path),
             _ => contents(&map(&file)?, path),
         };
@@ -147,6 +155,15 @@ fn contents(bytes: &[u8], path: &Path) -> Needs {
     }
 }
 
+/// Whether a shared library changes what some symbol means to a derivative.
+fn speaks(bytes: &[u8]) -> Option<bool> {
+    let header = elf::FileHeader64::<Endianness>::parse(bytes).ok()?;
+    let endian = header.endian().ok()?;
+    let (_, section) = header.sections(endian, bytes).ok()?.section_by_name(endian, LIBRARY_SECTION.as_bytes())?;
+    let link = frame::read_first(section.data(endian, bytes).ok()?).ok()?.library?;
+    Some(!link.speaks_of.is_empty())
+}
+
 fn is_cxx_runtime(name: &[u8]) -> bool {
     // libmvec's names only look mangled.
     CXX_RUNTIME.iter().any(|start| name.starts_with(start.as_bytes())) && !name.starts_with(b"_ZGV")
@@ -159,6 +176,8 @@ fn object(bytes: &[u8]) -> Needs {
         let holds = |text: &str| memmem::find(bytes, text.as_bytes()).is_some();
         Needs {
             derivatives: holds(MARKER),
+            frames: holds(SECTION),
+            optimises_at_link: true,
             cxx_runtime: starts.copied().any(holds),
             fortran_runtime: holds(FORTRAN_RUNTIME),
             device_link: false,
@@ -169,7 +188,8 @@ fn object(bytes: &[u8]) -> Needs {
 fn elf_object(bytes: &[u8]) -> Option<Needs> {
     let header = elf::FileHeader64::<Endianness>::parse(bytes).ok()?;
     let endian = header.endian().ok()?;
-    let symbols = header.sections(endian, bytes).ok()?.symbols(endian, bytes, elf::SHT_SYMTAB).ok()?;
+    let sections = header.sections(endian, bytes).ok()?;
+    let symbols = sections.symbols(endian, bytes, elf::SHT_SYMTAB).ok()?;
     let of_symbol = |symbol: &elf::Sym64<Endianness>| {
         let name = symbols.symbol_name(endian, symbol).unwrap_or_default();
         Needs {
@@ -177,7 +197,9 @@ fn elf_object(bytes: &[u8]) -> Option<Needs> {
             cxx_runtime: symbol.is_undefined(endian) && is_cxx_runtime(name),
             fortran_runtime: symbol.is_undefined(endian) && name.starts_with(FORTRAN_RUNTIME.as_bytes()),
             device_link: name.starts_with(REGISTER.as_bytes()),
+            ..Needs::default()
         }
     };
-    Some(Needs::of_all(symbols.iter().filter(|symbol| !symbol.is_local()).map(of_symbol)))
+    let needs = Needs::of_all(symbols.iter().filter(|symbol| !symbol.is_local()).map(of_symbol));
+    Some(Needs { frames: sections.section_by_name(endian, SECTION.as_bytes()).is_some(), ..needs })
 }

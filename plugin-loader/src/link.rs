@@ -1,26 +1,34 @@
 //! The step before the linker: makes the derivatives that waited for it, as objects.
 
+use crate::compile::compile_all;
 use enzyme_cc_link::{Edit, Line, Program};
-use enzyme_cc_llvm::Settings;
-use enzyme_cc_llvm::across::{DeviceUnit, Product, link_devices, make_derivatives, read_bitcode_object};
+use enzyme_cc_llvm::{Settings, stopwatch};
+use enzyme_cc_llvm::across::{Derived, DeviceUnit, link_devices, make_derivatives, read_bitcode_object};
 use enzyme_cc_protocol::cuda::Cuda;
 use enzyme_cc_protocol::{arguments, frame};
 use std::collections::BTreeMap;
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 /// Replaces the linker's arguments in `file` by those that take the new objects, which go beside it.
 pub fn prepare(file: &Path, clang: &Path) -> Result<(), String> {
+    let (line, settings) = (Line::parse(arguments::read(file)?), Settings::from_environment());
+    let output = line.output.as_deref().unwrap_or(Path::new("a.out")).display().to_string();
+    stopwatch::watch(&output, settings.time_report, || add_derivatives(line, file, clang, &settings))
+}
+
+fn add_derivatives(line: Line, file: &Path, clang: &Path, settings: &Settings) -> Result<(), String> {
+    stopwatch::enter("reading objects");
     let folder = file.parent().unwrap_or(Path::new("."));
-    let line = Line::parse(arguments::read(file)?);
     let mut program = Program::resolve(line, read_bitcode_object);
-    let products = make_derivatives(&mut program, &Settings::from_environment())?;
+    let Derived { products, needs_libraries } = make_derivatives(&mut program, settings)?;
     let objects: Vec<PathBuf> =
         (0..products.len()).map(|number| folder.join(format!("derived{number}.o"))).collect();
-    compile_all(&products, &objects, clang)?;
+    compile_all(&products, &objects, clang, settings.cache.as_ref())?;
 
     let mut edit = Edit::new(&mut program, folder);
+    if needs_libraries {
+        edit.need_libraries();
+    }
     let mut rebuilt: BTreeMap<_, Vec<PathBuf>> = BTreeMap::new();
     for (product, object) in products.iter().zip(objects) {
         match product.replaces {
@@ -54,28 +62,3 @@ pub fn devices(
     std::fs::write(output, bitcode).map_err(|error| format!("cannot write {}: {error}", output.display()))
 }
 
-fn compile_all(products: &[Product], objects: &[PathBuf], clang: &Path) -> Result<(), String> {
-    let jobs = std::sync::Mutex::new(products.iter().zip(objects));
-    let next = || jobs.lock().ok()?.next();
-    let work = || std::iter::from_fn(next).try_for_each(|(product, object)| compile(product, object, clang));
-    let workers = std::thread::available_parallelism().map_or(1, NonZero::get).min(products.len());
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().try_for_each(|worker| worker.join().expect("compiling does not panic"))
-    })
-}
-
-fn compile(product: &Product, object: &Path, clang: &Path) -> Result<(), String> {
-    let input = object.with_extension("bc");
-    std::fs::write(&input, &product.bitcode)
-        .map_err(|error| format!("cannot write {}: {error}", input.display()))?;
-    let mut command = Command::new(clang);
-    command.args(&product.flags).args(["-w", "-Qunused-arguments", "-c"]).arg(input).arg("-o").arg(object);
-    match command.stdin(Stdio::null()).status() {
-        Ok(status) if status.success() => Ok(()),
-        Ok(_) => {
-            Err(format!("clang failed on code made at link, with the options `{}`", product.flags.join(" ")))
-        }
-        Err(error) => Err(format!("cannot run {}: {error}", clang.display())),
-    }
-}

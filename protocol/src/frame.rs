@@ -6,9 +6,13 @@
 
 use crate::FileSettings;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// It is excluded from executables and shared libraries.
 pub const SECTION: &str = ".enzyme.bc";
+/// The frames of a shared library. Tools take a section of this name for debug information: it is not loaded, and
+/// `strip` removes it.
+pub const LIBRARY_SECTION: &str = ".debug.enzyme";
 const MAGIC: &[u8; 8] = b"ENZYMECC";
 const FORMAT: u32 = 1;
 
@@ -30,6 +34,40 @@ pub struct Summary {
     /// For device code: the GPU, such as `sm_90`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub architecture: Option<String>,
+    /// Its object has a symbol for each private global that a derivative could not copy.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_pinned: bool,
+    /// In a shared library: the symbols that its object [speaks of](crate::symbols::SPEAKS_OF).
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub speaks_of: Vec<String>,
+    /// Functions that its derivatives take for libm's, under names that C leaves to the program.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub presumed: Vec<String>,
+    /// Present in the first frame of a shared library, which has no payload.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub library: Option<LibraryLink>,
+}
+
+/// What the link of a shared library has decided about its symbols.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct LibraryLink {
+    pub symbolic: Symbolic,
+    pub wrapped: Vec<String>,
+    /// Symbols that some frame defines, but whose prevailing definition has no bitcode.
+    pub overridden: BTreeSet<String>,
+    /// All that its frames speak of.
+    pub speaks_of: BTreeSet<String>,
+}
+
+/// Which of a library's references to its own exported symbols cannot be interposed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Symbolic {
+    #[default]
+    None,
+    Functions,
+    All,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -54,6 +92,11 @@ pub fn read(mut section: &[u8]) -> Result<Vec<Frame<'_>>, String> {
         frames.push(read_one(&mut section)?);
     }
     Ok(frames)
+}
+
+/// The summary of a section's first frame. It reads no further.
+pub fn read_first(mut section: &[u8]) -> Result<Summary, String> {
+    read_one(&mut section).map(|frame| frame.summary)
 }
 
 fn read_one<'d>(rest: &mut &'d [u8]) -> Result<Frame<'d>, String> {

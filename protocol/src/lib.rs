@@ -12,4 +12,4 @@ pub mod payload;
 mod settings;
 pub mod symbols;
 
-pub use settings::{FileSettings, Settings};
+pub use settings::{CacheSettings, FileSettings, Settings};

@@ -17,11 +17,20 @@ pub struct Settings {
     /// A link prints its remarks. When compiling, that is for the compiler to say.
     pub remarks: bool,
     pub colour: bool,
+    pub time_report: bool,
+    /// Where a link keeps the objects that it has compiled.
+    pub cache: Option<CacheSettings>,
     /// The compiler is flang.
     pub is_fortran: bool,
     /// The module comes from rustc.
     pub is_rust: bool,
     pub cuda: Option<crate::cuda::Cuda>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CacheSettings {
+    pub folder: std::ffi::OsString,
+    pub most_bytes: u64,
 }
 
 /// Those that decide what is made of a file. They travel with its bitcode.

@@ -10,6 +10,9 @@ pub const HAS_REQUESTS: &str = "__enzyme_cc_link.requests";
 /// annotates the symbol, or defines one that would be taken for the library's.
 pub const SPEAKS_OF: &str = "__enzyme_cc_link.about.";
 
+/// A local symbol of each shared library with frames. While it is there, so are the library's other local symbols.
+pub const HAS_LOCALS: &str = "__enzyme_cc_library";
+
 /// How the name starts of a request in device code that waits for the link. PTX has no dots in names.
 pub const DEVICE_PENDING: &str = "__enzyme_derivative_is_made_at_device_link_time__link_with_enzyme_cc_";
 

@@ -47,15 +47,18 @@ static int check(const Problem *problem, double *x) {
   }
 
   int status = 0;
+  double worst = 0;
   printf("  %-10s %17s %17s %9s\n", "by", "gradient", "differences", "error");
   for (int i = 0; i < problem->inputs; i++) {
     const double difference = central_difference(problem, x, i), error = fabs(dx[i] / difference - 1);
     const int agrees = error <= problem->tolerance; // Not if it is NaN.
     printf("  %-10s %17.9e %17.9e %9.1e%s\n", problem->names[i], dx[i], difference, error, agrees ? "" : "  MISMATCH");
     status |= !agrees;
+    worst = error <= worst ? worst : error;
   }
   printf("  value %.12g, tolerance %g\n", value, problem->tolerance);
-  printf("  gradient / primal: %.3f ms / %.3f ms = %.1f\n", 1e3 * gradient_time, 1e3 * primal_time,
-         gradient_time / primal_time);
+  printf("  gradient / primal: %.3f ms / %.3f ms\n", 1e3 * gradient_time, 1e3 * primal_time);
+  // The last two cells of the program's row in the table.
+  printf("%.1f | %.0e\n", gradient_time / primal_time, worst);
   return status;
 }

@@ -133,6 +133,11 @@ impl Reader<'_> {
                 .parse((**word).as_ref())
                 .map_err(|problem| self.fault(value.span(), &format!("in `{name}`: {problem}"))),
             (Kind::Choice(_), _) => Err(self.mismatch(name, "a word in quotes", value)),
+            (Kind::Count(_), DeValue::Integer(count)) => {
+                let decimal = i128::from_str_radix(count.as_str(), count.radix()).map_or(count.to_string(), |it| it.to_string());
+                key.parse(decimal.as_ref()).map_err(|problem| self.fault(value.span(), &format!("in `{name}`: {problem}")))
+            }
+            (Kind::Count(_), _) => Err(self.mismatch(name, "a whole number", value)),
             (Kind::Names | Kind::Words, _) => {
                 let folder = self.folder.to_string_lossy();
                 let items = self.strings(name, value)?.into_iter();

@@ -77,6 +77,10 @@ impl Config {
         self.value(key) == Some(Value::Word(word))
     }
 
+    pub fn count(&self, key: Key) -> u32 {
+        if let Some(Value::Count(count)) = self.value(key) { count } else { 0 }
+    }
+
     pub fn list(&self, key: Key) -> Vec<String> {
         if let Some(Value::List(items)) = self.value(key) { items } else { Vec::new() }
     }
@@ -89,6 +93,7 @@ impl Config {
         self.values.get(&key).map(|entry| entry.0.clone()).or(match key.kind() {
             Kind::Switch(default) => Some(Value::Switch(default)),
             Kind::Choice(words) => Some(Value::Word(words[0])),
+            Kind::Count(default) => Some(Value::Count(default)),
             Kind::Names | Kind::Words => Some(Value::List(Vec::new())),
             Kind::File | Kind::Program => None,
         })

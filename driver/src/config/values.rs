@@ -11,6 +11,7 @@ use std::path::PathBuf;
 pub enum Value {
     Switch(bool),
     Word(&'static str),
+    Count(u32),
     List(Vec<String>),
     Path(PathBuf),
 }
@@ -31,6 +32,10 @@ impl Key {
                     None => Err(format!("expected {}, found `{}`", words.join(" or "), given.display())),
                 }
             }
+            Kind::Count(_) => match text()?.trim().parse() {
+                Ok(count @ 1..) => Ok(Value::Count(count)),
+                _ => Err(format!("expected a whole number from 1 to {}, found `{}`", u32::MAX, given.display())),
+            },
             Kind::Names => {
                 let names = text()?.split(',').map(str::trim).filter(|name| !name.is_empty());
                 self.list(names.map(str::to_owned).collect())
@@ -46,6 +51,7 @@ impl Key {
         match value {
             Value::Switch(is_on) => is_on.to_string().into(),
             Value::Word(word) => word.into(),
+            Value::Count(count) => count.to_string().into(),
             Value::List(names) if self.kind() == Kind::Names => names.join(",").into(),
             Value::List(words) => {
                 shlex::try_join(words.iter().map(String::as_str)).expect("no word holds a NUL").into()
@@ -117,6 +123,7 @@ impl Display for Value {
         match self {
             Value::Switch(is_on) => is_on.fmt(out),
             Value::Word(word) => toml::Value::from(*word).fmt(out),
+            Value::Count(count) => count.fmt(out),
             Value::List(items) => toml::Value::from(items.clone()).fmt(out),
             Value::Path(path) => toml::Value::from(&*path.to_string_lossy()).fmt(out),
         }

@@ -3,11 +3,11 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/EscapeEnumerator.h"
 #include "llvm/Transforms/Utils/Local.h"
-#include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace llvm;
 
@@ -55,6 +55,28 @@ CallBase *ecc_without_unwinding(CallBase *Call) {
 }
 
 void ecc_promote_call(CallBase *Call, Function *Callee) { promoteCallWithIfThenElse(*Call, Callee); }
+
+// Where the condition holds, calls `Callee` in place of the pointer, with one more argument.
+void ecc_call_instead(CallBase *Call, Value *Condition, Function *Callee, Value *Last) {
+  CallBase &Twin = versionCallSite(*Call, Callee, nullptr);
+  cast<BranchInst>(Twin.getParent()->getSinglePredecessor()->getTerminator())->setCondition(Condition);
+  SmallVector<Value *> Arguments(Twin.args());
+  Arguments.push_back(Last);
+  IRBuilder<> Builder(&Twin);
+  auto *Invoke = dyn_cast<InvokeInst>(&Twin);
+  Twin.replaceAllUsesWith(Invoke ? Builder.CreateInvoke(Callee, Invoke->getNormalDest(), Invoke->getUnwindDest(), Arguments)
+                                 : cast<CallBase>(Builder.CreateCall(Callee, Arguments)));
+  Twin.eraseFromParent();
+}
+
+// The instruction that runs first once the call has returned, and only then.
+Instruction *ecc_continuation(CallBase *Call) {
+  auto *Invoke = dyn_cast<InvokeInst>(Call);
+  if (!Invoke)
+    return Call->getNextNode();
+  BasicBlock *Next = Invoke->getNormalDest();
+  return &*(Next->getSinglePredecessor() ? Next : SplitEdge(Invoke->getParent(), Next))->getFirstInsertionPt();
+}
 
 void ecc_set_callee(CallBase *Call, Function *Callee) { Call->setCalledFunction(Callee); }
 
@@ -141,8 +163,6 @@ BasicBlock *ecc_split_before(Instruction *I) { return I->getParent()->splitBasic
 
 void ecc_remove_unreachable_blocks(Function *F) { removeUnreachableBlocks(*F); }
 
-void ecc_keep_signature(Function *F) { appendToCompilerUsed(*F->getParent(), F); }
-
 void ecc_delete_body(Function *F) { F->deleteBody(); }
 
 void ecc_drop_dead_constant_users(Constant *C) { C->removeDeadConstantUsers(); }
@@ -154,4 +174,6 @@ bool ecc_may_write(Instruction *I) { return I->mayWriteToMemory(); }
 bool ecc_has_side_effects(Instruction *I) { return I->mayHaveSideEffects(); }
 
 bool ecc_is_interposable(GlobalValue *Global) { return GlobalValue::isInterposableLinkage(Global->getLinkage()); }
+
+bool ecc_binds_locally(GlobalValue *Global) { return Global->isDSOLocal(); }
 }

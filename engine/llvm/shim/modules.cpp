@@ -5,6 +5,7 @@
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Linker/IRMover.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -12,6 +13,24 @@
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace llvm;
+
+namespace {
+
+// A `Linker` surveys its whole module when it is made, so one serves for all guests.
+struct Merger {
+  Module &Host;
+  Linker Link;
+  // LLVM merges types that look alike, and only its name tells a union from a struct.
+  DenseSet<StructType *> Unions;
+};
+
+bool isUnion(StructType *Type) { return Type->getName().starts_with("union."); }
+
+StructType *layoutOf(StructType *Type) {
+  return StructType::get(Type->getContext(), Type->elements(), Type->isPacked());
+}
+
+} // namespace
 
 extern "C" {
 
@@ -109,25 +128,49 @@ void ecc_forget_object(Module *M) {
     }
 }
 
+Merger *ecc_merger_new(Module *M) { return new Merger{*M, Linker(*M), {}}; }
+
 // Moves all of the guest into the module, whose own flags prevail. Returns whether that worked.
-bool ecc_merge(Module *M, Module *Guest) {
-  Guest->setTargetTriple(M->getTargetTriple());
-  Guest->setDataLayout(M->getDataLayout());
+bool ecc_merge(Merger *Into, Module *Guest) {
+  Module &M = Into->Host;
+  Guest->setTargetTriple(M.getTargetTriple());
+  Guest->setDataLayout(M.getDataLayout());
   if (NamedMDNode *Flags = Guest->getModuleFlagsMetadata())
     Guest->eraseNamedMetadata(Flags);
-  if (Guest->getNamedMetadata("llvm.dbg.cu") && !M->getModuleFlag("Debug Info Version"))
-    M->addModuleFlag(Module::Warning, "Debug Info Version", DEBUG_METADATA_VERSION);
-  // LLVM merges types that look alike, and only its name tells a union from a struct.
-  auto IsUnion = [](StructType *Type) { return Type->getName().starts_with("union."); };
-  auto Unions = to_vector(make_filter_range(Guest->getIdentifiedStructTypes(), IsUnion));
-  if (Linker::linkModules(*M, std::unique_ptr<Module>(Guest)))
-    return false;
-  if (!Unions.empty())
-    for (StructType *Type : M->getIdentifiedStructTypes())
-      if (!IsUnion(Type) && any_of(Unions, [&](StructType *Union) { return Type->isLayoutIdentical(Union); }))
-        Type->setName("union.merged");
-  return true;
+  if (Guest->getNamedMetadata("llvm.dbg.cu") && !M.getModuleFlag("Debug Info Version"))
+    M.addModuleFlag(Module::Warning, "Debug Info Version", DEBUG_METADATA_VERSION);
+  for (StructType *Type : make_filter_range(Guest->getIdentifiedStructTypes(), isUnion))
+    Into->Unions.insert(layoutOf(Type));
+  return !Into->Link.linkInModule(std::unique_ptr<Module>(Guest));
 }
+
+void ecc_merger_finish(Merger *Into) {
+  if (!Into->Unions.empty())
+    for (StructType *Type : Into->Host.getIdentifiedStructTypes())
+      if (!isUnion(Type) && Into->Unions.contains(layoutOf(Type)))
+        Type->setName("union.merged");
+  delete Into;
+}
+
+// No pass may remove these globals, or change their types or their parameters.
+void ecc_keep(Module *M, GlobalValue **Globals, unsigned Count) { appendToCompilerUsed(*M, ArrayRef(Globals, Count)); }
+
+GlobalValue *ecc_add_local_alias(GlobalValue *Global, const char *Name) {
+  GlobalAlias *Alias = GlobalAlias::create(GlobalValue::InternalLinkage, Name, Global);
+  Alias->setThreadLocalMode(Global->getThreadLocalMode());
+  return Alias;
+}
+
+// Direct calls keep their callee.
+void ecc_replace_address(GlobalValue *Global, Constant *Other) {
+  Global->replaceUsesWithIf(Other, [](Use &Operand) {
+    auto *Call = dyn_cast<CallBase>(Operand.getUser());
+    return !(Call && Call->isCallee(&Operand)) && !isa<BlockAddress, Function>(Operand.getUser());
+  });
+}
+
+// Afterwards no instruction uses the global by way of a constant.
+void ecc_expose_uses(GlobalValue *Global) { convertUsersOfConstantsToInstructions({Global}); }
 
 // An alias gives way to a new declaration, which is returned.
 GlobalValue *ecc_make_declaration(GlobalValue *Global) {

@@ -26,6 +26,8 @@ mod report;
 mod request;
 mod rust;
 mod server;
+mod startup;
+pub mod stopwatch;
 mod support;
 mod views;
 

@@ -1,8 +1,9 @@
 //! Diagnostics, in the compiler's own format: where, why, the calls that lead there, and a remedy.
 
 use crate::binding::{Location, Value};
-use crate::names::function_at;
+use crate::names::{bare_name, function_at};
 use crate::rust::messages::{is_in_standard_library, keep_users_calls};
+use enzyme_cc_engine::refusal::{Code, HELP};
 use rustc_hash::FxHashSet;
 
 /// Longer chains of calls lose their middle.
@@ -14,13 +15,14 @@ const CYAN: &str = "\x1b[0;1;36m";
 /// What is wrong with a request itself.
 #[derive(Clone, Debug)]
 pub struct Problem {
+    pub code: Code,
     pub message: String,
     pub remedy: String,
 }
 
 impl Problem {
-    pub fn new(message: impl Into<String>, remedy: impl Into<String>) -> Problem {
-        Problem { message: message.into(), remedy: remedy.into() }
+    pub fn new(code: Code, message: impl Into<String>, remedy: impl Into<String>) -> Problem {
+        Problem { code, message: message.into(), remedy: remedy.into() }
     }
 }
 
@@ -32,15 +34,55 @@ pub struct Reporter {
     reported: FxHashSet<String>,
 }
 
+/// The user cannot edit such a file.
+fn is_in_system_header(place: Location) -> bool {
+    let file = place.file();
+    let is_of_compiler = ["/lib/gcc/", "/lib/clang/", "/include/c++/"].iter().any(|part| file.to_string_lossy().contains(part));
+    is_of_compiler || ["/usr/include", "/usr/local/include", "/usr/lib"].iter().any(|root| file.starts_with(root))
+}
+
+/// The innermost line of the user's among a position and the calls that were inlined on the way there.
+pub fn users_place(location: Option<Location>) -> Option<Location> {
+    let mut all = location.into_iter().flat_map(Location::with_callers).filter(|place| place.line() > 0).peekable();
+    let first = all.peek().copied();
+    all.find(|&place| !is_in_system_header(place) && !is_in_standard_library(place)).or(first)
+}
+
+/// Where a remedy applies, and what it is. `chain` has the fault and the calls that lead to it.
+fn help(chain: &[Location], code: Code, remedy: &str) -> (Option<Location>, String) {
+    let needs_edit = matches!(
+        code,
+        Code::Variadic | Code::Mismatched | Code::NoRule | Code::ThrownPointer | Code::Jump | Code::Threads | Code::File
+            | Code::Bits | Code::UnknownType | Code::LostShadow
+    );
+    let inside = chain.iter().take_while(|&&place| is_in_system_header(place)).count();
+    if inside == 0 {
+        return (chain.first().copied(), remedy.into());
+    }
+    let (place, callee) = (chain.get(inside).or(chain.first()).copied(), function_at(chain[inside - 1]));
+    let own = format!(
+        "the fault lies in a system header, within `{callee}`: replace that call, or register a derivative for a \
+         function around it; or, if no derivative flows through it, pass `--enzyme-inactive-functions='*{}'`",
+        bare_name(&callee)
+    );
+    (place, if needs_edit { own } else { remedy.into() })
+}
+
 /// The text with which a program stops.
 pub fn at_run_time(location: Option<Location>, text: &str) -> String {
     let all = location.into_iter().flat_map(Location::with_callers).filter(|place| place.line() > 0);
     let (standard, others): (Vec<_>, Vec<_>) = all.partition(|&place| is_in_standard_library(place));
-    let mut places = if others.is_empty() { standard } else { others }.into_iter();
-    let first = places.next().map(|place| format!("{place}: ")).unwrap_or_default();
-    places.take(MOST_CALLS).fold(format!("{first}error: {text}"), |text, place| {
-        format!("{text}\n{place}: note: called from here")
-    })
+    let chain = if others.is_empty() { standard } else { others };
+    let at = |place: Option<Location>| place.map(|place| format!("{place}: ")).unwrap_or_default();
+    let (message, remedy) = text.split_once(HELP).unzip();
+    let mut lines = vec![format!("{}error: {}", at(chain.first().copied()), message.unwrap_or(text))];
+    lines.extend(chain.iter().skip(1).take(MOST_CALLS).map(|place| format!("{place}: note: called from here")));
+    let code = Code::ALL.iter().find(|code| message.is_some_and(|message| message.ends_with(&code.after(""))));
+    if let Some((&code, remedy)) = code.zip(remedy) {
+        let (place, remedy) = help(&chain, code, remedy);
+        lines.push(format!("{}note: help: {remedy}", at(place)));
+    }
+    lines.join("\n")
 }
 
 impl Reporter {
@@ -69,9 +111,9 @@ impl Reporter {
             return;
         }
         if self.has_host {
-            request.block().function().report_error(place, &problem.message);
+            request.block().function().report_error(place, &problem.code.after(&problem.message));
         } else {
-            self.print(place, "error", RED, &problem.message);
+            self.print(place, "error", RED, &problem.code.after(&problem.message));
         }
         let calls = chain.len().saturating_sub(1);
         for (index, pair) in chain.windows(2).enumerate() {
@@ -84,7 +126,8 @@ impl Reporter {
         if let Some(last) = chain.last() {
             self.note(asked_at, &format!("the derivative of `{}` is requested here", function_at(*last)));
         }
-        self.note(place, &format!("help: {}", problem.remedy));
+        let (at, remedy) = help(&chain, problem.code, &problem.remedy);
+        self.note(at.or(place), &format!("help: {remedy}"));
     }
 
     /// It names a line of the user's, if it can, rather than one of a system header.
@@ -93,7 +136,7 @@ impl Reporter {
             at.block().function().instructions().skip_while(|&step| step != at).filter_map(Value::location);
         let mut places = onward.flat_map(Location::with_callers).filter(|place| place.line() > 0).peekable();
         let first = places.peek().copied();
-        let place = places.find(|place| !place.to_string().starts_with("/usr/")).or(first);
+        let place = places.find(|&place| !is_in_system_header(place)).or(first);
         if self.has_host {
             at.block().function().report_warning(place, text);
         } else {

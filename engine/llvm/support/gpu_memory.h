@@ -18,7 +18,7 @@ enum { OUT_OF_MEMORY = 2, ANY_DIRECTION = 4, ON_DEVICE = 2, ATTACH_GLOBAL = 1 };
 
 static void expect_success(int error) {
   if (error) {
-    fprintf(stderr, "error: CUDA has failed within a derivative: %s\n", cudaGetErrorString(error));
+    fprintf(stderr, "error: CUDA has failed within a derivative: %s [E403]\n", cudaGetErrorString(error));
     abort();
   }
 }

@@ -12,7 +12,7 @@ void *PUBLIC(split_open)(size_t slots, uint64_t signature, void (*reverse)(Conte
   const size_t size = (sizeof(Tape) + slots + SLOT_ALIGN - 1) / SLOT_ALIGN * SLOT_ALIGN;
   Tape *tape = memset(checked(aligned_alloc(SLOT_ALIGN, size)), 0, size);
   Chunk *chunk = checked(malloc(sizeof(Chunk) + FIRST_SPLIT_CHUNK));
-  *chunk = (Chunk){.capacity = FIRST_SPLIT_CHUNK, .is_busy = 1};
+  *chunk = (Chunk){.capacity = FIRST_SPLIT_CHUNK};
   tape->context = (Context){chunk->data, chunk->data + FIRST_SPLIT_CHUNK, chunk, .reverse = reverse, signature};
   return tape + 1;
 }

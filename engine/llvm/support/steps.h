@@ -26,6 +26,6 @@ void PUBLIC(retrace)(Context *context) {
 
 _Noreturn void PUBLIC(stop_hook)(const char *message, const char *reason) {
   const int head = strcspn(message, "\n");
-  fprintf(stderr, "%.*s%s%s\n", head, message, reason, message + head);
+  fprintf(stderr, "%.*s%s [E406]%s\n", head, message, reason, message + head);
   abort();
 }

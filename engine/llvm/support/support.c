@@ -20,9 +20,11 @@ SLOW _Noreturn void fail(const char *message) {
   abort();
 }
 
+static const char NO_MEMORY[] = "error: out of memory for the tape of a derivative [E504]";
+
 static void *checked(void *block) {
   if (!block)
-    fail("error: out of memory for the tape of a derivative");
+    fail(NO_MEMORY);
   return block;
 }
 
@@ -33,14 +35,18 @@ static void *checked(void *block) {
 #include "runs.h"
 #include "tape.h"
 
+#include "survey.h"
+
 #include "chunks.h"
 #include "folds.h"
 
 #include "checkpoints.h"
 #include "gpu_memory.h"
+#include "jumps.h"
 #include "launches.h"
 #include "spares.h"
 #include "steps.h"
+#include "targets.h"
 #include "terms.h"
 
 #include "models/library.h"

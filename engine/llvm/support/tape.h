@@ -4,11 +4,22 @@ typedef struct Chunk {
   struct Chunk *previous, *next;
   char *resume; /* The top of the previous chunk. */
   size_t capacity;
-  _Bool is_kept, is_busy;
+  /* It is the first of a GPU's thread, and lies in its frame. */
+  _Bool is_in_frame;
+  /* What has filled the tape so far. All chunks of a tape have the same, once it is large enough to have one. */
+  struct Survey *survey;
   _Alignas(16) char data[];
 } Chunk;
 
-static Chunk *add_chunk(Chunk *full, char *top, size_t size);
+/* Where the next reservation goes. */
+typedef struct {
+  Chunk *chunk;
+  char *top;
+} Room;
+
+/* The mark is odd or zero, or else the address of a `Site`. */
+static Room find_room(Chunk *chunk, char *top, size_t size, uint64_t mark);
+static INLINE inline char *end_of(Room room, size_t size);
 static INLINE inline void foresee(const char *top, size_t size);
 
 /* Such a chunk is stepped over, so that a pop never has to leave two. */
@@ -17,11 +28,12 @@ static INLINE inline _Bool is_empty(const Chunk *chunk, const char *top) {
 }
 
 /* The mark is for an outer derivative, which must know what each `pop` returns. */
-INLINE void *PUBLIC(push)(Context *context, size_t size, UNUSED uint64_t mark) {
+INLINE void *PUBLIC(push)(Context *context, size_t size, uint64_t mark) {
   if (UNLIKELY(size > (size_t)(context->end - context->top))) {
-    context->chunk = add_chunk(context->chunk, context->top, size);
-    context->top = context->chunk->data;
-    context->end = context->top + context->chunk->capacity;
+    const Room room = find_room(context->chunk, context->top, size, mark);
+    context->chunk = room.chunk;
+    context->top = room.top;
+    context->end = end_of(room, size);
   }
   char *reserved = context->top;
   context->top += size;
@@ -49,7 +61,8 @@ INLINE char *PUBLIC(passive_position)(const Context *context) {
 INLINE void PUBLIC(passive_rewind)(Context *context, char *position) {
   if (!context->chunk)
     return;
-  while (context->chunk->previous && (position < context->chunk->data || context->end < position))
+  while (context->chunk->previous && (position < context->chunk->data || context->chunk->data + context->chunk->capacity < position))
     leave_chunk(context);
   context->top = position ? position : context->chunk->data;
+  context->end = context->end < context->top ? context->top : context->end;
 }

@@ -70,14 +70,14 @@ static void PUBLIC(work)(UNUSED int *thread, UNUSED int *bound, void *argument) 
   Region *region = argument;
   const int number = omp_get_thread_num(), size = omp_get_num_threads();
   if (size > LARGEST_TEAM)
-    fail("error: a parallel region that is being differentiated has more than 1024 threads");
+    fail("error: a parallel region that is being differentiated has more than 1024 threads [E404]");
   if (!region->context)
     return region->work(region->frame, NULL);
   Worker **worker = &region->context->crew->workers[number];
   *worker = *worker ?: hire(region->context, number);
   if (!number) {
     if (region->size && region->size != (size_t)size)
-      fail("error: OpenMP has not given the reverse of a parallel region as many threads as the region had");
+      fail("error: OpenMP has not given the reverse of a parallel region as many threads as the region had [E404]");
     region->size = size;
     hand_over_tape(&(*worker)->context, region->context);
   }

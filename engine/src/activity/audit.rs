@@ -78,7 +78,7 @@ impl Audit<'_> {
                 && (self.loses_derivative(site)
                     || (matches!(why, Opacity::Message { .. }) && self.varied.contains(&Node::Value(site)))
                     || (has_messages && why == Opacity::Message { may_match: true })
-                    || matches!(why, Opacity::ReturnsTwice | Opacity::Unordered))
+                    || matches!(why, Opacity::ReturnsTwice | Opacity::Coroutine | Opacity::Unordered))
             {
                 faults.push((site, Reason::Opaque { name: external.name.clone(), why }));
             }

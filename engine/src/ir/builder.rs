@@ -252,7 +252,8 @@ impl<'f> Builder<'f> {
     /// A number that stands for something within this function, and most likely for nothing else.
     pub fn mark_for(&mut self, what: impl Hash) -> Value {
         let mark = FxBuildHasher.hash_one((&self.function.signature.name, what));
-        self.word(mark)
+        // It is odd, so that the host can put an address in its place.
+        self.word(mark | 1)
     }
 
     /// A `Push` or a `Pop`, of what the two of a pair agree on.

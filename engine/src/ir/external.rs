@@ -175,8 +175,10 @@ pub enum Opacity {
     Runtime,
     /// It throws a pointer.
     ThrownPointer,
-    /// It can return twice, as `setjmp` does. No sweep can follow that, active or not.
+    /// It can return twice, as `vfork` does. No sweep can follow that, active or not.
     ReturnsTwice,
+    /// It starts, suspends or resumes a coroutine. No sweep can follow that either.
+    Coroutine,
     /// A derivative is itself being differentiated, and is split.
     Tape,
     /// It brings bytes of a file into memory, and does not say how many.

@@ -8,6 +8,7 @@
 
 use super::*;
 use crate::ir::external::Behaviour;
+use crate::rules::Math;
 use rustc_hash::FxHashMap;
 
 const LARGEST_EXPRESSION: usize = 64;
@@ -247,6 +248,8 @@ impl Lineariser<'_> {
         let slope = builder.integer(Or, size, sign);
         let (slope, passes, zero) =
             (builder.bits(slope, ty.clone()), builder.integer(Or, rises, falls), builder.zero(ty.clone()));
+        // It is a step function, though an outer derivative would find mantissas in it.
+        let slope = builder.math(Math::detach, ty.clone(), &[slope]);
         let (stays, message) = (builder.not(passes), self.stop_message(&Reason::BitArithmetic));
         let is_lost = self.builder.integer(And, strays, stays);
         let lost = self.linear(Linear::Select, ty.clone(), &[is_lost, tangent, zero]);

@@ -1,12 +1,16 @@
 //! How tangents and shadows cross the boundaries of functions.
 
+use crate::refusal::{Code, Stop};
 use super::*;
 use crate::ir::external::Behaviour;
 use crate::request::Activity;
 use rustc_hash::FxHashSet;
 
-const OWN_SHADOW: &str = "an argument is passed as its own shadow, which here would make it constant; \
-                          pass a copy, or mark the request `enzyme_runtime_activity` if that is meant";
+const OWN_SHADOW: Stop = Stop(
+    Code::OwnShadow,
+    "an argument is passed as its own shadow, which here would make it constant",
+    "pass a copy, or mark the request `enzyme_runtime_activity` if that is meant",
+);
 
 /// What accompanies a function's parameters, or its results.
 #[derive(Default)]
@@ -146,7 +150,7 @@ impl<'a> Lineariser<'a> {
                     (self.builder.compare(Predicate::Equal, shadow, value), self.builder.is_zero(value));
                 let exists = self.builder.not(null);
                 let wrong = self.builder.integer(IntegerOp::And, same, exists);
-                self.builder.fail_if(wrong, OWN_SHADOW);
+                self.builder.fail_if(wrong, &OWN_SHADOW.text());
             }
         }
         self.expect_flat_launch();

@@ -1,9 +1,13 @@
 //! Loads and stores of direct memory.
 
+use crate::refusal::{Code, Stop};
 use super::*;
 
-const NO_SHADOW: &str = "an active value is stored through a pointer that has no shadow; \
-    give that memory a zeroed shadow of its own";
+const NO_SHADOW: Stop = Stop(
+    Code::NoShadow,
+    "an active value is stored through a pointer that has no shadow",
+    "give that memory a zeroed shadow of its own",
+);
 
 /// A shadow is only as aligned as its scalars, whatever the primal is.
 fn shadow_align(access: &Access, part: &Part) -> u32 {
@@ -25,7 +29,7 @@ impl Lineariser<'_> {
             shadow.condition.take_if(|_| self.analysis.activity.needs_shadow_at_run_time(self.site(write)))
         {
             let absent = self.builder.not(present);
-            self.builder.fail_if(absent, NO_SHADOW);
+            self.builder.fail_if(absent, &NO_SHADOW.text());
         }
         Some(shadow)
     }

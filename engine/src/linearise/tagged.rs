@@ -1,13 +1,17 @@
 //! Accesses to tagged memory, its lifetimes, and the table of tags from the request's start to its turn.
 
+use crate::refusal::{Code, Stop};
 use super::tags::{Tags, chunks, granules};
 use super::*;
 use crate::ir::external::{File, Writes};
 use crate::memory::{Content, length_of};
 use crate::request::Activity;
 
-const NO_PRIMAL: &str = "an `enzyme_dupnoneed` argument is null, but its memory is tagged, and found by its address; \
-    pass real memory";
+const NO_PRIMAL: Stop = Stop(
+    Code::NoShadow,
+    "an `enzyme_dupnoneed` argument is null, but its memory is tagged, and found by its address",
+    "pass real memory",
+);
 
 /// A record with more floats than this is not declared to the table one by one.
 const MOST_DECLARED: u64 = 512;
@@ -42,7 +46,7 @@ impl Lineariser<'_> {
             };
             if parameter.activity == Activity::ShadowOnly && !parameter.is_by_value {
                 let is_null = self.builder.is_zero(value);
-                self.builder.fail_if(is_null, NO_PRIMAL);
+                self.builder.fail_if(is_null, &NO_PRIMAL.text());
             }
             if self.analysis.is_reverse() {
                 self.tagging(Tagging::Keep, &[shadow]);

@@ -1,12 +1,21 @@
 //! What threads do together: barriers, locks, exchanges within a warp, and the shadows of variables that they share.
 
+use crate::refusal::{Code, Stop};
 use super::*;
 
-const NOT_FLAT: &str = "the kernel is launched along a dimension whose index it never reads, so several threads \
-    do the same work; launch it with an extent of 1 there";
+const NOT_FLAT: Stop = Stop(
+    Code::Device,
+    "the kernel is launched along a dimension whose index it never reads, so several threads do the \
+     same work",
+    "launch it with an extent of 1 there",
+);
 
-const CALLERS_TEAM: &str = "the threads that meet at this barrier each make a request of their own, and may pass \
-    derivatives through memory without a common shadow; put the parallel region inside the function";
+const CALLERS_TEAM: Stop = Stop(
+    Code::Team,
+    "the threads that meet at this barrier each make a request of their own, and may pass derivatives \
+     through memory without a common shadow",
+    "put the parallel region inside the function",
+);
 
 /// No mask of a warp's lanes is this large.
 const WHOLE_BLOCK: u64 = 1 << 32;
@@ -15,7 +24,7 @@ impl Lineariser<'_> {
     pub(super) fn expect_flat_launch(&mut self) {
         if self.analysis.is_reverse() && !self.analysis.flat_axes.is_empty() {
             let args =
-                [self.builder.word(self.analysis.flat_axes.bits().into()), self.builder.message(NOT_FLAT)];
+                [self.builder.word(self.analysis.flat_axes.bits().into()), self.builder.message(&NOT_FLAT.text())];
             self.builder.support(Routine::ExpectFlat, &args);
         }
     }
@@ -46,7 +55,7 @@ impl Lineariser<'_> {
         let mut written = program.instructions().flat_map(|(_, inst)| regions.objects(inst.touch.writes));
         let message = match request.is_in_team && !written.any(is_of_request) {
             true => self.builder.zero(Type::POINTER),
-            false => self.builder.message(CALLERS_TEAM),
+            false => self.builder.message(&CALLERS_TEAM.text()),
         };
         let company = self.builder.support(Routine::Company, &[message]);
         if self.analysis.is_reverse() {

@@ -1,7 +1,9 @@
 //! Why a derivative cannot be made, and what the user can do about it.
 
+mod codes;
 mod limits;
 
+pub use codes::{Code, HELP, Stop};
 pub use limits::{Limit, Obstacle, TeamLimit};
 
 use crate::ir::external::Opacity;
@@ -43,7 +45,7 @@ pub struct Refusal {
     pub trail: Vec<Handle>,
 }
 
-const MARK_INACTIVE: &str =
+pub const MARK_INACTIVE: &str =
     "if no derivative flows through it, say so with `void *__enzyme_inactivefn_NAME = (void *)FUNCTION;`";
 
 impl Reason {
@@ -51,7 +53,7 @@ impl Reason {
     pub fn is_for_want_of_a_definition(&self) -> bool {
         matches!(
             self,
-            Reason::Opaque { why: Opacity::NoBody | Opacity::Replaceable | Opacity::Indirect, .. }
+            Reason::Opaque { why: Opacity::NoBody | Opacity::Replaceable | Opacity::Indirect | Opacity::ReturnsTwice, .. }
                 | Reason::GlobalWithoutSize(_)
         )
     }
@@ -89,7 +91,42 @@ impl Reason {
 
     /// What the program prints if it stops for this reason.
     pub(crate) fn at_run_time(&self) -> String {
-        format!("{}; {}", self.message(), self.remedy())
+        self.code().at_run_time(&self.message(), &self.remedy())
+    }
+
+    pub fn code(&self) -> Code {
+        match self {
+            Reason::Opaque { why, .. } => match why {
+                Opacity::NoBody => Code::NoBody,
+                Opacity::Replaceable => Code::Replaceable,
+                Opacity::Variadic => Code::Variadic,
+                Opacity::Mismatched => Code::Mismatched,
+                Opacity::Indirect | Opacity::OtherTarget => Code::UnknownTarget,
+                Opacity::Assembly | Opacity::Instruction | Opacity::Fence => Code::NoRule,
+                Opacity::ThrownPointer => Code::ThrownPointer,
+                Opacity::ReturnsTwice => Code::Jump,
+                Opacity::Coroutine => Code::Coroutine,
+                Opacity::Threads => Code::Threads,
+                Opacity::Message { .. } => Code::Message,
+                Opacity::Runtime => Code::Fortran,
+                Opacity::Unordered => Code::Device,
+                Opacity::Input => Code::File,
+                Opacity::Tape => Code::Split,
+            },
+            Reason::BitArithmetic | Reason::Reinterpreted | Reason::Unseen(_) => Code::Bits,
+            Reason::UnknownType | Reason::ConflictingTypes => Code::UnknownType,
+            Reason::StoredInConstant => Code::NoShadow,
+            Reason::AddressArithmetic => Code::LostShadow,
+            Reason::ThroughFile => Code::File,
+            Reason::BytesInString => Code::String,
+            Reason::GlobalThroughPointer(_) | Reason::GlobalWithoutSize(_) => Code::Global,
+            Reason::RuleWithoutShadow | Reason::RuleInVectorMode => Code::Rule,
+            Reason::CannotRunTwice => Code::Split,
+            Reason::Checkpoint(_) => Code::Checkpoint,
+            Reason::OnDevice(_) => Code::Device,
+            Reason::InTeam(_) => Code::Team,
+            Reason::HookInInnerRequest(_) | Reason::MessageInVectorMode(_) => Code::Library,
+        }
     }
 
     pub fn message(&self) -> String {
@@ -105,9 +142,11 @@ impl Reason {
                 Opacity::Mismatched => {
                     format!("cannot differentiate `{name}`: this call does not match its definition")
                 }
-                Opacity::Indirect | Opacity::OtherTarget => {
-                    "cannot differentiate a call through a pointer whose target is not known".into()
+                Opacity::Indirect => "cannot differentiate a call through a pointer whose target is not known".into(),
+                Opacity::OtherTarget => {
+                    "a derivative flows through this call, but its target was not compiled and linked by enzyme-cc".into()
                 }
+                Opacity::Coroutine => "cannot differentiate a coroutine".into(),
                 Opacity::ThrownPointer => {
                     "cannot differentiate code that throws a pointer to active data".into()
                 }
@@ -211,19 +250,21 @@ impl Reason {
                 Opacity::Variadic => format!("give it fixed parameters; or, {MARK_INACTIVE}"),
                 Opacity::Mismatched => "declare it with a prototype, and call it without a cast".into(),
                 Opacity::Indirect | Opacity::OtherTarget => {
-                    "compile the functions that it may call with enzyme-cc, and link them statically".into()
+                    "the target must have the type of this call, and come from an object or a shared library that enzyme-cc \
+                     has built; name that in the link, even if `dlopen` loads it".into()
                 }
                 Opacity::Assembly | Opacity::Instruction | Opacity::Fence => {
                     "write the operation as ordinary arithmetic".into()
                 }
                 Opacity::ThrownPointer => "throw the object itself, or a struct that holds the pointer".into(),
-                Opacity::ReturnsTwice => "call it outside the function that is differentiated".into(),
+                Opacity::ReturnsTwice => "use `setjmp` and `longjmp` of setjmp.h, or call it outside the function that is differentiated".into(),
+                Opacity::Coroutine => "keep its state in an object, with a function that computes the next value".into(),
                 Opacity::Threads => "use OpenMP's `parallel`, `for` and `sections`, or start the threads around the request".into(),
                 Opacity::Message { .. } => "use the calls that docs/parallel.md lists, or move it into an inactive function".into(),
                 Opacity::Runtime => "write it as a loop over real or complex numbers of kind 4 or 8".into(),
                 Opacity::Unordered => "do that outside the function; within it, launch kernels of the request's own file with `<<<...>>>`".into(),
                 Opacity::Input => "keep active values in memory, and read other data with `fread`".into(),
-Opacity::Tape => "make the inner request with `__enzyme_autodiff`".into(),
+                Opacity::Tape => "make the inner request with `__enzyme_autodiff`".into(),
             },
             Reason::BitArithmetic | Reason::Reinterpreted => {
                 "use floating-point operations, such as `ldexp`, `frexp`, `fabs` or `copysign`".into()

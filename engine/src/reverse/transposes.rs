@@ -1,13 +1,17 @@
 //! The transpose of each linear operation.
 
+use crate::refusal::{Code, Stop};
 use super::sweep::Sweep;
 use crate::flow::Scope;
 use crate::ir::*;
 use crate::request::Mode;
 use crate::{tangent, traps};
 
-const FLOAT_IS_CUT: &str = "an active value is copied in parts that cannot be put together again; \
-                            copy whole values";
+const FLOAT_IS_CUT: Stop = Stop(
+    Code::Bits,
+    "an active value is copied in parts that cannot be put together again",
+    "copy whole values",
+);
 
 impl Sweep<'_> {
     fn accumulate(&mut self, tangent: Value, contribution: Value) {
@@ -236,7 +240,7 @@ impl Sweep<'_> {
                 self.accumulate(tangent, adjoint);
             }
             Linear::Copy(run, kind) => {
-                let (args, message) = (self.recall_all(&inst.args), self.builder.message(FLOAT_IS_CUT));
+                let (args, message) = (self.recall_all(&inst.args), self.builder.message(&FLOAT_IS_CUT.text()));
                 let fold = if inst.touch.sharing == Sharing::Shared {
                     Routine::FoldShared
                 } else {

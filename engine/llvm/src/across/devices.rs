@@ -3,7 +3,7 @@
 //! A derivative must be inlined into its kernel, whose shared memory and registers it uses. So the
 //! device code of all files is merged, and compiled anew.
 
-use crate::binding::{Context, Linkage, Value};
+use crate::binding::{Context, Linkage, Merger, Value};
 use crate::device::{link_libdevice, merge_dynamic_arrays};
 use crate::names::demangle;
 use crate::server::{self, Stage};
@@ -25,6 +25,7 @@ pub fn link_devices(units: &[DeviceUnit], link: &Settings) -> Result<Vec<u8>, St
             .map_err(|problem| format!("the device bitcode of an object {problem}"))
     };
     let module = read(&units[0])?;
+    let merger = Merger::new(module);
     for unit in &units[1..] {
         let guest = read(unit)?;
         let is_defined =
@@ -40,8 +41,9 @@ pub fn link_devices(units: &[DeviceUnit], link: &Settings) -> Result<Vec<u8>, St
             }
             _ => twice.into_iter().for_each(|global| _ = global.make_declaration()),
         }
-        module.merge(guest).then_some(()).ok_or("the device code of the objects does not fit together")?;
+        merger.merge(guest).then_some(()).ok_or("the device code of the objects does not fit together")?;
     }
+    drop(merger);
     let requesting = units.iter().map(|unit| &unit.frame.summary).find(|summary| !summary.pending.is_empty());
     let mut file = requesting.unwrap_or(&units[0].frame.summary).settings.clone();
     for other in units.iter().map(|unit| &unit.frame.summary.settings) {

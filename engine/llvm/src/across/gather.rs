@@ -2,38 +2,56 @@
 //!
 //! Each body in the result is the one that the linker chooses for its symbol.
 
+use super::imports::Imports;
 use super::private::{self, Privates};
 use super::units::{self, UnitId, is_inline, is_symbol, strength};
 use crate::Settings;
 use crate::annotations::Annotations;
-use crate::binding::{Context, Linkage, Module, Value};
+use crate::binding::{Context, Linkage, Merger, Module, Value};
 use crate::calls::targets::{Targets, is_indirect, keys_of_call};
-use crate::calls::{Callee, classify};
+use crate::calls::{Callee, NOT_OF_LIBM, classify, may_be_the_programs};
 use crate::inspect::entries::{Entry, requests_in};
 use crate::inspect::trace::{named_in, source_of};
 use crate::names::demangle;
 use crate::request::{keys_of_unknown_subject, pending};
 use crate::rust;
+use crate::server::Missing;
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity};
 use enzyme_cc_engine::request::Mode;
-use enzyme_cc_link::{ObjectId, Program, Result, Strength};
+use enzyme_cc_link::{ObjectId, Program, Result, Strength, Symbol};
 use enzyme_cc_protocol::FileSettings;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
+
+/// What is known of the merged module.
+#[derive(Default)]
+pub struct Gathered {
+    pub settings: Settings,
+    pub privates: Privates,
+    pub imports: Imports,
+    /// Each library function that the program replaces, after the name under which the library's own file calls it.
+    pub interposed: Vec<(String, String)>,
+    /// Why each function that has no body has none.
+    pub missing: FxHashMap<String, Missing>,
+}
 
 pub struct Gatherer<'g> {
     program: &'g mut Program,
     context: &'g Context,
     pub module: Module,
-    pub settings: Settings,
-    pub privates: Privates,
-    /// Why each function that has no body has none.
-    pub missing: FxHashMap<String, String>,
+    found: Gathered,
+    merger: Merger,
     loaded: BTreeSet<UnitId>,
     /// What those units and the settings call inactive, once it has been asked for.
     inactive: Option<FxHashSet<String>>,
-    /// For an object of several units: the first that defines each symbol with each strength.
-    owners: FxHashMap<ObjectId, FxHashMap<(String, Strength), UnitId>>,
+    owners: FxHashMap<ObjectId, Owners>,
+}
+
+/// The first of an object's units that defines each symbol with each strength.
+type Owners = FxHashMap<(String, Strength), UnitId>;
+
+fn strongest<'o>(owners: &'o Owners, symbol: &str) -> Option<&'o UnitId> {
+    [Strength::Strong, Strength::Common, Strength::Weak].into_iter().find_map(|strength| owners.get(&(symbol.to_owned(), strength)))
 }
 
 /// What the requests reach. Merging replaces declarations, so globals are held by name.
@@ -100,9 +118,8 @@ impl<'g> Gatherer<'g> {
             program,
             context,
             module,
-            settings: Settings { file, ..link.clone() },
-            privates: Privates::default(),
-            missing: FxHashMap::default(),
+            found: Gathered { settings: Settings { file, ..link.clone() }, ..Gathered::default() },
+merger: Merger::new(module),
             loaded: BTreeSet::from([unit.clone()]),
             inactive: None,
             owners: FxHashMap::default(),
@@ -128,7 +145,7 @@ impl<'g> Gatherer<'g> {
                 }
             }
             // An outer derivative goes through a rule's own code.
-            let annotations = Annotations::read(self.module, &self.settings.file);
+            let annotations = Annotations::read(self.module, &self.found.settings.file);
             for (function, rule) in annotations.rules.iter().map(|(key, rule)| (key.0, *rule)) {
                 if [true, false]
                     .iter()
@@ -139,9 +156,8 @@ impl<'g> Gatherer<'g> {
             }
             frontier.names.sort();
             let calls = Vec::from_iter(frontier.indirect_calls.clone());
-            for keys in &calls {
-                units::offering(self.program, keys)?.iter().try_for_each(|unit| self.load(unit))?;
-            }
+            let keys = calls.iter().flatten().collect();
+            units::offering(self.program, &keys)?.iter().try_for_each(|unit| self.load(unit))?;
             let targets = Targets::find(self.module);
             calls
                 .iter()
@@ -151,11 +167,19 @@ impl<'g> Gatherer<'g> {
         Ok(())
     }
 
+    pub fn finish(self) -> Gathered {
+        self.found
+    }
+
     /// Loads what the program says about a global. Returns its body, if a derivative may enter that.
     fn reach(&mut self, name: &str, needs_definition: bool) -> Result<Option<Value>> {
-        let speakers = self.program.speakers().get(name).cloned().unwrap_or_default();
+        let import = self.found.imports.get(name).map(|import| import.symbol.clone());
+        let symbol = import.as_deref().unwrap_or(name);
+        let speakers = self.program.speakers().get(symbol).cloned().unwrap_or_default();
         for &object in &speakers {
-            units::all(self.program, object)?.iter().try_for_each(|unit| self.load(unit))?;
+            let is_library = self.program.library(object).is_some();
+            let speaks = |unit: &&UnitId| !is_library || unit.summary().speaks_of.iter().any(|it| it == symbol);
+            units::all(self.program, object)?.iter().filter(speaks).try_for_each(|unit| self.load(unit))?;
         }
         let Some(global) = self.module.global(name) else { return Ok(None) };
         if rust::vtables::is_vtable(global) {
@@ -163,16 +187,21 @@ impl<'g> Gatherer<'g> {
         } else if global.is_function() && rust::library::is_known(global) {
             return Ok(None);
         }
-        let may_be_inactive = !speakers.is_empty() || !self.settings.file.inactive_functions.is_empty();
-        if may_be_inactive && self.is_inactive(name) {
+        let may_be_inactive = !speakers.is_empty() || !self.found.settings.file.inactive_functions.is_empty();
+        // What a library keeps to itself is copied, even if it only runs.
+        let is_private = import.is_some() || (global.is_private() && !self.found.privates.contains_key(name));
+        if may_be_inactive && !is_private && self.is_inactive(name) {
             return Ok(None);
         }
-        if global.is_declaration() && needs_definition && is_symbol(&global) {
+        if global.is_declaration() && (needs_definition || is_private) && is_symbol(&global) {
             self.program.require(name);
             match self.owner(name)? {
                 Some(unit) => self.load(&unit)?,
                 None if self.import(name) => {}
-                None => _ = self.missing.insert(demangle(name), self.whereabouts(name)),
+                None => {
+                    let whereabouts = self.whereabouts(name);
+                    self.found.missing.entry(demangle(name)).or_insert(whereabouts);
+                }
             }
         }
         let defined = self.module.global(name).into_iter().flat_map(named_in);
@@ -180,7 +209,7 @@ impl<'g> Gatherer<'g> {
     }
 
     fn is_inactive(&mut self, symbol: &str) -> bool {
-        let read = || Annotations::read(self.module, &self.settings.file).inactive;
+        let read = || Annotations::read(self.module, &self.found.settings.file).inactive;
         let names = || read().iter().map(|global| global.name().into_owned()).collect();
         self.inactive.get_or_insert_with(names).contains(symbol)
     }
@@ -194,30 +223,51 @@ impl<'g> Gatherer<'g> {
         bitcode.is_some_and(|bitcode| self.module.import(&bitcode, symbol))
     }
 
-    fn whereabouts(&self, symbol: &str) -> String {
-        match self.program.definition(symbol) {
-            None => "as nothing in this link defines it".into(),
-            Some((_, None)) => "as the linker's command line defines it".into(),
-            Some((Strength::Shared, Some(library))) => {
-                format!("as it comes from the shared library {}", self.program.name_of(library))
-            }
-            Some((_, Some(object))) => format!("as {} holds no bitcode for it", self.program.name_of(object)),
+    /// The definition that prevails, as [`Program::definition`] has it.
+    fn definition(&self, name: &str) -> Option<(Strength, Option<ObjectId>)> {
+        match self.found.imports.get(name) {
+            Some(import) => Some((Strength::Shared, Some(import.library))),
+            None => self.program.definition(name),
         }
     }
 
-    /// The unit whose definition prevails.
-    fn owner(&mut self, symbol: &str) -> Result<Option<UnitId>> {
-        let Some((strength, Some(object))) = self.program.definition(symbol) else { return Ok(None) };
+    fn whereabouts(&self, name: &str) -> Missing {
+        let (strength, object) = match self.definition(name) {
+            None => return Missing::Undefined,
+            Some((_, None)) => return Missing::Assigned,
+            Some((strength, Some(object))) => (strength, object),
+        };
+        let file = self.program.name_of(object).to_owned();
+        match strength {
+            Strength::Shared if self.program.library(object).is_none() => Missing::InLibrary(file),
+            _ => Missing::InObject(file),
+        }
+    }
+
+    fn index(&mut self, object: ObjectId) -> Result<()> {
         if !self.owners.contains_key(&object) {
             let mut owners = FxHashMap::default();
             for unit in units::all(self.program, object)? {
-                for symbol in unit.symbols(self.program)? {
+                for symbol in unit.symbols(self.program)?.into_iter().filter(Symbol::is_defined) {
                     owners.entry((symbol.name, symbol.strength)).or_insert_with(|| unit.clone());
                 }
             }
             self.owners.insert(object, owners);
         }
-        Ok(self.owners[&object].get(&(symbol.to_owned(), strength)).cloned())
+        Ok(())
+    }
+
+    /// The unit whose definition prevails.
+    fn owner(&mut self, name: &str) -> Result<Option<UnitId>> {
+        let Some((strength, Some(object))) = self.definition(name) else { return Ok(None) };
+        self.index(object)?;
+        let symbol = self.found.imports.get(name).map_or(name, |import| &import.symbol);
+        Ok(match self.program.library(object) {
+            Some(library) if library.link.overridden.contains(symbol) => None,
+            Some(_) => strongest(&self.owners[&object], symbol),
+            None => self.owners[&object].get(&(symbol.to_owned(), strength)),
+        }
+        .cloned())
     }
 
     fn load(&mut self, unit: &UnitId) -> Result<()> {
@@ -227,7 +277,7 @@ impl<'g> Gatherer<'g> {
         self.inactive = None;
         let guest = unit.read(self.program, self.context)?;
         self.admit(guest, unit)?;
-        if !self.module.merge(guest) {
+        if !self.merger.merge(guest) {
             return Err(self.program.unreadable(unit.object, "does not fit that of the other objects"));
         }
         Ok(())
@@ -235,7 +285,7 @@ impl<'g> Gatherer<'g> {
 
     /// Makes a unit's symbols mean what they mean in the program.
     fn admit(&mut self, guest: Module, unit: &UnitId) -> Result<()> {
-        let (own, theirs) = (&mut self.settings.file, &unit.summary().settings);
+        let (own, theirs) = (&mut self.found.settings.file, &unit.summary().settings);
         own.types_are_hints |= theirs.types_are_hints;
         for (own, theirs) in [
             (&mut own.inactive_functions, &theirs.inactive_functions),
@@ -244,11 +294,23 @@ impl<'g> Gatherer<'g> {
             *own = BTreeSet::from_iter(own.iter().chain(theirs).cloned()).into_iter().collect();
         }
         guest.forget_object();
-        self.privates
-            .extend(private::make_unique(guest, &unit.summary().id).map(|name| (name, unit.clone())));
-        for symbol in self.program.wrapped() {
+        let privates = private::make_unique(guest, &unit.summary().id);
+        let library = self.program.library(unit.object);
+        for symbol in library.as_ref().map_or(self.program.wrapped(), |library| &library.link.wrapped) {
             redirect(guest, symbol, &format!("__wrap_{symbol}"));
             redirect(guest, &format!("__real_{symbol}"), symbol);
+        }
+        if library.is_some() {
+            self.index(unit.object)?;
+            let has_bitcode = |symbol: &str| strongest(&self.owners[&unit.object], symbol).is_some();
+            self.found.imports.admit(guest, (unit.object, unit.summary().is_pinned), privates, self.program, has_bitcode);
+        } else {
+            self.found.privates.extend(privates.into_iter().map(|name| (name, unit.clone())));
+        }
+        for function in guest.functions().filter(|it| it.is_declaration() && may_be_the_programs(&it.name())) {
+            if self.program.is_outside_libm(&function.name()) {
+                function.attributes().set_string(NOT_OF_LIBM, "");
+            }
         }
 
         let is_definition = |global: &Value| is_symbol(global) && !global.is_declaration();
@@ -257,7 +319,7 @@ impl<'g> Gatherer<'g> {
             let name = global.name();
             let is_known =
                 guest != self.module && self.module.global(&name).is_some_and(|known| is_definition(&known));
-            let is_overridden = match self.program.definition(&name) {
+            let is_overridden = match self.definition(&name) {
                 Some((prevailing, _)) if is_inline(global) => {
                     prevailing == Strength::Strong && strength(global) == Strength::Weak
                 }
@@ -265,6 +327,14 @@ impl<'g> Gatherer<'g> {
                 None => false,
             };
             global.leave_comdat();
+            // Where a file calls its own function, the optimiser may have inlined that.
+            if is_overridden && library.is_some() && global.is_function() && strength(global) == Strength::Strong && global.is_used() {
+                let (symbol, own) = (name.clone().into_owned(), format!("{name}.interposed"));
+                let other = self.definition(&symbol).and_then(|it| it.1).map(|id| self.program.name_of(id).to_owned());
+                self.found.missing.insert(demangle(&symbol), Missing::Interposed(other.unwrap_or_default()));
+                global.set_name(&own);
+                self.found.interposed.push((own, symbol));
+            }
             if is_known || is_overridden {
                 losers.push(global);
             } else if global.is_interposable() && strength(global) == Strength::Weak {
@@ -287,7 +357,7 @@ fn drop_definition(global: Value) {
 }
 
 /// Leads the references to a symbol that the module does not define to another.
-fn redirect(module: Module, from: &str, to: &str) {
+pub fn redirect(module: Module, from: &str, to: &str) {
     let Some(reference) = module.global(from).filter(|global| global.is_declaration()) else { return };
     match module.global(to) {
         Some(existing) => {

@@ -7,6 +7,8 @@
 
 mod devices;
 mod gather;
+mod imports;
+mod parts;
 mod private;
 mod snapshot;
 mod units;
@@ -21,10 +23,11 @@ use crate::binding::{Context, Linkage, Module, Value};
 use crate::inspect::entries::requests;
 use crate::request::pending;
 use crate::server::{Stage, serve};
-use crate::{Settings, level, rust};
-use enzyme_cc_link::{ObjectId, Program, Result};
+use crate::startup::Startup;
+use crate::{Settings, level, rust, stopwatch};
+use enzyme_cc_link::{ObjectId, Program, Result, Strength};
 use enzyme_cc_protocol::symbols;
-use gather::Gatherer;
+use gather::{Gathered, Gatherer};
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 use units::UnitId;
@@ -46,12 +49,24 @@ struct Changes {
     defers_all: bool,
 }
 
+/// What a link takes besides its own inputs.
+#[derive(Default)]
+pub struct Derived {
+    pub products: Vec<Product>,
+    /// Some derivative runs the code of a shared library.
+    pub needs_libraries: bool,
+}
+
 /// `settings` are those of the link's own command line. Refusals are printed before this fails.
-pub fn make_derivatives(program: &mut Program, settings: &Settings) -> Result<Vec<Product>> {
-    let mut linker = Linker { program, settings, changes: BTreeMap::new(), products: Vec::new() };
+pub fn make_derivatives(program: &mut Program, settings: &Settings) -> Result<Derived> {
+    program.open_libraries()?;
+    let mut linker = Linker { program, settings, changes: BTreeMap::new(), derived: Derived::default(), served_units: 0 };
     let (mut next, mut is_refused) = (0, false);
     while let Some(&object) = linker.program.linked().get(next) {
         next += 1;
+        if linker.program.contents(object).is_shared {
+            continue;
+        }
         for unit in units::all(linker.program, object)? {
             is_refused |= !linker.serve_unit(&unit)?;
         }
@@ -59,15 +74,18 @@ pub fn make_derivatives(program: &mut Program, settings: &Settings) -> Result<Ve
     if is_refused {
         return Err("a derivative that the link needs cannot be made".into());
     }
+    stopwatch::enter("rebuilding objects");
     linker.rebuild_all()?;
-    Ok(linker.products)
+    Ok(linker.derived)
 }
 
 struct Linker<'l> {
     program: &'l mut Program,
     settings: &'l Settings,
     changes: BTreeMap<UnitId, Changes>,
-    products: Vec<Product>,
+    derived: Derived,
+    /// How many units have had derivatives made.
+    served_units: usize,
 }
 
 impl Linker<'_> {
@@ -81,33 +99,56 @@ impl Linker<'_> {
             return Ok(true);
         }
 
+        stopwatch::enter("reading bitcode");
         let context = Context::new();
         let mut gatherer = Gatherer::start(self.program, &context, unit, self.settings)?;
         let module = gatherer.module;
         let waiting = waiting_requests(module, unit, defers_all);
+        let first_request = waiting.first().and_then(|request| request.0.location());
         gatherer.gather(waiting.iter().map(|request| request.0).collect())?;
-        let Gatherer { settings, missing, privates, .. } = gatherer;
+        let Gathered { settings, missing, privates, imports, interposed } = gatherer.finish();
+        imports.make_private(module);
         let originals = private::forget_lists(module);
         rust::prepare(module);
-        let symbols = waiting.into_iter().collect();
-        if serve(module, &settings, Stage::Link { symbols: &symbols, missing: &missing }).has_errors {
+        let symbols = waiting.iter().cloned().collect();
+        let served = serve(module, &settings, Stage::Link { symbols: &symbols, missing: &missing });
+        if served.has_errors {
             return Ok(false);
         }
+
+        stopwatch::enter("dividing into parts");
+        interposed.iter().for_each(|(own, symbol)| gather::redirect(module, own, symbol));
+        let is_own = |symbol: &&String| {
+            self.program.makes_library() && self.program.definition(symbol).is_some_and(|it| it.0 > Strength::Shared)
+        };
+        let own: Vec<Value> = served.interposable.iter().filter(is_own).filter_map(|it| module.function(it)).collect();
+        let own = own.iter().map(|function| (function.name().into_owned(), function.value_type())).collect::<Vec<_>>();
         for symbol in private::leave_only_derivatives(module, &originals, &privates, self.program) {
             self.changes.entry(privates[&symbol].clone()).or_default().exported.insert(symbol);
+        }
+        if !own.is_empty() || !imports.libraries.is_empty() {
+            let startup = Startup::new(module, first_request);
+            own.iter().for_each(|(symbol, ty)| startup.expect_here(module.declare(symbol, *ty)));
+            imports.bind(module, self.program, &startup, &served.interposable)?;
+            startup.finish(waiting.iter().filter_map(|(_, symbol)| module.function(symbol)));
+            self.derived.needs_libraries |= !imports.libraries.is_empty();
         }
         level::restore(module, &settings.file);
         // Coverage notes belong to the files' own objects.
         let mut flags = settings.file.code_flags;
         flags.retain(|flag| !flag.ends_with("-coverage") && flag != "-fprofile-arcs");
-        self.products.push(Product { bitcode: module.to_bitcode(), flags, replaces: None });
+        self.served_units += 1;
+        for bitcode in parts::divide(module, self.served_units) {
+            self.derived.products.push(Product { bitcode, flags: flags.clone(), replaces: None });
+        }
         Ok(true)
     }
 
     /// Whether another file has a target for one of the unit's calls, or speaks of one of its symbols.
     fn is_outdated(&mut self, unit: &UnitId) -> Result<bool> {
-        let offering = units::offering(self.program, &unit.summary().open_calls)?;
-        if offering.iter().any(|other| other != unit) {
+        let offering = units::offering(self.program, &unit.summary().open_calls.iter().collect())?;
+        let is_mistaken = unit.summary().presumed.iter().any(|symbol| self.program.is_outside_libm(symbol));
+        if is_mistaken || offering.iter().any(|other| other != unit) {
             return Ok(true);
         }
         if self.program.speakers().is_empty() {
@@ -135,7 +176,7 @@ impl Linker<'_> {
                 let module = part.read(self.program, &context)?;
                 rebuild(module, &part, &self.changes.remove(&part).unwrap_or_default(), &defined);
                 let flags = part.summary().settings.code_flags.clone();
-                self.products.push(Product { bitcode: module.to_bitcode(), flags, replaces: Some(object) });
+                self.derived.products.push(Product { bitcode: module.to_bitcode(), flags, replaces: Some(object) });
             }
         }
         Ok(())
@@ -157,7 +198,9 @@ fn waiting_requests(module: Module, unit: &UnitId, all: bool) -> Vec<(Value, Str
 
 /// Does to the module what the plugin did. It goes on defining all that its object `defined`.
 fn rebuild(module: Module, unit: &UnitId, changes: &Changes, defined: &FxHashSet<&str>) {
-    private::export(module, &unit.summary().id, &changes.exported);
+    private::export(module, &unit.summary().id, &changes.exported, unit.summary().is_pinned);
+    // Derivatives know labels by number, and an exported table of them must agree.
+    module.functions().for_each(Value::expand_computed_gotos);
     for global in module.globals().filter(|global| defined.contains(&*global.name())) {
         if global.linkage() == Linkage::LLVMLinkOnceODRLinkage {
             global.set_linkage(Linkage::LLVMWeakODRLinkage);

@@ -22,25 +22,41 @@ fn with_symbols(module: Module, id: &str) -> Vec<(Value, String)> {
 }
 
 /// Renames the private globals, and returns their names. A variable that nothing writes becomes constant.
-pub fn make_unique(module: Module, id: &str) -> impl Iterator<Item = String> {
-    with_symbols(module, id).into_iter().map(|(global, symbol)| {
-        if global.is_variable() && is_only_read(global) {
+pub fn make_unique(module: Module, id: &str) -> Vec<String> {
+    let rename = |(global, symbol): (Value, String)| {
+        if is_never_written(global) {
             global.set_read_only(true);
         }
         global.set_name(&symbol);
         symbol
-    })
+    };
+    with_symbols(module, id).into_iter().map(rename).collect()
 }
 
-pub fn export(module: Module, id: &str, symbols: &BTreeSet<String>) {
-    for (global, symbol) in
-        with_symbols(module, id).into_iter().filter(|(_, symbol)| symbols.contains(symbol))
-    {
-        global.set_name(&symbol);
-        global.hide(Linkage::LLVMExternalLinkage);
+/// Gives hidden symbols to these private globals. If the module `is_pinned`, all else that has state or identity keeps
+/// its form and a local symbol, by which a later link can find it in a shared library.
+pub fn export(module: Module, id: &str, symbols: &BTreeSet<String>, is_pinned: bool) {
+    let is_changeable = |global: Value| global.is_variable() && !global.is_read_only();
+    let has_identity = |global: &Value| {
+        is_symbol(global) && !global.is_declaration() && !is_marker(*global)
+            && global.linkage() != Linkage::LLVMAvailableExternallyLinkage
+            && (is_changeable(*global) || (global.is_function() && !is_inline(*global) && !can_be_copied(*global)))
+    };
+    let mut pinned: Vec<Value> = module.globals().filter(|_| is_pinned).filter(has_identity).collect();
+    for (global, symbol) in with_symbols(module, id) {
+        if symbols.contains(&symbol) {
+            global.set_name(&symbol);
+            global.hide(Linkage::LLVMExternalLinkage);
+            pinned.extend(is_pinned.then_some(global));
+        } else if is_pinned && !global.is_alias() && !can_be_copied(global) && !is_never_written(global) {
+            pinned.extend([global, global.add_local_alias(&symbol)]);
+        }
     }
-    // Derivatives know labels by number, and an exported table of them must agree.
-    module.functions().for_each(Value::expand_computed_gotos);
+    module.keep(&pinned);
+}
+
+fn is_never_written(global: Value) -> bool {
+    global.is_variable() && is_only_read(global)
 }
 
 fn is_only_read(address: Value) -> bool {
@@ -54,7 +70,7 @@ fn is_only_read(address: Value) -> bool {
     })
 }
 
-fn can_be_copied(global: Value) -> bool {
+pub fn can_be_copied(global: Value) -> bool {
     let only_calls = |user: Value| user.is_call() && user.arguments().all(|argument| argument != global);
     global.drop_dead_constant_users();
     match global.is_variable() {

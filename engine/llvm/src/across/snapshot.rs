@@ -1,5 +1,6 @@
 //! Puts a file's early bitcode into its object, with the symbols that tell the link what to do.
 
+use super::private;
 use crate::Settings;
 use crate::annotations::Annotations;
 use crate::binding::{Linkage, Module};
@@ -27,7 +28,11 @@ impl Snapshot {
             && module.is_native()
             && module.globals().any(|global| !global.is_declaration())
             && !module.variables().any(|variable| variable.is_in_section(SECTION));
-        is_wanted.then(|| Snapshot::of(module, settings))
+        let snapshot = is_wanted.then(|| Snapshot::of(module, settings))?;
+        if snapshot.summary.is_pinned {
+            private::export(module, snapshot.id(), &BTreeSet::new(), true);
+        }
+        Some(snapshot)
     }
 
     pub fn of(module: Module, settings: &Settings) -> Snapshot {
@@ -40,6 +45,7 @@ impl Snapshot {
             id: format!("{:016x}", hasher.digest()),
             settings: settings.file.clone(),
             requests,
+            is_pinned: module.is_for_library() && !module.is_device() && !settings.is_rust,
             targets: Targets::find(module).keys().cloned().collect::<BTreeSet<_>>().into_iter().collect(),
             ..Summary::default()
         };
@@ -55,7 +61,7 @@ impl Snapshot {
     }
 
     pub fn embed(self, module: Module, served: &Served) {
-        let has_requests = !served.pending.is_empty() || !served.open_calls.is_empty();
+        let has_requests = !served.pending.is_empty() || !served.open_calls.is_empty() || !served.presumed.is_empty();
         let about = self.spoken_of.iter().map(|symbol| format!("{SPEAKS_OF}{symbol}"));
         for marker in about.chain(has_requests.then(|| HAS_REQUESTS.into())) {
             module.add_constant(&marker, module.int(8).zero()).hide(Linkage::LLVMWeakAnyLinkage);
@@ -66,7 +72,7 @@ impl Snapshot {
     pub fn frame(self, served: &Served, architecture: Option<String>) -> Vec<u8> {
         let (pending, open_calls) = (served.pending.clone(), Vec::from_iter(served.open_calls.clone()));
         let payload = payload::pack(&self.bitcode).expect("there is memory to compress in");
-        Frame { summary: Summary { pending, open_calls, architecture, ..self.summary }, payload: &payload }
+        Frame { summary: Summary { pending, open_calls, presumed: served.presumed.clone(), architecture, ..self.summary }, payload: &payload }
             .to_bytes()
     }
 }

@@ -1,10 +1,10 @@
 //! Finds and reads the bitcode in a link's objects. A *unit* is that of one source file.
 
 use crate::binding::{Context, Linkage, Module, Value};
-use crate::calls::targets::MOST_CANDIDATES;
 use enzyme_cc_link::{Contents, ObjectId, Program, Result, Strength, Symbol, Unit};
 use enzyme_cc_protocol::frame::{SECTION, Summary};
 use enzyme_cc_protocol::payload;
+use rustc_hash::FxHashSet;
 use std::cmp::Ordering;
 use std::rc::Rc;
 
@@ -61,14 +61,14 @@ pub fn all(program: &mut Program, object: ObjectId) -> Result<Vec<UnitId>> {
     Ok((0..siblings.len()).map(|index| UnitId { object, index, siblings: siblings.clone() }).collect())
 }
 
-/// The linked units with a target for one of these keys. None, if they are too many to be tried.
-pub fn offering(program: &mut Program, keys: &[String]) -> Result<Vec<UnitId>> {
+/// The linked units with a target for one of these keys.
+pub fn offering(program: &mut Program, keys: &FxHashSet<&String>) -> Result<Vec<UnitId>> {
     let mut found = Vec::new();
     for object in program.linked().to_vec().into_iter().filter(|_| !keys.is_empty()) {
-        let offers = |unit: &UnitId| keys.iter().any(|key| unit.summary().targets.contains(key));
+        let offers = |unit: &UnitId| unit.summary().targets.iter().any(|key| keys.contains(key));
         found.extend(all(program, object)?.into_iter().filter(offers));
     }
-    Ok(if found.len() > 4 * MOST_CANDIDATES { Vec::new() } else { found })
+    Ok(found)
 }
 
 /// As the linker will see it.
@@ -110,6 +110,6 @@ pub fn read_bitcode_object(bitcode: &[u8]) -> Option<Contents> {
         has_frames: !frames.is_empty(),
         frames,
         is_bitcode: true,
-        constructors: 0,
+        ..Contents::default()
     })
 }

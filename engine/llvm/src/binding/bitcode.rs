@@ -31,14 +31,32 @@ impl Drop for Context {
     }
 }
 
+/// Moves other modules into one. Their unions are only sure to be known as such once it is dropped.
+pub struct Merger(*mut c_void);
+
+impl Merger {
+    pub fn new(module: Module) -> Merger {
+        Merger(unsafe { shim::ecc_merger_new(module.0) })
+    }
+
+    /// Returns whether the guest fits. It is gone afterwards, and so is each declaration that it defines.
+    pub fn merge(&self, guest: Module) -> bool {
+        unsafe { shim::ecc_merge(self.0, guest.0) }
+    }
+}
+
+impl Drop for Merger {
+    fn drop(&mut self) {
+        unsafe { shim::ecc_merger_finish(self.0) }
+    }
+}
+
 impl Module {
     forward! {
         fn is_native() -> bool = shim::ecc_is_native;
         fn forget_object() = shim::ecc_forget_object;
         fn forget_debug_information() -> bool = llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
-        /// The guest is gone afterwards, and so is each declaration that it defines.
-        fn merge(guest: Module) -> bool = shim::ecc_merge;
-    }
+        }
 
     pub fn to_bitcode(self) -> Vec<u8> {
         unsafe extern "C" fn written(state: *mut c_void, start: *const u8, size: usize) {
@@ -46,6 +64,16 @@ impl Module {
         }
         let mut bitcode = Vec::new();
         unsafe { shim::ecc_write_bitcode(self.0, (&raw mut bitcode).cast(), written) };
+        bitcode
+    }
+
+    /// A module that defines the first globals, has copies of the second, and declares what else those name.
+    pub fn part_to_bitcode(self, owned: &[Value], copied: &[Value]) -> Vec<u8> {
+        let all = [owned, copied].concat();
+        let (globals, count) = array(&all);
+        let part = Module(unsafe { shim::ecc_extract(self.0, globals, count, owned.len() as u32) });
+        let bitcode = part.to_bitcode();
+        unsafe { LLVMDisposeModule(part.0) };
         bitcode
     }
 

@@ -65,8 +65,6 @@ impl Value {
         fn clone_function() -> Value = shim::ecc_clone_function;
         /// The function is gone afterwards.
         fn replace_dots() -> Value = shim::ecc_replace_dots;
-        /// No pass may change its parameters, or remove it.
-        fn keep_signature() = shim::ecc_keep_signature;
         fn delete_body() = shim::ecc_delete_body;
         fn expose_unwinding() = shim::ecc_expose_unwinding;
         fn expand_constants() = shim::ecc_expand_constants;

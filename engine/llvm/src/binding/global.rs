@@ -11,6 +11,12 @@ impl Value {
         fn value_type() -> Type = LLVMGlobalGetValueType;
         fn is_declaration() -> bool = LLVMIsDeclaration;
         fn is_interposable() -> bool = shim::ecc_is_interposable;
+        /// No other executable or library can interpose it.
+        fn binds_locally() -> bool = shim::ecc_binds_locally;
+        /// Direct calls keep their callee.
+        fn replace_address_with(other: Value) = shim::ecc_replace_address;
+        /// Afterwards no instruction uses it by way of a constant.
+        fn expose_uses() = shim::ecc_expose_uses;
         fn linkage() -> Linkage = LLVMGetLinkage;
         fn set_linkage(linkage: Linkage) = LLVMSetLinkage;
         fn initializer() -> Option<Value> = LLVMGetInitializer;
@@ -37,6 +43,26 @@ impl Value {
     pub fn hide(self, linkage: Linkage) {
         self.set_linkage(linkage);
         unsafe { LLVMSetVisibility(self.0, LLVMVisibility::LLVMHiddenVisibility) }
+    }
+
+    pub fn is_hidden(self) -> bool {
+        unsafe { LLVMGetVisibility(self.0) == LLVMVisibility::LLVMHiddenVisibility }
+    }
+
+    pub fn add_local_alias(self, name: &str) -> Value {
+        Value(unsafe { shim::ecc_add_local_alias(self.0, c_string(name).as_ptr()) })
+    }
+
+    pub fn address_as(self, integer: Type) -> Value {
+        Value(unsafe { LLVMConstPtrToInt(self.0, integer.0) })
+    }
+
+    pub fn allow_copies(self) {
+        unsafe { LLVMSetUnnamedAddress(self.0, LLVMUnnamedAddr::LLVMGlobalUnnamedAddr) }
+    }
+
+    pub fn forbid_copies(self) {
+        unsafe { LLVMSetUnnamedAddress(self.0, LLVMUnnamedAddr::LLVMNoUnnamedAddr) }
     }
 
     /// Whether a copy at another address would do as well.

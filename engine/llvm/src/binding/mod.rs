@@ -21,7 +21,7 @@ mod types;
 mod value;
 mod workshop;
 
-pub use bitcode::Context;
+pub use bitcode::{Context, Merger};
 pub use builder::Builder;
 pub use debug_type::{DebugKind, DebugType};
 pub use function::Block;

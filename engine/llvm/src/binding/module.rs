@@ -198,14 +198,35 @@ impl Module {
         unsafe { LLVMSetSourceFileName(self.0, name.as_ptr().cast(), name.len()) }
     }
 
-    pub fn string(self, content: &str) -> Value {
-        unsafe {
-            let bytes =
-                Value(LLVMConstStringInContext2(self.context(), content.as_ptr().cast(), content.len(), 0));
-            let variable = self.add_constant("enzyme.message", bytes);
-            LLVMSetUnnamedAddress(variable.0, llvm_sys::LLVMUnnamedAddr::LLVMGlobalUnnamedAddr);
-            variable
+    /// A private variable that starts as zeros.
+    pub fn add_variable(self, name: &str, ty: Type) -> Value {
+        let variable = self.add_constant(name, ty.zero());
+        variable.set_read_only(false);
+        variable
+    }
+
+    /// No pass may remove these globals, or change their types or their parameters.
+    pub fn keep(self, globals: &[Value]) {
+        let (start, count) = array(globals);
+        if count > 0 {
+            unsafe { shim::ecc_keep(self.0, start, count) }
         }
+    }
+
+    /// Its code is made for a shared library.
+    pub fn is_for_library(self) -> bool {
+        self.flag("PIC Level") > 0 && self.flag("PIE Level") == 0
+    }
+
+    /// The array of its bytes, with a zero after them.
+    pub fn text(self, content: &str) -> Value {
+        Value(unsafe { LLVMConstStringInContext2(self.context(), content.as_ptr().cast(), content.len(), 0) })
+    }
+
+    pub fn string(self, content: &str) -> Value {
+        let variable = self.add_constant("enzyme.message", self.text(content));
+        variable.allow_copies();
+        variable
     }
 
     pub fn metadata_kind(self, name: &str) -> u32 {

@@ -72,6 +72,10 @@ impl Value {
         fn set_calling_convention(convention: u32) = LLVMSetInstructionCallConv;
         /// Returns the plain call that takes the place of an `invoke`.
         fn without_unwinding() -> Value = shim::ecc_without_unwinding;
+        /// Where the condition holds, calls that function in place of the pointer, with one more argument.
+        fn call_instead(condition: Value, function: Value, last: Value) = shim::ecc_call_instead;
+        /// The instruction that runs first once the call has returned, and only then.
+        fn continuation() -> Value = shim::ecc_continuation;
         fn call_directly_if_callee_is(function: Value) = shim::ecc_promote_call;
         fn inline() -> bool = shim::ecc_inline;
     }
@@ -213,6 +217,12 @@ impl Value {
             (0..LLVMCountIncoming(self.0))
                 .map(move |index| (Block(LLVMGetIncomingBlock(self.0, index)), self.operand(index)))
         }
+    }
+
+    pub fn array_of(element: Type, members: &[Value]) -> Value {
+        let (members, count) = array(members);
+        // SAFETY: the array is as long as its count says.
+        Value(unsafe { LLVMConstArray2(element.0, members, count.into()) })
     }
 
     pub fn add_incoming(self, mut block: Block, mut value: Value) {

@@ -22,6 +22,9 @@ use targets::is_other_target;
 /// The attribute of a call whose library function cannot be taken for one that only handles text.
 pub const UNSEEN_CALL: &str = "enzyme.unseen";
 
+/// The attribute of a function that has the name of one of libm's, and is the program's own.
+pub const NOT_OF_LIBM: &str = "enzyme.not_of_libm";
+
 pub enum Callee {
     Body,
     Math(Math),
@@ -43,6 +46,12 @@ pub fn is_mistaken_for_library(symbol: &str) -> bool {
     let is_in_library =
         || libraries::routine_named(symbol).is_some() || libraries::behaviour_of(symbol).is_some();
     !symbol.starts_with('_') && (math::is_of_libm(symbol) || is_passive() || is_in_library())
+}
+
+/// Whether libm has a function of this name, though C does not reserve it.
+pub fn may_be_the_programs(symbol: &str) -> bool {
+    let is_free = |name: &str| ["gamma", "j0", "j1", "jn", "y0", "y1", "yn", "drem", "pow10", "exp10", "scalb", "significand"].contains(&name);
+    is_free(symbol) || symbol.strip_suffix(['f', 'l']).is_some_and(is_free)
 }
 
 pub fn unknown(instruction: Value, why: Opacity) -> Behaviour {
@@ -83,6 +92,8 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         return Callee::Hooked(routine);
     } else if function.attributes().has("returns_twice") || name == "llvm.eh.sjlj.setjmp" {
         return opaque(Opacity::ReturnsTwice);
+    } else if name.starts_with("llvm.coro.") {
+        return opaque(Opacity::Coroutine);
     } else if let Some(callee) = cuda::classify_libdevice(call, &name)
         .or_else(|| cuda::classify_intrinsic(call, name.strip_prefix("llvm.nvvm.")?))
     {
@@ -102,6 +113,7 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         false,
     );
     match (math, library::behaviour_of(&name).or_else(|| libraries::behaviour_of(&name))) {
+        _ if function.is_declaration() && function.attributes().string(NOT_OF_LIBM).is_some() => opaque(Opacity::NoBody),
         (Some(math), _) if is_library => Callee::Math(math),
         _ if call.attributes().string(UNSEEN_CALL).is_some() => opaque(Opacity::NoBody),
         _ if throws_pointer(call, &name) => opaque(Opacity::ThrownPointer),

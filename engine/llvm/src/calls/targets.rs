@@ -1,7 +1,4 @@
-//! Turns a call through a pointer into a choice among the functions that it may lead to.
-//!
-//! The call itself remains for any other target. If a derivative would flow through that, the engine
-//! makes the program stop there.
+//! Says which functions a call through a pointer may lead to.
 //!
 //! Calls and targets meet by *keys*, which are text so that they also meet across files: the function's
 //! type or its rough shape, and for a virtual function its place in the table. Objects store them, so they must not change.
@@ -12,8 +9,6 @@ use crate::inspect::trace::object_of;
 use crate::rust::vtables::{self, DROP};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Beyond this, the keys say too little about which function is meant.
-pub const MOST_CANDIDATES: usize = 64;
 /// An attribute, because a call loses its metadata when it becomes an `invoke`.
 const MARK: &str = "enzyme.other_target";
 
@@ -23,10 +18,11 @@ pub struct Targets(FxHashMap<String, Vec<Value>>);
 impl Targets {
     pub fn find(module: Module) -> Targets {
         let mut targets: FxHashMap<String, Vec<Value>> = FxHashMap::default();
+        let (mut seen, mut has_requests) = (FxHashSet::default(), FxHashMap::default());
         let mut add = |function: Value, key: String| {
-            let listed = targets.entry(key).or_default();
-            let is_new = !listed.contains(&function) && requests_in(function).next().is_none();
-            listed.extend(is_new.then_some(function));
+            let is_wanted = !*has_requests.entry(function).or_insert_with(|| requests_in(function).next().is_some());
+            let is_new = is_wanted && seen.insert((function, key.clone()));
+            targets.entry(key).or_default().extend(is_new.then_some(function));
         };
         let is_users = |function: &Value| !function.name().starts_with(crate::support::PREFIX);
         for function in module.functions().filter(is_users).filter(|&function| is_taken(function)) {
@@ -49,32 +45,19 @@ impl Targets {
         self.0.keys()
     }
 
-    /// None if there are too many.
     pub fn candidates(&self, keys: &[String]) -> Vec<Value> {
         let mut seen = FxHashSet::default();
         let listed = keys.iter().filter_map(|key| self.0.get(key)).flatten().copied();
-        let all: Vec<Value> = listed.filter(|&function| seen.insert(function)).collect();
-        if all.len() <= MOST_CANDIDATES { all } else { Vec::new() }
+        listed.filter(|&function| seen.insert(function)).collect()
     }
 
-    /// Returns whether there are new direct calls.
-    pub fn promote_calls(&self, module: Module, function: Value) -> bool {
-        let mut promoted = false;
-        for call in function.calls().into_iter().filter(|&call| is_indirect(call) && !is_other_target(call)) {
-            let keys = keys_of_call(module, call);
-            let mut candidates = self.candidates(&keys);
-            let choices = choices(call.callee());
-            if choices.iter().all(|choice| choice.is_function()) {
-                candidates.retain(|candidate| choices.contains(candidate));
-            }
-            if candidates.is_empty() {
-                continue;
-            }
-            candidates.iter().for_each(|&candidate| call.call_directly_if_callee_is(candidate));
-            call.attributes().set_string(MARK, &keys.join("\n"));
-            promoted = true;
+    /// The candidates of a call with these keys, less those that its pointer plainly is not.
+    pub fn of_call(&self, call: Value, keys: &[String]) -> Vec<Value> {
+        let (mut candidates, choices) = (self.candidates(keys), choices(call.callee()));
+        if choices.iter().all(|choice| choice.is_function()) {
+            candidates.retain(|candidate| choices.contains(candidate));
         }
-        promoted
+        candidates
     }
 }
 
@@ -113,6 +96,10 @@ pub fn is_indirect(call: Value) -> bool {
 /// Whether the call only runs if none of the known functions is its target.
 pub fn is_other_target(call: Value) -> bool {
     call.attributes().string(MARK).is_some()
+}
+
+pub fn mark_as_other_target(call: Value, keys: &[String]) {
+    call.attributes().set_string(MARK, &keys.join("\n"));
 }
 
 pub fn keys_of_call(module: Module, call: Value) -> Vec<String> {

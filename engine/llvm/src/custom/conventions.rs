@@ -1,6 +1,7 @@
 //! Matches the signature of a user's rule with that of its function.
 
 use super::maker::{Adapter, Maker, Slot};
+use enzyme_cc_engine::refusal::Code;
 use crate::binding::{Type, Value};
 use crate::inspect::parameters::parameters;
 use crate::names::demangle;
@@ -79,7 +80,7 @@ impl Maker {
     pub fn mismatch(&self, rule: Value, result: &str, parameters: Vec<Type>) -> Problem {
         let [rule, function] = [rule, self.function].map(|function| demangle(&function.name()));
         let parameters: Vec<String> = parameters.into_iter().map(spell).collect();
-        Problem::new(
+        Problem::new(Code::Registration, 
             format!("the rule `{rule}` for `{function}` has the wrong signature"),
             format!("expected `{result} ({})`", parameters.join(", ")),
         )

@@ -69,7 +69,7 @@ pub fn grant(module: Module, notes: &mut Notes) {
         let (derivative, builder) = add(&name_on_device(wish), &[pointer; 2]);
         derivative.set_linkage(linkage);
         derivative.set_function_convention(kernel.calling_convention());
-        derivative.keep_signature();
+        module.keep(&[derivative]);
         if wish.is_reverse {
             derivative.attributes().set_string(IS_REPLAY, "");
         }

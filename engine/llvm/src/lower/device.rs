@@ -1,5 +1,6 @@
 //! The support routines that only a GPU has, and the shadows of the variables that its threads share.
 
+use enzyme_cc_engine::refusal::{Code, Stop};
 use super::*;
 use crate::binding::TypeKind;
 use crate::calls::cuda::name_of;
@@ -7,8 +8,11 @@ use crate::device;
 use crate::inspect::trace::named_in;
 use enzyme_cc_engine::ir::{FloatKind, Inst, Routine};
 
-const NO_ROOM: &str =
-    "there is no room for the shadow of dynamic shared memory; launch the kernel with `<<<...>>>`";
+const NO_ROOM: Stop = Stop(
+    Code::Device,
+    "there is no room for the shadow of dynamic shared memory",
+    "launch the kernel with `<<<...>>>`",
+);
 
 /// The size of a custom rule's argument that is passed in registers is less.
 const SPARE_WORDS: u64 = 32;
@@ -64,7 +68,7 @@ impl Lowerer<'_> {
             let (attributes, location) = (self.function.attributes(), self.location(inst.source.location));
             let known = attributes.string(device::TWINS).and_then(|count| count.parse().ok()).unwrap_or(0);
             attributes.set_string(device::TWINS, &(number + 1).max(known).to_string());
-            let message = module.string(&crate::report::at_run_time(location, NO_ROOM));
+            let message = module.string(&crate::report::at_run_time(location, &NO_ROOM.text()));
             return self
                 .builder
                 .call(self.support.routine("dynamic_twin"), &[self.generic(address), direction, message]);

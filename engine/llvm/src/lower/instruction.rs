@@ -1,6 +1,8 @@
 //! The LLVM instructions for each of the engine's operations.
 
 use super::*;
+use crate::prepare::jumps::FINISH_JUMP;
+use crate::support::PREFIX;
 use enzyme_cc_engine::ir::external::Behaviour;
 use enzyme_cc_engine::ir::{Cast, Inst, IntegerOp, Predicate, Routine};
 use llvm_sys::{LLVMIntPredicate as Int, LLVMRealPredicate as Real};
@@ -64,6 +66,10 @@ impl Lowerer<'_> {
                 self.builder.jump(after);
                 self.builder.move_to(after);
                 call
+            }
+            (Op::External(external), Some(origin)) if external.name.strip_prefix(PREFIX) == Some(FINISH_JUMP) => {
+                self.abandon_context();
+                self.clone_back(value, origin, &args)
             }
             (_, Some(origin)) => self.clone_back(value, origin, &args),
             (_, None) => self.generate(inst, ty, &args),

@@ -8,6 +8,7 @@ mod device;
 mod instruction;
 mod math;
 pub mod restraint;
+pub mod sites;
 mod tags;
 mod teams;
 
@@ -32,8 +33,9 @@ pub fn lower(
     near: Option<Location>,
     has_gpu_memory: bool,
 ) -> Vec<Value> {
+    let mut namesakes = FxHashMap::default();
     let functions: PrimaryMap<FunctionId, Value> =
-        program.functions.values().map(|function| declare(function, handles, near)).collect();
+        program.functions.values().map(|function| declare(function, handles, near, &mut namesakes)).collect();
     let (aliases, twins) = (Aliases::new(handles.module), RefCell::default());
     for (id, source) in &program.functions {
         let function = functions[id];
@@ -58,7 +60,7 @@ pub fn lower(
     }
     // At -O3, LLVM 22 promotes a recursive function's pointer argument to the value behind it, even if
     // the function changes that value through another pointer before it calls itself.
-    program.recursive_functions().into_iter().for_each(|id| functions[id].keep_signature());
+    handles.module.keep(&Vec::from_iter(program.recursive_functions().into_iter().map(|id| functions[id])));
     functions.values().copied().collect()
 }
 
@@ -82,13 +84,18 @@ fn symbol(module: Module, name: &str) -> String {
     [&*start].into_iter().chain(roles).chain(["enzyme"]).collect::<Vec<_>>().join(".")
 }
 
-fn declare(source: &ir::Function, handles: &Handles, near: Option<Location>) -> Value {
+fn declare(source: &ir::Function, handles: &Handles, near: Option<Location>, namesakes: &mut FxHashMap<String, usize>) -> Value {
     let (module, signature) = (handles.module, &source.signature);
     let context = signature.context.is_passed().then(|| module.pointer(0));
     let parameters: Vec<Type> =
         signature.parameters.iter().map(|ty| handles.lower_type(ty)).chain(context).collect();
     let ty = result_type(handles, &signature.results).function(&parameters);
-    let function = module.add_function(&symbol(module, &signature.name), ty, Linkage::LLVMInternalLinkage);
+    // LLVM would tell namesakes apart by a count over the whole module, which any change shifts.
+    let name = symbol(module, &signature.name);
+    let earlier = namesakes.entry(name.clone()).or_default();
+    let name = if *earlier == 0 { name } else { format!("{name}.{earlier}") };
+    *earlier += 1;
+    let function = module.add_function(&name, ty, Linkage::LLVMInternalLinkage);
     if context.is_some() {
         function.parameter_attributes(parameters.len() as u32 - 1).add(&["noalias"]);
     }
@@ -212,6 +219,14 @@ impl Lowerer<'_> {
         }
     }
 
+    /// An exception or a jump leaves the request.
+    fn abandon_context(&self) {
+        self.release_context();
+        if self.source.signature.context == Context::Borrowed && self.function == self.functions[Program::root()] {
+            self.builder.call(self.support.routine("split_abandon"), self.context.as_slice());
+        }
+    }
+
     fn exit(&mut self, exit: &Exit, starts: &FxHashMap<ir::Block, Block>) {
         let operands: Vec<Value> = exit.operands().into_iter().map(|value| self.operand(value)).collect();
         let builder = &self.builder;
@@ -245,12 +260,7 @@ impl Lowerer<'_> {
                 });
             }
             Exit::Unwind(_) => {
-                self.release_context();
-                if let (Context::Borrowed, true) =
-                    (self.source.signature.context, self.function == self.functions[Program::root()])
-                {
-                    builder.call(self.support.routine("split_abandon"), self.context.as_slice());
-                }
+                self.abandon_context();
                 builder.resume(operands[0]);
             }
             Exit::Unreachable => _ = builder.unreachable(),

@@ -1,11 +1,12 @@
 //! The pass on a module of C, C++ or Fortran.
 
 use crate::across::Snapshot;
-use crate::binding::Module;
+use crate::binding::{Module, Value};
 use crate::explain::Explainer;
-use crate::inspect::entries::has_requests_in;
+use crate::inspect::entries::{has_requests_in, requests};
 use crate::server::{self, Served, Stage};
-use crate::{Settings, annotations, device, level};
+use crate::startup::Startup;
+use crate::{Settings, annotations, device, level, stopwatch};
 
 pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     let has_requests = has_requests_in(module);
@@ -16,7 +17,8 @@ pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     annotations::direct_inactive_calls(module);
     let snapshot = Snapshot::take(module, settings);
     let stage = Stage::File { id: snapshot.as_ref().map(Snapshot::id) };
-    let served = if has_requests { server::serve(module, settings, stage) } else { Served::default() };
+    let serve = || stopwatch::watch(&module.source_name(), settings.time_report, || serve(module, settings, stage));
+    let served = if has_requests { serve() } else { Served::default() };
     if !has_requests {
         Explainer::new(module, settings, false).publish();
     }
@@ -26,4 +28,18 @@ pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     snapshot.into_iter().for_each(|snapshot| snapshot.embed(module, &served));
     level::restore(module, &settings.file);
     notes.map_or(Ok(()), |notes| device::finish_host(module, notes, !served.pending.is_empty()))
+}
+
+fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
+    let requests = requests(module);
+    let first = requests.first().and_then(|request| request.0.location());
+    let mut holders: Vec<Value> = requests.iter().map(|request| request.0.block().function()).collect();
+    holders.dedup();
+    let served = server::serve(module, settings, stage);
+    if module.is_for_library() && !served.has_errors && !served.interposable.is_empty() && served.pending.len() < requests.len() {
+        let startup = Startup::new(module, first);
+        served.interposable.iter().filter_map(|symbol| module.function(symbol)).for_each(|it| startup.expect_here(it));
+        startup.finish(holders);
+    }
+    served
 }

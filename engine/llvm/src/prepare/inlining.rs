@@ -86,7 +86,7 @@ impl Preparer<'_> {
                 && (draft.size <= SMALL || draft.growth <= COPIED));
         let is_compatible =
             features(callee).is_none() || features(callee) == features(call.block().function());
-        draft.can_inline && (is_forced || (fits && is_compatible && !callee.attributes().has("noreturn")))
+        draft.can_inline && (is_forced || (fits && is_compatible && !["noreturn", "cold"].iter().any(|mark| callee.attributes().has(mark))))
     }
 
     fn inline_calls(&mut self, function: Value, largest: usize, limit: usize) {

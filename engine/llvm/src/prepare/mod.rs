@@ -10,9 +10,11 @@
 mod adoption;
 mod assembly;
 mod checkpoints;
+mod dispatch;
 mod equality;
 mod hints;
 mod inlining;
+pub mod jumps;
 pub mod member_arrays;
 mod regions;
 mod relative;
@@ -20,6 +22,7 @@ mod rounding;
 mod simd;
 mod sinks;
 mod spell_out;
+mod tail_calls;
 mod unions;
 mod unwinding;
 mod variadic;
@@ -37,6 +40,7 @@ use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::rules::Math;
 use equality::Equalities;
 use inlining::{Allowance, Draft};
+use jumps::Jumps;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Each of these pipelines follows SROA.
@@ -66,6 +70,8 @@ pub struct Manner {
     pub traps: bool,
     /// Active bytes pass through strings, so their functions are differentiated like any other.
     pub reads_strings: bool,
+    /// The request reaches a `setjmp`, and all that may jump to it is in the module.
+    pub follows_jumps: bool,
 }
 
 pub struct Preparer<'s> {
@@ -83,6 +89,8 @@ pub struct Preparer<'s> {
     equalities: Equalities,
     variadics: variadic::Variadics,
     pub targets: Targets,
+    tables: dispatch::Tables,
+    jumps: Option<Jumps<'s>>,
     /// How often the program itself calls each function.
     calls_of: FxHashMap<Value, usize>,
     draft_of: FxHashMap<Value, Value>,
@@ -120,6 +128,8 @@ impl<'s> Preparer<'s> {
             equalities: Equalities::default(),
             variadics: variadic::Variadics::default(),
             targets: Targets::find(module),
+            tables: dispatch::Tables::default(),
+            jumps: manner.follows_jumps.then(|| Jumps::new(module, support)),
             calls_of: module.functions().map(|function| (function, count_calls(function))).collect(),
             draft_of: FxHashMap::default(),
             drafts: FxHashMap::default(),
@@ -134,6 +144,7 @@ impl<'s> Preparer<'s> {
     /// Makes a request's root final. Returns whether an exception can be caught within the request.
     pub fn prepare(&mut self, root: Value) -> bool {
         self.allowance = Allowance::FULL;
+        self.jumps.iter().for_each(|jumps| jumps.close_root(root));
         self.apply_hints(root);
         self.adopt_calls(root);
         root.calls()
@@ -161,6 +172,10 @@ impl<'s> Preparer<'s> {
                 .for_each(|function| self.workshop.run(function, "simplifycfg,adce,loop-simplify"));
         }
         unwinding::expose(self.module, self.workshop, &reached)
+    }
+
+    pub fn originals(&self) -> impl Iterator<Item = Value> {
+        self.draft_of.keys().copied()
     }
 
     /// Views and threads can only be followed within one function.
@@ -191,6 +206,7 @@ impl<'s> Preparer<'s> {
         self.drafts.insert(draft, Draft::default());
         self.in_progress.push(draft);
         draft.attributes().remove(&["optnone", "noinline"]);
+        self.jumps.iter().for_each(|jumps| jumps.restate(self.workshop, draft));
         fortran::prepare(self.module, self.support, draft);
         spell_out::spell_out(self.module, self.support, draft);
         self.apply_hints(draft);
@@ -216,7 +232,7 @@ impl<'s> Preparer<'s> {
                 has_loops: !loops(draft).is_empty(),
                 is_marked: checkpoints::markers(draft).next().is_some(),
                 growth: size * calls.saturating_sub(1),
-                can_inline: !self.recursive.contains(&draft) && draft.attributes().string(ON_TAGS).is_none(),
+                can_inline: !self.recursive.contains(&draft) && [ON_TAGS, dispatch::DISPATCHER].iter().all(|mark| draft.attributes().string(mark).is_none()),
             },
         );
         draft
@@ -255,7 +271,7 @@ impl<'s> Preparer<'s> {
     fn finish(&mut self, function: Value) {
         self.finals.insert(function);
         self.inline_large_calls(function);
-        if self.targets.promote_calls(self.module, function) {
+        if self.promote_calls(function) {
             self.inline_small_calls(function);
         }
         if self.module.is_device() {
@@ -268,7 +284,7 @@ impl<'s> Preparer<'s> {
         simd::explain_intrinsics(self.module, self.support, function);
         rounding::detach_magic_sums(self.module, self.support, function);
         self.simplify(function, LAST);
-        self.targets.promote_calls(self.module, function);
+        self.promote_calls(function);
         self.adopt_calls(function);
         self.equalities.reveal(self.module, function);
         function.expand_constants();
@@ -284,6 +300,9 @@ impl<'s> Preparer<'s> {
             };
             call.set_callee(copy);
             if !self.finals.contains(&copy) {
+                if self.recursive.contains(&draft) {
+                    self.remove_tail_recursion(copy, draft);
+                }
                 self.finish(copy);
             }
         }

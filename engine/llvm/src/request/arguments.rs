@@ -2,6 +2,7 @@
 
 use super::operands::{Marks, Operands, Subject};
 use super::*;
+use enzyme_cc_engine::refusal::Code;
 use crate::binding::Opcode;
 use crate::calls::targets::key_of_shape;
 use crate::fortran::descriptors::{declared_type, is_used_as_descriptor};
@@ -93,17 +94,17 @@ impl Reader<'_> {
         let operand = self
             .operands
             .take(|_| true)
-            .ok_or_else(|| Problem::new("the request names no function", remedy))?;
+            .ok_or_else(|| Problem::new(Code::Subject, "the request names no function", remedy))?;
         let function = subject.unwrap_or_else(|| source_of(self.call.operand(operand)));
         if !function.is_function() {
-            return Err(Problem::new("no function of the program fits the pointer to differentiate", remedy));
+            return Err(Problem::new(Code::Subject, "no function of the program fits the pointer to differentiate", remedy));
         }
         if function.value_type().is_variadic() {
             let message = format!(
                 "cannot differentiate `{}`: it has no fixed list of parameters",
                 demangle(&function.name())
             );
-            return Err(Problem::new(
+            return Err(Problem::new(Code::Variadic, 
                 message,
                 "call it from a function with a prototype, and differentiate that",
             ));
@@ -139,12 +140,12 @@ impl Reader<'_> {
         if marks.activity.is_some() || self.operands.peek().is_some() || self.operands.width != width {
             // Fortran declares an external procedure without its parameters.
             if function.is_declaration() && arguments.is_empty() {
-                return Err(Problem::new(
+                return Err(Problem::new(Code::NoBody, 
                     format!("cannot differentiate `{name}`: its body is not visible, nor any parameter"),
                     "compile its source with enzyme-cc or enzyme-fc, with embedding on, and link that object",
                 ));
             }
-            return Err(Problem::new(
+            return Err(Problem::new(Code::Arguments, 
                 format!("too many arguments for `{name}`, which takes {}", arguments.len()),
                 "only pointers, and floating-point numbers in forward mode, are followed by a shadow; `enzyme_width` comes first",
             ));
@@ -221,7 +222,7 @@ impl Reader<'_> {
         let given =
             operand.and_then(|it| is_used_as_descriptor(it).or(it.is(Opcode::LLVMLoad).then_some(false)));
         match wanted.zip(given) {
-            Some((true, false)) => Err(Problem::new(
+            Some((true, false)) => Err(Problem::new(Code::Arguments, 
                 format!(
                     "{subject} has an assumed shape, or is allocatable, a pointer or polymorphic, and is not passed as such"
                 ),
@@ -250,7 +251,7 @@ impl Reader<'_> {
             let remedy = "pass last what `__enzyme_augmentfwd` returned, or `enzyme_tape` and the address that it was given";
             let operand = self.operands.take(|ty| ty.is_pointer() || ty.is_integer());
             self.operands.tape =
-                Some(Tape::Given(operand.ok_or_else(|| Problem::new("the tape is missing", remedy))?));
+                Some(Tape::Given(operand.ok_or_else(|| Problem::new(Code::Split, "the tape is missing", remedy))?));
         }
         self.operands.marks().map(drop)
     }
@@ -313,7 +314,7 @@ impl Reader<'_> {
             _ => None,
         };
         if let Some((what, remedy)) = mistake {
-            return Err(Problem::new(format!("{subject} is {what}"), remedy));
+            return Err(Problem::new(Code::Arguments, format!("{subject} is {what}"), remedy));
         }
         let primal = self.operands.value(&parameter, marks, subject)?;
         Ok(Argument {
@@ -335,7 +336,7 @@ impl Reader<'_> {
         let is_copy = matches!(argument.shadows[0], Given::Copy(_)) && self.kind.mode() == Mode::Reverse;
         if is_copy && !self.holds(ty, ir::Type::is_pointer) && self.holds_floats(ty) {
             let remedy = "pass the shadow's address, or mark the argument `enzyme_out`";
-            return Err(Problem::new(
+            return Err(Problem::new(Code::Arguments, 
                 format!("{subject} is a copy, so it cannot receive the gradient"),
                 remedy,
             ));

@@ -1,6 +1,7 @@
 //! Reads a request's operands one after the other: its markers, and the values between them.
 
 use super::*;
+use enzyme_cc_engine::refusal::Code;
 use crate::binding::Opcode;
 use crate::inspect::trace::{marker, source_of};
 use crate::report::Problem;
@@ -112,7 +113,7 @@ impl Operands {
         while let Some(name) = self.peek().and_then(marker).filter(|_| marks.activity.is_none()) {
             self.next += 1;
             let lacks = |what: &str| {
-                Problem::new(format!("`enzyme_{name}` is not followed by {what}"), "pass that right after it")
+                Problem::new(Code::Arguments, format!("`enzyme_{name}` is not followed by {what}"), "pass that right after it")
             };
             let mut number = || self.take(Type::is_integer).ok_or_else(|| lacks("a number"));
             match name {
@@ -131,7 +132,7 @@ impl Operands {
                     let size = number()?;
                     if source_of(self.call.operand(size)).as_int().is_some_and(|size| size < TAPE_SIZE.into())
                     {
-                        return Err(Problem::new(
+                        return Err(Problem::new(Code::Split, 
                             "the memory for the tape is too small",
                             "take its size from `__enzyme_augmentsize`",
                         ));
@@ -161,7 +162,7 @@ impl Operands {
     fn operand(&mut self, subject: &Subject) -> Result<(u32, Value), Problem> {
         let index = self
             .take(|_| true)
-            .ok_or_else(|| Problem::new(format!("{subject} is missing"), subject.remedy()))?;
+            .ok_or_else(|| Problem::new(Code::Arguments, format!("{subject} is missing"), subject.remedy()))?;
         Ok((index, self.call.operand(index)))
     }
 
@@ -175,7 +176,7 @@ impl Operands {
         let mismatch = |given: Type, wanted: Type| {
             let message =
                 format!("{subject} should be {}, but {} is given", describe(wanted), describe(given));
-            Problem::new(message, subject.remedy())
+            Problem::new(Code::Arguments, message, subject.remedy())
         };
         let is_behind_pointer = parameter.is_in_memory || marks.is_by_reference;
         let (first, operand) = self.operand(subject)?;
@@ -217,7 +218,7 @@ impl Operands {
             return (0..self.width).map(|_| self.value(parameter, marks, subject)).collect();
         };
         let lacks_address = || {
-            Problem::new(format!("{subject} should be the address of the first of several"), subject.remedy())
+            Problem::new(Code::Arguments, format!("{subject} should be the address of the first of several"), subject.remedy())
         };
         let first = self.take(Type::is_pointer).ok_or_else(lacks_address)?;
         Ok((0..self.width).map(|lane| Given::Strided { first, stride, lane }).collect())

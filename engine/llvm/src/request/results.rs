@@ -1,5 +1,6 @@
 //! Fits a request's results into the type that the user declared for it.
 
+use enzyme_cc_engine::refusal::Code;
 use crate::binding::{Builder, Type, Value};
 use crate::handles::Handles;
 use crate::report::Problem;
@@ -71,7 +72,7 @@ pub fn plan(handles: &mut Handles, results: &[Type], declared: Type) -> Result<V
     {
         return Ok(given.into_iter().zip(wanted).map(|(given, to)| Transfer { to, ..given }).collect());
     }
-    Err(Problem::new(
+    Err(Problem::new(Code::Results, 
         format!("the request's result type does not fit its {} results", given.len()),
         "declare it to return a struct with a field of the right type for each: \
          the primal value if wanted, then the derivatives in order",

@@ -4,6 +4,7 @@
 //! halves need not be in one file, and only have to agree on the tape's *slots*: one for each shadow.
 //! A slot holds the shadow of a by-value input or of the result, or else the caller's shadow pointer.
 
+use enzyme_cc_engine::refusal::{Code, Stop};
 use super::thunk::{SLOT_ALIGN, Thunk};
 use super::*;
 use crate::names::demangle;
@@ -13,10 +14,21 @@ use llvm_sys::LLVMIntPredicate::LLVMIntNE;
 /// What `__enzyme_augmentsize` gives: the caller's memory only holds the tape's address.
 pub const TAPE_SIZE: u64 = 8;
 
-const OTHER_TAPE: &str = "this tape has been freed, or comes from a request for another function or with other markers; \
-                          to reverse a tape more than once, pass `enzyme_nofree`";
-const NO_JOURNAL: &str = "`__enzyme_fwdsplit` needs a tape from an `__enzyme_augmentfwd` in the same file";
-const OTHER_SHADOW: &str = "the two halves of a split request must be given the same shadows";
+const OTHER_TAPE: Stop = Stop(
+    Code::Split,
+    "this tape has been freed, or comes from a request for another function or with other markers",
+    "to reverse a tape more than once, pass `enzyme_nofree`",
+);
+const NO_JOURNAL: Stop = Stop(
+    Code::Split,
+    "`__enzyme_fwdsplit` needs a tape from an `__enzyme_augmentfwd` in the same file",
+    "make both requests in one file",
+);
+const OTHER_SHADOW: Stop = Stop(
+    Code::Split,
+    "the two halves of a split request must be given the same shadows",
+    "pass the second half the shadows of the first",
+);
 
 enum Role<'r> {
     Gradient,
@@ -131,7 +143,7 @@ impl<'t> Thunk<'t> {
 
     pub(super) fn forward_half(&mut self, derivative: Value) {
         let (tape, place) = self.tape();
-        self.fail_if(self.run("split_lacks_journal", &[tape]), NO_JOURNAL);
+        self.fail_if(self.run("split_lacks_journal", &[tape]), &NO_JOURNAL.text());
         let present = self.run("split_rewind", &[tape]);
         self.whole(derivative, None);
         self.run("split_return_to", &[present]);
@@ -140,14 +152,14 @@ impl<'t> Thunk<'t> {
 
     pub(super) fn second_half(&mut self) {
         let ((mut slots, _, signature), (tape, place)) = (self.slots(), self.tape());
-        self.fail_if(self.run("split_differs", &[tape, signature]), OTHER_TAPE);
+        self.fail_if(self.run("split_differs", &[tape, signature]), &OTHER_TAPE.text());
         let size_of = |slot: &Slot| self.module.word(self.module.size_of(slot.ty));
         for slot in &slots {
             let address = self.builder.offset(tape, slot.offset);
             match (&slot.role, slot.pointer(self), &self.request.seeds) {
                 (_, Some(shadow), _) => {
                     let first = self.builder.load(shadow.ty(), address);
-                    self.fail_if(self.builder.compare_ints(LLVMIntNE, first, shadow), OTHER_SHADOW);
+                    self.fail_if(self.builder.compare_ints(LLVMIntNE, first, shadow), &OTHER_SHADOW.text());
                 }
                 (Role::Gradient, ..) => {
                     _ = self.builder.fill(address, self.module.int(8).zero(), size_of(slot), 1)

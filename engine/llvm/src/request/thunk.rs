@@ -1,12 +1,17 @@
 //! The function that takes a request's operands, calls the derivative, and returns the request's result.
 
+use enzyme_cc_engine::refusal::{Code, Stop};
 use super::*;
 use crate::binding::{Builder, Linkage, Module};
 use crate::handles::Handles;
 use crate::report::{Problem, at_run_time};
 use crate::support::Support;
 
-const OTHER_SHAPE: &str = "an array's shadow is not allocated, or has another shape or type than the array";
+const OTHER_SHAPE: Stop = Stop(
+    Code::Arguments,
+    "an array's shadow is not allocated, or has another shape or type than the array",
+    "allocate the shadow with the shape and the type of its array",
+);
 
 /// A slot may be read in whole registers, and as aligned vectors.
 pub(super) const SLOT_ALIGN: u64 = 64;
@@ -206,7 +211,7 @@ impl Thunk<'_> {
                 let Some(shadow) = argument.shadows.get(lane) else { continue };
                 let mut shadow = self.pass(shadow, &argument.parameter, argument.is_boxed());
                 if argument.is_descriptor {
-                    let message = self.module.string(&at_run_time(request.call.location(), OTHER_SHAPE));
+                    let message = self.module.string(&at_run_time(request.call.location(), &OTHER_SHAPE.text()));
                     let lent = self
                         .builder
                         .call(self.support.routine("fortran_lend"), &[arguments[index], shadow, message]);

@@ -9,13 +9,14 @@ use crate::device;
 use crate::explain::{Explainer, Topic};
 use crate::handles::Handles;
 use crate::lift::{Surroundings, lift};
-use crate::lower::restraint;
-use crate::prepare::{Manner, Preparer};
+use crate::lower::{restraint, sites};
+use crate::prepare::{Manner, Preparer, jumps};
 use crate::report::{Problem, Reporter};
 use crate::request::{self, Description, Request, Sweeps};
+use crate::stopwatch;
 use crate::support::Support;
 use enzyme_cc_engine::Derivative;
-use enzyme_cc_engine::refusal::{Reason, Refusal};
+use enzyme_cc_engine::refusal::{Code, Reason, Refusal};
 use enzyme_cc_engine::request::Mode;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -45,8 +46,8 @@ pub struct Deriver<'d> {
     /// their own, and so do inner ones where there are parallel regions.
     preparers: Vec<Preparer<'d>>,
     derivatives: FxHashMap<Description, Sweeps>,
-    /// The functions of each derivative for the host.
-    generated: Vec<Vec<Value>>,
+    /// The functions of each derivative for the host, with the place of its request and the name of its function.
+    generated: Vec<(Vec<Value>, (Option<Location>, String))>,
     /// Keys for the targets of the calls through pointers at which a derivative may stop the program.
     pub open_calls: BTreeSet<String>,
 }
@@ -92,6 +93,11 @@ impl<'d> Deriver<'d> {
         self.preparers[0].targets.candidates(keys)
     }
 
+    /// The program's functions of which a copy has been prepared.
+    pub fn entered(&self) -> Vec<Value> {
+        self.preparers.iter().flat_map(Preparer::originals).collect()
+    }
+
     /// Requests with one description share their derivative.
     pub fn derive(
         &mut self,
@@ -129,7 +135,9 @@ impl<'d> Deriver<'d> {
         Ok(*self.derivatives.entry(description).or_insert(sweeps))
     }
 
-    fn preparer_for(&mut self, asked: &enzyme_cc_engine::request::Request, reads_strings: bool) -> usize {
+    fn preparer_for(&mut self, root: Value, asked: &enzyme_cc_engine::request::Request, reads_strings: bool) -> usize {
+        // A function of another file may jump, so such a request waits for the link if it can.
+        let follows_jumps = !asked.can_wait && !self.module.is_device() && jumps::reaches_setjmp(self.module, &self.preparers[0].targets, root);
         let fitting = self
             .preparers
             .iter()
@@ -137,7 +145,7 @@ impl<'d> Deriver<'d> {
             .filter(|manner| manner.has_views == asked.has_views);
         let best =
             fitting.max_by_key(|manner| (manner.is_serial == asked.is_nested, manner.mode == asked.mode));
-        let manner = Manner { reads_strings, ..best.expect("there is one") };
+        let manner = Manner { reads_strings, follows_jumps, ..best.expect("there is one") };
         self.preparers.iter().position(|preparer| preparer.manner == manner).unwrap_or_else(|| {
             self.preparers.push(Preparer::new(
                 self.module,
@@ -160,16 +168,17 @@ impl<'d> Deriver<'d> {
         explainer: &Explainer,
     ) -> Result<Sweeps, Failure> {
         let (workshop, annotations, settings) = (self.workshop, self.annotations, self.settings);
-        let index = self.preparer_for(&description.request, reads_strings);
-        let preparer = &mut self.preparers[index];
+        stopwatch::enter("preparing");
         let root = request::build_root(self.module, request);
+        let index = self.preparer_for(root, &description.request, reads_strings);
+        let preparer = &mut self.preparers[index];
         let catches = preparer.prepare(root);
         if let Some(problem) = preparer.problems.pop() {
             return Err(problem.into());
         }
         let has_gpu_memory = device::launches::uses_gpu(root, &preparer.finals);
         if has_gpu_memory && description.request.is_split {
-            return Err(Problem::new(
+            return Err(Problem::new(Code::Split, 
                 "a request on code that uses a GPU cannot be split",
                 "use `__enzyme_autodiff`",
             )
@@ -194,16 +203,18 @@ impl<'d> Deriver<'d> {
             annotations,
             settings,
         };
+        stopwatch::enter("lifting");
         let program = lift(root, description.globals.clone(), handles, around);
         if settings.print_analysis {
             eprintln!("{}", enzyme_cc_engine::describe(program.clone(), asked));
         }
-        let derivative = enzyme_cc_engine::differentiate(program, asked).map_err(Failure::Refused)?;
+        let derivative = enzyme_cc_engine::differentiate(program, asked, &stopwatch::enter).map_err(Failure::Refused)?;
         let stops = derivative.stops.iter().map(|&call| handles.value(call));
         self.open_calls.extend(stops.flat_map(|call| targets::keys_of_call(self.module, call)));
         let has_regions = preparer.manner.has_regions;
         let checker = Checker { around, support: self.support, has_regions, request, description };
         let check = settings.file.check.then(|| checker.plan(handles, reporter)).flatten();
+        stopwatch::enter("lowering");
         let sweeps = self.emit(handles, request, &derivative, asked);
         explain(explainer, handles, request, &derivative);
         Ok(Sweeps { check, ..sweeps })
@@ -238,7 +249,7 @@ impl<'d> Deriver<'d> {
             }
         } else {
             restraint::keep_apart(&functions);
-            self.generated.push(functions.clone());
+            self.generated.push((functions.clone(), request.label()));
         }
         Sweeps {
             forward: Some(functions[0]),
@@ -249,7 +260,10 @@ impl<'d> Deriver<'d> {
 
     /// Once no derivative will be differentiated again.
     pub fn finish(self) -> BTreeSet<String> {
-        self.generated.iter().for_each(|functions| restraint::seal(self.workshop, self.support, functions));
+        for (functions, (place, name)) in &self.generated {
+            sites::name_pushes(self.module, self.support, functions, *place, name);
+            restraint::seal(self.workshop, self.support, functions);
+        }
         self.open_calls
     }
 }

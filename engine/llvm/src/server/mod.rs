@@ -3,12 +3,17 @@
 mod checker;
 mod deriver;
 mod kernel;
+mod missing;
 mod reach;
 mod thunks;
 
+pub use missing::Missing;
+
+use enzyme_cc_engine::refusal::{Code, Stop};
 use crate::Settings;
 use crate::annotations::Annotations;
 use crate::binding::{Linkage, Module, Value, Workshop};
+use crate::calls::may_be_the_programs;
 use crate::explain::Explainer;
 use crate::fortran::is_fortran;
 use crate::handles::Handles;
@@ -18,17 +23,24 @@ use crate::libraries::routine_named;
 use crate::prepare::Manner;
 use crate::report::{Problem, Reporter};
 use crate::request::{self, Unwrapper, pending};
+use crate::startup::can_be_interposed;
+use crate::stopwatch;
 use crate::support::{self, Support};
 use crate::views::{self, Resolver};
 use deriver::{Deriver, Failure};
 use enzyme_cc_protocol::{FileSettings, symbols};
 use reach::{functions_named, reached_by, reached_from};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use thunks::needs_other_files;
 
-const CALLED_FROM_AFAR: &str = "this request depends on its function's arguments, \
-                                so it only works in direct calls from the same file";
+const CALLED_FROM_AFAR: Stop = Stop(
+    Code::Subject,
+    "this request depends on its function's arguments, so it only works in direct calls from the same \
+     file",
+    "move the function with the request into a header, or into the file of its callers",
+);
 
 /// How much of the program is in the module.
 #[derive(Clone, Copy)]
@@ -41,7 +53,7 @@ pub enum Stage<'s> {
     Link {
         symbols: &'s FxHashMap<Value, String>,
         /// Where each function without a body is defined, by its name in messages.
-        missing: &'s FxHashMap<String, String>,
+        missing: &'s FxHashMap<String, Missing>,
     },
 }
 
@@ -50,6 +62,10 @@ pub struct Served {
     pub pending: Vec<usize>,
     /// Keys for the targets of the calls through pointers at which a derivative may stop the program.
     pub open_calls: BTreeSet<String>,
+    /// The functions that derivatives take for libm's, and that another file may define otherwise.
+    pub presumed: Vec<String>,
+    /// The symbols of the functions that were differentiated, and that the loader may replace.
+    pub interposable: Vec<String>,
     pub has_errors: bool,
 }
 
@@ -88,6 +104,7 @@ pub fn unwrap(module: Module, settings: &Settings) {
 }
 
 pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
+    stopwatch::enter("preparing");
     // flang would bury the place within the message.
     let has_host = matches!(stage, Stage::File { .. }) && !settings.is_fortran;
     let mut reporter = Reporter::new(settings.colour, has_host);
@@ -95,7 +112,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     let annotations = Annotations::read(module, &settings.file);
     let outlined = crate::openmp::outlined(module);
     let Some(support) = Support::link(module, extras(module, &settings.file)) else {
-        let problem = Problem::new(
+        let problem = Problem::new(Code::Unsupported, 
             "cannot differentiate for another architecture than enzyme-cc's own",
             "build enzyme-cc on that architecture",
         );
@@ -167,7 +184,14 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         }
     }
     define_markers(module);
+    stopwatch::enter("lowering");
+    let entered = server.deriver.entered();
+    let names = |functions: BTreeSet<_>| functions.into_iter().map(Cow::into_owned).collect();
+    let callees = entered.iter().flat_map(|function| function.calls()).filter_map(Value::called_function);
+    let presumed = callees.filter(|callee| callee.is_declaration()).map(Value::name).filter(|it| may_be_the_programs(it));
     let served = Served {
+        presumed: names(presumed.collect()),
+        interposable: names(entered.iter().filter(|&&it| can_be_interposed(it)).map(|it| it.name()).collect()),
         pending: server.pending,
         open_calls: server.deriver.finish(),
         has_errors: server.reporter.has_reported(),
@@ -265,7 +289,7 @@ impl Server<'_> {
                 self.defer(call, id);
             }
             (Err(Failure::Request(_)), _) if request::is_in_wrapper(self.module, call) => {
-                let thunk = request::dispatcher(self.module, call, self.support, &[], CALLED_FROM_AFAR);
+                let thunk = request::dispatcher(self.module, call, self.support, &[], &CALLED_FROM_AFAR.text());
                 request::install(call, thunk, symbol);
             }
             (Err(failure), _) => {

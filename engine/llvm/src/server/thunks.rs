@@ -1,19 +1,23 @@
 //! Makes the thunk of one request, or says why there is none.
 
 use super::deriver::Failure;
-use super::{Server, Stage};
+use super::{Missing, Server, Stage};
 use crate::binding::{Module, Value};
 use crate::inspect::entries::{Entry, Kind, subject_of};
 use crate::names::demangle;
 use crate::report::Problem;
 use crate::request::{self, Sweeps};
 use enzyme_cc_engine::ir::external::Opacity;
-use enzyme_cc_engine::refusal::{Reason, Refusal};
+use enzyme_cc_engine::refusal::{Code, Stop, Reason, Refusal};
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::request::Shadows;
 
-const UNKNOWN_SUBJECT: &str = "the function to differentiate has no derivative: it does not fit the request, \
-                               cannot be differentiated, or was not compiled and linked by enzyme-cc";
+const UNKNOWN_SUBJECT: Stop = Stop(
+    Code::Subject,
+    "the function to differentiate has no derivative: it does not fit the request, cannot be \
+     differentiated, or was not compiled and linked by enzyme-cc",
+    "name the function in a request of its own, which says why it fails",
+);
 
 impl Server<'_> {
     /// Returns the request's thunk.
@@ -22,23 +26,23 @@ impl Server<'_> {
             Entry::Offered(kind) => kind,
             Entry::Identity | Entry::TapeSize => {
                 let remedy = "`__enzyme_virtualreverse` takes and returns a pointer, and `__enzyme_augmentsize` returns an integer";
-                return Err(Problem::new("this entry point is declared with the wrong types", remedy).into());
+                return Err(Problem::new(Code::Arguments, "this entry point is declared with the wrong types", remedy).into());
             }
             Entry::View => unreachable!("a view is resolved with the others of its function"),
             Entry::NotOffered(name) => {
                 let remedy = "use `__enzyme_autodiff` or `__enzyme_fwddiff`";
-                return Err(Problem::new(format!("`{name}` is not supported"), remedy).into());
+                return Err(Problem::new(Code::Unsupported, format!("`{name}` is not supported"), remedy).into());
             }
         };
         if self.module.is_device() && matches!(kind, Kind::FirstHalf | Kind::SecondHalf | Kind::ForwardHalf) {
-            return Err(Problem::new(
+            return Err(Problem::new(Code::Split, 
                 "a request in device code cannot be split",
                 "use `__enzyme_autodiff` or `__enzyme_fwddiff`",
             )
             .into());
         }
         if let Some((name, expected)) = self.annotations.malformed.first() {
-            return Err(Problem::new(
+            return Err(Problem::new(Code::Registration, 
                 format!("cannot read the registration `{name}`"),
                 format!("initialise it with {expected}"),
             )
@@ -51,7 +55,7 @@ impl Server<'_> {
             let message =
                 format!("`__enzyme_fwdsplit` cannot use the split rule for `{}`", demangle(&function.name()));
             return Err(
-                Problem::new(message, "register its tangent with `__enzyme_register_derivative`").into()
+                Problem::new(Code::Split, message, "register its tangent with `__enzyme_register_derivative`").into()
             );
         }
         match request::keys_of_unknown_subject(self.module, call) {
@@ -81,7 +85,7 @@ impl Server<'_> {
         }
         match refusal {
             _ if !cases.is_empty() => {
-                Ok(request::dispatcher(self.module, call, self.support, &cases, UNKNOWN_SUBJECT))
+                Ok(request::dispatcher(self.module, call, self.support, &cases, &UNKNOWN_SUBJECT.text()))
             }
             Some(refusal) if !request::is_in_wrapper(self.module, call) => Err(refusal),
             _ => self.serve_one(call, kind, None),
@@ -97,7 +101,7 @@ impl Server<'_> {
         let sweeps = match kind {
             // Only the body says how the other half has read its arguments.
             Kind::SecondHalf if self.can_wait() && request.function.is_declaration() => {
-                return Err(Problem::new("the function's body is not visible", "link with enzyme-cc").into());
+                return Err(Problem::new(Code::NoBody, "the function's body is not visible", "link with enzyme-cc").into());
             }
             Kind::SecondHalf => Sweeps::default(),
             Kind::Batch => {
@@ -137,14 +141,14 @@ impl Server<'_> {
         };
         for Refusal { reason, trail } in refusals {
             let trail: Vec<Value> = trail.iter().map(|&step| self.handles.value(step)).collect();
-            let mut message = reason.message();
-            if let (Reason::Opaque { name, why: Opacity::NoBody }, Stage::Link { missing, .. }) =
-                (&reason, self.stage)
-            {
-                message.extend(missing.get(name).map(|place| format!(", {place}")));
-            }
-            let remedy = crate::rust::messages::remedy(call, &reason).unwrap_or_else(|| reason.remedy());
-            self.reporter.error(call, &trail, &Problem::new(message, remedy));
+            let missing = match (&reason, self.stage) {
+                (Reason::Opaque { name, why: Opacity::NoBody }, Stage::Link { missing, .. }) => missing.get(name),
+                _ => None,
+            };
+            let message = missing.map_or(reason.message(), |missing| format!("{}, {}", reason.message(), missing.cause()));
+            let remedy = crate::rust::messages::remedy(call, &reason).or(missing.map(Missing::remedy));
+            let remedy = remedy.unwrap_or_else(|| reason.remedy());
+            self.reporter.error(call, &trail, &Problem::new(reason.code(), message, remedy));
         }
     }
 }

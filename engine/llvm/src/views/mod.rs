@@ -15,6 +15,7 @@ mod invert;
 mod terms;
 mod units;
 
+use enzyme_cc_engine::refusal::Code;
 use crate::annotations::Annotations;
 use crate::binding::{Builder, Linkage, Location, Module, Opcode, Value, Workshop};
 use crate::explain::{Explainer, Topic};
@@ -34,7 +35,7 @@ const DEEPEST: usize = 24;
 type Obstacle = (Value, Problem);
 
 fn obstacle<T>(at: Value, message: &str, remedy: &str) -> Result<T, Obstacle> {
-    Err((at, Problem::new(message, remedy)))
+    Err((at, Problem::new(Code::View, message, remedy)))
 }
 
 pub struct Resolver<'r> {
@@ -110,7 +111,7 @@ impl Resolver<'_> {
                     .filter(|_| self.is_differentiated)
                 {
                     Some(anchor) => {
-                        let problem = Problem::new(
+                        let problem = Problem::new(Code::View, 
                             "its function is itself differentiated",
                             "call it from outside that request",
                         );

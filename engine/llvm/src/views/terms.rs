@@ -164,7 +164,7 @@ impl Terms {
         let store_of = |&load: &Value| {
             self.store_of(load).ok_or((
                 load,
-                Problem::new("an output is read here", "only assign to outputs, or add to them"),
+                Problem::new(Code::View, "an output is read here", "only assign to outputs, or add to them"),
             ))
         };
         self.values.iter().filter(is_guarded).map(store_of).collect()

@@ -10,7 +10,7 @@ INLINE void PUBLIC(open_tape)(Context *context, Chunk *first, size_t capacity) {
   _Static_assert(sizeof(Chunk) == 48, "the engine adds 48 bytes to the capacity");
   if (!first)
     return;
-  *first = (Chunk){.capacity = capacity, .is_kept = 1};
+  *first = (Chunk){.capacity = capacity, .is_in_frame = 1};
   context->chunk = first;
   context->top = first->data;
   context->end = first->data + capacity;
@@ -23,17 +23,17 @@ INLINE void *PUBLIC(push_within)(Context *context, size_t size, UNUSED uint64_t 
 
 INLINE void *PUBLIC(pop_within)(Context *context, size_t size, UNUSED uint64_t mark) { return context->top -= size; }
 
-static __attribute__((noinline)) Chunk *add_chunk(Chunk *full, char *top, size_t size) {
+static __attribute__((noinline)) Room find_room(Chunk *full, char *top, size_t size, UNUSED uint64_t mark) {
   if (is_empty(full, top)) {
     top = full->resume;
     full = full->previous;
   }
   Chunk *const next = full ? full->next : NULL, *chunk = next;
   if (!chunk || chunk->capacity < size) {
-    size_t capacity = full && !full->is_kept ? GROWTH * full->capacity : LEAST_ON_HEAP;
+    size_t capacity = full && !full->is_in_frame ? GROWTH * full->capacity : LEAST_ON_HEAP;
     capacity = capacity < size ? size : capacity;
     if (!(chunk = malloc(sizeof(Chunk) + capacity)))
-      fail("error: the tape of a derivative has used up the device's heap; enlarge it with "
+      fail("error: the tape of a derivative has used up the device's heap [E504]\nnote: help: enlarge it with "
            "cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes), or see what is taped with -Rpass=enzyme");
     *chunk = (Chunk){.next = next, .capacity = capacity};
   }
@@ -41,8 +41,10 @@ static __attribute__((noinline)) Chunk *add_chunk(Chunk *full, char *top, size_t
   chunk->resume = top;
   if (full)
     full->next = chunk;
-  return chunk;
+  return (Room){chunk, chunk->data};
 }
+
+static INLINE inline char *end_of(Room room, UNUSED size_t size) { return room.chunk->data + room.chunk->capacity; }
 
 static INLINE inline void foresee(UNUSED const char *top, UNUSED size_t size) {}
 
@@ -51,7 +53,7 @@ __attribute__((noinline)) void PUBLIC(passive_release_chunks)(Chunk *chunk) {
     chunk = chunk->previous;
   for (Chunk *next; chunk; chunk = next) {
     next = chunk->next;
-    if (!chunk->is_kept)
+    if (!chunk->is_in_frame)
       free(chunk);
   }
 }

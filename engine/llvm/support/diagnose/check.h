@@ -190,7 +190,8 @@ void PASSIVE(check)(Record *record, const char *place, const char *function, con
   if (!shared || in_copy(check_lanes, report) != FINISHED)
     CONCLUDE(report, IMPOSSIBLE, "cannot check the derivative of `%s`: %s", function, ENDINGS[NO_SANDBOX]);
   if (report->outcome == FAILED) {
-    fprintf(stderr, "%s: error: %s\n", place, report->text);
+    fprintf(stderr, "%s: error: %.*s [E408]%s\n", place, (int)strcspn(report->text, "\n"), report->text,
+            report->text + strcspn(report->text, "\n"));
     abort();
   }
   _Bool *has_said = report->outcome == DOUBTED ? &record->has_warned : &record->has_given_up;

@@ -4,7 +4,7 @@
  * follow the primal's. All is read before anything is written, since `GIVEN` tags lead to the same shadows. */
 
 static const char POINTER_MEETS_SEED[] = "error: a pointer is stored where the caller's memory also holds an active "
-                                         "value; give the two separate places";
+                                         "value [E304]\nnote: help: give the two separate places";
 
 /* Some bytes of a caller's shadow. */
 typedef struct Transfer {

@@ -3,6 +3,7 @@
 //! The support routines hold the snapshots and the binomial schedule. What the loop carries in registers
 //! passes through a small record, which is saved with the rest.
 
+use crate::refusal::Code;
 use super::effects::Hindrance;
 use super::plain::Plain;
 use super::round::{Driver, results_of};
@@ -65,7 +66,7 @@ impl Rounds<'_> {
             None => builder.word(0),
         };
         let (snapshots, size) = (builder.cast(Cast::SignExtend, snapshots, Type::WORD), builder.word(size));
-        let message = builder.message("a loop needs at least one snapshot");
+        let message = builder.message(&Code::Checkpoint.after("a loop needs at least one snapshot"));
         let checkpoints = builder.support(Routine::OpenCheckpoints, &[snapshots, steps, size, message]);
 
         let insts = builder.reopen(header);

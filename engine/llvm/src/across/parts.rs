@@ -1,0 +1,100 @@
+//! Divides a large module into parts that are compiled in parallel, and cached one by one.
+//!
+//! A global's part follows from its name alone, and a part's bitcode from what it holds. So a change to one function
+//! changes one part, and those that have a copy of it to inline.
+
+use crate::binding::{Linkage, Module, Value};
+use crate::inspect::trace::named_in;
+use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Sizes in instructions. LLVM optimises a smaller module than this as a whole.
+const LARGEST_WHOLE: usize = 30_000;
+/// A part has between this size and twice as much, on average.
+const PART: usize = 8_000;
+/// A callee up to this size is copied into the parts that call it.
+const LARGEST_COPY: usize = 200;
+
+/// The bitcode of each part. `number` tells the module from others of the same link.
+pub fn divide(module: Module, number: usize) -> Vec<Vec<u8>> {
+    let sizes: FxHashMap<Value, usize> = module.functions().map(|it| (it, it.instructions().count())).collect();
+    let total: usize = sizes.values().sum();
+    if total <= LARGEST_WHOLE {
+        return vec![module.to_bitcode()];
+    }
+    let owned = make_linkable(module, number);
+    let count = (total / PART + 1).next_power_of_two() / 2;
+    let mut parts = vec![Vec::new(); count];
+    for global in owned {
+        parts[xxh3_64(global.name().as_bytes()) as usize % count].push(global);
+    }
+    parts.retain(|part| !part.is_empty());
+    for part in &mut parts {
+        part.sort_by_cached_key(|global| global.name());
+    }
+    parts.iter().map(|part| module.part_to_bitcode(part, &copies_for(part, &sizes))).collect()
+}
+
+fn is_copied_constant(global: Value) -> bool {
+    global.is_variable() && global.is_private() && global.is_read_only() && global.has_insignificant_address()
+}
+
+/// Gives each definition a symbol by which other parts reach it, and returns those definitions.
+fn make_linkable(module: Module, number: usize) -> Vec<Value> {
+    module.functions().for_each(Value::expand_computed_gotos);
+    // What has a symbol keeps its parameters anyway.
+    module.variable("llvm.compiler.used").into_iter().for_each(Value::delete);
+    module.globals().filter(|global| global.is_alias()).for_each(|alias| alias.replace_with(alias.aliasee()));
+    module.remove_unused();
+    let is_owned = |global: &Value| {
+        let is_borrowed = global.linkage() == Linkage::LLVMAvailableExternallyLinkage;
+        !(global.is_declaration() || is_borrowed || global.is_alias() || is_copied_constant(*global))
+    };
+    let owned: Vec<Value> = module.globals().filter(is_owned).collect();
+    let mut namesakes: FxHashMap<String, usize> = FxHashMap::default();
+    for &global in &owned {
+        global.leave_comdat();
+        if global.is_private() {
+            // LLVM tells namesakes apart by a count over the whole module, which any change would shift.
+            let name = global.name();
+            let base = name.trim_end_matches(|last: char| last == '.' || last.is_ascii_digit()).to_owned();
+            let base = if name[base.len()..].starts_with('.') { base } else { name.into_owned() };
+            let earlier = namesakes.entry(base.clone()).or_default();
+            global.set_name(&format!("{base}.{number}.{earlier}.part"));
+            global.hide(Linkage::LLVMExternalLinkage);
+            *earlier += 1;
+        } else if global.linkage() == Linkage::LLVMLinkOnceODRLinkage {
+            global.set_linkage(Linkage::LLVMWeakODRLinkage);
+        }
+    }
+    owned
+}
+
+/// The constants that the part names, and the functions that LLVM may want to inline into it.
+fn copies_for(part: &[Value], sizes: &FxHashMap<Value, usize>) -> Vec<Value> {
+    let mut all = part.to_vec();
+    let mut seen: FxHashSet<Value> = all.iter().copied().collect();
+    let mut next = 0;
+    while let Some(&global) = all.get(next) {
+        let is_owned = next < part.len();
+        next += 1;
+        let mut add = |found: Value| all.extend(seen.insert(found).then_some(found));
+        if global.is_variable() {
+            global.initializer().into_iter().flat_map(named_in).filter(|&it| is_copied_constant(it)).for_each(add);
+            continue;
+        }
+        let may_inline = is_owned && !global.attributes().has("optnone");
+        for instruction in global.instructions() {
+            let constants = instruction.operands().filter(|operand| operand.is_constant());
+            constants.flat_map(named_in).filter(|&it| is_copied_constant(it)).for_each(&mut add);
+            let Some(callee) = instruction.called_function().filter(|it| !it.is_declaration()) else { continue };
+            let has = |name| instruction.attributes().has(name) || callee.attributes().has(name);
+            if !instruction.attributes().has("noinline")
+                && (has("alwaysinline") || (may_inline && !has("noinline") && sizes[&callee] <= LARGEST_COPY))
+            {
+                add(callee);
+            }
+        }
+    }
+    all.split_off(part.len())
+}

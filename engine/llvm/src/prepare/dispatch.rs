@@ -1,0 +1,99 @@
+//! Turns a call through a pointer into a choice among the functions that it may lead to.
+//!
+//! The pointer is compared with a few candidates in turn. Among more, it is looked up in a table, and its index goes
+//! to a *dispatcher*: a tree of switches that all calls with the same candidates share. So the code grows with the
+//! number of calls plus that of targets, and not with their product.
+//!
+//! The call itself remains for any other target. If a derivative would flow through that, the engine makes the program
+//! stop there.
+
+use super::Preparer;
+use crate::binding::{Builder, Opcode, Type, Value};
+use crate::calls::targets::{is_indirect, is_other_target, keys_of_call, mark_as_other_target};
+use llvm_sys::LLVMIntPredicate;
+use rustc_hash::FxHashMap;
+
+/// The attribute of a dispatcher, which is never inlined.
+pub const DISPATCHER: &str = "enzyme.dispatcher";
+/// Up to so many candidates get a call each, which can be inlined and analysed apart.
+const MOST_COMPARED: usize = 8;
+/// The most cases of one switch.
+const FAN_OUT: usize = 64;
+
+#[derive(Clone, Copy)]
+pub struct Table {
+    targets: Value,
+    /// The hash table that `passive_find_target` fills as it meets targets.
+    slots: Value,
+    dispatcher: Value,
+}
+
+/// By their candidates, which are all of one type.
+pub type Tables = FxHashMap<Vec<Value>, Table>;
+
+impl Preparer<'_> {
+    /// Returns whether there are new direct calls.
+    pub(super) fn promote_calls(&mut self, function: Value) -> bool {
+        let mut promoted = false;
+        for call in function.calls().into_iter().filter(|&call| is_indirect(call) && !is_other_target(call)) {
+            let keys = keys_of_call(self.module, call);
+            let candidates = self.targets.of_call(call, &keys);
+            if candidates.is_empty() {
+                continue;
+            } else if candidates.len() <= MOST_COMPARED || self.flattens() || call.called_type().is_variadic() {
+                candidates.iter().for_each(|&candidate| call.call_directly_if_callee_is(candidate));
+            } else {
+                self.dispatch(call, candidates);
+            }
+            mark_as_other_target(call, &keys);
+            promoted = true;
+        }
+        promoted
+    }
+
+    fn dispatch(&mut self, call: Value, candidates: Vec<Value>) {
+        let (module, count) = (self.module, self.module.word(candidates.len() as u64));
+        let table = self.tables.get(&candidates).copied().unwrap_or_else(|| {
+            let table = Table {
+                targets: module.add_constant("__enzyme_targets", Value::array_of(module.pointer(0), &candidates)),
+                slots: module.add_variable("__enzyme_slots", module.int(32).array(2 * candidates.len() as u64)),
+                dispatcher: self.dispatcher(call.called_type(), &candidates, 0),
+            };
+            *self.tables.entry(candidates).or_insert(table)
+        });
+        let builder = Builder::before(module, call);
+        let index = builder.call(self.support.routine("passive_find_target"), &[call.callee(), table.targets, count, table.slots]);
+        call.call_instead(builder.compare_ints(LLVMIntPredicate::LLVMIntULT, index, count), table.dispatcher, index);
+    }
+
+    /// It takes the arguments of the call, and then an index. `first` is that of the first of these candidates.
+    fn dispatcher(&self, ty: Type, candidates: &[Value], first: usize) -> Value {
+        let module = self.module;
+        let with_index = ty.result().function(&[ty.parameters(), vec![module.int(64)]].concat());
+        let (function, builder) = Builder::function(module, "dispatch", with_index, candidates[0]);
+        function.attributes().remove(&["nounwind"]);
+        function.attributes().set_string(DISPATCHER, "");
+        let arguments: Vec<Value> = function.parameters().collect();
+        let (&index, passed) = arguments.split_last().expect("it takes an index");
+
+        let each = std::iter::successors(Some(1), |each| Some(each * FAN_OUT)).find(|each| each * FAN_OUT >= candidates.len());
+        let each = each.expect("the powers grow");
+        let own = builder.binary(Opcode::LLVMSub, index, module.word(first as u64));
+        let choice = builder.binary(Opcode::LLVMUDiv, own, module.word(each as u64));
+        let cases: Vec<_> = candidates.chunks(each).map(|group| (group, function.add_block())).collect();
+        let switch = builder.switch(choice, cases[0].1, cases.len() as u32);
+        for (number, &(group, block)) in cases.iter().enumerate() {
+            if number > 0 {
+                switch.add_case(module.word(number as u64), block);
+            }
+            builder.move_to(block);
+            let call = match group {
+                &[target] => builder.call(target, passed),
+                _ => builder.call(self.dispatcher(ty, group, first + number * each), &arguments),
+            };
+            call.take_convention_of(call.callee());
+            builder.ret(Some(call).filter(|call| !call.ty().is_void()));
+        }
+        function
+    }
+}

@@ -1,0 +1,183 @@
+//! Restates `setjmp` and `longjmp` as branches and returns, which a reverse sweep can retrace.
+//!
+//! `longjmp` notes its buffer, and returns. Each call that may jump is followed by a test of that note, and its function
+//! returns too, unless one of its own `setjmp`s has filled the buffer. The root makes a real jump of what is left.
+//! This is done before variables move to registers, so each has its latest value after a jump, `volatile` or not.
+
+use crate::binding::{Block, Builder, Module, Opcode, Value, Workshop};
+use crate::calls::targets::{Targets, is_indirect, keys_of_call};
+use crate::inspect::trace::{callers, closure, globals_in};
+use crate::report::at_run_time;
+use crate::support::{PREFIX, Support};
+use enzyme_cc_engine::refusal::Code;
+use rustc_hash::FxHashSet;
+
+const SETJMP: [&str; 4] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"];
+const LONGJMP: [&str; 4] = ["longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"];
+/// The routine by which a jump leaves the request.
+pub const FINISH_JUMP: &str = "passive_finish_jump";
+
+/// What no longer holds for a function that returns in order to jump, or for its result.
+const BROKEN_PROMISES: [&str; 3] = ["noreturn", "memory", "speculatable"];
+const PROMISES_OF_RESULT: [&str; 6] = ["noundef", "nonnull", "dereferenceable", "range", "nofpclass", "align"];
+
+fn is_one_of(function: Value, names: &[&str]) -> bool {
+    function.is_declaration() && names.contains(&&*function.name())
+}
+
+fn calls_one_of(call: Value, names: &[&str]) -> bool {
+    call.called_function().is_some_and(|callee| is_one_of(callee, names))
+}
+
+pub fn reaches_setjmp(module: Module, targets: &Targets, root: Value) -> bool {
+    let step = |function: Value| {
+        let indirect = function.calls().into_iter().filter(|&call| is_indirect(call));
+        let candidates = indirect.flat_map(|call| targets.candidates(&keys_of_call(module, call)));
+        globals_in(function).filter(|global| global.is_function()).chain(candidates).collect()
+    };
+    let is_used = SETJMP.iter().any(|name| module.function(name).is_some_and(Value::is_used));
+    is_used && closure([root], step).into_iter().any(|function| is_one_of(function, &SETJMP))
+}
+
+pub struct Jumps<'s> {
+    module: Module,
+    support: &'s Support,
+    /// The functions that never jump. Those that are made later are not among them.
+    quiet: FxHashSet<Value>,
+}
+
+impl<'s> Jumps<'s> {
+    pub fn new(module: Module, support: &'s Support) -> Self {
+        let has_indirect_call = |function: &Value| function.calls().into_iter().any(is_indirect);
+        let sources = module.functions().filter(|it| is_one_of(*it, &LONGJMP) || has_indirect_call(it));
+        // A model, such as that of `qsort`, stands for a declaration.
+        let step = |function: Value| {
+            let modelled = function.name().strip_prefix(&format!("{PREFIX}model_")).and_then(|name| module.function(name));
+            let aliases = function.users().into_iter().filter(|user| user.is_alias());
+            callers(function).into_iter().chain(modelled).chain(aliases).collect()
+        };
+        let loud = closure(sources, step);
+        let is_quiet = |it: &Value| !loud.contains(it) || it.name().starts_with(&format!("{PREFIX}passive_"));
+        Jumps { module, support, quiet: module.functions().filter(is_quiet).collect() }
+    }
+
+    fn may_jump(&self, call: Value) -> bool {
+        let is_loud = |callee: Value| !self.quiet.contains(&callee) && !callee.name().starts_with("llvm.");
+        call.called_function().map_or(is_indirect(call), is_loud)
+    }
+
+    fn call(&self, builder: &Builder, routine: &str, arguments: &[Value]) -> Value {
+        builder.call(self.support.routine(&format!("passive_{routine}")), arguments)
+    }
+
+    /// Has a jump out of any of the root's calls go on as a real one.
+    pub fn close_root(&self, root: Value) {
+        let calls: Vec<Value> = root.calls().into_iter().filter(|&call| self.may_jump(call)).collect();
+        let builder = self.new_block(root);
+        builder.call(self.support.routine(FINISH_JUMP), &[]);
+        builder.unreachable();
+        calls.into_iter().for_each(|call| self.test_after(call, builder.block()));
+    }
+
+    pub fn restate(&self, workshop: &Workshop, function: Value) {
+        let (setjmps, mut calls): (Vec<Value>, Vec<Value>) = function.calls().into_iter().partition(|&call| calls_one_of(call, &SETJMP));
+        calls.retain(|&call| self.may_jump(call));
+        if setjmps.is_empty() && calls.is_empty() {
+            return;
+        }
+        if function.attributes().has("noreturn") {
+            function.attributes().add(&["cold"]);
+        }
+        function.attributes().remove(&BROKEN_PROMISES);
+        function.result_attributes().remove(&PROMISES_OF_RESULT);
+        let landings = (!setjmps.is_empty()).then(|| self.open_landings(function, &setjmps));
+        if landings.is_some() {
+            // A jump gives each landing a predecessor that earlier values need not dominate.
+            workshop.run(function, "reg2mem");
+        }
+
+        let (builder, result) = (self.new_block(function), function.value_type().result());
+        let leave = builder.block();
+        builder.ret((!result.is_void()).then(|| result.zero()));
+        let after_setjmp = landings.as_ref().map(|it| blocks_after(&it.blocks)).unwrap_or_default();
+        let may_land: Vec<bool> = calls.iter().map(|call| after_setjmp.contains(&call.block())).collect();
+        let land = landings.map_or(leave, |landings| self.choose_landing(function, &landings, leave));
+        for (call, may_land) in calls.into_iter().zip(may_land) {
+            self.test_after(call, if may_land { land } else { leave });
+        }
+    }
+
+    fn new_block(&self, function: Value) -> Builder {
+        let builder = Builder::at_end(self.module, function.add_block());
+        builder.locate(function.relocate(None));
+        builder
+    }
+
+    fn test_after(&self, mut call: Value, if_jumping: Block) {
+        let builder = Builder::before(self.module, call);
+        if calls_one_of(call, &LONGJMP) {
+            let start = self.call(&builder, "start_jump", &[call.operand(0), call.operand(1)]);
+            call.erase_call();
+            call = start;
+        }
+        call.attributes().remove(&BROKEN_PROMISES);
+        call.result_attributes().remove(&PROMISES_OF_RESULT);
+        let onward = builder.open_before(call.continuation());
+        builder.branch(self.call(&builder, "is_jumping", &[]), if_jumping, onward);
+    }
+
+    /// Puts a block behind each `setjmp`, which starts by loading its result.
+    fn open_landings(&self, function: Value, setjmps: &[Value]) -> Landings {
+        let (module, int) = (self.module, self.module.int(32));
+        let prologue = Builder::before(module, function.instructions().next().expect("it has a body"));
+        let [value, frame] = [int, module.int(64)].map(|ty| prologue.alloca(ty));
+        let mut blocks = Vec::new();
+        for (site, call) in (1..).zip(setjmps.iter().map(|call| call.without_unwinding())) {
+            let builder = Builder::before(module, call);
+            let saves_mask = call.arguments().nth(1).unwrap_or(int.int((call.callee().name() == "setjmp").into()));
+            let text = Code::Jump.at_run_time(
+                "code that is not differentiated has jumped to a `setjmp` within the derivative",
+                "compile the function that calls `longjmp` with enzyme-cc, and give it neither a rule nor a mark as inactive",
+            );
+            let message = module.string(&at_run_time(call.location(), &text));
+            self.call(&builder, "set_jump", &[call.operand(0), saves_mask, builder.load(module.int(64), frame), module.word(site), message]);
+            builder.store(int.zero(), value);
+            let result = builder.load(int, value);
+            call.replace_with(result);
+            call.erase();
+            blocks.push(result.split_before());
+        }
+        let start = function.instructions().find(|it| !it.is(Opcode::LLVMAlloca)).expect("a block has an end");
+        let builder = Builder::before(module, start);
+        builder.locate(function.relocate(None));
+        builder.store(self.call(&builder, "open_frame", &[]), frame);
+        Landings { blocks, value, frame }
+    }
+
+    /// Returns the block that goes on at the right landing, or else at `leave`.
+    fn choose_landing(&self, function: Value, landings: &Landings, leave: Block) -> Block {
+        let builder = self.new_block(function);
+        builder.store(self.call(&builder, "jump_value", &[]), landings.value);
+        let site = self.call(&builder, "land", &[builder.load(self.module.int(64), landings.frame)]);
+        let switch = builder.switch(site, leave, landings.blocks.len() as u32);
+        (1..).zip(&landings.blocks).for_each(|(site, &block)| switch.add_case(self.module.word(site), block));
+        builder.block()
+    }
+}
+
+struct Landings {
+    blocks: Vec<Block>,
+    /// The variables for the result of `setjmp`, and for the number of this call of the function.
+    value: Value,
+    frame: Value,
+}
+
+fn blocks_after(starts: &[Block]) -> FxHashSet<Block> {
+    let (mut pending, mut seen) = (starts.to_vec(), FxHashSet::default());
+    while let Some(block) = pending.pop() {
+        if seen.insert(block) {
+            pending.extend(block.terminator().successors());
+        }
+    }
+    seen
+}
