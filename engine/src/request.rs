@@ -53,6 +53,8 @@ pub struct Request {
     pub has_gpu_memory: bool,
     /// The threads of an OpenMP team may make the request at once, on the same shadows.
     pub is_in_team: bool,
+    /// It reaches much code through many pointers, of which an analysis is unlikely to prove anything.
+    pub is_framework: bool,
     /// The host wants the facts about the source.
     pub explains: bool,
     /// The host's function that stops the program at a spoilt derivative: see `traps`.

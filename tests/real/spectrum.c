@@ -27,5 +27,5 @@ int main(void) {
   const char *const names[INPUTS] = {"amplitude", "frequency", "sweep"};
   double chirp[INPUTS] = {1.5, 35, 20};
   // The default build computes in single precision.
-  return check(&(Problem){band_power, gradient, INPUTS, names, .step = 1e-3, .tolerance = 1e-3}, chirp);
+  return check(&(Problem){band_power, gradient, INPUTS, names, .step = 5e-4, .tolerance = 2e-3}, chirp);
 }

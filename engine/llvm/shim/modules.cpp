@@ -139,8 +139,9 @@ bool ecc_merge(Merger *Into, Module *Guest) {
     Guest->eraseNamedMetadata(Flags);
   if (Guest->getNamedMetadata("llvm.dbg.cu") && !M.getModuleFlag("Debug Info Version"))
     M.addModuleFlag(Module::Warning, "Debug Info Version", DEBUG_METADATA_VERSION);
-  for (StructType *Type : make_filter_range(Guest->getIdentifiedStructTypes(), isUnion))
-    Into->Unions.insert(layoutOf(Type));
+  for (StructType *Type : Guest->getIdentifiedStructTypes())
+    if (isUnion(Type))
+      Into->Unions.insert(layoutOf(Type));
   return !Into->Link.linkInModule(std::unique_ptr<Module>(Guest));
 }
 

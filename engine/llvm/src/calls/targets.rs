@@ -51,14 +51,14 @@ impl Targets {
         listed.filter(|&function| seen.insert(function)).collect()
     }
 
-    /// The candidates of a call with these keys, less those that its pointer plainly is not.
-    pub fn of_call(&self, call: Value, keys: &[String]) -> Vec<Value> {
-        let (mut candidates, choices) = (self.candidates(keys), choices(call.callee()));
-        if choices.iter().all(|choice| choice.is_function()) {
-            candidates.retain(|candidate| choices.contains(candidate));
-        }
-        candidates
     }
+
+/// The functions that a call chooses among, if it plainly leads to no others.
+pub fn evident_targets(call: Value) -> Option<Vec<Value>> {
+    let mut all = choices(call.callee());
+    all.iter().all(|choice| choice.is_function()).then_some(())?;
+    all.retain(|&it| it.value_type() == call.called_type() && requests_in(it).next().is_none());
+    Some(all)
 }
 
 /// All that a value may be, behind any phis and selects.

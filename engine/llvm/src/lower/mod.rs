@@ -20,7 +20,7 @@ use aliases::Aliases;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use enzyme_cc_engine::ir::{self, Constant, Context, Exit, FunctionId, Handle, Op, Program};
 use rustc_hash::FxHashMap;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 /// The size of the larger `Context` in the support routines.
 const CONTEXT_WORDS: u64 = 16;
@@ -53,6 +53,7 @@ pub fn lower(
             prologue: Builder::at_end(handles.module, prologue),
             builder: Builder::at_end(handles.module, prologue),
             context: None,
+            tags: OnceCell::new(),
             values: SecondaryMap::new(),
             outcomes: FxHashMap::default(),
         };
@@ -127,6 +128,7 @@ struct Lowerer<'l> {
     prologue: Builder,
     builder: Builder,
     context: Option<Value>,
+    tags: OnceCell<Value>,
     values: SecondaryMap<ir::Value, Option<Value>>,
     /// For each call that was an `invoke`: whether it threw, and what.
     outcomes: FxHashMap<ir::Value, [Value; 2]>,

@@ -55,7 +55,7 @@ impl Lowerer<'_> {
         let routine = self.support.routine(&format!("{TAG}{name}"));
         let first = match tagging {
             Tagging::Open => Some(context),
-            _ => takes_table.then(|| builder.call(self.support.routine("tags_of"), &[context])),
+            _ => takes_table.then(|| self.table_of_tags(context)),
         };
         // These branch on the primal's own values, of which the program may leave bits undefined.
         let primal = match tagging {
@@ -73,10 +73,20 @@ impl Lowerer<'_> {
         let args: Vec<Value> =
             given.zip(routine.value_type().parameters()).map(|(arg, ty)| self.converted(arg, ty)).collect();
         let result = builder.call(routine, &args);
-        if tagging == Tagging::Close {
+        if tagging == Tagging::Open {
+            self.tags.get_or_init(|| result);
+        } else if tagging == Tagging::Close {
             builder.call(self.support.routine("forget_tags"), &[context]);
         }
         self.converted(result, self.handles.lower_type(&tagging.result()))
+    }
+
+    /// The root opens it before all else, and it stays the same while any other function runs.
+    fn table_of_tags(&self, context: Value) -> Value {
+        *self.tags.get_or_init(|| {
+            self.prologue.locate(self.function.relocate(None));
+            self.prologue.call(self.support.routine("tags_of"), &[context])
+        })
     }
 
     /// Between pointers and integers of any width.

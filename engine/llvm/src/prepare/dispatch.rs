@@ -9,7 +9,7 @@
 
 use super::Preparer;
 use crate::binding::{Builder, Opcode, Type, Value};
-use crate::calls::targets::{is_indirect, is_other_target, keys_of_call, mark_as_other_target};
+use crate::calls::targets::{evident_targets, is_indirect, is_other_target, keys_of_call, mark_as_other_target};
 use llvm_sys::LLVMIntPredicate;
 use rustc_hash::FxHashMap;
 
@@ -17,19 +17,21 @@ use rustc_hash::FxHashMap;
 pub const DISPATCHER: &str = "enzyme.dispatcher";
 /// Up to so many candidates get a call each, which can be inlined and analysed apart.
 const MOST_COMPARED: usize = 8;
+const MOST_COMPARED_IF_LEAN: usize = 2;
 /// The most cases of one switch.
 const FAN_OUT: usize = 64;
 
 #[derive(Clone, Copy)]
 pub struct Table {
     targets: Value,
+    count: Value,
     /// The hash table that `passive_find_target` fills as it meets targets.
     slots: Value,
     dispatcher: Value,
 }
 
-/// By their candidates, which are all of one type.
-pub type Tables = FxHashMap<Vec<Value>, Table>;
+/// By the keys of their calls.
+pub type Tables = FxHashMap<Vec<String>, Table>;
 
 impl Preparer<'_> {
     /// Returns whether there are new direct calls.
@@ -37,13 +39,19 @@ impl Preparer<'_> {
         let mut promoted = false;
         for call in function.calls().into_iter().filter(|&call| is_indirect(call) && !is_other_target(call)) {
             let keys = keys_of_call(self.module, call);
-            let candidates = self.targets.of_call(call, &keys);
-            if candidates.is_empty() {
-                continue;
-            } else if candidates.len() <= MOST_COMPARED || self.flattens() || call.called_type().is_variadic() {
-                candidates.iter().for_each(|&candidate| call.call_directly_if_callee_is(candidate));
+            let evident = evident_targets(call);
+            if let Some(table) = evident.is_none().then(|| self.table_for(call.called_type(), &keys)).flatten() {
+                let builder = Builder::before(self.module, call);
+                let find = self.support.routine("passive_find_target");
+                let index = builder.call(find, &[call.callee(), table.targets, table.count, table.slots]);
+                let is_known = builder.compare_ints(LLVMIntPredicate::LLVMIntULT, index, table.count);
+                call.call_instead(is_known, table.dispatcher, index);
             } else {
-                self.dispatch(call, candidates);
+                let candidates = evident.unwrap_or_else(|| self.targets.candidates(&keys));
+                if candidates.is_empty() {
+                    continue;
+                }
+                candidates.into_iter().for_each(|candidate| call.call_directly_if_callee_is(candidate));
             }
             mark_as_other_target(call, &keys);
             promoted = true;
@@ -51,19 +59,24 @@ impl Preparer<'_> {
         promoted
     }
 
-    fn dispatch(&mut self, call: Value, candidates: Vec<Value>) {
-        let (module, count) = (self.module, self.module.word(candidates.len() as u64));
-        let table = self.tables.get(&candidates).copied().unwrap_or_else(|| {
-            let table = Table {
-                targets: module.add_constant("__enzyme_targets", Value::array_of(module.pointer(0), &candidates)),
-                slots: module.add_variable("__enzyme_slots", module.int(32).array(2 * candidates.len() as u64)),
-                dispatcher: self.dispatcher(call.called_type(), &candidates, 0),
-            };
-            *self.tables.entry(candidates).or_insert(table)
-        });
-        let builder = Builder::before(module, call);
-        let index = builder.call(self.support.routine("passive_find_target"), &[call.callee(), table.targets, count, table.slots]);
-        call.call_instead(builder.compare_ints(LLVMIntPredicate::LLVMIntULT, index, count), table.dispatcher, index);
+    /// Absent if the candidates are better compared one by one.
+    fn table_for(&mut self, ty: Type, keys: &[String]) -> Option<Table> {
+        if let Some(&known) = self.tables.get(keys) {
+            return Some(known);
+        }
+        let (module, candidates) = (self.module, self.targets.candidates(keys));
+        let most_compared = if self.manner.is_lean { MOST_COMPARED_IF_LEAN } else { MOST_COMPARED };
+        if candidates.len() <= most_compared || self.flattens() || ty.is_variadic() {
+            return None;
+        }
+        let count = candidates.len() as u64;
+        let table = Table {
+            targets: module.add_constant("__enzyme_targets", Value::array_of(module.pointer(0), &candidates)),
+            count: module.word(count),
+            slots: module.add_variable("__enzyme_slots", module.int(32).array(2 * count)),
+            dispatcher: self.dispatcher(ty, &candidates, 0),
+        };
+        Some(*self.tables.entry(keys.to_vec()).or_insert(table))
     }
 
     /// It takes the arguments of the call, and then an index. `first` is that of the first of these candidates.

@@ -1,5 +1,6 @@
 //! Decides which calls are inlined, and which get a copy of their callee to themselves.
 
+use super::dispatch::DISPATCHER;
 use super::{LIGHT, Preparer};
 use crate::binding::Value;
 use crate::rust;
@@ -7,6 +8,8 @@ use crate::rust;
 /// Sizes in instructions. A small callee is inlined into drafts, and a large one into final copies.
 const SMALL: usize = 100;
 const LARGE: usize = 1500;
+/// It is no larger than its call would become, so even a lean copy takes it in.
+const TINIEST: usize = 8;
 /// How much a callee that is called from several places may add, over all of them.
 const COPIED: usize = 600;
 /// A function of this size takes no more but the tiniest.
@@ -45,6 +48,8 @@ pub struct Allowance {
 impl Allowance {
     pub const FULL: Allowance = Allowance { growth: BUDGET, kernels: KERNEL_COPIES };
 
+    pub const NONE: Allowance = Allowance { growth: 0, kernels: 0 };
+
     /// For a call within a loop.
     pub fn grants_copy_of(&mut self, draft: &Draft) -> bool {
         let is_kernel = draft.has_loops && draft.can_inline && draft.growth > 0;
@@ -80,17 +85,19 @@ impl Preparer<'_> {
             || (self.flattens() && size + draft.size <= ALL_IN_ONE)
             || (callee.attributes().has("alwaysinline") && draft.size <= LARGE);
         let limit = if draft.has_loops { limit.min(GROWN_BY_LOOPS) } else { limit };
-        let fits = draft.size <= SMALL / 4
-            || (draft.size <= largest
-                && size + draft.size <= limit
-                && (draft.size <= SMALL || draft.growth <= COPIED));
+        let (tiny, may_be_copied) = match self.manner.is_lean {
+            true => (TINIEST, draft.growth <= SMALL),
+            false => (SMALL / 4, draft.size <= SMALL || draft.growth <= COPIED),
+        };
+        let fits = draft.size <= tiny || (draft.size <= largest && size + draft.size <= limit && may_be_copied);
         let is_compatible =
             features(callee).is_none() || features(callee) == features(call.block().function());
         draft.can_inline && (is_forced || (fits && is_compatible && !["noreturn", "cold"].iter().any(|mark| callee.attributes().has(mark))))
     }
 
     fn inline_calls(&mut self, function: Value, largest: usize, limit: usize) {
-        for _ in 0..ROUNDS {
+        let is_dispatcher = function.attributes().string(DISPATCHER).is_some();
+        for _ in 0..if is_dispatcher && self.manner.is_lean { 0 } else { ROUNDS } {
             self.adopt_calls(function);
             let mut size = function.instructions().count();
             let before = size;

@@ -5,8 +5,8 @@
 //! This is done before variables move to registers, so each has its latest value after a jump, `volatile` or not.
 
 use crate::binding::{Block, Builder, Module, Opcode, Value, Workshop};
-use crate::calls::targets::{Targets, is_indirect, keys_of_call};
-use crate::inspect::trace::{callers, closure, globals_in};
+use crate::calls::targets::is_indirect;
+use crate::inspect::trace::{callers, closure};
 use crate::report::at_run_time;
 use crate::support::{PREFIX, Support};
 use enzyme_cc_engine::refusal::Code;
@@ -17,10 +17,6 @@ const LONGJMP: [&str; 4] = ["longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"
 /// The routine by which a jump leaves the request.
 pub const FINISH_JUMP: &str = "passive_finish_jump";
 
-/// What no longer holds for a function that returns in order to jump, or for its result.
-const BROKEN_PROMISES: [&str; 3] = ["noreturn", "memory", "speculatable"];
-const PROMISES_OF_RESULT: [&str; 6] = ["noundef", "nonnull", "dereferenceable", "range", "nofpclass", "align"];
-
 fn is_one_of(function: Value, names: &[&str]) -> bool {
     function.is_declaration() && names.contains(&&*function.name())
 }
@@ -29,14 +25,17 @@ fn calls_one_of(call: Value, names: &[&str]) -> bool {
     call.called_function().is_some_and(|callee| is_one_of(callee, names))
 }
 
-pub fn reaches_setjmp(module: Module, targets: &Targets, root: Value) -> bool {
-    let step = |function: Value| {
-        let indirect = function.calls().into_iter().filter(|&call| is_indirect(call));
-        let candidates = indirect.flat_map(|call| targets.candidates(&keys_of_call(module, call)));
-        globals_in(function).filter(|global| global.is_function()).chain(candidates).collect()
-    };
-    let is_used = SETJMP.iter().any(|name| module.function(name).is_some_and(Value::is_used));
-    is_used && closure([root], step).into_iter().any(|function| is_one_of(function, &SETJMP))
+pub fn is_setjmp(function: Value) -> bool {
+    is_one_of(function, &SETJMP)
+}
+
+/// It may now return, in order to jump.
+fn withdraw_promises(function_or_call: Value) {
+    if function_or_call.attributes().has("noreturn") {
+        function_or_call.attributes().add(&["cold"]);
+    }
+    function_or_call.attributes().remove(&["noreturn", "memory", "speculatable"]);
+    function_or_call.result_attributes().remove(&["noundef", "nonnull", "dereferenceable", "range", "nofpclass", "align"]);
 }
 
 pub struct Jumps<'s> {
@@ -85,12 +84,8 @@ impl<'s> Jumps<'s> {
         if setjmps.is_empty() && calls.is_empty() {
             return;
         }
-        if function.attributes().has("noreturn") {
-            function.attributes().add(&["cold"]);
-        }
-        function.attributes().remove(&BROKEN_PROMISES);
-        function.result_attributes().remove(&PROMISES_OF_RESULT);
-        let landings = (!setjmps.is_empty()).then(|| self.open_landings(function, &setjmps));
+        withdraw_promises(function);
+let landings = (!setjmps.is_empty()).then(|| self.open_landings(function, &setjmps));
         if landings.is_some() {
             // A jump gives each landing a predecessor that earlier values need not dominate.
             workshop.run(function, "reg2mem");
@@ -120,9 +115,8 @@ impl<'s> Jumps<'s> {
             call.erase_call();
             call = start;
         }
-        call.attributes().remove(&BROKEN_PROMISES);
-        call.result_attributes().remove(&PROMISES_OF_RESULT);
-        let onward = builder.open_before(call.continuation());
+        [call].into_iter().chain(call.called_function()).for_each(withdraw_promises);
+let onward = builder.open_before(call.continuation());
         builder.branch(self.call(&builder, "is_jumping", &[]), if_jumping, onward);
     }
 

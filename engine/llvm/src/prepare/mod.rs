@@ -22,10 +22,13 @@ mod rounding;
 mod simd;
 mod sinks;
 mod spell_out;
+mod survey;
 mod tail_calls;
 mod unions;
 mod unwinding;
 mod variadic;
+
+pub use survey::Survey;
 
 use crate::annotations::Annotations;
 use crate::binding::{Block, Builder, Module, Opcode, Value, Workshop};
@@ -72,6 +75,8 @@ pub struct Manner {
     pub reads_strings: bool,
     /// The request reaches a `setjmp`, and all that may jump to it is in the module.
     pub follows_jumps: bool,
+    /// The request reaches so much, through so many pointers, that copies of its code would cost more than they reveal.
+    pub is_lean: bool,
 }
 
 pub struct Preparer<'s> {
@@ -143,7 +148,7 @@ impl<'s> Preparer<'s> {
 
     /// Makes a request's root final. Returns whether an exception can be caught within the request.
     pub fn prepare(&mut self, root: Value) -> bool {
-        self.allowance = Allowance::FULL;
+        self.allowance = if self.manner.is_lean { Allowance::NONE } else { Allowance::FULL };
         self.jumps.iter().for_each(|jumps| jumps.close_root(root));
         self.apply_hints(root);
         self.adopt_calls(root);
@@ -271,7 +276,7 @@ impl<'s> Preparer<'s> {
     fn finish(&mut self, function: Value) {
         self.finals.insert(function);
         self.inline_large_calls(function);
-        if self.promote_calls(function) {
+        if self.promote_calls(function) && !self.manner.is_lean {
             self.inline_small_calls(function);
         }
         if self.module.is_device() {

@@ -10,7 +10,7 @@ use crate::explain::{Explainer, Topic};
 use crate::handles::Handles;
 use crate::lift::{Surroundings, lift};
 use crate::lower::{restraint, sites};
-use crate::prepare::{Manner, Preparer, jumps};
+use crate::prepare::{Manner, Preparer, Survey};
 use crate::report::{Problem, Reporter};
 use crate::request::{self, Description, Request, Sweeps};
 use crate::stopwatch;
@@ -135,9 +135,10 @@ impl<'d> Deriver<'d> {
         Ok(*self.derivatives.entry(description).or_insert(sweeps))
     }
 
-    fn preparer_for(&mut self, root: Value, asked: &enzyme_cc_engine::request::Request, reads_strings: bool) -> usize {
+    fn preparer_for(&mut self, survey: &Survey, asked: &enzyme_cc_engine::request::Request, reads_strings: bool) -> usize {
         // A function of another file may jump, so such a request waits for the link if it can.
-        let follows_jumps = !asked.can_wait && !self.module.is_device() && jumps::reaches_setjmp(self.module, &self.preparers[0].targets, root);
+        let follows_jumps = survey.has_setjmp && !asked.can_wait && !self.module.is_device();
+        let is_lean = survey.is_framework && !asked.has_views && !self.module.is_device();
         let fitting = self
             .preparers
             .iter()
@@ -145,7 +146,7 @@ impl<'d> Deriver<'d> {
             .filter(|manner| manner.has_views == asked.has_views);
         let best =
             fitting.max_by_key(|manner| (manner.is_serial == asked.is_nested, manner.mode == asked.mode));
-        let manner = Manner { reads_strings, follows_jumps, ..best.expect("there is one") };
+        let manner = Manner { reads_strings, follows_jumps, is_lean, ..best.expect("there is one") };
         self.preparers.iter().position(|preparer| preparer.manner == manner).unwrap_or_else(|| {
             self.preparers.push(Preparer::new(
                 self.module,
@@ -170,7 +171,8 @@ impl<'d> Deriver<'d> {
         let (workshop, annotations, settings) = (self.workshop, self.annotations, self.settings);
         stopwatch::enter("preparing");
         let root = request::build_root(self.module, request);
-        let index = self.preparer_for(root, &description.request, reads_strings);
+        let survey = Survey::of(self.module, &self.preparers[0].targets, root);
+        let index = self.preparer_for(&survey, &description.request, reads_strings);
         let preparer = &mut self.preparers[index];
         let catches = preparer.prepare(root);
         if let Some(problem) = preparer.problems.pop() {
@@ -189,6 +191,7 @@ impl<'d> Deriver<'d> {
             (traps.then(|| handles.add(self.support.routine("passive_trap"))), explainer.is_on());
         let asked = &enzyme_cc_engine::request::Request {
             has_gpu_memory,
+            is_framework: preparer.manner.is_lean,
             trap,
             explains,
             ..description.request.clone()

@@ -12,6 +12,7 @@ use std::collections::VecDeque;
 
 /// The budget, in facts that are looked at: a few seconds' worth, and more for each instruction.
 const BUDGET: usize = 30_000_000;
+const BUDGET_OF_FRAMEWORK: usize = 1_000_000;
 const BUDGET_PER_INSTRUCTION: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -62,8 +63,9 @@ pub fn solve(program: &Program, request: &Request) -> Option<Graph> {
         work: 0,
     };
     // Without tags, the coarse graph leads to a refusal.
+    let base = if request.is_framework && request.can_tag() { BUDGET_OF_FRAMEWORK } else { BUDGET };
     let budget =
-        (BUDGET + BUDGET_PER_INSTRUCTION * solver.queue.len()) * if request.can_tag() { 1 } else { 10 };
+        (base + BUDGET_PER_INSTRUCTION * solver.queue.len()) * if request.can_tag() { 1 } else { 10 };
     solver.seed_objects(request);
     solver.seed_values();
     while let Some((site, first)) = solver.queue.pop_front() {
