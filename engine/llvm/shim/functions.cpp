@@ -1,5 +1,6 @@
 // Changes to single functions.
 
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Module.h"
@@ -162,6 +163,16 @@ void ecc_cut_long_blocks(Function *F, unsigned Longest) {
 BasicBlock *ecc_split_before(Instruction *I) { return I->getParent()->splitBasicBlock(I); }
 
 void ecc_remove_unreachable_blocks(Function *F) { removeUnreachableBlocks(*F); }
+
+void ecc_adopt_block(Function *F, BasicBlock *Block) {
+  for (Instruction &I : *Block) {
+    I.dropDbgRecords();
+    // These name places of the old function.
+    I.setMetadata(LLVMContext::MD_DIAssignID, nullptr);
+    updateLoopMetadataDebugLocations(I, [](Metadata *Part) { return isa_and_nonnull<DILocation>(Part) ? nullptr : Part; });
+  }
+  F->splice(F->end(), Block->getParent(), Block->getIterator());
+}
 
 void ecc_delete_body(Function *F) { F->deleteBody(); }
 

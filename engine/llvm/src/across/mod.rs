@@ -28,6 +28,7 @@ use crate::{Settings, level, rust, stopwatch};
 use enzyme_cc_link::{ObjectId, Program, Result, Strength};
 use enzyme_cc_protocol::symbols;
 use gather::{Gathered, Gatherer};
+use parts::Part;
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 use units::UnitId;
@@ -138,8 +139,9 @@ impl Linker<'_> {
         let mut flags = settings.file.code_flags;
         flags.retain(|flag| !flag.ends_with("-coverage") && flag != "-fprofile-arcs");
         self.served_units += 1;
-        for bitcode in parts::divide(module, self.served_units) {
-            self.derived.products.push(Product { bitcode, flags: flags.clone(), replaces: None });
+        for Part { bitcode, is_cheap } in parts::divide(module, self.served_units) {
+            let flags = flags.iter().cloned().chain(is_cheap.then(|| "-O0".into())).collect();
+            self.derived.products.push(Product { bitcode, flags, replaces: None });
         }
         Ok(true)
     }

@@ -11,28 +11,40 @@ use xxhash_rust::xxh3::xxh3_64;
 /// Sizes in instructions. LLVM optimises a smaller module than this as a whole.
 const LARGEST_WHOLE: usize = 30_000;
 /// A part has between this size and twice as much, on average.
-const PART: usize = 8_000;
+const PART: usize = 3_000;
 /// A callee up to this size is copied into the parts that call it.
 const LARGEST_COPY: usize = 200;
+/// Unoptimised code compiles so much faster that its parts can be this many times as large.
+const CHEAPER: usize = 6;
 
-/// The bitcode of each part. `number` tells the module from others of the same link.
-pub fn divide(module: Module, number: usize) -> Vec<Vec<u8>> {
+pub struct Part {
+    pub bitcode: Vec<u8>,
+    /// None of its functions is to be optimised.
+    pub is_cheap: bool,
+}
+
+/// `number` tells the module from others of the same link.
+pub fn divide(module: Module, number: usize) -> Vec<Part> {
     let sizes: FxHashMap<Value, usize> = module.functions().map(|it| (it, it.instructions().count())).collect();
-    let total: usize = sizes.values().sum();
-    if total <= LARGEST_WHOLE {
-        return vec![module.to_bitcode()];
+    if sizes.values().sum::<usize>() <= LARGEST_WHOLE {
+        return vec![Part { bitcode: module.to_bitcode(), is_cheap: false }];
     }
-    let owned = make_linkable(module, number);
-    let count = (total / PART + 1).next_power_of_two() / 2;
-    let mut parts = vec![Vec::new(); count];
-    for global in owned {
-        parts[xxh3_64(global.name().as_bytes()) as usize % count].push(global);
+    let (cheap, others): (Vec<Value>, Vec<Value>) =
+        make_linkable(module, number).into_iter().partition(|it| it.is_function() && it.attributes().has("optnone"));
+    let mut parts = Vec::new();
+    for (globals, is_cheap) in [(cheap, true), (others, false)] {
+        let total: usize = globals.iter().filter_map(|global| sizes.get(global)).sum();
+        let count = (total / if is_cheap { CHEAPER * PART } else { PART } + 2).next_power_of_two() / 2;
+        let mut groups = vec![Vec::new(); count];
+        for global in globals {
+            groups[xxh3_64(global.name().as_bytes()) as usize % count].push(global);
+        }
+        for mut group in groups.into_iter().filter(|group| !group.is_empty()) {
+            group.sort_by_cached_key(|global| global.name());
+            parts.push(Part { bitcode: module.part_to_bitcode(&group, &copies_for(&group, &sizes)), is_cheap });
+        }
     }
-    parts.retain(|part| !part.is_empty());
-    for part in &mut parts {
-        part.sort_by_cached_key(|global| global.name());
-    }
-    parts.iter().map(|part| module.part_to_bitcode(part, &copies_for(part, &sizes))).collect()
+    parts
 }
 
 fn is_copied_constant(global: Value) -> bool {

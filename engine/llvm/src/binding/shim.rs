@@ -48,6 +48,7 @@ unsafe extern "C" {
     pub fn ecc_replace_address(global: LLVMValueRef, other: LLVMValueRef);
     pub fn ecc_expose_uses(global: LLVMValueRef);
     pub fn ecc_extract(whole: LLVMModuleRef, globals: *mut LLVMValueRef, count: u32, owned: u32) -> LLVMModuleRef;
+    pub fn ecc_adopt_block(function: LLVMValueRef, block: LLVMBasicBlockRef);
     pub fn ecc_delete_body(function: LLVMValueRef);
     pub fn ecc_drop_dead_constant_users(constant: LLVMValueRef);
     pub fn ecc_may_read(instruction: LLVMValueRef) -> bool;

@@ -7,6 +7,7 @@ mod aliases;
 mod device;
 mod instruction;
 mod math;
+mod pieces;
 pub mod restraint;
 pub mod sites;
 mod tags;

@@ -1,6 +1,7 @@
 //! Keeps LLVM's time on a derivative in proportion to the derivative's size.
 
-use crate::binding::{Value, Workshop};
+use super::pieces;
+use crate::binding::{Module, Value, Workshop};
 use crate::support::{ON_TAGS, Support, TAG};
 
 /// LLVM would inline a callee of any size into its only caller, and then optimise it all over again.
@@ -10,6 +11,8 @@ const LONGEST_BLOCK: u32 = 600;
 /// Each push or pop that is inlined adds a branch. In a larger derivative, they take a sixth of LLVM's time.
 const MOST_TAPE_CALLS: usize = 300;
 
+/// In a larger derivative, only the functions that gain from it are optimised.
+const LARGEST_OPTIMISED: usize = 30_000;
 /// Each of these adds some twenty instructions.
 const MOST_INLINED_TAG_CALLS: usize = 1000;
 
@@ -22,8 +25,22 @@ pub fn keep_apart(functions: &[Value]) {
     functions[1..].iter().filter(is_large).for_each(|function| function.attributes().add(&["noinline"]));
 }
 
+/// The function itself is compiled beside its derivative, and would take longer than that.
+pub fn cut_primal(module: Module, workshop: &Workshop, function: Value) {
+    if function.instructions().nth(pieces::LARGEST_WHOLE).is_some() && !function.attributes().has("optnone") {
+        workshop.run(function, "sroa");
+        pieces::cut(module, function);
+    }
+}
+
+fn leave_unoptimised(function: Value) {
+    function.attributes().remove(&["optsize", "minsize", "optdebug", "alwaysinline"]);
+    function.attributes().add(&["optnone", "noinline"]);
+}
+
 /// Once the derivative will not be differentiated again.
-pub fn seal(workshop: &Workshop, support: &Support, functions: &[Value]) {
+pub fn seal(module: Module, workshop: &Workshop, support: &Support, functions: &[Value]) {
+    let size: usize = functions.iter().map(|function| function.instructions().count()).sum();
     let routines = ["push", "pop"].map(|name| support.routine(name));
     let tape_calls =
         |function: &Value| function.calls().into_iter().filter(|call| routines.contains(&call.callee()));
@@ -34,23 +51,38 @@ pub fn seal(workshop: &Workshop, support: &Support, functions: &[Value]) {
             workshop.forget(*function);
         }
     }
-    let (on_tags, others): (Vec<Value>, Vec<Value>) =
-        functions.iter().partition(|it| it.attributes().string(ON_TAGS).is_some());
     // The derivatives of an inner request's routines on tags are large, and most of them seldom run.
-    for function in on_tags.iter().filter(is_large) {
-        function.attributes().remove(&["optsize", "minsize"]);
-        function.attributes().add(&["optnone", "noinline"]);
+    let is_on_tags = |function: &Value| function.attributes().string(ON_TAGS).is_some();
+    let is_cheap = |function: &Value| match is_on_tags(function) {
+        true => is_large(&function),
+        false => size > LARGEST_OPTIMISED && only_moves_tags(workshop, support, *function),
+    };
+    let (cheap, others): (Vec<Value>, Vec<Value>) = functions.iter().partition(|it| is_cheap(it));
+    cheap.into_iter().for_each(leave_unoptimised);
+    inline_hot_tags(workshop, support, others.iter().copied().filter(|it| !is_on_tags(it)));
+    for function in others {
+        pieces::cut(module, function);
+        function.cut_long_blocks(LONGEST_BLOCK);
     }
-    inline_hot_tags(workshop, support, &others);
-    functions.iter().for_each(|function| function.cut_long_blocks(LONGEST_BLOCK));
+}
+
+/// Whether it calls routines on tags, and has no inner loop on floats. Its time then goes into those calls, whatever
+/// LLVM does to it.
+fn only_moves_tags(workshop: &Workshop, support: &Support, function: Value) -> bool {
+    let (table, on_floats) = (support.routine("tags_of"), ["cell", "cell_at", "tangent"].map(|name| support.routine(&format!("{TAG}{name}"))));
+    let calls = function.calls();
+    let is_hot = |&call: &Value| on_floats.contains(&call.callee()) && workshop.is_in_innermost_loop(call);
+    let only_moves = calls.iter().any(|call| call.callee() == table) && !calls.iter().any(is_hot);
+    workshop.forget(function);
+    only_moves
 }
 
 /// The routines on tags stay calls, but for the quick ones in innermost loops. Small loops come first.
-fn inline_hot_tags(workshop: &Workshop, support: &Support, functions: &[Value]) {
+fn inline_hot_tags(workshop: &Workshop, support: &Support, functions: impl Iterator<Item = Value>) {
     let names = ["load", "store", "cell", "cell_at", "tangent", "pointer", "combine", "spoil"];
     let routines = names.map(|name| support.routine(&format!("{TAG}{name}")));
     let mut hot: Vec<Vec<Value>> = Vec::new();
-    for &function in functions {
+    for function in functions {
         let mut calls = function.calls();
         calls.retain(|&call| routines.contains(&call.callee()) && workshop.is_in_innermost_loop(call));
         hot.extend(calls.chunk_by(|one, next| one.block() == next.block()).map(<[Value]>::to_vec));

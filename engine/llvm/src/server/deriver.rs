@@ -265,7 +265,7 @@ impl<'d> Deriver<'d> {
     pub fn finish(self) -> BTreeSet<String> {
         for (functions, (place, name)) in &self.generated {
             sites::name_pushes(self.module, self.support, functions, *place, name);
-            restraint::seal(self.workshop, self.support, functions);
+            restraint::seal(self.module, self.workshop, self.support, functions);
         }
         self.open_calls
     }

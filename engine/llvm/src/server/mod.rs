@@ -20,6 +20,7 @@ use crate::handles::Handles;
 use crate::inspect::entries::{Entry, Kind, requests, requests_in, subject_of};
 use crate::inspect::trace::{is_marker, source_of};
 use crate::libraries::routine_named;
+use crate::lower::restraint::cut_primal;
 use crate::prepare::Manner;
 use crate::report::{Problem, Reporter};
 use crate::request::{self, Unwrapper, pending};
@@ -185,7 +186,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     }
     define_markers(module);
     stopwatch::enter("lowering");
-    let entered = server.deriver.entered();
+    let mut entered = server.deriver.entered();
     let names = |functions: BTreeSet<_>| functions.into_iter().map(Cow::into_owned).collect();
     let callees = entered.iter().flat_map(|function| function.calls()).filter_map(Value::called_function);
     let presumed = callees.filter(|callee| callee.is_declaration()).map(Value::name).filter(|it| may_be_the_programs(it));
@@ -196,6 +197,10 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         open_calls: server.deriver.finish(),
         has_errors: server.reporter.has_reported(),
     };
+    if matches!(stage, Stage::File { .. }) && !settings.file.unoptimised && !module.is_device() {
+        entered.sort_by_key(|function| function.name());
+        entered.into_iter().for_each(|function| cut_primal(module, &workshop, function));
+    }
     if !served.has_errors {
         explainer.publish();
     }
