@@ -68,6 +68,9 @@ pub fn starts_with_any(name: &str, starts: &str) -> bool {
 
 /// The behaviour of the library function with this symbol.
 pub fn behaviour_of(symbol: &str) -> Option<Behaviour> {
+    if symbol.starts_with("llvm.") {
+        return None;
+    }
     allocator(symbol)
         .or_else(|| annotation(symbol))
         .or_else(|| cuda_runtime(symbol))
@@ -98,6 +101,7 @@ fn allocator(symbol: &str) -> Option<Behaviour> {
         ("calloc", ..) => allocate(&[0, 1], None, true),
         ("aligned_alloc" | "memalign", ..) => allocate(&[1], Some(0), false),
         ("free", ..) | (.., Some("" | "m" | "St11align_val_t" | "mSt11align_val_t")) => Some(Behaviour::Free),
+        (.., Some("RKSt9nothrow_t" | "St11align_val_tRKSt9nothrow_t")) => Some(Behaviour::Free),
         ("__cxa_allocate_exception", ..) => Some(Behaviour::Exception { is_caught: false }),
         ("__cxa_begin_catch" | "__cxa_get_exception_ptr", ..) => {
             Some(Behaviour::Exception { is_caught: true })

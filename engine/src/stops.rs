@@ -41,9 +41,10 @@ impl Stops {
             let is_refused = if is_open || is_coarse { certain[*site] } else { likely[*site] };
             if !is_refused {
                 self.open_calls.extend(program[*site].source.origin.filter(|_| is_open));
-                let text = format!("the program stops if it gets here: {}", reason.message());
+                let [message, remedy] = reason.words(&request.absences);
+                let text = format!("the program stops if it gets here: {message}");
                 self.facts.push(Fact::new(program[*site].source.location, Topic::Stop, text));
-                stops.entry(site.function).or_default().insert(site.value, reason.at_run_time());
+                stops.entry(site.function).or_default().insert(site.value, reason.code().at_run_time(&message, &remedy));
             }
         }
         stops.iter().for_each(|(&id, messages)| replace_by_stops(&mut program.functions[id], messages));

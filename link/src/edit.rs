@@ -40,7 +40,7 @@ impl<'e> Edit<'e> {
     /// After a relocatable link, `rebuilt` may be only a part of the object. The rest then stays, in a
     /// copy whose references lead to the rebuilt part.
     pub fn replace(&mut self, id: ObjectId, mut rebuilt: Vec<PathBuf>) -> Result<()> {
-        let read = |path: &PathBuf| object_file::read_elf(&*std::fs::read(path).ok()?, false);
+        let read = |path: &PathBuf| Source::whole(path)?.contents(false, self.program.read_bitcode);
         let parts: Vec<Contents> = rebuilt
             .iter()
             .map(read)

@@ -61,6 +61,7 @@ impl Scratch {
         let mut command = Command::new("timeout");
         command.args(["--verbose", "--kill-after=10s", TIME_LIMIT]).arg(program);
         command.current_dir(self.0.path()).stdin(Stdio::null());
+        command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         command
     }
 

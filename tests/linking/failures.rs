@@ -8,16 +8,16 @@ fn a_missing_body_is_blamed_on_its_call() {
     for level in LEVELS {
         let scratch = compiled(&[], &[level]);
         scratch.run("cc", &words("-c g.c -o foreign.o")).succeeds();
-        for (inputs, why) in [
-            ("main.o f.o", "nothing in this link defines it"),
-            ("main.o f.o foreign.o", "foreign.o holds no bitcode"),
+        for (inputs, why, remedy) in [
+            ("main.o f.o", "nothing in this link defines it", "add the object or the library that defines it"),
+            ("main.o f.o foreign.o", "foreign.o holds no bitcode", "compile its source with enzyme-cc"),
         ] {
             let refused = scratch
                 .cc(&words(inputs))
                 .refuses()
                 .says("f.c:2:33: error: cannot differentiate `g`")
                 .says(why);
-            refused.says("main.c:4:").says("compile its source with enzyme-cc").says("__enzyme_inactivefn");
+            refused.says("main.c:4:").says(remedy).says("__enzyme_inactivefn");
             assert!(!scratch.path("a.out").exists());
         }
     }

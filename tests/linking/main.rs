@@ -3,8 +3,10 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod cache;
 mod failures;
 mod inputs;
+mod libraries;
 mod outputs;
 mod private_state;
 mod requests;

@@ -100,3 +100,17 @@ fn instrumented_builds_stay_instrumented() {
         assert_prints(&compiled(&[], &[flag]), &format!("{flag} main.o f.o g.o"), SLOPE);
     }
 }
+
+#[test]
+fn control_flow_integrity_holds_for_rebuilt_objects() {
+    let g = "static int count;
+static double square(double x) { return count++, x * x; }
+double (*law)(double) = square;
+double g(double x) { return law(x); }";
+    let main = MAIN.replace("int main(void) {", "extern double (*law)(double);\nint main(void) { law(1);");
+    let scratch = project(&[("g.c", g), ("main.c", &main)]);
+    for lto in ["-flto", "-flto=thin"] {
+        let line = format!("-O2 {lto} -fuse-ld=lld -fvisibility=hidden -fsanitize=cfi main.c f.c g.c");
+        assert_eq!(scratch.output_of(&words(&line)), SLOPE);
+    }
+}

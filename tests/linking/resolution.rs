@@ -48,7 +48,7 @@ fn each_linker_has_its_own_order_of_archives() {
 fn a_shared_library_hides_the_archive_beside_it() {
     let scratch = compiled(&[], &["-fPIC"]);
     scratch.run("ar", &words("rcs libg.a g.o")).succeeds();
-    scratch.cc(&words("-shared g.o -o libg.so")).succeeds();
+    scratch.clang(&words("-shared g.o -o libg.so")).succeeds();
     scratch.cc(&words("main.o f.o -L. -lg")).refuses().says("the shared library ./libg.so");
     assert_prints(&scratch, "main.o f.o -L. -Wl,-Bstatic -lg -Wl,-Bdynamic", SLOPE);
 }

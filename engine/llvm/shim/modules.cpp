@@ -92,12 +92,17 @@ void ecc_write_bitcode(Module *M, void *State, void (*Written)(void *, const cha
   Written(State, Bytes.data(), Bytes.size());
 }
 
-// Null if the bytes are not a module. With `OnlyGlobals`, the bodies of its functions stay unread.
-Module *ecc_read_bitcode(LLVMContext *Context, const char *Bitcode, size_t Size, bool OnlyGlobals) {
+// Null if the bytes have no such module. With `OnlyGlobals`, the bodies of its functions stay unread.
+Module *ecc_read_bitcode(LLVMContext *Context, const char *Bitcode, size_t Size, unsigned Index, bool OnlyGlobals) {
   auto Buffer = MemoryBuffer::getMemBufferCopy(StringRef(Bitcode, Size));
-  auto Read =
-      OnlyGlobals ? getOwningLazyBitcodeModule(std::move(Buffer), *Context, true) : parseBitcodeFile(*Buffer, *Context);
-  return expectedToOptional(std::move(Read)).value_or(nullptr).release();
+  auto Modules = expectedToOptional(getBitcodeModuleList(*Buffer));
+  if (!Modules || Index >= Modules->size())
+    return nullptr;
+  BitcodeModule &Chosen = (*Modules)[Index];
+  auto Read = expectedToOptional(OnlyGlobals ? Chosen.getLazyModule(*Context, true, false) : Chosen.parseModule(*Context));
+  if (Read && OnlyGlobals)
+    (*Read)->setOwnedMemoryBuffer(std::move(Buffer));
+  return Read ? Read->release() : nullptr;
 }
 
 // Puts bytes into a section that no executable or shared library keeps.

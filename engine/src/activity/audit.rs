@@ -83,6 +83,11 @@ impl Audit<'_> {
                 faults.push((site, Reason::Opaque { name: external.name.clone(), why }));
             }
         }
+        // All the other steps of a coroutine lack rules too.
+        let is_coroutine = |fault: &(Site, Reason)| matches!(fault.1, Reason::Opaque { why: Opacity::Coroutine, .. });
+        if faults.iter().any(is_coroutine) {
+            faults.retain(is_coroutine);
+        }
         // They may pass values among themselves. Blame those that are handed one, if any are.
         if faults.iter().any(|fault| self.is_handed_a_varied_value(fault.0)) {
             faults.retain(|fault| self.is_handed_a_varied_value(fault.0));

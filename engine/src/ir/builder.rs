@@ -245,7 +245,10 @@ impl<'f> Builder<'f> {
         // The `Defer` of an inner derivative names its deallocator itself.
         let (callee, args) = args.split_last().expect("a call names its callee");
         let deallocator = args.get(3).unwrap_or(callee);
-        let extra = [1, 2].map(|index| args.get(index).copied().unwrap_or_else(|| self.word(0)));
+        let extra = [1, 2].map(|index| match args.get(index) {
+            Some(&arg) => self.bits(arg, Type::WORD),
+            None => self.word(0),
+        });
         self.support(Routine::Defer, &[block, extra[0], extra[1], *deallocator]);
     }
 

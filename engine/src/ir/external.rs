@@ -177,7 +177,7 @@ pub enum Opacity {
     ThrownPointer,
     /// It can return twice, as `vfork` does. No sweep can follow that, active or not.
     ReturnsTwice,
-    /// It starts, suspends or resumes a coroutine. No sweep can follow that either.
+    /// It starts a coroutine. No sweep can follow that either.
     Coroutine,
     /// A derivative is itself being differentiated, and is split.
     Tape,

@@ -45,6 +45,16 @@ pub struct Refusal {
     pub trail: Vec<Handle>,
 }
 
+/// Why a function has no body, to complete the message, and what would give it one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Absence {
+    pub cause: String,
+    pub remedy: String,
+}
+
+/// By the functions' names in messages.
+pub type Absences = std::collections::BTreeMap<String, Absence>;
+
 pub const MARK_INACTIVE: &str =
     "if no derivative flows through it, say so with `void *__enzyme_inactivefn_NAME = (void *)FUNCTION;`";
 
@@ -92,6 +102,16 @@ impl Reason {
     /// What the program prints if it stops for this reason.
     pub(crate) fn at_run_time(&self) -> String {
         self.code().at_run_time(&self.message(), &self.remedy())
+    }
+
+    /// The message and the remedy, with what the host knows of a missing body.
+    pub fn words(&self, absences: &Absences) -> [String; 2] {
+        match self {
+            Reason::Opaque { name, why: Opacity::NoBody } if let Some(absence) = absences.get(name) => {
+                [format!("{}, {}", self.message(), absence.cause), absence.remedy.clone()]
+            }
+            _ => [self.message(), self.remedy()],
+        }
     }
 
     pub fn code(&self) -> Code {

@@ -6,7 +6,7 @@ use crate::program::Program;
 use enzyme_cc_protocol::frame::{Frame, LIBRARY_SECTION, LibraryLink, Summary};
 use enzyme_cc_protocol::symbols::{HAS_LOCALS, SPEAKS_OF};
 use object::write::{Object, Symbol, SymbolSection};
-use object::{Architecture, BinaryFormat, Endianness, SectionKind, SymbolFlags, SymbolKind, SymbolScope};
+use object::{Architecture, BinaryFormat, Endianness, FileFlags, SectionFlags, SectionKind, elf, SymbolFlags, SymbolKind, SymbolScope};
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -66,12 +66,15 @@ fn object_with(frames: Vec<u8>) -> Vec<u8> {
     let mut object = Object::new(BinaryFormat::Elf, ARCHITECTURE, Endianness::Little);
     let section = object.add_section(Vec::new(), LIBRARY_SECTION.into(), SectionKind::Debug);
     object.set_section_data(section, frames, 1);
+    // GNU ld's `--gc-sections` would drop it, and only knows this flag in objects for GNU systems.
+    object.section_mut(section).flags = SectionFlags::Elf { sh_type: elf::SHT_PROGBITS, sh_flags: elf::SHF_GNU_RETAIN };
+    object.flags = FileFlags::Elf { os_abi: elf::ELFOSABI_GNU, abi_version: 0, e_flags: Default::default() };
     // The linker would otherwise make the stack executable, and switch off the protection of branches.
     object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
     #[cfg(target_arch = "x86_64")]
-    object.add_elf_gnu_property_u32(object::elf::GNU_PROPERTY_X86_FEATURE_1_AND, u32::MAX >> 30);
+    object.add_elf_gnu_property_u32(elf::GNU_PROPERTY_X86_FEATURE_1_AND, u32::MAX >> 30);
     #[cfg(target_arch = "aarch64")]
-    object.add_elf_gnu_property_u32(object::elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND, u32::MAX >> 29);
+    object.add_elf_gnu_property_u32(elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND, u32::MAX >> 29);
     object.add_symbol(Symbol {
         name: HAS_LOCALS.into(),
         value: 1,

@@ -3,6 +3,7 @@
 //! Each body in the result is the one that the linker chooses for its symbol.
 
 use super::imports::Imports;
+use super::missing::Missing;
 use super::private::{self, Privates};
 use super::units::{self, UnitId, is_inline, is_symbol, strength};
 use crate::Settings;
@@ -15,7 +16,6 @@ use crate::inspect::trace::{named_in, source_of};
 use crate::names::demangle;
 use crate::request::{keys_of_unknown_subject, pending};
 use crate::rust;
-use crate::server::Missing;
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity};
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_link::{ObjectId, Program, Result, Strength, Symbol};

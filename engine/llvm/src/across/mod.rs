@@ -8,6 +8,7 @@
 mod devices;
 mod gather;
 mod imports;
+mod missing;
 mod parts;
 mod private;
 mod snapshot;
@@ -31,6 +32,7 @@ use gather::{Gathered, Gatherer};
 use parts::Part;
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use units::UnitId;
 
 /// Bitcode that becomes an object of the link.
@@ -112,7 +114,8 @@ impl Linker<'_> {
         let originals = private::forget_lists(module);
         rust::prepare(module);
         let symbols = waiting.iter().cloned().collect();
-        let served = serve(module, &settings, Stage::Link { symbols: &symbols, missing: &missing });
+        let absences = Rc::new(missing.into_iter().map(|(name, why)| (name, why.in_words())).collect());
+        let served = serve(module, &settings, Stage::Link { symbols: &symbols, absences: &absences });
         if served.has_errors {
             return Ok(false);
         }

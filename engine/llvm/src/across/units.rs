@@ -52,7 +52,7 @@ impl UnitId {
 
     pub fn symbols(&self, program: &Program) -> Result<Vec<Symbol>> {
         let context = Context::new();
-        Ok(symbols(self.read_by(program, |bitcode| context.read_globals(bitcode))?))
+        Ok(symbols(self.read_by(program, |bitcode| context.read_globals(bitcode).next())?))
     }
 }
 
@@ -102,11 +102,12 @@ fn symbols(module: Module) -> Vec<Symbol> {
 /// Reads an object that `-flto` made.
 pub fn read_bitcode_object(bitcode: &[u8]) -> Option<Contents> {
     let context = Context::new();
-    let module = context.read_globals(bitcode)?;
-    let sections = module.variables().filter(|variable| variable.is_in_section(SECTION));
+    let modules: Vec<Module> = context.read_globals(bitcode).collect();
+    modules.first()?;
+    let sections = modules.iter().flat_map(|module| module.variables()).filter(|variable| variable.is_in_section(SECTION));
     let frames = sections.filter_map(Value::bytes).collect::<Vec<_>>().concat();
     Some(Contents {
-        symbols: symbols(module),
+        symbols: modules.iter().copied().flat_map(symbols).collect(),
         has_frames: !frames.is_empty(),
         frames,
         is_bitcode: true,

@@ -16,12 +16,12 @@ impl Context {
     }
 
     pub fn read(&self, bitcode: &[u8]) -> Option<Module> {
-        FromC::from_c(unsafe { shim::ecc_read_bitcode(self.0, bitcode.as_ptr(), bitcode.len(), false) })
+        FromC::from_c(unsafe { shim::ecc_read_bitcode(self.0, bitcode.as_ptr(), bitcode.len(), 0, false) })
     }
 
-    /// Its functions know whether they have bodies, but not what those are.
-    pub fn read_globals(&self, bitcode: &[u8]) -> Option<Module> {
-        FromC::from_c(unsafe { shim::ecc_read_bitcode(self.0, bitcode.as_ptr(), bitcode.len(), true) })
+    /// Their functions know whether they have bodies, but not what those are. ThinLTO may put two into one file.
+    pub fn read_globals(&self, bitcode: &[u8]) -> impl Iterator<Item = Module> {
+        (0..).map_while(|index| FromC::from_c(unsafe { shim::ecc_read_bitcode(self.0, bitcode.as_ptr(), bitcode.len(), index, true) }))
     }
 }
 

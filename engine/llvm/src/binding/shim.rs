@@ -61,6 +61,7 @@ unsafe extern "C" {
         context: LLVMContextRef,
         bitcode: *const u8,
         size: usize,
+        index: u32,
         only_globals: bool,
     ) -> LLVMModuleRef;
     pub fn ecc_embed(module: LLVMModuleRef, bytes: *const u8, size: usize, section: *const c_char);

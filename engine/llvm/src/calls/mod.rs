@@ -92,7 +92,7 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         return Callee::Hooked(routine);
     } else if function.attributes().has("returns_twice") || name == "llvm.eh.sjlj.setjmp" {
         return opaque(Opacity::ReturnsTwice);
-    } else if name.starts_with("llvm.coro.") {
+    } else if name == "llvm.coro.id" {
         return opaque(Opacity::Coroutine);
     } else if let Some(callee) = cuda::classify_libdevice(call, &name)
         .or_else(|| cuda::classify_intrinsic(call, name.strip_prefix("llvm.nvvm.")?))

@@ -3,13 +3,10 @@
 mod checker;
 mod deriver;
 mod kernel;
-mod missing;
 mod reach;
 mod thunks;
 
-pub use missing::Missing;
-
-use enzyme_cc_engine::refusal::{Code, Stop};
+use enzyme_cc_engine::refusal::{Absences, Code, Stop};
 use crate::Settings;
 use crate::annotations::Annotations;
 use crate::binding::{Linkage, Module, Value, Workshop};
@@ -34,6 +31,7 @@ use reach::{functions_named, reached_by, reached_from};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use thunks::needs_other_files;
 
 const CALLED_FROM_AFAR: Stop = Stop(
@@ -53,8 +51,7 @@ pub enum Stage<'s> {
     /// All that these requests reach, each of which is known to an object by a symbol.
     Link {
         symbols: &'s FxHashMap<Value, String>,
-        /// Where each function without a body is defined, by its name in messages.
-        missing: &'s FxHashMap<String, Missing>,
+        absences: &'s Rc<Absences>,
     },
 }
 

@@ -1,16 +1,16 @@
 //! Makes the thunk of one request, or says why there is none.
 
 use super::deriver::Failure;
-use super::{Missing, Server, Stage};
+use super::{Server, Stage};
 use crate::binding::{Module, Value};
 use crate::inspect::entries::{Entry, Kind, subject_of};
 use crate::names::demangle;
 use crate::report::Problem;
 use crate::request::{self, Sweeps};
-use enzyme_cc_engine::ir::external::Opacity;
-use enzyme_cc_engine::refusal::{Code, Stop, Reason, Refusal};
+use enzyme_cc_engine::refusal::{Absences, Code, Refusal, Stop};
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::request::Shadows;
+use std::rc::Rc;
 
 const UNKNOWN_SUBJECT: Stop = Stop(
     Code::Subject,
@@ -96,6 +96,10 @@ impl Server<'_> {
         matches!(self.stage, Stage::File { id: Some(_) })
     }
 
+    fn absences(&self) -> Rc<Absences> {
+        if let Stage::Link { absences, .. } = self.stage { absences.clone() } else { Rc::default() }
+    }
+
     fn serve_one(&mut self, call: Value, kind: Kind, subject: Option<Value>) -> Result<Value, Failure> {
         let request = request::read(&mut self.handles, call, kind, subject)?;
         let sweeps = match kind {
@@ -115,6 +119,7 @@ impl Server<'_> {
                     strong_zero: self.settings.file.strong_zero,
                     shadows: if is_tagged { Shadows::Tagged } else { Shadows::Auto },
                     can_wait: self.can_wait(),
+                    absences: self.absences(),
                     is_nested: self.differentiated.contains(&call.block().function()),
                     has_views: self.viewing.contains(&call.block().function()),
                     is_in_team: self.in_teams.contains(&call.block().function()),
@@ -141,13 +146,8 @@ impl Server<'_> {
         };
         for Refusal { reason, trail } in refusals {
             let trail: Vec<Value> = trail.iter().map(|&step| self.handles.value(step)).collect();
-            let missing = match (&reason, self.stage) {
-                (Reason::Opaque { name, why: Opacity::NoBody }, Stage::Link { missing, .. }) => missing.get(name),
-                _ => None,
-            };
-            let message = missing.map_or(reason.message(), |missing| format!("{}, {}", reason.message(), missing.cause()));
-            let remedy = crate::rust::messages::remedy(call, &reason).or(missing.map(Missing::remedy));
-            let remedy = remedy.unwrap_or_else(|| reason.remedy());
+            let [message, remedy] = reason.words(&self.absences());
+            let remedy = crate::rust::messages::remedy(call, &reason).unwrap_or(remedy);
             self.reporter.error(call, &trail, &Problem::new(reason.code(), message, remedy));
         }
     }

@@ -1,6 +1,6 @@
 //! Why a link has no body for a function, and what would give it one.
 
-use enzyme_cc_engine::refusal::MARK_INACTIVE;
+use enzyme_cc_engine::refusal::{Absence, MARK_INACTIVE};
 
 pub enum Missing {
     Undefined,
@@ -15,8 +15,11 @@ pub enum Missing {
 }
 
 impl Missing {
-    /// Completes the message that the body is not visible.
-    pub fn cause(&self) -> String {
+    pub fn in_words(&self) -> Absence {
+        Absence { cause: self.cause(), remedy: self.remedy() }
+    }
+
+    fn cause(&self) -> String {
         match self {
             Missing::Undefined => "as nothing in this link defines it".into(),
             Missing::Assigned => "as the linker's command line defines it".into(),
@@ -28,7 +31,7 @@ impl Missing {
         }
     }
 
-    pub fn remedy(&self) -> String {
+    fn remedy(&self) -> String {
         let own = match self {
             Missing::Undefined => "add the object or the library that defines it to the link",
             Missing::Assigned => "call the function that it stands for",
