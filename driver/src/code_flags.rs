@@ -21,13 +21,15 @@ const DROPPED: &str = "
 
 pub fn code_flags(line: &CommandLine) -> Vec<String> {
     // Control-flow integrity is decided for the whole program at once, so such code stays bitcode.
-    let has_cfi = |option: &str| option.strip_prefix("-fsanitize=").is_some_and(|all| all.split(',').any(|it| it.starts_with("cfi")));
+    let has_cfi = |option: &str| {
+        option.strip_prefix("-fsanitize=").is_some_and(|all| all.split(',').any(|it| it.starts_with("cfi")))
+    };
     let stays_bitcode = line.options().any(has_cfi);
     let is_kept = |argument: &&Argument| {
         argument.option().is_some_and(|option| {
-            (stays_bitcode && option.starts_with("-flto")) ||
-            KEPT.iter().any(|start| option.starts_with(start))
-                && !DROPPED.split_ascii_whitespace().any(|start| option.starts_with(start))
+            (stays_bitcode && option.starts_with("-flto"))
+                || KEPT.iter().any(|start| option.starts_with(start))
+                    && !DROPPED.split_ascii_whitespace().any(|start| option.starts_with(start))
         })
     };
     let words = line.arguments.iter().filter(is_kept).flat_map(Argument::words);

@@ -137,9 +137,10 @@ fn run_all(
         }
     }
     let needs = scanner.needs_of(&linker_line);
-    let link = if needs.derivatives || (needs.frames && needs.optimises_at_link) {
+    let keeps_frames = needs.frames && plan.engine.embed;
+    let link = if needs.derivatives || (keeps_frames && needs.optimises_at_link) {
         derive(children, clang, &link)?
-    } else if needs.frames {
+    } else if keeps_frames {
         let mut program = Program::resolve(Line::parse(response_files::expand(link.clone())?), |_| None);
         Some([link, keep_frames(&mut program, children.folder())?].concat())
     } else {

@@ -153,9 +153,18 @@ pub fn settings(config: &Config, file: FileSettings) -> Settings {
 /// Absent if it is switched off, or if the user has no home.
 fn cache(config: &Config) -> Option<CacheSettings> {
     let absolute = |name: &str| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let of_user = || Some(absolute("XDG_CACHE_HOME").or(absolute("HOME").map(|home| home.join(".cache")))?.join("enzyme-cc"));
+    let of_user = || {
+        Some(
+            absolute("XDG_CACHE_HOME")
+                .or(absolute("HOME").map(|home| home.join(".cache")))?
+                .join("enzyme-cc"),
+        )
+    };
     let folder = config.path(Key::CacheFolder).or_else(of_user).filter(|_| config.is_on(Key::Cache))?;
-    Some(CacheSettings { folder: std::path::absolute(folder).ok()?.into(), most_bytes: u64::from(config.count(Key::CacheMegabytes)) << 20 })
+    Some(CacheSettings {
+        folder: std::path::absolute(folder).ok()?.into(),
+        most_bytes: u64::from(config.count(Key::CacheMegabytes)) << 20,
+    })
 }
 
 impl Additions {

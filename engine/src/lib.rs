@@ -59,7 +59,11 @@ impl Derivative {
 /// Hears the name of each phase as that begins.
 pub type Observer<'o> = &'o dyn Fn(&'static str);
 
-pub fn differentiate(program: Program, request: &Request, observer: Observer) -> Result<Derivative, Vec<Refusal>> {
+pub fn differentiate(
+    program: Program,
+    request: &Request,
+    observer: Observer,
+) -> Result<Derivative, Vec<Refusal>> {
     let run_phases = |program, request: &Request| run_phases(program, request, observer);
     let needs_shadows = |inst: &ir::Inst| {
         reverse::is_marker(inst)
@@ -94,7 +98,11 @@ pub fn differentiate(program: Program, request: &Request, observer: Observer) ->
     Ok(derivative)
 }
 
-fn run_phases(mut program: Program, request: &Request, observer: Observer) -> Result<Derivative, Vec<Refusal>> {
+fn run_phases(
+    mut program: Program,
+    request: &Request,
+    observer: Observer,
+) -> Result<Derivative, Vec<Refusal>> {
     observer("analysing");
     let Findings { graph, regions, aliasing, activity, mut faults, stops } = analyse(&mut program, request);
     let verdict = threads::Threads {

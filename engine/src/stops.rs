@@ -25,26 +25,45 @@ pub struct Stops {
 
 impl Stops {
     /// Turns the faults that may never run into stops. Returns whether there are any: the analyses must then be repeated.
-    pub fn replace(&mut self, program: &mut Program, request: &Request, is_coarse: bool, faults: &[(Site, Reason)]) -> bool {
+    pub fn replace(
+        &mut self,
+        program: &mut Program,
+        request: &Request,
+        is_coarse: bool,
+        faults: &[(Site, Reason)],
+    ) -> bool {
         // The host can mend these by asking again.
         let can_be_mended = |reason: &Reason| {
-            (request.can_wait && reason.is_for_want_of_a_definition()) || (*reason == Reason::BytesInString && !is_coarse)
+            (request.can_wait && reason.is_for_want_of_a_definition())
+                || (*reason == Reason::BytesInString && !is_coarse)
         };
         if faults.is_empty() || faults.iter().any(|fault| can_be_mended(&fault.1)) {
             return false;
         }
-        let (certain, likely) = (on_every_path(program, false), on_every_path(program, true));
+        let [certain, likely, undispatched] =
+            [unavoidable_blocks, blocks_if_loops_run, blocks_before_dispatch]
+                .map(|blocks| reached_through(program, blocks));
         let mut stops: FxHashMap<FunctionId, FxHashMap<Value, String>> = FxHashMap::default();
         for (site, reason) in faults {
-            let is_open = matches!(reason, Reason::Opaque { why: Opacity::Indirect | Opacity::OtherTarget, .. });
-            // A loop over hooks is often empty, and in a coarse graph every call looks active.
-            let is_refused = if is_open || is_coarse { certain[*site] } else { likely[*site] };
+            let is_open =
+                matches!(reason, Reason::Opaque { why: Opacity::Indirect | Opacity::OtherTarget, .. });
+            // A loop over hooks is often empty, and in a coarse graph every call looks active. Threads start by
+            // testing their numbers, and some thread takes each branch.
+            let is_refused = match reason {
+                _ if is_open || is_coarse => certain[*site],
+                Reason::Opaque { why: Opacity::Threads, .. } => undispatched[*site],
+                _ if request.kernel.is_some() => undispatched[*site],
+                _ => likely[*site],
+            };
             if !is_refused {
                 self.open_calls.extend(program[*site].source.origin.filter(|_| is_open));
                 let [message, remedy] = reason.words(&request.absences);
                 let text = format!("the program stops if it gets here: {message}");
                 self.facts.push(Fact::new(program[*site].source.location, Topic::Stop, text));
-                stops.entry(site.function).or_default().insert(site.value, reason.code().at_run_time(&message, &remedy));
+                stops
+                    .entry(site.function)
+                    .or_default()
+                    .insert(site.value, reason.code().at_run_time(&message, &remedy));
             }
         }
         stops.iter().for_each(|(&id, messages)| replace_by_stops(&mut program.functions[id], messages));
@@ -72,13 +91,13 @@ pub fn stop_while_unwinding(program: &mut Program) -> Vec<Handle> {
     unseen
 }
 
-/// The instructions that run whenever the request returns, or if `enters_loops`, whenever no loop is empty.
-fn on_every_path(program: &Program, enters_loops: bool) -> SiteMap<bool> {
+/// The instructions of the chosen blocks of the root, and of the functions that those call.
+fn reached_through(program: &Program, blocks: fn(&Function) -> EntitySet<Block>) -> SiteMap<bool> {
     let mut certain = SiteMap::default();
     let (mut pending, mut seen) = (vec![Program::root()], EntitySet::new());
     while let Some(id) = pending.pop() {
         let function = &program.functions[id];
-        for block in unavoidable_blocks(function, enters_loops).iter() {
+        for block in blocks(function).iter() {
             for &value in &function.blocks[block].insts {
                 certain[Site { function: id, value }] = true;
                 if let Op::Call(callee) = function[value].op {
@@ -90,16 +109,44 @@ fn on_every_path(program: &Program, enters_loops: bool) -> SiteMap<bool> {
     certain
 }
 
-fn unavoidable_blocks(function: &Function, enters_loops: bool) -> EntitySet<Block> {
-    let dominators = Dominators::new(function);
+/// Those that run whenever the function returns.
+fn unavoidable_blocks(function: &Function) -> EntitySet<Block> {
+    let (dominators, mut blocks) = (Dominators::new(function), EntitySet::new());
+    blocks.extend(std::iter::successors(function.return_block(), |&block| dominators.parent(block)));
+    blocks
+}
+
+/// Those that can be reached without comparing a pointer with a function.
+fn blocks_before_dispatch(function: &Function) -> EntitySet<Block> {
+    let is_function = |&value: &Value| {
+        function[value].ty.is_pointer()
+            && matches!(function[value].op, Op::Constant(Constant::Foreign(_, Some(_))))
+    };
+    let (dominators, mut blocks) = (Dominators::new(function), EntitySet::new());
+    for block in function.reachable_blocks() {
+        let is_guarded = dominators.parent(block).is_some_and(|above| match function.blocks[above].exit {
+            _ if !blocks.contains(above) => true,
+            Exit::Branch(test, yes, no) => {
+                let is_join = function.blocks[if block == yes { no } else { yes }].exit == Exit::Jump(block);
+                [yes, no].contains(&block) && !is_join && function[test].args.iter().any(is_function)
+            }
+            _ => false,
+        });
+        blocks.extend((!is_guarded).then_some(block));
+    }
+    blocks
+}
+
+/// Those that run whenever the function returns, unless a loop is empty.
+fn blocks_if_loops_run(function: &Function) -> EntitySet<Block> {
+    let (dominators, flow, mut blocks) =
+        (Dominators::new(function), Flow::new(function), unavoidable_blocks(function));
     let above = |block: Option<Block>| std::iter::successors(block, |&block| dominators.parent(block));
-    let mut blocks = EntitySet::new();
-    blocks.extend(above(function.return_block()));
-    let Some(flow) = enters_loops.then(|| Flow::new(function)) else { return blocks };
     for scope in flow.loops().map(|scope| &flow.scopes[scope]) {
         let is_guard = |&block: &Block| blocks.contains(block) && test_alike(function, [block, scope.latch]);
         if blocks.contains(scope.preheader) || dominators.parent(scope.preheader).filter(is_guard).is_some() {
-            let new: Vec<Block> = above(Some(scope.latch)).take_while(|&block| !blocks.contains(block)).collect();
+            let new: Vec<Block> =
+                above(Some(scope.latch)).take_while(|&block| !blocks.contains(block)).collect();
             blocks.extend(new);
         }
     }
@@ -113,7 +160,11 @@ fn test_alike(function: &Function, blocks: [Block; 2]) -> bool {
         let mut start = 0;
         for _ in 0..DEPTH_OF_TEST {
             let is_computed = |value: &&Value| function[**value].op.is_pure();
-            let operands: Vec<Value> = values[start..].iter().filter(is_computed).flat_map(|&it| function[it].args.clone()).collect();
+            let operands: Vec<Value> = values[start..]
+                .iter()
+                .filter(is_computed)
+                .flat_map(|&it| function[it].args.clone())
+                .collect();
             start = values.len();
             values.extend(operands);
         }

@@ -7,7 +7,6 @@ use crate::Result;
 use crate::line::{Input, Name};
 use crate::object_file::{self, Contents, Source, Strength};
 use crate::program::{ObjectId, Program};
-use crate::shared::keep_frames;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -25,7 +24,14 @@ pub struct Edit<'e> {
 
 impl<'e> Edit<'e> {
     pub fn new(program: &'e mut Program, folder: &'e Path) -> Edit<'e> {
-        Edit { program, folder, copies: 0, added: Vec::new(), replaced: BTreeMap::new(), needs_libraries: false }
+        Edit {
+            program,
+            folder,
+            copies: 0,
+            added: Vec::new(),
+            replaced: BTreeMap::new(),
+            needs_libraries: false,
+        }
     }
 
     pub fn add(&mut self, derivatives: PathBuf) {
@@ -103,7 +109,6 @@ impl<'e> Edit<'e> {
             }
         }
         last.extend(self.libraries_again());
-        last.extend(keep_frames(self.program, self.folder)?);
         // The unwinder's tables end with what `crtend` adds to them.
         let is_end = |argument: &OsString| argument.to_string_lossy().contains("crtend");
         let end = self.program.line.arguments.iter().rposition(is_end).unwrap_or(places.len());
@@ -144,10 +149,14 @@ impl<'e> Edit<'e> {
             };
             [if library.mode.only_archives { "-Bstatic" } else { "-Bdynamic" }.into(), file]
         };
-        arguments.extend(self.program.libraries.iter().filter(|library| !library.mode.whole_archive).flat_map(name));
+        arguments.extend(
+            self.program.libraries.iter().filter(|library| !library.mode.whole_archive).flat_map(name),
+        );
         if self.needs_libraries {
             let libraries = self.program.linked().iter().filter(|&&id| self.program.library(id).is_some());
-            let named = libraries.map(|&id| &self.program.object(id).input).filter(|input| !input.arguments.is_empty());
+            let named = libraries
+                .map(|&id| &self.program.object(id).input)
+                .filter(|input| !input.arguments.is_empty());
             arguments.push("--no-as-needed".into());
             arguments.extend(named.flat_map(name));
         }

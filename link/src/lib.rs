@@ -6,6 +6,7 @@
 mod archive;
 mod devices;
 mod edit;
+mod keep;
 mod line;
 mod object_file;
 mod program;
@@ -16,11 +17,12 @@ mod shared;
 pub use archive::unpack;
 pub use devices::{DeviceInput, DeviceObject, device_inputs};
 pub use edit::Edit;
+pub use keep::keep_frames;
 pub use line::Line;
 pub use object_file::{Contents, Strength, Symbol};
 pub use program::{ObjectId, Program, Unit};
 pub use scan::{Needs, Scanner};
-pub use shared::{Library, Place, keep_frames};
+pub use shared::{Library, Place};
 
 /// A message for the user, without the `error:` before it.
 pub type Result<T> = std::result::Result<T, String>;

@@ -104,14 +104,18 @@ impl Line {
                 (b"defsym", Some(assignment)) => line.assigned.push(symbol(assignment)),
                 (b"r" | b"i" | b"relocatable", _) => line.is_relocatable = true,
                 (b"shared" | b"Bshareable", _) => line.is_shared = true,
-                (b"s" | b"strip-all" | b"S" | b"strip-debug" | b"x" | b"discard-all", _) => line.strips = true,
+                (b"s" | b"strip-all" | b"S" | b"strip-debug" | b"x" | b"discard-all", _) => {
+                    line.strips = true
+                }
                 (b"build-id", style) => {
                     let is_fixed = |style: &OsStr| style == "none" || style.as_bytes().starts_with(b"0x");
                     line.has_build_id = true;
                     line.strips |= style.is_some_and(is_fixed);
                 }
                 (b"Bsymbolic" | b"dynamic-list", _) => line.symbolic = Symbolic::All,
-                (b"Bsymbolic-functions" | b"Bsymbolic-non-weak-functions", _) => line.symbolic = Symbolic::Functions,
+                (b"Bsymbolic-functions" | b"Bsymbolic-non-weak-functions", _) => {
+                    line.symbolic = Symbolic::Functions
+                }
                 (b"rpath" | b"rpath-link" | b"R", Some(folders)) => line.run_paths.push(folders.into()),
                 (b"Bstatic" | b"static" | b"dn" | b"non_shared", _) => mode.only_archives = true,
                 (b"Bdynamic" | b"dy" | b"call_shared", _) => mode.only_archives = false,

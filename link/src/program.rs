@@ -93,7 +93,8 @@ impl Program {
     /// Reads the shared libraries that have frames, and adds those that they need, whose symbols their code uses.
     pub fn open_libraries(&mut self) -> Result<()> {
         let real_path = |object: &Object| object.source.path.canonicalize().ok();
-        let mut known: FxHashSet<_> = self.linked.iter().filter_map(|&id| real_path(self.object(id))).collect();
+        let mut known: FxHashSet<_> =
+            self.linked.iter().filter_map(|&id| real_path(self.object(id))).collect();
         let mut next = 0;
         while let Some(&id) = self.linked.get(next) {
             next += 1;
@@ -201,7 +202,8 @@ impl Program {
         let (source, input) = (source.clone(), input.clone());
         let id = *self.ids.entry(source.clone()).or_insert(ObjectId(self.objects.len()));
         let (contents, units, library, is_linked, is_late, is_out_of_reach) = Default::default();
-        let object = Object { source, input, is_lazy, contents, units, library, is_linked, is_late, is_out_of_reach };
+        let object =
+            Object { source, input, is_lazy, contents, units, library, is_linked, is_late, is_out_of_reach };
         match self.objects.get_mut(id.0) {
             None => self.objects.push(object),
             Some(known) if !(known.is_linked || (self.looks_back && is_lazy)) => *known = object,

@@ -129,7 +129,9 @@ impl Scanner {
         let count = file.read(&mut self.buffer).ok()?;
         let needs = match Kind::of(&self.buffer[..count]) {
             Kind::Script => return None,
-            Kind::SharedLibrary => Needs { derivatives: speaks(&map(&file)?) == Some(true), ..Needs::default() },
+            Kind::SharedLibrary => {
+                Needs { derivatives: speaks(&map(&file)?) == Some(true), ..Needs::default() }
+            }
             _ if count < FIRST_READ => contents(&self.buffer[..count], path),
             _ => contents(&map(&file)?, path),
         };
@@ -159,7 +161,8 @@ fn contents(bytes: &[u8], path: &Path) -> Needs {
 fn speaks(bytes: &[u8]) -> Option<bool> {
     let header = elf::FileHeader64::<Endianness>::parse(bytes).ok()?;
     let endian = header.endian().ok()?;
-    let (_, section) = header.sections(endian, bytes).ok()?.section_by_name(endian, LIBRARY_SECTION.as_bytes())?;
+    let (_, section) =
+        header.sections(endian, bytes).ok()?.section_by_name(endian, LIBRARY_SECTION.as_bytes())?;
     let link = frame::read_first(section.data(endian, bytes).ok()?).ok()?.library?;
     Some(!link.speaks_of.is_empty())
 }

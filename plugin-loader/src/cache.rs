@@ -29,13 +29,20 @@ impl Cache {
     pub fn open(settings: &CacheSettings, clang: &Path) -> Option<Cache> {
         let (path, mut compiler) = (clang.canonicalize().ok()?, Xxh3::new());
         let file = path.metadata().ok()?;
-        (path, file.len(), file.modified().ok()?, std::env::var_os("CCC_OVERRIDE_OPTIONS")).hash(&mut compiler);
-        Some(Cache { folder: Path::new(&settings.folder).join(FOLDER), most_bytes: settings.most_bytes, compiler })
+        (path, file.len(), file.modified().ok()?, std::env::var_os("CCC_OVERRIDE_OPTIONS"))
+            .hash(&mut compiler);
+        Some(Cache {
+            folder: Path::new(&settings.folder).join(FOLDER),
+            most_bytes: settings.most_bytes,
+            compiler,
+        })
     }
 
     /// Absent if the object depends on more than the product: a coverage build writes its own path into it.
     fn key(&self, product: &Product) -> Option<u128> {
-        let is_impure = |flag: &String| flag.ends_with("-coverage") || flag == "-fprofile-arcs" || flag.starts_with("-fcs-profile");
+        let is_impure = |flag: &String| {
+            flag.ends_with("-coverage") || flag == "-fprofile-arcs" || flag.starts_with("-fcs-profile")
+        };
         let mut hasher = self.compiler.clone();
         (&product.flags, &product.bitcode).hash(&mut hasher);
         (!product.flags.iter().any(is_impure)).then(|| hasher.digest128())
@@ -60,7 +67,8 @@ impl Cache {
     pub fn store(&self, product: &Product, object: &Path) {
         let store = |key: u128| -> std::io::Result<()> {
             fs::create_dir_all(&self.folder)?;
-            let (bytes, mut file) = (fs::read(object)?, tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(&self.folder)?);
+            let (bytes, mut file) =
+                (fs::read(object)?, tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(&self.folder)?);
             file.write_all(&bytes)?;
             file.write_all(&checksum(key, &bytes))?;
             file.persist(self.path(key))?;
@@ -73,7 +81,10 @@ impl Cache {
     pub fn trim(&self) {
         let mut entries = Vec::new();
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
-            let Ok((used, size)) = entry.metadata().and_then(|file| Ok((file.modified()?, file.len()))) else { continue };
+            let Ok((used, size)) = entry.metadata().and_then(|file| Ok((file.modified()?, file.len())))
+            else {
+                continue;
+            };
             if !entry.file_name().as_encoded_bytes().starts_with(UNFINISHED.as_bytes()) {
                 entries.push((used, size, entry.path()));
             } else if used.elapsed().is_ok_and(|age| age > ABANDONED) {

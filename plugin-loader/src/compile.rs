@@ -18,13 +18,18 @@ pub fn compile_all(
 ) -> Result<(), String> {
     stopwatch::enter("compiling");
     let cache = cache.and_then(|settings| Cache::open(settings, clang));
-    let is_cached = |(product, object): &(&Product, &PathBuf)| cache.as_ref().is_some_and(|it| it.fetch(product, object));
+    let is_cached =
+        |(product, object): &(&Product, &PathBuf)| cache.as_ref().is_some_and(|it| it.fetch(product, object));
     let mut jobs: Vec<_> = products.iter().zip(objects).filter(|job| !is_cached(job)).collect();
     jobs.sort_by_key(|(product, _)| Reverse(product.bitcode.len()));
 
     let (started, finished) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let tell = |done: usize| {
-        stopwatch::set_detail(format!(": {done} of {} parts, and {} from the cache", jobs.len(), products.len() - jobs.len()))
+        stopwatch::set_detail(format!(
+            ": {done} of {} parts, and {} from the cache",
+            jobs.len(),
+            products.len() - jobs.len()
+        ))
     };
     let work = || {
         while let Some((product, object)) = jobs.get(started.fetch_add(1, Ordering::Relaxed)) {

@@ -1,9 +1,9 @@
 //! The step before the linker: makes the derivatives that waited for it, as objects.
 
 use crate::compile::compile_all;
-use enzyme_cc_link::{Edit, Line, Program};
-use enzyme_cc_llvm::{Settings, stopwatch};
+use enzyme_cc_link::{Edit, Line, Program, keep_frames};
 use enzyme_cc_llvm::across::{Derived, DeviceUnit, link_devices, make_derivatives, read_bitcode_object};
+use enzyme_cc_llvm::{Settings, stopwatch};
 use enzyme_cc_protocol::cuda::Cuda;
 use enzyme_cc_protocol::{arguments, frame};
 use std::collections::BTreeMap;
@@ -37,7 +37,12 @@ fn add_derivatives(line: Line, file: &Path, clang: &Path, settings: &Settings) -
         }
     }
     rebuilt.into_iter().try_for_each(|(old, parts)| edit.replace(old, parts))?;
-    arguments::write(file, &edit.finish()?)
+    let mut line = edit.finish()?;
+    // Rust's libraries export little, and their units do not keep their private state findable.
+    if settings.embed && !settings.is_rust {
+        line.extend(keep_frames(&mut program, folder)?);
+    }
+    arguments::write(file, &line)
 }
 
 /// Writes the device code of the objects and of the archives' members as one module, with its derivatives.
@@ -61,4 +66,3 @@ pub fn devices(
     let bitcode = link_devices(&units, &Settings { cuda, ..Settings::from_environment() })?;
     std::fs::write(output, bitcode).map_err(|error| format!("cannot write {}: {error}", output.display()))
 }
-

@@ -97,7 +97,11 @@ fn notes_name_a_file_outside_the_working_folder_in_full() {
 #[test]
 fn the_manual_explains_each_code_and_no_other() {
     let page = std::fs::read_to_string(crate::common::in_repository("docs/errors.md")).unwrap();
-    let explained: Vec<&str> = page.lines().filter_map(|line| line.strip_prefix("| ")?.split(' ').next()).filter(|code| code.starts_with('E')).collect();
+    let explained: Vec<&str> = page
+        .lines()
+        .filter_map(|line| line.strip_prefix("| ")?.split(' ').next())
+        .filter(|code| code.starts_with('E'))
+        .collect();
     let codes: Vec<String> = enzyme_cc_engine::refusal::Code::ALL.iter().map(ToString::to_string).collect();
     assert_eq!(explained, codes);
 }

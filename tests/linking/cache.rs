@@ -12,7 +12,11 @@ fn framework(scale: u32) -> [(&'static str, String); 2] {
     let mut laws = String::from("typedef struct { double x[4], sum; } State;\n");
     for k in 0..LAWS {
         let body = "for (int i = 0; i < n; i++) s->sum += s->x[i] * s->x[(i + 1) % 4] * k / n;";
-        writeln!(laws, "static void law{k}(State *s, int n) {{ const int k = {k}; {body} {body} s->x[3] = s->x[0]; }}").unwrap();
+        writeln!(
+            laws,
+            "static void law{k}(State *s, int n) {{ const int k = {k}; {body} {body} s->x[3] = s->x[0]; }}"
+        )
+        .unwrap();
     }
     let names: Vec<String> = (0..LAWS).map(|k| format!("law{k}")).collect();
     writeln!(laws, "void (*laws[])(State *, int) = {{{}}};", names.join(", ")).unwrap();
@@ -29,7 +33,12 @@ fn link(scratch: &Scratch, flags: &str) -> [usize; 2] {
     let line = format!("main.o f.o g.o -o program --enzyme-time-report --enzyme-cache-folder=cache {flags}");
     let report = scratch.cc(&words(&line)).succeeds().says("analysing").says("in all").stderr;
     let counts = regex::Regex::new(r"of (\d+) parts, and (\d+) from the cache").unwrap();
-    counts.captures(&report).expect("the report counts the parts").extract().1.map(|count| count.parse().unwrap())
+    counts
+        .captures(&report)
+        .expect("the report counts the parts")
+        .extract()
+        .1
+        .map(|count| count.parse().unwrap())
 }
 
 fn entries(scratch: &Scratch) -> Vec<std::path::PathBuf> {
@@ -91,18 +100,30 @@ fn the_oldest_entries_make_room() {
 fn links_share_the_cache_at_once() {
     let scratch = compiled(&[], &[]);
     let link_and_run = |name: String| {
-        Outcome::of(scratch.command(DRIVER).args(words("main.o f.o g.o --enzyme-cache-folder=cache -o")).arg(&name)).succeeds();
+        Outcome::of(
+            scratch.command(DRIVER).args(words("main.o f.o g.o --enzyme-cache-folder=cache -o")).arg(&name),
+        )
+        .succeeds();
         scratch.run(format!("./{name}"), &[]).succeeds().says(SLOPE);
     };
-    std::thread::scope(|scope| (0..6).for_each(|number| _ = scope.spawn(move || link_and_run(format!("program{number}")))));
+    std::thread::scope(|scope| {
+        (0..6).for_each(|number| _ = scope.spawn(move || link_and_run(format!("program{number}"))))
+    });
     assert_eq!(entries(&scratch).len(), 1);
 }
 
 #[test]
 fn a_slow_step_shows_progress_on_a_terminal() {
     let scratch = compiled(&[], &[]);
-    scratch.write_executable("slow", &format!("#!/bin/sh\ncase \"$*\" in *.bc*) sleep 4 ;; esac\nexec {} \"$@\"\n", common::CLANG));
+    scratch.write_executable(
+        "slow",
+        &format!("#!/bin/sh\ncase \"$*\" in *.bc*) sleep 4 ;; esac\nexec {} \"$@\"\n", common::CLANG),
+    );
     let line = format!("'{DRIVER}' main.o f.o g.o --enzyme-no-cache --enzyme-clang=./slow -o program");
-    scratch.run("script", &["-qec", &line, "/dev/null"]).succeeds().says("enzyme-cc: program: ").says("compiling: 0 of 1 parts");
+    scratch
+        .run("script", &["-qec", &line, "/dev/null"])
+        .succeeds()
+        .says("enzyme-cc: program: ")
+        .says("compiling: 0 of 1 parts");
     scratch.run("sh", &["-c", &line]).succeeds().says_nothing();
 }

@@ -9,7 +9,11 @@ fn a_missing_body_is_blamed_on_its_call() {
         let scratch = compiled(&[], &[level]);
         scratch.run("cc", &words("-c g.c -o foreign.o")).succeeds();
         for (inputs, why, remedy) in [
-            ("main.o f.o", "nothing in this link defines it", "add the object or the library that defines it"),
+            (
+                "main.o f.o",
+                "nothing in this link defines it",
+                "add the object or the library that defines it",
+            ),
             ("main.o f.o foreign.o", "foreign.o holds no bitcode", "compile its source with enzyme-cc"),
         ] {
             let refused = scratch

@@ -64,7 +64,8 @@ fn private_state_is_shared_however_the_library_is_built() {
 
 #[test]
 fn a_chain_leads_to_libraries_that_the_link_does_not_name() {
-    let g = "#include <math.h>\nint exported;\ndouble g(double x) { exported++; return x * x + sin(x - 2) / 2; }";
+    let g =
+        "#include <math.h>\nint exported;\ndouble g(double x) { exported++; return x * x + sin(x - 2) / 2; }";
     let f = "extern int exported; double g(double);\ndouble f(double x) { const double y = g(x); return x * y * exported; }";
     let scratch = project(&[("g.c", g), ("f.c", f), ("private/note", "")]);
     cc(&scratch, "-O2 -fPIC -shared g.c -lm -o private/libg.so");
@@ -168,12 +169,19 @@ fn state_without_a_symbol_is_refused() {
     let g = "static int count;\ndouble g(double x) { return x * x * ++count; }";
     let scratch = compiled(&[("g.c", g)], &["-fPIE"]);
     cc(&scratch, "-shared g.o -o libg.so");
-    scratch.cc(&words("main.o f.o -L. -lg")).refuses().says("`count`, which is private to ./libg.so").says("-fPIC");
+    scratch
+        .cc(&words("main.o f.o -L. -lg"))
+        .refuses()
+        .says("`count`, which is private to ./libg.so")
+        .says("-fPIC");
 }
 
 #[test]
 fn a_function_of_the_users_never_gets_the_rule_of_libm() {
-    let main = MAIN.replace("double f(double);", "double gamma(double);\nstatic double f(double x) { return x * gamma(x); }");
+    let main = MAIN.replace(
+        "double f(double);",
+        "double gamma(double);\nstatic double f(double x) { return x * gamma(x); }",
+    );
     let scratch = project(&[("main.c", &main), ("g.c", &G.replace("g(", "gamma("))]);
     cc(&scratch, "-fPIC -shared g.c -o libg.so");
     assert_prints(&scratch, &format!("main.c -lg -lm {RPATH}"), SLOPE);

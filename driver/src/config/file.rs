@@ -134,8 +134,10 @@ impl Reader<'_> {
                 .map_err(|problem| self.fault(value.span(), &format!("in `{name}`: {problem}"))),
             (Kind::Choice(_), _) => Err(self.mismatch(name, "a word in quotes", value)),
             (Kind::Count(_), DeValue::Integer(count)) => {
-                let decimal = i128::from_str_radix(count.as_str(), count.radix()).map_or(count.to_string(), |it| it.to_string());
-                key.parse(decimal.as_ref()).map_err(|problem| self.fault(value.span(), &format!("in `{name}`: {problem}")))
+                let decimal = i128::from_str_radix(count.as_str(), count.radix())
+                    .map_or(count.to_string(), |it| it.to_string());
+                key.parse(decimal.as_ref())
+                    .map_err(|problem| self.fault(value.span(), &format!("in `{name}`: {problem}")))
             }
             (Kind::Count(_), _) => Err(self.mismatch(name, "a whole number", value)),
             (Kind::Names | Kind::Words, _) => {

@@ -34,7 +34,11 @@ impl Key {
             }
             Kind::Count(_) => match text()?.trim().parse() {
                 Ok(count @ 1..) => Ok(Value::Count(count)),
-                _ => Err(format!("expected a whole number from 1 to {}, found `{}`", u32::MAX, given.display())),
+                _ => Err(format!(
+                    "expected a whole number from 1 to {}, found `{}`",
+                    u32::MAX,
+                    given.display()
+                )),
             },
             Kind::Names => {
                 let names = text()?.split(',').map(str::trim).filter(|name| !name.is_empty());

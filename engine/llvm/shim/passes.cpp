@@ -34,11 +34,11 @@ bool runsWithoutOptimising(StringRef Pass, Any Unit) {
   const Module **Whole = any_cast<const Module *>(&Unit);
   if (!Whole)
     return Pass == "AddDiscriminatorsPass";
-  // Coroutines are split within the inliner's walk of the call graph.
-  if (Pass == "ModuleInlinerWrapperPass")
+  // Coroutines are split within the inliner's walk of the call graph, which misses those that nothing calls.
+  if (Pass == "ModuleInlinerWrapperPass" || Pass == "GlobalDCEPass")
     return (*Whole)->getFunction("llvm.coro.id");
   return !is_contained({"AssignmentTrackingPass", "CGProfilePass", "CalledValuePropagationPass", "ConstantMergePass",
-                        "DeadArgumentEliminationPass", "EliminateAvailableExternallyPass", "GlobalDCEPass",
+                        "DeadArgumentEliminationPass", "EliminateAvailableExternallyPass",
                         "GlobalOptPass", "IPSCCPPass", "InferFunctionAttrsPass", "MemProfRemoveInfo", "OpenMPOptPass",
                         "RecomputeGlobalsAAPass", "RelLookupTableConverterPass", "ReversePostOrderFunctionAttrsPass"},
                        Pass);

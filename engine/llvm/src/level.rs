@@ -1,7 +1,7 @@
 //! Takes back what the driver asked of the front end, and what the user said, for our sake alone.
 
 use crate::annotations::erase_statements;
-use crate::binding::{Linkage, Module};
+use crate::binding::{Builder, Linkage, Module, Opcode, Value};
 use enzyme_cc_protocol::FileSettings;
 
 pub fn restore(module: Module, settings: &FileSettings) {
@@ -17,8 +17,7 @@ pub fn restore(module: Module, settings: &FileSettings) {
         drop_borrowed_bodies(module);
         for function in module.functions().filter(|function| !function.is_declaration()) {
             if !["alwaysinline", "minsize"].iter().any(|name| function.attributes().has(name)) {
-                function.attributes().remove(&["optsize", "optdebug", "inlinehint"]);
-                function.attributes().add(&["optnone", "noinline"]);
+                leave_unoptimised(module, function);
             }
         }
     }
@@ -31,10 +30,21 @@ pub fn restore(module: Module, settings: &FileSettings) {
     }
 }
 
+pub fn leave_unoptimised(module: Module, function: Value) {
+    function.attributes().remove(&["optsize", "minsize", "optdebug", "inlinehint", "alwaysinline"]);
+    function.attributes().add(&["optnone", "noinline"]);
+    // Where a float's bits become an address, LLVM 22's fast selector uses the float's own register for it.
+    let makes_word = |it: &Value| it.is(Opcode::LLVMBitCast) && it.ty() == module.int(64);
+    for bits in function.instructions().filter(makes_word).collect::<Vec<_>>() {
+        let frozen = Builder::before(module, bits.next().expect("it ends no block")).freeze(bits);
+        bits.replace_with(frozen);
+        frozen.set_operand(0, bits);
+    }
+}
+
 /// Above `-O0`, clang shows bodies that live in other objects, and emits what those call.
 fn drop_borrowed_bodies(module: Module) {
-    let is_borrowed =
-        |global: &crate::binding::Value| global.linkage() == Linkage::LLVMAvailableExternallyLinkage;
+    let is_borrowed = |global: &Value| global.linkage() == Linkage::LLVMAvailableExternallyLinkage;
     let mut suspects = Vec::new();
     for function in module
         .functions()

@@ -37,13 +37,17 @@ pub struct Reporter {
 /// The user cannot edit such a file.
 fn is_in_system_header(place: Location) -> bool {
     let file = place.file();
-    let is_of_compiler = ["/lib/gcc/", "/lib/clang/", "/include/c++/"].iter().any(|part| file.to_string_lossy().contains(part));
-    is_of_compiler || ["/usr/include", "/usr/local/include", "/usr/lib"].iter().any(|root| file.starts_with(root))
+    let is_of_compiler = ["/lib/gcc/", "/lib/clang/", "/include/c++/"]
+        .iter()
+        .any(|part| file.to_string_lossy().contains(part));
+    is_of_compiler
+        || ["/usr/include", "/usr/local/include", "/usr/lib"].iter().any(|root| file.starts_with(root))
 }
 
 /// The innermost line of the user's among a position and the calls that were inlined on the way there.
 pub fn users_place(location: Option<Location>) -> Option<Location> {
-    let mut all = location.into_iter().flat_map(Location::with_callers).filter(|place| place.line() > 0).peekable();
+    let mut all =
+        location.into_iter().flat_map(Location::with_callers).filter(|place| place.line() > 0).peekable();
     let first = all.peek().copied();
     all.find(|&place| !is_in_system_header(place) && !is_in_standard_library(place)).or(first)
 }
@@ -52,8 +56,16 @@ pub fn users_place(location: Option<Location>) -> Option<Location> {
 fn help(chain: &[Location], code: Code, remedy: &str) -> (Option<Location>, String) {
     let needs_edit = matches!(
         code,
-        Code::Variadic | Code::Mismatched | Code::NoRule | Code::ThrownPointer | Code::Jump | Code::Threads | Code::File
-            | Code::Bits | Code::UnknownType | Code::LostShadow
+        Code::Variadic
+            | Code::Mismatched
+            | Code::NoRule
+            | Code::ThrownPointer
+            | Code::Jump
+            | Code::Threads
+            | Code::File
+            | Code::Bits
+            | Code::UnknownType
+            | Code::LostShadow
     );
     let inside = chain.iter().take_while(|&&place| is_in_system_header(place)).count();
     if inside == 0 {
@@ -76,8 +88,11 @@ pub fn at_run_time(location: Option<Location>, text: &str) -> String {
     let at = |place: Option<Location>| place.map(|place| format!("{place}: ")).unwrap_or_default();
     let (message, remedy) = text.split_once(HELP).unzip();
     let mut lines = vec![format!("{}error: {}", at(chain.first().copied()), message.unwrap_or(text))];
-    lines.extend(chain.iter().skip(1).take(MOST_CALLS).map(|place| format!("{place}: note: called from here")));
-    let code = Code::ALL.iter().find(|code| message.is_some_and(|message| message.ends_with(&code.after(""))));
+    lines.extend(
+        chain.iter().skip(1).take(MOST_CALLS).map(|place| format!("{place}: note: called from here")),
+    );
+    let code =
+        Code::ALL.iter().find(|code| message.is_some_and(|message| message.ends_with(&code.after(""))));
     if let Some((&code, remedy)) = code.zip(remedy) {
         let (place, remedy) = help(&chain, code, remedy);
         lines.push(format!("{}note: help: {remedy}", at(place)));

@@ -21,7 +21,9 @@ pub struct Startup {
 
 /// Whether the loader may put another definition in this one's place, which need not mean the same.
 pub fn can_be_interposed(function: Value) -> bool {
-    function.linkage() == Linkage::LLVMExternalLinkage && !function.binds_locally() && !crate::rust::is_rust(function)
+    function.linkage() == Linkage::LLVMExternalLinkage
+        && !function.binds_locally()
+        && !crate::rust::is_rust(function)
 }
 
 impl Startup {
@@ -29,11 +31,19 @@ impl Startup {
         let is_defined = |function: &Value| !function.is_declaration();
         let known: FxHashSet<Value> = module.functions().filter(is_defined).collect();
         module.link_support(BITCODE);
-        let routines: Vec<Value> = module.functions().filter(is_defined).filter(|it| !known.contains(it)).collect();
+        let routines: Vec<Value> =
+            module.functions().filter(is_defined).filter(|it| !known.contains(it)).collect();
         routines.iter().for_each(|routine| routine.set_linkage(Linkage::LLVMInternalLinkage));
-        let function = module.add_function("enzyme.start", module.void().function(&[]), Linkage::LLVMInternalLinkage);
+        let function =
+            module.add_function("enzyme.start", module.void().function(&[]), Linkage::LLVMInternalLinkage);
         function.attributes().add(&["optnone", "noinline", "nounwind"]);
-        Startup { module, routines, function, builder: Builder::at_end(module, function.add_block()), request }
+        Startup {
+            module,
+            routines,
+            function,
+            builder: Builder::at_end(module, function.add_block()),
+            request,
+        }
     }
 
     /// A function of `support/startup.c`.
@@ -50,8 +60,15 @@ impl Startup {
     }
 
     pub fn interposed(&self, symbol: &str) -> Value {
-        let text = format!("`{}` is interposed by another definition than the one that was differentiated", demangle(symbol));
-        self.message(Code::Interposed, &text, "give the two different names, or link with the one that is meant")
+        let text = format!(
+            "`{}` is interposed by another definition than the one that was differentiated",
+            demangle(symbol)
+        );
+        self.message(
+            Code::Interposed,
+            &text,
+            "give the two different names, or link with the one that is meant",
+        )
     }
 
     /// The function must be that of the executable or library that holds the derivative.

@@ -68,7 +68,11 @@ pub fn watch<T>(subject: &str, reports: bool, work: impl FnOnce() -> T) -> T {
     if reports && !totals.is_empty() {
         let row = |(phase, time): &(&str, Duration)| format!("{:9.3} s  {phase}\n", time.as_secs_f64());
         let rows: String = totals.iter().map(row).collect();
-        eprint!("enzyme-cc: time for {subject}\n{}{detail}\n{}", rows.trim_end(), row(&("in all", start.elapsed())));
+        eprint!(
+            "enzyme-cc: time for {subject}\n{}{detail}\n{}",
+            rows.trim_end(),
+            row(&("in all", start.elapsed()))
+        );
     }
     result
 }

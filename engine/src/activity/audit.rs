@@ -84,7 +84,8 @@ impl Audit<'_> {
             }
         }
         // All the other steps of a coroutine lack rules too.
-        let is_coroutine = |fault: &(Site, Reason)| matches!(fault.1, Reason::Opaque { why: Opacity::Coroutine, .. });
+        let is_coroutine =
+            |fault: &(Site, Reason)| matches!(fault.1, Reason::Opaque { why: Opacity::Coroutine, .. });
         if faults.iter().any(is_coroutine) {
             faults.retain(is_coroutine);
         }

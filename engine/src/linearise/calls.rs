@@ -1,8 +1,8 @@
 //! How tangents and shadows cross the boundaries of functions.
 
-use crate::refusal::{Code, Stop};
 use super::*;
 use crate::ir::external::Behaviour;
+use crate::refusal::{Code, Stop};
 use crate::request::Activity;
 use rustc_hash::FxHashSet;
 

@@ -1,7 +1,7 @@
 //! Loads and stores of direct memory.
 
-use crate::refusal::{Code, Stop};
 use super::*;
+use crate::refusal::{Code, Stop};
 
 const NO_SHADOW: Stop = Stop(
     Code::NoShadow,

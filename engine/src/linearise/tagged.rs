@@ -1,10 +1,10 @@
 //! Accesses to tagged memory, its lifetimes, and the table of tags from the request's start to its turn.
 
-use crate::refusal::{Code, Stop};
 use super::tags::{Tags, chunks, granules};
 use super::*;
 use crate::ir::external::{File, Writes};
 use crate::memory::{Content, length_of};
+use crate::refusal::{Code, Stop};
 use crate::request::Activity;
 
 const NO_PRIMAL: Stop = Stop(

@@ -1,7 +1,7 @@
 //! What threads do together: barriers, locks, exchanges within a warp, and the shadows of variables that they share.
 
-use crate::refusal::{Code, Stop};
 use super::*;
+use crate::refusal::{Code, Stop};
 
 const NOT_FLAT: Stop = Stop(
     Code::Device,
@@ -23,8 +23,10 @@ const WHOLE_BLOCK: u64 = 1 << 32;
 impl Lineariser<'_> {
     pub(super) fn expect_flat_launch(&mut self) {
         if self.analysis.is_reverse() && !self.analysis.flat_axes.is_empty() {
-            let args =
-                [self.builder.word(self.analysis.flat_axes.bits().into()), self.builder.message(&NOT_FLAT.text())];
+            let args = [
+                self.builder.word(self.analysis.flat_axes.bits().into()),
+                self.builder.message(&NOT_FLAT.text()),
+            ];
             self.builder.support(Routine::ExpectFlat, &args);
         }
     }

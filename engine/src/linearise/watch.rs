@@ -1,7 +1,7 @@
 //! Marks the products that `traps` watches.
 
-use crate::refusal::Code;
 use super::*;
+use crate::refusal::Code;
 use crate::request::Activity;
 use crate::rules::Math;
 use crate::traps::MOST_OPERANDS;
@@ -28,7 +28,9 @@ impl Trap {
     pub fn watch(self, builder: &mut Builder, operation: Value, first_new: Value) {
         let Trap { host, shows_values } = self;
         let Op::Math(math) = builder.function[operation].op else { return };
-        let message = builder.message(&Code::NotFinite.after(&format!("the derivative of {} is NaN or infinite", spell(math))));
+        let message = builder.message(
+            &Code::NotFinite.after(&format!("the derivative of {} is NaN or infinite", spell(math))),
+        );
         let values = [operation].into_iter().chain(builder.function[operation].args.clone());
         let values: Operands = values.take(if shows_values { 1 + MOST_OPERANDS } else { 0 }).collect();
         for (_, inst) in builder.function.values.iter_mut().skip(first_new.as_u32() as usize) {

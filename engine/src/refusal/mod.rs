@@ -63,8 +63,10 @@ impl Reason {
     pub fn is_for_want_of_a_definition(&self) -> bool {
         matches!(
             self,
-            Reason::Opaque { why: Opacity::NoBody | Opacity::Replaceable | Opacity::Indirect | Opacity::ReturnsTwice, .. }
-                | Reason::GlobalWithoutSize(_)
+            Reason::Opaque {
+                why: Opacity::NoBody | Opacity::Replaceable | Opacity::Indirect | Opacity::ReturnsTwice,
+                ..
+            } | Reason::GlobalWithoutSize(_)
         )
     }
 

@@ -1,9 +1,9 @@
 //! The transpose of each linear operation.
 
-use crate::refusal::{Code, Stop};
 use super::sweep::Sweep;
 use crate::flow::Scope;
 use crate::ir::*;
+use crate::refusal::{Code, Stop};
 use crate::request::Mode;
 use crate::{tangent, traps};
 
@@ -240,7 +240,8 @@ impl Sweep<'_> {
                 self.accumulate(tangent, adjoint);
             }
             Linear::Copy(run, kind) => {
-                let (args, message) = (self.recall_all(&inst.args), self.builder.message(&FLOAT_IS_CUT.text()));
+                let (args, message) =
+                    (self.recall_all(&inst.args), self.builder.message(&FLOAT_IS_CUT.text()));
                 let fold = if inst.touch.sharing == Sharing::Shared {
                     Routine::FoldShared
                 } else {

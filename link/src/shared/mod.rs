@@ -4,10 +4,8 @@
 //! library's private functions and variables at their offsets in the symbol table, which hold for as long as the
 //! library's build id does.
 
-mod keep;
 mod needed;
 mod symbols;
 
-pub use keep::keep_frames;
 pub(crate) use needed::{Found, needed_by};
 pub use symbols::{Library, Place};

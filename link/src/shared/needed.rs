@@ -36,7 +36,8 @@ pub fn needed_by(library: &Path, line: &Line) -> Vec<Found> {
     let find = |name: &PathBuf| {
         let (index, folder) = folders.iter().enumerate().find(|(_, folder)| folder.join(name).is_file())?;
         let real = folder.canonicalize().ok()?;
-        let is_standard = ["/lib", "/lib64", "/usr/lib", "/usr/lib64"].iter().any(|root| real.starts_with(root));
+        let is_standard =
+            ["/lib", "/lib64", "/usr/lib", "/usr/lib64"].iter().any(|root| real.starts_with(root));
         Some(Found { path: folder.join(name), is_of_system: index >= private_count && is_standard })
     };
     names.iter().filter_map(find).collect()
@@ -52,7 +53,9 @@ fn dynamic_entries(library: &Path) -> Option<(Vec<PathBuf>, Vec<PathBuf>)> {
     let strings = sections.strings(endian, data, strings).ok()?;
     let texts = |tags: &[_]| {
         let wanted = entries.iter().filter(|entry| tags.contains(&entry.tag(endian)));
-        wanted.filter_map(|entry| Some(OsStr::from_bytes(entry.string(endian, strings).ok()?).into())).collect()
+        wanted
+            .filter_map(|entry| Some(OsStr::from_bytes(entry.string(endian, strings).ok()?).into()))
+            .collect()
     };
     Some((texts(&[elf::DT_NEEDED]), texts(&[elf::DT_RUNPATH, elf::DT_RPATH])))
 }

@@ -12,7 +12,10 @@ pub type Offset = u64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     /// Other objects can refer to it. The library's own references may be interposed, unless it is protected.
-    Exported { offset: Offset, is_protected: bool },
+    Exported {
+        offset: Offset,
+        is_protected: bool,
+    },
     Local(Offset),
     /// Several local symbols have its name.
     Ambiguous,
@@ -40,7 +43,9 @@ impl Library {
                 is_in_no_file = name.is_empty();
                 continue;
             }
-            let was_global = is_in_no_file || !symbol.is_local() || symbol.elf_symbol().st_visibility() != elf::STV_DEFAULT;
+            let was_global = is_in_no_file
+                || !symbol.is_local()
+                || symbol.elf_symbol().st_visibility() != elf::STV_DEFAULT;
             let place = match locals.get(name) {
                 Some((true, _)) => continue,
                 Some(_) if !was_global => Place::Ambiguous,
@@ -50,10 +55,14 @@ impl Library {
         }
         locals.get(HAS_LOCALS)?;
 
-        let mut places: FxHashMap<String, Place> = locals.into_iter().map(|(name, (_, place))| (name.into(), place)).collect();
+        let mut places: FxHashMap<String, Place> =
+            locals.into_iter().map(|(name, (_, place))| (name.into(), place)).collect();
         for symbol in file.dynamic_symbols().filter(|symbol| !symbol.is_undefined() && !symbol.is_local()) {
             let is_protected = symbol.elf_symbol().st_visibility() == elf::STV_PROTECTED;
-            places.insert(symbol.name().ok()?.into(), Place::Exported { offset: symbol.address(), is_protected });
+            places.insert(
+                symbol.name().ok()?.into(),
+                Place::Exported { offset: symbol.address(), is_protected },
+            );
         }
         let undefined = file.dynamic_symbols().filter(|symbol| symbol.is_undefined());
         let undefined = undefined.filter_map(|symbol| Some(symbol.name().ok()?.into())).collect();

@@ -1,5 +1,5 @@
 // flags: -std=c++20
-// expect-error: coroutine.cpp:21
+// expect-error: coroutine.cpp:22
 // expect-error: cannot differentiate a coroutine [E209]
 #include <coroutine>
 

@@ -51,7 +51,9 @@ pub struct Gatherer<'g> {
 type Owners = FxHashMap<(String, Strength), UnitId>;
 
 fn strongest<'o>(owners: &'o Owners, symbol: &str) -> Option<&'o UnitId> {
-    [Strength::Strong, Strength::Common, Strength::Weak].into_iter().find_map(|strength| owners.get(&(symbol.to_owned(), strength)))
+    [Strength::Strong, Strength::Common, Strength::Weak]
+        .into_iter()
+        .find_map(|strength| owners.get(&(symbol.to_owned(), strength)))
 }
 
 /// What the requests reach. Merging replaces declarations, so globals are held by name.
@@ -119,7 +121,7 @@ impl<'g> Gatherer<'g> {
             context,
             module,
             found: Gathered { settings: Settings { file, ..link.clone() }, ..Gathered::default() },
-merger: Merger::new(module),
+            merger: Merger::new(module),
             loaded: BTreeSet::from([unit.clone()]),
             inactive: None,
             owners: FxHashMap::default(),
@@ -178,7 +180,8 @@ merger: Merger::new(module),
         let speakers = self.program.speakers().get(symbol).cloned().unwrap_or_default();
         for &object in &speakers {
             let is_library = self.program.library(object).is_some();
-            let speaks = |unit: &&UnitId| !is_library || unit.summary().speaks_of.iter().any(|it| it == symbol);
+            let speaks =
+                |unit: &&UnitId| !is_library || unit.summary().speaks_of.iter().any(|it| it == symbol);
             units::all(self.program, object)?.iter().filter(speaks).try_for_each(|unit| self.load(unit))?;
         }
         let Some(global) = self.module.global(name) else { return Ok(None) };
@@ -303,11 +306,18 @@ merger: Merger::new(module),
         if library.is_some() {
             self.index(unit.object)?;
             let has_bitcode = |symbol: &str| strongest(&self.owners[&unit.object], symbol).is_some();
-            self.found.imports.admit(guest, (unit.object, unit.summary().is_pinned), privates, self.program, has_bitcode);
+            self.found.imports.admit(
+                guest,
+                (unit.object, unit.summary().is_pinned),
+                privates,
+                self.program,
+                has_bitcode,
+            );
         } else {
             self.found.privates.extend(privates.into_iter().map(|name| (name, unit.clone())));
         }
-        for function in guest.functions().filter(|it| it.is_declaration() && may_be_the_programs(&it.name())) {
+        for function in guest.functions().filter(|it| it.is_declaration() && may_be_the_programs(&it.name()))
+        {
             if self.program.is_outside_libm(&function.name()) {
                 function.attributes().set_string(NOT_OF_LIBM, "");
             }
@@ -328,9 +338,17 @@ merger: Merger::new(module),
             };
             global.leave_comdat();
             // Where a file calls its own function, the optimiser may have inlined that.
-            if is_overridden && library.is_some() && global.is_function() && strength(global) == Strength::Strong && global.is_used() {
+            if is_overridden
+                && library.is_some()
+                && global.is_function()
+                && strength(global) == Strength::Strong
+                && global.is_used()
+            {
                 let (symbol, own) = (name.clone().into_owned(), format!("{name}.interposed"));
-                let other = self.definition(&symbol).and_then(|it| it.1).map(|id| self.program.name_of(id).to_owned());
+                let other = self
+                    .definition(&symbol)
+                    .and_then(|it| it.1)
+                    .map(|id| self.program.name_of(id).to_owned());
                 self.found.missing.insert(demangle(&symbol), Missing::Interposed(other.unwrap_or_default()));
                 global.set_name(&own);
                 self.found.interposed.push((own, symbol));

@@ -43,10 +43,16 @@ fn is_apart(global: Value, id: ObjectId, library: &Library, program: &Program, h
     let name = global.name();
     match library.place(&name) {
         // The engine knows these by name.
-        _ if global.is_function() && (behaviour_of(&name).is_some() || crate::rust::library::is_known(global)) => false,
+        _ if global.is_function()
+            && (behaviour_of(&name).is_some() || crate::rust::library::is_known(global)) =>
+        {
+            false
+        }
         Some(Place::Exported { is_protected, .. }) => {
             let symbolic = library.link.symbolic;
-            let stays = is_protected || symbolic == Symbolic::All || (symbolic == Symbolic::Functions && global.is_function());
+            let stays = is_protected
+                || symbolic == Symbolic::All
+                || (symbolic == Symbolic::Functions && global.is_function());
             stays && !is_inline(global) && program.definition(&name).and_then(|it| it.1) != Some(id)
         }
         Some(Place::Local(_) | Place::Ambiguous) if has_bitcode || global.is_hidden() => true,
@@ -73,11 +79,15 @@ impl Imports {
     ) {
         let library = program.library(id).expect("the unit is a library's");
         self.libraries.insert(id);
-        for symbol in privates.into_iter().filter(|symbol| guest.global(symbol).is_some_and(|it| !can_be_copied(it))) {
+        for symbol in
+            privates.into_iter().filter(|symbol| guest.global(symbol).is_some_and(|it| !can_be_copied(it)))
+        {
             self.globals.insert(symbol.clone(), Import { library: id, symbol, is_pinned });
         }
         let suffix = hexadecimal(&library.build_id[..library.build_id.len().min(4)]);
-        for global in guest.globals().filter(|global| is_symbol(global) && !global.name().starts_with("__enzyme_")) {
+        for global in
+            guest.globals().filter(|global| is_symbol(global) && !global.name().starts_with("__enzyme_"))
+        {
             let symbol = global.name().into_owned();
             if is_apart(global, id, &library, program, has_bitcode(&symbol)) {
                 global.set_name(&format!("{symbol}.{suffix}"));
@@ -88,7 +98,9 @@ impl Imports {
 
     /// Keeps their definitions from being taken for the program's.
     pub fn make_private(&self, module: Module) {
-        for global in self.globals.keys().filter_map(|name| module.global(name)).filter(|it| !it.is_declaration()) {
+        for global in
+            self.globals.keys().filter_map(|name| module.global(name)).filter(|it| !it.is_declaration())
+        {
             if global.is_alias() {
                 global.replace_with(global.aliasee());
             }
@@ -97,12 +109,19 @@ impl Imports {
     }
 
     /// Has `startup` find the libraries, check that they provide the `entered` functions, and fill the slots.
-    pub fn bind(&self, module: Module, program: &Program, startup: &Startup, entered: &[String]) -> Result<()> {
+    pub fn bind(
+        &self,
+        module: Module,
+        program: &Program,
+        startup: &Startup,
+        entered: &[String],
+    ) -> Result<()> {
         let loaded: BTreeMap<ObjectId, Value> =
             self.libraries.iter().map(|&id| (id, find_library(module, program, startup, id))).collect();
         for symbol in entered {
             if let Some((_, Some(id))) = program.definition(symbol)
-                && let Some(Place::Exported { offset, .. }) = program.library(id).and_then(|it| it.place(symbol))
+                && let Some(Place::Exported { offset, .. }) =
+                    program.library(id).and_then(|it| it.place(symbol))
             {
                 let texts = [module.string(symbol), startup.interposed(symbol)];
                 startup.call("expect_in_library", &[loaded[&id], module.word(offset), texts[0], texts[1]]);
@@ -116,15 +135,23 @@ impl Imports {
             let name = global.name().into_owned();
             let import = self.globals.get(name.trim_end_matches(PLACEHOLDER));
             let address = match (import, import.and_then(|import| offset_of(import, program))) {
-                _ if absent.contains(&*name) && is_live(global) => return Err(lacks_symbol(&self.globals[&*name], program)),
+                _ if absent.contains(&*name) && is_live(global) => {
+                    return Err(lacks_symbol(&self.globals[&*name], program));
+                }
                 _ if !global.is_declaration() || !is_live(global) => continue,
                 (Some(import), Some(offset)) if global.is_variable() && global.is_thread_local() => {
                     let arguments = [loaded[&import.library], module.word(offset)];
-                    replace_uses(module, global, |builder| builder.call(startup.routine("thread_address_in"), &arguments));
+                    replace_uses(module, global, |builder| {
+                        builder.call(startup.routine("thread_address_in"), &arguments)
+                    });
                     continue;
                 }
-                (Some(import), Some(offset)) => startup.call("address_in", &[loaded[&import.library], module.word(offset)]),
-                _ if is_for_exceptions(global) || (global.is_variable() && global.is_thread_local()) => continue,
+                (Some(import), Some(offset)) => {
+                    startup.call("address_in", &[loaded[&import.library], module.word(offset)])
+                }
+                _ if is_for_exceptions(global) || (global.is_variable() && global.is_thread_local()) => {
+                    continue;
+                }
                 _ if program.is_out_of_reach(&name) => startup.call("look_up", &[module.string(&name)]),
                 _ => continue,
             };
@@ -146,13 +173,18 @@ impl Imports {
             let Some(global) = module.global(name).filter(|it| !it.is_alias()) else { continue };
             let place = program.library(import.library).and_then(|library| library.place(&import.symbol));
             match place {
-                _ if !global.is_declaration() && (is_for_exceptions(global) || (global.is_function() && can_be_copied(global))) => {}
+                _ if !global.is_declaration()
+                    && (is_for_exceptions(global) || (global.is_function() && can_be_copied(global))) => {}
                 None if import.is_pinned && !global.is_declaration() => {}
                 None | Some(Place::Ambiguous) => _ = absent.insert(&**name),
                 // An optimiser may have changed how the library's own copy is called.
                 Some(_) if global.is_function() && !global.is_declaration() => {
                     let placeholder = format!("{name}{PLACEHOLDER}");
-                    global.replace_address_with(module.add_function(&placeholder, global.value_type(), Linkage::LLVMExternalLinkage));
+                    global.replace_address_with(module.add_function(
+                        &placeholder,
+                        global.value_type(),
+                        Linkage::LLVMExternalLinkage,
+                    ));
                 }
                 Some(_) => _ = global.make_declaration(),
             }
@@ -182,18 +214,25 @@ fn offset_of(import: &Import, program: &Program) -> Option<u64> {
 
 fn lacks_symbol(import: &Import, program: &Program) -> String {
     let (name, library) = (demangle(&import.symbol), program.name_of(import.library));
-    let text = format!("a derivative uses `{name}`, which is private to {library} and has no symbol of its own there");
-    format!("{}\nnote: help: compile that library's sources again, with this enzyme-cc and `-fPIC`", Code::PrivateToLibrary.after(&text))
+    let text = format!(
+        "a derivative uses `{name}`, which is private to {library} and has no symbol of its own there"
+    );
+    format!(
+        "{}\nnote: help: compile that library's sources again, with this enzyme-cc and `-fPIC`",
+        Code::PrivateToLibrary.after(&text)
+    )
 }
 
 /// Returns the variable that says where the library is.
 fn find_library(module: Module, program: &Program, startup: &Startup, id: ObjectId) -> Value {
     let path = std::path::Path::new(program.name_of(id));
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let text = format!("the shared library {name} has changed since its code was differentiated, or is not loaded");
+    let text =
+        format!("the shared library {name} has changed since its code was differentiated, or is not loaded");
     let message = startup.message(Code::LibraryChanged, &text, "link this program again");
     let build_id = module.string(&hexadecimal(&program.library(id).expect("it has been read").build_id));
-    let loaded = module.add_variable(&format!("enzyme.library.{}", name.replace('.', "_")), module.int(64).array(2));
+    let loaded =
+        module.add_variable(&format!("enzyme.library.{}", name.replace('.', "_")), module.int(64).array(2));
     startup.call("find_library", &[loaded, build_id, message]);
     loaded
 }
@@ -211,7 +250,9 @@ fn relocate(module: Module, startup: &Startup, slotted: &FxHashSet<Value>) {
                     true => module.offset_of(ty, index),
                     false => u64::from(index) * module.size_of(ty.element()),
                 };
-                pending.extend((0..).zip(content.operands()).map(|(index, member)| (offset + start(index), member)));
+                pending.extend(
+                    (0..).zip(content.operands()).map(|(index, member)| (offset + start(index), member)),
+                );
             } else {
                 variable.set_read_only(false);
                 variable.forbid_copies();
@@ -226,14 +267,16 @@ fn replace_uses(module: Module, global: Value, address: impl Fn(&Builder) -> Val
     global.expose_uses();
     let mut seen = FxHashSet::default();
     for user in global.users().into_iter().filter(|&user| user.is_instruction() && seen.insert(user)) {
-        if user.called_function().is_some_and(|callee| callee.name().starts_with("llvm.threadlocal.address")) {
+        if user.called_function().is_some_and(|callee| callee.name().starts_with("llvm.threadlocal.address"))
+        {
             user.replace_with(address(&Builder::before(module, user)));
             user.erase();
             continue;
         }
         let mut computed = FxHashMap::default();
         let sources: Vec<_> = if user.is(Opcode::LLVMPHI) { user.incoming().collect() } else { Vec::new() };
-        for (index, _) in (0..).zip(user.operands().collect::<Vec<_>>()).filter(|operand| operand.1 == global) {
+        for (index, _) in (0..).zip(user.operands().collect::<Vec<_>>()).filter(|operand| operand.1 == global)
+        {
             let before = sources.get(index as usize).map_or(user, |source| source.0.terminator());
             let value = *computed.entry(before).or_insert_with(|| {
                 let builder = Builder::before(module, before);

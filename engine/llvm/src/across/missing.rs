@@ -27,7 +27,9 @@ impl Missing {
             Missing::InLibrary(file) => format!(
                 "as it comes from the shared library {file}, which holds no bitcode: another compiler built it, or it was stripped"
             ),
-            Missing::Interposed(file) => format!("as {file} interposes the definition in a shared library that calls it"),
+            Missing::Interposed(file) => {
+                format!("as {file} interposes the definition in a shared library that calls it")
+            }
         }
     }
 
@@ -35,12 +37,20 @@ impl Missing {
         let own = match self {
             Missing::Undefined => "add the object or the library that defines it to the link",
             Missing::Assigned => "call the function that it stands for",
-            Missing::Interposed(_) => return "declare the library's definition weak, or give the two different names".into(),
-            Missing::InLibrary(file) | Missing::InObject(file) if file.starts_with("/lib") || file.starts_with("/usr/lib") => {
+            Missing::Interposed(_) => {
+                return "declare the library's definition weak, or give the two different names".into();
+            }
+            Missing::InLibrary(file) | Missing::InObject(file)
+                if file.starts_with("/lib") || file.starts_with("/usr/lib") =>
+            {
                 "register a derivative for it, or for a function that calls it"
             }
-            Missing::InObject(_) => "compile its source with enzyme-cc, without `--enzyme-no-embed`, or register a derivative for it",
-            Missing::InLibrary(_) => "compile and link that library with enzyme-cc, without `-s` or `strip`, or register a derivative for the function",
+            Missing::InObject(_) => {
+                "compile its source with enzyme-cc, without `--enzyme-no-embed`, or register a derivative for it"
+            }
+            Missing::InLibrary(_) => {
+                "compile and link that library with enzyme-cc, without `-s` or `strip`, or register a derivative for the function"
+            }
         };
         format!("{own}; or, {MARK_INACTIVE}")
     }

@@ -63,7 +63,8 @@ pub struct Derived {
 /// `settings` are those of the link's own command line. Refusals are printed before this fails.
 pub fn make_derivatives(program: &mut Program, settings: &Settings) -> Result<Derived> {
     program.open_libraries()?;
-    let mut linker = Linker { program, settings, changes: BTreeMap::new(), derived: Derived::default(), served_units: 0 };
+    let mut linker =
+        Linker { program, settings, changes: BTreeMap::new(), derived: Derived::default(), served_units: 0 };
     let (mut next, mut is_refused) = (0, false);
     while let Some(&object) = linker.program.linked().get(next) {
         next += 1;
@@ -123,10 +124,15 @@ impl Linker<'_> {
         stopwatch::enter("dividing into parts");
         interposed.iter().for_each(|(own, symbol)| gather::redirect(module, own, symbol));
         let is_own = |symbol: &&String| {
-            self.program.makes_library() && self.program.definition(symbol).is_some_and(|it| it.0 > Strength::Shared)
+            self.program.makes_library()
+                && self.program.definition(symbol).is_some_and(|it| it.0 > Strength::Shared)
         };
-        let own: Vec<Value> = served.interposable.iter().filter(is_own).filter_map(|it| module.function(it)).collect();
-        let own = own.iter().map(|function| (function.name().into_owned(), function.value_type())).collect::<Vec<_>>();
+        let own: Vec<Value> =
+            served.interposable.iter().filter(is_own).filter_map(|it| module.function(it)).collect();
+        let own = own
+            .iter()
+            .map(|function| (function.name().into_owned(), function.value_type()))
+            .collect::<Vec<_>>();
         for symbol in private::leave_only_derivatives(module, &originals, &privates, self.program) {
             self.changes.entry(privates[&symbol].clone()).or_default().exported.insert(symbol);
         }
@@ -181,7 +187,11 @@ impl Linker<'_> {
                 let module = part.read(self.program, &context)?;
                 rebuild(module, &part, &self.changes.remove(&part).unwrap_or_default(), &defined);
                 let flags = part.summary().settings.code_flags.clone();
-                self.derived.products.push(Product { bitcode: module.to_bitcode(), flags, replaces: Some(object) });
+                self.derived.products.push(Product {
+                    bitcode: module.to_bitcode(),
+                    flags,
+                    replaces: Some(object),
+                });
             }
         }
         Ok(())

@@ -25,12 +25,14 @@ pub struct Part {
 
 /// `number` tells the module from others of the same link.
 pub fn divide(module: Module, number: usize) -> Vec<Part> {
-    let sizes: FxHashMap<Value, usize> = module.functions().map(|it| (it, it.instructions().count())).collect();
+    let sizes: FxHashMap<Value, usize> =
+        module.functions().map(|it| (it, it.instructions().count())).collect();
     if sizes.values().sum::<usize>() <= LARGEST_WHOLE {
         return vec![Part { bitcode: module.to_bitcode(), is_cheap: false }];
     }
-    let (cheap, others): (Vec<Value>, Vec<Value>) =
-        make_linkable(module, number).into_iter().partition(|it| it.is_function() && it.attributes().has("optnone"));
+    let (cheap, others): (Vec<Value>, Vec<Value>) = make_linkable(module, number)
+        .into_iter()
+        .partition(|it| it.is_function() && it.attributes().has("optnone"));
     let mut parts = Vec::new();
     for (globals, is_cheap) in [(cheap, true), (others, false)] {
         let total: usize = globals.iter().filter_map(|global| sizes.get(global)).sum();
@@ -41,7 +43,10 @@ pub fn divide(module: Module, number: usize) -> Vec<Part> {
         }
         for mut group in groups.into_iter().filter(|group| !group.is_empty()) {
             group.sort_by_cached_key(|global| global.name());
-            parts.push(Part { bitcode: module.part_to_bitcode(&group, &copies_for(&group, &sizes)), is_cheap });
+            parts.push(Part {
+                bitcode: module.part_to_bitcode(&group, &copies_for(&group, &sizes)),
+                is_cheap,
+            });
         }
     }
     parts
@@ -92,14 +97,21 @@ fn copies_for(part: &[Value], sizes: &FxHashMap<Value, usize>) -> Vec<Value> {
         next += 1;
         let mut add = |found: Value| all.extend(seen.insert(found).then_some(found));
         if global.is_variable() {
-            global.initializer().into_iter().flat_map(named_in).filter(|&it| is_copied_constant(it)).for_each(add);
+            global
+                .initializer()
+                .into_iter()
+                .flat_map(named_in)
+                .filter(|&it| is_copied_constant(it))
+                .for_each(add);
             continue;
         }
         let may_inline = is_owned && !global.attributes().has("optnone");
         for instruction in global.instructions() {
             let constants = instruction.operands().filter(|operand| operand.is_constant());
             constants.flat_map(named_in).filter(|&it| is_copied_constant(it)).for_each(&mut add);
-            let Some(callee) = instruction.called_function().filter(|it| !it.is_declaration()) else { continue };
+            let Some(callee) = instruction.called_function().filter(|it| !it.is_declaration()) else {
+                continue;
+            };
             let has = |name| instruction.attributes().has(name) || callee.attributes().has(name);
             if !instruction.attributes().has("noinline")
                 && (has("alwaysinline") || (may_inline && !has("noinline") && sizes[&callee] <= LARGEST_COPY))

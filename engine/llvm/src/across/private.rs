@@ -38,9 +38,12 @@ pub fn make_unique(module: Module, id: &str) -> Vec<String> {
 pub fn export(module: Module, id: &str, symbols: &BTreeSet<String>, is_pinned: bool) {
     let is_changeable = |global: Value| global.is_variable() && !global.is_read_only();
     let has_identity = |global: &Value| {
-        is_symbol(global) && !global.is_declaration() && !is_marker(*global)
+        is_symbol(global)
+            && !global.is_declaration()
+            && !is_marker(*global)
             && global.linkage() != Linkage::LLVMAvailableExternallyLinkage
-            && (is_changeable(*global) || (global.is_function() && !is_inline(*global) && !can_be_copied(*global)))
+            && (is_changeable(*global)
+                || (global.is_function() && !is_inline(*global) && !can_be_copied(*global)))
     };
     let mut pinned: Vec<Value> = module.globals().filter(|_| is_pinned).filter(has_identity).collect();
     for (global, symbol) in with_symbols(module, id) {

@@ -61,7 +61,8 @@ impl Snapshot {
     }
 
     pub fn embed(self, module: Module, served: &Served) {
-        let has_requests = !served.pending.is_empty() || !served.open_calls.is_empty() || !served.presumed.is_empty();
+        let has_requests =
+            !served.pending.is_empty() || !served.open_calls.is_empty() || !served.presumed.is_empty();
         let about = self.spoken_of.iter().map(|symbol| format!("{SPEAKS_OF}{symbol}"));
         for marker in about.chain(has_requests.then(|| HAS_REQUESTS.into())) {
             module.add_constant(&marker, module.int(8).zero()).hide(Linkage::LLVMWeakAnyLinkage);
@@ -72,8 +73,17 @@ impl Snapshot {
     pub fn frame(self, served: &Served, architecture: Option<String>) -> Vec<u8> {
         let (pending, open_calls) = (served.pending.clone(), Vec::from_iter(served.open_calls.clone()));
         let payload = payload::pack(&self.bitcode).expect("there is memory to compress in");
-        Frame { summary: Summary { pending, open_calls, presumed: served.presumed.clone(), architecture, ..self.summary }, payload: &payload }
-            .to_bytes()
+        Frame {
+            summary: Summary {
+                pending,
+                open_calls,
+                presumed: served.presumed.clone(),
+                architecture,
+                ..self.summary
+            },
+            payload: &payload,
+        }
+        .to_bytes()
     }
 }
 

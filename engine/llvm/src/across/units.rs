@@ -104,7 +104,10 @@ pub fn read_bitcode_object(bitcode: &[u8]) -> Option<Contents> {
     let context = Context::new();
     let modules: Vec<Module> = context.read_globals(bitcode).collect();
     modules.first()?;
-    let sections = modules.iter().flat_map(|module| module.variables()).filter(|variable| variable.is_in_section(SECTION));
+    let sections = modules
+        .iter()
+        .flat_map(|module| module.variables())
+        .filter(|variable| variable.is_in_section(SECTION));
     let frames = sections.filter_map(Value::bytes).collect::<Vec<_>>().concat();
     Some(Contents {
         symbols: modules.iter().copied().flat_map(symbols).collect(),

@@ -21,7 +21,11 @@ impl Context {
 
     /// Their functions know whether they have bodies, but not what those are. ThinLTO may put two into one file.
     pub fn read_globals(&self, bitcode: &[u8]) -> impl Iterator<Item = Module> {
-        (0..).map_while(|index| FromC::from_c(unsafe { shim::ecc_read_bitcode(self.0, bitcode.as_ptr(), bitcode.len(), index, true) }))
+        (0..).map_while(|index| {
+            FromC::from_c(unsafe {
+                shim::ecc_read_bitcode(self.0, bitcode.as_ptr(), bitcode.len(), index, true)
+            })
+        })
     }
 }
 
@@ -53,10 +57,10 @@ impl Drop for Merger {
 
 impl Module {
     forward! {
-        fn is_native() -> bool = shim::ecc_is_native;
-        fn forget_object() = shim::ecc_forget_object;
-        fn forget_debug_information() -> bool = llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
-        }
+    fn is_native() -> bool = shim::ecc_is_native;
+    fn forget_object() = shim::ecc_forget_object;
+    fn forget_debug_information() -> bool = llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
+    }
 
     pub fn to_bitcode(self) -> Vec<u8> {
         unsafe extern "C" fn written(state: *mut c_void, start: *const u8, size: usize) {

@@ -40,14 +40,24 @@ unsafe extern "C" {
     pub fn ecc_cut_long_blocks(function: LLVMValueRef, longest: u32);
     pub fn ecc_split_before(instruction: LLVMValueRef) -> LLVMBasicBlockRef;
     pub fn ecc_remove_unreachable_blocks(function: LLVMValueRef);
-    pub fn ecc_call_instead(call: LLVMValueRef, condition: LLVMValueRef, callee: LLVMValueRef, last: LLVMValueRef);
+    pub fn ecc_call_instead(
+        call: LLVMValueRef,
+        condition: LLVMValueRef,
+        callee: LLVMValueRef,
+        last: LLVMValueRef,
+    );
     pub fn ecc_continuation(call: LLVMValueRef) -> LLVMValueRef;
     pub fn ecc_binds_locally(global: LLVMValueRef) -> bool;
     pub fn ecc_keep(module: LLVMModuleRef, globals: *mut LLVMValueRef, count: u32);
     pub fn ecc_add_local_alias(global: LLVMValueRef, name: *const c_char) -> LLVMValueRef;
     pub fn ecc_replace_address(global: LLVMValueRef, other: LLVMValueRef);
     pub fn ecc_expose_uses(global: LLVMValueRef);
-    pub fn ecc_extract(whole: LLVMModuleRef, globals: *mut LLVMValueRef, count: u32, owned: u32) -> LLVMModuleRef;
+    pub fn ecc_extract(
+        whole: LLVMModuleRef,
+        globals: *mut LLVMValueRef,
+        count: u32,
+        owned: u32,
+    ) -> LLVMModuleRef;
     pub fn ecc_adopt_block(function: LLVMValueRef, block: LLVMBasicBlockRef);
     pub fn ecc_delete_body(function: LLVMValueRef);
     pub fn ecc_drop_dead_constant_users(constant: LLVMValueRef);

@@ -50,7 +50,10 @@ pub fn is_mistaken_for_library(symbol: &str) -> bool {
 
 /// Whether libm has a function of this name, though C does not reserve it.
 pub fn may_be_the_programs(symbol: &str) -> bool {
-    let is_free = |name: &str| ["gamma", "j0", "j1", "jn", "y0", "y1", "yn", "drem", "pow10", "exp10", "scalb", "significand"].contains(&name);
+    let is_free = |name: &str| {
+        ["gamma", "j0", "j1", "jn", "y0", "y1", "yn", "drem", "pow10", "exp10", "scalb", "significand"]
+            .contains(&name)
+    };
     is_free(symbol) || symbol.strip_suffix(['f', 'l']).is_some_and(is_free)
 }
 
@@ -92,7 +95,7 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         return Callee::Hooked(routine);
     } else if function.attributes().has("returns_twice") || name == "llvm.eh.sjlj.setjmp" {
         return opaque(Opacity::ReturnsTwice);
-    } else if name == "llvm.coro.id" {
+    } else if function.attributes().has("presplitcoroutine") {
         return opaque(Opacity::Coroutine);
     } else if let Some(callee) = cuda::classify_libdevice(call, &name)
         .or_else(|| cuda::classify_intrinsic(call, name.strip_prefix("llvm.nvvm.")?))
@@ -113,7 +116,9 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         false,
     );
     match (math, library::behaviour_of(&name).or_else(|| libraries::behaviour_of(&name))) {
-        _ if function.is_declaration() && function.attributes().string(NOT_OF_LIBM).is_some() => opaque(Opacity::NoBody),
+        _ if function.is_declaration() && function.attributes().string(NOT_OF_LIBM).is_some() => {
+            opaque(Opacity::NoBody)
+        }
         (Some(math), _) if is_library => Callee::Math(math),
         _ if call.attributes().string(UNSEEN_CALL).is_some() => opaque(Opacity::NoBody),
         _ if throws_pointer(call, &name) => opaque(Opacity::ThrownPointer),

@@ -20,7 +20,8 @@ impl Targets {
         let mut targets: FxHashMap<String, Vec<Value>> = FxHashMap::default();
         let (mut seen, mut has_requests) = (FxHashSet::default(), FxHashMap::default());
         let mut add = |function: Value, key: String| {
-            let is_wanted = !*has_requests.entry(function).or_insert_with(|| requests_in(function).next().is_some());
+            let is_wanted =
+                !*has_requests.entry(function).or_insert_with(|| requests_in(function).next().is_some());
             let is_new = is_wanted && seen.insert((function, key.clone()));
             targets.entry(key).or_default().extend(is_new.then_some(function));
         };
@@ -50,8 +51,7 @@ impl Targets {
         let listed = keys.iter().filter_map(|key| self.0.get(key)).flatten().copied();
         listed.filter(|&function| seen.insert(function)).collect()
     }
-
-    }
+}
 
 /// The functions that a call chooses among, if it plainly leads to no others.
 pub fn evident_targets(call: Value) -> Option<Vec<Value>> {

@@ -1,6 +1,5 @@
 //! The adapters of each mode.
 
-use enzyme_cc_engine::refusal::Code;
 use super::Adapters;
 use super::conventions::{declared_parameters, spell};
 use super::maker::{Adapter, Maker, Slot};
@@ -10,6 +9,7 @@ use crate::handles::Handles;
 use crate::inspect::parameters::{parameters, result};
 use crate::names::demangle;
 use crate::report::{Problem, at_run_time};
+use enzyme_cc_engine::refusal::Code;
 use enzyme_cc_engine::request::Mode;
 use llvm_sys::LLVMRealPredicate::LLVMRealOEQ;
 
@@ -203,7 +203,10 @@ impl Maker {
         };
         let [name, function] = [rule, self.function].map(|function| demangle(&function.name()));
         let text = format!("the rule `{name}` for `{function}` gives a derivative that is NaN or infinite");
-        let message = self.module.string(&at_run_time(rule.instructions().find_map(Value::location), &Code::NotFinite.after(&text)));
+        let message = self.module.string(&at_run_time(
+            rule.instructions().find_map(Value::location),
+            &Code::NotFinite.after(&text),
+        ));
         builder.call(trap, &[builder.select(is_finite, is_sound.ty().zero(), is_sound), message]);
     }
 

@@ -1,11 +1,11 @@
 //! Matches the signature of a user's rule with that of its function.
 
 use super::maker::{Adapter, Maker, Slot};
-use enzyme_cc_engine::refusal::Code;
 use crate::binding::{Type, Value};
 use crate::inspect::parameters::parameters;
 use crate::names::demangle;
 use crate::report::Problem;
+use enzyme_cc_engine::refusal::Code;
 use enzyme_cc_engine::request::Mode;
 
 /// The ways in which rules differ in what they take.
@@ -80,7 +80,8 @@ impl Maker {
     pub fn mismatch(&self, rule: Value, result: &str, parameters: Vec<Type>) -> Problem {
         let [rule, function] = [rule, self.function].map(|function| demangle(&function.name()));
         let parameters: Vec<String> = parameters.into_iter().map(spell).collect();
-        Problem::new(Code::Registration, 
+        Problem::new(
+            Code::Registration,
             format!("the rule `{rule}` for `{function}` has the wrong signature"),
             format!("expected `{result} ({})`", parameters.join(", ")),
         )

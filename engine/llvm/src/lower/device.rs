@@ -1,12 +1,12 @@
 //! The support routines that only a GPU has, and the shadows of the variables that its threads share.
 
-use enzyme_cc_engine::refusal::{Code, Stop};
 use super::*;
 use crate::binding::TypeKind;
 use crate::calls::cuda::name_of;
 use crate::device;
 use crate::inspect::trace::named_in;
 use enzyme_cc_engine::ir::{FloatKind, Inst, Routine};
+use enzyme_cc_engine::refusal::{Code, Stop};
 
 const NO_ROOM: Stop = Stop(
     Code::Device,

@@ -67,7 +67,9 @@ impl Lowerer<'_> {
                 self.builder.move_to(after);
                 call
             }
-            (Op::External(external), Some(origin)) if external.name.strip_prefix(PREFIX) == Some(FINISH_JUMP) => {
+            (Op::External(external), Some(origin))
+                if external.name.strip_prefix(PREFIX) == Some(FINISH_JUMP) =>
+            {
                 self.abandon_context();
                 self.clone_back(value, origin, &args)
             }

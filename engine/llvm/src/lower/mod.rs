@@ -86,7 +86,12 @@ fn symbol(module: Module, name: &str) -> String {
     [&*start].into_iter().chain(roles).chain(["enzyme"]).collect::<Vec<_>>().join(".")
 }
 
-fn declare(source: &ir::Function, handles: &Handles, near: Option<Location>, namesakes: &mut FxHashMap<String, usize>) -> Value {
+fn declare(
+    source: &ir::Function,
+    handles: &Handles,
+    near: Option<Location>,
+    namesakes: &mut FxHashMap<String, usize>,
+) -> Value {
     let (module, signature) = (handles.module, &source.signature);
     let context = signature.context.is_passed().then(|| module.pointer(0));
     let parameters: Vec<Type> =
@@ -225,7 +230,9 @@ impl Lowerer<'_> {
     /// An exception or a jump leaves the request.
     fn abandon_context(&self) {
         self.release_context();
-        if self.source.signature.context == Context::Borrowed && self.function == self.functions[Program::root()] {
+        if self.source.signature.context == Context::Borrowed
+            && self.function == self.functions[Program::root()]
+        {
             self.builder.call(self.support.routine("split_abandon"), self.context.as_slice());
         }
     }

@@ -44,7 +44,14 @@ fn can_be_cut(function: Value) -> bool {
 /// Whether the instruction means something else in another function.
 fn must_stay(instruction: Value) -> bool {
     let is_of_frame = |callee: Value| {
-        let starts = ["llvm.stack", "llvm.va_", "llvm.frameaddress", "llvm.returnaddress", "llvm.lifetime", "llvm.eh."];
+        let starts = [
+            "llvm.stack",
+            "llvm.va_",
+            "llvm.frameaddress",
+            "llvm.returnaddress",
+            "llvm.lifetime",
+            "llvm.eh.",
+        ];
         starts.iter().any(|start| callee.name().starts_with(start))
     };
     use Opcode::*;
@@ -74,7 +81,8 @@ fn shorten_blocks(function: Value) {
 fn reverse_postorder(function: Value) -> Vec<Block> {
     let entry = function.first_block().expect("it has a body");
     let successors = |block: Block| block.terminator().successors().collect::<Vec<_>>();
-    let (mut order, mut seen, mut path) = (Vec::new(), FxHashSet::from_iter([entry]), vec![(entry, successors(entry))]);
+    let (mut order, mut seen, mut path) =
+        (Vec::new(), FxHashSet::from_iter([entry]), vec![(entry, successors(entry))]);
     while let Some((block, rest)) = path.last_mut() {
         match rest.pop() {
             Some(next) if seen.insert(next) => path.push((next, successors(next))),
@@ -99,7 +107,11 @@ fn find_runs(order: &[Block]) -> Vec<Vec<Block>> {
     };
     let facts = order.iter().map(|block| {
         let size = (!block.instructions().any(must_stay)).then(|| block.instructions().count());
-        (size, span(block.users().into_iter().map(Value::block).collect()), span(block.terminator().successors().collect()))
+        (
+            size,
+            span(block.users().into_iter().map(Value::block).collect()),
+            span(block.terminator().successors().collect()),
+        )
     });
     let facts: Vec<_> = facts.collect();
 
@@ -115,7 +127,8 @@ fn find_runs(order: &[Block]) -> Vec<Vec<Block>> {
             total += size;
             farthest = farthest.max(if end > start { from.1 } else { 0 });
             let exit = order[end].terminator();
-            let jumps_out = exit.is(Opcode::LLVMBr) && !exit.is_conditional() && !(start..=end).contains(&to.0);
+            let jumps_out =
+                exit.is(Opcode::LLVMBr) && !exit.is_conditional() && !(start..=end).contains(&to.0);
             if jumps_out && farthest <= end && total >= SMALLEST_PIECE {
                 best = Some(end);
             }
@@ -154,7 +167,8 @@ impl Cutter {
     /// Leaves the first block with only a call and a jump. Values do not follow yet.
     fn move_out(&mut self, run: &[Block]) -> Piece {
         let (module, ty) = (self.module, self.module.void().function(&[self.frame.ty()]));
-        let function = module.add_function(&format!("{}.piece", self.function.name()), ty, Linkage::LLVMInternalLinkage);
+        let function =
+            module.add_function(&format!("{}.piece", self.function.name()), ty, Linkage::LLVMInternalLinkage);
         function.inherit(self.function);
         function.attributes().add(&["noinline"]);
         function.parameter_attributes(0).add(&["noalias"]);
@@ -200,7 +214,9 @@ impl Cutter {
             false => self.frame.next().expect("it ends no block"),
         };
         let is_early = |it: &Value| matches!(it.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMLandingPad));
-        let next = std::iter::successors(Some(next), |it| it.next()).find(|it| !is_early(it)).expect("a block has an end");
+        let next = std::iter::successors(Some(next), |it| it.next())
+            .find(|it| !is_early(it))
+            .expect("a block has an end");
         let builder = Builder::before(self.module, next);
         builder.store(value, self.address(&builder, offset)).set_align(self.align(value.ty()) as u32);
         *self.slots.entry(value).or_insert(offset)
@@ -220,7 +236,8 @@ impl Cutter {
             true => Some(value.block().function()),
             false => parameters.contains(&value).then_some(whole),
         };
-        let calls: FxHashMap<Value, Value> = pieces.iter().map(|piece| (piece.function, piece.call)).collect();
+        let calls: FxHashMap<Value, Value> =
+            pieces.iter().map(|piece| (piece.function, piece.call)).collect();
         for function in pieces.iter().map(|piece| piece.function).chain([whole]) {
             let mut loaded: FxHashMap<Value, Value> = FxHashMap::default();
             for user in function.instructions().collect::<Vec<_>>() {

@@ -2,6 +2,7 @@
 
 use super::pieces;
 use crate::binding::{Module, Value, Workshop};
+use crate::level::leave_unoptimised;
 use crate::support::{ON_TAGS, Support, TAG};
 
 /// LLVM would inline a callee of any size into its only caller, and then optimise it all over again.
@@ -33,11 +34,6 @@ pub fn cut_primal(module: Module, workshop: &Workshop, function: Value) {
     }
 }
 
-fn leave_unoptimised(function: Value) {
-    function.attributes().remove(&["optsize", "minsize", "optdebug", "alwaysinline"]);
-    function.attributes().add(&["optnone", "noinline"]);
-}
-
 /// Once the derivative will not be differentiated again.
 pub fn seal(module: Module, workshop: &Workshop, support: &Support, functions: &[Value]) {
     let size: usize = functions.iter().map(|function| function.instructions().count()).sum();
@@ -58,7 +54,7 @@ pub fn seal(module: Module, workshop: &Workshop, support: &Support, functions: &
         false => size > LARGEST_OPTIMISED && only_moves_tags(workshop, support, *function),
     };
     let (cheap, others): (Vec<Value>, Vec<Value>) = functions.iter().partition(|it| is_cheap(it));
-    cheap.into_iter().for_each(leave_unoptimised);
+    cheap.into_iter().for_each(|function| leave_unoptimised(module, function));
     inline_hot_tags(workshop, support, others.iter().copied().filter(|it| !is_on_tags(it)));
     for function in others {
         pieces::cut(module, function);
@@ -69,7 +65,10 @@ pub fn seal(module: Module, workshop: &Workshop, support: &Support, functions: &
 /// Whether it calls routines on tags, and has no inner loop on floats. Its time then goes into those calls, whatever
 /// LLVM does to it.
 fn only_moves_tags(workshop: &Workshop, support: &Support, function: Value) -> bool {
-    let (table, on_floats) = (support.routine("tags_of"), ["cell", "cell_at", "tangent"].map(|name| support.routine(&format!("{TAG}{name}"))));
+    let (table, on_floats) = (
+        support.routine("tags_of"),
+        ["cell", "cell_at", "tangent"].map(|name| support.routine(&format!("{TAG}{name}"))),
+    );
     let calls = function.calls();
     let is_hot = |&call: &Value| on_floats.contains(&call.callee()) && workshop.is_in_innermost_loop(call);
     let only_moves = calls.iter().any(|call| call.callee() == table) && !calls.iter().any(is_hot);

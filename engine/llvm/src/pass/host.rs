@@ -17,7 +17,8 @@ pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     annotations::direct_inactive_calls(module);
     let snapshot = Snapshot::take(module, settings);
     let stage = Stage::File { id: snapshot.as_ref().map(Snapshot::id) };
-    let serve = || stopwatch::watch(&module.source_name(), settings.time_report, || serve(module, settings, stage));
+    let serve =
+        || stopwatch::watch(&module.source_name(), settings.time_report, || serve(module, settings, stage));
     let served = if has_requests { serve() } else { Served::default() };
     if !has_requests {
         Explainer::new(module, settings, false).publish();
@@ -36,9 +37,17 @@ fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     let mut holders: Vec<Value> = requests.iter().map(|request| request.0.block().function()).collect();
     holders.dedup();
     let served = server::serve(module, settings, stage);
-    if module.is_for_library() && !served.has_errors && !served.interposable.is_empty() && served.pending.len() < requests.len() {
+    if module.is_for_library()
+        && !served.has_errors
+        && !served.interposable.is_empty()
+        && served.pending.len() < requests.len()
+    {
         let startup = Startup::new(module, first);
-        served.interposable.iter().filter_map(|symbol| module.function(symbol)).for_each(|it| startup.expect_here(it));
+        served
+            .interposable
+            .iter()
+            .filter_map(|symbol| module.function(symbol))
+            .for_each(|it| startup.expect_here(it));
         startup.finish(holders);
     }
     served

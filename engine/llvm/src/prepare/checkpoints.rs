@@ -1,12 +1,12 @@
 //! The marks on loops that are to be reversed from checkpoints.
 
 use super::loops;
-use enzyme_cc_engine::refusal::Code;
 use crate::binding::{Block, Builder, Module, Value};
 use crate::names::demangle;
 use crate::report::Problem;
 use enzyme_cc_engine::ir::external::Behaviour;
 use enzyme_cc_engine::library::behaviour_of;
+use enzyme_cc_engine::refusal::Code;
 
 const MARKER: &str = "__enzyme_checkpoint.setting";
 
@@ -19,8 +19,9 @@ pub fn markers(function: Value) -> impl Iterator<Item = Value> {
 
 /// On a function as the front end made it. `snapshots` is what the settings ask for its main loop.
 pub fn prepare(module: Module, function: Value, name: &str, snapshots: Option<u32>) -> Result<(), Problem> {
-    let lacks_loop =
-        |what: &str, remedy| Problem::new(Code::Checkpoint, format!("{what} `{}` is in no loop", demangle(name)), remedy);
+    let lacks_loop = |what: &str, remedy| {
+        Problem::new(Code::Checkpoint, format!("{what} `{}` is in no loop", demangle(name)), remedy)
+    };
     if let Some(snapshots) = snapshots.filter(|_| markers(function).next().is_none()) {
         let main = loops(function).into_iter().max_by_key(|blocks| weight(blocks));
         let latch = main.and_then(|blocks| blocks.last().copied()).ok_or_else(|| {
@@ -31,7 +32,8 @@ pub fn prepare(module: Module, function: Value, name: &str, snapshots: Option<u3
     }
     for marker in markers(function) {
         if marker.argument_count() != 1 || !marker.operand(0).ty().is_integer() {
-            return Err(Problem::new(Code::Checkpoint, 
+            return Err(Problem::new(
+                Code::Checkpoint,
                 "`__enzyme_checkpoint` is called with the wrong arguments",
                 "pass it the number of snapshots",
             ));

@@ -9,7 +9,9 @@
 
 use super::Preparer;
 use crate::binding::{Builder, Opcode, Type, Value};
-use crate::calls::targets::{evident_targets, is_indirect, is_other_target, keys_of_call, mark_as_other_target};
+use crate::calls::targets::{
+    evident_targets, is_indirect, is_other_target, keys_of_call, mark_as_other_target,
+};
 use llvm_sys::LLVMIntPredicate;
 use rustc_hash::FxHashMap;
 
@@ -40,7 +42,9 @@ impl Preparer<'_> {
         for call in function.calls().into_iter().filter(|&call| is_indirect(call) && !is_other_target(call)) {
             let keys = keys_of_call(self.module, call);
             let evident = evident_targets(call);
-            if let Some(table) = evident.is_none().then(|| self.table_for(call.called_type(), &keys)).flatten() {
+            if let Some(table) =
+                evident.is_none().then(|| self.table_for(call.called_type(), &keys)).flatten()
+            {
                 let builder = Builder::before(self.module, call);
                 let find = self.support.routine("passive_find_target");
                 let index = builder.call(find, &[call.callee(), table.targets, table.count, table.slots]);
@@ -89,7 +93,8 @@ impl Preparer<'_> {
         let arguments: Vec<Value> = function.parameters().collect();
         let (&index, passed) = arguments.split_last().expect("it takes an index");
 
-        let each = std::iter::successors(Some(1), |each| Some(each * FAN_OUT)).find(|each| each * FAN_OUT >= candidates.len());
+        let each = std::iter::successors(Some(1), |each| Some(each * FAN_OUT))
+            .find(|each| each * FAN_OUT >= candidates.len());
         let each = each.expect("the powers grow");
         let own = builder.binary(Opcode::LLVMSub, index, module.word(first as u64));
         let choice = builder.binary(Opcode::LLVMUDiv, own, module.word(each as u64));

@@ -1,11 +1,11 @@
 //! Annotations that change a single call: `enzyme_function_like` and `__enzyme_iter`.
 
-use enzyme_cc_engine::refusal::Code;
 use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Builder, Module, Opcode, Value};
 use crate::names::demangle;
 use crate::report::Problem;
 use crate::support::Support;
+use enzyme_cc_engine::refusal::Code;
 use enzyme_cc_engine::rules::{Home, Math};
 
 pub fn apply(
@@ -21,7 +21,11 @@ pub fn apply(
         {
             borrow_rule(module, support, call, name).ok_or_else(|| {
                 let message = format!("`{}` cannot have the rule of `{name}`", demangle(&callee.name()));
-                Problem::new(Code::Registration, message, "name a function of math.h with the same parameters")
+                Problem::new(
+                    Code::Registration,
+                    message,
+                    "name a function of math.h with the same parameters",
+                )
             })?;
         } else if callee.name().contains("__enzyme_iter") && call.argument_count() == 2 {
             // A series needs so many more terms for each derivative that is taken of it.

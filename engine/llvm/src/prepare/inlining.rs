@@ -89,10 +89,15 @@ impl Preparer<'_> {
             true => (TINIEST, draft.growth <= SMALL),
             false => (SMALL / 4, draft.size <= SMALL || draft.growth <= COPIED),
         };
-        let fits = draft.size <= tiny || (draft.size <= largest && size + draft.size <= limit && may_be_copied);
+        let fits =
+            draft.size <= tiny || (draft.size <= largest && size + draft.size <= limit && may_be_copied);
         let is_compatible =
             features(callee).is_none() || features(callee) == features(call.block().function());
-        draft.can_inline && (is_forced || (fits && is_compatible && !["noreturn", "cold"].iter().any(|mark| callee.attributes().has(mark))))
+        draft.can_inline
+            && (is_forced
+                || (fits
+                    && is_compatible
+                    && !["noreturn", "cold"].iter().any(|mark| callee.attributes().has(mark))))
     }
 
     fn inline_calls(&mut self, function: Value, largest: usize, limit: usize) {

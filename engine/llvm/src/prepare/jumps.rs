@@ -35,7 +35,14 @@ fn withdraw_promises(function_or_call: Value) {
         function_or_call.attributes().add(&["cold"]);
     }
     function_or_call.attributes().remove(&["noreturn", "memory", "speculatable"]);
-    function_or_call.result_attributes().remove(&["noundef", "nonnull", "dereferenceable", "range", "nofpclass", "align"]);
+    function_or_call.result_attributes().remove(&[
+        "noundef",
+        "nonnull",
+        "dereferenceable",
+        "range",
+        "nofpclass",
+        "align",
+    ]);
 }
 
 pub struct Jumps<'s> {
@@ -51,7 +58,10 @@ impl<'s> Jumps<'s> {
         let sources = module.functions().filter(|it| is_one_of(*it, &LONGJMP) || has_indirect_call(it));
         // A model, such as that of `qsort`, stands for a declaration.
         let step = |function: Value| {
-            let modelled = function.name().strip_prefix(&format!("{PREFIX}model_")).and_then(|name| module.function(name));
+            let modelled = function
+                .name()
+                .strip_prefix(&format!("{PREFIX}model_"))
+                .and_then(|name| module.function(name));
             let aliases = function.users().into_iter().filter(|user| user.is_alias());
             callers(function).into_iter().chain(modelled).chain(aliases).collect()
         };
@@ -79,13 +89,14 @@ impl<'s> Jumps<'s> {
     }
 
     pub fn restate(&self, workshop: &Workshop, function: Value) {
-        let (setjmps, mut calls): (Vec<Value>, Vec<Value>) = function.calls().into_iter().partition(|&call| calls_one_of(call, &SETJMP));
+        let (setjmps, mut calls): (Vec<Value>, Vec<Value>) =
+            function.calls().into_iter().partition(|&call| calls_one_of(call, &SETJMP));
         calls.retain(|&call| self.may_jump(call));
         if setjmps.is_empty() && calls.is_empty() {
             return;
         }
         withdraw_promises(function);
-let landings = (!setjmps.is_empty()).then(|| self.open_landings(function, &setjmps));
+        let landings = (!setjmps.is_empty()).then(|| self.open_landings(function, &setjmps));
         if landings.is_some() {
             // A jump gives each landing a predecessor that earlier values need not dominate.
             workshop.run(function, "reg2mem");
@@ -116,7 +127,7 @@ let landings = (!setjmps.is_empty()).then(|| self.open_landings(function, &setjm
             call = start;
         }
         [call].into_iter().chain(call.called_function()).for_each(withdraw_promises);
-let onward = builder.open_before(call.continuation());
+        let onward = builder.open_before(call.continuation());
         builder.branch(self.call(&builder, "is_jumping", &[]), if_jumping, onward);
     }
 
@@ -128,20 +139,32 @@ let onward = builder.open_before(call.continuation());
         let mut blocks = Vec::new();
         for (site, call) in (1..).zip(setjmps.iter().map(|call| call.without_unwinding())) {
             let builder = Builder::before(module, call);
-            let saves_mask = call.arguments().nth(1).unwrap_or(int.int((call.callee().name() == "setjmp").into()));
+            let saves_mask =
+                call.arguments().nth(1).unwrap_or(int.int((call.callee().name() == "setjmp").into()));
             let text = Code::Jump.at_run_time(
                 "code that is not differentiated has jumped to a `setjmp` within the derivative",
                 "compile the function that calls `longjmp` with enzyme-cc, and give it neither a rule nor a mark as inactive",
             );
             let message = module.string(&at_run_time(call.location(), &text));
-            self.call(&builder, "set_jump", &[call.operand(0), saves_mask, builder.load(module.int(64), frame), module.word(site), message]);
+            self.call(
+                &builder,
+                "set_jump",
+                &[
+                    call.operand(0),
+                    saves_mask,
+                    builder.load(module.int(64), frame),
+                    module.word(site),
+                    message,
+                ],
+            );
             builder.store(int.zero(), value);
             let result = builder.load(int, value);
             call.replace_with(result);
             call.erase();
             blocks.push(result.split_before());
         }
-        let start = function.instructions().find(|it| !it.is(Opcode::LLVMAlloca)).expect("a block has an end");
+        let start =
+            function.instructions().find(|it| !it.is(Opcode::LLVMAlloca)).expect("a block has an end");
         let builder = Builder::before(module, start);
         builder.locate(function.relocate(None));
         builder.store(self.call(&builder, "open_frame", &[]), frame);

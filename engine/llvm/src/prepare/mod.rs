@@ -237,7 +237,10 @@ impl<'s> Preparer<'s> {
                 has_loops: !loops(draft).is_empty(),
                 is_marked: checkpoints::markers(draft).next().is_some(),
                 growth: size * calls.saturating_sub(1),
-                can_inline: !self.recursive.contains(&draft) && [ON_TAGS, dispatch::DISPATCHER].iter().all(|mark| draft.attributes().string(mark).is_none()),
+                can_inline: !self.recursive.contains(&draft)
+                    && [ON_TAGS, dispatch::DISPATCHER]
+                        .iter()
+                        .all(|mark| draft.attributes().string(mark).is_none()),
             },
         );
         draft

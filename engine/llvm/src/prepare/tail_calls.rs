@@ -24,7 +24,9 @@ fn is_in_tail_position(call: Value) -> bool {
                 block = step.block();
                 step.successor(0).first().filter(|_| step.successor(0) != block)
             }
-            _ if step.called_function().is_some_and(|it| it.name().starts_with("llvm.lifetime.end")) => step.next(),
+            _ if step.called_function().is_some_and(|it| it.name().starts_with("llvm.lifetime.end")) => {
+                step.next()
+            }
             _ => None,
         };
     }
@@ -40,23 +42,34 @@ impl Preparer<'_> {
 
     /// `function` is a copy of `draft`.
     pub(super) fn remove_tail_recursion(&self, function: Value, draft: Value) {
-        let callees = |caller: Value| self.tail_calls(caller).into_iter().map(Value::callee).collect::<Vec<_>>();
+        let callees =
+            |caller: Value| self.tail_calls(caller).into_iter().map(Value::callee).collect::<Vec<_>>();
         let mut inlined = vec![draft];
         let is_next = |inlined: &[Value], callee: Value| {
-            !inlined.contains(&callee) && self.drafts[&callee].size <= LARGEST && closure([callee], callees).contains(&draft)
+            !inlined.contains(&callee)
+                && self.drafts[&callee].size <= LARGEST
+                && closure([callee], callees).contains(&draft)
         };
         while inlined.len() < LONGEST_CYCLE
             && let Some(callee) = callees(function).into_iter().find(|&callee| is_next(&inlined, callee))
         {
             inlined.push(callee);
-            self.tail_calls(function).into_iter().filter(|call| call.callee() == callee).for_each(|call| _ = call.inline());
+            self.tail_calls(function)
+                .into_iter()
+                .filter(|call| call.callee() == callee)
+                .for_each(|call| _ = call.inline());
             self.workshop.run(function, "simplifycfg");
         }
-        let own: Vec<Value> = self.tail_calls(function).into_iter().filter(|call| call.callee() == draft).collect();
+        let own: Vec<Value> =
+            self.tail_calls(function).into_iter().filter(|call| call.callee() == draft).collect();
         if !own.is_empty() {
             own.into_iter().for_each(|call| call.set_callee(function));
             self.workshop.run(function, "tailcallelim");
-            function.calls().into_iter().filter(|call| call.callee() == function).for_each(|call| call.set_callee(draft));
+            function
+                .calls()
+                .into_iter()
+                .filter(|call| call.callee() == function)
+                .for_each(|call| call.set_callee(draft));
         }
     }
 }

@@ -2,7 +2,6 @@
 
 use super::operands::{Marks, Operands, Subject};
 use super::*;
-use enzyme_cc_engine::refusal::Code;
 use crate::binding::Opcode;
 use crate::calls::targets::key_of_shape;
 use crate::fortran::descriptors::{declared_type, is_used_as_descriptor};
@@ -13,6 +12,7 @@ use crate::inspect::trace::{marker, source_of};
 use crate::names::demangle;
 use crate::report::Problem;
 use enzyme_cc_engine::ir;
+use enzyme_cc_engine::refusal::Code;
 
 /// How an operand list is read where it could be meant in two ways.
 #[derive(Clone, Copy)]
@@ -97,14 +97,19 @@ impl Reader<'_> {
             .ok_or_else(|| Problem::new(Code::Subject, "the request names no function", remedy))?;
         let function = subject.unwrap_or_else(|| source_of(self.call.operand(operand)));
         if !function.is_function() {
-            return Err(Problem::new(Code::Subject, "no function of the program fits the pointer to differentiate", remedy));
+            return Err(Problem::new(
+                Code::Subject,
+                "no function of the program fits the pointer to differentiate",
+                remedy,
+            ));
         }
         if function.value_type().is_variadic() {
             let message = format!(
                 "cannot differentiate `{}`: it has no fixed list of parameters",
                 demangle(&function.name())
             );
-            return Err(Problem::new(Code::Variadic, 
+            return Err(Problem::new(
+                Code::Variadic,
                 message,
                 "call it from a function with a prototype, and differentiate that",
             ));
@@ -140,12 +145,14 @@ impl Reader<'_> {
         if marks.activity.is_some() || self.operands.peek().is_some() || self.operands.width != width {
             // Fortran declares an external procedure without its parameters.
             if function.is_declaration() && arguments.is_empty() {
-                return Err(Problem::new(Code::NoBody, 
+                return Err(Problem::new(
+                    Code::NoBody,
                     format!("cannot differentiate `{name}`: its body is not visible, nor any parameter"),
                     "compile its source with enzyme-cc or enzyme-fc, with embedding on, and link that object",
                 ));
             }
-            return Err(Problem::new(Code::Arguments, 
+            return Err(Problem::new(
+                Code::Arguments,
                 format!("too many arguments for `{name}`, which takes {}", arguments.len()),
                 "only pointers, and floating-point numbers in forward mode, are followed by a shadow; `enzyme_width` comes first",
             ));
@@ -222,7 +229,8 @@ impl Reader<'_> {
         let given =
             operand.and_then(|it| is_used_as_descriptor(it).or(it.is(Opcode::LLVMLoad).then_some(false)));
         match wanted.zip(given) {
-            Some((true, false)) => Err(Problem::new(Code::Arguments, 
+            Some((true, false)) => Err(Problem::new(
+                Code::Arguments,
                 format!(
                     "{subject} has an assumed shape, or is allocatable, a pointer or polymorphic, and is not passed as such"
                 ),
@@ -250,8 +258,9 @@ impl Reader<'_> {
         if matches!(self.kind, Kind::SecondHalf | Kind::ForwardHalf) && self.operands.tape.is_none() {
             let remedy = "pass last what `__enzyme_augmentfwd` returned, or `enzyme_tape` and the address that it was given";
             let operand = self.operands.take(|ty| ty.is_pointer() || ty.is_integer());
-            self.operands.tape =
-                Some(Tape::Given(operand.ok_or_else(|| Problem::new(Code::Split, "the tape is missing", remedy))?));
+            self.operands.tape = Some(Tape::Given(
+                operand.ok_or_else(|| Problem::new(Code::Split, "the tape is missing", remedy))?,
+            ));
         }
         self.operands.marks().map(drop)
     }
@@ -336,7 +345,8 @@ impl Reader<'_> {
         let is_copy = matches!(argument.shadows[0], Given::Copy(_)) && self.kind.mode() == Mode::Reverse;
         if is_copy && !self.holds(ty, ir::Type::is_pointer) && self.holds_floats(ty) {
             let remedy = "pass the shadow's address, or mark the argument `enzyme_out`";
-            return Err(Problem::new(Code::Arguments, 
+            return Err(Problem::new(
+                Code::Arguments,
                 format!("{subject} is a copy, so it cannot receive the gradient"),
                 remedy,
             ));

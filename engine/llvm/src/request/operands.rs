@@ -1,10 +1,10 @@
 //! Reads a request's operands one after the other: its markers, and the values between them.
 
 use super::*;
-use enzyme_cc_engine::refusal::Code;
 use crate::binding::Opcode;
 use crate::inspect::trace::{marker, source_of};
 use crate::report::Problem;
+use enzyme_cc_engine::refusal::Code;
 
 /// LLVM's vectors can be wider, but no longer compile in reasonable time.
 const WIDEST: u32 = 1024;
@@ -113,7 +113,11 @@ impl Operands {
         while let Some(name) = self.peek().and_then(marker).filter(|_| marks.activity.is_none()) {
             self.next += 1;
             let lacks = |what: &str| {
-                Problem::new(Code::Arguments, format!("`enzyme_{name}` is not followed by {what}"), "pass that right after it")
+                Problem::new(
+                    Code::Arguments,
+                    format!("`enzyme_{name}` is not followed by {what}"),
+                    "pass that right after it",
+                )
             };
             let mut number = || self.take(Type::is_integer).ok_or_else(|| lacks("a number"));
             match name {
@@ -132,7 +136,8 @@ impl Operands {
                     let size = number()?;
                     if source_of(self.call.operand(size)).as_int().is_some_and(|size| size < TAPE_SIZE.into())
                     {
-                        return Err(Problem::new(Code::Split, 
+                        return Err(Problem::new(
+                            Code::Split,
                             "the memory for the tape is too small",
                             "take its size from `__enzyme_augmentsize`",
                         ));
@@ -160,9 +165,9 @@ impl Operands {
     }
 
     fn operand(&mut self, subject: &Subject) -> Result<(u32, Value), Problem> {
-        let index = self
-            .take(|_| true)
-            .ok_or_else(|| Problem::new(Code::Arguments, format!("{subject} is missing"), subject.remedy()))?;
+        let index = self.take(|_| true).ok_or_else(|| {
+            Problem::new(Code::Arguments, format!("{subject} is missing"), subject.remedy())
+        })?;
         Ok((index, self.call.operand(index)))
     }
 
@@ -218,7 +223,11 @@ impl Operands {
             return (0..self.width).map(|_| self.value(parameter, marks, subject)).collect();
         };
         let lacks_address = || {
-            Problem::new(Code::Arguments, format!("{subject} should be the address of the first of several"), subject.remedy())
+            Problem::new(
+                Code::Arguments,
+                format!("{subject} should be the address of the first of several"),
+                subject.remedy(),
+            )
         };
         let first = self.take(Type::is_pointer).ok_or_else(lacks_address)?;
         Ok((0..self.width).map(|lane| Given::Strided { first, stride, lane }).collect())

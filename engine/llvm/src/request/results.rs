@@ -1,10 +1,10 @@
 //! Fits a request's results into the type that the user declared for it.
 
-use enzyme_cc_engine::refusal::Code;
 use crate::binding::{Builder, Type, Value};
 use crate::handles::Handles;
 use crate::report::Problem;
 use enzyme_cc_engine::ir;
+use enzyme_cc_engine::refusal::Code;
 
 /// A scalar within some memory.
 #[derive(Clone)]
@@ -72,7 +72,8 @@ pub fn plan(handles: &mut Handles, results: &[Type], declared: Type) -> Result<V
     {
         return Ok(given.into_iter().zip(wanted).map(|(given, to)| Transfer { to, ..given }).collect());
     }
-    Err(Problem::new(Code::Results, 
+    Err(Problem::new(
+        Code::Results,
         format!("the request's result type does not fit its {} results", given.len()),
         "declare it to return a struct with a field of the right type for each: \
          the primal value if wanted, then the derivatives in order",

@@ -4,11 +4,11 @@
 //! halves need not be in one file, and only have to agree on the tape's *slots*: one for each shadow.
 //! A slot holds the shadow of a by-value input or of the result, or else the caller's shadow pointer.
 
-use enzyme_cc_engine::refusal::{Code, Stop};
 use super::thunk::{SLOT_ALIGN, Thunk};
 use super::*;
 use crate::names::demangle;
 use crate::report::at_run_time;
+use enzyme_cc_engine::refusal::{Code, Stop};
 use llvm_sys::LLVMIntPredicate::LLVMIntNE;
 
 /// What `__enzyme_augmentsize` gives: the caller's memory only holds the tape's address.

@@ -1,11 +1,11 @@
 //! The function that takes a request's operands, calls the derivative, and returns the request's result.
 
-use enzyme_cc_engine::refusal::{Code, Stop};
 use super::*;
 use crate::binding::{Builder, Linkage, Module};
 use crate::handles::Handles;
 use crate::report::{Problem, at_run_time};
 use crate::support::Support;
+use enzyme_cc_engine::refusal::{Code, Stop};
 
 const OTHER_SHAPE: Stop = Stop(
     Code::Arguments,
@@ -211,7 +211,8 @@ impl Thunk<'_> {
                 let Some(shadow) = argument.shadows.get(lane) else { continue };
                 let mut shadow = self.pass(shadow, &argument.parameter, argument.is_boxed());
                 if argument.is_descriptor {
-                    let message = self.module.string(&at_run_time(request.call.location(), &OTHER_SHAPE.text()));
+                    let message =
+                        self.module.string(&at_run_time(request.call.location(), &OTHER_SHAPE.text()));
                     let lent = self
                         .builder
                         .call(self.support.routine("fortran_lend"), &[arguments[index], shadow, message]);

@@ -101,6 +101,7 @@ impl Checker<'_> {
         for parameter in asked.parameters.iter_mut().filter(|it| it.activity == Activity::ShadowOnly) {
             parameter.activity = Activity::Duplicated;
         }
-        enzyme_cc_engine::differentiate(program, &asked, &|_| ()).map_err(|refusals| refusals[0].reason.message())
+        enzyme_cc_engine::differentiate(program, &asked, &|_| ())
+            .map_err(|refusals| refusals[0].reason.message())
     }
 }

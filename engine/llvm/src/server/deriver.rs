@@ -135,7 +135,12 @@ impl<'d> Deriver<'d> {
         Ok(*self.derivatives.entry(description).or_insert(sweeps))
     }
 
-    fn preparer_for(&mut self, survey: &Survey, asked: &enzyme_cc_engine::request::Request, reads_strings: bool) -> usize {
+    fn preparer_for(
+        &mut self,
+        survey: &Survey,
+        asked: &enzyme_cc_engine::request::Request,
+        reads_strings: bool,
+    ) -> usize {
         // A function of another file may jump, so such a request waits for the link if it can.
         let follows_jumps = survey.has_setjmp && !asked.can_wait && !self.module.is_device();
         let is_lean = survey.is_framework && !asked.has_views && !self.module.is_device();
@@ -180,7 +185,8 @@ impl<'d> Deriver<'d> {
         }
         let has_gpu_memory = device::launches::uses_gpu(root, &preparer.finals);
         if has_gpu_memory && description.request.is_split {
-            return Err(Problem::new(Code::Split, 
+            return Err(Problem::new(
+                Code::Split,
                 "a request on code that uses a GPU cannot be split",
                 "use `__enzyme_autodiff`",
             )
@@ -211,7 +217,8 @@ impl<'d> Deriver<'d> {
         if settings.print_analysis {
             eprintln!("{}", enzyme_cc_engine::describe(program.clone(), asked));
         }
-        let derivative = enzyme_cc_engine::differentiate(program, asked, &stopwatch::enter).map_err(Failure::Refused)?;
+        let derivative =
+            enzyme_cc_engine::differentiate(program, asked, &stopwatch::enter).map_err(Failure::Refused)?;
         let stops = derivative.stops.iter().map(|&call| handles.value(call));
         self.open_calls.extend(stops.flat_map(|call| targets::keys_of_call(self.module, call)));
         let has_regions = preparer.manner.has_regions;

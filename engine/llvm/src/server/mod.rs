@@ -6,7 +6,6 @@ mod kernel;
 mod reach;
 mod thunks;
 
-use enzyme_cc_engine::refusal::{Absences, Code, Stop};
 use crate::Settings;
 use crate::annotations::Annotations;
 use crate::binding::{Linkage, Module, Value, Workshop};
@@ -26,6 +25,7 @@ use crate::stopwatch;
 use crate::support::{self, Support};
 use crate::views::{self, Resolver};
 use deriver::{Deriver, Failure};
+use enzyme_cc_engine::refusal::{Absences, Code, Stop};
 use enzyme_cc_protocol::{FileSettings, symbols};
 use reach::{functions_named, reached_by, reached_from};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -49,10 +49,7 @@ pub enum Stage<'s> {
     /// The device code of all files.
     Program,
     /// All that these requests reach, each of which is known to an object by a symbol.
-    Link {
-        symbols: &'s FxHashMap<Value, String>,
-        absences: &'s Rc<Absences>,
-    },
+    Link { symbols: &'s FxHashMap<Value, String>, absences: &'s Rc<Absences> },
 }
 
 #[derive(Default)]
@@ -110,7 +107,8 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     let annotations = Annotations::read(module, &settings.file);
     let outlined = crate::openmp::outlined(module);
     let Some(support) = Support::link(module, extras(module, &settings.file)) else {
-        let problem = Problem::new(Code::Unsupported, 
+        let problem = Problem::new(
+            Code::Unsupported,
             "cannot differentiate for another architecture than enzyme-cc's own",
             "build enzyme-cc on that architecture",
         );
@@ -186,10 +184,15 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     let mut entered = server.deriver.entered();
     let names = |functions: BTreeSet<_>| functions.into_iter().map(Cow::into_owned).collect();
     let callees = entered.iter().flat_map(|function| function.calls()).filter_map(Value::called_function);
-    let presumed = callees.filter(|callee| callee.is_declaration()).map(Value::name).filter(|it| may_be_the_programs(it));
+    let presumed = callees
+        .filter(|callee| callee.is_declaration())
+        .map(Value::name)
+        .filter(|it| may_be_the_programs(it));
     let served = Served {
         presumed: names(presumed.collect()),
-        interposable: names(entered.iter().filter(|&&it| can_be_interposed(it)).map(|it| it.name()).collect()),
+        interposable: names(
+            entered.iter().filter(|&&it| can_be_interposed(it)).map(|it| it.name()).collect(),
+        ),
         pending: server.pending,
         open_calls: server.deriver.finish(),
         has_errors: server.reporter.has_reported(),
@@ -291,7 +294,8 @@ impl Server<'_> {
                 self.defer(call, id);
             }
             (Err(Failure::Request(_)), _) if request::is_in_wrapper(self.module, call) => {
-                let thunk = request::dispatcher(self.module, call, self.support, &[], &CALLED_FROM_AFAR.text());
+                let thunk =
+                    request::dispatcher(self.module, call, self.support, &[], &CALLED_FROM_AFAR.text());
                 request::install(call, thunk, symbol);
             }
             (Err(failure), _) => {

@@ -26,23 +26,32 @@ impl Server<'_> {
             Entry::Offered(kind) => kind,
             Entry::Identity | Entry::TapeSize => {
                 let remedy = "`__enzyme_virtualreverse` takes and returns a pointer, and `__enzyme_augmentsize` returns an integer";
-                return Err(Problem::new(Code::Arguments, "this entry point is declared with the wrong types", remedy).into());
+                return Err(Problem::new(
+                    Code::Arguments,
+                    "this entry point is declared with the wrong types",
+                    remedy,
+                )
+                .into());
             }
             Entry::View => unreachable!("a view is resolved with the others of its function"),
             Entry::NotOffered(name) => {
                 let remedy = "use `__enzyme_autodiff` or `__enzyme_fwddiff`";
-                return Err(Problem::new(Code::Unsupported, format!("`{name}` is not supported"), remedy).into());
+                return Err(
+                    Problem::new(Code::Unsupported, format!("`{name}` is not supported"), remedy).into()
+                );
             }
         };
         if self.module.is_device() && matches!(kind, Kind::FirstHalf | Kind::SecondHalf | Kind::ForwardHalf) {
-            return Err(Problem::new(Code::Split, 
+            return Err(Problem::new(
+                Code::Split,
                 "a request in device code cannot be split",
                 "use `__enzyme_autodiff` or `__enzyme_fwddiff`",
             )
             .into());
         }
         if let Some((name, expected)) = self.annotations.malformed.first() {
-            return Err(Problem::new(Code::Registration, 
+            return Err(Problem::new(
+                Code::Registration,
                 format!("cannot read the registration `{name}`"),
                 format!("initialise it with {expected}"),
             )
@@ -54,9 +63,12 @@ impl Server<'_> {
         if let Some(function) = self.annotations.with_split_rules.iter().find(lacks_rule) {
             let message =
                 format!("`__enzyme_fwdsplit` cannot use the split rule for `{}`", demangle(&function.name()));
-            return Err(
-                Problem::new(Code::Split, message, "register its tangent with `__enzyme_register_derivative`").into()
-            );
+            return Err(Problem::new(
+                Code::Split,
+                message,
+                "register its tangent with `__enzyme_register_derivative`",
+            )
+            .into());
         }
         match request::keys_of_unknown_subject(self.module, call) {
             Some(keys) => self.serve_any(call, kind, keys),
@@ -105,7 +117,12 @@ impl Server<'_> {
         let sweeps = match kind {
             // Only the body says how the other half has read its arguments.
             Kind::SecondHalf if self.can_wait() && request.function.is_declaration() => {
-                return Err(Problem::new(Code::NoBody, "the function's body is not visible", "link with enzyme-cc").into());
+                return Err(Problem::new(
+                    Code::NoBody,
+                    "the function's body is not visible",
+                    "link with enzyme-cc",
+                )
+                .into());
             }
             Kind::SecondHalf => Sweeps::default(),
             Kind::Batch => {

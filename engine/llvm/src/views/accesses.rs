@@ -1,9 +1,9 @@
 //! Turns the loads and stores through a view into calls of its callbacks.
 
 use super::*;
-use enzyme_cc_engine::refusal::Code;
 use crate::binding::Type;
 use crate::inspect::trace::object_of;
+use enzyme_cc_engine::refusal::Code;
 use llvm_sys::LLVMIntPredicate;
 use rustc_hash::FxHashSet;
 
@@ -140,7 +140,9 @@ impl Resolver<'_> {
             );
         }
         let remedy = format!("give it as parameters {which}, and then the view's other operands");
-        callback.map(Some).ok_or((user, Problem::new(Code::View, "the view's callback does not fit this access", remedy)))
+        callback
+            .map(Some)
+            .ok_or((user, Problem::new(Code::View, "the view's callback does not fit this access", remedy)))
     }
 
     fn call_for_lanes(

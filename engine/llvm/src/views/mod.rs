@@ -15,7 +15,6 @@ mod invert;
 mod terms;
 mod units;
 
-use enzyme_cc_engine::refusal::Code;
 use crate::annotations::Annotations;
 use crate::binding::{Builder, Linkage, Location, Module, Opcode, Value, Workshop};
 use crate::explain::{Explainer, Topic};
@@ -25,6 +24,7 @@ use crate::names::demangle;
 use crate::report::{Problem, Reporter};
 use crate::support::Support;
 use callbacks::View;
+use enzyme_cc_engine::refusal::Code;
 
 const TOKEN: &str = "__enzyme_sparse_token";
 const SPARSE: &str = "the loop over columns is sparse: each term has one column, so one pass serves them all";
@@ -111,7 +111,8 @@ impl Resolver<'_> {
                     .filter(|_| self.is_differentiated)
                 {
                     Some(anchor) => {
-                        let problem = Problem::new(Code::View, 
+                        let problem = Problem::new(
+                            Code::View,
                             "its function is itself differentiated",
                             "call it from outside that request",
                         );

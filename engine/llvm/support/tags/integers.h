@@ -136,6 +136,10 @@ static _Bool merge_bytes(enum Operation operation, const Operand *left, const Op
       follows_left = left_bits;
     else if (!continues || is_plain((follows_left ? left : right)->bytes[index].tag))
       follows_left = !is_plain(left->bytes[index].tag);
+    /* An exponent that has been masked out gives way to another float's. */
+    if ((follows_left ? left : right)->bytes[index].masked == 0xff &&
+        is_of_float((follows_left ? right : left)->bytes[index].tag))
+      follows_left = !follows_left;
     Byte byte = (follows_left ? left : right)->bytes[index];
     const uint8_t own = (follows_left ? a : b) >> 8 * index, other = (follows_left ? b : a) >> 8 * index;
     if (operation == XOR && other & moving_bits(byte))

@@ -3,12 +3,12 @@
 //! The support routines hold the snapshots and the binomial schedule. What the loop carries in registers
 //! passes through a small record, which is saved with the rest.
 
-use crate::refusal::Code;
 use super::effects::Hindrance;
 use super::plain::Plain;
 use super::round::{Driver, results_of};
 use super::*;
 use crate::flow::repeats;
+use crate::refusal::Code;
 
 /// The offset of each carried value in the record, and the record's size.
 fn record(types: &[Type]) -> (Vec<i64>, u64) {

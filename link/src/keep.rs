@@ -6,7 +6,10 @@ use crate::program::Program;
 use enzyme_cc_protocol::frame::{Frame, LIBRARY_SECTION, LibraryLink, Summary};
 use enzyme_cc_protocol::symbols::{HAS_LOCALS, SPEAKS_OF};
 use object::write::{Object, Symbol, SymbolSection};
-use object::{Architecture, BinaryFormat, Endianness, FileFlags, SectionFlags, SectionKind, elf, SymbolFlags, SymbolKind, SymbolScope};
+use object::{
+    Architecture, BinaryFormat, Endianness, FileFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind,
+    SymbolScope, elf,
+};
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -43,7 +46,8 @@ fn collect(program: &mut Program) -> (LibraryLink, Vec<u8>) {
         // Damage must not fail a link that needs no derivative. One that does will be told of a missing body.
         let Ok(units) = program.units(id) else { continue };
         let names = contents.symbols.iter().filter(|symbol| symbol.is_defined()).map(|symbol| &symbol.name);
-        let speaks_of: Vec<String> = names.clone().filter_map(|name| name.strip_prefix(SPEAKS_OF)).map(String::from).collect();
+        let speaks_of: Vec<String> =
+            names.clone().filter_map(|name| name.strip_prefix(SPEAKS_OF)).map(String::from).collect();
         for name in names {
             if let Some((strength, winner)) = program.definition(name)
                 && strength > Strength::Shared
@@ -67,7 +71,8 @@ fn object_with(frames: Vec<u8>) -> Vec<u8> {
     let section = object.add_section(Vec::new(), LIBRARY_SECTION.into(), SectionKind::Debug);
     object.set_section_data(section, frames, 1);
     // GNU ld's `--gc-sections` would drop it, and only knows this flag in objects for GNU systems.
-    object.section_mut(section).flags = SectionFlags::Elf { sh_type: elf::SHT_PROGBITS, sh_flags: elf::SHF_GNU_RETAIN };
+    object.section_mut(section).flags =
+        SectionFlags::Elf { sh_type: elf::SHT_PROGBITS, sh_flags: elf::SHF_GNU_RETAIN };
     object.flags = FileFlags::Elf { os_abi: elf::ELFOSABI_GNU, abi_version: 0, e_flags: Default::default() };
     // The linker would otherwise make the stack executable, and switch off the protection of branches.
     object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
