@@ -40,7 +40,13 @@ fn collect(program: &mut Program) -> (LibraryLink, Vec<u8>) {
     let (mut link, mut frames) = (LibraryLink { symbolic, wrapped, ..LibraryLink::default() }, Vec::new());
     for id in program.linked().to_vec() {
         let contents = program.contents(id);
-        if contents.is_shared || !contents.has_frames {
+        if contents.is_shared {
+            continue;
+        } else if !contents.has_frames {
+            let definers: Vec<_> =
+                contents.symbols.iter().filter_map(|symbol| program.definition(&symbol.name)?.1).collect();
+            link.has_foreign_code |=
+                definers.into_iter().map(|id| program.contents(id)).any(|it| it.has_frames && !it.is_shared);
             continue;
         }
         // Damage must not fail a link that needs no derivative. One that does will be told of a missing body.

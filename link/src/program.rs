@@ -17,6 +17,12 @@ use std::rc::Rc;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectId(usize);
 
+impl ObjectId {
+    pub fn number(self) -> usize {
+        self.0
+    }
+}
+
 /// The early bitcode of one source file. A shared library, or an object from a relocatable link, has several.
 #[derive(Clone)]
 pub struct Unit {

@@ -56,6 +56,8 @@ pub struct LibraryLink {
     pub wrapped: Vec<String>,
     /// Symbols that some frame defines, but whose prevailing definition has no bitcode.
     pub overridden: BTreeSet<String>,
+    /// Some object without a frame refers to what one with a frame defines.
+    pub has_foreign_code: bool,
     /// All that its frames speak of.
     pub speaks_of: BTreeSet<String>,
 }

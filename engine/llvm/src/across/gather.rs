@@ -2,9 +2,10 @@
 //!
 //! Each body in the result is the one that the linker chooses for its symbol.
 
+use super::catalogue::Catalogue;
 use super::imports::Imports;
 use super::missing::Missing;
-use super::private::{self, Privates};
+use super::private::{self, Naming, Privates};
 use super::units::{self, UnitId, is_inline, is_symbol, strength};
 use crate::Settings;
 use crate::annotations::Annotations;
@@ -18,7 +19,7 @@ use crate::request::{keys_of_unknown_subject, pending};
 use crate::rust;
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity};
 use enzyme_cc_engine::request::Mode;
-use enzyme_cc_link::{ObjectId, Program, Result, Strength, Symbol};
+use enzyme_cc_link::{ObjectId, Program, Result, Strength};
 use enzyme_cc_protocol::FileSettings;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -44,16 +45,7 @@ pub struct Gatherer<'g> {
     loaded: BTreeSet<UnitId>,
     /// What those units and the settings call inactive, once it has been asked for.
     inactive: Option<FxHashSet<String>>,
-    owners: FxHashMap<ObjectId, Owners>,
-}
-
-/// The first of an object's units that defines each symbol with each strength.
-type Owners = FxHashMap<(String, Strength), UnitId>;
-
-fn strongest<'o>(owners: &'o Owners, symbol: &str) -> Option<&'o UnitId> {
-    [Strength::Strong, Strength::Common, Strength::Weak]
-        .into_iter()
-        .find_map(|strength| owners.get(&(symbol.to_owned(), strength)))
+    catalogue: &'g mut Catalogue,
 }
 
 /// What the requests reach. Merging replaces declarations, so globals are held by name.
@@ -99,6 +91,7 @@ impl Frontier {
 impl<'g> Gatherer<'g> {
     pub fn start(
         program: &'g mut Program,
+        catalogue: &'g mut Catalogue,
         context: &'g Context,
         unit: &UnitId,
         link: &Settings,
@@ -124,7 +117,7 @@ impl<'g> Gatherer<'g> {
             merger: Merger::new(module),
             loaded: BTreeSet::from([unit.clone()]),
             inactive: None,
-            owners: FxHashMap::default(),
+            catalogue,
         };
         gatherer.admit(module, unit)?;
         Ok(gatherer)
@@ -159,7 +152,7 @@ impl<'g> Gatherer<'g> {
             frontier.names.sort();
             let calls = Vec::from_iter(frontier.indirect_calls.clone());
             let keys = calls.iter().flatten().collect();
-            units::offering(self.program, &keys)?.iter().try_for_each(|unit| self.load(unit))?;
+            self.catalogue.offering(self.program, &keys)?.iter().try_for_each(|unit| self.load(unit))?;
             let targets = Targets::find(self.module);
             calls
                 .iter()
@@ -247,28 +240,15 @@ impl<'g> Gatherer<'g> {
         }
     }
 
-    fn index(&mut self, object: ObjectId) -> Result<()> {
-        if !self.owners.contains_key(&object) {
-            let mut owners = FxHashMap::default();
-            for unit in units::all(self.program, object)? {
-                for symbol in unit.symbols(self.program)?.into_iter().filter(Symbol::is_defined) {
-                    owners.entry((symbol.name, symbol.strength)).or_insert_with(|| unit.clone());
-                }
-            }
-            self.owners.insert(object, owners);
-        }
-        Ok(())
-    }
-
     /// The unit whose definition prevails.
     fn owner(&mut self, name: &str) -> Result<Option<UnitId>> {
         let Some((strength, Some(object))) = self.definition(name) else { return Ok(None) };
-        self.index(object)?;
+        self.catalogue.read(self.program, object)?;
         let symbol = self.found.imports.get(name).map_or(name, |import| &import.symbol);
         Ok(match self.program.library(object) {
             Some(library) if library.link.overridden.contains(symbol) => None,
-            Some(_) => strongest(&self.owners[&object], symbol),
-            None => self.owners[&object].get(&(symbol.to_owned(), strength)),
+            Some(_) => self.catalogue.strongest(object, symbol),
+            None => self.catalogue.owner(object, symbol, strength),
         }
         .cloned())
     }
@@ -297,15 +277,17 @@ impl<'g> Gatherer<'g> {
             *own = BTreeSet::from_iter(own.iter().chain(theirs).cloned()).into_iter().collect();
         }
         guest.forget_object();
-        let privates = private::make_unique(guest, &unit.summary().id);
-        let library = self.program.library(unit.object);
+        let (library, place) = (self.program.library(unit.object), unit.place());
+        let naming =
+            if library.is_some() { Naming::Stored(&unit.summary().id) } else { Naming::InLink(&place) };
+        let privates = private::make_unique(guest, naming);
         for symbol in library.as_ref().map_or(self.program.wrapped(), |library| &library.link.wrapped) {
             redirect(guest, symbol, &format!("__wrap_{symbol}"));
             redirect(guest, &format!("__real_{symbol}"), symbol);
         }
         if library.is_some() {
-            self.index(unit.object)?;
-            let has_bitcode = |symbol: &str| strongest(&self.owners[&unit.object], symbol).is_some();
+            self.catalogue.read(self.program, unit.object)?;
+            let has_bitcode = |symbol: &str| self.catalogue.strongest(unit.object, symbol).is_some();
             self.found.imports.admit(
                 guest,
                 (unit.object, unit.summary().is_pinned),

@@ -5,6 +5,7 @@
 //! taken out again, so they use the program's own functions and variables. Where one of those is
 //! private to a file, that file is built once more, with a hidden symbol for it.
 
+mod catalogue;
 mod devices;
 mod gather;
 mod imports;
@@ -26,10 +27,12 @@ use crate::request::pending;
 use crate::server::{Stage, serve};
 use crate::startup::Startup;
 use crate::{Settings, level, rust, stopwatch};
+use catalogue::Catalogue;
 use enzyme_cc_link::{ObjectId, Program, Result, Strength};
 use enzyme_cc_protocol::symbols;
 use gather::{Gathered, Gatherer};
 use parts::Part;
+use private::Naming;
 use rustc_hash::FxHashSet;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -63,8 +66,15 @@ pub struct Derived {
 /// `settings` are those of the link's own command line. Refusals are printed before this fails.
 pub fn make_derivatives(program: &mut Program, settings: &Settings) -> Result<Derived> {
     program.open_libraries()?;
-    let mut linker =
-        Linker { program, settings, changes: BTreeMap::new(), derived: Derived::default(), served_units: 0 };
+    let mut linker = Linker {
+        program,
+        settings,
+        changes: BTreeMap::new(),
+        catalogue: Catalogue::default(),
+        derived: Derived::default(),
+        served_units: 0,
+        leftovers: None,
+    };
     let (mut next, mut is_refused) = (0, false);
     while let Some(&object) = linker.program.linked().get(next) {
         next += 1;
@@ -80,6 +90,7 @@ pub fn make_derivatives(program: &mut Program, settings: &Settings) -> Result<De
     }
     stopwatch::enter("rebuilding objects");
     linker.rebuild_all()?;
+    std::mem::forget(linker.leftovers.take());
     Ok(linker.derived)
 }
 
@@ -87,9 +98,12 @@ struct Linker<'l> {
     program: &'l mut Program,
     settings: &'l Settings,
     changes: BTreeMap<UnitId, Changes>,
+    catalogue: Catalogue,
     derived: Derived,
     /// How many units have had derivatives made.
     served_units: usize,
+    /// The latest one's modules. Freeing them takes time, which a process that is about to end can spare.
+    leftovers: Option<Context>,
 }
 
 impl Linker<'_> {
@@ -105,7 +119,7 @@ impl Linker<'_> {
 
         stopwatch::enter("reading bitcode");
         let context = Context::new();
-        let mut gatherer = Gatherer::start(self.program, &context, unit, self.settings)?;
+        let mut gatherer = Gatherer::start(self.program, &mut self.catalogue, &context, unit, self.settings)?;
         let module = gatherer.module;
         let waiting = waiting_requests(module, unit, defers_all);
         let first_request = waiting.first().and_then(|request| request.0.location());
@@ -136,11 +150,12 @@ impl Linker<'_> {
         for symbol in private::leave_only_derivatives(module, &originals, &privates, self.program) {
             self.changes.entry(privates[&symbol].clone()).or_default().exported.insert(symbol);
         }
+        let entries: Vec<Value> = waiting.iter().filter_map(|(_, symbol)| module.function(symbol)).collect();
         if !own.is_empty() || !imports.libraries.is_empty() {
             let startup = Startup::new(module, first_request);
             own.iter().for_each(|(symbol, ty)| startup.expect_here(module.declare(symbol, *ty)));
             imports.bind(module, self.program, &startup, &served.interposable)?;
-            startup.finish(waiting.iter().filter_map(|(_, symbol)| module.function(symbol)));
+            startup.finish(entries.iter().copied());
             self.derived.needs_libraries |= !imports.libraries.is_empty();
         }
         level::restore(module, &settings.file);
@@ -148,16 +163,17 @@ impl Linker<'_> {
         let mut flags = settings.file.code_flags;
         flags.retain(|flag| !flag.ends_with("-coverage") && flag != "-fprofile-arcs");
         self.served_units += 1;
-        for Part { bitcode, is_cheap } in parts::divide(module, self.served_units) {
+        for Part { bitcode, is_cheap } in parts::divide(module, self.served_units, &entries) {
             let flags = flags.iter().cloned().chain(is_cheap.then(|| "-O0".into())).collect();
             self.derived.products.push(Product { bitcode, flags, replaces: None });
         }
+        self.leftovers = Some(context);
         Ok(true)
     }
 
     /// Whether another file has a target for one of the unit's calls, or speaks of one of its symbols.
     fn is_outdated(&mut self, unit: &UnitId) -> Result<bool> {
-        let offering = units::offering(self.program, &unit.summary().open_calls.iter().collect())?;
+        let offering = self.catalogue.offering(self.program, &unit.summary().open_calls.iter().collect())?;
         let is_mistaken = unit.summary().presumed.iter().any(|symbol| self.program.is_outside_libm(symbol));
         if is_mistaken || offering.iter().any(|other| other != unit) {
             return Ok(true);
@@ -213,7 +229,10 @@ fn waiting_requests(module: Module, unit: &UnitId, all: bool) -> Vec<(Value, Str
 
 /// Does to the module what the plugin did. It goes on defining all that its object `defined`.
 fn rebuild(module: Module, unit: &UnitId, changes: &Changes, defined: &FxHashSet<&str>) {
-    private::export(module, &unit.summary().id, &changes.exported, unit.summary().is_pinned);
+    if unit.summary().is_pinned {
+        private::pin(module, &unit.summary().id);
+    }
+    private::export(module, Naming::InLink(&unit.place()), &changes.exported);
     // Derivatives know labels by number, and an exported table of them must agree.
     module.functions().for_each(Value::expand_computed_gotos);
     for global in module.globals().filter(|global| defined.contains(&*global.name())) {

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 /// Sizes in instructions. LLVM optimises a smaller module than this as a whole.
 const LARGEST_WHOLE: usize = 30_000;
 /// A part has between this size and twice as much, on average.
-const PART: usize = 3_000;
+const PART: usize = 2_000;
 /// A callee up to this size is copied into the parts that call it.
 const LARGEST_COPY: usize = 200;
 /// Unoptimised code compiles so much faster that its parts can be this many times as large.
@@ -23,18 +23,19 @@ pub struct Part {
     pub is_cheap: bool,
 }
 
-/// `number` tells the module from others of the same link.
-pub fn divide(module: Module, number: usize) -> Vec<Part> {
+/// `number` tells the module from others of the same link. The names of its `entries` change with each edit.
+pub fn divide(module: Module, number: usize, entries: &[Value]) -> Vec<Part> {
     let sizes: FxHashMap<Value, usize> =
         module.functions().map(|it| (it, it.instructions().count())).collect();
     if sizes.values().sum::<usize>() <= LARGEST_WHOLE {
         return vec![Part { bitcode: module.to_bitcode(), is_cheap: false }];
     }
-    let (cheap, others): (Vec<Value>, Vec<Value>) = make_linkable(module, number)
-        .into_iter()
-        .partition(|it| it.is_function() && it.attributes().has("optnone"));
+    let entries: FxHashSet<Value> = entries.iter().copied().collect();
+    let (entries, rest): (Vec<Value>, Vec<Value>) =
+        make_linkable(module, number).into_iter().partition(|it| entries.contains(it));
+    let (cheap, others) = rest.into_iter().partition(|it| it.is_function() && it.attributes().has("optnone"));
     let mut parts = Vec::new();
-    for (globals, is_cheap) in [(cheap, true), (others, false)] {
+    for (globals, is_cheap) in [(entries, false), (cheap, true), (others, false)] {
         let total: usize = globals.iter().filter_map(|global| sizes.get(global)).sum();
         let count = (total / if is_cheap { CHEAPER * PART } else { PART } + 2).next_power_of_two() / 2;
         let mut groups = vec![Vec::new(); count];

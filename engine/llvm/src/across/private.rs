@@ -3,59 +3,82 @@
 //! A private function that is only called, or a constant that is only read, may be copied. Any other
 //! private global that a derivative uses must be exported by its file.
 
-use super::units::{UnitId, is_inline, is_symbol};
+use super::units::{UnitId, is_inline, is_symbol, strength};
 use crate::annotations::ATTRIBUTES;
 use crate::binding::{Linkage, Module, Opcode, Value};
 use crate::inspect::trace::is_marker;
-use enzyme_cc_link::Program;
+use enzyme_cc_link::{Program, Strength};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
 /// The unit of each private global, by the symbol under which that would export it.
 pub type Privates = FxHashMap<String, UnitId>;
 
-fn with_symbols(module: Module, id: &str) -> Vec<(Value, String)> {
+/// In order, which is the same whenever the module is read.
+fn privates(module: Module) -> Vec<Value> {
     let is_own =
         |global: &Value| global.is_private() && !global.name().starts_with("llvm.") && !is_marker(*global);
-    let numbered = module.globals().filter(is_own).enumerate();
-    numbered.map(|(number, global)| (global, format!("{}.{id}.{number}", global.name()))).collect()
+    module.globals().filter(is_own).collect()
+}
+
+/// How a unit's private globals get names that no others have.
+#[derive(Clone, Copy)]
+pub enum Naming<'n> {
+    /// By the id of its frame. Shared libraries store such names.
+    Stored(&'n str),
+    /// By its place in this link, which an edit does not change.
+    InLink(&'n str),
+}
+
+impl Naming<'_> {
+    fn symbol(self, global: Value, number: usize) -> String {
+        match self {
+            Naming::InLink(place) if !global.name().is_empty() => format!("{}.{place}", global.name()),
+            Naming::Stored(unit) | Naming::InLink(unit) => format!("{}.{unit}.{number}", global.name()),
+        }
+    }
 }
 
 /// Renames the private globals, and returns their names. A variable that nothing writes becomes constant.
-pub fn make_unique(module: Module, id: &str) -> Vec<String> {
-    let rename = |(global, symbol): (Value, String)| {
+pub fn make_unique(module: Module, naming: Naming) -> Vec<String> {
+    let rename = |(number, global): (usize, Value)| {
         if is_never_written(global) {
             global.set_read_only(true);
         }
+        let symbol = naming.symbol(global, number);
         global.set_name(&symbol);
         symbol
     };
-    with_symbols(module, id).into_iter().map(rename).collect()
+    privates(module).into_iter().enumerate().map(rename).collect()
 }
 
-/// Gives hidden symbols to these private globals. If the module `is_pinned`, all else that has state or identity keeps
-/// its form and a local symbol, by which a later link can find it in a shared library.
-pub fn export(module: Module, id: &str, symbols: &BTreeSet<String>, is_pinned: bool) {
-    let is_changeable = |global: Value| global.is_variable() && !global.is_read_only();
-    let has_identity = |global: &Value| {
-        is_symbol(global)
-            && !global.is_declaration()
-            && !is_marker(*global)
-            && global.linkage() != Linkage::LLVMAvailableExternallyLinkage
-            && (is_changeable(*global)
-                || (global.is_function() && !is_inline(*global) && !can_be_copied(*global)))
+/// Has all that has state or identity keep its form and a local symbol, by which a later link can find it in a shared
+/// library.
+pub fn pin(module: Module, id: &str) {
+    let has_identity = |global: &Value| match global.is_variable() {
+        true => !global.is_read_only(),
+        false => global.is_function() && !is_inline(*global) && !can_be_copied(*global),
     };
-    let mut pinned: Vec<Value> = module.globals().filter(|_| is_pinned).filter(has_identity).collect();
-    for (global, symbol) in with_symbols(module, id) {
-        if symbols.contains(&symbol) {
-            global.set_name(&symbol);
-            global.hide(Linkage::LLVMExternalLinkage);
-            pinned.extend(is_pinned.then_some(global));
-        } else if is_pinned && !global.is_alias() && !can_be_copied(global) && !is_never_written(global) {
-            pinned.extend([global, global.add_local_alias(&symbol)]);
+    let is_own =
+        |global: &Value| is_symbol(global) && strength(*global) > Strength::Undefined && !is_marker(*global);
+    let mut pinned: Vec<Value> = module.globals().filter(is_own).filter(has_identity).collect();
+    for (number, global) in privates(module).into_iter().enumerate() {
+        if !global.is_alias() && !can_be_copied(global) && !is_never_written(global) {
+            pinned.extend([global, global.add_local_alias(&Naming::Stored(id).symbol(global, number))]);
         }
     }
     module.keep(&pinned);
+}
+
+/// Gives hidden symbols to the private globals that would have these names.
+pub fn export(module: Module, naming: Naming, symbols: &BTreeSet<String>) {
+    for (number, global) in privates(module).into_iter().enumerate() {
+        let symbol = naming.symbol(global, number);
+        if symbols.contains(&symbol) {
+            global.set_name(&symbol);
+            global.hide(Linkage::LLVMExternalLinkage);
+        }
+    }
 }
 
 fn is_never_written(global: Value) -> bool {
@@ -86,9 +109,9 @@ pub fn can_be_copied(global: Value) -> bool {
 /// Its source's name must be unique in the program.
 pub fn export_all(module: Module) {
     let id = xxhash_rust::xxh3::xxh3_64(module.source_name().as_bytes());
-    for (global, symbol) in with_symbols(module, &format!("{id:016x}")) {
+    for (number, global) in privates(module).into_iter().enumerate() {
         if !can_be_copied(global) {
-            global.set_name(&symbol);
+            global.set_name(&Naming::Stored(&format!("{id:016x}")).symbol(global, number));
             global.hide(Linkage::LLVMExternalLinkage);
         }
     }

@@ -30,7 +30,7 @@ impl Snapshot {
             && !module.variables().any(|variable| variable.is_in_section(SECTION));
         let snapshot = is_wanted.then(|| Snapshot::of(module, settings))?;
         if snapshot.summary.is_pinned {
-            private::export(module, snapshot.id(), &BTreeSet::new(), true);
+            private::pin(module, snapshot.id());
         }
         Some(snapshot)
     }

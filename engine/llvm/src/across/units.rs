@@ -4,7 +4,6 @@ use crate::binding::{Context, Linkage, Module, Value};
 use enzyme_cc_link::{Contents, ObjectId, Program, Result, Strength, Symbol, Unit};
 use enzyme_cc_protocol::frame::{SECTION, Summary};
 use enzyme_cc_protocol::payload;
-use rustc_hash::FxHashSet;
 use std::cmp::Ordering;
 use std::rc::Rc;
 
@@ -40,6 +39,11 @@ impl UnitId {
         &self.siblings[self.index].summary
     }
 
+    /// Tells it from the other units of the link, in hexadecimal digits.
+    pub fn place(&self) -> String {
+        format!("{:x}{:04x}", self.object.number(), self.index)
+    }
+
     fn read_by(&self, program: &Program, read: impl Fn(&[u8]) -> Option<Module>) -> Result<Module> {
         payload::unpack(&self.siblings[self.index].payload)
             .and_then(|bitcode| Ok(read(&bitcode).ok_or("is damaged")?))
@@ -50,25 +54,20 @@ impl UnitId {
         self.read_by(program, |bitcode| context.read(bitcode))
     }
 
-    pub fn symbols(&self, program: &Program) -> Result<Vec<Symbol>> {
+    /// Also returns whether it has constructors or destructors.
+    pub fn symbols(&self, program: &Program) -> Result<(Vec<Symbol>, bool)> {
         let context = Context::new();
-        Ok(symbols(self.read_by(program, |bitcode| context.read_globals(bitcode).next())?))
+        let module = self.read_by(program, |bitcode| context.read_globals(bitcode).next())?;
+        Ok((
+            symbols(module),
+            ["llvm.global_ctors", "llvm.global_dtors"].iter().any(|list| module.variable(list).is_some()),
+        ))
     }
 }
 
 pub fn all(program: &mut Program, object: ObjectId) -> Result<Vec<UnitId>> {
     let siblings = program.units(object)?;
     Ok((0..siblings.len()).map(|index| UnitId { object, index, siblings: siblings.clone() }).collect())
-}
-
-/// The linked units with a target for one of these keys.
-pub fn offering(program: &mut Program, keys: &FxHashSet<&String>) -> Result<Vec<UnitId>> {
-    let mut found = Vec::new();
-    for object in program.linked().to_vec().into_iter().filter(|_| !keys.is_empty()) {
-        let offers = |unit: &UnitId| unit.summary().targets.iter().any(|key| keys.contains(key));
-        found.extend(all(program, object)?.into_iter().filter(offers));
-    }
-    Ok(found)
 }
 
 /// As the linker will see it.

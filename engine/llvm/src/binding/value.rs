@@ -219,6 +219,15 @@ impl Value {
         }
     }
 
+    /// For a load or a store. It orders nothing.
+    pub fn make_volatile_and_atomic(self) {
+        // SAFETY: see the module's comment.
+        unsafe {
+            LLVMSetVolatile(self.0, 1);
+            LLVMSetOrdering(self.0, llvm_sys::LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic);
+        }
+    }
+
     pub fn array_of(element: Type, members: &[Value]) -> Value {
         let (members, count) = array(members);
         // SAFETY: the array is as long as its count says.

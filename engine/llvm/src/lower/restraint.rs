@@ -1,8 +1,9 @@
 //! Keeps LLVM's time on a derivative in proportion to the derivative's size.
 
 use super::pieces;
-use crate::binding::{Module, Value, Workshop};
+use crate::binding::{Builder, Module, Value, Workshop};
 use crate::level::leave_unoptimised;
+use crate::prepare::dispatch::DISPATCHER;
 use crate::support::{ON_TAGS, Support, TAG};
 
 /// LLVM would inline a callee of any size into its only caller, and then optimise it all over again.
@@ -14,6 +15,10 @@ const MOST_TAPE_CALLS: usize = 300;
 
 /// In a larger derivative, only the functions that gain from it are optimised.
 const LARGEST_OPTIMISED: usize = 30_000;
+/// In a larger one still, LLVM does not multiply loops by unrolling and versioning them.
+const LARGEST_UNROLLED: usize = 500_000;
+/// In a derivative of more functions, cycles of calls are hidden.
+const MOST_IN_ONE_CYCLE: usize = 1000;
 /// Each of these adds some twenty instructions.
 const MOST_INLINED_TAG_CALLS: usize = 1000;
 
@@ -21,9 +26,10 @@ fn is_large(function: &&Value) -> bool {
     function.instructions().nth(LARGEST_INLINED).is_some()
 }
 
-/// `functions` are those of one derivative, the root first.
-pub fn keep_apart(functions: &[Value]) {
-    functions[1..].iter().filter(is_large).for_each(|function| function.attributes().add(&["noinline"]));
+/// `functions` are those of one derivative, the root first. In a framework, copies would spread an edit over many parts.
+pub fn keep_apart(functions: &[Value], is_framework: bool) {
+    let apart = functions[1..].iter().filter(|function| is_framework || is_large(function));
+    apart.for_each(|function| function.attributes().add(&["noinline"]));
 }
 
 /// The function itself is compiled beside its derivative, and would take longer than that.
@@ -47,6 +53,9 @@ pub fn seal(module: Module, workshop: &Workshop, support: &Support, functions: &
             workshop.forget(*function);
         }
     }
+    if functions.len() > MOST_IN_ONE_CYCLE {
+        hide_dispatchers(module, functions);
+    }
     // The derivatives of an inner request's routines on tags are large, and most of them seldom run.
     let is_on_tags = |function: &Value| function.attributes().string(ON_TAGS).is_some();
     let is_cheap = |function: &Value| match is_on_tags(function) {
@@ -57,8 +66,32 @@ pub fn seal(module: Module, workshop: &Workshop, support: &Support, functions: &
     cheap.into_iter().for_each(|function| leave_unoptimised(module, function));
     inline_hot_tags(workshop, support, others.iter().copied().filter(|it| !is_on_tags(it)));
     for function in others {
+        if size > LARGEST_UNROLLED && !function.attributes().has("optnone") {
+            function.attributes().add(&["optsize"]);
+        }
         pieces::cut(module, function);
         function.cut_long_blocks(LONGEST_BLOCK);
+    }
+}
+
+/// Through dispatchers, all callbacks may call each other, and LLVM's inliner takes quadratic time in the size of such a
+/// cycle. It cannot see one that goes through a variable, which the root fills.
+fn hide_dispatchers(module: Module, functions: &[Value]) {
+    let is_dispatcher = |function: Value| function.attributes().string(DISPATCHER).is_some();
+    let start = Builder::before(module, functions[0].instructions().next().expect("it has a body"));
+    for &dispatcher in functions.iter().filter(|&&function| is_dispatcher(function)) {
+        let mut calls = dispatcher.users();
+        calls.retain(|call| call.is_call() && !is_dispatcher(call.block().function()));
+        if calls.is_empty() {
+            continue;
+        }
+        let slot = module.add_variable(&format!("{}.slot", dispatcher.name()), dispatcher.ty());
+        start.store(dispatcher, slot).make_volatile_and_atomic();
+        for call in calls {
+            let address = Builder::before(module, call).load(dispatcher.ty(), slot);
+            address.make_volatile_and_atomic();
+            call.set_operand(call.operands().count() as u32 - 1, address);
+        }
     }
 }
 

@@ -23,7 +23,10 @@ pub fn name_pushes(
     // It is not copied into each part of a large derivative, which would then change whenever the request moves.
     let request = module.add_constant("enzyme.request", module.text(&at_run_time(request, &text)));
     let (push, mut sites) = (support.routine("push"), FxHashMap::default());
-    for call in functions.iter().flat_map(|function| function.calls()).filter(|call| call.callee() == push) {
+    let calls: Vec<Value> = functions.iter().flat_map(|function| function.calls()).collect();
+    let pop = support.routine("pop");
+    calls.iter().filter(|call| call.callee() == pop).for_each(|call| call.set_operand(2, module.word(0)));
+    for call in calls.into_iter().filter(|call| call.callee() == push) {
         let place = busiest_line(call);
         let line = place.map(|place| place.to_string()).unwrap_or_default();
         let site = *sites.entry(line).or_insert_with_key(|line| {

@@ -10,7 +10,7 @@
 mod adoption;
 mod assembly;
 mod checkpoints;
-mod dispatch;
+pub mod dispatch;
 mod equality;
 mod hints;
 mod inlining;
@@ -52,6 +52,8 @@ const LIGHT: &str = "early-cse,simplifycfg";
 const LOOPS: &str = "early-cse<memssa>,simplifycfg,\
     loop-mssa(loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,\
     loop(indvars,loop-deletion,loop-unroll-full)";
+const LEAN_LOOPS: &str =
+    "early-cse<memssa>,simplifycfg,loop-mssa(loop-rotate,licm),simplifycfg,loop(indvars)";
 /// A tile is often filled in both arms of a branch. It is only seen to be filled whole if the stores are one.
 const MERGE_STORES: &str = "early-cse,simplifycfg<sink-common-insts>";
 const LAST: &str = "early-cse<memssa>,simplifycfg,loop-mssa(licm),instsimplify,adce";
@@ -285,8 +287,8 @@ impl<'s> Preparer<'s> {
         if self.module.is_device() {
             self.simplify(function, MERGE_STORES);
         }
-        self.simplify(function, LOOPS);
-        if self.workshop.mark_short_loops(function, !self.flattens()) {
+        self.simplify(function, if self.manner.is_lean { LEAN_LOOPS } else { LOOPS });
+        if !self.manner.is_lean && self.workshop.mark_short_loops(function, !self.flattens()) {
             self.simplify(function, "loop(loop-unroll-full),early-cse,simplifycfg");
         }
         simd::explain_intrinsics(self.module, self.support, function);

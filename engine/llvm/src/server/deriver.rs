@@ -258,7 +258,7 @@ impl<'d> Deriver<'d> {
                 device::place_tape(self.module, self.workshop, self.support, &derivative.program, &functions);
             }
         } else {
-            restraint::keep_apart(&functions);
+            restraint::keep_apart(&functions, asked.is_framework);
             self.generated.push((functions.clone(), request.label()));
         }
         Sweeps {

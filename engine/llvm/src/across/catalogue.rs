@@ -1,0 +1,132 @@
+//! Which unit defines each symbol, and which of a shared library's units the program can use at all.
+//!
+//! A library holds much that one program never calls, and each function whose address it takes would be a candidate for
+//! calls through pointers. So its units count as an archive's members would: once something that counts refers to them.
+//! Where that cannot be told, all count.
+
+use super::units::{self, UnitId};
+use enzyme_cc_link::{ObjectId, Program, Result, Strength, Symbol};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
+
+#[derive(Default)]
+struct Index {
+    /// The first unit that defines each symbol with each strength.
+    owners: FxHashMap<(String, Strength), UnitId>,
+    /// What each unit refers to.
+    references: Vec<(UnitId, Vec<String>)>,
+    with_constructors: Vec<UnitId>,
+}
+
+#[derive(Default)]
+pub struct Catalogue {
+    indices: FxHashMap<ObjectId, Index>,
+    /// Once it has been asked for: the libraries' units that count, unless all do.
+    used: Option<Option<BTreeSet<UnitId>>>,
+}
+
+impl Catalogue {
+    pub fn read(&mut self, program: &mut Program, object: ObjectId) -> Result<()> {
+        if self.indices.contains_key(&object) {
+            return Ok(());
+        }
+        let mut index = Index::default();
+        for unit in units::all(program, object)? {
+            let (symbols, has_constructors) = unit.symbols(program)?;
+            let (defined, undefined): (Vec<Symbol>, Vec<Symbol>) =
+                symbols.into_iter().partition(Symbol::is_defined);
+            // Another unit's definition may prevail over a weak one.
+            let weak = defined.iter().filter(|symbol| symbol.strength < Strength::Strong);
+            index
+                .references
+                .push((unit.clone(), undefined.iter().chain(weak).map(|it| it.name.clone()).collect()));
+            index.with_constructors.extend(has_constructors.then(|| unit.clone()));
+            for symbol in defined {
+                index.owners.entry((symbol.name, symbol.strength)).or_insert_with(|| unit.clone());
+            }
+        }
+        self.indices.insert(object, index);
+        Ok(())
+    }
+
+    /// The object must have been read.
+    pub fn owner(&self, object: ObjectId, symbol: &str, strength: Strength) -> Option<&UnitId> {
+        self.indices[&object].owners.get(&(symbol.to_owned(), strength))
+    }
+
+    pub fn strongest(&self, object: ObjectId, symbol: &str) -> Option<&UnitId> {
+        [Strength::Strong, Strength::Common, Strength::Weak]
+            .into_iter()
+            .find_map(|strength| self.owner(object, symbol, strength))
+    }
+
+    /// The linked units with a target for one of these keys.
+    pub fn offering(&mut self, program: &mut Program, keys: &FxHashSet<&String>) -> Result<Vec<UnitId>> {
+        let mut found = Vec::new();
+        for object in program.linked().to_vec().into_iter().filter(|_| !keys.is_empty()) {
+            let offers = |unit: &UnitId| unit.summary().targets.iter().any(|key| keys.contains(key));
+            found.extend(units::all(program, object)?.into_iter().filter(offers));
+        }
+        if self.used.is_none() && found.iter().any(|unit| program.library(unit.object).is_some()) {
+            self.used = Some(self.find_used(program)?);
+        }
+        if let Some(Some(used)) = &self.used {
+            found.retain(|unit| program.library(unit.object).is_none() || used.contains(unit));
+        }
+        Ok(found)
+    }
+
+    /// Absent if code that the link does not show may call anything.
+    fn find_used(&mut self, program: &mut Program) -> Result<Option<BTreeSet<UnitId>>> {
+        let (libraries, others): (Vec<ObjectId>, Vec<ObjectId>) =
+            program.linked().iter().partition(|&&id| program.library(id).is_some());
+        let is_opaque = |&id: &ObjectId| {
+            program
+                .library(id)
+                .is_some_and(|library| library.link.has_foreign_code || !library.link.wrapped.is_empty())
+        };
+        if program.makes_library() || libraries.iter().any(is_opaque) {
+            return Ok(None);
+        }
+        libraries.iter().try_for_each(|&id| self.read(program, id))?;
+        let mut wanted: Vec<String> = Vec::new();
+        for object in others {
+            let contents = program.contents(object);
+            // The system's libraries use `dlopen` for ends of their own.
+            let counts = |symbol: &&Symbol| {
+                !symbol.is_defined() && !(contents.is_shared && symbol.name.starts_with("dl"))
+            };
+            wanted.extend(contents.symbols.iter().filter(counts).map(|symbol| symbol.name.clone()));
+            // An object no longer refers to a function that only its requests name.
+            if contents.has_frames
+                && !contents.is_shared
+                && units::all(program, object)?.iter().any(|it| it.summary().requests > 0)
+            {
+                self.read(program, object)?;
+                wanted
+                    .extend(self.indices[&object].references.iter().flat_map(|(_, symbols)| symbols.clone()));
+            }
+        }
+
+        let indices = || libraries.iter().map(|id| &self.indices[id]);
+        let references: std::collections::BTreeMap<&UnitId, &Vec<String>> =
+            indices().flat_map(|index| &index.references).map(|(unit, all)| (unit, all)).collect();
+        let mut pending: Vec<&UnitId> = indices().flat_map(|index| &index.with_constructors).collect();
+        let (mut used, mut seen) = (BTreeSet::new(), FxHashSet::default());
+        while !wanted.is_empty() || !pending.is_empty() {
+            for symbol in wanted.drain(..).filter(|symbol| seen.insert(symbol.clone())) {
+                if symbol == "dlopen" || symbol == "dlsym" {
+                    return Ok(None);
+                }
+                pending.extend(libraries.iter().filter_map(|&id| self.strongest(id, &symbol)));
+            }
+            wanted.extend(
+                pending
+                    .drain(..)
+                    .filter(|&unit| used.insert(unit.clone()))
+                    .flat_map(|unit| references[unit].clone()),
+            );
+        }
+        Ok(Some(used))
+    }
+}
