@@ -233,6 +233,8 @@ fn cxx_library(symbol: &str) -> Option<Behaviour> {
         || starts("St3__14sto St3__15sto St3__16sto")
     {
         Writes::Values(1, 1)
+    } else if is_of_string(symbol) && symbol.starts_with("_ZNK") && !name.contains("6substr") {
+        Writes::Nothing
     } else if starts("St7__cxx1112basic_stringIc") {
         Writes::Text(32)
     } else if starts("St3__112basic_stringIc") {

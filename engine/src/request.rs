@@ -49,6 +49,8 @@ pub struct Request {
     pub runtime_activity: bool,
     /// The host can ask again once it has seen more of the program.
     pub can_wait: bool,
+    /// The host has given the functions of strings their bodies, as far as it can.
+    pub follows_strings: bool,
     pub absences: std::rc::Rc<crate::refusal::Absences>,
     /// Some of its memory may be a GPU's, which only copies, fills and launches can reach.
     pub has_gpu_memory: bool,

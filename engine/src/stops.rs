@@ -35,7 +35,7 @@ impl Stops {
         // The host can mend these by asking again.
         let can_be_mended = |reason: &Reason| {
             (request.can_wait && reason.is_for_want_of_a_definition())
-                || (*reason == Reason::BytesInString && !is_coarse)
+                || (*reason == Reason::BytesInString && !request.follows_strings)
         };
         if faults.is_empty() || faults.iter().any(|fault| can_be_mended(&fault.1)) {
             return false;

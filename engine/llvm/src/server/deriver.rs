@@ -144,6 +144,8 @@ impl<'d> Deriver<'d> {
         // A function of another file may jump, so such a request waits for the link if it can.
         let follows_jumps = survey.has_setjmp && !asked.can_wait && !self.module.is_device();
         let is_lean = survey.is_framework && !asked.has_views && !self.module.is_device();
+        // Where all memory is tagged, any string may hold active bytes.
+        let reads_strings = reads_strings || is_lean;
         let fitting = self
             .preparers
             .iter()
@@ -197,6 +199,7 @@ impl<'d> Deriver<'d> {
             (traps.then(|| handles.add(self.support.routine("passive_trap"))), explainer.is_on());
         let asked = &enzyme_cc_engine::request::Request {
             has_gpu_memory,
+            follows_strings: preparer.manner.reads_strings,
             is_framework: preparer.manner.is_lean,
             trap,
             explains,
