@@ -65,8 +65,9 @@ void ecc_call_instead(CallBase *Call, Value *Condition, Function *Callee, Value 
   Arguments.push_back(Last);
   IRBuilder<> Builder(&Twin);
   auto *Invoke = dyn_cast<InvokeInst>(&Twin);
-  Twin.replaceAllUsesWith(Invoke ? Builder.CreateInvoke(Callee, Invoke->getNormalDest(), Invoke->getUnwindDest(), Arguments)
-                                 : cast<CallBase>(Builder.CreateCall(Callee, Arguments)));
+  Twin.replaceAllUsesWith(
+      Invoke ? Builder.CreateInvoke(Callee, Invoke->getNormalDest(), Invoke->getUnwindDest(), Arguments)
+             : cast<CallBase>(Builder.CreateCall(Callee, Arguments)));
   Twin.eraseFromParent();
 }
 
@@ -169,7 +170,8 @@ void ecc_adopt_block(Function *F, BasicBlock *Block) {
     I.dropDbgRecords();
     // These name places of the old function.
     I.setMetadata(LLVMContext::MD_DIAssignID, nullptr);
-    updateLoopMetadataDebugLocations(I, [](Metadata *Part) { return isa_and_nonnull<DILocation>(Part) ? nullptr : Part; });
+    updateLoopMetadataDebugLocations(I,
+                                     [](Metadata *Part) { return isa_and_nonnull<DILocation>(Part) ? nullptr : Part; });
   }
   F->splice(F->end(), Block->getParent(), Block->getIterator());
 }

@@ -99,7 +99,8 @@ Module *ecc_read_bitcode(LLVMContext *Context, const char *Bitcode, size_t Size,
   if (!Modules || Index >= Modules->size())
     return nullptr;
   BitcodeModule &Chosen = (*Modules)[Index];
-  auto Read = expectedToOptional(OnlyGlobals ? Chosen.getLazyModule(*Context, true, false) : Chosen.parseModule(*Context));
+  auto Read =
+      expectedToOptional(OnlyGlobals ? Chosen.getLazyModule(*Context, true, false) : Chosen.parseModule(*Context));
   if (Read && OnlyGlobals)
     (*Read)->setOwnedMemoryBuffer(std::move(Buffer));
   return Read ? Read->release() : nullptr;

@@ -18,9 +18,9 @@ struct Declarer final : ValueMaterializer {
       return nullptr;
     auto Linkage = Global->hasExternalWeakLinkage() ? GlobalValue::ExternalWeakLinkage : GlobalValue::ExternalLinkage;
     if (auto *Variable = dyn_cast<GlobalVariable>(Global)) {
-      auto *Declared = new GlobalVariable(Part, Variable->getValueType(), Variable->isConstant(), Linkage, nullptr,
-                                          Variable->getName(), nullptr, Variable->getThreadLocalMode(),
-                                          Variable->getAddressSpace());
+      auto *Declared =
+          new GlobalVariable(Part, Variable->getValueType(), Variable->isConstant(), Linkage, nullptr,
+                             Variable->getName(), nullptr, Variable->getThreadLocalMode(), Variable->getAddressSpace());
       Declared->copyAttributesFrom(Variable);
       return Declared;
     }

@@ -38,8 +38,8 @@ bool runsWithoutOptimising(StringRef Pass, Any Unit) {
   if (Pass == "ModuleInlinerWrapperPass" || Pass == "GlobalDCEPass")
     return (*Whole)->getFunction("llvm.coro.id");
   return !is_contained({"AssignmentTrackingPass", "CGProfilePass", "CalledValuePropagationPass", "ConstantMergePass",
-                        "DeadArgumentEliminationPass", "EliminateAvailableExternallyPass",
-                        "GlobalOptPass", "IPSCCPPass", "InferFunctionAttrsPass", "MemProfRemoveInfo", "OpenMPOptPass",
+                        "DeadArgumentEliminationPass", "EliminateAvailableExternallyPass", "GlobalOptPass",
+                        "IPSCCPPass", "InferFunctionAttrsPass", "MemProfRemoveInfo", "OpenMPOptPass",
                         "RecomputeGlobalsAAPass", "RelLookupTableConverterPass", "ReversePostOrderFunctionAttrsPass"},
                        Pass);
 }

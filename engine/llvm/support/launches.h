@@ -89,7 +89,8 @@ static char *in_backup(Launch *launch, char *pointer) {
   expect_success(cudaGetDriverEntryPoint("cuMemGetAddressRange", (void **)&find_range, 0, NULL));
   Backup found = {launch->backups, NULL, NULL, 0}, *backup = launch->backups;
   if (find_range(&found.start, &found.size, pointer) && find_range(&found.start, &found.size, pointer - 1))
-    fail("error: a kernel that is being differentiated is given a pointer to memory that CUDA has not allocated [E403]");
+    fail(
+        "error: a kernel that is being differentiated is given a pointer to memory that CUDA has not allocated [E403]");
   while (backup && backup->start != found.start)
     backup = backup->next;
   if (!backup) {

@@ -61,7 +61,8 @@ INLINE char *PUBLIC(passive_position)(const Context *context) {
 INLINE void PUBLIC(passive_rewind)(Context *context, char *position) {
   if (!context->chunk)
     return;
-  while (context->chunk->previous && (position < context->chunk->data || context->chunk->data + context->chunk->capacity < position))
+  while (context->chunk->previous &&
+         (position < context->chunk->data || context->chunk->data + context->chunk->capacity < position))
     leave_chunk(context);
   context->top = position ? position : context->chunk->data;
   context->end = context->end < context->top ? context->top : context->end;

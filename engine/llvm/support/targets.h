@@ -2,7 +2,8 @@
 
 /* Returns its index, or `count` if it is none of them. There are twice as many slots as targets, each with an index
  * plus one. Threads need no lock, since a slot is only a guess. */
-__attribute__((noinline)) size_t PASSIVE(find_target)(const void *target, const void *const *targets, size_t count, uint32_t *slots) {
+__attribute__((noinline)) size_t PASSIVE(find_target)(const void *target, const void *const *targets, size_t count,
+                                                      uint32_t *slots) {
   size_t at = ((uintptr_t)target * 0x9e3779b97f4a7c15u >> 32) * (2 * count) >> 32;
   for (size_t tries = 0; tries < count; tries++, at = at + 1 == 2 * count ? 0 : at + 1) {
     const uint32_t guess = __atomic_load_n(&slots[at], __ATOMIC_RELAXED);

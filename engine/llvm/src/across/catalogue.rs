@@ -94,7 +94,8 @@ impl Catalogue {
             let contents = program.contents(object);
             // The system's libraries use `dlopen` for ends of their own.
             let counts = |symbol: &&Symbol| {
-                !symbol.is_defined() && !(contents.is_shared && symbol.name.starts_with("dl"))
+                let is_of_loader = contents.is_shared && symbol.name.starts_with("dl");
+                !symbol.is_defined() && !is_of_loader
             };
             wanted.extend(contents.symbols.iter().filter(counts).map(|symbol| symbol.name.clone()));
             // An object no longer refers to a function that only its requests name.

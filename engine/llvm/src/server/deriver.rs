@@ -36,6 +36,13 @@ impl From<Problem> for Failure {
     }
 }
 
+/// A derivative for the host.
+struct Generated {
+    functions: Vec<Value>,
+    /// The place of its request, and the name of its function.
+    label: (Option<Location>, String),
+}
+
 pub struct Deriver<'d> {
     module: Module,
     settings: &'d Settings,
@@ -46,8 +53,7 @@ pub struct Deriver<'d> {
     /// their own, and so do inner ones where there are parallel regions.
     preparers: Vec<Preparer<'d>>,
     derivatives: FxHashMap<Description, Sweeps>,
-    /// The functions of each derivative for the host, with the place of its request and the name of its function.
-    generated: Vec<(Vec<Value>, (Option<Location>, String))>,
+    generated: Vec<Generated>,
     /// Keys for the targets of the calls through pointers at which a derivative may stop the program.
     pub open_calls: BTreeSet<String>,
 }
@@ -262,7 +268,7 @@ impl<'d> Deriver<'d> {
             }
         } else {
             restraint::keep_apart(&functions, asked.is_framework);
-            self.generated.push((functions.clone(), request.label()));
+            self.generated.push(Generated { functions: functions.clone(), label: request.label() });
         }
         Sweeps {
             forward: Some(functions[0]),
@@ -273,7 +279,7 @@ impl<'d> Deriver<'d> {
 
     /// Once no derivative will be differentiated again.
     pub fn finish(self) -> BTreeSet<String> {
-        for (functions, (place, name)) in &self.generated {
+        for Generated { functions, label: (place, name) } in &self.generated {
             sites::name_pushes(self.module, self.support, functions, *place, name);
             restraint::seal(self.module, self.workshop, self.support, functions);
         }

@@ -15,7 +15,8 @@
 
 /* The engine fills in the place. */
 __attribute__((noinline, cold)) _Noreturn void PASSIVE(fortran_stop)(const char *place, const char *text) {
-  fprintf(stderr, "%s: error: a derivative cannot follow this Fortran code: %s [E212]\n", place ? place : "enzyme-cc", text);
+  fprintf(stderr, "%s: error: a derivative cannot follow this Fortran code: %s [E212]\n", place ? place : "enzyme-cc",
+          text);
   abort();
 }
 

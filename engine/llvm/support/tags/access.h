@@ -3,8 +3,9 @@
  * The caller's shadows stay as they are until the forward sweep ends, so a `GIVEN` tag holds for as long as it lives.
  */
 
-static const char LOST_SHADOW[] = "error: a pointer has been kept in a float or shifted, and has lost its shadow [E304]\nnote: help: "
-                                  "keep it as it is, in a pointer, an integer or a union";
+static const char LOST_SHADOW[] =
+    "error: a pointer has been kept in a float or shifted, and has lost its shadow [E304]\nnote: help: "
+    "keep it as it is, in a pointer, an integer or a union";
 
 /* An access to the caller's bytes must know whether they have a shadow. */
 static void expect_origin(Tag origin) {
