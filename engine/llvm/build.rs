@@ -25,6 +25,7 @@ fn main() {
 
     println!("cargo::rerun-if-changed=support");
     let clang = Path::new(&ask("--bindir")).join("clang");
+    println!("cargo::rustc-env=CLANG={}", clang.display());
     compile(&clang, "support/support.c", "support", &["-fPIC"]);
     compile(&clang, "support/fortran/fortran.c", "fortran", &["-fPIC", "-fcx-limited-range"]);
     compile(&clang, "support/libraries/blas.c", "sblas", &["-fPIC", "-DReal=float", "-DLETTER=s"]);

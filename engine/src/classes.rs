@@ -309,7 +309,11 @@ impl<'a> Rules<'a> {
                         self.join(memory, Node::Value(site));
                     }
                 }
-                Behaviour::Passive(Writes::Items { buffer, .. } | Writes::File { source: buffer, .. }) => {
+                Behaviour::Passive(
+                    Writes::Items { buffer, .. }
+                    | Writes::Bytes { buffer, .. }
+                    | Writes::File { source: buffer, .. },
+                ) => {
                     self.access(targets(buffer));
                 }
                 Behaviour::Passive(Writes::Values(first, last)) => {

@@ -75,9 +75,9 @@ fn evaluate(builder: &mut Builder, linear: &Linear, inst: &Inst) -> Value {
     let (args, ty) = (&inst.args, inst.ty.clone());
     match linear {
         Linear::Add => tangent::add(builder, args[0], args[1]),
-        Linear::Scale { guarded } => tangent::scale(builder, args[0], args[1], *guarded),
-        Linear::Watched { guarded, host } => {
-            traps::scale(builder, Mode::Forward, (*guarded, *host), args[0], &args[1..])
+        Linear::Scale { guard } => tangent::scale(builder, args[0], args[1], *guard),
+        Linear::Watched { guard, host } => {
+            traps::scale(builder, Mode::Forward, (*guard, *host), args[0], &args[1..])
         }
         Linear::Select => builder.select(args[0], args[1], args[2]),
         Linear::Convert => builder.cast(Cast::Float, args[0], ty),

@@ -9,7 +9,6 @@ mod flow;
 mod forward;
 pub mod ir;
 mod journal;
-pub mod library;
 mod linearise;
 mod loops;
 mod memory;
@@ -203,6 +202,15 @@ fn linearise_with_fewest_tags(
             return Err(faults);
         }
     }
+}
+
+/// The instructions with an operand that may depend on an input, or that points at memory which may.
+pub fn with_varied_operands(mut program: Program, request: &Request) -> Vec<Handle> {
+    let Findings { graph, activity, .. } = analyse(&mut program, request);
+    let has_varied = |(site, inst): &(ir::Site, &ir::Inst)| {
+        inst.args.iter().any(|&arg| activity.is_or_leads_to_varied(&graph, site.with(arg)))
+    };
+    program.instructions().filter(has_varied).filter_map(|(_, inst)| inst.source.origin).collect()
 }
 
 /// The program as text, with what the analyses find: each value's activity, types and targets.

@@ -7,8 +7,12 @@ pub fn add(builder: &mut Builder, left: Value, right: Value) -> Value {
     builder.emit(Op::Relaxed(Math::fadd), builder.ty(left), &[left, right])
 }
 
-pub fn scale(builder: &mut Builder, derivative: Value, factor: Value, guarded: bool) -> Value {
-    let product = if guarded { Op::Math(Math::guarded_product) } else { Op::Relaxed(Math::fmul) };
+pub fn scale(builder: &mut Builder, derivative: Value, factor: Value, guard: Guard) -> Value {
+    let product = match guard {
+        Guard::None => Op::Relaxed(Math::fmul),
+        Guard::Derivative => Op::Math(Math::guarded_product),
+        Guard::Both => Op::Math(Math::strong_product),
+    };
     builder.emit(product, builder.ty(derivative), &[derivative, factor])
 }
 

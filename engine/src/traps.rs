@@ -25,12 +25,12 @@ fn lane_of(builder: &mut Builder, value: Value, lane: u32) -> Value {
 pub fn scale(
     builder: &mut Builder,
     mode: Mode,
-    (guarded, host): (bool, Handle),
+    (guard, host): (Guard, Handle),
     derivative: Value,
     args: &[Value],
 ) -> Value {
     let (&[factor, message], values) = args.split_first_chunk().expect("it has a factor and a message");
-    let product = tangent::scale(builder, derivative, factor, guarded);
+    let product = tangent::scale(builder, derivative, factor, guard);
     for lane in 0..builder.ty(product).lanes() {
         let [derivative, factor, product] =
             [derivative, factor, product].map(|it| lane_of(builder, it, lane));

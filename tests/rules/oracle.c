@@ -16,6 +16,8 @@ static long double polygamma(int order, long double x) {
 // What the support routines stand for.
 #define __enzyme_cc_polygammal polygamma
 #define __enzyme_cc_guarded_productl(x, y) (x * y)
+#define __enzyme_cc_strong_productl(x, y) (x * y)
+#define __enzyme_cc_roundedl(sum, term, slope) sum
 #define __enzyme_cc_attachl(value, formula) (sample[0] + (formula - sample[1]))
 #define __enzyme_cc_detachl(value) sample[0]
 

@@ -1,11 +1,11 @@
 //! What users say about their functions and globals: through globals with special names, through
 //! attributes, and in their settings.
 
-use crate::binding::{Builder, Module, Opcode, Value};
+use crate::binding::{Builder, Module, Opcode, Type, Value};
+use crate::effects::behaviour_of;
 use crate::inspect::trace::{named_in, text_of};
 use crate::names::{bare_name, demangle};
 use enzyme_cc_engine::ir::external::Behaviour;
-use enzyme_cc_engine::library::behaviour_of;
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_protocol::FileSettings;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,6 +15,12 @@ use wildmatch::WildMatch;
 pub const ATTRIBUTES: &str = "llvm.global.annotations";
 /// The attribute of a single call through which no derivative flows.
 pub const INACTIVE_CALL: &str = "enzyme.inactive";
+
+/// The attribute of a call whose result has no derivative of its own, and that only writes numbers behind its
+/// arguments. With the value `reads`, it writes nothing, and with `computes` it touches no memory.
+pub const PASSIVE_CALL: &str = "enzyme.passive";
+/// Hints that change nothing here.
+const IGNORED: [&str; 2] = ["enzyme_nofree", "enzyme_shouldrecompute"];
 
 #[derive(Clone, Copy)]
 pub enum Rule {
@@ -43,6 +49,8 @@ pub struct Annotations {
     pub with_split_rules: Vec<Value>,
     /// The name of the library function whose rule each has.
     pub like: FxHashMap<Value, String>,
+    /// The variables whose shadows the program names, each with its shadow.
+    pub shadows: Vec<[Value; 2]>,
     /// Allocators, and their deallocators.
     pub behaviours: FxHashMap<Value, Behaviour>,
     /// Registrations that cannot be read, each with what it should hold.
@@ -78,16 +86,43 @@ impl Annotations {
     /// An entry holds the global, the attribute's name, a file, a line, and the arguments.
     fn add_attribute(&mut self, entry: Value) -> Option<()> {
         let subject = *named_in(entry.operands().next()?).first()?;
+        let arguments = || named_in(entry.operand(4)).first()?.initializer();
         match &*text_of(entry.operand(1))? {
-            "enzyme_inactive" => _ = self.inactive.insert(subject),
+            "enzyme_inactive" | "enzyme_inactive_noblock" => _ = self.inactive.insert(subject),
             "enzyme_sparse_accumulate" => _ = self.accumulators.insert(subject),
-            "enzyme_function_like" => {
-                let arguments = named_in(entry.operand(4)).first()?.initializer()?;
-                self.like.insert(subject, text_of(arguments)?);
+            "enzyme_function_like" => self.add_like(subject, text_of(arguments()?)?),
+            "enzyme_shadow" => {
+                // A variable that the file does not define is named by one that the plugin adds.
+                let is_stand_in = subject.name().contains("__enzyme_");
+                let variable = if is_stand_in { subject.initializer()? } else { subject };
+                let pair = [variable, *named_in(arguments()?).first()?];
+                self.shadows.extend((!self.shadows.contains(&pair)).then_some(pair));
+            }
+            name if name.starts_with("enzyme_") && !IGNORED.contains(&name) => {
+                self.malformed.push((name.to_owned(), "one of the annotations that docs/modes.md lists"));
             }
             _ => {}
         }
         Some(())
+    }
+
+    fn add_like(&mut self, function: Value, name: String) {
+        let parameters = if function.is_function() { function.value_type().parameters() } else { Vec::new() };
+        // A deallocator may be called later, with two more words.
+        let is_word = |ty: &Type| ty.is_integer() || ty.is_pointer();
+        let fits = |behaviour: &Behaviour| match behaviour {
+            Behaviour::Free => {
+                matches!(&parameters[..], [block, rest @ ..] if block.is_pointer() && rest.len() <= 2 && rest.iter().all(is_word))
+            }
+            Behaviour::Allocate { size, .. } => {
+                size.iter().all(|&index| parameters.get(index as usize).is_some_and(|ty| ty.is_integer()))
+            }
+            _ => false,
+        };
+        match behaviour_of(&name).filter(fits) {
+            Some(behaviour) => _ = self.behaviours.insert(function, behaviour),
+            None => _ = self.like.insert(function, name),
+        }
     }
 
     fn add_global(&mut self, name: &str, content: Value) -> Result<(), &'static str> {
@@ -108,7 +143,7 @@ impl Annotations {
             _ if is("function_like") => {
                 let (function, name) =
                     functions.first().zip(text_of(content)).ok_or("the function, and a name from math.h")?;
-                self.like.insert(*function, name);
+                self.add_like(*function, name);
             }
             [allocator, deallocator] if is("allocation_like") => {
                 let size = content
@@ -138,7 +173,14 @@ impl Annotations {
 
     pub fn subjects(&self) -> impl Iterator<Item = Value> {
         let with_rules = self.rules.keys().map(|key| &key.0);
-        self.inactive.iter().chain(with_rules).chain(self.like.keys()).chain(self.behaviours.keys()).copied()
+        let with_shadows = self.shadows.iter().map(|pair| &pair[0]);
+        self.inactive
+            .iter()
+            .chain(with_rules)
+            .chain(self.like.keys())
+            .chain(self.behaviours.keys())
+            .chain(with_shadows)
+            .copied()
     }
 
     /// Whether its body must not simply be inlined.

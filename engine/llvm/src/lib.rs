@@ -10,6 +10,7 @@ mod binding;
 mod calls;
 mod custom;
 mod device;
+mod effects;
 mod explain;
 mod fortran;
 mod handles;

@@ -15,6 +15,9 @@ pub const TAG: &str = "tag_";
 /// The attribute of those that are never inlined on their own account, and of such functions that they call.
 pub const ON_TAGS: &str = "enzyme.on_tags";
 
+/// The attribute of the functions of a derivative.
+pub const DERIVED: &str = "enzyme.derived";
+
 pub struct Support {
     module: Module,
     /// What the module held before we touched it. All else is ours to remove if it goes unused.
@@ -44,7 +47,7 @@ impl Support {
             .unwrap_or_else(|| panic!("there is no support routine `{name}`"))
     }
 
-    /// Calls a row of the rule table that stays a call until `finish`: `guarded_product` or `detach`.
+    /// Calls a row of the rule table that is a mark, and stays a call until `finish`.
     pub fn call_mark(&self, builder: &Builder, row: Math, operands: &[Value]) -> Value {
         let ty = operands[0].ty();
         let name = format!("{PREFIX}{}.{}", row.rule().name, ty.zero().print());
@@ -70,11 +73,18 @@ impl Support {
                 .flat_map(Value::users)
                 .collect()
         };
-        for call in calls_of("guarded_product") {
-            call.replace_with(guard(&Builder::before(self.module, call), call.operand(0), call.operand(1)));
-            call.erase_call();
+        for (name, guards_both) in [("guarded_product", false), ("strong_product", true)] {
+            for call in calls_of(name) {
+                let (builder, derivative, factor) =
+                    (Builder::before(self.module, call), call.operand(0), call.operand(1));
+                let left =
+                    if guards_both { zero_where_zero(&builder, derivative, factor) } else { derivative };
+                let right = zero_where_zero(&builder, factor, derivative);
+                call.replace_with(builder.binary(Opcode::LLVMFMul, left, right).relaxed());
+                call.erase_call();
+            }
         }
-        for call in ["attach", "detach", "fortran_multiple"].into_iter().flat_map(calls_of) {
+        for call in ["attach", "detach", "rounded", "fortran_multiple"].into_iter().flat_map(calls_of) {
             call.replace_with(call.operand(0));
             call.erase_call();
         }
@@ -144,9 +154,12 @@ fn mark_tag_routines(module: Module) {
     }
 }
 
-/// Guarding the factor rather than the product lets the product fuse with the sum that follows.
-fn guard(builder: &Builder, derivative: Value, factor: Value) -> Value {
-    let zero = derivative.ty().zero();
-    let is_zero = builder.compare_floats(llvm_sys::LLVMRealPredicate::LLVMRealOEQ, derivative, zero);
-    builder.binary(Opcode::LLVMFMul, derivative, builder.select(is_zero, zero, factor)).relaxed()
+/// Guarding a factor rather than the product lets the product fuse with the sum that follows.
+fn zero_where_zero(builder: &Builder, factor: Value, other: Value) -> Value {
+    let zero = factor.ty().zero();
+    builder.select(
+        builder.compare_floats(llvm_sys::LLVMRealPredicate::LLVMRealOEQ, other, zero),
+        zero,
+        factor,
+    )
 }

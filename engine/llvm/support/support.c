@@ -29,6 +29,7 @@ static void *checked(void *block) {
 }
 
 #include "common.h"
+#include "effects.h"
 #include "floats.h"
 #include "log.h"
 #include "polygamma.h"
@@ -48,6 +49,7 @@ static void *checked(void *block) {
 #include "steps.h"
 #include "targets.h"
 #include "terms.h"
+#include "trials.h"
 
 #include "models/library.h"
 

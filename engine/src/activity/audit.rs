@@ -64,9 +64,12 @@ impl Audit<'_> {
         let feeds_memory =
             || self.dependence.memory_fed_by(Node::Value(call)).any(|fed| self.useful.contains(&fed));
         self.activity.is_active(call)
-            && (!matches!(self.program[call].ty.element(), Type::Int(_))
-                || !self.request.can_tag()
-                || feeds_memory())
+            && (!self.returns_integers(call) || !self.request.can_tag() || feeds_memory())
+    }
+
+    fn returns_integers(&self, call: Site) -> bool {
+        let leaves = self.program[call].ty.leaves();
+        !leaves.is_empty() && leaves.iter().all(|(_, leaf)| matches!(leaf.element(), Type::Int(_)))
     }
 
     fn opaque_calls(&self) -> Vec<(Site, Reason)> {

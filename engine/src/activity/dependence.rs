@@ -320,7 +320,7 @@ impl<'a> Dependence<'a> {
                 self.link(Node::Strings, Node::Value(site));
             }
             Writes::Nothing | Writes::Object(_) | Writes::Described(_) | Writes::Values(..) => {}
-            Writes::Handles | Writes::Anything => {}
+            Writes::Bytes { .. } | Writes::Environment | Writes::Handles | Writes::Anything => {}
         }
     }
 

@@ -38,6 +38,7 @@ pub struct Activity {
     shadowed: EntitySet<Object>,
     /// Writes whose value is needed later, and that may turn out to go to memory without a shadow.
     doubtful: FxHashSet<Site>,
+    varied: FxHashSet<Node>,
     /// A varied value goes into a file, into unknown code that returns an integer, or into memory with other names.
     pub is_out_of_sight: bool,
 }
@@ -45,6 +46,12 @@ pub struct Activity {
 impl Activity {
     pub fn is_active(&self, site: Site) -> bool {
         self.usage[site] != Usage::Inactive
+    }
+
+    /// Whether the value may depend on an input, or points at memory that may.
+    pub fn is_or_leads_to_varied(&self, graph: &Graph, site: Site) -> bool {
+        self.varied.contains(&Node::Value(site))
+            || graph.targets(site).any(|target| self.varied.contains(&Node::Object(target.object)))
     }
 
     pub fn usage(&self, site: Site) -> Usage {
@@ -138,6 +145,7 @@ pub fn analyse(
         activity: &mut activity,
     }
     .run();
+    activity.varied = varied;
     (activity, faults)
 }
 

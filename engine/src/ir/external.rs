@@ -48,6 +48,8 @@ pub struct Rule {
     pub reverse: Option<(Handle, u64)>,
     /// The user's function takes pointers, so it may have effects.
     pub has_pointers: bool,
+    /// The operands through which the reverse function reads the primal's memory.
+    pub rereads: Vec<u32>,
     /// It leaves a pointer behind its last argument.
     pub returns_pointer: bool,
     /// It launches a kernel, which may read and write derivatives wherever its arguments lead.
@@ -110,6 +112,13 @@ pub enum Writes {
         size: Option<u32>,
         file: File,
     },
+    /// As many bytes as the argument `length` says, to `buffer`. They may be copies of what its arguments lead to.
+    Bytes {
+        buffer: u32,
+        length: u32,
+    },
+    /// The floating-point environment, which says how results are rounded. It may save the old one behind an argument.
+    Environment,
     /// Nothing, but it returns a byte of a file.
     Character(File),
     /// A file. Its bytes are behind the argument `source`, and as many as the product of the listed ones. If none is

@@ -12,16 +12,24 @@ pub struct Move {
     pub size: u64,
 }
 
+/// Which zeros make a product zero, even if the other side is infinite or NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Guard {
+    None,
+    Derivative,
+    Both,
+}
+
 /// The small set of operations that reverse mode transposes. A tangent is a float or a vector of
 /// floats. A constant tangent is zero.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Linear {
     /// [tangent, tangent]
     Add,
-    /// [tangent, factor] If guarded, zero times anything is zero.
-    Scale { guarded: bool },
+    /// [tangent, factor]
+    Scale { guard: Guard },
     /// [tangent, factor, message, the operation's value and operands] A `Scale` that calls this function of the host's.
-    Watched { guarded: bool, host: Handle },
+    Watched { guard: Guard, host: Handle },
     /// [condition, tangent, tangent]
     Select,
     /// [one tangent for each listed predecessor]
@@ -56,7 +64,7 @@ pub enum Linear {
     Copy(Run, Option<FloatKind>),
     /// [destination, length]
     Clear(Run),
-    /// [record] Reverse mode calls this function of the host's on it.
+    /// [record] Reverse mode calls this function of the host's on it, with the memory that it reads as it is now.
     Host(Handle),
     /// [tangent, message] The tangent goes no further. Forward mode stops the program unless it is zero.
     Discard,

@@ -1,5 +1,6 @@
 //! A program: its functions and its globals.
 
+use super::external::{Behaviour, Writes};
 use super::*;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use petgraph::graphmap::DiGraphMap;
@@ -40,6 +41,12 @@ impl Program {
     }
 
     /// Every instruction that stands in a block.
+    /// A call that may change how results are rounded. What is computed again may then come out otherwise.
+    pub fn change_of_rounding(&self) -> Option<Site> {
+        let changes = |inst: &Inst| inst.op.behaviour() == Some(&Behaviour::Passive(Writes::Environment));
+        self.instructions().find(|(_, inst)| changes(inst)).map(|(site, _)| site)
+    }
+
     pub fn instructions(&self) -> impl Iterator<Item = (Site, &Inst)> {
         self.functions.iter().flat_map(|(function, body)| {
             body.instructions().map(move |value| (Site { function, value }, &body[value]))

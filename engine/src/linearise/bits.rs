@@ -257,7 +257,7 @@ impl Lineariser<'_> {
         let unknown = self.linear(Linear::Unknown, ty.clone(), &[message]);
         let otherwise = self.linear(Linear::Select, ty.clone(), &[is_lost, unknown, zero]);
         let passed = self.linear(Linear::Select, ty.clone(), &[passes, tangent, otherwise]);
-        self.linear(Linear::Scale { guarded: false }, ty, &[passed, slope])
+        self.linear(Linear::Scale { guard: Guard::None }, ty, &[passed, slope])
     }
 
     /// The expression's value if these bits of one of its floats were flipped.

@@ -151,8 +151,15 @@ impl Lineariser<'_> {
         Ok(())
     }
 
-    /// How many bytes a call has read from a file. `size` is the argument that gives the size of an item.
-    pub(super) fn length_of_input(&mut self, call: Value, size: Option<u32>) -> Value {
+    /// How many bytes a call has written to its buffer.
+    pub(super) fn length_of_input(&mut self, call: Value, writes: Writes) -> Value {
+        let size = match writes {
+            Writes::Bytes { length, .. } => {
+                return self.length_if(self.primal()[call].args[length as usize], None);
+            }
+            Writes::Items { size, .. } => size,
+            _ => unreachable!("only those have a buffer"),
+        };
         let (args, count) =
             (&self.primal()[call].args, self.builder.cast(Cast::SignExtend, call, Type::WORD));
         let failure = self.builder.word(u64::MAX);
@@ -174,14 +181,14 @@ impl Lineariser<'_> {
                 return Err(Reason::BitArithmetic);
             }
             Writes::Values(first, last) => (first as usize, last as usize),
-            Writes::Items { buffer, .. } => (buffer as usize, buffer as usize),
+            Writes::Items { buffer, .. } | Writes::Bytes { buffer, .. } => (buffer as usize, buffer as usize),
             _ => return Ok(()),
         };
         for &pointer in inst.args.iter().take(last.saturating_add(1)).skip(first) {
             let Some(shadow) = self.destination(call, pointer) else { continue };
-            let (runs, length) = if let Writes::Items { size, .. } = writes {
+            let (runs, length) = if let Writes::Items { .. } | Writes::Bytes { .. } = writes {
                 let runs = analysis.graph.runs(&analysis.graph.spans(site.with(pointer), FAR), FAR)?;
-                (runs, self.length_of_input(call, size))
+                (runs, self.length_of_input(call, writes))
             } else {
                 let Some(kind) = analysis.kind_of_number(site.with(pointer)) else { continue };
                 (vec![(Run::EVERY_BYTE, Content::Float(kind))], self.builder.word(kind.size()))

@@ -48,7 +48,9 @@ impl Lineariser<'_> {
         let forward = self.builder.support(Routine::Host(rule.forward), &args);
         self.builder.touching(forward, primal[call].touch);
         if let Some((reverse, record)) = record {
-            self.linear(Linear::Host(reverse), Type::Void, &[record]);
+            let half = self.linear(Linear::Host(reverse), Type::Void, &[record]);
+            let reads = analysis.regions.reread_by(self.site(call));
+            self.builder.touching(half, Touch { reads, ..Touch::default() });
         }
         self.builder.stand_in_for(call);
         Ok(())

@@ -66,7 +66,7 @@ impl Lineariser<'_> {
         let changed = self.builder.bytes_of(changed, offset, ty.clone());
         let one = self.builder.float(1.0, ty.clone());
         let sign = self.builder.math(Math::copysign, ty.clone(), &[one, changed]);
-        self.linear(Linear::Scale { guarded: false }, ty, &[tangent, sign])
+        self.linear(Linear::Scale { guard: Guard::None }, ty, &[tangent, sign])
     }
 }
 

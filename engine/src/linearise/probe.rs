@@ -17,6 +17,8 @@ enum Event {
     /// These bytes are the request's own, though an access may take them for the caller's.
     Own,
     Free,
+    /// Active floats are compared. The address is a message, and the length the bits of their distance as a double.
+    Compare,
 }
 
 impl Analysis<'_> {
@@ -100,6 +102,7 @@ impl Lineariser<'_> {
                 }
                 self.probe_value(Event::Write, inst.args[1], inst.args[0]);
             }
+            (Op::Compare(_), _) => self.probe_comparison(value),
             (Op::Copy(_), _) => self.probe_bytes(value, &[Event::Write, Event::Read]),
             (Op::Fill, _) => self.probe_bytes(value, &[Event::Write]),
             (Op::Alloca { element, .. }, _) if is_mistakable => {
@@ -118,6 +121,22 @@ impl Lineariser<'_> {
                 self.tell_of_block(Event::Free, inst.args[0], inst.args[0]);
             }
             _ => {}
+        }
+    }
+
+    fn probe_comparison(&mut self, comparison: Value) {
+        let Analysis { activity, graph, .. } = self.analysis;
+        let (sides, double) = (&self.primal()[comparison].args, Type::Float(FloatKind::Double));
+        let is_varied = sides.iter().any(|&side| activity.is_or_leads_to_varied(graph, self.site(side)));
+        if is_varied && sides[0] != sides[1] && matches!(self.builder.ty(sides[0]), Type::Float(_)) {
+            let gap = self.builder.math(crate::rules::Math::fsub, self.builder.ty(sides[0]), sides);
+            let gap = if self.builder.ty(gap) == double {
+                gap
+            } else {
+                self.builder.cast(Cast::Float, gap, double)
+            };
+            let place = self.builder.message("");
+            self.tell_of_block(Event::Compare, place, gap);
         }
     }
 

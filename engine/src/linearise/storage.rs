@@ -25,7 +25,7 @@ impl Storage {
     pub fn plan(analysis: &Analysis) -> Storage {
         let Analysis { program, graph, regions, classes, .. } = analysis;
         let mut storage = Storage::default();
-        let mut is_locked = false;
+        let (mut is_locked, mut reread) = (false, EntitySet::new());
         for (site, inst) in program.instructions() {
             storage.alters_bits |= matches!(inst.op, Op::Integer(_)) && classes.has_tags(site);
             let is_output = |object: Object| {
@@ -33,6 +33,7 @@ impl Storage {
                 classes.is_tagged(object) && data.duplicated_by.is_some() && data.only_floats().is_none()
             };
             storage.has_tagged_outputs |= regions.objects(inst.touch.writes).any(is_output);
+            reread.extend(regions.objects(regions.reread_by(site)));
             is_locked |= analysis.may_release_lock(site);
         }
         if !analysis.is_reverse() {
@@ -54,7 +55,9 @@ impl Storage {
                     storage.transient.extend((!is_direct).then_some(object));
                 }
                 Origin::Stack(site) if lasts_for_the_request(analysis, site) => {}
-                Origin::Stack(_) if is_direct => _ = storage.on_tape.insert(object),
+                Origin::Stack(_) if is_direct || reread.contains(object) => {
+                    _ = storage.on_tape.insert(object)
+                }
                 Origin::Stack(_) => _ = storage.transient.insert(object),
                 Origin::Heap(_) if is_direct && !data.exposed && !analysis.request.has_gpu_memory => {
                     storage.on_tape.insert(object);
@@ -167,7 +170,14 @@ impl Lineariser<'_> {
         let count = self.builder.bits(inst.args[0], Type::WORD);
         let size = self.builder.integer_by(IntegerOp::Mul, count, element.stride());
         let Some(object) = self.shadowed_allocation(alloca) else {
-            self.builder.place(alloca);
+            let object = self.analysis.graph.allocated_at(self.site(alloca));
+            if object.is_some_and(|object| self.storage.on_tape.contains(object)) {
+                let align = self.builder.word((*align).into());
+                let block = self.push(size, align);
+                self.builder.redefine(alloca, block);
+            } else {
+                self.builder.place(alloca);
+            }
             if self.allocates_tagged(alloca) {
                 self.clear_tags(alloca, size);
             }

@@ -376,9 +376,15 @@ impl Lineariser<'_> {
         let (analysis, site, inst) = (self.analysis, self.site(call), &self.primal()[call]);
         let is_tagged = |pointer: Value| analysis.leads_to_tags(site.with(pointer));
         match writes {
-            Writes::Items { buffer, size, file } if is_tagged(inst.args[buffer as usize]) => {
-                let (pointer, length) = (inst.args[buffer as usize], self.length_of_input(call, size));
-                let (origin, tag) = (self.origin(pointer), self.tag_of_input(call, file));
+            Writes::Items { buffer, .. } | Writes::Bytes { buffer, .. }
+                if is_tagged(inst.args[buffer as usize]) =>
+            {
+                let (pointer, length) = (inst.args[buffer as usize], self.length_of_input(call, writes));
+                let origin = self.origin(pointer);
+                let tag = match writes {
+                    Writes::Items { file, .. } => self.tag_of_input(call, file),
+                    _ => self.builder.word(0),
+                };
                 let args = [&self.place(pointer, 0, origin)[..], &[length, tag]].concat();
                 self.tagging(Tagging::Fill, &args);
             }

@@ -169,7 +169,7 @@ impl Lineariser<'_> {
         let slope = self.builder.bits(bits, Type::Float(FloatKind::Double));
         let slope = self.builder.math(Math::detach, Type::Float(FloatKind::Double), &[slope]);
         let slope = self.builder.cast(Cast::Float, slope, ty.clone());
-        self.linear(Linear::Scale { guarded: false }, ty, &[tangent, slope])
+        self.linear(Linear::Scale { guard: Guard::None }, ty, &[tangent, slope])
     }
 
     /// Loads from a cell or a shadow: the operands are its address, and perhaps whether there is one.
@@ -440,7 +440,7 @@ impl Lineariser<'_> {
 
 /// Whether it is the minimum or the maximum of two integers, and so one of them.
 fn is_extreme(external: &External) -> bool {
-    crate::library::starts_with_any(&external.name, "llvm.umin llvm.umax llvm.smin llvm.smax")
+    ["llvm.umin", "llvm.umax", "llvm.smin", "llvm.smax"].iter().any(|name| external.name.starts_with(name))
 }
 
 /// The parts of a value with tags that also have tangents.

@@ -119,16 +119,13 @@ impl Lineariser<'_> {
 
     fn chain_rule(&mut self, value: Value, math: Math) -> Option<Value> {
         let inst = &self.primal()[value];
-        let tangents: Vec<Value> =
-            inst.args.iter().filter_map(|&arg| Some(self.tangents[arg].first()?.1)).collect();
-        if let (true, &[first, second]) = (math.chooses() && math != Math::fdim, &tangents[..])
-            && let Partial::Where(is_first) = partials::emit(&mut self.builder, math, value, 0)
-        {
-            return Some(self.linear(
-                Linear::Select,
-                inst.ty.clone(),
-                &[Value::from_u32(is_first), first, second],
-            ));
+        let tangents: Vec<Option<Value>> =
+            inst.args.iter().map(|&arg| Some(self.tangents[arg].first()?.1)).collect();
+        match tangents[..] {
+            [first, second] if math.is_extreme() => return self.choice(value, math, [first, second]),
+            // Only a constant can be a magic number.
+            [sum, Some(_), _] if math == Math::rounded => return sum,
+            _ => {}
         }
         let mut sum = None;
         for (index, &arg) in inst.args.iter().enumerate().filter(|(index, _)| math.depends_on(*index)) {
@@ -139,22 +136,39 @@ impl Lineariser<'_> {
         Some(self.apply(value, math, sum?, math.rule().integers.len()))
     }
 
+    /// The tangent of a minimum or a maximum. In a tie, an active argument counts as above a constant one.
+    fn choice(&mut self, value: Value, math: Math, mut tangents: [Option<Value>; 2]) -> Option<Value> {
+        let inst = &self.primal()[value];
+        let mut args = inst.args.clone();
+        if tangents[0].is_none() {
+            args.reverse();
+            tangents.reverse();
+        }
+        let (first, second) =
+            (tangents[0]?, tangents[1].unwrap_or_else(|| self.builder.zero(inst.ty.clone())));
+        let Partial::Where(is_first) = partials::emit(&mut self.builder, math, &args, value, 0) else {
+            unreachable!("its partials are conditions")
+        };
+        Some(self.linear(Linear::Select, inst.ty.clone(), &[Value::from_u32(is_first), first, second]))
+    }
+
     /// Multiplies a tangent by a partial of `value`, or by their common factor.
     fn apply(&mut self, value: Value, math: Math, tangent: Value, index: usize) -> Value {
         let (ty, first_new) = (self.builder.ty(value), self.builder.function.values.len() as u32);
-        let partial = partials::emit(&mut self.builder, math, value, index);
+        let args = &self.primal()[value].args;
+        let partial = partials::emit(&mut self.builder, math, args, value, index);
         (first_new..self.builder.function.values.len() as u32)
             .for_each(|new| self.note_if_singular(Value::from_u32(new)));
         match partial {
             Partial::Constant(1.0) => tangent,
             Partial::Constant(number) => {
                 let factor = self.builder.float(number, ty.clone());
-                self.linear(Linear::Scale { guarded: false }, ty, &[tangent, factor])
+                self.linear(Linear::Scale { guard: Guard::None }, ty, &[tangent, factor])
             }
             Partial::Factor(factor) => {
                 let factor = Value::from_u32(factor);
-                let guarded = self.needs_guard(value, math, factor);
-                self.linear(Linear::Scale { guarded }, ty, &[tangent, factor])
+                let guard = self.guard(value, math, index, factor);
+                self.linear(Linear::Scale { guard }, ty, &[tangent, factor])
             }
             Partial::Where(condition) => {
                 let zero = self.builder.zero(ty.clone());
@@ -163,16 +177,21 @@ impl Lineariser<'_> {
         }
     }
 
-    /// Whether a derivative of zero may meet an infinite factor here, although the true product is zero.
-    fn needs_guard(&self, value: Value, math: Math, factor: Value) -> bool {
+    /// Which zeros may meet an infinity in the product with a partial, although the true product is zero.
+    fn guard(&self, value: Value, math: Math, index: usize, factor: Value) -> Guard {
         let usage = self.analysis.is_reverse().then(|| self.analysis.activity.usage(self.site(value)));
+        let guard_if = |is_needed: bool| if is_needed { Guard::Derivative } else { Guard::None };
         match (&self.builder.function[factor].op, usage) {
-            (Op::Constant(Constant::Float(number)), _) if number.is_finite() => false,
-            _ if self.analysis.request.strong_zero || math == Math::guarded_product => true,
-            (_, Some(Usage::Optional)) => true,
+            (Op::Constant(Constant::Float(number)), _) if number.is_normal() => Guard::None,
+            _ if self.analysis.request.strong_zero || math == Math::strong_product => Guard::Both,
+            // An argument that has overflowed has an infinite tangent.
+            (_, None) if math.saturates(index) => Guard::Both,
+            _ if math == Math::guarded_product => Guard::Derivative,
+            (Op::Constant(Constant::Float(0.0)), _) => Guard::None,
+            (_, Some(Usage::Optional)) => Guard::Derivative,
             // An infinite operand is then the result's own trouble, but a pole of the partial is not.
-            (_, Some(Usage::InResult)) => math.may_blow_up() && self.singular.contains(factor),
-            _ => self.singular.contains(factor),
+            (_, Some(Usage::InResult)) => guard_if(math.may_blow_up() && self.singular.contains(factor)),
+            _ => guard_if(self.singular.contains(factor)),
         }
     }
 

@@ -34,8 +34,8 @@ impl Trap {
         let values = [operation].into_iter().chain(builder.function[operation].args.clone());
         let values: Operands = values.take(if shows_values { 1 + MOST_OPERANDS } else { 0 }).collect();
         for (_, inst) in builder.function.values.iter_mut().skip(first_new.as_u32() as usize) {
-            if let Op::Linear(Linear::Scale { guarded }) = inst.op {
-                inst.op = Op::Linear(Linear::Watched { guarded, host });
+            if let Op::Linear(Linear::Scale { guard }) = inst.op {
+                inst.op = Op::Linear(Linear::Watched { guard, host });
                 inst.args.push(message);
                 inst.args.extend_from_slice(&values);
             }
@@ -47,7 +47,7 @@ fn spell(math: Math) -> String {
     let symbol = match math {
         Math::fadd => "+",
         Math::fsub | Math::fneg => "-",
-        Math::fmul | Math::guarded_product => "*",
+        Math::fmul | Math::guarded_product | Math::strong_product => "*",
         Math::fdiv => "/",
         Math::fmuladd => "a * b + c",
         other => other.rule().name,

@@ -50,6 +50,8 @@ pub struct Regions {
     classes: SecondaryMap<Region, [Option<u32>; 2]>,
     /// For the arrays of calls with hooks.
     of_operands: FxHashMap<(Site, usize), Region>,
+    /// What the reverse half of each rule reads.
+    of_rules: FxHashMap<Site, Region>,
 }
 
 impl Regions {
@@ -73,8 +75,14 @@ impl Regions {
             let [reads, writes] = both.map(|data| data.map(&mut intern));
             program.functions[site.function][site.value].touch = Touch { reads, writes, ..Touch::default() };
         }
-        let mut of_operands = FxHashMap::default();
+        let (mut of_operands, mut of_rules) = (FxHashMap::default(), FxHashMap::default());
         for (site, inst) in program.instructions() {
+            if let Some(Behaviour::Rule(rule)) = inst.op.behaviour() {
+                let reread: Vec<Value> =
+                    rule.rereads.iter().map(|&index| inst.args[index as usize]).collect();
+                let spans = graph.reachable_from(site, &reread).into_iter().map(Span::whole).collect();
+                of_rules.insert(site, intern(RegionData { spans, reach: Reach::Any }));
+            }
             let Some(Behaviour::Hooked(hook)) = inst.op.behaviour() else { continue };
             for (index, numbers) in hook.arrays() {
                 let spans = through(program, graph, site, index, extent_of(numbers));
@@ -84,6 +92,7 @@ impl Regions {
         let mut regions = Regions {
             regions,
             of_operands,
+            of_rules,
             overwritten_by: SecondaryMap::new(),
             changed: EntitySet::new(),
             classes: SecondaryMap::new(),
@@ -110,6 +119,10 @@ impl Regions {
 
     pub fn of_operand(&self, call: Site, index: usize) -> Option<Region> {
         self.of_operands.get(&(call, index)).copied()
+    }
+
+    pub fn reread_by(&self, rule: Site) -> Option<Region> {
+        self.of_rules.get(&rule).copied().filter(|&region| !self.spans(Some(region)).is_empty())
     }
 
     pub fn overwritten_by(&self, read: Region) -> &[Region] {
@@ -295,10 +308,12 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
                             .chain(elements.into_iter().map(Span::whole))
                             .collect())
                     }
-                    Writes::Handles => {
+                    Writes::Handles | Writes::Environment => {
                         any((0..inst.args.len()).flat_map(|index| through(index, FAR)).collect())
                     }
-                    Writes::Items { buffer, .. } => any(through(buffer as usize, FAR)),
+                    Writes::Items { buffer, .. } | Writes::Bytes { buffer, .. } => {
+                        any(through(buffer as usize, FAR))
+                    }
                     Writes::Values(first, last) => {
                         let written = first as usize..=inst.args.len().min(last as usize);
                         any(written.flat_map(|index| through(index, FAR)).collect())

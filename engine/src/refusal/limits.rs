@@ -72,6 +72,7 @@ pub enum Obstacle {
     Untyped,
     Vanishes,
     Overwrites,
+    Rounding,
     NotOutermost,
     Exits,
     Count,
@@ -101,6 +102,10 @@ impl Obstacle {
             Obstacle::Overwrites => {
                 ("this later code may overwrite what it reads", "let the loop read a copy")
             }
+            Obstacle::Rounding => (
+                "this changes how its steps would round when they run again",
+                "set the rounding mode before the request",
+            ),
             Obstacle::NotOutermost => {
                 ("it lies within another loop or a recursion", "mark the outermost loop")
             }

@@ -30,6 +30,8 @@ pub enum Reason {
     GlobalWithoutSize(String),
     RuleWithoutShadow,
     RuleInVectorMode,
+    /// The reverse half of a rule reads memory that cannot be put back as it was.
+    RuleRereads,
     CannotRunTwice,
     Checkpoint(Obstacle),
     OnDevice(Limit),
@@ -102,7 +104,7 @@ impl Reason {
     }
 
     /// What the program prints if it stops for this reason.
-    pub(crate) fn at_run_time(&self) -> String {
+    pub fn at_run_time(&self) -> String {
         self.code().at_run_time(&self.message(), &self.remedy())
     }
 
@@ -142,7 +144,7 @@ impl Reason {
             Reason::ThroughFile => Code::File,
             Reason::BytesInString => Code::String,
             Reason::GlobalThroughPointer(_) | Reason::GlobalWithoutSize(_) => Code::Global,
-            Reason::RuleWithoutShadow | Reason::RuleInVectorMode => Code::Rule,
+            Reason::RuleWithoutShadow | Reason::RuleInVectorMode | Reason::RuleRereads => Code::Rule,
             Reason::CannotRunTwice => Code::Split,
             Reason::Checkpoint(_) => Code::Checkpoint,
             Reason::OnDevice(_) => Code::Device,
@@ -219,6 +221,9 @@ impl Reason {
             }
             Reason::RuleInVectorMode => {
                 "a custom rule that takes pointers cannot be applied to several directions".into()
+            }
+            Reason::RuleRereads => {
+                "the reverse half of a custom rule reads memory that is overwritten or gone by then".into()
             }
             Reason::CannotRunTwice => {
                 "`__enzyme_fwdsplit` runs the function again, and would repeat the effect of this".into()
@@ -306,6 +311,7 @@ impl Reason {
             Reason::GlobalThroughPointer(_) => "use the global by name, or pass it with `enzyme_dup`".into(),
             Reason::Checkpoint(obstacle) => obstacle.words().1.into(),
             Reason::OnDevice(limit) => limit.words().1.into(),
+            Reason::RuleRereads => "let the first half copy what the reverse half needs to its tape".into(),
             Reason::CannotRunTwice => "move it out of the function, or use `__enzyme_fwddiff`".into(),
             Reason::RuleInVectorMode | Reason::MessageInVectorMode(_) => "make one request for each direction".into(),
             Reason::InTeam(limit) => limit.words()[1].into(),

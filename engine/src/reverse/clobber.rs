@@ -22,6 +22,8 @@ pub struct Clobbers<'a> {
     pub spares_tape: bool,
     /// The tape is a thread's local memory on a GPU.
     pub has_slow_tape: bool,
+    /// The reverse sweep may round otherwise than the primal did.
+    pub changes_rounding: bool,
     transient: EntitySet<Object>,
     /// Memory that a write may have no right to restore, because it may be gone by then.
     perishable: EntitySet<Object>,
@@ -62,6 +64,7 @@ impl<'a> Clobbers<'a> {
             regions,
             spares_tape: request.has_views,
             has_slow_tape: request.kernel.is_some(),
+            changes_rounding: program.change_of_rounding().is_some(),
             perishable: transient.clone(),
             transient,
             written_during: empty(),
@@ -169,6 +172,29 @@ impl<'a> Clobbers<'a> {
             }
             op => op.behaviour() == Some(&Behaviour::Free),
         }
+    }
+
+    /// The writes that may change what an instruction has read, once it has run.
+    pub fn writers_anywhere_after(&self, program: &Program, read: Site) -> Vec<Site> {
+        let (function, reads) = (&program.functions[read.function], program[read].touch.reads);
+        let flow = Flow::new(function);
+        let start = earliest_after(&flow, read.value, Scope::BODY);
+        let later: Vec<Value> =
+            flow.returning_instructions(function).filter(|&value| flow.position(value) >= start).collect();
+        let mut elsewhere = self.written_after[read.function].clone();
+        for callee in later.iter().filter_map(|&value| callee_of(&function[value])) {
+            elsewhere.union_with(&self.written_during[callee]);
+        }
+        let overlapping = reads.map_or(&[][..], |region| self.regions.overwritten_by(region));
+        let overwrites = |(site, inst): &(Site, &Inst)| {
+            let written =
+                inst.touch.writes.filter(|it| inst.touch.space == Space::Primal && overlapping.contains(it));
+            written.is_some_and(|region| {
+                elsewhere.contains(bit(region, Space::Primal))
+                    || (site.function == read.function && later.contains(&site.value))
+            })
+        };
+        program.instructions().filter(overwrites).map(|(site, _)| site).collect()
     }
 
     /// Tells the function's hooks which of their arrays they need not copy.

@@ -19,6 +19,7 @@ mod path;
 mod plan;
 mod promote;
 mod recall;
+mod rereads;
 mod rounds;
 mod sweep;
 mod tape;
@@ -60,6 +61,8 @@ pub fn transpose(
     linear.program.functions.values_mut().for_each(close_loops);
     let clobbers = Clobbers::new(&linear, request, graph, regions, has_checkpoints);
     let mut program = linear.program;
+    let reread = rereads::writes_to_undo(&program, regions, &clobbers)
+        .map_err(|fault| explain(&program, vec![fault]))?;
     let callees =
         program.functions.iter().filter(|(_, function)| function.signature.context == Context::Borrowed);
     let mut reversals = Reversals::new();
@@ -75,7 +78,7 @@ pub fn transpose(
         }
         function.signature.team = function.signature.team.map(|_| Team::Records);
         clobbers.answer_hooks(function, id);
-        undo::insert(function, id, &clobbers);
+        undo::insert(function, id, &clobbers, &reread[id]);
         let (path, needs) =
             path::Path::find(function, &reversals, request.kernel.is_some() && id == Program::root());
         let flow = Flow::new(function);

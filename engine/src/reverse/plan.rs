@@ -106,7 +106,15 @@ impl<'f> Planner<'f> {
             let chain = 1 + inst.args.iter().map(|&arg| depth[arg]).max().unwrap_or(0);
             let in_reach =
                 inst.args.iter().all(|&arg| self.flow.encloses(self.flow.scope(arg), self.flow.scope(value)));
-            if (inst.op.is_pure() || matches!(inst.op, Op::Load(Access { ordered: false, .. })))
+            let is_rounded = inst.source.origin.is_some()
+                && matches!(
+                    inst.op,
+                    Op::Math(_)
+                        | Op::Cast(Cast::Float | Cast::IntToFloat | Cast::FloatToInt)
+                        | Op::External(_)
+                );
+            if !(is_rounded && self.clobbers.all.changes_rounding)
+                && (inst.op.is_pure() || matches!(inst.op, Op::Load(Access { ordered: false, .. })))
                 && in_reach
                 && (chain <= LONGEST_CHAIN || self.clobbers.all.spares_tape)
             {

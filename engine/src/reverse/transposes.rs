@@ -111,15 +111,14 @@ impl Sweep<'_> {
         let args = &inst.args;
         match linear {
             Linear::Add => args.iter().for_each(|&arg| self.accumulate(arg, adjoint)),
-            Linear::Scale { guarded } => {
+            Linear::Scale { guard } => {
                 let factor = self.recall(args[1]);
-                let scaled = tangent::scale(&mut self.builder, adjoint, factor, *guarded);
+                let scaled = tangent::scale(&mut self.builder, adjoint, factor, *guard);
                 self.accumulate(args[0], scaled);
             }
-            Linear::Watched { guarded, host } => {
+            Linear::Watched { guard, host } => {
                 let rest = self.recall_all(&args[1..]);
-                let scaled =
-                    traps::scale(&mut self.builder, Mode::Reverse, (*guarded, *host), adjoint, &rest);
+                let scaled = traps::scale(&mut self.builder, Mode::Reverse, (*guard, *host), adjoint, &rest);
                 self.accumulate(args[0], scaled);
             }
             Linear::Select => {

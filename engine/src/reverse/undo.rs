@@ -5,10 +5,11 @@ use crate::flow::Flow;
 use crate::ir::*;
 use rustc_hash::FxHashSet;
 
-pub fn insert(function: &mut Function, id: FunctionId, clobbers: &Clobbers) {
+/// `required` are undone whatever that costs.
+pub fn insert(function: &mut Function, id: FunctionId, clobbers: &Clobbers, required: &[Value]) {
     let flow = Flow::new(function);
     let undone = super::plan::writes_to_undo(function, &flow, clobbers.of(id, function, &flow));
-    make_reversible(function, &flow, &undone, clobbers);
+    make_reversible(function, &flow, &[&undone, required].concat(), clobbers);
 }
 
 pub fn make_reversible(function: &mut Function, flow: &Flow, undone: &[Value], clobbers: &Clobbers) {

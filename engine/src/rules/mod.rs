@@ -39,7 +39,7 @@ impl Math {
         use Math::*;
         match self {
             fadd | fsub | fmul | fdiv | fneg | fmuladd | powi => Home::Compiler,
-            polygamma | guarded_product | attach | detach => Home::Support,
+            polygamma | guarded_product | strong_product | rounded | attach | detach => Home::Support,
             rsqrt | rcbrt | rhypot | norm3d | rnorm3d | norm4d | rnorm4d | sinpi | cospi | erfinv
             | erfcinv | erfcx | normcdf | normcdfinv | cyl_bessel_i0 | cyl_bessel_i1 | rcp | saturate => {
                 Home::Device
@@ -68,26 +68,60 @@ impl Math {
         use Math::*;
         !matches!(
             self,
-            fadd | fsub | fmul | fneg | fma | fmuladd | sin | cos | tanh | atan | erf | fabs | fmax | fmin
+            rounded
+                | fadd
+                | fsub
+                | fmul
+                | fneg
+                | fma
+                | fmuladd
+                | sin
+                | cos
+                | tanh
+                | atan
+                | erf
+                | fabs
+                | fmax
+                | fmin
         )
     }
 
-    /// Whether the result is one of the arguments, so that the other has no effect.
-    pub fn chooses(self) -> bool {
+    /// Whether the result and its partials stay finite as this argument goes to an infinity.
+    pub fn saturates(self, index: usize) -> bool {
         use Math::*;
-        matches!(
-            self,
-            fmax | fmin | fmaximum | fminimum | fmaximum_num | fminimum_num | fmaxmag | fminmag | fdim
-        )
+        match self {
+            fdiv => index == 1,
+            exp | exp2 | exp10 | expm1 | pow | powi | tanh | atan | erf | erfc | rcp | rsqrt | normcdf => {
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether it is a minimum or a maximum.
+    pub fn is_extreme(self) -> bool {
+        use Math::*;
+        matches!(self, fmax | fmin | fmaximum | fminimum | fmaximum_num | fminimum_num | fmaxmag | fminmag)
+    }
+
+    /// Whether an argument may have no effect on the result.
+    pub fn chooses(self) -> bool {
+        self.is_extreme() || self == Math::fdim
+    }
+
+    /// Whether it only stands in the code until all derivatives have been made.
+    pub fn is_mark(self) -> bool {
+        use Math::*;
+        matches!(self, guarded_product | strong_product | rounded | attach | detach)
     }
 
     /// The time that it takes, in eighths of what taping a byte does.
     pub fn cost(self) -> u64 {
         use Math::*;
         match self {
-            fadd | fsub | fmul | guarded_product | fneg | fma | fmuladd | fabs | copysign | fmax | fmin
-            | floor | ceil | trunc => 3,
-            attach | detach => 1,
+            fadd | fsub | fmul | guarded_product | strong_product | fneg | fma | fmuladd | fabs
+            | copysign | fmax | fmin | floor | ceil | trunc => 3,
+            rounded | attach | detach => 1,
             fdiv | sqrt | rsqrt | rcp => 24,
             _ => 320,
         }

@@ -1,5 +1,8 @@
 //! The rows. Irrational constants are computed (`log(2)`), so that they are exact at every width.
 //! A factor that the partials have in common may follow them, where their products with it could overflow.
+//!
+//! Both sides of a `pick` are computed, so the side that is not chosen must raise no flag. Where a function has a kink,
+//! its first argument counts as the larger: as above zero, and as above the second.
 
 use super::term::Term;
 use super::{Partial, Rule};
@@ -61,7 +64,7 @@ rules! {
     fma(x, y, z) -> r       => [y, x, 1.0],                                      [[0.5, -2.0, 0.25]];
     fmuladd(x, y, z) -> r   => [y, x, 1.0],                                      [[0.5, -2.0, 0.25]];
 
-    sqrt(x) -> r            => [x.equals(0.0).pick(0.0, 0.5 / r)],               [[0.3], [4.0]];
+    sqrt(x) -> r            => [x.equals(0.0).pick(0.0, 0.5 / r.above_zero())],  [[0.3], [4.0]];
     cbrt(x) -> r            => [1.0 / (3.0 * r * r)],                            [[-2.0], [0.6]];
     hypot(x, y) -> r        => [share(x, r), share(y, r)],                       [[3.0, 4.0], [-0.5, 2.0]];
     pow(x, y) -> r          => [by_base(x, y), by_exponent(x, r)],               [[1.5, 2.5], [0.7, -1.0], [2.0, 0.0]];
@@ -85,7 +88,7 @@ rules! {
     atan2(y, x) -> r        => [over_square(x, y), -over_square(y, x)],          [[3.0, 4.0], [-0.5, -2.0], [1.0, 0.0]];
     sinh(x) -> r            => [cosh(x)],                                        [[-2.0], [0.3]];
     cosh(x) -> r            => [sinh(x)],                                        [[-2.0], [0.3]];
-    tanh(x) -> r            => [1.0 - r * r],                                    [[-2.0], [0.0], [0.3]];
+    tanh(x) -> r            => [sech_squared(x)],                                [[-2.0], [0.0], [0.3]];
     asinh(x) -> r           => [1.0 / hypot(x, x.number(1.0))],                  [[-2.0], [0.3]];
     acosh(x) -> r           => [1.0 / (sqrt(x - 1.0) * sqrt(x + 1.0))],          [[1.5], [4.0]];
     atanh(x) -> r           => [1.0 / ((1.0 - x) * (1.0 + x))],                  [[-0.6], [0.2]];
@@ -106,13 +109,13 @@ rules! {
     copysign(x, y) -> r     => [sign(x) * sign(y), 0.0],                         [[-2.0, 1.0], [0.3, -1.0], [-0.5, -1.0]];
     fdim(x, y) -> r         => [y.below(x), y.below(x).pick(-1.0, 0.0)],         [[2.0, 0.5], [0.5, 2.0]];
     fmax(x, y) -> r         => [r.equals(x), r.differs(x)],                      [[2.0, 0.5], [-0.5, 2.0]];
-    fmin(x, y) -> r         => [r.equals(x), r.differs(x)],                      [[2.0, 0.5], [-0.5, 2.0]];
+    fmin(x, y) -> r         => [r.differs(y), r.equals(y)],                      [[2.0, 0.5], [-0.5, 2.0]];
     fmaximum(x, y) -> r     => [r.equals(x), r.differs(x)],                      [[2.0, 0.5], [-0.5, 2.0]];
-    fminimum(x, y) -> r     => [r.equals(x), r.differs(x)],                      [[2.0, 0.5], [-0.5, 2.0]];
+    fminimum(x, y) -> r     => [r.differs(y), r.equals(y)],                      [[2.0, 0.5], [-0.5, 2.0]];
     fmaximum_num(x, y) -> r => [r.equals(x), r.differs(x)],                      [[2.0, 0.5], [-0.5, 2.0]];
-    fminimum_num(x, y) -> r => [r.equals(x), r.differs(x)],                      [[2.0, 0.5], [-0.5, 2.0]];
+    fminimum_num(x, y) -> r => [r.differs(y), r.equals(y)],                      [[2.0, 0.5], [-0.5, 2.0]];
     fmaxmag(x, y) -> r      => [r.equals(x), r.differs(x)],                      [[-2.0, 0.5], [-0.5, 2.0]];
-    fminmag(x, y) -> r      => [r.equals(x), r.differs(x)],                      [[-2.0, 0.5], [-0.5, 2.0]];
+    fminmag(x, y) -> r      => [r.differs(y), r.equals(y)],                      [[-2.0, 0.5], [-0.5, 2.0]];
 
     fmod(x, y) -> r         => [1.0, -round((x - r) / y)],                       [[5.5, 2.0], [-5.5, 2.0], [0.5, -2.0]];
     remainder(x, y) -> r    => [1.0, -round((x - r) / y)],                       [[5.5, 2.0], [-4.5, 2.0]];
@@ -145,7 +148,7 @@ rules! {
     cospi(x) -> r           => [x.number(-PI) * sinpi(x)],                       [[-0.7], [0.0], [0.2]];
     erfinv(x) -> r          => [exp(r * r) * (1.0 / FRAC_2_SQRT_PI)],            [[-0.6], [0.2]];
     erfcinv(x) -> r         => [exp(r * r) * (-1.0 / FRAC_2_SQRT_PI)],           [[0.3], [1.4]];
-    erfcx(x) -> r           => [2.0 * x * r - FRAC_2_SQRT_PI],                   [[-0.6], [1.4]];
+    erfcx(x) -> r           => [erfcx_slope(x, r)],                              [[-0.6], [1.4], [9.0]];
     normcdf(x) -> r         => [exp(-0.5 * x * x) * (1.0 / TAU.sqrt())],         [[-0.6], [1.4]];
     normcdfinv(x) -> r      => [exp(0.5 * r * r) * TAU.sqrt()],                  [[0.3], [0.8]];
     cyl_bessel_i0(x) -> r   => [cyl_bessel_i1(x)],                               [[-0.6], [1.4]];
@@ -155,6 +158,11 @@ rules! {
 
     // Zero if `x` is, whatever `y` is. As a plain test of `x` it would have the wrong derivative there.
     guarded_product(x, y) -> r => [y, x],                                        [[0.5, -2.0], [0.0, 3.0]];
+    // Zero if either is.
+    strong_product(x, y) -> r => [y, x],                                         [[0.5, -2.0], [0.0, 3.0], [2.0, 0.0]];
+
+    // A sum `x` from which its term `y` is taken away again. Unless `y` is active, the slope is as given.
+    rounded(x, y, slope) -> r => [slope, 0.0, 0.0],                              [[0.7, 0.2, 1.0]];
 
     // For models of library functions: `attach` has the value of `x` and the derivative of `y`,
     // which must be equal to it but for rounding. `detach` is `x`, held constant.
@@ -168,7 +176,7 @@ fn sign(x: Term) -> Term {
 
 /// `x / length`, and zero at the origin, as for `sqrt`.
 fn share<'e>(x: Term<'e>, length: Term<'e>) -> Term<'e> {
-    length.equals(0.0).pick(0.0, x / length)
+    length.equals(0.0).pick(0.0, x / length.above_zero())
 }
 
 /// A product that is zero where the exponent is, whatever the power.
@@ -179,12 +187,29 @@ fn times<'e>(exponent: Term<'e>, power: Term<'e>) -> Term<'e> {
 /// Zero to the power of zero is the one place where the plain formula gives NaN. Elsewhere it must
 /// stay, or its own derivative by the exponent would be lost.
 fn by_base<'e>(x: Term<'e>, y: Term<'e>) -> Term<'e> {
-    let power = pow(x, y - 1.0);
-    x.equals(0.0).pick(times(y, power), y * power)
+    let at_pole = |there: Term<'e>, elsewhere: Term<'e>| {
+        y.below(1.0).pick(x.equals(0.0).pick(there, elsewhere), elsewhere)
+    };
+    let power = pow(x, at_pole(x.number(1.0), y - 1.0));
+    at_pole(y.equals(0.0).pick(0.0, copysign(x.number(f64::INFINITY), y)), y * power)
 }
 
 fn by_exponent<'e>(x: Term<'e>, power: Term<'e>) -> Term<'e> {
-    x.equals(0.0).pick(0.0, power * log(x))
+    let is_zero = x.equals(0.0);
+    is_zero.pick(0.0, power * log(x + is_zero.pick(1.0, 0.0)))
+}
+
+/// `1 - tanh²` would cancel, and `cosh²` would overflow.
+fn sech_squared(x: Term) -> Term {
+    let decay = exp(-2.0 * fabs(x));
+    4.0 * decay / ((1.0 + decay) * (1.0 + decay))
+}
+
+/// Far to the right the plain formula cancels. A tail of the function's continued fraction does not.
+fn erfcx_slope<'e>(x: Term<'e>, value: Term<'e>) -> Term<'e> {
+    let far = x.below(8.0).pick(8.0, x);
+    let tail = (2..=12).rev().fold(far, |tail, term| far + 0.5 * f64::from(term) / tail);
+    x.below(8.0).pick(2.0 * x * value - FRAC_2_SQRT_PI, -value / tail)
 }
 
 /// `x / (x² + y²)`, scaled so that the squares neither overflow nor vanish.

@@ -18,6 +18,8 @@ pub enum Partial {
 /// What a rule asks of its emitter. Floats have the type at which the rule is applied.
 pub enum Step {
     Number(f64),
+    /// The least positive number that is normal.
+    Tiny,
     /// A constant of the type of C's `int`.
     Int(u32),
     Apply(Math, Vec<Id>),
@@ -72,6 +74,12 @@ impl<'e> Term<'e> {
 
     pub fn number(self, number: f64) -> Self {
         number.beside(self)
+    }
+
+    /// The term, or the least positive normal number if that is larger.
+    pub fn above_zero(self) -> Self {
+        let tiny = self.then(Step::Tiny);
+        self.below(tiny).pick(tiny, self)
     }
 
     pub fn step(self, by: i32) -> Self {

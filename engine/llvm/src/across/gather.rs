@@ -186,7 +186,10 @@ impl<'g> Gatherer<'g> {
         let may_be_inactive = !speakers.is_empty() || !self.found.settings.file.inactive_functions.is_empty();
         // What a library keeps to itself is copied, even if it only runs.
         let is_private = import.is_some() || (global.is_private() && !self.found.privates.contains_key(name));
-        if may_be_inactive && !is_private && self.is_inactive(name) {
+        // An inactive function's body says what it overwrites.
+        let takes_pointers = || global.is_function() && global.parameters().any(|it| it.ty().is_pointer());
+        let is_of_interest = global.is_function() && (!global.is_declaration() || takes_pointers());
+        if may_be_inactive && !is_private && !is_of_interest && self.is_inactive(name) {
             return Ok(None);
         }
         if global.is_declaration() && (needs_definition || is_private) && is_symbol(&global) {

@@ -7,10 +7,10 @@
 use super::private::can_be_copied;
 use super::units::{is_inline, is_symbol};
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
+use crate::effects::behaviour_of;
 use crate::inspect::trace::named_in;
 use crate::names::demangle;
 use crate::startup::Startup;
-use enzyme_cc_engine::library::behaviour_of;
 use enzyme_cc_engine::refusal::Code;
 use enzyme_cc_link::{Library, ObjectId, Place, Program, Result};
 use enzyme_cc_protocol::frame::Symbolic;

@@ -93,6 +93,11 @@ impl AttributeSite {
         self.add_with("memory", 0b1100);
     }
 
+    /// `memory(read)`
+    pub fn only_read_memory(self) {
+        self.add_with("memory", 0b0101_0101_0101);
+    }
+
     fn add_with(self, name: &str, number: u64) {
         self.insert(Attribute(unsafe {
             LLVMCreateEnumAttribute(LLVMGetValueContext(self.owner.0), attribute_kind(name), number)
@@ -106,6 +111,15 @@ impl AttributeSite {
             LLVMRemoveCallSiteEnumAttribute
         };
         names.iter().for_each(|name| unsafe { remove(self.owner.0, self.index, attribute_kind(name)) });
+    }
+
+    pub fn remove_string(self, key: &str) {
+        let remove = if self.owner.is_function() {
+            LLVMRemoveStringAttributeAtIndex
+        } else {
+            LLVMRemoveCallSiteStringAttribute
+        };
+        unsafe { remove(self.owner.0, self.index, key.as_ptr().cast(), key.len() as u32) }
     }
 
     pub fn copy_from(self, other: AttributeSite, names: &[&str]) {

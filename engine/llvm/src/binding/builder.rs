@@ -51,6 +51,19 @@ impl Builder {
         builder
     }
 
+    /// Emits what runs once the instruction has, at its position.
+    pub fn after(module: Module, instruction: Value) -> Builder {
+        let builder = Builder::before(module, instruction.follower());
+        builder.locate(instruction.location());
+        builder
+    }
+
+    /// A variable of the function that holds the instruction.
+    pub fn variable(module: Module, instruction: Value, ty: Type) -> Value {
+        let first = instruction.block().function().instructions().next().expect("it has an instruction");
+        Builder::before(module, first).alloca(ty)
+    }
+
     pub fn move_to(&self, block: Block) {
         unsafe { LLVMPositionBuilderAtEnd(self.0, block.0) }
     }

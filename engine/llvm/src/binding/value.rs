@@ -153,6 +153,28 @@ impl Value {
         }
     }
 
+    /// The first instruction that can use its result.
+    pub fn follower(self) -> Value {
+        if self.is_call() {
+            return self.continuation();
+        }
+        let mut later = std::iter::successors(self.next(), |it| it.next());
+        later
+            .find(|it| !it.is(Opcode::LLVMPHI) && !it.is(Opcode::LLVMLandingPad))
+            .expect("a block ends in a terminator")
+    }
+
+    /// Gives its users what `make` computes from it.
+    pub fn wrap(self, make: impl FnOnce() -> Value) {
+        let users = self.users();
+        let wrapped = make();
+        for user in users {
+            for (index, _) in (0..).zip(user.operands()).filter(|(_, operand)| *operand == self) {
+                user.set_operand(index, wrapped);
+            }
+        }
+    }
+
     pub fn is_used(self) -> bool {
         // SAFETY: see the module's comment.
         !unsafe { LLVMGetFirstUse(self.0) }.is_null()

@@ -3,9 +3,9 @@
 use super::math::row;
 use super::{Callee, unknown};
 use crate::binding::{Type, Value};
+use crate::names::starts_with_any;
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
 use enzyme_cc_engine::ir::{Cast, Copied, Op, Predicate};
-use enzyme_cc_engine::library::starts_with_any;
 
 /// Intrinsics by the start of their names, after `llvm.`.
 const IDENTITIES: &str = "
@@ -15,8 +15,9 @@ const HINTS: &str = "
     lifetime invariant assume experimental.noalias.scope.decl prefetch donothing sideeffect fake.use
     var.annotation dbg va_end";
 const PASSIVE: &str = "
-    stacksave stackrestore trap debugtrap ubsantrap readcyclecounter instrprof get.rounding set.rounding
+    stacksave stackrestore trap debugtrap ubsantrap readcyclecounter instrprof get.rounding
     x86.rdtsc x86.sse2.pause allow";
+const ENVIRONMENT: &str = "set.rounding set.fpenv reset.fpenv set.fpmode reset.fpmode x86.sse.ldmxcsr";
 
 pub fn classify(call: Value, name: &str) -> Callee {
     let name = name.strip_prefix("experimental.constrained.").unwrap_or(name);
@@ -47,6 +48,8 @@ pub fn classify(call: Value, name: &str) -> Callee {
         _ if is_any("fcmp fcmps") => Callee::Op(Op::Compare(Predicate::Other), 2),
         _ if is_any(IDENTITIES) => Callee::Op(Op::Identity, 1),
         _ if is_any(HINTS) => Callee::Ignored,
+        _ if is_any(ENVIRONMENT) => Callee::External(Behaviour::Passive(Writes::Environment)),
+        _ if is_any("x86.sse.stmxcsr") => Callee::External(Behaviour::Passive(Writes::Handles)),
         _ if is_any(PASSIVE) => Callee::External(Behaviour::Passive(Writes::Nothing)),
         _ if !call.may_read()
             && !call.may_write()

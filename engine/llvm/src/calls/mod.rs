@@ -6,15 +6,15 @@ mod math;
 mod own;
 pub mod targets;
 
-use crate::annotations::{Annotations, INACTIVE_CALL};
+use crate::annotations::{Annotations, INACTIVE_CALL, PASSIVE_CALL};
 use crate::binding::{Linkage, Opcode, Value};
+use crate::effects::{self, Effect};
 use crate::libraries::{self, Routine};
 use crate::names::fortran::RUNTIME;
 use crate::support::PREFIX;
 use crate::{custom, fortran};
 use enzyme_cc_engine::ir::Op;
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
-use enzyme_cc_engine::library;
 use enzyme_cc_engine::request::Mode;
 use enzyme_cc_engine::rules::Math;
 use targets::is_other_target;
@@ -42,7 +42,7 @@ pub enum Callee {
 /// may be, because it must keep its contract.
 pub fn is_mistaken_for_library(symbol: &str) -> bool {
     let is_passive =
-        || matches!(library::behaviour_of(symbol), Some(Behaviour::Passive(_) | Behaviour::Arithmetic));
+        || matches!(effects::behaviour_of(symbol), Some(Behaviour::Passive(_) | Behaviour::Arithmetic));
     let is_in_library =
         || libraries::routine_named(symbol).is_some() || libraries::behaviour_of(symbol).is_some();
     !symbol.starts_with('_') && (math::is_of_libm(symbol) || is_passive() || is_in_library())
@@ -63,7 +63,13 @@ pub fn unknown(instruction: Value, why: Opacity) -> Behaviour {
 
 pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
     let opaque = |why| Callee::External(unknown(call, why));
-    if call.attributes().string(INACTIVE_CALL).is_some()
+    if let Some(effect) = call.attributes().string(PASSIVE_CALL) {
+        return Callee::External(match &*effect {
+            "computes" => Behaviour::Arithmetic,
+            "reads" => Behaviour::Passive(Writes::Nothing),
+            _ => Behaviour::Passive(Writes::Values(0, u32::MAX)),
+        });
+    } else if call.attributes().string(INACTIVE_CALL).is_some()
         || call.called_function().is_some_and(|function| annotations.inactive.contains(&function))
     {
         return Callee::External(Behaviour::Passive(if call.may_write() {
@@ -115,7 +121,8 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         name.strip_prefix("__").and_then(|rest| rest.strip_suffix("_finite")).unwrap_or(&name),
         false,
     );
-    match (math, library::behaviour_of(&name).or_else(|| libraries::behaviour_of(&name))) {
+    let effect = effects::effect_of(call);
+    match (math, effect.as_ref().map(Effect::behaviour).or_else(|| libraries::behaviour_of(&name))) {
         _ if function.is_declaration() && function.attributes().string(NOT_OF_LIBM).is_some() => {
             opaque(Opacity::NoBody)
         }
@@ -125,7 +132,7 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         (_, Some(behaviour))
             if function.is_declaration()
                 || name == "__clang_call_terminate"
-                || library::is_of_string(&name) =>
+                || matches!(effect, Some(Effect::OnString(_))) =>
         {
             Callee::External(behaviour)
         }
@@ -148,7 +155,8 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
 
 /// Assembly without instructions only keeps the optimiser from moving things.
 fn is_barrier(call: Value) -> bool {
-    call.ty().is_void() && call.callee().assembly()[0].trim().is_empty()
+    let is_blank = |line: &str| line.trim().is_empty() || line.trim().starts_with('#');
+    call.ty().is_void() && call.callee().assembly()[0].lines().all(is_blank)
 }
 
 /// A handler gets the pointer itself, which then has lost its shadow.

@@ -13,6 +13,9 @@ pub fn classify(call: Value, own: &str) -> Callee {
     match row(call, own).or_else(|| libm_function(call, own, true)) {
         Some(math) => Callee::Math(math),
         None if own.starts_with("passive_") => Callee::External(Behaviour::Passive(Writes::Nothing)),
+        None if own == "copy_values" => {
+            Callee::External(Behaviour::Passive(Writes::Bytes { buffer: 0, length: 2 }))
+        }
         None if own.starts_with("filling_") => Callee::External(Behaviour::Passive(Writes::Integer(32))),
         None if own == "share_start" || own == "chunk_start" => {
             Callee::External(Behaviour::Share { is_chunk: own == "chunk_start" })

@@ -3,23 +3,26 @@
 use super::Adapters;
 use super::conventions::{declared_parameters, spell};
 use super::maker::{Adapter, Maker, Slot};
+use super::rereads::{self, Reread};
 use crate::annotations::Rule;
-use crate::binding::{Builder, Opcode, Type, Value};
+use crate::binding::{Builder, Module, Opcode, Type, Value, Workshop};
 use crate::handles::Handles;
 use crate::inspect::parameters::{parameters, result};
 use crate::names::demangle;
 use crate::report::{Problem, at_run_time};
-use enzyme_cc_engine::refusal::Code;
+use crate::support::Support;
+use enzyme_cc_engine::refusal::{Code, Reason};
 use enzyme_cc_engine::request::Mode;
 use llvm_sys::LLVMRealPredicate::LLVMRealOEQ;
 
 pub fn stub(
     handles: &mut Handles,
+    (workshop, support): (&Workshop, &Support),
     function: Value,
     rule: Rule,
-    trap: Option<Value>,
+    traps: bool,
 ) -> Result<Value, Problem> {
-    let module = handles.module;
+    let (module, trap) = (handles.module, traps.then(|| support.routine("fail_if")));
     let mut all = parameters(module, function, true);
     let mut returned = result(module, function);
     // A result in memory is just the first argument.
@@ -29,10 +32,17 @@ pub fn stub(
     let mode = if let Rule::Forward(_) = rule { Mode::Forward } else { Mode::Reverse };
     let maker = Maker { module, function, mode, slots, result, trap };
 
+    let mut rereads = Vec::new();
     let (forward, reverse) = match rule {
         Rule::Forward(tangent) => (maker.forward(tangent)?, None),
         Rule::Reverse { augmented, gradient } => {
-            maker.reverse(augmented, gradient).map(|(forward, reverse)| (forward, Some(reverse)))?
+            let reads = maker.reads_of(workshop, augmented, gradient)?;
+            rereads.extend(
+                reads.iter().filter(|read| read.what == Reread::Anything).map(|read| read.slot as u32),
+            );
+            maker
+                .reverse(support, [augmented, gradient], &reads)
+                .map(|(forward, reverse)| (forward, Some(reverse)))?
         }
     };
     let plain = maker.adapter("plain", false, None);
@@ -40,12 +50,47 @@ pub fn stub(
     plain.builder.ret(None);
     let has_pointers = maker.slots.iter().any(|slot| slot.has_pointers);
     let returns_pointer = maker.result.as_ref().is_some_and(|result| result.has_pointers);
-    Adapters { forward, reverse, has_pointers, returns_pointer, is_launch: false }
+    Adapters { forward, reverse, has_pointers, rereads, returns_pointer, is_launch: false }
         .attach_to(plain.function, mode);
     Ok(maker.stub(plain.function))
 }
 
+/// A pointer through which a rule's reverse half reads the primal's memory.
+struct Read {
+    /// Its place among the rule's arguments, and among the function's.
+    argument: usize,
+    slot: usize,
+    what: Reread,
+}
+
+impl Read {
+    /// The record holds a copy of a few bytes. Of more it holds the first four, to see that they are still there.
+    fn kept_type(&self, module: Module) -> Type {
+        module.int(64).array(if let Reread::Start(size) = self.what { size.div_ceil(8) } else { 1 })
+    }
+}
+
 impl Maker {
+    fn augmented_result(&self) -> String {
+        self.spelled_result().map_or("void *".into(), |ty| format!("struct {{ void *tape; {ty} value; }}"))
+    }
+
+    fn reads_of(&self, workshop: &Workshop, augmented: Value, gradient: Value) -> Result<Vec<Read>, Problem> {
+        let pointers = self.primal_pointers(self.convention(augmented, &self.augmented_result())?);
+        let has_own_result = gradient.result_in_memory().is_some()
+            && self.slots.iter().any(|it| !it.floats.is_empty() && !it.has_pointers);
+        let read = |(argument, slot): (usize, Option<usize>)| {
+            let parameter = argument as u32 + u32::from(has_own_result);
+            Some(Read {
+                argument,
+                slot: slot?,
+                what: rereads::through(self.module, workshop, gradient, parameter),
+            })
+        };
+        let reads = pointers.into_iter().enumerate().filter_map(read);
+        Ok(reads.filter(|read| read.what != Reread::Nothing && !self.module.is_device()).collect())
+    }
+
     /// The rule returns the value and its tangent, or only the tangent.
     fn forward(&self, rule: Value) -> Result<Value, Problem> {
         let expected =
@@ -73,13 +118,15 @@ impl Maker {
     }
 
     /// Returns the two adapters, and the size of the record that the first leaves for the second: the
-    /// rule's arguments, its tape, and the addresses of the shadows.
-    fn reverse(&self, augmented: Value, gradient: Value) -> Result<(Value, (Value, u64)), Problem> {
+    /// rule's arguments, its tape, the addresses of the shadows, and what it reads again.
+    fn reverse(
+        &self,
+        support: &Support,
+        [augmented, gradient]: [Value; 2],
+        reads: &[Read],
+    ) -> Result<(Value, (Value, u64)), Problem> {
         let (module, pointer) = (self.module, self.module.pointer(0));
-        let expected = self
-            .spelled_result()
-            .map_or("void *".into(), |ty| format!("struct {{ void *tape; {ty} value; }}"));
-        let convention = self.convention(augmented, &expected)?;
+        let convention = self.convention(augmented, &self.augmented_result())?;
         let arguments = self.argument_types(convention);
         let seeded = self.result.as_ref().filter(|result| !result.floats.is_empty());
         let seeds = seeded
@@ -114,6 +161,7 @@ impl Maker {
             &arguments,
             tape,
             &vec![pointer; self.slots.len() + 1],
+            &reads.iter().map(|read| read.kept_type(module)).collect::<Vec<_>>(),
             self.trap.map(|_| module.int(1)).as_slice(),
         ]
         .concat();
@@ -136,6 +184,16 @@ impl Maker {
                 .store(value, field(builder, base, index))
                 .set_align(8.min(module.align_of(value.ty())) as u32);
         }
+        let first_kept = first_shadow + self.slots.len() + 1;
+        for (index, read) in (first_kept..).zip(reads) {
+            let (pointer, kept) = (values[read.argument], field(builder, base, index));
+            if let Reread::Start(size) = read.what {
+                builder.copy(kept, 1, pointer, 1, module.word(size));
+                builder.store(kept, field(builder, base, read.argument));
+            } else {
+                builder.store(builder.call(support.routine("passive_first_bytes"), &[pointer]), kept);
+            }
+        }
         self.take_augmented_result(&forward, returned, size, module.size_of(module.record(tape)));
         if let Some(is_sound) = self.is_finite(builder, seeded, *forward.primals.last().unwrap_or(&base)) {
             builder.store(is_sound, field(builder, base, fields.len() - 1));
@@ -149,6 +207,14 @@ impl Maker {
             value
         };
         let mut operands: Vec<Value> = (0..arguments.len()).map(load).collect();
+        for (index, read) in (first_kept..).zip(reads).filter(|it| it.1.what == Reread::Anything) {
+            let then = builder.load(module.int(32), field(&builder, reverse.parameter(0), index));
+            let now = builder.call(support.routine("passive_first_bytes"), &[operands[read.argument]]);
+            let place = gradient.instructions().find_map(Value::location);
+            let message = module.string(&at_run_time(place, &Reason::RuleRereads.at_run_time()));
+            let has_changed = builder.compare_ints(llvm_sys::LLVMIntPredicate::LLVMIntNE, then, now);
+            builder.call(support.routine("fail_if"), &[has_changed, message]);
+        }
         let is_sound = self
             .is_finite(&builder, seeded, load(first_shadow + self.slots.len()))
             .map(|has_seed| builder.binary(Opcode::LLVMAnd, has_seed, load(fields.len() - 1)));

@@ -58,6 +58,16 @@ impl Maker {
         })
     }
 
+    /// For each argument, the slot whose primal it is, if that is a plain pointer.
+    pub fn primal_pointers(&self, convention: Convention) -> Vec<Option<usize>> {
+        self.arguments(convention, |index, is_shadow| {
+            let slot = &self.slots[index];
+            let is_pointer =
+                !is_shadow && !slot.is_boxed && slot.has_pointers && !slot.parameter.is_in_memory;
+            vec![is_pointer.then_some(index); slot.parameter.registers.len()]
+        })
+    }
+
     pub fn argument_values(&self, convention: Convention, adapter: &Adapter) -> Vec<Value> {
         self.arguments(convention, |index, is_shadow| {
             let passed = adapter.shadows[index].filter(|_| is_shadow).unwrap_or(adapter.primals[index]);

@@ -7,6 +7,7 @@
 mod adapters;
 mod conventions;
 mod maker;
+mod rereads;
 
 pub use adapters::stub;
 
@@ -31,23 +32,28 @@ pub struct Adapters {
     /// With the size of its record.
     pub reverse: Option<(Value, u64)>,
     pub has_pointers: bool,
+    /// The operands through which the reverse function reads the primal's memory.
+    pub rereads: Vec<u32>,
     pub returns_pointer: bool,
     pub is_launch: bool,
 }
 
 impl Adapters {
     pub fn attach_to(&self, plain: Value, mode: Mode) {
-        let Adapters { forward, reverse, has_pointers, returns_pointer, is_launch } = self;
+        let Adapters { forward, reverse, has_pointers, rereads, returns_pointer, is_launch } = self;
+        let rereads = rereads.iter().map(u32::to_string).collect::<Vec<_>>().join(" ");
         let (reverse, size) = reverse.map(|(function, size)| (function.name(), size)).unwrap_or_default();
-        let text =
-            format!("{}\n{reverse}\n{size}\n{has_pointers}\n{returns_pointer}\n{is_launch}", forward.name());
+        let text = format!(
+            "{}\n{reverse}\n{size}\n{has_pointers}\n{rereads}\n{returns_pointer}\n{is_launch}",
+            forward.name()
+        );
         plain.attributes().set_string(&attribute(mode), &text);
     }
 }
 
 pub fn lift(handles: &mut Handles, plain: Value, mode: Mode) -> ir::external::Rule {
     let text = plain.attributes().string(&attribute(mode)).expect("it is a plain function");
-    let [forward, reverse, size, has_pointers, returns_pointer, is_launch] =
+    let [forward, reverse, size, has_pointers, rereads, returns_pointer, is_launch] =
         text.split('\n').collect::<Vec<_>>()[..]
     else {
         unreachable!("`attach_to` writes these")
@@ -57,6 +63,7 @@ pub fn lift(handles: &mut Handles, plain: Value, mode: Mode) -> ir::external::Ru
         forward: adapter(forward).expect("it stays until all requests are served"),
         reverse: adapter(reverse).zip(size.parse().ok()),
         has_pointers: has_pointers == "true",
+        rereads: rereads.split(' ').filter_map(|index| index.parse().ok()).collect(),
         returns_pointer: returns_pointer == "true",
         is_launch: is_launch == "true",
     }

@@ -159,8 +159,15 @@ pub fn launcher(module: Module, support: &Support, stub: Value, mode: Mode, can_
     builder.call(routine, &[&common, &own[..], &rest[1..]].concat());
     builder.ret(None);
     let reverse = is_reverse.then(|| (support.routine("launch_gradient"), ir::POINTER_BYTES));
-    Adapters { forward, reverse, has_pointers: true, returns_pointer: false, is_launch: true }
-        .attach_to(plain, mode);
+    Adapters {
+        forward,
+        reverse,
+        has_pointers: true,
+        rereads: Vec::new(),
+        returns_pointer: false,
+        is_launch: true,
+    }
+    .attach_to(plain, mode);
 
     let launcher = stub.clone_function();
     let launch = launch_in(launcher)?;

@@ -5,9 +5,9 @@ use super::elements::{Action, Elements};
 use super::kinds::{Kind, extensions};
 use crate::binding::{Builder, Module, Opcode, Value};
 use crate::names::fortran::RUNTIME;
+use crate::names::starts_with_any;
 use crate::support::{PREFIX, Support};
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
-use enzyme_cc_engine::library::starts_with_any;
 
 /// The attribute of a call that carries no derivative, with the number of the descriptor that it writes through.
 const PLAIN: &str = "enzyme.fortran.plain";

@@ -32,6 +32,7 @@ fn copied_from(value: Value) -> Option<Value> {
             _ => None,
         }
         .filter(|source| source.ty() == value.ty() || marker_name(*source).is_some()),
+        Opcode::LLVMCall if is_unsigned(value) => Some(value.operand(0)),
         // A lambda becomes a function pointer through a function that returns one.
         Opcode::LLVMCall | Opcode::LLVMInvoke => {
             let mut returns =
@@ -41,6 +42,12 @@ fn copied_from(value: Value) -> Option<Value> {
         }
         _ => None,
     }
+}
+
+/// LLVM's integers have no sign, so the plugin marks each `unsigned` that is handed to an entry point.
+pub fn is_unsigned(operand: Value) -> bool {
+    operand.called_function().is_some_and(|callee| callee.name().starts_with("llvm.annotation"))
+        && text_of(operand.operand(1)).as_deref() == Some("enzyme_unsigned")
 }
 
 /// A GPU's variables are used through casts to its generic address space.

@@ -2,9 +2,9 @@
 
 use super::{Routine, Spelling};
 use crate::binding::Value;
+use crate::names::starts_with_any;
 use enzyme_cc_engine::ir::FloatKind;
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
-use enzyme_cc_engine::library::starts_with_any;
 
 const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/mpi.bc"));
 

@@ -17,7 +17,7 @@ impl Lowerer<'_> {
             fmul => return binary(Opcode::LLVMFMul),
             fdiv => return binary(Opcode::LLVMFDiv),
             fneg => return self.builder.negate(args[0]),
-            guarded_product | detach => return self.support.call_mark(&self.builder, math, args),
+            _ if math.is_mark() => return self.support.call_mark(&self.builder, math, args),
             fmax => "maxnum",
             sqrt | fabs | copysign | round => math.rule().name,
             sin | cos | sinh | cosh | atan | exp | log | pow | powi | ldexp

@@ -30,3 +30,8 @@ pub fn bare_name(signature: &str) -> String {
         signature.chars().filter(outside_brackets).take_while(|&letter| letter != '(').collect();
     name.rsplit(' ').next().unwrap_or_default().to_owned()
 }
+
+/// `starts` are separated by white space.
+pub fn starts_with_any(name: &str, starts: &str) -> bool {
+    starts.split_ascii_whitespace().any(|start| name.starts_with(start))
+}

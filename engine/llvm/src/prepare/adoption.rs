@@ -1,19 +1,19 @@
 //! Chooses the body that each call leads to: its callee's, or one that stands for that.
 
 use super::Preparer;
-use crate::annotations::INACTIVE_CALL;
+use crate::annotations::PASSIVE_CALL;
 use crate::binding::Value;
 use crate::calls::{Callee, UNSEEN_CALL, classify};
 use crate::device::{LIBDEVICE, launches};
+use crate::effects::{Effect, effect_of};
 use crate::handles::Handles;
 use crate::support::PREFIX;
 use crate::{custom, fortran, rust};
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
-use enzyme_cc_engine::library::is_of_string;
 
 impl Preparer<'_> {
     /// What stands for a library function within differentiated code.
-    fn model_of(&self, call: Value, function: Value) -> Option<Value> {
+    pub(super) fn model_of(&self, call: Value, function: Value) -> Option<Value> {
         let name = function.name();
         let name = if name.starts_with(LIBDEVICE) { name.split('.').next()? } else { &name };
         let name = rust::library::model_of(name).unwrap_or(name);
@@ -23,8 +23,7 @@ impl Preparer<'_> {
 
     /// Absent if the call has no custom rule, or if that is at fault.
     fn stub_for(&mut self, call: Value, function: Value) -> Option<Value> {
-        let is_active = call.attributes().string(INACTIVE_CALL).is_none()
-            && !self.annotations.inactive.contains(&function);
+        let is_active = !self.is_inactive(call) && call.attributes().string(PASSIVE_CALL).is_none();
         let rule = *self
             .annotations
             .rules
@@ -33,9 +32,10 @@ impl Preparer<'_> {
         *self.stubs.entry(function).or_insert_with(|| {
             custom::stub(
                 &mut Handles::new(self.module),
+                (self.workshop, self.support),
                 function,
                 rule,
-                self.manner.traps.then(|| self.support.routine("fail_if")),
+                self.manner.traps,
             )
             .map_err(|problem| self.problems.push(problem))
             .ok()
@@ -71,9 +71,14 @@ impl Preparer<'_> {
             };
             fit_call(call, callee);
             let body = match classify(call, self.annotations, self.manner.mode) {
+                _ if call.attributes().string(PASSIVE_CALL).is_some() => continue,
+                _ if self.is_inactive(call) => {
+                    let Some(body) = self.silent_body(call) else { continue };
+                    body
+                }
                 _ if let Some(stub) = self.stub_for(call, callee) => stub,
                 Callee::External(Behaviour::Passive(Writes::Text(_) | Writes::Values(..)))
-                    if is_of_string(&callee.name()) =>
+                    if matches!(effect_of(call), Some(Effect::OnString(_))) =>
                 {
                     let Some(body) = self.body_for_string(call, callee) else { continue };
                     body

@@ -1,40 +1,251 @@
-//! The inline assembly that numerical headers use to steer the compiler, and whose meaning is plain.
+//! Restates inline assembly that only moves or computes floats, by running its instructions on LLVM's values.
+//!
+//! It knows x86's moves and arithmetic of SSE, AVX and FMA, in AT&T's syntax, on the statement's own operands. Assembly
+//! with anything else stays, and is refused if a derivative needs it.
 
-use crate::binding::{Builder, Module, Value};
+use crate::binding::{Builder, Module, Opcode, Type, Value};
 use crate::support::Support;
+use enzyme_cc_engine::ir::FloatKind;
 use enzyme_cc_engine::rules::Math;
+use llvm_sys::LLVMRealPredicate::{LLVMRealOGT, LLVMRealOLT};
 
-/// Returns what stands for the call.
+#[derive(Clone, Copy)]
+enum Operand {
+    /// An output has no value until it is written, or tied to an input.
+    Register(Type, Option<Value>),
+    Memory(Value),
+}
+
+struct Machine<'m> {
+    module: Module,
+    support: &'m Support,
+    builder: Builder,
+    operands: Vec<Operand>,
+    /// The operand that each one stands for: a tied input is its output.
+    owners: Vec<usize>,
+}
+
+/// Returns what stands for the call. For one without a result, that is any value.
 pub fn restate(module: Module, support: &Support, call: Value) -> Option<Value> {
     let [text, constraints] = call.callee().assembly();
-    let operands: Vec<&str> = constraints.split(',').filter(|operand| !operand.starts_with('~')).collect();
-    let (builder, arguments) = (Builder::before(module, call), call.arguments().collect::<Vec<_>>());
-    let is_tied = |operand: &str| operand.split('|').all(|alternative| alternative == "0");
-    let fenced = |value: Value| match value.ty().scalar().is_float() {
-        true => builder.call(module.intrinsic("llvm.arithmetic.fence", &[value.ty()]), &[value]),
-        false => value,
-    };
-    match (
-        &text.split([' ', ',']).filter(|word| !word.is_empty()).collect::<Vec<_>>()[..],
-        &operands[..],
-        &arguments[..],
-    ) {
-        // It hides a value from the optimiser, in a register or in memory.
-        ([], [_, input], &[value]) if is_tied(input) && value.ty() == call.ty() => Some(fenced(value)),
-        ([], [output, input], &[address, value]) if output.starts_with("=*") && is_tied(input) => {
-            Some(builder.store(fenced(value), address))
-        }
-        // Eigen fixes the order of these operands, which decides what becomes of a NaN.
-        ([name, "$1", "$0"] | [name, "$1", "$2", "$0"] | [name, "$2", "$1", "$0"], _, &[left, right]) => {
-            let choice = match name.trim_start_matches('v') {
-                "minps" | "minpd" => "llvm.minnum",
-                "maxps" | "maxpd" => "llvm.maxnum",
-                _ => return None,
+    let constraints: Vec<&str> =
+        constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~')).collect();
+    let lines = text.split(['\n', ';']).map(|line| line.split('#').next().unwrap_or_default().trim());
+    let lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
+    let is_tied = |constraint: &&str| tie(constraint).is_some();
+    let has_floats =
+        call.arguments().chain([call]).any(|it| it.ty().scalar().is_float() || it.ty().is_struct());
+    let matters = if lines.is_empty() { constraints.iter().any(is_tied) } else { has_floats };
+    if !matters {
+        return None;
+    }
+    let earlier = call.block().instructions().take_while(|&it| it != call).count();
+    let builder = Builder::before(module, call);
+    let restated = Machine { module, support, builder, operands: Vec::new(), owners: Vec::new() }.run(
+        call,
+        &constraints,
+        &lines,
+    );
+    if restated.is_none() {
+        let emitted: Vec<Value> =
+            call.block().instructions().skip(earlier).take_while(|&it| it != call).collect();
+        emitted.into_iter().rev().for_each(Value::erase);
+    }
+    restated
+}
+
+/// The output that an input shares its register with.
+fn tie(constraint: &str) -> Option<usize> {
+    let mut alternatives = constraint.split('|').map(|it| it.parse().ok());
+    let first = alternatives.next()?;
+    first.filter(|_| alternatives.all(|other| other == first))
+}
+
+impl Machine<'_> {
+    fn run(mut self, call: Value, constraints: &[&str], lines: &[&str]) -> Option<Value> {
+        let (mut arguments, mut results, mut stored) = (call.arguments(), Vec::new(), Vec::new());
+        for (index, constraint) in constraints.iter().enumerate() {
+            self.owners.push(tie(constraint).unwrap_or(index));
+            let operand = if constraint.contains('*') {
+                Operand::Memory(arguments.next()?)
+            } else if constraint.starts_with('=') {
+                let ty =
+                    if call.ty().is_struct() { call.ty().field(results.len() as u32) } else { call.ty() };
+                results.push(index);
+                Operand::Register(ty, None)
+            } else {
+                let value = arguments.next()?;
+                Operand::Register(value.ty(), Some(value))
             };
-            (left.ty().scalar().is_float() && [right.ty(), call.ty()] == [left.ty(); 2]).then_some(())?;
-            let formula = builder.call(module.intrinsic(choice, &[call.ty()]), &[left, right]);
-            Some(support.call_mark(&builder, Math::attach, &[builder.insert(call.copy()), formula]))
+            self.operands.push(operand);
+            if let Some(output) = tie(constraint) {
+                // An output that may be in memory is stored from its register in the end.
+                match (self.operands[output], operand) {
+                    (Operand::Memory(address), _) => stored.push((output, address)),
+                    (Operand::Register(own, _), Operand::Register(given, _)) if own == given => {}
+                    _ => return None,
+                }
+                self.operands[output] = operand;
+            }
         }
-        _ => None,
+        lines.iter().try_for_each(|line| self.execute(line))?;
+        for (index, address) in stored {
+            self.builder.store(self.output(index)?, address);
+        }
+        match results[..] {
+            [] => Some(call),
+            [only] => self.output(only),
+            _ => (0..).zip(results).try_fold(call.ty().undefined(), |all, (field, index)| {
+                Some(self.builder.insert_member(all, self.output(index)?, field))
+            }),
+        }
+    }
+
+    /// The optimiser must still not see through it.
+    fn output(&self, index: usize) -> Option<Value> {
+        let Operand::Register(ty, value) = self.operands[index] else { return None };
+        match ty.scalar().is_float() {
+            true => Some(self.builder.call(self.module.intrinsic("llvm.arithmetic.fence", &[ty]), &[value?])),
+            false => value,
+        }
+    }
+
+    fn index_of(&self, word: &str) -> Option<usize> {
+        let digits = word.strip_prefix('$')?.trim_start_matches('{').trim_end_matches('}');
+        self.owners.get(digits.parse::<usize>().ok()?).copied()
+    }
+
+    /// `$1`, or the memory behind it, as in `8($1)`.
+    fn operand(&self, word: &str) -> Option<Operand> {
+        let Some((offset, base)) = word.strip_suffix(')').and_then(|it| it.split_once('(')) else {
+            return Some(self.operands[self.index_of(word)?]);
+        };
+        let Operand::Register(_, Some(base)) = self.operands[self.index_of(base)?] else { return None };
+        let offset: i64 = if offset.is_empty() { 0 } else { offset.parse().ok()? };
+        base.ty().is_pointer().then(|| Operand::Memory(self.builder.offset(base, offset as u64)))
+    }
+
+    /// The operand as that type. A scalar is the first lane of a vector.
+    fn read(&self, word: &str, ty: Type) -> Option<Value> {
+        match self.operand(word)? {
+            Operand::Memory(address) => {
+                let loaded = self.builder.load(ty, address);
+                loaded.set_align(1);
+                Some(loaded)
+            }
+            Operand::Register(own, value) if own.is_vector() && own.element() == ty => {
+                Some(self.builder.extract_lane(value?, self.module.word(0)))
+            }
+            Operand::Register(_, value) => self.as_type(value?, ty),
+        }
+    }
+
+    fn as_type(&self, value: Value, ty: Type) -> Option<Value> {
+        let is_alike = self.module.size_of(value.ty()) == self.module.size_of(ty)
+            && !ty.is_pointer()
+            && !value.ty().is_pointer();
+        is_alike.then(|| self.builder.cast(Opcode::LLVMBitCast, value, ty))
+    }
+
+    /// A scalar that goes into a vector has the other lanes of `rest`.
+    fn write(&mut self, word: &str, value: Value, rest: Option<&str>) -> Option<()> {
+        match self.operand(word)? {
+            Operand::Memory(address) => self.builder.store(value, address).set_align(1),
+            Operand::Register(ty, _) => {
+                let whole = match ty.is_vector() && ty.element() == value.ty() {
+                    true => self.builder.insert_lane(self.read(rest?, ty)?, value, self.module.word(0)),
+                    false => self.as_type(value, ty)?,
+                };
+                let index = self.index_of(word)?;
+                self.operands[index] = Operand::Register(ty, Some(whole));
+            }
+        }
+        Some(())
+    }
+
+    fn execute(&mut self, line: &str) -> Option<()> {
+        let (mnemonic, rest) = line.split_once(char::is_whitespace)?;
+        // From here on the destination comes first, as in Intel's manual.
+        let words: Vec<&str> = rest.split(',').map(str::trim).rev().collect();
+        let register = words.iter().find_map(|word| match self.operands[self.index_of(word)?] {
+            Operand::Register(ty, _) => Some(ty),
+            Operand::Memory(_) => None,
+        })?;
+        let mnemonic = mnemonic.strip_prefix('v').unwrap_or(mnemonic);
+        let (name, suffix) = mnemonic.split_at_checked(mnemonic.len().checked_sub(2)?)?;
+        let element =
+            self.module.float(if suffix.ends_with('s') { FloatKind::Single } else { FloatKind::Double });
+        let ty = match (mnemonic, suffix) {
+            ("movq" | "movd", _) => {
+                Some(register).filter(|&ty| self.module.size_of(ty) == if suffix == "vq" { 8 } else { 4 })?
+            }
+            ("movaps" | "movapd" | "movups" | "movupd" | "movdqa" | "movdqu", _) => {
+                let is_in_registers = words.iter().all(|word| {
+                    matches!(self.index_of(word).map(|it| self.operands[it]), Some(Operand::Register(..)))
+                });
+                Some(register).filter(|ty| ty.is_vector() || is_in_registers)?
+            }
+            (_, "ss" | "sd") => element,
+            (_, "ps" | "pd") => Some(register).filter(|ty| ty.scalar() == element && ty.is_vector())?,
+            _ => return None,
+        };
+        let (value, rest) = match words[..] {
+            [_, from]
+                if mnemonic.starts_with("mov") && name.len() <= 4 && !["movh", "movl"].contains(&name) =>
+            {
+                (self.read(from, ty)?, self.index_of(from).map(|_| words[0]))
+            }
+            [to, from] | [_, to, from] if name == "sqrt" => {
+                (self.apply("llvm.sqrt", &[self.read(from, ty)?]), Some(to))
+            }
+            [first, second, third] if name.starts_with('f') => {
+                (self.fused(name, [first, second, third], ty)?, Some(first))
+            }
+            [left, right] | [_, left, right] => {
+                (self.binary(name, self.read(left, ty)?, self.read(right, ty)?)?, Some(left))
+            }
+            _ => return None,
+        };
+        self.write(words[0], value, rest)
+    }
+
+    fn apply(&self, intrinsic: &str, arguments: &[Value]) -> Value {
+        self.builder.call(self.module.intrinsic(intrinsic, &[arguments[0].ty()]), arguments)
+    }
+
+    fn binary(&self, name: &str, left: Value, right: Value) -> Option<Value> {
+        // The order of the operands decides what becomes of a NaN.
+        let extreme = |predicate, formula| {
+            let value = self.builder.select(self.builder.compare_floats(predicate, left, right), left, right);
+            self.support.call_mark(&self.builder, Math::attach, &[value, self.apply(formula, &[left, right])])
+        };
+        let opcode = match name {
+            "add" => Opcode::LLVMFAdd,
+            "sub" => Opcode::LLVMFSub,
+            "mul" => Opcode::LLVMFMul,
+            "div" => Opcode::LLVMFDiv,
+            "min" => return Some(extreme(LLVMRealOLT, "llvm.minnum")),
+            "max" => return Some(extreme(LLVMRealOGT, "llvm.maxnum")),
+            _ => return None,
+        };
+        Some(self.builder.binary(opcode, left, right))
+    }
+
+    /// In `fnmsub231`, the digits name the two factors and the term.
+    fn fused(&self, name: &str, words: [&str; 3], ty: Type) -> Option<Value> {
+        let (kind, order) = name.split_at_checked(name.len().checked_sub(3)?)?;
+        let read = |digit: u8| self.read(words.get(usize::from(digit.checked_sub(b'1')?))?, ty);
+        let mut values = order.bytes().map(read).collect::<Option<Vec<Value>>>()?;
+        let negated: &[usize] = match kind {
+            "fmadd" => &[],
+            "fmsub" => &[2],
+            "fnmadd" => &[0],
+            "fnmsub" => &[0, 2],
+            _ => return None,
+        };
+        for &index in negated {
+            values[index] = self.builder.negate(values[index]);
+        }
+        Some(self.apply("llvm.fma", &values))
     }
 }

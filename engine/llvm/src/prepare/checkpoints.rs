@@ -2,10 +2,10 @@
 
 use super::loops;
 use crate::binding::{Block, Builder, Module, Value};
+use crate::effects::behaviour_of;
 use crate::names::demangle;
 use crate::report::Problem;
 use enzyme_cc_engine::ir::external::Behaviour;
-use enzyme_cc_engine::library::behaviour_of;
 use enzyme_cc_engine::refusal::Code;
 
 const MARKER: &str = "__enzyme_checkpoint.setting";

@@ -10,8 +10,16 @@ use rustc_hash::FxHashMap;
 /// The opaque functions, each with a comparison like those it stands for.
 #[derive(Default)]
 pub struct Equalities {
-    stand_ins: FxHashMap<(Type, u32), Value>,
-    predicates: FxHashMap<Value, Predicate>,
+    stand_ins: FxHashMap<(Type, u32, bool), Value>,
+    /// Also whether the tests are the program's own.
+    predicates: FxHashMap<Value, (Predicate, bool)>,
+}
+
+/// The metadata of a test of floats for equality that the program makes, and that may guard a shortcut.
+pub const TIE: &str = "enzyme.tie";
+
+fn is_of_equality(test: Real) -> bool {
+    matches!(test, Real::LLVMRealOEQ | Real::LLVMRealUEQ | Real::LLVMRealONE | Real::LLVMRealUNE)
 }
 
 #[derive(Clone, Copy)]
@@ -26,11 +34,9 @@ fn equality(instruction: Value) -> Option<Predicate> {
         Opcode::LLVMFCmp if crate::rust::is_rust(instruction.block().function()) => {
             Some(Predicate::Real(instruction.float_predicate()))
         }
-        Opcode::LLVMFCmp => Some(instruction.float_predicate())
-            .filter(|test| {
-                matches!(test, Real::LLVMRealOEQ | Real::LLVMRealUEQ | Real::LLVMRealONE | Real::LLVMRealUNE)
-            })
-            .map(Predicate::Real),
+        Opcode::LLVMFCmp => {
+            Some(instruction.float_predicate()).filter(|&test| is_of_equality(test)).map(Predicate::Real)
+        }
         Opcode::LLVMICmp if instruction.operands().any(|side| side.is_variable() && !side.is_read_only()) => {
             Some(Predicate::Int(instruction.int_predicate()))
         }
@@ -39,7 +45,7 @@ fn equality(instruction: Value) -> Option<Predicate> {
 }
 
 impl Equalities {
-    pub fn hide(&mut self, module: Module, function: Value) {
+    pub fn hide(&mut self, module: Module, function: Value, is_the_programs: bool) {
         for (comparison, predicate) in
             function.instructions().filter_map(|at| Some((at, equality(at)?))).collect::<Vec<_>>()
         {
@@ -48,13 +54,14 @@ impl Equalities {
                 Predicate::Real(test) => test as u32,
                 Predicate::Int(test) => test as u32,
             };
-            let stand_in = *self.stand_ins.entry((sides[0].ty(), number)).or_insert_with(|| {
-                let ty = comparison.ty().function(&[sides[0].ty(); 2]);
-                let stand_in = module.add_function("enzyme.equality", ty, Linkage::LLVMExternalLinkage);
-                stand_in.attributes().add(&["memory", "nounwind", "willreturn", "speculatable"]);
-                stand_in
-            });
-            self.predicates.insert(stand_in, predicate);
+            let stand_in =
+                *self.stand_ins.entry((sides[0].ty(), number, is_the_programs)).or_insert_with(|| {
+                    let ty = comparison.ty().function(&[sides[0].ty(); 2]);
+                    let stand_in = module.add_function("enzyme.equality", ty, Linkage::LLVMExternalLinkage);
+                    stand_in.attributes().add(&["memory", "nounwind", "willreturn", "speculatable"]);
+                    stand_in
+                });
+            self.predicates.insert(stand_in, (predicate, is_the_programs));
             comparison.replace_with(Builder::before(module, comparison).call(stand_in, &sides));
             comparison.erase();
         }
@@ -62,12 +69,19 @@ impl Equalities {
 
     pub fn reveal(&self, module: Module, function: Value) {
         for call in function.calls() {
-            let Some(&predicate) = self.predicates.get(&call.callee()) else { continue };
+            let Some(&(predicate, is_the_programs)) = self.predicates.get(&call.callee()) else { continue };
             let (builder, left, right) = (Builder::before(module, call), call.operand(0), call.operand(1));
-            call.replace_with(match predicate {
+            let comparison = match predicate {
                 Predicate::Real(test) => builder.compare_floats(test, left, right),
                 Predicate::Int(test) => builder.compare_ints(test, left, right),
-            });
+            };
+            if is_the_programs
+                && comparison.is_instruction()
+                && matches!(predicate, Predicate::Real(test) if is_of_equality(test))
+            {
+                comparison.set_metadata(module.metadata_kind(TIE), Some(module.metadata_node(&[])));
+            }
+            call.replace_with(comparison);
             call.erase();
         }
     }

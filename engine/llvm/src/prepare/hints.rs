@@ -19,12 +19,16 @@ pub fn apply(
         if let Some(name) =
             annotations.like.get(&callee).filter(|_| call.attributes().string(INACTIVE_CALL).is_none())
         {
-            borrow_rule(module, support, call, name).ok_or_else(|| {
+            let borrowed = match &**name {
+                "__dynamic_cast" => borrow_cast(module, support, call),
+                _ => borrow_rule(module, support, call, name),
+            };
+            borrowed.ok_or_else(|| {
                 let message = format!("`{}` cannot have the rule of `{name}`", demangle(&callee.name()));
                 Problem::new(
                     Code::Registration,
                     message,
-                    "name a function of math.h with the same parameters",
+                    "name a function of math.h with the same parameters, `malloc`, `free` or `__dynamic_cast`",
                 )
             })?;
         } else if callee.name().contains("__enzyme_iter") && call.argument_count() == 2 {
@@ -56,10 +60,14 @@ fn borrow_rule(module: Module, support: &Support, call: Value, name: &str) -> Op
     let formula = Builder::before(module, call).call_as(ty, module.declare(&symbol, ty), &arguments);
     formula.attributes().add(&["memory", "nounwind", "willreturn"]);
     call.attributes().set_string(INACTIVE_CALL, "");
-    let call = call.without_unwinding();
-    let attached =
-        support.call_mark(&Builder::before(module, call.next()?), Math::attach, &[formula, formula]);
-    call.replace_with(attached);
-    attached.set_operand(0, call);
+    call.wrap(|| support.call_mark(&Builder::after(module, call), Math::attach, &[call, formula]));
+    Some(())
+}
+
+/// The call returns null, or a pointer into the object behind its first argument.
+fn borrow_cast(module: Module, support: &Support, call: Value) -> Option<()> {
+    (call.ty().is_pointer() && call.arguments().next()?.ty().is_pointer()).then_some(())?;
+    call.attributes().set_string(INACTIVE_CALL, "");
+    super::effects::derive_from_argument(module, support, call, module.size_of(call.ty()));
     Some(())
 }

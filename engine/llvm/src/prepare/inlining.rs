@@ -125,7 +125,7 @@ impl Preparer<'_> {
             }
             self.simplify(function, LIGHT);
             if rust::is_rust(function) {
-                self.equalities.hide(self.module, function);
+                self.equalities.hide(self.module, function, false);
                 rust::simplify::combine(self.module, self.workshop, function);
                 self.simplify(function, LIGHT);
             }

@@ -11,14 +11,18 @@ mod adoption;
 mod assembly;
 mod checkpoints;
 pub mod dispatch;
+mod effects;
 mod equality;
 mod hints;
+mod inactive;
 mod inlining;
 pub mod jumps;
+mod kinks;
 pub mod member_arrays;
 mod regions;
 mod relative;
 mod rounding;
+mod shortcuts;
 mod simd;
 mod sinks;
 mod spell_out;
@@ -36,7 +40,7 @@ use crate::calls::targets::Targets;
 use crate::calls::{Callee, classify};
 use crate::inspect::trace::in_own_space;
 use crate::report::Problem;
-use crate::support::{ON_TAGS, Support};
+use crate::support::{DERIVED, ON_TAGS, PREFIX, Support};
 use crate::{fortran, libraries, openmp};
 use enzyme_cc_engine::ir::external::Behaviour;
 use enzyme_cc_engine::request::Mode;
@@ -79,6 +83,8 @@ pub struct Manner {
     pub follows_jumps: bool,
     /// The request reaches so much, through so many pointers, that copies of its code would cost more than they reveal.
     pub is_lean: bool,
+    /// The memory of some arguments may not exist.
+    pub may_lack_memory: bool,
 }
 
 pub struct Preparer<'s> {
@@ -100,6 +106,9 @@ pub struct Preparer<'s> {
     jumps: Option<Jumps<'s>>,
     /// How often the program itself calls each function.
     calls_of: FxHashMap<Value, usize>,
+    /// The silent copies of inactive functions, and of what they call.
+    silent: FxHashMap<Value, Value>,
+    trials: shortcuts::Trials,
     draft_of: FxHashMap<Value, Value>,
     drafts: FxHashMap<Value, Draft>,
     in_progress: Vec<Value>,
@@ -138,6 +147,8 @@ impl<'s> Preparer<'s> {
             tables: dispatch::Tables::default(),
             jumps: manner.follows_jumps.then(|| Jumps::new(module, support)),
             calls_of: module.functions().map(|function| (function, count_calls(function))).collect(),
+            silent: FxHashMap::default(),
+            trials: shortcuts::Trials::default(),
             draft_of: FxHashMap::default(),
             drafts: FxHashMap::default(),
             in_progress: Vec::new(),
@@ -159,6 +170,18 @@ impl<'s> Preparer<'s> {
             .filter(|call| self.drafts.contains_key(&call.callee()))
             .for_each(|call| _ = call.inline());
         self.finish(root);
+        let reached = self.reached_from(root);
+        if self.manner.has_regions {
+            let changed = openmp::atomics::restate(self.module, self.support, &reached);
+            changed
+                .into_iter()
+                .for_each(|function| self.workshop.run(function, "simplifycfg,adce,loop-simplify"));
+        }
+        unwinding::expose(self.module, self.workshop, &reached)
+    }
+
+    /// The root, and the final copies that it may call.
+    fn reached_from(&self, root: Value) -> Vec<Value> {
         let mut reached = vec![root];
         let mut seen = FxHashSet::default();
         let mut next = 0;
@@ -172,17 +195,33 @@ impl<'s> Preparer<'s> {
             );
             next += 1;
         }
-        if self.manner.has_regions {
-            let changed = openmp::atomics::restate(self.module, self.support, &reached);
-            changed
-                .into_iter()
-                .for_each(|function| self.workshop.run(function, "simplifycfg,adce,loop-simplify"));
+        reached
+    }
+
+    /// Makes the changes that only pay where a derivative passes. `find_varied` gives the instructions that may be
+    /// handed one, and is only called if that matters.
+    pub fn revise(&mut self, root: Value, find_varied: impl FnOnce(&Self) -> Option<FxHashSet<Value>>) {
+        let reached = self.reached_from(root);
+        let mut ties: Vec<_> = reached.iter().flat_map(|&function| shortcuts::find(self, function)).collect();
+        let mut calls: Vec<Value> = reached.iter().flat_map(|function| function.calls()).collect();
+        calls.retain(|&call| !self.exposed_by(call).is_empty());
+        if ties.is_empty() && calls.is_empty() {
+            return;
         }
-        unwinding::expose(self.module, self.workshop, &reached)
+        if let Some(varied) = find_varied(self) {
+            ties.retain_mut(|tie| tie.keep_tests(|test| varied.contains(&test)));
+            calls.retain(|call| varied.contains(call));
+        }
+        shortcuts::try_general_arms(self, &ties);
+        for call in calls {
+            let function = call.block().function();
+            self.compare_around(call);
+            self.workshop.run(function, "loop-simplify");
+        }
     }
 
     pub fn originals(&self) -> impl Iterator<Item = Value> {
-        self.draft_of.keys().copied()
+        self.draft_of.keys().chain(self.silent.keys()).copied()
     }
 
     /// Views and threads can only be followed within one function.
@@ -217,6 +256,7 @@ impl<'s> Preparer<'s> {
         fortran::prepare(self.module, self.support, draft);
         spell_out::spell_out(self.module, self.support, draft);
         self.apply_hints(draft);
+        effects::restate(self.module, self.support, self.annotations, draft);
         let snapshots = self.annotations.checkpoints.get(&original).copied();
         self.problems.extend(checkpoints::prepare(self.module, draft, &original.name(), snapshots).err());
         unions::retype(self.module, draft);
@@ -224,7 +264,8 @@ impl<'s> Preparer<'s> {
         self.mark_library_calls(draft);
         self.detach_inactive_stores(draft);
         member_arrays::mark(self.module, draft, &original.name());
-        self.equalities.hide(self.module, draft);
+        let is_ours = original.name().starts_with(PREFIX) || original.attributes().string(DERIVED).is_some();
+        self.equalities.hide(self.module, draft, !is_ours);
         self.simplify(draft, FIRST);
         relative::add_as_integers(self.module, draft);
         self.restate_regions(draft);
@@ -297,6 +338,7 @@ impl<'s> Preparer<'s> {
         self.promote_calls(function);
         self.adopt_calls(function);
         self.equalities.reveal(self.module, function);
+        kinks::align(self.module, self.support, self.annotations, function);
         function.expand_constants();
         self.workshop.run(function, "loop-simplify");
         let repeated: FxHashSet<Block> = loops(function).into_iter().flatten().collect();

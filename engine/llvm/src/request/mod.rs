@@ -23,10 +23,12 @@ pub use wrappers::{Unwrapper, is_in_wrapper};
 
 use crate::binding::{Location, Module, Type, Value};
 use crate::inspect::entries::{Entry, Kind};
-use crate::inspect::parameters::Parameter;
+use crate::inspect::parameters::{Parameter, Register};
 use crate::inspect::trace::source_of;
 use crate::names::{demangle, function_at};
+use crate::report::Problem;
 use crate::rust::messages::users_start;
+use enzyme_cc_engine::refusal::Code;
 use enzyme_cc_engine::request::Mode;
 use split::TAPE_SIZE;
 
@@ -72,6 +74,8 @@ pub enum Given {
     Reference(u32),
     /// So many strides after a pointer. For a value that is no pointer itself, that is its address.
     Strided { first: u32, stride: u32, lane: u32 },
+    /// Not among them: it is the address of a variable.
+    Global(Value),
 }
 
 pub struct Argument {
@@ -117,5 +121,36 @@ impl Request {
             Some(start) => (Some(start), function_at(start)),
             None => (self.call.location(), demangle(&self.function.name())),
         }
+    }
+
+    /// Each variable that names its shadow counts as one more argument, which the function does not take.
+    pub fn add_shadows(&mut self, pairs: &[[Value; 2]]) -> Result<(), Problem> {
+        for &[variable, shadow] in pairs.iter().filter(|_| self.kind != Kind::Batch) {
+            if self.width > 1 {
+                let message = format!(
+                    "`{}` names one shadow, but the request has several directions",
+                    demangle(&variable.name())
+                );
+                return Err(Problem::new(
+                    Code::Global,
+                    message,
+                    "pass it as an argument, with a shadow for each",
+                ));
+            }
+            let (ty, index) = (variable.ty(), self.function.parameter_count());
+            self.arguments.push(Argument {
+                parameter: Parameter {
+                    ty,
+                    registers: vec![Register { index, offset: 0, ty }],
+                    is_in_memory: false,
+                },
+                activity: Activity::Duplicated,
+                primal: Given::Global(variable),
+                shadows: vec![Given::Global(shadow)],
+                known_function: None,
+                is_descriptor: false,
+            });
+        }
+        Ok(())
     }
 }

@@ -55,7 +55,7 @@ pub fn build_root(module: Module, request: &Request) -> Value {
     let returns_in_memory = function.result_in_memory().is_some();
     let mut operands: Vec<Value> = result.filter(|_| returns_in_memory).into_iter().collect();
     let mut given = root.parameters();
-    for argument in &request.arguments {
+    for argument in request.arguments.iter().filter(|it| !matches!(it.primal, Given::Global(_))) {
         let value =
             argument.known_function.or_else(|| given.next()).expect("the root has a parameter for it");
         if !argument.is_boxed() || argument.parameter.is_in_memory {
@@ -159,8 +159,8 @@ impl Describer<'_> {
             identity => identity,
         };
         // The function stores each parameter in a variable, and the caller loads its own, with their types.
-        let spills =
-            function.parameter(register).users().into_iter().filter(|user| user.is(Opcode::LLVMStore));
+        let own = function.parameters().nth(register as usize);
+        let spills = own.into_iter().flat_map(Value::users).filter(|user| user.is(Opcode::LLVMStore));
         let loads = [primal, shadow].into_iter().flatten().filter(|pointer| pointer.is(Opcode::LLVMLoad));
         let mut pointee: Vec<ir::Type> = spills
             .chain(loads)
@@ -168,7 +168,8 @@ impl Describer<'_> {
             .take(1)
             .collect();
         pointee.extend(self.variable_type(primal));
-        let described = crate::rust::layouts::pointee(self.handles.module, function, register);
+        let described =
+            own.and_then(|_| crate::rust::layouts::pointee(self.handles.module, function, register));
         pointee.extend(described.map(|ty| self.handles.lift_type(ty)));
         let shadow_size = self.variable_type(shadow).filter(|_| self.request.width == 1).map(|ty| ty.size());
         engine::Parameter {
@@ -208,6 +209,7 @@ impl Describer<'_> {
         match given {
             Given::Registers(operands) => operands.first(),
             Given::Reference(operand) | Given::Strided { first: operand, .. } => Some(operand),
+            Given::Global(variable) => return Some(*variable),
             Given::Copy(_) => None,
         }
         .map(|&operand| self.request.call.operand(operand))

@@ -3,6 +3,7 @@
 use super::*;
 use crate::binding::{Builder, Linkage, Module};
 use crate::handles::Handles;
+use crate::inspect::trace::is_unsigned;
 use crate::report::{Problem, at_run_time};
 use crate::support::Support;
 use enzyme_cc_engine::refusal::{Code, Stop};
@@ -130,7 +131,9 @@ impl Thunk<'_> {
 
     /// Undoes the promotions of a variadic call, and widens a plain `int`.
     pub fn converted(&self, operand: u32, ty: Type) -> Value {
-        let is_signed = !self.request.call.parameter_attributes(operand).has("zeroext");
+        let call = self.request.call;
+        let is_signed =
+            !call.parameter_attributes(operand).has("zeroext") && !is_unsigned(call.operand(operand));
         self.builder.convert(self.function.parameter(operand), ty, is_signed)
     }
 
@@ -145,6 +148,7 @@ impl Thunk<'_> {
                 );
                 Some(self.builder.index(self.module.int(8).array(lane.into()), first, stride))
             }
+            Given::Global(variable) => Some(variable),
             Given::Copy(_) | Given::Registers(_) => None,
         }
     }

@@ -14,10 +14,10 @@ use crate::prepare::{Manner, Preparer, Survey};
 use crate::report::{Problem, Reporter};
 use crate::request::{self, Description, Request, Sweeps};
 use crate::stopwatch;
-use crate::support::Support;
+use crate::support::{DERIVED, Support};
 use enzyme_cc_engine::Derivative;
 use enzyme_cc_engine::refusal::{Code, Reason, Refusal};
-use enzyme_cc_engine::request::Mode;
+use enzyme_cc_engine::request::{Activity, Mode};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
@@ -159,7 +159,10 @@ impl<'d> Deriver<'d> {
             .filter(|manner| manner.has_views == asked.has_views);
         let best =
             fitting.max_by_key(|manner| (manner.is_serial == asked.is_nested, manner.mode == asked.mode));
-        let manner = Manner { reads_strings, follows_jumps, is_lean, ..best.expect("there is one") };
+        let may_lack_memory =
+            asked.parameters.iter().any(|it| it.activity == Activity::ShadowOnly && !it.is_by_value);
+        let manner =
+            Manner { reads_strings, follows_jumps, is_lean, may_lack_memory, ..best.expect("there is one") };
         self.preparers.iter().position(|preparer| preparer.manner == manner).unwrap_or_else(|| {
             self.preparers.push(Preparer::new(
                 self.module,
@@ -214,7 +217,7 @@ impl<'d> Deriver<'d> {
         let used_outside = &description.used_outside;
         let around = Surroundings {
             mode: preparer.manner.mode,
-            prepared: &preparer.finals,
+            prepared: &FxHashSet::default(),
             catches,
             used_outside,
             workshop,
@@ -222,6 +225,16 @@ impl<'d> Deriver<'d> {
             settings,
         };
         stopwatch::enter("lifting");
+        // What is constant to an inner request may be active to an outer one.
+        preparer.revise(root, |preparer| {
+            (!asked.is_nested).then(|| {
+                let around = Surroundings { prepared: &preparer.finals, ..around };
+                let program = lift(root, description.globals.clone(), handles, around);
+                let varied = enzyme_cc_engine::with_varied_operands(program, asked);
+                varied.into_iter().map(|handle| handles.value(handle)).collect()
+            })
+        });
+        let around = Surroundings { prepared: &preparer.finals, ..around };
         let program = lift(root, description.globals.clone(), handles, around);
         if settings.print_analysis {
             eprintln!("{}", enzyme_cc_engine::describe(program.clone(), asked));
@@ -255,6 +268,7 @@ impl<'d> Deriver<'d> {
         );
         for &function in &functions {
             assert!(!function.is_malformed(), "the code made for `{}` is malformed", function.name());
+            function.attributes().set_string(DERIVED, "");
             self.workshop.run(function, CLEAN_UP);
             if self.settings.print {
                 eprintln!("{}", function.print());

@@ -111,6 +111,7 @@ impl Site {
         match given {
             Given::Registers(operands) => is_by_value || is_variable(operands[0]),
             Given::Copy(_) => true,
+            Given::Global(_) => false,
             Given::Reference(operand) => is_by_value && is_variable(*operand),
             Given::Strided { first, .. } => is_variable(*first),
         }

@@ -113,7 +113,8 @@ impl Server<'_> {
     }
 
     fn serve_one(&mut self, call: Value, kind: Kind, subject: Option<Value>) -> Result<Value, Failure> {
-        let request = request::read(&mut self.handles, call, kind, subject)?;
+        let mut request = request::read(&mut self.handles, call, kind, subject)?;
+        request.add_shadows(&self.annotations.shadows)?;
         let sweeps = match kind {
             // Only the body says how the other half has read its arguments.
             Kind::SecondHalf if self.can_wait() && request.function.is_declaration() => {

@@ -3,7 +3,7 @@
 use super::*;
 use crate::annotations::INACTIVE_CALL;
 use crate::binding::Type;
-use crate::inspect::trace::source_of;
+use crate::inspect::trace::{is_unsigned, source_of};
 
 /// A callback that has grown to this size is too large to be a unit's or a sink's.
 const LARGEST: usize = 2000;
@@ -75,7 +75,7 @@ impl View {
         let offset = module.int(64);
         let [load, store] = [(load, element, &[offset][..]), (store, module.void(), &[element, offset])].map(
             |(callback, result, leading)| {
-                resolver.adapter(call, callback, result.function(&[leading, &types].concat()))
+                resolver.adapter(call, &extras, callback, result.function(&[leading, &types].concat()))
             },
         );
         let result = load
@@ -94,23 +94,29 @@ impl View {
 }
 
 impl Resolver<'_> {
-    /// All that it calls is inlined, but for the functions that accumulate.
-    fn adapter(&self, view: Value, callback: Value, ty: Type) -> Option<Value> {
+    /// The callback may ignore the last operands. All that it calls is inlined, but for the functions that accumulate.
+    fn adapter(&self, view: Value, extras: &[Value], callback: Value, ty: Type) -> Option<Value> {
         let wanted = callback.value_type().parameters();
         let fits = |(given, wanted): (&Type, &Type)| {
             given == wanted
                 || (given.is_float() && wanted.is_float())
                 || [given, wanted].iter().all(|ty| ty.is_integer() || ty.is_pointer())
         };
-        (wanted.len() == ty.parameters().len() && ty.parameters().iter().zip(&wanted).all(fits))
+        (wanted.len() <= ty.parameters().len() && ty.parameters().iter().zip(&wanted).all(fits))
             .then_some(())?;
         let (adapter, builder) =
             Builder::function(self.module, "enzyme.callback", ty, view.block().function());
         adapter.attributes().remove(&["nounwind"]);
         adapter.attributes().add(&["alwaysinline"]);
         builder.stand_at(view.location());
-        let arguments: Vec<Value> =
-            adapter.parameters().zip(wanted).map(|(given, ty)| builder.convert(given, ty, true)).collect();
+        let leading = std::iter::repeat_n(true, ty.parameters().len() - extras.len());
+        let signs = leading.chain(extras.iter().map(|&extra| !is_unsigned(extra)));
+        let arguments: Vec<Value> = adapter
+            .parameters()
+            .zip(wanted)
+            .zip(signs)
+            .map(|((given, ty), is_signed)| builder.convert(given, ty, is_signed))
+            .collect();
         let call = builder.call(callback, &arguments);
         call.take_convention_of(callback);
         builder.ret(Some(call).filter(|_| !ty.result().is_void()));

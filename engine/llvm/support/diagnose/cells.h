@@ -1,10 +1,10 @@
 /* Finds the inputs and outputs of a request. Its probe notes each access, and a cell is a float of the caller's. */
 
 /* As the engine numbers them. */
-typedef enum { READ, WRITE, ARGUMENT, OWN, FREE } Event;
+typedef enum { READ, WRITE, ARGUMENT, OWN, FREE, COMPARE } Event;
 typedef enum { SINGLE = 2, DOUBLE, X87 } Kind;
 
-enum { MOST_CELLS = 1 << 24, MOST_ARGUMENTS = 1 << 10 };
+enum { MOST_CELLS = 1 << 24, MOST_ARGUMENTS = 1 << 10, MOST_COMPARISONS = 1 << 10 };
 
 typedef struct {
   /* They are the same for a constant. */
@@ -18,9 +18,16 @@ typedef struct {
   char *start, *end;
 } Range;
 
+/* A comparison of active floats, with the least and the greatest distance between its sides. */
+typedef struct {
+  const char *message;
+  double least, most;
+} Comparison;
+
 /* The probe's copy of the process leaves it behind. */
 typedef struct {
   const char *obstacle;
+  Comparison comparisons[MOST_COMPARISONS];
   Cell arguments[MOST_ARGUMENTS];
   size_t count;
   Cell cells[MOST_CELLS];
@@ -124,12 +131,28 @@ static void touch(Event event, size_t argument, Kind kind, char *primal, char *s
 }
 
 /* The floats take `size` bytes at `offset` of every `period`, for `length` bytes in all. */
+static void note_comparison(const char *message, size_t bits) {
+  const double gap = fabs(get((const char *)&bits, DOUBLE));
+  for (size_t tried = 0; tried < MOST_COMPARISONS; tried++) {
+    Comparison *it = &tracer.trace->comparisons[((uintptr_t)message + tried) % MOST_COMPARISONS];
+    if (!it->message)
+      *it = (Comparison){message, INFINITY, 0};
+    if (it->message == message) {
+      it->least = gap < it->least ? gap : it->least;
+      it->most = gap > it->most && isfinite(gap) ? gap : it->most;
+      return;
+    }
+  }
+}
+
 void PASSIVE(probe)(size_t event, size_t argument, size_t kind, char *primal, char *shadow, size_t length,
                     size_t period, size_t offset, size_t size) {
   if (event == ARGUMENT && argument < MOST_ARGUMENTS)
     tracer.trace->arguments[argument] = (Cell){primal, shadow, .is_input = 1};
   else if (event == ARGUMENT)
     give_up("it has too many arguments");
+  else if (event == COMPARE)
+    note_comparison(primal, length);
   else if (event == OWN)
     add_own(primal, length);
   else if (event == FREE && primal && !own_range(primal))

@@ -94,6 +94,26 @@ static void run_derivative(void *state) {
         is_reverse ? sum : get(trial->outputs[index]->shadow, trial->outputs[index]->kind);
 }
 
+/* A derivative follows the path taken, which has the wrong slope where a comparison is about to flip. */
+static void add_help(Report *report, const Trace *trace) {
+  size_t named = 0, length = strlen(report->text);
+  for (const Comparison *it = trace->comparisons; it != trace->comparisons + MOST_COMPARISONS && named < 4; it++) {
+    if (!it->message || it->least > 1e-5 * it->most || length > sizeof report->text / 2)
+      continue;
+    named++;
+    const char *end = strstr(it->message, ": error") ?: it->message;
+    const _Bool closes_in = it->least > 0;
+    length += snprintf(report->text + length, sizeof report->text - length, "%.*s: note: %s\n",
+                       (int)(end - it->message), it->message,
+                       closes_in ? "the sides of this comparison close in on each other, as in a search by bisection"
+                                 : "this comparison is a tie, and the derivative is that of the path taken");
+  }
+  if (length < sizeof report->text)
+    snprintf(report->text + length, sizeof report->text - length, "%s: note: help: %s", report->request->place,
+             named ? "give the function around it a custom rule, or end a search with a step of Newton's method"
+                   : "look for a wrong custom rule, or for a function or a variable that is wrongly inactive");
+}
+
 /* Tests the direction that moves these inputs. If it fails, it is narrowed down to one of them where that is possible.
  */
 static void try_inputs(Report *report, Trial *trial, size_t first, size_t end) {
@@ -122,10 +142,10 @@ static void try_inputs(Report *report, Trial *trial, size_t first, size_t end) {
   }
   CONCLUDE(report, FAILED,
            "the derivative of `%s` by %s%s is %g, but finite differences give %g\n"
-           "%s: note: that input is %.17g, and what is differentiated is %s\n"
-           "%s: note: help: look for a wrong custom rule, or for a function or a variable that is wrongly inactive",
+           "%s: note: that input is %.17g, and what is differentiated is %s\n",
            function, end - first > 1 ? "a mixture of inputs from " : "", name_of(trial, input).text,
-           derivative / length + 0, estimate / length + 0, place, get(input->primal, input->kind), output.text, place);
+           derivative / length + 0, estimate / length + 0, place, get(input->primal, input->kind), output.text);
+  add_help(report, trial->trace);
   leave(FINISHED_CODE);
 }
 

@@ -47,6 +47,14 @@ void *MODEL(memset)(void *to, int byte, size_t size) { return __builtin_memset(t
 void MODEL(bcopy)(const void *from, void *to, size_t size) { __builtin_memmove(to, from, size); }
 void MODEL(bzero)(void *to, size_t size) { __builtin_memset(to, 0, size); }
 
+void MODEL(explicit_bzero)(void *to, size_t size) { __builtin_memset(to, 0, size); }
+void *MODEL(wmemcpy)(void *to, const void *from, size_t count) {
+  return __builtin_memcpy(to, from, count * sizeof(wchar_t));
+}
+void *MODEL(wmemmove)(void *to, const void *from, size_t count) {
+  return __builtin_memmove(to, from, count * sizeof(wchar_t));
+}
+
 #define FORTIFIED(name, Source)                                                                                        \
   void *MODEL(__##name##_chk)(void *to, Source from, size_t size, size_t room) {                                       \
     if (size > room)                                                                                                   \

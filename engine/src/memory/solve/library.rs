@@ -45,7 +45,7 @@ impl Solver<'_> {
                     _ => self.returns_anything(site),
                 }
                 match *writes {
-                    Writes::Anything => self.escape(site, true),
+                    Writes::Anything | Writes::Bytes { .. } => self.escape(site, true),
                     Writes::Described(index) => {
                         self.lend(site.with(inst.args[index as usize]), POINTER_BYTES as i64)
                     }

@@ -69,6 +69,9 @@ impl Rounds<'_> {
         {
             return Err(hindrance);
         }
+        if let Some(site) = program.change_of_rounding() {
+            return Err((site, Obstacle::Rounding));
+        }
         let mut local = EntitySet::new();
         local.extend(sites.iter().filter_map(|&site| self.graph.allocated_at(site)));
 

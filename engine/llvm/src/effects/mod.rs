@@ -1,0 +1,124 @@
+//! What the functions of the C and C++ libraries do to memory, and those of the runtimes of CUDA and OpenMP.
+//!
+//! None of them adds a derivative, but they may move or overwrite bytes that have one. `table` lists them all. A
+//! function that it lacks, or that is called with other types, may do anything.
+
+#[cfg(test)]
+mod specification;
+mod table;
+
+use crate::binding::{Type, Value};
+use enzyme_cc_engine::ir::external::{Behaviour, Writes};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use wildmatch::WildMatch;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// The engine has a word for it.
+    Plain(Behaviour),
+    /// It only reads, and returns null or a pointer into its first argument.
+    PointsInto,
+    /// It may overwrite so many floats of this size behind its last argument, or leave them alone.
+    MayOverwrite { count: u64, size: u64 },
+    /// The argument at this index is a format of `scanf`'s, which says what it may overwrite.
+    Scans(u32),
+    /// It belongs to `std::string`, which is left to the library even where a body is in sight.
+    OnString(Writes),
+}
+
+impl Effect {
+    /// What is left of it once `prepare::effects` has spelt out the rest.
+    pub fn behaviour(&self) -> Behaviour {
+        Behaviour::Passive(match *self {
+            Effect::Plain(ref behaviour) => return behaviour.clone(),
+            Effect::PointsInto => Writes::Nothing,
+            Effect::MayOverwrite { .. } => Writes::Values(0, 1),
+            Effect::Scans(format) => Writes::Values(format + 1, u32::MAX),
+            Effect::OnString(writes) => writes,
+        })
+    }
+}
+
+struct Row {
+    /// Symbols, or patterns with `*`.
+    names: &'static str,
+    /// Absent where the names are mangled or reserved, so that nothing else can have them.
+    parameters: Option<&'static str>,
+    effect: Effect,
+}
+
+struct Table {
+    rows: Vec<Row>,
+    patterns: Vec<(WildMatch, usize)>,
+    /// The row of each symbol that the table names, or that has been looked up.
+    known: FxHashMap<String, Option<usize>>,
+}
+
+thread_local! {
+    static TABLE: RefCell<Table> = RefCell::new(Table::new());
+}
+
+impl Table {
+    fn new() -> Table {
+        let mut table = Table { rows: table::rows(), patterns: Vec::new(), known: FxHashMap::default() };
+        for (index, row) in table.rows.iter().enumerate() {
+            for name in row.names.split_ascii_whitespace() {
+                let manglings: &[&str] = if name.starts_with('S') { &["_Z", "_ZN", "_ZNK"] } else { &[""] };
+                for symbol in manglings.iter().map(|start| format!("{start}{name}")) {
+                    if symbol.contains('*') {
+                        table.patterns.push((WildMatch::new(&symbol), index));
+                    } else {
+                        table.known.insert(symbol, Some(index));
+                    }
+                }
+            }
+        }
+        table
+    }
+
+    fn row(&mut self, name: &str) -> Option<&Row> {
+        if !self.known.contains_key(name) {
+            let first = self.patterns.iter().find(|(pattern, _)| pattern.matches(name));
+            self.known.insert(name.to_owned(), first.map(|found| found.1));
+        }
+        Some(&self.rows[self.known[name]?])
+    }
+}
+
+/// The effect of a symbol, and the parameters that it must have.
+fn look_up(symbol: &str) -> Option<(Effect, Option<&'static str>)> {
+    // glibc's headers redirect to twins. A fortified one has more parameters.
+    let versioned = ["__isoc99_", "__isoc23_"].iter().find_map(|prefix| symbol.strip_prefix(prefix));
+    let fortified = symbol.strip_prefix("__").and_then(|rest| rest.strip_suffix("_chk"));
+    let name = versioned.or(fortified).unwrap_or(symbol);
+    let name = name.strip_suffix("_unlocked").unwrap_or(name);
+    TABLE.with_borrow_mut(|table| {
+        let own = table.row(symbol).map(|row| (row.effect.clone(), row.parameters));
+        own.or_else(|| {
+            table.row(name).map(|row| (row.effect.clone(), row.parameters.filter(|_| fortified.is_none())))
+        })
+    })
+}
+
+/// By the name alone.
+pub fn behaviour_of(symbol: &str) -> Option<Behaviour> {
+    look_up(symbol).map(|(effect, _)| effect.behaviour())
+}
+
+pub fn effect_of(call: Value) -> Option<Effect> {
+    let (effect, parameters) = look_up(&call.called_function()?.name())?;
+    parameters.is_none_or(|letters| takes(letters, call)).then_some(effect)
+}
+
+fn takes(letters: &str, call: Value) -> bool {
+    let fixed = letters.trim_end_matches('.');
+    let fits = |(letter, ty): (char, Type)| match letter {
+        'i' => ty.is_integer(),
+        'f' => ty.is_float(),
+        _ => ty.is_pointer(),
+    };
+    let count = call.argument_count() as usize;
+    (count == fixed.len() || (count > fixed.len() && letters.ends_with('.')))
+        && fixed.chars().zip(call.arguments().map(Value::ty)).all(fits)
+}

@@ -1,0 +1,64 @@
+//! Spells out the effects of library calls for which the engine has no word.
+
+use crate::annotations::Annotations;
+use crate::binding::{Builder, Module, Value};
+use crate::calls::{Callee, classify};
+use crate::effects::{Effect, effect_of};
+use crate::support::Support;
+use enzyme_cc_engine::request::Mode;
+use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
+
+/// A complex number of long doubles.
+const LARGEST_NUMBER: u64 = 32;
+
+pub fn restate(module: Module, support: &Support, annotations: &Annotations, function: Value) {
+    for call in function.calls().into_iter().filter(|_| !module.is_device()) {
+        let is_of_library = |effect: &Effect| matches!(classify(call, annotations, Mode::Reverse), Callee::External(it) if it == effect.behaviour());
+        match effect_of(call).filter(is_of_library) {
+            Some(Effect::PointsInto) => derive_from_argument(module, support, call, 1),
+            Some(Effect::MayOverwrite { count, size }) => {
+                store_if_written(module, support, call, call.argument_count() - 1, module.word(count * size));
+            }
+            Some(Effect::Scans(format)) => {
+                for (number, index) in (0..).zip(format + 1..call.argument_count()) {
+                    let arguments = [call.operand(format), module.word(number)];
+                    let size = Builder::before(module, call)
+                        .call(support.routine("passive_scanned_size"), &arguments);
+                    store_if_written(module, support, call, index, size);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Computes the call's result anew from its first argument, which is a multiple of `unit` bytes away.
+pub fn derive_from_argument(module: Module, support: &Support, call: Value, unit: u64) {
+    call.wrap(|| {
+        let (builder, start) = (Builder::after(module, call), call.operand(0));
+        let distance = builder.call(support.routine("passive_distance"), &[start, call, module.word(unit)]);
+        let found = builder.index(module.int(8).array(unit), start, distance);
+        found.set_wrap_flags(0);
+        builder.select(builder.compare_ints(LLVMIntEQ, call, call.ty().zero()), call.ty().zero(), found)
+    });
+}
+
+/// The call gets a variable in place of a float's address. What it leaves there is copied on, and so has no derivative.
+fn store_if_written(module: Module, support: &Support, call: Value, index: u32, size: Value) {
+    let place = call.operand(index);
+    if !place.ty().is_pointer() {
+        return;
+    }
+    let variable = Builder::variable(module, call, module.int(8).array(LARGEST_NUMBER));
+    variable.set_align(16);
+    let builder = Builder::before(module, call);
+    builder.fill(variable, module.int(8).int(0xff), module.word(LARGEST_NUMBER), 1);
+    let is_no_float = builder.compare_ints(LLVMIntEQ, size, module.word(0));
+    call.set_operand(
+        index,
+        if size.is_constant() { variable } else { builder.select(is_no_float, place, variable) },
+    );
+    let builder = Builder::after(module, call);
+    let written = builder.call(support.routine("passive_size_if_written"), &[variable, size]);
+    builder.call(support.routine("copy_values"), &[place, variable, written]);
+}

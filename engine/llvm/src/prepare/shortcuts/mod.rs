@@ -1,0 +1,133 @@
+//! Gives a shortcut on exact equality the derivative of its general arm.
+//!
+//! `if (x != 0) y -= x * a` is smooth, but at zero the path taken has no slope. So where active values tie in a test of
+//! equality, a *trial* runs copies of both arms without derivatives, and undoes what they write. If they agree, the
+//! program takes the general arm. If they do not, or the general arm is not safe to run, the path taken stands.
+//!
+//! `ties` finds the branches and the selects, `graph` their arms, and `copier` copies those. `support/trials.h` judges.
+
+mod copier;
+mod graph;
+mod ties;
+
+pub use ties::find;
+
+use super::Preparer;
+use super::equality::TIE;
+use crate::annotations::PASSIVE_CALL;
+use crate::binding::{Builder, Opcode, Type, Value};
+use copier::Arms;
+use enzyme_cc_engine::ir::FloatKind;
+use enzyme_cc_engine::rules::Math;
+use llvm_sys::LLVMIntPredicate::LLVMIntNE;
+use llvm_sys::LLVMRealPredicate::{LLVMRealONE, LLVMRealUNE};
+use rustc_hash::FxHashMap;
+use ties::Tie;
+
+/// As in `support/trials.h`.
+const MOST_RESULTS: usize = 32;
+
+/// The copy of each function that the arms call. There is none while that is being made.
+#[derive(Default)]
+pub struct Trials(FxHashMap<Value, Option<copier::Callee>>);
+
+pub fn try_general_arms(preparer: &mut Preparer, ties: &[Tie]) {
+    let module = preparer.module;
+    let mut trials = std::mem::take(&mut preparer.trials);
+    // All arms are copied before any changes.
+    let copied: Vec<(&Tie, Arms)> =
+        ties.iter().filter_map(|tie| Some((tie, copier::arms(preparer, &mut trials, tie)?))).collect();
+    preparer.trials = trials;
+    let calls: Vec<Value> = copied.iter().map(|(tie, arms)| call_trial(preparer, tie, arms)).collect();
+    for ((tie, _), call) in copied.iter().zip(calls) {
+        let builder = Builder::before(module, tie.choice);
+        let is_shortcut = builder.extract(call, 1);
+        tie.choice.set_operand(0, builder.extract(call, 0));
+        // The value stays that of the special arm, to the last digit.
+        for (field, result) in (2..).zip(tie.exact_results()) {
+            let special = builder.extract(call, field);
+            result.wrap(|| {
+                let builder = Builder::after(module, result);
+                let value = builder.select(is_shortcut, special, result);
+                preparer.support.call_mark(&builder, Math::attach, &[value, result])
+            });
+        }
+    }
+    for test in ties.iter().flat_map(|tie| &tie.tests) {
+        test.set_metadata(module.metadata_kind(TIE), None);
+    }
+}
+
+/// What the condition would be if none of the tests found its sides equal.
+fn off_the_tie(builder: &Builder, condition: Value, tests: &[Value]) -> Value {
+    if tests.contains(&condition) {
+        return condition.ty().int(matches!(condition.float_predicate(), LLVMRealONE | LLVMRealUNE).into());
+    } else if !ties::is_logical(condition) {
+        return condition;
+    }
+    let operands: Vec<Value> = condition.operands().map(|it| off_the_tie(builder, it, tests)).collect();
+    match condition.opcode() {
+        Some(Opcode::LLVMSelect) => builder.select(operands[0], operands[1], operands[2]),
+        opcode => builder.binary(opcode.expect("it is an instruction"), operands[0], operands[1]),
+    }
+}
+
+/// The call gives the condition to follow, whether that is the general arm's, and then the special arm's floats.
+fn call_trial(preparer: &Preparer, tie: &Tie, arms: &Arms) -> Value {
+    let (module, like) = (preparer.module, tie.choice.block().function());
+    let builder = Builder::before(module, tie.choice);
+    let actual = tie.choice.operand(0);
+    let arguments = [&[actual, off_the_tie(&builder, actual, &tie.tests)], &arms.inputs[..]].concat();
+    let fields: Vec<Type> = [actual.ty(); 2].into_iter().chain(tie.exact_results().map(Value::ty)).collect();
+    let ty = module.record(&fields).function(&arguments.iter().map(|it| it.ty()).collect::<Vec<_>>());
+    let limit_effects = |call: Value| {
+        call.attributes().add(&["nounwind", "willreturn"]);
+        if arms.has_accesses {
+            call.attributes().only_read_memory()
+        } else {
+            call.attributes().add(&["memory"])
+        }
+    };
+
+    let (quick, inner) = Builder::function(module, "enzyme.tie", ty, like);
+    quick.attributes().add(&["alwaysinline"]);
+    let [tied, apart] = [(); 2].map(|()| quick.add_block());
+    inner.branch(inner.compare_ints(LLVMIntNE, quick.parameter(0), quick.parameter(1)), tied, apart);
+    inner.move_to(apart);
+    inner.ret(Some(inner.insert_member(ty.result().zero(), quick.parameter(0), 0)));
+    inner.move_to(tied);
+    let judged = inner.call(judge(preparer, tie, arms, ty), &quick.parameters().collect::<Vec<_>>());
+    limit_effects(judged);
+    inner.ret(Some(judged));
+
+    let call = builder.call(quick, &arguments);
+    limit_effects(call);
+    call.attributes().set_string(PASSIVE_CALL, if arms.has_accesses { "reads" } else { "computes" });
+    call
+}
+
+fn judge(preparer: &Preparer, tie: &Tie, arms: &Arms, ty: Type) -> Value {
+    let module = preparer.module;
+    let (function, builder) = Builder::function(module, "enzyme.trial", ty, tie.choice.block().function());
+    function.attributes().add(&["noinline", "cold"]);
+    let (actual, general) = (function.parameter(0), function.parameter(1));
+    let wide = module.float(FloatKind::X87);
+    let [inputs, results] = [arms.record, wide.array(MOST_RESULTS as u64)].map(|ty| builder.alloca(ty));
+    for (field, input) in (0..).zip(function.parameters().skip(2)) {
+        builder.store(input, builder.offset(inputs, module.offset_of(arms.record, field)));
+    }
+    let routine = preparer.support.routine("trial_is_shortcut");
+    let fills_cache = actual.ty().int(tie.fills_cache().into());
+    let is_shortcut = builder.call(routine, &[arms.function, general, inputs, fills_cache, results]);
+    is_shortcut.take_convention_of(routine);
+    let mut answer =
+        builder.insert_member(ty.result().zero(), builder.select(is_shortcut, general, actual), 0);
+    answer = builder.insert_member(answer, is_shortcut, 1);
+    for (index, result) in (0..).zip(tie.exact_results()) {
+        let special = builder.load(wide, builder.index(wide, results, module.word(index.into())));
+        let special = builder.select(is_shortcut, special, wide.zero());
+        answer = builder.insert_member(answer, builder.float_cast(special, result.ty()), 2 + index);
+    }
+    builder.ret(Some(answer));
+    function
+}
