@@ -28,8 +28,20 @@ fn main() {
     println!("cargo::rustc-env=CLANG={}", clang.display());
     compile(&clang, "support/support.c", "support", &["-fPIC"]);
     compile(&clang, "support/fortran/fortran.c", "fortran", &["-fPIC", "-fcx-limited-range"]);
-    compile(&clang, "support/libraries/blas.c", "sblas", &["-fPIC", "-DReal=float", "-DLETTER=s"]);
-    compile(&clang, "support/libraries/blas.c", "dblas", &["-fPIC", "-DReal=double", "-DLETTER=d"]);
+    std::thread::scope(|scope| {
+        for (letter, real, suffix, is_complex) in
+            [('s', "float", "f", 0), ('d', "double", "", 0), ('c', "float", "f", 1), ('z', "double", "", 1)]
+        {
+            let clang = &clang;
+            scope.spawn(move || {
+                let precision = format!("-fPIC -fcx-limited-range -DLETTER={letter} -DReal={real} -DSUFFIX={suffix} -DIS_COMPLEX={is_complex}");
+                let flags: Vec<&str> = precision.split(' ').collect();
+                compile(clang, "support/libraries/blas.c", &format!("{letter}blas"), &[&flags[..], &["-Os"]].concat());
+                compile(clang, "support/libraries/models.c", &format!("{letter}models"), &[&flags[..], &["-O1"]].concat());
+            });
+        }
+    });
+    compile(&clang, "support/special/special.c", "special", &["-fPIC", "-fcx-limited-range"]);
     compile(&clang, "support/libraries/mpi.c", "mpi", &["-fPIC"]);
     compile(&clang, "support/diagnose/diagnose.c", "diagnose", &["-fPIC"]);
     compile(&clang, "support/startup.c", "startup", &["-fPIC"]);

@@ -85,7 +85,7 @@ fn prototype(math: Math, Width { ty, suffix, .. }: &Width) -> String {
 
 /// The functions that only a device has are left to the CUDA tests.
 fn host_rules() -> impl Iterator<Item = Math> {
-    Math::ALL.iter().copied().filter(|math| math.home() != Home::Device)
+    Math::ALL.iter().copied().filter(|math| math.home() != Home::Device && !math.rule().samples.is_empty())
 }
 
 fn write_headers(scratch: &Scratch, width: &Width) {

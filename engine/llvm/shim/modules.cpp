@@ -43,9 +43,11 @@ bool ecc_link_support(Module *M, const char *Bitcode, size_t Size) {
   Support->setDataLayout(M->getDataLayout());
   while (!Support->named_metadata_empty())
     Support->eraseNamedMetadata(&*Support->named_metadata_begin());
+  // A routine that asks for AVX is only called where the processor has it.
   for (Function &F : *Support)
-    for (const char *Name : {"target-cpu", "target-features", "tune-cpu"})
-      F.removeFnAttr(Name);
+    if (!F.getFnAttribute("target-features").getValueAsString().contains("+avx"))
+      for (const char *Name : {"target-cpu", "target-features", "tune-cpu"})
+        F.removeFnAttr(Name);
   return !Linker::linkModules(*M, std::move(Support));
 }
 

@@ -16,9 +16,6 @@ pub const ATTRIBUTES: &str = "llvm.global.annotations";
 /// The attribute of a single call through which no derivative flows.
 pub const INACTIVE_CALL: &str = "enzyme.inactive";
 
-/// The attribute of a call whose result has no derivative of its own, and that only writes numbers behind its
-/// arguments. With the value `reads`, it writes nothing, and with `computes` it touches no memory.
-pub const PASSIVE_CALL: &str = "enzyme.passive";
 /// Hints that change nothing here.
 const IGNORED: [&str; 2] = ["enzyme_nofree", "enzyme_shouldrecompute"];
 

@@ -22,6 +22,7 @@ mod lower;
 mod names;
 mod openmp;
 mod pass;
+mod passive;
 mod prepare;
 mod report;
 mod request;

@@ -40,9 +40,12 @@ void PUBLIC(copy_values)(void *to, const void *from, size_t size) { memmove(to, 
 
 void *PASSIVE(remember)(const void *block, size_t size) { return memcpy(checked(malloc(size + 1)), block, size); }
 
-/* Of what may be a shorter object, or none: a pointer can be null, or lie at the end of a page. */
-__attribute__((noinline)) uint32_t PASSIVE(first_bytes)(const uint32_t *start) {
-  return (uintptr_t)start % sizeof *start || (uintptr_t)start % 4096 == 0 ? 0 : *start;
+/* There may be none: a pointer can be null, or lie just beyond a page. */
+__attribute__((noinline)) uint64_t PASSIVE(first_bytes)(const void *start, size_t size) {
+  uint64_t bytes = 0;
+  if ((uintptr_t)start % size == 0 && (uintptr_t)start % 4096 != 0)
+    memcpy(&bytes, start, size);
+  return bytes;
 }
 
 void PASSIVE(forget)(void *old) { free(old); }

@@ -5,6 +5,8 @@ typedef struct {
   size_t lane;
   long rows, columns, down, across;
   enum Kind kind;
+  /* Each element is then two floats. */
+  _Bool is_complex;
 } Tagged;
 
 /* Returns a shadow for them, in columns without gaps. In reverse mode it lies on the tape, and hands its adjoints on

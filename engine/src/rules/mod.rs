@@ -40,6 +40,7 @@ impl Math {
         match self {
             fadd | fsub | fmul | fdiv | fneg | fmuladd | powi => Home::Compiler,
             polygamma | guarded_product | strong_product | rounded | attach | detach => Home::Support,
+            bessel_j | bessel_y | bessel_i | bessel_k | scaled_bessel_i | scaled_bessel_k => Home::Support,
             rsqrt | rcbrt | rhypot | norm3d | rnorm3d | norm4d | rnorm4d | sinpi | cospi | erfinv
             | erfcinv | erfcx | normcdf | normcdfinv | cyl_bessel_i0 | cyl_bessel_i1 | rcp | saturate => {
                 Home::Device

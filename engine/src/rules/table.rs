@@ -12,7 +12,7 @@ macro_rules! rules {
     (@integer) => { false };
     (@integer int) => { true };
     ($($name:ident($($arg:ident $(: $int:ident)?),+) -> $result:ident
-        => [$($partial:expr),+] $(* ($common:expr))?, [$([$($sample:expr),+]),+];)+) => {
+        => [$($partial:expr),+] $(* ($common:expr))?, [$([$($sample:expr),+]),*];)+) => {
         /// A function with a row in the table.
         #[allow(non_camel_case_types, reason = "the names are those of C and LLVM")]
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -27,7 +27,7 @@ macro_rules! rules {
                     Math::$name => &Rule {
                         name: stringify!($name),
                         integers: &[$(rules!(@integer $($int)?)),+],
-                        samples: &[$(&[$($sample),+]),+],
+                        samples: &[$(&[$($sample),+]),*],
                         partial: |index, args, $result| {
                             let &[$($arg),+] = args else { unreachable!("the lifter checks the arity") };
                             let partials: &[&dyn Fn() -> Partial] = &[$(&|| Partial::from($partial),)+ $(&|| Partial::from($common))?];
@@ -106,7 +106,7 @@ rules! {
     yn(n: int, x) -> r      => [0.0, 0.5 * (yn(n.step(-1), x) - yn(n.step(1), x))], [[3.0, 3.0], [0.0, 1.3]];
 
     fabs(x) -> r            => [x.below(0.0).pick(-1.0, 1.0)],                   [[-2.0], [0.3]];
-    copysign(x, y) -> r     => [sign(x) * sign(y), 0.0],                         [[-2.0, 1.0], [0.3, -1.0], [-0.5, -1.0]];
+    copysign(x, y) -> r     => [by_magnitude(x, y), 0.0],                        [[-2.0, 1.0], [0.3, -1.0], [-0.5, -1.0]];
     fdim(x, y) -> r         => [y.below(x), y.below(x).pick(-1.0, 0.0)],         [[2.0, 0.5], [0.5, 2.0]];
     fmax(x, y) -> r         => [r.equals(x), r.differs(x)],                      [[2.0, 0.5], [-0.5, 2.0]];
     fmin(x, y) -> r         => [r.differs(y), r.equals(y)],                      [[2.0, 0.5], [-0.5, 2.0]];
@@ -135,6 +135,17 @@ rules! {
     rint(x) -> r            => [0.0],                                            [[2.3]];
     nearbyint(x) -> r       => [0.0],                                            [[2.3]];
     logb(x) -> r            => [0.0],                                            [[2.6]];
+
+    // The derivative of order `n` of Bessel's function by its own order. The scales are exp(-|x|) and exp(x).
+    // They are checked through the libraries' functions that they serve.
+    bessel_j(n: int, v, x) -> r => [0.0, bessel_j(n.step(1), v, x), 0.5 * (bessel_j(n, v - 1.0, x) - bessel_j(n, v + 1.0, x))], [];
+    bessel_y(n: int, v, x) -> r => [0.0, bessel_y(n.step(1), v, x), 0.5 * (bessel_y(n, v - 1.0, x) - bessel_y(n, v + 1.0, x))], [];
+    bessel_i(n: int, v, x) -> r => [0.0, bessel_i(n.step(1), v, x), 0.5 * (bessel_i(n, v - 1.0, x) + bessel_i(n, v + 1.0, x))], [];
+    bessel_k(n: int, v, x) -> r => [0.0, bessel_k(n.step(1), v, x), -0.5 * (bessel_k(n, v - 1.0, x) + bessel_k(n, v + 1.0, x))], [];
+    scaled_bessel_i(n: int, v, x) -> r => [0.0, scaled_bessel_i(n.step(1), v, x),
+        0.5 * (scaled_bessel_i(n, v - 1.0, x) + scaled_bessel_i(n, v + 1.0, x)) - sign(x) * r], [];
+    scaled_bessel_k(n: int, v, x) -> r => [0.0, scaled_bessel_k(n.step(1), v, x),
+        r - 0.5 * (scaled_bessel_k(n, v - 1.0, x) + scaled_bessel_k(n, v + 1.0, x))], [];
 
     // CUDA's own.
     rsqrt(x) -> r           => [-0.5 * r * r * r],                               [[0.3], [4.0]];
@@ -172,6 +183,11 @@ rules! {
 
 fn sign(x: Term) -> Term {
     copysign(x.number(1.0), x)
+}
+
+/// An odd function that takes its sign from its argument has lost both signs where that is zero.
+fn by_magnitude<'e>(x: Term<'e>, y: Term<'e>) -> Term<'e> {
+    (fabs(x) + fabs(y)).equals(0.0).pick(1.0, sign(x) * sign(y))
 }
 
 /// `x / length`, and zero at the origin, as for `sqrt`.

@@ -31,6 +31,7 @@ impl Block {
         fn function() -> Value = LLVMGetBasicBlockParent;
         fn terminator() -> Value = LLVMGetBasicBlockTerminator;
         fn first() -> Option<Value> = LLVMGetFirstInstruction;
+        fn move_before(other: Block) = LLVMMoveBasicBlockBefore;
         fn next() -> Option<Block> = LLVMGetNextBasicBlock;
     }
 

@@ -9,6 +9,7 @@ impl Value {
     forward! {
         /// The type of a global variable's contents, or of a function.
         fn value_type() -> Type = LLVMGlobalGetValueType;
+        fn module() -> Module = LLVMGetGlobalParent;
         fn is_declaration() -> bool = LLVMIsDeclaration;
         fn is_interposable() -> bool = shim::ecc_is_interposable;
         /// No other executable or library can interpose it.

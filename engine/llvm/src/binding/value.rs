@@ -28,6 +28,7 @@ impl Value {
 
         fn block() -> Block = LLVMGetInstructionParent;
         fn next() -> Option<Value> = LLVMGetNextInstruction;
+        fn previous() -> Option<Value> = LLVMGetPreviousInstruction;
         fn erase() = LLVMInstructionEraseFromParent;
         /// The copy stands in no block.
         fn copy() -> Value = LLVMInstructionClone;

@@ -6,11 +6,12 @@ mod math;
 mod own;
 pub mod targets;
 
-use crate::annotations::{Annotations, INACTIVE_CALL, PASSIVE_CALL};
+use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Linkage, Opcode, Value};
 use crate::effects::{self, Effect};
 use crate::libraries::{self, Routine};
 use crate::names::fortran::RUNTIME;
+use crate::passive::Passive;
 use crate::support::PREFIX;
 use crate::{custom, fortran};
 use enzyme_cc_engine::ir::Op;
@@ -63,12 +64,8 @@ pub fn unknown(instruction: Value, why: Opacity) -> Behaviour {
 
 pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
     let opaque = |why| Callee::External(unknown(call, why));
-    if let Some(effect) = call.attributes().string(PASSIVE_CALL) {
-        return Callee::External(match &*effect {
-            "computes" => Behaviour::Arithmetic,
-            "reads" => Behaviour::Passive(Writes::Nothing),
-            _ => Behaviour::Passive(Writes::Values(0, u32::MAX)),
-        });
+    if let Some(passive) = Passive::of(call) {
+        return Callee::External(passive.behaviour());
     } else if call.attributes().string(INACTIVE_CALL).is_some()
         || call.called_function().is_some_and(|function| annotations.inactive.contains(&function))
     {
@@ -85,7 +82,12 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
         if call.callee().is_assembly() {
             // Assembly need not declare what it does through an address.
             let has_address = call.arguments().any(|it| it.ty().is_pointer() || it.is(Opcode::LLVMPtrToInt));
-            let [reads, writes] = [call.may_read(), call.may_write()].map(|does| does || has_address);
+            let may_have_address = call.arguments().any(|it| it.ty().is_integer() && it.ty().bits() == 64);
+            let is_declared = call.callee().assembly()[1].contains("~{memory}")
+                || may_have_address
+                || call.block().function().module().is_device();
+            let [reads, writes] =
+                [call.may_read(), call.may_write()].map(|does| has_address || (does && is_declared));
             return Callee::External(Behaviour::Unknown { reads, writes, why: Opacity::Assembly });
         }
         return opaque(if is_other_target(call) { Opacity::OtherTarget } else { Opacity::Indirect });

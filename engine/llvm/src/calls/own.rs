@@ -13,6 +13,7 @@ pub fn classify(call: Value, own: &str) -> Callee {
     match row(call, own).or_else(|| libm_function(call, own, true)) {
         Some(math) => Callee::Math(math),
         None if own.starts_with("passive_") => Callee::External(Behaviour::Passive(Writes::Nothing)),
+        None if own.starts_with("solving_") => Callee::External(Behaviour::Passive(Writes::Values(0, 3))),
         None if own == "copy_values" => {
             Callee::External(Behaviour::Passive(Writes::Bytes { buffer: 0, length: 2 }))
         }

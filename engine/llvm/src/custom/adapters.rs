@@ -1,9 +1,9 @@
 //! The adapters of each mode.
 
-use super::Adapters;
 use super::conventions::{declared_parameters, spell};
 use super::maker::{Adapter, Maker, Slot};
 use super::rereads::{self, Reread};
+use super::{Adapters, pointee_of};
 use crate::annotations::Rule;
 use crate::binding::{Builder, Module, Opcode, Type, Value, Workshop};
 use crate::handles::Handles;
@@ -61,10 +61,12 @@ struct Read {
     argument: usize,
     slot: usize,
     what: Reread,
+    /// The size of the first element.
+    first: u64,
 }
 
 impl Read {
-    /// The record holds a copy of a few bytes. Of more it holds the first four, to see that they are still there.
+    /// The record holds a copy of a few bytes. Of more it holds the first element, to see that they are still there.
     fn kept_type(&self, module: Module) -> Type {
         module.int(64).array(if let Reread::Start(size) = self.what { size.div_ceil(8) } else { 1 })
     }
@@ -85,6 +87,8 @@ impl Maker {
                 argument,
                 slot: slot?,
                 what: rereads::through(self.module, workshop, gradient, parameter),
+                first: pointee_of(self.module, gradient.parameters().nth(parameter as usize)?)
+                    .map_or(4, |ty| ty.size().min(8)),
             })
         };
         let reads = pointers.into_iter().enumerate().filter_map(read);
@@ -191,7 +195,10 @@ impl Maker {
                 builder.copy(kept, 1, pointer, 1, module.word(size));
                 builder.store(kept, field(builder, base, read.argument));
             } else {
-                builder.store(builder.call(support.routine("passive_first_bytes"), &[pointer]), kept);
+                builder.store(
+                    builder.call(support.routine("passive_first_bytes"), &[pointer, module.word(read.first)]),
+                    kept,
+                );
             }
         }
         self.take_augmented_result(&forward, returned, size, module.size_of(module.record(tape)));
@@ -208,8 +215,11 @@ impl Maker {
         };
         let mut operands: Vec<Value> = (0..arguments.len()).map(load).collect();
         for (index, read) in (first_kept..).zip(reads).filter(|it| it.1.what == Reread::Anything) {
-            let then = builder.load(module.int(32), field(&builder, reverse.parameter(0), index));
-            let now = builder.call(support.routine("passive_first_bytes"), &[operands[read.argument]]);
+            let then = builder.load(module.int(64), field(&builder, reverse.parameter(0), index));
+            let now = builder.call(
+                support.routine("passive_first_bytes"),
+                &[operands[read.argument], module.word(read.first)],
+            );
             let place = gradient.instructions().find_map(Value::location);
             let message = module.string(&at_run_time(place, &Reason::RuleRereads.at_run_time()));
             let has_changed = builder.compare_ints(llvm_sys::LLVMIntPredicate::LLVMIntNE, then, now);

@@ -72,8 +72,7 @@ pub fn lift(handles: &mut Handles, plain: Value, mode: Mode) -> ir::external::Ru
 /// The engine does not see the function that has the parameter, which may be the only code that uses the memory
 /// as floats.
 pub fn declare_pointee(module: Module, builder: &Builder, pointer: Value, parameter: Value) {
-    let spills = parameter.users().into_iter().filter(|user| user.is(Opcode::LLVMStore));
-    let name = match spills.into_iter().find_map(|spill| source_type(module, spill, false)?.pointee) {
+    let name = match pointee_of(module, parameter) {
         Some(ir::Type::Float(FloatKind::Double)) => "__enzyme_double.rule",
         Some(ir::Type::Float(FloatKind::Single)) => "__enzyme_float.rule",
         Some(ir::Type::Int(_)) => "__enzyme_integer.rule",
@@ -81,4 +80,10 @@ pub fn declare_pointee(module: Module, builder: &Builder, pointer: Value, parame
     };
     let ty = module.void().function(&[pointer.ty(), module.int(64)]);
     builder.call(module.declare(name, ty), &[pointer, module.word(u64::MAX >> 1)]);
+}
+
+/// What the source declares a parameter to point at.
+fn pointee_of(module: Module, parameter: Value) -> Option<ir::Type> {
+    let spills = parameter.users().into_iter().filter(|user| user.is(Opcode::LLVMStore));
+    spills.into_iter().find_map(|spill| source_type(module, spill, false)?.pointee)
 }

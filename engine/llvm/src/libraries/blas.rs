@@ -1,36 +1,53 @@
-//! BLAS and LAPACK. Their rules are in `support/libraries/blas.c`.
+//! BLAS and LAPACK. What they do is in `support/libraries/routines.h` and `decompositions.h`.
 
 use super::{Routine, Spelling};
 use enzyme_cc_engine::ir::FloatKind;
 
-const SINGLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/sblas.bc"));
-const DOUBLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/dblas.bc"));
+macro_rules! bitcode {
+    ($letter:literal) => {
+        [
+            include_bytes!(concat!(env!("OUT_DIR"), "/", $letter, "blas.bc")),
+            include_bytes!(concat!(env!("OUT_DIR"), "/", $letter, "models.bc")),
+        ]
+    };
+}
 
-const ON_VECTORS: [(&str, &str); 6] = [
-    ("dot", "i ri ri ="),
-    ("nrm2", "i ri ="),
-    ("asum", "i ri ="),
+/// Each precision's letter, with its hooks and its models.
+const PRECISIONS: [(char, FloatKind, [&[u8]; 2]); 4] = [
+    ('s', FloatKind::Single, bitcode!("s")),
+    ('d', FloatKind::Double, bitcode!("d")),
+    ('c', FloatKind::Single, bitcode!("c")),
+    ('z', FloatKind::Double, bitcode!("z")),
+];
+
+/// The names of some routines, and their parameters. A name that starts with `.` is only for real numbers, and one with
+/// `:` only for complex ones.
+type Signatures = [(&'static str, &'static str)];
+
+const ON_VECTORS: &Signatures = &[
+    (".dot :dotu :dotc", "i ri ri ="),
+    ("nrm2 asum", "i ri ~"),
     ("axpy", "i s ri ui"),
     ("scal", "i s ui"),
+    (":rscal", "i x ui"),
     ("copy", "i ri wi"),
 ];
 
 /// In C, these and the next take the layout first.
-const ON_MATRICES: [(&str, &str); 10] = [
+const ON_MATRICES: &Signatures = &[
     ("gemv", "i ii s ri ri s ui"),
-    ("ger", "ii s ri ri ui"),
-    ("symv", "i i s ri ri s ui"),
-    ("trmv", "iii i ri ui"),
-    ("trsv", "iii i ri ui"),
+    (".ger :geru :gerc", "ii s ri ri ui"),
+    (".symv :hemv", "i i s ri ri s ui"),
+    ("trmv trsv", "iii i ri ui"),
     ("gemm", "ii iii s ri ri s ui"),
-    ("symm", "ii ii s ri ri s ui"),
+    ("symm :hemm", "ii ii s ri ri s ui"),
     ("syrk", "ii ii s ri s ui"),
-    ("trmm", "iiii ii s ri ui"),
-    ("trsm", "iiii ii s ri ui"),
+    (":herk", "ii ii x ri x ui"),
+    ("trmm trsm", "iiii ii s ri ui"),
 ];
 
 /// In Fortran, these take their status last.
-const LAPACK: [(&str, &str); 5] = [
+const LAPACK: &Signatures = &[
     ("potrf", "i i ui"),
     ("potrs", "i ii ri ui"),
     ("getrf", "ii ui o"),
@@ -38,32 +55,84 @@ const LAPACK: [(&str, &str); 5] = [
     ("gesv", "ii ui o ui"),
 ];
 
+/// These have no hooks. After `|` comes their work space.
+const DECOMPOSITIONS: &Signatures = &[
+    (".syev", "ii i ui w | wq"),
+    (".syevd", "ii i ui w | wq oq"),
+    (".gesvd", "ii ii ui w wi wi | wq"),
+    (".gesdd", "i ii ui w wi wi | wq o"),
+    (".geqrf", "ii ui w | wq"),
+    (".orgqr", "iii ui r | wq"),
+    (".ormqr", "ii iii ri r ui | wq"),
+];
+
+/// Our own. Each matrix comes with two steps, its part, and what stands outside that.
+const STRIDED: &Signatures = &[(".product", "iii s riiii riiii uiiii"), (".solve", "ii riiii uiiii")];
+
+/// A library with wide integers may end its names in one of these.
+const WIDE: [&str; 2] = ["64_", "_64"];
+
 pub(super) fn routine(symbol: &str) -> Option<Routine> {
-    let (spelling, name) = match (symbol.strip_prefix("cblas_"), symbol.strip_prefix("LAPACKE_")) {
+    let unsuffixed = WIDE.iter().find_map(|suffix| symbol.strip_suffix(suffix));
+    let name = unsuffixed.unwrap_or(symbol);
+    let (spelling, name) = match (name.strip_prefix("cblas_"), name.strip_prefix("LAPACKE_")) {
+        _ if let Some(own) = name.strip_prefix(crate::support::PREFIX) => {
+            return in_precision(Spelling::Strided, &own.replacen("blas_strided_", "", 1), false)
+                .filter(|_| own.contains("blas_strided_"));
+        }
         (Some(name), _) => (Spelling::C, name),
-        (_, Some(name)) => (Spelling::Lapacke, name.strip_suffix("_work").unwrap_or(name)),
-        _ => (Spelling::Fortran, symbol.strip_suffix('_')?),
+        (_, Some(name)) => {
+            name.strip_suffix("_work").map_or((Spelling::Lapacke, name), |name| (Spelling::LapackeWork, name))
+        }
+        _ => (Spelling::Fortran, name.strip_suffix('_').or(unsuffixed)?),
     };
-    let (letter, name) = name.split_at_checked(1)?;
-    let (kind, bitcode) = match letter {
-        "s" => (FloatKind::Single, SINGLE),
-        "d" => (FloatKind::Double, DOUBLE),
-        _ => return None,
+    in_precision(spelling, name, unsuffixed.is_some())
+}
+
+fn in_precision(spelling: Spelling, name: &str, is_suffixed: bool) -> Option<Routine> {
+    let (letter, name) = match name {
+        "scnrm2" | "scasum" => ('c', &name[2..]),
+        "dznrm2" | "dzasum" => ('z', &name[2..]),
+        "csscal" => ('c', "rscal"),
+        "zdscal" => ('z', "rscal"),
+        _ => (name.chars().next()?, name.get(1..)?),
     };
-    let find = |table: &[(&str, &'static str)]| table.iter().find(|row| row.0 == name).map(|row| row.1);
-    let letters = match (spelling, find(&ON_VECTORS), find(&ON_MATRICES), find(&LAPACK)) {
-        (Spelling::C, _, Some(letters), _) | (Spelling::Lapacke, .., Some(letters)) => format!("i{letters}"),
-        (Spelling::Fortran, .., Some(letters)) => format!("{letters}o"),
-        (Spelling::C | Spelling::Fortran, vectors, matrices, _) => vectors.or(matrices)?.into(),
-        _ => return None,
+    let &(_, kind, [hooks, models]) = PRECISIONS.iter().find(|precision| precision.0 == letter)?;
+    let is_complex = matches!(letter, 'c' | 'z');
+    // CBLAS returns a complex number through one more parameter.
+    let (name, result) = name.strip_suffix("_sub").map_or((name, "="), |name| (name, "p"));
+    let is_named =
+        |listed: &str| listed.strip_prefix(if is_complex { ':' } else { '.' }).unwrap_or(listed) == name;
+    let find = |table: &Signatures| table.iter().find(|row| row.0.split(' ').any(is_named)).map(|row| row.1);
+    let of_lapack = find(LAPACK).or(find(DECOMPOSITIONS));
+    let letters = match spelling {
+        Spelling::Strided => find(STRIDED)?.into(),
+        Spelling::C => {
+            find(ON_MATRICES).map(|letters| format!("i{letters}")).or(find(ON_VECTORS).map(String::from))?
+        }
+        Spelling::Fortran => of_lapack
+            .map(|letters| format!("{letters}o"))
+            .or(find(ON_VECTORS).or(find(ON_MATRICES)).map(String::from))?,
+        Spelling::LapackeWork => format!("i{}", of_lapack?),
+        Spelling::Lapacke => {
+            format!("i{}{}", of_lapack?.split('|').next()?, if name == "gesvd" { "w" } else { "" })
+        }
     };
-    let through = if spelling == Spelling::C { "cblas" } else { "fortran" };
+    // A program that only links LAPACKE, or such suffixed names, has no BLAS under the usual ones.
+    let through = match spelling {
+        Spelling::C if !is_suffixed => "cblas",
+        Spelling::Fortran if !is_suffixed => "fortran",
+        _ => "kernels",
+    };
     Some(Routine {
-        letters: letters.replace(' ', ""),
+        letters: letters.replace([' ', '|'], "").replace('=', result),
         spelling,
         kind: Some(kind),
-        rule: format!("{letter}blas_{name}"),
+        is_complex,
+        has_status: of_lapack.is_some(),
+        rule: find(DECOMPOSITIONS).is_none().then(|| format!("{letter}blas_{name}")),
+        model: Some((format!("{letter}blas_model_{name}"), models)),
         library: Some(format!("{letter}blas_through_{through}")),
-        bitcode,
+        bitcode: hooks,
     })
 }

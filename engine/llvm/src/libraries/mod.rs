@@ -5,12 +5,17 @@
 //! | Letter | Parameter |
 //! |---|---|
 //! | `i`, `o` | Integers or handles that are read, or written |
-//! | `s` | One number that is read, which C passes by value |
+//! | `q` | The size of work space, which is a query if it is -1 |
+//! | `s`, `x` | One number that is read, or one real number. C passes a real one by value |
 //! | `r`, `w`, `u` | An array that is read, written, or both |
-//! | `=` | One number that is returned |
+//! | `=`, `~` | One number that is returned, or one real number |
+//! | `p` | One number that is written |
 
 mod blas;
+pub mod eigen;
+pub mod models;
 mod mpi;
+pub mod special;
 
 use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Builder, Linkage, Module, Type, Value};
@@ -22,6 +27,9 @@ use enzyme_cc_engine::ir::external::{Behaviour, Hook, Numbers, Role};
 /// The attribute of a function that calls the routine of that name, and has all its floats behind pointers.
 const BOXED: &str = "enzyme.boxed";
 
+/// The letters of a result.
+const RETURNED: [char; 2] = ['=', '~'];
+
 /// The words of the hooks' `Argument`.
 const ARGUMENT_WORDS: u64 = 7;
 
@@ -31,6 +39,8 @@ enum Spelling {
     C,
     Fortran,
     Lapacke,
+    LapackeWork,
+    Strided,
 }
 
 pub struct Routine {
@@ -38,10 +48,31 @@ pub struct Routine {
     spelling: Spelling,
     /// Absent if each call names the type.
     kind: Option<FloatKind>,
-    /// The support routine, and one that it takes as a last argument.
-    rule: String,
+    is_complex: bool,
+    /// It reports failure as LAPACK does.
+    has_status: bool,
+    /// The support routine of its hook, and one that this takes as a last argument.
+    rule: Option<String>,
     library: Option<String>,
-    pub bitcode: &'static [u8],
+    bitcode: &'static [u8],
+    /// The support routine that computes what it does, with its bitcode.
+    model: Option<(String, &'static [u8])>,
+}
+
+/// The bitcode that a module with this function needs, for hooks or else for models.
+pub fn bitcode_for(function: Value, needs_models: bool) -> Vec<&'static [u8]> {
+    let own = routine_named(&function.name()).filter(|_| function.is_declaration());
+    let Some((routine, is_decomposition)) = own
+        .map(|it| {
+            let lacks_hook = it.rule.is_none();
+            (it, lacks_hook)
+        })
+        .or_else(|| eigen::routine_for(function))
+    else {
+        return Vec::from_iter(special::is_special(function).then_some(special::BITCODE));
+    };
+    let models = routine.model.map(|model| model.1).filter(|_| needs_models || is_decomposition);
+    models.into_iter().chain([routine.bitcode]).collect()
 }
 
 pub fn routine_named(symbol: &str) -> Option<Routine> {
@@ -59,22 +90,30 @@ pub fn routine_of(call: Value) -> Option<Routine> {
     if let Some(name) = function.attributes().string(BOXED) {
         return routine_named(&name);
     }
-    let routine = routine_named(&function.name()).filter(|_| function.is_declaration())?;
+    let routine = routine_named(&function.name())
+        .filter(|it| function.is_declaration() || it.spelling == Spelling::Strided)?;
     let is_real = |ty: Type| ty.is_float() && Some(ty.print()) == routine.kind.map(spell);
     let fits = |(letter, ty): (char, Type)| match letter {
-        '=' => is_real(ty),
+        '=' if routine.is_complex => {
+            (ty.is_vector() && is_real(ty.element())) || (ty.is_struct() && is_real(ty.field(0)))
+        }
+        '=' | '~' => is_real(ty),
         _ if routine.spelling == Spelling::Fortran => ty.is_pointer(),
-        's' => is_real(ty),
-        'i' if routine.kind.is_some() && ty.is_integer() => ty.bits() <= 32,
-        'i' => ty.is_integer() || ty.is_pointer(),
+        's' if routine.is_complex || routine.spelling == Spelling::Strided => ty.is_pointer(),
+        's' | 'x' => is_real(ty),
+        'i' | 'q' => ty.is_integer() || ty.is_pointer(),
         _ => ty.is_pointer(),
     };
     // Fortran adds the lengths of strings, and C may leave them out.
-    let count = routine.letters.trim_end_matches('=').len();
+    let count = routine.letters.trim_end_matches(RETURNED).len();
     let types = call.arguments().take(count).map(Value::ty).chain([call.ty()]);
     let has_all = call.argument_count() as usize == count
         || (routine.spelling == Spelling::Fortran && call.argument_count() as usize > count);
     (has_all && routine.letters.chars().zip(types).all(fits)).then_some(routine)
+}
+
+fn support_routine(module: Module, name: &str) -> Value {
+    module.function(&format!("{PREFIX}{name}")).unwrap_or_else(|| panic!("`{name}` is not linked"))
 }
 
 fn spell(kind: FloatKind) -> String {
@@ -84,7 +123,7 @@ fn spell(kind: FloatKind) -> String {
 /// Moves the floats that the function's calls pass by value into memory.
 pub fn box_numbers(module: Module, annotations: &Annotations, function: Value) {
     for call in function.calls() {
-        let has_floats = call.arguments().chain([call]).any(|value| value.ty().is_float());
+        let has_floats = call.arguments().any(|value| value.ty().is_float()) || returns_number(call);
         let Some(routine) = has_floats.then(|| routine_of(call)).flatten() else { continue };
         if annotations.is_opaque(call.callee()) || call.attributes().string(INACTIVE_CALL).is_some() {
             continue;
@@ -98,7 +137,7 @@ pub fn box_numbers(module: Module, annotations: &Annotations, function: Value) {
             false => operand,
         };
         let mut operands: Vec<Value> = call.arguments().map(pass).collect();
-        let result = routine.letters.ends_with('=').then(|| slot(call.ty()));
+        let result = routine.letters.ends_with(RETURNED).then(|| slot(call.ty()));
         operands.extend(result);
         let boxed = builder.call(boxed(module, call, &operands), &operands);
         if !call.ty().is_void() {
@@ -108,8 +147,12 @@ pub fn box_numbers(module: Module, annotations: &Annotations, function: Value) {
     }
 }
 
+fn returns_number(call: Value) -> bool {
+    call.ty().scalar().is_float() || call.ty().is_struct()
+}
+
 fn boxed(module: Module, call: Value, operands: &[Value]) -> Value {
-    let (name, returns_float) = (call.callee().name(), call.ty().is_float());
+    let (name, returns_float) = (call.callee().name(), returns_number(call));
     let result = if returns_float { module.void() } else { call.ty() };
     let ty = result.function(&operands.iter().map(|operand| operand.ty()).collect::<Vec<_>>());
     let (function, builder) =
@@ -130,28 +173,40 @@ fn boxed(module: Module, call: Value, operands: &[Value]) -> Value {
 
 /// How messages refer to the function.
 pub fn name_of(function: Value) -> String {
-    function.attributes().string(BOXED).unwrap_or_else(|| function.name()).into_owned()
+    let name = function.attributes().string(BOXED).unwrap_or_else(|| function.name());
+    name.split_once("blas_strided_")
+        .map_or_else(|| name.to_string(), |(_, operation)| format!("matrix {operation}"))
 }
 
 impl Routine {
     pub fn lift(&self, handles: &mut Handles, call: Value) -> Hook {
         let role = |(index, letter): (u32, char)| {
             let (kind, count) = match self.kind {
-                Some(kind) => (Some(kind), matches!(letter, 's' | '=').then_some(1)),
+                Some(kind) if "s=p".contains(letter) => (Some(kind), Some(1 + u64::from(self.is_complex))),
+                Some(kind) => (Some(kind), "x~".contains(letter).then_some(1)),
                 None => mpi::elements(call, &self.letters, index),
             };
             match letter {
-                'i' => Role::Input,
+                'i' | 'q' => Role::Input,
                 'o' => Role::Output,
                 _ => Role::Numbers(Numbers {
-                    reads: !"w=".contains(letter),
-                    writes: !"rs".contains(letter),
+                    reads: !"w=~p".contains(letter),
+                    writes: !"rsx".contains(letter),
                     kind,
                     count,
                 }),
             }
         };
-        let roles: Vec<Role> = (0..).zip(self.letters.chars()).map(role).collect();
+        // Eigen's kernels also take their work space.
+        let further = std::iter::repeat_n(
+            'o',
+            if self.spelling == Spelling::Strided {
+                call.argument_count() as usize - self.letters.len()
+            } else {
+                0
+            },
+        );
+        let roles: Vec<Role> = (0..).zip(self.letters.chars().chain(further)).map(role).collect();
         let function = self.packer(handles.module, call, &roles);
         Hook { function: handles.add(function), roles, communicates: self.kind.is_none() }
     }
@@ -163,7 +218,7 @@ impl Routine {
         let operands = call.arguments().take(roles.len()).map(Value::ty);
         let shadows = roles.iter().filter(is_array).flat_map(|_| [pointer, flag, flag, flag, flag, word]);
         let types: Vec<Type> = [pointer, word, pointer].into_iter().chain(operands).chain(shadows).collect();
-        let name = format!("{}.hook", name_of(call.callee()));
+        let name = format!("{}.hook", call.callee().name());
         let ty = module.int(32).function(&types);
         if let Some(known) = module.function(&name).filter(|known| known.value_type() == ty) {
             return known;
@@ -182,12 +237,14 @@ impl Routine {
                 builder.store(value, builder.offset(packed, 8 * (ARGUMENT_WORDS * index + field)));
             }
         }
-        let support =
-            |name: &String| module.function(&format!("{PREFIX}{name}")).expect("the library is linked");
+        let support = |name: &String| support_routine(module, name);
         let spelling = module.int(32).int(self.spelling as u128);
         let own = [given[0], given[1], spelling, given[2], packed];
         let arguments: Vec<Value> = own.into_iter().chain(self.library.as_ref().map(support)).collect();
-        builder.ret(Some(builder.call(support(&self.rule), &arguments)));
+        builder.ret(Some(builder.call(
+            support(self.rule.as_ref().expect("one without a hook has become its model")),
+            &arguments,
+        )));
         function
     }
 }

@@ -57,7 +57,10 @@ pub(super) fn routine(symbol: &str) -> Option<Routine> {
         letters,
         spelling,
         kind: None,
-        rule: format!("mpi_{name}"),
+        is_complex: false,
+        has_status: false,
+        rule: Some(format!("mpi_{name}")),
+        model: None,
         library: None,
         bitcode: BITCODE,
     })

@@ -2,6 +2,7 @@
 
 pub mod fortran;
 pub mod rust;
+pub mod templates;
 
 use crate::binding::{Location, demangle_cxx};
 

@@ -1,12 +1,13 @@
 //! Chooses the body that each call leads to: its callee's, or one that stands for that.
 
 use super::Preparer;
-use crate::annotations::PASSIVE_CALL;
 use crate::binding::Value;
 use crate::calls::{Callee, UNSEEN_CALL, classify};
 use crate::device::{LIBDEVICE, launches};
 use crate::effects::{Effect, effect_of};
 use crate::handles::Handles;
+use crate::libraries::models;
+use crate::passive::Passive;
 use crate::support::PREFIX;
 use crate::{custom, fortran, rust};
 use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
@@ -23,7 +24,7 @@ impl Preparer<'_> {
 
     /// Absent if the call has no custom rule, or if that is at fault.
     fn stub_for(&mut self, call: Value, function: Value) -> Option<Value> {
-        let is_active = !self.is_inactive(call) && call.attributes().string(PASSIVE_CALL).is_none();
+        let is_active = !self.is_inactive(call) && Passive::of(call).is_none();
         let rule = *self
             .annotations
             .rules
@@ -71,7 +72,7 @@ impl Preparer<'_> {
             };
             fit_call(call, callee);
             let body = match classify(call, self.annotations, self.manner.mode) {
-                _ if call.attributes().string(PASSIVE_CALL).is_some() => continue,
+                _ if Passive::of(call).is_some() => continue,
                 _ if self.is_inactive(call) => {
                     let Some(body) = self.silent_body(call) else { continue };
                     body
@@ -82,6 +83,10 @@ impl Preparer<'_> {
                 {
                     let Some(body) = self.body_for_string(call, callee) else { continue };
                     body
+                }
+                Callee::Hooked(_) => {
+                    let Some(model) = models::stand_in(self.module, call, self.needs()) else { continue };
+                    model
                 }
                 Callee::Body if let Some(launcher) = self.launcher_for(callee) => launcher,
                 Callee::Body if self.module.is_device() => self.model_of(call, callee).unwrap_or(callee),

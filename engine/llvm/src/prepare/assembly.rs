@@ -39,17 +39,15 @@ pub fn restate(module: Module, support: &Support, call: Value) -> Option<Value> 
     if !matters {
         return None;
     }
-    let earlier = call.block().instructions().take_while(|&it| it != call).count();
+    let earlier = call.previous();
     let builder = Builder::before(module, call);
     let restated = Machine { module, support, builder, operands: Vec::new(), owners: Vec::new() }.run(
         call,
         &constraints,
         &lines,
     );
-    if restated.is_none() {
-        let emitted: Vec<Value> =
-            call.block().instructions().skip(earlier).take_while(|&it| it != call).collect();
-        emitted.into_iter().rev().for_each(Value::erase);
+    while let Some(emitted) = call.previous().filter(|&it| restated.is_none() && Some(it) != earlier) {
+        emitted.erase();
     }
     restated
 }

@@ -19,6 +19,7 @@ mod inlining;
 pub mod jumps;
 mod kinks;
 pub mod member_arrays;
+mod references;
 mod regions;
 mod relative;
 mod rounding;
@@ -39,6 +40,7 @@ use crate::binding::{Block, Builder, Module, Opcode, Value, Workshop};
 use crate::calls::targets::Targets;
 use crate::calls::{Callee, classify};
 use crate::inspect::trace::in_own_space;
+use crate::libraries::models::Needs;
 use crate::report::Problem;
 use crate::support::{DERIVED, ON_TAGS, PREFIX, Support};
 use crate::{fortran, libraries, openmp};
@@ -85,6 +87,10 @@ pub struct Manner {
     pub is_lean: bool,
     /// The memory of some arguments may not exist.
     pub may_lack_memory: bool,
+    /// BLAS gets hooks, which can be neither replayed, probed nor differentiated again. Otherwise it gets models.
+    pub has_hooks: bool,
+    /// The derivative will be differentiated again.
+    pub is_nested: bool,
 }
 
 pub struct Preparer<'s> {
@@ -164,6 +170,9 @@ impl<'s> Preparer<'s> {
         self.allowance = if self.manner.is_lean { Allowance::NONE } else { Allowance::FULL };
         self.jumps.iter().for_each(|jumps| jumps.close_root(root));
         self.apply_hints(root);
+        if !self.module.is_device() {
+            libraries::special::attach_formulas(self.module, self.support, self.annotations, root);
+        }
         self.adopt_calls(root);
         root.calls()
             .into_iter()
@@ -224,6 +233,10 @@ impl<'s> Preparer<'s> {
         self.draft_of.keys().chain(self.silent.keys()).copied()
     }
 
+    fn needs(&self) -> Needs {
+        Needs { has_hooks: self.manner.has_hooks, is_nested: self.manner.is_nested }
+    }
+
     /// Views and threads can only be followed within one function.
     fn flattens(&self) -> bool {
         self.manner.has_views || self.module.is_device()
@@ -260,7 +273,14 @@ impl<'s> Preparer<'s> {
         let snapshots = self.annotations.checkpoints.get(&original).copied();
         self.problems.extend(checkpoints::prepare(self.module, draft, &original.name(), snapshots).err());
         unions::retype(self.module, draft);
-        libraries::box_numbers(self.module, self.annotations, draft);
+        if !self.module.is_device() {
+            let is_in_qr = || self.in_progress.iter().any(|it| it.name().contains("HouseholderQR"));
+            libraries::eigen::restate(self.module, original, draft, self.needs(), is_in_qr);
+            libraries::special::attach_formulas(self.module, self.support, self.annotations, draft);
+        }
+        if self.manner.has_hooks {
+            libraries::box_numbers(self.module, self.annotations, draft);
+        }
         self.mark_library_calls(draft);
         self.detach_inactive_stores(draft);
         member_arrays::mark(self.module, draft, &original.name());
@@ -332,6 +352,7 @@ impl<'s> Preparer<'s> {
         if !self.manner.is_lean && self.workshop.mark_short_loops(function, !self.flattens()) {
             self.simplify(function, "loop(loop-unroll-full),early-cse,simplifycfg");
         }
+        references::choose_values(self.module, function);
         simd::explain_intrinsics(self.module, self.support, function);
         rounding::detach_magic_sums(self.module, self.support, function);
         self.simplify(function, LAST);
@@ -359,6 +380,11 @@ impl<'s> Preparer<'s> {
             }
         }
     }
+}
+
+pub fn has_checkpoints(module: Module, annotations: &Annotations) -> bool {
+    !annotations.checkpoints.is_empty()
+        || module.functions().any(|it| it.name().contains("__enzyme_checkpoint"))
 }
 
 /// The blocks of each loop. Clang puts them in order, so only the way round leads back.

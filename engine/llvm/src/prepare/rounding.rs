@@ -138,7 +138,7 @@ fn is_magic(value: Value) -> bool {
     number(value).map(f64::abs).is_some_and(|size| {
         let significand = size / size.log2().floor().exp2();
         let bias = 1024.0 * 2f64.powi(1 - precision(value.ty())).min(2f64.powi(-23));
-        size >= least_magic(value.ty()) && (significand == 1.0 || (1.5..1.5 + bias).contains(&significand))
+        size >= least_magic(value.ty()) && (significand == 1.0 || (1.5..=1.5 + bias).contains(&significand))
     })
 }
 

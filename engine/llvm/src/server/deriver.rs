@@ -52,6 +52,7 @@ pub struct Deriver<'d> {
     /// The modes share one, unless custom rules or launches tell them apart. Requests that may meet views have
     /// their own, and so do inner ones where there are parallel regions.
     preparers: Vec<Preparer<'d>>,
+    has_hooks: bool,
     derivatives: FxHashMap<Description, Sweeps>,
     generated: Vec<Generated>,
     /// Keys for the targets of the calls through pointers at which a derivative may stop the program.
@@ -88,6 +89,7 @@ impl<'d> Deriver<'d> {
             support,
             annotations,
             preparers,
+            has_hooks: fullest.has_hooks,
             derivatives,
             generated,
             open_calls,
@@ -161,8 +163,16 @@ impl<'d> Deriver<'d> {
             fitting.max_by_key(|manner| (manner.is_serial == asked.is_nested, manner.mode == asked.mode));
         let may_lack_memory =
             asked.parameters.iter().any(|it| it.activity == Activity::ShadowOnly && !it.is_by_value);
-        let manner =
-            Manner { reads_strings, follows_jumps, is_lean, may_lack_memory, ..best.expect("there is one") };
+        let has_hooks = self.has_hooks && !asked.is_nested && !asked.has_views;
+        let manner = Manner {
+            reads_strings,
+            follows_jumps,
+            is_lean,
+            may_lack_memory,
+            has_hooks,
+            is_nested: asked.is_nested,
+            ..best.expect("there is one")
+        };
         self.preparers.iter().position(|preparer| preparer.manner == manner).unwrap_or_else(|| {
             self.preparers.push(Preparer::new(
                 self.module,

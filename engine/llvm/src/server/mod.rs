@@ -15,9 +15,9 @@ use crate::fortran::is_fortran;
 use crate::handles::Handles;
 use crate::inspect::entries::{Entry, Kind, requests, requests_in, subject_of};
 use crate::inspect::trace::{is_marker, source_of};
-use crate::libraries::routine_named;
+use crate::libraries::bitcode_for;
 use crate::lower::restraint::cut_primal;
-use crate::prepare::Manner;
+use crate::prepare::{Manner, has_checkpoints};
 use crate::report::{Problem, Reporter};
 use crate::request::{self, Unwrapper, pending};
 use crate::startup::can_be_interposed;
@@ -106,7 +106,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     let requests = requests(module);
     let annotations = Annotations::read(module, &settings.file);
     let outlined = crate::openmp::outlined(module);
-    let Some(support) = Support::link(module, extras(module, &settings.file)) else {
+    let Some(support) = Support::link(module, extras(module, &settings.file, &annotations)) else {
         let problem = Problem::new(
             Code::Unsupported,
             "cannot differentiate for another architecture than enzyme-cc's own",
@@ -123,6 +123,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         has_regions: !outlined.is_empty(),
         can_wish: settings.cuda.is_some() && matches!(stage, Stage::File { .. }),
         traps: settings.file.trap_nan && !module.is_device(),
+        has_hooks: !has_checkpoints(module, &annotations),
         ..Manner::default()
     };
     let differentiated = reached_by(&requests, &annotations);
@@ -209,10 +210,16 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
 }
 
 /// The support routines that only some modules need.
-fn extras(module: Module, settings: &FileSettings) -> Vec<&'static [u8]> {
-    let declared = module.functions().filter(|function| function.is_declaration() && !module.is_device());
+fn extras(module: Module, settings: &FileSettings, annotations: &Annotations) -> Vec<&'static [u8]> {
+    let requests = requests(module);
+    let differentiated = reached_by(&requests, annotations);
+    let needs_models = settings.check
+        || has_checkpoints(module, annotations)
+        || !views::makers(module).is_empty()
+        || requests.iter().any(|request| differentiated.contains(&request.0.block().function()));
+    let functions = module.functions().filter(|_| !module.is_device());
     let libraries: BTreeSet<&[u8]> =
-        declared.filter_map(|function| Some(routine_named(&function.name())?.bitcode)).collect();
+        functions.flat_map(|function| bitcode_for(function, needs_models)).collect();
     let fortran = module.functions().any(is_fortran).then_some(support::FORTRAN);
     let diagnose =
         ((settings.check || settings.trap_nan) && !module.is_device()).then_some(support::DIAGNOSE);

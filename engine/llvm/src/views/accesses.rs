@@ -48,49 +48,7 @@ fn offset_of(builder: &Builder, pointer: Value, view: Value, start: Value) -> Va
     builder.binary(Opcode::LLVMAdd, earlier, as_number(builder.insert(step)))
 }
 
-/// Whether it chooses between one of a view's pointers and some other.
-fn is_mixed(pointer: Value, pointers: &[Value]) -> bool {
-    let mut choices = pointer.operands().skip(usize::from(pointer.is(Opcode::LLVMSelect)));
-    (pointer.is(Opcode::LLVMPHI) || pointer.is(Opcode::LLVMSelect))
-        && choices.any(|other| !pointers.contains(&other) && !callbacks::is_zero(other))
-}
-
 impl Resolver<'_> {
-    /// `std::max` chooses a reference, from which its caller loads. Choosing between the loaded values keeps a view
-    /// apart from other memory. Returns whether the choice is then unused.
-    fn load_before_choosing(&self, choice: Value, pointers: &[Value]) -> bool {
-        let follows_closely = |load: &Value| {
-            let between = std::iter::successors(choice.next(), |it| it.next()).take_while(|it| it != load);
-            load.is(Opcode::LLVMLoad)
-                && load.block() == choice.block()
-                && !between.into_iter().any(|it| it.may_write() && !callbacks::is_hint(it))
-        };
-        if !is_mixed(choice, pointers) || !choice.users().iter().all(follows_closely) {
-            return false;
-        }
-        for load in choice.users() {
-            let load_from = |address: Value, next: Value| {
-                let copy = Builder::before(self.module, next).insert(load.copy());
-                copy.set_operand(0, address);
-                copy.set_location(load.location());
-                copy
-            };
-            let builder = Builder::before(self.module, choice);
-            load.replace_with(if choice.is(Opcode::LLVMSelect) {
-                let [yes, no] = [1, 2].map(|index| load_from(choice.operand(index), choice));
-                builder.select(choice.operand(0), yes, no)
-            } else {
-                let phi = builder.phi(load.ty());
-                choice.incoming().for_each(|(from, address)| {
-                    phi.add_incoming(from, load_from(address, from.terminator()))
-                });
-                phi
-            });
-            load.erase();
-        }
-        true
-    }
-
     /// Inlines the calls that take a view, or a variable that holds one.
     pub(super) fn expose(&self, function: Value) {
         for _ in 0..DEEPEST {
@@ -118,14 +76,13 @@ impl Resolver<'_> {
         while let Some(bulk) = users().find(|&user| is_fill(user).is_some()) {
             self.spell_out(bulk, view.element)?;
         }
-        while let Some(choice) = pointers().into_iter().find(|&it| self.load_before_choosing(it, &pointers()))
-        {
-            choice.erase();
-        }
         let pointers = pointers();
         let mut accesses = Vec::new();
         for &pointer in &pointers {
-            if is_mixed(pointer, &pointers) {
+            let choices = pointer.operands().skip(usize::from(pointer.is(Opcode::LLVMSelect)));
+            let is_mixed =
+                || choices.clone().any(|other| !pointers.contains(&other) && !callbacks::is_zero(other));
+            if (pointer.is(Opcode::LLVMPHI) || pointer.is(Opcode::LLVMSelect)) && is_mixed() {
                 return obstacle(
                     pointer,
                     "this pointer is a view at one time, and not at another",

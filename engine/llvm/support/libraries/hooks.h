@@ -24,7 +24,7 @@ typedef struct {
 } Argument;
 
 enum { AFTER = 1, REVERSE = 2 };
-enum Spelling { C, FORTRAN, LAPACKE };
+enum Spelling { C, FORTRAN, LAPACKE, LAPACKE_WORK, STRIDED };
 
 #define HOOK Context *context, intptr_t phase, enum Spelling spelling, const char *message, const Argument *arguments
 
@@ -37,6 +37,8 @@ _Noreturn void PUBLIC(stop_hook)(const char *message, const char *reason);
 
 #define NO_SHADOW "its result is read again, and has no shadow; give that memory a zeroed shadow of its own"
 
-static inline void *zeroed(size_t size) {
-  return calloc(1, size + !size) ?: (PUBLIC(stop_hook)("error: ", "out of memory for a derivative"), NULL);
+static inline void *allocated(size_t size) {
+  return malloc(size + !size) ?: (PUBLIC(stop_hook)("error: ", "out of memory for a derivative"), NULL);
 }
+
+static inline void *zeroed(size_t size) { return memset(allocated(size), 0, size); }

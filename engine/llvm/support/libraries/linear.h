@@ -1,66 +1,73 @@
 /* Linear steps on shadows. Forward mode runs each at once, and reverse mode later, transposed. */
 
 typedef struct {
-  enum { SCALE, ADD, WEIGH, MULTIPLY, SOLVE, SWAP } action;
-  Real alpha;
+  enum { SCALE, ADD, WEIGH, MULTIPLY, SOLVE, SWAP, FORGET } action;
+  Scalar alpha;
   View to, from, factor;
   const int *pivots;
   long count;
   _Bool is_backwards;
+  const char *message;
   void (*library)(Order *);
 } Step;
 
 typedef struct Scratch {
   struct Scratch *next;
-  Real numbers[];
+  _Alignas(8) Scalar numbers[];
 } Scratch;
 
 /* An array in tagged memory, with the dense shadow that it has during a call. */
 typedef struct {
   Tagged floats;
-  Real *shadow;
+  void *shadow;
   _Bool is_written;
 } Gathered;
 
 enum { MOST_ARRAYS = 8 };
 
 typedef struct {
+  Reader reader;
   Worker worker;
-  _Bool is_reverse, is_after, is_row_major;
-  enum Spelling spelling;
+  _Bool is_reverse, is_after;
   const char *message;
-  const Argument *next;
   Scratch *scratch;
   Gathered *gathered, *gathered_end;
 } Call;
 
-typedef struct {
-  View value, shadow;
-  _Bool is_intact;
-} Matrix;
-
-static Real inner_product(View shadow, View factor) {
-  Real sum = 0;
-  FOR_EACH(shadow) sum += *element(shadow, i, j) * *element(factor, i, j);
+static Scalar inner_product(View shadow, View factor) {
+  Scalar sum = 0;
+  FOR_EACH(shadow) sum += get(shadow, i, j) * CONJUGATE(get(factor, i, j));
   return sum;
 }
 
+static void forget(const Step *step, _Bool is_transposed) {
+  FOR_EACH(step->to) {
+    if (!is_transposed)
+      set(step->to, i, j, __builtin_nan(""));
+    else if (get(step->to, i, j) != 0)
+      PUBLIC(stop_hook)(step->message, "its factorisation has broken down, and the part after that is used");
+  }
+}
+
 static void run(Worker worker, const Step *step, _Bool is_transposed) {
-  const View to = step->to, from = step->from, factor = is_transposed ? turned(step->factor) : step->factor;
+  const View to = step->to, from = step->from, factor = is_transposed ? conjugated(turned(step->factor)) : step->factor;
+  const Scalar alpha = is_transposed ? CONJUGATE(step->alpha) : step->alpha;
   switch (step->action) {
   case SCALE:
-    return scale(step->alpha, to);
+    return scale(alpha, to);
   case ADD:
-    return multiply(worker, step->alpha, is_transposed ? to : from, factor, is_transposed ? from : to);
+    return multiply(worker, alpha, is_transposed ? to : from, factor, is_transposed ? from : to);
   case WEIGH:
     if (is_transposed)
-      return fold(from, 1, in_columns(&(Real){inner_product(to, step->factor)}, 1, 1));
-    return multiply(worker, *element(from, 0, 0), factor, (View){0}, to);
+      return fold(from, 1, in_columns((Scalar[]){inner_product(to, step->factor)}, 1, 1));
+    return multiply(worker, get(from, 0, 0), factor, (View){0}, to);
   case MULTIPLY:
   case SOLVE:
-    return apply(worker, step->action == SOLVE ? TRSM : TRMM, step->alpha, factor, to);
+    return apply(worker, step->action == SOLVE ? TRSM : TRMM, alpha, factor, to);
   case SWAP:
-    return swap_rows(to, step->pivots, step->count, step->is_backwards != is_transposed);
+    return exchange_rows(to, step->pivots, step->count, step->is_backwards != is_transposed);
+  case FORGET:
+    return forget(step, is_transposed);
   }
 }
 
@@ -88,7 +95,7 @@ static void *reserve(Call *call, size_t size) {
 }
 
 static Matrix constant(Call *call, long rows, long columns) {
-  const size_t size = rows > 0 && columns > 0 ? rows * columns * sizeof(Real) : 0;
+  const size_t size = rows > 0 && columns > 0 ? rows * columns * sizeof(Scalar) : 0;
   return (Matrix){in_columns(memset(reserve(call, size), 0, size), rows, columns), {0}, 1};
 }
 
@@ -109,27 +116,6 @@ static View kept(Call *call, Matrix matrix) {
   return copy;
 }
 
-static Matrix flipped(Matrix matrix) { return (Matrix){turned(matrix.value), turned(matrix.shadow), matrix.is_intact}; }
-
-static Matrix flipped_if(_Bool condition, Matrix matrix) { return condition ? flipped(matrix) : matrix; }
-
-static Matrix shaped(Matrix matrix, enum Part part, enum Rest rest) {
-  matrix.value.part = matrix.shadow.part = part;
-  matrix.value.rest = rest;
-  matrix.shadow.rest = rest == UNIT ? STRICT : rest;
-  return matrix;
-}
-
-static Matrix block(Matrix matrix, long row, long column, long rows, long columns) {
-  View *views[] = {&matrix.value, &matrix.shadow};
-  for (View **view = views; view != views + 2; view++) {
-    (*view)->at = (*view)->at ? (*view)->at + row * (*view)->down + column * (*view)->across : NULL;
-    (*view)->rows = rows;
-    (*view)->columns = columns;
-  }
-  return matrix;
-}
-
 static Matrix product(Call *call, Matrix a, Matrix b) {
   const Matrix result = constant(call, a.value.rows, b.value.columns);
   multiply(call->worker, 1, a.value, b.value, result.value);
@@ -139,39 +125,47 @@ static Matrix product(Call *call, Matrix a, Matrix b) {
 /* In what follows, a prime marks a shadow. */
 
 /* c' = beta c' */
-static void rescale(Call *call, Matrix c, Real beta) {
+static void rescale(Call *call, Matrix c, Scalar beta) {
   if (beta != 1)
     take_step(call, (Step){SCALE, beta, .to = c.shadow});
 }
 
 /* A zeroed shadow of the rule's own. */
 static Matrix temporary(Call *call, long rows, long columns) {
-  const Matrix matrix = {.shadow = constant(call, rows, columns).value};
+  const Matrix matrix = {in_columns(NULL, rows, columns), constant(call, rows, columns).value, 0};
   rescale(call, matrix, 0);
   return matrix;
 }
 
 /* c' += alpha a' b, or alpha a' without a `b` */
-static void add_term(Call *call, Matrix c, Real alpha, Matrix a, const Matrix *b) {
-  if (alpha && !is_empty(a.shadow) && !is_empty(c.shadow))
+static void add_term(Call *call, Matrix c, Scalar alpha, Matrix a, const Matrix *b) {
+  if (alpha != 0 && !is_empty(a.shadow) && !is_empty(c.shadow))
     take_step(call, (Step){ADD, alpha, c.shadow, a.shadow, .factor = b ? kept(call, *b) : (View){0}});
 }
 
 /* c' += alpha (a' b + a b') */
-static void add_terms(Call *call, Matrix c, Real alpha, Matrix a, Matrix b) {
+static void add_terms(Call *call, Matrix c, Scalar alpha, Matrix a, Matrix b) {
   const Matrix left = flipped(a);
   add_term(call, c, alpha, a, &b);
   add_term(call, flipped(c), alpha, flipped(b), &left);
 }
 
-/* c' += weight' a b, or weight' a without a `b` */
+/* c' += weight' a b, or weight' a without a `b`. Under a weight of zero, the operands need not have been set. */
 static void add_weighed(Call *call, Matrix c, Matrix weight, Matrix a, const Matrix *b) {
-  if (weight.shadow.at && !is_empty(c.shadow))
-    take_step(call, (Step){WEIGH, 1, c.shadow, weight.shadow, .factor = kept(call, b ? product(call, a, *b) : a)});
+  if (!weight.shadow.at || is_empty(c.shadow))
+    return;
+  const _Bool is_unread = get(weight.value, 0, 0) == 0;
+  const View factor = b ? product(call, a, *b).value : is_unread ? copy_of(call, a.value).value : kept(call, a);
+  if (is_unread)
+    FOR_EACH(factor) if (!__builtin_isfinite(__real__ get(factor, i, j) + __imag__ get(factor, i, j))) set(factor, i, j, 0);
+  take_step(call, (Step){WEIGH, 1, c.shadow, weight.shadow, .factor = factor});
 }
 
+/* x' is not defined: NaN in forward mode, and in reverse mode a stop if it is needed. */
+static void leave_undefined(Call *call, Matrix x) { take_step(call, (Step){FORGET, .to = x.shadow, .message = call->message}); }
+
 /* x' = alpha triangle x' */
-static void multiply_by(Call *call, Matrix x, Real alpha, Matrix triangle) {
+static void multiply_by(Call *call, Matrix x, Scalar alpha, Matrix triangle) {
   take_step(call, (Step){MULTIPLY, alpha, x.shadow, .factor = kept(call, triangle)});
 }
 
@@ -181,7 +175,8 @@ static void divide_by(Call *call, Matrix x, Matrix triangle) {
 }
 
 static void permute(Call *call, Matrix x, const int *pivots, long count, _Bool is_backwards) {
-  const size_t size = count > 0 ? count * sizeof *pivots : 0;
-  pivots = memcpy(reserve(call, size), pivots, size);
-  take_step(call, (Step){SWAP, .to = x.shadow, .pivots = pivots, .count = count, .is_backwards = is_backwards});
+  int *copy = reserve(call, count > 0 ? count * sizeof *copy : 0);
+  for (long index = 0; index < count; index++)
+    copy[index] = pivot_at(pivots, count, index);
+  take_step(call, (Step){SWAP, .to = x.shadow, .pivots = copy, .count = count, .is_backwards = is_backwards});
 }

@@ -119,7 +119,7 @@ static size_t bytes_of(Buffer buffer) { return buffer.count * buffer.size; }
 
 static Tagged as_tagged(Buffer buffer) {
   return (Tagged){
-      buffer.data, buffer.origin, buffer.tagged_lane - 1, buffer.count, 1, 1, 0, buffer.size == 4 ? SINGLE : DOUBLE};
+      buffer.data, buffer.origin, buffer.tagged_lane - 1, buffer.count, 1, 1, 0, buffer.size == 4 ? SINGLE : DOUBLE, 0};
 }
 
 /* For reverse mode: gives tagged memory a dense shadow, which lasts until the reverse sweep. */

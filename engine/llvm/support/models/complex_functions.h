@@ -124,6 +124,13 @@ Complex OURS(model_, cpow)(Complex z, Complex w) {
   return F(attach_both)(OURS(exact_, cpow)(__real__ z, __imag__ z, __real__ w, __imag__ w), F(as_cpow)(z, w));
 }
 
+/* C++'s `pow` has left its value behind the first pointer. */
+void OURS(complex_, power)(Real *value, const Real *z, const Real *w, long has_complex_exponent) {
+  const Complex formula = F(as_cpow)(Z(z[0], z[1]), Z(w[0], has_complex_exponent ? w[1] : 0));
+  value[0] = OURS(, attach)(value[0], __real__ formula);
+  value[1] = OURS(, attach)(value[1], __imag__ formula);
+}
+
 Complex RUNTIME(mul)(Real a, Real b, Real c, Real d) {
   return F(attach_both)(OURS(exact_, product)(a, b, c, d), F(product)(Z(a, b), Z(c, d)));
 }

@@ -24,14 +24,17 @@ static void PUBLIC(reverse_gather)(UNUSED Context *context, void *record) {
 }
 
 static uintptr_t element_of(const Tagged *floats, size_t index) {
-  const long row = index % floats->rows, column = index / floats->rows;
-  return (uintptr_t)floats->first + (row * floats->down + column * floats->across) * float_size[floats->kind];
+  const long parts = 1 + floats->is_complex, row = index / parts % floats->rows, column = index / parts / floats->rows;
+  const long offset = (row * floats->down + column * floats->across) * parts + index % parts;
+  return (uintptr_t)floats->first + offset * float_size[floats->kind];
 }
+
+static size_t count_of(const Tagged *floats) { return floats->rows * floats->columns << floats->is_complex; }
 
 void *PUBLIC(gather)(Context *context, const Tagged *floats, _Bool is_shared, const char *site) {
   Tags *tags = context->tags;
   const enum Kind kind = floats->kind;
-  const size_t count = floats->rows * floats->columns, size = float_size[kind];
+  const size_t count = count_of(floats), size = float_size[kind];
   Gathered *record = NULL;
   if (!tags->is_forward) {
     record = PUBLIC(add_step)(context, sizeof *record + count * (sizeof *record->cells + size), PUBLIC(reverse_gather));
@@ -54,7 +57,7 @@ void *PUBLIC(gather)(Context *context, const Tagged *floats, _Bool is_shared, co
 void PUBLIC(scatter)(Context *context, const Tagged *floats, const void *dense) {
   Tags *tags = context->tags;
   const enum Kind kind = floats->kind;
-  for (size_t index = 0, size = float_size[kind]; index < (size_t)(floats->rows * floats->columns); index++) {
+  for (size_t index = 0, size = float_size[kind]; index < count_of(floats); index++) {
     const char *derivative = (const char *)dense + index * size;
     Tag halves[2];
     for (size_t place = 0; place < size; place += GRANULE)

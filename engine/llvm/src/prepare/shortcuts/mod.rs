@@ -14,14 +14,14 @@ pub use ties::find;
 
 use super::Preparer;
 use super::equality::TIE;
-use crate::annotations::PASSIVE_CALL;
 use crate::binding::{Builder, Opcode, Type, Value};
+use crate::passive::Passive;
 use copier::Arms;
 use enzyme_cc_engine::ir::FloatKind;
 use enzyme_cc_engine::rules::Math;
 use llvm_sys::LLVMIntPredicate::LLVMIntNE;
 use llvm_sys::LLVMRealPredicate::{LLVMRealONE, LLVMRealUNE};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use ties::Tie;
 
 /// As in `support/trials.h`.
@@ -41,21 +41,35 @@ pub fn try_general_arms(preparer: &mut Preparer, ties: &[Tie]) {
     let calls: Vec<Value> = copied.iter().map(|(tie, arms)| call_trial(preparer, tie, arms)).collect();
     for ((tie, _), call) in copied.iter().zip(calls) {
         let builder = Builder::before(module, tie.choice);
-        let is_shortcut = builder.extract(call, 1);
         tie.choice.set_operand(0, builder.extract(call, 0));
-        // The value stays that of the special arm, to the last digit.
         for (field, result) in (2..).zip(tie.exact_results()) {
-            let special = builder.extract(call, field);
-            result.wrap(|| {
-                let builder = Builder::after(module, result);
-                let value = builder.select(is_shortcut, special, result);
-                preparer.support.call_mark(&builder, Math::attach, &[value, result])
-            });
+            keep_value(preparer, result, builder.extract(call, 1), builder.extract(call, field));
         }
     }
+    let changed: FxHashSet<Value> = copied.iter().map(|(tie, _)| tie.choice.block().function()).collect();
     for test in ties.iter().flat_map(|tie| &tie.tests) {
         test.set_metadata(module.metadata_kind(TIE), None);
     }
+    changed.into_iter().for_each(|function| preparer.workshop.run(function, "mem2reg"));
+}
+
+/// The result stays that of the special arm, to the last digit. Other paths may lead to it than through the tie.
+fn keep_value(preparer: &Preparer, result: Value, is_shortcut: Value, special: Value) {
+    let module = preparer.module;
+    let [flag, kept] = [is_shortcut, special].map(|value| {
+        let variable = Builder::variable(module, result, value.ty());
+        Builder::after(module, variable).store(value.ty().zero(), variable);
+        Builder::after(module, value).store(value, variable);
+        variable
+    });
+    result.wrap(|| {
+        let builder = Builder::after(module, result);
+        let value =
+            builder.select(builder.load(is_shortcut.ty(), flag), builder.load(special.ty(), kept), result);
+        builder.store(is_shortcut.ty().zero(), flag);
+        builder.store(special.ty().zero(), kept);
+        preparer.support.call_mark(&builder, Math::attach, &[value, result])
+    });
 }
 
 /// What the condition would be if none of the tests found its sides equal.
@@ -102,7 +116,7 @@ fn call_trial(preparer: &Preparer, tie: &Tie, arms: &Arms) -> Value {
 
     let call = builder.call(quick, &arguments);
     limit_effects(call);
-    call.attributes().set_string(PASSIVE_CALL, if arms.has_accesses { "reads" } else { "computes" });
+    if arms.has_accesses { Passive::Reads } else { Passive::Computes }.mark(call);
     call
 }
 

@@ -1,0 +1,2 @@
+// The complex numbers of libstdc++.
+#include "complex_points.h"
