@@ -1,5 +1,5 @@
 #!/bin/sh
-# Differentiates outside libraries, which their own build systems make from Debian's source packages.
+# Differentiates outside libraries, most of which their own build systems make from Debian's source packages.
 # Usage: real.sh COMPILER FOLDER [PACKAGE...]
 set -eu
 
@@ -17,7 +17,7 @@ folder=$(realpath "$2")
 log=$folder/log
 installed=$folder/installed
 shift 2
-[ $# -gt 0 ] || set -- kissfft sundials chipmunk lua5.4 mujoco
+[ $# -gt 0 ] || set -- kissfft sundials chipmunk lua5.4 mujoco gsl eigen mfem
 
 # Shows a command's output only if it fails.
 quietly() {
@@ -75,13 +75,13 @@ by_cmake() {
     measured cmake --build "$folder/build/$package" --parallel "$(nproc)" --target install
 }
 
-# Usage: check TITLE DRIVER LIBRARIES...
+# Usage: check TITLE DRIVER FLAGS...
 check() {
-    title=$1 name=$2 library_seconds=$seconds
+    title=$1 driver=$2 name=${2%.*} library_seconds=$seconds
     shift 2
-    quietly "$compiler" -O2 -I"$installed/include" -c "$drivers/$name.c" -o "$folder/build/$name.o"
-    measured "$compiler" -O2 --enzyme-no-cache "$folder/build/$name.o" -L"$installed/lib" -Wl,-rpath,"$installed/lib" \
-        "$@" -lm -o "$folder/$name"
+    [ "$driver" = "$name.c" ] || set -- --driver-mode=g++ "$@"
+    measured "$compiler" -O2 --enzyme-no-cache -I"$installed/include" "$drivers/$driver" -L"$installed/lib" \
+        -Wl,-rpath,"$installed/lib" "$@" -lm -o "$folder/$name"
     "$folder/$name" >"$log" || failed="$failed $name"
     sed '$d' "$log"
     echo "| $title | $library_seconds | $seconds | $megabytes | $(tail -n 1 "$log") |" >>"$folder/table.md"
@@ -100,7 +100,7 @@ for wanted; do
     case $wanted in
     kissfft)
         by_cmake kissfft -DCMAKE_BUILD_TYPE=Release -DKISSFFT_TEST=OFF -DKISSFFT_TOOLS=OFF
-        check KissFFT spectrum -lkissfft-float
+        check KissFFT spectrum.c -lkissfft-float
         ;;
     sundials)
         by_cmake sundials -DCMAKE_BUILD_TYPE=Release -DBUILD_STATIC_LIBS=OFF -DEXAMPLES_ENABLE_C=OFF \
@@ -109,13 +109,13 @@ for wanted; do
         # SUNDIALS 7 has moved what its solvers share into a library of its own.
         core=
         [ ! -f "$installed/lib/libsundials_core.so" ] || core=-lsundials_core
-        check "SUNDIALS CVODE" robertson -lsundials_cvode $core
+        check "SUNDIALS CVODE" robertson.c -lsundials_cvode $core
         ;;
     chipmunk)
         # Its Release adds -ffast-math, yet it marks static bodies with infinity: so built by clang, a step never ends.
         by_cmake chipmunk -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O3 -DNDEBUG" -DBUILD_STATIC=OFF \
             -DINSTALL_STATIC=OFF -DBUILD_DEMOS=OFF
-        check Chipmunk2D bodies -lchipmunk
+        check Chipmunk2D bodies.c -lchipmunk
         ;;
     lua5.4)
         # Debian's patches replace Lua's own Makefile.
@@ -123,13 +123,32 @@ for wanted; do
         cp -R "$folder/lua5.4" "$folder/build/"
         measured make -C "$folder/build/lua5.4" -j "$(nproc)" CC="$compiler" linux
         quietly make -C "$folder/build/lua5.4" INSTALL_TOP="$installed" install
-        check Lua script -llua
+        check Lua script.c -llua
         ;;
     mujoco)
         # Its own -Werror is for older compilers.
         by_cmake mujoco -DCMAKE_C_FLAGS=-w -DCMAKE_CXX_FLAGS=-w -DMUJOCO_BUILD_EXAMPLES=OFF \
             -DMUJOCO_BUILD_SIMULATE=OFF -DMUJOCO_BUILD_TESTS=OFF -DMUJOCO_TEST_PYTHON_UTIL=OFF -DBUILD_TESTING=OFF
-        check MuJoCo pendulum -lmujoco
+        check MuJoCo pendulum.c -lmujoco
+        ;;
+    gsl)
+        fetch gsl
+        mkdir "$folder/build/gsl"
+        quietly env -C "$folder/gsl" autoreconf --install
+        quietly env -C "$folder/build/gsl" "$folder/gsl/configure" CC="$compiler" --prefix="$installed" --disable-static
+        measured make -C "$folder/build/gsl" -j "$(nproc)" install
+        check GSL integration.c -lgsl -lgslcblas
+        ;;
+    eigen)
+        seconds=
+        check Eigen regression.cpp -isystem /usr/include/eigen3 -march=native -DNDEBUG
+        ;;
+    mfem)
+        # Debian has no package of it.
+        command -v micromamba >/dev/null || fail "install micromamba, which fetches MFEM from conda-forge"
+        [ -d "$folder/mfem" ] || quietly micromamba create -y -p "$folder/mfem" -c conda-forge mfem
+        seconds=
+        check MFEM elements.cpp -isystem "$folder/mfem/include" -L"$folder/mfem/lib" -Wl,-rpath,"$folder/mfem/lib" -lmfem
         ;;
     *) fail "there is no driver for $wanted" ;;
     esac

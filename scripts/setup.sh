@@ -25,7 +25,7 @@ is_present() {
     libc++-22-dev) [ -f "$(llvm --includedir)/c++/v1/vector" ] ;;
     libc++abi-22-dev) find "$(llvm --libdir)/" -maxdepth 2 -name 'libc++abi.a' 2>/dev/null | grep -q . ;;
     libomp-22-dev) find "$(llvm --libdir)/" -maxdepth 2 -name 'libomp.so' 2>/dev/null | grep -q . ;;
-    libopenblas-dev | liblapacke-dev | libgsl-dev | libfftw3-dev) [ -f "$(cc -print-file-name="${1%-dev}.so" 2>/dev/null)" ] ;;
+    libopenblas-dev | liblapacke-dev | libgsl-dev | libfftw3-dev | libmpfr-dev) [ -f "$(cc -print-file-name="${1%-dev}.so" 2>/dev/null)" ] ;;
     libopenmpi-dev) [ -f "$(mpicc.openmpi --showme:incdirs 2>/dev/null | cut -d' ' -f1)/mpi.h" ] ;;
     openmpi-bin) has mpirun.openmpi ;;
     libmpich-dev) [ -f "$(cc -print-file-name=libmpich.so 2>/dev/null)" ] ;;
@@ -82,10 +82,13 @@ case $job in
 build | cuda) ;;
 test)
     packages="$packages libeigen3-dev libclang-rt-22-dev libboost-dev libc++-22-dev libc++abi-22-dev"
-    packages="$packages $parallel libgsl-dev libfftw3-dev liblapacke-dev libmpich-dev mpich"
+    packages="$packages $parallel libgsl-dev libfftw3-dev libmpfr-dev liblapacke-dev libmpich-dev mpich"
     packages="$packages make autoconf automake libtool cmake ninja-build meson ccache gdb"
     ;;
-real) packages="$packages make cmake dpkg-dev time libccd-dev liblodepng-dev libqhull-dev libtinyobjloader-dev libtinyxml2-dev" ;;
+real)
+    packages="$packages make autoconf automake libtool cmake dpkg-dev time libeigen3-dev"
+    packages="$packages libccd-dev liblodepng-dev libqhull-dev libtinyobjloader-dev libtinyxml2-dev"
+    ;;
 bench) packages="$packages $parallel" ;;
 package) packages="$packages dpkg-dev" ;;
 lint)

@@ -37,6 +37,9 @@ fn main() {
                 let precision = format!("-fPIC -fcx-limited-range -DLETTER={letter} -DReal={real} -DSUFFIX={suffix} -DIS_COMPLEX={is_complex}");
                 let flags: Vec<&str> = precision.split(' ').collect();
                 compile(clang, "support/libraries/blas.c", &format!("{letter}blas"), &[&flags[..], &["-Os"]].concat());
+                if is_complex == 0 {
+                    compile(clang, "support/libraries/fftw.c", &format!("{letter}fftw"), &flags);
+                }
                 compile(clang, "support/libraries/models.c", &format!("{letter}models"), &[&flags[..], &["-O1"]].concat());
             });
         }

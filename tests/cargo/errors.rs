@@ -1,4 +1,4 @@
-//! What is refused, and in which words. Nothing here is run.
+//! What is refused or stopped, and in which words.
 
 use crate::common::{Outcome, Scratch};
 use crate::{cargo, package, run};
@@ -40,10 +40,6 @@ fn what_would_lose_a_derivative_is_refused_in_both_profiles() {
          fn main() {
              gradient(|x| model::inner(x[0]), &[1.0]);
              gradient(|x: &[f64]| { let a = x[0]; std::thread::spawn(move || a * a).join().unwrap() }, &[1.0]);
-             gradient(|x: &[f64]| {
-                 let thrown = std::panic::catch_unwind(|| std::panic::panic_any(x[0])).unwrap_err();
-                 *thrown.downcast::<f64>().unwrap()
-             }, &[1.0]);
          }",
     );
     for command in ["enzyme build", "enzyme build --release"] {
@@ -51,14 +47,26 @@ fn what_would_lose_a_derivative_is_refused_in_both_profiles() {
             run(&scratch, command).says("src/main.rs:3:52: error: cannot differentiate `elsewhere`");
         let outcome =
             outcome.says("note: `app::model::inner` is called here").omits("linking with").omits("/rustc/");
-        for line in ["src/main.rs:6:", "src/main.rs:8:"] {
-            assert!(
-                outcome.stderr.lines().any(|it| it.starts_with(line) && it.contains("error: cannot")),
-                "{outcome}"
-            );
-        }
+        let is_located = |line: &str| line.starts_with("src/main.rs:6:") && line.contains("error: cannot");
+        assert!(outcome.stderr.lines().any(is_located), "{outcome}");
         assert!(!outcome.status.success());
     }
+}
+
+#[test]
+fn an_active_payload_of_a_panic_stops_the_program() {
+    let scratch = package(
+        "payload",
+        "fn main() {
+             let slopes = enzyme_autodiff::gradient(|x: &[f64]| {
+                 let thrown = std::panic::catch_unwind(|| std::panic::panic_any(x[0])).unwrap_err();
+                 *thrown.downcast::<f64>().unwrap()
+             }, &[1.0]);
+             println!(\"slopes {slopes:?}\");
+         }",
+    );
+    let outcome = run(&scratch, "enzyme run").says("src/main.rs:3:").says("cannot differentiate");
+    assert!(!outcome.status.success() && outcome.stdout.is_empty(), "{outcome}");
 }
 
 #[test]

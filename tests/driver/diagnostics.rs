@@ -5,7 +5,7 @@ use crate::common::{LEVELS, Scratch};
 /// Its request is refused, at line 3, and no other file could help.
 const REFUSED: &str = r#"double __enzyme_autodiff(void *, ...);
 static double f(double x) {
-  __asm__("sqrtsd %0, %0" : "+x"(x));
+  __asm__("fsqrt" : "+t"(x));
   return x;
 }
 int main(void) { return __enzyme_autodiff((void *)f, 2.0) > 0; }
@@ -58,7 +58,7 @@ fn a_refusal_leaves_no_stale_object_for_make_to_trust() {
 #[test]
 fn every_failing_request_is_reported_with_its_calls_and_a_remedy() {
     let source = "double __enzyme_autodiff(void *, ...);
-        #define HIDE(x) __asm__(\"sqrtsd %0, %0\" : \"+x\"(x))
+        #define HIDE(x) __asm__(\"fsqrt\" : \"+t\"(x))
         static double inner(double x) { HIDE(x); return x; }
         static double outer(double x) { return x * inner(x); }
         static double first(double *p) { return *p; }

@@ -41,6 +41,11 @@ impl Support {
         Some(Support { module, original })
     }
 
+    /// Whether the program itself names the global, whatever the routines do.
+    pub fn program_has(&self, name: &str) -> bool {
+        self.original.contains(name)
+    }
+
     pub fn routine(&self, name: &str) -> Value {
         self.module
             .function(&format!("{PREFIX}{name}"))
@@ -84,7 +89,11 @@ impl Support {
                 call.erase_call();
             }
         }
-        for call in ["attach", "detach", "rounded", "fortran_multiple"].into_iter().flat_map(calls_of) {
+        for call in calls_of("attach") {
+            call.replace_with(Builder::before(self.module, call).freeze(call.operand(0)));
+            call.erase_call();
+        }
+        for call in ["detach", "rounded", "fortran_multiple"].into_iter().flat_map(calls_of) {
             call.replace_with(call.operand(0));
             call.erase_call();
         }

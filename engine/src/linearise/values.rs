@@ -180,12 +180,15 @@ impl Lineariser<'_> {
     /// Which zeros may meet an infinity in the product with a partial, although the true product is zero.
     fn guard(&self, value: Value, math: Math, index: usize, factor: Value) -> Guard {
         let usage = self.analysis.is_reverse().then(|| self.analysis.activity.usage(self.site(value)));
+        let last = &self.primal()[*self.primal()[value].args.last().expect("it has an argument")];
+        let grows =
+            math == Math::pow && matches!(last.op, Op::Constant(Constant::Float(power)) if power > 0.0);
         let guard_if = |is_needed: bool| if is_needed { Guard::Derivative } else { Guard::None };
         match (&self.builder.function[factor].op, usage) {
             (Op::Constant(Constant::Float(number)), _) if number.is_normal() => Guard::None,
             _ if self.analysis.request.strong_zero || math == Math::strong_product => Guard::Both,
             // An argument that has overflowed has an infinite tangent.
-            (_, None) if math.saturates(index) => Guard::Both,
+            (_, None) if math.saturates(index) && !grows => Guard::Both,
             _ if math == Math::guarded_product => Guard::Derivative,
             (Op::Constant(Constant::Float(0.0)), _) => Guard::None,
             (_, Some(Usage::Optional)) => Guard::Derivative,

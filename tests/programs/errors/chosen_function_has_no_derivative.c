@@ -4,7 +4,7 @@ double __enzyme_autodiff(void *, ...);
 
 static double square(double x) { return x * x; }
 static double opaque(double x) {
-  __asm__("sqrtsd %0, %0" : "+x"(x));
+  __asm__("fsqrt" : "+t"(x));
   return x;
 }
 double (*table[])(double) = {square, opaque};

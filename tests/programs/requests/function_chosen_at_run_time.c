@@ -6,7 +6,7 @@ double __enzyme_autodiff(void *, ...);
 double __enzyme_fwddiff(void *, ...);
 
 static double square(double x) { return x * x; }
-static double opaque(double x) { __asm__("sqrtsd %0, %0" : "+x"(x)); return x; }
+static double opaque(double x) { __asm__("fsqrt" : "+t"(x)); return x; }
 static double dot(const double *x, int n) { return x[0] * x[n - 1]; }
 
 double (*table[])(double) = {square, sin, opaque};

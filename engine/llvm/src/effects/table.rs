@@ -42,10 +42,20 @@ fn unknown(why: Opacity) -> Effect {
 }
 
 pub(super) fn rows() -> Vec<Row> {
-    [statements(), allocators(), c_library(), files(), cxx_runtime(), cxx_library(), threads(), cuda()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        statements(),
+        allocators(),
+        c_library(),
+        files(),
+        cxx_runtime(),
+        cxx_library(),
+        threads(),
+        cuda(),
+        fftw(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 #[rustfmt::skip]
@@ -284,5 +294,17 @@ fn cuda() -> Vec<Row> {
             cudaDeviceGetAttribute cudaMemGetInfo cudaOccupancy*"),
         reserved(unknown(Opacity::Unordered), "
             cudaLaunch* cuLaunch* cudaGraph* cuGraph* cudaStreamBeginCapture* cudaMemcpyToSymbol* cudaSetDevice*"),
+    ]
+}
+
+#[rustfmt::skip]
+fn fftw() -> Vec<Row> {
+    vec![
+        reserved(allocates(&[0], None, false), "fftw_malloc fftwf_malloc"),
+        reserved(Effect::Plain(Behaviour::Free), "fftw_free fftwf_free"),
+        reserved(passive(Writes::Nothing), "
+            fftw*_destroy_plan fftw*_cleanup* fftw*_threads fftw*_nthreads fftw*_wisdom* fftw*_alignment_of fftw*_set_timelimit"),
+        // A planner keeps its arrays, and may try transforms on them.
+        reserved(passive(Writes::Anything), "fftw_plan_* fftwf_plan_*"),
     ]
 }

@@ -13,14 +13,15 @@
 
 mod blas;
 pub mod eigen;
+pub mod fftw;
 pub mod models;
 mod mpi;
-pub mod special;
+mod special;
 
 use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Builder, Linkage, Module, Type, Value};
 use crate::handles::Handles;
-use crate::support::PREFIX;
+use crate::support::{PREFIX, Support};
 use enzyme_cc_engine::ir::FloatKind;
 use enzyme_cc_engine::ir::external::{Behaviour, Hook, Numbers, Role};
 
@@ -61,22 +62,31 @@ pub struct Routine {
 
 /// The bitcode that a module with this function needs, for hooks or else for models.
 pub fn bitcode_for(function: Value, needs_models: bool) -> Vec<&'static [u8]> {
-    let own = routine_named(&function.name()).filter(|_| function.is_declaration());
-    let Some((routine, is_decomposition)) = own
-        .map(|it| {
-            let lacks_hook = it.rule.is_none();
-            (it, lacks_hook)
-        })
-        .or_else(|| eigen::routine_for(function))
-    else {
+    let symbol = function.name();
+    let (routine, is_decomposition) = match routine_named(&symbol).filter(|_| function.is_declaration()) {
+        _ if let Some(bitcode) = fftw::bitcode_for(&symbol).filter(|_| function.is_declaration()) => {
+            return vec![bitcode];
+        }
+        Some(routine) => (Some(routine), false),
+        None => (eigen::routine_for(function), eigen::is_decomposition(function)),
+    };
+    let Some(routine) = routine else {
         return Vec::from_iter(special::is_special(function).then_some(special::BITCODE));
     };
-    let models = routine.model.map(|model| model.1).filter(|_| needs_models || is_decomposition);
-    models.into_iter().chain([routine.bitcode]).collect()
+    let models = routine.model.filter(|_| needs_models || is_decomposition || routine.rule.is_none());
+    models.into_iter().map(|model| model.1).chain([routine.bitcode]).collect()
+}
+
+/// Gives the function's calls of libraries the forms that their rules need.
+pub fn restate_calls(module: Module, support: &Support, annotations: &Annotations, function: Value) {
+    if !module.is_device() {
+        special::attach_formulas(module, support, annotations, function);
+        fftw::follow_plans(module, function);
+    }
 }
 
 pub fn routine_named(symbol: &str) -> Option<Routine> {
-    blas::routine(symbol).or_else(|| mpi::routine(symbol))
+    blas::routine(symbol).or_else(|| fftw::routine(symbol)).or_else(|| mpi::routine(symbol))
 }
 
 /// The libraries' functions without a hook.
@@ -91,7 +101,7 @@ pub fn routine_of(call: Value) -> Option<Routine> {
         return routine_named(&name);
     }
     let routine = routine_named(&function.name())
-        .filter(|it| function.is_declaration() || it.spelling == Spelling::Strided)?;
+        .filter(|_| function.is_declaration() || function.name().starts_with(PREFIX))?;
     let is_real = |ty: Type| ty.is_float() && Some(ty.print()) == routine.kind.map(spell);
     let fits = |(letter, ty): (char, Type)| match letter {
         '=' if routine.is_complex => {
@@ -174,8 +184,11 @@ fn boxed(module: Module, call: Value, operands: &[Value]) -> Value {
 /// How messages refer to the function.
 pub fn name_of(function: Value) -> String {
     let name = function.attributes().string(BOXED).unwrap_or_else(|| function.name());
-    name.split_once("blas_strided_")
-        .map_or_else(|| name.to_string(), |(_, operation)| format!("matrix {operation}"))
+    match name.split_once("blas_strided_") {
+        Some((_, operation)) => format!("matrix {operation}"),
+        None if name.ends_with("fft_execute_on") => "fftw_execute".into(),
+        None => name.into_owned(),
+    }
 }
 
 impl Routine {

@@ -132,7 +132,6 @@ impl<'s> Preparer<'s> {
         annotations: &'s Annotations,
         manner: Manner,
     ) -> Self {
-        let is_used = |global: Option<Value>| global.is_some_and(Value::is_used);
         let count_calls = |function: Value| {
             function.users().iter().filter(|user| user.called_function() == Some(function)).count()
         };
@@ -145,8 +144,7 @@ impl<'s> Preparer<'s> {
             stubs: FxHashMap::default(),
             launchers: FxHashMap::default(),
             problems: Vec::new(),
-            math_is_pure: !is_used(module.function("__errno_location"))
-                && !is_used(module.variable("signgam")),
+            math_is_pure: !support.program_has("__errno_location") && !support.program_has("signgam"),
             equalities: Equalities::default(),
             variadics: variadic::Variadics::default(),
             targets: Targets::find(module),
@@ -170,9 +168,8 @@ impl<'s> Preparer<'s> {
         self.allowance = if self.manner.is_lean { Allowance::NONE } else { Allowance::FULL };
         self.jumps.iter().for_each(|jumps| jumps.close_root(root));
         self.apply_hints(root);
-        if !self.module.is_device() {
-            libraries::special::attach_formulas(self.module, self.support, self.annotations, root);
-        }
+        libraries::restate_calls(self.module, self.support, self.annotations, root);
+        libraries::fftw::forget_plans(self.module, root);
         self.adopt_calls(root);
         root.calls()
             .into_iter()
@@ -276,8 +273,8 @@ impl<'s> Preparer<'s> {
         if !self.module.is_device() {
             let is_in_qr = || self.in_progress.iter().any(|it| it.name().contains("HouseholderQR"));
             libraries::eigen::restate(self.module, original, draft, self.needs(), is_in_qr);
-            libraries::special::attach_formulas(self.module, self.support, self.annotations, draft);
         }
+        libraries::restate_calls(self.module, self.support, self.annotations, draft);
         if self.manner.has_hooks {
             libraries::box_numbers(self.module, self.annotations, draft);
         }

@@ -5,40 +5,43 @@
 
 use crate::binding::{Builder, Module, Opcode, Value};
 use crate::support::Support;
+use enzyme_cc_engine::ir::FloatKind;
 use enzyme_cc_engine::rules::Math;
 use llvm_sys::LLVMIntPredicate::{LLVMIntNE, LLVMIntSLT};
+use llvm_sys::LLVMRealPredicate::LLVMRealOEQ;
 
 pub fn explain_intrinsics(module: Module, support: &Support, function: Value) {
     for call in function.calls() {
         let name = call.callee().name();
         let Some(name) = name.strip_prefix("llvm.x86.") else { continue };
         let words: Vec<&str> = name.split('.').skip(1).filter(|&word| word != "mask").collect();
-        let lanes = Lanes {
-            module,
-            call,
-            builder: Builder::before(module, call.next().expect("it is not the last")),
-        };
-        lanes.builder.locate(call.location());
+        let lanes = Lanes { module, support, call, builder: Builder::after(module, call) };
         if let Some(replacement) = lanes.shift(words[0]).or_else(|| lanes.transfer(&words)) {
             if call.is_used() {
                 call.replace_with(replacement);
             }
             call.erase();
-        } else if let Some(formula) = lanes.formula(&words) {
-            let attached = support.call_mark(&lanes.builder, Math::attach, &[formula, formula]);
-            call.replace_with(attached);
-            attached.set_operand(0, call);
+        } else {
+            call.wrap(|| {
+                let formula = lanes.halves(&words).or_else(|| lanes.formula(&words));
+                formula.map_or(call, |formula| {
+                    let value = lanes.builder.cast(Opcode::LLVMBitCast, call, formula.ty());
+                    let attached = support.call_mark(&lanes.builder, Math::attach, &[value, formula]);
+                    lanes.builder.cast(Opcode::LLVMBitCast, attached, call.ty())
+                })
+            });
         }
     }
 }
 
-struct Lanes {
+struct Lanes<'l> {
     module: Module,
+    support: &'l Support,
     call: Value,
     builder: Builder,
 }
 
-impl Lanes {
+impl Lanes<'_> {
     fn get(&self, operand: u32, lane: u32) -> Value {
         self.builder.extract_lane(self.call.operand(operand), self.module.word(lane.into()))
     }
@@ -84,12 +87,13 @@ impl Lanes {
     fn transfer(&self, words: &[&str]) -> Option<Value> {
         let (builder, call) = (&self.builder, self.call);
         let ty = match words[0] {
-            "maskload" | "gather" => call.ty().element(),
+            "maskload" => call.ty().element(),
+            name if name.starts_with("gather") && call.ty().is_vector() => call.ty().element(),
+            name if name.starts_with("scatter") && !name.contains("pf") => call.operand(3).ty().element(),
             "maskstore" => call.operand(2).ty().element(),
             _ => return None,
         };
-        let start = call.block().function().instructions().next()?;
-        let spare = Builder::before(self.module, start).alloca(ty);
+        let spare = Builder::variable(self.module, call, ty);
         let place = |mask: u32, lane: u32, address: Value, otherwise: Value| {
             builder.store(otherwise, spare);
             builder.select(self.is_chosen(mask, lane), address, spare)
@@ -102,49 +106,104 @@ impl Lanes {
                 ty.zero(),
             )
         };
+        let indexed = |base: u32, lane: u32| {
+            let stride =
+                self.module.int(8).array(call.operand(4).as_int().expect("the scale is a constant") as u64);
+            builder.index(stride, call.operand(base), self.get(2, lane))
+        };
         match words[0] {
             "maskload" => self.collect(|lane| Some(builder.load(ty, in_row(lane)))),
             "maskstore" => (0..call.operand(2).ty().lanes())
                 .map(|lane| builder.store(self.get(2, lane), in_row(lane)))
                 .reduce(|_, latest| latest),
-            _ => self.collect(|lane| {
-                if lane >= call.operand(2).ty().lanes() {
-                    return Some(ty.zero());
-                }
-                let stride = self.module.int(8).array(call.operand(4).as_int()? as u64);
-                let address = builder.index(stride, call.operand(1), self.get(2, lane));
-                Some(builder.load(ty, place(3, lane, address, self.get(0, lane))))
+            name if name.starts_with("scatter") => {
+                (0..call.operand(2).ty().lanes().min(call.operand(3).ty().lanes()))
+                    .map(|lane| builder.store(self.get(3, lane), place(1, lane, indexed(0, lane), ty.zero())))
+                    .reduce(|_, latest| latest)
+            }
+            _ => self.collect(|lane| match lane < call.operand(2).ty().lanes() {
+                true => Some(builder.load(ty, place(3, lane, indexed(1, lane), self.get(0, lane)))),
+                false => Some(ty.zero()),
             }),
         }
     }
 
-    fn formula(&self, words: &[&str]) -> Option<Value> {
-        let ty = Some(self.call.ty()).filter(|ty| ty.is_vector() && ty.element().is_float())?;
-        let is_scalar = words.iter().any(|word| matches!(*word, "ss" | "sd" | "cvtsd2ss"));
-        let is_mask = |operand: &u32| {
-            [8, 16].map(|bits| self.module.int(bits)).contains(&self.call.operand(*operand).ty())
+    /// F16C returns its numbers as integers.
+    fn halves(&self, words: &[&str]) -> Option<Value> {
+        let (call, half) = (self.call, self.module.float(FloatKind::Half));
+        (words[0] == "vcvtps2ph" || call.callee().name().starts_with("llvm.x86.vcvtps2ph")).then_some(())?;
+        let add = |vector, lane: u32| {
+            let mut number = self.builder.float_cast(self.get(0, lane), half);
+            if call.argument_count() == 4 {
+                let otherwise = self.builder.cast(Opcode::LLVMBitCast, self.get(2, lane), half);
+                number = self.builder.select(self.is_chosen(3, lane), number, otherwise);
+            }
+            self.builder.insert_lane(vector, number, self.module.word(lane.into()))
         };
-        let name = self.call.callee().name();
-        let has_mask = name.contains(".mask.") || words[0].ends_with("14");
-        let mask = (1..self.call.argument_count()).find(is_mask).filter(|_| has_mask);
-        if has_mask && is_scalar {
-            return None;
+        Some((0..call.operand(0).ty().lanes()).fold(half.vector(call.ty().lanes()).zero(), add))
+    }
+
+    fn formula(&self, words: &[&str]) -> Option<Value> {
+        let (call, ty) = (self.call, self.call.ty());
+        if ty.is_float() && words[0] == "vfmadd" {
+            return Some(
+                self.builder
+                    .call(self.module.intrinsic("llvm.fma", &[ty]), &[0, 1, 2].map(|it| call.operand(it))),
+            );
         }
+        (ty.is_vector() && ty.element().is_float()).then_some(())?;
+        if matches!(words[0], "compress" | "expand") {
+            return self.packed(words[0] == "compress");
+        }
+        let is_scalar = words.iter().any(|word| matches!(*word, "ss" | "sd" | "cvtsd2ss" | "cvtss2sd"));
+        let is_mask =
+            |operand: &u32| [8, 16].map(|bits| self.module.int(bits)).contains(&call.operand(*operand).ty());
+        let has_mask = call.callee().name().contains(".mask.") || words[0].ends_with("14");
+        let mask = (1..call.argument_count()).find(is_mask).filter(|_| has_mask);
         self.collect(|lane| {
             if is_scalar && lane > 0 {
                 return Some(self.get(0, lane));
             }
-            let computed = self.lane(words, lane, ty.lanes())?;
+            // With a mask, a scalar function of one argument takes its other lanes first.
+            let computed = self.lane(words, lane, u32::from(is_scalar && mask.is_some()))?;
             Some(mask.map_or(computed, |mask| {
                 self.builder.select(self.is_chosen(mask, lane), computed, self.get(mask - 1, lane))
             }))
         })
     }
 
-    fn lane(&self, words: &[&str], lane: u32, count: u32) -> Option<Value> {
+    /// The chosen lanes go to the first ones, or come from those.
+    fn packed(&self, compresses: bool) -> Option<Value> {
+        let (builder, call) = (&self.builder, self.call);
+        let (mut result, mut count) = (call.operand(1), self.module.word(0));
+        for lane in 0..call.ty().lanes() {
+            let (own, is_chosen) = (self.module.word(lane.into()), self.is_chosen(2, lane));
+            let [to, from] = if compresses { [count, own] } else { [own, count] };
+            let moved = builder.insert_lane(result, builder.extract_lane(call.operand(0), from), to);
+            result = builder.select(is_chosen, moved, result);
+            count = builder.binary(Opcode::LLVMAdd, count, builder.int_cast(is_chosen, count.ty(), false));
+        }
+        Some(result)
+    }
+
+    /// `only` is the operand of a function of one argument.
+    fn lane(&self, words: &[&str], lane: u32, only: u32) -> Option<Value> {
         use Opcode::{LLVMFAdd, LLVMFDiv, LLVMFMul, LLVMFSub};
         let (builder, ty) = (&self.builder, self.call.ty().element());
-        let own = |operand| self.get(operand, lane);
+        let (own, count) = (|operand| self.get(operand, lane), self.call.ty().lanes());
+        let result = || {
+            self.support.call_mark(
+                builder,
+                Math::detach,
+                &[builder.extract_lane(self.call, self.module.word(lane.into()))],
+            )
+        };
+        // The result is the operand times a factor that only jumps.
+        let multiple = |value: Value| {
+            let factor =
+                builder.binary(LLVMFDiv, result(), self.support.call_mark(builder, Math::detach, &[value]));
+            builder.binary(LLVMFMul, value, factor)
+        };
         let both = |opcode| builder.binary(opcode, own(0), own(1));
         let apply = |name: &str, args: &[Value]| builder.call(self.module.intrinsic(name, &[ty]), args);
         let alternating = if lane.is_multiple_of(2) { LLVMFSub } else { LLVMFAdd };
@@ -172,9 +231,16 @@ impl Lanes {
             "max" | "min" if self.call.argument_count() == 2 && words[1].starts_with('p') => return None,
             "max" => apply("llvm.maxnum", &[own(0), own(1)]),
             "min" => apply("llvm.minnum", &[own(0), own(1)]),
-            "sqrt" => apply("llvm.sqrt", &[own(0)]),
-            "rcp" | "rcp14" => builder.binary(LLVMFDiv, ty.real(1.0), own(0)),
-            "rsqrt" | "rsqrt14" => builder.binary(LLVMFDiv, ty.real(1.0), apply("llvm.sqrt", &[own(0)])),
+            "sqrt" => apply("llvm.sqrt", &[own(only)]),
+            "reduce" => own(only),
+            "getmant" => multiple(own(only)),
+            "range" => {
+                let size = |value| apply("llvm.fabs", &[value]);
+                let is_first = builder.compare_floats(LLVMRealOEQ, size(result()), size(own(0)));
+                apply("llvm.copysign", &[builder.select(is_first, own(0), own(1)), result()])
+            }
+            "rcp" | "rcp14" => builder.binary(LLVMFDiv, ty.real(1.0), own(only)),
+            "rsqrt" | "rsqrt14" => builder.binary(LLVMFDiv, ty.real(1.0), apply("llvm.sqrt", &[own(only)])),
             "scalef" => {
                 builder.binary(LLVMFMul, own(0), apply("llvm.exp2", &[apply("llvm.floor", &[own(1)])]))
             }
@@ -197,9 +263,14 @@ impl Lanes {
                 bits if bits >> 4 & 3 == lane => self.get(1, bits >> 6 & 3),
                 _ => own(0),
             },
-            "cvtsd2ss" => builder.float_cast(own(1), ty),
-            "cvtpd2ps" | "cvt" | "cvtps2pd" if lane >= self.call.operand(0).ty().lanes() => ty.zero(),
-            "cvtpd2ps" | "cvt" | "cvtps2pd" => builder.float_cast(own(0), ty),
+            "cvtne2ps2bf16" => {
+                builder.float_cast(self.get(u32::from(lane < count / 2), lane % (count / 2)), ty)
+            }
+            "cvtsd2ss" | "cvtss2sd" => builder.float_cast(own(1), ty),
+            "cvtpd2ps" | "cvt" | "cvtps2pd" | "cvtneps2bf16" if lane >= self.call.operand(0).ty().lanes() => {
+                ty.zero()
+            }
+            "cvtpd2ps" | "cvt" | "cvtps2pd" | "cvtneps2bf16" => builder.float_cast(own(0), ty),
             "vpermilvar" => {
                 let index = own(1);
                 pick(

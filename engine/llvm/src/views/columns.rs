@@ -85,18 +85,13 @@ impl Resolver<'_> {
                 break;
             }
         }
-        for call in
-            function.calls().into_iter().filter(|&call| call.ty().is_vector() && self.is_product(call))
-        {
+        for call in function.calls().into_iter().filter(|call| call.ty().is_vector()) {
+            let Some(product) = self.product(call) else { continue };
             let builder = Builder::before(self.module, call);
             let lanes = (0..call.ty().lanes()).map(|lane| self.module.word(lane.into()));
             call.replace_with(lanes.fold(call.ty().undefined(), |whole, lane| {
                 let factors = [0, 1].map(|side| builder.extract_lane(call.operand(side), lane));
-                builder.insert_lane(
-                    whole,
-                    self.support.call_mark(&builder, Math::guarded_product, &factors),
-                    lane,
-                )
+                builder.insert_lane(whole, self.support.call_mark(&builder, product, &factors), lane)
             }));
             call.erase();
         }
@@ -104,8 +99,14 @@ impl Resolver<'_> {
     }
 
     pub(super) fn is_product(&self, call: Value) -> bool {
-        call.is_call()
-            && matches!(classify(call, self.annotations, Mode::Forward), Callee::Math(Math::guarded_product))
+        self.product(call).is_some()
+    }
+
+    fn product(&self, call: Value) -> Option<Math> {
+        match call.is_call().then(|| classify(call, self.annotations, Mode::Forward))? {
+            Callee::Math(math @ (Math::guarded_product | Math::strong_product)) => Some(math),
+            _ => None,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 /* How a hook learns of its call. `engine/llvm/src/libraries/` packs these. */
 
+#include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>

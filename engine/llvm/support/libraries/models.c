@@ -1,5 +1,5 @@
-/* BLAS and LAPACK as plain loops, which the engine can differentiate to any order, and replay. This is compiled once for
- * each precision.
+/* BLAS and LAPACK as plain loops, which the engine can differentiate to any order, and replay. This is compiled once
+ * for each precision.
  *
  * They stand for the routines of `routines.h` where hooks will not do, and always for the decompositions. */
 
@@ -17,6 +17,9 @@
 #include "arguments.h"
 
 #define MATH(name) JOIN(name, SUFFIX)
+#define ATTACH MATH(PUBLIC(attach))
+#define DETACH MATH(PUBLIC(detach))
+__attribute__((const)) Real ATTACH(Real, Real), DETACH(Real);
 
 typedef struct {
   Reader reader;
@@ -40,8 +43,9 @@ static inline View blank(long rows, long columns) {
 
 static inline View copied(View view) { return expand(blank(view.rows, view.columns), view); }
 
-/* Under a factor of zero, the number need not have been set. */
-static inline Scalar times(Scalar factor, Scalar number) {
+/* Under a factor of zero, the number need not have been set. Attached to itself, it has at least some one value. */
+static inline Scalar times(Scalar factor, Scalar given) {
+  const Scalar number = SCALAR_OF(ATTACH(__real__ given, __real__ given), ATTACH(__imag__ given, __imag__ given));
   return factor == 0 && !isfinite(__real__ number + __imag__ number) ? 0 : factor * number;
 }
 
@@ -145,8 +149,8 @@ static inline void measured(UNUSED Call *call, _Bool is_euclidean, Matrix x, Mat
 /* It returns LAPACK's status, which the caller hands on. */
 #define ROUTINE(name)                                                                                                  \
   static inline void model_of_##name(Call *call);                                                                      \
-  long OWN(model_##name)(enum Spelling spelling, const Argument *arguments, void *routine, \
-                                                  size_t integer_size, int order) {                                    \
+  long OWN(model_##name)(enum Spelling spelling, const Argument *arguments, void *routine, size_t integer_size,        \
+                         int order) {                                                                                  \
     Call call = {{spelling, arguments, 0}, routine, integer_size, order, 0};                                           \
     model_of_##name(&call);                                                                                            \
     return call.status;                                                                                                \

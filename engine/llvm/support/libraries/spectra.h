@@ -1,25 +1,21 @@
 /* Gives derivatives to eigenvalues, singular values and their vectors, which a library has computed.
  *
- * The matrix less its own value is a perturbation, of value zero. Each step of Rayleigh and Schrödinger's iteration then
- * makes one more order of derivatives exact. */
-
-#define ATTACH MATH(PUBLIC(attach))
-#define DETACH MATH(PUBLIC(detach))
-__attribute__((const)) Real ATTACH(Real, Real), DETACH(Real);
+ * The matrix less its own value is a perturbation, of value zero. Each step of Rayleigh and Schrödinger's iteration
+ * then makes one more order of derivatives exact. */
 
 #define EPSILON (sizeof(Real) == 4 ? FLT_EPSILON : DBL_EPSILON)
 
 /* It gets a hook where it can. */
-void OWN(strided_product)(long m, long n, long k, const Real *alpha, const Real *a, long a_down, long a_across, long, long,
-                          const Real *b, long b_down, long b_across, long, long, Real *c, long c_down, long c_across, long,
-                          long);
+void OWN(strided_product)(long m, long n, long k, const Real *alpha, const Real *a, long a_down, long a_across, long,
+                          long, const Real *b, long b_down, long b_across, long, long, Real *c, long c_down,
+                          long c_across, long, long);
 
 static INLINE inline View product_of(View a, View b) {
   static const Real one = 1;
   const View c = blank(a.rows, b.columns);
   if (a.rows * a.columns * b.columns > 1000)
-    OWN(strided_product)(c.rows, c.columns, a.columns, &one, a.at, a.down, a.across, WHOLE, ZEROS, b.at, b.down, b.across,
-                         WHOLE, ZEROS, c.at, 1, c.across, WHOLE, ZEROS);
+    OWN(strided_product)(c.rows, c.columns, a.columns, &one, a.at, a.down, a.across, WHOLE, ZEROS, b.at, b.down,
+                         b.across, WHOLE, ZEROS, c.at, 1, c.across, WHOLE, ZEROS);
   else
     FOR_EACH(c) {
       Real sum = 0;
@@ -87,7 +83,9 @@ static INLINE inline void follow_eigenvalues(View change, View values, View vect
         const Real shift = get(coupling, j, j) + get(further, j, j);
         set(shifts, j, 0, shift);
         for (long i = 0; i < n; i++)
-          set(mixture, i, j, over(get(coupling, i, j) + get(further, i, j) - get(mixture, i, j) * shift, get(levels, j, 0) - get(levels, i, 0)));
+          set(mixture, i, j,
+              over(get(coupling, i, j) + get(further, i, j) - get(mixture, i, j) * shift,
+                   get(levels, j, 0) - get(levels, i, 0)));
       }
       free(further.at);
     }
@@ -107,7 +105,8 @@ static INLINE inline void follow_eigenvalues(View change, View values, View vect
 }
 
 /* One side's vectors move within the span of all, and out of it where that is not the whole space. */
-static INLINE inline void move_vectors(View formula, View basis, View within, View residual, View projection, View levels) {
+static INLINE inline void move_vectors(View formula, View basis, View within, View residual, View projection,
+                                       View levels) {
   if (basis.rows > basis.columns)
     FOR_EACH(within) set(within, i, j, get(within, i, j) - over(get(projection, i, j), get(levels, j, 0)));
   const View step = product_of(basis, within);
@@ -126,7 +125,8 @@ static INLINE inline void attach_side(View vectors, View basis, View formula, in
   if (vectors.columns == basis.columns)
     return;
   const View further = part_of(vectors, 0, basis.columns, basis.rows, vectors.columns - basis.columns);
-  const View fixed = constant_copy(further), overlap = product_of(turned(formula), fixed), drift = product_of(formula, overlap);
+  const View fixed = constant_copy(further), overlap = product_of(turned(formula), fixed),
+             drift = product_of(formula, overlap);
   FOR_EACH(drift) set(drift, i, j, get(fixed, i, j) - get(drift, i, j));
   /* Each step of Newton and Schulz doubles the order to which they are orthonormal. */
   for (int exact = 2; exact <= order; exact *= 2) {
@@ -138,7 +138,8 @@ static INLINE inline void attach_side(View vectors, View basis, View formula, in
   free(fixed.at), free(overlap.at), free(drift.at);
 }
 
-static INLINE inline void follow_singular_values(View change, View values, View u, View v, _Bool wants_vectors, int order) {
+static INLINE inline void follow_singular_values(View change, View values, View u, View v, _Bool wants_vectors,
+                                                 int order) {
   const long k = values.rows;
   const View levels = constant_copy(values), shifts = blank(k, 1);
   const View left = constant_copy(part_of(u, 0, 0, u.rows, k)), right = constant_copy(part_of(v, 0, 0, v.rows, k));
@@ -147,7 +148,8 @@ static INLINE inline void follow_singular_values(View change, View values, View 
   if (wants_vectors)
     separate((View){element(levels, k - 1, 0), k, 1, -1, 0, .part = WHOLE}, order);
   for (int step = 0; step < order; step++) {
-    const View on_left = product_of(change, step ? new_right : right), on_right = product_of(turned(change), step ? new_left : left);
+    const View on_left = product_of(change, step ? new_right : right),
+               on_right = product_of(turned(change), step ? new_left : left);
     for (long j = 0; j < k; j++) {
       Real twice = 0;
       for (long i = 0; i < left.rows; i++)
@@ -163,7 +165,8 @@ static INLINE inline void follow_singular_values(View change, View values, View 
       const View within_left = blank(k, k), within_right = blank(k, k);
       FOR_EACH(within_left) {
         const Real alike = over(get(of_left, i, j) + get(of_right, i, j), 2 * (get(levels, j, 0) - get(levels, i, 0)));
-        const Real opposed = over(get(of_left, i, j) - get(of_right, i, j), 2 * (get(levels, j, 0) + get(levels, i, 0)));
+        const Real opposed =
+            over(get(of_left, i, j) - get(of_right, i, j), 2 * (get(levels, j, 0) + get(levels, i, 0)));
         set(within_left, i, j, alike + opposed);
         set(within_right, i, j, alike - opposed);
       }
@@ -190,16 +193,18 @@ Real *OWN(model_perturbation)(long m, long n, Real *a, long a_down, long a_acros
   return perturbation_of(view).at;
 }
 
-void OWN(model_eigenvalues)(long n, Real *change, Real *values, Real *v, long v_down, long v_across, long wants_vectors, long order) {
+void OWN(model_eigenvalues)(long n, Real *change, Real *values, Real *v, long v_down, long v_across, long wants_vectors,
+                            long order) {
   if (n > 0)
     follow_eigenvalues(in_columns(change, n, n), in_columns(values, n, 1), STRIDED_VIEW(v, n, n), wants_vectors, order);
   free(change);
 }
 
-void OWN(model_singular_values)(long m, long n, Real *change, Real *values, long u_columns, Real *u, long u_down, long u_across,
-                                long v_columns, Real *v, long v_down, long v_across, long wants_vectors, long order) {
+void OWN(model_singular_values)(long m, long n, Real *change, Real *values, long u_columns, Real *u, long u_down,
+                                long u_across, long v_columns, Real *v, long v_down, long v_across, long wants_vectors,
+                                long order) {
   if (m > 0 && n > 0)
-    follow_singular_values(in_columns(change, m, n), in_columns(values, m < n ? m : n, 1), STRIDED_VIEW(u, m, u_columns),
-                           STRIDED_VIEW(v, n, v_columns), wants_vectors, order);
+    follow_singular_values(in_columns(change, m, n), in_columns(values, m < n ? m : n, 1),
+                           STRIDED_VIEW(u, m, u_columns), STRIDED_VIEW(v, n, v_columns), wants_vectors, order);
   free(change);
 }

@@ -49,11 +49,14 @@ fn strided(letter: char, operation: &str) -> String {
     format!("{}{letter}blas_strided_{operation}", crate::support::PREFIX)
 }
 
-/// A routine of the precision that the function's rule needs, and whether the function is a decomposition.
-pub(super) fn routine_for(function: Value) -> Option<(Routine, bool)> {
-    let of_decomposition = spectra::precision_of(function);
-    let letter = of_decomposition.or_else(|| kernels::precision_of(function))?;
-    Some((super::routine_named(&strided(letter, "product"))?, of_decomposition.is_some()))
+/// A routine of the precision that the function's rule needs.
+pub(super) fn routine_for(function: Value) -> Option<Routine> {
+    let letter = spectra::precision_of(function).or_else(|| kernels::precision_of(function))?;
+    super::routine_named(&strided(letter, "product"))
+}
+
+pub(super) fn is_decomposition(function: Value) -> bool {
+    spectra::precision_of(function).is_some()
 }
 
 /// `draft` is a copy of `original`.

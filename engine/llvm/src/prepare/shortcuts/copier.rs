@@ -84,7 +84,7 @@ pub fn arms(preparer: &Preparer, trials: &mut Trials, tie: &Tie) -> Option<Arms>
 }
 
 fn is_local(value: Value) -> bool {
-    !value.is_constant() && value.ty().is_sized()
+    !value.is_constant() && !value.is_assembly() && value.ty().is_sized()
 }
 
 impl<'c, 's> Copier<'c, 's> {

@@ -119,7 +119,9 @@ impl Tie {
             meeting.instructions().take_while(|it| it.is(Opcode::LLVMPHI)).collect();
         results.sort_by_key(|phi| phi.ty().libm_suffix().is_none());
         let is_small = arms.iter().flat_map(|block| block.instructions()).nth(LARGEST_ARMS).is_none();
-        is_small.then_some(Tie { arms, meeting: Some(meeting), results, ..self })
+        // Otherwise one arm could use what the other computed in an earlier round of a loop.
+        let comes_first = !arms.iter().any(|&arm| graph.dominates(arm, block));
+        (is_small && comes_first).then_some(Tie { arms, meeting: Some(meeting), results, ..self })
     }
 
     /// Returns whether any is left.
