@@ -22,3 +22,13 @@ ON_PACKETS(power, a.pow(a) + a.pow(2.0), POSITIVE)
 ON_PACKETS(trigonometry, a.sin() + a.cos() + a.tanh() + a.logistic(), ANYWHERE)
 ON_PACKETS(softplus, a.max(0) + (-a.abs()).exp().log1p(), ANYWHERE)
 ON_PACKETS(norms, a * (a.matrix().norm() + a.matrix().stableNorm()), ANYWHERE)
+
+// Wide vectors have an allocator of Eigen's own.
+static double resized(const double *x) {
+  VectorXd v = Map<const VectorXd>(x, 8);
+  v.conservativeResize(40);
+  v.tail(32).setConstant(x[1] * x[2]);
+  v.conservativeResize(11);
+  return weighed(v.cwiseProduct(v).eval());
+}
+CHECK_AT(resized, 8, ANYWHERE)

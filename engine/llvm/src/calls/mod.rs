@@ -95,7 +95,9 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
     let name = function.name();
     if let Some(behaviour) = annotations.behaviours.get(&function) {
         return Callee::External(behaviour.clone());
-    } else if let Some(behaviour) = crate::rust::library::behaviour_of(function) {
+    } else if let Some(behaviour) =
+        crate::rust::library::behaviour_of(function).or_else(|| libraries::eigen::behaviour_of(function))
+    {
         return Callee::External(behaviour);
     } else if custom::is_plain(function, mode) {
         return Callee::Rule;

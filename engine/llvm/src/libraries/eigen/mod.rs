@@ -5,8 +5,11 @@
 
 mod householder;
 mod kernels;
+mod memory;
 mod spectra;
 mod storage;
+
+pub use memory::behaviour_of;
 
 use super::Routine;
 use super::models::Needs;
@@ -61,6 +64,7 @@ pub(super) fn is_decomposition(function: Value) -> bool {
 
 /// `draft` is a copy of `original`.
 pub fn restate(module: Module, original: Value, draft: Value, needs: Needs, is_in_qr: impl Fn() -> bool) {
+    memory::restate(module, original, draft);
     kernels::restate(module, original, draft);
     spectra::restate(module, original, draft, needs);
     if Template::of(original, &["15makeHouseholderI"]).is_some() && is_in_qr() {
