@@ -54,8 +54,8 @@ static Neighbours by_logarithm(Wide x) {
 static Neighbours scaled_k(Wide order, Complex z) {
   const Wide steps = ceill(order - 0.5L), start = order - steps;
   Neighbours k = start == 0 && cimagl(z) == 0 && creall(z) < 2 ? by_logarithm(creall(z))
-                 : fabsl(start) == 0.5 || cabsl(z) > 0.5        ? by_recurrence(start, z)
-                                                                : by_integral(start, z);
+                 : fabsl(start) == 0.5 || cabsl(z) > 0.5       ? by_recurrence(start, z)
+                                                               : by_integral(start, z);
   for (Wide step = 1; step <= steps; step++)
     k = (Neighbours){k.next, k.own + 2 * (start + step) / z * k.next};
   return k;
@@ -112,8 +112,8 @@ static Wide scaled_bessel_i(Wide order, Wide x) {
 
 static Wide bessel_i(Wide order, Wide x) { return scaled_bessel_i(order, x) * expl(fabsl(x)); }
 
-/* A derivative by the order, from the polynomial through values at the orders around. Each function is entire in its order,
- * so in extended precision the first is good to about 14 digits. */
+/* A derivative by the order, from the polynomial through values at the orders around. Each function is entire in its
+ * order, so in extended precision the first is good to about 14 digits. */
 static Wide by_order(Wide (*function)(Wide, Wide), int derivative, Wide order, Wide x) {
   enum { REACH = 6, POINTS = 2 * REACH + 1 };
   if (derivative == 0 || !isfinite(order + x) || x <= 0)
@@ -131,17 +131,20 @@ static Wide by_order(Wide (*function)(Wide, Wide), int derivative, Wide order, W
   return derivative < POINTS ? coefficients[derivative] * tgammal(derivative + 1) / powl(step, derivative) : NAN;
 }
 
-#define ROW(name)                                                                                                      \
+/* `of_whole_order` is libm's quicker function for doubles, if there is one. */
+#define ROW(name, of_whole_order)                                                                                      \
   __attribute__((const, noinline)) Wide PUBLIC(name##l)(int derivative, Wide order, Wide x) {                          \
     return by_order(name, derivative, order, x);                                                                       \
   }                                                                                                                    \
   __attribute__((const, noinline)) double PUBLIC(name)(int derivative, double order, double x) {                       \
-    return PUBLIC(name##l)(derivative, order, x);                                                                      \
+    double (*const quick)(int, double) = of_whole_order;                                                               \
+    return quick && !derivative && fabs(order) < 1e9 && order == (int)order ? quick(order, x)                          \
+                                                                            : PUBLIC(name##l)(derivative, order, x);   \
   }
 
-ROW(bessel_j)
-ROW(bessel_y)
-ROW(bessel_i)
-ROW(bessel_k)
-ROW(scaled_bessel_i)
-ROW(scaled_bessel_k)
+ROW(bessel_j, jn)
+ROW(bessel_y, yn)
+ROW(bessel_i, 0)
+ROW(bessel_k, 0)
+ROW(scaled_bessel_i, 0)
+ROW(scaled_bessel_k, 0)
