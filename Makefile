@@ -4,7 +4,7 @@ CARGO_TARGET_DIR ?= target
 RELEASE := $(CARGO_TARGET_DIR)/release
 # The toolkit that setup.sh has installed, unless the user names one.
 WITH_CUDA = [ ! -d "$(CARGO_TARGET_DIR)/cuda" ] || export CUDA_HOME="$${CUDA_HOME:-$(CARGO_TARGET_DIR)/cuda}";
-C_FOLDERS := driver/clang-plugin engine/llvm/shim engine/llvm/support integration bench tests/cuda/runner tests/real tests/rules
+C_FOLDERS := driver/clang-plugin engine/binding/shim engine/runtime/c integration bench tests/cuda/runner tests/real tests/rules
 C_FILES = $(addprefix integration/include/enzyme/,enzyme sparse) $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu*')
 # Outside the workspace, since plain cargo cannot build them. The first holds the example in Rust.
 BY_CARGO_ENZYME := tests/cargo/workspace/Cargo.toml bench/rust/Cargo.toml

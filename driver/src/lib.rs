@@ -3,45 +3,30 @@
 //! To compile, the driver becomes clang, so exit codes, signals, standard streams and colours are
 //! clang's own.
 
-mod aliases;
 pub mod cargo;
-mod children;
-mod clang_options;
-mod cmake;
-mod code_flags;
-mod command_line;
+mod cli;
+mod compile;
 mod config;
 mod cuda;
-mod dependencies;
-mod doctor;
-mod enzyme_flags;
-mod fortran;
-mod front_end;
-mod jobs;
-mod keys;
-mod llvm_tools;
-mod object_runs;
-mod one_by_one;
-mod options;
-mod plan;
-mod rehearsal;
-mod request_scan;
-mod resources;
-pub mod response_files;
-mod run;
-mod toolchain;
+mod install;
+mod process;
+mod tools;
 
-pub use rehearsal::rehearse;
+pub use cli::response_files;
+pub use compile::rehearsal::rehearse;
 
-use command_line::{Argument, CommandLine, Language};
-use config::Config;
-use keys::Key;
-use options::{Action, Options};
+use cli::command_line::{Argument, CommandLine, Language};
+use cli::keys::Key;
+use compile::{dependencies, fortran, front_end, one_by_one, plan, request_scan, run};
+use config::options::{self, Action, Options};
+use config::{Config, enzyme_flags};
+use install::toolchain::{self, Toolchain};
+use install::{aliases, cmake};
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use toolchain::Toolchain;
+use tools::{doctor, llvm_tools};
 
 /// The error is a message for the user, without the `error:` before it.
 type Result<T, E = String> = std::result::Result<T, E>;

@@ -102,6 +102,7 @@ fn the_manual_explains_each_code_and_no_other() {
         .filter_map(|line| line.strip_prefix("| ")?.split(' ').next())
         .filter(|code| code.starts_with('E'))
         .collect();
-    let codes: Vec<String> = enzyme_cc_engine::refusal::Code::ALL.iter().map(ToString::to_string).collect();
+    let codes: Vec<String> =
+        enzyme_cc_ad::diagnose::refusal::Code::ALL.iter().map(ToString::to_string).collect();
     assert_eq!(explained, codes);
 }

@@ -7,7 +7,7 @@
 mod common;
 
 use common::Scratch;
-use enzyme_cc_engine::rules::{Home, Math};
+use enzyme_cc_ad::rules::{Home, Math};
 
 struct Width {
     ty: &'static str,
@@ -67,7 +67,7 @@ fn row(math: Math, width: &Width) -> String {
     }
     let prefix = match math.home() {
         Home::Libm if !is_half => "",
-        Home::Support => SUPPORT_PREFIX,
+        Home::Runtime => SUPPORT_PREFIX,
         _ => "__builtin_",
     };
     let function = format!("{prefix}{}{}", rule.name, width.suffix);
@@ -90,7 +90,7 @@ fn host_rules() -> impl Iterator<Item = Math> {
 
 fn write_headers(scratch: &Scratch, width: &Width) {
     scratch.write("rows.h", &host_rules().map(|math| row(math, width)).collect::<String>());
-    let support = Math::ALL.iter().filter(|math| math.home() == Home::Support);
+    let support = Math::ALL.iter().filter(|math| math.home() == Home::Runtime);
     scratch.write("support.h", &support.map(|&math| prototype(math, width)).collect::<String>());
 }
 

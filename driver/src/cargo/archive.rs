@@ -1,7 +1,8 @@
 //! Finishes the archives that rustc writes without a linker.
 
 use super::{Build, Crate, cannot, finish, link, objects, scratch_folder};
-use crate::{Result, response_files};
+use crate::Result;
+use crate::cli::response_files;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,10 +1,15 @@
 //! The subcommand itself: checks the toolchain, reads the settings, and becomes cargo.
 
 use super::{Build, Crate, Tools, cannot, received, to_text};
+use crate::Error;
+use crate::Invocation;
+use crate::Result;
+use crate::cli::keys;
+use crate::cli::keys::Key;
+use crate::compile::plan;
 use crate::config::Config;
-use crate::keys::Key;
-use crate::toolchain::{self, Toolchain};
-use crate::{Error, Invocation, Result, keys, plan, resources};
+use crate::install::resources;
+use crate::install::toolchain::{self, Toolchain};
 use serde::Deserialize;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;

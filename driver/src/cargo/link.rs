@@ -1,7 +1,8 @@
 //! Stands in for the linker: compiles the crate's own bitcode, adds the derivatives, and runs the user's linker.
 
 use super::{Build, Crate, cannot, finish, objects, scratch_folder, to_text};
-use crate::{Result, response_files};
+use crate::Result;
+use crate::cli::response_files;
 use enzyme_cc_protocol::{Settings, arguments};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;

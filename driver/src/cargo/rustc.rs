@@ -1,7 +1,8 @@
 //! Stands around rustc and rustdoc, and has them stop at unoptimised bitcode.
 
 use super::{Build, Crate, Tools, archive, cannot, scratch_folder, to_text};
-use crate::{Result, toolchain};
+use crate::Result;
+use crate::install::toolchain;
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::process::CommandExt;

@@ -4,7 +4,7 @@
 use super::Value;
 use super::{Layer, Origin};
 use crate::Error;
-use crate::keys::{Key, Kind, nearest};
+use crate::cli::keys::{Key, Kind, nearest};
 use glob::{MatchOptions, Pattern};
 use std::io::Read;
 use std::ops::Range;

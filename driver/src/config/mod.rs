@@ -1,15 +1,17 @@
 //! The settings in force for a source. Flags beat the environment, which beats `enzyme.toml`, and the
 //! winner's value is taken whole.
 
+pub mod enzyme_flags;
 mod file;
+pub mod options;
 mod search;
 mod values;
 
 pub use values::{Value, check_architecture, checkpoint};
 
-use crate::command_line::{Argument, CommandLine, Language};
-use crate::keys::{Key, Kind};
-use crate::{Error, enzyme_flags};
+use crate::Error;
+use crate::cli::command_line::{Argument, CommandLine, Language};
+use crate::cli::keys::{Key, Kind};
 use file::File;
 use search::Source;
 use std::collections::BTreeMap;

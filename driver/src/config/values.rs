@@ -1,8 +1,9 @@
 //! The values of settings. Each passes the same checks, whether it comes from a file, a flag or a variable.
 
-use crate::command_line::{Argument, CommandLine};
-use crate::keys::{Key, Kind};
-use crate::{Result, enzyme_flags};
+use crate::Result;
+use crate::cli::command_line::{Argument, CommandLine};
+use crate::cli::keys::{Key, Kind};
+use crate::config::enzyme_flags;
 use std::ffi::{OsStr, OsString};
 use std::fmt::{self, Display, Formatter};
 use std::path::PathBuf;

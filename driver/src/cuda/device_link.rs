@@ -148,7 +148,7 @@ impl Linker<'_> {
             let file = self.write(&format!("device{number}.frames"), &object.frames)?;
             arguments.push(joined(if object.is_member { "--member=" } else { "--object=" }, &file));
         }
-        let engine = crate::toolchain::plugin()?;
+        let engine = crate::install::toolchain::plugin()?;
         self.run(&engine, arguments)?;
         let level = if objects.iter().all(|object| object.is_unoptimised) { "-O0" } else { "-O3" };
         let options = ["--target=nvptx64-nvidia-cuda", &format!("-march={architecture}"), level, "-w", "-c"]

@@ -153,7 +153,7 @@ pub fn translate(words: Vec<OsString>) -> Result<(Vec<OsString>, Vec<String>)> {
                 let rest = if word == "--" {
                     usize::MAX
                 } else {
-                    usize::from(crate::command_line::takes_value(&word))
+                    usize::from(crate::cli::command_line::takes_value(&word))
                 };
                 translated.extend([word].into_iter().chain(words.by_ref().take(rest)));
                 continue;

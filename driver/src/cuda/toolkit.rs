@@ -1,7 +1,7 @@
 //! Finds the CUDA toolkit, in NVIDIA's layout or in conda's.
 
 use crate::Result;
-use crate::toolchain::Toolchain;
+use crate::install::toolchain::Toolchain;
 use std::path::{Path, PathBuf};
 
 const VARIABLES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];

@@ -5,34 +5,25 @@
 //! the result back. This crate does not know how a derivative is made.
 
 pub mod across;
-mod annotations;
-mod binding;
 mod calls;
 mod custom;
-mod device;
+mod diagnose;
+mod driver;
 mod effects;
-mod explain;
-mod fortran;
-mod handles;
 mod inspect;
-mod level;
+mod languages;
 mod libraries;
 mod lift;
 mod lower;
-mod names;
-mod openmp;
 mod pass;
-mod passive;
 mod prepare;
-mod report;
 mod request;
-mod rust;
-mod server;
-mod startup;
-pub mod stopwatch;
-mod support;
+mod runtime;
 mod views;
 
+use enzyme_cc_binding as binding;
+
 pub use binding::{generate_unoptimised_code, register_pass, stop_host};
+pub use diagnose::stopwatch;
 pub use enzyme_cc_protocol::Settings;
 pub use pass::{differentiate, guarded, has_requests, keep_device_code};

@@ -1,8 +1,8 @@
 //! A target for each of our parsers. It takes any bytes, panics if the parser misbehaves, and returns
 //! whether the input was accepted.
 
+use enzyme_cc_ad::ir::{Program, verify};
 use enzyme_cc_driver::{rehearse, response_files};
-use enzyme_cc_engine::ir::{Program, verify};
 use enzyme_cc_protocol::{frame, payload};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;

@@ -3,11 +3,12 @@
 //! A derivative must be inlined into its kernel, whose shared memory and registers it uses. So the
 //! device code of all files is merged, and compiled anew.
 
+use crate::Settings;
 use crate::binding::{Context, Linkage, Merger, Value};
-use crate::device::{link_libdevice, merge_dynamic_arrays};
-use crate::names::demangle;
-use crate::server::{self, Stage};
-use crate::{Settings, level};
+use crate::driver::{self, Stage};
+use crate::inspect::names::demangle;
+use crate::languages::gpu::{link_libdevice, merge_dynamic_arrays};
+use crate::languages::level;
 use enzyme_cc_protocol::frame::Frame;
 
 /// A file's device code. The definitions of an archive's member give way to earlier ones.
@@ -54,7 +55,7 @@ pub fn link_devices(units: &[DeviceUnit], link: &Settings) -> Result<Vec<u8>, St
     let settings = Settings { file, ..link.clone() };
     module.set_source_name("linked");
     merge_dynamic_arrays(module);
-    if server::serve(module, &settings, Stage::Program).has_errors {
+    if driver::serve(module, &settings, Stage::Program).has_errors {
         return Err("a derivative that the link needs cannot be made".into());
     }
     link_libdevice(module, &settings)?;

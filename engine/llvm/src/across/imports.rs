@@ -7,11 +7,11 @@
 use super::private::can_be_copied;
 use super::units::{is_inline, is_symbol};
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
+use crate::driver::startup::Startup;
 use crate::effects::behaviour_of;
+use crate::inspect::names::demangle;
 use crate::inspect::trace::named_in;
-use crate::names::demangle;
-use crate::startup::Startup;
-use enzyme_cc_engine::refusal::Code;
+use enzyme_cc_ad::diagnose::refusal::Code;
 use enzyme_cc_link::{Library, ObjectId, Place, Program, Result};
 use enzyme_cc_protocol::frame::Symbolic;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -44,7 +44,7 @@ fn is_apart(global: Value, id: ObjectId, library: &Library, program: &Program, h
     match library.place(&name) {
         // The engine knows these by name.
         _ if global.is_function()
-            && (behaviour_of(&name).is_some() || crate::rust::library::is_known(global)) =>
+            && (behaviour_of(&name).is_some() || crate::languages::rust::library::is_known(global)) =>
         {
             false
         }

@@ -1,6 +1,6 @@
 //! Why a link has no body for a function, and what would give it one.
 
-use enzyme_cc_engine::refusal::{Absence, MARK_INACTIVE};
+use enzyme_cc_ad::diagnose::refusal::{Absence, MARK_INACTIVE};
 
 pub enum Missing {
     Undefined,

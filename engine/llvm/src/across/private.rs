@@ -4,8 +4,8 @@
 //! private global that a derivative uses must be exported by its file.
 
 use super::units::{UnitId, is_inline, is_symbol, strength};
-use crate::annotations::ATTRIBUTES;
 use crate::binding::{Linkage, Module, Opcode, Value};
+use crate::inspect::annotations::ATTRIBUTES;
 use crate::inspect::trace::is_marker;
 use enzyme_cc_link::{Program, Strength};
 use rustc_hash::FxHashMap;

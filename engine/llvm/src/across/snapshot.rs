@@ -2,12 +2,12 @@
 
 use super::private;
 use crate::Settings;
-use crate::annotations::Annotations;
 use crate::binding::{Linkage, Module};
 use crate::calls::is_mistaken_for_library;
 use crate::calls::targets::Targets;
+use crate::driver::Served;
+use crate::inspect::annotations::Annotations;
 use crate::request::pending;
-use crate::server::Served;
 use enzyme_cc_protocol::frame::{Frame, SECTION, Summary};
 use enzyme_cc_protocol::payload;
 use enzyme_cc_protocol::symbols::{HAS_REQUESTS, SPEAKS_OF};

@@ -3,10 +3,10 @@
 use super::Callee;
 use super::math::row;
 use crate::binding::{TypeKind, Value};
-use crate::device::{FAST, LIBDEVICE};
-use enzyme_cc_engine::ir::external::{Behaviour, Opacity};
-use enzyme_cc_engine::ir::{Cast, Op, Pattern, Register};
-use enzyme_cc_engine::rules::Math;
+use crate::languages::gpu::{FAST, LIBDEVICE};
+use enzyme_cc_ad::ir::external::{Behaviour, Opacity};
+use enzyme_cc_ad::ir::{Cast, Op, Pattern, Register};
+use enzyme_cc_ad::rules::Math;
 
 const PATTERNS: [(&str, Pattern); 4] =
     [("idx", Pattern::Index), ("up", Pattern::Up), ("down", Pattern::Down), ("bfly", Pattern::Butterfly)];

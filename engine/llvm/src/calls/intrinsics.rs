@@ -3,9 +3,9 @@
 use super::math::row;
 use super::{Callee, unknown};
 use crate::binding::{Type, Value};
-use crate::names::starts_with_any;
-use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
-use enzyme_cc_engine::ir::{Cast, Copied, Op, Predicate};
+use crate::inspect::names::starts_with_any;
+use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
+use enzyme_cc_ad::ir::{Cast, Copied, Op, Predicate};
 
 /// Intrinsics by the start of their names, after `llvm.`.
 const IDENTITIES: &str = "

@@ -1,7 +1,7 @@
 //! Finds the row of the rule table that a call stands for.
 
 use crate::binding::{Type, TypeKind, Value};
-use enzyme_cc_engine::rules::{Home, Math};
+use enzyme_cc_ad::rules::{Home, Math};
 
 /// Other names of the rule table's rows.
 const SYNONYMS: &[(&str, Math)] = &[
@@ -46,5 +46,5 @@ pub fn libm_function(call: Value, name: &str, is_ours: bool) -> Option<Math> {
         _ => &["l", "f64x", "f128"],
     };
     let math = suffixes.iter().find_map(|suffix| row(call, name.strip_suffix(suffix)?))?;
-    (math.home() == if is_ours { Home::Support } else { Home::Libm }).then_some(math)
+    (math.home() == if is_ours { Home::Runtime } else { Home::Libm }).then_some(math)
 }

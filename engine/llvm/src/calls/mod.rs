@@ -6,18 +6,19 @@ mod math;
 mod own;
 pub mod targets;
 
-use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Linkage, Opcode, Value};
+use crate::custom;
+use crate::effects::passive::Passive;
 use crate::effects::{self, Effect};
+use crate::inspect::annotations::{Annotations, INACTIVE_CALL};
+use crate::inspect::names::fortran::RUNTIME;
+use crate::languages::fortran;
 use crate::libraries::{self, Routine};
-use crate::names::fortran::RUNTIME;
-use crate::passive::Passive;
-use crate::support::PREFIX;
-use crate::{custom, fortran};
-use enzyme_cc_engine::ir::Op;
-use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
-use enzyme_cc_engine::request::Mode;
-use enzyme_cc_engine::rules::Math;
+use crate::runtime::PREFIX;
+use enzyme_cc_ad::ir::Op;
+use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
+use enzyme_cc_ad::request::Mode;
+use enzyme_cc_ad::rules::Math;
 use targets::is_other_target;
 
 /// The attribute of a call whose library function cannot be taken for one that only handles text.
@@ -95,8 +96,8 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
     let name = function.name();
     if let Some(behaviour) = annotations.behaviours.get(&function) {
         return Callee::External(behaviour.clone());
-    } else if let Some(behaviour) =
-        crate::rust::library::behaviour_of(function).or_else(|| libraries::eigen::behaviour_of(function))
+    } else if let Some(behaviour) = crate::languages::rust::library::behaviour_of(function)
+        .or_else(|| libraries::eigen::behaviour_of(function))
     {
         return Callee::External(behaviour);
     } else if custom::is_plain(function, mode) {

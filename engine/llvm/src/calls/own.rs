@@ -3,8 +3,8 @@
 use super::math::{libm_function, row};
 use super::{Callee, cuda, unknown};
 use crate::binding::Value;
-use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
-use enzyme_cc_engine::ir::{Copied, Op};
+use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
+use enzyme_cc_ad::ir::{Copied, Op};
 
 /// `own` follows their prefix.
 pub fn classify(call: Value, own: &str) -> Callee {

@@ -6,7 +6,7 @@
 use crate::binding::{Module, Opcode, Type, Value};
 use crate::inspect::entries::{Entry, requests_in};
 use crate::inspect::trace::object_of;
-use crate::rust::vtables::{self, DROP};
+use crate::languages::rust::vtables::{self, DROP};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An attribute, because a call loses its metadata when it becomes an `invoke`.
@@ -25,7 +25,7 @@ impl Targets {
             let is_new = is_wanted && seen.insert((function, key.clone()));
             targets.entry(key).or_default().extend(is_new.then_some(function));
         };
-        let is_users = |function: &Value| !function.name().starts_with(crate::support::PREFIX);
+        let is_users = |function: &Value| !function.name().starts_with(crate::runtime::PREFIX);
         for function in module.functions().filter(is_users).filter(|&function| is_taken(function)) {
             add(function, function.value_type().print());
             add(function, key_of_shape(function.value_type().parameters()));

@@ -4,25 +4,25 @@ use super::conventions::{declared_parameters, spell};
 use super::maker::{Adapter, Maker, Slot};
 use super::rereads::{self, Reread};
 use super::{Adapters, pointee_of};
-use crate::annotations::Rule;
-use crate::binding::{Builder, Module, Opcode, Type, Value, Workshop};
-use crate::handles::Handles;
+use crate::binding::RealPredicate::LLVMRealOEQ;
+use crate::binding::{Builder, Module, Opcode, PassManager, Type, Value};
+use crate::diagnose::report::{Problem, at_run_time};
+use crate::inspect::annotations::Rule;
+use crate::inspect::handles::Handles;
+use crate::inspect::names::demangle;
 use crate::inspect::parameters::{parameters, result};
-use crate::names::demangle;
-use crate::report::{Problem, at_run_time};
-use crate::support::Support;
-use enzyme_cc_engine::refusal::{Code, Reason};
-use enzyme_cc_engine::request::Mode;
-use llvm_sys::LLVMRealPredicate::LLVMRealOEQ;
+use crate::runtime::Runtime;
+use enzyme_cc_ad::diagnose::refusal::{Code, Reason};
+use enzyme_cc_ad::request::Mode;
 
 pub fn stub(
     handles: &mut Handles,
-    (workshop, support): (&Workshop, &Support),
+    (passes, runtime): (&PassManager, &Runtime),
     function: Value,
     rule: Rule,
     traps: bool,
 ) -> Result<Value, Problem> {
-    let (module, trap) = (handles.module, traps.then(|| support.routine("fail_if")));
+    let (module, trap) = (handles.module, traps.then(|| runtime.routine("fail_if")));
     let mut all = parameters(module, function, true);
     let mut returned = result(module, function);
     // A result in memory is just the first argument.
@@ -36,12 +36,12 @@ pub fn stub(
     let (forward, reverse) = match rule {
         Rule::Forward(tangent) => (maker.forward(tangent)?, None),
         Rule::Reverse { augmented, gradient } => {
-            let reads = maker.reads_of(workshop, augmented, gradient)?;
+            let reads = maker.reads_of(passes, augmented, gradient)?;
             rereads.extend(
                 reads.iter().filter(|read| read.what == Reread::Anything).map(|read| read.slot as u32),
             );
             maker
-                .reverse(support, [augmented, gradient], &reads)
+                .reverse(runtime, [augmented, gradient], &reads)
                 .map(|(forward, reverse)| (forward, Some(reverse)))?
         }
     };
@@ -77,7 +77,12 @@ impl Maker {
         self.spelled_result().map_or("void *".into(), |ty| format!("struct {{ void *tape; {ty} value; }}"))
     }
 
-    fn reads_of(&self, workshop: &Workshop, augmented: Value, gradient: Value) -> Result<Vec<Read>, Problem> {
+    fn reads_of(
+        &self,
+        passes: &PassManager,
+        augmented: Value,
+        gradient: Value,
+    ) -> Result<Vec<Read>, Problem> {
         let pointers = self.primal_pointers(self.convention(augmented, &self.augmented_result())?);
         let has_own_result = gradient.result_in_memory().is_some()
             && self.slots.iter().any(|it| !it.floats.is_empty() && !it.has_pointers);
@@ -86,7 +91,7 @@ impl Maker {
             Some(Read {
                 argument,
                 slot: slot?,
-                what: rereads::through(self.module, workshop, gradient, parameter),
+                what: rereads::through(self.module, passes, gradient, parameter),
                 first: pointee_of(self.module, gradient.parameters().nth(parameter as usize)?)
                     .map_or(4, |ty| ty.size().min(8)),
             })
@@ -125,7 +130,7 @@ impl Maker {
     /// rule's arguments, its tape, the addresses of the shadows, and what it reads again.
     fn reverse(
         &self,
-        support: &Support,
+        runtime: &Runtime,
         [augmented, gradient]: [Value; 2],
         reads: &[Read],
     ) -> Result<(Value, (Value, u64)), Problem> {
@@ -196,7 +201,7 @@ impl Maker {
                 builder.store(kept, field(builder, base, read.argument));
             } else {
                 builder.store(
-                    builder.call(support.routine("passive_first_bytes"), &[pointer, module.word(read.first)]),
+                    builder.call(runtime.routine("passive_first_bytes"), &[pointer, module.word(read.first)]),
                     kept,
                 );
             }
@@ -217,13 +222,13 @@ impl Maker {
         for (index, read) in (first_kept..).zip(reads).filter(|it| it.1.what == Reread::Anything) {
             let then = builder.load(module.int(64), field(&builder, reverse.parameter(0), index));
             let now = builder.call(
-                support.routine("passive_first_bytes"),
+                runtime.routine("passive_first_bytes"),
                 &[operands[read.argument], module.word(read.first)],
             );
             let place = gradient.instructions().find_map(Value::location);
             let message = module.string(&at_run_time(place, &Reason::RuleRereads.at_run_time()));
-            let has_changed = builder.compare_ints(llvm_sys::LLVMIntPredicate::LLVMIntNE, then, now);
-            builder.call(support.routine("fail_if"), &[has_changed, message]);
+            let has_changed = builder.compare_ints(crate::binding::IntPredicate::LLVMIntNE, then, now);
+            builder.call(runtime.routine("fail_if"), &[has_changed, message]);
         }
         let is_sound = self
             .is_finite(&builder, seeded, load(first_shadow + self.slots.len()))

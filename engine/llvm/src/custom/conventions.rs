@@ -2,11 +2,11 @@
 
 use super::maker::{Adapter, Maker, Slot};
 use crate::binding::{Type, Value};
+use crate::diagnose::report::Problem;
+use crate::inspect::names::demangle;
 use crate::inspect::parameters::parameters;
-use crate::names::demangle;
-use crate::report::Problem;
-use enzyme_cc_engine::refusal::Code;
-use enzyme_cc_engine::request::Mode;
+use enzyme_cc_ad::diagnose::refusal::Code;
+use enzyme_cc_ad::request::Mode;
 
 /// The ways in which rules differ in what they take.
 #[derive(Clone, Copy)]

@@ -2,10 +2,10 @@
 
 use super::declare_pointee;
 use crate::binding::{Builder, Module, Type, Value};
-use crate::handles::Handles;
+use crate::inspect::handles::Handles;
 use crate::inspect::parameters::{Parameter, Register};
-use enzyme_cc_engine::ir;
-use enzyme_cc_engine::request::Mode;
+use enzyme_cc_ad::ir;
+use enzyme_cc_ad::request::Mode;
 
 /// One of the function's parameters, or its result.
 pub struct Slot {

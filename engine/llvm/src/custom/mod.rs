@@ -12,10 +12,10 @@ mod rereads;
 pub use adapters::stub;
 
 use crate::binding::{Builder, Module, Opcode, Value};
-use crate::handles::Handles;
+use crate::inspect::handles::Handles;
 use crate::inspect::source_types::source_type;
-use enzyme_cc_engine::ir::{self, FloatKind};
-use enzyme_cc_engine::request::Mode;
+use enzyme_cc_ad::ir::{self, FloatKind};
+use enzyme_cc_ad::request::Mode;
 
 fn attribute(mode: Mode) -> String {
     format!("enzyme.rule.{mode:?}")

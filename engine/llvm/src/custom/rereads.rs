@@ -1,6 +1,6 @@
 //! What the reverse half of a rule reads through a pointer to the primal's memory.
 
-use crate::binding::{Module, Opcode, Value, Workshop};
+use crate::binding::{Module, Opcode, PassManager, Value};
 use crate::inspect::trace::object_of;
 
 /// More bytes than these are not copied for each call.
@@ -16,13 +16,13 @@ pub enum Reread {
     Anything,
 }
 
-pub fn through(module: Module, workshop: &Workshop, function: Value, parameter: u32) -> Reread {
-    Reader { module, workshop }.parameter(function, parameter, 0)
+pub fn through(module: Module, passes: &PassManager, function: Value, parameter: u32) -> Reread {
+    Reader { module, passes }.parameter(function, parameter, 0)
 }
 
 struct Reader<'r> {
     module: Module,
-    workshop: &'r Workshop,
+    passes: &'r PassManager,
 }
 
 impl Reader<'_> {
@@ -32,7 +32,7 @@ impl Reader<'_> {
         }
         let copy = function.clone_function();
         copy.attributes().remove(&["optnone"]);
-        self.workshop.run(copy, "sroa");
+        self.passes.run(copy, "sroa");
         let reread = match self.pointer(copy.parameter(index), depth) {
             (Reread::Start(_), true) => Reread::Anything,
             (reread, _) => reread,

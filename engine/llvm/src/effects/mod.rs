@@ -3,12 +3,13 @@
 //! None of them adds a derivative, but they may move or overwrite bytes that have one. `table` lists them all. A
 //! function that it lacks, or that is called with other types, may do anything.
 
+pub mod passive;
 #[cfg(test)]
 mod specification;
 mod table;
 
 use crate::binding::{Type, Value};
-use enzyme_cc_engine::ir::external::{Behaviour, Writes};
+use enzyme_cc_ad::ir::external::{Behaviour, Writes};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use wildmatch::WildMatch;

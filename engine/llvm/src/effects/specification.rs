@@ -1,7 +1,7 @@
 //! Checks the table's functions of C against their prototypes in the system's headers.
 
 use super::{Effect, table};
-use enzyme_cc_engine::ir::external::{Behaviour, Writes};
+use enzyme_cc_ad::ir::external::{Behaviour, Writes};
 use std::collections::BTreeMap;
 use std::process::Command;
 
@@ -24,7 +24,7 @@ fn letter(parameter: &str) -> Option<char> {
 
 /// The letters of each function that the headers declare.
 fn prototypes() -> BTreeMap<String, String> {
-    let mut clang = Command::new(env!("CLANG"));
+    let mut clang = Command::new(enzyme_cc_runtime::CLANG);
     clang.args(["-D_GNU_SOURCE", "-fsyntax-only", "-Xclang", "-ast-dump", "-xc", "/dev/null"]);
     clang.args(HEADERS.split_ascii_whitespace().flat_map(|name| ["-include".into(), format!("{name}.h")]));
     let tree = String::from_utf8(clang.output().unwrap().stdout).unwrap();

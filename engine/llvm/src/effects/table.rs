@@ -11,8 +11,8 @@
 //! | `.` | Any further arguments |
 
 use super::{Effect, Row};
-use enzyme_cc_engine::ir::external::{Behaviour, File, Opacity, Writes};
-use enzyme_cc_engine::ir::{FloatKind, Type};
+use enzyme_cc_ad::ir::external::{Behaviour, File, Opacity, Writes};
+use enzyme_cc_ad::ir::{FloatKind, Type};
 
 /// It only reads, or writes text or a number through each `w`.
 fn c(parameters: &'static str, names: &'static str) -> Row {

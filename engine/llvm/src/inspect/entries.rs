@@ -2,7 +2,7 @@
 
 use super::trace::source_of;
 use crate::binding::{Module, Value};
-use enzyme_cc_engine::request::Mode;
+use enzyme_cc_ad::request::Mode;
 use rustc_hash::FxHashSet;
 
 /// Entry points of Enzyme's interface that are refused by name.
@@ -88,4 +88,9 @@ pub fn requests(module: Module) -> Vec<(Value, Entry)> {
 
 pub fn has_requests_in(module: Module) -> bool {
     module.functions().any(|function| Entry::of(function).is_some() && function.is_used())
+}
+
+/// Only the crate `enzyme-autodiff` calls these.
+pub fn is_entry_of_the_crate(function: Value) -> bool {
+    matches!(&*function.name(), "__enzyme_autodiff_rust" | "__enzyme_fwddiff_rust")
 }

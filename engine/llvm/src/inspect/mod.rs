@@ -1,6 +1,9 @@
 //! What a front end's unoptimised code shows, without being changed.
 
+pub mod annotations;
 pub mod entries;
+pub mod handles;
+pub mod names;
 pub mod parameters;
 pub mod source_types;
 pub mod trace;

@@ -1,7 +1,7 @@
 //! Reads the source language's types out of clang's type-based alias metadata.
 
 use crate::binding::{Module, Value};
-use enzyme_cc_engine::ir::{FloatKind, SourceType, Struct, Type};
+use enzyme_cc_ad::ir::{FloatKind, SourceType, Struct, Type};
 use std::rc::Rc;
 
 /// `char` may stand for anything, so it says nothing.

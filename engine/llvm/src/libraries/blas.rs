@@ -1,23 +1,14 @@
-//! BLAS and LAPACK. What they do is in `support/libraries/routines.h` and `decompositions.h`.
+//! BLAS and LAPACK. What they do is in `engine/runtime/c/libraries/routines.h` and `decompositions.h`.
 
 use super::{Routine, Spelling};
-use enzyme_cc_engine::ir::FloatKind;
-
-macro_rules! bitcode {
-    ($letter:literal) => {
-        [
-            include_bytes!(concat!(env!("OUT_DIR"), "/", $letter, "blas.bc")),
-            include_bytes!(concat!(env!("OUT_DIR"), "/", $letter, "models.bc")),
-        ]
-    };
-}
+use enzyme_cc_ad::ir::FloatKind;
 
 /// Each precision's letter, with its hooks and its models.
 const PRECISIONS: [(char, FloatKind, [&[u8]; 2]); 4] = [
-    ('s', FloatKind::Single, bitcode!("s")),
-    ('d', FloatKind::Double, bitcode!("d")),
-    ('c', FloatKind::Single, bitcode!("c")),
-    ('z', FloatKind::Double, bitcode!("z")),
+    ('s', FloatKind::Single, [enzyme_cc_runtime::SBLAS, enzyme_cc_runtime::SMODELS]),
+    ('d', FloatKind::Double, [enzyme_cc_runtime::DBLAS, enzyme_cc_runtime::DMODELS]),
+    ('c', FloatKind::Single, [enzyme_cc_runtime::CBLAS, enzyme_cc_runtime::CMODELS]),
+    ('z', FloatKind::Double, [enzyme_cc_runtime::ZBLAS, enzyme_cc_runtime::ZMODELS]),
 ];
 
 /// The names of some routines, and their parameters. A name that starts with `.` is only for real numbers, and one with
@@ -76,7 +67,7 @@ pub(super) fn routine(symbol: &str) -> Option<Routine> {
     let unsuffixed = WIDE.iter().find_map(|suffix| symbol.strip_suffix(suffix));
     let name = unsuffixed.unwrap_or(symbol);
     let (spelling, name) = match (name.strip_prefix("cblas_"), name.strip_prefix("LAPACKE_")) {
-        _ if let Some(own) = name.strip_prefix(crate::support::PREFIX) => {
+        _ if let Some(own) = name.strip_prefix(crate::runtime::PREFIX) => {
             return in_precision(Spelling::Strided, &own.replacen("blas_strided_", "", 1), false)
                 .filter(|_| own.contains("blas_strided_"));
         }

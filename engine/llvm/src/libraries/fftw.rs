@@ -1,11 +1,11 @@
-//! FFTW. Its rule is in `support/libraries/fftw.c`.
+//! FFTW. Its rule is in `engine/runtime/c/libraries/fftw.c`.
 
 use super::{Routine, Spelling, support_routine};
 use crate::binding::{Builder, Module, Value};
-use crate::report::at_run_time;
-use crate::support::PREFIX;
-use enzyme_cc_engine::ir::FloatKind;
-use enzyme_cc_engine::refusal::{Code, Stop};
+use crate::diagnose::report::at_run_time;
+use crate::runtime::PREFIX;
+use enzyme_cc_ad::diagnose::refusal::{Code, Stop};
+use enzyme_cc_ad::ir::FloatKind;
 
 const UNKNOWN_PLAN: Stop = Stop(
     Code::Library,
@@ -15,8 +15,8 @@ const UNKNOWN_PLAN: Stop = Stop(
 
 /// How each precision's names start, with its letter.
 const PRECISIONS: [(&str, char, FloatKind, &[u8]); 2] = [
-    ("fftwf_", 's', FloatKind::Single, include_bytes!(concat!(env!("OUT_DIR"), "/sfftw.bc"))),
-    ("fftw_", 'd', FloatKind::Double, include_bytes!(concat!(env!("OUT_DIR"), "/dfftw.bc"))),
+    ("fftwf_", 's', FloatKind::Single, enzyme_cc_runtime::SFFTW),
+    ("fftw_", 'd', FloatKind::Double, enzyme_cc_runtime::DFFTW),
 ];
 
 /// The precision's letter, and the rest of the name.

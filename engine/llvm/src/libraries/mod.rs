@@ -1,4 +1,4 @@
-//! Libraries whose derivatives are made at run time, by the hooks in `support/libraries/`.
+//! Libraries whose derivatives are made at run time, by the hooks in `engine/runtime/c/libraries/`.
 //!
 //! A library is a table of signatures, with a letter for each parameter:
 //!
@@ -18,12 +18,12 @@ pub mod models;
 mod mpi;
 mod special;
 
-use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Builder, Linkage, Module, Type, Value};
-use crate::handles::Handles;
-use crate::support::{PREFIX, Support};
-use enzyme_cc_engine::ir::FloatKind;
-use enzyme_cc_engine::ir::external::{Behaviour, Hook, Numbers, Role};
+use crate::inspect::annotations::{Annotations, INACTIVE_CALL};
+use crate::inspect::handles::Handles;
+use crate::runtime::{PREFIX, Runtime};
+use enzyme_cc_ad::ir::FloatKind;
+use enzyme_cc_ad::ir::external::{Behaviour, Hook, Numbers, Role};
 
 /// The attribute of a function that calls the routine of that name, and has all its floats behind pointers.
 const BOXED: &str = "enzyme.boxed";
@@ -78,9 +78,9 @@ pub fn bitcode_for(function: Value, needs_models: bool) -> Vec<&'static [u8]> {
 }
 
 /// Gives the function's calls of libraries the forms that their rules need.
-pub fn restate_calls(module: Module, support: &Support, annotations: &Annotations, function: Value) {
+pub fn restate_calls(module: Module, runtime: &Runtime, annotations: &Annotations, function: Value) {
     if !module.is_device() {
-        special::attach_formulas(module, support, annotations, function);
+        special::attach_formulas(module, runtime, annotations, function);
         fftw::follow_plans(module, function);
     }
 }
@@ -250,12 +250,12 @@ impl Routine {
                 builder.store(value, builder.offset(packed, 8 * (ARGUMENT_WORDS * index + field)));
             }
         }
-        let support = |name: &String| support_routine(module, name);
+        let runtime = |name: &String| support_routine(module, name);
         let spelling = module.int(32).int(self.spelling as u128);
         let own = [given[0], given[1], spelling, given[2], packed];
-        let arguments: Vec<Value> = own.into_iter().chain(self.library.as_ref().map(support)).collect();
+        let arguments: Vec<Value> = own.into_iter().chain(self.library.as_ref().map(runtime)).collect();
         builder.ret(Some(builder.call(
-            support(self.rule.as_ref().expect("one without a hook has become its model")),
+            runtime(self.rule.as_ref().expect("one without a hook has become its model")),
             &arguments,
         )));
         function

@@ -1,11 +1,11 @@
 //! Puts a routine's model in the place of a call that can have no hook.
 
 use super::{ARGUMENT_WORDS, RETURNED, Routine, Spelling, routine_of, support_routine};
+use crate::binding::IntPredicate::LLVMIntEQ;
 use crate::binding::{Builder, Module, Opcode, Value};
+use crate::effects::passive::Passive;
 use crate::inspect::trace::object_of;
-use crate::passive::Passive;
-use crate::support::PREFIX;
-use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
+use crate::runtime::PREFIX;
 
 /// To which order a nested request's derivatives of a decomposition are exact.
 pub const HIGHEST_ORDER: u64 = 4;

@@ -1,12 +1,12 @@
-//! MPI. Its rules are in `support/libraries/mpi.c`.
+//! MPI. Its rules are in `engine/runtime/c/libraries/mpi.c`.
 
 use super::{Routine, Spelling};
 use crate::binding::Value;
-use crate::names::starts_with_any;
-use enzyme_cc_engine::ir::FloatKind;
-use enzyme_cc_engine::ir::external::{Behaviour, Opacity, Writes};
+use crate::inspect::names::starts_with_any;
+use enzyme_cc_ad::ir::FloatKind;
+use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
 
-const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/mpi.bc"));
+const BITCODE: &[u8] = enzyme_cc_runtime::MPI;
 
 /// A buffer is followed by its count and its datatype. What may be used in place is also read.
 const ROUTINES: [(&str, &str); 20] = [

@@ -1,18 +1,18 @@
 //! The special functions of C++, Boost.Math and GSL.
 //!
 //! Their code takes shortcuts at whole numbers and at the ends of domains, where the path taken has the wrong slope. So the
-//! library gives the value, and a formula of `support/special/formulas.h` the derivative.
+//! library gives the value, and a formula of `engine/runtime/c/special/formulas.h` the derivative.
 
 use super::support_routine;
-use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Builder, Module, Opcode, Type, TypeKind, Value};
-use crate::names::{bare_name, demangle, starts_with_any};
-use crate::passive::Passive;
-use crate::support::Support;
-use enzyme_cc_engine::ir::FloatKind;
-use enzyme_cc_engine::rules::Math;
+use crate::effects::passive::Passive;
+use crate::inspect::annotations::{Annotations, INACTIVE_CALL};
+use crate::inspect::names::{bare_name, demangle, starts_with_any};
+use crate::runtime::Runtime;
+use enzyme_cc_ad::ir::FloatKind;
+use enzyme_cc_ad::rules::Math;
 
-pub const BITCODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/special.bc"));
+pub const BITCODE: &[u8] = enzyme_cc_runtime::SPECIAL;
 
 /// A formula, how many arguments it takes, and its names in `std`, in `boost::math` and after `gsl_sf_`. A name with `=`
 /// leaves out the first argument, which is that number.
@@ -126,7 +126,7 @@ pub fn is_special(function: Value) -> bool {
     special(function).is_some()
 }
 
-pub fn attach_formulas(module: Module, support: &Support, annotations: &Annotations, function: Value) {
+pub fn attach_formulas(module: Module, runtime: &Runtime, annotations: &Annotations, function: Value) {
     for call in function.calls() {
         let Some(callee) = call.called_function().filter(|it| it.value_type() == call.called_type()) else {
             continue;
@@ -138,7 +138,7 @@ pub fn attach_formulas(module: Module, support: &Support, annotations: &Annotati
         {
             continue;
         }
-        attach_complex_power(module, support, call);
+        attach_complex_power(module, runtime, call);
         let Some(Special { formula, first, has_result_pointer }) = special(callee) else { continue };
         let numbers: Vec<Value> = call.arguments().take_while(|it| is_number(it.ty())).collect();
         let fills = Passive::Fills(numbers.len() as u32, numbers.len() as u32);
@@ -160,13 +160,13 @@ pub fn attach_formulas(module: Module, support: &Support, annotations: &Annotati
                 support_routine(module, &format!("formula_{formula}{}", if is_wide { "_wide" } else { "" }));
             let formula =
                 builder.float_cast(builder.call(routine, &arguments.collect::<Vec<_>>()), value.ty());
-            support.call_mark(builder, Math::attach, &[value, formula])
+            runtime.call_mark(builder, Math::attach, &[value, formula])
         };
         if has_result_pointer {
             let (builder, double) = (Builder::after(module, call), module.float(FloatKind::Double));
             let places = [0, 8].map(|offset| builder.offset(call.operand(numbers.len() as u32), offset));
             let [value, error] =
-                places.map(|place| support.call_mark(&builder, Math::detach, &[builder.load(double, place)]));
+                places.map(|place| runtime.call_mark(&builder, Math::detach, &[builder.load(double, place)]));
             builder.store(with_derivative(&builder, value), places[0]);
             builder.store(error, places[1]);
         } else {
@@ -176,7 +176,7 @@ pub fn attach_formulas(module: Module, support: &Support, annotations: &Annotati
 }
 
 /// `std::pow` goes by way of a logarithm, which zero has not.
-fn attach_complex_power(module: Module, support: &Support, call: Value) -> Option<()> {
+fn attach_complex_power(module: Module, runtime: &Runtime, call: Value) -> Option<()> {
     let symbol = Some(call.callee().name()).filter(|it| starts_with_any(it, "_ZSt3powI _ZNSt3__13pow"))?;
     let name = demangle(&symbol).replace("__1::", "");
     let (base, exponent) = name.split_once("(std::complex<")?.1.split_once("> const&, ")?;
@@ -189,7 +189,7 @@ fn attach_complex_power(module: Module, support: &Support, call: Value) -> Optio
     let [z, w] = [0, 1].map(|index| call.operand(index + u32::from(in_memory)));
     let attach = |builder: &Builder, value: Value| {
         builder.call(
-            support.routine(&format!("complex_power{suffix}")),
+            runtime.routine(&format!("complex_power{suffix}")),
             &[value, z, w, module.word(has_complex_exponent.into())],
         )
     };

@@ -1,17 +1,17 @@
 //! The engine's operation for each LLVM instruction.
 
 use super::*;
-use crate::calls::{Callee, classify, unknown};
-use crate::inspect::source_types::{copied_record, source_type};
-use crate::names::demangle;
-use crate::prepare::member_arrays;
-use enzyme_cc_engine::ir::external::{ATOMIC_EXCHANGE, Behaviour, Opacity, Writes};
-use enzyme_cc_engine::ir::{Access, Address, Cast, External, Index, IntegerOp, Predicate};
-use enzyme_cc_engine::rules::Math;
-use llvm_sys::LLVMAtomicRMWBinOp::{
+use crate::binding::AtomicOp::{
     LLVMAtomicRMWBinOpAdd, LLVMAtomicRMWBinOpFAdd, LLVMAtomicRMWBinOpSub, LLVMAtomicRMWBinOpXchg,
 };
-use llvm_sys::LLVMIntPredicate as Int;
+use crate::binding::IntPredicate as Int;
+use crate::calls::{Callee, classify, unknown};
+use crate::inspect::names::demangle;
+use crate::inspect::source_types::{copied_record, source_type};
+use crate::prepare::member_arrays;
+use enzyme_cc_ad::ir::external::{ATOMIC_EXCHANGE, Behaviour, Opacity, Writes};
+use enzyme_cc_ad::ir::{Access, Address, Cast, External, Index, IntegerOp, Predicate};
+use enzyme_cc_ad::rules::Math;
 use std::rc::Rc;
 
 impl FunctionLifter<'_, '_> {
@@ -139,7 +139,7 @@ impl FunctionLifter<'_, '_> {
             && ty.is_integer()
             && ty.bits() == 64
             && let [0..=0xffff_ffff, most @ 0..=0xffff_ffff, _] =
-                self.outer.around.workshop.range(self.source, integer)
+                self.outer.around.passes.range(self.source, integer)
         {
             let bits = (i64::BITS - most.leading_zeros()).next_multiple_of(8);
             return self.builder.integer_by(IntegerOp::And, value, (1 << bits) - 1);
@@ -182,7 +182,7 @@ impl FunctionLifter<'_, '_> {
                     address.terms.push(Index { operand, scale, least: 0, most: 0, multiple: 1 });
                 }
                 None => {
-                    let [least, most, multiple] = self.outer.around.workshop.range(self.source, index);
+                    let [least, most, multiple] = self.outer.around.passes.range(self.source, index);
                     // What is known of a wide index's sign and size is rarely more than its type says.
                     let unbounded =
                         |bound: i64, far: i64| if bound.unsigned_abs() >= 1 << 30 { far } else { bound };
@@ -190,7 +190,7 @@ impl FunctionLifter<'_, '_> {
                     let (least, most) = length.map_or((least, most), |length| {
                         (least.clamp(0, length - 1), most.clamp(0, length - 1))
                     });
-                    let multiple = crate::fortran::grain(module, instruction)
+                    let multiple = crate::languages::fortran::grain(module, instruction)
                         .filter(|grain| multiple % grain != 0)
                         .unwrap_or(multiple);
                     address.terms.push(Index { operand, scale, least, most, multiple });
@@ -287,7 +287,7 @@ fn aligns_a_reservation(address: Value) -> bool {
     let is_negated = |value: Value| value.is(Opcode::LLVMSub) && value.operand(1).is(Opcode::LLVMPtrToInt);
     start
         .called_function()
-        .is_some_and(|callee| callee.name().strip_prefix(crate::support::PREFIX) == Some("push"))
+        .is_some_and(|callee| callee.name().strip_prefix(crate::runtime::PREFIX) == Some("push"))
         && gap.is(Opcode::LLVMAnd)
         && is_negated(gap.operand(0))
 }

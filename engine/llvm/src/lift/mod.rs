@@ -7,21 +7,21 @@ mod instruction;
 mod wrapping;
 
 use crate::Settings;
-use crate::annotations::Annotations;
-use crate::binding::{Block, Module, Opcode, Value, Workshop};
+use crate::binding::{Block, Module, Opcode, PassManager, Value};
 use crate::calls::targets::is_virtual_table;
-use crate::handles::{Globals, Handles};
+use crate::inspect::annotations::Annotations;
+use crate::inspect::handles::{Globals, Handles};
+use crate::inspect::names::demangle;
 use crate::inspect::trace::named_in;
-use crate::names::demangle;
-use crate::support::ON_TAGS;
-use enzyme_cc_engine::ir::{self, Constant, Exit, FunctionId, Op, Program, Users};
-use enzyme_cc_engine::request::Mode;
+use crate::runtime::ON_TAGS;
+use enzyme_cc_ad::ir::{self, Constant, FunctionId, Op, Program, Terminator, Users};
+use enzyme_cc_ad::request::Mode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What lifting reads besides the functions.
 #[derive(Clone, Copy)]
 pub struct Surroundings<'s> {
-    pub workshop: &'s Workshop,
+    pub passes: &'s PassManager,
     pub annotations: &'s Annotations,
     pub settings: &'s Settings,
     pub mode: Mode,
@@ -42,7 +42,7 @@ pub fn lift(root: Value, globals: Globals, handles: &mut Handles, around: Surrou
     for variable in lifter.globals.0 {
         let users = match variable {
             _ if !handles.module.is_device() || variable.is_read_only() => Users::Request,
-            _ if crate::device::is_shared(variable) => Users::Block,
+            _ if crate::languages::gpu::is_shared(variable) => Users::Block,
             _ => Users::Grid,
         };
         let is_fixed = variable.is_read_only() && !variable.is_interposable();
@@ -163,7 +163,7 @@ impl FunctionLifter<'_, '_> {
             origin: Some(outer.handles.add(source)),
             has_own_target: features(source).is_some() && features(source) != features(outer.functions[0]),
             works_on_tags: source.attributes().string(ON_TAGS).is_some(),
-            team: source.attributes().string(crate::openmp::TEAM).map(|_| ir::Team::Runs),
+            team: source.attributes().string(crate::languages::openmp::TEAM).map(|_| ir::Team::Runs),
             ..ir::Signature::default()
         });
         let values = source
@@ -176,8 +176,8 @@ impl FunctionLifter<'_, '_> {
             .enumerate()
             .map(|(index, block)| (block, if index == 0 { entry } else { function.add_block() }))
             .collect();
-        let workshop = outer.around.workshop;
-        let loops = workshop.count_loops(source);
+        let passes = outer.around.passes;
+        let loops = passes.count_loops(source);
         let builder = ir::Builder::new(&mut function, entry);
         let mut lifter = FunctionLifter {
             outer,
@@ -200,7 +200,7 @@ impl FunctionLifter<'_, '_> {
             lifter.builder.emit(Op::Repeats(lifter.blocks[&counted.header]), ir::Type::Void, &[count]);
         }
         lifter.merge_exits();
-        workshop.forget(source);
+        passes.forget(source);
         function
     }
 
@@ -290,10 +290,10 @@ impl FunctionLifter<'_, '_> {
         let is_root = self.source == self.outer.functions[0];
         let exit = match terminator.opcode() {
             Some(Opcode::LLVMBr) if terminator.is_conditional() => {
-                Exit::Branch(self.operand(terminator.condition()), targets[0], targets[1])
+                Terminator::Branch(self.operand(terminator.condition()), targets[0], targets[1])
             }
-            Some(Opcode::LLVMBr) => Exit::Jump(targets[0]),
-            Some(Opcode::LLVMSwitch) => Exit::Switch {
+            Some(Opcode::LLVMBr) => Terminator::Jump(targets[0]),
+            Some(Opcode::LLVMSwitch) => Terminator::Switch {
                 value: self.operand(terminator.operand(0)),
                 cases: (1..)
                     .zip(&targets[1..])
@@ -309,19 +309,23 @@ impl FunctionLifter<'_, '_> {
                 let caught = self.caught_in(terminator.block(), ty);
                 self.builder.function[caught].args.push(call);
                 self.builder.place(caught);
-                Exit::Branch(self.builder.emit(Op::Threw, ir::Type::BOOL, &[call]), targets[1], targets[0])
+                Terminator::Branch(
+                    self.builder.emit(Op::Threw, ir::Type::BOOL, &[call]),
+                    targets[1],
+                    targets[0],
+                )
             }
             Some(Opcode::LLVMResume) if is_root || !self.outer.around.catches => {
-                Exit::Unwind(self.operand(terminator.operand(0)))
+                Terminator::Unwind(self.operand(terminator.operand(0)))
             }
             Some(opcode @ (Opcode::LLVMRet | Opcode::LLVMResume)) => {
                 let value = terminator.operands().next().map(|value| self.operand(value));
                 let (result, exception) =
                     if opcode == Opcode::LLVMRet { (value, None) } else { (None, value) };
                 self.exits.push((self.builder.block, result, exception));
-                Exit::Unreachable
+                Terminator::Unreachable
             }
-            _ => Exit::Unreachable,
+            _ => Terminator::Unreachable,
         };
         self.builder.finish(exit);
     }
@@ -332,13 +336,15 @@ impl FunctionLifter<'_, '_> {
         match exits[..] {
             [] => return,
             [(block, result, None)] => {
-                builder.function.blocks[block].exit =
-                    Exit::Return { values: result.into_iter().collect(), rethrow: None };
+                builder.function.blocks[block].terminator =
+                    Terminator::Return { values: result.into_iter().collect(), rethrow: None };
                 return;
             }
             _ => builder.block = builder.function.add_block(),
         }
-        exits.iter().for_each(|exit| builder.function.blocks[exit.0].exit = Exit::Jump(builder.block));
+        exits
+            .iter()
+            .for_each(|exit| builder.function.blocks[exit.0].terminator = Terminator::Jump(builder.block));
         let merge = |builder: &mut ir::Builder, ty: ir::Type, values: Vec<Option<ir::Value>>| {
             let args: Vec<_> =
                 values.into_iter().map(|value| value.unwrap_or_else(|| builder.zero(ty.clone()))).collect();
@@ -356,6 +362,6 @@ impl FunctionLifter<'_, '_> {
                 merge(builder, builder.ty(exception), exits.iter().map(|exit| exit.2).collect()),
             ]
         });
-        builder.finish(Exit::Return { values, rethrow });
+        builder.finish(Terminator::Return { values, rethrow });
     }
 }

@@ -1,7 +1,7 @@
 //! Tells LLVM which accesses cannot overlap, so that both sweeps' loops can use vectors and registers.
 
 use crate::binding::{Module, Value};
-use enzyme_cc_engine::ir::{Space, Touch};
+use enzyme_cc_ad::ir::{MemoryEffects, Space};
 
 /// Classes share this many scopes. More would slow each of LLVM's alias queries.
 const CLASSES: u32 = 16;
@@ -42,13 +42,13 @@ impl Aliases {
         self.promises.iter().for_each(|&kind| instruction.set_metadata(kind, None));
     }
 
-    pub fn mark(&self, access: Value, touch: Touch) {
-        if touch.space == Space::Primal && touch.class.is_none() {
+    pub fn mark(&self, access: Value, effects: MemoryEffects) {
+        if effects.space == Space::Primal && effects.class.is_none() {
             return;
         }
-        let mut own = vec![self.spaces[touch.space as usize]];
+        let mut own = vec![self.spaces[effects.space as usize]];
         let mut others = self.spaces.clone();
-        if let Some(class) = touch.class {
+        if let Some(class) = effects.class {
             own.push(self.classes[(class % CLASSES) as usize]);
             others.extend(&self.classes);
         }

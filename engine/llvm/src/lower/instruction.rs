@@ -1,11 +1,11 @@
 //! The LLVM instructions for each of the engine's operations.
 
 use super::*;
+use crate::binding::{IntPredicate as Int, RealPredicate as Real};
 use crate::prepare::jumps::FINISH_JUMP;
-use crate::support::PREFIX;
-use enzyme_cc_engine::ir::external::Behaviour;
-use enzyme_cc_engine::ir::{Cast, Inst, IntegerOp, Predicate, Routine};
-use llvm_sys::{LLVMIntPredicate as Int, LLVMRealPredicate as Real};
+use crate::runtime::PREFIX;
+use enzyme_cc_ad::ir::external::Behaviour;
+use enzyme_cc_ad::ir::{Cast, Inst, IntegerOp, Predicate, Routine};
 
 impl Lowerer<'_> {
     pub(super) fn instruction(&mut self, value: ir::Value, is_in_entry: bool) -> Option<Value> {
@@ -86,7 +86,7 @@ impl Lowerer<'_> {
         }
         self.aliases.drop_promises(copy);
         if let Op::Load(_) | Op::Store(_) = self.source[value].op {
-            self.aliases.mark(copy, self.source[value].touch);
+            self.aliases.mark(copy, self.source[value].effects);
         }
         if origin.is(Opcode::LLVMCall) {
             copy.set_tail_call(false);
@@ -154,7 +154,7 @@ impl Lowerer<'_> {
                 self.access(inst, access.align, args.get(2), || builder.store(args[0], args[1]))
             }
             Op::Copy(_) | Op::Fill if self.has_gpu_memory => {
-                let routine = self.support.routine(if inst.op == Op::Fill { "gpu_fill" } else { "gpu_copy" });
+                let routine = self.runtime.routine(if inst.op == Op::Fill { "gpu_fill" } else { "gpu_copy" });
                 builder.call(routine, &[args[0], args[1], builder.int_cast(args[2], module.int(64), false)])
             }
             Op::Copy(_) => builder.copy(args[0], 1, args[1], 1, args[2]),
@@ -165,7 +165,7 @@ impl Lowerer<'_> {
                 }
                 _ => args[0],
             },
-            Op::Support(routine) => self
+            Op::Runtime(routine) => self
                 .device_routine(inst, *routine, args)
                 .or_else(|| self.team_routine(inst, *routine, args))
                 .unwrap_or_else(|| self.routine(*routine, args)),
@@ -178,7 +178,7 @@ impl Lowerer<'_> {
         self.only_if(condition, || {
             let access = emit();
             access.set_align(align);
-            self.aliases.mark(access, inst.touch);
+            self.aliases.mark(access, inst.effects);
             access
         })
     }
@@ -289,7 +289,7 @@ impl Lowerer<'_> {
             Routine::Tags(tagging) => return self.tagging(tagging, &args),
         };
         let args: Vec<Value> = self.context.filter(|_| takes_context).into_iter().chain(args).collect();
-        self.builder.call(self.support.routine(&name), &args)
+        self.builder.call(self.runtime.routine(&name), &args)
     }
 }
 

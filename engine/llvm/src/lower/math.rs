@@ -2,9 +2,9 @@
 
 use super::*;
 use crate::binding::TypeKind;
-use crate::device::{FAST, LIBDEVICE};
-use crate::support::PREFIX;
-use enzyme_cc_engine::rules::{Home, Math};
+use crate::languages::gpu::{FAST, LIBDEVICE};
+use crate::runtime::PREFIX;
+use enzyme_cc_ad::rules::{Home, Math};
 
 impl Lowerer<'_> {
     pub(super) fn math(&self, inst: &ir::Inst, math: Math, args: &[Value]) -> Value {
@@ -17,7 +17,7 @@ impl Lowerer<'_> {
             fmul => return binary(Opcode::LLVMFMul),
             fdiv => return binary(Opcode::LLVMFDiv),
             fneg => return self.builder.negate(args[0]),
-            _ if math.is_mark() => return self.support.call_mark(&self.builder, math, args),
+            _ if math.is_mark() => return self.runtime.call_mark(&self.builder, math, args),
             fmax => "maxnum",
             sqrt | fabs | copysign | round => math.rule().name,
             sin | cos | sinh | cosh | atan | exp | log | pow | powi | ldexp
@@ -39,7 +39,7 @@ impl Lowerer<'_> {
         let primal = inst.source.location.and_then(|handle| self.handles.value(handle).called_function());
         let has_fast = matches!(math, Math::sin | Math::cos | Math::log | Math::pow);
         match math.home() {
-            Home::Support => PREFIX,
+            Home::Runtime => PREFIX,
             _ if has_fast && primal.is_some_and(|function| function.name().starts_with(FAST)) => FAST,
             _ if self.handles.module.is_device() => LIBDEVICE,
             _ => "",

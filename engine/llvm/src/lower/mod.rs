@@ -4,22 +4,22 @@
 //! held within one sweep of the primal are dropped, and the engine's own alias classes are added.
 
 mod aliases;
-mod device;
+mod gpu;
 mod instruction;
 mod math;
 mod pieces;
-pub mod restraint;
 pub mod sites;
+pub mod size_limits;
 mod tags;
 mod teams;
 
 use crate::binding::{Block, Builder, Linkage, Location, Module, Opcode, Type, Value};
-use crate::handles::Handles;
-use crate::names::{bare_name, demangle};
-use crate::support::Support;
+use crate::inspect::handles::Handles;
+use crate::inspect::names::{bare_name, demangle};
+use crate::runtime::Runtime;
 use aliases::Aliases;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use enzyme_cc_engine::ir::{self, Constant, Context, Exit, FunctionId, Handle, Op, Program};
+use enzyme_cc_ad::ir::{self, Constant, Context, FunctionId, Handle, Op, Program, Terminator};
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
 
@@ -30,7 +30,7 @@ const CONTEXT_WORDS: u64 = 16;
 pub fn lower(
     program: &Program,
     handles: &Handles,
-    support: &Support,
+    runtime: &Runtime,
     near: Option<Location>,
     has_gpu_memory: bool,
 ) -> Vec<Value> {
@@ -44,7 +44,7 @@ pub fn lower(
         let lowerer = Lowerer {
             program,
             handles,
-            support,
+            runtime,
             aliases: &aliases,
             twins: &twins,
             has_gpu_memory,
@@ -121,7 +121,7 @@ fn declare(
 struct Lowerer<'l> {
     program: &'l Program,
     handles: &'l Handles,
-    support: &'l Support,
+    runtime: &'l Runtime,
     aliases: &'l Aliases,
     /// The shadow of each variable that a GPU's threads share, for each direction.
     twins: &'l RefCell<FxHashMap<(Value, u32), Value>>,
@@ -150,7 +150,7 @@ impl Lowerer<'_> {
                 let context = self.prologue.alloca(module.int(64).array(CONTEXT_WORDS));
                 self.prologue.fill(context, module.int(8).zero(), module.word(8 * CONTEXT_WORDS), 8);
                 if module.is_device() {
-                    let open = self.support.routine("open_tape");
+                    let open = self.runtime.routine("open_tape");
                     self.prologue.call(open, &[context, context.ty().zero(), module.word(0)]);
                 }
                 Some(context)
@@ -167,7 +167,7 @@ impl Lowerer<'_> {
                 self.values[value] = self.instruction(value, block == source.entry);
             }
             self.locate(source.blocks[block].location);
-            self.exit(&source.blocks[block].exit, &starts);
+            self.exit(&source.blocks[block].terminator, &starts);
             ends.insert(block, self.builder.block());
         }
         for &block in &order {
@@ -215,7 +215,7 @@ impl Lowerer<'_> {
             Op::Constant(Constant::Message(text)) => self
                 .handles
                 .module
-                .string(&crate::report::at_run_time(self.location(inst.source.location), text)),
+                .string(&crate::diagnose::report::at_run_time(self.location(inst.source.location), text)),
             _ => unreachable!("{value} is used before it is defined"),
         };
         *self.values[value].insert(lowered)
@@ -223,7 +223,7 @@ impl Lowerer<'_> {
 
     fn release_context(&self) {
         if let (Context::Owned, Some(context)) = (self.source.signature.context, self.context) {
-            self.builder.call(self.support.routine("release"), &[context]);
+            self.builder.call(self.runtime.routine("release"), &[context]);
         }
     }
 
@@ -233,23 +233,23 @@ impl Lowerer<'_> {
         if self.source.signature.context == Context::Borrowed
             && self.function == self.functions[Program::root()]
         {
-            self.builder.call(self.support.routine("split_abandon"), self.context.as_slice());
+            self.builder.call(self.runtime.routine("split_abandon"), self.context.as_slice());
         }
     }
 
-    fn exit(&mut self, exit: &Exit, starts: &FxHashMap<ir::Block, Block>) {
+    fn exit(&mut self, exit: &Terminator, starts: &FxHashMap<ir::Block, Block>) {
         let operands: Vec<Value> = exit.operands().into_iter().map(|value| self.operand(value)).collect();
         let builder = &self.builder;
         match exit {
-            Exit::Jump(target) => _ = builder.jump(starts[target]),
-            Exit::Branch(_, yes, no) => _ = builder.branch(operands[0], starts[yes], starts[no]),
-            Exit::Switch { cases, default, .. } => {
+            Terminator::Jump(target) => _ = builder.jump(starts[target]),
+            Terminator::Branch(_, yes, no) => _ = builder.branch(operands[0], starts[yes], starts[no]),
+            Terminator::Switch { cases, default, .. } => {
                 let switch = builder.switch(operands[0], starts[default], cases.len() as u32);
                 cases.iter().for_each(|(number, target)| {
                     switch.add_case(operands[0].ty().int(*number), starts[target])
                 });
             }
-            Exit::Return { values, .. } => {
+            Terminator::Return { values, .. } => {
                 let (results, rethrow) = operands.split_at(values.len());
                 if let &[threw, exception] = rethrow {
                     let [unwinding, returning] = [(); 2].map(|()| self.function.add_block());
@@ -269,11 +269,11 @@ impl Lowerer<'_> {
                     }
                 });
             }
-            Exit::Unwind(_) => {
+            Terminator::Unwind(_) => {
                 self.abandon_context();
                 builder.resume(operands[0]);
             }
-            Exit::Unreachable => _ = builder.unreachable(),
+            Terminator::Unreachable => _ = builder.unreachable(),
         }
     }
 

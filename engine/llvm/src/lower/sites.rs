@@ -1,10 +1,10 @@
 //! Tells each push which line it tapes for, so that a tape that runs out of memory can name the worst.
 
 use crate::binding::{Location, Module, Opcode, Value};
+use crate::diagnose::report::{at_run_time, users_place};
 use crate::inspect::trace::closure;
-use crate::report::{at_run_time, users_place};
-use crate::support::Support;
-use enzyme_cc_engine::refusal::Code;
+use crate::runtime::Runtime;
+use enzyme_cc_ad::diagnose::refusal::Code;
 use rustc_hash::FxHashMap;
 
 const REMEDY: &str = "mark the outermost loop with `__enzyme_checkpoint(N)`, or name its function in the setting \
@@ -13,7 +13,7 @@ const REMEDY: &str = "mark the outermost loop with `__enzyme_checkpoint(N)`, or 
 /// Only an outer derivative reads a push's mark. Once there can be none, a `Site` of `tape.h` takes its place.
 pub fn name_pushes(
     module: Module,
-    support: &Support,
+    runtime: &Runtime,
     functions: &[Value],
     request: Option<Location>,
     name: &str,
@@ -22,9 +22,9 @@ pub fn name_pushes(
         .at_run_time(&format!("out of memory for the tape of the derivative of `{name}`"), REMEDY);
     // It is not copied into each part of a large derivative, which would then change whenever the request moves.
     let request = module.add_constant("enzyme.request", module.text(&at_run_time(request, &text)));
-    let (push, mut sites) = (support.routine("push"), FxHashMap::default());
+    let (push, mut sites) = (runtime.routine("push"), FxHashMap::default());
     let calls: Vec<Value> = functions.iter().flat_map(|function| function.calls()).collect();
-    let pop = support.routine("pop");
+    let pop = runtime.routine("pop");
     calls.iter().filter(|call| call.callee() == pop).for_each(|call| call.set_operand(2, module.word(0)));
     for call in calls.into_iter().filter(|call| call.callee() == push) {
         let place = busiest_line(call);

@@ -1,8 +1,8 @@
 //! Calls of the support routines that work on tags.
 
 use super::*;
-use crate::support::TAG;
-use enzyme_cc_engine::ir::Tagging;
+use crate::runtime::TAG;
+use enzyme_cc_ad::ir::Tagging;
 
 /// The name of the routine, and whether it takes the thread's table first.
 fn routine_for(tagging: Tagging) -> (&'static str, bool) {
@@ -52,7 +52,7 @@ impl Lowerer<'_> {
     pub(super) fn tagging(&self, tagging: Tagging, args: &[Value]) -> Value {
         let (builder, (name, takes_table)) = (&self.builder, routine_for(tagging));
         let context = self.context.expect("a function with tags has a context");
-        let routine = self.support.routine(&format!("{TAG}{name}"));
+        let routine = self.runtime.routine(&format!("{TAG}{name}"));
         let first = match tagging {
             Tagging::Open => Some(context),
             _ => takes_table.then(|| self.table_of_tags(context)),
@@ -76,7 +76,7 @@ impl Lowerer<'_> {
         if tagging == Tagging::Open {
             self.tags.get_or_init(|| result);
         } else if tagging == Tagging::Close {
-            builder.call(self.support.routine("forget_tags"), &[context]);
+            builder.call(self.runtime.routine("forget_tags"), &[context]);
         }
         self.converted(result, self.handles.lower_type(&tagging.result()))
     }
@@ -85,7 +85,7 @@ impl Lowerer<'_> {
     fn table_of_tags(&self, context: Value) -> Value {
         *self.tags.get_or_init(|| {
             self.prologue.locate(self.function.relocate(None));
-            self.prologue.call(self.support.routine("tags_of"), &[context])
+            self.prologue.call(self.runtime.routine("tags_of"), &[context])
         })
     }
 

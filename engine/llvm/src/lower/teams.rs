@@ -1,7 +1,7 @@
 //! Calls that start a team, and the support routines of its threads.
 
 use super::*;
-use enzyme_cc_engine::ir::{FloatKind, Inst, Routine, Team};
+use enzyme_cc_ad::ir::{FloatKind, Inst, Routine, Team};
 
 impl Lowerer<'_> {
     /// The threads get the arguments through a frame, and add their results to it.
@@ -27,7 +27,7 @@ impl Lowerer<'_> {
             for (index, ty) in (0..).zip(&signature.results) {
                 let start = if signature.results.len() > 1 { module.offset_of(result, index) } else { 0 };
                 for (offset, scalar) in ty.scalars() {
-                    let add = self.support.routine(&format!("add_shared_{}", number_of(scalar.float_kind())));
+                    let add = self.runtime.routine(&format!("add_shared_{}", number_of(scalar.float_kind())));
                     let [sum, term] = [field(&builder, frame, args.len()), own]
                         .map(|at| builder.offset(at, start + offset));
                     builder.call(add, &[sum, term]);
@@ -43,13 +43,13 @@ impl Lowerer<'_> {
             .for_each(|(index, value)| _ = builder.store(value, field(builder, frame, index)));
         let context = context.and(self.context).unwrap_or(pointer.zero());
         let call = builder
-            .call(self.support.routine("fork"), &[context, module.int(32).int(team as u128), work, frame]);
+            .call(self.runtime.routine("fork"), &[context, module.int(32).int(team as u128), work, frame]);
         if result.is_void() { call } else { builder.load(result, field(builder, frame, args.len())) }
     }
 
     pub(super) fn team_routine(&self, inst: &Inst, routine: Routine, args: &[Value]) -> Option<Value> {
         let call = |name: &str, first: &[Value]| {
-            self.builder.call(self.support.routine(name), &[self.context.as_slice(), first, args].concat())
+            self.builder.call(self.runtime.routine(name), &[self.context.as_slice(), first, args].concat())
         };
         Some(match routine {
             Routine::Company => call("company", &[]),
@@ -59,13 +59,13 @@ impl Lowerer<'_> {
             Routine::GlobalShadow if args.len() > 1 => call("thread_shadow", &[]),
             Routine::Window(kind) => call("window", &[self.handles.module.int(32).int(kind as u128)]),
             Routine::FoldShared(kind) => {
-                self.builder.call(self.support.routine(&format!("fold_shared_{}", kind as u32)), args)
+                self.builder.call(self.runtime.routine(&format!("fold_shared_{}", kind as u32)), args)
             }
             Routine::Accumulate { .. } => self.only_if(args.get(2), || {
                 let kind = self.source[inst.args[1]].ty.float_kind();
                 let term = self.builder.store(args[1], self.prologue.alloca(args[1].ty())).operand(1);
                 self.builder
-                    .call(self.support.routine(&format!("add_shared_{}", number_of(kind))), &[args[0], term])
+                    .call(self.runtime.routine(&format!("add_shared_{}", number_of(kind))), &[args[0], term])
             }),
             _ => return None,
         })

@@ -1,18 +1,22 @@
 //! The pass on a module of C, C++ or Fortran.
 
+use crate::Settings;
 use crate::across::Snapshot;
 use crate::binding::{Module, Value};
-use crate::explain::Explainer;
+use crate::diagnose::explain::Explainer;
+use crate::diagnose::stopwatch;
+use crate::driver::startup::Startup;
+use crate::driver::{self, Served, Stage};
+use crate::inspect::annotations;
 use crate::inspect::entries::{has_requests_in, requests};
-use crate::server::{self, Served, Stage};
-use crate::startup::Startup;
-use crate::{Settings, annotations, device, level, stopwatch};
+use crate::languages::gpu;
+use crate::languages::level;
 
 pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     let has_requests = has_requests_in(module);
-    let notes = device::prepare_host(module, settings)?;
+    let notes = gpu::prepare_host(module, settings)?;
     if has_requests {
-        server::unwrap(module, settings);
+        driver::unwrap(module, settings);
     }
     annotations::direct_inactive_calls(module);
     let snapshot = Snapshot::take(module, settings);
@@ -28,7 +32,7 @@ pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     }
     snapshot.into_iter().for_each(|snapshot| snapshot.embed(module, &served));
     level::restore(module, &settings.file);
-    notes.map_or(Ok(()), |notes| device::finish_host(module, notes, !served.pending.is_empty()))
+    notes.map_or(Ok(()), |notes| gpu::finish_host(module, notes, !served.pending.is_empty()))
 }
 
 fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
@@ -36,7 +40,7 @@ fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     let first = requests.first().and_then(|request| request.0.location());
     let mut holders: Vec<Value> = requests.iter().map(|request| request.0.block().function()).collect();
     holders.dedup();
-    let served = server::serve(module, settings, stage);
+    let served = driver::serve(module, settings, stage);
     if module.is_for_library()
         && !served.has_errors
         && !served.interposable.is_empty()

@@ -1,14 +1,15 @@
 //! What happens to each module while it is compiled.
 
-mod device;
+mod gpu;
 mod host;
 mod rust;
 
-pub use device::keep_device_code;
+pub use gpu::keep_device_code;
 
+use crate::Settings;
 use crate::binding::{Module, stop_host};
 use crate::inspect::entries::has_requests_in;
-use crate::{Settings, fortran};
+use crate::languages::fortran;
 
 /// Calls nest as deeply in us as in the user's program.
 const STACK_SIZE: usize = 512 << 20;
@@ -18,7 +19,7 @@ const STACK_SIZE: usize = 512 << 20;
 ///
 /// # Errors
 /// The message of a panic, which is always a bug of ours. The module must then be thrown away.
-pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> Result<(), String> {
+pub fn differentiate(module: &crate::binding::HostModule, settings: &Settings) -> Result<(), String> {
     let module = Module::borrow(module);
     if settings.is_rust {
         return std::panic::catch_unwind(|| rust::run(module, settings)).map_err(panic_message);
@@ -27,7 +28,7 @@ pub fn differentiate(module: &inkwell::module::Module, settings: &Settings) -> R
         fortran::statements::restate(module);
     }
     let outcome = if module.is_device() {
-        guarded(move || device::run(module, &settings.clone().of_device()))
+        guarded(move || gpu::run(module, &settings.clone().of_device()))
     } else if has_requests_in(module) {
         guarded(move || host::run(module, settings))
     } else {
@@ -50,6 +51,6 @@ fn panic_message(panic: Box<dyn std::any::Any + Send>) -> String {
 }
 
 /// Whether `differentiate` has any request to serve.
-pub fn has_requests(module: &inkwell::module::Module) -> bool {
+pub fn has_requests(module: &crate::binding::HostModule) -> bool {
     has_requests_in(Module::borrow(module))
 }

@@ -1,11 +1,13 @@
 //! The pass on one of rustc's modules, whose requests all wait for the link.
 
+use crate::Settings;
 use crate::across::{Snapshot, export_all};
 use crate::binding::{Module, Value};
+use crate::driver::{Served, define_markers};
 use crate::inspect::entries::requests;
+use crate::languages::level;
+use crate::languages::rust;
 use crate::request::pending;
-use crate::server::{Served, define_markers};
-use crate::{Settings, level, rust};
 use enzyme_cc_protocol::symbols;
 
 pub fn run(module: Module, settings: &Settings) {

@@ -3,11 +3,11 @@
 //! It knows x86's moves and arithmetic of SSE, AVX and FMA, in AT&T's syntax, on the statement's own operands. Assembly
 //! with anything else stays, and is refused if a derivative needs it.
 
+use crate::binding::RealPredicate::{LLVMRealOGT, LLVMRealOLT};
 use crate::binding::{Builder, Module, Opcode, Type, Value};
-use crate::support::Support;
-use enzyme_cc_engine::ir::FloatKind;
-use enzyme_cc_engine::rules::Math;
-use llvm_sys::LLVMRealPredicate::{LLVMRealOGT, LLVMRealOLT};
+use crate::runtime::Runtime;
+use enzyme_cc_ad::ir::FloatKind;
+use enzyme_cc_ad::rules::Math;
 
 #[derive(Clone, Copy)]
 enum Operand {
@@ -18,7 +18,7 @@ enum Operand {
 
 struct Machine<'m> {
     module: Module,
-    support: &'m Support,
+    runtime: &'m Runtime,
     builder: Builder,
     operands: Vec<Operand>,
     /// The operand that each one stands for: a tied input is its output.
@@ -26,7 +26,7 @@ struct Machine<'m> {
 }
 
 /// Returns what stands for the call. For one without a result, that is any value.
-pub fn restate(module: Module, support: &Support, call: Value) -> Option<Value> {
+pub fn restate(module: Module, runtime: &Runtime, call: Value) -> Option<Value> {
     let [text, constraints] = call.callee().assembly();
     let constraints: Vec<&str> =
         constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~')).collect();
@@ -41,7 +41,7 @@ pub fn restate(module: Module, support: &Support, call: Value) -> Option<Value> 
     }
     let earlier = call.previous();
     let builder = Builder::before(module, call);
-    let restated = Machine { module, support, builder, operands: Vec::new(), owners: Vec::new() }.run(
+    let restated = Machine { module, runtime, builder, operands: Vec::new(), owners: Vec::new() }.run(
         call,
         &constraints,
         &lines,
@@ -215,7 +215,7 @@ impl Machine<'_> {
         // The order of the operands decides what becomes of a NaN.
         let extreme = |predicate, formula| {
             let value = self.builder.select(self.builder.compare_floats(predicate, left, right), left, right);
-            self.support.call_mark(&self.builder, Math::attach, &[value, self.apply(formula, &[left, right])])
+            self.runtime.call_mark(&self.builder, Math::attach, &[value, self.apply(formula, &[left, right])])
         };
         let opcode = match name {
             "add" => Opcode::LLVMFAdd,

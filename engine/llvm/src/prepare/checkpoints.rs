@@ -2,11 +2,11 @@
 
 use super::loops;
 use crate::binding::{Block, Builder, Module, Value};
+use crate::diagnose::report::Problem;
 use crate::effects::behaviour_of;
-use crate::names::demangle;
-use crate::report::Problem;
-use enzyme_cc_engine::ir::external::Behaviour;
-use enzyme_cc_engine::refusal::Code;
+use crate::inspect::names::demangle;
+use enzyme_cc_ad::diagnose::refusal::Code;
+use enzyme_cc_ad::ir::external::Behaviour;
 
 const MARKER: &str = "__enzyme_checkpoint.setting";
 

@@ -8,11 +8,11 @@
 //! stop there.
 
 use super::Preparer;
+use crate::binding::IntPredicate;
 use crate::binding::{Builder, Opcode, Type, Value};
 use crate::calls::targets::{
     evident_targets, is_indirect, is_other_target, keys_of_call, mark_as_other_target,
 };
-use llvm_sys::LLVMIntPredicate;
 use rustc_hash::FxHashMap;
 
 /// The attribute of a dispatcher, which is never inlined.
@@ -46,9 +46,9 @@ impl Preparer<'_> {
                 evident.is_none().then(|| self.table_for(call.called_type(), &keys)).flatten()
             {
                 let builder = Builder::before(self.module, call);
-                let find = self.support.routine("passive_find_target");
+                let find = self.runtime.routine("passive_find_target");
                 let index = builder.call(find, &[call.callee(), table.targets, table.count, table.slots]);
-                let is_known = builder.compare_ints(LLVMIntPredicate::LLVMIntULT, index, table.count);
+                let is_known = builder.compare_ints(IntPredicate::LLVMIntULT, index, table.count);
                 call.call_instead(is_known, table.dispatcher, index);
             } else {
                 let candidates = evident.unwrap_or_else(|| self.targets.candidates(&keys));
@@ -69,7 +69,7 @@ impl Preparer<'_> {
             return Some(known);
         }
         let (module, candidates) = (self.module, self.targets.candidates(keys));
-        let most_compared = if self.manner.is_lean { MOST_COMPARED_IF_LEAN } else { MOST_COMPARED };
+        let most_compared = if self.options.is_lean { MOST_COMPARED_IF_LEAN } else { MOST_COMPARED };
         if candidates.len() <= most_compared || self.flattens() || ty.is_variadic() {
             return None;
         }

@@ -1,30 +1,30 @@
 //! Spells out the effects of library calls for which the engine has no word.
 
-use crate::annotations::Annotations;
+use crate::binding::IntPredicate::LLVMIntEQ;
 use crate::binding::{Builder, Module, Value};
 use crate::calls::{Callee, classify};
 use crate::effects::{Effect, effect_of};
-use crate::support::Support;
-use enzyme_cc_engine::request::Mode;
-use llvm_sys::LLVMIntPredicate::LLVMIntEQ;
+use crate::inspect::annotations::Annotations;
+use crate::runtime::Runtime;
+use enzyme_cc_ad::request::Mode;
 
 /// A complex number of long doubles.
 const LARGEST_NUMBER: u64 = 32;
 
-pub fn restate(module: Module, support: &Support, annotations: &Annotations, function: Value) {
+pub fn restate(module: Module, runtime: &Runtime, annotations: &Annotations, function: Value) {
     for call in function.calls().into_iter().filter(|_| !module.is_device()) {
         let is_of_library = |effect: &Effect| matches!(classify(call, annotations, Mode::Reverse), Callee::External(it) if it == effect.behaviour());
         match effect_of(call).filter(is_of_library) {
-            Some(Effect::PointsInto) => derive_from_argument(module, support, call, 1),
+            Some(Effect::PointsInto) => derive_from_argument(module, runtime, call, 1),
             Some(Effect::MayOverwrite { count, size }) => {
-                store_if_written(module, support, call, call.argument_count() - 1, module.word(count * size));
+                store_if_written(module, runtime, call, call.argument_count() - 1, module.word(count * size));
             }
             Some(Effect::Scans(format)) => {
                 for (number, index) in (0..).zip(format + 1..call.argument_count()) {
                     let arguments = [call.operand(format), module.word(number)];
                     let size = Builder::before(module, call)
-                        .call(support.routine("passive_scanned_size"), &arguments);
-                    store_if_written(module, support, call, index, size);
+                        .call(runtime.routine("passive_scanned_size"), &arguments);
+                    store_if_written(module, runtime, call, index, size);
                 }
             }
             _ => {}
@@ -33,10 +33,10 @@ pub fn restate(module: Module, support: &Support, annotations: &Annotations, fun
 }
 
 /// Computes the call's result anew from its first argument, which is a multiple of `unit` bytes away.
-pub fn derive_from_argument(module: Module, support: &Support, call: Value, unit: u64) {
+pub fn derive_from_argument(module: Module, runtime: &Runtime, call: Value, unit: u64) {
     call.wrap(|| {
         let (builder, start) = (Builder::after(module, call), call.operand(0));
-        let distance = builder.call(support.routine("passive_distance"), &[start, call, module.word(unit)]);
+        let distance = builder.call(runtime.routine("passive_distance"), &[start, call, module.word(unit)]);
         let found = builder.index(module.int(8).array(unit), start, distance);
         found.set_wrap_flags(0);
         builder.select(builder.compare_ints(LLVMIntEQ, call, call.ty().zero()), call.ty().zero(), found)
@@ -44,7 +44,7 @@ pub fn derive_from_argument(module: Module, support: &Support, call: Value, unit
 }
 
 /// The call gets a variable in place of a float's address. What it leaves there is copied on, and so has no derivative.
-fn store_if_written(module: Module, support: &Support, call: Value, index: u32, size: Value) {
+fn store_if_written(module: Module, runtime: &Runtime, call: Value, index: u32, size: Value) {
     let place = call.operand(index);
     if !place.ty().is_pointer() {
         return;
@@ -59,6 +59,6 @@ fn store_if_written(module: Module, support: &Support, call: Value, index: u32, 
         if size.is_constant() { variable } else { builder.select(is_no_float, place, variable) },
     );
     let builder = Builder::after(module, call);
-    let written = builder.call(support.routine("passive_size_if_written"), &[variable, size]);
-    builder.call(support.routine("copy_values"), &[place, variable, written]);
+    let written = builder.call(runtime.routine("passive_size_if_written"), &[variable, size]);
+    builder.call(runtime.routine("copy_values"), &[place, variable, written]);
 }

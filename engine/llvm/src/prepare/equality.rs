@@ -4,7 +4,7 @@
 //! derivative. The same goes for a pointer that equals a global's address, and its shadow.
 
 use crate::binding::{Builder, Linkage, Module, Opcode, Type, Value};
-use llvm_sys::{LLVMIntPredicate as Int, LLVMRealPredicate as Real};
+use crate::binding::{IntPredicate as Int, RealPredicate as Real};
 use rustc_hash::FxHashMap;
 
 /// The opaque functions, each with a comparison like those it stands for.
@@ -31,7 +31,7 @@ enum Predicate {
 fn equality(instruction: Value) -> Option<Predicate> {
     match instruction.opcode()? {
         // Rust's code meets InstCombine, which makes `==` of `<=` and `>=`.
-        Opcode::LLVMFCmp if crate::rust::is_rust(instruction.block().function()) => {
+        Opcode::LLVMFCmp if crate::languages::rust::is_rust(instruction.block().function()) => {
             Some(Predicate::Real(instruction.float_predicate()))
         }
         Opcode::LLVMFCmp => {

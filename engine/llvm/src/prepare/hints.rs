@@ -1,16 +1,16 @@
 //! Annotations that change a single call: `enzyme_function_like` and `__enzyme_iter`.
 
-use crate::annotations::{Annotations, INACTIVE_CALL};
 use crate::binding::{Builder, Module, Opcode, Value};
-use crate::names::demangle;
-use crate::report::Problem;
-use crate::support::Support;
-use enzyme_cc_engine::refusal::Code;
-use enzyme_cc_engine::rules::{Home, Math};
+use crate::diagnose::report::Problem;
+use crate::inspect::annotations::{Annotations, INACTIVE_CALL};
+use crate::inspect::names::demangle;
+use crate::runtime::Runtime;
+use enzyme_cc_ad::diagnose::refusal::Code;
+use enzyme_cc_ad::rules::{Home, Math};
 
 pub fn apply(
     module: Module,
-    support: &Support,
+    runtime: &Runtime,
     annotations: &Annotations,
     function: Value,
 ) -> Result<(), Problem> {
@@ -20,8 +20,8 @@ pub fn apply(
             annotations.like.get(&callee).filter(|_| call.attributes().string(INACTIVE_CALL).is_none())
         {
             let borrowed = match &**name {
-                "__dynamic_cast" => borrow_cast(module, support, call),
-                _ => borrow_rule(module, support, call, name),
+                "__dynamic_cast" => borrow_cast(module, runtime, call),
+                _ => borrow_rule(module, runtime, call, name),
             };
             borrowed.ok_or_else(|| {
                 let message = format!("`{}` cannot have the rule of `{name}`", demangle(&callee.name()));
@@ -45,7 +45,7 @@ pub fn apply(
 }
 
 /// The call gives the value, and the library's function the derivative.
-fn borrow_rule(module: Module, support: &Support, call: Value, name: &str) -> Option<()> {
+fn borrow_rule(module: Module, runtime: &Runtime, call: Value, name: &str) -> Option<()> {
     let math = Math::named(name)
         .or_else(|| Math::named(name.strip_suffix(['f', 'l'])?))
         .filter(|math| math.home() == Home::Libm)?;
@@ -60,14 +60,14 @@ fn borrow_rule(module: Module, support: &Support, call: Value, name: &str) -> Op
     let formula = Builder::before(module, call).call_as(ty, module.declare(&symbol, ty), &arguments);
     formula.attributes().add(&["memory", "nounwind", "willreturn"]);
     call.attributes().set_string(INACTIVE_CALL, "");
-    call.wrap(|| support.call_mark(&Builder::after(module, call), Math::attach, &[call, formula]));
+    call.wrap(|| runtime.call_mark(&Builder::after(module, call), Math::attach, &[call, formula]));
     Some(())
 }
 
 /// The call returns null, or a pointer into the object behind its first argument.
-fn borrow_cast(module: Module, support: &Support, call: Value) -> Option<()> {
+fn borrow_cast(module: Module, runtime: &Runtime, call: Value) -> Option<()> {
     (call.ty().is_pointer() && call.arguments().next()?.ty().is_pointer()).then_some(())?;
     call.attributes().set_string(INACTIVE_CALL, "");
-    super::effects::derive_from_argument(module, support, call, module.size_of(call.ty()));
+    super::effects::derive_from_argument(module, runtime, call, module.size_of(call.ty()));
     Some(())
 }

@@ -4,16 +4,16 @@
 //! constants. Otherwise each array of floats that it is handed is compared before and after, where its size is known.
 
 use super::Preparer;
-use crate::annotations::INACTIVE_CALL;
 use crate::binding::{Builder, Module, Opcode, Type, Value};
 use crate::calls::{Callee, classify};
+use crate::inspect::annotations::INACTIVE_CALL;
 use crate::inspect::entries::Entry;
+use crate::inspect::names::{demangle, starts_with_any};
 use crate::inspect::trace::{closure, object_of};
-use crate::names::{demangle, starts_with_any};
-use crate::support::{PREFIX, Support};
-use enzyme_cc_engine::ir::Op;
-use enzyme_cc_engine::ir::external::{Behaviour, Opacity};
-use enzyme_cc_engine::rules::Math;
+use crate::runtime::{PREFIX, Runtime};
+use enzyme_cc_ad::ir::Op;
+use enzyme_cc_ad::ir::external::{Behaviour, Opacity};
+use enzyme_cc_ad::rules::Math;
 
 impl Preparer<'_> {
     pub(super) fn is_inactive(&self, call: Value) -> bool {
@@ -48,14 +48,14 @@ impl Preparer<'_> {
                 self.silence_call(step);
             } else if step.is(Opcode::LLVMStore) || (step.is(Opcode::LLVMRet) && step.operands().count() > 0)
             {
-                step.set_operand(0, detached(self.support, &Builder::before(module, step), step.operand(0)));
+                step.set_operand(0, detached(self.runtime, &Builder::before(module, step), step.operand(0)));
             }
         }
         copy
     }
 
     fn silence_call(&mut self, call: Value) {
-        match classify(call, &Default::default(), self.manner.mode) {
+        match classify(call, &Default::default(), self.options.mode) {
             Callee::Body if let Some(callee) = followed_callee(call) => {
                 if !self.annotations.behaviours.contains_key(&callee) {
                     call.set_callee(self.silence(callee));
@@ -67,7 +67,7 @@ impl Preparer<'_> {
                 let builder = Builder::before(self.module, call);
                 let length = builder.int_cast(call.operand(2), self.module.int(64), false);
                 builder
-                    .call(self.support.routine("copy_values"), &[call.operand(0), call.operand(1), length]);
+                    .call(self.runtime.routine("copy_values"), &[call.operand(0), call.operand(1), length]);
                 call.erase();
             }
             Callee::External(Behaviour::Unknown { why: Opacity::NoBody, .. })
@@ -117,11 +117,11 @@ fn is_local(module: Module, address: Value) -> bool {
     object_of(module, address).0.is(Opcode::LLVMAlloca)
 }
 
-fn detached(support: &Support, builder: &Builder, value: Value) -> Value {
+fn detached(runtime: &Runtime, builder: &Builder, value: Value) -> Value {
     match value.ty() {
-        ty if ty.scalar().is_float() => support.call_mark(builder, Math::detach, &[value]),
+        ty if ty.scalar().is_float() => runtime.call_mark(builder, Math::detach, &[value]),
         ty if ty.is_struct() => (0..ty.field_count()).fold(value, |record, index| {
-            builder.insert_member(record, detached(support, builder, builder.extract(value, index)), index)
+            builder.insert_member(record, detached(runtime, builder, builder.extract(value, index)), index)
         }),
         _ => value,
     }
@@ -143,7 +143,7 @@ impl Preparer<'_> {
             && followed_callee(call).is_none()
             && call.attributes().string(COMPARED).is_none()
             && !self.module.is_device()
-            && !self.manner.has_views;
+            && !self.options.has_views;
         if !is_open || only_takes_constants(call) {
             return Vec::new();
         }
@@ -164,7 +164,7 @@ impl Preparer<'_> {
         } else if block.is(Opcode::LLVMAlloca) {
             return Some(vec![size_of(block.allocated_type()), block.operand(0)]);
         }
-        match block.is_call().then(|| classify(block, self.annotations, self.manner.mode))? {
+        match block.is_call().then(|| classify(block, self.annotations, self.options.mode))? {
             Callee::External(Behaviour::Allocate { size, .. }) => {
                 Some(size.into_iter().map(|index| block.operand(index)).collect())
             }
@@ -180,12 +180,12 @@ impl Preparer<'_> {
             let size = factors.fold(word.int(1), |size, factor| {
                 builder.binary(Opcode::LLVMMul, size, builder.int_cast(factor, word, false))
             });
-            let old = builder.call(self.support.routine("passive_remember"), &[block, size]);
+            let old = builder.call(self.runtime.routine("passive_remember"), &[block, size]);
             let suffix = element.libm_suffix().expect("`element_of` has checked that");
             let builder = Builder::after(module, call);
             let detach =
-                builder.call(self.support.routine(&format!("detach_changed{suffix}")), &[block, old, size]);
-            builder.call(self.support.routine("passive_forget"), &[old]);
+                builder.call(self.runtime.routine(&format!("detach_changed{suffix}")), &[block, old, size]);
+            builder.call(self.runtime.routine("passive_forget"), &[old]);
             detach.inline();
         }
         call.attributes().set_string(COMPARED, "");

@@ -3,7 +3,7 @@
 use super::dispatch::DISPATCHER;
 use super::{LIGHT, Preparer};
 use crate::binding::Value;
-use crate::rust;
+use crate::languages::rust;
 
 /// Sizes in instructions. A small callee is inlined into drafts, and a large one into final copies.
 const SMALL: usize = 100;
@@ -85,7 +85,7 @@ impl Preparer<'_> {
             || (self.flattens() && size + draft.size <= ALL_IN_ONE)
             || (callee.attributes().has("alwaysinline") && draft.size <= LARGE);
         let limit = if draft.has_loops { limit.min(GROWN_BY_LOOPS) } else { limit };
-        let (tiny, may_be_copied) = match self.manner.is_lean {
+        let (tiny, may_be_copied) = match self.options.is_lean {
             true => (TINIEST, draft.growth <= SMALL),
             false => (SMALL / 4, draft.size <= SMALL || draft.growth <= COPIED),
         };
@@ -102,8 +102,8 @@ impl Preparer<'_> {
 
     fn inline_calls(&mut self, function: Value, largest: usize, limit: usize) {
         let is_dispatcher = function.attributes().string(DISPATCHER).is_some();
-        for _ in 0..if is_dispatcher && self.manner.is_lean { 0 } else { ROUNDS } {
-            self.adopt_calls(function);
+        for _ in 0..if is_dispatcher && self.options.is_lean { 0 } else { ROUNDS } {
+            self.resolve_callees(function);
             let mut size = function.instructions().count();
             let before = size;
             loop {
@@ -126,10 +126,10 @@ impl Preparer<'_> {
             self.simplify(function, LIGHT);
             if rust::is_rust(function) {
                 self.equalities.hide(self.module, function, false);
-                rust::simplify::combine(self.module, self.workshop, function);
+                rust::simplify::combine(self.module, self.passes, function);
                 self.simplify(function, LIGHT);
             }
         }
-        self.adopt_calls(function);
+        self.resolve_callees(function);
     }
 }

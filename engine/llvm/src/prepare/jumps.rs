@@ -4,12 +4,12 @@
 //! returns too, unless one of its own `setjmp`s has filled the buffer. The root makes a real jump of what is left.
 //! This is done before variables move to registers, so each has its latest value after a jump, `volatile` or not.
 
-use crate::binding::{Block, Builder, Module, Opcode, Value, Workshop};
+use crate::binding::{Block, Builder, Module, Opcode, PassManager, Value};
 use crate::calls::targets::is_indirect;
+use crate::diagnose::report::at_run_time;
 use crate::inspect::trace::{callers, closure};
-use crate::report::at_run_time;
-use crate::support::{PREFIX, Support};
-use enzyme_cc_engine::refusal::Code;
+use crate::runtime::{PREFIX, Runtime};
+use enzyme_cc_ad::diagnose::refusal::Code;
 use rustc_hash::FxHashSet;
 
 const SETJMP: [&str; 4] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"];
@@ -47,13 +47,13 @@ fn withdraw_promises(function_or_call: Value) {
 
 pub struct Jumps<'s> {
     module: Module,
-    support: &'s Support,
+    runtime: &'s Runtime,
     /// The functions that never jump. Those that are made later are not among them.
     quiet: FxHashSet<Value>,
 }
 
 impl<'s> Jumps<'s> {
-    pub fn new(module: Module, support: &'s Support) -> Self {
+    pub fn new(module: Module, runtime: &'s Runtime) -> Self {
         let has_indirect_call = |function: &Value| function.calls().into_iter().any(is_indirect);
         let sources = module.functions().filter(|it| is_one_of(*it, &LONGJMP) || has_indirect_call(it));
         // A model, such as that of `qsort`, stands for a declaration.
@@ -67,7 +67,7 @@ impl<'s> Jumps<'s> {
         };
         let loud = closure(sources, step);
         let is_quiet = |it: &Value| !loud.contains(it) || it.name().starts_with(&format!("{PREFIX}passive_"));
-        Jumps { module, support, quiet: module.functions().filter(is_quiet).collect() }
+        Jumps { module, runtime, quiet: module.functions().filter(is_quiet).collect() }
     }
 
     fn may_jump(&self, call: Value) -> bool {
@@ -76,19 +76,19 @@ impl<'s> Jumps<'s> {
     }
 
     fn call(&self, builder: &Builder, routine: &str, arguments: &[Value]) -> Value {
-        builder.call(self.support.routine(&format!("passive_{routine}")), arguments)
+        builder.call(self.runtime.routine(&format!("passive_{routine}")), arguments)
     }
 
     /// Has a jump out of any of the root's calls go on as a real one.
     pub fn close_root(&self, root: Value) {
         let calls: Vec<Value> = root.calls().into_iter().filter(|&call| self.may_jump(call)).collect();
         let builder = self.new_block(root);
-        builder.call(self.support.routine(FINISH_JUMP), &[]);
+        builder.call(self.runtime.routine(FINISH_JUMP), &[]);
         builder.unreachable();
         calls.into_iter().for_each(|call| self.test_after(call, builder.block()));
     }
 
-    pub fn restate(&self, workshop: &Workshop, function: Value) {
+    pub fn restate(&self, passes: &PassManager, function: Value) {
         let (setjmps, mut calls): (Vec<Value>, Vec<Value>) =
             function.calls().into_iter().partition(|&call| calls_one_of(call, &SETJMP));
         calls.retain(|&call| self.may_jump(call));
@@ -99,7 +99,7 @@ impl<'s> Jumps<'s> {
         let landings = (!setjmps.is_empty()).then(|| self.open_landings(function, &setjmps));
         if landings.is_some() {
             // A jump gives each landing a predecessor that earlier values need not dominate.
-            workshop.run(function, "reg2mem");
+            passes.run(function, "reg2mem");
         }
 
         let (builder, result) = (self.new_block(function), function.value_type().result());

@@ -3,13 +3,13 @@
 //! `max(x, 0) + log1p(exp(-|x|))` is smooth, and has its right slope at zero only if both parts take `x` for positive,
 //! or both for negative. `fabs` takes its own argument for positive.
 
-use crate::annotations::Annotations;
+use crate::binding::RealPredicate::*;
 use crate::binding::{Builder, Module, Opcode, Value};
 use crate::calls::{Callee, classify};
-use crate::support::Support;
-use enzyme_cc_engine::request::Mode;
-use enzyme_cc_engine::rules::Math;
-use llvm_sys::LLVMRealPredicate::*;
+use crate::inspect::annotations::Annotations;
+use crate::runtime::Runtime;
+use enzyme_cc_ad::request::Mode;
+use enzyme_cc_ad::rules::Math;
 use rustc_hash::FxHashMap;
 
 /// The first value less the second. An absent one is zero.
@@ -28,7 +28,7 @@ fn difference(left: Option<Value>, right: Option<Value>) -> Difference {
     }
 }
 
-pub fn align(module: Module, support: &Support, annotations: &Annotations, function: Value) {
+pub fn align(module: Module, runtime: &Runtime, annotations: &Annotations, function: Value) {
     let row = |step: Value| match step.is_call().then(|| classify(step, annotations, Mode::Reverse))? {
         Callee::Math(math) => Some(math),
         _ => None,
@@ -60,7 +60,7 @@ pub fn align(module: Module, support: &Support, annotations: &Annotations, funct
             let builder = Builder::after(module, step);
             let formula =
                 builder.select(builder.compare_floats(LLVMRealOEQ, step, favoured), favoured, other);
-            support.call_mark(&builder, Math::attach, &[step, formula])
+            runtime.call_mark(&builder, Math::attach, &[step, formula])
         });
     }
 }

@@ -7,8 +7,8 @@
 //! A *draft* has its small callees inlined, and may itself be inlined. A *final* copy has all the
 //! inlining that its size allows, and canonical loops; the engine sees only those.
 
-mod adoption;
 mod assembly;
+mod callees;
 mod checkpoints;
 pub mod dispatch;
 mod effects;
@@ -35,18 +35,20 @@ mod variadic;
 
 pub use survey::Survey;
 
-use crate::annotations::Annotations;
-use crate::binding::{Block, Builder, Module, Opcode, Value, Workshop};
+use crate::binding::{Block, Builder, Module, Opcode, PassManager, Value};
 use crate::calls::targets::Targets;
 use crate::calls::{Callee, classify};
+use crate::diagnose::report::Problem;
+use crate::inspect::annotations::Annotations;
 use crate::inspect::trace::in_own_space;
+use crate::languages::fortran;
+use crate::languages::openmp;
+use crate::libraries;
 use crate::libraries::models::Needs;
-use crate::report::Problem;
-use crate::support::{DERIVED, ON_TAGS, PREFIX, Support};
-use crate::{fortran, libraries, openmp};
-use enzyme_cc_engine::ir::external::Behaviour;
-use enzyme_cc_engine::request::Mode;
-use enzyme_cc_engine::rules::Math;
+use crate::runtime::{DERIVED, ON_TAGS, PREFIX, Runtime};
+use enzyme_cc_ad::ir::external::Behaviour;
+use enzyme_cc_ad::request::Mode;
+use enzyme_cc_ad::rules::Math;
 use equality::Equalities;
 use inlining::{Allowance, Draft};
 use jumps::Jumps;
@@ -66,7 +68,7 @@ const LAST: &str = "early-cse<memssa>,simplifycfg,loop-mssa(licm),instsimplify,a
 
 /// What the copies depend on, besides their functions.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Manner {
+pub struct Options {
     /// Custom rules are given for one mode.
     pub mode: Mode,
     /// A pointer may be a view, which can only be followed within one function, and in registers.
@@ -95,10 +97,10 @@ pub struct Manner {
 
 pub struct Preparer<'s> {
     module: Module,
-    workshop: &'s Workshop,
-    support: &'s Support,
+    passes: &'s PassManager,
+    runtime: &'s Runtime,
     annotations: &'s Annotations,
-    pub manner: Manner,
+    pub options: Options,
     stubs: FxHashMap<Value, Option<Value>>,
     launchers: FxHashMap<Value, Option<Value>>,
     /// What is wrong with the annotations that have been met.
@@ -127,29 +129,29 @@ pub struct Preparer<'s> {
 impl<'s> Preparer<'s> {
     pub fn new(
         module: Module,
-        workshop: &'s Workshop,
-        support: &'s Support,
+        passes: &'s PassManager,
+        runtime: &'s Runtime,
         annotations: &'s Annotations,
-        manner: Manner,
+        options: Options,
     ) -> Self {
         let count_calls = |function: Value| {
             function.users().iter().filter(|user| user.called_function() == Some(function)).count()
         };
         Preparer {
             module,
-            workshop,
-            support,
+            passes,
+            runtime,
             annotations,
-            manner,
+            options,
             stubs: FxHashMap::default(),
             launchers: FxHashMap::default(),
             problems: Vec::new(),
-            math_is_pure: !support.program_has("__errno_location") && !support.program_has("signgam"),
+            math_is_pure: !runtime.program_has("__errno_location") && !runtime.program_has("signgam"),
             equalities: Equalities::default(),
             variadics: variadic::Variadics::default(),
             targets: Targets::find(module),
             tables: dispatch::Tables::default(),
-            jumps: manner.follows_jumps.then(|| Jumps::new(module, support)),
+            jumps: options.follows_jumps.then(|| Jumps::new(module, runtime)),
             calls_of: module.functions().map(|function| (function, count_calls(function))).collect(),
             silent: FxHashMap::default(),
             trials: shortcuts::Trials::default(),
@@ -165,25 +167,25 @@ impl<'s> Preparer<'s> {
 
     /// Makes a request's root final. Returns whether an exception can be caught within the request.
     pub fn prepare(&mut self, root: Value) -> bool {
-        self.allowance = if self.manner.is_lean { Allowance::NONE } else { Allowance::FULL };
+        self.allowance = if self.options.is_lean { Allowance::NONE } else { Allowance::FULL };
         self.jumps.iter().for_each(|jumps| jumps.close_root(root));
         self.apply_hints(root);
-        libraries::restate_calls(self.module, self.support, self.annotations, root);
+        libraries::restate_calls(self.module, self.runtime, self.annotations, root);
         libraries::fftw::forget_plans(self.module, root);
-        self.adopt_calls(root);
+        self.resolve_callees(root);
         root.calls()
             .into_iter()
             .filter(|call| self.drafts.contains_key(&call.callee()))
             .for_each(|call| _ = call.inline());
         self.finish(root);
         let reached = self.reached_from(root);
-        if self.manner.has_regions {
-            let changed = openmp::atomics::restate(self.module, self.support, &reached);
+        if self.options.has_regions {
+            let changed = openmp::atomics::restate(self.module, self.runtime, &reached);
             changed
                 .into_iter()
-                .for_each(|function| self.workshop.run(function, "simplifycfg,adce,loop-simplify"));
+                .for_each(|function| self.passes.run(function, "simplifycfg,adce,loop-simplify"));
         }
-        unwinding::expose(self.module, self.workshop, &reached)
+        unwinding::expose(self.module, self.passes, &reached)
     }
 
     /// The root, and the final copies that it may call.
@@ -222,7 +224,7 @@ impl<'s> Preparer<'s> {
         for call in calls {
             let function = call.block().function();
             self.compare_around(call);
-            self.workshop.run(function, "loop-simplify");
+            self.passes.run(function, "loop-simplify");
         }
     }
 
@@ -231,19 +233,19 @@ impl<'s> Preparer<'s> {
     }
 
     fn needs(&self) -> Needs {
-        Needs { has_hooks: self.manner.has_hooks, is_nested: self.manner.is_nested }
+        Needs { has_hooks: self.options.has_hooks, is_nested: self.options.is_nested }
     }
 
     /// Views and threads can only be followed within one function.
     fn flattens(&self) -> bool {
-        self.manner.has_views || self.module.is_device()
+        self.options.has_views || self.module.is_device()
     }
 
     fn simplify(&self, function: Value, pipeline: &str) {
         unions::keep_as_integers(self.module, function);
-        self.workshop.run(function, "sroa");
-        let hidden = self.manner.has_views.then(|| sinks::hide_stores(self.module, function));
-        self.workshop.run(function, pipeline);
+        self.passes.run(function, "sroa");
+        let hidden = self.options.has_views.then(|| sinks::hide_stores(self.module, function));
+        self.passes.run(function, pipeline);
         hidden.into_iter().for_each(sinks::reveal);
     }
 
@@ -262,11 +264,11 @@ impl<'s> Preparer<'s> {
         self.drafts.insert(draft, Draft::default());
         self.in_progress.push(draft);
         draft.attributes().remove(&["optnone", "noinline"]);
-        self.jumps.iter().for_each(|jumps| jumps.restate(self.workshop, draft));
-        fortran::prepare(self.module, self.support, draft);
-        spell_out::spell_out(self.module, self.support, draft);
+        self.jumps.iter().for_each(|jumps| jumps.restate(self.passes, draft));
+        fortran::prepare(self.module, self.runtime, draft);
+        spell_out::spell_out(self.module, self.runtime, draft);
         self.apply_hints(draft);
-        effects::restate(self.module, self.support, self.annotations, draft);
+        effects::restate(self.module, self.runtime, self.annotations, draft);
         let snapshots = self.annotations.checkpoints.get(&original).copied();
         self.problems.extend(checkpoints::prepare(self.module, draft, &original.name(), snapshots).err());
         unions::retype(self.module, draft);
@@ -274,8 +276,8 @@ impl<'s> Preparer<'s> {
             let is_in_qr = || self.in_progress.iter().any(|it| it.name().contains("HouseholderQR"));
             libraries::eigen::restate(self.module, original, draft, self.needs(), is_in_qr);
         }
-        libraries::restate_calls(self.module, self.support, self.annotations, draft);
-        if self.manner.has_hooks {
+        libraries::restate_calls(self.module, self.runtime, self.annotations, draft);
+        if self.options.has_hooks {
             libraries::box_numbers(self.module, self.annotations, draft);
         }
         self.mark_library_calls(draft);
@@ -307,14 +309,14 @@ impl<'s> Preparer<'s> {
     }
 
     fn apply_hints(&mut self, function: Value) {
-        self.problems.extend(hints::apply(self.module, self.support, self.annotations, function).err());
+        self.problems.extend(hints::apply(self.module, self.runtime, self.annotations, function).err());
     }
 
     /// A program may declare these without saying that they do not throw.
     fn mark_library_calls(&self, function: Value) {
         for call in function.calls() {
             if let Callee::Math(_) | Callee::External(Behaviour::Free | Behaviour::BlockSize) =
-                classify(call, self.annotations, self.manner.mode)
+                classify(call, self.annotations, self.options.mode)
             {
                 call.attributes().add(&["nounwind"]);
             }
@@ -331,7 +333,7 @@ impl<'s> Preparer<'s> {
             if value.ty().scalar().is_float() && self.annotations.is_inactive_variable(in_own_space(variable))
             {
                 let builder = Builder::before(self.module, store);
-                store.set_operand(0, self.support.call_mark(&builder, Math::detach, &[value]));
+                store.set_operand(0, self.runtime.call_mark(&builder, Math::detach, &[value]));
             }
         }
     }
@@ -339,26 +341,26 @@ impl<'s> Preparer<'s> {
     fn finish(&mut self, function: Value) {
         self.finals.insert(function);
         self.inline_large_calls(function);
-        if self.promote_calls(function) && !self.manner.is_lean {
+        if self.promote_calls(function) && !self.options.is_lean {
             self.inline_small_calls(function);
         }
         if self.module.is_device() {
             self.simplify(function, MERGE_STORES);
         }
-        self.simplify(function, if self.manner.is_lean { LEAN_LOOPS } else { LOOPS });
-        if !self.manner.is_lean && self.workshop.mark_short_loops(function, !self.flattens()) {
+        self.simplify(function, if self.options.is_lean { LEAN_LOOPS } else { LOOPS });
+        if !self.options.is_lean && self.passes.mark_short_loops(function, !self.flattens()) {
             self.simplify(function, "loop(loop-unroll-full),early-cse,simplifycfg");
         }
         references::choose_values(self.module, function);
-        simd::explain_intrinsics(self.module, self.support, function);
-        rounding::detach_magic_sums(self.module, self.support, function);
+        simd::explain_intrinsics(self.module, self.runtime, function);
+        rounding::detach_magic_sums(self.module, self.runtime, function);
         self.simplify(function, LAST);
         self.promote_calls(function);
-        self.adopt_calls(function);
+        self.resolve_callees(function);
         self.equalities.reveal(self.module, function);
-        kinks::align(self.module, self.support, self.annotations, function);
+        kinks::align(self.module, self.runtime, self.annotations, function);
         function.expand_constants();
-        self.workshop.run(function, "loop-simplify");
+        self.passes.run(function, "loop-simplify");
         let repeated: FxHashSet<Block> = loops(function).into_iter().flatten().collect();
         for call in function.calls() {
             let draft = call.callee();

@@ -2,12 +2,12 @@
 
 use super::{LIGHT, Preparer};
 use crate::binding::Value;
-use crate::openmp::{self, regions::Entry};
+use crate::languages::openmp::{self, regions::Entry};
 
 impl Preparer<'_> {
     pub(super) fn restate_regions(&mut self, function: Value) {
         let module = self.module;
-        let calls = function.calls().into_iter().filter(|_| self.manner.has_regions);
+        let calls = function.calls().into_iter().filter(|_| self.options.has_regions);
         let calls: Vec<Value> = calls.filter(|call| !self.drafts.contains_key(&call.callee())).collect();
         let entries: Vec<Entry> = calls
             .into_iter()
@@ -15,10 +15,10 @@ impl Preparer<'_> {
             .collect();
         let plans: Vec<_> = entries.iter().filter_map(|entry| Some((entry, entry.plan(&entries)?))).collect();
         for (entry, by_value) in &plans {
-            let call = entry.restate(module, self.support, by_value, self.manner.is_serial);
+            let call = entry.restate(module, self.runtime, by_value, self.options.is_serial);
             let region = self.draft(call.callee());
             call.set_callee(region);
-            if !self.manner.is_serial {
+            if !self.options.is_serial {
                 region.attributes().set_string(openmp::TEAM, "");
                 self.drafts.entry(region).and_modify(|draft| draft.can_inline = false);
             }

@@ -5,11 +5,11 @@
 //! the sum keeps at most a third of its bits for the fraction. Any other sum, and one whose term is never taken away, is
 //! ordinary.
 
+use crate::binding::RealPredicate::{LLVMRealOEQ, LLVMRealOGE};
 use crate::binding::{Builder, Module, Opcode, Type, TypeKind, Value};
 use crate::inspect::trace::closure;
-use crate::support::Support;
-use enzyme_cc_engine::rules::Math;
-use llvm_sys::LLVMRealPredicate::{LLVMRealOEQ, LLVMRealOGE};
+use crate::runtime::Runtime;
+use enzyme_cc_ad::rules::Math;
 
 /// A value that a sum adds or subtracts.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ struct Term {
     is_added: bool,
 }
 
-pub fn detach_magic_sums(module: Module, support: &Support, function: Value) {
+pub fn detach_magic_sums(module: Module, runtime: &Runtime, function: Value) {
     let sums: Vec<(Value, Term)> =
         function.instructions().flat_map(|sum| terms(sum).into_iter().map(move |term| (sum, term))).collect();
     let found: Vec<(Value, Term)> =
@@ -27,10 +27,10 @@ pub fn detach_magic_sums(module: Module, support: &Support, function: Value) {
         sum.wrap(|| {
             let builder = Builder::after(module, sum);
             match is_magic(term.value) {
-                true => support.call_mark(&builder, Math::detach, &[sum]),
+                true => runtime.call_mark(&builder, Math::detach, &[sum]),
                 false => {
                     let slope = slope_at_run_time(module, &builder, term.value);
-                    support.call_mark(&builder, Math::rounded, &[sum, term.value, slope])
+                    runtime.call_mark(&builder, Math::rounded, &[sum, term.value, slope])
                 }
             }
         });

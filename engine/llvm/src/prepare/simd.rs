@@ -3,19 +3,19 @@
 //! One that computes keeps giving the value, at its own speed and with its own rounding, and the
 //! restatement gives the derivative. One that moves memory, or shifts integers, is replaced.
 
+use crate::binding::IntPredicate::{LLVMIntNE, LLVMIntSLT};
+use crate::binding::RealPredicate::LLVMRealOEQ;
 use crate::binding::{Builder, Module, Opcode, Value};
-use crate::support::Support;
-use enzyme_cc_engine::ir::FloatKind;
-use enzyme_cc_engine::rules::Math;
-use llvm_sys::LLVMIntPredicate::{LLVMIntNE, LLVMIntSLT};
-use llvm_sys::LLVMRealPredicate::LLVMRealOEQ;
+use crate::runtime::Runtime;
+use enzyme_cc_ad::ir::FloatKind;
+use enzyme_cc_ad::rules::Math;
 
-pub fn explain_intrinsics(module: Module, support: &Support, function: Value) {
+pub fn explain_intrinsics(module: Module, runtime: &Runtime, function: Value) {
     for call in function.calls() {
         let name = call.callee().name();
         let Some(name) = name.strip_prefix("llvm.x86.") else { continue };
         let words: Vec<&str> = name.split('.').skip(1).filter(|&word| word != "mask").collect();
-        let lanes = Lanes { module, support, call, builder: Builder::after(module, call) };
+        let lanes = Lanes { module, runtime, call, builder: Builder::after(module, call) };
         if let Some(replacement) = lanes.shift(words[0]).or_else(|| lanes.transfer(&words)) {
             if call.is_used() {
                 call.replace_with(replacement);
@@ -26,7 +26,7 @@ pub fn explain_intrinsics(module: Module, support: &Support, function: Value) {
                 let formula = lanes.halves(&words).or_else(|| lanes.formula(&words));
                 formula.map_or(call, |formula| {
                     let value = lanes.builder.cast(Opcode::LLVMBitCast, call, formula.ty());
-                    let attached = support.call_mark(&lanes.builder, Math::attach, &[value, formula]);
+                    let attached = runtime.call_mark(&lanes.builder, Math::attach, &[value, formula]);
                     lanes.builder.cast(Opcode::LLVMBitCast, attached, call.ty())
                 })
             });
@@ -36,7 +36,7 @@ pub fn explain_intrinsics(module: Module, support: &Support, function: Value) {
 
 struct Lanes<'l> {
     module: Module,
-    support: &'l Support,
+    runtime: &'l Runtime,
     call: Value,
     builder: Builder,
 }
@@ -192,7 +192,7 @@ impl Lanes<'_> {
         let (builder, ty) = (&self.builder, self.call.ty().element());
         let (own, count) = (|operand| self.get(operand, lane), self.call.ty().lanes());
         let result = || {
-            self.support.call_mark(
+            self.runtime.call_mark(
                 builder,
                 Math::detach,
                 &[builder.extract_lane(self.call, self.module.word(lane.into()))],
@@ -201,7 +201,7 @@ impl Lanes<'_> {
         // The result is the operand times a factor that only jumps.
         let multiple = |value: Value| {
             let factor =
-                builder.binary(LLVMFDiv, result(), self.support.call_mark(builder, Math::detach, &[value]));
+                builder.binary(LLVMFDiv, result(), self.runtime.call_mark(builder, Math::detach, &[value]));
             builder.binary(LLVMFMul, value, factor)
         };
         let both = |opcode| builder.binary(opcode, own(0), own(1));

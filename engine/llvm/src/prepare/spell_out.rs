@@ -2,13 +2,13 @@
 
 use super::{assembly, variadic};
 use crate::binding::{Builder, Module, Opcode, Value};
-use crate::support::Support;
+use crate::runtime::Runtime;
 
 /// The reductions that LLVM only expands when there can be no NaN, with the function of two lanes.
 const REDUCTIONS: [(&str, &str); 4] =
     [("fmax", "maxnum"), ("fmin", "minnum"), ("fmaximum", "maximum"), ("fminimum", "minimum")];
 
-pub fn spell_out(module: Module, support: &Support, function: Value) {
+pub fn spell_out(module: Module, runtime: &Runtime, function: Value) {
     let prologue = || Builder::before(module, function.instructions().next().expect("it has a body"));
     // The copy that `byval` implies has a derivative.
     for (index, parameter) in (0..).zip(function.parameters()) {
@@ -44,7 +44,7 @@ pub fn spell_out(module: Module, support: &Support, function: Value) {
                 ))
             }
             _ if call.is(Opcode::LLVMCall) && call.callee().is_assembly() => {
-                assembly::restate(module, support, call)
+                assembly::restate(module, runtime, call)
             }
             ["llvm", "va_copy", ..] => Some(Builder::before(module, call).copy(
                 call.operand(0),
@@ -54,7 +54,7 @@ pub fn spell_out(module: Module, support: &Support, function: Value) {
                 module.word(variadic::LIST_SIZE),
             )),
             ["llvm", name @ ("sincos" | "modf" | "frexp"), ..] => {
-                two_results(module, support, &prologue(), call, name)
+                two_results(module, runtime, &prologue(), call, name)
             }
             ["llvm", "vector", "reduce", name, ..] => {
                 REDUCTIONS.iter().find(|row| row.0 == name).map(|row| reduction(module, call, row.1))
@@ -73,13 +73,13 @@ pub fn spell_out(module: Module, support: &Support, function: Value) {
 /// Calls the model of the library function, which returns one result or both through pointers.
 fn two_results(
     module: Module,
-    support: &Support,
+    runtime: &Runtime,
     prologue: &Builder,
     call: Value,
     name: &str,
 ) -> Option<Value> {
     let (builder, x, results) = (Builder::before(module, call), call.operand(0), call.ty());
-    let model = support.routine(&format!("model_{name}{}", x.ty().libm_suffix()?));
+    let model = runtime.routine(&format!("model_{name}{}", x.ty().libm_suffix()?));
     let slots = [0, 1].map(|index| prologue.alloca(results.field(index)));
     if name == "sincos" {
         builder.call(model, &[x, slots[0], slots[1]]);

@@ -58,13 +58,13 @@ impl Preparer<'_> {
                 .into_iter()
                 .filter(|call| call.callee() == callee)
                 .for_each(|call| _ = call.inline());
-            self.workshop.run(function, "simplifycfg");
+            self.passes.run(function, "simplifycfg");
         }
         let own: Vec<Value> =
             self.tail_calls(function).into_iter().filter(|call| call.callee() == draft).collect();
         if !own.is_empty() {
             own.into_iter().for_each(|call| call.set_callee(function));
-            self.workshop.run(function, "tailcallelim");
+            self.passes.run(function, "tailcallelim");
             function
                 .calls()
                 .into_iter()

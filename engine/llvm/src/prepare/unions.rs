@@ -6,7 +6,7 @@
 
 use crate::binding::{Builder, Module, Opcode, Type, Value};
 use crate::inspect::trace::object_of;
-use crate::rust;
+use crate::languages::rust;
 
 const WORD: u64 = 8;
 /// SROA takes no larger variable apart.

@@ -1,10 +1,10 @@
 //! Makes visible the ways by which an exception leaves a function.
 
-use crate::binding::{Module, Opcode, Value, Workshop};
+use crate::binding::{Module, Opcode, PassManager, Value};
 use rustc_hash::FxHashSet;
 
 /// `reached` starts with the root. Returns whether an exception can be caught within those functions.
-pub fn expose(module: Module, workshop: &Workshop, reached: &[Value]) -> bool {
+pub fn expose(module: Module, passes: &PassManager, reached: &[Value]) -> bool {
     // The root must release the tape as it unwinds. Callees must record how far they got.
     let catches = reached.iter().any(|&function| recovers(function));
     for &function in &reached[..if catches { reached.len() } else { 1 }] {
@@ -15,7 +15,7 @@ pub fn expose(module: Module, workshop: &Workshop, reached: &[Value]) -> bool {
         }
         function.expose_unwinding();
         function.remove_unreachable_blocks();
-        workshop.run(function, "loop-simplify");
+        passes.run(function, "loop-simplify");
     }
     catches
 }

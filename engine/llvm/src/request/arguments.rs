@@ -4,15 +4,15 @@ use super::operands::{Marks, Operands, Subject};
 use super::*;
 use crate::binding::Opcode;
 use crate::calls::targets::key_of_shape;
-use crate::fortran::descriptors::{declared_type, is_used_as_descriptor};
-use crate::fortran::is_fortran;
-use crate::handles::Handles;
+use crate::diagnose::report::Problem;
+use crate::inspect::handles::Handles;
+use crate::inspect::names::demangle;
 use crate::inspect::parameters::{parameters, result};
 use crate::inspect::trace::{marker, source_of};
-use crate::names::demangle;
-use crate::report::Problem;
-use enzyme_cc_engine::ir;
-use enzyme_cc_engine::refusal::Code;
+use crate::languages::fortran::descriptors::{declared_type, is_used_as_descriptor};
+use crate::languages::fortran::is_fortran;
+use enzyme_cc_ad::diagnose::refusal::Code;
+use enzyme_cc_ad::ir;
 
 /// How an operand list is read where it could be meant in two ways.
 #[derive(Clone, Copy)]

@@ -2,9 +2,9 @@
 
 use super::Request;
 use crate::binding::{Builder, Module, Value};
-use crate::rust::messages::is_of_the_crate;
-use crate::support::Support;
-use enzyme_cc_engine::request::Mode;
+use crate::diagnose::rust::is_of_the_crate;
+use crate::runtime::Runtime;
+use enzyme_cc_ad::request::Mode;
 
 /// The room for each of the derivative's arguments.
 const SLOT: u64 = 16;
@@ -20,7 +20,7 @@ impl Check {
     pub fn emit(
         self,
         module: Module,
-        support: &Support,
+        runtime: &Runtime,
         builder: &Builder,
         request: &Request,
         call: (Value, &[Value]),
@@ -50,7 +50,7 @@ impl Check {
         let numbers =
             [request.width, (request.kind.mode() == Mode::Reverse).into()].map(|it| module.word(it.into()));
         builder.call(
-            support.routine("passive_check"),
+            runtime.routine("passive_check"),
             &[&[record][..], &texts, &runners, &[slots], &numbers].concat(),
         );
     }

@@ -22,14 +22,14 @@ pub use thunk::{Sweeps, dispatcher, install, thunk};
 pub use wrappers::{Unwrapper, is_in_wrapper};
 
 use crate::binding::{Location, Module, Type, Value};
+use crate::diagnose::report::Problem;
+use crate::diagnose::rust::users_start;
 use crate::inspect::entries::{Entry, Kind};
+use crate::inspect::names::{demangle, function_at};
 use crate::inspect::parameters::{Parameter, Register};
 use crate::inspect::trace::source_of;
-use crate::names::{demangle, function_at};
-use crate::report::Problem;
-use crate::rust::messages::users_start;
-use enzyme_cc_engine::refusal::Code;
-use enzyme_cc_engine::request::Mode;
+use enzyme_cc_ad::diagnose::refusal::Code;
+use enzyme_cc_ad::request::Mode;
 use split::TAPE_SIZE;
 
 /// If the request's function is only known at run time, the keys of those that it may be.

@@ -2,9 +2,9 @@
 
 use super::*;
 use crate::binding::Opcode;
+use crate::diagnose::report::Problem;
 use crate::inspect::trace::{marker, source_of};
-use crate::report::Problem;
-use enzyme_cc_engine::refusal::Code;
+use enzyme_cc_ad::diagnose::refusal::Code;
 
 /// LLVM's vectors can be wider, but no longer compile in reasonable time.
 const WIDEST: u32 = 1024;

@@ -1,10 +1,10 @@
 //! Fits a request's results into the type that the user declared for it.
 
 use crate::binding::{Builder, Type, Value};
-use crate::handles::Handles;
-use crate::report::Problem;
-use enzyme_cc_engine::ir;
-use enzyme_cc_engine::refusal::Code;
+use crate::diagnose::report::Problem;
+use crate::inspect::handles::Handles;
+use enzyme_cc_ad::diagnose::refusal::Code;
+use enzyme_cc_ad::ir;
 
 /// A scalar within some memory.
 #[derive(Clone)]

@@ -2,11 +2,11 @@
 
 use super::*;
 use crate::binding::{Builder, Module, Opcode};
-use crate::handles::{Globals, Handles};
+use crate::inspect::handles::{Globals, Handles};
 use crate::inspect::source_types::source_type;
 use crate::inspect::trace::{is_restricted, object_of, source_of};
-use enzyme_cc_engine::ir;
-use enzyme_cc_engine::request::{self as engine, Identity};
+use enzyme_cc_ad::ir;
+use enzyme_cc_ad::request::{self as engine, Identity};
 
 impl Argument {
     /// Whether the root takes a pointer to the value.
@@ -168,8 +168,8 @@ impl Describer<'_> {
             .take(1)
             .collect();
         pointee.extend(self.variable_type(primal));
-        let described =
-            own.and_then(|_| crate::rust::layouts::pointee(self.handles.module, function, register));
+        let described = own
+            .and_then(|_| crate::languages::rust::layouts::pointee(self.handles.module, function, register));
         pointee.extend(described.map(|ty| self.handles.lift_type(ty)));
         let shadow_size = self.variable_type(shadow).filter(|_| self.request.width == 1).map(|ty| ty.size());
         engine::Parameter {

@@ -6,10 +6,10 @@
 
 use super::thunk::{SLOT_ALIGN, Thunk};
 use super::*;
-use crate::names::demangle;
-use crate::report::at_run_time;
-use enzyme_cc_engine::refusal::{Code, Stop};
-use llvm_sys::LLVMIntPredicate::LLVMIntNE;
+use crate::binding::IntPredicate::LLVMIntNE;
+use crate::diagnose::report::at_run_time;
+use crate::inspect::names::demangle;
+use enzyme_cc_ad::diagnose::refusal::{Code, Stop};
 
 /// What `__enzyme_augmentsize` gives: the caller's memory only holds the tape's address.
 pub const TAPE_SIZE: u64 = 8;
@@ -84,7 +84,7 @@ impl<'t> Thunk<'t> {
     }
 
     fn run(&self, routine: &str, arguments: &[Value]) -> Value {
-        self.builder.call(self.support.routine(routine), arguments)
+        self.builder.call(self.runtime.routine(routine), arguments)
     }
 
     fn fail_if(&self, condition: Value, text: &str) {

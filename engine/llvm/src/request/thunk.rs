@@ -2,11 +2,11 @@
 
 use super::*;
 use crate::binding::{Builder, Linkage, Module};
-use crate::handles::Handles;
+use crate::diagnose::report::{Problem, at_run_time};
+use crate::inspect::handles::Handles;
 use crate::inspect::trace::is_unsigned;
-use crate::report::{Problem, at_run_time};
-use crate::support::Support;
-use enzyme_cc_engine::refusal::{Code, Stop};
+use crate::runtime::Runtime;
+use enzyme_cc_ad::diagnose::refusal::{Code, Stop};
 
 const OTHER_SHAPE: Stop = Stop(
     Code::Arguments,
@@ -28,7 +28,7 @@ pub struct Sweeps {
 pub(super) struct Thunk<'t> {
     pub handles: &'t mut Handles,
     pub module: Module,
-    pub support: &'t Support,
+    pub runtime: &'t Runtime,
     pub request: &'t Request,
     pub function: Value,
     pub builder: Builder,
@@ -38,13 +38,13 @@ pub(super) struct Thunk<'t> {
 
 pub fn thunk(
     handles: &mut Handles,
-    support: &Support,
+    runtime: &Runtime,
     request: &Request,
     sweeps: Sweeps,
 ) -> Result<Value, Problem> {
     let (module, call) = (handles.module, request.call);
     let (function, builder) = start(module, call);
-    let mut thunk = Thunk { handles, module, support, request, function, builder, results: Vec::new() };
+    let mut thunk = Thunk { handles, module, runtime, request, function, builder, results: Vec::new() };
     match (request.kind, sweeps) {
         (Kind::Batch, Sweeps { forward: Some(root), .. }) => thunk.batch(root),
         (Kind::ForwardHalf, Sweeps { forward: Some(derivative), .. }) => thunk.forward_half(derivative),
@@ -61,7 +61,7 @@ pub fn thunk(
 pub fn dispatcher(
     module: Module,
     call: Value,
-    support: &Support,
+    runtime: &Runtime,
     cases: &[(Value, Value)],
     otherwise: &str,
 ) -> Value {
@@ -71,7 +71,7 @@ pub fn dispatcher(
         let pointer = operands[usize::from(call.result_in_memory().is_some())];
         let [chosen, other] = [(); 2].map(|()| dispatcher.add_block());
         builder.branch(
-            builder.compare_ints(llvm_sys::LLVMIntPredicate::LLVMIntEQ, pointer, function),
+            builder.compare_ints(crate::binding::IntPredicate::LLVMIntEQ, pointer, function),
             chosen,
             other,
         );
@@ -80,7 +80,7 @@ pub fn dispatcher(
         builder.move_to(other);
     }
     let message = module.string(&at_run_time(call.location(), otherwise));
-    builder.call(support.routine("fail_if"), &[module.int(1).int(1), message]);
+    builder.call(runtime.routine("fail_if"), &[module.int(1).int(1), message]);
     builder.unreachable();
     dispatcher
 }
@@ -219,7 +219,7 @@ impl Thunk<'_> {
                         self.module.string(&at_run_time(request.call.location(), &OTHER_SHAPE.text()));
                     let lent = self
                         .builder
-                        .call(self.support.routine("fortran_lend"), &[arguments[index], shadow, message]);
+                        .call(self.runtime.routine("fortran_lend"), &[arguments[index], shadow, message]);
                     loans.push([lent, std::mem::replace(&mut shadow, lent)]);
                 }
                 arguments.push(shadow);
@@ -231,10 +231,10 @@ impl Thunk<'_> {
             }
         }
         if let Some(check) = check {
-            check.emit(self.module, self.support, &self.builder, request, (derivative, &arguments));
+            check.emit(self.module, self.runtime, &self.builder, request, (derivative, &arguments));
         }
         self.builder.call(derivative, &arguments);
-        loans.iter().for_each(|loan| _ = self.builder.call(self.support.routine("fortran_give_back"), loan));
+        loans.iter().for_each(|loan| _ = self.builder.call(self.runtime.routine("fortran_give_back"), loan));
         gradients.sort_by_key(|gradient| gradient.0);
         self.results.extend(gradients.into_iter().map(|(_, slot, ty)| (slot, ty)));
     }

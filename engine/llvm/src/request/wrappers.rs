@@ -4,10 +4,10 @@
 //! they are that function's own arguments, it is a wrapper, and is inlined into its callers.
 
 use super::{TAPE_SIZE, read};
-use crate::annotations::Annotations;
-use crate::binding::{Module, Value, Workshop};
-use crate::handles::Handles;
+use crate::binding::{Module, PassManager, Value};
+use crate::inspect::annotations::Annotations;
 use crate::inspect::entries::{Entry, requests, requests_in};
+use crate::inspect::handles::Handles;
 use crate::inspect::trace::is_direct;
 
 const DEEPEST: usize = 8;
@@ -16,7 +16,7 @@ const MARK: &str = "enzyme.in_wrapper";
 
 pub struct Unwrapper<'u> {
     pub handles: &'u mut Handles,
-    pub workshop: &'u Workshop,
+    pub passes: &'u PassManager,
     pub annotations: &'u Annotations,
 }
 
@@ -71,7 +71,7 @@ impl Unwrapper<'_> {
 
     fn inline_helpers(&self, function: Value) {
         for _ in 0..DEEPEST {
-            self.workshop.run(function, "sroa");
+            self.passes.run(function, "sroa");
             let mut calls = function.calls();
             calls.retain(|&call| {
                 is_direct(call, call.callee()) && self.is_helper(call.callee()) && call.inline()

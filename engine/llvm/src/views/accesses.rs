@@ -1,10 +1,10 @@
 //! Turns the loads and stores through a view into calls of its callbacks.
 
 use super::*;
+use crate::binding::IntPredicate;
 use crate::binding::Type;
 use crate::inspect::trace::object_of;
-use enzyme_cc_engine::refusal::Code;
-use llvm_sys::LLVMIntPredicate;
+use enzyme_cc_ad::diagnose::refusal::Code;
 use rustc_hash::FxHashSet;
 
 /// A view's address is a multiple of this, and so is no address of memory.
@@ -200,9 +200,9 @@ impl Resolver<'_> {
             let ascends = if is_fill {
                 module.int(1).int(1)
             } else {
-                builder.compare_ints(LLVMIntPredicate::LLVMIntULT, to, from)
+                builder.compare_ints(IntPredicate::LLVMIntULT, to, from)
             };
-            let more = |done| builder.compare_ints(LLVMIntPredicate::LLVMIntULT, done, count);
+            let more = |done| builder.compare_ints(IntPredicate::LLVMIntULT, done, count);
             builder.repeat_before(bulk, module.word(0), more, |done| {
                 let next = builder.binary(Opcode::LLVMAdd, done, module.word(1));
                 let (value, place) =

@@ -1,8 +1,8 @@
 //! A view's callbacks, behind adapters that take the view's own operands, and what can be proved of them.
 
 use super::*;
-use crate::annotations::INACTIVE_CALL;
 use crate::binding::Type;
+use crate::inspect::annotations::INACTIVE_CALL;
 use crate::inspect::trace::{is_unsigned, source_of};
 
 /// A callback that has grown to this size is too large to be a unit's or a sink's.
@@ -38,7 +38,7 @@ pub fn is_zero(value: Value) -> bool {
 }
 
 pub fn is_equality(instruction: Value) -> bool {
-    use llvm_sys::LLVMIntPredicate::*;
+    use crate::binding::IntPredicate::*;
     instruction.is(Opcode::LLVMICmp) && matches!(instruction.int_predicate(), LLVMIntEQ | LLVMIntNE)
 }
 

@@ -4,12 +4,12 @@ use super::accesses::{closure, is_derived, is_fill};
 use super::callbacks::{effects_of, is_hint, is_zero};
 use super::*;
 use crate::binding::Block;
+use crate::binding::IntPredicate::*;
 use crate::calls::{Callee, classify};
-use crate::support::PREFIX;
-use enzyme_cc_engine::ir::external::Behaviour;
-use enzyme_cc_engine::request::Mode;
-use enzyme_cc_engine::rules::Math;
-use llvm_sys::LLVMIntPredicate::*;
+use crate::runtime::PREFIX;
+use enzyme_cc_ad::ir::external::Behaviour;
+use enzyme_cc_ad::request::Mode;
+use enzyme_cc_ad::rules::Math;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The support routines that only touch the tape, or stop the program. The first two return memory.
@@ -91,11 +91,11 @@ impl Resolver<'_> {
             let lanes = (0..call.ty().lanes()).map(|lane| self.module.word(lane.into()));
             call.replace_with(lanes.fold(call.ty().undefined(), |whole, lane| {
                 let factors = [0, 1].map(|side| builder.extract_lane(call.operand(side), lane));
-                builder.insert_lane(whole, self.support.call_mark(&builder, product, &factors), lane)
+                builder.insert_lane(whole, self.runtime.call_mark(&builder, product, &factors), lane)
             }));
             call.erase();
         }
-        self.workshop.run(function, "sroa,scalarizer,instsimplify,simplifycfg,early-cse,adce,loop-simplify");
+        self.passes.run(function, "sroa,scalarizer,instsimplify,simplifycfg,early-cse,adce,loop-simplify");
     }
 
     pub(super) fn is_product(&self, call: Value) -> bool {
@@ -244,7 +244,7 @@ impl<'c> Columns<'c> {
         let values =
             closure(vec![call.callee().parameter(0)], |value, user| scales(value, user).then_some(user));
         let tests_zero = |user: Value| {
-            use llvm_sys::LLVMRealPredicate::*;
+            use crate::binding::RealPredicate::*;
             user.is(LLVMFCmp)
                 && user.operands().any(is_zero)
                 && matches!(user.float_predicate(), LLVMRealOEQ | LLVMRealUEQ | LLVMRealONE | LLVMRealUNE)

@@ -5,8 +5,8 @@ use super::columns::Columns;
 use super::terms::{Form, Terms, form};
 use super::units::{is_nonzero, variable};
 use super::*;
-use enzyme_cc_engine::ir::FloatKind;
-use llvm_sys::LLVMIntPredicate::LLVMIntNE;
+use crate::binding::IntPredicate::LLVMIntNE;
+use enzyme_cc_ad::ir::FloatKind;
 use rustc_hash::FxHashMap;
 
 /// The lengths of the rows that get a second copy of their code, for when they are full.
@@ -81,7 +81,7 @@ impl Inverter<'_> {
         ));
         if self.sources.iter().any(|source| matches!(source, Source::List(_))) {
             let builder = Builder::before(self.module, self.columns.latch.terminator());
-            builder.call(self.columns.resolver.support.routine("drop_terms"), &[self.lists]);
+            builder.call(self.columns.resolver.runtime.routine("drop_terms"), &[self.lists]);
         }
     }
 
@@ -150,20 +150,20 @@ impl Inverter<'_> {
     }
 
     fn list_phis(&self) {
-        let (support, word, double) =
-            (self.columns.resolver.support, self.module.int(64), self.module.float(FloatKind::Double));
+        let (runtime, word, double) =
+            (self.columns.resolver.runtime, self.module.int(64), self.module.float(FloatKind::Double));
         for (&phi, source) in self.terms.sources.iter().zip(&self.sources) {
             let &Source::List(variable) = source else { continue };
             let end = Builder::before(self.module, phi).phi(word);
             for (block, value) in phi.incoming() {
                 let builder = &Builder::before(self.module, block.terminator());
                 let earlier = self.lists_of(builder, value).pop().map_or(word.zero(), |[end, scale]| {
-                    builder.call(support.routine("scale_terms"), &[self.lists, end, scale])
+                    builder.call(runtime.routine("scale_terms"), &[self.lists, end, scale])
                 });
                 let add = |end, [counts, column, entry]: [Value; 3]| {
                     let term =
                         [counts, builder.int_cast(column, word, true), builder.float_cast(entry, double)];
-                    builder.call(support.routine("add_term"), &[&[self.lists, end][..], &term].concat())
+                    builder.call(runtime.routine("add_term"), &[&[self.lists, end][..], &term].concat())
                 };
                 end.add_incoming(block, self.entries(builder, value).into_iter().fold(earlier, add));
             }
@@ -206,7 +206,7 @@ impl Inverter<'_> {
     /// A store that overwrites first stores into the column -1, for the sink to forget what it has.
     fn store(&self, store: Value, overwrites: bool) {
         let (builder, value) = (&Builder::before(self.module, store), store.operand(0));
-        let (counter, support) = (self.columns.counter.ty(), self.columns.resolver.support);
+        let (counter, runtime) = (self.columns.counter.ty(), self.columns.resolver.runtime);
         if overwrites {
             self.emit(builder, store, counter.int(u64::MAX.into()), value.ty().zero());
         }
@@ -218,10 +218,10 @@ impl Inverter<'_> {
                 [scale.ty(), end.ty(), scale.ty()].map(|ty| variable(self.columns, ty));
             builder.store(scale, factor);
             let more = |at: Value| builder.compare_ints(LLVMIntNE, at, at.ty().zero());
-            let start = builder.call(support.routine("next_term"), &[self.lists, end, factor]);
+            let start = builder.call(runtime.routine("next_term"), &[self.lists, end, factor]);
             builder.repeat_before(store, start, more, |at| {
                 let earlier =
-                    builder.call(support.routine("read_term"), &[self.lists, at, factor, column, entry]);
+                    builder.call(runtime.routine("read_term"), &[self.lists, at, factor, column, entry]);
                 let [column, entry] = [column, entry].map(|slot| builder.load(slot.allocated_type(), slot));
                 let (column, entry) =
                     (builder.int_cast(column, counter, true), builder.float_cast(entry, value.ty()));

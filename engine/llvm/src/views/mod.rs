@@ -15,16 +15,16 @@ mod invert;
 mod terms;
 mod units;
 
-use crate::annotations::Annotations;
-use crate::binding::{Builder, Linkage, Location, Module, Opcode, Value, Workshop};
-use crate::explain::{Explainer, Topic};
+use crate::binding::{Builder, Linkage, Location, Module, Opcode, PassManager, Value};
+use crate::diagnose::explain::{Explainer, Topic};
+use crate::diagnose::report::{Problem, Reporter};
+use crate::inspect::annotations::Annotations;
 use crate::inspect::entries::{Entry, requests, requests_in};
+use crate::inspect::names::demangle;
 use crate::inspect::trace::is_direct;
-use crate::names::demangle;
-use crate::report::{Problem, Reporter};
-use crate::support::Support;
+use crate::runtime::Runtime;
 use callbacks::View;
-use enzyme_cc_engine::refusal::Code;
+use enzyme_cc_ad::diagnose::refusal::Code;
 
 const TOKEN: &str = "__enzyme_sparse_token";
 const SPARSE: &str = "the loop over columns is sparse: each term has one column, so one pass serves them all";
@@ -40,8 +40,8 @@ fn obstacle<T>(at: Value, message: &str, remedy: &str) -> Result<T, Obstacle> {
 
 pub struct Resolver<'r> {
     pub module: Module,
-    pub workshop: &'r Workshop,
-    pub support: &'r Support,
+    pub passes: &'r PassManager,
+    pub runtime: &'r Runtime,
     pub annotations: &'r Annotations,
     pub explainer: &'r Explainer<'r>,
     pub wants_sparsity: bool,
@@ -88,7 +88,7 @@ impl Resolver<'_> {
     /// Code that will be differentiated gets SROA alone. Other passes could let a derivative past an
     /// inactive variable, or put one of two equal floats in place of the other.
     fn optimise(&self, function: Value, pipeline: &str) {
-        self.workshop.run(function, if self.is_differentiated { "sroa" } else { pipeline });
+        self.passes.run(function, if self.is_differentiated { "sroa" } else { pipeline });
     }
 
     pub fn resolve(&self, function: Value, reporter: &mut Reporter) {
@@ -200,7 +200,7 @@ impl Resolver<'_> {
         self.explain(function, at.location(), &text);
         if let Some(token) = token {
             self.settle(token, 0);
-            self.workshop.run(function, "instsimplify,simplifycfg");
+            self.passes.run(function, "instsimplify,simplifycfg");
         }
     }
 

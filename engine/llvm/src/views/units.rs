@@ -4,9 +4,9 @@ use super::accesses::closure;
 use super::callbacks::{is_equality, is_zero, only_result};
 use super::columns::{Columns, is_pure};
 use super::*;
+use crate::binding::IntPredicate::*;
+use crate::binding::RealPredicate::LLVMRealUNE;
 use crate::binding::Type;
-use llvm_sys::LLVMIntPredicate::*;
-use llvm_sys::LLVMRealPredicate::LLVMRealUNE;
 use rustc_hash::FxHashMap;
 
 const COMPARE: &str = "return zero unless an index equals the column";
@@ -73,7 +73,7 @@ impl Columns<'_> {
         {
             copy.replace_with(copy.ty().int((step.int_predicate() == LLVMIntNE).into()));
         }
-        self.resolver.workshop.run(trial, "instsimplify");
+        self.resolver.passes.run(trial, "instsimplify");
         let is_sparse = only_result(trial).is_some_and(is_zero);
         trial.delete();
         match is_sparse

@@ -4,8 +4,8 @@
 //! and a column of Q the signs that they have all around.
 
 use super::Template;
+use crate::binding::RealPredicate::LLVMRealOLE;
 use crate::binding::{Builder, Module, Opcode, Value};
-use llvm_sys::LLVMRealPredicate::LLVMRealOLE;
 
 pub fn always_reflect(module: Module, function: Value) -> Option<()> {
     let is_last =

@@ -2,8 +2,8 @@
 
 use super::{Template, letter_of, rewrite, strided};
 use crate::binding::{Builder, Module, Value};
+use crate::inspect::names::templates::arguments_of;
 use crate::libraries::BOXED;
-use crate::names::templates::arguments_of;
 
 /// Eigen's flags for the part of a matrix.
 const LOWER: u64 = 1;
@@ -64,7 +64,7 @@ pub fn precision_of(function: Value) -> Option<char> {
     instance(function).map(|it| it.letter)
 }
 
-/// An address, the steps down and across, the part, and what stands outside that, as `support/libraries/views.h` has them.
+/// An address, the steps down and across, the part, and what stands outside that, as `engine/runtime/c/libraries/views.h` has them.
 type Matrix = [Value; 5];
 
 fn turned([at, down, across, part, rest]: Matrix) -> Matrix {

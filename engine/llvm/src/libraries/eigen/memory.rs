@@ -4,9 +4,9 @@
 //! need tags. So its functions count as an allocator and a deallocator, and a reallocation is spelt out with those.
 
 use super::rewrite;
+use crate::binding::IntPredicate::LLVMIntULT;
 use crate::binding::{Module, Value};
-use enzyme_cc_engine::ir::external::Behaviour;
-use llvm_sys::LLVMIntPredicate::LLVMIntULT;
+use enzyme_cc_ad::ir::external::Behaviour;
 
 const ALLOCATE: &str = "_ZN5Eigen8internal23handmade_aligned_mallocEmm";
 const FREE: &str = "_ZN5Eigen8internal21handmade_aligned_freeEPv";

@@ -14,7 +14,7 @@ pub use memory::behaviour_of;
 use super::Routine;
 use super::models::Needs;
 use crate::binding::{Builder, Module, Value};
-use crate::names::{bare_name, demangle};
+use crate::inspect::names::{bare_name, demangle};
 
 /// A function of Eigen's.
 struct Template {
@@ -49,7 +49,7 @@ fn letter_of(scalar: &str) -> Option<char> {
 }
 
 fn strided(letter: char, operation: &str) -> String {
-    format!("{}{letter}blas_strided_{operation}", crate::support::PREFIX)
+    format!("{}{letter}blas_strided_{operation}", crate::runtime::PREFIX)
 }
 
 /// A routine of the precision that the function's rule needs.

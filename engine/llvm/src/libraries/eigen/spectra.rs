@@ -1,13 +1,13 @@
 //! Eigen's symmetric eigenproblem and its singular values. Their iterations stop as soon as the values have converged,
-//! which at a diagonal matrix is at once. So they run without derivatives, and `support/libraries/spectra.h` adds those.
+//! which at a diagonal matrix is at once. So they run without derivatives, and `engine/runtime/c/libraries/spectra.h` adds those.
 
 use super::storage::Storage;
 use super::{Template, rewrite};
 use crate::binding::{Builder, Module, Opcode, Type, Value};
+use crate::effects::passive::Passive;
+use crate::inspect::names::templates::arguments_of;
 use crate::libraries::models::Needs;
 use crate::libraries::support_routine;
-use crate::names::templates::arguments_of;
-use crate::passive::Passive;
 
 /// Eigen's options: for all of the left vectors and the thin ones, and then the right.
 const VECTORS: [[u64; 2]; 2] = [[0x4, 0x8], [0x10, 0x20]];

@@ -2,7 +2,7 @@
 
 use super::letter_of;
 use crate::binding::{Builder, Module, Value};
-use crate::names::templates::arguments_of;
+use crate::inspect::names::templates::arguments_of;
 
 /// A size is absent where it is dynamic.
 #[derive(Clone, Copy)]

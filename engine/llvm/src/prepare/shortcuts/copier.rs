@@ -6,14 +6,14 @@
 use super::graph::Graph;
 use super::ties::{Tie, inputs_of_formula, nearest, row_of};
 use super::{MOST_RESULTS, Preparer, Trials};
+use crate::binding::IntPredicate::LLVMIntUGE;
+use crate::binding::RealPredicate::*;
 use crate::binding::{Block, Builder, Module, Opcode, Type, TypeKind, Value};
 use crate::calls::{self, classify};
 use crate::inspect::trace::{closure, named_in, object_of};
-use enzyme_cc_engine::ir::external::Behaviour;
-use enzyme_cc_engine::ir::{Cast, FloatKind, Op};
-use enzyme_cc_engine::rules::Math;
-use llvm_sys::LLVMIntPredicate::LLVMIntUGE;
-use llvm_sys::LLVMRealPredicate::*;
+use enzyme_cc_ad::ir::external::Behaviour;
+use enzyme_cc_ad::ir::{Cast, FloatKind, Op};
+use enzyme_cc_ad::rules::Math;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// No memory lies below this address.
@@ -70,7 +70,7 @@ pub fn arms(preparer: &Preparer, trials: &mut Trials, tie: &Tie) -> Option<Arms>
     let reported =
         results.and_then(|results| results.into_iter().map(|it| copier.report(it)).sum::<Option<usize>>());
     copier.builder.ret(None);
-    let may_access = !preparer.manner.may_lack_memory && !preparer.manner.has_views;
+    let may_access = !preparer.options.may_lack_memory && !preparer.options.has_views;
     if reported.is_none_or(|count| count > MOST_RESULTS) || (copier.has_accesses && !may_access) {
         function.delete_body();
         function.delete();
@@ -101,7 +101,7 @@ impl<'c, 's> Copier<'c, 's> {
         function.attributes().add(&["noinline", "nounwind"]);
         let (trial, failure) = (function.parameter(0), function.add_block());
         let ending = Builder::at_end(module, failure);
-        ending.call(preparer.support.routine("trial_fail"), &[trial]);
+        ending.call(preparer.runtime.routine("trial_fail"), &[trial]);
         ending.ret(Some(ty.result()).filter(|ty| !ty.is_void()).map(Type::zero));
         let (values, starts, ends, phis, variables) = Default::default();
         Copier {
@@ -122,7 +122,7 @@ impl<'c, 's> Copier<'c, 's> {
     }
 
     fn run(&self, routine: &str, arguments: &[Value]) -> Value {
-        let routine = self.preparer.support.routine(&format!("trial_{routine}"));
+        let routine = self.preparer.runtime.routine(&format!("trial_{routine}"));
         self.builder.call(routine, &[&[self.trial], arguments].concat())
     }
 
@@ -448,7 +448,7 @@ impl<'c, 's> Copier<'c, 's> {
                 self.builder.compare_floats(LLVMRealOEQ, self.shifted(old, address, Opcode::LLVMFAdd), value);
             let same = self.builder.cast(Opcode::LLVMBitCast, self.builder.freeze(same), module.int(count));
             let changes = function.add_block();
-            let all = llvm_sys::LLVMIntPredicate::LLVMIntEQ;
+            let all = crate::binding::IntPredicate::LLVMIntEQ;
             self.builder.branch(
                 self.builder.compare_ints(all, same, same.ty().int(u128::MAX)),
                 done,
@@ -471,7 +471,7 @@ impl<'c, 's> Copier<'c, 's> {
     fn call(&mut self, call: Value) -> Option<()> {
         let preparer = self.preparer;
         let arguments: Vec<Value> = call.arguments().collect();
-        let copy = match classify(call, preparer.annotations, preparer.manner.mode) {
+        let copy = match classify(call, preparer.annotations, preparer.options.mode) {
             _ if preparer.finals.contains(&call.callee()) => {
                 let callee = self.callee(call.callee())?;
                 self.note_variables(callee.variables.into_iter());

@@ -4,7 +4,7 @@
 //! equality, a *trial* runs copies of both arms without derivatives, and undoes what they write. If they agree, the
 //! program takes the general arm. If they do not, or the general arm is not safe to run, the path taken stands.
 //!
-//! `ties` finds the branches and the selects, `graph` their arms, and `copier` copies those. `support/trials.h` judges.
+//! `ties` finds the branches and the selects, `graph` their arms, and `copier` copies those. `engine/runtime/c/trials.h` judges.
 
 mod copier;
 mod graph;
@@ -14,17 +14,17 @@ pub use ties::find;
 
 use super::Preparer;
 use super::equality::TIE;
+use crate::binding::IntPredicate::LLVMIntNE;
+use crate::binding::RealPredicate::{LLVMRealONE, LLVMRealUNE};
 use crate::binding::{Builder, Opcode, Type, Value};
-use crate::passive::Passive;
+use crate::effects::passive::Passive;
 use copier::Arms;
-use enzyme_cc_engine::ir::FloatKind;
-use enzyme_cc_engine::rules::Math;
-use llvm_sys::LLVMIntPredicate::LLVMIntNE;
-use llvm_sys::LLVMRealPredicate::{LLVMRealONE, LLVMRealUNE};
+use enzyme_cc_ad::ir::FloatKind;
+use enzyme_cc_ad::rules::Math;
 use rustc_hash::{FxHashMap, FxHashSet};
 use ties::Tie;
 
-/// As in `support/trials.h`.
+/// As in `engine/runtime/c/trials.h`.
 const MOST_RESULTS: usize = 32;
 
 /// The copy of each function that the arms call. There is none while that is being made.
@@ -50,7 +50,7 @@ pub fn try_general_arms(preparer: &mut Preparer, ties: &[Tie]) {
     for test in ties.iter().flat_map(|tie| &tie.tests) {
         test.set_metadata(module.metadata_kind(TIE), None);
     }
-    changed.into_iter().for_each(|function| preparer.workshop.run(function, "mem2reg"));
+    changed.into_iter().for_each(|function| preparer.passes.run(function, "mem2reg"));
 }
 
 /// The result stays that of the special arm, to the last digit. Other paths may lead to it than through the tie.
@@ -68,7 +68,7 @@ fn keep_value(preparer: &Preparer, result: Value, is_shortcut: Value, special: V
             builder.select(builder.load(is_shortcut.ty(), flag), builder.load(special.ty(), kept), result);
         builder.store(is_shortcut.ty().zero(), flag);
         builder.store(special.ty().zero(), kept);
-        preparer.support.call_mark(&builder, Math::attach, &[value, result])
+        preparer.runtime.call_mark(&builder, Math::attach, &[value, result])
     });
 }
 
@@ -130,7 +130,7 @@ fn judge(preparer: &Preparer, tie: &Tie, arms: &Arms, ty: Type) -> Value {
     for (field, input) in (0..).zip(function.parameters().skip(2)) {
         builder.store(input, builder.offset(inputs, module.offset_of(arms.record, field)));
     }
-    let routine = preparer.support.routine("trial_is_shortcut");
+    let routine = preparer.runtime.routine("trial_is_shortcut");
     let fills_cache = actual.ty().int(tie.fills_cache().into());
     let is_shortcut = builder.call(routine, &[arms.function, general, inputs, fills_cache, results]);
     is_shortcut.take_convention_of(routine);

@@ -4,7 +4,7 @@ use super::graph::Graph;
 use super::{Preparer, TIE};
 use crate::binding::{Block, Opcode, Value};
 use crate::calls::{Callee, classify};
-use enzyme_cc_engine::rules::Math;
+use enzyme_cc_ad::rules::Math;
 use std::rc::Rc;
 
 /// In instructions, without what they call.
@@ -101,7 +101,7 @@ pub fn inputs_of_formula(preparer: &Preparer, value: Value) -> Option<Vec<Value>
 }
 
 pub fn row_of(preparer: &Preparer, call: Value) -> Option<Math> {
-    match call.is_call().then(|| classify(call, preparer.annotations, preparer.manner.mode))? {
+    match call.is_call().then(|| classify(call, preparer.annotations, preparer.options.mode))? {
         Callee::Math(math) => Some(math),
         _ => None,
     }

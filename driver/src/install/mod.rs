@@ -1,0 +1,6 @@
+//! What is installed: clang, the plugin, and the files that users' projects consume.
+
+pub mod aliases;
+pub mod cmake;
+pub mod resources;
+pub mod toolchain;

@@ -1,0 +1,121 @@
+//! Finds how each value of a function differs between threads.
+
+use crate::flow::{Flow, Scope, inductions};
+use crate::ir::*;
+use crate::request::uniformity::{Axes, Uniformity};
+use cranelift_entity::SecondaryMap;
+
+/// The spread of each value of a function, among threads that are in the same iteration of its loops.
+pub(super) struct Uniformities<'f> {
+    function: &'f Function,
+    flow: &'f Flow,
+    of: SecondaryMap<Value, Uniformity>,
+    /// Along these axes threads may leave each loop at different times.
+    partings: SecondaryMap<Scope, Axes>,
+}
+
+impl<'f> Uniformities<'f> {
+    /// `reads_common_memory` tells the loads that give two threads one value for one address.
+    pub fn new(
+        function: &'f Function,
+        flow: &'f Flow,
+        of_parameter: impl Fn(usize) -> Uniformity,
+        reads_common_memory: impl Fn(Value) -> bool,
+    ) -> Self {
+        let of = SecondaryMap::with_default(Uniformity::FIXED);
+        let mut spreads = Uniformities { function, flow, of, partings: SecondaryMap::new() };
+        for value in function.values.keys() {
+            match (&function[value].op, function.signed_constant(value)) {
+                (Op::Parameter(index), _) => spreads.of[value] = of_parameter(*index as usize),
+                (_, Some(number)) => spreads.of[value] = Uniformity::number(number),
+                _ => {}
+            }
+        }
+        // Only what varies goes round loops, and that only grows.
+        let (dominators, mut is_growing) = (Dominators::new(function), true);
+        while std::mem::take(&mut is_growing) {
+            for value in flow.instructions_in(function, Scope::BODY) {
+                let mut spread = spreads.compute(value, &dominators, &reads_common_memory);
+                spread.varies |= spreads.of[value].varies;
+                is_growing |= spread.varies != spreads.of[value].varies;
+                spreads.of[value] = spread;
+            }
+            for scope in flow.loops() {
+                let parting = spreads.branching(flow.blocks_in(scope));
+                is_growing |= std::mem::replace(&mut spreads.partings[scope], parting) != parting;
+            }
+        }
+        spreads
+    }
+
+    /// A value as an instruction sees it, which may be after its loop.
+    pub fn at(&self, user: Value, value: Value) -> Uniformity {
+        let left = self.flow.loops_apart_from(self.flow.scope(value), self.flow.scope(user));
+        left.fold(self.of[value], |spread, scope| Uniformity::vague(spread.varies | self.partings[scope]))
+    }
+
+    fn branching(&self, blocks: &[Block]) -> Axes {
+        let conditions = blocks.iter().flat_map(|&block| self.function.blocks[block].terminator.operands());
+        conditions.map(|condition| self.of[condition].varies).collect()
+    }
+
+    fn compute(
+        &self,
+        value: Value,
+        dominators: &Dominators,
+        is_common: impl Fn(Value) -> bool,
+    ) -> Uniformity {
+        let (inst, block) = (&self.function[value], self.flow.block_of(value));
+        let arg = |index: usize| self.at(value, inst.args[index]);
+        let all = || (0..inst.args.len()).map(arg);
+        let varies = all().map(|spread| spread.varies).collect();
+        let is_wide = |value: Value| matches!(self.function[value].ty, Type::Int(32 | 64) | Type::Pointer(_));
+        match &inst.op {
+            Op::Register(register) => Uniformity::of(*register),
+            Op::Phi(_) if let Some(scope) = self.flow.loop_headed_by(block) => {
+                self.induction(value, scope).unwrap_or_else(|| {
+                    let next = inst.incoming_from(self.flow.scopes[scope].latch);
+                    Uniformity::vague(varies | self.of[next].varies)
+                })
+            }
+            Op::Phi(_) => {
+                let above = dominators.parent(block).map_or(0, |above| self.flow.index_of(above));
+                Uniformity::vague(varies | self.branching(&self.flow.order[above..self.flow.index_of(block)]))
+            }
+            Op::Load(Access { ordered: false, .. }) if is_common(value) => Uniformity::vague(varies),
+            // The only operand of a call without arguments is its callee.
+            op if !op.is_pure() || (op.behaviour().is_some() && inst.args.len() == 1) => {
+                Uniformity::default()
+            }
+            Op::Identity | Op::Cast(Cast::Bits | Cast::SignExtend)
+                if is_wide(value) && is_wide(inst.args[0]) =>
+            {
+                arg(0)
+            }
+            Op::Integer(IntegerOp::Add) => arg(0).plus(arg(1)),
+            Op::Integer(IntegerOp::Sub) => arg(0).plus(arg(1).times(Uniformity::number(-1))),
+            Op::Integer(IntegerOp::Mul) => arg(0).times(arg(1)),
+            Op::Integer(IntegerOp::ShiftLeft)
+                if let Some(by @ ..32) = self.function.int_constant(inst.args[1]) =>
+            {
+                arg(0).times(Uniformity::number(1 << by))
+            }
+            Op::Address(address) => address.terms.iter().fold(arg(0), |sum, term| {
+                sum.plus(arg(term.operand as usize).times(Uniformity::number(term.scale)))
+            }),
+            _ if all().all(Uniformity::is_fixed) => Uniformity::FIXED,
+            _ => Uniformity::vague(varies),
+        }
+    }
+
+    fn induction(&self, phi: Value, scope: Scope) -> Option<Uniformity> {
+        let found = inductions(self.function, self.flow, scope).into_iter().find(|found| found.phi == phi)?;
+        let mut steps =
+            self.function[found.next].args.iter().filter(|&&arg| arg != phi).map(|&arg| self.at(phi, arg));
+        let step = match self.function[found.next].op {
+            Op::Integer(_) => steps.next()?,
+            _ => Uniformity::vague(steps.map(|step| step.varies).collect()),
+        };
+        Some(self.at(phi, found.start).stepped(step))
+    }
+}

@@ -1,0 +1,101 @@
+//! Reverse mode: a forward sweep that keeps what will be needed, and a reverse sweep that runs the
+//! transposed linear operations in the opposite order.
+//!
+//! For each function: `path` finds the blocks to revisit and how the way back is known, `plan`
+//! chooses what to tape and what to recompute, `tape` lays that out and records it, and `sweep`
+//! emits the way back, with `transposes` for the operations and `recall` for the values they need.
+//!
+//! Before that, `rounds` takes out the loops that are better reversed one iteration at a time.
+//!
+//! The root holds both sweeps. Any other function becomes two, which the tape joins.
+
+mod adjoints;
+mod clobber;
+mod costs;
+mod counting;
+mod mem2reg;
+mod mincut;
+mod needs;
+mod outlining;
+mod path;
+mod plan;
+mod rematerialise;
+mod rereads;
+mod sweep;
+mod tape;
+mod teams;
+mod transposes;
+mod undo;
+mod weights;
+
+use crate::diagnose::refusal::{Refusal, explain};
+use crate::diagnose::remarks::{Fact, Taped};
+use crate::flow::{Flow, close_loops};
+use crate::ir::*;
+use crate::linearise::Linearised;
+use clobber::Clobbers;
+use cranelift_entity::SecondaryMap;
+
+pub use outlining::{Rounds, is_marker, remove_markers};
+
+/// What a reverse sweep adds to the name of its function.
+pub const SUFFIX: &str = ".reverse";
+
+/// The function that holds each differentiated function's reverse sweep.
+type Reversals = SecondaryMap<FunctionId, Option<FunctionId>>;
+
+pub fn transpose(
+    mut linear: Linearised,
+    rounds: &Rounds,
+    facts: &mut Vec<Fact>,
+) -> Result<(Program, Vec<Taped>), Vec<Refusal>> {
+    let Rounds { request, graph, regions, .. } = *rounds;
+    let has_checkpoints =
+        rounds.split(&mut linear, facts).map_err(|fault| explain(&linear.program, vec![fault]))?;
+    if !request.has_views && request.kernel.is_none() {
+        crate::opt::loops::allow_vectors(&mut linear.program);
+    }
+    if linear.teams.are_present() {
+        crate::opt::loops::spare_atomics(&mut linear.program, &linear.teams);
+    }
+    linear.program.functions.values_mut().for_each(close_loops);
+    let clobbers = Clobbers::new(&linear, request, graph, regions, has_checkpoints);
+    let mut program = linear.program;
+    let reread = rereads::writes_to_undo(&program, regions, &clobbers)
+        .map_err(|fault| explain(&program, vec![fault]))?;
+    let callees =
+        program.functions.iter().filter(|(_, function)| function.signature.context == Context::Borrowed);
+    let mut reversals = Reversals::new();
+    for (number, (id, _)) in (program.functions.len() as u32..).zip(callees) {
+        reversals[id] = Some(FunctionId::from_u32(number));
+    }
+
+    let mut taped: Vec<Taped> = Vec::new();
+    for id in program.functions.keys() {
+        let function = &mut program.functions[id];
+        if matches!(function.signature.context, Context::None | Context::Plain) {
+            continue;
+        }
+        function.signature.team = function.signature.team.map(|_| Team::Records);
+        clobbers.answer_hooks(function, id);
+        undo::insert(function, id, &clobbers, &reread[id]);
+        let (path, needs) =
+            path::Path::find(function, &reversals, request.kernel.is_some() && id == Program::root());
+        let flow = Flow::new(function);
+        let plan = plan::plan(function, &flow, &needs, clobbers.of(id, function, &flow), path.counters());
+        taped.extend(plan.describe(function, &flow));
+        facts.extend(request.explains.then(|| plan.recomputed(function, &needs)).into_iter().flatten());
+        let layout = tape::Layout::new(function, &flow, &path, &plan, !request.is_nested);
+        let reversal = sweep::emit(function, &flow, &path, &layout, &linear.tangents, id, &reversals);
+        layout.record(function, &flow, &path);
+        match reversal {
+            sweep::Reversal::Within(Some((end, start))) => {
+                function.blocks[end].terminator = Terminator::Jump(start)
+            }
+            sweep::Reversal::Within(None) => {}
+            sweep::Reversal::Apart(reversal) => _ = program.functions.push(*reversal),
+        }
+    }
+    program.functions.values_mut().for_each(mem2reg::promote);
+    Ok((program, taped))
+}

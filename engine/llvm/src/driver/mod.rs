@@ -1,0 +1,315 @@
+//! Finds a module's requests, and puts a thunk, a wait for the link, or an error in the place of each.
+
+mod checker;
+mod deriver;
+mod kernel;
+mod reach;
+pub mod startup;
+mod thunks;
+
+use crate::Settings;
+use crate::binding::{Linkage, Module, PassManager, Value};
+use crate::calls::may_be_the_programs;
+use crate::diagnose::explain::Explainer;
+use crate::diagnose::report::{Problem, Reporter};
+use crate::diagnose::stopwatch;
+use crate::driver::startup::can_be_interposed;
+use crate::inspect::annotations::Annotations;
+use crate::inspect::entries::{Entry, Kind, requests, requests_in, subject_of};
+use crate::inspect::handles::Handles;
+use crate::inspect::trace::{is_marker, source_of};
+use crate::languages::fortran::is_fortran;
+use crate::libraries::bitcode_for;
+use crate::lower::size_limits::cut_primal;
+use crate::prepare::{Options, has_checkpoints};
+use crate::request::{self, Unwrapper, pending};
+use crate::runtime::{self, Runtime};
+use crate::views::{self, Resolver};
+use deriver::{Deriver, Failure};
+use enzyme_cc_ad::diagnose::refusal::{Absences, Code, Stop};
+use enzyme_cc_protocol::{FileSettings, symbols};
+use reach::{functions_named, reached_by, reached_from};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use thunks::needs_other_files;
+
+const CALLED_FROM_AFAR: Stop = Stop(
+    Code::Subject,
+    "this request depends on its function's arguments, so it only works in direct calls from the same \
+     file",
+    "move the function with the request into a header, or into the file of its callers",
+);
+
+/// How much of the program is in the module.
+#[derive(Clone, Copy)]
+pub enum Stage<'s> {
+    /// One file. If its bitcode goes into its object, under this id, a request may wait for the link.
+    File { id: Option<&'s str> },
+    /// The device code of all files.
+    Program,
+    /// All that these requests reach, each of which is known to an object by a symbol.
+    Link { symbols: &'s FxHashMap<Value, String>, absences: &'s Rc<Absences> },
+}
+
+#[derive(Default)]
+pub struct Served {
+    pub pending: Vec<usize>,
+    /// Keys for the targets of the calls through pointers at which a derivative may stop the program.
+    pub open_calls: BTreeSet<String>,
+    /// The functions that derivatives take for libm's, and that another file may define otherwise.
+    pub presumed: Vec<String>,
+    /// The symbols of the functions that were differentiated, and that the loader may replace.
+    pub interposable: Vec<String>,
+    pub has_errors: bool,
+}
+
+struct Server<'s> {
+    module: Module,
+    settings: &'s Settings,
+    stage: Stage<'s>,
+    runtime: &'s Runtime,
+    annotations: &'s Annotations,
+    deriver: Deriver<'s>,
+    resolver: Resolver<'s>,
+    handles: Handles,
+    reporter: Reporter,
+    /// The functions that some request reaches, whose own requests are therefore inner ones.
+    differentiated: FxHashSet<Value>,
+    /// Those that an inner request reaches.
+    twice_differentiated: FxHashSet<Value>,
+    /// Those that a split request differentiates in forward mode.
+    replayed: FxHashSet<Value>,
+    /// Those that make views, and all that they may call.
+    viewing: FxHashSet<Value>,
+    /// Those that a parallel region may call.
+    in_teams: FxHashSet<Value>,
+    visited: FxHashSet<Value>,
+    /// Those that may reach a request which waits for the link.
+    waiting: FxHashSet<Value>,
+    pending: Vec<usize>,
+}
+
+/// Brings each request to where its function and its markers are known.
+pub fn unwrap(module: Module, settings: &Settings) {
+    let (passes, annotations) =
+        (PassManager::new(!settings.file.types_are_hints), Annotations::read(module, &settings.file));
+    views::unwrap(module, &annotations);
+    Unwrapper { handles: &mut Handles::new(module), passes: &passes, annotations: &annotations }.run();
+}
+
+pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
+    stopwatch::enter("preparing");
+    // flang would bury the place within the message.
+    let has_host = matches!(stage, Stage::File { .. }) && !settings.is_fortran;
+    let mut reporter = Reporter::new(settings.colour, has_host);
+    let requests = requests(module);
+    let annotations = Annotations::read(module, &settings.file);
+    let outlined = crate::languages::openmp::outlined(module);
+    let Some(runtime) = Runtime::link(module, extras(module, &settings.file, &annotations)) else {
+        let problem = Problem::new(
+            Code::Unsupported,
+            "cannot differentiate for another architecture than enzyme-cc's own",
+            "build enzyme-cc on that architecture",
+        );
+        requests.into_iter().for_each(|(call, _)| reporter.error(call, &[], &problem));
+        return Served { has_errors: true, ..Served::default() };
+    };
+    let passes = PassManager::new(!settings.file.types_are_hints);
+    let explainer = Explainer::new(module, settings, matches!(stage, Stage::Link { .. }));
+    let viewing = reached_from(views::makers(module), &annotations);
+    let fullest = Options {
+        has_views: !viewing.is_empty(),
+        has_regions: !outlined.is_empty(),
+        can_wish: settings.cuda.is_some() && matches!(stage, Stage::File { .. }),
+        traps: settings.file.trap_nan && !module.is_device(),
+        has_hooks: !has_checkpoints(module, &annotations),
+        ..Options::default()
+    };
+    let differentiated = reached_by(&requests, &annotations);
+    let inner: Vec<_> =
+        requests.iter().copied().filter(|it| differentiated.contains(&it.0.block().function())).collect();
+    let mut server = Server {
+        module,
+        settings,
+        stage,
+        runtime: &runtime,
+        annotations: &annotations,
+        deriver: Deriver::new(module, settings, &passes, &runtime, &annotations, fullest),
+        resolver: Resolver {
+            module,
+            passes: &passes,
+            runtime: &runtime,
+            annotations: &annotations,
+            explainer: &explainer,
+            wants_sparsity: settings.file.auto_sparsity,
+            is_differentiated: false,
+        },
+        viewing,
+        handles: Handles::new(module),
+        reporter,
+        twice_differentiated: reached_by(&inner, &annotations),
+        differentiated,
+        replayed: requests
+            .iter()
+            .filter(|request| matches!(request.1, Entry::Offered(Kind::ForwardHalf)))
+            .filter_map(|request| subject_of(request.0))
+            .collect(),
+        in_teams: reached_from(outlined, &annotations),
+        visited: FxHashSet::default(),
+        waiting: FxHashSet::default(),
+        pending: Vec::new(),
+    };
+    let places: Vec<_> =
+        requests.into_iter().map(|request| (request.0.block().function(), request)).collect();
+    for (function, (call, entry)) in places {
+        match stage {
+            Stage::File { .. } | Stage::Program => server.visit(function),
+            Stage::Link { symbols, .. } if matches!(entry, Entry::View) && symbols.contains_key(&call) => {
+                server.visit(function);
+            }
+            // The function's other requests, and those of its callees, may be none of this link's business.
+            Stage::Link { symbols, .. }
+                if symbols.contains_key(&call) && !server.visited.contains(&function) =>
+            {
+                server.visit_named(call.arguments().map(source_of));
+                if !server.visited.contains(&function) {
+                    server.replace(call, entry);
+                }
+            }
+            Stage::Link { .. } => {}
+        }
+    }
+    define_markers(module);
+    stopwatch::enter("lowering");
+    let mut entered = server.deriver.entered();
+    let names = |functions: BTreeSet<_>| functions.into_iter().map(Cow::into_owned).collect();
+    let callees = entered.iter().flat_map(|function| function.calls()).filter_map(Value::called_function);
+    let presumed = callees
+        .filter(|callee| callee.is_declaration())
+        .map(Value::name)
+        .filter(|it| may_be_the_programs(it));
+    let served = Served {
+        presumed: names(presumed.collect()),
+        interposable: names(
+            entered.iter().filter(|&&it| can_be_interposed(it)).map(|it| it.name()).collect(),
+        ),
+        pending: server.pending,
+        open_calls: server.deriver.finish(),
+        has_errors: server.reporter.has_reported(),
+    };
+    if matches!(stage, Stage::File { .. }) && !settings.file.unoptimised && !module.is_device() {
+        entered.sort_by_key(|function| function.name());
+        entered.into_iter().for_each(|function| cut_primal(module, &passes, function));
+    }
+    if !served.has_errors {
+        explainer.publish();
+    }
+    runtime.finish();
+    served
+}
+
+/// The support routines that only some modules need.
+fn extras(module: Module, settings: &FileSettings, annotations: &Annotations) -> Vec<&'static [u8]> {
+    let requests = requests(module);
+    let differentiated = reached_by(&requests, annotations);
+    let needs_models = settings.check
+        || has_checkpoints(module, annotations)
+        || !views::makers(module).is_empty()
+        || requests.iter().any(|request| differentiated.contains(&request.0.block().function()));
+    let functions = module.functions().filter(|_| !module.is_device());
+    let libraries: BTreeSet<&[u8]> =
+        functions.flat_map(|function| bitcode_for(function, needs_models)).collect();
+    let fortran = module.functions().any(is_fortran).then_some(runtime::FORTRAN);
+    let diagnose =
+        ((settings.check || settings.trap_nan) && !module.is_device()).then_some(runtime::DIAGNOSE);
+    fortran.into_iter().chain(libraries).chain(diagnose).collect()
+}
+
+/// Markers need no definition, though unoptimised code still loads them.
+pub fn define_markers(module: Module) {
+    for marker in module.variables().filter(|variable| variable.is_declaration() && is_marker(*variable)) {
+        marker.set_initializer(Some(marker.value_type().zero()));
+        marker.set_linkage(Linkage::LLVMInternalLinkage);
+    }
+}
+
+impl Server<'_> {
+    /// Serves the requests in a function, after those in all that it may call: nested ones go inside out.
+    fn visit(&mut self, function: Value) {
+        if !self.visited.insert(function) {
+            return;
+        }
+        let named = functions_named(function.instructions().flat_map(Value::operands), self.annotations);
+        named.iter().for_each(|&named| self.visit(named));
+        if named.iter().any(|named| self.waiting.contains(named)) {
+            self.waiting.insert(function);
+        }
+        for (call, entry) in requests_in(function).filter(|request| !pending::is_view(request.0)) {
+            self.replace(call, entry);
+        }
+        if let Some(&view) = views::views_in(function).first() {
+            self.resolve_views(function, view);
+        }
+    }
+
+    fn resolve_views(&mut self, function: Value, first: Value) {
+        let symbol = self.symbol_of(first);
+        if let Stage::File { id: Some(id) } = self.stage
+            && self.waiting.contains(&function)
+            && !function.value_type().is_variadic()
+        {
+            return self.defer(first, id);
+        }
+        let is_differentiated = self.differentiated.contains(&function);
+        Resolver { is_differentiated, ..self.resolver }.resolve(function, &mut self.reporter);
+        if let Some(symbol) = symbol {
+            let resolved = function.clone_function();
+            resolved.set_name(&symbol);
+            resolved.hide(Linkage::LLVMExternalLinkage);
+        }
+    }
+
+    fn symbol_of(&self, request: Value) -> Option<String> {
+        let Stage::Link { symbols, .. } = self.stage else { return None };
+        symbols.get(&request).cloned()
+    }
+
+    fn defer(&mut self, request: Value, id: &str) {
+        let number = pending::number_of(self.module, request).expect("the requests are numbered");
+        self.waiting.insert(request.block().function());
+        let symbol = match self.module.is_device() {
+            true => format!("{}{id}_{number}", symbols::DEVICE_PENDING),
+            false => symbols::pending(id, number),
+        };
+        pending::defer(self.module, request, &symbol);
+        self.pending.push(number);
+    }
+
+    fn visit_named(&mut self, operands: impl Iterator<Item = Value>) {
+        functions_named(operands, self.annotations).into_iter().for_each(|function| self.visit(function));
+    }
+
+    fn replace(&mut self, call: Value, entry: Entry) {
+        let symbol = self.symbol_of(call);
+        let symbol = symbol.as_deref();
+        match (self.serve(call, entry), self.stage) {
+            (Ok(thunk), _) => request::install(call, thunk, symbol),
+            (Err(failure), Stage::File { id: Some(id) })
+                if needs_other_files(self.module, call, &failure) =>
+            {
+                self.defer(call, id);
+            }
+            (Err(Failure::Request(_)), _) if request::is_in_wrapper(self.module, call) => {
+                let thunk =
+                    request::dispatcher(self.module, call, self.runtime, &[], &CALLED_FROM_AFAR.text());
+                request::install(call, thunk, symbol);
+            }
+            (Err(failure), _) => {
+                self.report(call, failure);
+                call.discard_call();
+            }
+        }
+    }
+}

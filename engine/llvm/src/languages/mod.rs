@@ -1,0 +1,7 @@
+//! What each front end and parallel model needs before its code is prepared like any other.
+
+pub mod fortran;
+pub mod gpu;
+pub mod level;
+pub mod openmp;
+pub mod rust;

@@ -1,0 +1,81 @@
+//! The support routines that only a GPU has, and the shadows of the variables that its threads share.
+
+use super::*;
+use crate::binding::TypeKind;
+use crate::calls::cuda::name_of;
+use crate::inspect::trace::named_in;
+use crate::languages::gpu;
+use enzyme_cc_ad::diagnose::refusal::{Code, Stop};
+use enzyme_cc_ad::ir::{FloatKind, Inst, Routine};
+
+const NO_ROOM: Stop = Stop(
+    Code::Device,
+    "there is no room for the shadow of dynamic shared memory",
+    "launch the kernel with `<<<...>>>`",
+);
+
+/// The size of a custom rule's argument that is passed in registers is less.
+const SPARE_WORDS: u64 = 32;
+
+/// The first architecture at which the lanes of a warp can compare addresses.
+const HAS_MATCH: u32 = 70;
+
+impl Lowerer<'_> {
+    pub(super) fn device_routine(&self, inst: &Inst, routine: Routine, args: &[Value]) -> Option<Value> {
+        let module = Some(self.handles.module).filter(|module| module.is_device())?;
+        let call = |name: &str, args: &[Value]| self.builder.call(self.runtime.routine(name), args);
+        let real =
+            |value: Value| if value.ty().kind() == TypeKind::LLVMFloatTypeKind { "float" } else { "double" };
+        Some(match routine {
+            Routine::Twin => self.twin(inst, args[0], args[1]),
+            Routine::ExpectFlat => call("expect_flat", args),
+            Routine::Barrier => call("barrier", &[self.context?, args[0]]),
+            Routine::LastBarrier => call("last_barrier", &[self.context?]),
+            Routine::Exchange(pattern) => {
+                call(&format!("exchange_{}_{}", name_of(pattern), real(args[1])), args)
+            }
+            Routine::Collect(pattern) => {
+                call(&format!("collect_{}_{}", name_of(pattern), real(args[1])), args)
+            }
+            Routine::Take => {
+                let name = format!("take_{}", inst.ty.float_kind()? as u32);
+                self.only_if(args.get(1), || call(&name, &[self.generic(args[0])]))
+            }
+            Routine::Accumulate { by_warp } => {
+                let kind = self.source[inst.args[1]].ty.float_kind()?;
+                let can_match = gpu::generation(module) >= HAS_MATCH;
+                let way = if by_warp && can_match && kind >= FloatKind::Single { "_by_warp" } else { "" };
+                let name = format!("accumulate{way}_{}", kind as u32);
+                self.only_if(args.get(2), || call(&name, &[self.generic(args[0]), args[1]]))
+            }
+            Routine::SpareShadow => {
+                let spare = self.prologue.alloca(module.int(64).array(SPARE_WORDS));
+                self.builder.fill(spare, module.int(8).zero(), module.word(8 * SPARE_WORDS), 8);
+                spare
+            }
+            _ => return None,
+        })
+    }
+
+    fn generic(&self, pointer: Value) -> Value {
+        self.builder.convert(pointer, self.handles.module.pointer(0), false)
+    }
+
+    fn twin(&self, inst: &Inst, address: Value, direction: Value) -> Value {
+        let (module, variable) = (self.handles.module, named_in(address)[0]);
+        let number = direction.as_int().expect("a direction is a constant") as u32;
+        if gpu::is_dynamic(variable) {
+            let (attributes, location) = (self.function.attributes(), self.location(inst.source.location));
+            let known = attributes.string(gpu::TWINS).and_then(|count| count.parse().ok()).unwrap_or(0);
+            attributes.set_string(gpu::TWINS, &(number + 1).max(known).to_string());
+            let message = module.string(&crate::diagnose::report::at_run_time(location, &NO_ROOM.text()));
+            return self
+                .builder
+                .call(self.runtime.routine("dynamic_twin"), &[self.generic(address), direction, message]);
+        }
+        let mut twins = self.twins.borrow_mut();
+        self.generic(
+            *twins.entry((variable, number)).or_insert_with(|| module.add_variable_like(variable, "shadow")),
+        )
+    }
+}

@@ -1,0 +1,57 @@
+//! The pass on a module for a GPU.
+
+use crate::Settings;
+use crate::across::Snapshot;
+use crate::binding::{Module, allow_optimisations};
+use crate::driver::{self, Served, Stage};
+use crate::inspect::annotations::direct_inactive_calls;
+use crate::inspect::entries::has_requests_in;
+use crate::languages::gpu::{self, architecture, launches};
+use crate::languages::level;
+use enzyme_cc_protocol::cuda::Notes;
+
+pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
+    let notes = settings.cuda.as_ref().map(|cuda| Notes::of(cuda, &module.source_name()));
+    let mut notes = notes.transpose()?;
+    notes.iter_mut().for_each(|notes| launches::grant(module, notes));
+    let has_requests = has_requests_in(module);
+    let is_relocatable = settings.cuda.as_ref().is_some_and(|cuda| cuda.is_relocatable) && settings.embed;
+    if has_requests || is_relocatable {
+        gpu::end_libdevice_names(module);
+    }
+    if has_requests {
+        gpu::merge_dynamic_arrays(module);
+        driver::unwrap(module, settings);
+    }
+    direct_inactive_calls(module);
+    let snapshot = is_relocatable.then(|| Snapshot::of(module, settings));
+    let stage = Stage::File { id: snapshot.as_ref().map(Snapshot::id) };
+    let served = if has_requests { driver::serve(module, settings, stage) } else { Served::default() };
+    gpu::link_libdevice(module, settings)?;
+    driver::define_markers(module);
+    if let Some(notes) = &mut notes {
+        gpu::note_shared_memory(module, notes);
+        snapshot
+            .map(|snapshot| notes.add_frame(&snapshot.frame(&served, architecture(module))))
+            .transpose()?;
+        notes.save()?;
+    }
+    if !settings.file.unoptimised {
+        allow_optimisations();
+    }
+    level::restore(module, &settings.file);
+    Ok(())
+}
+
+/// Leaves device code where the settings ask for it, as it is about to become PTX.
+pub fn keep_device_code(module: &crate::binding::HostModule, settings: &Settings) -> Result<(), String> {
+    let borrowed = Module::borrow(module);
+    let folder = settings.cuda.as_ref().and_then(|cuda| cuda.keep.as_ref()).filter(|_| borrowed.is_device());
+    let Some((folder, architecture)) = folder.zip(architecture(borrowed)) else { return Ok(()) };
+    let source = borrowed.source_name();
+    let stem = std::path::Path::new(&*source).file_stem().unwrap_or_default().to_string_lossy();
+    let file = folder.join(format!("{stem}.{architecture}.ll"));
+    module
+        .print_to_file(&file)
+        .map_err(|error| format!("cannot write {}: {}", file.display(), error.to_string_lossy()))
+}

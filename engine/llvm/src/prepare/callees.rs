@@ -1,0 +1,123 @@
+//! Chooses the body that each call leads to: its callee's, or one that stands for that.
+
+use super::Preparer;
+use crate::binding::Value;
+use crate::calls::{Callee, UNSEEN_CALL, classify};
+use crate::custom;
+use crate::effects::passive::Passive;
+use crate::effects::{Effect, effect_of};
+use crate::inspect::handles::Handles;
+use crate::languages::fortran;
+use crate::languages::gpu::{LIBDEVICE, launches};
+use crate::languages::rust;
+use crate::libraries::models;
+use crate::runtime::PREFIX;
+use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
+
+impl Preparer<'_> {
+    /// What stands for a library function within differentiated code.
+    pub(super) fn model_of(&self, call: Value, function: Value) -> Option<Value> {
+        let name = function.name();
+        let name = if name.starts_with(LIBDEVICE) { name.split('.').next()? } else { &name };
+        let name = rust::library::model_of(name).unwrap_or(name);
+        let model = self.module.function(&format!("{PREFIX}model_{name}"))?;
+        (model.value_type() == call.called_type()).then_some(model)
+    }
+
+    /// Absent if the call has no custom rule, or if that is at fault.
+    fn stub_for(&mut self, call: Value, function: Value) -> Option<Value> {
+        let is_active = !self.is_inactive(call) && Passive::of(call).is_none();
+        let rule = *self
+            .annotations
+            .rules
+            .get(&(function, self.options.mode))
+            .filter(|_| is_active && call.called_type() == function.value_type())?;
+        *self.stubs.entry(function).or_insert_with(|| {
+            custom::stub(
+                &mut Handles::new(self.module),
+                (self.passes, self.runtime),
+                function,
+                rule,
+                self.options.traps,
+            )
+            .map_err(|problem| self.problems.push(problem))
+            .ok()
+        })
+    }
+
+    /// A function that may change a string must be followed, if active bytes pass through strings.
+    fn body_for_string(&self, call: Value, function: Value) -> Option<Value> {
+        if !self.options.reads_strings {
+            return None;
+        }
+        let body = self.model_of(call, function).or((!function.is_declaration()).then_some(function));
+        if body.is_none() && !function.name().starts_with("_ZNK") {
+            call.attributes().set_string(UNSEEN_CALL, "");
+        }
+        body
+    }
+
+    fn launcher_for(&mut self, stub: Value) -> Option<Value> {
+        let launcher =
+            || launches::launcher(self.module, self.runtime, stub, self.options.mode, self.options.can_wish);
+        *self.launchers.entry(stub).or_insert_with(launcher)
+    }
+
+    /// Leads calls to drafts of their callees, or of the models that stand for them.
+    pub(super) fn resolve_callees(&mut self, function: Value) {
+        fortran::runtime::complete_models(self.module, function);
+        fortran::statements::skip_trampolines(self.module, function);
+        for call in function.calls() {
+            let Some(callee) = call.called_function().filter(|callee| !self.drafts.contains_key(callee))
+            else {
+                continue;
+            };
+            fit_call(call, callee);
+            let body = match classify(call, self.annotations, self.options.mode) {
+                _ if Passive::of(call).is_some() => continue,
+                _ if self.is_inactive(call) => {
+                    let Some(body) = self.silent_body(call) else { continue };
+                    body
+                }
+                _ if let Some(stub) = self.stub_for(call, callee) => stub,
+                Callee::External(Behaviour::Passive(Writes::Text(_) | Writes::Values(..)))
+                    if matches!(effect_of(call), Some(Effect::OnString(_))) =>
+                {
+                    let Some(body) = self.body_for_string(call, callee) else { continue };
+                    body
+                }
+                Callee::Hooked(_) => {
+                    let Some(model) = models::stand_in(self.module, call, self.needs()) else { continue };
+                    model
+                }
+                Callee::Body if let Some(launcher) = self.launcher_for(callee) => launcher,
+                Callee::Body if self.module.is_device() => self.model_of(call, callee).unwrap_or(callee),
+                Callee::Body => callee,
+                Callee::External(Behaviour::Unknown { why: Opacity::Variadic, .. }) => {
+                    let Some(packer) = self.variadics.packer(self.module, call, callee) else { continue };
+                    packer
+                }
+                Callee::Math(_) if self.math_is_pure && !callee.name().starts_with("llvm.") => {
+                    call.attributes().add(&["memory", "nounwind", "willreturn"]);
+                    continue;
+                }
+                _ => match self.model_of(call, callee).filter(|_| !self.annotations.is_opaque(callee)) {
+                    Some(model) => model,
+                    None => continue,
+                },
+            };
+            call.set_callee(self.draft(body));
+            call.set_calling_convention(body.calling_convention());
+            (0..call.argument_count()).for_each(|index| call.parameter_attributes(index).remove(&["byval"]));
+        }
+    }
+}
+
+/// A call without a prototype has a variadic type, even if its arguments are just those of the function.
+fn fit_call(call: Value, function: Value) {
+    let ty = function.value_type();
+    let is_exact = || call.ty() == ty.result() && call.arguments().map(Value::ty).eq(ty.parameters());
+    if call.called_type() != ty && !ty.is_variadic() && is_exact() {
+        call.set_callee(function);
+    }
+}

@@ -1,0 +1,174 @@
+//! The support routines and library models of `engine/runtime/c/`, as functions of the user's module.
+
+use crate::binding::{Builder, Linkage, Module, Opcode, Value};
+use enzyme_cc_ad::rules::Math;
+use rustc_hash::FxHashSet;
+
+const BITCODE: &[u8] = enzyme_cc_runtime::SUPPORT;
+const DEVICE_BITCODE: &[u8] = enzyme_cc_runtime::DEVICE;
+pub const FORTRAN: &[u8] = enzyme_cc_runtime::FORTRAN;
+pub const DIAGNOSE: &[u8] = enzyme_cc_runtime::DIAGNOSE;
+pub const PREFIX: &str = "__enzyme_cc_";
+
+/// How the names of the routines on tags start, after the prefix.
+pub const TAG: &str = "tag_";
+/// The attribute of those that are never inlined on their own account, and of such functions that they call.
+pub const ON_TAGS: &str = "enzyme.on_tags";
+
+/// The attribute of the functions of a derivative.
+pub const DERIVED: &str = "enzyme.derived";
+
+pub struct Runtime {
+    module: Module,
+    /// What the module held before we touched it. All else is ours to remove if it goes unused.
+    original: FxHashSet<String>,
+}
+
+impl Runtime {
+    /// Fails if the module is for another architecture than the routines.
+    pub fn link(module: Module, extras: Vec<&[u8]>) -> Option<Runtime> {
+        let globals = || module.functions().chain(module.variables());
+        let original = globals().map(|global| global.name().into_owned()).collect();
+        module.link_support(if module.is_device() { DEVICE_BITCODE } else { BITCODE }).then_some(())?;
+        extras.into_iter().for_each(|bitcode| _ = module.link_support(bitcode));
+        for function in module
+            .functions()
+            .filter(|function| function.name().starts_with(PREFIX) && !function.is_declaration())
+        {
+            function.set_linkage(Linkage::LLVMInternalLinkage);
+        }
+        mark_tag_routines(module);
+        Some(Runtime { module, original })
+    }
+
+    /// Whether the program itself names the global, whatever the routines do.
+    pub fn program_has(&self, name: &str) -> bool {
+        self.original.contains(name)
+    }
+
+    pub fn routine(&self, name: &str) -> Value {
+        self.module
+            .function(&format!("{PREFIX}{name}"))
+            .unwrap_or_else(|| panic!("there is no support routine `{name}`"))
+    }
+
+    /// Calls a row of the rule table that is a mark, and stays a call until `finish`.
+    pub fn call_mark(&self, builder: &Builder, row: Math, operands: &[Value]) -> Value {
+        let ty = operands[0].ty();
+        let name = format!("{PREFIX}{}.{}", row.rule().name, ty.zero().print());
+        let mark = self.module.function(&name).unwrap_or_else(|| {
+            let mark = self.module.add_function(
+                &name,
+                ty.function(&vec![ty; operands.len()]),
+                Linkage::LLVMExternalLinkage,
+            );
+            mark.attributes().add(&["memory", "nounwind", "willreturn", "speculatable"]);
+            mark
+        });
+        builder.call(mark, operands)
+    }
+
+    /// Puts ordinary code in place of the calls that only the engine understands.
+    fn expand_marks(&self) {
+        let calls_of = |name: &str| -> Vec<Value> {
+            let start = format!("{PREFIX}{name}");
+            self.module
+                .functions()
+                .filter(|mark| mark.name().starts_with(&start))
+                .flat_map(Value::users)
+                .collect()
+        };
+        for (name, guards_both) in [("guarded_product", false), ("strong_product", true)] {
+            for call in calls_of(name) {
+                let (builder, derivative, factor) =
+                    (Builder::before(self.module, call), call.operand(0), call.operand(1));
+                let left =
+                    if guards_both { zero_where_zero(&builder, derivative, factor) } else { derivative };
+                let right = zero_where_zero(&builder, factor, derivative);
+                call.replace_with(builder.binary(Opcode::LLVMFMul, left, right).relaxed());
+                call.erase_call();
+            }
+        }
+        for call in calls_of("attach") {
+            call.replace_with(Builder::before(self.module, call).freeze(call.operand(0)));
+            call.erase_call();
+        }
+        for call in ["detach", "rounded", "fortran_multiple"].into_iter().flat_map(calls_of) {
+            call.replace_with(call.operand(0));
+            call.erase_call();
+        }
+    }
+
+    /// Removes the marks that only the engine reads, and all of ours that nothing uses.
+    pub fn finish(self) {
+        self.expand_marks();
+        for exchange in
+            self.module.functions().filter(|it| it.name().starts_with(&format!("{PREFIX}exchange_")))
+        {
+            exchange.attributes().remove(&["noinline"]);
+            exchange.attributes().add(&["alwaysinline"]);
+        }
+        let is_ours = |global: &Value| {
+            let is_exported = global.linkage() == Linkage::LLVMExternalLinkage && !global.is_declaration();
+            !is_exported
+                && !matches!(&*global.name(), "" | "llvm.compiler.used")
+                && !self.original.contains(&*global.name())
+        };
+        let mut ours: Vec<Value> =
+            self.module.functions().chain(self.module.variables()).filter(is_ours).collect();
+        let mut live: FxHashSet<Value> = FxHashSet::default();
+        let candidates: FxHashSet<Value> = ours.iter().copied().collect();
+        let is_used_outside = |global: &Value| {
+            global.drop_dead_constant_users();
+            global
+                .users()
+                .iter()
+                .any(|user| !user.is_instruction() || !candidates.contains(&user.block().function()))
+        };
+        let mut pending: Vec<Value> = ours.iter().copied().filter(is_used_outside).collect();
+        while let Some(global) = pending.pop() {
+            if live.insert(global) && global.is_function() {
+                pending.extend(
+                    global.instructions().flat_map(Value::operands).filter(|used| candidates.contains(used)),
+                );
+            }
+        }
+        ours.retain(|global| !live.contains(global));
+        ours.iter().filter(|global| global.is_function()).for_each(|function| function.delete_body());
+        ours.into_iter().for_each(Value::delete);
+        // A constant expression keeps a variable alive until the function that holds it has gone.
+        for variable in
+            self.module.variables().filter(|variable| candidates.contains(variable)).collect::<Vec<_>>()
+        {
+            variable.drop_dead_constant_users();
+            if !variable.is_used() {
+                variable.delete();
+            }
+        }
+    }
+}
+
+fn mark_tag_routines(module: Module) {
+    let start = format!("{PREFIX}{TAG}");
+    let is_routine = |it: &Value| it.name().starts_with(&start) && it.attributes().has("noinline");
+    let mut pending: Vec<Value> = module.functions().filter(is_routine).collect();
+    let mut seen: FxHashSet<Value> = pending.iter().copied().collect();
+    while let Some(function) = pending.pop() {
+        // Other derivatives call `fail` too.
+        if function.attributes().has("noinline") && !function.attributes().has("noreturn") {
+            function.attributes().set_string(ON_TAGS, "");
+        }
+        let callees = function.calls().into_iter().filter_map(Value::called_function);
+        pending.extend(callees.filter(|&callee| !callee.is_declaration() && seen.insert(callee)));
+    }
+}
+
+/// Guarding a factor rather than the product lets the product fuse with the sum that follows.
+fn zero_where_zero(builder: &Builder, factor: Value, other: Value) -> Value {
+    let zero = factor.ty().zero();
+    builder.select(
+        builder.compare_floats(crate::binding::RealPredicate::LLVMRealOEQ, other, zero),
+        zero,
+        factor,
+    )
+}
