@@ -33,19 +33,15 @@ pub struct Derivative {
     /// The calls through pointers that stop the program if their target is not one that we know.
     pub stops: Vec<Handle>,
     /// All of them only if the request asks.
-    pub facts: Vec<remarks::Fact>,
+    pub facts: Vec<remarks::Remark>,
     /// In a probe: the calls whose accesses it does not tell of.
     pub unseen: Vec<(Handle, ir::external::Behaviour)>,
 }
 
 impl Derivative {
     pub fn reversal(&self) -> Option<ir::FunctionId> {
-        let name = format!("{}{}", self.program.functions[Program::root()].signature.name, reverse::SUFFIX);
-        self.program
-            .functions
-            .iter()
-            .find(|(_, function)| function.signature.name == name)
-            .map(|found| found.0)
+        let mut functions = self.program.functions.iter();
+        functions.find(|(_, function)| function.signature.reverses == Some(Program::root())).map(|(id, _)| id)
     }
 }
 
@@ -160,7 +156,7 @@ fn run_phases(
     if !faults.is_empty() {
         return Err(refusal::explain(&program, faults));
     }
-    facts.extend(taped.iter().map(remarks::Fact::from));
+    facts.extend(taped.iter().map(remarks::Remark::from));
     facts.extend(stops.facts);
     Ok(Derivative { program, taped, stops: stops.open_calls, facts, unseen })
 }

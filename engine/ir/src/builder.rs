@@ -1,5 +1,6 @@
 //! Appends instructions to a block.
 
+use super::external::{Behaviour, Release};
 use super::*;
 use crate::rules::Math;
 use rustc_hash::FxBuildHasher;
@@ -204,12 +205,13 @@ impl<'f> Builder<'f> {
         self.emit(Op::Fill, Type::Void, &[address, zero, length])
     }
 
-    pub fn support(&mut self, routine: Routine, args: &[Value]) -> Value {
+    pub fn call_routine(&mut self, routine: Routine, args: &[Value]) -> Value {
         let ty = match routine {
             Routine::Push
             | Routine::Pop
             | Routine::Scratch
             | Routine::GlobalShadow
+            | Routine::ThreadShadow
             | Routine::SpareShadow => Type::POINTER,
             Routine::Tags(tagging) => tagging.result(),
             Routine::Position | Routine::OpenCheckpoints | Routine::Twin => Type::POINTER,
@@ -223,7 +225,7 @@ impl<'f> Builder<'f> {
     }
 
     /// Calls a routine that takes a run between its other arguments.
-    pub fn support_on_runs(
+    pub fn call_routine_on_runs(
         &mut self,
         routine: Routine,
         before: &[Value],
@@ -231,25 +233,27 @@ impl<'f> Builder<'f> {
         after: &[Value],
     ) -> Value {
         let run = [run.period, run.offset, run.size].map(|number| self.word(number));
-        self.support(routine, &[before, &run, after].concat())
+        self.call_routine(routine, &[before, &run, after].concat())
     }
 
     pub fn fail_if(&mut self, condition: Value, text: &str) {
         let message = self.message(text);
-        self.support(Routine::FailIf, &[condition, message]);
+        self.call_routine(Routine::FailIf, &[condition, message]);
     }
 
     /// Calls the deallocator of this `free` on a block, when the request ends.
     pub fn defer(&mut self, free: Value, block: Value) {
-        let args = self.function[free].args.clone();
-        // The `Defer` of an inner derivative names its deallocator itself.
+        let Inst { op, args, .. } = self.function[free].clone();
         let (callee, args) = args.split_last().expect("a call names its callee");
-        let deallocator = args.get(3).unwrap_or(callee);
+        let deallocator = match op.behaviour() {
+            Some(Behaviour::Free(Release::Deferred)) => &args[3],
+            _ => callee,
+        };
         let extra = [1, 2].map(|index| match args.get(index) {
             Some(&arg) => self.bits(arg, Type::WORD),
             None => self.word(0),
         });
-        self.support(Routine::Defer, &[block, extra[0], extra[1], *deallocator]);
+        self.call_routine(Routine::Defer, &[block, extra[0], extra[1], *deallocator]);
     }
 
     /// A number that stands for something within this function, and most likely for nothing else.
@@ -262,7 +266,7 @@ impl<'f> Builder<'f> {
     /// A `Push` or a `Pop`, of what the two of a pair agree on.
     pub fn on_tape(&mut self, routine: Routine, size: Value, what: impl Hash) -> Value {
         let mark = self.mark_for(what);
-        self.support(routine, &[size, mark])
+        self.call_routine(routine, &[size, mark])
     }
 
     /// Reserves bytes that are given back when the reverse sweep passes this place.

@@ -11,7 +11,7 @@ pub enum Behaviour {
     /// Returns a new block, whose size is the product of the listed arguments.
     Allocate { size: Vec<u32>, align: Option<u32>, zeroed: bool },
     /// Releases the block that is its first argument.
-    Free,
+    Free(Release),
     /// Returns how many bytes of the block can be used.
     BlockSize,
     /// Returns the memory of a new exception, or of the one that is being caught.
@@ -38,6 +38,13 @@ pub enum Behaviour {
     Declare(Type),
     /// May do anything with its arguments, so it must not meet a derivative.
     Unknown { reads: bool, writes: bool, why: Opacity },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Release {
+    Now,
+    /// When an inner derivative ends. The call is that derivative's `Routine::Defer`.
+    Deferred,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

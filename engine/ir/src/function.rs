@@ -1,6 +1,6 @@
 //! Functions, blocks and instructions.
 
-use super::{Block, Constant, Handle, Op, Region, Type, Value};
+use super::{Block, Constant, FunctionId, Handle, Op, Region, Type, Value};
 use cranelift_entity::PrimaryMap;
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
@@ -47,6 +47,9 @@ pub struct Signature {
     /// Present if a call runs it on each thread of a new team. The threads' results are summed.
     #[serde(default)]
     pub team: Option<Team>,
+    /// The function whose reverse sweep this is.
+    #[serde(default)]
+    pub reverses: Option<FunctionId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -217,6 +220,11 @@ impl Terminator {
 impl Inst {
     pub fn new(op: Op, ty: Type, args: &[Value]) -> Inst {
         Inst { op, ty, args: args.into(), source: Source::default(), effects: MemoryEffects::default() }
+    }
+
+    /// The condition of an access that does not always happen.
+    pub fn condition(&self) -> Option<Value> {
+        self.args.get(self.op.optional_condition()?).copied()
     }
 
     /// A phi's predecessors, each with its value.

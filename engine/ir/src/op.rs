@@ -250,6 +250,22 @@ impl Op {
         }
     }
 
+    pub fn frees(&self) -> bool {
+        matches!(self.behaviour(), Some(Behaviour::Free(_)))
+    }
+
+    /// The place of the last operand, if that is a condition which may be left out.
+    pub fn optional_condition(&self) -> Option<usize> {
+        match self {
+            Op::Load(_) | Op::Linear(Linear::Load { .. }) | Op::Runtime(Routine::Take) => Some(1),
+            Op::Store(_)
+            | Op::Linear(Linear::Store { .. } | Linear::Accumulate { .. } | Linear::LoadAtEdge)
+            | Op::Runtime(Routine::Accumulate { .. }) => Some(2),
+            Op::Linear(Linear::LoadWithin) => Some(3),
+            _ => None,
+        }
+    }
+
     /// Whether derivatives pass through it to or from other processes.
     pub fn communicates(&self) -> bool {
         matches!(self.behaviour(), Some(Behaviour::Hooked(hook)) if hook.communicates)
@@ -264,7 +280,9 @@ impl Op {
             Op::Identity
             | Op::Shuffle(_)
             | Op::SwapBytes
-            | Op::Runtime(Routine::GlobalShadow | Routine::SpareShadow | Routine::Hide) => true,
+            | Op::Runtime(
+                Routine::GlobalShadow | Routine::ThreadShadow | Routine::SpareShadow | Routine::Hide,
+            ) => true,
             Op::External(external) => external.behaviour == Behaviour::Arithmetic && !external.side_effects,
             _ => false,
         }

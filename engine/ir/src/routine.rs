@@ -46,8 +46,10 @@ pub enum Routine {
     Redo,
     /// [table] Names the table of the shadows of globals.
     SetGlobalShadows,
-    /// [index, optional size] An entry of that table. With a size, each thread of a team has its own.
+    /// [index] An entry of that table.
     GlobalShadow,
+    /// [index, size] The shadow of a thread-local variable, of which each thread of a team has its own.
+    ThreadShadow,
     /// [address, size] Adds the present contents to the journal.
     Note,
     /// [operands] Works on tags.

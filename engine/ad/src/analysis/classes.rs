@@ -12,7 +12,7 @@
 use crate::analysis::activity::Activity;
 use crate::analysis::memory::{Aliasing, Graph, Object, Origin, Regions, Taint};
 use crate::diagnose::refusal::Reason;
-use crate::diagnose::remarks::{Fact, Topic};
+use crate::diagnose::remarks::{Remark, Topic};
 use crate::ir::external::{Behaviour, Writes};
 use crate::ir::*;
 use crate::request::{self, Mode, Request};
@@ -59,7 +59,7 @@ impl Classes {
     }
 
     /// Says which memory is tagged, where it is allocated or first accessed, and why.
-    pub fn facts(&self, program: &Program, graph: &Graph, regions: &Regions) -> Vec<Fact> {
+    pub fn facts(&self, program: &Program, graph: &Graph, regions: &Regions) -> Vec<Remark> {
         let (mut told, mut facts) = (EntitySet::new(), Vec::new());
         let mut blamed = FxHashSet::default();
         for (site, inst) in program.instructions().filter(|(_, inst)| inst.source.location.is_some()) {
@@ -73,13 +73,13 @@ impl Classes {
                     Cause::Fault(site, reason) => {
                         if blamed.insert(cause) {
                             let text = format!("this needs tags: {}", reason.why_tagged());
-                            facts.push(Fact::new(program[*site].source.location, Topic::Tagged, text));
+                            facts.push(Remark::new(program[*site].source.location, Topic::Tagged, text));
                         }
                         reason.why_tagged()
                     }
                 };
                 let text = format!("{} is tagged: {why}", name_of(program, graph, object));
-                facts.push(Fact::new(inst.source.location, Topic::Tagged, text));
+                facts.push(Remark::new(inst.source.location, Topic::Tagged, text));
             }
         }
         facts
@@ -303,7 +303,7 @@ impl<'a> Rules<'a> {
                     let integers = (0..inst.args.len()).map(arg).filter(|&it| !program[it].ty.has_floats());
                     integers.for_each(|operand| self.flow(operand, site));
                 }
-                Behaviour::Free => _ = self.access(writes),
+                Behaviour::Free(_) => _ = self.access(writes),
                 Behaviour::Passive(Writes::Integer(_)) => {
                     if let Some(memory) = self.access(writes).filter(|_| activity.is_active(site)) {
                         self.join(memory, Node::Value(site));

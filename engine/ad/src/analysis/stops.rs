@@ -4,7 +4,7 @@
 //! hook that is never set, or a candidate that is never the target of its call, so it becomes a stop.
 
 use crate::diagnose::refusal::Reason;
-use crate::diagnose::remarks::{Fact, Topic};
+use crate::diagnose::remarks::{Remark, Topic};
 use crate::flow::{self, Flow};
 use crate::ir::external::{Behaviour, Opacity};
 use crate::ir::*;
@@ -20,7 +20,7 @@ const DEPTH_OF_TEST: usize = 4;
 pub struct Stops {
     /// The calls through pointers among them, which another file may have a target for.
     pub open_calls: Vec<Handle>,
-    pub facts: Vec<Fact>,
+    pub facts: Vec<Remark>,
 }
 
 impl Stops {
@@ -59,7 +59,7 @@ impl Stops {
                 self.open_calls.extend(program[*site].source.origin.filter(|_| is_open));
                 let [message, remedy] = reason.words(&request.absences);
                 let text = format!("the program stops if it gets here: {message}");
-                self.facts.push(Fact::new(program[*site].source.location, Topic::Stop, text));
+                self.facts.push(Remark::new(program[*site].source.location, Topic::Stop, text));
                 stops
                     .entry(site.function)
                     .or_default()

@@ -15,16 +15,16 @@ pub enum Topic {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fact {
+pub struct Remark {
     pub location: Option<Handle>,
     pub topic: Topic,
     /// What, a colon, and why.
     pub text: String,
 }
 
-impl Fact {
-    pub fn new(location: Option<Handle>, topic: Topic, text: impl Into<String>) -> Fact {
-        Fact { location, topic, text: text.into() }
+impl Remark {
+    pub fn new(location: Option<Handle>, topic: Topic, text: impl Into<String>) -> Remark {
+        Remark { location, topic, text: text.into() }
     }
 }
 
@@ -37,13 +37,13 @@ pub struct Taped {
     pub why: &'static str,
 }
 
-impl From<&Taped> for Fact {
-    fn from(&Taped { location, bytes, depth, why }: &Taped) -> Fact {
+impl From<&Taped> for Remark {
+    fn from(&Taped { location, bytes, depth, why }: &Taped) -> Remark {
         let when = match depth {
             0 => "call".to_owned(),
             depth => format!("iteration of a loop at depth {depth}"),
         };
         let unit = if bytes == 1 { "byte" } else { "bytes" };
-        Fact::new(location, Topic::Taped, format!("taping {bytes} {unit} for each {when}: {why}"))
+        Remark::new(location, Topic::Taped, format!("taping {bytes} {unit} for each {when}: {why}"))
     }
 }

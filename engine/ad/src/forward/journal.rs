@@ -43,7 +43,7 @@ impl Journal<'_> {
                 Some(Behaviour::Allocate { .. }) => {
                     self.graph.allocated_at(site).is_some_and(|block| !self.graph.objects[block].exposed)
                 }
-                Some(Behaviour::Free) => noted[1] == Some(false),
+                Some(Behaviour::Free(_)) => noted[1] == Some(false),
                 Some(Behaviour::Rule(rule)) => !rule.has_pointers,
                 Some(
                     Behaviour::Arithmetic
@@ -80,7 +80,7 @@ impl Journal<'_> {
                 // An empty entry tells the second half that there is a journal.
                 let (nowhere, nothing) = (builder.zero(Type::POINTER), builder.word(0));
                 builder.block = entry;
-                builder.support(Routine::Note, &[nowhere, nothing]);
+                builder.call_routine(Routine::Note, &[nowhere, nothing]);
             }
             program.functions[id] = function;
         }
@@ -97,7 +97,7 @@ impl Journal<'_> {
         };
         for (address, region) in [(read, effects.reads), (written, effects.writes)] {
             if self.is_noted(program, region) == Some(true) {
-                builder.support(Routine::Note, &[address, size]);
+                builder.call_routine(Routine::Note, &[address, size]);
             }
         }
     }

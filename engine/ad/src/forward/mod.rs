@@ -99,14 +99,14 @@ fn evaluate(builder: &mut Builder, linear: &Linear, inst: &Inst) -> Value {
             tangent::accumulate(builder, args[0], args[1], args.get(2).copied(), false);
             args[0]
         }
-        Linear::Exchange(pattern) => builder.support(Routine::Exchange(*pattern), args),
+        Linear::Exchange(pattern) => builder.call_routine(Routine::Exchange(*pattern), args),
         Linear::Discard => {
             tangent::expect_zero(builder, args[0], args[1]);
             args[0]
         }
         Linear::Unknown => builder.zero(ty),
-        Linear::Copy(run, _) => builder.support_on_runs(Routine::CopyRuns, args, *run, &[]),
-        Linear::Clear(run) => builder.support_on_runs(Routine::ClearRuns, args, *run, &[]),
+        Linear::Copy(run, _) => builder.call_routine_on_runs(Routine::CopyRuns, args, *run, &[]),
+        Linear::Clear(run) => builder.call_routine_on_runs(Routine::ClearRuns, args, *run, &[]),
         _ => unreachable!("{linear:?} needs its place in the function"),
     }
 }

@@ -230,7 +230,7 @@ impl<'a> Lineariser<'a> {
         let behaviour = &external.behaviour;
         match behaviour {
             Behaviour::Allocate { size, align, zeroed } => self.allocate_on_heap(call, size, *align, *zeroed),
-            Behaviour::Free => self.free(call),
+            Behaviour::Free(_) => self.free(call),
             Behaviour::Barrier { .. } if self.analysis.request.kernel.is_none() => self.team_barrier(call),
             Behaviour::Barrier { of_warp } => self.barrier(call, *of_warp),
             Behaviour::Lock { is_taken } => self.lock(call, *is_taken),

@@ -112,8 +112,12 @@ impl Lineariser<'_> {
                     continue;
                 }
             };
-            let mirror =
-                self.builder.support_on_runs(Routine::CopyRuns, &[shadow.start, mirrored, length], run, &[]);
+            let mirror = self.builder.call_routine_on_runs(
+                Routine::CopyRuns,
+                &[shadow.start, mirrored, length],
+                run,
+                &[],
+            );
             self.builder.touching(mirror, effects);
         }
         Ok(())
@@ -144,8 +148,12 @@ impl Lineariser<'_> {
             match content {
                 Content::Plain if !is_visible || primal.int_constant(byte) != Some(0) => {}
                 Content::Plain | Content::Pointer => {
-                    let mirror =
-                        self.builder.support_on_runs(Routine::ClearRuns, &[shadow.start, length], run, &[]);
+                    let mirror = self.builder.call_routine_on_runs(
+                        Routine::ClearRuns,
+                        &[shadow.start, length],
+                        run,
+                        &[],
+                    );
                     self.builder.touching(mirror, self.shadow_touch(fill));
                 }
                 _ => self.clear(run, shadow, length),

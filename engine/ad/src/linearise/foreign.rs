@@ -32,7 +32,7 @@ impl Lineariser<'_> {
             // A rule cannot tell that an argument is constant, and will use its shadow all the same.
             let (place, lane) = (self.builder.mark_for((call, index)), self.lane());
             let place = self.builder.integer(IntegerOp::Add, place, lane);
-            let spare = self.builder.support(Routine::SpareShadow, &[place]);
+            let spare = self.builder.call_routine(Routine::SpareShadow, &[place]);
             let is_present = self.builder.compare(Predicate::NotEqual, shadow, pointer);
             args.push(self.builder.select(is_present, shadow, spare));
         }
@@ -45,7 +45,7 @@ impl Lineariser<'_> {
             (reverse, self.builder.touching(record, MemoryEffects::SHADOW))
         });
         args.extend(record.map(|record| record.1));
-        let forward = self.builder.support(Routine::Host(rule.forward), &args);
+        let forward = self.builder.call_routine(Routine::Host(rule.forward), &args);
         self.builder.touching(forward, primal[call].effects);
         if let Some((reverse, record)) = record {
             let half = self.linear(Linear::Host(reverse), Type::Void, &[record]);

@@ -24,7 +24,7 @@ impl Analysis<'_> {
 impl Lineariser<'_> {
     pub(super) fn apply_hook(&mut self, call: Value, name: &str, hook: &Hook) -> Outcome {
         let (analysis, inst, site) = (self.analysis, &self.primal()[call], self.site(call));
-        if analysis.request.is_nested {
+        if !analysis.request.can_call_hooks() {
             return Err(Reason::HookInInnerRequest(name.to_owned()));
         } else if hook.communicates && analysis.request.width > 1 {
             return Err(Reason::MessageInVectorMode(name.to_owned()));

@@ -329,14 +329,16 @@ impl<'a> Lineariser<'a> {
 
     fn shadow_of_global(&mut self, global: GlobalId) -> Value {
         let (index, data) = (self.place_of_global(global), &self.analysis.program.globals[global]);
-        let is_per_thread = data.is_thread_local && self.analysis.teams.run(self.id);
-        let size = is_per_thread.then(|| self.builder.word(data.ty.size()));
-        self.builder.support(Routine::GlobalShadow, &[&[index], size.as_slice()].concat())
+        if !data.is_thread_local || !self.analysis.teams.run(self.id) {
+            return self.builder.call_routine(Routine::GlobalShadow, &[index]);
+        }
+        let size = self.builder.word(data.ty.size());
+        self.builder.call_routine(Routine::ThreadShadow, &[index, size])
     }
 
     fn lane(&mut self) -> Value {
         if self.analysis.request.width > 1 {
-            self.builder.support(Routine::Lane, &[])
+            self.builder.call_routine(Routine::Lane, &[])
         } else {
             self.builder.word(0)
         }

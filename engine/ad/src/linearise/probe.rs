@@ -66,7 +66,7 @@ impl Lineariser<'_> {
         let length = self.builder.bits(length, Type::WORD);
         let [before, after] = [[event as u64, numbers[0], numbers[1]], [run.period, run.offset, run.size]]
             .map(|words| words.map(|word| self.builder.word(word)));
-        self.builder.support(Routine::Host(host), &[&before[..], &places, &[length], &after].concat());
+        self.builder.call_routine(Routine::Host(host), &[&before[..], &places, &[length], &after].concat());
     }
 
     fn tell_of_block(&mut self, event: Event, start: Value, length: Value) {
@@ -117,7 +117,7 @@ impl Lineariser<'_> {
                 });
                 self.tell_of_block(Event::Own, value, length);
             }
-            (_, Some(Behaviour::Free)) if analysis.argument_behind(site.with(inst.args[0])).is_some() => {
+            (_, Some(Behaviour::Free(_))) if analysis.argument_behind(site.with(inst.args[0])).is_some() => {
                 self.tell_of_block(Event::Free, inst.args[0], inst.args[0]);
             }
             _ => {}

@@ -2,16 +2,16 @@
 
 use super::*;
 use crate::analysis::activity::Usage;
-use crate::diagnose::remarks::{Fact, Topic};
+use crate::diagnose::remarks::{Remark, Topic};
 use crate::ir::external::{Behaviour, Writes};
 
-pub fn facts(analysis: &Analysis, linear: &Program) -> Vec<Fact> {
+pub fn facts(analysis: &Analysis, linear: &Program) -> Vec<Remark> {
     let threads = of_threads(linear).filter(|_| analysis.request.mode == Mode::Reverse);
     let tagged = analysis.classes.facts(analysis.program, analysis.graph, analysis.regions);
     of_activity(analysis.program, analysis.activity).chain(tagged).chain(threads).collect()
 }
 
-fn of_activity(program: &Program, activity: &Activity) -> impl Iterator<Item = Fact> {
+fn of_activity(program: &Program, activity: &Activity) -> impl Iterator<Item = Remark> {
     program.instructions().filter_map(|(site, inst)| {
         let has_active_operand = || inst.args.iter().any(|&arg| activity.is_active(site.with(arg)));
         let (topic, text) = match (&inst.op, activity.usage(site)) {
@@ -35,12 +35,12 @@ fn of_activity(program: &Program, activity: &Activity) -> impl Iterator<Item = F
             }
             _ => return None,
         };
-        Some(Fact::new(inst.source.location, topic, text))
+        Some(Remark::new(inst.source.location, topic, text))
     })
 }
 
 /// How the transposes of a linearised program keep threads apart.
-fn of_threads(program: &Program) -> impl Iterator<Item = Fact> {
+fn of_threads(program: &Program) -> impl Iterator<Item = Remark> {
     program.instructions().filter_map(|(_, inst)| {
         let Op::Linear(linear) = &inst.op else { return None };
         let text = match (linear, inst.effects.sharing) {
@@ -61,6 +61,6 @@ fn of_threads(program: &Program) -> impl Iterator<Item = Fact> {
             }
             _ => return None,
         };
-        Some(Fact::new(inst.source.location, Topic::Threads, text))
+        Some(Remark::new(inst.source.location, Topic::Threads, text))
     })
 }

@@ -5,6 +5,7 @@
 //! blocks stay on the heap, and their deallocation waits for the end of the request.
 
 use super::*;
+use crate::ir::external::Release;
 use crate::ir::external::{ATOMIC_EXCHANGE, Behaviour};
 
 /// Larger shadows of the root's variables and of globals go on the tape, to spare the stack.
@@ -71,7 +72,7 @@ impl Storage {
         for (site, inst) in program.instructions() {
             let blocks = || graph.targets(site.with(inst.args[0])).map(|target| target.object);
             match inst.op.behaviour() {
-                Some(Behaviour::Free) => frees.push(blocks().collect()),
+                Some(Behaviour::Free(_)) => frees.push(blocks().collect()),
                 Some(Behaviour::BlockSize) => frees.push(blocks().chain([Object::UNKNOWN]).collect()),
                 _ => {}
             }
@@ -265,9 +266,10 @@ impl Lineariser<'_> {
             return;
         }
         // An inner derivative goes on reading what it has put off freeing.
-        let is_put_off = analysis.is_reverse() && inst.args.len() > 4;
+        let is_deferred = inst.op.behaviour() == Some(&Behaviour::Free(Release::Deferred));
+        let is_put_off = analysis.is_reverse() && is_deferred;
         if analysis.is_tagged(inst.effects.writes) {
-            return self.free_tagged(call, inst.args.len() > 4);
+            return self.free_tagged(call, is_deferred);
         } else if !analysis.has_shadow(self.site(block)) && !is_put_off {
             self.builder.place(call);
             return;
@@ -340,7 +342,7 @@ impl Lineariser<'_> {
             let slot = self.builder.index(table, place, POINTER_BYTES as i64);
             self.builder.store(shadow, slot, 8, None);
         }
-        self.builder.support(Routine::SetGlobalShadows, &[table]);
+        self.builder.call_routine(Routine::SetGlobalShadows, &[table]);
         Ok(())
     }
 }

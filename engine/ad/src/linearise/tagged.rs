@@ -247,7 +247,7 @@ impl Lineariser<'_> {
         let Some(&(_, tangent)) = self.tangents[term].first() else { return };
         let (ty, is_shared) = (self.builder.ty(term), self.analysis.teams.run(self.id));
         if is_shared {
-            self.builder.support(Routine::LockAtomics { is_taken: true }, &[]);
+            self.builder.call_routine(Routine::LockAtomics { is_taken: true }, &[]);
             self.draw_ticket(true);
         }
         let (tags, before) = (self.load_tags(pointer, origin, ty.size()), self.builder.zero(ty.clone()));
@@ -257,7 +257,7 @@ impl Lineariser<'_> {
         self.store_tags(pointer, origin, (0, ty.size()), &tags, Hint::None);
         if is_shared {
             self.draw_ticket(false);
-            self.builder.support(Routine::LockAtomics { is_taken: false }, &[]);
+            self.builder.call_routine(Routine::LockAtomics { is_taken: false }, &[]);
         }
     }
 
@@ -308,7 +308,7 @@ impl Lineariser<'_> {
         if self.storage.has_tagged_outputs && self.primal().int_constant(from) != Some(0) {
             for (run, hint) in analysis.graph.hints(&spans, size, record) {
                 let hint = self.builder.word(hint.word());
-                self.builder.support_on_runs(
+                self.builder.call_routine_on_runs(
                     Routine::Tags(Tagging::Hint),
                     &[place[0], to, length],
                     run,

@@ -29,7 +29,7 @@ impl Lineariser<'_> {
     }
 
     pub(super) fn tagging(&mut self, routine: Tagging, args: &[Value]) -> Value {
-        self.builder.support(Routine::Tags(routine), args)
+        self.builder.call_routine(Routine::Tags(routine), args)
     }
 
     /// For a routine that returns two tags.
@@ -113,7 +113,7 @@ impl Lineariser<'_> {
             None => {
                 let (size, zero) = (self.builder.word(kind.stride().max(8)), self.builder.zero(ty));
                 let mark = self.builder.mark_for(self.builder.function.values.len());
-                let cell = self.builder.support(Routine::Scratch, &[size, mark]);
+                let cell = self.builder.call_routine(Routine::Scratch, &[size, mark]);
                 let clear = self.builder.store(zero, cell, 8, None);
                 for access in [cell, clear] {
                     self.builder.touching(access, MemoryEffects::SHADOW);

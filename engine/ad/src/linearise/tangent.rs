@@ -28,7 +28,7 @@ pub fn accumulate(
         let (term, address) =
             (builder.bytes_of(derivative, offset, ty), builder.offset(address, offset as i64));
         let args: Operands = [address, term].into_iter().chain(condition).collect();
-        builder.support(Routine::Accumulate { by_warp }, &args);
+        builder.call_routine(Routine::Accumulate { by_warp }, &args);
     }
 }
 
@@ -38,7 +38,7 @@ pub fn expect_zero(builder: &mut Builder, derivative: Value, message: Value) {
         let lane = builder.bytes_of(derivative, offset, ty);
         let is_zero = builder.is_zero(lane);
         let is_lost = builder.not(is_zero);
-        builder.support(Routine::FailIf, &[is_lost, message]);
+        builder.call_routine(Routine::FailIf, &[is_lost, message]);
     }
 }
 

@@ -27,7 +27,7 @@ impl Lineariser<'_> {
                 self.builder.word(self.analysis.flat_axes.bits().into()),
                 self.builder.message(&NOT_FLAT.text()),
             ];
-            self.builder.support(Routine::ExpectFlat, &args);
+            self.builder.call_routine(Routine::ExpectFlat, &args);
         }
     }
 
@@ -46,7 +46,7 @@ impl Lineariser<'_> {
     pub(super) fn team_barrier(&mut self, call: Value) {
         let Analysis { program, request, graph, regions, activity, teams, .. } = self.analysis;
         self.builder.place(call);
-        if request.is_nested {
+        if !request.can_run_teams() {
             return;
         }
         let is_of_request = |object: Object| {
@@ -59,7 +59,7 @@ impl Lineariser<'_> {
             true => self.builder.zero(Type::POINTER),
             false => self.builder.message(&CALLERS_TEAM.text()),
         };
-        let company = self.builder.support(Routine::Company, &[message]);
+        let company = self.builder.call_routine(Routine::Company, &[message]);
         if self.analysis.is_reverse() {
             self.linear(Linear::Barrier, Type::Void, &[company]);
         }
@@ -77,10 +77,14 @@ impl Lineariser<'_> {
 
     /// While a lock is held: just after it is taken, or just before it is released.
     pub(super) fn draw_ticket(&mut self, is_taken: bool) {
-        if self.analysis.is_reverse() && !self.analysis.request.is_nested && self.analysis.teams.run(self.id)
+        if self.analysis.is_reverse()
+            && self.analysis.request.can_run_teams()
+            && self.analysis.teams.run(self.id)
         {
-            let args =
-                [self.builder.support(Routine::Ticket, &[]), self.builder.int(is_taken.into(), Type::BOOL)];
+            let args = [
+                self.builder.call_routine(Routine::Ticket, &[]),
+                self.builder.int(is_taken.into(), Type::BOOL),
+            ];
             self.linear(Linear::Lock, Type::Void, &args);
         }
     }
@@ -105,7 +109,7 @@ impl Lineariser<'_> {
         let object = self.analysis.graph.targets(self.site(global)).next()?.object;
         self.analysis.threads().twinned(object)?;
         let lane = self.lane();
-        let twin = self.builder.support(Routine::Twin, &[global, lane]);
+        let twin = self.builder.call_routine(Routine::Twin, &[global, lane]);
         Some(self.builder.bits(twin, self.builder.ty(global)))
     }
 

@@ -47,7 +47,8 @@ pub fn scale(
         numbers.resize(3 + MOST_OPERANDS, builder.zero(double));
         numbers.insert(2, builder.word(values.len().saturating_sub(1) as u64));
         let is_reverse = builder.int((mode == Mode::Reverse).into(), Type::BOOL);
-        builder.support(Routine::Host(host), &[&[is_spoilt, message, is_reverse], &numbers[..]].concat());
+        builder
+            .call_routine(Routine::Host(host), &[&[is_spoilt, message, is_reverse], &numbers[..]].concat());
     }
     product
 }

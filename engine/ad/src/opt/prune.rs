@@ -87,7 +87,7 @@ fn find_live(program: &Program, graph: &Graph, regions: &Regions) -> SiteMap<boo
         let inst = &program[site];
         match inst.op {
             Op::Call(_) => {}
-            Op::Runtime(Routine::GlobalShadow) => {
+            Op::Runtime(Routine::GlobalShadow | Routine::ThreadShadow) => {
                 pending.extend(tables.drain(..).chain([site.with(inst.args[0])]))
             }
             Op::Parameter(index) => {
@@ -122,7 +122,13 @@ fn has_effect(inst: &Inst) -> bool {
     match &inst.op {
         Op::Load(access) => access.ordered,
         Op::External(external) => external.side_effects && external.behaviour != Behaviour::BlockSize,
-        Op::Runtime(Routine::GlobalShadow | Routine::SpareShadow | Routine::Lane | Routine::Twin) => false,
+        Op::Runtime(
+            Routine::GlobalShadow
+            | Routine::ThreadShadow
+            | Routine::SpareShadow
+            | Routine::Lane
+            | Routine::Twin,
+        ) => false,
         Op::Runtime(Routine::Tags(tagging)) => tagging.has_effect(),
         Op::Runtime(_) => true,
         _ => inst.ty == Type::Void,

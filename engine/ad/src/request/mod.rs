@@ -4,6 +4,7 @@
 //! passes by-value inputs and the result by address. The root of the derivative takes the same
 //! parameters, and then a shadow for each that has one.
 
+mod capabilities;
 pub mod uniformity;
 
 use crate::ir::{Global, GlobalId, Handle, Type};
@@ -116,13 +117,6 @@ pub enum Identity {
     Object(u32),
     /// So many bytes into a global.
     Global(GlobalId, i64),
-}
-
-impl Request {
-    /// Tags need the memory of a CPU, and accesses that stay what they are.
-    pub(crate) fn can_tag(&self) -> bool {
-        self.shadows != Shadows::Direct && self.kernel.is_none() && !self.has_gpu_memory && !self.has_views
-    }
 }
 
 impl Parameter {

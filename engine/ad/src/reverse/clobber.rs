@@ -1,6 +1,6 @@
 //! Which writes come between a load and the reverse sweep.
 
-use crate::analysis::memory::{Graph, Object, ObjectData, Regions};
+use crate::analysis::memory::{Graph, Object, Regions};
 use crate::analysis::threads::Teams;
 use crate::flow::{Flow, Scope};
 use crate::ir::external::Behaviour;
@@ -62,8 +62,8 @@ impl<'a> Clobbers<'a> {
         let mut clobbers = Clobbers {
             graph,
             regions,
-            spares_tape: request.has_views,
-            has_slow_tape: request.kernel.is_some(),
+            spares_tape: request.must_spare_tape(),
+            has_slow_tape: request.has_slow_tape(),
             changes_rounding: program.change_of_rounding().is_some(),
             perishable: transient.clone(),
             transient,
@@ -71,22 +71,17 @@ impl<'a> Clobbers<'a> {
             written_after: empty(),
         };
         let frees = program.instructions().filter(|(_, inst)| {
-            matches!(inst.op.behaviour(), Some(Behaviour::Free | Behaviour::Unknown { .. }))
+            matches!(inst.op.behaviour(), Some(Behaviour::Free(_) | Behaviour::Unknown { .. }))
         });
         clobbers.perishable.extend(frees.flat_map(|(_, inst)| regions.objects(inst.effects.writes)));
-        // A sweep that undoes writes cannot run twice, an outer derivative would not see them redone,
-        // a loop with checkpoints would log them for every step, and other threads would meet them.
-        let is_final = |(object, data): (Object, &ObjectData)| {
-            (request.is_split
-                || ((request.is_nested
-                    || has_checkpoints
-                    || request.kernel.is_some()
-                    || linear.teams.are_present()
-                    || request.has_gpu_memory)
-                    && data.exposed))
-                .then_some(object)
-        };
-        clobbers.perishable.extend(graph.objects.iter().filter_map(is_final));
+        // A loop with checkpoints would log visible writes for every step, and a team's threads would meet them undone.
+        let undoes_visible =
+            request.can_undo_visible_writes() && !has_checkpoints && !linear.teams.are_present();
+        for (object, data) in &graph.objects {
+            if !request.can_undo_writes() || (data.exposed && !undoes_visible) {
+                clobbers.perishable.insert(object);
+            }
+        }
         clobbers.perishable.extend(linear.teams.shared.iter());
         clobbers.summarise(program, &linear.teams);
         clobbers
@@ -170,7 +165,7 @@ impl<'a> Clobbers<'a> {
             Op::Store(Access { ordered: false, .. }) | Op::Copy(_) | Op::Fill => {
                 inst.effects.space == Space::Primal && (lasts() || inst.effects.sharing == Sharing::Last)
             }
-            op => op.behaviour() == Some(&Behaviour::Free),
+            op => op.frees(),
         }
     }
 

@@ -29,7 +29,7 @@ mod undo;
 mod weights;
 
 use crate::diagnose::refusal::{Refusal, explain};
-use crate::diagnose::remarks::{Fact, Taped};
+use crate::diagnose::remarks::{Remark, Taped};
 use crate::flow::{Flow, close_loops};
 use crate::ir::*;
 use crate::linearise::Linearised;
@@ -38,21 +38,18 @@ use cranelift_entity::SecondaryMap;
 
 pub use outlining::{Rounds, is_marker, remove_markers};
 
-/// What a reverse sweep adds to the name of its function.
-pub const SUFFIX: &str = ".reverse";
-
 /// The function that holds each differentiated function's reverse sweep.
 type Reversals = SecondaryMap<FunctionId, Option<FunctionId>>;
 
 pub fn transpose(
     mut linear: Linearised,
     rounds: &Rounds,
-    facts: &mut Vec<Fact>,
+    facts: &mut Vec<Remark>,
 ) -> Result<(Program, Vec<Taped>), Vec<Refusal>> {
     let Rounds { request, graph, regions, .. } = *rounds;
     let has_checkpoints =
         rounds.split(&mut linear, facts).map_err(|fault| explain(&linear.program, vec![fault]))?;
-    if !request.has_views && request.kernel.is_none() {
+    if request.can_rewrite_loops() {
         crate::opt::loops::allow_vectors(&mut linear.program);
     }
     if linear.teams.are_present() {
@@ -85,7 +82,7 @@ pub fn transpose(
         let plan = plan::plan(function, &flow, &needs, clobbers.of(id, function, &flow), path.counters());
         taped.extend(plan.describe(function, &flow));
         facts.extend(request.explains.then(|| plan.recomputed(function, &needs)).into_iter().flatten());
-        let layout = tape::Layout::new(function, &flow, &path, &plan, !request.is_nested);
+        let layout = tape::Layout::new(function, &flow, &path, &plan, request.can_tape_in_columns());
         let reversal = sweep::emit(function, &flow, &path, &layout, &linear.tangents, id, &reversals);
         layout.record(function, &flow, &path);
         match reversal {

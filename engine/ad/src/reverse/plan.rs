@@ -11,7 +11,7 @@ use super::clobber::LocalClobbers;
 use super::costs::Costs;
 use super::mincut::{Network, SINK, SOURCE, UNBOUNDED};
 use super::needs::{Need, needs_of_operations};
-use crate::diagnose::remarks::{Fact, Taped, Topic};
+use crate::diagnose::remarks::{Remark, Taped, Topic};
 use crate::flow::{Flow, Scope, inductions};
 use crate::ir::*;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -214,7 +214,7 @@ impl<'f> Planner<'f> {
 
 impl Plan {
     /// The floats that the reverse sweep gets without the tape.
-    pub fn recomputed(&self, function: &Function, needs: &[Need]) -> Vec<Fact> {
+    pub fn recomputed(&self, function: &Function, needs: &[Need]) -> Vec<Remark> {
         let (mut seen, mut facts) = (EntitySet::new(), Vec::new());
         seen.extend(self.taped.iter().copied());
         let mut pending: Vec<Value> = needs.iter().map(|need| need.value).collect();
@@ -230,7 +230,7 @@ impl Plan {
                 _ => continue,
             };
             facts.extend(
-                inst.ty.float_kind().map(|_| Fact::new(inst.source.location, Topic::Recomputed, text)),
+                inst.ty.float_kind().map(|_| Remark::new(inst.source.location, Topic::Recomputed, text)),
             );
         }
         facts

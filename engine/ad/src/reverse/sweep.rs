@@ -94,7 +94,8 @@ pub fn emit(
     let mut reversal = function.clone();
     reversal.entry = start;
     flow.order.iter().for_each(|&block| reversal.blocks[block] = BasicBlock::default());
-    reversal.signature.name += super::SUFFIX;
+    reversal.signature.name += ".reverse";
+    reversal.signature.reverses = Some(id);
     reversal.signature.team = reversal.signature.team.map(|_| Team::Reverses);
     (reversal.signature.parameters, reversal.signature.results) =
         (tangents[id].results.clone(), tangents[id].parameters.clone());

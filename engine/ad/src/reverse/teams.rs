@@ -7,7 +7,7 @@ impl Sweep<'_> {
     pub(super) fn add_to_own_sum(&mut self, inst: &Inst, adjoint: Value) {
         let (args, kind) = (self.recall_all(&inst.args), inst.ty.float_kind().expect("it is of floats"));
         let end = self.builder.offset(args[0], inst.ty.size() as i64);
-        let own = self.builder.support(Routine::Window(kind), &[args[0], end]);
+        let own = self.builder.call_routine(Routine::Window(kind), &[args[0], end]);
         self.add_to_shadow(own, adjoint, 1, args.get(1).copied(), inst.effects);
     }
 
@@ -26,7 +26,7 @@ impl Sweep<'_> {
         let (args, kind) = (self.recall_all(&inst.args), inst.ty.float_kind().expect("it is of floats"));
         let entry = self.scopes[self.scope].as_ref().expect("the loop is open").entry;
         let window = self.at(entry, self.flow.scopes[self.scope].parent, |sweep| {
-            sweep.builder.support(Routine::Window(kind), &args[..2])
+            sweep.builder.call_routine(Routine::Window(kind), &args[..2])
         });
         let [first, address] = [args[0], args[2]].map(|pointer| self.builder.bits(pointer, Type::WORD));
         let distance = self.builder.integer(IntegerOp::Sub, address, first);

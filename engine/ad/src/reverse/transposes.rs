@@ -99,7 +99,7 @@ impl Sweep<'_> {
             }
             _ => {
                 let size = self.recall(inst.args[0]);
-                self.builder.support(Routine::Pop, &[size, inst.args[1]]);
+                self.builder.call_routine(Routine::Pop, &[size, inst.args[1]]);
             }
         }
     }
@@ -149,7 +149,7 @@ impl Sweep<'_> {
                     self.builder.int((inst.effects.sharing == Sharing::Private).into(), Type::BOOL);
                 let sum = self
                     .builder
-                    .support(Routine::Collect(*pattern), &[mask, adjoint, lane, bounds, is_uniform]);
+                    .call_routine(Routine::Collect(*pattern), &[mask, adjoint, lane, bounds, is_uniform]);
                 self.accumulate(args[1], sum);
             }
             Linear::Unknown => tangent::expect_zero(&mut self.builder, adjoint, args[0]),
@@ -223,13 +223,13 @@ impl Sweep<'_> {
             }
             Linear::Barrier => {
                 let members = self.recall(inst.args[0]);
-                self.builder.support(Routine::Barrier, &[members]);
+                self.builder.call_routine(Routine::Barrier, &[members]);
             }
             Linear::Lock => {
                 let args = self.recall_all(&inst.args);
-                self.builder.support(Routine::AwaitTurn, &args);
+                self.builder.call_routine(Routine::AwaitTurn, &args);
             }
-            Linear::Retrace => _ = self.builder.support(Routine::Retrace, &[]),
+            Linear::Retrace => _ = self.builder.call_routine(Routine::Retrace, &[]),
             Linear::Store { align } => {
                 let (tangent, args) = (inst.args[0], self.recall_all(&inst.args[1..]));
                 let (address, condition, ty) = (args[0], args.get(1).copied(), self.builder.ty(tangent));
@@ -249,7 +249,7 @@ impl Sweep<'_> {
                 } else {
                     Routine::FoldRuns
                 };
-                self.builder.support_on_runs(
+                self.builder.call_routine_on_runs(
                     fold(kind.expect("reverse mode knows what it copies")),
                     &args,
                     *run,
@@ -258,11 +258,11 @@ impl Sweep<'_> {
             }
             Linear::Clear(run) => {
                 let args = self.recall_all(&inst.args);
-                self.builder.support_on_runs(Routine::ClearRuns, &args, *run, &[]);
+                self.builder.call_routine_on_runs(Routine::ClearRuns, &args, *run, &[]);
             }
             Linear::Cell => {
                 let (cell, ty) =
-                    (self.builder.support(Routine::Pop, &inst.args[1..]), self.builder.ty(inst.args[0]));
+                    (self.builder.call_routine(Routine::Pop, &inst.args[1..]), self.builder.ty(inst.args[0]));
                 let (adjoint, zero) = (self.builder.load(cell, ty.clone(), 8), self.builder.zero(ty));
                 let store = self.builder.store(zero, cell, 8, None);
                 for access in [adjoint, store] {
@@ -272,7 +272,7 @@ impl Sweep<'_> {
             }
             Linear::Tags(tagging) => {
                 let table = self.recall_all(&inst.args);
-                self.builder.support(Routine::Tags(*tagging), &table);
+                self.builder.call_routine(Routine::Tags(*tagging), &table);
             }
             Linear::Discard => {}
             Linear::Replay(driver) => {
@@ -285,7 +285,7 @@ impl Sweep<'_> {
             }
             Linear::Host(function) => {
                 let args = self.recall_all(&inst.args);
-                self.builder.support(Routine::Host(*function), &args);
+                self.builder.call_routine(Routine::Host(*function), &args);
             }
             Linear::Return(index) => self.accumulate(inst.args[0], self.adjoints.seeds[*index as usize]),
             Linear::Argument(index) => {
@@ -299,7 +299,7 @@ impl Sweep<'_> {
                     self.redo_at_end(args[0], self.builder.ty(args[1]), *align);
                 } else if *visible {
                     let size = self.builder.word(self.builder.ty(args[1]).size());
-                    self.builder.support(Routine::Redo, &[args[0], size]);
+                    self.builder.call_routine(Routine::Redo, &[args[0], size]);
                 }
                 let store = self.builder.store(args[1], args[0], *align, None);
                 self.builder.touching(store, inst.effects);
@@ -307,7 +307,7 @@ impl Sweep<'_> {
             Linear::RestoreBytes { visible } => {
                 let args = self.recall_all(&inst.args);
                 if *visible {
-                    self.builder.support(Routine::Redo, &[args[0], args[2]]);
+                    self.builder.call_routine(Routine::Redo, &[args[0], args[2]]);
                 }
                 self.builder.emit(Op::Copy(Copied::default()), Type::Void, &args);
             }
@@ -338,7 +338,7 @@ impl Sweep<'_> {
 
     /// Ends the reverse sweep of a kernel's request. No thread goes on while another still needs its memory.
     pub fn leave_kernel(&mut self) {
-        self.builder.support(Routine::LastBarrier, &[]);
+        self.builder.call_routine(Routine::LastBarrier, &[]);
         for (variables, align) in std::mem::take(&mut self.adjoints.redone).into_iter().rev() {
             let [is_undone, address, value] = variables.map(|variable| self.builder.get(variable));
             self.builder.store(value, address, align, Some(is_undone));

@@ -142,7 +142,7 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
             Callee::External(behaviour)
         }
         // A program may replace the allocator, and must keep its contract.
-        (_, Some(behaviour @ (Behaviour::Allocate { .. } | Behaviour::Free)))
+        (_, Some(behaviour @ (Behaviour::Allocate { .. } | Behaviour::Free(_))))
             if function.linkage() != Linkage::LLVMInternalLinkage =>
         {
             Callee::External(behaviour)

@@ -3,7 +3,7 @@
 use super::math::{libm_function, row};
 use super::{Callee, cuda, unknown};
 use crate::binding::Value;
-use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
+use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Release, Writes};
 use enzyme_cc_ad::ir::{Copied, Op};
 
 /// `own` follows their prefix.
@@ -42,7 +42,8 @@ pub fn classify(call: Value, own: &str) -> Callee {
         }
         None if own == "gpu_copy" => Callee::Op(Op::Copy(Copied::default()), 3),
         None if own == "gpu_fill" => Callee::Op(Op::Fill, 3),
-        None if own == "defer" || own.starts_with("gpu_free_") => Callee::External(Behaviour::Free),
+        None if own == "defer" => Callee::External(Behaviour::Free(Release::Deferred)),
+        None if own.starts_with("gpu_free_") => Callee::External(Behaviour::Free(Release::Now)),
         None if own == "push" || own == "pop" => match call.operand(2).as_int() {
             Some(mark) => Callee::External(Behaviour::Tape { is_push: own == "push", mark: mark as u64 }),
             None => opaque(Opacity::Tape),

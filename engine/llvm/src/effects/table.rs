@@ -11,7 +11,7 @@
 //! | `.` | Any further arguments |
 
 use super::{Effect, Row};
-use enzyme_cc_ad::ir::external::{Behaviour, File, Opacity, Writes};
+use enzyme_cc_ad::ir::external::{Behaviour, File, Opacity, Release, Writes};
 use enzyme_cc_ad::ir::{FloatKind, Type};
 
 /// It only reads, or writes text or a number through each `w`.
@@ -77,13 +77,13 @@ fn allocators() -> Vec<Row> {
         c_with("i", allocates(&[0], None, false), "malloc"),
         c_with("ii", allocates(&[0, 1], None, true), "calloc"),
         c_with("ii", allocates(&[1], Some(0), false), "aligned_alloc memalign"),
-        c_with("w", Effect::Plain(Behaviour::Free), "free"),
+        c_with("w", Effect::Plain(Behaviour::Free(Release::Now)), "free"),
         c_with("w", Effect::Plain(Behaviour::BlockSize), "malloc_usable_size"),
         reserved(allocates(&[0], None, false), "_Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t"),
         reserved(allocates(&[0], Some(1), false), "
             _ZnwmSt11align_val_t _ZnamSt11align_val_t _ZnwmSt11align_val_tRKSt9nothrow_t
             _ZnamSt11align_val_tRKSt9nothrow_t"),
-        reserved(Effect::Plain(Behaviour::Free), "
+        reserved(Effect::Plain(Behaviour::Free(Release::Now)), "
             _ZdlPv _ZdlPvm _ZdlPvSt11align_val_t _ZdlPvmSt11align_val_t _ZdlPvRKSt9nothrow_t
             _ZdlPvSt11align_val_tRKSt9nothrow_t
             _ZdaPv _ZdaPvm _ZdaPvSt11align_val_t _ZdaPvmSt11align_val_t _ZdaPvRKSt9nothrow_t
@@ -301,7 +301,7 @@ fn cuda() -> Vec<Row> {
 fn fftw() -> Vec<Row> {
     vec![
         reserved(allocates(&[0], None, false), "fftw_malloc fftwf_malloc"),
-        reserved(Effect::Plain(Behaviour::Free), "fftw_free fftwf_free"),
+        reserved(Effect::Plain(Behaviour::Free(Release::Now)), "fftw_free fftwf_free"),
         reserved(passive(Writes::Nothing), "
             fftw*_destroy_plan fftw*_cleanup* fftw*_threads fftw*_nthreads fftw*_wisdom* fftw*_alignment_of fftw*_set_timelimit"),
         // A planner keeps its arrays, and may try transforms on them.

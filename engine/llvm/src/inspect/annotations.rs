@@ -5,7 +5,7 @@ use crate::binding::{Builder, Module, Opcode, Type, Value};
 use crate::effects::behaviour_of;
 use crate::inspect::names::{bare_name, demangle};
 use crate::inspect::trace::{named_in, text_of};
-use enzyme_cc_ad::ir::external::Behaviour;
+use enzyme_cc_ad::ir::external::{Behaviour, Release};
 use enzyme_cc_ad::request::Mode;
 use enzyme_cc_protocol::FileSettings;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -108,7 +108,7 @@ impl Annotations {
         // A deallocator may be called later, with two more words.
         let is_word = |ty: &Type| ty.is_integer() || ty.is_pointer();
         let fits = |behaviour: &Behaviour| match behaviour {
-            Behaviour::Free => {
+            Behaviour::Free(_) => {
                 matches!(&parameters[..], [block, rest @ ..] if block.is_pointer() && rest.len() <= 2 && rest.iter().all(is_word))
             }
             Behaviour::Allocate { size, .. } => {
@@ -156,7 +156,7 @@ impl Annotations {
                         allocator,
                         Behaviour::Allocate { size: vec![size as u32], align: None, zeroed: false },
                     );
-                    self.behaviours.insert(deallocator, Behaviour::Free);
+                    self.behaviours.insert(deallocator, Behaviour::Free(Release::Now));
                 }
             }
             _ => {}

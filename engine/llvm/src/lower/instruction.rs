@@ -4,7 +4,6 @@ use super::*;
 use crate::binding::{IntPredicate as Int, RealPredicate as Real};
 use crate::prepare::jumps::FINISH_JUMP;
 use crate::runtime::PREFIX;
-use enzyme_cc_ad::ir::external::Behaviour;
 use enzyme_cc_ad::ir::{Cast, Inst, IntegerOp, Predicate, Routine};
 
 impl Lowerer<'_> {
@@ -53,7 +52,7 @@ impl Lowerer<'_> {
             }
             // The engine chooses null where nothing is to be freed, which not every deallocator takes.
             (op, Some(origin))
-                if op.behaviour() == Some(&Behaviour::Free)
+                if op.frees()
                     && self.source[inst.args[0]].op == Op::Select
                     && origin.is(Opcode::LLVMCall)
                     && ty.is_void() =>
@@ -271,6 +270,7 @@ impl Lowerer<'_> {
             Routine::Barrier
             | Routine::Accumulate { .. }
             | Routine::Company
+            | Routine::ThreadShadow
             | Routine::Ticket
             | Routine::AwaitTurn
             | Routine::Window(_)

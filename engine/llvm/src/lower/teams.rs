@@ -56,7 +56,7 @@ impl Lowerer<'_> {
             Routine::Barrier => call("barrier", &[]),
             Routine::Ticket => call("ticket", &[]),
             Routine::AwaitTurn => call("await_turn", &[]),
-            Routine::GlobalShadow if args.len() > 1 => call("thread_shadow", &[]),
+            Routine::ThreadShadow => call("thread_shadow", &[]),
             Routine::Window(kind) => call("window", &[self.handles.module.int(32).int(kind as u128)]),
             Routine::FoldShared(kind) => {
                 self.builder.call(self.runtime.routine(&format!("fold_shared_{}", kind as u32)), args)

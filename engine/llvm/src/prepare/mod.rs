@@ -315,7 +315,7 @@ impl<'s> Preparer<'s> {
     /// A program may declare these without saying that they do not throw.
     fn mark_library_calls(&self, function: Value) {
         for call in function.calls() {
-            if let Callee::Math(_) | Callee::External(Behaviour::Free | Behaviour::BlockSize) =
+            if let Callee::Math(_) | Callee::External(Behaviour::Free(_) | Behaviour::BlockSize) =
                 classify(call, self.annotations, self.options.mode)
             {
                 call.attributes().add(&["nounwind"]);

@@ -280,7 +280,7 @@ impl<'c> Columns<'c> {
         let mut pointer = match behaviour(effect) {
             None if effect.is(Opcode::LLVMStore) && !effect.is_volatile() => effect.operand(1),
             _ if is_fill(effect).is_some() => effect.operand(0),
-            Some(Callee::Math(_) | Callee::External(Behaviour::Allocate { .. } | Behaviour::Free)) => {
+            Some(Callee::Math(_) | Callee::External(Behaviour::Allocate { .. } | Behaviour::Free(_))) => {
                 return true;
             }
             _ => return routine(effect).is_some(),

@@ -275,7 +275,7 @@ impl<'a> Dependence<'a> {
             }
             Behaviour::Passive(writes) => self.add_passive(site, writes),
             Behaviour::Allocate { .. }
-            | Behaviour::Free
+            | Behaviour::Free(_)
             | Behaviour::BlockSize
             | Behaviour::Exception { .. } => {}
             Behaviour::Tape { .. } | Behaviour::Checkpoint | Behaviour::Declare(_) => {}

@@ -275,7 +275,7 @@ fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>;
         Op::Copy(_) => [1, 0].map(|index| any(through(index, length_of(function, inst.args[2])))),
         Op::Fill => [None, any(through(0, length_of(function, inst.args[2])))],
         Op::External(external) => match external.behaviour {
-            Behaviour::Free => [None, region(through(0, FAR), Reach::Any)],
+            Behaviour::Free(_) => [None, region(through(0, FAR), Reach::Any)],
             Behaviour::Tape { .. } => [any(through(0, FAR)), None],
             Behaviour::Lock { .. } => [any(reachable()), None],
             Behaviour::Rule(_) => [everything(), everything()],

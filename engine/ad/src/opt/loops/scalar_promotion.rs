@@ -44,7 +44,7 @@ fn accesses(function: &Function, at: &Loop) -> Option<Vec<Access>> {
             Op::Linear(Linear::Load { .. }) => false,
             Op::Linear(Linear::Store { .. }) => true,
             Op::Linear(_) if inst.ty == Type::Void => return None,
-            Op::Runtime(Routine::FailIf | Routine::GlobalShadow) => continue,
+            Op::Runtime(Routine::FailIf | Routine::GlobalShadow | Routine::ThreadShadow) => continue,
             Op::Call(_) | Op::Runtime(_) => return None,
             _ => continue,
         };

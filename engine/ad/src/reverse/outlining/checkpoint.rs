@@ -34,7 +34,7 @@ impl Rounds<'_> {
         header: Block,
         marker: Site,
     ) -> Result<(), Hindrance> {
-        if self.request.is_split || self.request.is_nested {
+        if !self.request.can_checkpoint() {
             return Err((marker, Obstacle::Request));
         }
         let round = Round::of(&mut linear.program.functions[Program::root()], header)
@@ -67,12 +67,12 @@ impl Rounds<'_> {
         };
         let (snapshots, size) = (builder.cast(Cast::SignExtend, snapshots, Type::WORD), builder.word(size));
         let message = builder.message(&Code::Checkpoint.after("a loop needs at least one snapshot"));
-        let checkpoints = builder.support(Routine::OpenCheckpoints, &[snapshots, steps, size, message]);
+        let checkpoints = builder.call_routine(Routine::OpenCheckpoints, &[snapshots, steps, size, message]);
 
         let insts = builder.reopen(header);
         insts[..phis.len()].iter().for_each(|&phi| _ = builder.place(phi));
         store_all(builder, checkpoints, &offsets, &phis);
-        builder.support(Routine::BeginStep, &[checkpoints]);
+        builder.call_routine(Routine::BeginStep, &[checkpoints]);
         insts[phis.len()..].iter().for_each(|&value| _ = builder.place(value));
 
         let after = function.split_edge(latch, round.exit);
@@ -131,11 +131,11 @@ fn driver(round: &Round, root: &Function, [step, plain]: [FunctionId; 2], signat
     let [header, advance, reverse, latch, end] = [(); 5].map(|()| driver.function.add_block());
     let entry = driver.function.entry;
     let builder = &mut Builder::new(&mut driver.function, entry);
-    let position = builder.support(Routine::Position, &[]);
+    let position = builder.call_routine(Routine::Position, &[]);
     builder.finish(Terminator::Jump(header));
 
     builder.block = header;
-    let action = builder.support(Routine::NextAction, &[checkpoints]);
+    let action = builder.call_routine(Routine::NextAction, &[checkpoints]);
     let load = |(&offset, ty): (&i64, &Type)| {
         let address = builder.offset(checkpoints, offset);
         builder.load(address, ty.clone(), 1)
@@ -151,7 +151,7 @@ fn driver(round: &Round, root: &Function, [step, plain]: [FunctionId; 2], signat
     let call = builder.emit(Op::Call(plain), Type::Void, &[&carried[..], &driver.inputs].concat());
     let next = results_of(builder, call, types);
     store_all(builder, checkpoints, &offsets, &next);
-    builder.support(Routine::Rewind, &[position]);
+    builder.call_routine(Routine::Rewind, &[position]);
     builder.finish(Terminator::Jump(latch));
 
     driver.call(reverse, (step, signature), &carried, false);

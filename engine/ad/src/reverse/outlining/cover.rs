@@ -34,11 +34,11 @@ pub fn cover(function: &mut Function, blocks: &[Block], is_wanted: impl Fn(&Inst
                 }
                 (Op::Copy(_) | Op::Fill, &[address, _, length]) => {
                     let length = builder.bits(length, Type::WORD);
-                    builder.support(Routine::Cover, &[address, length]);
+                    builder.call_routine(Routine::Cover, &[address, length]);
                 }
                 (Op::Runtime(Routine::CopyRuns), &[address, _, length, ref run @ ..])
                 | (Op::Runtime(Routine::ClearRuns), &[address, length, ref run @ ..]) => {
-                    builder.support(Routine::CoverRuns, &[&[address, length], &run[..3]].concat());
+                    builder.call_routine(Routine::CoverRuns, &[&[address, length], &run[..3]].concat());
                 }
                 _ => {}
             }
@@ -51,7 +51,7 @@ pub fn cover(function: &mut Function, blocks: &[Block], is_wanted: impl Fn(&Inst
 fn report(builder: &mut Builder, address: Value, size: u64, condition: Option<Value>) {
     let size = builder.word(size);
     let size = builder.zero_unless(condition, size);
-    builder.support(Routine::Cover, &[address, size]);
+    builder.call_routine(Routine::Cover, &[address, size]);
 }
 
 fn hoist(function: &mut Function, flow: &Flow, store: Value, scope: Scope, last: Value) {
@@ -63,7 +63,7 @@ fn hoist(function: &mut Function, flow: &Flow, store: Value, scope: Scope, last:
         let [low, high] = extent(builder, first, stride, size, last);
         let [from, to] = [low, high].map(|bound| builder.bits(bound, Type::WORD));
         let length = builder.integer(IntegerOp::Sub, to, from);
-        builder.support(Routine::Cover, &[low, length]);
+        builder.call_routine(Routine::Cover, &[low, length]);
         return;
     }
     for value in builder.reopen(flow.block_of(store)) {

@@ -45,7 +45,7 @@ fn obstacle(program: &Program, inst: &Inst) -> Option<Obstacle> {
             Behaviour::Barrier { .. }
             | Behaviour::Arithmetic
             | Behaviour::Allocate { .. }
-            | Behaviour::Free
+            | Behaviour::Free(_)
             | Behaviour::Declare(_) => None,
             _ if !external.side_effects && inst.effects.writes.is_none() => None,
             _ => Some(Obstacle::Effect(format!("`{}`", external.name))),
@@ -88,7 +88,7 @@ impl Rounds<'_> {
         let mut lasting = EntitySet::new();
         lasting.extend(self.graph.reachable(named.chain(others.map(|other| other.0))));
         let crosses = |&site: &Site| {
-            let frees = program[site].op.behaviour() == Some(&Behaviour::Free);
+            let frees = program[site].op.frees();
             let mut blocks = self
                 .regions
                 .objects(program[site].effects.writes.filter(|_| frees))

@@ -49,10 +49,7 @@ impl Rounds<'_> {
         };
         self.undo(linear, &round, &writes);
         let function = &mut linear.program.functions[Program::root()];
-        let round = match (!self.request.has_views && self.request.kernel.is_none())
-            .then(|| strips::cut(function, &round))
-            .flatten()
-        {
+        let round = match self.request.can_rewrite_loops().then(|| strips::cut(function, &round)).flatten() {
             Some(outer) => Round::of(function, outer).ok_or_else(exits)?,
             None => round,
         };

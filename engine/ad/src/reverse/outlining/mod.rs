@@ -16,7 +16,7 @@ mod strips;
 use super::clobber::Clobbers;
 use crate::analysis::memory::{Graph, Regions};
 use crate::diagnose::refusal::{Obstacle, Reason};
-use crate::diagnose::remarks::{Fact, Topic};
+use crate::diagnose::remarks::{Remark, Topic};
 use crate::flow::{Flow, Scope};
 use crate::ir::external::Behaviour;
 use crate::ir::*;
@@ -41,19 +41,19 @@ pub fn is_marker(inst: &Inst) -> bool {
 
 impl Rounds<'_> {
     /// Returns whether there are checkpoints.
-    pub fn split(&self, linear: &mut Linearised, facts: &mut Vec<Fact>) -> Result<bool, (Site, Reason)> {
+    pub fn split(&self, linear: &mut Linearised, facts: &mut Vec<Remark>) -> Result<bool, (Site, Reason)> {
         let mut marked = self.marked_loops(&linear.program)?;
         remove_markers(&mut linear.program);
         let has_checkpoints = !marked.is_empty();
         let root = &linear.program.functions[Program::root()];
         let flow = Flow::new(root);
         // A step would tape over what a split request needs for its next reverse sweep.
-        let mut left = if self.request.is_split { 0 } else { MOST_FUSED };
+        let mut left = if self.request.can_fuse_sweeps() { MOST_FUSED } else { 0 };
         // Later loops come first, because a sum may pass through them.
         for scope in flow.loops().rev().filter(|&scope| flow.scopes[scope].parent == Scope::BODY) {
             let (header, latch) = (flow.scopes[scope].header, flow.scopes[scope].latch);
             let location = linear.program.functions[Program::root()].blocks[latch].location;
-            let mut tell = |text: &str| facts.push(Fact::new(location, Topic::Loop, text));
+            let mut tell = |text: &str| facts.push(Remark::new(location, Topic::Loop, text));
             if let Some((_, marker)) =
                 marked.iter().position(|mark| mark.0 == header).map(|index| marked.swap_remove(index))
             {

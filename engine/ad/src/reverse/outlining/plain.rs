@@ -38,9 +38,9 @@ impl<'p> Plain<'p> {
         if self.effects.local.iter().next().is_some() {
             let [preheader, _, latch] = round.ends();
             let builder = &mut Builder::new(&mut linear.program.functions[Program::root()], preheader);
-            let position = builder.support(Routine::Position, &[]);
+            let position = builder.call_routine(Routine::Position, &[]);
             builder.block = latch;
-            builder.support(Routine::Rewind, &[position]);
+            builder.call_routine(Routine::Rewind, &[position]);
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::binding::IntPredicate::{LLVMIntNE, LLVMIntULT};
 use crate::binding::{Builder, Linkage, Module, Value};
 use crate::inspect::names::rust::demangle;
-use enzyme_cc_ad::ir::external::Behaviour;
+use enzyme_cc_ad::ir::external::{Behaviour, Release};
 
 /// Like `free`, and unlike `dealloc`, it takes a null pointer, which a shadow may be.
 pub const FREE: &str = "enzyme.rust.free";
@@ -15,7 +15,7 @@ pub fn behaviour_of(path: &str) -> Option<Behaviour> {
         name @ ("alloc" | "alloc_zeroed") => {
             Some(Behaviour::Allocate { size: vec![0], align: Some(1), zeroed: name != "alloc" })
         }
-        "dealloc" => Some(Behaviour::Free),
+        "dealloc" => Some(Behaviour::Free(Release::Now)),
         _ => None,
     }
 }

@@ -3,7 +3,7 @@
 use super::allocator;
 use crate::binding::Value;
 use crate::inspect::names::rust::demangle;
-use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
+use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Release, Writes};
 
 /// Those that neither keep state of their own nor call the system, so that their code can be copied.
 const PORTABLE_CRATES: &str = "core:: alloc:: hashbrown::";
@@ -54,7 +54,7 @@ pub fn is_inactive(function: Value) -> bool {
 pub fn behaviour_of(function: Value) -> Option<Behaviour> {
     let symbol = function.name();
     if symbol == allocator::FREE {
-        return Some(Behaviour::Free);
+        return Some(Behaviour::Free(Release::Now));
     }
     let path = demangle(&symbol)?;
     if MODELLED.iter().any(|row| row.0 == path) {

@@ -6,7 +6,7 @@
 use super::rewrite;
 use crate::binding::IntPredicate::LLVMIntULT;
 use crate::binding::{Module, Value};
-use enzyme_cc_ad::ir::external::Behaviour;
+use enzyme_cc_ad::ir::external::{Behaviour, Release};
 
 const ALLOCATE: &str = "_ZN5Eigen8internal23handmade_aligned_mallocEmm";
 const FREE: &str = "_ZN5Eigen8internal21handmade_aligned_freeEPv";
@@ -27,7 +27,7 @@ fn is_known(module: Module) -> bool {
 pub fn behaviour_of(function: Value) -> Option<Behaviour> {
     let behaviour = match &*function.name() {
         ALLOCATE => Behaviour::Allocate { size: vec![0], align: Some(1), zeroed: false },
-        FREE => Behaviour::Free,
+        FREE => Behaviour::Free(Release::Now),
         _ => return None,
     };
     is_known(function.module()).then_some(behaviour)

@@ -16,7 +16,7 @@ impl Solver<'_> {
             }
             Behaviour::Rule(rule) if rule.returns_pointer => self.returns_block_or_argument(site),
             Behaviour::Rule(rule) if rule.is_launch => self.launch(site),
-            Behaviour::Free | Behaviour::BlockSize | Behaviour::Rule(_) => {}
+            Behaviour::Free(_) | Behaviour::BlockSize | Behaviour::Rule(_) => {}
             Behaviour::Tape { mark, .. } => {
                 self.graph.allocated[site] = self.tapes.get(mark).copied();
                 let object = self.allocate(site, Origin::Heap(site), None);
