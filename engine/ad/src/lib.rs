@@ -121,7 +121,6 @@ fn run_phases(
         activity: &activity,
         aliasing: &aliasing,
         classes: &Classes::default(),
-        can_tag: request.can_tag(),
         flat_axes: verdict.flat_axes,
         teams: &verdict.teams,
     };
@@ -134,7 +133,8 @@ fn run_phases(
     prune::prune(&mut linear.program, &graph, &regions);
     check(&linear.program, "linearising");
     let unseen = request.probe.map(|_| analysis.unseen_accesses()).unwrap_or_default();
-    let mut facts = if request.explains { linearise::facts(&analysis, &linear.program) } else { Vec::new() };
+    let mut facts =
+        if request.explains { linearise::remarks(&analysis, &linear.program) } else { Vec::new() };
     loops::skip_losers(&mut linear.program);
 
     observer(if request.mode == Mode::Forward { "expanding tangents" } else { "transposing" });
@@ -157,7 +157,7 @@ fn run_phases(
         return Err(refusal::explain(&program, faults));
     }
     facts.extend(taped.iter().map(remarks::Remark::from));
-    facts.extend(stops.facts);
+    facts.extend(stops.remarks);
     Ok(Derivative { program, taped, stops: stops.open_calls, facts, unseen })
 }
 
@@ -166,24 +166,24 @@ fn linearise_with_fewest_tags(
     analysis: linearise::Analysis,
 ) -> Result<(linearise::Linearised, Classes), Vec<(ir::Site, Reason)>> {
     let linearise::Analysis { program, request, graph, regions, activity, aliasing, .. } = analysis;
-    let rules = std::cell::LazyCell::new(|| {
-        classes::Rules::new(program, request, graph, regions, aliasing, activity)
+    let constraints = std::cell::LazyCell::new(|| {
+        classes::Constraints::new(program, request, graph, regions, aliasing, activity)
     });
     let mut causes = Vec::new();
     if graph.is_coarse && request.can_tag() {
         causes.push(Cause::TooLarge);
-    } else if request.shadows == Shadows::Tagged && rules.asks_for_all() {
+    } else if request.shadows == Shadows::Tagged && constraints.can_tag_everything() {
         causes.push(Cause::Asked);
     }
     let mut tried = rustc_hash::FxHashSet::default();
     loop {
-        let classes = if causes.is_empty() { Classes::default() } else { rules.close(causes.clone()) };
+        let classes = if causes.is_empty() { Classes::default() } else { constraints.close(causes.clone()) };
         let faults = match linearise::linearise(&linearise::Analysis { classes: &classes, ..analysis }) {
             Ok(linear) => return Ok((linear, classes)),
             Err(faults) => faults,
         };
         let is_news = |(site, reason): &&(ir::Site, Reason)| {
-            analysis.can_tag && reason.is_mended_by_tags() && tried.insert(*site)
+            request.can_tag() && reason.is_mended_by_tags() && tried.insert(*site)
         };
         let count = causes.len();
         causes

@@ -59,8 +59,8 @@ impl Classes {
     }
 
     /// Says which memory is tagged, where it is allocated or first accessed, and why.
-    pub fn facts(&self, program: &Program, graph: &Graph, regions: &Regions) -> Vec<Remark> {
-        let (mut told, mut facts) = (EntitySet::new(), Vec::new());
+    pub fn remarks(&self, program: &Program, graph: &Graph, regions: &Regions) -> Vec<Remark> {
+        let (mut told, mut remarks) = (EntitySet::new(), Vec::new());
         let mut blamed = FxHashSet::default();
         for (site, inst) in program.instructions().filter(|(_, inst)| inst.source.location.is_some()) {
             let touched = regions.objects(inst.effects.writes).chain(regions.objects(inst.effects.reads));
@@ -73,16 +73,16 @@ impl Classes {
                     Cause::Fault(site, reason) => {
                         if blamed.insert(cause) {
                             let text = format!("this needs tags: {}", reason.why_tagged());
-                            facts.push(Remark::new(program[*site].source.location, Topic::Tagged, text));
+                            remarks.push(Remark::new(program[*site].source.location, Topic::Tagged, text));
                         }
                         reason.why_tagged()
                     }
                 };
                 let text = format!("{} is tagged: {why}", name_of(program, graph, object));
-                facts.push(Remark::new(inst.source.location, Topic::Tagged, text));
+                remarks.push(Remark::new(inst.source.location, Topic::Tagged, text));
             }
         }
-        facts
+        remarks
     }
 }
 
@@ -103,7 +103,7 @@ fn name_of(program: &Program, graph: &Graph, object: Object) -> String {
 }
 
 /// The rules, as edges from what has tags to what must then have them too.
-pub struct Rules<'a> {
+pub struct Constraints<'a> {
     program: &'a Program,
     request: &'a Request,
     graph: &'a Graph,
@@ -114,7 +114,7 @@ pub struct Rules<'a> {
     given: EntitySet<Object>,
 }
 
-impl<'a> Rules<'a> {
+impl<'a> Constraints<'a> {
     pub fn new(
         program: &'a Program,
         request: &'a Request,
@@ -123,7 +123,7 @@ impl<'a> Rules<'a> {
         aliasing: &Aliasing,
         activity: &'a Activity,
     ) -> Self {
-        let mut rules = Rules {
+        let mut rules = Constraints {
             program,
             request,
             graph,
@@ -332,7 +332,7 @@ impl<'a> Rules<'a> {
     }
 
     /// What has tags from the start, if the user asks for that. Some requests need shadows of the primal's shape.
-    pub fn asks_for_all(&self) -> bool {
+    pub fn can_tag_everything(&self) -> bool {
         let (program, request) = (self.program, self.request);
         let needs_shadows = |(site, inst): (Site, &Inst)| match inst.op.behaviour() {
             Some(Behaviour::Checkpoint) => request.mode == Mode::Reverse,

@@ -3,7 +3,7 @@
 //! Invariant: no fault is dropped. One that lies on every path is refused. Any other may be in an error handler, a
 //! hook that is never set, or a candidate that is never the target of its call, so it becomes a stop.
 
-use crate::diagnose::refusal::Reason;
+use crate::diagnose::refusal::{Reason, Wording};
 use crate::diagnose::remarks::{Remark, Topic};
 use crate::flow::{self, Flow};
 use crate::ir::external::{Behaviour, Opacity};
@@ -20,7 +20,7 @@ const DEPTH_OF_TEST: usize = 4;
 pub struct Stops {
     /// The calls through pointers among them, which another file may have a target for.
     pub open_calls: Vec<Handle>,
-    pub facts: Vec<Remark>,
+    pub remarks: Vec<Remark>,
 }
 
 impl Stops {
@@ -57,9 +57,9 @@ impl Stops {
             };
             if !is_refused {
                 self.open_calls.extend(program[*site].source.origin.filter(|_| is_open));
-                let [message, remedy] = reason.words(&request.absences);
+                let Wording { message, remedy } = reason.wording(&request.absences);
                 let text = format!("the program stops if it gets here: {message}");
-                self.facts.push(Remark::new(program[*site].source.location, Topic::Stop, text));
+                self.remarks.push(Remark::new(program[*site].source.location, Topic::Stop, text));
                 stops
                     .entry(site.function)
                     .or_default()

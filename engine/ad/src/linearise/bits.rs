@@ -90,7 +90,7 @@ impl Lineariser<'_> {
             }
             primal[input].ty.float_kind().is_some()
         };
-        if self.analysis.can_tag || expression.inputs.iter().any(|&input| is_float(input)) {
+        if self.analysis.request.can_tag() || expression.inputs.iter().any(|&input| is_float(input)) {
             return Err(Reason::BitArithmetic);
         }
         let message = self.stop_message(&Reason::BitArithmetic);
@@ -171,7 +171,8 @@ impl Lineariser<'_> {
             })
         };
         if self.is_in_pieces(value)
-            || (self.analysis.can_tag && expression.steps.iter().any(|&step| self.is_in_pieces(step)))
+            || (self.analysis.request.can_tag()
+                && expression.steps.iter().any(|&step| self.is_in_pieces(step)))
             || expression.steps.iter().any(is_unseen)
             || inputs.iter().flatten().any(|input| input.ty != results[0].ty)
             || !expression.steps.iter().all(|&step| self.keeps_distances(step, has_lanes))

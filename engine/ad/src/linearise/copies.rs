@@ -188,7 +188,7 @@ impl Lineariser<'_> {
         let (first, last) = match writes {
             Writes::Items { .. } if is_active && !is_tagged => return Err(Reason::ThroughFile),
             Writes::Character(_) if is_active && !self.has_tags(call) => return Err(Reason::ThroughFile),
-            Writes::Integer(_) if is_active && !is_tagged && analysis.can_tag => {
+            Writes::Integer(_) if is_active && !is_tagged && analysis.request.can_tag() => {
                 return Err(Reason::BitArithmetic);
             }
             Writes::Values(first, last) => (first as usize, last as usize),

@@ -89,7 +89,7 @@ impl Lineariser<'_> {
         if analysis.activity.is_active(site) {
             analysis.expect_shadows(inst.effects.reads)?;
         }
-        if !parts.is_empty() && inst.ty.float_kind().is_some() && analysis.can_tag {
+        if !parts.is_empty() && inst.ty.float_kind().is_some() && analysis.request.can_tag() {
             self.expect_one_type(value, 0, &inst.ty)?;
         }
         let is_wanted = !parts.is_empty() || analysis.has_shadow(site);
@@ -152,7 +152,7 @@ impl Lineariser<'_> {
                 (self.builder.offset(shadow.start, part.offset as i64), shadow_align(access, &part));
             let mirrored = match part.content {
                 Content::Mixed
-                    if analysis.can_tag
+                    if analysis.request.can_tag()
                         || analysis.activity.is_active(self.site(value))
                         || part.ty.is_pointer() =>
                 {

@@ -32,7 +32,7 @@ mod values;
 mod watch;
 pub mod widen;
 
-pub use remarks::facts;
+pub use remarks::remarks;
 
 use crate::analysis::activity::Activity;
 use crate::analysis::classes::Classes;
@@ -56,8 +56,6 @@ pub struct Analysis<'a> {
     pub activity: &'a Activity,
     pub aliasing: &'a Aliasing,
     pub classes: &'a Classes,
-    /// A fault may be mended by tags. Otherwise some doubts are left to checks at run time.
-    pub can_tag: bool,
     pub flat_axes: Axes,
     pub teams: &'a Teams,
 }
@@ -180,7 +178,7 @@ impl Analysis<'_> {
         let is_mixed =
             || self.graph.parts(self.program, site).iter().any(|part| part.content == Content::Mixed);
         let matters = self.activity.is_active(site) && !inst.ty.is_all_floats() && !bits::is_step(inst);
-        if matters && self.can_tag && is_mixed() { Err(Reason::ConflictingTypes) } else { Ok(()) }
+        if matters && self.request.can_tag() && is_mixed() { Err(Reason::ConflictingTypes) } else { Ok(()) }
     }
 
     /// Whether it may be an address whose shadow cannot be computed alongside.

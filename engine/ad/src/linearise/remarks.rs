@@ -5,9 +5,9 @@ use crate::analysis::activity::Usage;
 use crate::diagnose::remarks::{Remark, Topic};
 use crate::ir::external::{Behaviour, Writes};
 
-pub fn facts(analysis: &Analysis, linear: &Program) -> Vec<Remark> {
+pub fn remarks(analysis: &Analysis, linear: &Program) -> Vec<Remark> {
     let threads = of_threads(linear).filter(|_| analysis.request.mode == Mode::Reverse);
-    let tagged = analysis.classes.facts(analysis.program, analysis.graph, analysis.regions);
+    let tagged = analysis.classes.remarks(analysis.program, analysis.graph, analysis.regions);
     of_activity(analysis.program, analysis.activity).chain(tagged).chain(threads).collect()
 }
 

@@ -96,7 +96,7 @@ impl Lineariser<'_> {
             if !matches!(part.content, Content::Float(FloatKind::Single | FloatKind::Double))
                 || part.ty.lanes() > 1
             {
-                return Err(Reason::OnDevice(crate::diagnose::refusal::Limit::Pieces));
+                return Err(Reason::OnDevice(crate::diagnose::refusal::DeviceLimit::Pieces));
             }
             let args = [inst.args[0], *derivative, inst.args[2], inst.args[3]];
             *derivative = self.linear(Linear::Exchange(pattern), part.ty.clone(), &args);

@@ -70,7 +70,7 @@ impl Lineariser<'_> {
     pub(super) fn expect_no_address(&self, value: Value) -> Outcome {
         let is_address =
             self.primal()[value].ty.is_all_floats() && self.analysis.leads_to_shadow(self.site(value));
-        if is_address && self.analysis.can_tag { Err(Reason::ConflictingTypes) } else { Ok(()) }
+        if is_address && self.analysis.request.can_tag() { Err(Reason::ConflictingTypes) } else { Ok(()) }
     }
 
     pub(super) fn shadow_by_repeating(&mut self, value: Value) {

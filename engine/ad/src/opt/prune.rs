@@ -6,7 +6,6 @@
 use crate::analysis::memory::{Graph, Object, Regions};
 use crate::ir::external::Behaviour;
 use crate::ir::*;
-use crate::request::Activity;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 
 pub fn prune(program: &mut Program, graph: &Graph, regions: &Regions) {
@@ -42,7 +41,7 @@ fn blank(function: &mut Function, value: Value) -> Value {
 fn find_live(program: &Program, graph: &Graph, regions: &Regions) -> SiteMap<bool> {
     let is_private = |object: Object| {
         let data = &graph.objects[object];
-        !data.exposed || matches!(data.duplicated_by, Some((_, Activity::ShadowOnly)))
+        !data.exposed || data.is_shadow_only()
     };
     let (mut pending, mut tables) = (Vec::new(), Vec::new());
     let mut writers: SecondaryMap<Object, Vec<Site>> = SecondaryMap::new();

@@ -91,7 +91,7 @@ pub struct Parameter {
     /// Types that the caller knows to start at the pointer.
     pub pointee: Vec<Type>,
     /// In a kernel: how it differs between threads, or how its shadow does if it has one.
-    pub spread: Uniformity,
+    pub uniformity: Uniformity,
     /// In a kernel or a team: its shadow is the thread's own variable, or it is itself if it has none.
     pub is_local: bool,
     /// While the kernel runs, its shadow is only reached through this parameter.

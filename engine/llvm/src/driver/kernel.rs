@@ -11,7 +11,7 @@ use crate::request::{Description, Given, Request};
 use enzyme_cc_ad::ir::Program;
 use enzyme_cc_ad::request::uniformity::{Axes, Uniformity};
 use enzyme_cc_ad::request::{Kernel, Parameter};
-use enzyme_cc_ad::threads::spreads_of_operands;
+use enzyme_cc_ad::threads::uniformity_of_operands;
 use rustc_hash::FxHashSet;
 
 const MARK: &str = "enzyme.site";
@@ -50,7 +50,7 @@ pub fn describe(
     let site = Site {
         module: handles.module,
         call,
-        spreads: spreads_of_operands(&mut kernel, lifted, is_kernel(copy)),
+        spreads: uniformity_of_operands(&mut kernel, lifted, is_kernel(copy)),
     };
     let parameters = &mut description.request.parameters;
     for (parameter, argument) in parameters.iter_mut().zip(request.passed()) {
@@ -95,7 +95,8 @@ impl Site {
         let is_known = !is_local(primal) && spreads.iter().all(|spread| *spread == spreads[0]);
         let has_sole_shadow =
             matches!(shadows, [only] if operand_of(only).is_some_and(|at| self.is_sole(at)));
-        parameter.spread = spreads[0].filter(|_| is_known || !self.is_pointer(primal)).unwrap_or_default();
+        parameter.uniformity =
+            spreads[0].filter(|_| is_known || !self.is_pointer(primal)).unwrap_or_default();
         parameter.is_local = touched.iter().all(|given| self.is_local(given, parameter.is_by_value));
         parameter.has_sole_shadow = has_sole_shadow;
     }

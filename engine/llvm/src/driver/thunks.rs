@@ -7,7 +7,7 @@ use crate::diagnose::report::Problem;
 use crate::inspect::entries::{Entry, Kind, subject_of};
 use crate::inspect::names::demangle;
 use crate::request::{self, Sweeps};
-use enzyme_cc_ad::diagnose::refusal::{Absences, Code, Refusal, Stop};
+use enzyme_cc_ad::diagnose::refusal::{Absences, Code, Refusal, Stop, Wording};
 use enzyme_cc_ad::request::Mode;
 use enzyme_cc_ad::request::Shadows;
 use std::rc::Rc;
@@ -164,7 +164,7 @@ impl Server<'_> {
         };
         for Refusal { reason, trail } in refusals {
             let trail: Vec<Value> = trail.iter().map(|&step| self.handles.value(step)).collect();
-            let [message, remedy] = reason.words(&self.absences());
+            let Wording { message, remedy } = reason.wording(&self.absences());
             let remedy = crate::diagnose::rust::remedy(call, &reason).unwrap_or(remedy);
             self.reporter.error(call, &trail, &Problem::new(reason.code(), message, remedy));
         }

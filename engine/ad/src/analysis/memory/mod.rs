@@ -83,6 +83,11 @@ impl ObjectData {
         }
     }
 
+    /// Whether the caller gives a shadow and has no use for the primal memory, which may not even exist.
+    pub fn is_shadow_only(&self) -> bool {
+        matches!(self.duplicated_by, Some((_, Activity::ShadowOnly)))
+    }
+
     /// Whether the request itself allocates it.
     pub fn is_internal(&self) -> bool {
         matches!(self.origin, Origin::Stack(_) | Origin::Heap(_))

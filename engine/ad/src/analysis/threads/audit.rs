@@ -1,7 +1,7 @@
 //! Finds what cannot be differentiated among threads, or on a GPU.
 
 use super::*;
-use crate::diagnose::refusal::Limit;
+use crate::diagnose::refusal::DeviceLimit;
 use crate::ir::external::{Behaviour, Opacity};
 use crate::request::{Kernel, Mode};
 
@@ -18,20 +18,20 @@ impl Threads<'_> {
     }
 
     /// Only barriers can be reversed.
-    fn of_order(&self, site: Site, inst: &Inst) -> Option<Limit> {
+    fn of_order(&self, site: Site, inst: &Inst) -> Option<DeviceLimit> {
         let mut objects = self.regions.objects(inst.effects.writes.or(inst.effects.reads));
         let is_shared = |object| !self.is_local(object) && self.activity.has_shadow(object);
         match &inst.op {
             Op::Load(access) | Op::Store(access) if access.ordered && !access.adds => {
-                (self.activity.is_active(site) && objects.any(is_shared)).then_some(Limit::Order)
+                (self.activity.is_active(site) && objects.any(is_shared)).then_some(DeviceLimit::Order)
             }
             op => matches!(op.behaviour(), Some(Behaviour::Unknown { why: Opacity::Fence, .. }))
-                .then_some(Limit::Order),
+                .then_some(DeviceLimit::Order),
         }
     }
 
     /// A twin holds nothing until it is stored to, so no derivative may be read from it before.
-    fn of_twins(&self, inst: &Inst) -> Option<Limit> {
+    fn of_twins(&self, inst: &Inst) -> Option<DeviceLimit> {
         let objects = self.regions.objects(inst.effects.writes);
         let global = objects.clone().find_map(|object| self.twinned(object))?;
         let adds = matches!(inst.op, Op::Store(Access { adds: true, .. }));
@@ -42,11 +42,11 @@ impl Threads<'_> {
         (is_read_unwritten
             || is_twice_dynamic
             || (self.request.mode == Mode::Reverse && objects.clone().any(has_seeds)))
-        .then(|| Limit::Twin(global.name.clone()))
+        .then(|| DeviceLimit::SharedVariable(global.name.clone()))
     }
 
     /// The gradient runs on copies of what the kernel's own arguments point at, and of nothing else.
-    fn of_replay(&self, inst: &Inst) -> Option<Limit> {
+    fn of_replay(&self, inst: &Inst) -> Option<DeviceLimit> {
         let origin = |object: Object| self.graph.objects[object].origin;
         let is_of_grid = |object| matches!(origin(object), Origin::Global(id) if self.program.globals[id].users == Users::Grid);
         let is_outside = |object| matches!(origin(object), Origin::Behind(_)) || is_of_grid(object);
@@ -54,14 +54,14 @@ impl Threads<'_> {
             Op::Store(_) | Op::Copy(_) | Op::Fill | Op::External(_)
                 if self.regions.objects(inst.effects.writes).any(is_of_grid) =>
             {
-                Some(Limit::Replay("it writes a `__device__` variable"))
+                Some(DeviceLimit::Replay("it writes a `__device__` variable"))
             }
             Op::Load(_)
                 if inst.ty.is_pointer() && self.regions.objects(inst.effects.reads).any(is_outside) =>
             {
-                Some(Limit::Replay("it follows a pointer that is kept in device memory"))
+                Some(DeviceLimit::Replay("it follows a pointer that is kept in device memory"))
             }
-            Op::External(external) if external.name == "vprintf" => Some(Limit::Replay("it prints")),
+            Op::External(external) if external.name == "vprintf" => Some(DeviceLimit::Replay("it prints")),
             _ => None,
         }
     }
@@ -76,7 +76,7 @@ pub fn unavailable_routines(program: &Program, request: &Request) -> Vec<(Site, 
     let fault = |(site, inst): (Site, &Inst)| {
         let Op::Runtime(routine) = inst.op else { return None };
         let reason = match routine {
-            Defer => Reason::OnDevice(Limit::Free),
+            Defer => Reason::OnDevice(DeviceLimit::Free),
             OpenCheckpoints => Reason::Checkpoint(crate::diagnose::refusal::Obstacle::Device),
             _ => return None,
         };

@@ -13,7 +13,7 @@ struct Prover<'p> {
     kernel: Kernel,
     id: FunctionId,
     forms: Forms<'p>,
-    spreads: Uniformities<'p>,
+    uniformities: Uniformities<'p>,
     phases: Phases<'p>,
     /// The instructions that read memory with a shadow, and the stores to it.
     reads: Vec<Value>,
@@ -32,7 +32,7 @@ pub(super) fn judge(threads: Threads, kernel: Kernel, id: FunctionId, verdict: &
     let (function, is_root) = (&program.functions[id], id == Program::root());
     let flow = Flow::new(function);
     let of_parameter =
-        |index: usize| if is_root { request.parameters[index].spread } else { Uniformity::default() };
+        |index: usize| if is_root { request.parameters[index].uniformity } else { Uniformity::default() };
     let is_common =
         |load: Value| !regions.objects(function[load].effects.reads).any(|object| threads.is_local(object));
     let has_shadow = |region| regions.objects(region).any(|object| activity.has_shadow(object));
@@ -42,7 +42,7 @@ pub(super) fn judge(threads: Threads, kernel: Kernel, id: FunctionId, verdict: &
         kernel,
         id,
         forms: Forms { function, flow: &flow },
-        spreads: Uniformities::new(function, &flow, of_parameter, is_common),
+        uniformities: Uniformities::new(function, &flow, of_parameter, is_common),
         phases: Phases::new(function),
         reads: all()
             .filter(|&value| {
@@ -104,7 +104,7 @@ impl Prover<'_> {
     }
 
     fn is_uniform(&self, user: Value, values: &[Value]) -> bool {
-        values.iter().all(|&value| !self.spreads.at(user, value).varies.intersects(Axes::THREADS))
+        values.iter().all(|&value| !self.uniformities.at(user, value).varies.intersects(Axes::THREADS))
     }
 
     /// The axes along which other threads can reach the memory.
@@ -127,7 +127,7 @@ impl Prover<'_> {
         let (Forms { function, flow }, reach) = (self.forms, self.reach(store));
         if !self.reads.iter().any(|&load| is_update(self.forms, load, store)) {
             if !self
-                .spreads
+                .uniformities
                 .at(store, place(self.forms.function, store).0)
                 .follows
                 .contains(reach & self.kernel.axes)
@@ -158,7 +158,7 @@ impl Prover<'_> {
             *flat |= reach - self.kernel.axes;
             return Sharing::Private;
         }
-        let varies = self.spreads.at(load, place(self.forms.function, load).0).varies;
+        let varies = self.uniformities.at(load, place(self.forms.function, load).0).varies;
         if varies.contains(Axes::THREAD_X) { Sharing::Shared } else { Sharing::Uniform }
     }
 
@@ -189,17 +189,17 @@ impl Prover<'_> {
             windows.iter().map(|it| it.bytes.end).max()? - windows.iter().map(|it| it.bytes.start).min()?;
 
         let is_once = is_of_block && rivals.len() == 1 && !self.phases.repeats(flow.block_of(load), load);
-        let is_common = |spread: Uniformity| !spread.varies.intersects(Axes::THREADS);
+        let is_common = |uniformity: Uniformity| !uniformity.varies.intersects(Axes::THREADS);
         let mut sum = Uniformity::FIXED;
         for (&atom, &multiple) in &anchor.terms {
             match atom {
                 Atom::Counter(_) => is_once.then_some(())?,
-                Atom::Value(value) => match self.spreads.at(load, value) {
-                    spread
+                Atom::Value(value) => match self.uniformities.at(load, value) {
+                    uniformity
                         if is_of_block
-                            && is_common(spread)
+                            && is_common(uniformity)
                             && (is_once || flow.scope(value) == Scope::BODY) => {}
-                    spread => sum = sum.plus(spread.times(Uniformity::number(multiple))),
+                    uniformity => sum = sum.plus(uniformity.times(Uniformity::number(multiple))),
                 },
             }
         }

@@ -86,10 +86,14 @@ impl Threads<'_> {
 }
 
 /// How the operands of an instruction differ between threads.
-pub fn spreads_of_operands(function: &mut Function, instruction: Value, is_kernel: bool) -> Vec<Uniformity> {
+pub fn uniformity_of_operands(
+    function: &mut Function,
+    instruction: Value,
+    is_kernel: bool,
+) -> Vec<Uniformity> {
     crate::flow::canonicalise(function);
     let flow = Flow::new(function);
     let of_parameter = |_| if is_kernel { Uniformity::FIXED } else { Uniformity::default() };
-    let spreads = uniformities::Uniformities::new(function, &flow, of_parameter, |_| false);
-    function[instruction].args.iter().map(|&operand| spreads.at(instruction, operand)).collect()
+    let uniformities = uniformities::Uniformities::new(function, &flow, of_parameter, |_| false);
+    function[instruction].args.iter().map(|&operand| uniformities.at(instruction, operand)).collect()
 }

@@ -5,7 +5,7 @@ use crate::ir::*;
 use crate::request::uniformity::{Axes, Uniformity};
 use cranelift_entity::SecondaryMap;
 
-/// The spread of each value of a function, among threads that are in the same iteration of its loops.
+/// The uniformity of each value of a function, among threads that are in the same iteration of its loops.
 pub(super) struct Uniformities<'f> {
     function: &'f Function,
     flow: &'f Flow,
@@ -23,11 +23,11 @@ impl<'f> Uniformities<'f> {
         reads_common_memory: impl Fn(Value) -> bool,
     ) -> Self {
         let of = SecondaryMap::with_default(Uniformity::FIXED);
-        let mut spreads = Uniformities { function, flow, of, partings: SecondaryMap::new() };
+        let mut uniformities = Uniformities { function, flow, of, partings: SecondaryMap::new() };
         for value in function.values.keys() {
             match (&function[value].op, function.signed_constant(value)) {
-                (Op::Parameter(index), _) => spreads.of[value] = of_parameter(*index as usize),
-                (_, Some(number)) => spreads.of[value] = Uniformity::number(number),
+                (Op::Parameter(index), _) => uniformities.of[value] = of_parameter(*index as usize),
+                (_, Some(number)) => uniformities.of[value] = Uniformity::number(number),
                 _ => {}
             }
         }
@@ -35,23 +35,25 @@ impl<'f> Uniformities<'f> {
         let (dominators, mut is_growing) = (Dominators::new(function), true);
         while std::mem::take(&mut is_growing) {
             for value in flow.instructions_in(function, Scope::BODY) {
-                let mut spread = spreads.compute(value, &dominators, &reads_common_memory);
-                spread.varies |= spreads.of[value].varies;
-                is_growing |= spread.varies != spreads.of[value].varies;
-                spreads.of[value] = spread;
+                let mut uniformity = uniformities.compute(value, &dominators, &reads_common_memory);
+                uniformity.varies |= uniformities.of[value].varies;
+                is_growing |= uniformity.varies != uniformities.of[value].varies;
+                uniformities.of[value] = uniformity;
             }
             for scope in flow.loops() {
-                let parting = spreads.branching(flow.blocks_in(scope));
-                is_growing |= std::mem::replace(&mut spreads.partings[scope], parting) != parting;
+                let parting = uniformities.branching(flow.blocks_in(scope));
+                is_growing |= std::mem::replace(&mut uniformities.partings[scope], parting) != parting;
             }
         }
-        spreads
+        uniformities
     }
 
     /// A value as an instruction sees it, which may be after its loop.
     pub fn at(&self, user: Value, value: Value) -> Uniformity {
         let left = self.flow.loops_apart_from(self.flow.scope(value), self.flow.scope(user));
-        left.fold(self.of[value], |spread, scope| Uniformity::vague(spread.varies | self.partings[scope]))
+        left.fold(self.of[value], |uniformity, scope| {
+            Uniformity::vague(uniformity.varies | self.partings[scope])
+        })
     }
 
     fn branching(&self, blocks: &[Block]) -> Axes {
@@ -68,7 +70,7 @@ impl<'f> Uniformities<'f> {
         let (inst, block) = (&self.function[value], self.flow.block_of(value));
         let arg = |index: usize| self.at(value, inst.args[index]);
         let all = || (0..inst.args.len()).map(arg);
-        let varies = all().map(|spread| spread.varies).collect();
+        let varies = all().map(|uniformity| uniformity.varies).collect();
         let is_wide = |value: Value| matches!(self.function[value].ty, Type::Int(32 | 64) | Type::Pointer(_));
         match &inst.op {
             Op::Register(register) => Uniformity::of(*register),

@@ -1,62 +1,82 @@
-//! The limits of teams, of GPUs and of checkpoints, in words.
+//! The limits of OpenMP teams, of GPUs and of checkpoints, each with its message and its remedy.
+
+/// What the user is told about a fault.
+pub struct Wording {
+    /// What is wrong.
+    pub message: String,
+    /// What the user can do about it.
+    pub remedy: String,
+}
+
+impl Wording {
+    fn new(message: impl Into<String>, remedy: &str) -> Wording {
+        Wording { message: message.into(), remedy: remedy.to_owned() }
+    }
+}
 
 /// What the derivative of an OpenMP region cannot do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TeamLimit {
+    /// Threads pass active values through volatile or atomic accesses, whose order the reverse sweep cannot repeat.
     Order,
+    /// Threads call MPI.
     Message,
+    /// Threads call a custom rule that takes pointers.
     Rule,
 }
 
 impl TeamLimit {
-    /// What is wrong, and the remedy.
-    pub(super) fn words(self) -> [&'static str; 2] {
-        match self {
-            TeamLimit::Order => [
+    pub(super) fn wording(self) -> Wording {
+        let (what, remedy) = match self {
+            TeamLimit::Order => (
                 "pass active values through volatile or atomic variables",
                 "use `omp atomic`, `omp critical` or a barrier",
-            ],
-            TeamLimit::Message => ["call MPI", "communicate between the parallel regions"],
-            TeamLimit::Rule => [
+            ),
+            TeamLimit::Message => ("call MPI", "communicate between the parallel regions"),
+            TeamLimit::Rule => (
                 "hand pointers to a custom rule, which would add to shared shadows in a race",
                 "give the rule to a function of numbers, or to one around the region",
-            ],
-        }
+            ),
+        };
+        Wording::new(format!("cannot differentiate a parallel region whose threads {what}"), remedy)
     }
 }
 
 /// What a derivative on a GPU cannot do.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Limit {
+pub enum DeviceLimit {
+    /// Threads are ordered by something other than barriers.
     Order,
-    Twin(String),
+    /// The engine cannot keep a shadow for this `__shared__` or `__device__` variable.
+    SharedVariable(String),
+    /// A warp shuffle moves something other than one whole `float` or `double`.
     Pieces,
+    /// A `free` would have to wait for the end of the request.
     Free,
+    /// The kernel cannot run a second time, for this reason.
     Replay(&'static str),
 }
 
-impl Limit {
-    /// What is wrong, and the remedy.
-    pub(super) fn words(&self) -> (String, &'static str) {
+impl DeviceLimit {
+    pub(super) fn wording(&self) -> Wording {
         match self {
-            Limit::Order => (
-                "cannot differentiate threads that are ordered by fences, or by volatile or atomic accesses"
-                    .into(),
+            DeviceLimit::Order => Wording::new(
+                "cannot differentiate threads that are ordered by fences, or by volatile or atomic accesses",
                 "use `__syncthreads`, `__syncwarp`, shuffles and `atomicAdd`, or a second kernel",
             ),
-            Limit::Twin(name) => (
+            DeviceLimit::SharedVariable(name) => Wording::new(
                 format!("threads share `{name}`, and no shadow can be kept for it here"),
                 "pass it with `enzyme_dup`, and a zeroed shadow that the threads share too",
             ),
-            Limit::Pieces => (
-                "cannot differentiate device code that moves a number in parts".into(),
+            DeviceLimit::Pieces => Wording::new(
+                "cannot differentiate device code that moves a number in parts",
                 "move it as a whole `float` or `double`",
             ),
-            Limit::Free => (
-                "cannot differentiate device code that frees memory which other threads can reach".into(),
+            DeviceLimit::Free => Wording::new(
+                "cannot differentiate device code that frees memory which other threads can reach",
                 "free it outside the function that is differentiated",
             ),
-            Limit::Replay(what) => (
+            DeviceLimit::Replay(what) => Wording::new(
                 format!("the gradient of a launch runs the kernel again, and cannot, because {what}"),
                 "give the kernel all its data through its arguments, or make the request within it",
             ),
@@ -67,25 +87,37 @@ impl Limit {
 /// Why a loop cannot be run again from a snapshot.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Obstacle {
+    /// The loop has this effect, which must not happen twice.
     Effect(String),
+    /// A heap block's lifetime crosses the boundary of an iteration.
     Lifetime,
+    /// The loop uses tagged memory, which snapshots do not cover.
     Untyped,
+    /// Memory that the loop reads may be freed before the reverse sweep.
     Vanishes,
+    /// Code after the loop may overwrite what the loop reads.
     Overwrites,
+    /// The program changes the rounding mode.
     Rounding,
     NotOutermost,
+    /// The loop has several exits.
     Exits,
+    /// The number of snapshots is not loop-invariant.
     Count,
+    /// The request is split or nested.
     Request,
     Device,
 }
 
 impl Obstacle {
-    /// What is wrong, and the remedy.
-    pub(crate) fn words(&self) -> (String, &'static str) {
+    /// The message is a clause about the loop, which the caller completes to a sentence.
+    pub(crate) fn wording(&self) -> Wording {
         let (what, remedy) = match self {
             Obstacle::Effect(what) => {
-                return (format!("running it again would repeat {what}"), "move that out of the loop");
+                return Wording::new(
+                    format!("running it again would repeat {what}"),
+                    "move that out of the loop",
+                );
             }
             Obstacle::Lifetime => (
                 "this block is not allocated and freed within one iteration",
@@ -118,6 +150,6 @@ impl Obstacle {
             Obstacle::Device => ("it runs on a GPU", "remove the mark"),
             Obstacle::Request => ("the request is split, or is itself differentiated", "remove the mark"),
         };
-        (what.to_owned(), remedy)
+        Wording::new(what, remedy)
     }
 }

@@ -4,7 +4,7 @@ mod codes;
 mod limits;
 
 pub use codes::{Code, HELP, Stop};
-pub use limits::{Limit, Obstacle, TeamLimit};
+pub use limits::{DeviceLimit, Obstacle, TeamLimit, Wording};
 
 use crate::ir::external::Opacity;
 use crate::ir::{Handle, Op, Program, Site};
@@ -34,7 +34,7 @@ pub enum Reason {
     RuleRereads,
     CannotRunTwice,
     Checkpoint(Obstacle),
-    OnDevice(Limit),
+    OnDevice(DeviceLimit),
     InTeam(TeamLimit),
     HookInInnerRequest(String),
     MessageInVectorMode(String),
@@ -108,14 +108,15 @@ impl Reason {
         self.code().at_run_time(&self.message(), &self.remedy())
     }
 
-    /// The message and the remedy, with what the host knows of a missing body.
-    pub fn words(&self, absences: &Absences) -> [String; 2] {
-        match self {
-            Reason::Opaque { name, why: Opacity::NoBody } if let Some(absence) = absences.get(name) => {
-                [format!("{}, {}", self.message(), absence.cause), absence.remedy.clone()]
-            }
-            _ => [self.message(), self.remedy()],
+    /// The message and the remedy, completed with what the host knows about a missing body.
+    pub fn wording(&self, absences: &Absences) -> Wording {
+        if let Reason::Opaque { name, why: Opacity::NoBody } = self
+            && let Some(absence) = absences.get(name)
+        {
+            let message = format!("{}, {}", self.message(), absence.cause);
+            return Wording { message, remedy: absence.remedy.clone() };
         }
+        Wording { message: self.message(), remedy: self.remedy() }
     }
 
     pub fn code(&self) -> Code {
@@ -228,11 +229,9 @@ impl Reason {
             Reason::CannotRunTwice => {
                 "`__enzyme_fwdsplit` runs the function again, and would repeat the effect of this".into()
             }
-            Reason::Checkpoint(obstacle) => format!("cannot checkpoint the loop: {}", obstacle.words().0),
-            Reason::OnDevice(limit) => limit.words().0,
-            Reason::InTeam(limit) => {
-                format!("cannot differentiate a parallel region whose threads {}", limit.words()[0])
-            }
+            Reason::Checkpoint(obstacle) => format!("cannot checkpoint the loop: {}", obstacle.wording().message),
+            Reason::OnDevice(limit) => limit.wording().message,
+            Reason::InTeam(limit) => limit.wording().message,
             Reason::HookInInnerRequest(name) => format!("cannot differentiate the derivative of `{name}`"),
             Reason::MessageInVectorMode(name) => {
                 format!("cannot differentiate `{name}` in several directions at once")
@@ -309,12 +308,12 @@ impl Reason {
             Reason::Unseen(_) => format!("write it as ordinary arithmetic; or, {MARK_INACTIVE}"),
             Reason::BytesInString => "keep the bytes in a `std::vector<char>`".into(),
             Reason::GlobalThroughPointer(_) => "use the global by name, or pass it with `enzyme_dup`".into(),
-            Reason::Checkpoint(obstacle) => obstacle.words().1.into(),
-            Reason::OnDevice(limit) => limit.words().1.into(),
+            Reason::Checkpoint(obstacle) => obstacle.wording().remedy,
+            Reason::OnDevice(limit) => limit.wording().remedy,
             Reason::RuleRereads => "let the first half copy what the reverse half needs to its tape".into(),
             Reason::CannotRunTwice => "move it out of the function, or use `__enzyme_fwddiff`".into(),
             Reason::RuleInVectorMode | Reason::MessageInVectorMode(_) => "make one request for each direction".into(),
-            Reason::InTeam(limit) => limit.words()[1].into(),
+            Reason::InTeam(limit) => limit.wording().remedy,
             Reason::HookInInnerRequest(_) => "for higher derivatives, write it as loops, or link a BLAS that enzyme-cc has compiled".into(),
             Reason::GlobalWithoutSize(_) => "declare it with its size".into(),
         }

@@ -33,12 +33,12 @@ fn only_sums(root: &Function, round: &Round) -> bool {
 impl Rounds<'_> {
     /// Returns what has become of the loop, or why it stays as it is.
     pub(super) fn fuse(&self, linear: &mut Linearised, header: Block) -> Result<&'static str, String> {
-        let exits = || Obstacle::Exits.words().0;
+        let exits = || Obstacle::Exits.wording().message;
         let round = Round::of(&mut linear.program.functions[Program::root()], header).ok_or_else(exits)?;
         only_sums(&linear.program.functions[Program::root()], &round)
             .then_some(())
             .ok_or("its iterations hand on more than sums")?;
-        let effects = self.effects(&linear.program, &round).map_err(|(_, why)| why.words().0)?;
+        let effects = self.effects(&linear.program, &round).map_err(|(_, why)| why.wording().message)?;
         let buffers = self.private_buffers(header, &effects).ok_or("it writes more than scratch buffers")?;
         let (place, writes) = self
             .place(linear, &round, &effects, buffers)
