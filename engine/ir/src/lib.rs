@@ -3,6 +3,7 @@
 //! It models what differentiation must understand and no more. Everything else is an opaque
 //! instruction that remembers, through a [`Handle`], what the host should clone back.
 
+pub mod abi;
 mod builder;
 mod dominators;
 pub mod external;

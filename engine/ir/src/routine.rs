@@ -38,7 +38,7 @@ pub enum Routine {
     Cover,
     /// [address, length, period, offset, size]
     CoverRuns,
-    /// [record] Zero once the loop is reversed. Otherwise 1 to run a step, or 2 to reverse one.
+    /// [record] Returns a [`CheckpointAction`](crate::abi::CheckpointAction).
     NextAction,
     /// [block, word, word, deallocator] Calls the deallocator when the request ends.
     Defer,

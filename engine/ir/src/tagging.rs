@@ -12,7 +12,9 @@ pub const GRANULE: u64 = 4;
 /// The bits of a tag that hold an address.
 pub const TAG_PAYLOAD: u64 = (1 << 48) - 1;
 
-/// The top four bits of an origin that has the distance to a shadow as its payload.
+/// Where the top four bits of a tag start, which hold its sort.
+pub const SORT_BIT: u64 = 60;
+/// The sort of an origin that has the distance to a shadow as its payload.
 pub const POINTER_SORT: u64 = 2;
 
 /// What is known of the type of some bytes, for when their tags do not say.
@@ -32,7 +34,7 @@ impl Hint {
         match self {
             Hint::None => 0,
             Hint::Float(kind) => (kind as u64 + 1) << 52,
-            Hint::Mirrored => POINTER_SORT << 60,
+            Hint::Mirrored => POINTER_SORT << SORT_BIT,
         }
     }
 }

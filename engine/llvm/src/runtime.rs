@@ -4,11 +4,12 @@ use crate::binding::{Builder, Linkage, Module, Opcode, Value};
 use enzyme_cc_ad::rules::Math;
 use rustc_hash::FxHashSet;
 
+pub use enzyme_cc_runtime::abi::PREFIX;
+
 const BITCODE: &[u8] = enzyme_cc_runtime::SUPPORT;
 const DEVICE_BITCODE: &[u8] = enzyme_cc_runtime::DEVICE;
 pub const FORTRAN: &[u8] = enzyme_cc_runtime::FORTRAN;
 pub const DIAGNOSE: &[u8] = enzyme_cc_runtime::DIAGNOSE;
-pub const PREFIX: &str = "__enzyme_cc_";
 
 /// How the names of the routines on tags start, after the prefix.
 pub const TAG: &str = "tag_";

@@ -1,5 +1,7 @@
 //! The routines that derivatives call. They are C, compiled to bitcode, and linked into each module that has a request.
 
+pub mod abi;
+
 /// The clang that has compiled them.
 pub const CLANG: &str = env!("CLANG");
 

@@ -6,9 +6,8 @@
 //! In reverse mode it leaves steps on the tape, which `Linear::Retrace` runs.
 
 use super::*;
+use crate::ir::abi::hook_phase;
 use crate::ir::external::Hook;
-
-const REVERSE: u64 = 2;
 
 impl Analysis<'_> {
     /// A call on constants still clears the derivatives of what it overwrites.
@@ -68,7 +67,7 @@ impl Lineariser<'_> {
             let lane = if is_tagged { self.lane() } else { self.builder.word(u64::MAX) };
             args.push(self.builder.integer_by(IntegerOp::Add, lane, 1));
         }
-        let mode = if analysis.is_reverse() { REVERSE } else { 0 };
+        let mode = if analysis.is_reverse() { hook_phase::REVERSE } else { 0 };
         let run = |this: &mut Self, phase: u64, effects: MemoryEffects| {
             let args = [&[this.builder.word(mode + phase)], &args[..]].concat();
             let result = this.builder.emit(Op::Runtime(Routine::Hook(hook.function)), Type::Int(32), &args);
@@ -87,7 +86,7 @@ impl Lineariser<'_> {
         } else {
             run(self, 0, MemoryEffects::SHADOW);
             self.builder.place(call);
-            run(self, 1, MemoryEffects::SHADOW);
+            run(self, hook_phase::AFTER, MemoryEffects::SHADOW);
         }
         outcome
     }

@@ -5,21 +5,8 @@
 //! a length, and a run. Memory without a shadow of the caller's stands in for its own.
 
 use super::*;
+use crate::ir::abi::ProbeEvent;
 use crate::ir::external::Behaviour;
-
-/// As the host numbers them.
-#[derive(Clone, Copy)]
-enum Event {
-    Read,
-    Write,
-    /// The root has this argument.
-    Argument,
-    /// These bytes are the request's own, though an access may take them for the caller's.
-    Own,
-    Free,
-    /// Active floats are compared. The address is a message, and the length the bits of their distance as a double.
-    Compare,
-}
 
 impl Analysis<'_> {
     fn argument_behind(&self, pointer: Site) -> Option<usize> {
@@ -61,7 +48,7 @@ impl Analysis<'_> {
 }
 
 impl Lineariser<'_> {
-    fn tell(&mut self, event: Event, numbers: [u64; 2], places: [Value; 2], length: Value, run: Run) {
+    fn tell(&mut self, event: ProbeEvent, numbers: [u64; 2], places: [Value; 2], length: Value, run: Run) {
         let Some(host) = self.analysis.request.probe else { return };
         let length = self.builder.bits(length, Type::WORD);
         let [before, after] = [[event as u64, numbers[0], numbers[1]], [run.period, run.offset, run.size]]
@@ -69,7 +56,7 @@ impl Lineariser<'_> {
         self.builder.call_routine(Routine::Host(host), &[&before[..], &places, &[length], &after].concat());
     }
 
-    fn tell_of_block(&mut self, event: Event, start: Value, length: Value) {
+    fn tell_of_block(&mut self, event: ProbeEvent, start: Value, length: Value) {
         self.tell(event, [0; 2], [start; 2], length, Run::EVERY_BYTE);
     }
 
@@ -78,13 +65,13 @@ impl Lineariser<'_> {
         let nothing = self.builder.zero(Type::POINTER);
         for (index, value) in (0..).zip(self.primal().parameters()) {
             let places = self.shadows[value].map_or([nothing; 2], |shadow| [value, shadow]);
-            self.tell(Event::Argument, [index, 0], places, nothing, Run::EVERY_BYTE);
+            self.tell(ProbeEvent::Argument, [index, 0], places, nothing, Run::EVERY_BYTE);
         }
         for (id, global) in &self.analysis.program.globals {
             if mistakable.contains(self.analysis.graph.global(id)) {
                 let start = self.builder.function.constant(Constant::Global(id), Type::POINTER);
                 let length = self.builder.word(global.ty.size());
-                self.tell_of_block(Event::Own, start, length);
+                self.tell_of_block(ProbeEvent::Own, start, length);
             }
         }
     }
@@ -95,19 +82,19 @@ impl Lineariser<'_> {
         let (analysis, site, inst) = (self.analysis, self.site(value), &self.primal()[value]);
         let is_mistakable = analysis.graph.allocated_at(site).is_some_and(|block| mistakable.contains(block));
         match (&inst.op, inst.op.behaviour()) {
-            (Op::Load(_), _) => self.probe_value(Event::Read, inst.args[0], value),
+            (Op::Load(_), _) => self.probe_value(ProbeEvent::Read, inst.args[0], value),
             (Op::Store(access), _) => {
                 if access.adds {
-                    self.probe_value(Event::Read, inst.args[1], inst.args[0]);
+                    self.probe_value(ProbeEvent::Read, inst.args[1], inst.args[0]);
                 }
-                self.probe_value(Event::Write, inst.args[1], inst.args[0]);
+                self.probe_value(ProbeEvent::Write, inst.args[1], inst.args[0]);
             }
             (Op::Compare(_), _) => self.probe_comparison(value),
-            (Op::Copy(_), _) => self.probe_bytes(value, &[Event::Write, Event::Read]),
-            (Op::Fill, _) => self.probe_bytes(value, &[Event::Write]),
+            (Op::Copy(_), _) => self.probe_bytes(value, &[ProbeEvent::Write, ProbeEvent::Read]),
+            (Op::Fill, _) => self.probe_bytes(value, &[ProbeEvent::Write]),
             (Op::Alloca { element, .. }, _) if is_mistakable => {
                 let length = self.builder.integer_by(IntegerOp::Mul, inst.args[0], element.stride());
-                self.tell_of_block(Event::Own, value, length);
+                self.tell_of_block(ProbeEvent::Own, value, length);
             }
             (_, Some(Behaviour::Allocate { size, .. })) if is_mistakable => {
                 let one = self.builder.word(1);
@@ -115,10 +102,10 @@ impl Lineariser<'_> {
                     let factor = self.builder.bits(inst.args[index as usize], Type::WORD);
                     self.builder.integer(IntegerOp::Mul, product, factor)
                 });
-                self.tell_of_block(Event::Own, value, length);
+                self.tell_of_block(ProbeEvent::Own, value, length);
             }
             (_, Some(Behaviour::Free(_))) if analysis.argument_behind(site.with(inst.args[0])).is_some() => {
-                self.tell_of_block(Event::Free, inst.args[0], inst.args[0]);
+                self.tell_of_block(ProbeEvent::Free, inst.args[0], inst.args[0]);
             }
             _ => {}
         }
@@ -136,11 +123,11 @@ impl Lineariser<'_> {
                 self.builder.cast(Cast::Float, gap, double)
             };
             let place = self.builder.message("");
-            self.tell_of_block(Event::Compare, place, gap);
+            self.tell_of_block(ProbeEvent::Compare, place, gap);
         }
     }
 
-    fn probe_value(&mut self, event: Event, pointer: Value, value: Value) {
+    fn probe_value(&mut self, event: ProbeEvent, pointer: Value, value: Value) {
         let Analysis { program, graph, .. } = self.analysis;
         for Part { offset, ty, content } in graph.parts(program, self.site(value)) {
             let (size, length) = (ty.size(), self.builder.word(offset + ty.size()));
@@ -150,7 +137,7 @@ impl Lineariser<'_> {
     }
 
     /// Each event is that of an operand.
-    fn probe_bytes(&mut self, write: Value, events: &[Event]) {
+    fn probe_bytes(&mut self, write: Value, events: &[ProbeEvent]) {
         let args = &self.primal()[write].args;
         let runs = self.analysis.runs(self.site(write), &[0, 1][..events.len()]);
         for run in runs.unwrap_or_else(|_| vec![(Run::EVERY_BYTE, Content::Mixed)]) {
@@ -160,7 +147,13 @@ impl Lineariser<'_> {
         }
     }
 
-    fn probe_run(&mut self, event: Event, pointer: Value, length: Value, (run, content): (Run, Content)) {
+    fn probe_run(
+        &mut self,
+        event: ProbeEvent,
+        pointer: Value,
+        length: Value,
+        (run, content): (Run, Content),
+    ) {
         let (analysis, site) = (self.analysis, self.site(pointer));
         let kind = content.float_kind();
         let is_callers = analysis.graph.targets(site).any(|target| {
@@ -171,7 +164,7 @@ impl Lineariser<'_> {
             (Some(argument), _) if kind.is_some() || content == Content::Mixed => {
                 (argument, self.shadow(pointer))
             }
-            (None, Event::Read) if is_callers && kind.is_some() => (0, pointer),
+            (None, ProbeEvent::Read) if is_callers && kind.is_some() => (0, pointer),
             _ => return,
         };
         let kind = kind.map_or(0, |kind| kind as u64);

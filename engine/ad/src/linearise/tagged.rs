@@ -4,6 +4,8 @@ use super::tags::{Tags, chunks, granules};
 use super::*;
 use crate::analysis::memory::{Content, length_of};
 use crate::diagnose::refusal::{Code, Stop};
+use crate::ir::SORT_BIT;
+use crate::ir::abi::FileHandle;
 use crate::ir::external::{File, Writes};
 use crate::request::Activity;
 
@@ -186,7 +188,7 @@ impl Lineariser<'_> {
     fn load_from_input(&mut self, load: Value) {
         let origin = self.origin(self.primal()[load].args[0]);
         self.tagging(Tagging::Expect, &[origin]);
-        let sort = self.builder.integer_by(IntegerOp::ShiftRight, origin, 60);
+        let sort = self.builder.integer_by(IntegerOp::ShiftRight, origin, SORT_BIT);
         let distance = self.builder.integer_by(IntegerOp::And, origin, TAG_PAYLOAD);
         let [of_pointers, zero] = [POINTER_SORT, 0].map(|number| self.builder.word(number));
         let is_pointer = self.builder.compare(Predicate::Equal, sort, of_pointers);
@@ -356,9 +358,11 @@ impl Lineariser<'_> {
     fn file(&mut self, call: Value, file: File) -> [Value; 2] {
         let args = &self.primal()[call].args;
         match file {
-            File::Descriptor(index) => [args[index as usize], self.builder.word(0)],
-            File::Stream(index) => [args[index as usize], self.builder.word(1)],
-            File::Unknown => [self.builder.word(0), self.builder.word(2)],
+            File::Descriptor(index) => {
+                [args[index as usize], self.builder.word(FileHandle::Descriptor as u64)]
+            }
+            File::Stream(index) => [args[index as usize], self.builder.word(FileHandle::Stream as u64)],
+            File::Unknown => [self.builder.word(0), self.builder.word(FileHandle::Unknown as u64)],
         }
     }
 

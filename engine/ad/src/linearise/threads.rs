@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::diagnose::refusal::{Code, Stop};
+use crate::ir::abi::WHOLE_BLOCK;
 
 const NOT_FLAT: Stop = Stop(
     Code::Device,
@@ -16,9 +17,6 @@ const CALLERS_TEAM: Stop = Stop(
      through memory without a common shadow",
     "put the parallel region inside the function",
 );
-
-/// No mask of a warp's lanes is this large.
-const WHOLE_BLOCK: u64 = 1 << 32;
 
 impl Lineariser<'_> {
     pub(super) fn expect_flat_launch(&mut self) {

@@ -1,7 +1,8 @@
 //! BLAS and LAPACK. What they do is in `engine/runtime/c/libraries/routines.h` and `decompositions.h`.
 
-use super::{Routine, Spelling};
+use super::Routine;
 use enzyme_cc_ad::ir::FloatKind;
+use enzyme_cc_runtime::abi::Spelling;
 
 /// Each precision's letter, with its hooks and its models.
 const PRECISIONS: [(char, FloatKind, [&[u8]; 2]); 4] = [

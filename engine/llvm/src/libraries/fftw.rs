@@ -1,11 +1,12 @@
 //! FFTW. Its rule is in `engine/runtime/c/libraries/fftw.c`.
 
-use super::{Routine, Spelling, support_routine};
+use super::{Routine, support_routine};
 use crate::binding::{Builder, Module, Value};
 use crate::diagnose::report::at_run_time;
 use crate::runtime::PREFIX;
 use enzyme_cc_ad::diagnose::refusal::{Code, Stop};
 use enzyme_cc_ad::ir::FloatKind;
+use enzyme_cc_runtime::abi::Spelling;
 
 const UNKNOWN_PLAN: Stop = Stop(
     Code::Library,

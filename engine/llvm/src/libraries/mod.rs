@@ -24,25 +24,13 @@ use crate::inspect::handles::Handles;
 use crate::runtime::{PREFIX, Runtime};
 use enzyme_cc_ad::ir::FloatKind;
 use enzyme_cc_ad::ir::external::{Behaviour, Hook, Numbers, Role};
+use enzyme_cc_runtime::abi::{ARGUMENT_WORDS, Spelling};
 
 /// The attribute of a function that calls the routine of that name, and has all its floats behind pointers.
 const BOXED: &str = "enzyme.boxed";
 
 /// The letters of a result.
 const RETURNED: [char; 2] = ['=', '~'];
-
-/// The words of the hooks' `Argument`.
-const ARGUMENT_WORDS: u64 = 7;
-
-/// In the order of the hooks' own.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Spelling {
-    C,
-    Fortran,
-    Lapacke,
-    LapackeWork,
-    Strided,
-}
 
 pub struct Routine {
     letters: String,

@@ -1,11 +1,12 @@
 //! Puts a routine's model in the place of a call that can have no hook.
 
-use super::{ARGUMENT_WORDS, RETURNED, Routine, Spelling, routine_of, support_routine};
+use super::{RETURNED, Routine, routine_of, support_routine};
 use crate::binding::IntPredicate::LLVMIntEQ;
 use crate::binding::{Builder, Module, Opcode, Value};
 use crate::effects::passive::Passive;
 use crate::inspect::trace::object_of;
 use crate::runtime::PREFIX;
+use enzyme_cc_runtime::abi::{ARGUMENT_WORDS, Spelling};
 
 /// To which order a nested request's derivatives of a decomposition are exact.
 pub const HIGHEST_ORDER: u64 = 4;

@@ -1,10 +1,11 @@
 //! MPI. Its rules are in `engine/runtime/c/libraries/mpi.c`.
 
-use super::{Routine, Spelling};
+use super::Routine;
 use crate::binding::Value;
 use crate::inspect::names::starts_with_any;
 use enzyme_cc_ad::ir::FloatKind;
 use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
+use enzyme_cc_runtime::abi::Spelling;
 
 const BITCODE: &[u8] = enzyme_cc_runtime::MPI;
 

@@ -20,11 +20,9 @@ use crate::runtime::Runtime;
 use aliases::Aliases;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use enzyme_cc_ad::ir::{self, Constant, Context, FunctionId, Handle, Op, Program, Terminator};
+use enzyme_cc_runtime::abi::CONTEXT_WORDS;
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
-
-/// The size of the larger `Context` in the support routines.
-const CONTEXT_WORDS: u64 = 16;
 
 /// Returns the new functions, the root first.
 pub fn lower(

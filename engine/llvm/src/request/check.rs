@@ -5,6 +5,7 @@ use crate::binding::{Builder, Module, Value};
 use crate::diagnose::rust::is_of_the_crate;
 use crate::runtime::Runtime;
 use enzyme_cc_ad::request::Mode;
+use enzyme_cc_runtime::abi::CHECK_RECORD_WORDS;
 
 /// The room for each of the derivative's arguments.
 const SLOT: u64 = 16;
@@ -32,7 +33,7 @@ impl Check {
             .zip(arguments)
             .for_each(|(index, &it)| _ = builder.store(it, builder.offset(slots, SLOT * index)));
 
-        let record = module.add_constant("enzyme.checks", module.int(64).array(2).zero());
+        let record = module.add_constant("enzyme.checks", module.int(64).array(CHECK_RECORD_WORDS).zero());
         record.set_read_only(false);
         let (place, function) = request.label();
         let place = place.map_or_else(|| module.source_name().into(), |place| place.to_string());

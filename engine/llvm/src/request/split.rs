@@ -4,12 +4,13 @@
 //! halves need not be in one file, and only have to agree on the tape's *slots*: one for each shadow.
 //! A slot holds the shadow of a by-value input or of the result, or else the caller's shadow pointer.
 
-use super::thunk::{SLOT_ALIGN, Thunk};
+use super::thunk::Thunk;
 use super::*;
 use crate::binding::IntPredicate::LLVMIntNE;
 use crate::diagnose::report::at_run_time;
 use crate::inspect::names::demangle;
 use enzyme_cc_ad::diagnose::refusal::{Code, Stop};
+use enzyme_cc_runtime::abi::SLOT_ALIGN;
 
 /// What `__enzyme_augmentsize` gives: the caller's memory only holds the tape's address.
 pub const TAPE_SIZE: u64 = 8;

@@ -7,15 +7,13 @@ use crate::inspect::handles::Handles;
 use crate::inspect::trace::is_unsigned;
 use crate::runtime::Runtime;
 use enzyme_cc_ad::diagnose::refusal::{Code, Stop};
+use enzyme_cc_runtime::abi::SLOT_ALIGN;
 
 const OTHER_SHAPE: Stop = Stop(
     Code::Arguments,
     "an array's shadow is not allocated, or has another shape or type than the array",
     "allocate the shadow with the shape and the type of its array",
 );
-
-/// A slot may be read in whole registers, and as aligned vectors.
-pub(super) const SLOT_ALIGN: u64 = 64;
 
 /// The functions that serve a request. The first is its root, as it is or differentiated.
 #[derive(Clone, Copy, Default)]

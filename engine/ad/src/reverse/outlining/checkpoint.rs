@@ -9,6 +9,7 @@ use super::round::{Driver, results_of};
 use super::*;
 use crate::diagnose::refusal::Code;
 use crate::flow::repeats;
+use crate::ir::abi::CheckpointAction;
 
 /// The offset of each carried value in the record, and the record's size.
 fn record(types: &[Type]) -> (Vec<i64>, u64) {
@@ -143,7 +144,7 @@ fn driver(round: &Round, root: &Function, [step, plain]: [FunctionId; 2], signat
     let carried: Vec<Value> = offsets.iter().zip(types).map(load).collect();
     builder.finish(Terminator::Switch {
         value: action,
-        cases: vec![(1, advance), (2, reverse)],
+        cases: vec![(CheckpointAction::Advance as _, advance), (CheckpointAction::Reverse as _, reverse)],
         default: end,
     });
 

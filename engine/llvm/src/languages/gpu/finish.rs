@@ -6,13 +6,12 @@ use crate::binding::{Builder, Module, PassManager, Value};
 use crate::inspect::trace::text_of;
 use crate::runtime::Runtime;
 use enzyme_cc_ad::ir::{Context, Program};
+use enzyme_cc_runtime::abi::CHUNK_HEADER;
 use rustc_hash::FxHashMap;
 
 /// A tape that may need more starts in a small chunk, and goes on in the device's heap.
 const MOST_IN_FRAME: u64 = 16 << 10;
 const FIRST_CHUNK: u64 = 1 << 10;
-/// The size of `Chunk` in the support routines.
-const HEADER: u64 = 48;
 
 /// `functions` are those of the program, lowered.
 pub fn place_tape(
@@ -43,7 +42,7 @@ pub fn place_tape(
     }
     if bound != Some(0) {
         let capacity = bound.unwrap_or(FIRST_CHUNK);
-        let chunk = Builder::before(module, open).alloca(module.int(8).array(HEADER + capacity));
+        let chunk = Builder::before(module, open).alloca(module.int(8).array(CHUNK_HEADER + capacity));
         chunk.set_align(16);
         open.set_operand(1, chunk);
         open.set_operand(2, module.word(capacity));

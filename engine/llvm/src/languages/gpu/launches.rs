@@ -14,11 +14,10 @@ use crate::runtime::{PREFIX, Runtime};
 use enzyme_cc_ad::ir::{self, FloatKind};
 use enzyme_cc_ad::request::Mode;
 use enzyme_cc_protocol::cuda::Wish;
+use enzyme_cc_runtime::abi::KERNEL_SLOT;
 
 /// The attribute of a kernel that the host launches to reverse another.
 pub const IS_REPLAY: &str = "enzyme.replay";
-
-const SLOT: u64 = 16;
 
 /// Attributes of a stub, each followed by a mode. A granted one gives its derivative's parts of shared memory.
 const GRANTED: &str = "enzyme.granted.";
@@ -59,7 +58,7 @@ pub fn grant(module: Module, notes: &mut Notes) {
                 builder.offset(unpacker.parameter(0), slot),
                 kernel.parameter_attributes(index).type_of("byval"),
             );
-            slot += module.size_of(record.unwrap_or(parameter.ty())).next_multiple_of(SLOT);
+            slot += module.size_of(record.unwrap_or(parameter.ty())).next_multiple_of(KERNEL_SLOT);
             if record.is_some() { address } else { builder.load(parameter.ty(), address) }
         });
         builder.call(body, &arguments.collect::<Vec<_>>()).take_convention_of(body);

@@ -4,6 +4,7 @@ use super::{Template, letter_of, rewrite, strided};
 use crate::binding::{Builder, Module, Value};
 use crate::inspect::names::templates::arguments_of;
 use crate::libraries::BOXED;
+use enzyme_cc_runtime::abi::{Part, Rest};
 
 /// Eigen's flags for the part of a matrix.
 const LOWER: u64 = 1;
@@ -64,12 +65,27 @@ pub fn precision_of(function: Value) -> Option<char> {
     instance(function).map(|it| it.letter)
 }
 
-/// An address, the steps down and across, the part, and what stands outside that, as `engine/runtime/c/libraries/views.h` has them.
+/// An address, the steps down and across, a [`Part`] and a [`Rest`].
 type Matrix = [Value; 5];
 
 fn turned([at, down, across, part, rest]: Matrix) -> Matrix {
-    let other = part.as_int().map_or(0, |part| (3 - part) % 3);
-    [at, across, down, part.ty().int(other), rest]
+    let other = match part.as_int() {
+        Some(part) if part == Part::Lower as u128 => Part::Upper,
+        Some(part) if part == Part::Upper as u128 => Part::Lower,
+        _ => Part::Whole,
+    };
+    [at, across, down, part.ty().int(other as u128), rest]
+}
+
+/// What Eigen's flags say of a matrix.
+fn shape(mode: u64) -> (Part, Rest) {
+    let part = match mode & (LOWER | UPPER) {
+        LOWER => Part::Lower,
+        UPPER => Part::Upper,
+        _ => Part::Whole,
+    };
+    let rests = [(SELF_ADJOINT, Rest::Mirror), (UNIT_DIAGONAL, Rest::Unit), (ZERO_DIAGONAL, Rest::Strict)];
+    (part, rests.into_iter().find(|(flag, _)| mode & flag != 0).map_or(Rest::Zeros, |(_, rest)| rest))
 }
 
 pub fn restate(module: Module, original: Value, draft: Value) {
@@ -78,12 +94,9 @@ pub fn restate(module: Module, original: Value, draft: Value) {
     let (given, one) = (draft.parameters().collect::<Vec<_>>(), module.word(1));
     let flag = |index: usize| arguments[index].parse().unwrap_or(u64::from(arguments[index] == "true"));
     let matrix = |at: Value, [inner, outer]: [Value; 2], is_in_rows: bool, mode: u64| -> Matrix {
-        let rest = [SELF_ADJOINT, UNIT_DIAGONAL, ZERO_DIAGONAL]
-            .iter()
-            .position(|flag| mode & flag != 0)
-            .map_or(0, |it| it + 1);
+        let (part, rest) = shape(mode);
         let [down, across] = if is_in_rows { [outer, inner] } else { [inner, outer] };
-        [at, down, across, module.word(mode & (LOWER | UPPER)), module.word(rest as u64)]
+        [at, down, across, module.word(part as u64), module.word(rest as u64)]
     };
     let operand =
         |at: usize, order: usize, mode: u64| matrix(given[at], [one, given[at + 1]], flag(order) == 1, mode);

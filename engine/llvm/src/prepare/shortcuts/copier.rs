@@ -5,7 +5,7 @@
 
 use super::graph::Graph;
 use super::ties::{Tie, inputs_of_formula, nearest, row_of};
-use super::{MOST_RESULTS, Preparer, Trials};
+use super::{Preparer, Trials};
 use crate::binding::IntPredicate::LLVMIntUGE;
 use crate::binding::RealPredicate::*;
 use crate::binding::{Block, Builder, Module, Opcode, Type, TypeKind, Value};
@@ -14,6 +14,7 @@ use crate::inspect::trace::{closure, named_in, object_of};
 use enzyme_cc_ad::ir::external::Behaviour;
 use enzyme_cc_ad::ir::{Cast, FloatKind, Op};
 use enzyme_cc_ad::rules::Math;
+use enzyme_cc_runtime::abi::{MOST_RESULTS, NOT_A_FLOAT};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// No memory lies below this address.
@@ -434,7 +435,7 @@ impl<'c, 's> Copier<'c, 's> {
             TypeKind::LLVMDoubleTypeKind => FloatKind::Double as u128,
             TypeKind::LLVMX86_FP80TypeKind => FloatKind::X87 as u128,
             _ if size <= 16 && module.size_of(ty) == size * u64::from(count) && !ty.scalar().is_float() => {
-                u128::MAX
+                NOT_A_FLOAT as u128
             }
             _ => return None,
         };

@@ -21,11 +21,9 @@ use crate::effects::passive::Passive;
 use copier::Arms;
 use enzyme_cc_ad::ir::FloatKind;
 use enzyme_cc_ad::rules::Math;
+use enzyme_cc_runtime::abi::MOST_RESULTS;
 use rustc_hash::{FxHashMap, FxHashSet};
 use ties::Tie;
-
-/// As in `engine/runtime/c/trials.h`.
-const MOST_RESULTS: usize = 32;
 
 /// The copy of each function that the arms call. There is none while that is being made.
 #[derive(Default)]

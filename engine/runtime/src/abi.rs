@@ -1,0 +1,57 @@
+//! Names, sizes and numbers on which the runtime and the code that calls it must agree.
+//!
+//! The build script generates the runtime's `abi/` headers from these, and from those of [`enzyme_cc_ir`]. Where a size
+//! is that of a C struct, the runtime asserts it.
+
+/// How the symbol of each public routine starts.
+pub const PREFIX: &str = "__enzyme_cc_";
+
+/// The words of a `Context` on a CPU. A GPU's is smaller.
+pub const CONTEXT_WORDS: u64 = 16;
+/// The bytes of a tape's `Chunk` before its data.
+pub const CHUNK_HEADER: u64 = 48;
+/// The largest alignment of a thunk's slots, which may be read in whole registers and as aligned vectors.
+pub const SLOT_ALIGN: u64 = 64;
+/// Each argument of a kernel's derivative starts at a multiple of this, within its block.
+pub const KERNEL_SLOT: u64 = 16;
+/// The words of the `Argument` through which a library's hook gets each operand.
+pub const ARGUMENT_WORDS: u64 = 7;
+/// The words of the `Record` in which the check against finite differences counts a request's calls.
+pub const CHECK_RECORD_WORDS: u64 = 2;
+/// The most numbers that the arms of a branch may yield, in a trial of whether one is a shortcut.
+pub const MOST_RESULTS: usize = 32;
+/// What a trial is given in place of a float's kind, for a store of anything else.
+pub const NOT_A_FLOAT: i32 = -1;
+
+/// The convention by which a program calls a library's routine.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Spelling {
+    C,
+    Fortran,
+    Lapacke,
+    LapackeWork,
+    /// The runtime's own, in which each matrix has two strides, a [`Part`] and a [`Rest`].
+    Strided,
+}
+
+/// The elements of a matrix that are stored.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Whole,
+    Lower,
+    Upper,
+}
+
+/// What a matrix has outside its [`Part`], and on its diagonal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rest {
+    Zeros,
+    /// The transpose of the part.
+    Mirror,
+    /// Zeros outside, and ones on the diagonal.
+    Unit,
+    /// Zeros outside and on the diagonal.
+    Strict,
+    /// The conjugate transpose of the part. The diagonal is real.
+    Hermitian,
+}
