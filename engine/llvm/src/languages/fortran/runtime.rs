@@ -38,7 +38,7 @@ const REARRANGEMENTS: [(&str, Option<u32>); 9] = [
     ("CshiftVector", None),
     ("Eoshift", Some(3)),
     ("EoshiftVector", Some(3)),
-    ("Uniformity", None),
+    ("Spread", None),
     ("Pack", Some(3)),
     ("Unpack", Some(3)),
 ];
@@ -47,7 +47,7 @@ const REDUCTIONS: [&str; 5] = ["Sum", "Product", "Maxval", "Minval", "Norm2"];
 
 /// How the names start of the functions that write nothing, and whose results have no derivative.
 const INQUIRIES: &str = "
-    io Stop Abort Terminator ReportFatalUserError Size Lbound Ubound Count All Any Parity IAll IAny IParity Character
+    io Stop Abort Exit ReportFatalUserError Size Lbound Ubound Count All Any Parity IAll IAny IParity Character
     LenTrim Index Scan Verify ClassIs SameTypeAs ExtendsTypeOf PointerIsAssociated IsAssumedSize IsFinite CpuTime
     SystemClock Exponent Ceiling Floor Nint Selected ArgumentCount AllocatableCheck Flush MapException feclear fetest";
 
