@@ -1,5 +1,6 @@
 // Changes to single functions.
 
+#include "llvm/IR/CycleInfo.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
@@ -59,16 +60,16 @@ void ecc_promote_call(CallBase *Call, Function *Callee) { promoteCallWithIfThenE
 
 // Where the condition holds, calls `Callee` in place of the pointer, with one more argument.
 void ecc_call_instead(CallBase *Call, Value *Condition, Function *Callee, Value *Last) {
-  CallBase &Twin = versionCallSite(*Call, Callee, nullptr);
-  cast<BranchInst>(Twin.getParent()->getSinglePredecessor()->getTerminator())->setCondition(Condition);
-  SmallVector<Value *> Arguments(Twin.args());
+  CallBase &Direct = versionCallSite(*Call, Callee, nullptr);
+  cast<BranchInst>(Direct.getParent()->getSinglePredecessor()->getTerminator())->setCondition(Condition);
+  SmallVector<Value *> Arguments(Direct.args());
   Arguments.push_back(Last);
-  IRBuilder<> Builder(&Twin);
-  auto *Invoke = dyn_cast<InvokeInst>(&Twin);
-  Twin.replaceAllUsesWith(
+  IRBuilder<> Builder(&Direct);
+  auto *Invoke = dyn_cast<InvokeInst>(&Direct);
+  Direct.replaceAllUsesWith(
       Invoke ? Builder.CreateInvoke(Callee, Invoke->getNormalDest(), Invoke->getUnwindDest(), Arguments)
              : cast<CallBase>(Builder.CreateCall(Callee, Arguments)));
-  Twin.eraseFromParent();
+  Direct.eraseFromParent();
 }
 
 // The instruction that runs first once the call has returned, and only then.
@@ -161,11 +162,24 @@ void ecc_cut_long_blocks(Function *F, unsigned Longest) {
   }
 }
 
+// Writes, for each block in order, the header of the outermost loop that holds it, or null. CycleInfo is the form of
+// LoopInfo that also finds irreducible loops.
+void ecc_outermost_headers(Function *F, BasicBlock **Headers) {
+  CycleInfo Cycles;
+  Cycles.compute(*F);
+  for (BasicBlock &Block : *F) {
+    const Cycle *Outermost = Cycles.getCycle(&Block);
+    while (Outermost && Outermost->getParentCycle())
+      Outermost = Outermost->getParentCycle();
+    *Headers++ = Outermost ? Outermost->getHeader() : nullptr;
+  }
+}
+
 BasicBlock *ecc_split_before(Instruction *I) { return I->getParent()->splitBasicBlock(I); }
 
 void ecc_remove_unreachable_blocks(Function *F) { removeUnreachableBlocks(*F); }
 
-void ecc_adopt_block(Function *F, BasicBlock *Block) {
+void ecc_take_block(Function *F, BasicBlock *Block) {
   for (Instruction &I : *Block) {
     I.dropDbgRecords();
     // These name places of the old function.

@@ -52,7 +52,7 @@ struct NoRemarks : DiagnosticHandler {
 };
 
 // Passes and analyses of our own, which know nothing of the user's level or target.
-struct Workshop {
+struct OwnPasses {
   LoopAnalysisManager Loops;
   FunctionAnalysisManager Functions;
   CGSCCAnalysisManager Calls;
@@ -60,7 +60,7 @@ struct Workshop {
   PassBuilder Builder;
   StringMap<FunctionPassManager> Pipelines;
 
-  explicit Workshop(bool StrictAliasing) {
+  explicit OwnPasses(bool StrictAliasing) {
     Functions.registerPass([=] {
       AAManager Aliases;
       Aliases.registerFunctionAnalysis<BasicAA>();
@@ -108,24 +108,24 @@ void ecc_forget_positions(Module *M) {
     StripDebugInfo(*M);
 }
 
-Workshop *ecc_workshop_new(bool StrictAliasing) { return new Workshop(StrictAliasing); }
+OwnPasses *ecc_passes_new(bool StrictAliasing) { return new OwnPasses(StrictAliasing); }
 
-void ecc_workshop_free(Workshop *Shop) { delete Shop; }
+void ecc_passes_free(OwnPasses *Own) { delete Own; }
 
-void ecc_forget_analyses(Workshop *Shop, Function *F) { Shop->Functions.clear(*F, F->getName()); }
+void ecc_forget_analyses(OwnPasses *Own, Function *F) { Own->Functions.clear(*F, F->getName()); }
 
-void ecc_run_passes(Workshop *Shop, Function *F, const char *Pipeline) {
-  auto [Entry, IsNew] = Shop->Pipelines.try_emplace(Pipeline);
+void ecc_run_passes(OwnPasses *Own, Function *F, const char *Pipeline) {
+  auto [Entry, IsNew] = Own->Pipelines.try_emplace(Pipeline);
   if (IsNew)
-    cantFail(Shop->Builder.parsePassPipeline(Entry->second, Pipeline));
-  Entry->second.run(*F, Shop->Functions);
-  ecc_forget_analyses(Shop, F);
+    cantFail(Own->Builder.parsePassPipeline(Entry->second, Pipeline));
+  Entry->second.run(*F, Own->Functions);
+  ecc_forget_analyses(Own, F);
 }
 
 // Once its loops are unrolled, a small array can live in registers, and needs neither a shadow nor a tape.
-bool ecc_mark_short_loops(Workshop *Shop, Function *F, bool OnlyOverVariables) {
+bool ecc_mark_short_loops(OwnPasses *Own, Function *F, bool OnlyOverVariables) {
   const uint64_t MostTrips = 16, LargestUnrolled = OnlyOverVariables ? 1000 : 5000, LargestArray = 512;
-  auto &Evolution = Shop->Functions.getResult<ScalarEvolutionAnalysis>(*F);
+  auto &Evolution = Own->Functions.getResult<ScalarEvolutionAnalysis>(*F);
   auto IndexesArray = [&](Instruction &I) {
     auto *Array = isa<GetElementPtrInst>(I) ? dyn_cast<AllocaInst>(getUnderlyingObject(&I)) : nullptr;
     auto Size = Array ? Array->getAllocationSize(F->getDataLayout()) : std::nullopt;
@@ -134,7 +134,7 @@ bool ecc_mark_short_loops(Workshop *Shop, Function *F, bool OnlyOverVariables) {
   // Of each loop once it is unrolled, with all those within it. Inner loops come first.
   DenseMap<Loop *, uint64_t> Sizes;
   bool Any = false;
-  const auto Loops = Shop->Functions.getResult<LoopAnalysis>(*F).getLoopsInPreorder();
+  const auto Loops = Own->Functions.getResult<LoopAnalysis>(*F).getLoopsInPreorder();
   for (Loop *L : reverse(Loops)) {
     uint64_t Trips = Evolution.getSmallConstantTripCount(L), Size = 0;
     for (BasicBlock *Block : L->blocks())
@@ -151,17 +151,17 @@ bool ecc_mark_short_loops(Workshop *Shop, Function *F, bool OnlyOverVariables) {
       Any = true;
     }
   }
-  ecc_forget_analyses(Shop, F);
+  ecc_forget_analyses(Own, F);
   return Any;
 }
 
 // Reports, for each loop that can be counted, how often it repeats if it is left at its latch.
-void ecc_count_loops(Workshop *Shop, Function *F, void *State,
+void ecc_count_loops(OwnPasses *Own, Function *F, void *State,
                      void (*Found)(void *, BasicBlock *Preheader, BasicBlock *Header, Value *Count)) {
-  auto &Evolution = Shop->Functions.getResult<ScalarEvolutionAnalysis>(*F);
+  auto &Evolution = Own->Functions.getResult<ScalarEvolutionAnalysis>(*F);
   SCEVExpander Expander(Evolution, "repeats");
   Type *Word = Type::getInt64Ty(F->getContext());
-  for (Loop *L : Shop->Functions.getResult<LoopAnalysis>(*F).getLoopsInPreorder()) {
+  for (Loop *L : Own->Functions.getResult<LoopAnalysis>(*F).getLoopsInPreorder()) {
     BasicBlock *Preheader = L->getLoopPreheader(), *Latch = L->getLoopLatch();
     if (!Preheader || !Latch || !L->isLoopExiting(Latch))
       continue;
@@ -174,8 +174,8 @@ void ecc_count_loops(Workshop *Shop, Function *F, void *State,
 }
 
 // The least and the greatest value of an integer, and a number that it is a multiple of.
-void ecc_range(Workshop *Shop, Function *F, Value *Integer, int64_t *Out) {
-  auto &Evolution = Shop->Functions.getResult<ScalarEvolutionAnalysis>(*F);
+void ecc_range(OwnPasses *Own, Function *F, Value *Integer, int64_t *Out) {
+  auto &Evolution = Own->Functions.getResult<ScalarEvolutionAnalysis>(*F);
   const SCEV *Form = Evolution.getSCEV(Integer);
   ConstantRange Range = Evolution.getSignedRange(Form);
   Out[0] = Range.getSignedMin().trySExtValue().value_or(INT64_MIN);
@@ -186,19 +186,19 @@ void ecc_range(Workshop *Shop, Function *F, Value *Integer, int64_t *Out) {
 }
 
 // How often an instruction can run in one call of its function. Zero if there is no known bound.
-uint64_t ecc_most_runs(Workshop *Shop, Instruction *I) {
-  auto &Evolution = Shop->Functions.getResult<ScalarEvolutionAnalysis>(*I->getFunction());
+uint64_t ecc_most_runs(OwnPasses *Own, Instruction *I) {
+  auto &Evolution = Own->Functions.getResult<ScalarEvolutionAnalysis>(*I->getFunction());
   uint64_t Runs = 1;
-  for (Loop *L = Shop->Functions.getResult<LoopAnalysis>(*I->getFunction()).getLoopFor(I->getParent()); L;
+  for (Loop *L = Own->Functions.getResult<LoopAnalysis>(*I->getFunction()).getLoopFor(I->getParent()); L;
        L = L->getParentLoop())
     Runs = SaturatingMultiply(Runs, uint64_t{Evolution.getSmallConstantMaxTripCount(L)});
-  ecc_forget_analyses(Shop, I->getFunction());
+  ecc_forget_analyses(Own, I->getFunction());
   return Runs;
 }
 
 // Call `ecc_forget_analyses` before the function changes.
-bool ecc_is_in_innermost_loop(Workshop *Shop, Instruction *I) {
-  Loop *L = Shop->Functions.getResult<LoopAnalysis>(*I->getFunction()).getLoopFor(I->getParent());
+bool ecc_is_in_innermost_loop(OwnPasses *Own, Instruction *I) {
+  Loop *L = Own->Functions.getResult<LoopAnalysis>(*I->getFunction()).getLoopFor(I->getParent());
   return L && L->isInnermost();
 }
 }

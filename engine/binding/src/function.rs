@@ -67,7 +67,7 @@ impl Value {
         /// The function is gone afterwards.
         fn replace_dots() -> Value = shim::ecc_replace_dots;
         /// Moves another function's block to its end. Records of variables for a debugger are dropped.
-        fn adopt(block: Block) = shim::ecc_adopt_block;
+        fn take_block(block: Block) = shim::ecc_take_block;
         fn delete_body() = shim::ecc_delete_body;
         fn expose_unwinding() = shim::ecc_expose_unwinding;
         fn expand_constants() = shim::ecc_expand_constants;

@@ -15,6 +15,7 @@ mod function;
 mod global;
 mod host;
 mod location;
+mod loops;
 mod module;
 mod passes;
 mod shim;
@@ -32,6 +33,7 @@ pub use llvm_sys::{
     LLVMOpcode as Opcode, LLVMRealPredicate as RealPredicate, LLVMTypeKind as TypeKind,
 };
 pub use location::Location;
+pub use loops::Loop;
 pub use module::Module;
 pub use passes::PassManager;
 pub use types::Type;

@@ -17,7 +17,7 @@ pub struct CountedLoop {
 // function changes in any way but those that they are told of.
 impl PassManager {
     pub fn new(strict_aliasing: bool) -> PassManager {
-        PassManager(unsafe { shim::ecc_workshop_new(strict_aliasing) })
+        PassManager(unsafe { shim::ecc_passes_new(strict_aliasing) })
     }
 
     pub fn run(&self, function: Value, pipeline: &str) {
@@ -77,6 +77,6 @@ impl PassManager {
 
 impl Drop for PassManager {
     fn drop(&mut self) {
-        unsafe { shim::ecc_workshop_free(self.0) }
+        unsafe { shim::ecc_passes_free(self.0) }
     }
 }

@@ -14,16 +14,19 @@ unsafe extern "C" {
     pub fn ecc_stop_host(message: *const c_char) -> !;
     pub fn ecc_generate_unoptimised_code(machine: *mut c_void);
     pub fn ecc_forget_positions(module: LLVMModuleRef);
-    pub fn ecc_workshop_new(strict_aliasing: bool) -> *mut c_void;
-    pub fn ecc_workshop_free(shop: *mut c_void);
-    pub fn ecc_forget_analyses(shop: *mut c_void, function: LLVMValueRef);
-    pub fn ecc_run_passes(shop: *mut c_void, function: LLVMValueRef, pipeline: *const c_char);
-    pub fn ecc_mark_short_loops(shop: *mut c_void, function: LLVMValueRef, only_over_variables: bool)
-    -> bool;
-    pub fn ecc_count_loops(shop: *mut c_void, function: LLVMValueRef, state: *mut c_void, found: FoundLoop);
-    pub fn ecc_range(shop: *mut c_void, function: LLVMValueRef, integer: LLVMValueRef, out: *mut i64);
-    pub fn ecc_most_runs(shop: *mut c_void, instruction: LLVMValueRef) -> u64;
-    pub fn ecc_is_in_innermost_loop(shop: *mut c_void, instruction: LLVMValueRef) -> bool;
+    pub fn ecc_passes_new(strict_aliasing: bool) -> *mut c_void;
+    pub fn ecc_passes_free(passes: *mut c_void);
+    pub fn ecc_forget_analyses(passes: *mut c_void, function: LLVMValueRef);
+    pub fn ecc_run_passes(passes: *mut c_void, function: LLVMValueRef, pipeline: *const c_char);
+    pub fn ecc_mark_short_loops(
+        passes: *mut c_void,
+        function: LLVMValueRef,
+        only_over_variables: bool,
+    ) -> bool;
+    pub fn ecc_count_loops(passes: *mut c_void, function: LLVMValueRef, state: *mut c_void, found: FoundLoop);
+    pub fn ecc_range(passes: *mut c_void, function: LLVMValueRef, integer: LLVMValueRef, out: *mut i64);
+    pub fn ecc_most_runs(passes: *mut c_void, instruction: LLVMValueRef) -> u64;
+    pub fn ecc_is_in_innermost_loop(passes: *mut c_void, instruction: LLVMValueRef) -> bool;
     pub fn ecc_link_library(module: LLVMModuleRef, bitcode: *const u8, size: usize) -> bool;
     pub fn ecc_import(module: LLVMModuleRef, bitcode: *const u8, size: usize, name: *const c_char) -> bool;
     pub fn ecc_flag(module: LLVMModuleRef, name: *const c_char) -> u64;
@@ -38,6 +41,7 @@ unsafe extern "C" {
     pub fn ecc_expand_constants(function: LLVMValueRef);
     pub fn ecc_expand_computed_gotos(function: LLVMValueRef);
     pub fn ecc_cut_long_blocks(function: LLVMValueRef, longest: u32);
+    pub fn ecc_outermost_headers(function: LLVMValueRef, headers: *mut LLVMBasicBlockRef);
     pub fn ecc_split_before(instruction: LLVMValueRef) -> LLVMBasicBlockRef;
     pub fn ecc_remove_unreachable_blocks(function: LLVMValueRef);
     pub fn ecc_call_instead(
@@ -58,7 +62,7 @@ unsafe extern "C" {
         count: u32,
         owned: u32,
     ) -> LLVMModuleRef;
-    pub fn ecc_adopt_block(function: LLVMValueRef, block: LLVMBasicBlockRef);
+    pub fn ecc_take_block(function: LLVMValueRef, block: LLVMBasicBlockRef);
     pub fn ecc_delete_body(function: LLVMValueRef);
     pub fn ecc_drop_dead_constant_users(constant: LLVMValueRef);
     pub fn ecc_may_read(instruction: LLVMValueRef) -> bool;

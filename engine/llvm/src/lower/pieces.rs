@@ -184,7 +184,7 @@ impl Cutter {
         builder.locate(self.function.relocate(None));
         let call = builder.call(function, &[self.frame]);
 
-        blocks.iter().for_each(|&block| function.adopt(block));
+        blocks.iter().for_each(|&block| function.take_block(block));
         let last = blocks[blocks.len() - 1];
         last.terminator().erase();
         Builder::at_end(module, last).ret(None);

@@ -1,7 +1,6 @@
 //! The marks on loops that are to be reversed from checkpoints.
 
-use super::loops;
-use crate::binding::{Block, Builder, Module, Value};
+use crate::binding::{Builder, Loop, Module, Value};
 use crate::diagnose::report::Problem;
 use crate::effects::behaviour_of;
 use crate::inspect::names::demangle;
@@ -23,12 +22,12 @@ pub fn prepare(module: Module, function: Value, name: &str, snapshots: Option<u3
         Problem::new(Code::Checkpoint, format!("{what} `{}` is in no loop", demangle(name)), remedy)
     };
     if let Some(snapshots) = snapshots.filter(|_| markers(function).next().is_none()) {
-        let main = loops(function).into_iter().max_by_key(|blocks| weight(blocks));
-        let latch = main.and_then(|blocks| blocks.last().copied()).ok_or_else(|| {
+        let main = function.outermost_loops().into_iter().max_by_key(weight).ok_or_else(|| {
             lacks_loop("the code of", "name the function that holds the time loop in `checkpoints`")
         })?;
         let marker = module.declare(MARKER, module.void().function(&[module.int(64)]));
-        Builder::before(module, latch.terminator()).call(marker, &[module.word(snapshots.into())]);
+        Builder::before(module, main.last_latch().terminator())
+            .call(marker, &[module.word(snapshots.into())]);
     }
     for marker in markers(function) {
         if marker.argument_count() != 1 || !marker.operand(0).ty().is_integer() {
@@ -37,7 +36,7 @@ pub fn prepare(module: Module, function: Value, name: &str, snapshots: Option<u3
                 "`__enzyme_checkpoint` is called with the wrong arguments",
                 "pass it the number of snapshots",
             ));
-        } else if !loops(function).iter().any(|blocks| blocks.contains(&marker.block())) {
+        } else if !function.blocks_in_loops().contains(&marker.block()) {
             return Err(lacks_loop(
                 "the `__enzyme_checkpoint` of",
                 "call it within the body of the time loop",
@@ -50,9 +49,9 @@ pub fn prepare(module: Module, function: Value, name: &str, snapshots: Option<u3
 }
 
 /// A time loop calls the program's own functions, or is at least the longest.
-fn weight(blocks: &[Block]) -> usize {
+fn weight(candidate: &Loop) -> usize {
     let size = |instruction: Value| {
         1 + instruction.called_function().map_or(0, |callee| callee.instructions().count())
     };
-    blocks.iter().flat_map(|block| block.instructions()).map(size).sum()
+    candidate.blocks.iter().flat_map(|block| block.instructions()).map(size).sum()
 }

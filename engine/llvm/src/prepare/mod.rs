@@ -35,7 +35,7 @@ mod variadic;
 
 pub use survey::Survey;
 
-use crate::binding::{Block, Builder, Module, Opcode, PassManager, Value};
+use crate::binding::{Builder, Module, Opcode, PassManager, Value};
 use crate::calls::targets::Targets;
 use crate::calls::{Callee, classify};
 use crate::diagnose::report::Problem;
@@ -296,7 +296,7 @@ impl<'s> Preparer<'s> {
             draft,
             Draft {
                 size,
-                has_loops: !loops(draft).is_empty(),
+                has_loops: !draft.outermost_loops().is_empty(),
                 is_marked: checkpoints::markers(draft).next().is_some(),
                 growth: size * calls.saturating_sub(1),
                 can_inline: !self.recursive.contains(&draft)
@@ -361,7 +361,7 @@ impl<'s> Preparer<'s> {
         kinks::align(self.module, self.runtime, self.annotations, function);
         function.expand_constants();
         self.passes.run(function, "loop-simplify");
-        let repeated: FxHashSet<Block> = loops(function).into_iter().flatten().collect();
+        let repeated = function.blocks_in_loops();
         for call in function.calls() {
             let draft = call.callee();
             let Some(facts) = self.drafts.get(&draft) else { continue };
@@ -384,18 +384,4 @@ impl<'s> Preparer<'s> {
 pub fn has_checkpoints(module: Module, annotations: &Annotations) -> bool {
     !annotations.checkpoints.is_empty()
         || module.functions().any(|it| it.name().contains("__enzyme_checkpoint"))
-}
-
-/// The blocks of each loop. Clang puts them in order, so only the way round leads back.
-pub fn loops(function: Value) -> Vec<Vec<Block>> {
-    let blocks: Vec<Block> = function.blocks().collect();
-    let places: FxHashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
-    let edges = (0..)
-        .zip(&blocks)
-        .flat_map(|(from, block)| block.terminator().successors().map(move |to| (to, from)));
-    edges
-        .filter_map(|(to, from)| {
-            blocks.get(places[&to]..=from).filter(|body| !body.is_empty()).map(<[Block]>::to_vec)
-        })
-        .collect()
 }

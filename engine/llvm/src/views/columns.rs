@@ -79,7 +79,7 @@ impl Resolver<'_> {
             })
         };
         for _ in 0..DEEPEST / 4 {
-            let repeated: FxHashSet<Block> = crate::prepare::loops(function).into_iter().flatten().collect();
+            let repeated = function.blocks_in_loops();
             let calls = function.calls().into_iter().filter(|call| repeated.contains(&call.block()));
             if !self.inline_all(calls.filter(is_helper).collect()) {
                 break;
