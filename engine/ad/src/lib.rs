@@ -135,7 +135,7 @@ fn run_phases(
     let unseen = request.probe.map(|_| analysis.unseen_accesses()).unwrap_or_default();
     let mut facts =
         if request.explains { linearise::remarks(&analysis, &linear.program) } else { Vec::new() };
-    loops::skip_losers(&mut linear.program);
+    loops::rewrite(&mut linear, request, loops::Stage::BothModes);
 
     observer(if request.mode == Mode::Forward { "expanding tangents" } else { "transposing" });
     let forward: Vec<ir::FunctionId> = program.functions.keys().collect();

@@ -1,4 +1,7 @@
-//! Optimisations of the linearised program. Both modes profit from them.
+//! Optimisations of the linearised program, and the tools that they share with the two modes.
+//!
+//! The passes are [`prune`], which eliminates dead code, and the table of rewrites in [`loops`].
 
+pub mod edit;
 pub mod loops;
 pub mod prune;

@@ -41,7 +41,7 @@ impl Adjoints {
             }
         }
         let first = if function.signature.context == Context::Joint {
-            function.signature.parameters.len()
+            function.signature.parameters.len() - tangents.results.len()
         } else {
             0
         };

@@ -33,6 +33,7 @@ use crate::diagnose::remarks::{Remark, Taped};
 use crate::flow::{Flow, close_loops};
 use crate::ir::*;
 use crate::linearise::Linearised;
+use crate::opt::loops::{self, Stage};
 use clobber::Clobbers;
 use cranelift_entity::SecondaryMap;
 
@@ -49,13 +50,9 @@ pub fn transpose(
     let Rounds { request, graph, regions, .. } = *rounds;
     let has_checkpoints =
         rounds.split(&mut linear, facts).map_err(|fault| explain(&linear.program, vec![fault]))?;
-    if request.can_rewrite_loops() {
-        crate::opt::loops::allow_vectors(&mut linear.program);
-    }
-    if linear.teams.are_present() {
-        crate::opt::loops::spare_atomics(&mut linear.program, &linear.teams);
-    }
+    loops::rewrite(&mut linear, request, Stage::ReverseMode);
     linear.program.functions.values_mut().for_each(close_loops);
+    crate::check(&linear.program, "lcssa");
     let clobbers = Clobbers::new(&linear, request, graph, regions, has_checkpoints);
     let mut program = linear.program;
     let reread = rereads::writes_to_undo(&program, regions, &clobbers)
@@ -67,17 +64,27 @@ pub fn transpose(
         reversals[id] = Some(FunctionId::from_u32(number));
     }
 
-    let mut taped: Vec<Taped> = Vec::new();
-    for id in program.functions.keys() {
+    let is_reversed =
+        |&id: &FunctionId| !matches!(program.functions[id].signature.context, Context::None | Context::Plain);
+    let reversed: Vec<FunctionId> = program.functions.keys().filter(is_reversed).collect();
+    for &id in &reversed {
         let function = &mut program.functions[id];
-        if matches!(function.signature.context, Context::None | Context::Plain) {
-            continue;
-        }
         function.signature.team = function.signature.team.map(|_| Team::Records);
         clobbers.answer_hooks(function, id);
         undo::insert(function, id, &clobbers, &reread[id]);
-        let (path, needs) =
-            path::Path::find(function, &reversals, request.kernel.is_some() && id == Program::root());
+    }
+    crate::check(&program, "undo logs");
+
+    let mut paths = Vec::new();
+    for &id in &reversed {
+        let ends_in_kernel = request.kernel.is_some() && id == Program::root();
+        paths.push(path::Path::find(&mut program.functions[id], &reversals, ends_in_kernel));
+    }
+    crate::check(&program, "path recording");
+
+    let mut taped: Vec<Taped> = Vec::new();
+    for (id, (path, needs)) in reversed.into_iter().zip(paths) {
+        let function = &mut program.functions[id];
         let flow = Flow::new(function);
         let plan = plan::plan(function, &flow, &needs, clobbers.of(id, function, &flow), path.counters());
         taped.extend(plan.describe(function, &flow));
@@ -93,6 +100,8 @@ pub fn transpose(
             sweep::Reversal::Apart(reversal) => _ = program.functions.push(*reversal),
         }
     }
+    crate::check(&program, "transposition");
     program.functions.values_mut().for_each(mem2reg::promote);
+    crate::check(&program, "mem2reg");
     Ok((program, taped))
 }

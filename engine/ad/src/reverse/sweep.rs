@@ -87,8 +87,6 @@ pub fn emit(
         sweep.run(last);
     }
     if function.signature.context.has_both_sweeps() {
-        function.signature.parameters.extend(tangents[id].results.iter().cloned());
-        function.signature.results.extend(tangents[id].parameters.iter().cloned());
         return Reversal::Within(return_block.map(|last| (last, start)));
     }
     let mut reversal = function.clone();
@@ -157,7 +155,9 @@ impl Sweep<'_> {
                 self.leave_kernel();
             }
             let function = &*self.builder.function;
-            let primal = if function.signature.context == Context::Joint { &self.returned[..] } else { &[] };
+            let is_step = function.signature.context == Context::Joint;
+            let count = if is_step { self.returned.len() - self.adjoints.parameters.len() } else { 0 };
+            let primal = &self.returned[..count];
             let values = [primal, &self.adjoints_of_parameters()].concat();
             return self.builder.finish(Terminator::Return { values, rethrow: None });
         };

@@ -78,6 +78,8 @@ impl Rounds<'_> {
 
         let after = function.split_edge(latch, round.exit);
         round.replay(function, after, driver, &[&[checkpoints], &round.inputs[..]].concat());
+        drop_tangents_on_failure(function);
+        declare_adjoints(linear, step);
         Ok(())
     }
 

@@ -50,7 +50,10 @@ impl Rounds<'_> {
         self.undo(linear, &round, &writes);
         let function = &mut linear.program.functions[Program::root()];
         let round = match self.request.can_rewrite_loops().then(|| strips::cut(function, &round)).flatten() {
-            Some(outer) => Round::of(function, outer).ok_or_else(exits)?,
+            Some(outer) => {
+                crate::check(&linear.program, "strip mining");
+                Round::of(&mut linear.program.functions[Program::root()], outer).ok_or_else(exits)?
+            }
             None => round,
         };
 
@@ -89,6 +92,9 @@ impl Rounds<'_> {
                 );
             }
         }
+        declare_adjoints(linear, step);
+        drop_tangents_on_failure(&mut linear.program.functions[Program::root()]);
+        crate::check(&linear.program, "fusion");
         Ok(how)
     }
 

@@ -59,6 +59,7 @@ impl Rounds<'_> {
             {
                 self.checkpoint(linear, header, marker)
                     .map_err(|(site, why)| (site, Reason::Checkpoint(why)))?;
+                crate::check(&linear.program, "checkpoints");
                 tell("the loop is reversed from snapshots: it is marked for checkpoints");
             } else if left > 0 && fuse::has_sums(&linear.program.functions[Program::root()], header) {
                 left -= 1;
@@ -68,6 +69,7 @@ impl Rounds<'_> {
                 });
             }
         }
+        crate::check(&linear.program, "outlining");
         Ok(has_checkpoints)
     }
 
@@ -100,6 +102,25 @@ pub fn remove_markers(program: &mut Program) {
     for Function { blocks, values, .. } in program.functions.values_mut() {
         blocks.values_mut().for_each(|block| block.insts.retain(|&value| !is_marker(&values[value])));
     }
+}
+
+/// Failure paths are never reversed, and may use tangents of a loop that has been outlined.
+fn drop_tangents_on_failure(root: &mut Function) {
+    let flow = Flow::new(root);
+    let failures: Vec<Block> =
+        flow.order.iter().copied().filter(|&block| !flow.returns_from(block)).collect();
+    crate::opt::edit::remove_instructions(root, &failures, |_, inst| inst.op.is_linear());
+}
+
+/// Gives a step the signature with which its driver calls it. Its reverse sweep will supply the adjoints.
+fn declare_adjoints(linear: &mut Linearised, id: FunctionId) {
+    let (step, tangents) = (&mut linear.program.functions[id], &linear.tangents[id]);
+    step.signature.parameters.extend(tangents.results.iter().cloned());
+    step.signature.results.extend(tangents.parameters.iter().cloned());
+    let mut values = step.returned().to_vec();
+    values.extend(tangents.parameters.iter().map(|ty| step.constant(Constant::Undefined, ty.clone())));
+    let last = step.return_block().expect("a step returns");
+    step.blocks[last].terminator = Terminator::Return { values, rethrow: None };
 }
 
 fn add_function(linear: &mut Linearised, function: Function, tangents: TangentSignature) -> FunctionId {
