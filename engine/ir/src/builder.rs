@@ -219,6 +219,7 @@ impl<'f> Builder<'f> {
             Routine::Window(_) => Type::POINTER,
             Routine::Lane | Routine::NextAction => Type::WORD,
             Routine::Company | Routine::Ticket => Type::WORD,
+            Routine::AddTerm | Routine::ScaleTerms | Routine::NextTerm | Routine::ReadTerm => Type::WORD,
             _ => Type::Void,
         };
         self.emit(Op::Runtime(routine), ty, args)

@@ -110,9 +110,9 @@ pub enum IntegerOp {
     ShiftLeft,
     ShiftRight,
     ShiftRightSigned,
-    /// Any division; only ever cloned from the host.
+    /// Signed, unless it is cloned from the host, whose division may be of either kind.
     Divide,
-    /// Any remainder; only ever cloned from the host.
+    /// The remainder of that division.
     Remainder,
 }
 
@@ -124,9 +124,12 @@ pub enum Predicate {
     NotEqual,
     /// Unsigned for integers; false if either side is NaN.
     Less,
-    /// Of integers, signed or not. These and the next are only ever cloned from the host.
+    /// Of integers, signed or not. This and all that follow are only ever cloned from the host.
     Below,
     Above,
+    AtMost,
+    /// Of floats. False if either side is NaN.
+    LessOrGreater,
     Other,
 }
 

@@ -102,4 +102,17 @@ pub enum Routine {
     Exchange(Pattern),
     /// [mask of lanes, float, lane, bounds, is uniform] The sum over the lanes that would read from this one.
     Collect(Pattern),
+    /// [] Does nothing, but keeps the host from merging the branch that leads here with a later one.
+    KeepBranch,
+    /// [pool, list, is present, column, value] The list with one more term of a sparse derivative, if that is present.
+    /// A list is a word, and zero is the empty one. The pool is the address of a pointer that starts as null.
+    AddTerm,
+    /// [pool, list, factor] The list with all its terms scaled.
+    ScaleTerms,
+    /// [pool, list, address of a factor] The list from its first term on. Multiplies the factor by that term's scale.
+    NextTerm,
+    /// [pool, list, addresses of a factor, a column and a value] Stores the first term, and does `NextTerm` on the rest.
+    ReadTerm,
+    /// [pool] Frees all lists.
+    DropTerms,
 }

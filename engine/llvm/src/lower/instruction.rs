@@ -111,7 +111,11 @@ impl Lowerer<'_> {
                     Predicate::Equal => (Real::LLVMRealOEQ, Int::LLVMIntEQ),
                     Predicate::NotEqual => (Real::LLVMRealUNE, Int::LLVMIntNE),
                     Predicate::Less => (Real::LLVMRealOLT, Int::LLVMIntULT),
-                    Predicate::Below | Predicate::Above | Predicate::Other => {
+                    Predicate::Below
+                    | Predicate::Above
+                    | Predicate::AtMost
+                    | Predicate::LessOrGreater
+                    | Predicate::Other => {
                         unreachable!("such a comparison is cloned")
                     }
                 };
@@ -286,6 +290,14 @@ impl Lowerer<'_> {
             Routine::LockAtomics { is_taken } => {
                 (if is_taken { "lock_atomics" } else { "unlock_atomics" }.into(), false)
             }
+            Routine::KeepBranch => {
+                return self.builder.call(self.handles.module.intrinsic("llvm.sideeffect", &[]), &[]);
+            }
+            Routine::AddTerm => ("add_term".into(), false),
+            Routine::ScaleTerms => ("scale_terms".into(), false),
+            Routine::NextTerm => ("next_term".into(), false),
+            Routine::ReadTerm => ("read_term".into(), false),
+            Routine::DropTerms => ("drop_terms".into(), false),
             Routine::Tags(tagging) => return self.tagging(tagging, &args),
         };
         let args: Vec<Value> = self.context.filter(|_| takes_context).into_iter().chain(args).collect();
@@ -304,6 +316,7 @@ fn integer_opcode(op: IntegerOp) -> Opcode {
         IntegerOp::ShiftLeft => Opcode::LLVMShl,
         IntegerOp::ShiftRight => Opcode::LLVMLShr,
         IntegerOp::ShiftRightSigned => Opcode::LLVMAShr,
-        IntegerOp::Divide | IntegerOp::Remainder => unreachable!("a division is cloned"),
+        IntegerOp::Divide => Opcode::LLVMSDiv,
+        IntegerOp::Remainder => Opcode::LLVMSRem,
     }
 }
