@@ -4,7 +4,7 @@ use crate::Result;
 use crate::object_file::Strength;
 use crate::program::Program;
 use enzyme_cc_protocol::frame::{Frame, LIBRARY_SECTION, LibraryLink, Summary};
-use enzyme_cc_protocol::symbols::{HAS_LOCALS, SPEAKS_OF};
+use enzyme_cc_protocol::symbols::{ANNOTATES, HAS_LOCALS};
 use object::write::{Object, Symbol, SymbolSection};
 use object::{
     Architecture, BinaryFormat, Endianness, FileFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind,
@@ -52,8 +52,8 @@ fn collect(program: &mut Program) -> (LibraryLink, Vec<u8>) {
         // Damage must not fail a link that needs no derivative. One that does will be told of a missing body.
         let Ok(units) = program.units(id) else { continue };
         let names = contents.symbols.iter().filter(|symbol| symbol.is_defined()).map(|symbol| &symbol.name);
-        let speaks_of: Vec<String> =
-            names.clone().filter_map(|name| name.strip_prefix(SPEAKS_OF)).map(String::from).collect();
+        let annotates: Vec<String> =
+            names.clone().filter_map(|name| name.strip_prefix(ANNOTATES)).map(String::from).collect();
         for name in names {
             if let Some((strength, winner)) = program.definition(name)
                 && strength > Strength::Shared
@@ -63,10 +63,10 @@ fn collect(program: &mut Program) -> (LibraryLink, Vec<u8>) {
             }
         }
         for unit in units.iter() {
-            let summary = Summary { speaks_of: speaks_of.clone(), ..unit.summary.clone() };
+            let summary = Summary { annotates: annotates.clone(), ..unit.summary.clone() };
             frames.extend(Frame { summary, payload: &unit.payload }.to_bytes());
         }
-        link.speaks_of.extend(speaks_of);
+        link.annotates.extend(annotates);
     }
     (link, frames)
 }

@@ -6,7 +6,7 @@ use crate::object_file::{Contents, Kind, ReadBitcode, Source, Strength};
 use crate::shared::{self, Found, Library};
 use crate::{Result, script};
 use enzyme_cc_protocol::frame::{self, Summary};
-use enzyme_cc_protocol::symbols::SPEAKS_OF;
+use enzyme_cc_protocol::symbols::ANNOTATES;
 use object::ReadCache;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
@@ -58,7 +58,7 @@ pub struct Program {
     symbols: FxHashMap<String, (Strength, Option<ObjectId>)>,
     /// The first member that offers each symbol.
     offers: FxHashMap<String, ObjectId>,
-    speakers: BTreeMap<String, Vec<ObjectId>>,
+    annotators: BTreeMap<String, Vec<ObjectId>>,
     looks_back: bool,
     is_resolved: bool,
 }
@@ -80,7 +80,7 @@ impl Program {
             ids: FxHashMap::default(),
             linked: Vec::new(),
             offers: FxHashMap::default(),
-            speakers: BTreeMap::new(),
+            annotators: BTreeMap::new(),
             is_resolved: false,
         };
         let files = program.files(&program.line.inputs, script::DEEPEST);
@@ -133,8 +133,8 @@ impl Program {
         let link = link.ok_or_else(|| self.unreadable(id, "is damaged"))?;
         let file = File::open(&self.object(id).source.path).ok().map(ReadCache::new);
         let library = file.and_then(|file| Library::read(&file, link));
-        for symbol in library.iter().flat_map(|library| &library.link.speaks_of) {
-            self.speakers.entry(symbol.clone()).or_default().push(id);
+        for symbol in library.iter().flat_map(|library| &library.link.annotates) {
+            self.annotators.entry(symbol.clone()).or_default().push(id);
         }
         let object = &mut self.objects[id.0];
         object.units = Some(all[if library.is_some() { 1 } else { all.len() }..].into());
@@ -195,7 +195,7 @@ impl Program {
         let members: Vec<_> = members.iter().map(|member| self.add_object(member, input, is_lazy)).collect();
         let offers: Vec<_> = offers.into_iter().map(|(name, member)| (name, members[member])).collect();
         for (name, member) in &offers {
-            self.note_speaker(name, *member);
+            self.note_annotator(name, *member);
             self.offers.entry(name.clone()).or_insert(*member);
         }
         members.into_iter().filter(|_| !is_lazy).for_each(|member| self.link(member));
@@ -218,10 +218,10 @@ impl Program {
         id
     }
 
-    fn note_speaker(&mut self, marker: &str, object: ObjectId) {
-        if let Some(symbol) = marker.strip_prefix(SPEAKS_OF) {
-            let speakers = self.speakers.entry(symbol.into()).or_default();
-            speakers.extend((!speakers.contains(&object)).then_some(object));
+    fn note_annotator(&mut self, marker: &str, object: ObjectId) {
+        if let Some(symbol) = marker.strip_prefix(ANNOTATES) {
+            let annotators = self.annotators.entry(symbol.into()).or_default();
+            annotators.extend((!annotators.contains(&object)).then_some(object));
         }
     }
 
@@ -259,7 +259,7 @@ impl Program {
         let contents = self.contents(id);
         for symbol in &contents.symbols {
             let name = if symbol.is_defined() { symbol.name.clone() } else { self.meant_by(&symbol.name) };
-            self.note_speaker(&name, id);
+            self.note_annotator(&name, id);
             if symbol.strength == Strength::Undefined {
                 wanted.push_back(name.clone());
             }
@@ -350,8 +350,8 @@ impl Program {
         }
     }
 
-    /// For each symbol, the objects that speak of it. A member counts even if the linker leaves it out.
-    pub fn speakers(&self) -> &BTreeMap<String, Vec<ObjectId>> {
-        &self.speakers
+    /// For each symbol, the objects that annotate it. A member counts even if the linker leaves it out.
+    pub fn annotators(&self) -> &BTreeMap<String, Vec<ObjectId>> {
+        &self.annotators
     }
 }

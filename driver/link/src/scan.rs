@@ -130,7 +130,7 @@ impl Scanner {
         let needs = match Kind::of(&self.buffer[..count]) {
             Kind::Script => return None,
             Kind::SharedLibrary => {
-                Needs { derivatives: speaks(&map(&file)?) == Some(true), ..Needs::default() }
+                Needs { derivatives: annotates_symbols(&map(&file)?) == Some(true), ..Needs::default() }
             }
             _ if count < FIRST_READ => contents(&self.buffer[..count], path),
             _ => contents(&map(&file)?, path),
@@ -158,13 +158,13 @@ fn contents(bytes: &[u8], path: &Path) -> Needs {
 }
 
 /// Whether a shared library changes what some symbol means to a derivative.
-fn speaks(bytes: &[u8]) -> Option<bool> {
+fn annotates_symbols(bytes: &[u8]) -> Option<bool> {
     let header = elf::FileHeader64::<Endianness>::parse(bytes).ok()?;
     let endian = header.endian().ok()?;
     let (_, section) =
         header.sections(endian, bytes).ok()?.section_by_name(endian, LIBRARY_SECTION.as_bytes())?;
     let link = frame::read_first(section.data(endian, bytes).ok()?).ok()?.library?;
-    Some(!link.speaks_of.is_empty())
+    Some(!link.annotates.is_empty())
 }
 
 fn is_cxx_runtime(name: &[u8]) -> bool {

@@ -28,7 +28,7 @@ pub struct Cuda {
 
 /// A kernel, by its name on the device, of which the host wants a derivative.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Wish {
+pub struct KernelDerivative {
     pub kernel: String,
     pub is_reverse: bool,
 }
@@ -37,8 +37,10 @@ pub struct Wish {
 pub struct Facts {
     /// How many times its dynamic shared memory each kernel needs, if that is more than once.
     pub shared_parts: BTreeMap<String, u32>,
-    pub wishes: BTreeSet<Wish>,
-    pub granted: BTreeSet<Wish>,
+    /// The derivatives that the host launches.
+    pub wanted: BTreeSet<KernelDerivative>,
+    /// The derivatives that the device code has.
+    pub provided: BTreeSet<KernelDerivative>,
 }
 
 pub struct Notes {

@@ -37,9 +37,9 @@ pub struct Summary {
     /// Its object has a symbol for each private global that a derivative could not copy.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_pinned: bool,
-    /// In a shared library: the symbols that its object [speaks of](crate::symbols::SPEAKS_OF).
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub speaks_of: Vec<String>,
+    /// In a shared library: the symbols that its object [annotates](crate::symbols::ANNOTATES).
+    #[serde(rename = "speaks-of", skip_serializing_if = "Vec::is_empty")]
+    pub annotates: Vec<String>,
     /// Functions that its derivatives take for libm's, under names that C leaves to the program.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub presumed: Vec<String>,
@@ -58,8 +58,9 @@ pub struct LibraryLink {
     pub overridden: BTreeSet<String>,
     /// Some object without a frame refers to what one with a frame defines.
     pub has_foreign_code: bool,
-    /// All that its frames speak of.
-    pub speaks_of: BTreeSet<String>,
+    /// All that its frames annotate.
+    #[serde(rename = "speaks-of")]
+    pub annotates: BTreeSet<String>,
 }
 
 /// Which of a library's references to its own exported symbols cannot be interposed.

@@ -8,7 +8,7 @@ pub const HAS_REQUESTS: &str = "__enzyme_cc_link.requests";
 
 /// With a symbol after it, defined by an object that changes what that symbol means to a derivative: it
 /// annotates the symbol, or defines one that would be taken for the library's.
-pub const SPEAKS_OF: &str = "__enzyme_cc_link.about.";
+pub const ANNOTATES: &str = "__enzyme_cc_link.about.";
 
 /// A local symbol of each shared library with frames. While it is there, so are the library's other local symbols.
 pub const HAS_LOCALS: &str = "__enzyme_cc_library";

@@ -170,11 +170,11 @@ impl<'g> Gatherer<'g> {
     fn reach(&mut self, name: &str, needs_definition: bool) -> Result<Option<Value>> {
         let import = self.found.imports.get(name).map(|import| import.symbol.clone());
         let symbol = import.as_deref().unwrap_or(name);
-        let speakers = self.program.speakers().get(symbol).cloned().unwrap_or_default();
-        for &object in &speakers {
+        let annotators = self.program.annotators().get(symbol).cloned().unwrap_or_default();
+        for &object in &annotators {
             let is_library = self.program.library(object).is_some();
             let speaks =
-                |unit: &&UnitId| !is_library || unit.summary().speaks_of.iter().any(|it| it == symbol);
+                |unit: &&UnitId| !is_library || unit.summary().annotates.iter().any(|it| it == symbol);
             units::all(self.program, object)?.iter().filter(speaks).try_for_each(|unit| self.load(unit))?;
         }
         let Some(global) = self.module.global(name) else { return Ok(None) };
@@ -183,7 +183,8 @@ impl<'g> Gatherer<'g> {
         } else if global.is_function() && rust::library::is_known(global) {
             return Ok(None);
         }
-        let may_be_inactive = !speakers.is_empty() || !self.found.settings.file.inactive_functions.is_empty();
+        let may_be_inactive =
+            !annotators.is_empty() || !self.found.settings.file.inactive_functions.is_empty();
         // What a library keeps to itself is copied, even if it only runs.
         let is_private = import.is_some() || (global.is_private() && !self.found.privates.contains_key(name));
         // An inactive function's body says what it overwrites.

@@ -181,14 +181,14 @@ impl Linker<'_> {
         if is_mistaken || offering.iter().any(|other| other != unit) {
             return Ok(true);
         }
-        if self.program.speakers().is_empty() {
+        if self.program.annotators().is_empty() {
             return Ok(false);
         }
         let context = Context::new();
         let module = unit.read(self.program, &context)?;
-        let own = snapshot::spoken_of(module, &Annotations::read(module, &unit.summary().settings));
+        let own = snapshot::annotated_symbols(module, &Annotations::read(module, &unit.summary().settings));
         let is_used = |symbol: &String| module.global(symbol).is_some_and(|global| !global.is_private());
-        Ok(self.program.speakers().keys().any(|symbol| !own.contains(symbol) && is_used(symbol)))
+        Ok(self.program.annotators().keys().any(|symbol| !own.contains(symbol) && is_used(symbol)))
     }
 
     fn rebuild_all(&mut self) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::inspect::annotations::Annotations;
 use crate::request::pending;
 use enzyme_cc_protocol::frame::{Frame, SECTION, Summary};
 use enzyme_cc_protocol::payload;
-use enzyme_cc_protocol::symbols::{HAS_REQUESTS, SPEAKS_OF};
+use enzyme_cc_protocol::symbols::{ANNOTATES, HAS_REQUESTS};
 use std::collections::BTreeSet;
 
 /// The module before its requests are served. An outer request in another file needs an inner one as
@@ -18,7 +18,7 @@ use std::collections::BTreeSet;
 pub struct Snapshot {
     summary: Summary,
     bitcode: Vec<u8>,
-    spoken_of: BTreeSet<String>,
+    annotated_symbols: BTreeSet<String>,
 }
 
 impl Snapshot {
@@ -52,7 +52,7 @@ impl Snapshot {
         Snapshot {
             summary,
             bitcode,
-            spoken_of: spoken_of(module, &Annotations::read(module, &settings.file)),
+            annotated_symbols: annotated_symbols(module, &Annotations::read(module, &settings.file)),
         }
     }
 
@@ -63,7 +63,7 @@ impl Snapshot {
     pub fn embed(self, module: Module, served: &Served) {
         let has_requests =
             !served.pending.is_empty() || !served.open_calls.is_empty() || !served.presumed.is_empty();
-        let about = self.spoken_of.iter().map(|symbol| format!("{SPEAKS_OF}{symbol}"));
+        let about = self.annotated_symbols.iter().map(|symbol| format!("{ANNOTATES}{symbol}"));
         for marker in about.chain(has_requests.then(|| HAS_REQUESTS.into())) {
             module.add_constant(&marker, module.int(8).zero()).hide(Linkage::LLVMWeakAnyLinkage);
         }
@@ -88,7 +88,7 @@ impl Snapshot {
 }
 
 /// The symbols of which this module knows something that other files' derivatives must know too.
-pub fn spoken_of(module: Module, annotations: &Annotations) -> BTreeSet<String> {
+pub fn annotated_symbols(module: Module, annotations: &Annotations) -> BTreeSet<String> {
     let defined = module.functions().filter(|function| {
         !function.is_declaration() && function.linkage() != Linkage::LLVMAvailableExternallyLinkage
     });

@@ -90,10 +90,10 @@ impl Checker<'_> {
         let mut preparer = Preparer::new(module, self.around.passes, self.runtime, annotations, options);
         let root = request::build_root(module, self.request);
         let catches = preparer.prepare(root);
-        if crate::languages::gpu::launches::uses_gpu(root, &preparer.finals) {
+        if crate::languages::gpu::launches::uses_gpu(root, &preparer.prepared) {
             return Err("it uses a GPU".into());
         }
-        let around = Surroundings { annotations, mode, prepared: &preparer.finals, catches, ..self.around };
+        let around = Surroundings { annotations, mode, prepared: &preparer.prepared, catches, ..self.around };
         let program = lift(root, self.description.globals.clone(), handles, around);
         let probe = Some(handles.add(self.runtime.routine("passive_probe")));
         let mut asked =

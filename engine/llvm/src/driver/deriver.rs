@@ -144,9 +144,9 @@ impl<'d> Deriver<'d> {
     ) -> usize {
         // A function of another file may jump, so such a request waits for the link if it can.
         let follows_jumps = survey.has_setjmp && !asked.can_wait && !self.module.is_device();
-        let is_lean = survey.is_framework && !asked.has_views && !self.module.is_device();
+        let is_framework = survey.is_framework && !asked.has_views && !self.module.is_device();
         // Where all memory is tagged, any string may hold active bytes.
-        let reads_strings = reads_strings || is_lean;
+        let reads_strings = reads_strings || is_framework;
         let fitting = self
             .preparers
             .iter()
@@ -160,7 +160,7 @@ impl<'d> Deriver<'d> {
         let options = Options {
             reads_strings,
             follows_jumps,
-            is_lean,
+            is_framework,
             may_lack_memory,
             has_hooks,
             is_nested: asked.is_nested,
@@ -197,7 +197,7 @@ impl<'d> Deriver<'d> {
         if let Some(problem) = preparer.problems.pop() {
             return Err(problem.into());
         }
-        let has_gpu_memory = gpu::launches::uses_gpu(root, &preparer.finals);
+        let has_gpu_memory = gpu::launches::uses_gpu(root, &preparer.prepared);
         if has_gpu_memory && description.request.is_split {
             return Err(Problem::new(
                 Code::Split,
@@ -212,7 +212,7 @@ impl<'d> Deriver<'d> {
         let asked = &enzyme_cc_ad::request::Request {
             has_gpu_memory,
             follows_strings: preparer.options.reads_strings,
-            is_framework: preparer.options.is_lean,
+            is_framework: preparer.options.is_framework,
             trap,
             explains,
             ..description.request.clone()
@@ -229,15 +229,15 @@ impl<'d> Deriver<'d> {
         };
         stopwatch::enter("lifting");
         // What is constant to an inner request may be active to an outer one.
-        preparer.revise(root, |preparer| {
+        preparer.rewrite_varied(root, |preparer| {
             (!asked.is_nested).then(|| {
-                let around = Surroundings { prepared: &preparer.finals, ..around };
+                let around = Surroundings { prepared: &preparer.prepared, ..around };
                 let program = lift(root, description.globals.clone(), handles, around);
                 let varied = enzyme_cc_ad::with_varied_operands(program, asked);
                 varied.into_iter().map(|handle| handles.value(handle)).collect()
             })
         });
-        let around = Surroundings { prepared: &preparer.finals, ..around };
+        let around = Surroundings { prepared: &preparer.prepared, ..around };
         let program = lift(root, description.globals.clone(), handles, around);
         if settings.print_analysis {
             eprintln!("{}", enzyme_cc_ad::describe(program.clone(), asked));

@@ -122,7 +122,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     let fullest = Options {
         has_views: !viewing.is_empty(),
         has_regions: !outlined.is_empty(),
-        can_wish: settings.cuda.is_some() && matches!(stage, Stage::File { .. }),
+        can_add_kernels: settings.cuda.is_some() && matches!(stage, Stage::File { .. }),
         traps: settings.file.trap_nan && !module.is_device(),
         has_hooks: !has_checkpoints(module, &annotations),
         ..Options::default()

@@ -66,8 +66,9 @@ impl Lowerer<'_> {
         let number = direction.as_int().expect("a direction is a constant") as u32;
         if gpu::is_dynamic(variable) {
             let (attributes, location) = (self.function.attributes(), self.location(inst.source.location));
-            let known = attributes.string(gpu::TWINS).and_then(|count| count.parse().ok()).unwrap_or(0);
-            attributes.set_string(gpu::TWINS, &(number + 1).max(known).to_string());
+            let known =
+                attributes.string(gpu::DYNAMIC_SHADOWS).and_then(|count| count.parse().ok()).unwrap_or(0);
+            attributes.set_string(gpu::DYNAMIC_SHADOWS, &(number + 1).max(known).to_string());
             let message = module.string(&crate::diagnose::report::at_run_time(location, &NO_ROOM.text()));
             return self
                 .builder

@@ -58,8 +58,15 @@ impl Preparer<'_> {
     }
 
     fn launcher_for(&mut self, stub: Value) -> Option<Value> {
-        let launcher =
-            || launches::launcher(self.module, self.runtime, stub, self.options.mode, self.options.can_wish);
+        let launcher = || {
+            launches::launcher(
+                self.module,
+                self.runtime,
+                stub,
+                self.options.mode,
+                self.options.can_add_kernels,
+            )
+        };
         *self.launchers.entry(stub).or_insert_with(launcher)
     }
 

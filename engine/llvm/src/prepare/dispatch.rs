@@ -69,7 +69,7 @@ impl Preparer<'_> {
             return Some(known);
         }
         let (module, candidates) = (self.module, self.targets.candidates(keys));
-        let most_compared = if self.options.is_lean { MOST_COMPARED_IF_LEAN } else { MOST_COMPARED };
+        let most_compared = if self.options.is_framework { MOST_COMPARED_IF_LEAN } else { MOST_COMPARED };
         if candidates.len() <= most_compared || self.flattens() || ty.is_variadic() {
             return None;
         }

@@ -85,7 +85,7 @@ impl Preparer<'_> {
             || (self.flattens() && size + draft.size <= ALL_IN_ONE)
             || (callee.attributes().has("alwaysinline") && draft.size <= LARGE);
         let limit = if draft.has_loops { limit.min(GROWN_BY_LOOPS) } else { limit };
-        let (tiny, may_be_copied) = match self.options.is_lean {
+        let (tiny, may_be_copied) = match self.options.is_framework {
             true => (TINIEST, draft.growth <= SMALL),
             false => (SMALL / 4, draft.size <= SMALL || draft.growth <= COPIED),
         };
@@ -102,7 +102,7 @@ impl Preparer<'_> {
 
     fn inline_calls(&mut self, function: Value, largest: usize, limit: usize) {
         let is_dispatcher = function.attributes().string(DISPATCHER).is_some();
-        for _ in 0..if is_dispatcher && self.options.is_lean { 0 } else { ROUNDS } {
+        for _ in 0..if is_dispatcher && self.options.is_framework { 0 } else { ROUNDS } {
             self.resolve_callees(function);
             let mut size = function.instructions().count();
             let before = size;

@@ -78,7 +78,7 @@ pub struct Options {
     /// They run on one thread, because the derivative will be differentiated again.
     pub is_serial: bool,
     /// The device code can still be given derivatives of its kernels.
-    pub can_wish: bool,
+    pub can_add_kernels: bool,
     /// A rule stops the program if it spoils a derivative.
     pub traps: bool,
     /// Active bytes pass through strings, so their functions are differentiated like any other.
@@ -86,7 +86,7 @@ pub struct Options {
     /// The request reaches a `setjmp`, and all that may jump to it is in the module.
     pub follows_jumps: bool,
     /// The request reaches so much, through so many pointers, that copies of its code would cost more than they reveal.
-    pub is_lean: bool,
+    pub is_framework: bool,
     /// The memory of some arguments may not exist.
     pub may_lack_memory: bool,
     /// BLAS gets hooks, which can be neither replayed, probed nor differentiated again. Otherwise it gets models.
@@ -123,7 +123,7 @@ pub struct Preparer<'s> {
     allowance: Allowance,
     recursive: FxHashSet<Value>,
     final_of: FxHashMap<Value, Value>,
-    pub finals: FxHashSet<Value>,
+    pub prepared: FxHashSet<Value>,
 }
 
 impl<'s> Preparer<'s> {
@@ -161,13 +161,13 @@ impl<'s> Preparer<'s> {
             allowance: Allowance::FULL,
             recursive: FxHashSet::default(),
             final_of: FxHashMap::default(),
-            finals: FxHashSet::default(),
+            prepared: FxHashSet::default(),
         }
     }
 
     /// Makes a request's root final. Returns whether an exception can be caught within the request.
     pub fn prepare(&mut self, root: Value) -> bool {
-        self.allowance = if self.options.is_lean { Allowance::NONE } else { Allowance::FULL };
+        self.allowance = if self.options.is_framework { Allowance::NONE } else { Allowance::FULL };
         self.jumps.iter().for_each(|jumps| jumps.close_root(root));
         self.apply_hints(root);
         libraries::restate_calls(self.module, self.runtime, self.annotations, root);
@@ -199,7 +199,7 @@ impl<'s> Preparer<'s> {
                     .calls()
                     .into_iter()
                     .map(Value::callee)
-                    .filter(|&callee| self.finals.contains(&callee) && seen.insert(callee)),
+                    .filter(|&callee| self.prepared.contains(&callee) && seen.insert(callee)),
             );
             next += 1;
         }
@@ -208,7 +208,11 @@ impl<'s> Preparer<'s> {
 
     /// Makes the changes that only pay where a derivative passes. `find_varied` gives the instructions that may be
     /// handed one, and is only called if that matters.
-    pub fn revise(&mut self, root: Value, find_varied: impl FnOnce(&Self) -> Option<FxHashSet<Value>>) {
+    pub fn rewrite_varied(
+        &mut self,
+        root: Value,
+        find_varied: impl FnOnce(&Self) -> Option<FxHashSet<Value>>,
+    ) {
         let reached = self.reached_from(root);
         let mut ties: Vec<_> = reached.iter().flat_map(|&function| shortcuts::find(self, function)).collect();
         let mut calls: Vec<Value> = reached.iter().flat_map(|function| function.calls()).collect();
@@ -339,16 +343,16 @@ impl<'s> Preparer<'s> {
     }
 
     fn finish(&mut self, function: Value) {
-        self.finals.insert(function);
+        self.prepared.insert(function);
         self.inline_large_calls(function);
-        if self.promote_calls(function) && !self.options.is_lean {
+        if self.promote_calls(function) && !self.options.is_framework {
             self.inline_small_calls(function);
         }
         if self.module.is_device() {
             self.simplify(function, MERGE_STORES);
         }
-        self.simplify(function, if self.options.is_lean { LEAN_LOOPS } else { LOOPS });
-        if !self.options.is_lean && self.passes.mark_short_loops(function, !self.flattens()) {
+        self.simplify(function, if self.options.is_framework { LEAN_LOOPS } else { LOOPS });
+        if !self.options.is_framework && self.passes.mark_short_loops(function, !self.flattens()) {
             self.simplify(function, "loop(loop-unroll-full),early-cse,simplifycfg");
         }
         references::choose_values(self.module, function);
@@ -371,7 +375,7 @@ impl<'s> Preparer<'s> {
                 *self.final_of.entry(draft).or_insert_with(|| draft.clone_function())
             };
             call.set_callee(copy);
-            if !self.finals.contains(&copy) {
+            if !self.prepared.contains(&copy) {
                 if self.recursive.contains(&draft) {
                     self.remove_tail_recursion(copy, draft);
                 }

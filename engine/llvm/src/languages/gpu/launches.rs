@@ -1,7 +1,7 @@
 //! Launches within a request of the host's.
 //!
 //! A launch is a call with a rule. The rule launches a derivative of the kernel, which the host's run of
-//! clang wishes for and a second run for the GPUs makes. `engine/runtime/c/launches.h` says what passes between them.
+//! clang wanted for and a second run for the GPUs makes. `engine/runtime/c/launches.h` says what passes between them.
 
 use super::stubs::{launch_in, registrations};
 use super::*;
@@ -13,7 +13,7 @@ use crate::inspect::trace::object_of;
 use crate::runtime::{PREFIX, Runtime};
 use enzyme_cc_ad::ir::{self, FloatKind};
 use enzyme_cc_ad::request::Mode;
-use enzyme_cc_protocol::cuda::Wish;
+use enzyme_cc_protocol::cuda::KernelDerivative;
 use enzyme_cc_runtime::abi::KERNEL_SLOT;
 
 /// The attribute of a kernel that the host launches to reverse another.
@@ -23,11 +23,11 @@ pub const IS_REPLAY: &str = "enzyme.replay";
 const GRANTED: &str = "enzyme.granted.";
 const WANTED: &str = "enzyme.wanted.";
 
-fn mode_of(wish: &Wish) -> Mode {
+fn mode_of(wish: &KernelDerivative) -> Mode {
     if wish.is_reverse { Mode::Reverse } else { Mode::Forward }
 }
 
-fn name_on_device(wish: &Wish) -> String {
+fn name_on_device(wish: &KernelDerivative) -> String {
     format!("{}__enzyme_{:?}", wish.kernel, mode_of(wish))
 }
 
@@ -38,7 +38,7 @@ fn address_of_derivative(builder: &Builder, stub: Value, mode: Mode) -> Value {
 
 /// Adds to a GPU's module a kernel with a request for each wish.
 pub fn grant(module: Module, notes: &mut Notes) {
-    for wish in &notes.facts.wishes {
+    for wish in &notes.facts.wanted {
         let Some(kernel) = module.function(&wish.kernel) else { continue };
         let pointer = module.pointer(0);
         let add = |name: &str, parameters: &[Type]| {
@@ -77,7 +77,7 @@ pub fn grant(module: Module, notes: &mut Notes) {
         let entry = module.declare(entry, module.void().function(&[pointer; 3]));
         builder.call(entry, &[unpacker, derivative.parameter(0), derivative.parameter(1)]);
         builder.ret(None);
-        notes.facts.granted.insert(wish.clone());
+        notes.facts.provided.insert(wish.clone());
     }
 }
 
@@ -85,7 +85,7 @@ pub fn grant(module: Module, notes: &mut Notes) {
 pub fn register(module: Module, notes: &Notes) {
     for (call, stub, name) in registrations(module) {
         stub.attributes().set_string(WANTED, "");
-        for wish in notes.facts.granted.iter().filter(|wish| wish.kernel == name) {
+        for wish in notes.facts.provided.iter().filter(|wish| wish.kernel == name) {
             let (builder, name) = (Builder::before(module, call), name_on_device(wish));
             let registration = builder.insert(call.copy());
             registration.set_operand(1, address_of_derivative(&builder, stub, mode_of(wish)));
@@ -106,8 +106,8 @@ pub fn wish(module: Module, notes: &mut Notes, some_wait: bool) -> Result<(), St
                 continue;
             } else if !notes
                 .facts
-                .wishes
-                .insert(Wish { kernel: kernel.clone(), is_reverse: mode == Mode::Reverse })
+                .wanted
+                .insert(KernelDerivative { kernel: kernel.clone(), is_reverse: mode == Mode::Reverse })
             {
                 let kernel = demangle(&kernel);
                 return Err(format!(
@@ -127,10 +127,16 @@ fn adapter_name(stub: Value, mode: Mode) -> String {
 
 /// A copy of a kernel's stub that launches by a call with a rule. Absent if the function is no stub, or
 /// if it is too late to wish for a derivative.
-pub fn launcher(module: Module, runtime: &Runtime, stub: Value, mode: Mode, can_wish: bool) -> Option<Value> {
+pub fn launcher(
+    module: Module,
+    runtime: &Runtime,
+    stub: Value,
+    mode: Mode,
+    can_add_kernels: bool,
+) -> Option<Value> {
     let granted =
         stub.attributes().string(&format!("{GRANTED}{mode:?}")).and_then(|parts| parts.parse().ok());
-    let parts = granted.or(stub.attributes().string(WANTED).filter(|_| can_wish).map(|_| 1))?;
+    let parts = granted.or(stub.attributes().string(WANTED).filter(|_| can_add_kernels).map(|_| 1))?;
     let original = launch_in(stub)?;
     stub.attributes().set_string(&format!("{WANTED}{mode:?}"), "");
 

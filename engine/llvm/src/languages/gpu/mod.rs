@@ -8,7 +8,7 @@ pub mod launches;
 mod stubs;
 
 pub use finish::{link_libdevice, place_tape};
-pub use stubs::{TWINS, note_shared_memory};
+pub use stubs::{DYNAMIC_SHADOWS, note_shared_memory};
 
 use crate::Settings;
 use crate::binding::{Module, Value};

@@ -7,7 +7,7 @@ use crate::runtime::Runtime;
 use enzyme_cc_protocol::symbols::DEVICE_PENDING;
 
 /// The attribute of a derivative with shadows in dynamic shared memory: for how many directions.
-pub const TWINS: &str = "enzyme.dynamic_twins";
+pub const DYNAMIC_SHADOWS: &str = "enzyme.dynamic_twins";
 
 /// The argument of `cudaLaunchKernel` that gives the size. Each `dim3` before it takes two registers.
 const SIZE_FROM_END: u32 = 2;
@@ -15,7 +15,7 @@ const SIZE_FROM_END: u32 = 2;
 /// A request that waits for the link may turn out to need one shadow.
 pub fn note_shared_memory(module: Module, notes: &mut Notes) {
     for function in module.functions() {
-        let twins = function.attributes().string(TWINS).and_then(|count| count.parse::<u32>().ok());
+        let twins = function.attributes().string(DYNAMIC_SHADOWS).and_then(|count| count.parse::<u32>().ok());
         let Some(twins) = twins.or(function.name().starts_with(DEVICE_PENDING).then_some(1)) else {
             continue;
         };

@@ -473,7 +473,7 @@ impl<'c, 's> Copier<'c, 's> {
         let preparer = self.preparer;
         let arguments: Vec<Value> = call.arguments().collect();
         let copy = match classify(call, preparer.annotations, preparer.options.mode) {
-            _ if preparer.finals.contains(&call.callee()) => {
+            _ if preparer.prepared.contains(&call.callee()) => {
                 let callee = self.callee(call.callee())?;
                 self.note_variables(callee.variables.into_iter());
                 self.has_accesses |= callee.has_accesses;
