@@ -146,7 +146,7 @@ fn run_phases(
         }
         Mode::Reverse => reverse::transpose(
             linear,
-            &reverse::Rounds { primal: &program, request, graph: &graph, regions: &regions },
+            &reverse::Analysis { primal: &program, request, graph: &graph, regions: &regions },
             &mut facts,
         )?,
     };

@@ -37,17 +37,17 @@ use crate::opt::loops::{self, Stage};
 use clobber::Clobbers;
 use cranelift_entity::SecondaryMap;
 
-pub use outlining::{Rounds, is_marker, remove_markers};
+pub use outlining::{Analysis, is_marker, remove_markers};
 
 /// The function that holds each differentiated function's reverse sweep.
 type Reversals = SecondaryMap<FunctionId, Option<FunctionId>>;
 
 pub fn transpose(
     mut linear: Linearised,
-    rounds: &Rounds,
+    rounds: &Analysis,
     facts: &mut Vec<Remark>,
 ) -> Result<(Program, Vec<Taped>), Vec<Refusal>> {
-    let Rounds { request, graph, regions, .. } = *rounds;
+    let Analysis { request, graph, regions, .. } = *rounds;
     let has_checkpoints =
         rounds.split(&mut linear, facts).map_err(|fault| explain(&linear.program, vec![fault]))?;
     loops::rewrite(&mut linear, request, Stage::ReverseMode);

@@ -28,7 +28,7 @@ fn store_all(builder: &mut Builder, record: Value, offsets: &[i64], values: &[Va
     }
 }
 
-impl Rounds<'_> {
+impl Analysis<'_> {
     pub(super) fn checkpoint(
         &self,
         linear: &mut Linearised,

@@ -60,7 +60,7 @@ fn obstacle(program: &Program, inst: &Inst) -> Option<Obstacle> {
     }
 }
 
-impl Rounds<'_> {
+impl Analysis<'_> {
     pub(super) fn effects(&self, program: &Program, round: &Round) -> Result<Effects, Hindrance> {
         let root = &program.functions[Program::root()];
         let sites = reached(program, round.flow.instructions_in(root, round.scope));

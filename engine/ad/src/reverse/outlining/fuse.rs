@@ -30,7 +30,7 @@ fn only_sums(root: &Function, round: &Round) -> bool {
         && round.arguments().all(|tangent| root[tangent].ty.float_kind().is_some())
 }
 
-impl Rounds<'_> {
+impl Analysis<'_> {
     /// Returns what has become of the loop, or why it stays as it is.
     pub(super) fn fuse(&self, linear: &mut Linearised, header: Block) -> Result<&'static str, String> {
         let exits = || Obstacle::Exits.wording().message;

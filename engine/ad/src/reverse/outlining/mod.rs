@@ -27,7 +27,7 @@ use round::Round;
 /// Each costs a copy of the root.
 const MOST_FUSED: usize = 12;
 
-pub struct Rounds<'a> {
+pub struct Analysis<'a> {
     /// The program before linearising. Its values and blocks have kept their numbers.
     pub primal: &'a Program,
     pub request: &'a Request,
@@ -39,7 +39,7 @@ pub fn is_marker(inst: &Inst) -> bool {
     inst.op.behaviour() == Some(&Behaviour::Checkpoint)
 }
 
-impl Rounds<'_> {
+impl Analysis<'_> {
     /// Returns whether there are checkpoints.
     pub fn split(&self, linear: &mut Linearised, facts: &mut Vec<Remark>) -> Result<bool, (Site, Reason)> {
         let mut marked = self.marked_loops(&linear.program)?;

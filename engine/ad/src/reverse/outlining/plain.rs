@@ -6,7 +6,7 @@ use super::*;
 use cranelift_entity::SecondaryMap;
 
 pub struct Plain<'p> {
-    rounds: &'p Rounds<'p>,
+    rounds: &'p Analysis<'p>,
     effects: &'p Effects,
     /// It reports what it is about to overwrite to the checkpoints.
     covers: bool,
@@ -14,7 +14,7 @@ pub struct Plain<'p> {
 }
 
 impl<'p> Plain<'p> {
-    pub fn new(rounds: &'p Rounds, effects: &'p Effects, covers: bool) -> Self {
+    pub fn new(rounds: &'p Analysis, effects: &'p Effects, covers: bool) -> Self {
         Plain { rounds, effects, covers, copies: SecondaryMap::new() }
     }
 

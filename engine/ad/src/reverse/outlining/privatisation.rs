@@ -23,7 +23,7 @@ struct Write {
     size: Affine,
 }
 
-impl Rounds<'_> {
+impl Analysis<'_> {
     /// How many scratch buffers there are, if the loop writes nothing else.
     pub(super) fn private_buffers(&self, header: Block, effects: &Effects) -> Option<usize> {
         let (program, root) = (self.primal, &self.primal.functions[Program::root()]);
