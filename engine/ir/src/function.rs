@@ -1,6 +1,7 @@
 //! Functions, blocks and instructions.
 
 use super::{Block, Constant, FunctionId, Handle, Op, Region, Type, Value};
+use crate::text::is_default;
 use cranelift_entity::PrimaryMap;
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
@@ -31,24 +32,30 @@ impl Context {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Signature {
+    #[serde(skip)]
     pub name: String,
+    #[serde(skip)]
     pub parameters: Vec<Type>,
+    #[serde(skip)]
     pub results: Vec<Type>,
+    #[serde(skip_serializing_if = "is_default")]
     pub context: Context,
     /// The host's function whose code generation settings apply.
+    #[serde(skip)]
     pub origin: Option<Handle>,
     /// It is built for another processor than the root, so the two may pass wide vectors differently.
-    #[serde(default)]
+    #[serde(skip_serializing_if = "is_default")]
     pub has_own_target: bool,
     /// It is one of the support routines on tags, which an inner derivative calls. They treat all memory alike.
-    #[serde(default)]
+    #[serde(skip_serializing_if = "is_default")]
     pub works_on_tags: bool,
     /// Present if a call runs it on each thread of a new team. The threads' results are summed.
-    #[serde(default)]
+    #[serde(skip_serializing_if = "is_default")]
     pub team: Option<Team>,
     /// The function whose reverse sweep this is.
-    #[serde(default)]
+    #[serde(skip_serializing_if = "is_default")]
     pub reverses: Option<FunctionId>,
 }
 
@@ -90,26 +97,30 @@ pub struct Inst {
     pub effects: MemoryEffects,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Source {
     /// The host's instruction to clone, with our operands in place of its first ones.
     pub origin: Option<Handle>,
     /// The host's instruction whose source position this one has.
     pub location: Option<Handle>,
     /// It widens an integer, or indexes by a narrow one, whose arithmetic may have wrapped around.
-    #[serde(default)]
     pub may_wrap: bool,
 }
 
 /// The memory that an instruction touches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct MemoryEffects {
+    #[serde(skip_serializing_if = "is_default")]
     pub space: Space,
+    #[serde(skip_serializing_if = "is_default")]
     pub reads: Option<Region>,
+    #[serde(skip_serializing_if = "is_default")]
     pub writes: Option<Region>,
     /// Within a space, accesses of different classes never overlap.
+    #[serde(skip_serializing_if = "is_default")]
     pub class: Option<u32>,
-    #[serde(default)]
+    #[serde(skip_serializing_if = "is_default")]
     pub sharing: Sharing,
 }
 
@@ -150,7 +161,7 @@ pub enum Space {
     Tape,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Terminator {
     Jump(Block),
     Branch(Value, Block, Block),
@@ -293,6 +304,14 @@ impl Function {
         match self.return_block().map(|block| &self.blocks[block].terminator) {
             Some(Terminator::Return { values, .. }) => values,
             _ => &[],
+        }
+    }
+
+    /// The type that a store writes, or else the instruction's own.
+    pub fn accessed_type<'i>(&'i self, inst: &'i Inst) -> &'i Type {
+        match (&inst.op, inst.args.first()) {
+            (Op::Store(_), Some(&stored)) => &self[stored].ty,
+            _ => &inst.ty,
         }
     }
 

@@ -9,14 +9,14 @@ mod dominators;
 pub mod external;
 pub mod flow;
 mod function;
+pub mod interpret;
 mod linear;
 mod op;
-mod parse;
-mod print;
 mod program;
 mod routine;
 pub mod rules;
 mod tagging;
+mod text;
 mod types;
 mod verify;
 
@@ -25,12 +25,12 @@ pub use dominators::Dominators;
 pub use function::*;
 pub use linear::*;
 pub use op::*;
-pub use parse::ParseError;
 pub use program::*;
 pub use routine::*;
 pub use tagging::*;
+pub use text::{Annotated, ParseError};
 pub use types::*;
-pub use verify::verify;
+pub use verify::{verify, verify_as_written};
 
 /// Declares a typed index into an arena.
 macro_rules! entity {
@@ -50,3 +50,10 @@ entity!(/** A function of the program. */ FunctionId, "f");
 entity!(/** A global variable of the program. */ GlobalId, "g");
 entity!(/** An instruction, a type or a constant of the host's, which the engine only hands back. */ Handle, "h");
 entity!(/** A set of bytes in the memory graph. */ Region, "r");
+
+/// It stands in until the text's parser knows the line.
+impl Default for Handle {
+    fn default() -> Handle {
+        Handle(0)
+    }
+}

@@ -3,6 +3,7 @@
 use super::external::Behaviour;
 use super::{Block, FunctionId, GlobalId, Handle, Linear, Routine, Type};
 use crate::rules::Math;
+use crate::text::is_default;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
 
@@ -167,21 +168,27 @@ pub struct Index {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Access {
+    #[serde(skip_serializing_if = "is_default")]
     pub align: u32,
     /// Volatile or atomic: never repeated, moved or dropped.
+    #[serde(skip_serializing_if = "is_default")]
     pub ordered: bool,
     /// A store that adds its value to what is there, atomically.
+    #[serde(skip_serializing_if = "is_default")]
     pub adds: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "is_default")]
     pub source: Option<Rc<SourceType>>,
 }
 
 /// What the source language says about the bytes of a copy.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Copied {
     /// The struct that is being assigned.
+    #[serde(skip_serializing_if = "is_default")]
     pub record: Option<Type>,
     /// Of the destination and of the source. Zero if it is not known.
+    #[serde(skip_serializing_if = "is_default")]
     pub aligns: [u32; 2],
 }
 

@@ -2,6 +2,7 @@
 
 use super::external::{Behaviour, Writes};
 use super::*;
+use crate::text::is_default;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use petgraph::graphmap::DiGraphMap;
 use serde::{Deserialize, Serialize};
@@ -40,13 +41,13 @@ impl Program {
         cycles.filter(|cycle| cycle.len() > 1 || graph.contains_edge(cycle[0], cycle[0])).flatten().collect()
     }
 
-    /// Every instruction that stands in a block.
     /// A call that may change how results are rounded. What is computed again may then come out otherwise.
     pub fn change_of_rounding(&self) -> Option<Site> {
         let changes = |inst: &Inst| inst.op.behaviour() == Some(&Behaviour::Passive(Writes::Environment));
         self.instructions().find(|(_, inst)| changes(inst)).map(|(site, _)| site)
     }
 
+    /// Every instruction that stands in a block.
     pub fn instructions(&self) -> impl Iterator<Item = (Site, &Inst)> {
         self.functions.iter().flat_map(|(function, body)| {
             body.instructions().map(move |value| (Site { function, value }, &body[value]))
@@ -94,29 +95,36 @@ impl std::ops::Index<Site> for Program {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Global {
+    #[serde(skip)]
     pub name: String,
+    #[serde(skip)]
     pub ty: Type,
+    #[serde(skip)]
     pub handle: Handle,
     /// It never changes.
+    #[serde(skip_serializing_if = "is_default")]
     pub constant: bool,
     /// The host has seen its address go into memory, or to code that may put it there.
+    #[serde(skip_serializing_if = "is_default")]
     pub address_stored: bool,
     /// The user says that no derivative flows through it.
+    #[serde(skip_serializing_if = "is_default")]
     pub inactive: bool,
-    #[serde(default)]
+    #[serde(skip_serializing_if = "is_default")]
     pub users: Users,
     /// Threads share it, and it may be written by code that is not being differentiated.
-    #[serde(default)]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_used_outside: bool,
-    #[serde(default)]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_thread_local: bool,
     /// Of a constant: the offsets of its pointers that are null.
-    #[serde(default)]
+    #[serde(skip_serializing_if = "is_default")]
     pub nulls: Vec<u64>,
     /// A virtual table, whose pointers lead only to functions and to the names of types.
-    #[serde(default)]
+    #[serde(skip_serializing_if = "is_default")]
     pub is_virtual_table: bool,
 }
 

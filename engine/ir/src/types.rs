@@ -34,8 +34,9 @@ impl FloatKind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Type {
+    #[default]
     Void,
     Int(u32),
     Float(FloatKind),
@@ -48,7 +49,7 @@ pub enum Type {
     Foreign(Handle),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Struct {
     /// Each field with its offset, in rising order.
     pub fields: Vec<(u64, Type)>,
@@ -62,6 +63,7 @@ impl Type {
     pub const BOOL: Type = Type::Int(1);
     pub const BYTE: Type = Type::Int(8);
     pub const WORD: Type = Type::Int(64);
+    pub const DOUBLE: Type = Type::Float(FloatKind::Double);
     pub const POINTER: Type = Type::Pointer(0);
 
     pub fn of_bytes(count: u64) -> Type {
