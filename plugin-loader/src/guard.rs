@@ -9,6 +9,7 @@ use std::path::PathBuf;
 pub fn differentiate(module: &Module) {
     let original = enzyme_cc_llvm::has_requests(module).then(|| module.write_bitcode_to_memory());
     silence_panics();
+    crate::trace::start();
     enzyme_cc_llvm::differentiate(module, &Settings::from_environment()).unwrap_or_else(|panic| {
         let saved = match original.map(|bitcode| save(bitcode.as_slice())) {
             Some(Ok(path)) => format!("; `enzyme-cc-engine {} -o out.bc` reproduces it", path.display()),
@@ -21,6 +22,7 @@ pub fn differentiate(module: &Module) {
 
 pub fn link(work: impl FnOnce() -> Result<(), String> + Send) -> Result<(), String> {
     silence_panics();
+    crate::trace::start();
     enzyme_cc_llvm::guarded(work)
         .unwrap_or_else(|panic| Err(format!("{}; the objects of this link reproduce it", our_bug(&panic))))
 }

@@ -6,3 +6,4 @@ mod guard;
 mod link;
 mod plugin;
 pub mod tool;
+mod trace;

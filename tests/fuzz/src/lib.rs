@@ -55,10 +55,11 @@ fn ir_text(input: &[u8]) -> bool {
         return false;
     }
     let text = program.to_string();
-    match text.parse::<Program>() {
-        Ok(again) => assert_eq!(again.to_string(), text),
-        // Without its comments, the text may be too short for its numbers.
-        Err(error) => assert!(error.problem.contains("too large"), "{error:?} in\n{text}"),
-    }
+    // The parser numbers values anew, so the text is settled once it has been read back.
+    let reread = |text: &str| {
+        text.parse::<Program>().unwrap_or_else(|error| panic!("{error:?} in\n{text}")).to_string()
+    };
+    let settled = reread(&text);
+    assert_eq!(reread(&settled), settled);
     true
 }

@@ -2,3 +2,4 @@
 
 pub mod refusal;
 pub mod remarks;
+pub mod trace;

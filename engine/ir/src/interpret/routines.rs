@@ -2,6 +2,7 @@
 
 use super::arithmetic::{from_float, to_float};
 use super::{Memory, Outcome};
+use crate::abi::CheckpointAction;
 use crate::{FloatKind, POINTER_BYTES, Routine, Type};
 use rustc_hash::FxHashMap;
 
@@ -96,7 +97,7 @@ impl Runtime {
             Routine::FailIf if args[0] != 0 => {
                 return Err(format!("it stops: {}", messages[args[1] as usize - 1]));
             }
-            Routine::FailIf => {}
+            Routine::FailIf | Routine::KeepBranch => {}
             Routine::CopyRuns => {
                 let read = |(at, size)| Ok((args[0] + at, memory.bytes(args[1] + at, size)?.to_vec()));
                 for (address, bytes) in runs(&args[2..]).map(read).collect::<Outcome<Vec<Saved>>>()? {
@@ -126,7 +127,7 @@ impl Runtime {
                     self.checkpoints.cover(args[0] + at, size, memory)?;
                 }
             }
-            Routine::NextAction => return self.checkpoints.next_action(memory),
+            Routine::NextAction => return Ok(self.checkpoints.next_action(memory)? as u64),
             other => return Err(format!("cannot run {other:?}")),
         }
         Ok(0)
@@ -174,8 +175,7 @@ impl Checkpoints {
         Ok(())
     }
 
-    /// As [`Routine::NextAction`] numbers them.
-    fn next_action(&mut self, memory: &mut Memory) -> Outcome<u64> {
+    fn next_action(&mut self, memory: &mut Memory) -> Outcome<CheckpointAction> {
         if self.last.is_none() {
             let read = |&address: &u64| Ok((address, memory.bytes(address, 1)?[0]));
             self.last = Some(self.initial.keys().map(read).collect::<Outcome<_>>()?);
@@ -188,13 +188,13 @@ impl Checkpoints {
         }
         let next = self.next.take().unwrap_or(0);
         if self.steps == 0 {
-            Ok(0)
+            Ok(CheckpointAction::Finish)
         } else if next + 1 < self.steps {
             self.next = Some(next + 1);
-            Ok(1)
+            Ok(CheckpointAction::Advance)
         } else {
             self.steps -= 1;
-            Ok(2)
+            Ok(CheckpointAction::Reverse)
         }
     }
 }

@@ -198,6 +198,12 @@ impl Checker<'_> {
             // Only the host knows their signatures.
             Routine::Host(_) | Routine::Hook(_) => true,
             Routine::Retrace | Routine::LockAtomics { .. } | Routine::LastBarrier => self.is(&[], Void),
+            Routine::KeepBranch => self.is(&[], Void),
+            Routine::AddTerm => self.is(&[Pointer, Int, Int, Int, Floats], Int),
+            Routine::ScaleTerms => self.is(&[Pointer, Int, Floats], Int),
+            Routine::NextTerm => self.is(&[Pointer, Int, Pointer], Int),
+            Routine::ReadTerm => self.is(&[Pointer, Int, Pointer, Pointer, Pointer], Int),
+            Routine::DropTerms => self.is(&[Pointer], Void),
             Routine::AwaitTurn => self.is(&[Int, Int], Void),
             Routine::Window(_) => self.is(&[Pointer, Pointer], Pointer),
             Routine::FailIf => self.is(&[Exactly(&Type::BOOL), Pointer], Void),

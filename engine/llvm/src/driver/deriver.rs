@@ -307,7 +307,7 @@ impl<'d> Deriver<'d> {
 fn explain(explainer: &Explainer, handles: &Handles, request: &Request, derivative: &Derivative) {
     let what = if request.kind.mode() == Mode::Reverse { "Gradient" } else { "Tangent" };
     let (place, name) = request.label();
-    let facts = derivative.facts.iter().map(|fact| {
+    let facts = derivative.remarks.iter().map(|fact| {
         (fact.location.and_then(|handle| handles.value(handle).location()), fact.topic, fact.text.clone())
     });
     // The root only moves the arguments and the result.
