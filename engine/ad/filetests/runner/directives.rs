@@ -2,7 +2,7 @@
 //!
 //! | Directive | Meaning |
 //! |---|---|
-//! | `; reverse: const, dup` or `; forward: ...` | The request, with an activity for each parameter: `const`, `dup` or `dupnoneed`. Pointers lead to distinct objects, unless `aliased` follows the activity |
+//! | `; reverse: const, dup` or `; forward: ...` | The request, with an activity for each parameter: `const`, `dup`, `dupnoneed`, or `result` for the place of the function's value, which comes last. Pointers lead to distinct objects, unless `aliased` follows the activity |
 //! | `; with: split, width 2` | Switches of the request: `width N`, `split`, `journal`, `nested`, `views`, `strong zero`, `tagged`, `no tags`, `framework`, `team`, `kernel` |
 //! | `; run: n = 1, p = [3.0], dp = [1.0] => p = [9.0], dp = [6.0]` | Inputs, and the results after `=>`. A number with a dot is an `f64`, and one without an `i64`. `dp` is the shadow of `p`, and zero if it is not given. `q = p` makes two names for one array |
 //! | `; run at a kink: ...` | The same, without finite differences |
@@ -12,7 +12,7 @@
 
 use crate::Outcome;
 use crate::runs::{Binding, Number, Run};
-use enzyme_cc_ad::request::uniformity::Axes;
+use enzyme_cc_ad::request::uniformity::{Axes, Uniformity};
 use enzyme_cc_ad::request::{Activity, Identity, Kernel, Mode, Parameter, Request, Shadows};
 
 pub struct Expectation {
@@ -99,13 +99,23 @@ impl Test {
 fn parameter((index, words): (u32, &str)) -> Outcome<Parameter> {
     let activity = match words.trim_end_matches(" aliased") {
         "const" => Activity::Constant,
-        "dup" => Activity::Duplicated,
+        "dup" | "result" => Activity::Duplicated,
         "dupnoneed" => Activity::ShadowOnly,
         other => return Err(format!("there is no activity `{other}`")),
     };
     let [identity, shadow_identity] = [2 * index, 2 * index + 1]
         .map(|object| if words.ends_with(" aliased") { Identity::Unknown } else { Identity::Object(object) });
-    Ok(Parameter { activity, identity, shadow_identity, has_sole_shadow: true, ..Parameter::default() })
+    let (uniformity, has_sole_shadow) = (Uniformity::FIXED, identity != Identity::Unknown);
+    let is_by_value = words == "result";
+    Ok(Parameter {
+        activity,
+        is_by_value,
+        identity,
+        shadow_identity,
+        uniformity,
+        has_sole_shadow,
+        ..Parameter::default()
+    })
 }
 
 fn set(request: &mut Request, switch: &str) -> Outcome {
