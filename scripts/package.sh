@@ -19,7 +19,7 @@ trap 'exit 1' HUP INT TERM
 root=$work/root
 bin=$root/usr/bin
 doc=$root/usr/share/doc/enzyme-cc
-install -d "$root/DEBIAN" "$bin" "$doc/docs" "$doc/examples" "$work/debian"
+install -d "$root/DEBIAN" "$bin" "$work/debian"
 install -s "$1/enzyme-cc" "$1/enzyme-cc-engine" "$1/cargo-enzyme" "$bin"
 for alias in c++ fc llvm-ar llvm-ranlib clang-scan-deps; do
     ln -s enzyme-cc "$bin/enzyme-$alias"
@@ -27,12 +27,10 @@ done
 # The driver unpacks its headers, the attribute plugin and the Rust crate beside the CMake package.
 cmake=$(XDG_CACHE_HOME=$work/cache "$bin/enzyme-cc" --enzyme-print-cmake-dir)
 cp -R "${cmake%/cmake/Enzyme}" "$root/usr/lib"
-install -m 644 "$source/README.md" "$source"/LICENSE-* "$source/toolchain.toml" "$doc"
+"$source/scripts/install-docs.sh" "$doc"
 install -m 644 "$source/LICENSE-MIT" "$doc/copyright"
-install -m 644 "$source"/docs/*.md "$doc/docs"
-cp -R "$source"/integration/examples/* "$doc/examples"
 # Where the example in Rust looks for the crate.
-ln -s ../../../lib/enzyme-cc/rust "$doc/rust"
+ln -s ../../../../lib/enzyme-cc/rust "$doc/integration/rust"
 
 version=$("$bin/enzyme-cc" --enzyme-no-config --version | sed -n 's/^enzyme-cc //p')
 llvm=$(sed -n 's/^version = //p' "$source/toolchain.toml")
