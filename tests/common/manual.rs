@@ -1,8 +1,9 @@
 //! The examples in the manual.
 //!
-//! A whole program is followed by a `console` block, whose commands are run. Any other example has a *frame* in
-//! `tests/manual/`, which is named after its page and its number there. The frame includes each paragraph of the example
-//! as `"1"`, `"2"` and so on, and checks what it computes.
+//! A whole program is followed by a `console` block, whose commands are run. A `diff` block changes the page's latest
+//! program, for the `console` blocks after it. Any other example has a *frame* in `tests/manual/`, which is named after
+//! its page and its number there. The frame includes each paragraph of the example as `"1"`, `"2"` and so on, and checks
+//! what it computes.
 
 use super::{Scratch, in_repository};
 use std::fs;
@@ -26,6 +27,21 @@ impl Block {
     pub fn extension(&self) -> Option<&'static str> {
         let known = [("c", "c"), ("c++", "cpp"), ("cpp", "cpp"), ("fortran", "f90"), ("cuda", "cu")];
         known.into_iter().find(|row| row.0 == self.language).map(|row| row.1)
+    }
+
+    /// Applies a `diff` block. Empty lines divide its hunks, and each hunk's old lines must occur once in the program.
+    pub fn apply_to(&self, program: &str) -> String {
+        let mut program = program.to_owned();
+        for hunk in self.text.split("\n\n") {
+            let without = |mark: char| -> String {
+                let lines = hunk.lines().filter(|line| !line.starts_with(mark));
+                lines.map(|line| format!("{}\n", &line[1..])).collect()
+            };
+            let (old, new) = (without('+'), without('-'));
+            assert_eq!(program.matches(&old).count(), 1, "this hunk does not fit:\n{hunk}");
+            program = program.replace(&old, &new);
+        }
+        program
     }
 
     /// Writes the paragraphs and the frame, and returns the frame's path.
