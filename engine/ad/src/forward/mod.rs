@@ -1,15 +1,19 @@
-//! Forward mode: the linear operations run as they stand, beside the primal ones.
+//! Forward mode: turns each linear operation into the ordinary instructions that compute it, where it stands.
+//!
+//! The order of instructions and the control flow do not change, so there is no tape, and nothing to analyse. A
+//! function takes its tangent parameters after all its others, and returns its tangent results after all its
+//! others. No linear operation is left afterwards.
 
 pub mod journal;
 
-use crate::ir::*;
-use crate::linearise::tangent;
-use crate::linearise::traps;
-use crate::linearise::{Linearised, TangentSignature};
+use crate::ir::{
+    Builder, Cast, Function, FunctionId, Inst, Linear, Op, Operands, Program, Routine, Terminator, Type,
+    Value,
+};
+use crate::linearise::{Linearised, TangentSignature, tangent, traps};
 use crate::request::Mode;
 use cranelift_entity::PrimaryMap;
 
-/// Tangents are passed after the shadows, and returned after them.
 pub fn expand(Linearised { mut program, tangents, .. }: Linearised) -> Program {
     let first_tangent_result =
         program.functions.values().map(|function| function.signature.results.len() as u32).collect();
@@ -30,6 +34,7 @@ fn expand_function(
     let entry = function.entry;
     let builder = &mut Builder::new(function, entry);
     for block in builder.function.reachable_blocks() {
+        // A call's tangent arguments stand just before it, and its tangent results just after it.
         let mut arguments = Operands::new();
         let mut latest_call = None;
         for value in builder.reopen(block) {
@@ -66,7 +71,7 @@ fn expand_function(
                     let (call, first) = latest_call.expect("results follow their call");
                     builder.emit(Op::Result(first + index), inst.ty.clone(), &[call])
                 }
-                _ => evaluate(builder, linear, &inst),
+                _ => emit_operation(builder, linear, &inst),
             };
             if inst.ty != Type::Void {
                 builder.redefine(value, replacement);
@@ -75,7 +80,8 @@ fn expand_function(
     }
 }
 
-fn evaluate(builder: &mut Builder, linear: &Linear, inst: &Inst) -> Value {
+/// Emits an operation that is neither a phi nor part of a call. For one without a value, the result means nothing.
+fn emit_operation(builder: &mut Builder, linear: &Linear, inst: &Inst) -> Value {
     let (args, ty) = (&inst.args, inst.ty.clone());
     match linear {
         Linear::Add => tangent::add(builder, args[0], args[1]),
@@ -89,14 +95,14 @@ fn evaluate(builder: &mut Builder, linear: &Linear, inst: &Inst) -> Value {
         Linear::Load { align } => {
             let loaded = builder.load(args[0], ty, *align);
             builder.touching(loaded, inst.effects);
-            builder.zero_unless(args.get(1).copied(), loaded)
+            builder.zero_unless(inst.condition(), loaded)
         }
         Linear::Store { align } => {
-            let store = builder.store(args[0], args[1], *align, args.get(2).copied());
+            let store = builder.store(args[0], args[1], *align, inst.condition());
             builder.touching(store, inst.effects)
         }
         Linear::Accumulate { .. } => {
-            tangent::accumulate(builder, args[0], args[1], args.get(2).copied(), false);
+            tangent::accumulate(builder, args[0], args[1], inst.condition(), false);
             args[0]
         }
         Linear::Exchange(pattern) => builder.call_routine(Routine::Exchange(*pattern), args),
@@ -107,6 +113,6 @@ fn evaluate(builder: &mut Builder, linear: &Linear, inst: &Inst) -> Value {
         Linear::Unknown => builder.zero(ty),
         Linear::Copy(run, _) => builder.call_routine_on_runs(Routine::CopyRuns, args, *run, &[]),
         Linear::Clear(run) => builder.call_routine_on_runs(Routine::ClearRuns, args, *run, &[]),
-        _ => unreachable!("{linear:?} needs its place in the function"),
+        _ => unreachable!("{linear:?} is not an operation that forward mode computes"),
     }
 }

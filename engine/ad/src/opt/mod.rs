@@ -3,5 +3,7 @@
 //! The passes are [`prune`], which eliminates dead code, and the table of rewrites in [`loops`].
 
 pub mod edit;
+pub mod liveness;
 pub mod loops;
 pub mod prune;
+pub mod writes;

@@ -1,120 +1,146 @@
-//! Removes the work that feeds neither a derivative nor an effect that the caller can see.
+//! Interprocedural dead code and dead store elimination, by mark and sweep.
 //!
-//! This is more than an optimisation: under `enzyme_dupnoneed` the primal memory may not exist, so
-//! its accesses must go at every optimisation level.
+//! An instruction is kept if it feeds a derivative or an effect that the caller can see. The roots are the
+//! instructions with effects, all calls, and the operands of branches. From those, liveness follows:
+//!
+//! - operands, within a function;
+//! - a live parameter to the arguments of every call, and a live result to the value that the callee returns;
+//! - a live read of an object to every write of that object, wherever it stands.
+//!
+//! Only plain writes to primal memory that the caller cannot see, or has no use for, may be dead. Any other
+//! write is a root, and so is one whose targets are unknown. Control flow and signatures never change: a dead
+//! argument or result becomes an undefined constant.
+//!
+//! This is more than an optimisation. Under `enzyme_dupnoneed` the primal memory may not exist, so its accesses
+//! must go at every optimisation level.
 
+use super::liveness;
+use super::writes::is_plain_primal_write;
 use crate::analysis::memory::{Graph, Object, Regions};
 use crate::ir::external::Behaviour;
-use crate::ir::*;
+use crate::ir::{
+    Constant, Function, FunctionId, Inst, Op, Program, Routine, Site, Space, Terminator, Type, Value,
+};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashSet;
 
 pub fn prune(program: &mut Program, graph: &Graph, regions: &Regions) {
     let live = find_live(program, graph, regions);
-    let liveness = |(function, body): (FunctionId, &Function)| -> Vec<bool> {
-        body.all_parameters().map(|value| live[Site { function, value }]).collect()
-    };
-    let live_parameters: PrimaryMap<FunctionId, Vec<bool>> = program.functions.iter().map(liveness).collect();
+    let mut live_parameters: PrimaryMap<FunctionId, Vec<bool>> = PrimaryMap::new();
+    for (function, body) in &program.functions {
+        live_parameters
+            .push(body.all_parameters().map(|value| live.contains(&Site { function, value })).collect());
+    }
     for (id, function) in &mut program.functions {
-        let is_live = |value| live[Site { function: id, value }];
-        let mut blocks = std::mem::take(&mut function.blocks);
-        for block in blocks.values_mut() {
-            block.insts.retain(|&value| is_live(value));
-            for &call in &block.insts {
-                let Op::Call(callee) = function[call].op else { continue };
-                for index in (0..function[call].args.len()).filter(|&index| !live_parameters[callee][index]) {
-                    function[call].args[index] = blank(function, function[call].args[index]);
-                }
-            }
-            for value in block.terminator.operands_mut().filter(|value| !is_live(**value)) {
-                *value = blank(function, *value);
-            }
-        }
-        function.blocks = blocks;
+        remove_dead(function, |value| live.contains(&Site { function: id, value }), &live_parameters);
     }
 }
 
-/// What is passed in place of a value that nothing will look at.
-fn blank(function: &mut Function, value: Value) -> Value {
+fn remove_dead(
+    function: &mut Function,
+    is_live: impl Fn(Value) -> bool,
+    live_parameters: &PrimaryMap<FunctionId, Vec<bool>>,
+) {
+    let mut blocks = std::mem::take(&mut function.blocks);
+    for block in blocks.values_mut() {
+        block.insts.retain(|&value| is_live(value));
+        for &call in &block.insts {
+            let Op::Call(callee) = function[call].op else { continue };
+            for index in (0..function[call].args.len()).filter(|&index| !live_parameters[callee][index]) {
+                function[call].args[index] = undefined_like(function, function[call].args[index]);
+            }
+        }
+        for value in block.terminator.operands_mut().filter(|value| !is_live(**value)) {
+            *value = undefined_like(function, *value);
+        }
+    }
+    function.blocks = blocks;
+}
+
+fn undefined_like(function: &mut Function, value: Value) -> Value {
     function.constant(Constant::Undefined, function[value].ty.clone())
 }
 
-fn find_live(program: &Program, graph: &Graph, regions: &Regions) -> SiteMap<bool> {
+/// The roots, and the instructions that become live through something other than an operand.
+#[derive(Default)]
+struct Census {
+    roots: Vec<Site>,
+    /// The writes that are only live if their object is read.
+    writers: SecondaryMap<Object, Vec<Site>>,
+    calls: SecondaryMap<FunctionId, Vec<Site>>,
+    /// These name the table of the shadows of globals, and are only live if a shadow is looked up there.
+    shadow_tables: Vec<Site>,
+}
+
+fn take_census(program: &Program, graph: &Graph, regions: &Regions) -> Census {
     let is_private = |object: Object| {
         let data = &graph.objects[object];
         !data.exposed || data.is_shadow_only()
     };
-    let (mut pending, mut tables) = (Vec::new(), Vec::new());
-    let mut writers: SecondaryMap<Object, Vec<Site>> = SecondaryMap::new();
-    let mut calls: SecondaryMap<FunctionId, Vec<Site>> = SecondaryMap::new();
+    let mut census = Census::default();
     for (site, inst) in program.instructions() {
         let written = regions.objects(inst.effects.writes);
-        let only_matters_if_read = inst.effects.space == Space::Primal
-            && inst.effects.writes.is_some()
-            && written.clone().all(is_private);
-        match &inst.op {
-            Op::Store(Access { ordered: false, .. }) | Op::Copy(_) | Op::Fill if only_matters_if_read => {
-                written.for_each(|object| writers[object].push(site));
+        if is_plain_primal_write(inst) && inst.effects.writes.is_some() && written.clone().all(is_private) {
+            for object in written {
+                census.writers[object].push(site);
             }
-            Op::Call(callee) => {
-                calls[*callee].push(site);
-                pending.push(site);
-            }
-            Op::Runtime(Routine::SetGlobalShadows) => tables.push(site),
-            _ if has_effect(inst) => pending.push(site),
-            _ => {}
+        } else if let Op::Call(callee) = inst.op {
+            census.calls[callee].push(site);
+            census.roots.push(site);
+        } else if inst.op == Op::Runtime(Routine::SetGlobalShadows) {
+            census.shadow_tables.push(site);
+        } else if has_effect(inst) {
+            census.roots.push(site);
         }
     }
     for (function, body) in &program.functions {
-        let used_by = |exit: &Terminator| match exit {
-            Terminator::Return { rethrow, .. } => rethrow.iter().flatten().copied().collect(),
-            _ => exit.operands(),
-        };
-        pending.extend(
-            body.blocks
-                .values()
-                .flat_map(|block| used_by(&block.terminator))
-                .map(|value| Site { function, value }),
-        );
-    }
-
-    let mut live = SiteMap::default();
-    let mut read = EntitySet::new();
-    while let Some(site) = pending.pop() {
-        if std::mem::replace(&mut live[site], true) {
-            continue;
+        for block in body.blocks.values() {
+            // A returned value is only live if a caller uses it.
+            let operands = match &block.terminator {
+                Terminator::Return { rethrow, .. } => rethrow.iter().flatten().copied().collect(),
+                other => other.operands(),
+            };
+            census.roots.extend(operands.into_iter().map(|value| Site { function, value }));
         }
+    }
+    census
+}
+
+fn find_live(program: &Program, graph: &Graph, regions: &Regions) -> FxHashSet<Site> {
+    let Census { roots, writers, calls, mut shadow_tables } = take_census(program, graph, regions);
+    let mut read_objects = EntitySet::new();
+    liveness::find(roots, |site, worklist| {
         let inst = &program[site];
         match inst.op {
+            // An argument is only live if the callee's parameter is.
             Op::Call(_) => {}
-            Op::Runtime(Routine::GlobalShadow | Routine::ThreadShadow) => {
-                pending.extend(tables.drain(..).chain([site.with(inst.args[0])]))
-            }
             Op::Parameter(index) => {
-                pending.extend(
-                    calls[site.function].iter().map(|&call| call.with(program[call].args[index as usize])),
-                );
+                for &call in &calls[site.function] {
+                    worklist.push(call.with(program[call].args[index as usize]));
+                }
             }
             Op::Result(index) => {
                 let Op::Call(function) = program[site.with(inst.args[0])].op else {
                     unreachable!("a result is that of a call")
                 };
-                pending.extend(
-                    program.functions[function]
-                        .returned()
-                        .get(index as usize)
-                        .map(|&value| Site { function, value }),
-                );
+                if let Some(&value) = program.functions[function].returned().get(index as usize) {
+                    worklist.push(Site { function, value });
+                }
             }
-            _ => pending.extend(inst.args.iter().map(|&arg| site.with(arg))),
+            Op::Runtime(Routine::GlobalShadow | Routine::ThreadShadow) => {
+                worklist.append(&mut shadow_tables);
+                worklist.push(site.with(inst.args[0]));
+            }
+            _ => worklist.extend(inst.args.iter().map(|&arg| site.with(arg))),
         }
         if inst.effects.space == Space::Primal {
-            regions
-                .objects(inst.effects.reads)
-                .filter(|&object| read.insert(object))
-                .for_each(|object| pending.extend(&writers[object]));
+            for object in regions.objects(inst.effects.reads) {
+                if read_objects.insert(object) {
+                    worklist.extend(&writers[object]);
+                }
+            }
         }
-    }
-    live
+    })
 }
 
 fn has_effect(inst: &Inst) -> bool {

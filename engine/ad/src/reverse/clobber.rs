@@ -1,49 +1,70 @@
-//! Which writes come between a load and the reverse sweep.
+//! Clobber analysis: which writes may change what a load has read, before the reverse sweep repeats the load.
+//!
+//! This is an interprocedural mod analysis over the regions of the points-to graph. Two summaries are computed
+//! for each function: what it and its callees may write, bottom-up over the call graph, and what its callers may
+//! write once it has returned, top-down. Within a function, a write is *after* a load if it stands later in the
+//! order of blocks, or anywhere in a loop around the load. Blocks from which the function cannot return are
+//! ignored, because no reverse sweep follows them.
+//!
+//! The answers err only towards more writers. A load has no list of writers at all, and so must be taped, if its
+//! region is unknown, if its memory may be gone by the reverse sweep, if a caller may overwrite it, or if it has
+//! too many writers.
 
 use crate::analysis::memory::{Graph, Object, Regions};
 use crate::analysis::threads::Teams;
 use crate::flow::{Flow, Scope};
 use crate::ir::external::Behaviour;
-use crate::ir::*;
+use crate::ir::{
+    Context, Function, FunctionId, Inst, Linear, MemoryEffects, Op, Program, Region, Routine, Sharing, Site,
+    Space, Value,
+};
 use crate::linearise::Linearised;
+use crate::opt::writes::{Write, is_plain_primal_write};
 use crate::request::Request;
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-/// A load with more later writes than this is simply taped.
+/// A load with more later writes than this is taped.
 const MOST_WRITERS: usize = 48;
 
-/// What is known across functions. Sets are of regions, once for the primal and once for the shadow.
-pub struct Clobbers<'a> {
-    graph: &'a Graph,
-    regions: &'a Regions,
-    /// Whatever can be computed again is.
-    pub spares_tape: bool,
-    /// The tape is a thread's local memory on a GPU.
-    pub has_slow_tape: bool,
-    /// The reverse sweep may round otherwise than the primal did.
-    pub changes_rounding: bool,
-    transient: EntitySet<Object>,
-    /// Memory that a write may have no right to restore, because it may be gone by then.
-    perishable: EntitySet<Object>,
-    written_during: SecondaryMap<FunctionId, FixedBitSet>,
-    written_after: SecondaryMap<FunctionId, FixedBitSet>,
-}
+/// A set of regions, with one [`bit`] for the primal and one for the shadow of each.
+type RegionSet = FixedBitSet;
 
 fn bit(region: Region, space: Space) -> usize {
     2 * region.index() + usize::from(space == Space::Shadow)
 }
 
-/// A replayed loop writes during the reverse sweep, and so as good as after all that comes before it.
-fn callee_of(inst: &Inst) -> Option<FunctionId> {
-    if let Op::Call(callee) | Op::Linear(Linear::Replay(callee)) = inst.op { Some(callee) } else { None }
+fn region_of(bit: usize) -> Region {
+    Region::new(bit / 2)
 }
 
-/// The first position that can run after the value, without `since` starting another iteration.
-fn earliest_after(flow: &Flow, value: Value, since: Scope) -> u32 {
-    let outermost = flow.loops_apart_from(flow.scope(value), since).last();
-    outermost.map_or(flow.position(value) + 1, |scope| flow.scopes[scope].positions.start)
+/// What is known across functions.
+pub struct Clobbers<'a> {
+    graph: &'a Graph,
+    regions: &'a Regions,
+    /// Memory that may be gone by the reverse sweep, or may change without a write in sight.
+    transient: EntitySet<Object>,
+    /// Memory whose writes must not be undone.
+    unrestorable: EntitySet<Object>,
+    written_during: SecondaryMap<FunctionId, RegionSet>,
+    written_after: SecondaryMap<FunctionId, RegionSet>,
+}
+
+/// A replayed loop counts as a call. It writes during the reverse sweep, before any earlier load is repeated.
+fn callee_of(inst: &Inst) -> Option<FunctionId> {
+    match inst.op {
+        Op::Call(callee) | Op::Linear(Linear::Replay(callee)) => Some(callee),
+        _ => None,
+    }
+}
+
+/// The first position that can run after the value, within one iteration of the scope `within`.
+fn earliest_after(flow: &Flow, value: Value, within: Scope) -> u32 {
+    match flow.loops_apart_from(flow.scope(value), within).last() {
+        Some(outermost) => flow.scopes[outermost].positions.start,
+        None => flow.position(value) + 1,
+    }
 }
 
 impl<'a> Clobbers<'a> {
@@ -54,44 +75,47 @@ impl<'a> Clobbers<'a> {
         regions: &'a Regions,
         has_checkpoints: bool,
     ) -> Self {
-        let program = &linear.program;
-        let empty = || SecondaryMap::with_default(FixedBitSet::with_capacity(2 * regions.count()));
         let mut transient = linear.transient.clone();
-        // Even a function of the rule table may write there: `errno`.
+        // Even a function of the rule table may write to unknown memory: it sets `errno`.
         transient.insert(Object::UNKNOWN);
+
+        let mut unrestorable = transient.clone();
+        for (_, inst) in linear.program.instructions() {
+            if let Some(Behaviour::Free(_) | Behaviour::Unknown { .. }) = inst.op.behaviour() {
+                unrestorable.extend(regions.objects(inst.effects.writes));
+            }
+        }
+        // With checkpoints, the log of writes to redo would grow with each iteration. In a team, other threads
+        // would see the old values.
+        let can_undo_visible =
+            request.can_undo_visible_writes() && !has_checkpoints && !linear.teams.are_present();
+        for (object, data) in &graph.objects {
+            if !request.can_undo_writes() || (data.exposed && !can_undo_visible) {
+                unrestorable.insert(object);
+            }
+        }
+        unrestorable.extend(linear.teams.shared.iter());
+
+        let empty = SecondaryMap::with_default(RegionSet::with_capacity(2 * regions.count()));
         let mut clobbers = Clobbers {
             graph,
             regions,
-            spares_tape: request.must_spare_tape(),
-            has_slow_tape: request.has_slow_tape(),
-            changes_rounding: program.change_of_rounding().is_some(),
-            perishable: transient.clone(),
             transient,
-            written_during: empty(),
-            written_after: empty(),
+            unrestorable,
+            written_during: empty.clone(),
+            written_after: empty,
         };
-        let frees = program.instructions().filter(|(_, inst)| {
-            matches!(inst.op.behaviour(), Some(Behaviour::Free(_) | Behaviour::Unknown { .. }))
-        });
-        clobbers.perishable.extend(frees.flat_map(|(_, inst)| regions.objects(inst.effects.writes)));
-        // A loop with checkpoints would log visible writes for every step, and a team's threads would meet them undone.
-        let undoes_visible =
-            request.can_undo_visible_writes() && !has_checkpoints && !linear.teams.are_present();
-        for (object, data) in &graph.objects {
-            if !request.can_undo_writes() || (data.exposed && !undoes_visible) {
-                clobbers.perishable.insert(object);
-            }
-        }
-        clobbers.perishable.extend(linear.teams.shared.iter());
-        clobbers.summarise(program, &linear.teams);
+        clobbers.summarise(&linear.program, &linear.teams);
         clobbers
     }
 
-    fn add_writes(&self, inst: &Inst, written: &mut FixedBitSet) {
+    fn add_writes(&self, inst: &Inst, written: &mut RegionSet) {
         if let Some(callee) = callee_of(inst) {
             written.union_with(&self.written_during[callee]);
         }
-        written.extend(inst.effects.writes.map(|region| bit(region, inst.effects.space)));
+        if let Some(region) = inst.effects.writes {
+            written.grow_and_insert(bit(region, inst.effects.space));
+        }
     }
 
     fn summarise(&mut self, program: &Program, teams: &Teams) {
@@ -101,44 +125,59 @@ impl<'a> Clobbers<'a> {
             let mut written = self.written_during[cycle[0]].clone();
             for &id in cycle {
                 let function = &program.functions[id];
-                flows[id.index()]
-                    .returning_instructions(function)
-                    .for_each(|value| self.add_writes(&function[value], &mut written));
+                for value in flows[id.index()].returning_instructions(function) {
+                    self.add_writes(&function[value], &mut written);
+                }
             }
-            cycle.iter().for_each(|&id| self.written_during[id] = written.clone());
+            for &id in cycle {
+                self.written_during[id] = written.clone();
+            }
         }
+        // Where locks order the threads, another thread may run any write of the region after any load.
         for &id in &teams.interleaved {
             let is_shared = |&bit: &usize| {
-                self.regions.objects(Some(Region::new(bit / 2))).any(|object| teams.shared.contains(object))
+                self.regions.objects(Some(region_of(bit))).any(|object| teams.shared.contains(object))
             };
             self.written_after[id].extend(self.written_during[id].ones().filter(is_shared));
         }
-        // A step is reversed before it returns, so its driver has nothing to tell it.
-        let is_reversed =
-            |cycle: &&Vec<FunctionId>| program.functions[cycle[0]].signature.context != Context::Plain;
-        for cycle in callees_first.iter().rev().filter(is_reversed) {
-            while cycle.iter().fold(false, |changed, &id| {
-                changed | self.inform_callees(&program.functions[id], &flows[id.index()], id)
-            }) {}
+        for cycle in callees_first.iter().rev() {
+            // An outlined iteration is reversed before it returns, so the later writes of its driver do not matter.
+            if program.functions[cycle[0]].signature.context == Context::Plain {
+                continue;
+            }
+            let mut has_changed = true;
+            while has_changed {
+                has_changed = false;
+                for &id in cycle {
+                    has_changed |= self.propagate_to_callees(&program.functions[id], &flows[id.index()], id);
+                }
+            }
         }
     }
 
-    /// Tells each callee what may be written once it has returned, and says whether any was news.
-    fn inform_callees(&mut self, function: &Function, flow: &Flow, id: FunctionId) -> bool {
+    /// Adds what the function may write after each call to the callee's summary. Returns whether any has grown.
+    fn propagate_to_callees(&mut self, function: &Function, flow: &Flow, id: FunctionId) -> bool {
         let mut written = self.written_after[id].clone();
         let mut later = flow.returning_instructions(function).rev().peekable();
-        let mut changed = false;
-        for value in flow.returning_instructions(function).rev() {
-            let Op::Call(callee) = function[value].op else { continue };
-            while let Some(writer) =
-                later.next_if(|&writer| flow.position(writer) >= earliest_after(flow, value, Scope::BODY))
-            {
+        let mut has_changed = false;
+        for call in flow.returning_instructions(function).rev() {
+            let Op::Call(callee) = function[call].op else { continue };
+            let start = earliest_after(flow, call, Scope::BODY);
+            while let Some(writer) = later.next_if(|&writer| flow.position(writer) >= start) {
                 self.add_writes(&function[writer], &mut written);
             }
-            changed |= !written.is_subset(&self.written_after[callee]);
+            has_changed |= !written.is_subset(&self.written_after[callee]);
             self.written_after[callee].union_with(&written);
         }
-        changed
+        has_changed
+    }
+
+    /// The regions whose writes may change what is read.
+    fn overlapping(&self, read: Option<Region>) -> &'a [Region] {
+        match read {
+            Some(region) => self.regions.overwritten_by(region),
+            None => &[],
+        }
     }
 
     /// Whether the caller can see what the instruction writes.
@@ -152,139 +191,127 @@ impl<'a> Clobbers<'a> {
 
     /// Whether the instruction, or what it calls, may write what is read.
     pub fn overwrites(&self, inst: &Inst, read: MemoryEffects) -> bool {
-        let mut written = FixedBitSet::with_capacity(2 * self.regions.count());
+        let mut written = RegionSet::with_capacity(2 * self.regions.count());
         self.add_writes(inst, &mut written);
-        let overlapping = read.reads.map_or(&[][..], |region| self.regions.overwritten_by(region));
-        overlapping.iter().any(|&region| written.contains(bit(region, read.space)))
+        self.overlapping(read.reads).iter().any(|&region| written.contains(bit(region, read.space)))
     }
 
+    /// Whether the reverse sweep may restore what the instruction overwrites. A `free` is undone by deferring it.
     pub fn can_undo(&self, inst: &Inst) -> bool {
-        let lasts =
-            || !self.regions.objects(inst.effects.writes).any(|object| self.perishable.contains(object));
-        match &inst.op {
-            Op::Store(Access { ordered: false, .. }) | Op::Copy(_) | Op::Fill => {
-                inst.effects.space == Space::Primal && (lasts() || inst.effects.sharing == Sharing::Last)
-            }
-            op => op.frees(),
+        if !is_plain_primal_write(inst) {
+            return inst.op.frees();
         }
+        inst.effects.sharing == Sharing::Last
+            || !self.regions.objects(inst.effects.writes).any(|object| self.unrestorable.contains(object))
     }
 
-    /// The writes that may change what an instruction has read, once it has run.
+    /// The writes of the whole program that may change the primal memory that an instruction has read.
     pub fn writers_anywhere_after(&self, program: &Program, read: Site) -> Vec<Site> {
-        let (function, reads) = (&program.functions[read.function], program[read].effects.reads);
+        let function = &program.functions[read.function];
         let flow = Flow::new(function);
         let start = earliest_after(&flow, read.value, Scope::BODY);
         let later: Vec<Value> =
             flow.returning_instructions(function).filter(|&value| flow.position(value) >= start).collect();
-        let mut elsewhere = self.written_after[read.function].clone();
+        let mut written_elsewhere = self.written_after[read.function].clone();
         for callee in later.iter().filter_map(|&value| callee_of(&function[value])) {
-            elsewhere.union_with(&self.written_during[callee]);
+            written_elsewhere.union_with(&self.written_during[callee]);
         }
-        let overlapping = reads.map_or(&[][..], |region| self.regions.overwritten_by(region));
-        let overwrites = |(site, inst): &(Site, &Inst)| {
-            let written = inst
-                .effects
-                .writes
-                .filter(|it| inst.effects.space == Space::Primal && overlapping.contains(it));
-            written.is_some_and(|region| {
-                elsewhere.contains(bit(region, Space::Primal))
-                    || (site.function == read.function && later.contains(&site.value))
-            })
-        };
-        program.instructions().filter(overwrites).map(|(site, _)| site).collect()
+        let overlapping = self.overlapping(program[read].effects.reads);
+        let mut writers = Vec::new();
+        for (site, inst) in program.instructions() {
+            let Some(region) = inst.effects.writes else { continue };
+            if inst.effects.space != Space::Primal || !overlapping.contains(&region) {
+                continue;
+            }
+            if written_elsewhere.contains(bit(region, Space::Primal))
+                || (site.function == read.function && later.contains(&site.value))
+            {
+                writers.push(site);
+            }
+        }
+        writers
     }
 
-    /// Tells the function's hooks which of their arrays they need not copy.
-    pub fn answer_hooks(&self, function: &mut Function, id: FunctionId) {
-        let asks = |&value: &Value| function[value].op == Op::Runtime(Routine::IsIntact);
-        let questions: Vec<Value> = function.instructions().filter(asks).collect();
-        if questions.is_empty() {
-            return;
-        }
-        let flow = Flow::new(function);
-        let mut local = self.of(id, function, &flow);
-        let answer =
-            |&question: &Value| local.writers_after(question).is_some_and(|writers| writers.is_empty());
-        let answers: Vec<bool> = questions.iter().map(answer).collect();
-        for (question, answer) in questions.into_iter().zip(answers) {
-            let answer = function.constant(Constant::Int(answer.into()), Type::BOOL);
-            function[question] = Inst::new(Op::Identity, Type::BOOL, &[answer]);
-        }
-    }
-
-    pub fn of<'f>(&'f self, id: FunctionId, function: &'f Function, flow: &'f Flow) -> LocalClobbers<'f> {
-        let mut local = LocalClobbers {
-            all: self,
-            id,
-            function,
-            flow,
-            writers: FxHashMap::default(),
-            calls: Vec::new(),
-            overlapping: FxHashMap::default(),
-        };
+    /// Prepares for questions about the loads of one function.
+    pub fn within<'f>(&'f self, id: FunctionId, function: &'f Function, flow: &'f Flow) -> LocalClobbers<'f> {
+        let mut writers: FxHashMap<usize, Vec<Value>> = FxHashMap::default();
+        let mut calls = Vec::new();
         for value in flow.returning_instructions(function) {
             let inst = &function[value];
             if let Some(callee) = callee_of(inst) {
-                local.calls.push((value, callee));
+                calls.push((value, callee));
             } else if let Some(region) = inst.effects.writes {
-                local.writers.entry(bit(region, inst.effects.space)).or_default().push(value);
+                writers.entry(bit(region, inst.effects.space)).or_default().push(value);
             }
         }
-        local
+        LocalClobbers { all: self, id, function, flow, writers, calls, cache: FxHashMap::default() }
     }
 }
 
-/// The same question within one function.
+/// The writes of one function, indexed by region.
 pub struct LocalClobbers<'f> {
     pub all: &'f Clobbers<'f>,
     id: FunctionId,
     function: &'f Function,
     flow: &'f Flow,
+    /// For each [`bit`], the instructions other than calls that write it.
     writers: FxHashMap<usize, Vec<Value>>,
     calls: Vec<(Value, FunctionId)>,
-    /// For what has been asked about: the instructions that may write it, in order, and whether
-    /// callers may do so too.
-    overlapping: FxHashMap<usize, (Vec<Value>, bool)>,
+    /// The results of [`Self::writers_of`].
+    cache: FxHashMap<usize, Option<Vec<Value>>>,
 }
 
 impl LocalClobbers<'_> {
-    /// The instructions of this function that may overwrite what a load has read, if they are few
-    /// and nothing else can.
+    /// The instructions of this function that may overwrite what a load has read. Absent if they are too many,
+    /// or if something else may do so too.
     pub fn writers_after(&mut self, load: Value) -> Option<Vec<Value>> {
-        let (all, function, flow) = (self.all, self.function, self.flow);
-        let MemoryEffects { space, reads, .. } = function[load].effects;
+        let flow = self.flow;
+        let MemoryEffects { space, reads, .. } = self.function[load].effects;
         let region = reads?;
-        if all.regions.objects(reads).any(|object| all.transient.contains(object)) {
+        if self.all.regions.objects(reads).any(|object| self.all.is_transient(object)) {
             return None;
         }
-        let (writers, by_callers) = self.overlapping.entry(bit(region, space)).or_insert_with(|| {
-            let bits = || all.regions.overwritten_by(region).iter().map(|&written| bit(written, space));
-            let mut writers: Vec<Value> =
-                bits().filter_map(|bit| self.writers.get(&bit)).flatten().copied().collect();
-            let writes = |callee| bits().any(|bit| all.written_during[callee].contains(bit));
-            writers.extend(self.calls.iter().filter(|call| writes(call.1)).map(|call| call.0));
-            writers.sort_by_key(|&writer| flow.position(writer));
-            (writers, bits().any(|bit| all.written_after[self.id].contains(bit)))
-        });
-        let start = writers
-            .partition_point(|&writer| flow.position(writer) < earliest_after(flow, load, Scope::BODY));
-        if *by_callers || writers.len() - start > MOST_WRITERS {
+        let key = bit(region, space);
+        if !self.cache.contains_key(&key) {
+            self.cache.insert(key, self.writers_of(region, space));
+        }
+        let writers = self.cache[&key].as_ref()?;
+        let start = earliest_after(flow, load, Scope::BODY);
+        let later = &writers[writers.partition_point(|&writer| flow.position(writer) < start)..];
+        if later.len() > MOST_WRITERS {
             return None;
         }
-        // A block that each iteration allocates anew is not overwritten by the writes to the next one.
+        Some(later.iter().copied().filter(|&writer| !self.writes_next_allocation(writer, load)).collect())
+    }
+
+    /// The instructions that may overwrite the region, in order. Absent if a caller may do so too.
+    fn writers_of(&self, region: Region, space: Space) -> Option<Vec<Value>> {
+        let bits = || self.all.overlapping(Some(region)).iter().map(|&written| bit(written, space));
+        let overlaps = |written: &RegionSet| bits().any(|bit| written.contains(bit));
+        if overlaps(&self.all.written_after[self.id]) {
+            return None;
+        }
+        let mut writers: Vec<Value> =
+            bits().filter_map(|bit| self.writers.get(&bit)).flatten().copied().collect();
+        for &(call, callee) in &self.calls {
+            if overlaps(&self.all.written_during[callee]) {
+                writers.push(call);
+            }
+        }
+        writers.sort_by_key(|&writer| self.flow.position(writer));
+        Some(writers)
+    }
+
+    /// Whether both access a block that each iteration allocates anew, and the write only follows the load in
+    /// a later iteration. It then writes another block.
+    fn writes_next_allocation(&self, writer: Value, load: Value) -> bool {
+        let (function, flow) = (self.function, self.flow);
+        let Some(write) = Write::of(function, writer) else { return false };
         let block = function.base(function[load].args[0]);
-        let is_fresh = matches!(function[block].op, Op::Runtime(Routine::Push))
+        let is_allocation = matches!(function[block].op, Op::Runtime(Routine::Push))
             || matches!(function[block].op.behaviour(), Some(Behaviour::Allocate { .. }));
-        let is_to_another = |writer: Value| {
-            let address = match function[writer].op {
-                Op::Store(_) => function[writer].args[1],
-                Op::Copy(_) | Op::Fill => function[writer].args[0],
-                _ => return false,
-            };
-            is_fresh
-                && function.base(address) == block
-                && flow.position(writer) < earliest_after(flow, load, flow.scope(block))
-        };
-        Some(writers[start..].iter().copied().filter(|&writer| !is_to_another(writer)).collect())
+        is_allocation
+            && function.base(write.address) == block
+            && flow.position(writer) < earliest_after(flow, load, flow.scope(block))
     }
 }

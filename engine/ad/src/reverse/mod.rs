@@ -1,107 +1,178 @@
-//! Reverse mode: a forward sweep that keeps what will be needed, and a reverse sweep that runs the
-//! transposed linear operations in the opposite order.
+//! Reverse mode, by transposing the linearised program.
 //!
-//! For each function: `path` finds the blocks to revisit and how the way back is known, `plan`
-//! chooses what to tape and what to recompute, `tape` lays that out and records it, and `sweep`
-//! emits the way back, with `transposes` for the operations and `recall` for the values they need.
+//! Linearising has stated every derivative as a few linear operations on tangents, so nothing here knows a
+//! rule. The *forward sweep* is the program without those operations, and fills the *tape*. The *reverse sweep*
+//! runs their transposes in the opposite order, on adjoints. The invariant is that each transpose sees the
+//! primal operands that its operation saw, whether those are taped, loaded again or recomputed.
 //!
-//! Before that, `rounds` takes out the loops that are better reversed one iteration at a time.
+//! The passes run in this order, and the IR is verified after each:
 //!
-//! The root holds both sweeps. Any other function becomes two, which the tape joins.
+//! | Pass | Module | Job |
+//! |---|---|---|
+//! | checkpoints, fusion | [`outlining`] | Takes out the loops that are better reversed one iteration at a time |
+//! | loop rewrites | [`loops`] | Prepares loops for vectors and for threads |
+//! | lcssa | [`close_loops`] | Gives a value that leaves its loop a name outside that loop |
+//! | undo logs | [`undo`], [`rereads`] | Makes chosen writes reversible |
+//! | path recording | [`path`], [`counting`] | Finds how the reverse sweep retraces the control flow |
+//! | transposition | [`plan`], [`tape`], [`sweep`] | Chooses what to tape, lays that out, and emits both sweeps |
+//! | mem2reg | [`mem2reg`] | Replaces the sweeps' variables by SSA values |
+//!
+//! They consult three analyses: [`clobber`] for what overwrites a load, [`needs`] for what the reverse sweep
+//! reads, and [`weights`] for sums.
+//!
+//! The root and each outlined iteration hold both their sweeps. Any other function keeps its forward sweep,
+//! and gets a *reverse function*, with which it shares nothing but the tape.
 
-mod adjoints;
 mod clobber;
-mod costs;
 mod counting;
 mod mem2reg;
-mod mincut;
 mod needs;
 mod outlining;
 mod path;
 mod plan;
-mod rematerialise;
 mod rereads;
 mod sweep;
 mod tape;
-mod teams;
-mod transposes;
 mod undo;
 mod weights;
 
+use crate::analysis::memory::{Graph, Regions};
 use crate::diagnose::refusal::{Refusal, explain};
 use crate::diagnose::remarks::{Remark, Taped};
 use crate::flow::{Flow, close_loops};
-use crate::ir::*;
+use crate::ir::{Context, Function, FunctionId, Program, Team, Terminator};
 use crate::linearise::Linearised;
+use crate::opt::edit::clear_blocks;
 use crate::opt::loops::{self, Stage};
+use crate::request::Request;
 use clobber::Clobbers;
 use cranelift_entity::SecondaryMap;
+use path::Path;
+use plan::Policy;
+use tape::TapeLayout;
 
-pub use outlining::{Analysis, is_marker, remove_markers};
+pub use outlining::{is_marker, remove_markers};
 
-/// The function that holds each differentiated function's reverse sweep.
-type Reversals = SecondaryMap<FunctionId, Option<FunctionId>>;
+/// What reverse mode takes from the earlier phases.
+pub struct Analysis<'a> {
+    /// The program before linearising. Linearising keeps the numbers of its values and blocks.
+    pub primal: &'a Program,
+    pub request: &'a Request,
+    pub graph: &'a Graph,
+    pub regions: &'a Regions,
+}
 
+/// For each function whose reverse sweep is a function of its own, the number of that.
+type ReverseFunctions = SecondaryMap<FunctionId, Option<FunctionId>>;
+
+/// Returns the gradient, and what it tapes.
 pub fn transpose(
     mut linear: Linearised,
-    rounds: &Analysis,
-    facts: &mut Vec<Remark>,
+    analysis: &Analysis,
+    remarks: &mut Vec<Remark>,
 ) -> Result<(Program, Vec<Taped>), Vec<Refusal>> {
-    let Analysis { request, graph, regions, .. } = *rounds;
-    let has_checkpoints =
-        rounds.split(&mut linear, facts).map_err(|fault| explain(&linear.program, vec![fault]))?;
+    let Analysis { request, graph, regions, .. } = *analysis;
+    let has_checkpoints = outlining::outline_loops(&mut linear, analysis, remarks)
+        .map_err(|fault| explain(&linear.program, vec![fault]))?;
     loops::rewrite(&mut linear, request, Stage::ReverseMode);
     linear.program.functions.values_mut().for_each(close_loops);
     crate::check(&linear.program, "lcssa");
-    let clobbers = Clobbers::new(&linear, request, graph, regions, has_checkpoints);
-    let mut program = linear.program;
-    let reread = rereads::writes_to_undo(&program, regions, &clobbers)
-        .map_err(|fault| explain(&program, vec![fault]))?;
-    let callees =
-        program.functions.iter().filter(|(_, function)| function.signature.context == Context::Borrowed);
-    let mut reversals = Reversals::new();
-    for (number, (id, _)) in (program.functions.len() as u32..).zip(callees) {
-        reversals[id] = Some(FunctionId::from_u32(number));
-    }
 
-    let is_reversed =
-        |&id: &FunctionId| !matches!(program.functions[id].signature.context, Context::None | Context::Plain);
-    let reversed: Vec<FunctionId> = program.functions.keys().filter(is_reversed).collect();
+    let clobbers = Clobbers::new(&linear, request, graph, regions, has_checkpoints);
+    let Linearised { mut program, tangents, .. } = linear;
+    let policy = Policy::new(request, &program);
+    let reversed = functions_to_reverse(&program);
+    let reverse_functions = number_reverse_functions(&program);
+
+    let required_undos = rereads::writes_to_undo(&program, regions, &clobbers)
+        .map_err(|fault| explain(&program, vec![fault]))?;
     for &id in &reversed {
         let function = &mut program.functions[id];
-        function.signature.team = function.signature.team.map(|_| Team::Records);
-        clobbers.answer_hooks(function, id);
-        undo::insert(function, id, &clobbers, &reread[id]);
+        rereads::answer_hooks(function, id, &clobbers);
+        undo::insert(function, id, &clobbers, policy, &required_undos[id]);
     }
     crate::check(&program, "undo logs");
 
-    let mut paths = Vec::new();
-    for &id in &reversed {
-        let ends_in_kernel = request.kernel.is_some() && id == Program::root();
-        paths.push(path::Path::find(&mut program.functions[id], &reversals, ends_in_kernel));
-    }
+    let paths: Vec<Path> =
+        reversed.iter().map(|&id| Path::record(&mut program.functions[id], &reverse_functions)).collect();
     crate::check(&program, "path recording");
 
-    let mut taped: Vec<Taped> = Vec::new();
-    for (id, (path, needs)) in reversed.into_iter().zip(paths) {
+    let mut taped = Vec::new();
+    for (id, path) in reversed.into_iter().zip(&paths) {
         let function = &mut program.functions[id];
-        let flow = Flow::new(function);
-        let plan = plan::plan(function, &flow, &needs, clobbers.of(id, function, &flow), path.counters());
-        taped.extend(plan.describe(function, &flow));
-        facts.extend(request.explains.then(|| plan.recomputed(function, &needs)).into_iter().flatten());
-        let layout = tape::Layout::new(function, &flow, &path, &plan, request.can_tape_in_columns());
-        let reversal = sweep::emit(function, &flow, &path, &layout, &linear.tangents, id, &reversals);
-        layout.record(function, &flow, &path);
-        match reversal {
-            sweep::Reversal::Within(Some((end, start))) => {
-                function.blocks[end].terminator = Terminator::Jump(start)
-            }
-            sweep::Reversal::Within(None) => {}
-            sweep::Reversal::Apart(reversal) => _ = program.functions.push(*reversal),
+        let flow = &Flow::new(function);
+        let needs = path.needs(function, flow);
+        let to_tape =
+            plan::values_to_tape(function, flow, clobbers.within(id, function, flow), policy, path, &needs);
+        taped.extend(plan::describe_taped(function, flow, &to_tape));
+        if request.explains {
+            remarks.extend(plan::describe_recomputed(function, &needs, &to_tape));
+        }
+        let layout = &TapeLayout::new(function, flow, path, &to_tape, request.can_tape_in_columns());
+        let inputs = sweep::Inputs {
+            flow,
+            path,
+            layout,
+            tangents: &tangents,
+            reverse_functions: &reverse_functions,
+            ends_kernel_request: request.kernel.is_some() && id == Program::root(),
+        };
+        if let Some(reverse_function) = emit_sweeps(function, id, inputs) {
+            program.functions.push(reverse_function);
         }
     }
     crate::check(&program, "transposition");
+
     program.functions.values_mut().for_each(mem2reg::promote);
     crate::check(&program, "mem2reg");
     Ok((program, taped))
+}
+
+fn functions_to_reverse(program: &Program) -> Vec<FunctionId> {
+    let is_reversed =
+        |&id: &FunctionId| !matches!(program.functions[id].signature.context, Context::None | Context::Plain);
+    program.functions.keys().filter(is_reversed).collect()
+}
+
+/// A sweep calls reverse functions that do not exist yet, so they are numbered in the order in which they will.
+fn number_reverse_functions(program: &Program) -> ReverseFunctions {
+    let mut reverse_functions = ReverseFunctions::new();
+    let mut next = program.functions.len() as u32;
+    for (id, function) in &program.functions {
+        if function.signature.context == Context::Borrowed {
+            reverse_functions[id] = Some(FunctionId::from_u32(next));
+            next += 1;
+        }
+    }
+    reverse_functions
+}
+
+/// Turns the function into its forward sweep, followed by its reverse sweep. If it is not to hold both,
+/// returns its reverse function.
+fn emit_sweeps(function: &mut Function, id: FunctionId, inputs: sweep::Inputs) -> Option<Function> {
+    let sweep::Inputs { flow, path, layout, tangents, .. } = inputs;
+    let return_block = function.return_block();
+    // The reverse sweep is emitted first, because it is made from the linear operations that the forward one drops.
+    let start = sweep::emit(function, id, inputs);
+    if function.signature.context.has_both_sweeps() {
+        tape::emit_forward_sweep(function, flow, path, layout);
+        if let Some(block) = return_block {
+            function.blocks[block].terminator = Terminator::Jump(start);
+        }
+        return None;
+    }
+    let mut reverse_function = function.clone();
+    reverse_function.entry = start;
+    clear_blocks(&mut reverse_function, &flow.order);
+    let signature = &mut reverse_function.signature;
+    signature.name += ".reverse";
+    signature.reverses = Some(id);
+    signature.parameters = tangents[id].results.clone();
+    signature.results = tangents[id].parameters.clone();
+    if signature.team.is_some() {
+        signature.team = Some(Team::Reverses);
+        function.signature.team = Some(Team::Records);
+    }
+    tape::emit_forward_sweep(function, flow, path, layout);
+    Some(reverse_function)
 }

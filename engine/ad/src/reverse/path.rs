@@ -1,80 +1,91 @@
-//! Finds the way back through a function: which blocks have anything to reverse, and how the
-//! reverse sweep learns which of them ran before which.
+//! Path recording, or control-flow reversal: finds which blocks the reverse sweep visits, and how it learns in
+//! which order they ran.
 //!
-//! Blocks and whole loops with nothing to reverse are skipped. Every other loop gets a counter, so
-//! that it runs backwards as a counted loop. At a join, the way back is read off the branch that
-//! led there if that is possible, and is otherwise recorded by a new phi.
+//! A block is *visited* if it has something to reverse, or if the way back divides there. All other blocks, and
+//! whole loops of them, are skipped. Each visited block has one or more [`Route`]s to the visited blocks before
+//! it, and the reverse sweep must take the route by which the forward sweep came:
+//!
+//! - At a loop's header, the loop's counter decides. Every reversed loop gets one, from `counting`.
+//! - At a join that is decided by one branch, the branch's condition decides.
+//! - At any other join, a new phi records the number of the route.
+//!
+//! Counts, conditions and those phis are ordinary primal values, which the planner may tape or recompute. So the
+//! path needs no stack of its own. The last case is always possible, and is taken whenever the second is not proved.
 
-use super::Reversals;
+use super::ReverseFunctions;
 use super::counting::{Counting, count_iterations};
 use super::needs::{Need, needs_of_operations};
 use crate::flow::{Flow, Scope};
-use crate::ir::*;
+use crate::ir::{Block, Constant, Dominators, Function, Op, Operands, Routine, Terminator, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-/// Predecessors that the reverse sweep need not tell apart.
-#[derive(Clone)]
-pub struct Way {
+/// A way back from a block. It stands for all the predecessors that the reverse sweep need not tell apart.
+#[derive(Clone, Copy)]
+pub struct Route {
     pub predecessor: Block,
-    /// The last block before it that has anything to reverse.
+    /// The latest visited block: the predecessor itself, or one before it.
     pub resumes_at: Block,
 }
 
-#[derive(Clone)]
-pub struct Step {
-    /// At a loop's header, the way in and then the way round.
-    pub ways: Vec<Way>,
-    /// The number of the way that was taken, if there are several and this is not a header.
+/// How the reverse sweep leaves a visited block.
+#[derive(Clone, Default)]
+pub struct Visit {
+    /// At a loop's header, the route to the preheader and then the one to the latch. The entry has none.
+    pub routes: Vec<Route>,
+    /// The number of the route that was taken. Absent at a header, and where there is no choice.
     pub selector: Option<Value>,
 }
 
 pub struct Path {
-    pub steps: SecondaryMap<Block, Option<Step>>,
+    /// Present for the visited blocks.
+    pub visits: SecondaryMap<Block, Option<Visit>>,
+    /// Present for the reversed loops.
     pub loops: SecondaryMap<Scope, Option<Counting>>,
-    /// The function is the root of a request that many threads make.
-    pub ends_in_kernel: bool,
+}
+
+/// For each block so far, the latest visited block when that block ends.
+type LatestVisited = SecondaryMap<Block, Option<Block>>;
+
+fn route_to(predecessor: Block, latest: &LatestVisited) -> Route {
+    Route { predecessor, resumes_at: latest[predecessor].expect("blocks are taken in order") }
 }
 
 impl Path {
-    /// Adds the counters and selectors to the function, and returns all that the reverse sweep needs.
-    pub fn find(function: &mut Function, reversals: &Reversals, ends_in_kernel: bool) -> (Path, Vec<Need>) {
+    /// Adds the counters and selectors to the function. It adds no block.
+    pub fn record(function: &mut Function, reverse_functions: &ReverseFunctions) -> Path {
         let flow = Flow::new(function);
-        let busy = busy_blocks(function, &flow, reversals);
-        let (dominators, leaving) = (Dominators::new(function), flow.leaving_values(function));
-        let mut path = Path { steps: SecondaryMap::new(), loops: SecondaryMap::new(), ends_in_kernel };
-        let mut last_busy: SecondaryMap<Block, Option<Block>> = SecondaryMap::new();
+        let with_work = blocks_with_work(function, &flow, reverse_functions);
+        let dominators = Dominators::new(function);
+        let leaving = flow.leaving_values(function);
+        let mut path = Path { visits: SecondaryMap::new(), loops: SecondaryMap::new() };
+        let mut latest = LatestVisited::new();
         for block in flow.returning_blocks() {
-            let resumes_at =
-                |predecessor: Block| last_busy[predecessor].expect("blocks are visited in order");
-            let step = match flow.loop_headed_by(block) {
-                Some(scope) if !busy.contains(block) => {
-                    last_busy[block] = Some(resumes_at(flow.scopes[scope].preheader));
-                    continue;
+            let visit = match flow.loop_headed_by(block) {
+                Some(scope) if with_work.contains(block) => {
+                    path.loops[scope] = Some(count_iterations(function, &flow, scope, &leaving));
+                    // Its routes are added below, when the latch has been seen.
+                    Visit::default()
                 }
                 Some(scope) => {
-                    path.loops[scope] = Some(count_iterations(function, &flow, scope, &leaving));
-                    Step { ways: Vec::new(), selector: None }
+                    Visit { routes: vec![route_to(flow.scopes[scope].preheader, &latest)], selector: None }
                 }
-                None => join(function, &flow, &dominators, block, resumes_at),
+                None => visit_join(function, &flow, &dominators, block, &latest),
             };
-            if let ([only], false) = (&step.ways[..], busy.contains(block)) {
-                last_busy[block] = Some(only.resumes_at);
+            if let [only] = visit.routes[..]
+                && !with_work.contains(block)
+            {
+                latest[block] = Some(only.resumes_at);
             } else {
-                last_busy[block] = Some(block);
-                path.steps[block] = Some(step);
+                latest[block] = Some(block);
+                path.visits[block] = Some(visit);
             }
         }
         for data in flow.loops().map(|scope| &flow.scopes[scope]) {
-            if let Some(step) = &mut path.steps[data.header] {
-                let way = |predecessor| Way {
-                    predecessor,
-                    resumes_at: last_busy[predecessor].expect("it returns"),
-                };
-                step.ways = vec![way(data.preheader), way(data.latch)];
+            if let Some(visit) = &mut path.visits[data.header] {
+                visit.routes = vec![route_to(data.preheader, &latest), route_to(data.latch, &latest)];
             }
         }
-        let needs = path.needs(function);
-        (path, needs)
+        path
     }
 
     /// The last value of a counted loop's counter.
@@ -86,71 +97,78 @@ impl Path {
         self.loops.values().flatten().map(|counting| counting.counter)
     }
 
-    fn needs(&self, function: &Function) -> Vec<Need> {
-        let flow = Flow::new(function);
-        let mut needs = needs_of_operations(function, &flow);
-        for (block, step) in self.steps.iter().filter_map(|(block, step)| Some((block, step.as_ref()?))) {
-            let position = flow.start_of(block);
-            needs.extend(step.selector.map(|value| Need { value, scope: flow.scope_of[block], position }));
+    /// All that the reverse sweep needs: for its operations, and to follow this path.
+    pub fn needs(&self, function: &Function, flow: &Flow) -> Vec<Need> {
+        let mut needs = needs_of_operations(function, flow);
+        for (block, visit) in self.visits.iter() {
+            if let Some(Visit { selector: Some(value), .. }) = *visit {
+                needs.push(Need { value, scope: flow.scope_of[block], position: flow.start_of(block) });
+            }
         }
-        for (scope, counting) in self.loops.iter() {
-            let last = counting.and_then(|counting| counting.last);
-            needs.extend(last.map(|value| Need { value, scope, position: flow.scopes[scope].positions.end }));
+        for scope in flow.loops() {
+            if let Some(value) = self.last_count(scope) {
+                needs.push(Need { value, scope, position: flow.scopes[scope].positions.end });
+            }
         }
         needs
     }
 }
 
-/// The blocks with something to reverse, the headers of the loops that hold them, and both ends.
-fn busy_blocks(function: &Function, flow: &Flow, reversals: &Reversals) -> EntitySet<Block> {
-    let has_work = |&value: &Value| match function[value].op {
+/// The blocks with something to reverse, the headers of the loops that hold them, the entry and the return block.
+fn blocks_with_work(
+    function: &Function,
+    flow: &Flow,
+    reverse_functions: &ReverseFunctions,
+) -> EntitySet<Block> {
+    let is_reversed = |&value: &Value| match function[value].op {
         Op::Linear(_) | Op::Runtime(Routine::Push) => true,
-        Op::Call(callee) => reversals[callee].is_some(),
+        Op::Call(callee) => reverse_functions[callee].is_some(),
         _ => false,
     };
-    let mut busy = EntitySet::new();
-    busy.extend([function.entry].into_iter().chain(function.return_block()));
-    for block in flow.returning_blocks().filter(|&block| function.blocks[block].insts.iter().any(has_work)) {
-        busy.insert(block);
-        busy.extend(
-            flow.loops_apart_from(flow.scope_of[block], Scope::BODY).map(|scope| flow.scopes[scope].header),
-        );
+    let mut blocks = EntitySet::new();
+    blocks.insert(function.entry);
+    blocks.extend(function.return_block());
+    for block in flow.returning_blocks() {
+        if function.blocks[block].insts.iter().any(is_reversed) {
+            blocks.insert(block);
+            let loops = flow.loops_apart_from(flow.scope_of[block], Scope::BODY);
+            blocks.extend(loops.map(|scope| flow.scopes[scope].header));
+        }
     }
-    busy
+    blocks
 }
 
-fn join(
+/// The routes from a block that is not a header. Adds a phi to select among them, if one is needed.
+fn visit_join(
     function: &mut Function,
     flow: &Flow,
     dominators: &Dominators,
     block: Block,
-    resumes_at: impl Fn(Block) -> Block,
-) -> Step {
+    latest: &LatestVisited,
+) -> Visit {
     let predecessors = &flow.predecessors[block];
-    let tangents: Vec<&Inst> =
-        function.phis(block).map(|phi| &function[phi]).filter(|phi| phi.op.is_linear()).collect();
-    let alike = |way: &Way, other: Block| {
-        let tangent =
-            |phi: &Inst, from| Some(phi.incoming_from(from)).filter(|&value| !function.is_constant(value));
-        way.resumes_at == resumes_at(other)
-            && tangents.iter().all(|phi| tangent(phi, way.predecessor) == tangent(phi, other))
-    };
-    let mut ways: Vec<Way> = Vec::new();
+    let mut routes: Vec<Route> = Vec::new();
+    // For each predecessor, the number of its route.
     let mut numbers = Vec::new();
     for &predecessor in predecessors {
-        numbers.push(ways.iter().position(|way| alike(way, predecessor)).unwrap_or(ways.len()));
-        if numbers.last() == Some(&ways.len()) {
-            ways.push(Way { predecessor, resumes_at: resumes_at(predecessor) });
+        let route = route_to(predecessor, latest);
+        match routes.iter().position(|&known| are_alike(function, block, known, route)) {
+            Some(number) => numbers.push(number),
+            None => {
+                numbers.push(routes.len());
+                routes.push(route);
+            }
         }
     }
-    if ways.len() < 2 {
-        return Step { ways, selector: None };
+    if routes.len() < 2 {
+        return Visit { routes, selector: None };
     }
     if let Some((condition, if_true)) = deciding_branch(function, flow, dominators, block, &numbers) {
-        ways.swap(if_true, 1);
-        return Step { ways, selector: Some(condition) };
+        // As a selector, true is the number one.
+        routes.swap(if_true, 1);
+        return Visit { routes, selector: Some(condition) };
     }
-    let ty = Type::Int(match ways.len() {
+    let ty = Type::Int(match routes.len() {
         2 => 1,
         3..=256 => 8,
         _ => 32,
@@ -159,29 +177,46 @@ fn join(
         numbers.iter().map(|&number| function.constant(Constant::Int(number as u128), ty.clone())).collect();
     let selector = function.add(Op::Phi(predecessors.clone()), ty, &numbers);
     function.blocks[block].insts.insert(0, selector);
-    Step { ways, selector: Some(selector) }
+    Visit { routes, selector: Some(selector) }
 }
 
-/// The condition that alone decides between two ways into a block, and the way taken if it holds.
+/// Whether two routes resume at the same block, and pass the adjoints of the block's phis to the same tangents.
+fn are_alike(function: &Function, block: Block, one: Route, other: Route) -> bool {
+    let has_same_tangent = |phi: Value| {
+        let [first, second] = [one, other].map(|route| function[phi].incoming_from(route.predecessor));
+        // Every constant tangent is zero.
+        first == second || (function.is_constant(first) && function.is_constant(second))
+    };
+    one.resumes_at == other.resumes_at
+        && function.phis(block).filter(|&phi| function[phi].op.is_linear()).all(has_same_tangent)
+}
+
+/// If the branch of the block's immediate dominator alone decides between two routes: its condition, and the
+/// number of the route that is taken where the condition holds.
 fn deciding_branch(
     function: &Function,
     flow: &Flow,
     dominators: &Dominators,
     block: Block,
-    ways: &[usize],
+    numbers: &[usize],
 ) -> Option<(Value, usize)> {
-    let above = dominators.parent(block).filter(|&above| flow.scope_of[above] == flow.scope_of[block])?;
-    let Terminator::Branch(condition, yes, no) = function.blocks[above].terminator else { return None };
-    let is_beyond = |side: Block, predecessor: Block| match predecessor == above {
-        true => side == block,
-        false => flow.predecessors[side] == [above] && dominators.dominates(side, predecessor),
+    let dominator = dominators.parent(block)?;
+    let Terminator::Branch(condition, yes, no) = function.blocks[dominator].terminator else { return None };
+    if flow.scope_of[dominator] != flow.scope_of[block] || numbers.iter().any(|&number| number >= 2) {
+        return None;
+    }
+    let only_follows = |side: Block, predecessor: Block| {
+        if predecessor == dominator {
+            side == block
+        } else {
+            flow.predecessors[side] == [dominator] && dominators.dominates(side, predecessor)
+        }
     };
-    let decides = |if_true: usize| {
-        let expected = |way: usize| if way == if_true { yes } else { no };
-        flow.predecessors[block]
-            .iter()
-            .zip(ways)
-            .all(|(&predecessor, &way)| way < 2 && is_beyond(expected(way), predecessor))
-    };
-    [0, 1].into_iter().find(|&if_true| decides(if_true)).map(|if_true| (condition, if_true))
+    for if_true in [0, 1] {
+        let mut edges = flow.predecessors[block].iter().zip(numbers);
+        if edges.all(|(&from, &number)| only_follows(if number == if_true { yes } else { no }, from)) {
+            return Some((condition, if_true));
+        }
+    }
+    None
 }

@@ -1,23 +1,45 @@
-//! What a loop and its callees do, and whether they could do it again later.
+//! The side-effect analysis of an outlined loop: whether it can run again, or later, and do the same.
+//!
+//! Three things must hold for the loop and for all that it calls, leaving aside the ways to failure:
+//!
+//! - It has no effect but on memory, and the rounding mode never changes.
+//! - Each block that it allocates or frees lives within one iteration.
+//! - If it runs during the reverse sweep, what it reads is still there, and every later write to that is undone.
+//!
+//! A routine of the runtime is an obstacle unless it is listed as harmless. So is any call without a body that
+//! writes memory or has side effects, other than allocation and barriers.
 
-use super::*;
+use super::interface::{OutlinedLoop, instructions_after};
+use super::{clobbers, root, root_mut};
 use crate::analysis::memory::Object;
+use crate::diagnose::refusal::Obstacle;
+use crate::flow::Flow;
+use crate::ir::external::Behaviour;
+use crate::ir::{Inst, MemoryEffects, Op, Program, Routine, Site, Value};
+use crate::linearise::Linearised;
+use crate::reverse::Analysis;
 use crate::reverse::undo::make_reversible;
 use cranelift_entity::EntitySet;
 
-pub type Hindrance = (Site, Obstacle);
+/// Why a loop cannot be outlined, and the instruction to blame.
+pub type Fault = (Site, Obstacle);
 
-pub struct Effects {
-    /// The instructions of the loop and of all that it calls, less those on a way to failure.
-    pub sites: Vec<Site>,
+pub struct LoopEffects {
+    /// The instructions of the loop and of all that it calls.
+    sites: Vec<Site>,
     /// The objects that each iteration allocates for itself.
     pub local: EntitySet<Object>,
 }
 
-/// The instructions of some of the root's blocks, and of all that those call.
-pub fn reached(program: &Program, from: impl Iterator<Item = Value>) -> Vec<Site> {
-    let mut sites: Vec<Site> = from.map(|value| Site { function: Program::root(), value }).collect();
-    let (mut seen, mut next) = (EntitySet::new(), 0);
+fn in_root(value: Value) -> Site {
+    Site { function: Program::root(), value }
+}
+
+/// Some instructions of the root, and those of all that they call, less the callees' ways to failure.
+pub fn with_callees(program: &Program, values: impl IntoIterator<Item = Value>) -> Vec<Site> {
+    let mut sites: Vec<Site> = values.into_iter().map(in_root).collect();
+    let mut seen = EntitySet::new();
+    let mut next = 0;
     while let Some(&site) = sites.get(next) {
         if let Op::Call(function) = program[site].op
             && seen.insert(function)
@@ -32,6 +54,112 @@ pub fn reached(program: &Program, from: impl Iterator<Item = Value>) -> Vec<Site
     sites
 }
 
+impl LoopEffects {
+    /// Fails if the loop cannot run twice.
+    pub fn of(
+        linear: &Linearised,
+        analysis: &Analysis,
+        outlined: &OutlinedLoop,
+    ) -> Result<LoopEffects, Fault> {
+        let (program, graph) = (&linear.program, analysis.graph);
+        let sites = with_callees(program, outlined.flow.instructions_in(root(linear), outlined.scope));
+        for &site in &sites {
+            if let Some(obstacle) = obstacle(program, &program[site]) {
+                return Err((site, obstacle));
+            }
+        }
+        if let Some(site) = program.change_of_rounding() {
+            return Err((site, Obstacle::Rounding));
+        }
+
+        let mut local = EntitySet::new();
+        local.extend(sites.iter().filter_map(|&site| graph.allocated_at(site)));
+        let lasting = objects_outliving_iteration(analysis, outlined, &local);
+        for &site in &sites {
+            let inst = &program[site];
+            let freed = analysis.regions.objects(if inst.op.frees() { inst.effects.writes } else { None });
+            if freed.chain(graph.allocated_at(site)).any(|block| lasting.contains(block)) {
+                return Err((site, Obstacle::Lifetime));
+            }
+        }
+        Ok(LoopEffects { sites, local })
+    }
+
+    pub fn allocates(&self) -> bool {
+        self.local.iter().next().is_some()
+    }
+
+    /// The root's later writes that must be undone for the loop to find its inputs during the reverse sweep.
+    pub fn writes_to_undo(
+        &self,
+        linear: &Linearised,
+        analysis: &Analysis,
+        outlined: &OutlinedLoop,
+    ) -> Result<Vec<Value>, Fault> {
+        let clobbers = clobbers(linear, analysis);
+        let mut reads = Vec::new();
+        for &site in &self.sites {
+            let inst = &linear.program[site];
+            let mut objects =
+                analysis.regions.objects(inst.effects.reads).filter(|&object| !self.local.contains(object));
+            let is_unknown_load = matches!(inst.op, Op::Load(_)) && inst.effects.reads.is_none();
+            if is_unknown_load || objects.clone().any(|object| clobbers.is_transient(object)) {
+                return Err((site, Obstacle::Vanishes));
+            }
+            let read = MemoryEffects { writes: None, class: None, ..inst.effects };
+            if objects.next().is_some() && !reads.contains(&read) {
+                reads.push(read);
+            }
+        }
+
+        let root = root(linear);
+        let mut writes = Vec::new();
+        for value in instructions_after(root, &outlined.flow, outlined.scope) {
+            if !reads.iter().any(|&read| clobbers.overwrites(&root[value], read)) {
+                continue;
+            }
+            if !clobbers.can_undo(&root[value]) {
+                return Err((in_root(value), Obstacle::Overwrites));
+            }
+            writes.push(value);
+        }
+        Ok(writes)
+    }
+}
+
+/// Makes the result of [`LoopEffects::writes_to_undo`] reversible.
+pub fn undo_later_writes(
+    linear: &mut Linearised,
+    analysis: &Analysis,
+    outlined: &OutlinedLoop,
+    writes: &[Value],
+) {
+    let clobbers = clobbers(linear, analysis);
+    make_reversible(root_mut(linear), &outlined.flow, writes, &clobbers);
+}
+
+/// All that can be reached from a value that enters or leaves an iteration, or from memory that is not its own.
+fn objects_outliving_iteration(
+    Analysis { graph, .. }: &Analysis,
+    outlined: &OutlinedLoop,
+    local: &EntitySet<Object>,
+) -> EntitySet<Object> {
+    let mut starts = Vec::new();
+    let carried = outlined.carried.iter().map(|carried| &carried.next);
+    for &value in carried.chain(&outlined.inputs).chain(&outlined.outputs) {
+        starts.extend(graph.targets(in_root(value)).map(|target| target.object));
+    }
+    for (object, data) in &graph.objects {
+        if data.exposed || !local.contains(object) {
+            starts.push(object);
+        }
+    }
+    let mut lasting = EntitySet::new();
+    lasting.extend(graph.reachable(starts));
+    lasting
+}
+
+/// Why the instruction must not run twice, if it must not.
 fn obstacle(program: &Program, inst: &Inst) -> Option<Obstacle> {
     use Routine::*;
     match &inst.op {
@@ -57,99 +185,5 @@ fn obstacle(program: &Program, inst: &Inst) -> Option<Obstacle> {
         Op::Runtime(Company | Ticket) => Some(Obstacle::Effect("a barrier or a lock".into())),
         Op::Runtime(_) => Some(Obstacle::Untyped),
         _ => None,
-    }
-}
-
-impl Analysis<'_> {
-    pub(super) fn effects(&self, program: &Program, round: &Round) -> Result<Effects, Hindrance> {
-        let root = &program.functions[Program::root()];
-        let sites = reached(program, round.flow.instructions_in(root, round.scope));
-        if let Some(hindrance) =
-            sites.iter().find_map(|&site| Some((site, obstacle(program, &program[site])?)))
-        {
-            return Err(hindrance);
-        }
-        if let Some(site) = program.change_of_rounding() {
-            return Err((site, Obstacle::Rounding));
-        }
-        let mut local = EntitySet::new();
-        local.extend(sites.iter().filter_map(|&site| self.graph.allocated_at(site)));
-
-        let around = round
-            .carried
-            .iter()
-            .map(|carried| carried.next)
-            .chain(round.inputs.iter().chain(&round.outputs).copied());
-        let named = around
-            .flat_map(|value| self.graph.targets(Site { function: Program::root(), value }))
-            .map(|target| target.object);
-        let others =
-            self.graph.objects.iter().filter(|(object, data)| data.exposed || !local.contains(*object));
-        let mut lasting = EntitySet::new();
-        lasting.extend(self.graph.reachable(named.chain(others.map(|other| other.0))));
-        let crosses = |&site: &Site| {
-            let frees = program[site].op.frees();
-            let mut blocks = self
-                .regions
-                .objects(program[site].effects.writes.filter(|_| frees))
-                .chain(self.graph.allocated_at(site));
-            blocks.any(|block| lasting.contains(block))
-        };
-        match sites.iter().copied().find(crosses) {
-            Some(site) => Err((site, Obstacle::Lifetime)),
-            None => Ok(Effects { sites, local }),
-        }
-    }
-
-    /// The root's later writes that must be undone for the loop to find its inputs again.
-    pub(super) fn later_writes(
-        &self,
-        linear: &Linearised,
-        round: &Round,
-        effects: &Effects,
-    ) -> Result<Vec<Value>, Hindrance> {
-        let (program, clobbers) = (&linear.program, self.clobbers(linear));
-        let mut reads = Vec::new();
-        for &site in &effects.sites {
-            let Inst { op, effects: own, .. } = &program[site];
-            let mut objects =
-                self.regions.objects(own.reads).filter(|&object| !effects.local.contains(object));
-            if (matches!(op, Op::Load(_)) && own.reads.is_none())
-                || objects.clone().any(|object| clobbers.is_transient(object))
-            {
-                return Err((site, Obstacle::Vanishes));
-            }
-            reads.extend(
-                objects
-                    .next()
-                    .map(|_| MemoryEffects { writes: None, class: None, ..*own })
-                    .filter(|effects| !reads.contains(effects)),
-            );
-        }
-        let root = &program.functions[Program::root()];
-        let mut writes = Vec::new();
-        for value in round
-            .later(root)
-            .filter(|&value| reads.iter().any(|&read| clobbers.overwrites(&root[value], read)))
-        {
-            if !clobbers.can_undo(&root[value]) {
-                return Err((Site { function: Program::root(), value }, Obstacle::Overwrites));
-            }
-            writes.push(value);
-        }
-        Ok(writes)
-    }
-
-    pub(super) fn undo(&self, linear: &mut Linearised, round: &Round, writes: &[Value]) {
-        let clobbers = self.clobbers(linear);
-        make_reversible(&mut linear.program.functions[Program::root()], &round.flow, writes, &clobbers);
-    }
-}
-
-impl Round {
-    /// The root's instructions that may run after the loop.
-    pub fn later(&self, root: &Function) -> impl Iterator<Item = Value> {
-        let end = self.flow.scopes[self.scope].positions.end;
-        self.flow.returning_instructions(root).filter(move |&value| self.flow.position(value) >= end)
     }
 }

@@ -1,174 +1,234 @@
-//! Proves that no iteration of a loop reads what an earlier one has written to a scratch buffer.
+//! Array privatisation: proves that no iteration of a loop reads what an earlier one has written to a buffer.
 //!
-//! A write *defines* if it touches the same bytes in every iteration, before anything reads the buffer.
-//! The buffer is private if every write either defines, or stays within what such a write covers.
+//! Such a buffer is scratch space, and does not tie the iterations to an order. The proof does not need to know
+//! which bytes are read. It shows that each iteration first overwrites every byte that any iteration writes:
+//!
+//! - A write *kills* if it touches the same bytes in every iteration, and comes before every read of the buffer.
+//! - A buffer is *private* if each of its writes either kills, or lies within what one killing write covers.
+//!
+//! A byte that no iteration writes is the same for all of them. The caller must not see the buffer, and no code
+//! after the loop may read it.
+//!
+//! Addresses and sizes are affine forms in the loops' counters, and are taken from the program before linearising.
+//! A buffer is not private if a callee writes it, or if a form cannot be compared with another. One such buffer
+//! keeps the whole loop from being fused.
 
-use super::effects::{Effects, reached};
-use super::*;
+use super::effects::{LoopEffects, with_callees};
+use super::interface::instructions_after;
 use crate::analysis::memory::{Object, Origin};
 use crate::flow::affine::{Affine, Atom, Forms};
-use crate::flow::repeats;
+use crate::flow::{Flow, Scope};
+use crate::ir::{Access, Block, Dominators, Op, Predicate, Program, Terminator, Users, Value};
+use crate::opt::writes::{Length, Write};
+use crate::reverse::Analysis;
 use std::collections::BTreeMap;
 
-struct Prover<'p> {
-    forms: Forms<'p>,
-    dominators: Dominators,
-    scope: Scope,
+/// The instructions of the loop that access one object. A call stands for the accesses of its callee.
+#[derive(Default)]
+struct Accesses {
+    reads: Vec<Value>,
+    writes: Vec<Value>,
 }
 
-/// The address that a write starts at, and how many bytes it covers.
-struct Write {
-    value: Value,
+/// How many private buffers the loop writes. Absent if it writes any other object that outlives an iteration.
+pub fn count_private_buffers(analysis: &Analysis, header: Block, effects: &LoopEffects) -> Option<usize> {
+    let Analysis { primal: program, graph, regions, .. } = *analysis;
+    let root = &program.functions[Program::root()];
+    let flow = &Flow::new(root);
+    let scope = flow.loop_headed_by(header)?;
+
+    let outliving = |region| regions.objects(region).filter(|&object| !effects.local.contains(object));
+    let mut buffers: BTreeMap<Object, Accesses> = BTreeMap::new();
+    for value in flow.instructions_in(root, scope) {
+        for site in with_callees(program, [value]) {
+            for object in outliving(program[site].effects.reads) {
+                buffers.entry(object).or_default().reads.push(value);
+            }
+            for object in outliving(program[site].effects.writes) {
+                buffers.entry(object).or_default().writes.push(value);
+            }
+        }
+    }
+    buffers.retain(|_, accesses| !accesses.writes.is_empty());
+
+    for site in with_callees(program, instructions_after(root, flow, scope)) {
+        if regions.objects(program[site].effects.reads).any(|object| buffers.contains_key(&object)) {
+            return None;
+        }
+    }
+    let prover = Prover { forms: Forms { function: root, flow }, dominators: Dominators::new(root), scope };
+    for (&object, accesses) in &buffers {
+        let data = &graph.objects[object];
+        let is_private = match data.origin {
+            // In a GPU's shared memory, one thread's killing write says nothing of the bytes that others write.
+            Origin::Global(id) if program.globals[id].users == Users::Block => {
+                data.duplicated_by.is_none()
+                    && !program.globals[id].is_used_outside
+                    && prover.all_kill(accesses)
+            }
+            _ => !data.exposed && prover.is_private(accesses),
+        };
+        if !is_private {
+            return None;
+        }
+    }
+    Some(buffers.len())
+}
+
+/// The bytes that a write covers, each time that it runs.
+struct Footprint {
+    write: Value,
     address: Affine,
     size: Affine,
 }
 
-impl Analysis<'_> {
-    /// How many scratch buffers there are, if the loop writes nothing else.
-    pub(super) fn private_buffers(&self, header: Block, effects: &Effects) -> Option<usize> {
-        let (program, root) = (self.primal, &self.primal.functions[Program::root()]);
-        let flow = Flow::new(root);
-        let scope = flow.loop_headed_by(header)?;
-        let mut buffers: BTreeMap<Object, [Vec<Value>; 2]> = BTreeMap::new();
-        for value in flow.instructions_in(root, scope) {
-            for site in reached(program, [value].into_iter()) {
-                let MemoryEffects { reads, writes, .. } = program[site].effects;
-                for (side, region) in [reads, writes].into_iter().enumerate() {
-                    let lasting =
-                        self.regions.objects(region).filter(|&object| !effects.local.contains(object));
-                    lasting.for_each(|object| buffers.entry(object).or_default()[side].push(value));
-                }
-            }
-        }
-        buffers.retain(|_, [_, writes]| !writes.is_empty());
+/// Bytes that are the same in every iteration, and have all been written wherever `block` dominates.
+struct Killed {
+    start: Affine,
+    size: Affine,
+    block: Block,
+}
 
-        let later = flow
-            .returning_instructions(root)
-            .filter(|&value| flow.position(value) >= flow.scopes[scope].positions.end);
-        let mut read_later = reached(program, later)
-            .into_iter()
-            .flat_map(|site| self.regions.objects(program[site].effects.reads));
-        let prover =
-            Prover { forms: Forms { function: root, flow: &flow }, dominators: Dominators::new(root), scope };
-        let is_private = |(&object, [reads, writes]): (&Object, &[Vec<Value>; 2])| {
-            let data = &self.graph.objects[object];
-            match data.origin {
-                // Each thread only knows what it covers itself.
-                Origin::Global(id) if program.globals[id].users == Users::Block => {
-                    let defines =
-                        |&write: &Value| prover.write(write).is_some_and(|it| prover.defines(&it, reads));
-                    data.duplicated_by.is_none()
-                        && !program.globals[id].is_used_outside
-                        && writes.iter().all(defines)
-                }
-                _ => !data.exposed && prover.is_private(reads, writes),
-            }
-        };
-        (!read_later.any(|object| buffers.contains_key(&object)) && buffers.iter().all(is_private))
-            .then_some(buffers.len())
-    }
+struct Prover<'p> {
+    forms: Forms<'p>,
+    dominators: Dominators,
+    /// The loop whose iterations are to be independent.
+    scope: Scope,
 }
 
 impl Prover<'_> {
-    fn write(&self, value: Value) -> Option<Write> {
-        let Inst { op, args, .. } = &self.forms.function[value];
-        let (address, size) = match op {
-            Op::Store(Access { adds: false, .. }) => {
-                (args[1], Affine::number(self.forms.function[args[0]].ty.size() as i64))
-            }
-            Op::Copy(_) | Op::Fill => (args[0], self.forms.of(args[2])),
-            _ => return None,
+    /// Absent unless the instruction replaces the bytes that it writes.
+    fn footprint(&self, write: Value) -> Option<Footprint> {
+        if let Op::Store(Access { adds: true, .. }) = self.forms.function[write].op {
+            return None;
+        }
+        let Write { address, length } = Write::of(self.forms.function, write)?;
+        let size = match length {
+            Length::Static(bytes) => Affine::number(bytes as i64),
+            Length::Operand(bytes) => self.forms.of(bytes),
         };
-        Some(Write { value, address: self.forms.of(address), size })
+        Some(Footprint { write, address: self.forms.of(address), size })
     }
 
-    fn is_private(&self, reads: &[Value], writes: &[Value]) -> bool {
-        let Some(writes) = writes.iter().map(|&value| self.write(value)).collect::<Option<Vec<_>>>() else {
-            return false;
-        };
-        let (defining, others): (Vec<_>, Vec<_>) =
-            writes.iter().partition(|write| self.defines(write, reads));
-        others
+    fn all_kill(&self, Accesses { reads, writes }: &Accesses) -> bool {
+        writes
             .iter()
-            .all(|write| defining.iter().any(|definition| self.lies_within(write, definition) == Some(true)))
+            .all(|&write| self.footprint(write).is_some_and(|footprint| self.kills(&footprint, reads)))
     }
 
-    fn defines(&self, write: &Write, reads: &[Value]) -> bool {
+    fn is_private(&self, Accesses { reads, writes }: &Accesses) -> bool {
+        let (mut killed, mut others) = (Vec::new(), Vec::new());
+        for &write in writes {
+            let Some(footprint) = self.footprint(write) else { return false };
+            if self.kills(&footprint, reads) {
+                killed.extend(self.killed_range(footprint));
+            } else {
+                others.push(footprint);
+            }
+        }
+        others.iter().all(|footprint| killed.iter().any(|range| self.lies_within(footprint, range)))
+    }
+
+    fn kills(&self, footprint: &Footprint, reads: &[Value]) -> bool {
+        let flow = self.forms.flow;
+        reads.iter().all(|&read| flow.position(read) > flow.position(footprint.write))
+            && self.is_same_in_each_iteration(&footprint.address, reads)
+            && self.is_same_in_each_iteration(&footprint.size, reads)
+            && self.runs_alike_in_each_iteration(footprint.write, reads)
+    }
+
+    fn has_no_reads(&self, inner: Scope, reads: &[Value]) -> bool {
+        let flow = self.forms.flow;
+        reads.iter().all(|&read| !flow.encloses(inner, flow.scope(read)))
+    }
+
+    /// The form may use the counter of an inner loop, if that loop has ended before the first read.
+    fn is_same_in_each_iteration(&self, form: &Affine, reads: &[Value]) -> bool {
+        form.terms.keys().all(|&atom| {
+            self.forms.is_fixed(atom, self.scope)
+                || matches!(atom, Atom::Counter(inner) if inner != self.scope && self.has_no_reads(inner, reads))
+        })
+    }
+
+    /// Whether every branch and every trip count on which the write depends is the same in each iteration.
+    fn runs_alike_in_each_iteration(&self, write: Value, reads: &[Value]) -> bool {
         let Forms { function, flow } = self.forms;
-        let has_no_reads = |inner: Scope| reads.iter().all(|&read| !flow.encloses(inner, flow.scope(read)));
-        let is_repeatable = |form: &Affine| {
-            form.terms.keys().all(|&atom| {
-                self.forms.is_fixed(atom, self.scope)
-                    || matches!(atom, Atom::Counter(inner) if inner != self.scope && has_no_reads(inner))
-            })
-        };
-        let mut block = flow.block_of(write.value);
+        let mut block = flow.block_of(write);
         while block != flow.scopes[self.scope].header {
-            let Some(above) = self.dominators.parent(block) else { return false };
-            let is_certain = match (flow.loop_headed_by(block), &function.blocks[above].terminator) {
-                (Some(inner), _)
-                    if !flow.encloses(inner, flow.scope(write.value)) || !has_no_reads(inner) =>
-                {
-                    true
-                }
-                (Some(inner), _) => self.forms.last(inner).is_some_and(|last| is_repeatable(&last)),
-                _ if flow.always_leads(function, above, block) => true,
-                (_, &Terminator::Branch(condition, ..)) => {
-                    flow.predecessors[block] == [above]
-                        && self.forms.is_fixed(Atom::Value(condition), self.scope)
-                }
-                _ => false,
+            let Some(dominator) = self.dominators.parent(block) else { return false };
+            let is_alike = if let Some(inner) = flow.loop_headed_by(block) {
+                // A loop always runs once. Its count only matters if the write may use its counter.
+                let may_use_counter =
+                    flow.encloses(inner, flow.scope(write)) && self.has_no_reads(inner, reads);
+                !may_use_counter
+                    || self.forms.last(inner).is_some_and(|last| self.is_same_in_each_iteration(&last, reads))
+            } else if flow.always_leads(function, dominator, block) {
+                true
+            } else if let Terminator::Branch(condition, ..) = function.blocks[dominator].terminator {
+                flow.predecessors[block] == [dominator]
+                    && self.forms.is_fixed(Atom::Value(condition), self.scope)
+            } else {
+                false
             };
-            if !is_certain {
+            if !is_alike {
                 return false;
             }
-            block = above;
+            block = dominator;
         }
-        is_repeatable(&write.address)
-            && is_repeatable(&write.size)
-            && reads.iter().all(|&read| flow.position(read) > flow.position(write.value))
+        true
     }
 
-    fn lies_within(&self, write: &Write, definition: &Write) -> Option<bool> {
+    /// The one range that a killing write covers: by itself, or over all iterations of the loop that holds it.
+    /// Absent if what it covers has gaps, or moves with a loop further out.
+    fn killed_range(&self, Footprint { write, address, size }: Footprint) -> Option<Killed> {
         let Forms { function, flow } = self.forms;
-        let (inner, mut block) = (flow.scope(definition.value), flow.block_of(definition.value));
-        let (mut start, mut size) = (definition.address.clone(), definition.size.clone());
-        if start.stride(inner) != 0 && inner != self.scope {
-            let (stride, data) = (start.stride(inner), &flow.scopes[inner]);
-            (size.as_number() == Some(stride) && flow.always_leads(function, data.header, block))
-                .then_some(())?;
-            (start, size, block) =
-                (start.start(inner), size.plus(stride, &self.forms.last(inner)?), data.preheader);
-            // If the other write is within bounds, those are not empty, and so this test was passed.
-            block = self.test_of_count(inner).unwrap_or(block);
-        }
-        let before = start.clone().plus(-1, &write.address);
-        let beyond = write.address.clone().plus(1, &write.size).plus(-1, &start).plus(-1, &size);
-        let never_positive = |form: Affine| Some(self.forms.greatest(form, self.scope)?.as_number()? <= 0);
-        let is_whole =
-            start.terms.keys().chain(size.terms.keys()).all(|&atom| self.forms.is_fixed(atom, self.scope));
-        Some(
-            is_whole
-                && self.dominators.dominates(block, flow.block_of(write.value))
-                && never_positive(before)?
-                && never_positive(beyond)?,
-        )
+        let (inner, block) = (flow.scope(write), flow.block_of(write));
+        let stride = address.stride(inner);
+        let killed = if stride == 0 || inner == self.scope {
+            Killed { start: address, size, block }
+        } else {
+            let data = &flow.scopes[inner];
+            if size.as_number() != Some(stride) || !flow.always_leads(function, data.header, block) {
+                return None;
+            }
+            // A write that lies within the range shows that the range is not empty, so the guard has let the loop run.
+            let block = self.guard_of(inner).unwrap_or(data.preheader);
+            Killed { start: address.start(inner), size: size.plus(stride, &self.forms.last(inner)?), block }
+        };
+        let is_fixed = |form: &Affine| form.terms.keys().all(|&atom| self.forms.is_fixed(atom, self.scope));
+        (is_fixed(&killed.start) && is_fixed(&killed.size)).then_some(killed)
     }
 
-    /// The block that skips a loop exactly if its count is not positive.
-    fn test_of_count(&self, scope: Scope) -> Option<Block> {
+    fn lies_within(&self, footprint: &Footprint, killed: &Killed) -> bool {
+        let end = footprint.address.clone().plus(1, &footprint.size);
+        let bytes_before = killed.start.clone().plus(-1, &footprint.address);
+        let bytes_beyond = end.plus(-1, &killed.start).plus(-1, &killed.size);
+        self.dominators.dominates(killed.block, self.forms.flow.block_of(footprint.write))
+            && self.is_never_positive(bytes_before)
+            && self.is_never_positive(bytes_beyond)
+    }
+
+    fn is_never_positive(&self, form: Affine) -> bool {
+        let greatest = self.forms.greatest(form, self.scope).and_then(|greatest| greatest.as_number());
+        greatest.is_some_and(|number| number <= 0)
+    }
+
+    /// The loop's guard: the block that skips the loop exactly if its number of iterations is not positive.
+    fn guard_of(&self, scope: Scope) -> Option<Block> {
         let Forms { function, flow } = self.forms;
         let preheader = flow.scopes[scope].preheader;
-        let &[test] = &flow.predecessors[preheader][..] else { return None };
-        let Terminator::Branch(condition, if_true, _) = function.blocks[test].terminator else { return None };
-        let &[left, right] = &function[condition].args[..] else { return None };
-        let excess = match (&function[condition].op, if_true == preheader) {
-            (Op::Compare(Predicate::Below), true) => self.forms.of(right).plus(-1, &self.forms.of(left)),
+        let [guard] = flow.predecessors[preheader][..] else { return None };
+        let Terminator::Branch(condition, if_true, _) = function.blocks[guard].terminator else {
+            return None;
+        };
+        let [left, right] = function[condition].args[..] else { return None };
+        let (greater, lesser) = match (&function[condition].op, if_true == preheader) {
+            (Op::Compare(Predicate::Below), true) => (right, left),
             (Op::Compare(Predicate::Above | Predicate::NotEqual), true)
-            | (Op::Compare(Predicate::Equal), false) => self.forms.of(left).plus(-1, &self.forms.of(right)),
+            | (Op::Compare(Predicate::Equal), false) => (left, right),
             _ => return None,
         };
-        (excess.plus(-1, &self.forms.of(repeats(function, flow, scope)?)).as_number() == Some(1))
-            .then_some(test)
+        let iterations = self.forms.last(scope)?.plus(1, &Affine::number(1));
+        (self.forms.of(greater).plus(-1, &self.forms.of(lesser)) == iterations).then_some(guard)
     }
 }

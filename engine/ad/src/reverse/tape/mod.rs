@@ -1,0 +1,217 @@
+//! The layout of the tape: where each taped value is kept.
+//!
+//! The tape is a stack. Each scope, which is a loop or the body of a function, has a [`Frame`] with a [`Slot`]
+//! for each of its taped values:
+//!
+//! - A counted loop reserves one *slice* before it starts, with a row for each iteration.
+//! - Any other loop, and a callee, keeps its values in variables, and pushes them as a *record* when an iteration
+//!   or the call ends. When such a loop ends, it also pushes its count.
+//! - The body of a function with both sweeps keeps its values in variables, and pushes nothing.
+//!
+//! A slice's address is itself a taped value: of the scope around a counted loop. A scope without a count that has
+//! too many values to hold in registers puts them in a slice of one row, and only records that slice's address.
+//!
+//! The invariant is that the reverse sweep pops each [`Reservation`] in exactly the opposite order of the pushes.
+//! So a record or a count is always on top of the stack when the reverse sweep needs it.
+
+mod forward_sweep;
+
+use super::path::Path;
+use crate::flow::{Flow, Scope};
+use crate::ir::{Builder, Function, IntegerOp, MemoryEffects, Op, Routine, Space, Type, Value};
+use cranelift_entity::SecondaryMap;
+
+pub use forward_sweep::emit_forward_sweep;
+
+const MOST_IN_REGISTERS: usize = 48;
+/// Each column takes a register for its address, and a stream of the prefetcher.
+const MOST_COLUMNS: usize = 12;
+
+pub struct TapeLayout {
+    pub frames: SecondaryMap<Scope, Frame>,
+    /// Each slot, with the scope whose frame holds it.
+    pub slots: SecondaryMap<Value, Option<(Scope, Slot)>>,
+}
+
+#[derive(Clone, Default)]
+pub struct Frame {
+    pub slice: Option<Slice>,
+    /// Zero if the scope pushes no record.
+    pub record_size: u64,
+    recorded: Vec<Value>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Slot {
+    /// In a variable, and then at this offset of the scope's record, if the scope pushes one.
+    Record { variable: Value, offset: u64 },
+    /// At this offset of a row. Each slot of a slice has an alias class of its own.
+    Slice { offset: u64, class: u32 },
+}
+
+#[derive(Clone, Copy)]
+pub struct Slice {
+    /// The push that reserves it.
+    pub base: Value,
+    row_size: u64,
+    /// Each slot's values lie side by side, so that the loop can use vectors. Otherwise each row's do.
+    by_column: bool,
+}
+
+/// One iteration of a counted loop, and that loop's last.
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub index: Value,
+    pub last: Value,
+}
+
+/// What a push and its pop are for. Both are marked with its hash, by which an outer derivative pairs them.
+#[derive(Clone, Copy, Hash)]
+pub enum Reservation {
+    Slice(Scope),
+    Record(Scope),
+    Count(Scope),
+}
+
+impl TapeLayout {
+    /// Adds the slots' variables and the slices' pushes to the function, but places nothing in a block.
+    pub fn new(
+        function: &mut Function,
+        flow: &Flow,
+        path: &Path,
+        taped: &[Value],
+        allows_columns: bool,
+    ) -> Self {
+        let mut layout = TapeLayout { frames: SecondaryMap::new(), slots: SecondaryMap::new() };
+        let mut members: SecondaryMap<Scope, Vec<Value>> = SecondaryMap::new();
+        for &value in taped {
+            members[flow.scope(value)].push(value);
+        }
+        // Inner scopes come first, because they add the addresses of their slices to the scopes around them.
+        for scope in flow.scopes.keys().rev() {
+            let values = std::mem::take(&mut members[scope]);
+            if values.is_empty() {
+                continue;
+            }
+            let is_pushed = scope != Scope::BODY || !function.signature.context.has_both_sweeps();
+            if path.last_count(scope).is_some() {
+                let by_column =
+                    allows_columns && values.len() <= MOST_COLUMNS && may_vectorise(function, flow, scope);
+                let base = layout.add_slice(function, scope, values, by_column);
+                members[flow.scopes[scope].parent].push(base);
+            } else if values.len() > MOST_IN_REGISTERS {
+                let base = layout.add_slice(function, scope, values, false);
+                layout.add_record(function, scope, vec![base], is_pushed);
+            } else {
+                layout.add_record(function, scope, values, is_pushed);
+            }
+        }
+        layout
+    }
+
+    /// Returns the slice's address.
+    fn add_slice(
+        &mut self,
+        function: &mut Function,
+        scope: Scope,
+        mut values: Vec<Value>,
+        by_column: bool,
+    ) -> Value {
+        let (offsets, size) = pack(function, &mut values);
+        let row_size =
+            if by_column { size } else { size.next_multiple_of(slot_align(&function[values[0]].ty)) };
+        for (class, (value, offset)) in (0..).zip(values.into_iter().zip(offsets)) {
+            self.slots[value] = Some((scope, Slot::Slice { offset, class }));
+        }
+        let base = function.add(Op::Runtime(Routine::Push), Type::POINTER, &[]);
+        self.frames[scope].slice = Some(Slice { base, row_size, by_column });
+        base
+    }
+
+    fn add_record(&mut self, function: &mut Function, scope: Scope, mut values: Vec<Value>, is_pushed: bool) {
+        let (offsets, size) = pack(function, &mut values);
+        for (&value, offset) in values.iter().zip(offsets) {
+            let variable = function.add(Op::Variable(function[value].ty.clone()), Type::POINTER, &[]);
+            self.slots[value] = Some((scope, Slot::Record { variable, offset }));
+        }
+        if is_pushed {
+            self.frames[scope].record_size = size.next_multiple_of(8);
+            self.frames[scope].recorded = values;
+        }
+    }
+}
+
+fn slot_size(ty: &Type) -> u64 {
+    if ty.stride() < 8 { ty.stride().next_power_of_two() } else { ty.stride().next_multiple_of(8) }
+}
+
+fn slot_align(ty: &Type) -> u64 {
+    slot_size(ty).min(8)
+}
+
+/// Sorts the values widest first, so that none needs padding. Returns their offsets and their total size.
+fn pack(function: &Function, values: &mut [Value]) -> (Vec<u64>, u64) {
+    values.sort_by_key(|&value| std::cmp::Reverse(slot_size(&function[value].ty)));
+    let mut offsets = Vec::new();
+    let mut size = 0;
+    for &value in values.iter() {
+        offsets.push(size);
+        size += slot_size(&function[value].ty);
+    }
+    (offsets, size)
+}
+
+fn may_vectorise(function: &Function, flow: &Flow, scope: Scope) -> bool {
+    !flow.has_inner_loops(scope)
+        && !flow.instructions_in(function, scope).any(|value| matches!(function[value].op, Op::Call(_)))
+}
+
+impl Slice {
+    /// Emits its size in bytes. `last` is the last value of its loop's counter, and is absent if it has one row.
+    pub fn size(&self, builder: &mut Builder, last: Option<Value>) -> Value {
+        let rows = match last {
+            Some(last) => builder.integer_by(IntegerOp::Add, last, 1),
+            None => builder.word(1),
+        };
+        let bytes = builder.integer_by(IntegerOp::Mul, rows, self.row_size);
+        builder.tape_size(bytes, 0)
+    }
+
+    /// Emits the address of the slot at `offset`. `row` is absent if the slice has only one.
+    pub fn address(
+        &self,
+        builder: &mut Builder,
+        base: Value,
+        offset: u64,
+        ty: &Type,
+        row: Option<Row>,
+    ) -> Value {
+        let Some(Row { index, last }) = row else { return builder.offset(base, offset as i64) };
+        if self.by_column {
+            let rows = builder.integer_by(IntegerOp::Add, last, 1);
+            let column = builder.index(base, rows, offset as i64);
+            builder.index(column, index, slot_size(ty) as i64)
+        } else {
+            let row = builder.index(base, index, self.row_size as i64);
+            builder.offset(row, offset as i64)
+        }
+    }
+}
+
+/// Truth values are taped as bytes, which vectors can load and store.
+fn stored_type(ty: &Type) -> Type {
+    if *ty == Type::BOOL { Type::BYTE } else { ty.clone() }
+}
+
+fn store(builder: &mut Builder, value: Value, address: Value, class: Option<u32>) {
+    let ty = builder.ty(value);
+    let stored = builder.bits(value, stored_type(&ty));
+    let store = builder.store(stored, address, slot_align(&ty) as u32, None);
+    builder.touching(store, MemoryEffects { space: Space::Tape, class, ..MemoryEffects::default() });
+}
+
+pub fn load(builder: &mut Builder, address: Value, ty: Type, class: Option<u32>) -> Value {
+    let load = builder.load(address, stored_type(&ty), slot_align(&ty) as u32);
+    builder.touching(load, MemoryEffects { space: Space::Tape, class, ..MemoryEffects::default() });
+    builder.bits(load, ty)
+}
