@@ -9,7 +9,7 @@ C_FILES = $(addprefix integration/include/enzyme/,enzyme sparse) $(shell find $(
 # Outside the workspace, since plain cargo cannot build them. The first holds the example in Rust.
 BY_CARGO_ENZYME := tests/cargo/workspace/Cargo.toml bench/rust/Cargo.toml
 
-.PHONY: build package demo test real bench bench-cuda gpu-bundle lint
+.PHONY: build package demo test test-long real bench bench-cuda gpu-bundle lint
 .NOTPARALLEL:
 
 build:
@@ -29,6 +29,10 @@ demo: build
 test:
 	@scripts/setup.sh test
 	cargo test --release --workspace
+
+# Each program at every level, and with all memory tagged.
+test-long:
+	LONG_TESTS=1 $(MAKE) test
 
 # Outside libraries, from Debian's source packages.
 real: build

@@ -1,9 +1,19 @@
-//! No top-level module of a crate imports one that imports it, however indirectly.
+//! Within each crate, a top-level module only imports those of earlier layers. Cargo enforces the order of the crates.
 
 use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
+
+/// From the bottom up, as `docs/architecture.md` has them.
+const LAYERS: [(&str, &str); 3] = [
+    ("driver", "cli process install config cuda compile tools cargo"),
+    ("engine/ad", "diagnose request analysis linearise opt forward reverse sparse pipeline findings"),
+    (
+        "engine/llvm",
+        "effects inspect runtime diagnose custom languages libraries calls request prepare lift lower views driver across pass",
+    ),
+];
 
 type Imports = BTreeMap<String, BTreeSet<String>>;
 
@@ -29,36 +39,60 @@ fn imported_by(text: &str) -> BTreeSet<String> {
 fn imports_in(folder: &Path) -> Imports {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     paths
+        .filter(|path| !path.ends_with("lib.rs"))
         .map(|path| (path.file_stem().unwrap().to_str().unwrap().to_owned(), imported_by(&text_of(&path))))
         .collect()
 }
 
-/// The modules that lie on a cycle, or lead to one.
-fn entangled(mut imports: Imports) -> Vec<String> {
-    loop {
-        let left: BTreeSet<_> = imports.keys().cloned().collect();
-        imports.retain(|module, used| used.iter().any(|other| other != module && left.contains(other)));
-        if imports.len() == left.len() {
-            return left.into_iter().collect();
+fn violations(imports: &Imports, layers: &str) -> Vec<String> {
+    let layers: Vec<&str> = layers.split(' ').collect();
+    let mut found: Vec<String> = layers
+        .iter()
+        .filter(|&&it| !imports.contains_key(it))
+        .map(|it| format!("{it} does not exist"))
+        .collect();
+    for (module, used) in imports {
+        let Some(own) = layers.iter().position(|layer| layer == module) else {
+            found.push(format!("{module} has no layer"));
+            continue;
+        };
+        let later = layers[own + 1..].iter().filter(|&&layer| used.contains(layer));
+        found.extend(later.map(|layer| format!("{module} imports {layer}")));
+    }
+    found
+}
+
+#[test]
+fn no_layer_imports_a_later_one() {
+    for (folder, layers) in LAYERS {
+        let imports = imports_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join("src"));
+        assert_eq!(violations(&imports, layers), [""; 0], "in {folder}");
+    }
+}
+
+#[test]
+fn the_manual_lists_the_layers_in_order() {
+    let manual = include_str!("../docs/architecture.md");
+    for (folder, layers) in LAYERS {
+        let mut rest =
+            manual.split_once(&format!("| In `{folder}/src/` |")).expect("the crate has a table").1;
+        for layer in layers.split(' ') {
+            rest =
+                rest.split_once(&format!("\n| `{layer}` |")).unwrap_or_else(|| panic!("{folder}: {layer}")).1;
         }
     }
 }
 
 #[test]
-fn the_crates_have_no_cycles() {
-    for folder in ["driver", "engine", "engine/llvm", "link", "protocol"] {
-        let imports = imports_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join("src"));
-        assert_eq!(entangled(imports), [""; 0], "in {folder}");
-    }
-}
-
-#[test]
-fn a_cycle_is_found() {
+fn an_import_from_above_is_found_even_without_a_cycle() {
     let modules = [
-        ("first", "use crate::{Result, second::{self, leaf}};"),
-        ("second", "fn f() { crate::first::g(); }"),
-        ("leaf", "//! See [`crate::first`].\nuse crate::leaf::inner;"),
+        ("low", "use crate::{Result, high::{self, leaf}};"),
+        ("high", "//! See [`crate::stray`].\nuse crate::high::inner;"),
+        ("stray", ""),
     ];
     let imports = modules.into_iter().map(|(name, text)| (name.to_owned(), imported_by(text))).collect();
-    assert_eq!(entangled(imports), ["first", "second"]);
+    assert_eq!(
+        violations(&imports, "low high gone"),
+        ["gone does not exist", "low imports high", "stray has no layer"]
+    );
 }

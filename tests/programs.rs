@@ -1,5 +1,7 @@
-//! Builds and runs each program in `tests/programs/*/`: at `-O0` and `-O2`, and once with all memory tagged.
-//! `PROGRAM_LEVELS="-O1 -O3"` chooses other levels.
+//! Builds and runs each program in `tests/programs/*/` at `-O0` and `-O2`. One in C is also built with all memory tagged.
+//!
+//! With `LONG_TESTS=1`, each is built at all four levels, and with all memory tagged. `PROGRAM_LEVELS="-O1 -O3"` chooses
+//! other levels.
 //!
 //! A program passes if it builds and exits with 0, unless its [`Directives`] say otherwise.
 
@@ -11,10 +13,12 @@ use common::{DRIVER, Outcome, Scratch, in_repository};
 use std::path::Path;
 use std::process::ExitCode;
 
-fn builds(directives: &Directives) -> Vec<String> {
-    let usual = std::env::var("PROGRAM_LEVELS").unwrap_or_else(|_| "-O0 -O2".into());
+fn builds(source: &Path, directives: &Directives) -> Vec<String> {
+    let is_long = std::env::var_os("LONG_TESTS").is_some();
+    let usual = if is_long { "-O0 -O1 -O2 -O3" } else { "-O0 -O2" };
+    let usual = std::env::var("PROGRAM_LEVELS").unwrap_or_else(|_| usual.into());
     let mut builds: Vec<String> = directives.levels(&usual).map(String::from).collect();
-    if directives.allows_tags() {
+    if directives.allows_tags() && (is_long || source.extension() == Some("c".as_ref())) {
         builds
             .extend(directives.levels("-O1").take(1).map(|level| format!("{level} --enzyme-shadows=tagged")));
     }

@@ -90,7 +90,7 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 pub fn trials(
     root: &Path,
     extensions: &[&str],
-    builds: fn(&Directives) -> Vec<String>,
+    builds: fn(&Path, &Directives) -> Vec<String>,
     check: fn(&Path, &str),
 ) -> Vec<Trial> {
     let is_source = |path: &PathBuf| extensions.iter().any(|&known| path.extension() == Some(known.as_ref()));
@@ -98,7 +98,7 @@ pub fn trials(
     let mut trials = Vec::new();
     for source in groups.flat_map(|group| entries(&group)).filter(is_source) {
         let name = source.strip_prefix(root).expect("it was found there").display();
-        for build in builds(&Directives::of(&source)) {
+        for build in builds(&source, &Directives::of(&source)) {
             let source = source.clone();
             trials.push(trial(format!("{name}:{build}"), move || check(&source, &build)));
         }

@@ -64,7 +64,7 @@ fn check_the_manual() {
 }
 
 fn main() -> ExitCode {
-    let builds = |directives: &Directives| directives.levels("-O0 -O3").map(String::from).collect();
+    let builds = |_: &Path, directives: &Directives| directives.levels("-O0 -O3").map(String::from).collect();
     let programs = ["tests/cuda", "bench"].map(|root| trials(&in_repository(root), &["cu"], builds, check));
     let manual = trial("manual", check_the_manual);
     run_trials(programs.into_iter().flatten().chain(driver::trials()).chain([manual]).collect())

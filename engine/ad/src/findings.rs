@@ -24,7 +24,7 @@ fn comment(program: &Program, Findings { graph, activity, .. }: &Findings, site:
     }
     let contents: Vec<String> = graph.parts(program, site).iter().map(|part| content(part.content)).collect();
     let state = if activity.is_active(site) { "active" } else { "constant" };
-    let mut text = format!("{state} {}", contents.join(" and "));
+    let mut text = format!("{state} {}", contents.join(" and ")).trim_end().to_owned();
     let mut objects: Vec<Object> = graph.targets(site).map(|target| target.object).collect();
     objects.sort_unstable();
     objects.dedup();

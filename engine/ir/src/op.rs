@@ -176,7 +176,7 @@ pub struct Access {
     /// A store that adds its value to what is there, atomically.
     #[serde(skip_serializing_if = "is_default")]
     pub adds: bool,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip)]
     pub source: Option<Rc<SourceType>>,
 }
 
@@ -193,7 +193,7 @@ pub struct Copied {
 }
 
 /// What the source language says about an access.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SourceType {
     pub scalar: Type,
     /// What a pointer points at.

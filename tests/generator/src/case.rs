@@ -12,6 +12,8 @@ use anyhow::{Result, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+const HARNESS: &str = include_str!("../../programs/shrunk.h");
+
 #[derive(Clone)]
 pub struct Case {
     pub program: Program,
@@ -51,23 +53,15 @@ impl Case {
         let (inputs, constants) = (list(&self.truth.inputs), list(&self.truth.constants));
         let count = self.truth.n;
         let text = format!(
-            r#"extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-            struct both {{ double value, derivative; }};
-            double inputs[] = {inputs}, constants[] = {constants};
-            int count = {count}, effects, wrong;
-            static void check(const char *what, const double *got, const double *want, int size, double tolerance) {{
-              for (int i = 0; i < size; i++) {{
-                if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-                wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-              }}
-            }}
+            r#"double inputs[] = {inputs}, constants[] = {constants};
+            int count = {count}, effects;
             {checks}
             int main(void) {{
               {invocations}
               return wrong != 0;
             }}"#
         );
-        lay_out(&text, Numbers::Double)
+        format!("{HARNESS}\n{}", lay_out(&text, Numbers::Double))
     }
 
     /// Builds and runs it with the compiler under test.
@@ -125,7 +119,7 @@ impl Case {
         if let [(_, text)] = &sources[..] {
             fs::create_dir_all(folder)?;
             path.set_extension(self.program.language.extension());
-            fs::write(&path, text)?;
+            fs::write(&path, text.replace(HARNESS, "#include \"shrunk.h\"\n"))?;
         } else {
             fs::create_dir_all(&path)?;
             sources.iter().try_for_each(|(name, text)| fs::write(path.join(name), text))?;

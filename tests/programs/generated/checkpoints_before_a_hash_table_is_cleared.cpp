@@ -2,11 +2,8 @@
 #include <array>
 #include <unordered_map>
 extern "C" void *memcpy(void *, const void *, unsigned long) noexcept;
-extern "C" int printf(const char *, ...);
 extern "C" double sin(double) noexcept;
 extern "C" double cos(double) noexcept;
-extern "C" double fabs(double) noexcept;
-extern "C" double fmax(double, double) noexcept;
 typedef double real;
 
 void (__enzyme_checkpoint)(int);
@@ -38,17 +35,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return a * now1[n];
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {-1.437, 0.767, -0.15, 0.837, 0.982, -0.806, 0.043, 1.014, -1.164}, constants[] = {-1.142, 0.281, -1.199, -1.001};
-int count = 3, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 3, effects;
 
 struct both __enzyme_fwddiff(void *, ...);
 
@@ -59,16 +48,11 @@ static void check_forward(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
   struct both result = __enzyme_fwddiff((void *)f1, enzyme_primal_return, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_dup, inputs[8], 1.5, count);
   double effects_seen = effects;
-  static const double want0[] = {-2.0812176872376913, 0.05231309104362648, -0.6545749866351219, 0.03998229844369405, 0.982, -0.806, 0.043, -0.11709285729209355};
-  check("forward: memory", memory, want0, 8, 1e-9);
-  static const double want1[] = {0.75, 0.6913741060026328, 0.9393422999784458, 1.8151923545727935, -1.0, 0.625, -0.875, 0.17100868709796602};
-  check("forward: shadow", shadow, want1, 8, 1e-9);
-  static const double want2[] = {0.018028221660249387};
-  check("forward: result.value", &result.value, want2, 1, 1e-9);
-  static const double want3[] = {0.8042627004077607};
-  check("forward: result.derivative", &result.derivative, want3, 1, 1e-9);
-  static const double want4[] = {0.0};
-  check("forward: effects_seen", &effects_seen, want4, 1, 1e-9);
+  EXPECT("forward: memory", memory, 1e-9, -2.0812176872376913, 0.05231309104362648, -0.6545749866351219, 0.03998229844369405, 0.982, -0.806, 0.043, -0.11709285729209355)
+  EXPECT("forward: shadow", shadow, 1e-9, 0.75, 0.6913741060026328, 0.9393422999784458, 1.8151923545727935, -1.0, 0.625, -0.875, 0.17100868709796602)
+  EXPECT("forward: result.value", &result.value, 1e-9, 0.018028221660249387)
+  EXPECT("forward: result.derivative", &result.derivative, 1e-9, 0.8042627004077607)
+  EXPECT("forward: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 struct both __enzyme_autodiff(void *, ...);
@@ -80,16 +64,11 @@ static void check_reverse(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
   struct both result = __enzyme_autodiff((void *)f1, enzyme_primal_return, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_out, inputs[8], count);
   double effects_seen = effects;
-  static const double want0[] = {-2.0812176872376913, 0.05231309104362648, -0.6545749866351219, 0.03998229844369405, 0.982, -0.806, 0.043, -0.11709285729209355};
-  check("reverse: memory", memory, want0, 8, 1e-9);
-  static const double want1[] = {0.9357356732448749, -0.5265958889830474, 0.4600317674762495, 0.7588921813319494, -1.3209771640597854, 1.0448099171974803, -0.8782210286476061, -0.0053034160623911435};
-  check("reverse: shadow", shadow, want1, 8, 1e-9);
-  static const double want2[] = {0.018028221660249387};
-  check("reverse: result.value", &result.value, want2, 1, 1e-9);
-  static const double want3[] = {0.3394186279930332};
-  check("reverse: result.derivative", &result.derivative, want3, 1, 1e-9);
-  static const double want4[] = {0.0};
-  check("reverse: effects_seen", &effects_seen, want4, 1, 1e-9);
+  EXPECT("reverse: memory", memory, 1e-9, -2.0812176872376913, 0.05231309104362648, -0.6545749866351219, 0.03998229844369405, 0.982, -0.806, 0.043, -0.11709285729209355)
+  EXPECT("reverse: shadow", shadow, 1e-9, 0.9357356732448749, -0.5265958889830474, 0.4600317674762495, 0.7588921813319494, -1.3209771640597854, 1.0448099171974803, -0.8782210286476061, -0.0053034160623911435)
+  EXPECT("reverse: result.value", &result.value, 1e-9, 0.018028221660249387)
+  EXPECT("reverse: result.derivative", &result.derivative, 1e-9, 0.3394186279930332)
+  EXPECT("reverse: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 struct lanes { double lane[3]; };
@@ -102,18 +81,12 @@ static void check_vector_forward(void) {
   double shadows[][8] = {{0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, {-0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25, 1.5}, {1.25, 0.375, -1.0, 0.625, -0.875, 0.25, 1.5, 0.75}};
   struct lanes result = __enzyme_fwddiff_lanes((void *)f1, enzyme_width, 3, enzyme_dup, memory, shadows[0], shadows[1], shadows[2], enzyme_dup, memory + 4, shadows[0] + 4, shadows[1] + 4, shadows[2] + 4, enzyme_const, constants, enzyme_dup, inputs[8], 1.5, 0.75, -0.5, count);
   double effects_seen = effects;
-  static const double want0[] = {-2.0812176872376913, 0.05231309104362648, -0.6545749866351219, 0.03998229844369405, 0.982, -0.806, 0.043, -0.11709285729209355};
-  check("vector_forward: memory", memory, want0, 8, 1e-9);
-  static const double want1[] = {0.75, 0.6913741060026328, 0.9393422999784458, 1.8151923545727935, -1.0, 0.625, -0.875, 0.17100868709796602};
-  check("vector_forward: shadows[0]", shadows[0], want1, 8, 1e-9);
-  static const double want2[] = {-0.5, 0.7105562185198784, -0.15391322935465052, -1.2882529608558082, 0.625, -0.875, 0.25, -0.19547852427697973};
-  check("vector_forward: shadows[1]", shadows[1], want2, 8, 1e-9);
-  static const double want3[] = {1.25, 0.9592820906752979, -0.04923554355815843, 0.9813521040047595, -0.875, 0.25, 1.5, -0.04294426462059921};
-  check("vector_forward: shadows[2]", shadows[2], want3, 8, 1e-9);
-  static const double want4[] = {0.8042627004077607, -0.5799996443820514, 0.44017555981934486};
-  check("vector_forward: result.lane", result.lane, want4, 3, 1e-9);
-  static const double want5[] = {0.0};
-  check("vector_forward: effects_seen", &effects_seen, want5, 1, 1e-9);
+  EXPECT("vector_forward: memory", memory, 1e-9, -2.0812176872376913, 0.05231309104362648, -0.6545749866351219, 0.03998229844369405, 0.982, -0.806, 0.043, -0.11709285729209355)
+  EXPECT("vector_forward: shadows[0]", shadows[0], 1e-9, 0.75, 0.6913741060026328, 0.9393422999784458, 1.8151923545727935, -1.0, 0.625, -0.875, 0.17100868709796602)
+  EXPECT("vector_forward: shadows[1]", shadows[1], 1e-9, -0.5, 0.7105562185198784, -0.15391322935465052, -1.2882529608558082, 0.625, -0.875, 0.25, -0.19547852427697973)
+  EXPECT("vector_forward: shadows[2]", shadows[2], 1e-9, 1.25, 0.9592820906752979, -0.04923554355815843, 0.9813521040047595, -0.875, 0.25, 1.5, -0.04294426462059921)
+  EXPECT("vector_forward: result.lane", result.lane, 1e-9, 0.8042627004077607, -0.5799996443820514, 0.44017555981934486)
+  EXPECT("vector_forward: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 int main(void) {

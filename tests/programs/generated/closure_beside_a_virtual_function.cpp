@@ -1,10 +1,7 @@
 // Shrunk from the generated program with seed 400727.
 extern "C" void *memcpy(void *, const void *, unsigned long) noexcept;
-extern "C" int printf(const char *, ...);
 extern "C" double sin(double) noexcept;
 extern "C" double cos(double) noexcept;
-extern "C" double fabs(double) noexcept;
-extern "C" double fmax(double, double) noexcept;
 typedef double real;
 
 struct Left3 { real l = 0.4; virtual real left(real u) { return l *= cos(u); } };
@@ -33,17 +30,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return a * (real)0.5 + (real)0.5;
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {-0.316, 1.263, 1.083, 1.465, -0.809, -1.357, 1.076, -0.228, -1.062}, constants[] = {-0.826, 0.162, -0.477, 1.484};
-int count = 1, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 1, effects;
 
 struct both __enzyme_autodiff(void *, ...);
 
@@ -54,16 +43,11 @@ static void check_reverse(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
   struct both result = __enzyme_autodiff((void *)f1, enzyme_primal_return, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_out, inputs[8], count);
   double effects_seen = effects;
-  static const double want0[] = {-0.2773160895573578, 1.263, 1.083, 1.465, -0.809, -1.357, 1.076, -0.228};
-  check("reverse: memory", memory, want0, 8, 1e-9);
-  static const double want1[] = {1.1275825618903728, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
-  check("reverse: shadow", shadow, want1, 8, 1e-9);
-  static const double want2[] = {0.3516709776106606};
-  check("reverse: result.value", &result.value, want2, 1, 1e-9);
-  static const double want3[] = {0.0};
-  check("reverse: result.derivative", &result.derivative, want3, 1, 1e-9);
-  static const double want4[] = {0.0};
-  check("reverse: effects_seen", &effects_seen, want4, 1, 1e-9);
+  EXPECT("reverse: memory", memory, 1e-9, -0.2773160895573578, 1.263, 1.083, 1.465, -0.809, -1.357, 1.076, -0.228)
+  EXPECT("reverse: shadow", shadow, 1e-9, 1.1275825618903728, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25)
+  EXPECT("reverse: result.value", &result.value, 1e-9, 0.3516709776106606)
+  EXPECT("reverse: result.derivative", &result.derivative, 1e-9, 0.0)
+  EXPECT("reverse: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 int main(void) {

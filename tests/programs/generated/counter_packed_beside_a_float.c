@@ -1,8 +1,5 @@
 // Shrunk from the generated program with seed 453822.
 void *memcpy(void *, const void *, unsigned long);
-int printf(const char *, ...);
-double fabs(double);
-double fmax(double, double);
 float sinf(float);
 typedef double real;
 typedef float single;
@@ -33,17 +30,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return a * (real)0.5 + (real)0.5;
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {-1.068, -1.454, -0.703, -1.134, 0.801, -1.494, -0.061, 1.439, -0.674}, constants[] = {-0.832, -0.529, -0.967, -0.576};
-int count = 2, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 2, effects;
 
 double __enzyme_fwddiff(void *, ...);
 
@@ -54,14 +43,10 @@ static void check_forward(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
   double result = __enzyme_fwddiff((void *)f1, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_dup, inputs[8], 1.5, count);
   double effects_seen = effects;
-  static const double want0[] = {-1.068, -1.454, -0.6317872306978984, -1.0627872306978985, 0.801, -1.494, -0.061, 1.439};
-  check("forward: memory", memory, want0, 8, 1e-4);
-  static const double want1[] = {0.75, -0.5, 1.625, 0.75, -1.0, 0.625, -0.875, 0.25};
-  check("forward: shadow", shadow, want1, 8, 1e-4);
-  static const double want2[] = {0.75};
-  check("forward: result", &result, want2, 1, 1e-4);
-  static const double want3[] = {0.0};
-  check("forward: effects_seen", &effects_seen, want3, 1, 1e-4);
+  EXPECT("forward: memory", memory, 1e-4, -1.068, -1.454, -0.6317872306978984, -1.0627872306978985, 0.801, -1.494, -0.061, 1.439)
+  EXPECT("forward: shadow", shadow, 1e-4, 0.75, -0.5, 1.625, 0.75, -1.0, 0.625, -0.875, 0.25)
+  EXPECT("forward: result", &result, 1e-4, 0.75)
+  EXPECT("forward: effects_seen", &effects_seen, 1e-4, 0.0)
 }
 
 int main(void) {

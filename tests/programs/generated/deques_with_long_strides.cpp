@@ -1,10 +1,7 @@
 // Shrunk from the generated program with seed 500965.
 #include <deque>
 extern "C" void *memcpy(void *, const void *, unsigned long) noexcept;
-extern "C" int printf(const char *, ...);
 extern "C" double sin(double) noexcept;
-extern "C" double fabs(double) noexcept;
-extern "C" double fmax(double, double) noexcept;
 typedef double real;
 
 real f1(real *x, real *y, const real *c, real a, int n) {
@@ -24,17 +21,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return a * (real)0.5 + (real)0.5;
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {-0.852, -1.177, 1.303, -0.546, -1.127, -0.478, 0.599, 0.41, 1.447}, constants[] = {1.133, 1.232, 1.496, -1.491};
-int count = 2, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 2, effects;
 
 double __enzyme_fwddiff_nested(void *, ...), __enzyme_autodiff_nested(void *, ...);
 
@@ -49,14 +38,10 @@ static void check_forward_over_reverse(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, tangent[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, second[8] = {0};
   double result = __enzyme_fwddiff_nested((void *)inner, memory, tangent, shadow, second, inputs[8], 1.5);
   double effects_seen = effects;
-  static const double want0[] = {-0.852, -1.177, 1.303, -0.546, -1.127, -0.478, 0.599, 0.41};
-  check("forward_over_reverse: memory", memory, want0, 8, 1e-3);
-  static const double want1[] = {0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0};
-  check("forward_over_reverse: second", second, want1, 8, 1e-3);
-  static const double want2[] = {0.0};
-  check("forward_over_reverse: result", &result, want2, 1, 1e-3);
-  static const double want3[] = {0.0};
-  check("forward_over_reverse: effects_seen", &effects_seen, want3, 1, 1e-3);
+  EXPECT("forward_over_reverse: memory", memory, 1e-3, -0.852, -1.177, 1.303, -0.546, -1.127, -0.478, 0.599, 0.41)
+  EXPECT("forward_over_reverse: second", second, 1e-3, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+  EXPECT("forward_over_reverse: result", &result, 1e-3, 0.0)
+  EXPECT("forward_over_reverse: effects_seen", &effects_seen, 1e-3, 0.0)
 }
 
 int main(void) {

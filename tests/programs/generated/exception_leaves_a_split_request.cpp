@@ -5,8 +5,6 @@ extern "C" int printf(const char *, ...);
 extern "C" double sin(double) noexcept;
 extern "C" double cos(double) noexcept;
 extern "C" double tanh(double) noexcept;
-extern "C" double fabs(double) noexcept;
-extern "C" double fmax(double, double) noexcept;
 typedef double real;
 
 struct Failure {};
@@ -52,17 +50,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return checked1(owner.data[n] * (-(y[2] + a)) + ((c[n] + y[3]) - 0.5 * y[n]));
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {1.437, 0.348, -0.545, 0.425, -1.196, -1.29, 1.235, 0.427, -1.213}, constants[] = {-0.091, -0.195, 1.45, -0.46};
-int count = 2, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 2, effects;
 
 double __enzyme_fwddiff(void *, ...);
 
@@ -73,14 +63,10 @@ static void check_forward(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
   double result = __enzyme_fwddiff((void *)f1, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_dup, inputs[8], 1.5, count);
   double effects_seen = effects;
-  static const double want0[] = {1.437, 0.348, -0.545, 0.425, -1.196, -1.29, 0.04837968337263208, 0.15449999999999997};
-  check("forward: memory", memory, want0, 8, 1e-9);
-  static const double want1[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.08050238017094831, 0.875};
-  check("forward: shadow", shadow, want1, 8, 1e-9);
-  static const double want2[] = {-0.00870741426277198};
-  check("forward: result", &result, want2, 1, 1e-9);
-  static const double want3[] = {0.0};
-  check("forward: effects_seen", &effects_seen, want3, 1, 1e-9);
+  EXPECT("forward: memory", memory, 1e-9, 1.437, 0.348, -0.545, 0.425, -1.196, -1.29, 0.04837968337263208, 0.15449999999999997)
+  EXPECT("forward: shadow", shadow, 1e-9, 0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.08050238017094831, 0.875)
+  EXPECT("forward: result", &result, 1e-9, -0.00870741426277198)
+  EXPECT("forward: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 double __enzyme_autodiff(void *, ...);
@@ -92,14 +78,10 @@ static void check_reverse(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
   double result = __enzyme_autodiff((void *)f1, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_out, inputs[8], count);
   double effects_seen = effects;
-  static const double want0[] = {1.437, 0.348, -0.545, 0.425, -1.196, -1.29, 0.04837968337263208, 0.15449999999999997};
-  check("reverse: memory", memory, want0, 8, 1e-9);
-  static const double want1[] = {0.75, -0.5, 1.4945290236930588, 0.375, -1.0, 0.625, 0.18568184377193808, 0.4890580473861177};
-  check("reverse: shadow", shadow, want1, 8, 1e-9);
-  static const double want2[] = {0.010018660149600418};
-  check("reverse: result", &result, want2, 1, 1e-9);
-  static const double want3[] = {0.0};
-  check("reverse: effects_seen", &effects_seen, want3, 1, 1e-9);
+  EXPECT("reverse: memory", memory, 1e-9, 1.437, 0.348, -0.545, 0.425, -1.196, -1.29, 0.04837968337263208, 0.15449999999999997)
+  EXPECT("reverse: shadow", shadow, 1e-9, 0.75, -0.5, 1.4945290236930588, 0.375, -1.0, 0.625, 0.18568184377193808, 0.4890580473861177)
+  EXPECT("reverse: result", &result, 1e-9, 0.010018660149600418)
+  EXPECT("reverse: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 struct taped { void *tape; double value; };
@@ -120,18 +102,12 @@ static void check_split(void) {
   results[1] = __enzyme_reverse((void *)f1, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_out, inputs[8], count, 1.0, half.tape);
   memcpy(memory, outputs, sizeof memory);
   double effects_seen = effects;
-  static const double want0[] = {1.437, 0.348, -0.545, 0.425, -1.196, -1.29, 0.04837968337263208, 0.15449999999999997};
-  check("split: memory", memory, want0, 8, 1e-9);
-  static const double want1[] = {0.9999547438462735};
-  check("split: half.value", &half.value, want1, 1, 1e-9);
-  static const double want2[] = {0.75, -0.5, 1.4945290236930588, 0.375, -1.0, 0.625, 0.18568184377193808, 0.4890580473861177};
-  check("split: first", first, want2, 8, 1e-9);
-  static const double want3[] = {-0.5, 1.25, 1.0838594450934, -1.0, 0.625, -0.875, -0.05435690034575303, 1.4177188901868};
-  check("split: shadow", shadow, want3, 8, 1e-9);
-  static const double want4[] = {0.010018660149600418, -0.0029328840143287038};
-  check("split: results", results, want4, 2, 1e-9);
-  static const double want5[] = {0.0};
-  check("split: effects_seen", &effects_seen, want5, 1, 1e-9);
+  EXPECT("split: memory", memory, 1e-9, 1.437, 0.348, -0.545, 0.425, -1.196, -1.29, 0.04837968337263208, 0.15449999999999997)
+  EXPECT("split: half.value", &half.value, 1e-9, 0.9999547438462735)
+  EXPECT("split: first", first, 1e-9, 0.75, -0.5, 1.4945290236930588, 0.375, -1.0, 0.625, 0.18568184377193808, 0.4890580473861177)
+  EXPECT("split: shadow", shadow, 1e-9, -0.5, 1.25, 1.0838594450934, -1.0, 0.625, -0.875, -0.05435690034575303, 1.4177188901868)
+  EXPECT("split: results", results, 1e-9, 0.010018660149600418, -0.0029328840143287038)
+  EXPECT("split: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 int main(void) {

@@ -5,8 +5,6 @@ extern "C" void free(void *);
 extern "C" void *memcpy(void *, const void *, unsigned long);
 extern "C" int printf(const char *, ...);
 extern "C" double sin(double);
-extern "C" double fabs(double);
-extern "C" double fmax(double, double);
 typedef double real;
 
 struct Failure {};
@@ -32,17 +30,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return checked1(a * (real)0.5 + (real)0.5);
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {1.138, 0.598, 0.321, 1.148, 1.104, 1.407, 0.988, -0.493, -1.185}, constants[] = {1.352, 1.002, -1.234, -0.847};
-int count = 2, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= 1e-9 * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 2, effects;
 
 double __enzyme_fwddiff(void *, ...);
 
@@ -53,14 +43,10 @@ static void check_forward(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
   double result = __enzyme_fwddiff((void *)f1, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_dup, inputs[8], 1.5, count);
   double effects_seen = effects;
-  static const double want0[] = {1.138, 0.598, 0.321, 1.148, 1.104, 1.407, 0.988, -0.493};
-  check("forward: memory", memory, want0, 8);
-  static const double want1[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
-  check("forward: shadow", shadow, want1, 8);
-  static const double want2[] = {0.7496625253117406};
-  check("forward: result", &result, want2, 1);
-  static const double want3[] = {0.0};
-  check("forward: effects_seen", &effects_seen, want3, 1);
+  EXPECT("forward: memory", memory, 1e-9, 1.138, 0.598, 0.321, 1.148, 1.104, 1.407, 0.988, -0.493)
+  EXPECT("forward: shadow", shadow, 1e-9, 0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25)
+  EXPECT("forward: result", &result, 1e-9, 0.7496625253117406)
+  EXPECT("forward: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 int main(void) {

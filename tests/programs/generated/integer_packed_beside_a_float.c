@@ -2,9 +2,6 @@
 void *malloc(unsigned long);
 void free(void *);
 void *memcpy(void *, const void *, unsigned long);
-int printf(const char *, ...);
-double fabs(double);
-double fmax(double, double);
 float sinf(float);
 typedef double real;
 typedef float single;
@@ -41,17 +38,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return a * (real)0.5 + (real)0.5;
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {-1.227, 0.964, 0.25, -0.955, 1.072, -0.739, 0.598, -1.378, -0.401}, constants[] = {0.299, 1.389, 1.007, -0.579};
-int count = 1, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 1, effects;
 
 struct both __enzyme_fwddiff(void *, ...);
 
@@ -62,16 +51,11 @@ static void check_forward(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
   struct both result = __enzyme_fwddiff((void *)f1, enzyme_primal_return, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_dup, inputs[8], 1.5, count);
   double effects_seen = effects;
-  static const double want0[] = {-1.227, 0.964, 0.3644002693021015, -0.8155372306978985, 1.072, -0.739, 0.598, -1.378};
-  check("forward: memory", memory, want0, 8, 1e-4);
-  static const double want1[] = {0.75, -0.5, 1.71875, 0.75, -1.0, 0.625, -0.875, 0.25};
-  check("forward: shadow", shadow, want1, 8, 1e-4);
-  static const double want2[] = {0.18671875000000004};
-  check("forward: result.value", &result.value, want2, 1, 1e-4);
-  static const double want3[] = {1.171875};
-  check("forward: result.derivative", &result.derivative, want3, 1, 1e-4);
-  static const double want4[] = {0.0};
-  check("forward: effects_seen", &effects_seen, want4, 1, 1e-4);
+  EXPECT("forward: memory", memory, 1e-4, -1.227, 0.964, 0.3644002693021015, -0.8155372306978985, 1.072, -0.739, 0.598, -1.378)
+  EXPECT("forward: shadow", shadow, 1e-4, 0.75, -0.5, 1.71875, 0.75, -1.0, 0.625, -0.875, 0.25)
+  EXPECT("forward: result.value", &result.value, 1e-4, 0.18671875000000004)
+  EXPECT("forward: result.derivative", &result.derivative, 1e-4, 1.171875)
+  EXPECT("forward: effects_seen", &effects_seen, 1e-4, 0.0)
 }
 
 int main(void) {

@@ -1,9 +1,6 @@
 // Shrunk from the generated program with seed 440171.
 void *memcpy(void *, const void *, unsigned long);
-int printf(const char *, ...);
 double sin(double);
-double fabs(double);
-double fmax(double, double);
 typedef double real;
 
 static real odd3(real *p, const real *q, real u, int n);
@@ -40,17 +37,9 @@ real f2(real *x, real *y, const real *c, real a, int n) {
 
 real (*target1)(real *, real *, const real *, real, int) = f2;
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {1.418, 0.329, 0.45, -1.143, -1.401, 0.082, 0.499, -0.037, -0.159}, constants[] = {-1.052, -0.899, 1.238, 0.206};
-int count = 1, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 1, effects;
 
 double __enzyme_fwddiff_nested(void *, ...), __enzyme_autodiff_nested(void *, ...);
 
@@ -65,14 +54,10 @@ static void check_forward_over_reverse(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, tangent[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, second[8] = {0};
   double result = __enzyme_fwddiff_nested((void *)inner, memory, tangent, shadow, second, inputs[8], 1.5);
   double effects_seen = effects;
-  static const double want0[] = {1.418, 0.6816387600233341, 0.45, -1.143, -1.401, 0.082, 0.499, -0.037};
-  check("forward_over_reverse: memory", memory, want0, 8, 1e-3);
-  static const double want1[] = {0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0};
-  check("forward_over_reverse: second", second, want1, 8, 1e-3);
-  static const double want2[] = {0.0};
-  check("forward_over_reverse: result", &result, want2, 1, 1e-3);
-  static const double want3[] = {0.0};
-  check("forward_over_reverse: effects_seen", &effects_seen, want3, 1, 1e-3);
+  EXPECT("forward_over_reverse: memory", memory, 1e-3, 1.418, 0.6816387600233341, 0.45, -1.143, -1.401, 0.082, 0.499, -0.037)
+  EXPECT("forward_over_reverse: second", second, 1e-3, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+  EXPECT("forward_over_reverse: result", &result, 1e-3, 0.0)
+  EXPECT("forward_over_reverse: effects_seen", &effects_seen, 1e-3, 0.0)
 }
 
 int main(void) {

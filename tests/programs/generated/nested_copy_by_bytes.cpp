@@ -2,10 +2,7 @@
 #include <map>
 #include <unordered_map>
 extern "C" void *memcpy(void *, const void *, unsigned long) noexcept;
-extern "C" int printf(const char *, ...);
 extern "C" double cos(double) noexcept;
-extern "C" double fabs(double) noexcept;
-extern "C" double fmax(double, double) noexcept;
 typedef double real;
 
 int length1 = 4;
@@ -36,17 +33,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return sum1;
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {-0.506, -0.833, -0.426, 0.734, -0.286, -0.113, 0.31, 0.988, -1.274}, constants[] = {-0.933, -1.33, 0.177, 1.172};
-int count = 1, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 1, effects;
 
 double __enzyme_fwddiff_nested(void *, ...), __enzyme_autodiff_nested(void *, ...);
 
@@ -61,14 +50,10 @@ static void check_forward_over_reverse(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, tangent[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, second[8] = {0};
   double result = __enzyme_fwddiff_nested((void *)inner, memory, tangent, shadow, second, inputs[8], 1.5);
   double effects_seen = effects;
-  static const double want0[] = {-0.381, -0.708, -0.426, 0.734, -0.286, -0.113, 0.31, 0.988};
-  check("forward_over_reverse: memory", memory, want0, 8, 1e-3);
-  static const double want1[] = {0.15843594609529776, 0.022971193450876948, 0.2769988335440954, -0.27461937646133805, 0.07378209241487577, 0.3300762099582577, -0.103589211012875, -0.11648249474693895};
-  check("forward_over_reverse: second", second, want1, 8, 1e-3);
-  static const double want2[] = {-0.11491286344700313};
-  check("forward_over_reverse: result", &result, want2, 1, 1e-3);
-  static const double want3[] = {0.0};
-  check("forward_over_reverse: effects_seen", &effects_seen, want3, 1, 1e-3);
+  EXPECT("forward_over_reverse: memory", memory, 1e-3, -0.381, -0.708, -0.426, 0.734, -0.286, -0.113, 0.31, 0.988)
+  EXPECT("forward_over_reverse: second", second, 1e-3, 0.15843594609529776, 0.022971193450876948, 0.2769988335440954, -0.27461937646133805, 0.07378209241487577, 0.3300762099582577, -0.103589211012875, -0.11648249474693895)
+  EXPECT("forward_over_reverse: result", &result, 1e-3, -0.11491286344700313)
+  EXPECT("forward_over_reverse: effects_seen", &effects_seen, 1e-3, 0.0)
 }
 
 int main(void) {

@@ -5,11 +5,8 @@
 extern "C" void *malloc(unsigned long) noexcept;
 extern "C" void free(void *) noexcept;
 extern "C" void *memcpy(void *, const void *, unsigned long) noexcept;
-extern "C" int printf(const char *, ...);
 extern "C" double sin(double) noexcept;
 extern "C" double cos(double) noexcept;
-extern "C" double fabs(double) noexcept;
-extern "C" double fmax(double, double) noexcept;
 typedef double real;
 
 static real tree3(real u, real v, int depth) {
@@ -61,17 +58,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return x[2] * (-y[n]) + y[n];
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {-1.153, 1.17, -0.882, -0.075, 0.445, 0.646, -0.267, -0.124, 1.352}, constants[] = {-0.676, 0.101, 1.223, -0.996};
-int count = 1, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 1, effects;
 
 struct both __enzyme_fwddiff(void *, ...);
 
@@ -82,16 +71,11 @@ static void check_forward(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
   struct both result = __enzyme_fwddiff((void *)f1, enzyme_primal_return, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_dup, inputs[8], 1.5, count);
   double effects_seen = effects;
-  static const double want0[] = {-0.8783473199299096, 1.1218031736327845, -0.8819630355501984, -0.051281505632345604, 0.445, 0.684741689474954, -0.267, -0.124};
-  check("forward: memory", memory, want0, 8, 1e-9);
-  static const double want1[] = {0.9014942658837664, -0.6516582413725264, 1.2504502006264293, 0.34970463295107684, -1.0, 0.6569438041035024, -0.875, 0.25};
-  check("forward: shadow", shadow, want1, 8, 1e-9);
-  static const double want2[] = {1.2886585484920556};
-  check("forward: result.value", &result.value, want2, 1, 1e-9);
-  static const double want3[] = {0.38010857277528587};
-  check("forward: result.derivative", &result.derivative, want3, 1, 1e-9);
-  static const double want4[] = {0.0};
-  check("forward: effects_seen", &effects_seen, want4, 1, 1e-9);
+  EXPECT("forward: memory", memory, 1e-9, -0.8783473199299096, 1.1218031736327845, -0.8819630355501984, -0.051281505632345604, 0.445, 0.684741689474954, -0.267, -0.124)
+  EXPECT("forward: shadow", shadow, 1e-9, 0.9014942658837664, -0.6516582413725264, 1.2504502006264293, 0.34970463295107684, -1.0, 0.6569438041035024, -0.875, 0.25)
+  EXPECT("forward: result.value", &result.value, 1e-9, 1.2886585484920556)
+  EXPECT("forward: result.derivative", &result.derivative, 1e-9, 0.38010857277528587)
+  EXPECT("forward: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 struct both __enzyme_autodiff(void *, ...);
@@ -103,16 +87,11 @@ static void check_reverse(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
   struct both result = __enzyme_autodiff((void *)f1, enzyme_primal_return, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_out, inputs[8], count);
   double effects_seen = effects;
-  static const double want0[] = {-0.8783473199299096, 1.1218031736327845, -0.8819630355501984, -0.051281505632345604, 0.445, 0.684741689474954, -0.267, -0.124};
-  check("reverse: memory", memory, want0, 8, 1e-9);
-  static const double want1[] = {0.893170229979356, -0.49909380949853427, 0.5871271508034732, 0.3749992688751984, -0.8060258042418642, 3.004890047410309, -0.9070660556806383, 0.23278446598154667};
-  check("reverse: shadow", shadow, want1, 8, 1e-9);
-  static const double want2[] = {1.2886585484920556};
-  check("reverse: result.value", &result.value, want2, 1, 1e-9);
-  static const double want3[] = {-0.009962654717882751};
-  check("reverse: result.derivative", &result.derivative, want3, 1, 1e-9);
-  static const double want4[] = {0.0};
-  check("reverse: effects_seen", &effects_seen, want4, 1, 1e-9);
+  EXPECT("reverse: memory", memory, 1e-9, -0.8783473199299096, 1.1218031736327845, -0.8819630355501984, -0.051281505632345604, 0.445, 0.684741689474954, -0.267, -0.124)
+  EXPECT("reverse: shadow", shadow, 1e-9, 0.893170229979356, -0.49909380949853427, 0.5871271508034732, 0.3749992688751984, -0.8060258042418642, 3.004890047410309, -0.9070660556806383, 0.23278446598154667)
+  EXPECT("reverse: result.value", &result.value, 1e-9, 1.2886585484920556)
+  EXPECT("reverse: result.derivative", &result.derivative, 1e-9, -0.009962654717882751)
+  EXPECT("reverse: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 double __enzyme_fwddiff_nested(void *, ...), __enzyme_autodiff_nested(void *, ...);
@@ -128,14 +107,10 @@ static void check_reverse_over_reverse(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, seeds[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, second[8] = {0};
   double result = __enzyme_autodiff_nested((void *)inner, memory, second, shadow, seeds, inputs[8]);
   double effects_seen = effects;
-  static const double want0[] = {-0.8783473199299096, 1.1218031736327845, -0.8819630355501984, -0.051281505632345604, 0.445, 0.684741689474954, -0.267, -0.124};
-  check("reverse_over_reverse: memory", memory, want0, 8, 1e-3);
-  static const double want1[] = {-0.19526175894392106, 0.003918647836775868, -0.8438101110396936, 5.53937104519342e-6, -0.5046266774853853, -0.9380172800901674, -0.11514440413442963, 0.025440229142074132};
-  check("reverse_over_reverse: second", second, want1, 8, 1e-3);
-  static const double want2[] = {0.003135361292797374};
-  check("reverse_over_reverse: result", &result, want2, 1, 1e-3);
-  static const double want3[] = {0.0};
-  check("reverse_over_reverse: effects_seen", &effects_seen, want3, 1, 1e-3);
+  EXPECT("reverse_over_reverse: memory", memory, 1e-3, -0.8783473199299096, 1.1218031736327845, -0.8819630355501984, -0.051281505632345604, 0.445, 0.684741689474954, -0.267, -0.124)
+  EXPECT("reverse_over_reverse: second", second, 1e-3, -0.19526175894392106, 0.003918647836775868, -0.8438101110396936, 5.53937104519342e-6, -0.5046266774853853, -0.9380172800901674, -0.11514440413442963, 0.025440229142074132)
+  EXPECT("reverse_over_reverse: result", &result, 1e-3, 0.003135361292797374)
+  EXPECT("reverse_over_reverse: effects_seen", &effects_seen, 1e-3, 0.0)
 }
 
 int main(void) {

@@ -1,9 +1,6 @@
 // Shrunk from the generated program with seed 640034.
 void *memcpy(void *, const void *, unsigned long);
-int printf(const char *, ...);
 double cos(double);
-double fabs(double);
-double fmax(double, double);
 typedef double real;
 
 static const real table2[4] = {0.4, -0.9, 1.2, 0.6};
@@ -21,17 +18,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return a * (real)0.5 + (real)0.5;
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {-0.628, -0.824, 1.007, -0.245, 0.48, 1.091, 0.215, -0.445, -0.64}, constants[] = {0.835, -0.892, -1.354, -0.341};
-int count = 2, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 2, effects;
 
 double __enzyme_fwddiff_nested(void *, ...), __enzyme_autodiff_nested(void *, ...);
 
@@ -46,14 +35,10 @@ static void check_reverse_over_reverse(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, seeds[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, second[8] = {0};
   double result = __enzyme_autodiff_nested((void *)inner, memory, second, shadow, seeds, inputs[8]);
   double effects_seen = effects;
-  static const double want0[] = {-0.5665044503334808, -0.824, 1.007, -0.245, 0.48, 1.091, 0.215, -0.445};
-  check("reverse_over_reverse: memory", memory, want0, 8, 1e-3);
-  static const double want1[] = {1.0232947425248273, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0};
-  check("reverse_over_reverse: second", second, want1, 8, 1e-3);
-  static const double want2[] = {0.3551288257283569};
-  check("reverse_over_reverse: result", &result, want2, 1, 1e-3);
-  static const double want3[] = {0.0};
-  check("reverse_over_reverse: effects_seen", &effects_seen, want3, 1, 1e-3);
+  EXPECT("reverse_over_reverse: memory", memory, 1e-3, -0.5665044503334808, -0.824, 1.007, -0.245, 0.48, 1.091, 0.215, -0.445)
+  EXPECT("reverse_over_reverse: second", second, 1e-3, 1.0232947425248273, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+  EXPECT("reverse_over_reverse: result", &result, 1e-3, 0.3551288257283569)
+  EXPECT("reverse_over_reverse: effects_seen", &effects_seen, 1e-3, 0.0)
 }
 
 int main(void) {

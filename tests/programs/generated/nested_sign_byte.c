@@ -1,9 +1,6 @@
 // Shrunk from the generated program with seed 40.
 // flags: -fsanitize=address
 void *memcpy(void *, const void *, unsigned long);
-int printf(const char *, ...);
-double fabs(double);
-double fmax(double, double);
 typedef double real;
 
 static void flip2(real *p) {
@@ -15,17 +12,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return a * (real)0.5 + (real)0.5;
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {0.674, -0.403, 0.004, 0.467, 0.343, -0.745, 0.528, 0.322, -0.361}, constants[] = {-0.676, 0.126, -0.947, 0.926};
-int count = 3, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 3, effects;
 
 double __enzyme_fwddiff_nested(void *, ...), __enzyme_autodiff_nested(void *, ...);
 
@@ -40,14 +29,10 @@ static void check_forward_over_forward(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, tangent[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, second[8] = {0};
   double result = __enzyme_fwddiff_nested((void *)inner, memory, tangent, shadow, second, inputs[8], 1.5);
   double effects_seen = effects;
-  static const double want0[] = {-0.674, -0.403, 0.004, 0.467, 0.343, -0.745, 0.528, 0.322};
-  check("forward_over_forward: memory", memory, want0, 8, 1e-3);
-  static const double want1[] = {0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0};
-  check("forward_over_forward: second", second, want1, 8, 1e-3);
-  static const double want2[] = {0.0};
-  check("forward_over_forward: result", &result, want2, 1, 1e-3);
-  static const double want3[] = {0.0};
-  check("forward_over_forward: effects_seen", &effects_seen, want3, 1, 1e-3);
+  EXPECT("forward_over_forward: memory", memory, 1e-3, -0.674, -0.403, 0.004, 0.467, 0.343, -0.745, 0.528, 0.322)
+  EXPECT("forward_over_forward: second", second, 1e-3, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+  EXPECT("forward_over_forward: result", &result, 1e-3, 0.0)
+  EXPECT("forward_over_forward: effects_seen", &effects_seen, 1e-3, 0.0)
 }
 
 int main(void) {

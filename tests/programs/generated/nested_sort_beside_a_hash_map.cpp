@@ -2,9 +2,6 @@
 #include <unordered_map>
 extern "C" void *memcpy(void *, const void *, unsigned long) noexcept;
 extern "C" void qsort(void *, unsigned long, unsigned long, int (*)(const void *, const void *));
-extern "C" int printf(const char *, ...);
-extern "C" double fabs(double) noexcept;
-extern "C" double fmax(double, double) noexcept;
 typedef double real;
 
 struct Item3 { int key; real w; real *link; };
@@ -23,17 +20,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return a * (real)0.5 + (real)0.5;
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {1.475, 0.447, 1.222, -0.373, -0.609, -1.383, 1.459, 0.552, 0.891}, constants[] = {1.264, -1.28, 0.659, -0.269};
-int count = 3, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 3, effects;
 
 double __enzyme_fwddiff_nested(void *, ...), __enzyme_autodiff_nested(void *, ...);
 
@@ -48,14 +37,10 @@ static void check_reverse_over_reverse(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, seeds[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, second[8] = {0};
   double result = __enzyme_autodiff_nested((void *)inner, memory, second, shadow, seeds, inputs[8]);
   double effects_seen = effects;
-  static const double want0[] = {1.475, 0.447, 1.222, -0.373, -0.609, -1.383, 1.459, 0.552};
-  check("reverse_over_reverse: memory", memory, want0, 8, 1e-3);
-  static const double want1[] = {0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0};
-  check("reverse_over_reverse: second", second, want1, 8, 1e-3);
-  static const double want2[] = {0.0};
-  check("reverse_over_reverse: result", &result, want2, 1, 1e-3);
-  static const double want3[] = {0.0};
-  check("reverse_over_reverse: effects_seen", &effects_seen, want3, 1, 1e-3);
+  EXPECT("reverse_over_reverse: memory", memory, 1e-3, 1.475, 0.447, 1.222, -0.373, -0.609, -1.383, 1.459, 0.552)
+  EXPECT("reverse_over_reverse: second", second, 1e-3, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+  EXPECT("reverse_over_reverse: result", &result, 1e-3, 0.0)
+  EXPECT("reverse_over_reverse: effects_seen", &effects_seen, 1e-3, 0.0)
 }
 
 int main(void) {

@@ -1,8 +1,5 @@
 // Shrunk from the generated program with seed 269.
 void *memcpy(void *, const void *, unsigned long);
-int printf(const char *, ...);
-double fabs(double);
-double fmax(double, double);
 typedef double real;
 
 static void flip3(real *p) {
@@ -24,17 +21,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return a * y[1] + y[((int)(1.37 * x[3]) & 3)];
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {-0.793, -1.154, -1.045, -0.003, -0.512, 0.507, 1.306, -1.4, -1.322}, constants[] = {1.217, -0.616, 0.594, -0.051};
-int count = 1, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 1, effects;
 
 struct both __enzyme_fwddiff(void *, ...);
 
@@ -45,16 +34,11 @@ static void check_forward(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
   struct both result = __enzyme_fwddiff((void *)f1, enzyme_primal_return, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_dup, inputs[8], 1.5, count);
   double effects_seen = effects;
-  static const double want0[] = {-0.793, 1.154, -1.045, -0.003, -0.512, -0.507, 2.46, -1.4};
-  check("forward: memory", memory, want0, 8, 1e-9);
-  static const double want1[] = {0.75, 0.5, 1.25, 0.375, -1.0, -0.625, -0.375, 0.25};
-  check("forward: shadow", shadow, want1, 8, 1e-9);
-  static const double want2[] = {0.158254};
-  check("forward: result.value", &result.value, want2, 1, 1e-9);
-  static const double want3[] = {-0.9342499999999999};
-  check("forward: result.derivative", &result.derivative, want3, 1, 1e-9);
-  static const double want4[] = {0.0};
-  check("forward: effects_seen", &effects_seen, want4, 1, 1e-9);
+  EXPECT("forward: memory", memory, 1e-9, -0.793, 1.154, -1.045, -0.003, -0.512, -0.507, 2.46, -1.4)
+  EXPECT("forward: shadow", shadow, 1e-9, 0.75, 0.5, 1.25, 0.375, -1.0, -0.625, -0.375, 0.25)
+  EXPECT("forward: result.value", &result.value, 1e-9, 0.158254)
+  EXPECT("forward: result.derivative", &result.derivative, 1e-9, -0.9342499999999999)
+  EXPECT("forward: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 struct both __enzyme_autodiff(void *, ...);
@@ -66,16 +50,11 @@ static void check_reverse(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
   struct both result = __enzyme_autodiff((void *)f1, enzyme_primal_return, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_out, inputs[8], count);
   double effects_seen = effects;
-  static const double want0[] = {-0.793, 1.154, -1.045, -0.003, -0.512, -0.507, 2.46, -1.4};
-  check("reverse: memory", memory, want0, 8, 1e-9);
-  static const double want1[] = {0.75, 1.375, 1.25, 0.375, 0.0, 0.6970000000000001, -0.875, 0.25};
-  check("reverse: shadow", shadow, want1, 8, 1e-9);
-  static const double want2[] = {0.158254};
-  check("reverse: result.value", &result.value, want2, 1, 1e-9);
-  static const double want3[] = {-0.507};
-  check("reverse: result.derivative", &result.derivative, want3, 1, 1e-9);
-  static const double want4[] = {0.0};
-  check("reverse: effects_seen", &effects_seen, want4, 1, 1e-9);
+  EXPECT("reverse: memory", memory, 1e-9, -0.793, 1.154, -1.045, -0.003, -0.512, -0.507, 2.46, -1.4)
+  EXPECT("reverse: shadow", shadow, 1e-9, 0.75, 1.375, 1.25, 0.375, 0.0, 0.6970000000000001, -0.875, 0.25)
+  EXPECT("reverse: result.value", &result.value, 1e-9, 0.158254)
+  EXPECT("reverse: result.derivative", &result.derivative, 1e-9, -0.507)
+  EXPECT("reverse: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 double __enzyme_fwddiff_nested(void *, ...), __enzyme_autodiff_nested(void *, ...);
@@ -91,14 +70,10 @@ static void check_reverse_over_reverse(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, seeds[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, second[8] = {0};
   double result = __enzyme_autodiff_nested((void *)inner, memory, second, shadow, seeds, inputs[8]);
   double effects_seen = effects;
-  static const double want0[] = {-0.793, 1.154, -1.045, -0.003, -0.512, -0.507, 2.46, -1.4};
-  check("reverse_over_reverse: memory", memory, want0, 8, 1e-3);
-  static const double want1[] = {0.0, 0.0, 0.0, 0.0, 0.0, -1.4999999999876223, 0.0, 0.0};
-  check("reverse_over_reverse: second", second, want1, 8, 1e-3);
-  static const double want2[] = {-0.6250000000040945};
-  check("reverse_over_reverse: result", &result, want2, 1, 1e-3);
-  static const double want3[] = {0.0};
-  check("reverse_over_reverse: effects_seen", &effects_seen, want3, 1, 1e-3);
+  EXPECT("reverse_over_reverse: memory", memory, 1e-3, -0.793, 1.154, -1.045, -0.003, -0.512, -0.507, 2.46, -1.4)
+  EXPECT("reverse_over_reverse: second", second, 1e-3, 0.0, 0.0, 0.0, 0.0, 0.0, -1.4999999999876223, 0.0, 0.0)
+  EXPECT("reverse_over_reverse: result", &result, 1e-3, -0.6250000000040945)
+  EXPECT("reverse_over_reverse: effects_seen", &effects_seen, 1e-3, 0.0)
 }
 
 int main(void) {

@@ -1,8 +1,5 @@
 // Shrunk from the generated program with seed 430615.
 extern "C" void *memcpy(void *, const void *, unsigned long) noexcept;
-extern "C" int printf(const char *, ...);
-extern "C" double fabs(double) noexcept;
-extern "C" double fmax(double, double) noexcept;
 typedef double real;
 
 static __thread real scratch2[4];
@@ -14,17 +11,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return x[0] * (real)0.5 + (real)0.5;
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {-1.398, 0.085, -0.837, 0.15, -0.818, 0.317, -1.034, -0.638, -0.447}, constants[] = {-0.814, -0.191, -0.2, 0.321};
-int count = 1, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 1, effects;
 
 struct both __enzyme_fwddiff(void *, ...);
 
@@ -35,16 +24,11 @@ static void check_forward(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
   struct both result = __enzyme_fwddiff((void *)f1, enzyme_primal_return, enzyme_dup, memory, shadow, enzyme_dup, memory + 1, shadow + 1, enzyme_const, constants, enzyme_dup, inputs[8], 1.5, count);
   double effects_seen = effects;
-  static const double want0[] = {-1.398, 0.085, -0.837, 0.15, -0.818, 0.317, -1.034, -0.638};
-  check("forward: memory", memory, want0, 8, 1e-9);
-  static const double want1[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
-  check("forward: shadow", shadow, want1, 8, 1e-9);
-  static const double want2[] = {-0.19899999999999995};
-  check("forward: result.value", &result.value, want2, 1, 1e-9);
-  static const double want3[] = {0.375};
-  check("forward: result.derivative", &result.derivative, want3, 1, 1e-9);
-  static const double want4[] = {0.0};
-  check("forward: effects_seen", &effects_seen, want4, 1, 1e-9);
+  EXPECT("forward: memory", memory, 1e-9, -1.398, 0.085, -0.837, 0.15, -0.818, 0.317, -1.034, -0.638)
+  EXPECT("forward: shadow", shadow, 1e-9, 0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25)
+  EXPECT("forward: result.value", &result.value, 1e-9, -0.19899999999999995)
+  EXPECT("forward: result.derivative", &result.derivative, 1e-9, 0.375)
+  EXPECT("forward: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 int main(void) {

@@ -3,11 +3,8 @@
 void *malloc(unsigned long);
 void free(void *);
 void *memcpy(void *, const void *, unsigned long);
-int printf(const char *, ...);
 double sin(double);
 double cos(double);
-double fabs(double);
-double fmax(double, double);
 typedef double real;
 
 struct Mixed2 { int tag; real w; real *link; char name[3]; real v[4]; };
@@ -38,17 +35,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return a * x[n] + (real)0.5;
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {-0.155, 0.735, -1.168, 1.354, -0.75, -0.913, -1.395, -0.185, 0.013}, constants[] = {-0.482, -0.292, -1.439, -0.385};
-int count = 1, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 1, effects;
 
 struct taped { void *tape; double value; };
 struct taped __enzyme_augmentfwd(void *, ...);
@@ -68,18 +57,12 @@ static void check_split(void) {
   results[1] = __enzyme_reverse((void *)f1, enzyme_dup, memory, shadow, enzyme_dup, memory + 4, shadow + 4, enzyme_const, constants, enzyme_out, inputs[8], count, 1.0, half.tape);
   memcpy(memory, outputs, sizeof memory);
   double effects_seen = effects;
-  static const double want0[] = {0.17833568058861246, 0.735, -1.168, 1.354, -0.75, -0.913, -1.395, -0.185};
-  check("split: memory", memory, want0, 8, 1e-9);
-  static const double want1[] = {0.5937242184072692};
-  check("split: half.value", &half.value, want1, 1, 1e-9);
-  static const double want2[] = {0.75, -0.3724840565887494, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25};
-  check("split: first", first, want2, 8, 1e-9);
-  static const double want3[] = {-0.5, 1.3775159434112505, 0.375, -1.0, 0.625, -0.875, 0.25, 1.5};
-  check("split: shadow", shadow, want3, 8, 1e-9);
-  static const double want4[] = {0.08299178899536763, 0.08254038739225095};
-  check("split: results", results, want4, 2, 1e-9);
-  static const double want5[] = {0.0};
-  check("split: effects_seen", &effects_seen, want5, 1, 1e-9);
+  EXPECT("split: memory", memory, 1e-9, 0.17833568058861246, 0.735, -1.168, 1.354, -0.75, -0.913, -1.395, -0.185)
+  EXPECT("split: half.value", &half.value, 1e-9, 0.5937242184072692)
+  EXPECT("split: first", first, 1e-9, 0.75, -0.3724840565887494, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25)
+  EXPECT("split: shadow", shadow, 1e-9, -0.5, 1.3775159434112505, 0.375, -1.0, 0.625, -0.875, 0.25, 1.5)
+  EXPECT("split: results", results, 1e-9, 0.08299178899536763, 0.08254038739225095)
+  EXPECT("split: effects_seen", &effects_seen, 1e-9, 0.0)
 }
 
 int main(void) {

@@ -1,8 +1,5 @@
 // Shrunk from the generated program with seed 460714.
 void *memcpy(void *, const void *, unsigned long);
-int printf(const char *, ...);
-double fabs(double);
-double fmax(double, double);
 typedef double real;
 
 struct Cell2 { int is_link; union { real number; real *link; } as; };
@@ -22,17 +19,9 @@ real f1(real *x, real *y, const real *c, real a, int n) {
   return a * a + (real)0.5;
 }
 
-extern int enzyme_const, enzyme_dup, enzyme_out, enzyme_primal_return, enzyme_width, enzyme_nofree;
-struct both { double value, derivative; };
+#include "shrunk.h"
 double inputs[] = {0.088, -0.355, -1.146, 1.35, -1.268, 0.819, -1.308, -0.533, 0.48}, constants[] = {1.246, 0.888, -0.46, -0.228};
-int count = 1, effects, wrong;
-
-static void check(const char *what, const double *got, const double *want, int size, double tolerance) {
-  for (int i = 0; i < size; i++) {
-    if (fabs(got[i] - want[i]) <= tolerance * fmax(1, fabs(want[i]))) continue;
-    wrong = printf("WRONG %s[%d] = %.17g, want %.17g\n", what, i, got[i], want[i]);
-  }
-}
+int count = 1, effects;
 
 double __enzyme_fwddiff_nested(void *, ...), __enzyme_autodiff_nested(void *, ...);
 
@@ -47,14 +36,10 @@ static void check_reverse_over_reverse(void) {
   double shadow[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, seeds[] = {0.75, -0.5, 1.25, 0.375, -1.0, 0.625, -0.875, 0.25}, second[8] = {0};
   double result = __enzyme_autodiff_nested((void *)inner, memory, second, shadow, seeds, inputs[8]);
   double effects_seen = effects;
-  static const double want0[] = {0.088, -0.355, -1.146, 1.35, -1.268, 0.819, -1.308, -0.533};
-  check("reverse_over_reverse: memory", memory, want0, 8, 1e-3);
-  static const double want1[] = {0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0};
-  check("reverse_over_reverse: second", second, want1, 8, 1e-3);
-  static const double want2[] = {14.266800000051205};
-  check("reverse_over_reverse: result", &result, want2, 1, 1e-3);
-  static const double want3[] = {0.0};
-  check("reverse_over_reverse: effects_seen", &effects_seen, want3, 1, 1e-3);
+  EXPECT("reverse_over_reverse: memory", memory, 1e-3, 0.088, -0.355, -1.146, 1.35, -1.268, 0.819, -1.308, -0.533)
+  EXPECT("reverse_over_reverse: second", second, 1e-3, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+  EXPECT("reverse_over_reverse: result", &result, 1e-3, 14.266800000051205)
+  EXPECT("reverse_over_reverse: effects_seen", &effects_seen, 1e-3, 0.0)
 }
 
 int main(void) {

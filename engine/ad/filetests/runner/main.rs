@@ -4,6 +4,7 @@
 //! differentiated in both modes, and compared with finite differences.
 
 mod directives;
+mod manual;
 mod passes;
 mod runs;
 
@@ -27,16 +28,18 @@ fn main() -> ExitCode {
     files.sort();
     let trial = |file: PathBuf| {
         let name = file.strip_prefix(&root).expect("it lies there").display().to_string();
-        Trial::test(name, move || Ok(check(&fs::read_to_string(file)?)?))
+        Trial::test(name, move || Ok(check(&fs::read_to_string(file)?).map(drop)?))
     };
-    libtest_mimic::run(&Arguments::from_args(), files.into_iter().map(trial).collect()).exit_code()
+    let manual = Trial::test("docs/architecture.md", || Ok(manual::check()?));
+    libtest_mimic::run(&Arguments::from_args(), files.into_iter().map(trial).chain([manual]).collect())
+        .exit_code()
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).expect("the folder can be read").map(|entry| entry.expect("it can be read").path())
 }
 
-fn check(text: &str) -> Outcome {
+fn check(text: &str) -> Outcome<passes::Passes> {
     let program: Program = text.parse().map_err(|error| format!("{error:?}"))?;
     verify_as_written(&program).map_err(|problems| problems.join("\n"))?;
     let test = Test::read(text)?;
@@ -76,7 +79,7 @@ fn check(text: &str) -> Outcome {
     for run in &test.runs {
         run.check(&program, &test).map_err(|problem| format!("the run in line {}: {problem}", run.line))?;
     }
-    Ok(())
+    Ok(passes)
 }
 
 impl Expectation {

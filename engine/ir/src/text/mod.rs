@@ -31,7 +31,8 @@
 //! | Operation | A row of the rule table, such as `fmul`; an [`IntegerOp`](crate::IntegerOp), such as `add`; or an [`Op`](crate::Op) in snake case. A variant within a variant follows a dot, as in `linear.add`. Fields follow in [RON](ron), as in `load(align: 1)` |
 //! | Address | `address base + 16 + i * 8 + j * 32 in 0..=3 by 2 of TYPE`. The range, the step and the record's type are optional |
 //! | Call | `c: void = call @f a, b`, and then `r: f64 = result(0) c` |
-//! | Memory effects | After the operands: `with (space: Shadow, reads: 2)` |
+//! | Access | After the operands, what the source language says: `as f64`, `as strict ptr to i32` |
+//! | Memory effects | Last: `with (space: Shadow, reads: 2)` |
 //! | Terminator | `jump`, `branch`, `switch v, default, 0: first, 1: second`, `return a, b`, `return a rethrow flag, exception`, `unwind`, `unreachable` |
 //!
 //! The text leaves out the handles that lead back to the host's instructions. The parser gives each instruction the number

@@ -6,7 +6,7 @@ use super::mnemonic::parse_op;
 use super::types::parse_type;
 use crate::{
     Address, Block, Constant, Function, FunctionId, Global, GlobalId, Handle, Index, Inst, Linear, Op,
-    Program, Signature, Source, Terminator, Type, Value,
+    Program, Signature, Source, SourceType, Terminator, Type, Value,
 };
 use rustc_hash::FxHashMap;
 use std::borrow::Borrow;
@@ -85,6 +85,15 @@ fn attributes<T: serde::de::DeserializeOwned>(cursor: &mut Cursor) -> Parsed<T> 
     let fields = cursor.fields()?;
     finish(cursor)?;
     from_ron(if fields.is_empty() { "()" } else { fields })
+}
+
+fn source_type(cursor: &mut Cursor) -> Parsed<Option<SourceType>> {
+    if !cursor.eat("as") {
+        return Ok(None);
+    }
+    let (strict, scalar) = (cursor.eat("strict"), parse_type(cursor)?);
+    let pointee = if cursor.eat("to") { Some(parse_type(cursor)?) } else { None };
+    Ok(Some(SourceType { scalar, pointee, strict }))
 }
 
 fn finish(cursor: &Cursor) -> Parsed<()> {
@@ -178,14 +187,13 @@ impl Parser<'_> {
             statement.result.unwrap_or_else(|| self.function.constant(Constant::Undefined, Type::Void));
         let mut inst = Inst::new(op, self.function[value].ty.clone(), &args);
         inst.source = Source { origin: Some(self.location), location: Some(self.location), may_wrap: false };
+        let natural = self.function.accessed_type(&inst).stride() as u32;
+        if let Op::Load(access) | Op::Store(access) = &mut inst.op {
+            access.align = if access.align == 0 { natural } else { access.align };
+            access.source = source_type(cursor)?.map(Rc::new);
+        }
         if cursor.eat("with") {
             inst.effects = attributes(cursor)?;
-        }
-        let natural = self.function.accessed_type(&inst).stride() as u32;
-        if let Op::Load(access) | Op::Store(access) = &mut inst.op
-            && access.align == 0
-        {
-            access.align = natural;
         }
         if !inst.op.is_floating() {
             self.function.blocks[block?].insts.push(value);

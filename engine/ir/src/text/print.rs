@@ -4,8 +4,8 @@ use super::cursor::is_name_letter;
 use super::mnemonic::mnemonic;
 use super::{is_default, to_ron};
 use crate::{
-    Address, Block, Constant, Function, FunctionId, GlobalId, Inst, Linear, Op, Program, Site, Terminator,
-    Type, Value,
+    Access, Address, Block, Constant, Function, FunctionId, GlobalId, Inst, Linear, Op, Program, Site,
+    Terminator, Type, Value,
 };
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 use rustc_hash::FxHashSet;
@@ -50,6 +50,35 @@ fn symbols<'n, Id: EntityRef>(names: impl Iterator<Item = &'n str>) -> PrimaryMa
     names.enumerate().map(symbol).collect()
 }
 
+/// Each block stands before its successors, except on a way round a loop.
+fn reverse_postorder(function: &Function) -> Vec<Block> {
+    let successors = |block: Block| function.blocks[block].terminator.successors();
+    let (mut order, mut seen) = (Vec::new(), EntitySet::new());
+    let mut path = vec![(function.entry, successors(function.entry))];
+    seen.insert(function.entry);
+    while let Some((block, onward)) = path.last_mut() {
+        match onward.pop() {
+            Some(next) if seen.insert(next) => path.push((next, successors(next))),
+            Some(_) => {}
+            None => {
+                order.push(*block);
+                path.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+fn source_type(op: &Op) -> String {
+    let (Op::Load(Access { source: Some(source), .. }) | Op::Store(Access { source: Some(source), .. })) = op
+    else {
+        return String::new();
+    };
+    let pointee = source.pointee.as_ref().map(|pointee| format!(" to {pointee}")).unwrap_or_default();
+    format!(" as {}{}{pointee}", if source.strict { "strict " } else { "" }, source.scalar)
+}
+
 fn attributes(item: &impl serde::Serialize) -> String {
     let text = to_ron(item);
     if text == "()" { String::new() } else { format!(" {text}") }
@@ -80,7 +109,7 @@ impl Printer<'_> {
         }
         writeln!(out, "{}", attributes(signature))?;
 
-        let blocks = function.reachable_blocks();
+        let blocks = reverse_postorder(function);
         let mut used = EntitySet::new();
         for block in blocks.iter().map(|&block| &function.blocks[block]) {
             used.extend(block.insts.iter().flat_map(|&value| function[value].args.iter().copied()));
@@ -127,7 +156,9 @@ impl Printer<'_> {
                 format!("linear.replay {} {operands}", self.functions[*callee])
             }
             Op::Address(address) => self.address(address, &inst.args),
-            op => format!("{} {operands}", mnemonic(op, self.function.accessed_type(inst))),
+            op => {
+                format!("{} {operands}{}", mnemonic(op, self.function.accessed_type(inst)), source_type(op))
+            }
         }
     }
 

@@ -95,11 +95,10 @@ impl Request {
               double effects_seen = effects;\n"
         );
         expected.push(("&effects_seen", vec![truth.effects]));
-        for (position, (address, values)) in expected.iter().enumerate() {
-            let (what, count) = (address.trim_start_matches('&'), values.len());
-            text += &format!("static const double want{position}[] = {};\n", list(values));
-            text +=
-                &format!("check(\"{name}: {what}\", {address}, want{position}, {count}, {tolerance:e});\n");
+        for (address, values) in &expected {
+            let (what, values) = (address.trim_start_matches('&'), list(values));
+            let values = values.trim_matches(['{', '}']);
+            text += &format!("EXPECT(\"{name}: {what}\", {address}, {tolerance:e}, {values})\n");
         }
         text + "}\n"
     }
