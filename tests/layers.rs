@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-/// From the bottom up, as `docs/architecture.md` has them.
+/// The first of each imports no other. They are as `docs/architecture.md` has them.
 const LAYERS: [(&str, &str); 3] = [
     ("driver", "cli process install config cuda compile tools cargo"),
     ("engine/ad", "diagnose request analysis linearise opt forward reverse sparse pipeline findings"),
