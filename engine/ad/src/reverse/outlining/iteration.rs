@@ -1,9 +1,8 @@
 //! Makes the iteration function: one iteration of an outlined loop, as a function of its own.
 //!
-//! | | Primal values | Added by [`declare_adjoints`] |
-//! |---|---|---|
-//! | Parameters | The carried values, and the inputs | The seeds of the carried tangents |
-//! | Results | The carried values, the outputs, and whether the loop goes on | The adjoints of the loop's tangent arguments |
+//! It takes the carried values and the inputs. It returns the carried values, the outputs, and whether the loop
+//! goes on. [`declare_adjoints`] appends the seeds of the carried tangents to its parameters, and the adjoints of the
+//! loop's tangent arguments to its results.
 //!
 //! It starts as a clone of the root, so its values and blocks keep their numbers.
 

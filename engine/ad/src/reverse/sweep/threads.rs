@@ -25,7 +25,7 @@ impl ReverseSweep<'_> {
         self.add_to_shadow(private, adjoint, 1, condition, load.effects);
     }
 
-    /// Transposes a [`Linear::LoadWithin`], whose window is looked up before the loop.
+    /// Transposes a `Linear::LoadWithin`, whose window is looked up before the loop.
     pub(super) fn add_to_window_of_loop(&mut self, load: &Inst, adjoint: Value) {
         let [first, end, shadow] = [0, 1, 2].map(|index| self.rematerialise(load.args[index]));
         let condition = self.rematerialise_condition(load);
@@ -39,7 +39,7 @@ impl ReverseSweep<'_> {
         self.add_to_shadow(private, adjoint, 1, condition, load.effects);
     }
 
-    /// Transposes a [`Linear::LoadAtEdge`]. It adds atomically near the edge, and plainly elsewhere.
+    /// Transposes a `Linear::LoadAtEdge`. It adds atomically near the edge, and plainly elsewhere.
     pub(super) fn add_at_edge(&mut self, load: &Inst, adjoint: Value) {
         let [is_near, shadow] = [0, 1].map(|index| self.rematerialise(load.args[index]));
         let condition = self.rematerialise_condition(load);
