@@ -34,7 +34,7 @@ StructType *layoutOf(StructType *Type) {
 
 extern "C" {
 
-// Links the support routines in, for the module's own target. Returns whether they fit it.
+// Links the runtime routines in, for the module's own target. Returns whether they fit it.
 bool ecc_link_support(Module *M, const char *Bitcode, size_t Size) {
   auto Support = cantFail(parseBitcodeFile(MemoryBufferRef(StringRef(Bitcode, Size), "support"), M->getContext()));
   if (!M->getTargetTriple().empty() && M->getTargetTriple().getArch() != Support->getTargetTriple().getArch())

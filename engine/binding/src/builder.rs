@@ -64,6 +64,16 @@ impl Builder {
         Builder::before(module, first).alloca(ty)
     }
 
+    /// Stands before the first instruction of a function with a body.
+    pub fn at_entry(module: Module, function: Value) -> Builder {
+        Builder::before(module, function.instructions().next().expect("the function has a body"))
+    }
+
+    /// Returns what the call returns, which may be nothing.
+    pub fn ret_result_of(&self, call: Value) {
+        self.ret(if call.ty().is_void() { None } else { Some(call) });
+    }
+
     pub fn move_to(&self, block: Block) {
         unsafe { LLVMPositionBuilderAtEnd(self.0, block.0) }
     }

@@ -134,6 +134,11 @@ impl Value {
         callee.is_function().then_some(callee)
     }
 
+    /// Whether it calls a function whose name starts so.
+    pub fn calls_name_starting(self, start: &str) -> bool {
+        self.called_function().is_some_and(|callee| callee.name().starts_with(start))
+    }
+
     pub fn operands(self) -> impl Iterator<Item = Value> + Clone {
         // SAFETY: it is a user or a metadata node.
         (0..unsafe { LLVMGetNumOperands(self.0) } as u32).map(move |index| self.operand(index))
@@ -288,6 +293,14 @@ impl Value {
             self.set_fast_math(reorder | LLVMFastMathNoSignedZeros | LLVMFastMathAllowContract);
         }
         self
+    }
+
+    /// Erases an instruction, and gives its users, if it has any, the other value.
+    pub fn erase_in_favour_of(self, other: Value) {
+        if self.is_used() {
+            self.replace_with(other);
+        }
+        self.erase();
     }
 
     pub fn erase_call(self) {

@@ -131,12 +131,14 @@ impl<'g> Gatherer<'g> {
                 .into_iter()
                 .flatten()
                 .chain([request])
-                .for_each(|step| frontier.add_instruction(self.module, step));
+                .for_each(|instruction| frontier.add_instruction(self.module, instruction));
         }
         while !frontier.names.is_empty() {
             while let Some((name, needs_definition)) = frontier.names.pop() {
                 if let Some(function) = self.reach(&name, needs_definition)? {
-                    function.instructions().for_each(|step| frontier.add_instruction(self.module, step));
+                    function
+                        .instructions()
+                        .for_each(|instruction| frontier.add_instruction(self.module, instruction));
                 }
             }
             // An outer derivative goes through a rule's own code.

@@ -267,8 +267,7 @@ fn replace_uses(module: Module, global: Value, address: impl Fn(&Builder) -> Val
     global.expose_uses();
     let mut seen = FxHashSet::default();
     for user in global.users().into_iter().filter(|&user| user.is_instruction() && seen.insert(user)) {
-        if user.called_function().is_some_and(|callee| callee.name().starts_with("llvm.threadlocal.address"))
-        {
+        if user.calls_name_starting("llvm.threadlocal.address") {
             user.replace_with(address(&Builder::before(module, user)));
             user.erase();
             continue;

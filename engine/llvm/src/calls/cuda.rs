@@ -45,20 +45,31 @@ fn without_rule() -> Callee {
     Callee::External(Behaviour::Unknown { reads: false, writes: false, why: Opacity::Instruction })
 }
 
-/// The bodies are polynomials on the bits of floats, whose derivatives are nobody's intention.
+/// libdevice's bodies are polynomials on the bits of floats, which must not be differentiated.
 pub fn classify_libdevice(call: Value, symbol: &str) -> Option<Callee> {
     let name = symbol.strip_prefix(FAST).or_else(|| symbol.strip_prefix(LIBDEVICE))?.split('.').next()?;
-    let has_floats = |value: Value| value.ty().is_float();
+    let is_float = |value: Value| value.ty().is_float();
     let plain =
         name.strip_suffix('f').filter(|_| call.ty().kind() == TypeKind::LLVMFloatTypeKind).unwrap_or(name);
     let rounded = || operation(call, plain.split('_').next()?.strip_prefix(['f', 'd'])?);
-    Some(match (has_floats(call), call.arguments().any(has_floats)) {
-        _ if let Some(math) = row(call, plain).or_else(rounded) => Callee::Math(math),
-        _ if call.arguments().any(|argument| argument.ty().is_pointer()) => {
-            Callee::External(Behaviour::Unknown { reads: true, writes: true, why: Opacity::Instruction })
-        }
-        _ if name.contains("_as_") => Callee::Op(Op::Cast(Cast::Bits), 1),
-        _ if ["hiint", "loint", "half"].iter().any(|part| name.contains(part)) => without_rule(),
+    if let Some(math) = row(call, plain).or_else(rounded) {
+        return Some(Callee::Math(math));
+    }
+    if call.arguments().any(|argument| argument.ty().is_pointer()) {
+        return Some(Callee::External(Behaviour::Unknown {
+            reads: true,
+            writes: true,
+            why: Opacity::Instruction,
+        }));
+    }
+    if name.contains("_as_") {
+        return Some(Callee::Op(Op::Cast(Cast::Bits), 1));
+    }
+    if ["hiint", "loint", "half"].iter().any(|part| name.contains(part)) {
+        return Some(without_rule());
+    }
+    let (returns_float, takes_float) = (is_float(call), call.arguments().any(is_float));
+    Some(match (returns_float, takes_float) {
         (true, true) if name.starts_with("double2float") => Callee::Op(Op::Cast(Cast::Float), 1),
         (true, true) => without_rule(),
         (true, false) => Callee::Op(Op::Cast(Cast::IntToFloat), 1),
@@ -84,8 +95,10 @@ pub fn register_of(function: Value) -> Option<Register> {
 pub fn classify_intrinsic(call: Value, name: &str) -> Option<Callee> {
     let barrier = |of_warp| Callee::External(Behaviour::Barrier { of_warp });
     let words: Vec<&str> = name.split('.').collect();
+    if let Some(register) = register_of(call.callee()) {
+        return Some(Callee::Op(Op::Register(register), 0));
+    }
     Some(match words[..] {
-        _ if let Some(register) = register_of(call.callee()) => Callee::Op(Op::Register(register), 0),
         ["shfl", "sync", pattern, "f32" | "i32"] => Callee::Op(Op::Exchange(pattern_named(pattern)?), 4),
         ["bar", "warp", "sync"] => barrier(true),
         ["barrier", "cta", "sync" | "red", .., "all"] if call.operand(0).as_int() == Some(0) => {

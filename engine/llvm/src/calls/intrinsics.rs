@@ -1,75 +1,80 @@
-//! LLVM's own functions.
+//! Says what a call of one of LLVM's intrinsics is. One that is not known here has no rule.
 
 use super::math::row;
 use super::{Callee, unknown};
 use crate::binding::{Type, Value};
+use crate::effects::intrinsics::{is_one_of, writes_of};
 use crate::inspect::names::starts_with_any;
-use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
+use enzyme_cc_ad::ir::external::{Behaviour, Opacity};
 use enzyme_cc_ad::ir::{Cast, Copied, Op, Predicate};
 
-/// Intrinsics by the start of their names, after `llvm.`.
+/// They return their first argument.
 const IDENTITIES: &str = "
     threadlocal.address launder.invariant.group strip.invariant.group arithmetic.fence canonicalize
     ptr.annotation annotation";
+/// They only inform the optimiser or the debugger.
 const HINTS: &str = "
     lifetime invariant assume experimental.noalias.scope.decl prefetch donothing sideeffect fake.use
     var.annotation dbg va_end";
-const PASSIVE: &str = "
-    stacksave stackrestore trap debugtrap ubsantrap readcyclecounter instrprof get.rounding
-    x86.rdtsc x86.sse2.pause allow";
-const ENVIRONMENT: &str = "set.rounding set.fpenv reset.fpenv set.fpmode reset.fpmode x86.sse.ldmxcsr";
 
+/// `name` follows `llvm.`.
 pub fn classify(call: Value, name: &str) -> Callee {
     let name = name.strip_prefix("experimental.constrained.").unwrap_or(name);
-    let is_any = |names: &str| {
-        let mut rests = names.split_ascii_whitespace().filter_map(|start| name.strip_prefix(start));
-        rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
-    };
     let function = match name.split('.').collect::<Vec<_>>()[..] {
         ["x86", _, "max", "ps" | "pd", ..] => "fmax",
         ["x86", _, "min", "ps" | "pd", ..] => "fmin",
         ref parts => parts[0],
     };
-    let has_floats = call.arguments().any(|argument| argument.ty().scalar().is_float());
-    match row(call, function) {
-        Some(math) => Callee::Math(math),
-        _ if is_any("memcpy memmove") => Callee::Op(
-            Op::Copy(Copied {
-                record: None,
-                aligns: [0, 1].map(|index| call.parameter_attributes(index).align()),
-            }),
-            3,
-        ),
-        _ if is_any("memset") => Callee::Op(Op::Fill, 3),
-        _ if is_any("bswap") => Callee::Op(Op::SwapBytes, 1),
-        _ if is_any("fpext fptrunc") => Callee::Op(Op::Cast(Cast::Float), 1),
-        _ if is_any("sitofp uitofp") => Callee::Op(Op::Cast(Cast::IntToFloat), 1),
-        _ if is_any("fptosi fptoui lrint llrint lround llround") => Callee::Op(Op::Cast(Cast::FloatToInt), 1),
-        _ if is_any("fcmp fcmps") => Callee::Op(Op::Compare(Predicate::Other), 2),
-        _ if is_any(IDENTITIES) => Callee::Op(Op::Identity, 1),
-        _ if is_any(HINTS) => Callee::Ignored,
-        _ if is_any(ENVIRONMENT) => Callee::External(Behaviour::Passive(Writes::Environment)),
-        _ if is_any("x86.sse.stmxcsr") => Callee::External(Behaviour::Passive(Writes::Handles)),
-        _ if is_any(PASSIVE) => Callee::External(Behaviour::Passive(Writes::Nothing)),
-        _ if !call.may_read()
-            && !call.may_write()
-            && is_integral(call.ty())
-            && (!has_floats || is_classifier(name)) =>
-        {
-            Callee::External(Behaviour::Arithmetic)
-        }
-        _ => Callee::External(unknown(call, Opacity::Instruction)),
+    if let Some(math) = row(call, function) {
+        Callee::Math(math)
+    } else if let Some(operation) = operation(call, function) {
+        operation
+    } else if is_one_of(name, IDENTITIES) {
+        Callee::Op(Op::Identity, 1)
+    } else if is_one_of(name, HINTS) {
+        Callee::Ignored
+    } else if let Some(writes) = writes_of(name) {
+        Callee::External(Behaviour::Passive(writes))
+    } else if only_computes_integers(call, name) {
+        Callee::External(Behaviour::Arithmetic)
+    } else {
+        Callee::External(unknown(call, Opacity::Instruction))
     }
+}
+
+/// For an intrinsic that is an operation of the engine's IR.
+fn operation(call: Value, function: &str) -> Option<Callee> {
+    Some(match function {
+        "memcpy" | "memmove" => {
+            let aligns = [0, 1].map(|index| call.parameter_attributes(index).align());
+            Callee::Op(Op::Copy(Copied { record: None, aligns }), 3)
+        }
+        "memset" => Callee::Op(Op::Fill, 3),
+        "bswap" => Callee::Op(Op::SwapBytes, 1),
+        "fpext" | "fptrunc" => Callee::Op(Op::Cast(Cast::Float), 1),
+        "sitofp" | "uitofp" => Callee::Op(Op::Cast(Cast::IntToFloat), 1),
+        "fptosi" | "fptoui" | "lrint" | "llrint" | "lround" | "llround" => {
+            Callee::Op(Op::Cast(Cast::FloatToInt), 1)
+        }
+        "fcmp" | "fcmps" => Callee::Op(Op::Compare(Predicate::Other), 2),
+        _ => return None,
+    })
+}
+
+/// Whether the call touches no memory, and its result cannot hold the bits of a float.
+fn only_computes_integers(call: Value, name: &str) -> bool {
+    let takes_floats = call.arguments().any(|argument| argument.ty().scalar().is_float());
+    !call.may_read() && !call.may_write() && is_integral(call.ty()) && (!takes_floats || is_classifier(name))
 }
 
 /// Whether an intrinsic that takes floats only compares, classifies or rounds them. Any other may return their bits.
 fn is_classifier(name: &str) -> bool {
-    let is_step = |word: &str| {
+    let is_piecewise_constant = |word: &str| {
         let converts = word.starts_with("cvt")
             && ["2si", "2dq", "2pi", "2usi", "2udq", "2qq", "2uqq"].iter().any(|end| word.contains(end));
         converts || starts_with_any(word, "fpclass movmsk cmp comi ucomi vcomi vtest testp")
     };
-    name.split('.').any(is_step)
+    name.split('.').any(is_piecewise_constant)
 }
 
 fn is_integral(ty: Type) -> bool {

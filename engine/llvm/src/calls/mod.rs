@@ -1,4 +1,8 @@
-//! Says what a call is: mathematics, an intrinsic, a library function, or a body to differentiate.
+//! Call classification: says whether a call is mathematics, an operation, a library's effect, or a body to differentiate.
+//!
+//! Every phase asks [`classify`], so all agree on what a call is. What the user says of a function comes before what its
+//! name says, and its name before its body. A call that fits no class is `Behaviour::Unknown`, with the reason. The engine
+//! refuses such a call if a derivative may pass through it.
 
 pub mod cuda;
 mod intrinsics;
@@ -10,9 +14,9 @@ use crate::binding::{Linkage, Opcode, Value};
 use crate::custom;
 use crate::effects::passive::Passive;
 use crate::effects::{self, Effect};
-use crate::inspect::annotations::{Annotations, INACTIVE_CALL};
+use crate::inspect::annotations::Annotations;
 use crate::inspect::names::fortran::RUNTIME;
-use crate::languages::fortran;
+use crate::languages::{fortran, rust};
 use crate::libraries::{self, Routine};
 use crate::runtime::PREFIX;
 use enzyme_cc_ad::ir::Op;
@@ -28,25 +32,29 @@ pub const UNSEEN_CALL: &str = "enzyme.unseen";
 pub const NOT_OF_LIBM: &str = "enzyme.not_of_libm";
 
 pub enum Callee {
+    /// The callee's own code is differentiated.
     Body,
+    /// A row of the rule table.
     Math(Math),
     /// What stands for a function with a custom rule.
     Rule,
+    /// A routine of BLAS, LAPACK, FFTW or MPI, whose derivative a hook or a model gives.
     Hooked(Routine),
     /// An operation on the first so many arguments.
     Op(Op, usize),
+    /// The callee is not entered. Only its effects are known, if even those.
     External(Behaviour),
     /// A promise about the primal that need not hold across two sweeps, or a mere hint.
     Ignored,
 }
 
-/// Whether a call from another file would be taken for one of the library's function. Only an allocator
-/// may be, because it must keep its contract.
+/// Whether another file's call of a function with this symbol would be taken for a call of the library. Allocators do
+/// not count, since a program's own must keep the library's contract.
 pub fn is_mistaken_for_library(symbol: &str) -> bool {
     let is_passive =
         || matches!(effects::behaviour_of(symbol), Some(Behaviour::Passive(_) | Behaviour::Arithmetic));
     let is_in_library =
-        || libraries::routine_named(symbol).is_some() || libraries::behaviour_of(symbol).is_some();
+        || libraries::routine_named(symbol).is_some() || effects::mpi::behaviour_of(symbol).is_some();
     !symbol.starts_with('_') && (math::is_of_libm(symbol) || is_passive() || is_in_library())
 }
 
@@ -59,102 +67,142 @@ pub fn may_be_the_programs(symbol: &str) -> bool {
     is_free(symbol) || symbol.strip_suffix(['f', 'l']).is_some_and(is_free)
 }
 
+/// The effects of an instruction of which only its own attributes are known.
 pub fn unknown(instruction: Value, why: Opacity) -> Behaviour {
     Behaviour::Unknown { reads: instruction.may_read(), writes: instruction.may_write(), why }
 }
 
 pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
-    let opaque = |why| Callee::External(unknown(call, why));
     if let Some(passive) = Passive::of(call) {
         return Callee::External(passive.behaviour());
-    } else if call.attributes().string(INACTIVE_CALL).is_some()
-        || call.called_function().is_some_and(|function| annotations.inactive.contains(&function))
-    {
-        return Callee::External(Behaviour::Passive(if call.may_write() {
-            Writes::Anything
-        } else {
-            Writes::Nothing
-        }));
+    }
+    if annotations.is_inactive_call(call) {
+        let writes = if call.may_write() { Writes::Anything } else { Writes::Nothing };
+        return Callee::External(Behaviour::Passive(writes));
     }
     let Some(function) = call.called_function() else {
-        if call.callee().is_assembly() && is_barrier(call) {
-            return Callee::External(Behaviour::Passive(Writes::Nothing));
-        }
         if call.callee().is_assembly() {
-            // Assembly need not declare what it does through an address.
-            let has_address = call.arguments().any(|it| it.ty().is_pointer() || it.is(Opcode::LLVMPtrToInt));
-            let may_have_address = call.arguments().any(|it| it.ty().is_integer() && it.ty().bits() == 64);
-            let is_declared = call.callee().assembly()[1].contains("~{memory}")
-                || may_have_address
-                || call.block().function().module().is_device();
-            let [reads, writes] =
-                [call.may_read(), call.may_write()].map(|does| has_address || (does && is_declared));
-            return Callee::External(Behaviour::Unknown { reads, writes, why: Opacity::Assembly });
+            return Callee::External(behaviour_of_assembly(call));
         }
-        return opaque(if is_other_target(call) { Opacity::OtherTarget } else { Opacity::Indirect });
+        return opaque(call, if is_other_target(call) { Opacity::OtherTarget } else { Opacity::Indirect });
     };
-    let name = function.name();
-    if let Some(behaviour) = annotations.behaviours.get(&function) {
-        return Callee::External(behaviour.clone());
-    } else if let Some(behaviour) = crate::languages::rust::library::behaviour_of(function)
-        .or_else(|| libraries::eigen::behaviour_of(function))
-    {
-        return Callee::External(behaviour);
-    } else if custom::is_plain(function, mode) {
-        return Callee::Rule;
-    } else if let Some(routine) = libraries::routine_of(call).filter(|_| !annotations.is_opaque(function)) {
-        return Callee::Hooked(routine);
-    } else if function.attributes().has("returns_twice") || name == "llvm.eh.sjlj.setjmp" {
-        return opaque(Opacity::ReturnsTwice);
-    } else if function.attributes().has("presplitcoroutine") {
-        return opaque(Opacity::Coroutine);
-    } else if let Some(callee) = cuda::classify_libdevice(call, &name)
-        .or_else(|| cuda::classify_intrinsic(call, name.strip_prefix("llvm.nvvm.")?))
-    {
-        return callee;
-    } else if let Some(routine) = name.strip_prefix(RUNTIME) {
-        return Callee::External(fortran::runtime::classify(call, routine));
-    } else if let Some(intrinsic) = name.strip_prefix("llvm.") {
-        return intrinsics::classify(call, intrinsic);
-    } else if let Some(own) = name.strip_prefix(PREFIX) {
-        return own::classify(call, own);
+    with_rule_or_contract(call, function, annotations, mode)
+        .or_else(|| with_unusual_control(call, function))
+        .or_else(|| with_reserved_prefix(call, &function.name()))
+        .or_else(|| of_system_library(call, function))
+        .unwrap_or_else(|| match obstacle_to_entering(call, function) {
+            Some(why) => opaque(call, why),
+            None => Callee::Body,
+        })
+}
+
+fn opaque(call: Value, why: Opacity) -> Callee {
+    Callee::External(unknown(call, why))
+}
+
+/// The functions that the user has described, and those of Rust, Eigen and the libraries with rules.
+fn with_rule_or_contract(
+    call: Value,
+    function: Value,
+    annotations: &Annotations,
+    mode: Mode,
+) -> Option<Callee> {
+    let behaviour = (annotations.behaviours.get(&function).cloned())
+        .or_else(|| rust::library::behaviour_of(function))
+        .or_else(|| effects::eigen::behaviour_of(function));
+    if let Some(behaviour) = behaviour {
+        return Some(Callee::External(behaviour));
     }
-    let is_library =
-        function.is_declaration() || function.linkage() == Linkage::LLVMAvailableExternallyLinkage;
-    let math = math::libm_function(
-        call,
-        name.strip_prefix("__").and_then(|rest| rest.strip_suffix("_finite")).unwrap_or(&name),
-        false,
-    );
+    if custom::is_plain(function, mode) {
+        return Some(Callee::Rule);
+    }
+    libraries::routine_of(call).filter(|_| !annotations.is_opaque(function)).map(Callee::Hooked)
+}
+
+/// A reverse sweep cannot retrace a function that returns twice, or is suspended.
+fn with_unusual_control(call: Value, function: Value) -> Option<Callee> {
+    if function.attributes().has("returns_twice") || function.name() == "llvm.eh.sjlj.setjmp" {
+        Some(opaque(call, Opacity::ReturnsTwice))
+    } else if function.attributes().has("presplitcoroutine") {
+        Some(opaque(call, Opacity::Coroutine))
+    } else {
+        None
+    }
+}
+
+/// The functions of libdevice, of flang's runtime, of LLVM, and of our own runtime.
+fn with_reserved_prefix(call: Value, name: &str) -> Option<Callee> {
+    let of_cuda = cuda::classify_libdevice(call, name)
+        .or_else(|| cuda::classify_intrinsic(call, name.strip_prefix("llvm.nvvm.")?));
+    if of_cuda.is_some() {
+        of_cuda
+    } else if let Some(routine) = name.strip_prefix(RUNTIME) {
+        Some(Callee::External(fortran::runtime::classify(call, routine)))
+    } else if let Some(intrinsic) = name.strip_prefix("llvm.") {
+        Some(intrinsics::classify(call, intrinsic))
+    } else {
+        name.strip_prefix(PREFIX).map(|routine| own::classify(call, routine))
+    }
+}
+
+/// The functions of libm, and those whose effects are known by their symbols, unless the program has its own.
+fn of_system_library(call: Value, function: Value) -> Option<Callee> {
+    let (name, is_declared) = (function.name(), function.is_declaration());
+    if is_declared && function.attributes().string(NOT_OF_LIBM).is_some() {
+        return Some(opaque(call, Opacity::NoBody));
+    }
+    let plain_name = name.strip_prefix("__").and_then(|rest| rest.strip_suffix("_finite")).unwrap_or(&name);
+    if (is_declared || function.linkage() == Linkage::LLVMAvailableExternallyLinkage)
+        && let Some(math) = math::libm_function(call, plain_name, false)
+    {
+        return Some(Callee::Math(math));
+    }
+    if call.attributes().string(UNSEEN_CALL).is_some() {
+        return Some(opaque(call, Opacity::NoBody));
+    }
+    if throws_pointer(call, &name) {
+        return Some(opaque(call, Opacity::ThrownPointer));
+    }
     let effect = effects::effect_of(call);
-    match (math, effect.as_ref().map(Effect::behaviour).or_else(|| libraries::behaviour_of(&name))) {
-        _ if function.is_declaration() && function.attributes().string(NOT_OF_LIBM).is_some() => {
-            opaque(Opacity::NoBody)
-        }
-        (Some(math), _) if is_library => Callee::Math(math),
-        _ if call.attributes().string(UNSEEN_CALL).is_some() => opaque(Opacity::NoBody),
-        _ if throws_pointer(call, &name) => opaque(Opacity::ThrownPointer),
-        (_, Some(behaviour))
-            if function.is_declaration()
-                || name == "__clang_call_terminate"
-                || matches!(effect, Some(Effect::OnString(_))) =>
-        {
-            Callee::External(behaviour)
-        }
-        // A program may replace the allocator, and must keep its contract.
-        (_, Some(behaviour @ (Behaviour::Allocate { .. } | Behaviour::Free(_))))
-            if function.linkage() != Linkage::LLVMInternalLinkage =>
-        {
-            Callee::External(behaviour)
-        }
-        _ if function.is_declaration() => opaque(Opacity::NoBody),
-        _ if function.is_interposable() => opaque(Opacity::Replaceable),
-        _ if uses_variable_arguments(call, function) => opaque(Opacity::Variadic),
-        _ if function.value_type() != call.called_type() => opaque(Opacity::Mismatched),
-        _ if function.blocks().any(|block| block.terminator().is(Opcode::LLVMCallBr)) => {
-            opaque(Opacity::Assembly)
-        }
-        _ => Callee::Body,
+    let behaviour = effect.as_ref().map(Effect::behaviour).or_else(|| effects::mpi::behaviour_of(&name))?;
+    let is_from_header = name == "__clang_call_terminate" || matches!(effect, Some(Effect::OnString(_)));
+    // A program may replace the allocator, and must keep its contract.
+    let is_allocator = matches!(behaviour, Behaviour::Allocate { .. } | Behaviour::Free(_))
+        && function.linkage() != Linkage::LLVMInternalLinkage;
+    (is_declared || is_from_header || is_allocator).then_some(Callee::External(behaviour))
+}
+
+/// Why the body that is in sight, if any, cannot be differentiated as it is.
+fn obstacle_to_entering(call: Value, function: Value) -> Option<Opacity> {
+    if function.is_declaration() {
+        Some(Opacity::NoBody)
+    } else if function.is_interposable() {
+        Some(Opacity::Replaceable)
+    } else if uses_variable_arguments(call, function) {
+        Some(Opacity::Variadic)
+    } else if function.value_type() != call.called_type() {
+        Some(Opacity::Mismatched)
+    } else if function.blocks().any(|block| block.terminator().is(Opcode::LLVMCallBr)) {
+        Some(Opacity::Assembly)
+    } else {
+        None
+    }
+}
+
+fn behaviour_of_assembly(call: Value) -> Behaviour {
+    if is_barrier(call) {
+        return Behaviour::Passive(Writes::Nothing);
+    }
+    // Assembly need not declare what it does through an address.
+    let has_address = call.arguments().any(|it| it.ty().is_pointer() || it.is(Opcode::LLVMPtrToInt));
+    let may_have_address = call.arguments().any(|it| it.ty().is_integer() && it.ty().bits() == 64);
+    let may_reach_memory = call.callee().assembly()[1].contains("~{memory}")
+        || may_have_address
+        || call.block().function().module().is_device();
+    Behaviour::Unknown {
+        reads: has_address || (call.may_read() && may_reach_memory),
+        writes: has_address || (call.may_write() && may_reach_memory),
+        why: Opacity::Assembly,
     }
 }
 
@@ -173,9 +221,7 @@ fn throws_pointer(call: Value, name: &str) -> bool {
 
 /// A function that ignores its variable arguments, and is given none, is as good as any other.
 fn uses_variable_arguments(call: Value, function: Value) -> bool {
-    let starts = |call: &Value| {
-        call.called_function().is_some_and(|callee| callee.name().starts_with("llvm.va_start"))
-    };
+    let starts = |call: &Value| call.calls_name_starting("llvm.va_start");
     function.value_type().is_variadic()
         && (call.argument_count() > function.parameter_count() || function.calls().iter().any(starts))
 }

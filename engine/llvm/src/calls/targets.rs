@@ -1,7 +1,10 @@
-//! Says which functions a call through a pointer may lead to.
+//! Call-graph construction by type: says which functions a call through a pointer may lead to.
 //!
-//! Calls and targets meet by *keys*, which are text so that they also meet across files: the function's
-//! type or its rough shape, and for a virtual function its place in the table. Objects store them, so they must not change.
+//! A candidate is a function whose address the program takes, and that shares a *key* with the call. A key is the
+//! function's type or its rough shape, and for a virtual function its place in the table. Keys are text, so that they
+//! also meet across files. Objects store them, so they must not change.
+//!
+//! The candidates need not be complete: `prepare/dispatch.rs` keeps the indirect call for any other target.
 
 use crate::binding::{Module, Opcode, Type, Value};
 use crate::inspect::entries::{Entry, requests_in};
@@ -9,7 +12,7 @@ use crate::inspect::trace::object_of;
 use crate::languages::rust::vtables::{self, DROP};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// An attribute, because a call loses its metadata when it becomes an `invoke`.
+/// Marks the indirect call that remains after promotion, and holds its keys. It is an attribute, because a call loses its metadata when it becomes an `invoke`.
 const MARK: &str = "enzyme.other_target";
 
 /// The functions whose addresses the program takes, by key.
@@ -23,7 +26,10 @@ impl Targets {
             let is_wanted =
                 !*has_requests.entry(function).or_insert_with(|| requests_in(function).next().is_some());
             let is_new = is_wanted && seen.insert((function, key.clone()));
-            targets.entry(key).or_default().extend(is_new.then_some(function));
+            let candidates = targets.entry(key).or_default();
+            if is_new {
+                candidates.push(function);
+            }
         };
         let is_users = |function: &Value| !function.name().starts_with(crate::runtime::PREFIX);
         for function in module.functions().filter(is_users).filter(|&function| is_taken(function)) {
@@ -56,7 +62,9 @@ impl Targets {
 /// The functions that a call chooses among, if it plainly leads to no others.
 pub fn evident_targets(call: Value) -> Option<Vec<Value>> {
     let mut all = choices(call.callee());
-    all.iter().all(|choice| choice.is_function()).then_some(())?;
+    if !all.iter().all(|choice| choice.is_function()) {
+        return None;
+    }
     all.retain(|&it| it.value_type() == call.called_type() && requests_in(it).next().is_none());
     Some(all)
 }
@@ -65,8 +73,10 @@ pub fn evident_targets(call: Value) -> Option<Vec<Value>> {
 fn choices(value: Value) -> Vec<Value> {
     let (mut pending, mut seen, mut ends) = (vec![value], FxHashSet::default(), Vec::new());
     while let Some(value) = pending.pop() {
+        if !seen.insert(value) {
+            continue;
+        }
         match value.opcode() {
-            _ if !seen.insert(value) => {}
             Some(Opcode::LLVMPHI) => pending.extend(value.operands()),
             Some(Opcode::LLVMSelect) => pending.extend(value.operands().skip(1)),
             _ => ends.push(value),
@@ -105,7 +115,8 @@ pub fn mark_as_other_target(call: Value, keys: &[String]) {
 pub fn keys_of_call(module: Module, call: Value) -> Vec<String> {
     if let Some(keys) = call.attributes().string(MARK) {
         return keys.lines().map(String::from).collect();
-    } else if vtables::is_drop(call) {
+    }
+    if vtables::is_drop(call) {
         return vec![DROP.into()];
     }
     let (ty, callee) = (call.called_type().print(), call.callee());
@@ -144,21 +155,20 @@ fn is_request(call: Value) -> bool {
     call.called_function().and_then(Entry::of).is_some()
 }
 
-/// Naming a function in a request, an annotation or a virtual table does not count, and nor does
+/// Whether the function's address is taken. Naming it in a request, an annotation or a virtual table does not count, and nor does
 /// handing it to the C++ runtime as a destructor.
 fn is_taken(address: Value) -> bool {
-    address.users().into_iter().any(|user| match user {
-        _ if user.is_call() => {
+    address.users().into_iter().any(|user| {
+        if user.is_call() {
             let first_passed =
                 if is_request(user) { 1 + usize::from(user.result_in_memory().is_some()) } else { 0 };
             !user.callee().name().starts_with("__cxa_")
                 && user.arguments().skip(first_passed).any(|argument| argument == address)
-        }
-        _ if user.is_variable() => {
+        } else if user.is_variable() {
             let is_table = is_virtual_table(user) || vtables::is_vtable(user);
             !user.name().starts_with("llvm.") && !user.name().contains("__enzyme_") && !is_table
+        } else {
+            user.is_instruction() || (!user.is_function() && is_taken(user))
         }
-        _ if user.is_function() => false,
-        _ => user.is_instruction() || is_taken(user),
     })
 }

@@ -17,7 +17,8 @@ use enzyme_cc_ad::request::Mode;
 
 pub fn stub(
     handles: &mut Handles,
-    (passes, runtime): (&PassManager, &Runtime),
+    passes: &PassManager,
+    runtime: &Runtime,
     function: Value,
     rule: Rule,
     traps: bool,

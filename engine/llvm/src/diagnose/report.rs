@@ -112,8 +112,11 @@ impl Reporter {
     /// `trail` holds the instruction at fault and the calls that lead to it, the last of them in the
     /// request's root. It is empty if the request itself is at fault.
     pub fn error(&mut self, request: Value, trail: &[Value], problem: &Problem) {
-        let mut chain: Vec<Location> =
-            trail.iter().filter_map(|step| step.location()).flat_map(Location::with_callers).collect();
+        let mut chain: Vec<Location> = trail
+            .iter()
+            .filter_map(|instruction| instruction.location())
+            .flat_map(Location::with_callers)
+            .collect();
         chain.pop();
         chain.retain(|place| place.line() > 0);
         let asked_at = keep_users_calls(request, &mut chain);
@@ -147,8 +150,12 @@ impl Reporter {
 
     /// It names a line of the user's, if it can, rather than one of a system header.
     pub fn warning(&self, at: Value, text: &str) {
-        let onward =
-            at.block().function().instructions().skip_while(|&step| step != at).filter_map(Value::location);
+        let onward = at
+            .block()
+            .function()
+            .instructions()
+            .skip_while(|&instruction| instruction != at)
+            .filter_map(Value::location);
         let mut places = onward.flat_map(Location::with_callers).filter(|place| place.line() > 0).peekable();
         let first = places.peek().copied();
         let place = places.find(|&place| !is_in_system_header(place)).or(first);

@@ -1,9 +1,27 @@
-//! What the functions of the C and C++ libraries do to memory, and those of the runtimes of CUDA and OpenMP.
+//! What library functions do to memory: which bytes they read, write, allocate or free.
 //!
-//! None of them adds a derivative, but they may move or overwrite bytes that have one. `table` lists them all. A
-//! function that it lacks, or that is called with other types, may do anything.
+//! None of these functions adds a derivative, but each may move or overwrite bytes that have one.
+//!
+//! Invariant: an entry never says that a function does less than it may. A function without an entry, or one that is
+//! called with other types than its entry has, may do anything, and a request that needs to know more is refused.
+//!
+//! | To describe a function of | Add it to | It is known by |
+//! |---|---|---|
+//! | C, C++, OpenMP, CUDA or FFTW | `table.rs`, which `specification.rs` checks | Its symbol |
+//! | flang's runtime | `fortran.rs` | Its name after `_FortranA` |
+//! | Rust's standard library | `rust.rs` | Its path |
+//! | MPI, if it has no rule | `mpi.rs` | Its name after `MPI_`, in lower case |
+//! | Eigen's allocator | `eigen.rs` | Its symbol |
+//! | LLVM, if it computes nothing | `intrinsics.rs` | Its name after `llvm.` |
+//!
+//! `passive.rs` states the effects of a single call instead.
 
+pub mod eigen;
+pub mod fortran;
+pub mod intrinsics;
+pub mod mpi;
 pub mod passive;
+pub mod rust;
 #[cfg(test)]
 mod specification;
 mod table;
@@ -16,7 +34,7 @@ use wildmatch::WildMatch;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
-    /// The engine has a word for it.
+    /// The engine's IR can state it.
     Plain(Behaviour),
     /// It only reads, and returns null or a pointer into its first argument.
     PointsInto,
@@ -29,7 +47,7 @@ pub enum Effect {
 }
 
 impl Effect {
-    /// What is left of it once `prepare::effects` has spelt out the rest.
+    /// The part that the engine's IR can state. `prepare::effects` expands the rest into instructions.
     pub fn behaviour(&self) -> Behaviour {
         Behaviour::Passive(match *self {
             Effect::Plain(ref behaviour) => return behaviour.clone(),
@@ -89,7 +107,7 @@ impl Table {
 
 /// The effect of a symbol, and the parameters that it must have.
 fn look_up(symbol: &str) -> Option<(Effect, Option<&'static str>)> {
-    // glibc's headers redirect to twins. A fortified one has more parameters.
+    // glibc's headers redirect some functions to variants. A fortified variant has more parameters.
     let versioned = ["__isoc99_", "__isoc23_"].iter().find_map(|prefix| symbol.strip_prefix(prefix));
     let fortified = symbol.strip_prefix("__").and_then(|rest| rest.strip_suffix("_chk"));
     let name = versioned.or(fortified).unwrap_or(symbol);
@@ -102,11 +120,12 @@ fn look_up(symbol: &str) -> Option<(Effect, Option<&'static str>)> {
     })
 }
 
-/// By the name alone.
+/// What `table.rs` says of a symbol, whatever the types of its calls.
 pub fn behaviour_of(symbol: &str) -> Option<Behaviour> {
     look_up(symbol).map(|(effect, _)| effect.behaviour())
 }
 
+/// What `table.rs` says of the callee, if the call has the types that the row expects.
 pub fn effect_of(call: Value) -> Option<Effect> {
     let (effect, parameters) = look_up(&call.called_function()?.name())?;
     parameters.is_none_or(|letters| takes(letters, call)).then_some(effect)
@@ -122,4 +141,12 @@ fn takes(letters: &str, call: Value) -> bool {
     let count = call.argument_count() as usize;
     (count == fixed.len() || (count > fixed.len() && letters.ends_with('.')))
         && fixed.chars().zip(call.arguments().map(Value::ty)).all(fits)
+}
+
+/// Whether the name is in a list that white space separates. An entry may hold one `*`, which stands for any text.
+fn is_listed(name: &str, list: &str) -> bool {
+    list.split_ascii_whitespace().any(|entry| match entry.split_once('*') {
+        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        None => name == entry,
+    })
 }

@@ -1,4 +1,4 @@
-//! Calls that carry no derivative, and whose bodies are of no interest. Each says so in an attribute.
+//! Marks single calls that carry no derivative, and says what each may write. The engine does not enter their callees.
 
 use crate::binding::Value;
 use enzyme_cc_ad::ir::external::{Behaviour, Writes};
@@ -9,9 +9,11 @@ const ATTRIBUTE: &str = "enzyme.passive";
 pub enum Passive {
     /// It touches no memory.
     Computes,
+    /// It writes nothing.
     Reads,
     /// It writes numbers behind its arguments from the first of these to the last.
     Fills(u32, u32),
+    /// It may write whatever it can reach.
     Anything,
 }
 

@@ -1,4 +1,4 @@
-//! The rows. Of several patterns that fit a symbol, the first counts.
+//! The effects of the functions that are known by their symbols. Of several patterns that fit a symbol, the first counts.
 //!
 //! A function of C has a letter for each parameter, which `specification` checks against the system's headers:
 //!
@@ -25,6 +25,7 @@ fn c_with(parameters: &'static str, effect: Effect, names: &'static str) -> Row 
     Row { names, parameters: Some(parameters), effect }
 }
 
+/// For names that are mangled or reserved, so that no other function can have them.
 fn reserved(effect: Effect, names: &'static str) -> Row {
     Row { names, parameters: None, effect }
 }

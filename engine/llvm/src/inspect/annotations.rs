@@ -164,6 +164,12 @@ impl Annotations {
         Ok(())
     }
 
+    /// Whether the user has marked this call, or its callee.
+    pub fn is_inactive_call(&self, call: Value) -> bool {
+        call.attributes().string(INACTIVE_CALL).is_some()
+            || call.called_function().is_some_and(|callee| self.inactive.contains(&callee))
+    }
+
     pub fn is_inactive_variable(&self, value: Value) -> bool {
         value.is_variable() && (self.all_globals_inactive || self.inactive.contains(&value))
     }
@@ -245,9 +251,6 @@ pub fn direct_inactive_calls(module: Module) {
             &arguments,
         );
         direct.attributes().set_string(INACTIVE_CALL, "");
-        if call.is_used() {
-            call.replace_with(direct);
-        }
-        call.erase();
+        call.erase_in_favour_of(direct);
     }
 }

@@ -72,8 +72,7 @@ fn place_in_record(module: Module, register: Value) -> Option<(Value, u64)> {
 
 /// Registers that overhang a record go through a temporary, which is copied to or from the real one.
 fn declared_type(variable: Value) -> Type {
-    let is_copy =
-        |user: &Value| user.called_function().is_some_and(|callee| callee.name().starts_with("llvm.memcpy"));
+    let is_copy = |user: &Value| user.calls_name_starting("llvm.memcpy");
     let is_temporary = variable.allocated_type().is_struct()
         && variable.allocated_type().struct_name().is_none()
         || variable.allocated_type().is_integer();

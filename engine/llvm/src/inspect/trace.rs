@@ -1,7 +1,8 @@
 //! Follows values back to where they come from, and functions to those that they reach.
 
-use crate::binding::{Module, Opcode, Value};
+use crate::binding::{Block, Module, Opcode, Value};
 use rustc_hash::FxHashSet;
+use std::hash::Hash;
 
 /// Bounds the walk, which a variable that is assigned from itself would make endless.
 const MOST_STEPS: usize = 64;
@@ -46,7 +47,7 @@ fn copied_from(value: Value) -> Option<Value> {
 
 /// LLVM's integers have no sign, so the plugin marks each `unsigned` that is handed to an entry point.
 pub fn is_unsigned(operand: Value) -> bool {
-    operand.called_function().is_some_and(|callee| callee.name().starts_with("llvm.annotation"))
+    operand.calls_name_starting("llvm.annotation")
         && text_of(operand.operand(1)).as_deref() == Some("enzyme_unsigned")
 }
 
@@ -57,10 +58,7 @@ pub fn in_own_space(address: Value) -> Value {
 
 /// What a variable holds, if it is assigned once and its address goes nowhere.
 fn only_store(slot: Value) -> Option<Value> {
-    let is_harmless = |user: &Value| {
-        user.is(Opcode::LLVMLoad)
-            || user.called_function().is_some_and(|callee| callee.name().starts_with("llvm.lifetime"))
-    };
+    let is_harmless = |user: &Value| user.is(Opcode::LLVMLoad) || user.calls_name_starting("llvm.lifetime");
     match slot.users().into_iter().filter(|user| !is_harmless(user)).collect::<Vec<_>>()[..] {
         [store] if store.is(Opcode::LLVMStore) && store.operand(0) != slot => Some(store.operand(0)),
         _ => None,
@@ -126,11 +124,14 @@ fn added_by(module: Module, address: Value, mut offset: i64) -> Option<i64> {
 
 /// The globals that a constant names, in order.
 pub fn named_in(constant: Value) -> Vec<Value> {
-    match constant {
-        _ if constant.is_alias() => named_in(constant.aliasee()),
-        _ if constant.is_global() => vec![constant],
-        _ if constant.is_constant() => constant.operands().flat_map(named_in).collect(),
-        _ => Vec::new(),
+    if constant.is_alias() {
+        named_in(constant.aliasee())
+    } else if constant.is_global() {
+        vec![constant]
+    } else if constant.is_constant() {
+        constant.operands().flat_map(named_in).collect()
+    } else {
+        Vec::new()
     }
 }
 
@@ -148,18 +149,23 @@ pub fn is_direct(call: Value, function: Value) -> bool {
         && call.block().function() != function
 }
 
-/// The functions, and all that `step` leads to from them.
-pub fn closure(
-    from: impl IntoIterator<Item = Value>,
-    step: impl Fn(Value) -> Vec<Value>,
-) -> FxHashSet<Value> {
-    let (mut pending, mut found) = (Vec::from_iter(from), FxHashSet::default());
-    while let Some(function) = pending.pop() {
-        if found.insert(function) {
-            pending.extend(step(function));
+/// The transitive closure: the starts, and all that `next` leads to from them.
+pub fn closure<T: Copy + Eq + Hash>(
+    starts: impl IntoIterator<Item = T>,
+    next: impl Fn(T) -> Vec<T>,
+) -> FxHashSet<T> {
+    let (mut pending, mut found) = (Vec::from_iter(starts), FxHashSet::default());
+    while let Some(item) = pending.pop() {
+        if found.insert(item) {
+            pending.extend(next(item));
         }
     }
     found
+}
+
+/// The blocks, and all that can run after one of them.
+pub fn reachable_blocks(starts: impl IntoIterator<Item = Block>) -> FxHashSet<Block> {
+    closure(starts, |block| block.terminator().successors().collect())
 }
 
 pub fn callers(function: Value) -> Vec<Value> {

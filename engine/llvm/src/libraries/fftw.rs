@@ -1,6 +1,6 @@
 //! FFTW. Its rule is in `engine/runtime/c/libraries/fftw.c`.
 
-use super::{Routine, support_routine};
+use super::{Routine, runtime_routine};
 use crate::binding::{Builder, Module, Value};
 use crate::diagnose::report::at_run_time;
 use crate::runtime::PREFIX;
@@ -75,7 +75,7 @@ pub fn follow_plans(module: Module, function: Value) {
             continue;
         };
         let Some((letter, name)) = split(&symbol) else { continue };
-        let routine = |name: &str| support_routine(module, &format!("{letter}fft_{name}"));
+        let routine = |name: &str| runtime_routine(module, &format!("{letter}fft_{name}"));
         if name == "execute" && call.argument_count() == 1 {
             let message = module.string(&at_run_time(call.location(), &UNKNOWN_PLAN.text()));
             Builder::before(module, call).call(routine("execute"), &[call.operand(0), message]);
@@ -95,8 +95,8 @@ pub fn forget_plans(module: Module, root: Value) {
         if module.function(&format!("{start}execute")).is_some()
             && module.function(&format!("{PREFIX}{letter}fft_execute")).is_some()
         {
-            let builder = Builder::before(module, root.instructions().next().expect("it has a body"));
-            builder.call(support_routine(module, &format!("{letter}fft_forget_plans")), &[]);
+            let builder = Builder::at_entry(module, root);
+            builder.call(runtime_routine(module, &format!("{letter}fft_forget_plans")), &[]);
         }
     }
 }

@@ -23,7 +23,7 @@ use crate::inspect::annotations::{Annotations, INACTIVE_CALL};
 use crate::inspect::handles::Handles;
 use crate::runtime::{PREFIX, Runtime};
 use enzyme_cc_ad::ir::FloatKind;
-use enzyme_cc_ad::ir::external::{Behaviour, Hook, Numbers, Role};
+use enzyme_cc_ad::ir::external::{Hook, Numbers, Role};
 use enzyme_cc_runtime::abi::{ARGUMENT_WORDS, Spelling};
 
 /// The attribute of a function that calls the routine of that name, and has all its floats behind pointers.
@@ -40,11 +40,11 @@ pub struct Routine {
     is_complex: bool,
     /// It reports failure as LAPACK does.
     has_status: bool,
-    /// The support routine of its hook, and one that this takes as a last argument.
+    /// The runtime routine of its hook, and one that this takes as a last argument.
     rule: Option<String>,
     library: Option<String>,
     bitcode: &'static [u8],
-    /// The support routine that computes what it does, with its bitcode.
+    /// The runtime routine that computes what it does, with its bitcode.
     model: Option<(String, &'static [u8])>,
 }
 
@@ -66,7 +66,7 @@ pub fn bitcode_for(function: Value, needs_models: bool) -> Vec<&'static [u8]> {
 }
 
 /// Gives the function's calls of libraries the forms that their rules need.
-pub fn restate_calls(module: Module, runtime: &Runtime, annotations: &Annotations, function: Value) {
+pub fn rewrite_calls(module: Module, runtime: &Runtime, annotations: &Annotations, function: Value) {
     if !module.is_device() {
         special::attach_formulas(module, runtime, annotations, function);
         fftw::follow_plans(module, function);
@@ -75,11 +75,6 @@ pub fn restate_calls(module: Module, runtime: &Runtime, annotations: &Annotation
 
 pub fn routine_named(symbol: &str) -> Option<Routine> {
     blas::routine(symbol).or_else(|| fftw::routine(symbol)).or_else(|| mpi::routine(symbol))
-}
-
-/// The libraries' functions without a hook.
-pub fn behaviour_of(symbol: &str) -> Option<Behaviour> {
-    mpi::behaviour_of(symbol)
 }
 
 /// The routine that a call reaches, unless the program defines that or passes other types.
@@ -110,7 +105,7 @@ pub fn routine_of(call: Value) -> Option<Routine> {
     (has_all && routine.letters.chars().zip(types).all(fits)).then_some(routine)
 }
 
-fn support_routine(module: Module, name: &str) -> Value {
+fn runtime_routine(module: Module, name: &str) -> Value {
     module.function(&format!("{PREFIX}{name}")).unwrap_or_else(|| panic!("`{name}` is not linked"))
 }
 
@@ -238,7 +233,7 @@ impl Routine {
                 builder.store(value, builder.offset(packed, 8 * (ARGUMENT_WORDS * index + field)));
             }
         }
-        let runtime = |name: &String| support_routine(module, name);
+        let runtime = |name: &String| runtime_routine(module, name);
         let spelling = module.int(32).int(self.spelling as u128);
         let own = [given[0], given[1], spelling, given[2], packed];
         let arguments: Vec<Value> = own.into_iter().chain(self.library.as_ref().map(runtime)).collect();

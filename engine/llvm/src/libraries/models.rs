@@ -1,6 +1,6 @@
 //! Puts a routine's model in the place of a call that can have no hook.
 
-use super::{RETURNED, Routine, routine_of, support_routine};
+use super::{RETURNED, Routine, routine_of, runtime_routine};
 use crate::binding::IntPredicate::LLVMIntEQ;
 use crate::binding::{Builder, Module, Opcode, Value};
 use crate::effects::passive::Passive;
@@ -27,7 +27,7 @@ impl Needs {
 /// Returns the function that the call should lead to.
 pub fn stand_in(module: Module, call: Value, needs: Needs) -> Option<Value> {
     let routine = routine_of(call).filter(|routine| routine.rule.is_none() || !needs.has_hooks)?;
-    let model = support_routine(module, &routine.model.as_ref()?.0);
+    let model = runtime_routine(module, &routine.model.as_ref()?.0);
     let types: Vec<_> = call.arguments().map(Value::ty).collect();
     let (function, builder) = Builder::function(
         module,
@@ -83,7 +83,7 @@ fn answer_query(module: Module, builder: &Builder, routine: &Routine, call: Valu
     let answer =
         builder.call_as(call.called_type(), call.callee(), &function.parameters().collect::<Vec<_>>());
     Passive::Fills(index as u32 - 1, u32::MAX).mark(answer);
-    builder.ret(Some(answer).filter(|it| !it.ty().is_void()));
+    builder.ret_result_of(answer);
     builder.move_to(works);
 }
 

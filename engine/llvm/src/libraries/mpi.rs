@@ -2,9 +2,8 @@
 
 use super::Routine;
 use crate::binding::Value;
-use crate::inspect::names::starts_with_any;
+use crate::effects::mpi::Function;
 use enzyme_cc_ad::ir::FloatKind;
-use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
 use enzyme_cc_runtime::abi::Spelling;
 
 const BITCODE: &[u8] = enzyme_cc_runtime::MPI;
@@ -33,27 +32,11 @@ const ROUTINES: [(&str, &str); 20] = [
     ("comm_free", "o"),
 ];
 
-/// How the names start of the functions that move no numbers.
-const PASSIVE: &str = "
-    barrier wtime wtick abort initialized finalized get_ error_ comm_ group_ cart dims_ graph_ dist_graph_ topo_ type_
-    op_ info_ intercomm_ buffer_ query_thread status_ request_c2f request_f2c pcontrol";
-
-/// Those that may start, see or complete a message whose other end has a rule.
-const MATCHING: &str =
-    "rsend irsend ibsend start test waitsome probe iprobe mprobe improbe cancel request_ isendrecv";
-
-fn read(symbol: &str) -> Option<(String, Spelling)> {
-    let name = symbol.strip_prefix(['P', 'p']).unwrap_or(symbol);
-    match name.strip_prefix("MPI_") {
-        Some(name) => Some((name.to_lowercase(), Spelling::C)),
-        None => Some((name.strip_prefix("mpi_")?.strip_suffix('_')?.into(), Spelling::Fortran)),
-    }
-}
-
 pub(super) fn routine(symbol: &str) -> Option<Routine> {
-    let (name, spelling) = read(symbol)?;
+    let Function { name, is_fortran } = Function::of(symbol)?;
+    let spelling = if is_fortran { Spelling::Fortran } else { Spelling::C };
     let letters = ROUTINES.iter().find(|row| row.0 == name)?.1.replace(' ', "");
-    let letters = if spelling == Spelling::Fortran { letters + "o" } else { letters };
+    let letters = if is_fortran { letters + "o" } else { letters };
     Some(Routine {
         letters,
         spelling,
@@ -65,22 +48,6 @@ pub(super) fn routine(symbol: &str) -> Option<Routine> {
         library: None,
         bitcode: BITCODE,
     })
-}
-
-pub(super) fn behaviour_of(symbol: &str) -> Option<Behaviour> {
-    let (name, spelling) = read(symbol)?;
-    let starts = |names: &str| starts_with_any(&name, names);
-    // A Fortran procedure of the program's own may have such a name, so only the known ones are taken for MPI's.
-    let may_match = starts(MATCHING) || name.ends_with("_init") || name.contains("_f08");
-    match () {
-        () if starts(PASSIVE) && !starts("get_accumulate") && !may_match => {
-            Some(Behaviour::Passive(Writes::Handles))
-        }
-        () if spelling == Spelling::C || may_match => {
-            Some(Behaviour::Unknown { reads: true, writes: true, why: Opacity::Message { may_match } })
-        }
-        () => None,
-    }
 }
 
 /// The kind of a buffer's floats and their number, as far as the call shows them.

@@ -3,7 +3,7 @@
 //! Their code takes shortcuts at whole numbers and at the ends of domains, where the path taken has the wrong slope. So the
 //! library gives the value, and a formula of `engine/runtime/c/special/formulas.h` the derivative.
 
-use super::support_routine;
+use super::runtime_routine;
 use crate::binding::{Builder, Module, Opcode, Type, TypeKind, Value};
 use crate::effects::passive::Passive;
 use crate::inspect::annotations::{Annotations, INACTIVE_CALL};
@@ -157,7 +157,7 @@ pub fn attach_formulas(module: Module, runtime: &Runtime, annotations: &Annotati
                 .into_iter()
                 .chain(numbers.iter().chain([&value]).map(|&it| real(it)));
             let routine =
-                support_routine(module, &format!("formula_{formula}{}", if is_wide { "_wide" } else { "" }));
+                runtime_routine(module, &format!("formula_{formula}{}", if is_wide { "_wide" } else { "" }));
             let formula =
                 builder.float_cast(builder.call(routine, &arguments.collect::<Vec<_>>()), value.ty());
             runtime.call_mark(builder, Math::attach, &[value, formula])

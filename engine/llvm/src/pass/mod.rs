@@ -25,7 +25,7 @@ pub fn differentiate(module: &crate::binding::HostModule, settings: &Settings) -
         return std::panic::catch_unwind(|| rust::run(module, settings)).map_err(panic_message);
     } else if settings.is_fortran {
         fortran::mark_functions(module);
-        fortran::statements::restate(module);
+        fortran::statements::rewrite(module);
     }
     let outcome = if module.is_device() {
         guarded(move || gpu::run(module, &settings.clone().of_device()))

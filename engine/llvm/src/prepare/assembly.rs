@@ -1,4 +1,4 @@
-//! Restates inline assembly that only moves or computes floats, by running its instructions on LLVM's values.
+//! Translates inline assembly that only moves or computes floats into LLVM's instructions, by symbolic execution.
 //!
 //! It knows x86's moves and arithmetic of SSE, AVX and FMA, in AT&T's syntax, on the statement's own operands. Assembly
 //! with anything else stays, and is refused if a derivative needs it.
@@ -26,7 +26,7 @@ struct Machine<'m> {
 }
 
 /// Returns what stands for the call. For one without a result, that is any value.
-pub fn restate(module: Module, runtime: &Runtime, call: Value) -> Option<Value> {
+pub fn translate(module: Module, runtime: &Runtime, call: Value) -> Option<Value> {
     let [text, constraints] = call.callee().assembly();
     let constraints: Vec<&str> =
         constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~')).collect();
@@ -41,15 +41,14 @@ pub fn restate(module: Module, runtime: &Runtime, call: Value) -> Option<Value> 
     }
     let earlier = call.previous();
     let builder = Builder::before(module, call);
-    let restated = Machine { module, runtime, builder, operands: Vec::new(), owners: Vec::new() }.run(
-        call,
-        &constraints,
-        &lines,
-    );
-    while let Some(emitted) = call.previous().filter(|&it| restated.is_none() && Some(it) != earlier) {
-        emitted.erase();
+    let machine = Machine { module, runtime, builder, operands: Vec::new(), owners: Vec::new() };
+    let result = machine.run(call, &constraints, &lines);
+    if result.is_none() {
+        while let Some(emitted) = call.previous().filter(|&it| Some(it) != earlier) {
+            emitted.erase();
+        }
     }
-    restated
+    result
 }
 
 /// The output that an input shares its register with.
@@ -99,7 +98,7 @@ impl Machine<'_> {
         }
     }
 
-    /// The optimiser must still not see through it.
+    /// A float passes a fence, since the optimiser could not see through the assembly either.
     fn output(&self, index: usize) -> Option<Value> {
         let Operand::Register(ty, value) = self.operands[index] else { return None };
         match ty.scalar().is_float() {

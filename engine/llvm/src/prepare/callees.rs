@@ -1,4 +1,8 @@
-//! Chooses the body that each call leads to: its callee's, or one that stands for that.
+//! Callee resolution: chooses the body that each direct call runs within a derivative.
+//!
+//! That is the callee's own body, or a substitute with the same effect on the primal: a model of a library function, the
+//! stub of a custom rule, the launcher of a kernel, or a copy that is not variadic or is detached. A call for which there
+//! is no body stays as it is, and lifting classifies it.
 
 use super::Preparer;
 use crate::binding::Value;
@@ -26,22 +30,19 @@ impl Preparer<'_> {
 
     /// Absent if the call has no custom rule, or if that is at fault.
     fn stub_for(&mut self, call: Value, function: Value) -> Option<Value> {
-        let is_active = !self.is_inactive(call) && Passive::of(call).is_none();
-        let rule = *self
-            .annotations
-            .rules
-            .get(&(function, self.options.mode))
-            .filter(|_| is_active && call.called_type() == function.value_type())?;
+        if call.called_type() != function.value_type() {
+            return None;
+        }
+        let rule = *self.annotations.rules.get(&(function, self.options.mode))?;
         *self.stubs.entry(function).or_insert_with(|| {
-            custom::stub(
-                &mut Handles::new(self.module),
-                (self.passes, self.runtime),
-                function,
-                rule,
-                self.options.traps,
-            )
-            .map_err(|problem| self.problems.push(problem))
-            .ok()
+            let mut handles = Handles::new(self.module);
+            match custom::stub(&mut handles, self.passes, self.runtime, function, rule, self.options.traps) {
+                Ok(stub) => Some(stub),
+                Err(problem) => {
+                    self.problems.push(problem);
+                    None
+                }
+            }
         })
     }
 
@@ -70,52 +71,54 @@ impl Preparer<'_> {
         *self.launchers.entry(stub).or_insert_with(launcher)
     }
 
-    /// Leads calls to drafts of their callees, or of the models that stand for them.
+    /// Leads each direct call to the simplified copy of its body.
     pub(super) fn resolve_callees(&mut self, function: Value) {
         fortran::runtime::complete_models(self.module, function);
         fortran::statements::skip_trampolines(self.module, function);
         for call in function.calls() {
-            let Some(callee) = call.called_function().filter(|callee| !self.drafts.contains_key(callee))
-            else {
+            let Some(callee) = call.called_function().filter(|&callee| !self.is_simplified(callee)) else {
                 continue;
             };
             fit_call(call, callee);
-            let body = match classify(call, self.annotations, self.options.mode) {
-                _ if Passive::of(call).is_some() => continue,
-                _ if self.is_inactive(call) => {
-                    let Some(body) = self.silent_body(call) else { continue };
-                    body
-                }
-                _ if let Some(stub) = self.stub_for(call, callee) => stub,
-                Callee::External(Behaviour::Passive(Writes::Text(_) | Writes::Values(..)))
-                    if matches!(effect_of(call), Some(Effect::OnString(_))) =>
-                {
-                    let Some(body) = self.body_for_string(call, callee) else { continue };
-                    body
-                }
-                Callee::Hooked(_) => {
-                    let Some(model) = models::stand_in(self.module, call, self.needs()) else { continue };
-                    model
-                }
-                Callee::Body if let Some(launcher) = self.launcher_for(callee) => launcher,
-                Callee::Body if self.module.is_device() => self.model_of(call, callee).unwrap_or(callee),
-                Callee::Body => callee,
-                Callee::External(Behaviour::Unknown { why: Opacity::Variadic, .. }) => {
-                    let Some(packer) = self.variadics.packer(self.module, call, callee) else { continue };
-                    packer
-                }
-                Callee::Math(_) if self.math_is_pure && !callee.name().starts_with("llvm.") => {
-                    call.attributes().add(&["memory", "nounwind", "willreturn"]);
-                    continue;
-                }
-                _ => match self.model_of(call, callee).filter(|_| !self.annotations.is_opaque(callee)) {
-                    Some(model) => model,
-                    None => continue,
-                },
-            };
-            call.set_callee(self.draft(body));
+            let Some(body) = self.body_for(call, callee) else { continue };
+            call.set_callee(self.simplified_copy(body));
             call.set_calling_convention(body.calling_convention());
-            (0..call.argument_count()).for_each(|index| call.parameter_attributes(index).remove(&["byval"]));
+            // A simplified copy makes its own copies of such arguments.
+            for index in 0..call.argument_count() {
+                call.parameter_attributes(index).remove(&["byval"]);
+            }
+        }
+    }
+
+    /// Absent if the engine is not to enter the call.
+    fn body_for(&mut self, call: Value, callee: Value) -> Option<Value> {
+        if Passive::of(call).is_some() {
+            return None;
+        }
+        if self.annotations.is_inactive_call(call) {
+            return self.detached_body(call);
+        }
+        if let Some(stub) = self.stub_for(call, callee) {
+            return Some(stub);
+        }
+        match classify(call, self.annotations, self.options.mode) {
+            Callee::Body if let Some(launcher) = self.launcher_for(callee) => Some(launcher),
+            Callee::Body if self.module.is_device() => Some(self.model_of(call, callee).unwrap_or(callee)),
+            Callee::Body => Some(callee),
+            Callee::Hooked(_) => models::stand_in(self.module, call, self.needs()),
+            Callee::External(Behaviour::Passive(Writes::Text(_) | Writes::Values(..)))
+                if matches!(effect_of(call), Some(Effect::OnString(_))) =>
+            {
+                self.body_for_string(call, callee)
+            }
+            Callee::External(Behaviour::Unknown { why: Opacity::Variadic, .. }) => {
+                self.variadics.packer(self.module, call, callee)
+            }
+            Callee::Math(_) if self.math_is_pure && !callee.name().starts_with("llvm.") => {
+                call.attributes().add(&["memory", "nounwind", "willreturn"]);
+                None
+            }
+            _ => self.model_of(call, callee).filter(|_| !self.annotations.is_opaque(callee)),
         }
     }
 }

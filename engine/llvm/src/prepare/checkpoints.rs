@@ -1,4 +1,7 @@
-//! The marks on loops that are to be reversed from checkpoints.
+//! Marks the loops that are to be reversed from checkpoints, each by a call of `__enzyme_checkpoint` in its body.
+//!
+//! The user writes that call, or names the function in the settings. The heaviest loop of such a function is taken for its
+//! time loop. A mark that lies in no loop is an error.
 
 use crate::binding::{Builder, Loop, Module, Value};
 use crate::diagnose::report::Problem;
@@ -36,7 +39,8 @@ pub fn prepare(module: Module, function: Value, name: &str, snapshots: Option<u3
                 "`__enzyme_checkpoint` is called with the wrong arguments",
                 "pass it the number of snapshots",
             ));
-        } else if !function.blocks_in_loops().contains(&marker.block()) {
+        }
+        if !function.blocks_in_loops().contains(&marker.block()) {
             return Err(lacks_loop(
                 "the `__enzyme_checkpoint` of",
                 "call it within the body of the time loop",
@@ -48,7 +52,7 @@ pub fn prepare(module: Module, function: Value, name: &str, snapshots: Option<u3
     Ok(())
 }
 
-/// A time loop calls the program's own functions, or is at least the longest.
+/// The size of a loop and of the functions that it calls.
 fn weight(candidate: &Loop) -> usize {
     let size = |instruction: Value| {
         1 + instruction.called_function().map_or(0, |callee| callee.instructions().count())

@@ -1,4 +1,4 @@
-//! Turns a call through a pointer into a choice among the functions that it may lead to.
+//! Indirect call promotion: turns a call through a pointer into a choice among the functions that it may lead to.
 //!
 //! The pointer is compared with a few candidates in turn. Among more, it is looked up in a table, and its index goes
 //! to a *dispatcher*: a tree of switches that all calls with the same candidates share. So the code grows with the
@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 pub const DISPATCHER: &str = "enzyme.dispatcher";
 /// Up to so many candidates get a call each, which can be inlined and analysed apart.
 const MOST_COMPARED: usize = 8;
-const MOST_COMPARED_IF_LEAN: usize = 2;
+const MOST_COMPARED_IN_FRAMEWORK: usize = 2;
 /// The most cases of one switch.
 const FAN_OUT: usize = 64;
 
@@ -42,9 +42,8 @@ impl Preparer<'_> {
         for call in function.calls().into_iter().filter(|&call| is_indirect(call) && !is_other_target(call)) {
             let keys = keys_of_call(self.module, call);
             let evident = evident_targets(call);
-            if let Some(table) =
-                evident.is_none().then(|| self.table_for(call.called_type(), &keys)).flatten()
-            {
+            let table = if evident.is_none() { self.table_for(call.called_type(), &keys) } else { None };
+            if let Some(table) = table {
                 let builder = Builder::before(self.module, call);
                 let find = self.runtime.routine("passive_find_target");
                 let index = builder.call(find, &[call.callee(), table.targets, table.count, table.slots]);
@@ -55,7 +54,9 @@ impl Preparer<'_> {
                 if candidates.is_empty() {
                     continue;
                 }
-                candidates.into_iter().for_each(|candidate| call.call_directly_if_callee_is(candidate));
+                for candidate in candidates {
+                    call.call_directly_if_callee_is(candidate);
+                }
             }
             mark_as_other_target(call, &keys);
             promoted = true;
@@ -69,8 +70,9 @@ impl Preparer<'_> {
             return Some(known);
         }
         let (module, candidates) = (self.module, self.targets.candidates(keys));
-        let most_compared = if self.options.is_framework { MOST_COMPARED_IF_LEAN } else { MOST_COMPARED };
-        if candidates.len() <= most_compared || self.flattens() || ty.is_variadic() {
+        let most_compared =
+            if self.options.is_framework { MOST_COMPARED_IN_FRAMEWORK } else { MOST_COMPARED };
+        if candidates.len() <= most_compared || self.inlines_everything() || ty.is_variadic() {
             return None;
         }
         let count = candidates.len() as u64;
@@ -83,7 +85,7 @@ impl Preparer<'_> {
         Some(*self.tables.entry(keys.to_vec()).or_insert(table))
     }
 
-    /// It takes the arguments of the call, and then an index. `first` is that of the first of these candidates.
+    /// The dispatcher takes the call's arguments, and then an index into the table. These candidates start at `first`.
     fn dispatcher(&self, ty: Type, candidates: &[Value], first: usize) -> Value {
         let module = self.module;
         let with_index = ty.result().function(&[ty.parameters(), vec![module.int(64)]].concat());
@@ -93,12 +95,14 @@ impl Preparer<'_> {
         let arguments: Vec<Value> = function.parameters().collect();
         let (&index, passed) = arguments.split_last().expect("it takes an index");
 
-        let each = std::iter::successors(Some(1), |each| Some(each * FAN_OUT))
-            .find(|each| each * FAN_OUT >= candidates.len());
-        let each = each.expect("the powers grow");
+        let mut group_size = 1;
+        while group_size * FAN_OUT < candidates.len() {
+            group_size *= FAN_OUT;
+        }
         let own = builder.binary(Opcode::LLVMSub, index, module.word(first as u64));
-        let choice = builder.binary(Opcode::LLVMUDiv, own, module.word(each as u64));
-        let cases: Vec<_> = candidates.chunks(each).map(|group| (group, function.add_block())).collect();
+        let choice = builder.binary(Opcode::LLVMUDiv, own, module.word(group_size as u64));
+        let cases: Vec<_> =
+            candidates.chunks(group_size).map(|group| (group, function.add_block())).collect();
         let switch = builder.switch(choice, cases[0].1, cases.len() as u32);
         for (number, &(group, block)) in cases.iter().enumerate() {
             if number > 0 {
@@ -107,10 +111,10 @@ impl Preparer<'_> {
             builder.move_to(block);
             let call = match group {
                 &[target] => builder.call(target, passed),
-                _ => builder.call(self.dispatcher(ty, group, first + number * each), &arguments),
+                _ => builder.call(self.dispatcher(ty, group, first + number * group_size), &arguments),
             };
             call.take_convention_of(call.callee());
-            builder.ret(Some(call).filter(|call| !call.ty().is_void()));
+            builder.ret_result_of(call);
         }
         function
     }

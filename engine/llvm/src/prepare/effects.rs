@@ -1,4 +1,7 @@
-//! Spells out the effects of library calls for which the engine has no word.
+//! Expands into instructions those effects of library calls that the engine's IR cannot state.
+//!
+//! A pointer that `strchr` returns is computed again from its argument, so that it has a shadow. A float that `scanf` may
+//! write goes through a variable, so that it keeps its derivative if nothing is written. Other calls are left alone.
 
 use crate::binding::IntPredicate::LLVMIntEQ;
 use crate::binding::{Builder, Module, Value};
@@ -6,14 +9,22 @@ use crate::calls::{Callee, classify};
 use crate::effects::{Effect, effect_of};
 use crate::inspect::annotations::Annotations;
 use crate::runtime::Runtime;
+use enzyme_cc_ad::ir::external::Behaviour;
 use enzyme_cc_ad::request::Mode;
 
-/// A complex number of long doubles.
+/// In bytes: a complex number of long doubles.
 const LARGEST_NUMBER: u64 = 32;
 
-pub fn restate(module: Module, runtime: &Runtime, annotations: &Annotations, function: Value) {
-    for call in function.calls().into_iter().filter(|_| !module.is_device()) {
-        let is_of_library = |effect: &Effect| matches!(classify(call, annotations, Mode::Reverse), Callee::External(it) if it == effect.behaviour());
+pub fn expand(module: Module, runtime: &Runtime, annotations: &Annotations, function: Value) {
+    if module.is_device() {
+        return;
+    }
+    for call in function.calls() {
+        // The program may define or annotate a function of the same name.
+        let is_of_library = |effect: &Effect| match classify(call, annotations, Mode::Reverse) {
+            Callee::External(behaviour) => behaviour == effect.behaviour(),
+            _ => false,
+        };
         match effect_of(call).filter(is_of_library) {
             Some(Effect::PointsInto) => derive_from_argument(module, runtime, call, 1),
             Some(Effect::MayOverwrite { count, size }) => {
@@ -28,6 +39,17 @@ pub fn restate(module: Module, runtime: &Runtime, annotations: &Annotations, fun
                 }
             }
             _ => {}
+        }
+    }
+}
+
+/// A program may declare mathematics and deallocators without saying that they do not throw.
+pub fn mark_as_not_throwing(annotations: &Annotations, mode: Mode, function: Value) {
+    for call in function.calls() {
+        if let Callee::Math(_) | Callee::External(Behaviour::Free(_) | Behaviour::BlockSize) =
+            classify(call, annotations, mode)
+        {
+            call.attributes().add(&["nounwind"]);
         }
     }
 }

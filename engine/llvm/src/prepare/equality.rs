@@ -2,16 +2,19 @@
 //!
 //! Where `x == 1.0` holds, LLVM may use `1.0` for `x`. That keeps every value, and loses the
 //! derivative. The same goes for a pointer that equals a global's address, and its shadow.
+//!
+//! So while the passes run, each such test is a call of an opaque, pure function, from which LLVM can learn nothing.
 
 use crate::binding::{Builder, Linkage, Module, Opcode, Type, Value};
 use crate::binding::{IntPredicate as Int, RealPredicate as Real};
 use rustc_hash::FxHashMap;
 
-/// The opaque functions, each with a comparison like those it stands for.
+/// The opaque functions.
 #[derive(Default)]
 pub struct Equalities {
+    /// By the type of the operands, the number of the predicate, and whether the test is the program's own.
     stand_ins: FxHashMap<(Type, u32, bool), Value>,
-    /// Also whether the tests are the program's own.
+    /// The predicate that each stands for, and whether the test is the program's own.
     predicates: FxHashMap<Value, (Predicate, bool)>,
 }
 
@@ -46,9 +49,8 @@ fn equality(instruction: Value) -> Option<Predicate> {
 
 impl Equalities {
     pub fn hide(&mut self, module: Module, function: Value, is_the_programs: bool) {
-        for (comparison, predicate) in
-            function.instructions().filter_map(|at| Some((at, equality(at)?))).collect::<Vec<_>>()
-        {
+        for comparison in function.instructions().collect::<Vec<_>>() {
+            let Some(predicate) = equality(comparison) else { continue };
             let sides: Vec<Value> = comparison.operands().collect();
             let number = match predicate {
                 Predicate::Real(test) => test as u32,

@@ -1,4 +1,7 @@
-//! Annotations that change a single call: `enzyme_function_like` and `__enzyme_iter`.
+//! Applies the annotations that change single calls: `enzyme_function_like` and `__enzyme_iter`.
+//!
+//! A call keeps its value, and takes the derivative of the library function that it is said to be like. If its types do
+//! not fit that function, the annotation is an error.
 
 use crate::binding::{Builder, Module, Opcode, Value};
 use crate::diagnose::report::Problem;
@@ -54,7 +57,9 @@ fn borrow_rule(module: Module, runtime: &Runtime, call: Value, name: &str) -> Op
         if is_integer { argument.ty().is_integer() } else { argument.ty() == call.ty() }
     };
     let integers = math.rule().integers;
-    (integers.len() == arguments.len() && integers.iter().zip(&arguments).all(fits)).then_some(())?;
+    if integers.len() != arguments.len() || !integers.iter().zip(&arguments).all(fits) {
+        return None;
+    }
     let (symbol, ty) = (format!("{}{}", math.rule().name, call.ty().libm_suffix()?), call.called_type());
 
     let formula = Builder::before(module, call).call_as(ty, module.declare(&symbol, ty), &arguments);
@@ -66,7 +71,9 @@ fn borrow_rule(module: Module, runtime: &Runtime, call: Value, name: &str) -> Op
 
 /// The call returns null, or a pointer into the object behind its first argument.
 fn borrow_cast(module: Module, runtime: &Runtime, call: Value) -> Option<()> {
-    (call.ty().is_pointer() && call.arguments().next()?.ty().is_pointer()).then_some(())?;
+    if !call.ty().is_pointer() || !call.arguments().next()?.ty().is_pointer() {
+        return None;
+    }
     call.attributes().set_string(INACTIVE_CALL, "");
     super::effects::derive_from_argument(module, runtime, call, module.size_of(call.ty()));
     Some(())

@@ -1,135 +1,158 @@
-//! Decides which calls are inlined, and which get a copy of their callee to themselves.
+//! Inlining and function cloning, by size: decides which calls are inlined, and which get a copy of their callee to
+//! themselves.
+//!
+//! Both give the engine's analyses, which do not tell calls apart, more context. A budget for each request bounds the
+//! growth. A call that is left out shares its callee's derivative, which is as right but may be slower.
 
+use super::Preparer;
+use super::copies::LIGHT;
 use super::dispatch::DISPATCHER;
-use super::{LIGHT, Preparer};
 use crate::binding::Value;
 use crate::languages::rust;
 
-/// Sizes in instructions. A small callee is inlined into drafts, and a large one into final copies.
+/// Sizes in instructions. A small callee is inlined into simplified copies, and a large one into prepared ones.
 const SMALL: usize = 100;
 const LARGE: usize = 1500;
-/// It is no larger than its call would become, so even a lean copy takes it in.
+/// It is no larger than its call would become, so it is inlined even in a framework.
 const TINIEST: usize = 8;
 /// How much a callee that is called from several places may add, over all of them.
 const COPIED: usize = 600;
-/// A function of this size takes no more but the tiniest.
-const FULL_GROWN: usize = 6000;
-/// Nor does one of this size take more loops: LLVM's time grows faster than their number.
-const GROWN_BY_LOOPS: usize = 1000;
-/// How much all the final copies of one request may grow together.
+/// Only tiny callees are inlined into a function of this size.
+const LARGEST_CALLER: usize = 6000;
+/// No more loops are inlined into one of this size: LLVM's time grows faster than their number.
+const LARGEST_CALLER_OF_LOOPS: usize = 1000;
+/// How much all the prepared copies of one request may grow together.
 const BUDGET: usize = 12000;
 /// A kernel of at most this size gets a copy for each call within a loop, while such copies add up to less
 /// than the next. The memory graph can then tell the arguments of one call from those of another.
 const KERNEL: usize = 300;
 const KERNEL_COPIES: usize = 1200;
 /// Where there are views, and on a GPU, a function takes in all that it calls up to this size.
-const ALL_IN_ONE: usize = 50000;
+const LARGEST_FLATTENED: usize = 50000;
 /// Each round of inlining may turn indirect calls into direct ones, for the next.
 const ROUNDS: usize = 8;
 
+/// What inlining needs to know of a simplified copy.
 #[derive(Clone, Copy, Default)]
-pub struct Draft {
+pub struct Summary {
     pub size: usize,
     /// What inlining it at each of its calls would add.
     pub growth: usize,
     pub has_loops: bool,
     /// It has a loop with checkpoints, which must end up in the root.
-    pub is_marked: bool,
+    pub has_checkpoints: bool,
     /// It is finished, and is not part of a recursion.
     pub can_inline: bool,
 }
 
 /// What is left to one request.
-pub struct Allowance {
+pub struct Budget {
     growth: usize,
     kernels: usize,
 }
 
-impl Allowance {
-    pub const FULL: Allowance = Allowance { growth: BUDGET, kernels: KERNEL_COPIES };
+impl Budget {
+    pub const FULL: Budget = Budget { growth: BUDGET, kernels: KERNEL_COPIES };
 
-    pub const NONE: Allowance = Allowance { growth: 0, kernels: 0 };
+    pub const NONE: Budget = Budget { growth: 0, kernels: 0 };
 
-    /// For a call within a loop.
-    pub fn grants_copy_of(&mut self, draft: &Draft) -> bool {
-        let is_kernel = draft.has_loops && draft.can_inline && draft.growth > 0;
-        let is_granted = is_kernel && draft.size <= KERNEL.min(self.kernels);
-        self.kernels -= if is_granted { draft.size } else { 0 };
-        is_granted
+    /// Whether a call within a loop gets a clone of its callee. If so, that is charged.
+    pub fn pays_for_clone(&mut self, callee: &Summary) -> bool {
+        let is_kernel = callee.has_loops && callee.can_inline && callee.growth > 0;
+        if !is_kernel || callee.size > KERNEL.min(self.kernels) {
+            return false;
+        }
+        self.kernels -= callee.size;
+        true
     }
+}
+
+/// The greatest sizes of a callee, and of its caller afterwards.
+#[derive(Clone, Copy)]
+struct Limits {
+    callee: usize,
+    caller: usize,
 }
 
 impl Preparer<'_> {
     pub(super) fn inline_small_calls(&mut self, function: Value) {
-        self.inline_calls(function, SMALL, FULL_GROWN);
+        self.inline_calls(function, Limits { callee: SMALL, caller: LARGEST_CALLER });
     }
 
     pub(super) fn inline_large_calls(&mut self, function: Value) {
         let size = function.instructions().count();
-        self.inline_calls(function, LARGE, FULL_GROWN.min(size + self.allowance.growth));
+        self.inline_calls(
+            function,
+            Limits { callee: LARGE, caller: LARGEST_CALLER.min(size + self.budget.growth) },
+        );
         let added = function.instructions().count().saturating_sub(size);
-        self.allowance.growth = self.allowance.growth.saturating_sub(added);
+        self.budget.growth = self.budget.growth.saturating_sub(added);
     }
 
-    /// `size` is that of the caller so far.
-    fn is_worth_inlining(
-        &self,
-        call: Value,
-        draft: &Draft,
-        size: usize,
-        [largest, limit]: [usize; 2],
-    ) -> bool {
-        let (callee, features) =
-            (call.callee(), |function: Value| function.attributes().string("target-features"));
-        let is_forced = draft.is_marked
-            || (self.flattens() && size + draft.size <= ALL_IN_ONE)
-            || (callee.attributes().has("alwaysinline") && draft.size <= LARGE);
-        let limit = if draft.has_loops { limit.min(GROWN_BY_LOOPS) } else { limit };
-        let (tiny, may_be_copied) = match self.options.is_framework {
-            true => (TINIEST, draft.growth <= SMALL),
-            false => (SMALL / 4, draft.size <= SMALL || draft.growth <= COPIED),
-        };
-        let fits =
-            draft.size <= tiny || (draft.size <= largest && size + draft.size <= limit && may_be_copied);
+    fn is_worth_inlining(&self, call: Value, summary: &Summary, caller_size: usize, limits: Limits) -> bool {
+        if !summary.can_inline {
+            return false;
+        }
+        let (callee, combined_size) = (call.callee(), caller_size + summary.size);
+        if summary.has_checkpoints
+            || (self.inlines_everything() && combined_size <= LARGEST_FLATTENED)
+            || (callee.attributes().has("alwaysinline") && summary.size <= LARGE)
+        {
+            return true;
+        }
+        let features = |function: Value| function.attributes().string("target-features");
         let is_compatible =
             features(callee).is_none() || features(callee) == features(call.block().function());
-        draft.can_inline
-            && (is_forced
-                || (fits
-                    && is_compatible
-                    && !["noreturn", "cold"].iter().any(|mark| callee.attributes().has(mark))))
+        if !is_compatible || callee.attributes().has("noreturn") || callee.attributes().has("cold") {
+            return false;
+        }
+        let (tiny, may_be_copied) = if self.options.is_framework {
+            (TINIEST, summary.growth <= SMALL)
+        } else {
+            (SMALL / 4, summary.size <= SMALL || summary.growth <= COPIED)
+        };
+        let largest_caller =
+            if summary.has_loops { limits.caller.min(LARGEST_CALLER_OF_LOOPS) } else { limits.caller };
+        summary.size <= tiny
+            || (summary.size <= limits.callee && combined_size <= largest_caller && may_be_copied)
     }
 
-    fn inline_calls(&mut self, function: Value, largest: usize, limit: usize) {
-        let is_dispatcher = function.attributes().string(DISPATCHER).is_some();
-        for _ in 0..if is_dispatcher && self.options.is_framework { 0 } else { ROUNDS } {
-            self.resolve_callees(function);
-            let mut size = function.instructions().count();
-            let before = size;
-            loop {
-                let size_before_pass = size;
-                for call in function.calls() {
-                    if let Some(draft) = self.drafts.get(&call.callee())
-                        && self.is_worth_inlining(call, draft, size, [largest, limit])
-                        && call.inline()
-                    {
-                        size += draft.size;
-                    }
-                }
-                if size == size_before_pass {
-                    break;
-                }
-            }
-            if size == before {
+    fn inline_calls(&mut self, function: Value, limits: Limits) {
+        self.resolve_callees(function);
+        if self.options.is_framework && function.attributes().string(DISPATCHER).is_some() {
+            return;
+        }
+        for _ in 0..ROUNDS {
+            if !self.inline_to_fixed_point(function, limits) {
                 return;
             }
-            self.simplify(function, LIGHT);
+            self.run_passes(function, LIGHT);
             if rust::is_rust(function) {
                 self.equalities.hide(self.module, function, false);
                 rust::simplify::combine(self.module, self.passes, function);
-                self.simplify(function, LIGHT);
+                self.run_passes(function, LIGHT);
+            }
+            self.resolve_callees(function);
+        }
+    }
+
+    /// Also inlines the calls that inlining brings in. Returns whether the function has changed.
+    fn inline_to_fixed_point(&self, function: Value, limits: Limits) -> bool {
+        let first_size = function.instructions().count();
+        let mut size = first_size;
+        loop {
+            let size_before = size;
+            for call in function.calls() {
+                if let Some(summary) = self.summaries.get(&call.callee())
+                    && self.is_worth_inlining(call, summary, size, limits)
+                    && call.inline()
+                {
+                    size += summary.size;
+                }
+            }
+            if size == size_before {
+                return size > first_size;
             }
         }
-        self.resolve_callees(function);
     }
 }

@@ -1,13 +1,15 @@
-//! Restates `setjmp` and `longjmp` as branches and returns, which a reverse sweep can retrace.
+//! Lowers `setjmp` and `longjmp` to branches and returns, which a reverse sweep can retrace.
 //!
 //! `longjmp` notes its buffer, and returns. Each call that may jump is followed by a test of that note, and its function
 //! returns too, unless one of its own `setjmp`s has filled the buffer. The root makes a real jump of what is left.
 //! This is done before variables move to registers, so each has its latest value after a jump, `volatile` or not.
+//!
+//! Every indirect call counts as one that may jump. A jump from code that is not differentiated stops the program.
 
 use crate::binding::{Block, Builder, Module, Opcode, PassManager, Value};
 use crate::calls::targets::is_indirect;
 use crate::diagnose::report::at_run_time;
-use crate::inspect::trace::{callers, closure};
+use crate::inspect::trace::{callers, closure, reachable_blocks};
 use crate::runtime::{PREFIX, Runtime};
 use enzyme_cc_ad::diagnose::refusal::Code;
 use rustc_hash::FxHashSet;
@@ -29,7 +31,7 @@ pub fn is_setjmp(function: Value) -> bool {
     is_one_of(function, &SETJMP)
 }
 
-/// It may now return, in order to jump.
+/// A jump becomes a return of zero, which these attributes would make undefined.
 fn withdraw_promises(function_or_call: Value) {
     if function_or_call.attributes().has("noreturn") {
         function_or_call.attributes().add(&["cold"]);
@@ -49,7 +51,7 @@ pub struct Jumps<'s> {
     module: Module,
     runtime: &'s Runtime,
     /// The functions that never jump. Those that are made later are not among them.
-    quiet: FxHashSet<Value>,
+    never_jump: FxHashSet<Value>,
 }
 
 impl<'s> Jumps<'s> {
@@ -57,7 +59,7 @@ impl<'s> Jumps<'s> {
         let has_indirect_call = |function: &Value| function.calls().into_iter().any(is_indirect);
         let sources = module.functions().filter(|it| is_one_of(*it, &LONGJMP) || has_indirect_call(it));
         // A model, such as that of `qsort`, stands for a declaration.
-        let step = |function: Value| {
+        let callers_of = |function: Value| {
             let modelled = function
                 .name()
                 .strip_prefix(&format!("{PREFIX}model_"))
@@ -65,14 +67,16 @@ impl<'s> Jumps<'s> {
             let aliases = function.users().into_iter().filter(|user| user.is_alias());
             callers(function).into_iter().chain(modelled).chain(aliases).collect()
         };
-        let loud = closure(sources, step);
-        let is_quiet = |it: &Value| !loud.contains(it) || it.name().starts_with(&format!("{PREFIX}passive_"));
-        Jumps { module, runtime, quiet: module.functions().filter(is_quiet).collect() }
+        let may_jump = closure(sources, callers_of);
+        let never_jumps =
+            |it: &Value| !may_jump.contains(it) || it.name().starts_with(&format!("{PREFIX}passive_"));
+        Jumps { module, runtime, never_jump: module.functions().filter(never_jumps).collect() }
     }
 
     fn may_jump(&self, call: Value) -> bool {
-        let is_loud = |callee: Value| !self.quiet.contains(&callee) && !callee.name().starts_with("llvm.");
-        call.called_function().map_or(is_indirect(call), is_loud)
+        let may_jump =
+            |callee: Value| !self.never_jump.contains(&callee) && !callee.name().starts_with("llvm.");
+        call.called_function().map_or(is_indirect(call), may_jump)
     }
 
     fn call(&self, builder: &Builder, routine: &str, arguments: &[Value]) -> Value {
@@ -85,10 +89,12 @@ impl<'s> Jumps<'s> {
         let builder = self.new_block(root);
         builder.call(self.runtime.routine(FINISH_JUMP), &[]);
         builder.unreachable();
-        calls.into_iter().for_each(|call| self.test_after(call, builder.block()));
+        for call in calls {
+            self.test_after(call, builder.block());
+        }
     }
 
-    pub fn restate(&self, passes: &PassManager, function: Value) {
+    pub fn rewrite(&self, passes: &PassManager, function: Value) {
         let (setjmps, mut calls): (Vec<Value>, Vec<Value>) =
             function.calls().into_iter().partition(|&call| calls_one_of(call, &SETJMP));
         calls.retain(|&call| self.may_jump(call));
@@ -105,7 +111,8 @@ impl<'s> Jumps<'s> {
         let (builder, result) = (self.new_block(function), function.value_type().result());
         let leave = builder.block();
         builder.ret((!result.is_void()).then(|| result.zero()));
-        let after_setjmp = landings.as_ref().map(|it| blocks_after(&it.blocks)).unwrap_or_default();
+        let after_setjmp =
+            landings.as_ref().map(|it| reachable_blocks(it.blocks.clone())).unwrap_or_default();
         let may_land: Vec<bool> = calls.iter().map(|call| after_setjmp.contains(&call.block())).collect();
         let land = landings.map_or(leave, |landings| self.choose_landing(function, &landings, leave));
         for (call, may_land) in calls.into_iter().zip(may_land) {
@@ -119,6 +126,7 @@ impl<'s> Jumps<'s> {
         builder
     }
 
+    /// Follows the call with a branch, which is taken while a jump is under way.
     fn test_after(&self, mut call: Value, if_jumping: Block) {
         let builder = Builder::before(self.module, call);
         if calls_one_of(call, &LONGJMP) {
@@ -126,7 +134,10 @@ impl<'s> Jumps<'s> {
             call.erase_call();
             call = start;
         }
-        [call].into_iter().chain(call.called_function()).for_each(withdraw_promises);
+        withdraw_promises(call);
+        if let Some(callee) = call.called_function() {
+            withdraw_promises(callee);
+        }
         let onward = builder.open_before(call.continuation());
         builder.branch(self.call(&builder, "is_jumping", &[]), if_jumping, onward);
     }
@@ -134,7 +145,7 @@ impl<'s> Jumps<'s> {
     /// Puts a block behind each `setjmp`, which starts by loading its result.
     fn open_landings(&self, function: Value, setjmps: &[Value]) -> Landings {
         let (module, int) = (self.module, self.module.int(32));
-        let prologue = Builder::before(module, function.instructions().next().expect("it has a body"));
+        let prologue = Builder::at_entry(module, function);
         let [value, frame] = [int, module.int(64)].map(|ty| prologue.alloca(ty));
         let mut blocks = Vec::new();
         for (site, call) in (1..).zip(setjmps.iter().map(|call| call.without_unwinding())) {
@@ -177,24 +188,17 @@ impl<'s> Jumps<'s> {
         builder.store(self.call(&builder, "jump_value", &[]), landings.value);
         let site = self.call(&builder, "land", &[builder.load(self.module.int(64), landings.frame)]);
         let switch = builder.switch(site, leave, landings.blocks.len() as u32);
-        (1..).zip(&landings.blocks).for_each(|(site, &block)| switch.add_case(self.module.word(site), block));
+        for (site, &block) in (1..).zip(&landings.blocks) {
+            switch.add_case(self.module.word(site), block);
+        }
         builder.block()
     }
 }
 
+/// Where a function goes on after a jump to each of its `setjmp`s.
 struct Landings {
     blocks: Vec<Block>,
     /// The variables for the result of `setjmp`, and for the number of this call of the function.
     value: Value,
     frame: Value,
-}
-
-fn blocks_after(starts: &[Block]) -> FxHashSet<Block> {
-    let (mut pending, mut seen) = (starts.to_vec(), FxHashSet::default());
-    while let Some(block) = pending.pop() {
-        if seen.insert(block) {
-            pending.extend(block.terminator().successors());
-        }
-    }
-    seen
 }

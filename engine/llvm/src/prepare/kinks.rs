@@ -2,6 +2,8 @@
 //!
 //! `max(x, 0) + log1p(exp(-|x|))` is smooth, and has its right slope at zero only if both parts take `x` for positive,
 //! or both for negative. `fabs` takes its own argument for positive.
+//!
+//! Values never change. A minimum or a maximum without such a `fabs` in its function keeps its usual rule.
 
 use crate::binding::RealPredicate::*;
 use crate::binding::{Builder, Module, Opcode, Value};
@@ -29,7 +31,10 @@ fn difference(left: Option<Value>, right: Option<Value>) -> Difference {
 }
 
 pub fn align(module: Module, runtime: &Runtime, annotations: &Annotations, function: Value) {
-    let row = |step: Value| match step.is_call().then(|| classify(step, annotations, Mode::Reverse))? {
+    let row = |instruction: Value| match instruction
+        .is_call()
+        .then(|| classify(instruction, annotations, Mode::Reverse))?
+    {
         Callee::Math(math) => Some(math),
         _ => None,
     };
@@ -39,16 +44,19 @@ pub fn align(module: Module, runtime: &Runtime, annotations: &Annotations, funct
         is_positive.entry([left, right]).or_insert(true);
         is_positive.entry([right, left]).or_insert(false);
     }
-    for step in function.instructions().filter(|_| !is_positive.is_empty()).collect::<Vec<_>>() {
-        let (is_maximum, [first, second]) = match row(step) {
+    if is_positive.is_empty() {
+        return;
+    }
+    for instruction in function.instructions().collect::<Vec<_>>() {
+        let (is_maximum, [first, second]) = match row(instruction) {
             Some(Math::fmax | Math::fmaximum | Math::fmaximum_num) => {
-                (true, [0, 1].map(|it| step.operand(it)))
+                (true, [0, 1].map(|it| instruction.operand(it)))
             }
             Some(Math::fmin | Math::fminimum | Math::fminimum_num) => {
-                (false, [0, 1].map(|it| step.operand(it)))
+                (false, [0, 1].map(|it| instruction.operand(it)))
             }
-            _ if let Some(is_maximum) = selects_extreme(step) => {
-                (is_maximum, [1, 2].map(|it| step.operand(it)))
+            _ if let Some(is_maximum) = selects_extreme(instruction) => {
+                (is_maximum, [1, 2].map(|it| instruction.operand(it)))
             }
             _ => continue,
         };
@@ -56,26 +64,29 @@ pub fn align(module: Module, runtime: &Runtime, annotations: &Annotations, funct
             continue;
         };
         let [favoured, other] = if first_is_larger == is_maximum { [first, second] } else { [second, first] };
-        step.wrap(|| {
-            let builder = Builder::after(module, step);
+        instruction.wrap(|| {
+            let builder = Builder::after(module, instruction);
             let formula =
-                builder.select(builder.compare_floats(LLVMRealOEQ, step, favoured), favoured, other);
-            runtime.call_mark(&builder, Math::attach, &[step, formula])
+                builder.select(builder.compare_floats(LLVMRealOEQ, instruction, favoured), favoured, other);
+            runtime.call_mark(&builder, Math::attach, &[instruction, formula])
         });
     }
 }
 
-/// Whether it is the greater of the two values that it compares, or else the lesser.
-fn selects_extreme(step: Value) -> Option<bool> {
-    let test = step.is(Opcode::LLVMSelect).then(|| step.operand(0)).filter(|it| it.is(Opcode::LLVMFCmp))?;
+/// For a select between the two values that it compares: whether it takes the greater.
+fn selects_extreme(instruction: Value) -> Option<bool> {
+    let test = instruction
+        .is(Opcode::LLVMSelect)
+        .then(|| instruction.operand(0))
+        .filter(|it| it.is(Opcode::LLVMFCmp))?;
     let is_greater = match test.float_predicate() {
         LLVMRealOGT | LLVMRealOGE | LLVMRealUGT | LLVMRealUGE => true,
         LLVMRealOLT | LLVMRealOLE | LLVMRealULT | LLVMRealULE => false,
         _ => return None,
     };
     match [test.operand(0), test.operand(1)] {
-        sides if sides == [step.operand(1), step.operand(2)] => Some(is_greater),
-        sides if sides == [step.operand(2), step.operand(1)] => Some(!is_greater),
+        sides if sides == [instruction.operand(1), instruction.operand(2)] => Some(is_greater),
+        sides if sides == [instruction.operand(2), instruction.operand(1)] => Some(!is_greater),
         _ => None,
     }
 }

@@ -1,3 +1,5 @@
+//! Bounds the indices of arrays that are members of structs.
+//!
 //! An index into an array within a struct stays inside that array, and so away from the other members.
 //!
 //! Other arrays get no such bound, because old code runs through a whole matrix by the index of its

@@ -1,32 +1,47 @@
-//! Makes simplified copies of what a request reaches. The user's own functions are left alone.
+//! Prepares copies of the functions that a request reaches, in the form that lifting needs. The user's own functions keep
+//! their meaning.
 //!
-//! The passes are the same at every optimisation level, so the level changes neither a derivative
-//! nor whether we can make it. GVN and InstCombine are left out on purpose: they carry loads around
-//! loops in phis, which must then be taped, and they erase the record types that the engine reads.
+//! Invariant: a copy computes the values of its original, and no pass replaces a value by an equal one with another
+//! derivative. The passes are the same at every optimisation level, so the level changes neither a derivative nor whether
+//! we can make it. What a rewrite does not recognise stays as it is, for the engine to differentiate or to refuse.
 //!
-//! A *draft* has its small callees inlined, and may itself be inlined. A *final* copy has all the
-//! inlining that its size allows, and canonical loops; the engine sees only those.
+//! Functions are inlined bottom-up, in two stages, which `copies.rs` runs:
+//!
+//! 1. A *simplified copy* is made once for each function. It has its small callees inlined, and may itself be inlined.
+//! 2. A *prepared copy* is made of each simplified copy that is still called. It has all the inlining that its size allows,
+//!    and canonical loops. The engine sees only these.
+//!
+//! | Purpose | Modules |
+//! |---|---|
+//! | Choose what each call runs | `callees`, `dispatch`, `inlining`, `regions`, `variadic` |
+//! | Apply the user's annotations | `checkpoints`, `hints`, `inactive`, `overwrites` |
+//! | Make control flow reversible | `jumps`, `tail_calls`, `unwinding` |
+//! | Expand what the engine's IR lacks | `assembly`, `effects`, `expand`, `simd` |
+//! | Keep LLVM from losing information | `equality`, `member_arrays`, `references`, `self_relative`, `store_forwarding`, `unions` |
+//! | Mend derivatives at special points | `kinks`, `rounding`, `shortcuts` |
 
 mod assembly;
 mod callees;
 mod checkpoints;
+mod copies;
 pub mod dispatch;
 mod effects;
 mod equality;
+mod expand;
 mod hints;
 mod inactive;
 mod inlining;
 pub mod jumps;
 mod kinks;
 pub mod member_arrays;
+mod overwrites;
 mod references;
 mod regions;
-mod relative;
 mod rounding;
+mod self_relative;
 mod shortcuts;
 mod simd;
-mod sinks;
-mod spell_out;
+mod store_forwarding;
 mod survey;
 mod tail_calls;
 mod unions;
@@ -35,36 +50,18 @@ mod variadic;
 
 pub use survey::Survey;
 
-use crate::binding::{Builder, Module, Opcode, PassManager, Value};
+use crate::binding::{Module, PassManager, Value};
 use crate::calls::targets::Targets;
-use crate::calls::{Callee, classify};
 use crate::diagnose::report::Problem;
 use crate::inspect::annotations::Annotations;
-use crate::inspect::trace::in_own_space;
-use crate::languages::fortran;
 use crate::languages::openmp;
 use crate::libraries;
-use crate::libraries::models::Needs;
-use crate::runtime::{DERIVED, ON_TAGS, PREFIX, Runtime};
-use enzyme_cc_ad::ir::external::Behaviour;
+use crate::runtime::Runtime;
 use enzyme_cc_ad::request::Mode;
-use enzyme_cc_ad::rules::Math;
 use equality::Equalities;
-use inlining::{Allowance, Draft};
+use inlining::{Budget, Summary};
 use jumps::Jumps;
 use rustc_hash::{FxHashMap, FxHashSet};
-
-/// Each of these pipelines follows SROA.
-const FIRST: &str = "lower-expect,expand-reductions,scalarize-masked-mem-intrin,early-cse,simplifycfg";
-const LIGHT: &str = "early-cse,simplifycfg";
-const LOOPS: &str = "early-cse<memssa>,simplifycfg,\
-    loop-mssa(loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,\
-    loop(indvars,loop-deletion,loop-unroll-full)";
-const LEAN_LOOPS: &str =
-    "early-cse<memssa>,simplifycfg,loop-mssa(loop-rotate,licm),simplifycfg,loop(indvars)";
-/// A tile is often filled in both arms of a branch. It is only seen to be filled whole if the stores are one.
-const MERGE_STORES: &str = "early-cse,simplifycfg<sink-common-insts>";
-const LAST: &str = "early-cse<memssa>,simplifycfg,loop-mssa(licm),instsimplify,adce";
 
 /// What the copies depend on, besides their functions.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -75,11 +72,11 @@ pub struct Options {
     pub has_views: bool,
     /// The program has parallel regions.
     pub has_regions: bool,
-    /// They run on one thread, because the derivative will be differentiated again.
+    /// Parallel regions run on one thread, because the derivative will be differentiated again.
     pub is_serial: bool,
-    /// The device code can still be given derivatives of its kernels.
+    /// Derivatives of kernels can still be added to the device code.
     pub can_add_kernels: bool,
-    /// A rule stops the program if it spoils a derivative.
+    /// The program stops if a custom rule gives a derivative that is not finite.
     pub traps: bool,
     /// Active bytes pass through strings, so their functions are differentiated like any other.
     pub reads_strings: bool,
@@ -95,35 +92,45 @@ pub struct Options {
     pub is_nested: bool,
 }
 
+/// Makes the copies for all requests with the same options, which share them.
 pub struct Preparer<'s> {
     module: Module,
     passes: &'s PassManager,
     runtime: &'s Runtime,
     annotations: &'s Annotations,
     pub options: Options,
-    stubs: FxHashMap<Value, Option<Value>>,
-    launchers: FxHashMap<Value, Option<Value>>,
     /// What is wrong with the annotations that have been met.
     pub problems: Vec<Problem>,
-    /// Library mathematics may be moved and dropped, because nothing reads what it sets.
+
+    /// Library mathematics may be moved and dropped, because nothing reads the variables that it sets.
     math_is_pure: bool,
+    /// How many calls of each function the program has.
+    call_counts: FxHashMap<Value, usize>,
+    pub targets: Targets,
+
+    /// The simplified copy of each original, and what inlining knows of each such copy.
+    simplified_of: FxHashMap<Value, Value>,
+    summaries: FxHashMap<Value, Summary>,
+    /// The simplified copies that are being made, each called by the one before.
+    in_progress: Vec<Value>,
+    /// The simplified copies that lie on a cycle of calls.
+    recursive: FxHashSet<Value>,
+    /// The prepared copy that the calls of each simplified copy share.
+    prepared_of: FxHashMap<Value, Value>,
+    /// All prepared copies, and the roots.
+    pub prepared: FxHashSet<Value>,
+    budget: Budget,
+
+    /// The stub of each function with a custom rule, and the launcher of each kernel, if one could be made.
+    stubs: FxHashMap<Value, Option<Value>>,
+    launchers: FxHashMap<Value, Option<Value>>,
+    /// The detached copies of inactive functions, and of what they call.
+    detached_of: FxHashMap<Value, Value>,
     equalities: Equalities,
     variadics: variadic::Variadics,
-    pub targets: Targets,
     tables: dispatch::Tables,
     jumps: Option<Jumps<'s>>,
-    /// How often the program itself calls each function.
-    calls_of: FxHashMap<Value, usize>,
-    /// The silent copies of inactive functions, and of what they call.
-    silent: FxHashMap<Value, Value>,
     trials: shortcuts::Trials,
-    draft_of: FxHashMap<Value, Value>,
-    drafts: FxHashMap<Value, Draft>,
-    in_progress: Vec<Value>,
-    allowance: Allowance,
-    recursive: FxHashSet<Value>,
-    final_of: FxHashMap<Value, Value>,
-    pub prepared: FxHashSet<Value>,
 }
 
 impl<'s> Preparer<'s> {
@@ -152,62 +159,64 @@ impl<'s> Preparer<'s> {
             targets: Targets::find(module),
             tables: dispatch::Tables::default(),
             jumps: options.follows_jumps.then(|| Jumps::new(module, runtime)),
-            calls_of: module.functions().map(|function| (function, count_calls(function))).collect(),
-            silent: FxHashMap::default(),
+            call_counts: module.functions().map(|function| (function, count_calls(function))).collect(),
+            detached_of: FxHashMap::default(),
             trials: shortcuts::Trials::default(),
-            draft_of: FxHashMap::default(),
-            drafts: FxHashMap::default(),
+            simplified_of: FxHashMap::default(),
+            summaries: FxHashMap::default(),
             in_progress: Vec::new(),
-            allowance: Allowance::FULL,
+            budget: Budget::FULL,
             recursive: FxHashSet::default(),
-            final_of: FxHashMap::default(),
+            prepared_of: FxHashMap::default(),
             prepared: FxHashSet::default(),
         }
     }
 
-    /// Makes a request's root final. Returns whether an exception can be caught within the request.
+    /// Prepares a request's root in place, and all that it calls. Returns whether an exception can be caught within the
+    /// request.
     pub fn prepare(&mut self, root: Value) -> bool {
-        self.allowance = if self.options.is_framework { Allowance::NONE } else { Allowance::FULL };
-        self.jumps.iter().for_each(|jumps| jumps.close_root(root));
+        self.budget = if self.options.is_framework { Budget::NONE } else { Budget::FULL };
+        if let Some(jumps) = &self.jumps {
+            jumps.close_root(root);
+        }
         self.apply_hints(root);
-        libraries::restate_calls(self.module, self.runtime, self.annotations, root);
+        libraries::rewrite_calls(self.module, self.runtime, self.annotations, root);
         libraries::fftw::forget_plans(self.module, root);
         self.resolve_callees(root);
-        root.calls()
-            .into_iter()
-            .filter(|call| self.drafts.contains_key(&call.callee()))
-            .for_each(|call| _ = call.inline());
-        self.finish(root);
+        for call in root.calls() {
+            if self.is_simplified(call.callee()) {
+                call.inline();
+            }
+        }
+        self.prepare_copy(root);
+
         let reached = self.reached_from(root);
         if self.options.has_regions {
-            let changed = openmp::atomics::restate(self.module, self.runtime, &reached);
-            changed
-                .into_iter()
-                .for_each(|function| self.passes.run(function, "simplifycfg,adce,loop-simplify"));
+            for changed in openmp::atomics::rewrite(self.module, self.runtime, &reached) {
+                self.passes.run(changed, "simplifycfg,adce,loop-simplify");
+            }
         }
         unwinding::expose(self.module, self.passes, &reached)
     }
 
-    /// The root, and the final copies that it may call.
+    /// The root, and the prepared copies that it may call, breadth first.
     fn reached_from(&self, root: Value) -> Vec<Value> {
         let mut reached = vec![root];
         let mut seen = FxHashSet::default();
         let mut next = 0;
         while let Some(&function) = reached.get(next) {
-            reached.extend(
-                function
-                    .calls()
-                    .into_iter()
-                    .map(Value::callee)
-                    .filter(|&callee| self.prepared.contains(&callee) && seen.insert(callee)),
-            );
+            for callee in function.calls().into_iter().map(Value::callee) {
+                if self.prepared.contains(&callee) && seen.insert(callee) {
+                    reached.push(callee);
+                }
+            }
             next += 1;
         }
         reached
     }
 
-    /// Makes the changes that only pay where a derivative passes. `find_varied` gives the instructions that may be
-    /// handed one, and is only called if that matters.
+    /// Makes the rewrites that cost time when the program runs, and so only where a derivative passes. `find_varied`
+    /// gives the instructions with an operand that may have one. It is only called if there is a candidate.
     pub fn rewrite_varied(
         &mut self,
         root: Value,
@@ -232,159 +241,28 @@ impl<'s> Preparer<'s> {
         }
     }
 
+    /// The program's functions of which there is a copy.
     pub fn originals(&self) -> impl Iterator<Item = Value> {
-        self.draft_of.keys().chain(self.silent.keys()).copied()
+        self.simplified_of.keys().chain(self.detached_of.keys()).copied()
     }
 
-    fn needs(&self) -> Needs {
-        Needs { has_hooks: self.options.has_hooks, is_nested: self.options.is_nested }
+    fn is_simplified(&self, function: Value) -> bool {
+        self.summaries.contains_key(&function)
     }
 
-    /// Views and threads can only be followed within one function.
-    fn flattens(&self) -> bool {
+    /// Views and a GPU's threads can only be followed within one function.
+    fn inlines_everything(&self) -> bool {
         self.options.has_views || self.module.is_device()
     }
 
-    fn simplify(&self, function: Value, pipeline: &str) {
-        unions::keep_as_integers(self.module, function);
-        self.passes.run(function, "sroa");
-        let hidden = self.options.has_views.then(|| sinks::hide_stores(self.module, function));
-        self.passes.run(function, pipeline);
-        hidden.into_iter().for_each(sinks::reveal);
-    }
-
-    fn draft(&mut self, original: Value) -> Value {
-        if let Some(&draft) = self.draft_of.get(&original) {
-            if !self.drafts[&draft].can_inline
-                && let Some(start) = self.in_progress.iter().rposition(|&open| open == draft)
-            {
-                self.recursive.extend(&self.in_progress[start..]);
-            }
-            return draft;
-        }
-        original.expand_computed_gotos();
-        let draft = original.clone_function();
-        self.draft_of.insert(original, draft);
-        self.drafts.insert(draft, Draft::default());
-        self.in_progress.push(draft);
-        draft.attributes().remove(&["optnone", "noinline"]);
-        self.jumps.iter().for_each(|jumps| jumps.restate(self.passes, draft));
-        fortran::prepare(self.module, self.runtime, draft);
-        spell_out::spell_out(self.module, self.runtime, draft);
-        self.apply_hints(draft);
-        effects::restate(self.module, self.runtime, self.annotations, draft);
-        let snapshots = self.annotations.checkpoints.get(&original).copied();
-        self.problems.extend(checkpoints::prepare(self.module, draft, &original.name(), snapshots).err());
-        unions::retype(self.module, draft);
-        if !self.module.is_device() {
-            let is_in_qr = || self.in_progress.iter().any(|it| it.name().contains("HouseholderQR"));
-            libraries::eigen::restate(self.module, original, draft, self.needs(), is_in_qr);
-        }
-        libraries::restate_calls(self.module, self.runtime, self.annotations, draft);
-        if self.options.has_hooks {
-            libraries::box_numbers(self.module, self.annotations, draft);
-        }
-        self.mark_library_calls(draft);
-        self.detach_inactive_stores(draft);
-        member_arrays::mark(self.module, draft, &original.name());
-        let is_ours = original.name().starts_with(PREFIX) || original.attributes().string(DERIVED).is_some();
-        self.equalities.hide(self.module, draft, !is_ours);
-        self.simplify(draft, FIRST);
-        relative::add_as_integers(self.module, draft);
-        self.restate_regions(draft);
-        self.inline_small_calls(draft);
-        self.in_progress.pop();
-        let (size, calls) =
-            (draft.instructions().count(), self.calls_of.get(&original).copied().unwrap_or(1));
-        self.drafts.insert(
-            draft,
-            Draft {
-                size,
-                has_loops: !draft.outermost_loops().is_empty(),
-                is_marked: checkpoints::markers(draft).next().is_some(),
-                growth: size * calls.saturating_sub(1),
-                can_inline: !self.recursive.contains(&draft)
-                    && [ON_TAGS, dispatch::DISPATCHER]
-                        .iter()
-                        .all(|mark| draft.attributes().string(mark).is_none()),
-            },
-        );
-        draft
-    }
-
     fn apply_hints(&mut self, function: Value) {
-        self.problems.extend(hints::apply(self.module, self.runtime, self.annotations, function).err());
-    }
-
-    /// A program may declare these without saying that they do not throw.
-    fn mark_library_calls(&self, function: Value) {
-        for call in function.calls() {
-            if let Callee::Math(_) | Callee::External(Behaviour::Free(_) | Behaviour::BlockSize) =
-                classify(call, self.annotations, self.options.mode)
-            {
-                call.attributes().add(&["nounwind"]);
-            }
-        }
-    }
-
-    /// LLVM would hand a stored value straight to a later load, and its derivative with it.
-    fn detach_inactive_stores(&self, function: Value) {
-        for store in function.instructions().filter(|instruction| instruction.is(Opcode::LLVMStore)) {
-            let base = |address: &Value| address.is(Opcode::LLVMGetElementPtr).then(|| address.operand(0));
-            let variable =
-                std::iter::successors(Some(store.operand(1)), base).last().expect("it has an address");
-            let value = store.operand(0);
-            if value.ty().scalar().is_float() && self.annotations.is_inactive_variable(in_own_space(variable))
-            {
-                let builder = Builder::before(self.module, store);
-                store.set_operand(0, self.runtime.call_mark(&builder, Math::detach, &[value]));
-            }
-        }
-    }
-
-    fn finish(&mut self, function: Value) {
-        self.prepared.insert(function);
-        self.inline_large_calls(function);
-        if self.promote_calls(function) && !self.options.is_framework {
-            self.inline_small_calls(function);
-        }
-        if self.module.is_device() {
-            self.simplify(function, MERGE_STORES);
-        }
-        self.simplify(function, if self.options.is_framework { LEAN_LOOPS } else { LOOPS });
-        if !self.options.is_framework && self.passes.mark_short_loops(function, !self.flattens()) {
-            self.simplify(function, "loop(loop-unroll-full),early-cse,simplifycfg");
-        }
-        references::choose_values(self.module, function);
-        simd::explain_intrinsics(self.module, self.runtime, function);
-        rounding::detach_magic_sums(self.module, self.runtime, function);
-        self.simplify(function, LAST);
-        self.promote_calls(function);
-        self.resolve_callees(function);
-        self.equalities.reveal(self.module, function);
-        kinks::align(self.module, self.runtime, self.annotations, function);
-        function.expand_constants();
-        self.passes.run(function, "loop-simplify");
-        let repeated = function.blocks_in_loops();
-        for call in function.calls() {
-            let draft = call.callee();
-            let Some(facts) = self.drafts.get(&draft) else { continue };
-            let copy = if repeated.contains(&call.block()) && self.allowance.grants_copy_of(facts) {
-                draft.clone_function()
-            } else {
-                *self.final_of.entry(draft).or_insert_with(|| draft.clone_function())
-            };
-            call.set_callee(copy);
-            if !self.prepared.contains(&copy) {
-                if self.recursive.contains(&draft) {
-                    self.remove_tail_recursion(copy, draft);
-                }
-                self.finish(copy);
-            }
+        if let Err(problem) = hints::apply(self.module, self.runtime, self.annotations, function) {
+            self.problems.push(problem);
         }
     }
 }
 
+/// Whether any loop of the module may be reversed from checkpoints.
 pub fn has_checkpoints(module: Module, annotations: &Annotations) -> bool {
     !annotations.checkpoints.is_empty()
         || module.functions().any(|it| it.name().contains("__enzyme_checkpoint"))

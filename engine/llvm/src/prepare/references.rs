@@ -1,11 +1,13 @@
-//! `std::max` chooses between two references, from which it has just loaded, and its caller loads again.
+//! Turns a load through a select of two pointers into a select of two values that have been loaded already.
 //!
-//! Choosing between the loaded values keeps the two pointers apart, of which only one may be active, or a view.
+//! `std::max` chooses between two references, from which it has just loaded, and its caller loads again. Choosing between
+//! the values keeps the two pointers apart, of which only one may be active, or a view. The load stays unless both earlier
+//! loads are in its block, with no write since.
 
 use crate::binding::{Builder, Module, Opcode, Value};
 
 pub fn choose_values(module: Module, function: Value) {
-    let is_choice = |step: &Value| step.is(Opcode::LLVMSelect) && step.ty().is_pointer();
+    let is_choice = |instruction: &Value| instruction.is(Opcode::LLVMSelect) && instruction.ty().is_pointer();
     for choice in function.instructions().filter(is_choice).collect::<Vec<_>>() {
         for load in choice.users().into_iter().filter(|&user| is_plain_load(user)) {
             let [Some(yes), Some(no)] = [1, 2].map(|index| earlier_load(load, choice.operand(index))) else {
@@ -17,15 +19,19 @@ pub fn choose_values(module: Module, function: Value) {
     }
 }
 
-fn is_plain_load(step: Value) -> bool {
-    step.is(Opcode::LLVMLoad) && step.ty().is_float() && !step.is_volatile() && !step.is_atomic()
+fn is_plain_load(instruction: Value) -> bool {
+    instruction.is(Opcode::LLVMLoad)
+        && instruction.ty().is_float()
+        && !instruction.is_volatile()
+        && !instruction.is_atomic()
 }
 
-/// One from that address, which nothing has overwritten since.
+/// A load of the same type from that address, after which nothing has been written.
 fn earlier_load(load: Value, address: Value) -> Option<Value> {
-    let is_hint =
-        |step: Value| step.called_function().is_some_and(|it| it.name().starts_with("llvm.lifetime"));
-    std::iter::successors(load.previous(), |step| step.previous())
-        .take_while(|&step| !step.may_write() || is_hint(step))
-        .find(|&step| is_plain_load(step) && step.ty() == load.ty() && step.operand(0) == address)
+    let is_hint = |instruction: Value| instruction.calls_name_starting("llvm.lifetime");
+    std::iter::successors(load.previous(), |instruction| instruction.previous())
+        .take_while(|&instruction| !instruction.may_write() || is_hint(instruction))
+        .find(|&instruction| {
+            is_plain_load(instruction) && instruction.ty() == load.ty() && instruction.operand(0) == address
+        })
 }

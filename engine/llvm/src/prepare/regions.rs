@@ -1,30 +1,37 @@
-//! Gives each of OpenMP's parallel regions a draft, which a team runs.
+//! Replaces each start of an OpenMP team by a plain call of a simplified copy, so that the analyses see through it.
+//!
+//! The copy is marked as a team's and is never inlined, unless the region runs on one thread. A call of the runtime
+//! whose region cannot be read stays, and has unknown effects.
 
-use super::{LIGHT, Preparer};
+use super::Preparer;
+use super::copies::LIGHT;
 use crate::binding::Value;
 use crate::languages::openmp::{self, regions::Entry};
 
 impl Preparer<'_> {
-    pub(super) fn restate_regions(&mut self, function: Value) {
+    pub(super) fn rewrite_regions(&mut self, function: Value) {
+        if !self.options.has_regions {
+            return;
+        }
         let module = self.module;
-        let calls = function.calls().into_iter().filter(|_| self.options.has_regions);
-        let calls: Vec<Value> = calls.filter(|call| !self.drafts.contains_key(&call.callee())).collect();
+        let mut calls = function.calls();
+        calls.retain(|call| !self.is_simplified(call.callee()));
         let entries: Vec<Entry> = calls
             .into_iter()
-            .filter_map(|call| Entry::of(module, call, &mut |body| self.draft(body)))
+            .filter_map(|call| Entry::of(module, call, &mut |body| self.simplified_copy(body)))
             .collect();
         let plans: Vec<_> = entries.iter().filter_map(|entry| Some((entry, entry.plan(&entries)?))).collect();
         for (entry, by_value) in &plans {
-            let call = entry.restate(module, self.runtime, by_value, self.options.is_serial);
-            let region = self.draft(call.callee());
+            let call = entry.rewrite(module, self.runtime, by_value, self.options.is_serial);
+            let region = self.simplified_copy(call.callee());
             call.set_callee(region);
             if !self.options.is_serial {
                 region.attributes().set_string(openmp::TEAM, "");
-                self.drafts.entry(region).and_modify(|draft| draft.can_inline = false);
+                self.summaries.entry(region).and_modify(|summary| summary.can_inline = false);
             }
         }
         if !plans.is_empty() {
-            self.simplify(function, LIGHT);
+            self.run_passes(function, LIGHT);
         }
     }
 }

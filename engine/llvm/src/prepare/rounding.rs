@@ -1,3 +1,5 @@
+//! Recognises rounding by a magic number, and gives it no derivative.
+//!
 //! Adding 1.5 × 2^52 to a double and taking it away again rounds the double to a whole number.
 //!
 //! As arithmetic that has a slope of one, and the reduced argument of a hand-written `exp` would then have none. So such
@@ -64,7 +66,8 @@ fn may_round(sum: Value, term: Term, sums: &[(Value, Term)]) -> bool {
     let mut uses = copies.iter().flat_map(|copy| copy.users());
     if uses.any(|user| terms(user).iter().any(|other| cancels(term, *other))) {
         return true;
-    } else if !is_magic(term.value) {
+    }
+    if !is_magic(term.value) {
         return false;
     }
     let is_bits = |copy: &Value| copy.ty().scalar().is_integer();
@@ -132,7 +135,8 @@ fn least_magic(ty: Type) -> f64 {
 fn is_magic(value: Value) -> bool {
     if calls(value, &["llvm.copysign."]) {
         return is_magic(value.operand(0));
-    } else if value.is(Opcode::LLVMSelect) {
+    }
+    if value.is(Opcode::LLVMSelect) {
         return value.operands().skip(1).all(is_magic);
     }
     number(value).map(f64::abs).is_some_and(|size| {
@@ -142,7 +146,7 @@ fn is_magic(value: Value) -> bool {
     })
 }
 
-/// Veltkamp's splitting leaves a number as it is if that has two significant bits.
+/// Zero if the term is magic, and else one. Veltkamp's splitting leaves a number as it is if that has two significant bits.
 fn slope_at_run_time(module: Module, builder: &Builder, term: Value) -> Value {
     use Opcode::{LLVMAnd, LLVMFMul, LLVMFSub};
     let ty = term.ty();

@@ -1,7 +1,7 @@
-//! Restates x86's vector intrinsics in plain operations, lane by lane.
+//! Scalarises x86's vector intrinsics: expresses them in plain operations, lane by lane.
 //!
-//! One that computes keeps giving the value, at its own speed and with its own rounding, and the
-//! restatement gives the derivative. One that moves memory, or shifts integers, is replaced.
+//! One that computes keeps giving the value, at its own speed and with its own rounding, and the plain operations give the
+//! derivative. One that moves memory, or shifts integers, is replaced. Any other stays, and `calls` classifies it.
 
 use crate::binding::IntPredicate::{LLVMIntNE, LLVMIntSLT};
 use crate::binding::RealPredicate::LLVMRealOEQ;
@@ -10,17 +10,14 @@ use crate::runtime::Runtime;
 use enzyme_cc_ad::ir::FloatKind;
 use enzyme_cc_ad::rules::Math;
 
-pub fn explain_intrinsics(module: Module, runtime: &Runtime, function: Value) {
+pub fn expand_intrinsics(module: Module, runtime: &Runtime, function: Value) {
     for call in function.calls() {
         let name = call.callee().name();
         let Some(name) = name.strip_prefix("llvm.x86.") else { continue };
         let words: Vec<&str> = name.split('.').skip(1).filter(|&word| word != "mask").collect();
         let lanes = Lanes { module, runtime, call, builder: Builder::after(module, call) };
         if let Some(replacement) = lanes.shift(words[0]).or_else(|| lanes.transfer(&words)) {
-            if call.is_used() {
-                call.replace_with(replacement);
-            }
-            call.erase();
+            call.erase_in_favour_of(replacement);
         } else {
             call.wrap(|| {
                 let formula = lanes.halves(&words).or_else(|| lanes.formula(&words));
@@ -131,7 +128,9 @@ impl Lanes<'_> {
     /// F16C returns its numbers as integers.
     fn halves(&self, words: &[&str]) -> Option<Value> {
         let (call, half) = (self.call, self.module.float(FloatKind::Half));
-        (words[0] == "vcvtps2ph" || call.callee().name().starts_with("llvm.x86.vcvtps2ph")).then_some(())?;
+        if words[0] != "vcvtps2ph" && !call.callee().name().starts_with("llvm.x86.vcvtps2ph") {
+            return None;
+        }
         let add = |vector, lane: u32| {
             let mut number = self.builder.float_cast(self.get(0, lane), half);
             if call.argument_count() == 4 {
@@ -151,7 +150,9 @@ impl Lanes<'_> {
                     .call(self.module.intrinsic("llvm.fma", &[ty]), &[0, 1, 2].map(|it| call.operand(it))),
             );
         }
-        (ty.is_vector() && ty.element().is_float()).then_some(())?;
+        if !ty.is_vector() || !ty.element().is_float() {
+            return None;
+        }
         if matches!(words[0], "compress" | "expand") {
             return self.packed(words[0] == "compress");
         }
@@ -198,7 +199,7 @@ impl Lanes<'_> {
                 &[builder.extract_lane(self.call, self.module.word(lane.into()))],
             )
         };
-        // The result is the operand times a factor that only jumps.
+        // The result is the operand times a piecewise constant factor.
         let multiple = |value: Value| {
             let factor =
                 builder.binary(LLVMFDiv, result(), self.runtime.call_mark(builder, Math::detach, &[value]));

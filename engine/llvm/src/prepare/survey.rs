@@ -1,4 +1,6 @@
-//! What a request reaches, as far as that decides how its functions are prepared.
+//! Measures what a request reaches, before anything is copied, to choose the options for preparing it.
+//!
+//! The walk follows each function that an instruction names, and each candidate of an indirect call.
 
 use super::jumps::is_setjmp;
 use crate::binding::{Module, Value};

@@ -3,6 +3,8 @@
 //! The engine follows both floats and pointers through integers, but takes a value of either type for
 //! what it says. SROA would move a union as whichever member it happens to see, and an ABI may pass one
 //! as a pointer. Arrays of bytes are storage in the same way.
+//!
+//! No bits change. Bytes that are not seen to lie in a union keep the types of their loads and stores.
 
 use crate::binding::{Builder, Module, Opcode, Type, Value};
 use crate::inspect::trace::object_of;
@@ -58,15 +60,17 @@ fn variables(function: Value) -> Vec<Value> {
         .collect()
 }
 
-/// Once for each function, as the front end made it.
+/// Loads and stores the pointers in unions as integers. Call it once, on a function as the front end made it.
 pub fn retype(module: Module, function: Value) {
     if rust::is_rust(function) {
         return;
     }
     let is_in_union = |address: Value| {
         let indexed = address.is(Opcode::LLVMGetElementPtr).then(|| address.indexed_type());
+        if indexed.is_some_and(Type::is_union) {
+            return true;
+        }
         match object_of(module, address) {
-            _ if indexed.is_some_and(Type::is_union) => true,
             (variable, Some(offset)) if variable.is(Opcode::LLVMAlloca) => {
                 untyped_words(module, variable.allocated_type(), 0).contains(&(offset as u64))
             }
@@ -106,7 +110,8 @@ pub fn retype(module: Module, function: Value) {
     }
 }
 
-/// Before each run of SROA, which takes an integer for bytes that are read as several types.
+/// Adds an unused load of each untyped word, since SROA makes an integer of bytes that are read as several types. Call it
+/// before each run of SROA.
 pub fn keep_as_integers(module: Module, function: Value) {
     let is_rust = rust::is_rust(function);
     let may_be_union =

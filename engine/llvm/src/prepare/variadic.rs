@@ -1,7 +1,8 @@
 //! Turns calls with variable arguments into ordinary ones.
 //!
 //! The caller puts those arguments in a buffer, as the x86-64 ABI would on the stack. The callee's
-//! `va_list` then says that all registers are used up, and that the stack is that buffer.
+//! `va_list` then says that all registers are used up, and that the stack is that buffer. On another
+//! architecture, or if the fixed arguments do not fit, the call stays and cannot be entered.
 
 use crate::binding::{Builder, Module, Type, Value};
 use rustc_hash::FxHashMap;
@@ -21,7 +22,9 @@ impl Variadics {
         let (types, fixed): (Vec<Type>, _) =
             (call.arguments().map(Value::ty).collect(), function.value_type().parameters());
         let fits = call.ty() == function.value_type().result() && types.starts_with(&fixed);
-        (cfg!(target_arch = "x86_64") && fits).then_some(())?;
+        if !cfg!(target_arch = "x86_64") || !fits {
+            return None;
+        }
         let callee = *self.0.entry(function).or_insert_with(|| taking_buffer(module, function));
         let (packer, builder) =
             Builder::function(module, &function.name(), call.ty().function(&types), function);
@@ -46,7 +49,7 @@ impl Variadics {
         }
         let result =
             builder.call(callee, &packer.parameters().take(fixed.len()).chain([buffer]).collect::<Vec<_>>());
-        builder.ret(Some(result).filter(|result| !result.ty().is_void()));
+        builder.ret_result_of(result);
         Some(packer)
     }
 }

@@ -65,6 +65,6 @@ fn defer_function(module: Module, function: Value, symbol: &str) {
     builder.open_before(start);
     let call = builder.call(later, &function.parameters().collect::<Vec<_>>());
     call.take_convention_of(later);
-    builder.ret(Some(call).filter(|call| !call.ty().is_void()));
+    builder.ret_result_of(call);
     function.remove_unreachable_blocks();
 }

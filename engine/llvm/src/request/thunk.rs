@@ -74,7 +74,7 @@ pub fn dispatcher(
             other,
         );
         builder.move_to(chosen);
-        builder.ret(Some(builder.call(thunk, &operands)).filter(|result| !result.ty().is_void()));
+        builder.ret_result_of(builder.call(thunk, &operands));
         builder.move_to(other);
     }
     let message = module.string(&at_run_time(call.location(), otherwise));

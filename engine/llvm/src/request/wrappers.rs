@@ -61,7 +61,9 @@ impl Unwrapper<'_> {
         let is_plain = !function.is_declaration()
             && !function.is_interposable()
             && !self.annotations.is_opaque(function);
-        let only_moves = |step: Value| !step.ty().scalar().is_float() || step.is_call() || step.may_read();
+        let only_moves = |instruction: Value| {
+            !instruction.ty().scalar().is_float() || instruction.is_call() || instruction.may_read()
+        };
         is_plain
             && Entry::of(function).is_none()
             && function.instructions().nth(LARGEST_HELPER).is_none()

@@ -44,7 +44,7 @@ pub fn declared_type(pointer: Value) -> Option<Type> {
 }
 
 fn is_copy(call: Value) -> bool {
-    call.called_function().is_some_and(|callee| callee.name().starts_with("llvm.memcpy"))
+    call.calls_name_starting("llvm.memcpy")
 }
 
 /// Whether the pointer is used as a descriptor's. Absent if nothing shows what it is.

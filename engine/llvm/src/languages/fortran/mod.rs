@@ -26,12 +26,12 @@ pub fn is_fortran(function: Value) -> bool {
     function.attributes().string(LANGUAGE).is_some()
 }
 
-/// Does all that is due to a draft, while it is as flang has made it.
-pub fn prepare(module: Module, runtime: &crate::runtime::Runtime, draft: Value) {
-    if is_fortran(draft) {
-        mark_strides(module, draft);
-        merge_alias_types(module, draft);
-        runtime::adapt(module, runtime, draft);
+/// Does all that is due to a copy, while it is as flang has made it.
+pub fn prepare(module: Module, runtime: &crate::runtime::Runtime, copy: Value) {
+    if is_fortran(copy) {
+        mark_strides(module, copy);
+        merge_alias_types(module, copy);
+        runtime::adapt(module, runtime, copy);
     }
 }
 

@@ -31,7 +31,7 @@ impl Elements<'_> {
             builder.branch(builder.compare_ints(LLVMIntEQ, dynamic, kind.derived?), case, next);
             builder.move_to(case);
             operands.extend(function.parameters());
-            builder.ret(Some(builder.call(model, &operands)).filter(|result| !result.ty().is_void()));
+            builder.ret_result_of(builder.call(model, &operands));
             builder.move_to(next);
         }
         builder.call(self.runtime.routine("fortran_unknown_type"), &[]);

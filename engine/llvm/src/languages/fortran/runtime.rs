@@ -1,15 +1,19 @@
-//! Puts models in place of the calls of flang's runtime, and says what the other calls do.
+//! Replaces the calls of flang's runtime by calls of models, which are written in C and differentiated like any code.
+//!
+//! The runtime reads the type of an array's elements from its descriptor when it runs. A model is given that type when
+//! compiling. A call whose type is not in sight, or that has no model, stays, and has the effects in `effects/fortran.rs`.
 
 use super::descriptors::{self, addendum, declared_type, is_descriptor, kind_of};
 use super::elements::{Action, Elements};
 use super::kinds::{Kind, extensions};
 use crate::binding::{Builder, Module, Opcode, Value};
+use crate::effects;
 use crate::inspect::names::fortran::RUNTIME;
-use crate::inspect::names::starts_with_any;
 use crate::runtime::{PREFIX, Runtime};
-use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
+use enzyme_cc_ad::ir::external::{Behaviour, Writes};
 
-/// The attribute of a call that carries no derivative, with the number of the descriptor that it writes through.
+/// The attribute of a call that carries no derivative. Its value is the index of the descriptor that the call writes
+/// through, or is empty if the call writes nothing.
 const PLAIN: &str = "enzyme.fortran.plain";
 
 /// The byte of a descriptor that holds its rank.
@@ -45,27 +49,12 @@ const REARRANGEMENTS: [(&str, Option<u32>); 9] = [
 
 const REDUCTIONS: [&str; 5] = ["Sum", "Product", "Maxval", "Minval", "Norm2"];
 
-/// How the names start of the functions that write nothing, and whose results have no derivative.
-const INQUIRIES: &str = "
-    io Stop Abort Exit ReportFatalUserError Size Lbound Ubound Count All Any Parity IAll IAny IParity Character
-    LenTrim Index Scan Verify ClassIs SameTypeAs ExtendsTypeOf PointerIsAssociated IsAssumedSize IsFinite CpuTime
-    SystemClock Exponent Ceiling Floor Nint Selected ArgumentCount AllocatableCheck Flush MapException feclear fetest";
-
+/// `name` follows the prefix of the runtime's symbols.
 pub fn classify(call: Value, name: &str) -> Behaviour {
-    let starts = |starts: &str| starts_with_any(name, starts);
-    let unknown = Behaviour::Unknown { reads: true, writes: true, why: Opacity::Runtime };
-    Behaviour::Passive(match call.attributes().string(PLAIN).map(|index| index.parse()) {
-        Some(Ok(index)) => Writes::Described(index),
-        Some(Err(_)) => Writes::Nothing,
-        None if starts("ioInputDescriptor ioInputNamelist ioInputDerived") => return unknown,
-        None if starts("ioInput ioInquire ioGet") => Writes::Values(1, 1),
-        None if starts("ioBeginInternal") && name.ends_with("Output") => Writes::Described(0),
-        None if (starts(INQUIRIES) && !name.starts_with("Alloc")) || starts("AllocatableCheck") => {
-            Writes::Nothing
-        }
-        None if call.ty().is_integer() && name.contains("Integer") => Writes::Nothing,
-        None => return unknown,
-    })
+    match call.attributes().string(PLAIN) {
+        Some(written) => Behaviour::Passive(written.parse().map_or(Writes::Nothing, Writes::Described)),
+        None => effects::fortran::behaviour_of(name, call.ty().is_integer()),
+    }
 }
 
 /// Once a model has been inlined, the multiples in its addresses are known, and so is the place of its stops.
@@ -107,20 +96,21 @@ struct Adapter<'a> {
 }
 
 impl Adapter<'_> {
+    /// Absent if the call is left as it is.
     fn adapt(&self, name: &str) -> Option<()> {
         let call = self.call;
-        let (name, first) = match name {
+        match name {
             "ioInputDescriptor" => return self.input(1),
             "RandomNumber" => return self.input(0),
             _ if name.starts_with("io") => return None,
-            _ => (
-                SYNONYMS.iter().find(|row| row.0 == name).map_or(name, |row| row.1),
-                call.arguments().next()?,
-            ),
-        };
-        let described = match name {
-            _ if name.starts_with("PushArray") => vec![array_of_constructor(first)?],
-            _ => call.arguments().take(2).collect(),
+            _ => {}
+        }
+        let name = SYNONYMS.iter().find(|row| row.0 == name).map_or(name, |row| row.1);
+        let first = call.arguments().next()?;
+        let described = if name.starts_with("PushArray") {
+            vec![array_of_constructor(first)?]
+        } else {
+            call.arguments().take(2).collect()
         };
         let kind = described.iter().find_map(|&descriptor| self.kind(descriptor));
         let is_polymorphic = |descriptor: &Value| {
@@ -137,7 +127,8 @@ impl Adapter<'_> {
             && self.adapt_polymorphic(name, kind).is_some()
         {
             return Some(());
-        } else if let Some(model) =
+        }
+        if let Some(model) =
             self.model(name).filter(|_| can_model && !REDUCTIONS.iter().any(|it| name.starts_with(it)))
         {
             let copy = if name.starts_with("Copy") || name.starts_with("Shallow") {
@@ -148,13 +139,15 @@ impl Adapter<'_> {
             let mut operands = self.elements.operands(kind, [copy, Action::Destroy])?;
             operands.extend(call.arguments().take(model.parameter_count() as usize - operands.len()));
             return self.replace(self.run(model, &operands));
-        } else if call.ty().is_void()
+        }
+        if call.ty().is_void()
             && self.kind(first).or(kind.filter(|kind| kind.is_text())).is_some_and(Kind::is_plain)
         {
             return self.mark_plain(Some(0));
-        } else if kind.is_some_and(Kind::is_text) {
-            return self
-                .mark_plain((classify(call, name) != Behaviour::Passive(Writes::Nothing)).then_some(0));
+        }
+        if kind.is_some_and(Kind::is_text) {
+            let writes = classify(call, name) != Behaviour::Passive(Writes::Nothing);
+            return self.mark_plain(writes.then_some(0));
         }
         match REARRANGEMENTS.iter().find(|row| row.0 == name) {
             Some(row) => self.rearrange(kind?, row.1),
@@ -203,7 +196,7 @@ impl Adapter<'_> {
         descriptor.ty().is_pointer().then(|| kind_of(self.elements.module, descriptor))?
     }
 
-    /// One that takes the elements' functions.
+    /// The model of this name, if it starts with the operands that describe an element.
     fn model(&self, name: &str) -> Option<Value> {
         let model = self.elements.module.function(&format!("{PREFIX}fortran_{name}"))?;
         model.parameter(0).ty().is_integer().then_some(model)
@@ -225,10 +218,7 @@ impl Adapter<'_> {
     }
 
     fn replace(&self, result: Value) -> Option<()> {
-        if self.call.is_used() {
-            self.call.replace_with(result);
-        }
-        self.call.erase();
+        self.call.erase_in_favour_of(result);
         Some(())
     }
 
@@ -242,6 +232,7 @@ impl Adapter<'_> {
         self.elements.runtime.routine(name)
     }
 
+    /// The call fills the array behind this argument, whose old derivatives must then be forgotten.
     fn input(&self, index: u32) -> Option<()> {
         let (array, kind) = (self.call.operand(index), self.kind(self.call.operand(index))?);
         if !kind.is_plain() {
@@ -253,6 +244,7 @@ impl Adapter<'_> {
         self.mark_plain(Some(index))
     }
 
+    /// Lets the runtime rearrange integer labels in place of the elements, and then moves each element to its label.
     fn rearrange(&self, kind: Kind, more: Option<u32>) -> Option<()> {
         let (module, call) = (self.elements.module, self.call);
         let element = self.elements.operands(Some(kind), [Action::Alias, Action::Destroy])?;
@@ -268,9 +260,11 @@ impl Adapter<'_> {
         let labels = [0, 1, 2].map(label);
         let on_labels = self.builder.insert(call.copy());
         on_labels.attributes().set_string(PLAIN, "");
-        [Some(0), Some(1), more].into_iter().zip(labels).for_each(|(index, labels)| {
-            index.into_iter().for_each(|index| on_labels.set_operand(index, labels))
-        });
+        on_labels.set_operand(0, labels[0]);
+        on_labels.set_operand(1, labels[1]);
+        if let Some(index) = more {
+            on_labels.set_operand(index, labels[2]);
+        }
         self.run(
             self.routine("fortran_rearrange"),
             &[element, vec![result, arrays[1], arrays[2], labels[0]]].concat(),
@@ -288,7 +282,10 @@ impl Adapter<'_> {
             .filter(|last| last.ty().is_pointer())
             .unwrap_or(module.pointer(0).zero());
         let has_result = call.ty().is_void();
-        operands.splice(..0, (!has_result).then_some(mask));
+        if !has_result {
+            // Holds the place of a variable for the result.
+            operands.insert(0, mask);
+        }
         let name =
             match REDUCTIONS.iter().find_map(|&reduction| Some((reduction, name.strip_prefix(reduction)?))) {
                 Some((reduction, "Dim")) => {

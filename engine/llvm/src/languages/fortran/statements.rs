@@ -1,4 +1,4 @@
-//! Restates what only Fortran says of derivatives, in the terms that C has for it.
+//! Rewrites what only Fortran says of derivatives, in the terms that C has for it.
 
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
 use crate::inspect::entries::requests;
@@ -19,7 +19,7 @@ fn calls_of(module: Module, name: &str) -> Vec<Value> {
     declared.into_iter().flat_map(Value::users).filter(|user| user.is(Opcode::LLVMCall)).collect()
 }
 
-pub fn restate(module: Module) {
+pub fn rewrite(module: Module) {
     for function in ENTRIES.iter().filter_map(|name| module.function(name)).filter(|it| it.is_declaration()) {
         function.set_name(&format!("__{}", function.name()));
     }
@@ -80,10 +80,7 @@ pub fn skip_trampolines(module: Module, function: Value) {
 }
 
 fn replace_call(old: Value, new: Value, trampoline: Value) {
-    if old.is_used() {
-        old.replace_with(new);
-    }
-    old.erase();
+    old.erase_in_favour_of(new);
     let memory = trampoline.operand(0);
     if !trampoline.is_used() {
         trampoline.erase();

@@ -50,7 +50,7 @@ pub fn make_room_for_shadows(module: Module, notes: &Notes) {
         let arguments = [launch.operand(0), launch.operand(index), module.word(parts.into())];
         let size = Builder::before(module, launch).call(runtime.routine("room_for_shadows"), &arguments);
         launch.set_operand(index, size);
-        assert!(size.inline(), "a support routine can be inlined");
+        assert!(size.inline(), "a runtime routine can be inlined");
     }
     runtime.finish();
 }

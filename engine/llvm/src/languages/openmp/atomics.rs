@@ -1,4 +1,4 @@
-//! Restates atomic operations on floats.
+//! Rewrites atomic operations on floats.
 //!
 //! Additions commute, and stay atomic. Anything else becomes plain code within a lock, whose order the reverse sweep
 //! retraces. If there is any such operation, the additions take the lock too, because they may be on the same variable.
@@ -137,7 +137,7 @@ impl Atomic {
 }
 
 /// Returns those of the functions that have changed.
-pub fn restate(module: Module, runtime: &Runtime, functions: &[Value]) -> Vec<Value> {
+pub fn rewrite(module: Module, runtime: &Runtime, functions: &[Value]) -> Vec<Value> {
     let lock = runtime.routine("lock_atomics");
     let found: Vec<(Value, Atomic)> = functions
         .iter()

@@ -1,7 +1,7 @@
 //! OpenMP, as clang and flang compile it.
 //!
 //! A parallel region becomes a call of a function that is marked as a team's, so the analyses see through it.
-//! `engine/runtime/c/models/openmp.h` restates the rest of the runtime, and `engine/runtime/c/teams.h` runs the derivatives.
+//! `engine/runtime/c/models/openmp.h` models the rest of the runtime, and `engine/runtime/c/teams.h` runs the derivatives.
 
 pub mod atomics;
 pub mod regions;
@@ -18,7 +18,7 @@ fn is_fork(call: Value) -> bool {
         && call.operand(2).is_function()
 }
 
-/// The functions that the program's parallel regions run. Ask before the support routines are linked.
+/// The functions that the program's parallel regions run. Ask before the runtime routines are linked.
 pub fn outlined(module: Module) -> Vec<Value> {
     let calls = FORKS.iter().filter_map(|name| module.function(name)).flat_map(Value::users);
     calls.filter(|&call| call.is_call() && is_fork(call)).map(|call| call.operand(2)).collect()

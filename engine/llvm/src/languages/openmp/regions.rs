@@ -64,7 +64,7 @@ impl Entry {
         let is_access = |user: Value, address: Value, may_write: bool| match user.opcode() {
             Some(Opcode::LLVMLoad) => !user.is_volatile() && !user.is_atomic(),
             Some(Opcode::LLVMStore) => may_write && user.operand(0) != address,
-            _ => may_write && user.called_function().is_some_and(|it| it.name().starts_with("llvm.lifetime")),
+            _ => may_write && user.calls_name_starting("llvm.lifetime"),
         };
         let is_harmless = |user: Value| {
             let of_entry = |entry: &Entry| {
@@ -93,7 +93,7 @@ impl Entry {
     }
 
     /// Replaces the call, and returns the new one. Unless that is `alone`, it stands for a whole team's calls.
-    pub fn restate(&self, module: Module, runtime: &Runtime, by_value: &[bool], is_alone: bool) -> Value {
+    pub fn rewrite(&self, module: Module, runtime: &Runtime, by_value: &[bool], is_alone: bool) -> Value {
         let builder = Builder::before(module, self.call);
         let pass = |(capture, &is_copied): (&Capture, &bool)| match is_copied {
             true => builder.load(capture.outer.allocated_type(), capture.outer),

@@ -1,37 +1,26 @@
-//! Rust's global allocator, in the terms that the engine has for C's.
+//! Gives Rust's global allocator the contract of C's: deallocation accepts a null pointer, and reallocation becomes an
+//! allocation, a copy and a deallocation.
 
 use crate::binding::IntPredicate::{LLVMIntNE, LLVMIntULT};
 use crate::binding::{Builder, Linkage, Module, Value};
+use crate::effects::rust::ALLOCATOR;
 use crate::inspect::names::rust::demangle;
-use enzyme_cc_ad::ir::external::{Behaviour, Release};
 
 /// Like `free`, and unlike `dealloc`, it takes a null pointer, which a shadow may be.
 pub const FREE: &str = "enzyme.rust.free";
 
-const PREFIX: &str = "__rustc::__rust_";
-
-pub fn behaviour_of(path: &str) -> Option<Behaviour> {
-    match path.strip_prefix(PREFIX)? {
-        name @ ("alloc" | "alloc_zeroed") => {
-            Some(Behaviour::Allocate { size: vec![0], align: Some(1), zeroed: name != "alloc" })
-        }
-        "dealloc" => Some(Behaviour::Free(Release::Now)),
-        _ => None,
-    }
-}
-
 /// Its calls are replaced, so its body is not wanted.
-pub fn is_restated(symbol: &str) -> bool {
-    demangle(symbol).is_some_and(|path| path.starts_with(PREFIX))
+pub fn is_replaced(symbol: &str) -> bool {
+    demangle(symbol).is_some_and(|path| path.starts_with(ALLOCATOR))
 }
 
-pub fn restate(module: Module) {
+pub fn rewrite(module: Module) {
     let find = |name: &str| {
         let is_it =
-            |symbol: &str| symbol.ends_with(name) && demangle(symbol) == Some(format!("{PREFIX}{name}"));
+            |symbol: &str| symbol.ends_with(name) && demangle(symbol) == Some(format!("{ALLOCATOR}{name}"));
         module.functions().find(|function| is_it(&function.name()))
     };
-    // All share one start, and a module need not name each.
+    // A module need not declare each function of the allocator, but their symbols differ only in the last name.
     let sibling = |known: Value, name: &str, ty| {
         let symbol = known.name();
         let start =
@@ -45,7 +34,9 @@ pub fn restate(module: Module) {
     let Some(known) = realloc.or_else(|| find("dealloc")) else { return };
     let dealloc = sibling(known, "dealloc", module.void().function(&[pointer, word, word]));
     let free = replace(module, dealloc, FREE, |builder, end, [block, size, align]| {
-        builder.only_if(end, is_present(builder, block), || _ = builder.call(dealloc, &[block, size, align]));
+        builder.only_if(end, is_present(builder, block), || {
+            builder.call(dealloc, &[block, size, align]);
+        });
     });
     let Some(realloc) = realloc else { return };
     let alloc = sibling(known, "alloc", pointer.function(&[word, word]));
@@ -80,10 +71,9 @@ fn replace<const N: usize>(
 ) -> Value {
     let new = module.add_function(name, old.value_type(), Linkage::LLVMInternalLinkage);
     new.attributes().add(&["nounwind"]);
-    old.users()
-        .into_iter()
-        .filter(|user| user.called_function() == Some(old))
-        .for_each(|call| call.set_callee(new));
+    for call in old.users().into_iter().filter(|user| user.called_function() == Some(old)) {
+        call.set_callee(new);
+    }
     let result = Some(old.value_type().result()).filter(|ty| !ty.is_void());
     let end = Builder::at_end(module, new.add_block()).ret(result.map(|ty| ty.zero()));
     body(&Builder::before(module, end), end, std::array::from_fn(|index| new.parameter(index as u32)));

@@ -1,31 +1,16 @@
-//! What is known about the functions of Rust's libraries, by their paths.
+//! How the functions of Rust's libraries are treated, by their paths. Their effects on memory are in `effects/rust.rs`.
 
 use super::allocator;
 use crate::binding::Value;
+use crate::effects::rust::{self as effects, is_in_portable_crate, is_path_listed};
 use crate::inspect::names::rust::demangle;
-use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Release, Writes};
-
-/// Those that neither keep state of their own nor call the system, so that their code can be copied.
-const PORTABLE_CRATES: &str = "core:: alloc:: hashbrown::";
-
-const INACTIVE: &str = "enzyme_autodiff::inactive";
-
-/// They only read their arguments.
-const READERS: &str = "
-    std::io::stdio::_print std::io::stdio::_eprint std::sys::random:: std::time:: std::thread::current
-    std::panicking::panic_count:: std_detect::";
-
-/// They work on text, files and locks, and write only to their first argument or their result.
-const WRITERS: &str = "
-    core::fmt::write core::fmt::Formatter alloc::fmt::format std::io:: std::fs:: std::env:: std::path::
-    core::num::dec2flt:: core::num::imp::dec2flt:: core::str::converts::from_utf8 std::sys::sync::mutex
-    std::sys::sync::rwlock std::sys::thread_local::destructors";
+use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Release};
 
 /// They treat memory of any type alike. The memory graph tells their callers' types apart only if they are inlined.
 const TYPE_ERASERS: &str = "
-    alloc::raw_vec:: alloc::alloc:: alloc::boxed::box_new_uninit core::ptr::swap core::ptr::copy
-    core::intrinsics:: core::mem:: core::slice::copy_from_slice_impl hashbrown::raw::RawTableInner
-    hashbrown::raw::alloc::";
+    alloc::raw_vec::* alloc::alloc::* alloc::boxed::box_new_uninit* core::ptr::swap* core::ptr::copy*
+    core::intrinsics::* core::mem::* core::slice::copy_from_slice_impl* hashbrown::raw::RawTableInner*
+    hashbrown::raw::alloc::*";
 
 /// Each has a model in `engine/runtime/c/models`.
 const MODELLED: [(&str, &str); 2] = [
@@ -38,16 +23,9 @@ pub fn model_of(symbol: &str) -> Option<&'static str> {
     MODELLED.iter().find(|row| row.0 == path).map(|row| row.1)
 }
 
-/// A method counts as of its type's module.
-fn starts(path: &str, prefixes: &str) -> bool {
-    let path = path.trim_start_matches('<');
-    prefixes.split_ascii_whitespace().any(|prefix| path.starts_with(prefix))
-}
-
 /// Whether it is the crate's function through which no derivative flows.
 pub fn is_inactive(function: Value) -> bool {
-    demangle(&function.name())
-        .is_some_and(|path| path == INACTIVE || path.starts_with(&format!("{INACTIVE}::<")))
+    demangle(&function.name()).is_some_and(|path| effects::is_inactive(&path))
 }
 
 /// Absent unless the function's body is of no concern to a derivative.
@@ -58,45 +36,29 @@ pub fn behaviour_of(function: Value) -> Option<Behaviour> {
     }
     let path = demangle(&symbol)?;
     if MODELLED.iter().any(|row| row.0 == path) {
+        // A call with the model's types is led to the model. Any other is refused.
         return Some(Behaviour::Unknown { reads: true, writes: true, why: Opacity::Mismatched });
     }
-    // Other panics may carry any value to a handler, and not just text.
-    let is_failure = function.attributes().has("noreturn")
-        && (starts(&path, PORTABLE_CRATES) || starts(&path, "std::process:: std::thread::"));
-    let is_formatter = path.ends_with("::fmt") && path.contains("core::fmt::");
-    // A generic one may call the user's code.
-    let is_compiled = function.is_declaration() && symbol.starts_with("_R");
-    Some(Behaviour::Passive(match () {
-        () if let Some(behaviour) = allocator::behaviour_of(&path) => return Some(behaviour),
-        () if is_inactive(function) => Writes::Anything,
-        () if is_failure
-            || is_formatter
-            || (is_compiled && starts(&path, READERS) && function.result_in_memory().is_none()) =>
-        {
-            Writes::Nothing
-        }
-        () if is_compiled && starts(&path, WRITERS) && function.parameter_count() > 0 => Writes::Object(None),
-        () if is_compiled && (starts(&path, READERS) || starts(&path, WRITERS)) => Writes::Anything,
-        () => return None,
-    }))
+    effects::behaviour_of(function, &path)
 }
 
 /// Whether a link can spare itself the search for its body.
 pub fn is_known(function: Value) -> bool {
     let is_check = || demangle(&function.name()).is_some_and(|path| is_mere_check(&path));
-    behaviour_of(function).is_some() || allocator::is_restated(&function.name()) || is_check()
+    behaviour_of(function).is_some() || allocator::is_replaced(&function.name()) || is_check()
 }
 
+/// Whether a link may copy the function out of the standard library's bitcode.
 pub fn can_be_copied(symbol: &str) -> bool {
-    demangle(symbol).is_some_and(|path| starts(&path, PORTABLE_CRATES) || path.contains(" as core::"))
+    demangle(symbol).is_some_and(|path| is_in_portable_crate(&path) || path.contains(" as core::"))
 }
 
 /// It does nothing in a program without undefined behaviour.
 pub fn is_mere_check(path: &str) -> bool {
     path.starts_with("__rustc::__rust_no_alloc_shim_is_unstable")
-        || (starts(path, PORTABLE_CRATES) && path.ends_with("::precondition_check"))
+        || (is_in_portable_crate(path) && path.ends_with("::precondition_check"))
 }
 
 pub fn erases_types(path: &str) -> bool {
-    starts(path, TYPE_ERASERS)
+    is_path_listed(path, TYPE_ERASERS)
 }

@@ -44,9 +44,9 @@ fn describe(module: Module, request: Value) {
     }
 }
 
-/// Restates the standard library's ways, once all that the requests reach is in the module.
+/// Rewrites the standard library's ways, once all that the requests reach is in the module.
 pub fn prepare(module: Module) {
-    allocator::restate(module);
+    allocator::rewrite(module);
     for function in module.functions() {
         let Some(path) = demangle(&function.name()) else { continue };
         if library::is_mere_check(&path) {

@@ -1,6 +1,6 @@
 //! Eigen's products and triangular solutions become the two strided routines, which have hooks.
 
-use super::{Template, letter_of, rewrite, strided};
+use super::{Template, letter_of, new_body, strided};
 use crate::binding::{Builder, Module, Value};
 use crate::inspect::names::templates::arguments_of;
 use crate::libraries::BOXED;
@@ -88,10 +88,10 @@ fn shape(mode: u64) -> (Part, Rest) {
     (part, rests.into_iter().find(|(flag, _)| mode & flag != 0).map_or(Rest::Zeros, |(_, rest)| rest))
 }
 
-pub fn restate(module: Module, original: Value, draft: Value) {
+pub fn rewrite(module: Module, original: Value, copy: Value) {
     let Some(Instance { kernel, letter, arguments }) = instance(original) else { return };
-    let builder = rewrite(module, draft);
-    let (given, one) = (draft.parameters().collect::<Vec<_>>(), module.word(1));
+    let builder = new_body(module, copy);
+    let (given, one) = (copy.parameters().collect::<Vec<_>>(), module.word(1));
     let flag = |index: usize| arguments[index].parse().unwrap_or(u64::from(arguments[index] == "true"));
     let matrix = |at: Value, [inner, outer]: [Value; 2], is_in_rows: bool, mode: u64| -> Matrix {
         let (part, rest) = shape(mode);

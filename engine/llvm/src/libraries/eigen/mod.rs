@@ -9,8 +9,6 @@ mod memory;
 mod spectra;
 mod storage;
 
-pub use memory::behaviour_of;
-
 use super::Routine;
 use super::models::Needs;
 use crate::binding::{Builder, Module, Value};
@@ -62,18 +60,18 @@ pub(super) fn is_decomposition(function: Value) -> bool {
     spectra::precision_of(function).is_some()
 }
 
-/// `draft` is a copy of `original`.
-pub fn restate(module: Module, original: Value, draft: Value, needs: Needs, is_in_qr: impl Fn() -> bool) {
-    memory::restate(module, original, draft);
-    kernels::restate(module, original, draft);
-    spectra::restate(module, original, draft, needs);
+/// `copy` is a copy of `original`.
+pub fn rewrite(module: Module, original: Value, copy: Value, needs: Needs, is_in_qr: impl Fn() -> bool) {
+    memory::rewrite(module, original, copy);
+    kernels::rewrite(module, original, copy);
+    spectra::rewrite(module, original, copy, needs);
     if Template::of(original, &["15makeHouseholderI"]).is_some() && is_in_qr() {
-        householder::always_reflect(module, draft);
+        householder::always_reflect(module, copy);
     }
 }
 
 /// Starts a new body for the function. The old one becomes unreachable.
-fn rewrite(module: Module, function: Value) -> Builder {
+fn new_body(module: Module, function: Value) -> Builder {
     let start = function.instructions().find_map(Value::location).filter(|it| it.inlined_at().is_none());
     let old = function.first_block().expect("it has a body");
     let builder = Builder::at_end(module, function.add_block());

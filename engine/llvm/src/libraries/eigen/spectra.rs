@@ -2,12 +2,12 @@
 //! which at a diagonal matrix is at once. So they run without derivatives, and `engine/runtime/c/libraries/spectra.h` adds those.
 
 use super::storage::Storage;
-use super::{Template, rewrite};
+use super::{Template, new_body};
 use crate::binding::{Builder, Module, Opcode, Type, Value};
 use crate::effects::passive::Passive;
 use crate::inspect::names::templates::arguments_of;
 use crate::libraries::models::Needs;
-use crate::libraries::support_routine;
+use crate::libraries::runtime_routine;
 
 /// Eigen's options: for all of the left vectors and the thin ones, and then the right.
 const VECTORS: [[u64; 2]; 2] = [[0x4, 0x8], [0x10, 0x20]];
@@ -26,16 +26,16 @@ pub fn precision_of(function: Value) -> Option<char> {
     decomposition(function).map(|it| it.1.letter)
 }
 
-pub fn restate(module: Module, original: Value, draft: Value, needs: Needs) {
+pub fn rewrite(module: Module, original: Value, copy: Value, needs: Needs) {
     let Some((class, storage, template)) = decomposition(original) else { return };
-    let restater = Restater { module, storage, needs };
+    let rewriter = Rewriter { module, storage, needs };
     match class {
-        "SelfAdjointEigenSolver" => restater.eigenproblem(draft),
-        _ => restater.singular_values(original, draft, &template),
+        "SelfAdjointEigenSolver" => rewriter.eigenproblem(copy),
+        _ => rewriter.singular_values(original, copy, &template),
     };
 }
 
-struct Restater {
+struct Rewriter {
     module: Module,
     storage: Storage,
     needs: Needs,
@@ -45,9 +45,9 @@ fn call_of(function: Value, word: &str) -> Option<Value> {
     function.calls().into_iter().find(|&call| Template::called_by(call, &[word]).is_some())
 }
 
-impl Restater {
+impl Rewriter {
     fn run(&self, builder: &Builder, model: &str, arguments: &[&[Value]]) -> Value {
-        let routine = support_routine(self.module, &format!("{}blas_model_{model}", self.storage.letter));
+        let routine = runtime_routine(self.module, &format!("{}blas_model_{model}", self.storage.letter));
         builder.call(routine, &arguments.concat())
     }
 
@@ -70,7 +70,7 @@ impl Restater {
         let (wrapper, inner) = Builder::function(self.module, "enzyme.decomposition", ty, function);
         let call = inner.call(function, &wrapper.parameters().take(arguments.len()).collect::<Vec<_>>());
         call.take_convention_of(function);
-        inner.ret(Some(call).filter(|it| !it.ty().is_void()));
+        inner.ret_result_of(call);
         let call = builder.call(wrapper, &all);
         Passive::Fills(0, u32::MAX).mark(call);
         call
@@ -114,18 +114,15 @@ impl Restater {
                 &arguments,
                 &[values, matrix.elements[0]],
             );
-            if call.is_used() {
-                call.replace_with(passive);
-            }
-            call.erase();
+            call.erase_in_favour_of(passive);
         }
         Some(())
     }
 
-    fn singular_values(&self, original: Value, draft: Value, template: &Template) -> Option<()> {
+    fn singular_values(&self, original: Value, copy: Value, template: &Template) -> Option<()> {
         let module = self.module;
         let allocate =
-            call_of(draft, "8allocateE")?.called_function().filter(|it| it.parameter_count() == 4)?;
+            call_of(copy, "8allocateE")?.called_function().filter(|it| it.parameter_count() == 4)?;
         let is_base = |ty: &Type| {
             ty.is_struct() && ty.struct_name().is_some_and(|name| name.starts_with("class.Eigen::SVDBase"))
         };
@@ -141,8 +138,8 @@ impl Restater {
         let may_be_thin = self.storage.sizes == [None; 2]
             && arguments_of(&template.name, "JacobiSVD").is_none_or(|it| it.get(1) != Some(&"3"));
 
-        let (builder, solver) = (rewrite(module, draft), draft.parameter(0));
-        let options = VECTORS.iter().fold(draft.parameter(2), |options, &[full, thin]| {
+        let (builder, solver) = (new_body(module, copy), copy.parameter(0));
+        let options = VECTORS.iter().fold(copy.parameter(2), |options, &[full, thin]| {
             let asked = builder.binary(Opcode::LLVMAnd, options, options.ty().int((full | thin).into()));
             let added = builder.binary(
                 Opcode::LLVMOr,
@@ -151,14 +148,14 @@ impl Restater {
             );
             builder.select(builder.convert(asked, module.int(1), false), options, added)
         });
-        let matrix = self.storage.read(module, &builder, draft.parameter(1));
+        let matrix = self.storage.read(module, &builder, copy.parameter(1));
         let change = self.run(
             &builder,
             "perturbation",
             &[&[matrix.rows, matrix.columns], &matrix.elements, &[module.word(0)]],
         );
         builder.call(allocate, &[solver, matrix.rows, matrix.columns, options]);
-        let call = self.run_passively(&builder, original, &[solver, draft.parameter(1), options], &[]);
+        let call = self.run_passively(&builder, original, &[solver, copy.parameter(1), options], &[]);
         if self.storage.is_on_heap() {
             Passive::Anything.mark(call);
         }

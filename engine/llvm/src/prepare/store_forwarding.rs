@@ -1,10 +1,11 @@
-//! Keeps LLVM from handing a stored value to a later load: a view that accumulates loads zero instead.
+//! Prevents store-to-load forwarding where a pointer may be a view: a view that accumulates loads zero, not what was stored.
+//!
+//! The address of each store of a number goes through an opaque call, unless it is known to lie in a variable.
 
 use crate::binding::{Builder, Module, Opcode, Value};
 use crate::inspect::trace::object_of;
 
-/// Passes the address of each store of a number through a call. Returns the function that is called.
-pub fn hide_stores(module: Module, function: Value) -> Value {
+pub fn prevent_during(module: Module, function: Value, run_passes: impl FnOnce()) {
     let pointer = module.pointer(0);
     let hidden = module.declare("enzyme.hidden_address", pointer.function(&[pointer]));
     hidden.attributes().add(&["memory", "nounwind", "willreturn", "speculatable"]);
@@ -13,13 +14,12 @@ pub fn hide_stores(module: Module, function: Value) -> Value {
         let is_number = store.operand(0).ty().scalar().is_float() || store.operand(0).ty().is_integer();
         is_number && object.ty() == pointer && !object.is(Opcode::LLVMAlloca) && !object.is_global()
     };
-    for store in function.instructions().filter(|step| step.is(Opcode::LLVMStore)).filter(may_meet_view) {
+    for store in
+        function.instructions().filter(|instruction| instruction.is(Opcode::LLVMStore)).filter(may_meet_view)
+    {
         store.set_operand(1, Builder::before(module, store).call(hidden, &[store.operand(1)]));
     }
-    hidden
-}
-
-pub fn reveal(hidden: Value) {
+    run_passes();
     for call in hidden.users() {
         call.replace_with(call.operand(0));
         call.erase();

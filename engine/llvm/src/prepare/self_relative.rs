@@ -1,6 +1,7 @@
-//! A record may find other memory by adding one of its own members to its own address.
+//! Computes self-relative pointers as sums of integers.
 //!
-//! Once that is inlined, LLVM would take the sum to lie within the record. It assumes nothing of a sum of integers.
+//! A record may find other memory by adding one of its own members to its own address. Once that is inlined, LLVM would
+//! take the sum to lie within the record. It assumes nothing of a sum of integers. Other addresses are left alone.
 
 use crate::binding::{Builder, Module, Opcode, Value};
 use crate::inspect::trace::object_of;
