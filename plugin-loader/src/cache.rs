@@ -21,7 +21,7 @@ const UNFINISHED: &str = ".tmp";
 pub struct Cache {
     folder: PathBuf,
     most_bytes: u64,
-    /// It has hashed what tells one clang from another.
+    /// It has hashed clang's path, size and time, which every key starts with.
     compiler: Xxh3,
 }
 
@@ -74,7 +74,9 @@ impl Cache {
             file.persist(self.path(key))?;
             Ok(())
         };
-        let _ = self.key(product).map(store);
+        if let Some(key) = self.key(product) {
+            let _ = store(key);
+        }
     }
 
     /// Removes the entries that were used longest ago, until the rest fit.

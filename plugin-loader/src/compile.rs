@@ -34,7 +34,9 @@ pub fn compile_all(
     let work = || {
         while let Some((product, object)) = jobs.get(started.fetch_add(1, Ordering::Relaxed)) {
             compile(product, object, clang).inspect_err(|_| started.store(jobs.len(), Ordering::Relaxed))?;
-            cache.iter().for_each(|cache| cache.store(product, object));
+            if let Some(cache) = &cache {
+                cache.store(product, object);
+            }
             tell(finished.fetch_add(1, Ordering::Relaxed) + 1);
         }
         Ok::<(), String>(())
@@ -45,7 +47,11 @@ pub fn compile_all(
         let workers: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
         workers.into_iter().try_for_each(|worker| worker.join().expect("compiling does not panic"))
     })?;
-    cache.iter().filter(|_| !jobs.is_empty()).for_each(Cache::trim);
+    if let Some(cache) = &cache
+        && !jobs.is_empty()
+    {
+        cache.trim();
+    }
     Ok(())
 }
 

@@ -47,7 +47,8 @@ fn add_derivatives(line: Line, file: &Path, clang: &Path, settings: &Settings) -
 
 /// Writes the device code of the objects and of the archives' members as one module, with its derivatives.
 pub fn devices(
-    [objects, members]: [&[PathBuf]; 2],
+    objects: &[PathBuf],
+    members: &[PathBuf],
     architecture: &str,
     libdevice: Option<PathBuf>,
     output: &Path,

@@ -1,6 +1,7 @@
 //! `enzyme-cc-engine INPUT -o OUTPUT`: serves the requests in a file of IR. The driver also runs it
 //! before a link.
 
+use crate::{guard, link};
 use clap::Parser;
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
@@ -35,18 +36,14 @@ struct Options {
 
 pub fn main() -> ExitCode {
     let Options { input, output, link, clang, architecture, object, member, libdevice } = Options::parse();
-    let (name, outcome) = match (input.zip(output.clone()), link.zip(clang)) {
-        _ if let Some((architecture, output)) = architecture.zip(output) => (
-            "enzyme-cc",
-            crate::guard::link(|| {
-                crate::link::devices([&object, &member], &architecture, libdevice, &output)
-            }),
-        ),
-        (Some((input, output)), _) => ("enzyme-cc-engine", run(&input, &output)),
-        (_, Some((arguments, clang))) => {
-            ("enzyme-cc", crate::guard::link(|| crate::link::prepare(&arguments, &clang)))
-        }
-        (None, None) => unreachable!("the parser requires one of the three"),
+    let (name, outcome) = if let (Some(architecture), Some(output)) = (architecture, &output) {
+        ("enzyme-cc", guard::link(|| link::devices(&object, &member, &architecture, libdevice, output)))
+    } else if let (Some(input), Some(output)) = (input, output) {
+        ("enzyme-cc-engine", run(&input, &output))
+    } else if let (Some(arguments), Some(clang)) = (link, clang) {
+        ("enzyme-cc", guard::link(|| link::prepare(&arguments, &clang)))
+    } else {
+        unreachable!("the parser requires one of the three")
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -66,13 +63,13 @@ fn run(input: &Path, output: &Path) -> Result<(), String> {
     module
         .verify()
         .map_err(|error| format!("{} is malformed: {}", input.display(), error.to_string_lossy()))?;
-    crate::guard::differentiate(&module);
-    let written = match output.extension().is_some_and(|extension| extension == "ll") {
-        true => module.print_to_file(output).map_err(|error| error.to_string()),
-        false => module
-            .write_bitcode_to_path(output)
-            .then_some(())
-            .ok_or_else(|| "the file cannot be created".to_owned()),
+    guard::differentiate(&module);
+    let written = if output.extension().is_some_and(|extension| extension == "ll") {
+        module.print_to_file(output).map_err(|error| error.to_string())
+    } else if module.write_bitcode_to_path(output) {
+        Ok(())
+    } else {
+        Err("the file cannot be created".to_owned())
     };
     written.map_err(|problem| format!("cannot write {}: {problem}", output.display()))
 }

@@ -1,8 +1,9 @@
 //! The attributes of functions, calls, and their parameters.
 
-use super::*;
+use crate::{FromC, Type, Value, handle, text};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
+use std::borrow::Cow;
 
 handle!(Attribute(LLVMAttributeRef));
 

@@ -1,6 +1,6 @@
 //! Modules that are read from bitcode, merged, and written again.
 
-use super::*;
+use crate::{FromC, Module, Value, array, c_string, forward, shim};
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMContextRef;
 use llvm_sys::transforms::pass_builder::*;
@@ -8,6 +8,12 @@ use std::ffi::c_void;
 
 /// Owns the modules that are read into it.
 pub struct Context(LLVMContextRef);
+
+impl Default for Context {
+    fn default() -> Context {
+        Context::new()
+    }
+}
 
 // SAFETY, throughout: bytes are as long as their counts say, and LLVM copies them.
 impl Context {
@@ -57,9 +63,11 @@ impl Drop for Merger {
 
 impl Module {
     forward! {
-    fn is_native() -> bool = shim::ecc_is_native;
-    fn forget_object() = shim::ecc_forget_object;
-    fn forget_debug_information() -> bool = llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
+        /// Its objects are ELF files for the architecture that we run on.
+        fn is_native() -> bool = shim::ecc_is_native;
+        /// Drops what describes the module's own object, and must not appear in a second one.
+        fn forget_object() = shim::ecc_forget_object;
+        fn forget_debug_information() -> bool = llvm_sys::debuginfo::LLVMStripModuleDebugInfo;
     }
 
     pub fn to_bitcode(self) -> Vec<u8> {

@@ -1,9 +1,10 @@
 //! Emits instructions.
 
-use super::*;
+use crate::{Block, FromC, Linkage, Location, Module, Opcode, ToC, Type, Value, array};
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMBuilderRef;
 use llvm_sys::{LLVMIntPredicate, LLVMRealPredicate};
+use std::ffi::c_char;
 
 pub struct Builder(LLVMBuilderRef);
 
@@ -19,7 +20,7 @@ macro_rules! emit {
     (@named) => { UNNAMED };
 }
 
-// SAFETY, throughout: see the module's comment. Arrays are as long as their counts say.
+// SAFETY, throughout: see the crate's comment. Arrays are as long as their counts say.
 impl Builder {
     pub fn at_end(module: Module, block: Block) -> Builder {
         let builder = Builder(unsafe { LLVMCreateBuilderInContext(module.context()) });
@@ -34,7 +35,7 @@ impl Builder {
         (function, Builder::at_end(module, function.add_block()))
     }
 
-    /// Has such a function stand at this position of the source.
+    /// Gives a new function, and what is emitted into it, this position in the source.
     pub fn stand_at(&self, position: Option<Location>) {
         if let Some(start) = position {
             let function = self.block().function();
@@ -60,8 +61,7 @@ impl Builder {
 
     /// A variable of the function that holds the instruction.
     pub fn variable(module: Module, instruction: Value, ty: Type) -> Value {
-        let first = instruction.block().function().instructions().next().expect("it has an instruction");
-        Builder::before(module, first).alloca(ty)
+        Builder::at_entry(module, instruction.block().function()).alloca(ty)
     }
 
     /// Stands before the first instruction of a function with a body.

@@ -1,9 +1,10 @@
 //! Types as debug information describes them.
 
-use super::*;
+use crate::{FromC, Value, forward, handle, shim, text};
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::LLVMMetadataRef;
+use std::borrow::Cow;
 
 handle!(DebugType(LLVMMetadataRef));
 

@@ -1,11 +1,12 @@
 //! Functions and their blocks.
 
-use super::*;
+use crate::{Location, Opcode, Type, Value, forward, handle, shim};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 
 handle!(Block(LLVMBasicBlockRef));
 
+/// The attributes that say how a function is compiled.
 const INHERITED: &[&str] = &[
     "nounwind",
     "convergent",
@@ -64,7 +65,7 @@ impl Value {
         fn set_personality(function: Value) = LLVMSetPersonalityFn;
         /// The copy is internal, and describes no variables to a debugger.
         fn clone_function() -> Value = shim::ecc_clone_function;
-        /// The function is gone afterwards.
+        /// Returns a function that takes a pointer in place of the variable arguments. This one is gone afterwards.
         fn replace_dots() -> Value = shim::ecc_replace_dots;
         /// Moves another function's block to its end. Records of variables for a debugger are dropped.
         fn take_block(block: Block) = shim::ecc_take_block;

@@ -1,6 +1,6 @@
 //! What functions, variables and aliases have in common.
 
-use super::*;
+use crate::{Linkage, Module, Type, Value, c_string, forward, shim};
 use llvm_sys::core::*;
 use llvm_sys::{LLVMUnnamedAddr, LLVMVisibility};
 

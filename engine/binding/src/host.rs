@@ -14,7 +14,9 @@ static SKIPS_OPTIMISATIONS: AtomicBool = AtomicBool::new(false);
 unsafe extern "C" fn run_pass(module: llvm_sys::prelude::LLVMModuleRef) {
     // SAFETY: the host lends the module for the length of the pass, and it is not dropped here.
     let module = ManuallyDrop::new(unsafe { inkwell::module::Module::new(module) });
-    PASS.get().inspect(|pass| pass(&module));
+    if let Some(pass) = PASS.get() {
+        pass(&module);
+    }
 }
 
 /// Runs `pass` at the start of the host's pipeline, and offers it to `opt` under the name `enzyme`.
@@ -32,7 +34,7 @@ pub fn allow_optimisations() {
     SKIPS_OPTIMISATIONS.store(false, Ordering::Relaxed);
 }
 
-/// Does so if optimisations are skipped.
+/// Sets the code generator to `-O0`, if optimisations are skipped.
 ///
 /// # Safety
 /// `machine` is an `llvm::TargetMachine` that has not started to generate code.

@@ -1,4 +1,4 @@
-//! Thin handles on LLVM's objects. All the crate's `unsafe` is in this module.
+//! Thin handles on LLVM's objects. The engine has no `unsafe` outside this crate.
 //!
 //! inkwell owns the module, but its typed values cannot express "any instruction, whatever its
 //! type", which is what lifting and lowering handle. These handles can. They are valid while the
@@ -47,7 +47,7 @@ macro_rules! forward {
     ($($(#[$doc:meta])* fn $name:ident($($arg:ident: $type:ty),*) $(-> $result:ty)? = $function:path;)*) => {$(
         $(#[$doc])*
         pub fn $name(self $(, $arg: $type)*) $(-> $result)? {
-            // SAFETY: see the module's comment.
+            // SAFETY: see the crate's comment.
             $crate::FromC::from_c(unsafe { $function(self.0 $(, $crate::ToC::to_c($arg))*) })
         }
     )*};

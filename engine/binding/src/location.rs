@@ -1,8 +1,9 @@
 //! Source positions, and the host's diagnostics.
 
-use super::*;
+use crate::{ToC, Value, c_string, forward, handle, shim, text};
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::LLVMMetadataRef;
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 handle!(Location(LLVMMetadataRef));

@@ -1,9 +1,10 @@
 //! The module, with its context and its data layout.
 
-use super::*;
+use crate::{FromC, Linkage, Type, Value, array, c_string, forward, handle, shim, text};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::target::*;
+use std::borrow::Cow;
 
 handle!(Module(LLVMModuleRef));
 

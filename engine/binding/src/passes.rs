@@ -1,6 +1,6 @@
 //! The passes and analyses that we run ourselves.
 
-use super::*;
+use crate::{Block, Value, c_string, shim};
 use llvm_sys::prelude::*;
 use std::ffi::c_void;
 

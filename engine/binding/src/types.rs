@@ -1,6 +1,6 @@
 //! Types, and the constants made from them.
 
-use super::*;
+use crate::{TypeKind, Value, array, forward, handle, take_message};
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMTypeRef;
 

@@ -1,8 +1,9 @@
 //! Values: constants, globals, instructions and metadata.
 
-use super::*;
+use crate::{Block, Location, Opcode, Type, array, forward, handle, shim, take_message, text};
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMValueRef;
+use std::borrow::Cow;
 
 handle!(Value(LLVMValueRef));
 
@@ -110,9 +111,10 @@ impl Value {
     pub fn opcode(self) -> Option<Opcode> {
         // SAFETY: each function is called on the kind that it needs.
         unsafe {
-            match self.is_instruction() {
-                true => Some(LLVMGetInstructionOpcode(self.0)),
-                false => (!LLVMIsAConstantExpr(self.0).is_null()).then(|| LLVMGetConstOpcode(self.0)),
+            if self.is_instruction() {
+                Some(LLVMGetInstructionOpcode(self.0))
+            } else {
+                (!LLVMIsAConstantExpr(self.0).is_null()).then(|| LLVMGetConstOpcode(self.0))
             }
         }
     }
@@ -182,7 +184,7 @@ impl Value {
     }
 
     pub fn is_used(self) -> bool {
-        // SAFETY: see the module's comment.
+        // SAFETY: see the crate's comment.
         !unsafe { LLVMGetFirstUse(self.0) }.is_null()
     }
 
@@ -249,7 +251,7 @@ impl Value {
 
     /// For a load or a store. It orders nothing.
     pub fn make_volatile_and_atomic(self) {
-        // SAFETY: see the module's comment.
+        // SAFETY: see the crate's comment.
         unsafe {
             LLVMSetVolatile(self.0, 1);
             LLVMSetOrdering(self.0, llvm_sys::LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic);

@@ -21,8 +21,17 @@ struct Index {
 #[derive(Default)]
 pub struct Catalogue {
     indices: FxHashMap<ObjectId, Index>,
-    /// Once it has been asked for: the libraries' units that count, unless all do.
-    used: Option<Option<BTreeSet<UnitId>>>,
+    used: Used,
+}
+
+/// Which of the shared libraries' units count.
+#[derive(Default)]
+enum Used {
+    #[default]
+    NotYetKnown,
+    /// Code that the link does not show may call anything.
+    All,
+    Only(BTreeSet<UnitId>),
 }
 
 impl Catalogue {
@@ -40,7 +49,9 @@ impl Catalogue {
             index
                 .references
                 .push((unit.clone(), undefined.iter().chain(weak).map(|it| it.name.clone()).collect()));
-            index.with_constructors.extend(has_constructors.then(|| unit.clone()));
+            if has_constructors {
+                index.with_constructors.push(unit.clone());
+            }
             for symbol in defined {
                 index.owners.entry((symbol.name, symbol.strength)).or_insert_with(|| unit.clone());
             }
@@ -61,23 +72,31 @@ impl Catalogue {
     }
 
     /// The linked units with a target for one of these keys.
-    pub fn offering(&mut self, program: &mut Program, keys: &FxHashSet<&String>) -> Result<Vec<UnitId>> {
+    pub fn with_targets_for(
+        &mut self,
+        program: &mut Program,
+        keys: &FxHashSet<&String>,
+    ) -> Result<Vec<UnitId>> {
         let mut found = Vec::new();
-        for object in program.linked().to_vec().into_iter().filter(|_| !keys.is_empty()) {
+        if keys.is_empty() {
+            return Ok(found);
+        }
+        for object in program.linked().to_vec() {
             let offers = |unit: &UnitId| unit.summary().targets.iter().any(|key| keys.contains(key));
             found.extend(units::all(program, object)?.into_iter().filter(offers));
         }
-        if self.used.is_none() && found.iter().any(|unit| program.library(unit.object).is_some()) {
-            self.used = Some(self.find_used(program)?);
+        if matches!(self.used, Used::NotYetKnown)
+            && found.iter().any(|unit| program.library(unit.object).is_some())
+        {
+            self.used = self.find_used(program)?;
         }
-        if let Some(Some(used)) = &self.used {
+        if let Used::Only(used) = &self.used {
             found.retain(|unit| program.library(unit.object).is_none() || used.contains(unit));
         }
         Ok(found)
     }
 
-    /// Absent if code that the link does not show may call anything.
-    fn find_used(&mut self, program: &mut Program) -> Result<Option<BTreeSet<UnitId>>> {
+    fn find_used(&mut self, program: &mut Program) -> Result<Used> {
         let (libraries, others): (Vec<ObjectId>, Vec<ObjectId>) =
             program.linked().iter().partition(|&&id| program.library(id).is_some());
         let is_opaque = |&id: &ObjectId| {
@@ -86,19 +105,19 @@ impl Catalogue {
                 .is_some_and(|library| library.link.has_foreign_code || !library.link.wrapped.is_empty())
         };
         if program.makes_library() || libraries.iter().any(is_opaque) {
-            return Ok(None);
+            return Ok(Used::All);
         }
         libraries.iter().try_for_each(|&id| self.read(program, id))?;
         let mut wanted: Vec<String> = Vec::new();
         for object in others {
             let contents = program.contents(object);
-            // The system's libraries use `dlopen` for ends of their own.
+            // The system's libraries use `dlopen` for their own purposes.
             let counts = |symbol: &&Symbol| {
                 let is_of_loader = contents.is_shared && symbol.name.starts_with("dl");
                 !symbol.is_defined() && !is_of_loader
             };
             wanted.extend(contents.symbols.iter().filter(counts).map(|symbol| symbol.name.clone()));
-            // An object no longer refers to a function that only its requests name.
+            // An object does not refer to a function that only its requests name.
             if contents.has_frames
                 && !contents.is_shared
                 && units::all(program, object)?.iter().any(|it| it.summary().requests > 0)
@@ -117,17 +136,16 @@ impl Catalogue {
         while !wanted.is_empty() || !pending.is_empty() {
             for symbol in wanted.drain(..).filter(|symbol| seen.insert(symbol.clone())) {
                 if symbol == "dlopen" || symbol == "dlsym" {
-                    return Ok(None);
+                    return Ok(Used::All);
                 }
                 pending.extend(libraries.iter().filter_map(|&id| self.strongest(id, &symbol)));
             }
-            wanted.extend(
-                pending
-                    .drain(..)
-                    .filter(|&unit| used.insert(unit.clone()))
-                    .flat_map(|unit| references[unit].clone()),
-            );
+            for unit in pending.drain(..) {
+                if used.insert(unit.clone()) {
+                    wanted.extend_from_slice(references[unit]);
+                }
+            }
         }
-        Ok(Some(used))
+        Ok(Used::Only(used))
     }
 }

@@ -33,16 +33,20 @@ pub fn link_devices(units: &[DeviceUnit], link: &Settings) -> Result<Vec<u8>, St
             |global: &Value| global.linkage() == Linkage::LLVMExternalLinkage && !global.is_declaration();
         let is_known = |global: &Value| module.global(&global.name()).is_some_and(|known| is_defined(&known));
         let twice: Vec<Value> = guest.globals().filter(is_defined).filter(is_known).collect();
-        match twice.first() {
-            Some(global) if !unit.is_optional => {
-                return Err(format!(
-                    "`{}` is defined in the device code of two objects",
-                    demangle(&global.name())
-                ));
-            }
-            _ => twice.into_iter().for_each(|global| _ = global.make_declaration()),
+        if let Some(global) = twice.first()
+            && !unit.is_optional
+        {
+            return Err(format!(
+                "`{}` is defined in the device code of two objects",
+                demangle(&global.name())
+            ));
         }
-        merger.merge(guest).then_some(()).ok_or("the device code of the objects does not fit together")?;
+        for global in twice {
+            global.make_declaration();
+        }
+        if !merger.merge(guest) {
+            return Err("the device code of the objects does not fit together".into());
+        }
     }
     drop(merger);
     let requesting = units.iter().map(|unit| &unit.frame.summary).find(|summary| !summary.pending.is_empty());

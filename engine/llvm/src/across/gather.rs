@@ -3,22 +3,21 @@
 //! Each body in the result is the one that the linker chooses for its symbol.
 
 use super::catalogue::Catalogue;
+use super::frontier::{Frontier, Reached};
 use super::imports::Imports;
 use super::missing::Missing;
 use super::private::{self, Naming, Privates};
 use super::units::{self, UnitId, is_inline, is_symbol, strength};
 use crate::Settings;
 use crate::binding::{Context, Linkage, Merger, Module, Value};
-use crate::calls::targets::{Targets, is_indirect, keys_of_call};
-use crate::calls::{Callee, NOT_OF_LIBM, classify, may_be_the_programs};
+use crate::calls::targets::Targets;
+use crate::calls::{NOT_OF_LIBM, may_be_the_programs};
 use crate::inspect::annotations::Annotations;
-use crate::inspect::entries::{Entry, requests_in};
+use crate::inspect::entries::requests_in;
 use crate::inspect::names::demangle;
-use crate::inspect::trace::{named_in, source_of};
+use crate::inspect::trace::named_in;
 use crate::languages::rust;
-use crate::request::{keys_of_unknown_subject, pending};
-use enzyme_cc_ad::ir::external::{Behaviour, Opacity};
-use enzyme_cc_ad::request::Mode;
+use crate::request::pending;
 use enzyme_cc_link::{ObjectId, Program, Result, Strength};
 use enzyme_cc_protocol::FileSettings;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -46,46 +45,6 @@ pub struct Gatherer<'g> {
     /// What those units and the settings call inactive, once it has been asked for.
     inactive: Option<FxHashSet<String>>,
     catalogue: &'g mut Catalogue,
-}
-
-/// What the requests reach. Merging replaces declarations, so globals are held by name.
-#[derive(Default)]
-struct Frontier {
-    seen: FxHashSet<(String, bool)>,
-    /// Each with whether its definition is needed.
-    names: Vec<(String, bool)>,
-    indirect_calls: BTreeSet<Vec<String>>,
-}
-
-impl Frontier {
-    fn add(&mut self, global: Value, needs_definition: bool) {
-        let entry = (global.name().into_owned(), needs_definition);
-        self.names.extend(self.seen.insert(entry.clone()).then_some(entry));
-    }
-
-    fn add_instruction(&mut self, module: Module, instruction: Value) {
-        let count = instruction.operands().count() - usize::from(instruction.is_call());
-        let constants = instruction.operands().take(count).filter(|operand| operand.is_constant());
-        constants.flat_map(named_in).for_each(|global| self.add(global, true));
-        match instruction.called_function() {
-            Some(entry) if Entry::of(entry).is_some() => {
-                self.indirect_calls.extend(keys_of_unknown_subject(module, instruction));
-                let operands = instruction.arguments().map(source_of);
-                operands.filter(|operand| operand.is_global()).for_each(|global| self.add(global, true));
-            }
-            Some(callee) => {
-                let is_unknown = matches!(
-                    classify(instruction, &Annotations::default(), Mode::Reverse),
-                    Callee::Body | Callee::External(Behaviour::Unknown { why: Opacity::NoBody, .. })
-                );
-                self.add(callee, is_unknown || !callee.is_declaration());
-            }
-            None if instruction.is_call() && is_indirect(instruction) => {
-                self.indirect_calls.insert(keys_of_call(module, instruction));
-            }
-            None => {}
-        }
-    }
 }
 
 impl<'g> Gatherer<'g> {
@@ -123,43 +82,50 @@ impl<'g> Gatherer<'g> {
         Ok(gatherer)
     }
 
+    /// Loads units until the module holds all that the requests reach.
     pub fn gather(&mut self, requests: Vec<Value>) -> Result<()> {
         let mut frontier = Frontier::default();
         for request in requests {
-            let whole = pending::is_view(request).then(|| request.block().function().instructions());
-            whole
-                .into_iter()
-                .flatten()
-                .chain([request])
-                .for_each(|instruction| frontier.add_instruction(self.module, instruction));
+            if pending::is_view(request) {
+                frontier.add_body(self.module, request.block().function());
+            }
+            frontier.add_instruction(self.module, request);
         }
-        while !frontier.names.is_empty() {
-            while let Some((name, needs_definition)) = frontier.names.pop() {
+        while !frontier.pending.is_empty() {
+            while let Some(Reached { name, needs_definition }) = frontier.pending.pop() {
                 if let Some(function) = self.reach(&name, needs_definition)? {
-                    function
-                        .instructions()
-                        .for_each(|instruction| frontier.add_instruction(self.module, instruction));
+                    frontier.add_body(self.module, function);
                 }
             }
-            // An outer derivative goes through a rule's own code.
-            let annotations = Annotations::read(self.module, &self.found.settings.file);
-            for (function, rule) in annotations.rules.iter().map(|(key, rule)| (key.0, *rule)) {
-                if [true, false]
-                    .iter()
-                    .any(|&need| frontier.seen.contains(&(function.name().into_owned(), need)))
-                {
-                    rule.functions().into_iter().for_each(|part| frontier.add(part, true));
+            self.add_rules(&mut frontier);
+            self.add_targets(&mut frontier)?;
+        }
+        Ok(())
+    }
+
+    /// An outer derivative goes through a rule's own code.
+    fn add_rules(&self, frontier: &mut Frontier) {
+        let annotations = Annotations::read(self.module, &self.found.settings.file);
+        for (&(function, _), rule) in &annotations.rules {
+            if frontier.has_reached(function) {
+                for part in rule.functions() {
+                    frontier.add(part, true);
                 }
             }
-            frontier.names.sort();
-            let calls = Vec::from_iter(frontier.indirect_calls.clone());
-            let keys = calls.iter().flatten().collect();
-            self.catalogue.offering(self.program, &keys)?.iter().try_for_each(|unit| self.load(unit))?;
-            let targets = Targets::find(self.module);
-            calls
-                .iter()
-                .flat_map(|keys| targets.candidates(keys))
-                .for_each(|target| frontier.add(target, true));
+        }
+        // The order of the map must not decide that in which units are merged.
+        frontier.pending.sort();
+    }
+
+    /// Loads and adds the candidates of the calls through pointers.
+    fn add_targets(&mut self, frontier: &mut Frontier) -> Result<()> {
+        let calls = frontier.indirect_calls.clone();
+        for unit in self.catalogue.with_targets_for(self.program, &calls.iter().flatten().collect())? {
+            self.load(&unit)?;
+        }
+        let targets = Targets::find(self.module);
+        for target in calls.iter().flat_map(|keys| targets.candidates(keys)) {
+            frontier.add(target, true);
         }
         Ok(())
     }
@@ -175,9 +141,11 @@ impl<'g> Gatherer<'g> {
         let annotators = self.program.annotators().get(symbol).cloned().unwrap_or_default();
         for &object in &annotators {
             let is_library = self.program.library(object).is_some();
-            let speaks =
-                |unit: &&UnitId| !is_library || unit.summary().annotates.iter().any(|it| it == symbol);
-            units::all(self.program, object)?.iter().filter(speaks).try_for_each(|unit| self.load(unit))?;
+            for unit in units::all(self.program, object)? {
+                if !is_library || unit.summary().annotates.iter().any(|it| it == symbol) {
+                    self.load(&unit)?;
+                }
+            }
         }
         let Some(global) = self.module.global(name) else { return Ok(None) };
         if rust::vtables::is_vtable(global) {
@@ -251,12 +219,12 @@ impl<'g> Gatherer<'g> {
         let Some((strength, Some(object))) = self.definition(name) else { return Ok(None) };
         self.catalogue.read(self.program, object)?;
         let symbol = self.found.imports.get(name).map_or(name, |import| &import.symbol);
-        Ok(match self.program.library(object) {
+        let owner = match self.program.library(object) {
             Some(library) if library.link.overridden.contains(symbol) => None,
             Some(_) => self.catalogue.strongest(object, symbol),
             None => self.catalogue.owner(object, symbol, strength),
-        }
-        .cloned())
+        };
+        Ok(owner.cloned())
     }
 
     fn load(&mut self, unit: &UnitId) -> Result<()> {
@@ -274,14 +242,7 @@ impl<'g> Gatherer<'g> {
 
     /// Makes a unit's symbols mean what they mean in the program.
     fn admit(&mut self, guest: Module, unit: &UnitId) -> Result<()> {
-        let (own, theirs) = (&mut self.found.settings.file, &unit.summary().settings);
-        own.types_are_hints |= theirs.types_are_hints;
-        for (own, theirs) in [
-            (&mut own.inactive_functions, &theirs.inactive_functions),
-            (&mut own.inactive_globals, &theirs.inactive_globals),
-        ] {
-            *own = BTreeSet::from_iter(own.iter().chain(theirs).cloned()).into_iter().collect();
-        }
+        self.merge_settings(&unit.summary().settings);
         guest.forget_object();
         let (library, place) = (self.program.library(unit.object), unit.place());
         let naming =
@@ -294,13 +255,7 @@ impl<'g> Gatherer<'g> {
         if library.is_some() {
             self.catalogue.read(self.program, unit.object)?;
             let has_bitcode = |symbol: &str| self.catalogue.strongest(unit.object, symbol).is_some();
-            self.found.imports.admit(
-                guest,
-                (unit.object, unit.summary().is_pinned),
-                privates,
-                self.program,
-                has_bitcode,
-            );
+            self.found.imports.admit(guest, unit, privates, self.program, has_bitcode);
         } else {
             self.found.privates.extend(privates.into_iter().map(|name| (name, unit.clone())));
         }
@@ -311,6 +266,25 @@ impl<'g> Gatherer<'g> {
             }
         }
 
+        self.drop_overridden(guest, unit)
+    }
+
+    fn merge_settings(&mut self, theirs: &FileSettings) {
+        let own = &mut self.found.settings.file;
+        own.types_are_hints |= theirs.types_are_hints;
+        for (own, theirs) in [
+            (&mut own.inactive_functions, &theirs.inactive_functions),
+            (&mut own.inactive_globals, &theirs.inactive_globals),
+        ] {
+            own.extend_from_slice(theirs);
+            own.sort();
+            own.dedup();
+        }
+    }
+
+    /// Leaves the unit only those definitions that the linker chooses, and that the module still lacks.
+    fn drop_overridden(&mut self, guest: Module, unit: &UnitId) -> Result<()> {
+        let is_in_library = self.program.library(unit.object).is_some();
         let is_definition = |global: &Value| is_symbol(global) && !global.is_declaration();
         let mut losers = Vec::new();
         for global in guest.globals().filter(is_definition).collect::<Vec<_>>() {
@@ -327,19 +301,12 @@ impl<'g> Gatherer<'g> {
             global.leave_comdat();
             // Where a file calls its own function, the optimiser may have inlined that.
             if is_overridden
-                && library.is_some()
+                && is_in_library
                 && global.is_function()
                 && strength(global) == Strength::Strong
                 && global.is_used()
             {
-                let (symbol, own) = (name.clone().into_owned(), format!("{name}.interposed"));
-                let other = self
-                    .definition(&symbol)
-                    .and_then(|it| it.1)
-                    .map(|id| self.program.name_of(id).to_owned());
-                self.found.missing.insert(demangle(&symbol), Missing::Interposed(other.unwrap_or_default()));
-                global.set_name(&own);
-                self.found.interposed.push((own, symbol));
+                self.note_interposed(global);
             }
             if is_known || is_overridden {
                 losers.push(global);
@@ -350,6 +317,17 @@ impl<'g> Gatherer<'g> {
         losers.into_iter().for_each(drop_definition);
         Ok(())
     }
+
+    /// The library's own calls of the function get another name, which has no body, so that they are refused.
+    fn note_interposed(&mut self, function: Value) {
+        let symbol = function.name().into_owned();
+        let own = format!("{symbol}.interposed");
+        let interposer = self.definition(&symbol).and_then(|(_, object)| object);
+        let file = interposer.map(|object| self.program.name_of(object).to_owned()).unwrap_or_default();
+        self.found.missing.insert(demangle(&symbol), Missing::Interposed(file));
+        function.set_name(&own);
+        self.found.interposed.push((own, symbol));
+    }
 }
 
 /// A body stays, without its name, for an alias of it or for the requests that its object still holds.
@@ -357,7 +335,9 @@ fn drop_definition(global: Value) {
     let aliases: Vec<Value> = global.users().into_iter().filter(|user| user.is_alias()).collect();
     if global.is_function() && (!aliases.is_empty() || requests_in(global).next().is_some()) {
         let copy = global.clone_function();
-        aliases.into_iter().for_each(|alias| alias.set_operand(0, copy));
+        for alias in aliases {
+            alias.set_operand(0, copy);
+        }
     }
     global.make_declaration();
 }

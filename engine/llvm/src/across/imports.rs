@@ -5,12 +5,13 @@
 //! address, so each has a slot that is filled when the first request starts.
 
 use super::private::can_be_copied;
-use super::units::{is_inline, is_symbol};
+use super::units::{UnitId, is_inline, is_symbol};
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
 use crate::driver::startup::Startup;
 use crate::effects::behaviour_of;
 use crate::inspect::names::demangle;
 use crate::inspect::trace::named_in;
+use crate::languages::rust;
 use enzyme_cc_ad::diagnose::refusal::Code;
 use enzyme_cc_link::{Library, ObjectId, Place, Program, Result};
 use enzyme_cc_protocol::frame::Symbolic;
@@ -39,15 +40,19 @@ fn hexadecimal(bytes: &[u8]) -> String {
 }
 
 /// Whether the library's references to the symbol lead to a definition that other objects' references do not.
-fn is_apart(global: Value, id: ObjectId, library: &Library, program: &Program, has_bitcode: bool) -> bool {
+fn is_private_to_library(
+    global: Value,
+    id: ObjectId,
+    library: &Library,
+    program: &Program,
+    has_bitcode: bool,
+) -> bool {
     let name = global.name();
+    // The engine knows these by name.
+    if global.is_function() && (behaviour_of(&name).is_some() || rust::library::is_known(global)) {
+        return false;
+    }
     match library.place(&name) {
-        // The engine knows these by name.
-        _ if global.is_function()
-            && (behaviour_of(&name).is_some() || crate::languages::rust::library::is_known(global)) =>
-        {
-            false
-        }
         Some(Place::Exported { is_protected, .. }) => {
             let symbolic = library.link.symbolic;
             let stays = is_protected
@@ -72,11 +77,12 @@ impl Imports {
     pub fn admit(
         &mut self,
         guest: Module,
-        (id, is_pinned): (ObjectId, bool),
+        unit: &UnitId,
         privates: Vec<String>,
         program: &Program,
         has_bitcode: impl Fn(&str) -> bool,
     ) {
+        let (id, is_pinned) = (unit.object, unit.summary().is_pinned);
         let library = program.library(id).expect("the unit is a library's");
         self.libraries.insert(id);
         for symbol in
@@ -89,7 +95,7 @@ impl Imports {
             guest.globals().filter(|global| is_symbol(global) && !global.name().starts_with("__enzyme_"))
         {
             let symbol = global.name().into_owned();
-            if is_apart(global, id, &library, program, has_bitcode(&symbol)) {
+            if is_private_to_library(global, id, &library, program, has_bitcode(&symbol)) {
                 global.set_name(&format!("{symbol}.{suffix}"));
                 self.globals.insert(global.name().into(), Import { library: id, symbol, is_pinned });
             }
@@ -134,26 +140,29 @@ impl Imports {
         for global in module.globals().collect::<Vec<_>>() {
             let name = global.name().into_owned();
             let import = self.globals.get(name.trim_end_matches(PLACEHOLDER));
-            let address = match (import, import.and_then(|import| offset_of(import, program))) {
-                _ if absent.contains(&*name) && is_live(global) => {
-                    return Err(lacks_symbol(&self.globals[&*name], program));
-                }
-                _ if !global.is_declaration() || !is_live(global) => continue,
-                (Some(import), Some(offset)) if global.is_variable() && global.is_thread_local() => {
-                    let arguments = [loaded[&import.library], module.word(offset)];
+            if absent.contains(&*name) && is_live(global) {
+                return Err(lacks_symbol(&self.globals[&*name], program));
+            }
+            if !global.is_declaration() || !is_live(global) {
+                continue;
+            }
+            let is_thread_local = global.is_variable() && global.is_thread_local();
+            let address = if let Some(import) = import
+                && let Some(offset) = offset_of(import, program)
+            {
+                let place = [loaded[&import.library], module.word(offset)];
+                if is_thread_local {
+                    // Each thread has its own address, so there can be no slot.
                     replace_uses(module, global, |builder| {
-                        builder.call(startup.routine("thread_address_in"), &arguments)
+                        builder.call(startup.routine("thread_address_in"), &place)
                     });
                     continue;
                 }
-                (Some(import), Some(offset)) => {
-                    startup.call("address_in", &[loaded[&import.library], module.word(offset)])
-                }
-                _ if is_for_exceptions(global) || (global.is_variable() && global.is_thread_local()) => {
-                    continue;
-                }
-                _ if program.is_out_of_reach(&name) => startup.call("look_up", &[module.string(&name)]),
-                _ => continue,
+                startup.call("address_in", &place)
+            } else if !is_for_exceptions(global) && !is_thread_local && program.is_out_of_reach(&name) {
+                startup.call("look_up", &[module.string(&name)])
+            } else {
+                continue;
             };
             let slot = module.add_variable(&format!("{name}.slot"), address.ty());
             startup.builder.store(address, slot);
@@ -172,11 +181,16 @@ impl Imports {
         for (name, import) in &self.globals {
             let Some(global) = module.global(name).filter(|it| !it.is_alias()) else { continue };
             let place = program.library(import.library).and_then(|library| library.place(&import.symbol));
+            let copy_will_do = !global.is_declaration()
+                && (is_for_exceptions(global) || (global.is_function() && can_be_copied(global)));
+            if copy_will_do {
+                continue;
+            }
             match place {
-                _ if !global.is_declaration()
-                    && (is_for_exceptions(global) || (global.is_function() && can_be_copied(global))) => {}
                 None if import.is_pinned && !global.is_declaration() => {}
-                None | Some(Place::Ambiguous) => _ = absent.insert(&**name),
+                None | Some(Place::Ambiguous) => {
+                    absent.insert(&**name);
+                }
                 // An optimiser may have changed how the library's own copy is called.
                 Some(_) if global.is_function() && !global.is_declaration() => {
                     let placeholder = format!("{name}{PLACEHOLDER}");
@@ -186,7 +200,9 @@ impl Imports {
                         Linkage::LLVMExternalLinkage,
                     ));
                 }
-                Some(_) => _ = global.make_declaration(),
+                Some(_) => {
+                    global.make_declaration();
+                }
             }
         }
         absent
@@ -245,10 +261,14 @@ fn relocate(module: Module, startup: &Startup, slotted: &FxHashSet<Value>) {
             let ty = content.ty();
             if !named_in(content).iter().any(|global| slotted.contains(global)) {
                 continue;
-            } else if ty.is_struct() || ty.is_array() {
-                let start = |index: u32| match ty.is_struct() {
-                    true => module.offset_of(ty, index),
-                    false => u64::from(index) * module.size_of(ty.element()),
+            }
+            if ty.is_struct() || ty.is_array() {
+                let start = |index: u32| {
+                    if ty.is_struct() {
+                        module.offset_of(ty, index)
+                    } else {
+                        u64::from(index) * module.size_of(ty.element())
+                    }
                 };
                 pending.extend(
                     (0..).zip(content.operands()).map(|(index, member)| (offset + start(index), member)),

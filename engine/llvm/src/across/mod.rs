@@ -4,9 +4,22 @@
 //! files that they reach, and its requests are served as any others. All but the derivatives is then
 //! taken out again, so they use the program's own functions and variables. Where one of those is
 //! private to a file, that file is built once more, with a hidden symbol for it.
+//!
+//! Invariant: a derivative follows the definition that the linker chooses for each symbol. If that definition has no
+//! bitcode, the function has no body, and a request that needs one is refused.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `snapshot` | Puts a file's bitcode into its object |
+//! | `units`, `catalogue` | Read that bitcode at link, and index its symbols |
+//! | `gather`, `frontier`, `missing` | Merge what the requests reach, and say why a body is absent |
+//! | `private`, `imports` | Reach what is private to a file, or to a shared library |
+//! | `parts` | Divides the derivatives for compiling in parallel |
+//! | `devices` | Does all this for device code |
 
 mod catalogue;
 mod devices;
+mod frontier;
 mod gather;
 mod imports;
 mod missing;
@@ -21,7 +34,7 @@ pub(crate) use snapshot::Snapshot;
 pub use units::read_bitcode_object;
 
 use crate::Settings;
-use crate::binding::{Context, Linkage, Module, Value};
+use crate::binding::{Context, Linkage, Module, Type, Value};
 use crate::diagnose::stopwatch;
 use crate::driver::startup::Startup;
 use crate::driver::{Stage, serve};
@@ -79,6 +92,7 @@ pub fn make_derivatives(program: &mut Program, settings: &Settings) -> Result<De
         leftovers: None,
     };
     let (mut next, mut is_refused) = (0, false);
+    // Serving a unit may take more members from archives, so the list grows.
     while let Some(&object) = linker.program.linked().get(next) {
         next += 1;
         if linker.program.contents(object).is_shared {
@@ -139,44 +153,59 @@ impl Linker<'_> {
         }
 
         stopwatch::enter("dividing into parts");
-        interposed.iter().for_each(|(own, symbol)| gather::redirect(module, own, symbol));
-        let is_own = |symbol: &&String| {
-            self.program.makes_library()
-                && self.program.definition(symbol).is_some_and(|it| it.0 > Strength::Shared)
-        };
-        let own: Vec<Value> =
-            served.interposable.iter().filter(is_own).filter_map(|it| module.function(it)).collect();
-        let own = own
-            .iter()
-            .map(|function| (function.name().into_owned(), function.value_type()))
-            .collect::<Vec<_>>();
+        for (own, symbol) in &interposed {
+            gather::redirect(module, own, symbol);
+        }
+        let own = self.own_functions(module, &served.interposable);
         for symbol in private::leave_only_derivatives(module, &originals, &privates, self.program) {
             self.changes.entry(privates[&symbol].clone()).or_default().exported.insert(symbol);
         }
         let entries: Vec<Value> = waiting.iter().filter_map(|(_, symbol)| module.function(symbol)).collect();
         if !own.is_empty() || !imports.libraries.is_empty() {
             let startup = Startup::new(module, first_request);
-            own.iter().for_each(|(symbol, ty)| startup.expect_here(module.declare(symbol, *ty)));
+            for (symbol, ty) in &own {
+                startup.expect_here(module.declare(symbol, *ty));
+            }
             imports.bind(module, self.program, &startup, &served.interposable)?;
             startup.finish(entries.iter().copied());
             self.derived.needs_libraries |= !imports.libraries.is_empty();
         }
         level::restore(module, &settings.file);
-        // Coverage notes belong to the files' own objects.
-        let mut flags = settings.file.code_flags;
-        flags.retain(|flag| !flag.ends_with("-coverage") && flag != "-fprofile-arcs");
-        self.served_units += 1;
-        for Part { bitcode, is_cheap } in parts::divide(module, self.served_units, &entries) {
-            let flags = flags.iter().cloned().chain(is_cheap.then(|| "-O0".into())).collect();
-            self.derived.products.push(Product { bitcode, flags, replaces: None });
-        }
+        self.add_products(module, &entries, settings.file.code_flags);
         self.leftovers = Some(context);
         Ok(true)
     }
 
-    /// Whether another file has a target for one of the unit's calls, or speaks of one of its symbols.
+    /// Those of the symbols that the shared library which is being linked defines itself, each with its type.
+    fn own_functions(&self, module: Module, symbols: &[String]) -> Vec<(String, Type)> {
+        if !self.program.makes_library() {
+            return Vec::new();
+        }
+        let is_own = |symbol: &&String| {
+            self.program.definition(symbol).is_some_and(|(strength, _)| strength > Strength::Shared)
+        };
+        let with_type = |symbol: &String| Some((symbol.clone(), module.function(symbol)?.value_type()));
+        symbols.iter().filter(is_own).filter_map(with_type).collect()
+    }
+
+    /// `entries` are the module's functions that objects call.
+    fn add_products(&mut self, module: Module, entries: &[Value], mut flags: Vec<String>) {
+        // Coverage notes belong to the files' own objects.
+        flags.retain(|flag| !flag.ends_with("-coverage") && flag != "-fprofile-arcs");
+        self.served_units += 1;
+        for Part { bitcode, is_unoptimised } in parts::divide(module, self.served_units, entries) {
+            let mut flags = flags.clone();
+            if is_unoptimised {
+                flags.push("-O0".into());
+            }
+            self.derived.products.push(Product { bitcode, flags, replaces: None });
+        }
+    }
+
+    /// Whether another file has a target for one of the unit's calls, or annotates one of its symbols.
     fn is_outdated(&mut self, unit: &UnitId) -> Result<bool> {
-        let offering = self.catalogue.offering(self.program, &unit.summary().open_calls.iter().collect())?;
+        let offering =
+            self.catalogue.with_targets_for(self.program, &unit.summary().open_calls.iter().collect())?;
         let is_mistaken = unit.summary().presumed.iter().any(|symbol| self.program.is_outside_libm(symbol));
         if is_mistaken || offering.iter().any(|other| other != unit) {
             return Ok(true);
@@ -191,6 +220,7 @@ impl Linker<'_> {
         Ok(self.program.annotators().keys().any(|symbol| !own.contains(symbol) && is_used(symbol)))
     }
 
+    /// Compiles again each unit that must export a private global, or must give up its own derivatives.
     fn rebuild_all(&mut self) -> Result<()> {
         while let Some((unit, _)) = self.changes.first_key_value() {
             let (object, context) = (unit.object, Context::new());

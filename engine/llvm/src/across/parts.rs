@@ -15,12 +15,12 @@ const PART: usize = 2_000;
 /// A callee up to this size is copied into the parts that call it.
 const LARGEST_COPY: usize = 200;
 /// Unoptimised code compiles so much faster that its parts can be this many times as large.
-const CHEAPER: usize = 6;
+const UNOPTIMISED_FACTOR: usize = 6;
 
 pub struct Part {
     pub bitcode: Vec<u8>,
     /// None of its functions is to be optimised.
-    pub is_cheap: bool,
+    pub is_unoptimised: bool,
 }
 
 /// `number` tells the module from others of the same link. The names of its `entries` change with each edit.
@@ -28,16 +28,19 @@ pub fn divide(module: Module, number: usize, entries: &[Value]) -> Vec<Part> {
     let sizes: FxHashMap<Value, usize> =
         module.functions().map(|it| (it, it.instructions().count())).collect();
     if sizes.values().sum::<usize>() <= LARGEST_WHOLE {
-        return vec![Part { bitcode: module.to_bitcode(), is_cheap: false }];
+        return vec![Part { bitcode: module.to_bitcode(), is_unoptimised: false }];
     }
     let entries: FxHashSet<Value> = entries.iter().copied().collect();
     let (entries, rest): (Vec<Value>, Vec<Value>) =
         make_linkable(module, number).into_iter().partition(|it| entries.contains(it));
-    let (cheap, others) = rest.into_iter().partition(|it| it.is_function() && it.attributes().has("optnone"));
+    let (unoptimised, others) =
+        rest.into_iter().partition(|it| it.is_function() && it.attributes().has("optnone"));
     let mut parts = Vec::new();
-    for (globals, is_cheap) in [(entries, false), (cheap, true), (others, false)] {
+    for (globals, is_unoptimised) in [(entries, false), (unoptimised, true), (others, false)] {
         let total: usize = globals.iter().filter_map(|global| sizes.get(global)).sum();
-        let count = (total / if is_cheap { CHEAPER * PART } else { PART } + 2).next_power_of_two() / 2;
+        let part_size = if is_unoptimised { UNOPTIMISED_FACTOR * PART } else { PART };
+        // A power of two changes seldom, so that most globals keep their parts.
+        let count = (total / part_size + 2).next_power_of_two() / 2;
         let mut groups = vec![Vec::new(); count];
         for global in globals {
             groups[xxh3_64(global.name().as_bytes()) as usize % count].push(global);
@@ -46,7 +49,7 @@ pub fn divide(module: Module, number: usize, entries: &[Value]) -> Vec<Part> {
             group.sort_by_cached_key(|global| global.name());
             parts.push(Part {
                 bitcode: module.part_to_bitcode(&group, &copies_for(&group, &sizes)),
-                is_cheap,
+                is_unoptimised,
             });
         }
     }
@@ -61,7 +64,9 @@ fn is_copied_constant(global: Value) -> bool {
 fn make_linkable(module: Module, number: usize) -> Vec<Value> {
     module.functions().for_each(Value::expand_computed_gotos);
     // What has a symbol keeps its parameters anyway.
-    module.variable("llvm.compiler.used").into_iter().for_each(Value::delete);
+    if let Some(list) = module.variable("llvm.compiler.used") {
+        list.delete();
+    }
     module.globals().filter(|global| global.is_alias()).for_each(|alias| alias.replace_with(alias.aliasee()));
     module.remove_unused();
     let is_owned = |global: &Value| {
@@ -96,7 +101,11 @@ fn copies_for(part: &[Value], sizes: &FxHashMap<Value, usize>) -> Vec<Value> {
     while let Some(&global) = all.get(next) {
         let is_owned = next < part.len();
         next += 1;
-        let mut add = |found: Value| all.extend(seen.insert(found).then_some(found));
+        let mut add = |found: Value| {
+            if seen.insert(found) {
+                all.push(found);
+            }
+        };
         if global.is_variable() {
             global
                 .initializer()

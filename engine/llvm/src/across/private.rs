@@ -52,12 +52,15 @@ pub fn make_unique(module: Module, naming: Naming) -> Vec<String> {
     privates(module).into_iter().enumerate().map(rename).collect()
 }
 
-/// Has all that has state or identity keep its form and a local symbol, by which a later link can find it in a shared
-/// library.
+/// Keeps the optimiser from changing or dropping the globals that have state or identity, and gives each private one a
+/// local symbol. A later link finds them in a shared library by those.
 pub fn pin(module: Module, id: &str) {
-    let has_identity = |global: &Value| match global.is_variable() {
-        true => !global.is_read_only(),
-        false => global.is_function() && !is_inline(*global) && !can_be_copied(*global),
+    let has_identity = |global: &Value| {
+        if global.is_variable() {
+            !global.is_read_only()
+        } else {
+            global.is_function() && !is_inline(*global) && !can_be_copied(*global)
+        }
     };
     let is_own =
         |global: &Value| is_symbol(global) && strength(*global) > Strength::Undefined && !is_marker(*global);
@@ -96,12 +99,14 @@ fn is_only_read(address: Value) -> bool {
     })
 }
 
+/// Whether no code could tell a copy of the global from the original.
 pub fn can_be_copied(global: Value) -> bool {
     let only_calls = |user: Value| user.is_call() && user.arguments().all(|argument| argument != global);
     global.drop_dead_constant_users();
-    match global.is_variable() {
-        true => global.is_read_only() && (global.has_insignificant_address() || is_only_read(global)),
-        false => global.users().into_iter().all(only_calls),
+    if global.is_variable() {
+        global.is_read_only() && (global.has_insignificant_address() || is_only_read(global))
+    } else {
+        global.users().into_iter().all(only_calls)
     }
 }
 
@@ -134,7 +139,9 @@ pub fn leave_only_derivatives(
     privates: &Privates,
     program: &Program,
 ) -> Vec<String> {
-    module.variable(ATTRIBUTES).into_iter().for_each(Value::delete);
+    if let Some(list) = module.variable(ATTRIBUTES) {
+        list.delete();
+    }
     // An alias must go before the definition that it names.
     for global in originals.iter().rev().filter_map(|name| module.global(name)) {
         if is_inline(global) && !program.is_defined(&global.name()) {
@@ -147,10 +154,14 @@ pub fn leave_only_derivatives(
     let is_shared = |global: &Value| privates.contains_key(&*global.name()) && !can_be_copied(*global);
     let shared: Vec<Value> = module.globals().filter(is_shared).collect();
     let symbols = shared.iter().map(|global| global.name().into_owned()).collect();
-    shared.into_iter().rev().for_each(|global| global.make_declaration().hide(Linkage::LLVMExternalLinkage));
+    for global in shared.into_iter().rev() {
+        global.make_declaration().hide(Linkage::LLVMExternalLinkage);
+    }
     module.remove_unused();
     for symbol in program.wrapped() {
-        module.global(symbol).into_iter().for_each(|real| real.set_name(&format!("__real_{symbol}")));
+        if let Some(real) = module.global(symbol) {
+            real.set_name(&format!("__real_{symbol}"));
+        }
     }
     symbols
 }

@@ -28,7 +28,10 @@ impl Snapshot {
             && module.is_native()
             && module.globals().any(|global| !global.is_declaration())
             && !module.variables().any(|variable| variable.is_in_section(SECTION));
-        let snapshot = is_wanted.then(|| Snapshot::of(module, settings))?;
+        if !is_wanted {
+            return None;
+        }
+        let snapshot = Snapshot::of(module, settings);
         if snapshot.summary.is_pinned {
             private::pin(module, snapshot.id());
         }

@@ -39,7 +39,7 @@ impl UnitId {
         &self.siblings[self.index].summary
     }
 
-    /// Tells it from the other units of the link, in hexadecimal digits.
+    /// Distinguishes it from the other units of the link, in hexadecimal digits.
     pub fn place(&self) -> String {
         format!("{:x}{:04x}", self.object.number(), self.index)
     }
@@ -102,7 +102,9 @@ fn symbols(module: Module) -> Vec<Symbol> {
 pub fn read_bitcode_object(bitcode: &[u8]) -> Option<Contents> {
     let context = Context::new();
     let modules: Vec<Module> = context.read_globals(bitcode).collect();
-    modules.first()?;
+    if modules.is_empty() {
+        return None;
+    }
     let sections = modules
         .iter()
         .flat_map(|module| module.variables())

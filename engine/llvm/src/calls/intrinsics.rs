@@ -78,8 +78,9 @@ fn is_classifier(name: &str) -> bool {
 }
 
 fn is_integral(ty: Type) -> bool {
-    match ty.is_struct() {
-        true => (0..ty.field_count()).all(|index| is_integral(ty.field(index))),
-        false => ty.is_void() || ty.scalar().is_integer(),
+    if ty.is_struct() {
+        (0..ty.field_count()).all(|index| is_integral(ty.field(index)))
+    } else {
+        ty.is_void() || ty.scalar().is_integer()
     }
 }

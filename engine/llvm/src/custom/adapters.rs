@@ -1,4 +1,4 @@
-//! The adapters of each mode.
+//! Builds the adapters that call a user's rule, for each mode.
 
 use super::conventions::{declared_parameters, spell};
 use super::maker::{Adapter, Maker, Slot};
@@ -120,8 +120,8 @@ impl Maker {
                 return Err(self.mismatch(rule, &expected, self.argument_types(convention)));
             }
             self.copy_result(builder, shadow, builder.offset(returned, size - own));
-            let is_sound = self.is_finite(builder, Some(result), adapter.primals[self.slots.len()]);
-            self.expect_finite(builder, rule, is_sound, result, shadow);
+            let has_finite_inputs = self.is_finite(builder, Some(result), adapter.primals[self.slots.len()]);
+            self.expect_finite(builder, rule, has_finite_inputs, result, shadow);
         }
         builder.ret(None);
         Ok(adapter.function)
@@ -147,26 +147,9 @@ impl Maker {
         let by_value: Vec<usize> = (0..self.slots.len())
             .filter(|&index| !self.slots[index].floats.is_empty() && !self.slots[index].has_pointers)
             .collect();
-        let gradient_types: Vec<Type> =
-            by_value.iter().map(|&index| self.slots[index].parameter.ty).collect();
-        let gradients = module.record(&gradient_types);
-        let declared = declared_parameters(gradient, !by_value.is_empty());
-        let returns = gradient.result_in_memory().unwrap_or(gradient.value_type().result());
-        if !declared.starts_with(&taken)
-            || (!by_value.is_empty()
-                && module.size_of(returns).div_ceil(8) != module.size_of(gradients).div_ceil(8))
-        {
-            let expected = match gradient_types[..] {
-                [] => "void".into(),
-                [only] => spell(only),
-                _ => format!(
-                    "struct {{ {}; }}",
-                    gradient_types.into_iter().map(spell).collect::<Vec<_>>().join("; ")
-                ),
-            };
-            return Err(self.mismatch(gradient, &expected, taken.into_iter().chain([pointer]).collect()));
-        }
-        let tape = &declared[taken.len()..];
+
+        let (gradients, tape) = self.gradient_signature(gradient, &taken, &by_value)?;
+        let tape = &tape[..];
         let fields: Vec<Type> = [
             &arguments,
             tape,
@@ -208,8 +191,10 @@ impl Maker {
             }
         }
         self.take_augmented_result(&forward, returned, size, module.size_of(module.record(tape)));
-        if let Some(is_sound) = self.is_finite(builder, seeded, *forward.primals.last().unwrap_or(&base)) {
-            builder.store(is_sound, field(builder, base, fields.len() - 1));
+        if let Some(has_finite_inputs) =
+            self.is_finite(builder, seeded, *forward.primals.last().unwrap_or(&base))
+        {
+            builder.store(has_finite_inputs, field(builder, base, fields.len() - 1));
         }
         builder.ret(None);
 
@@ -231,22 +216,21 @@ impl Maker {
             let has_changed = builder.compare_ints(crate::binding::IntPredicate::LLVMIntNE, then, now);
             builder.call(runtime.routine("fail_if"), &[has_changed, message]);
         }
-        let is_sound = self
+        let has_finite_inputs = self
             .is_finite(&builder, seeded, load(first_shadow + self.slots.len()))
             .map(|has_seed| builder.binary(Opcode::LLVMAnd, has_seed, load(fields.len() - 1)));
         if let Some(result) = seeded {
             let shadow = load(first_shadow + self.slots.len());
             operands.extend(result.registers(&builder, shadow));
-            result
-                .floats
-                .iter()
-                .for_each(|&(offset, ty)| _ = builder.store(ty.zero(), builder.offset(shadow, offset)));
+            for &(offset, ty) in &result.floats {
+                builder.store(ty.zero(), builder.offset(shadow, offset));
+            }
         }
         operands.extend((arguments.len()..first_shadow).map(load));
         let (returned, _) = self.call(&builder, gradient, &operands);
         for (number, &index) in (0..).zip(&by_value) {
             let terms = builder.offset(returned, module.offset_of(gradients, number));
-            self.expect_finite(&builder, gradient, is_sound, &self.slots[index], terms);
+            self.expect_finite(&builder, gradient, has_finite_inputs, &self.slots[index], terms);
             for &(offset, ty) in &self.slots[index].floats {
                 let (sum, term) =
                     (builder.offset(load(first_shadow + index), offset), builder.offset(terms, offset));
@@ -260,7 +244,38 @@ impl Maker {
         Ok((forward.function, (reverse, module.size_of(record).next_multiple_of(8))))
     }
 
-    /// Whether the floats of a slot are, if that is to be watched.
+    /// Checks that a rule's reverse half starts with the `taken` parameters, and returns the gradients of the `by_value`
+    /// slots. Returns the record of those gradients, and the further parameters, which are the rule's tape.
+    fn gradient_signature(
+        &self,
+        gradient: Value,
+        taken: &[Type],
+        by_value: &[usize],
+    ) -> Result<(Type, Vec<Type>), Problem> {
+        let module = self.module;
+        let gradient_types: Vec<Type> =
+            by_value.iter().map(|&index| self.slots[index].parameter.ty).collect();
+        let gradients = module.record(&gradient_types);
+        let declared = declared_parameters(gradient, !by_value.is_empty());
+        let returns = gradient.result_in_memory().unwrap_or(gradient.value_type().result());
+        if !declared.starts_with(taken)
+            || (!by_value.is_empty()
+                && module.size_of(returns).div_ceil(8) != module.size_of(gradients).div_ceil(8))
+        {
+            let expected = match gradient_types[..] {
+                [] => "void".into(),
+                [only] => spell(only),
+                _ => format!(
+                    "struct {{ {}; }}",
+                    gradient_types.into_iter().map(spell).collect::<Vec<_>>().join("; ")
+                ),
+            };
+            return Err(self.mismatch(gradient, &expected, [taken, &[module.pointer(0)]].concat()));
+        }
+        Ok((gradients, declared[taken.len()..].to_vec()))
+    }
+
+    /// Emits the test that all floats of a slot are finite. Absent without `--enzyme-trap-nan`.
     fn is_finite(&self, builder: &Builder, slot: Option<&Slot>, address: Value) -> Option<Value> {
         let floats = self.trap.map(|_| slot.into_iter().flat_map(|slot| &slot.floats))?;
         Some(floats.fold(self.module.int(1).int(1), |all, &(offset, ty)| {
@@ -270,16 +285,17 @@ impl Maker {
         }))
     }
 
+    /// Stops the program if the rule makes a derivative that is not finite from values that are.
     fn expect_finite(
         &self,
         builder: &Builder,
         rule: Value,
-        is_sound: Option<Value>,
+        has_finite_inputs: Option<Value>,
         slot: &Slot,
         address: Value,
     ) {
-        let (Some(trap), Some(is_sound), Some(is_finite)) =
-            (self.trap, is_sound, self.is_finite(builder, Some(slot), address))
+        let (Some(trap), Some(has_finite_inputs), Some(is_finite)) =
+            (self.trap, has_finite_inputs, self.is_finite(builder, Some(slot), address))
         else {
             return;
         };
@@ -289,7 +305,10 @@ impl Maker {
             rule.instructions().find_map(Value::location),
             &Code::NotFinite.after(&text),
         ));
-        builder.call(trap, &[builder.select(is_finite, is_sound.ty().zero(), is_sound), message]);
+        builder.call(
+            trap,
+            &[builder.select(is_finite, has_finite_inputs.ty().zero(), has_finite_inputs), message],
+        );
     }
 
     /// The value follows the tape, and a pointer's shadow follows that. Without them we call the function.

@@ -18,14 +18,15 @@ pub struct Convention {
 
 /// As C would spell it.
 pub fn spell(ty: Type) -> String {
-    match ty.print() {
-        _ if ty.is_pointer() => "void *".into(),
-        text => match &*text {
-            "i32" => "int".into(),
-            "i64" => "long".into(),
-            "x86_fp80" => "long double".into(),
-            _ => text,
-        },
+    if ty.is_pointer() {
+        return "void *".into();
+    }
+    let text = ty.print();
+    match &*text {
+        "i32" => "int".into(),
+        "i64" => "long".into(),
+        "x86_fp80" => "long double".into(),
+        _ => text,
     }
 }
 
@@ -44,9 +45,10 @@ impl Maker {
                 || if is_integer { convention.integers_have_shadows } else { self.mode == Mode::Forward };
             let (own, shadow) =
                 (read(index, false), if has_shadow { read(index, !is_integer) } else { Vec::new() });
-            match convention.splits_structs && has_shadow {
-                true => own.into_iter().zip(shadow).flat_map(<[T; 2]>::from).collect(),
-                false => [own, shadow].concat(),
+            if convention.splits_structs && has_shadow {
+                own.into_iter().zip(shadow).flat_map(<[T; 2]>::from).collect()
+            } else {
+                [own, shadow].concat()
             }
         };
         self.slots.iter().enumerate().flat_map(of_slot).collect()

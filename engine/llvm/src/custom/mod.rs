@@ -3,6 +3,8 @@
 //! A call of the function becomes one of a *stub*, which moves all by-value floats, and the result,
 //! into memory. The stub calls a *plain* function on that memory, and the engine replaces that call
 //! by calls of *adapters*, which hand the memory's contents and its shadows' to the user's functions.
+//!
+//! A rule whose signature fits none of the accepted conventions is an error, which names the expected signature.
 
 mod adapters;
 mod conventions;

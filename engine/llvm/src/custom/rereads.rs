@@ -1,4 +1,6 @@
-//! What the reverse half of a rule reads through a pointer to the primal's memory.
+//! Finds out what the reverse half of a rule reads through a pointer to the primal's memory, by following its uses.
+//!
+//! A few bytes that it always reads are copied onto the tape. Where the uses cannot be followed, it may read anything.
 
 use crate::binding::{Module, Opcode, PassManager, Value};
 use crate::inspect::trace::object_of;

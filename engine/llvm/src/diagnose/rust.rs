@@ -55,7 +55,9 @@ pub fn keep_users_calls(request: Value, chain: &mut Vec<Location>) -> Option<Loc
 
 /// Absent where the advice for C will do.
 pub fn remedy(request: Value, reason: &Reason) -> Option<String> {
-    is_of_the_crate(request).then_some(())?;
+    if !is_of_the_crate(request) {
+        return None;
+    }
     Some(match reason {
         Reason::Opaque { name, .. } if name.starts_with("std::") || name.starts_with("<std::") => {
             format!(

@@ -70,7 +70,9 @@ impl Annotations {
         for variable in module.variables() {
             let (name, Some(content)) = (variable.name(), variable.initializer()) else { continue };
             if name == ATTRIBUTES {
-                content.operands().for_each(|entry| _ = annotations.add_attribute(entry));
+                for entry in content.operands() {
+                    annotations.add_attribute(entry);
+                }
             } else if name.contains("__enzyme_")
                 && let Err(expected) = annotations.add_global(&name, content)
             {
@@ -85,15 +87,21 @@ impl Annotations {
         let subject = *named_in(entry.operands().next()?).first()?;
         let arguments = || named_in(entry.operand(4)).first()?.initializer();
         match &*text_of(entry.operand(1))? {
-            "enzyme_inactive" | "enzyme_inactive_noblock" => _ = self.inactive.insert(subject),
-            "enzyme_sparse_accumulate" => _ = self.accumulators.insert(subject),
+            "enzyme_inactive" | "enzyme_inactive_noblock" => {
+                self.inactive.insert(subject);
+            }
+            "enzyme_sparse_accumulate" => {
+                self.accumulators.insert(subject);
+            }
             "enzyme_function_like" => self.add_like(subject, text_of(arguments()?)?),
             "enzyme_shadow" => {
                 // A variable that the file does not define is named by one that the plugin adds.
                 let is_stand_in = subject.name().contains("__enzyme_");
                 let variable = if is_stand_in { subject.initializer()? } else { subject };
                 let pair = [variable, *named_in(arguments()?).first()?];
-                self.shadows.extend((!self.shadows.contains(&pair)).then_some(pair));
+                if !self.shadows.contains(&pair) {
+                    self.shadows.push(pair);
+                }
             }
             name if name.starts_with("enzyme_") && !IGNORED.contains(&name) => {
                 self.malformed.push((name.to_owned(), "one of the annotations that docs/modes.md lists"));
@@ -117,49 +125,62 @@ impl Annotations {
             _ => false,
         };
         match behaviour_of(&name).filter(fits) {
-            Some(behaviour) => _ = self.behaviours.insert(function, behaviour),
-            None => _ = self.like.insert(function, name),
+            Some(behaviour) => {
+                self.behaviours.insert(function, behaviour);
+            }
+            None => {
+                self.like.insert(function, name);
+            }
         }
     }
 
+    /// Reads a global whose name holds `__enzyme_`. An error says what it should hold.
     fn add_global(&mut self, name: &str, content: Value) -> Result<(), &'static str> {
         let named = named_in(content);
         let functions: Vec<Value> = named.iter().copied().filter(|global| global.is_function()).collect();
         let is = |kind: &str| name.contains(&format!("__enzyme_{kind}"));
-        match functions[..] {
-            _ if is("inactivefn") || is("inactive_global") => self.inactive.extend(named),
-            [function, augmented, gradient] if is("register_gradient") => {
-                self.rules.insert((function, Mode::Reverse), Rule::Reverse { augmented, gradient });
-            }
-            _ if is("register_gradient") => return Err("the function, its augmented form, and its reverse"),
-            [function, tangent] if is("register_derivative") => {
-                _ = self.rules.insert((function, Mode::Forward), Rule::Forward(tangent))
-            }
-            _ if is("register_derivative") => return Err("the function and its derivative"),
-            [function, ..] if is("register_splitderivative") => self.with_split_rules.push(function),
-            _ if is("function_like") => {
-                let (function, name) =
-                    functions.first().zip(text_of(content)).ok_or("the function, and a name from math.h")?;
-                self.add_like(*function, name);
-            }
-            [allocator, deallocator] if is("allocation_like") => {
-                let size = content
-                    .aggregate_element(1)
-                    .ok_or("the allocator, the index of its size, indices, and the deallocator")?;
-                let size =
-                    if size.is_zero() { Some(0) } else { size.operands().next().and_then(Value::as_int) };
-                // The engine frees through the first argument. Other pairs are taken by their bodies.
-                if let Some(size) =
-                    size.filter(|_| text_of(content).is_some_and(|indices| indices.trim() == "-1"))
-                {
-                    self.behaviours.insert(
-                        allocator,
-                        Behaviour::Allocate { size: vec![size as u32], align: None, zeroed: false },
-                    );
-                    self.behaviours.insert(deallocator, Behaviour::Free(Release::Now));
-                }
-            }
-            _ => {}
+        if is("inactivefn") || is("inactive_global") {
+            self.inactive.extend(named);
+        } else if is("register_gradient") {
+            let [function, augmented, gradient] = functions[..] else {
+                return Err("the function, its augmented form, and its reverse");
+            };
+            self.rules.insert((function, Mode::Reverse), Rule::Reverse { augmented, gradient });
+        } else if is("register_derivative") {
+            let [function, tangent] = functions[..] else { return Err("the function and its derivative") };
+            self.rules.insert((function, Mode::Forward), Rule::Forward(tangent));
+        } else if is("register_splitderivative") {
+            self.with_split_rules.extend(functions.first());
+        } else if is("function_like") {
+            let (function, name) =
+                functions.first().zip(text_of(content)).ok_or("the function, and a name from math.h")?;
+            self.add_like(*function, name);
+        } else if is("allocation_like")
+            && let [allocator, deallocator] = functions[..]
+        {
+            self.add_allocator(allocator, deallocator, content)?;
+        }
+        Ok(())
+    }
+
+    fn add_allocator(
+        &mut self,
+        allocator: Value,
+        deallocator: Value,
+        content: Value,
+    ) -> Result<(), &'static str> {
+        let size = content
+            .aggregate_element(1)
+            .ok_or("the allocator, the index of its size, indices, and the deallocator")?;
+        let size = if size.is_zero() { Some(0) } else { size.operands().next().and_then(Value::as_int) };
+        // The engine frees through the first argument. Other pairs are taken by their bodies.
+        let frees_first_argument = text_of(content).is_some_and(|indices| indices.trim() == "-1");
+        if frees_first_argument && let Some(size) = size {
+            self.behaviours.insert(
+                allocator,
+                Behaviour::Allocate { size: vec![size as u32], align: None, zeroed: false },
+            );
+            self.behaviours.insert(deallocator, Behaviour::Free(Release::Now));
         }
         Ok(())
     }
@@ -174,6 +195,7 @@ impl Annotations {
         value.is_variable() && (self.all_globals_inactive || self.inactive.contains(&value))
     }
 
+    /// The globals whose meaning to a derivative the user has changed.
     pub fn subjects(&self) -> impl Iterator<Item = Value> {
         let with_rules = self.rules.keys().map(|key| &key.0);
         let with_shadows = self.shadows.iter().map(|pair| &pair[0]);
@@ -205,7 +227,7 @@ fn matching(globals: impl Iterator<Item = Value>, patterns: &[String]) -> Vec<Va
     if patterns.is_empty() { Vec::new() } else { globals.filter(matches).collect() }
 }
 
-/// Removes the calls that speak to the engine alone, and have no definition: those that state types,
+/// Removes the calls that only the engine reads, and have no definition: those that state types,
 /// `__enzyme_checkpoint` and `__enzyme_iter`.
 pub fn erase_statements(module: Module) {
     for (function, call) in calls_of_declared(module, "__enzyme_") {

@@ -92,8 +92,10 @@ pub struct Globals(pub Vec<Value>);
 
 impl Globals {
     pub fn id(&mut self, variable: Value) -> GlobalId {
-        let known = self.0.iter().position(|&other| other == variable);
-        self.0.extend(known.is_none().then_some(variable));
-        GlobalId::from_u32(known.unwrap_or(self.0.len() - 1) as u32)
+        let index = self.0.iter().position(|&other| other == variable).unwrap_or_else(|| {
+            self.0.push(variable);
+            self.0.len() - 1
+        });
+        GlobalId::from_u32(index as u32)
     }
 }

@@ -1,4 +1,4 @@
-//! What a front end's unoptimised code shows, without being changed.
+//! Reads what a front end's unoptimised code shows: requests, annotations, names, parameters and source types.
 
 pub mod annotations;
 pub mod entries;

@@ -37,10 +37,13 @@ pub fn parameters(module: Module, function: Value, regroup: bool) -> Vec<Paramet
     let mut latest_record = None;
     for (index, register) in (0..).zip(function.parameters()) {
         let attributes = function.parameter_attributes(index);
+        if attributes.has("sret") {
+            latest_record = None;
+            continue;
+        }
         let at = |offset| Register { index, offset, ty: register.ty() };
         let place = place_in_record(module, register).filter(|_| regroup);
         match (attributes.type_of("byval"), place, found.last_mut()) {
-            _ if attributes.has("sret") => {}
             (Some(ty), ..) => found.push(Parameter { ty, registers: vec![at(0)], is_in_memory: true }),
             (_, Some((record, offset @ 1..)), Some(last)) if latest_record == Some(record) => {
                 last.registers.push(at(offset))
@@ -52,9 +55,10 @@ pub fn parameters(module: Module, function: Value, regroup: bool) -> Vec<Paramet
             }),
             _ => found.push(Parameter { ty: register.ty(), registers: vec![at(0)], is_in_memory: false }),
         }
-        latest_record = place
-            .map(|place| place.0)
-            .filter(|&record| place.is_some_and(|place| place.1 == 0) || latest_record == Some(record));
+        latest_record = match place {
+            Some((record, offset)) if offset == 0 || latest_record == Some(record) => Some(record),
+            _ => None,
+        };
     }
     found
 }
@@ -109,9 +113,10 @@ pub fn result(module: Module, function: Value) -> Option<Parameter> {
         |index| Register { index, offset: module.offset_of(registers, index), ty: registers.field(index) };
     Some(Parameter {
         ty: record.filter(fits).unwrap_or(registers),
-        registers: match registers.is_struct() {
-            true => (0..registers.field_count()).map(field).collect(),
-            false => vec![Register { index: 0, offset: 0, ty: registers }],
+        registers: if registers.is_struct() {
+            (0..registers.field_count()).map(field).collect()
+        } else {
+            vec![Register { index: 0, offset: 0, ty: registers }]
         },
         is_in_memory: false,
     })

@@ -1,4 +1,7 @@
-//! Takes back what the driver asked of the front end, and what the user said, for our sake alone.
+//! Restores the user's optimisation level and debug information.
+//!
+//! The driver has the front end emit source positions and type metadata for the engine, whatever the user asked for. Once
+//! the derivatives are made, those go again, and so do the calls that only the engine reads.
 
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
 use crate::inspect::annotations::erase_statements;

@@ -67,11 +67,11 @@ const WIDE: [&str; 2] = ["64_", "_64"];
 pub(super) fn routine(symbol: &str) -> Option<Routine> {
     let unsuffixed = WIDE.iter().find_map(|suffix| symbol.strip_suffix(suffix));
     let name = unsuffixed.unwrap_or(symbol);
+    if let Some(own) = name.strip_prefix(crate::runtime::PREFIX) {
+        let (letter, operation) = own.split_once("blas_strided_")?;
+        return in_precision(Spelling::Strided, &format!("{letter}{operation}"), false);
+    }
     let (spelling, name) = match (name.strip_prefix("cblas_"), name.strip_prefix("LAPACKE_")) {
-        _ if let Some(own) = name.strip_prefix(crate::runtime::PREFIX) => {
-            return in_precision(Spelling::Strided, &own.replacen("blas_strided_", "", 1), false)
-                .filter(|_| own.contains("blas_strided_"));
-        }
         (Some(name), _) => (Spelling::C, name),
         (_, Some(name)) => {
             name.strip_suffix("_work").map_or((Spelling::Lapacke, name), |name| (Spelling::LapackeWork, name))

@@ -1,5 +1,8 @@
 //! Libraries whose derivatives are made at run time, by the hooks in `engine/runtime/c/libraries/`.
 //!
+//! A call of a known routine runs as it is, and is followed by its *hook*, which is told the shadows. Where a hook cannot
+//! serve, a *model* in C takes the call's place. A call with other types than its signature has is an unknown call.
+//!
 //! A library is a table of signatures, with a letter for each parameter:
 //!
 //! | Letter | Parameter |
@@ -51,15 +54,15 @@ pub struct Routine {
 /// The bitcode that a module with this function needs, for hooks or else for models.
 pub fn bitcode_for(function: Value, needs_models: bool) -> Vec<&'static [u8]> {
     let symbol = function.name();
-    let (routine, is_decomposition) = match routine_named(&symbol).filter(|_| function.is_declaration()) {
-        _ if let Some(bitcode) = fftw::bitcode_for(&symbol).filter(|_| function.is_declaration()) => {
-            return vec![bitcode];
-        }
-        Some(routine) => (Some(routine), false),
-        None => (eigen::routine_for(function), eigen::is_decomposition(function)),
-    };
-    let Some(routine) = routine else {
-        return Vec::from_iter(special::is_special(function).then_some(special::BITCODE));
+    if function.is_declaration()
+        && let Some(bitcode) = fftw::bitcode_for(&symbol)
+    {
+        return vec![bitcode];
+    }
+    let declared = routine_named(&symbol).filter(|_| function.is_declaration());
+    let is_decomposition = declared.is_none() && eigen::is_decomposition(function);
+    let Some(routine) = declared.or_else(|| eigen::routine_for(function)) else {
+        return if special::is_special(function) { vec![special::BITCODE] } else { Vec::new() };
     };
     let models = routine.model.filter(|_| needs_models || is_decomposition || routine.rule.is_none());
     models.into_iter().map(|model| model.1).chain([routine.bitcode]).collect()
@@ -125,9 +128,12 @@ pub fn box_numbers(module: Module, annotations: &Annotations, function: Value) {
         let (builder, start) =
             (Builder::before(module, call), function.instructions().next().expect("it has a call"));
         let slot = |ty: Type| Builder::before(module, start).alloca(ty);
-        let pass = |operand: Value| match operand.ty().is_float() {
-            true => builder.store(operand, slot(operand.ty())).operand(1),
-            false => operand,
+        let pass = |operand: Value| {
+            if operand.ty().is_float() {
+                builder.store(operand, slot(operand.ty())).operand(1)
+            } else {
+                operand
+            }
         };
         let mut operands: Vec<Value> = call.arguments().map(pass).collect();
         let result = routine.letters.ends_with(RETURNED).then(|| slot(call.ty()));
@@ -194,14 +200,12 @@ impl Routine {
             }
         };
         // Eigen's kernels also take their work space.
-        let further = std::iter::repeat_n(
-            'o',
-            if self.spelling == Spelling::Strided {
-                call.argument_count() as usize - self.letters.len()
-            } else {
-                0
-            },
-        );
+        let work_space = if self.spelling == Spelling::Strided {
+            call.argument_count() as usize - self.letters.len()
+        } else {
+            0
+        };
+        let further = std::iter::repeat_n('o', work_space);
         let roles: Vec<Role> = (0..).zip(self.letters.chars().chain(further)).map(role).collect();
         let function = self.packer(handles.module, call, &roles);
         Hook { function: handles.add(function), roles, communicates: self.kind.is_none() }

@@ -71,6 +71,14 @@ const FUNCTIONS: &[(&str, usize, [&str; 3])] = &[
     ("spherical_k",      2, ["", "", "bessel_kl_scaled bessel_k0_scaled=0 bessel_k1_scaled=1 bessel_k2_scaled=2"]),
 ];
 
+/// In the order of the names in a row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Library {
+    Std,
+    Boost,
+    Gsl,
+}
+
 struct Special {
     formula: &'static str,
     first: Option<f64>,
@@ -90,28 +98,29 @@ fn special(function: Value) -> Option<Special> {
     let symbol = function.name();
     let ty = function.value_type();
     let (library, name) = match symbol.strip_prefix("gsl_sf_") {
-        Some(name) => (2, name.to_owned()),
+        Some(name) => (Library::Gsl, name.to_owned()),
         None if !ty.result().is_float() => return None,
         None if symbol.starts_with("_ZN5boost4math") => {
-            (1, bare_name(&demangle(&symbol)).strip_prefix("boost::math::")?.to_owned())
+            (Library::Boost, bare_name(&demangle(&symbol)).strip_prefix("boost::math::")?.to_owned())
         }
         None if symbol.starts_with("_ZSt") || symbol.starts_with("_ZNSt3__1") => {
             let name = bare_name(&demangle(&symbol));
-            (0, name.trim_start_matches("std::").trim_start_matches("__1::").to_owned())
+            (Library::Std, name.trim_start_matches("std::").trim_start_matches("__1::").to_owned())
         }
         None => return None,
     };
-    let has_result_pointer = library == 2 && name.ends_with("_e");
+    let has_result_pointer = library == Library::Gsl && name.ends_with("_e");
     let name = if has_result_pointer { &name[..name.len() - 2] } else { &name };
     let parameters = ty.parameters();
     let count = parameters.iter().take_while(|&&ty| is_number(ty)).count();
     let returns =
         if has_result_pointer { parameters.len() == count + 1 } else { ty.result().libm_suffix().is_some() };
     let fits = |&(formula, arity, names): &(&'static str, usize, [&str; 3])| {
-        names[library].split(' ').find_map(|listed| {
+        names[library as usize].split(' ').find_map(|listed| {
             let (listed, first) =
                 listed.split_once('=').map_or((listed, None), |(listed, first)| (listed, first.parse().ok()));
-            let is_named = name == listed || (library == 0 && name.strip_suffix(['f', 'l']) == Some(listed));
+            let is_named =
+                name == listed || (library == Library::Std && name.strip_suffix(['f', 'l']) == Some(listed));
             (is_named && count + usize::from(first.is_some()) == arity).then_some(Special {
                 formula,
                 first,
@@ -148,9 +157,12 @@ pub fn attach_formulas(module: Module, runtime: &Runtime, annotations: &Annotati
             let is_wide =
                 !matches!(value.ty().kind(), TypeKind::LLVMFloatTypeKind | TypeKind::LLVMDoubleTypeKind);
             let ty = if is_wide { value.ty() } else { module.float(FloatKind::Double) };
-            let real = |number: Value| match number.ty().is_float() {
-                true => builder.float_cast(number, ty),
-                false => builder.cast(Opcode::LLVMSIToFP, number, ty),
+            let real = |number: Value| {
+                if number.ty().is_float() {
+                    builder.float_cast(number, ty)
+                } else {
+                    builder.cast(Opcode::LLVMSIToFP, number, ty)
+                }
             };
             let arguments = first
                 .map(|it| ty.real(it))
@@ -175,14 +187,16 @@ pub fn attach_formulas(module: Module, runtime: &Runtime, annotations: &Annotati
     }
 }
 
-/// `std::pow` goes by way of a logarithm, which zero has not.
+/// The complex `std::pow` takes a logarithm, which has no derivative at zero.
 fn attach_complex_power(module: Module, runtime: &Runtime, call: Value) -> Option<()> {
     let symbol = Some(call.callee().name()).filter(|it| starts_with_any(it, "_ZSt3powI _ZNSt3__13pow"))?;
     let name = demangle(&symbol).replace("__1::", "");
     let (base, exponent) = name.split_once("(std::complex<")?.1.split_once("> const&, ")?;
     let suffix = [("float", "f"), ("double", ""), ("long double", "l")].iter().find(|it| it.0 == base)?.1;
     let has_complex_exponent = exponent == format!("std::complex<{base}> const&)");
-    (has_complex_exponent || exponent == format!("{base} const&)")).then_some(())?;
+    if !has_complex_exponent && exponent != format!("{base} const&)") {
+        return None;
+    }
 
     let in_memory = call.result_in_memory().is_some();
     if in_memory { Passive::Fills(0, 0) } else { Passive::Reads }.mark(call);

@@ -2,7 +2,7 @@
 
 use crate::Settings;
 use crate::across::Snapshot;
-use crate::binding::{Module, allow_optimisations};
+use crate::binding::{HostModule, Module, allow_optimisations};
 use crate::driver::{self, Served, Stage};
 use crate::inspect::annotations::direct_inactive_calls;
 use crate::inspect::entries::has_requests_in;
@@ -13,7 +13,9 @@ use enzyme_cc_protocol::cuda::Notes;
 pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     let notes = settings.cuda.as_ref().map(|cuda| Notes::of(cuda, &module.source_name()));
     let mut notes = notes.transpose()?;
-    notes.iter_mut().for_each(|notes| launches::grant(module, notes));
+    if let Some(notes) = &mut notes {
+        launches::add_wanted_kernels(module, notes);
+    }
     let has_requests = has_requests_in(module);
     let is_relocatable = settings.cuda.as_ref().is_some_and(|cuda| cuda.is_relocatable) && settings.embed;
     if has_requests || is_relocatable {
@@ -31,9 +33,9 @@ pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     driver::define_markers(module);
     if let Some(notes) = &mut notes {
         gpu::note_shared_memory(module, notes);
-        snapshot
-            .map(|snapshot| notes.add_frame(&snapshot.frame(&served, architecture(module))))
-            .transpose()?;
+        if let Some(snapshot) = snapshot {
+            notes.add_frame(&snapshot.frame(&served, architecture(module)))?;
+        }
         notes.save()?;
     }
     if !settings.file.unoptimised {
@@ -44,7 +46,7 @@ pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
 }
 
 /// Leaves device code where the settings ask for it, as it is about to become PTX.
-pub fn keep_device_code(module: &crate::binding::HostModule, settings: &Settings) -> Result<(), String> {
+pub fn keep_device_code(module: &HostModule, settings: &Settings) -> Result<(), String> {
     let borrowed = Module::borrow(module);
     let folder = settings.cuda.as_ref().and_then(|cuda| cuda.keep.as_ref()).filter(|_| borrowed.is_device());
     let Some((folder, architecture)) = folder.zip(architecture(borrowed)) else { return Ok(()) };

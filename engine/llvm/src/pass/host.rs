@@ -21,20 +21,27 @@ pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     annotations::direct_inactive_calls(module);
     let snapshot = Snapshot::take(module, settings);
     let stage = Stage::File { id: snapshot.as_ref().map(Snapshot::id) };
-    let serve =
-        || stopwatch::watch(&module.source_name(), settings.time_report, || serve(module, settings, stage));
-    let served = if has_requests { serve() } else { Served::default() };
-    if !has_requests {
+    let served = if has_requests {
+        stopwatch::watch(&module.source_name(), settings.time_report, || serve(module, settings, stage))
+    } else {
+        // The report may hold a section from when the file had requests.
         Explainer::new(module, settings, false).publish();
-    }
+        Served::default()
+    };
     if served.has_errors && settings.is_fortran {
         module.fail("a derivative could not be made");
     }
-    snapshot.into_iter().for_each(|snapshot| snapshot.embed(module, &served));
+    if let Some(snapshot) = snapshot {
+        snapshot.embed(module, &served);
+    }
     level::restore(module, &settings.file);
-    notes.map_or(Ok(()), |notes| gpu::finish_host(module, notes, !served.pending.is_empty()))
+    if let Some(notes) = notes {
+        gpu::finish_host(module, notes, !served.pending.is_empty())?;
+    }
+    Ok(())
 }
 
+/// In a shared library, the derivatives also check that the loader has not replaced the functions that they stand for.
 fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     let requests = requests(module);
     let first = requests.first().and_then(|request| request.0.location());
@@ -47,11 +54,9 @@ fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         && served.pending.len() < requests.len()
     {
         let startup = Startup::new(module, first);
-        served
-            .interposable
-            .iter()
-            .filter_map(|symbol| module.function(symbol))
-            .for_each(|it| startup.expect_here(it));
+        for function in served.interposable.iter().filter_map(|symbol| module.function(symbol)) {
+            startup.expect_here(function);
+        }
         startup.finish(holders);
     }
     served

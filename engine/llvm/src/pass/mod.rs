@@ -1,4 +1,6 @@
-//! What happens to each module while it is compiled.
+//! The pass: what happens to each module at the start of the compiler's pipeline. `host`, `gpu` and `rust` list the steps.
+//!
+//! Afterwards each request has become a derivative, a call of a symbol that the link defines, or an error.
 
 mod gpu;
 mod host;
@@ -7,11 +9,11 @@ mod rust;
 pub use gpu::keep_device_code;
 
 use crate::Settings;
-use crate::binding::{Module, stop_host};
+use crate::binding::{HostModule, Module, stop_host};
 use crate::inspect::entries::has_requests_in;
 use crate::languages::fortran;
 
-/// Calls nest as deeply in us as in the user's program.
+/// Preparation recurses as deeply as the calls of the user's program nest.
 const STACK_SIZE: usize = 512 << 20;
 
 /// Replaces each request by its derivative, or leaves it to the link, or reports why not to the module's
@@ -19,11 +21,12 @@ const STACK_SIZE: usize = 512 << 20;
 ///
 /// # Errors
 /// The message of a panic, which is always a bug of ours. The module must then be thrown away.
-pub fn differentiate(module: &crate::binding::HostModule, settings: &Settings) -> Result<(), String> {
+pub fn differentiate(module: &HostModule, settings: &Settings) -> Result<(), String> {
     let module = Module::borrow(module);
     if settings.is_rust {
         return std::panic::catch_unwind(|| rust::run(module, settings)).map_err(panic_message);
-    } else if settings.is_fortran {
+    }
+    if settings.is_fortran {
         fortran::mark_functions(module);
         fortran::statements::rewrite(module);
     }
@@ -34,7 +37,10 @@ pub fn differentiate(module: &crate::binding::HostModule, settings: &Settings) -
     } else {
         std::panic::catch_unwind(|| host::run(module, settings)).map_err(panic_message)
     };
-    outcome.map(|ended| ended.unwrap_or_else(|problem| stop_host(&problem)))
+    if let Err(problem) = outcome? {
+        stop_host(&problem);
+    }
+    Ok(())
 }
 
 /// Runs on a stack that is large enough. Fails with the message of a panic.
@@ -51,6 +57,6 @@ fn panic_message(panic: Box<dyn std::any::Any + Send>) -> String {
 }
 
 /// Whether `differentiate` has any request to serve.
-pub fn has_requests(module: &crate::binding::HostModule) -> bool {
+pub fn has_requests(module: &HostModule) -> bool {
     has_requests_in(Module::borrow(module))
 }

@@ -101,9 +101,10 @@ impl Machine<'_> {
     /// A float passes a fence, since the optimiser could not see through the assembly either.
     fn output(&self, index: usize) -> Option<Value> {
         let Operand::Register(ty, value) = self.operands[index] else { return None };
-        match ty.scalar().is_float() {
-            true => Some(self.builder.call(self.module.intrinsic("llvm.arithmetic.fence", &[ty]), &[value?])),
-            false => value,
+        if ty.scalar().is_float() {
+            Some(self.builder.call(self.module.intrinsic("llvm.arithmetic.fence", &[ty]), &[value?]))
+        } else {
+            value
         }
     }
 
@@ -149,9 +150,10 @@ impl Machine<'_> {
         match self.operand(word)? {
             Operand::Memory(address) => self.builder.store(value, address).set_align(1),
             Operand::Register(ty, _) => {
-                let whole = match ty.is_vector() && ty.element() == value.ty() {
-                    true => self.builder.insert_lane(self.read(rest?, ty)?, value, self.module.word(0)),
-                    false => self.as_type(value, ty)?,
+                let whole = if ty.is_vector() && ty.element() == value.ty() {
+                    self.builder.insert_lane(self.read(rest?, ty)?, value, self.module.word(0))
+                } else {
+                    self.as_type(value, ty)?
                 };
                 let index = self.index_of(word)?;
                 self.operands[index] = Operand::Register(ty, Some(whole));

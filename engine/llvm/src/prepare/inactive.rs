@@ -74,7 +74,8 @@ impl Preparer<'_> {
     fn detach_call(&mut self, call: Value) {
         match classify(call, &Default::default(), self.options.mode) {
             Callee::Body if let Some(callee) = followed_callee(call) => {
-                if !self.annotations.behaviours.contains_key(&callee) {
+                let is_allocator = self.annotations.behaviours.contains_key(&callee);
+                if !is_allocator {
                     call.set_callee(self.detached_copy(callee));
                 }
             }

@@ -28,12 +28,11 @@ pub fn detach_magic_sums(module: Module, runtime: &Runtime, function: Value) {
     for (sum, term) in found {
         sum.wrap(|| {
             let builder = Builder::after(module, sum);
-            match is_magic(term.value) {
-                true => runtime.call_mark(&builder, Math::detach, &[sum]),
-                false => {
-                    let slope = slope_at_run_time(module, &builder, term.value);
-                    runtime.call_mark(&builder, Math::rounded, &[sum, term.value, slope])
-                }
+            if is_magic(term.value) {
+                runtime.call_mark(&builder, Math::detach, &[sum])
+            } else {
+                let slope = slope_at_run_time(module, &builder, term.value);
+                runtime.call_mark(&builder, Math::rounded, &[sum, term.value, slope])
             }
         });
     }
@@ -109,9 +108,10 @@ fn cancels(one: Term, other: Term) -> bool {
 }
 
 fn number(value: Value) -> Option<f64> {
-    match value.is_constant() && value.ty().is_vector() {
-        true => value.aggregate_element(0)?.as_float(),
-        false => value.as_float(),
+    if value.is_constant() && value.ty().is_vector() {
+        value.aggregate_element(0)?.as_float()
+    } else {
+        value.as_float()
     }
 }
 

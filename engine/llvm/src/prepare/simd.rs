@@ -118,9 +118,12 @@ impl Lanes<'_> {
                     .map(|lane| builder.store(self.get(3, lane), place(1, lane, indexed(0, lane), ty.zero())))
                     .reduce(|_, latest| latest)
             }
-            _ => self.collect(|lane| match lane < call.operand(2).ty().lanes() {
-                true => Some(builder.load(ty, place(3, lane, indexed(1, lane), self.get(0, lane)))),
-                false => Some(ty.zero()),
+            _ => self.collect(|lane| {
+                if lane < call.operand(2).ty().lanes() {
+                    Some(builder.load(ty, place(3, lane, indexed(1, lane), self.get(0, lane))))
+                } else {
+                    Some(ty.zero())
+                }
             }),
         }
     }

@@ -1,18 +1,23 @@
-//! Matches a request's operands, with their markers, against the function's parameters.
+//! The request's parser: matches its operands, with their markers, against the function's parameters.
+//!
+//! The ABI has lost some of what the source said, so a few lists of operands can be read in two ways. The parser tries the
+//! usual reading, and then the others in turn. If none fits, it reports what was wrong with the usual one.
 
-use super::operands::{Marks, Operands, Subject};
-use super::*;
-use crate::binding::Opcode;
+use super::operands::{Marks, Operands, Position, Role};
+use super::{Activity, Argument, Given, Request, Returned, Tape};
+use crate::binding::{Module, Opcode, Type, Value};
 use crate::calls::targets::key_of_shape;
 use crate::diagnose::report::Problem;
+use crate::inspect::entries::Kind;
 use crate::inspect::handles::Handles;
 use crate::inspect::names::demangle;
-use crate::inspect::parameters::{parameters, result};
+use crate::inspect::parameters::{Parameter, parameters, result};
 use crate::inspect::trace::{marker, source_of};
 use crate::languages::fortran::descriptors::{declared_type, is_used_as_descriptor};
 use crate::languages::fortran::is_fortran;
 use enzyme_cc_ad::diagnose::refusal::Code;
 use enzyme_cc_ad::ir;
+use enzyme_cc_ad::request::Mode;
 
 /// How an operand list is read where it could be meant in two ways.
 #[derive(Clone, Copy)]
@@ -28,14 +33,14 @@ struct Reading {
 /// What the request passes for each parameter, as keys for the functions that it may mean.
 pub fn shapes(module: Module, call: Value, kind: Kind) -> Vec<String> {
     let (mut operands, mut types) = (Operands::of(module, call), Vec::new());
-    operands.take(|_| true);
+    operands.take_any();
     while let (Ok(marks), Some(operand)) = (operands.marks(), operands.peek()) {
         let by_default =
             operand.ty().is_pointer() || (kind.mode() == Mode::Forward && !operand.ty().is_integer());
         let has_shadows = marks.activity.map_or(by_default, Activity::has_shadows);
         let lanes = if marks.stride.is_some() { 1 } else { operands.width };
         let count = if has_shadows { lanes + u32::from(kind != Kind::Batch) } else { 1 };
-        if (0..count).filter_map(|_| operands.take(|_| true)).count() == 0 {
+        if (0..count).filter_map(|_| operands.take_any()).count() == 0 {
             break;
         }
         types.push(operand.ty());
@@ -43,8 +48,13 @@ pub fn shapes(module: Module, call: Value, kind: Kind) -> Vec<String> {
     // A second half may end with a seed for each direction, and then with its tape.
     let is_second = matches!(kind, Kind::SecondHalf | Kind::ForwardHalf);
     let count = types.len().saturating_sub(usize::from(is_second && operands.tape.is_none()));
-    let unseeded = count.checked_sub(operands.width as usize).filter(|_| kind == Kind::SecondHalf);
-    [count].into_iter().chain(unseeded).map(|count| key_of_shape(types[..count].to_vec())).collect()
+    let mut keys = vec![key_of_shape(types[..count].to_vec())];
+    if kind == Kind::SecondHalf
+        && let Some(unseeded) = count.checked_sub(operands.width as usize)
+    {
+        keys.push(key_of_shape(types[..unseeded].to_vec()));
+    }
+    keys
 }
 
 /// `subject` is a function that the request's pointer may lead to.
@@ -68,6 +78,22 @@ pub fn read(
         .or_else(|problem| others.into_iter().find_map(|reading| attempt(reading).ok()).ok_or(problem))
 }
 
+fn too_many_operands(function: Value, name: &str, parameters: usize) -> Problem {
+    // Fortran declares an external procedure without its parameters.
+    if function.is_declaration() && parameters == 0 {
+        return Problem::new(
+            Code::NoBody,
+            format!("cannot differentiate `{name}`: its body is not visible, nor any parameter"),
+            "compile its source with enzyme-cc or enzyme-fc, with embedding on, and link that object",
+        );
+    }
+    Problem::new(
+        Code::Arguments,
+        format!("too many arguments for `{name}`, which takes {parameters}"),
+        "only pointers, and floating-point numbers in forward mode, are followed by a shadow; `enzyme_width` comes first",
+    )
+}
+
 struct Reader<'r> {
     handles: &'r mut Handles,
     call: Value,
@@ -85,15 +111,15 @@ impl Reader<'_> {
         self.holds(ty, |scalar| scalar.float_kind().is_some())
     }
 
-    fn has(&self, flag: &str) -> bool {
-        self.operands.flags.contains(&flag)
+    fn holds_pointers(&mut self, ty: Type) -> bool {
+        self.holds(ty, ir::Type::is_pointer)
     }
 
     fn function(&mut self, subject: Option<Value>) -> Result<Value, Problem> {
         let remedy = "pass a function that enzyme-cc compiles, with one argument for each of its parameters";
         let operand = self
             .operands
-            .take(|_| true)
+            .take_any()
             .ok_or_else(|| Problem::new(Code::Subject, "the request names no function", remedy))?;
         let function = subject.unwrap_or_else(|| source_of(self.call.operand(operand)));
         if !function.is_function() {
@@ -121,41 +147,35 @@ impl Reader<'_> {
         let module = self.handles.module;
         let function = self.function(subject)?;
         let name = demangle(&function.name());
-        let (result, seed) =
-            (result(module, function), Subject { function: &name, number: 0, is_shadow: true });
+        let result = result(module, function);
+        let seed = Position { function: &name, role: Role::Seed };
         let mut marks = self.operands.marks()?;
         let width = self.operands.width;
 
+        // The seed of a result in memory comes before the arguments. Only a second half takes any other, after them.
         let mut seeds = None;
         let takes_seed = matches!(self.kind, Kind::Reverse | Kind::FirstHalf | Kind::SecondHalf)
-            && !self.has("const_return");
+            && !self.operands.flags.const_return;
         if let Some(result) = result.clone().filter(|result| result.is_in_memory && takes_seed) {
-            seeds = Some(self.operands.lanes(&result, marks, &seed).map(|given| (result, given))?);
+            let given = self.operands.lanes(&result, marks, &seed)?;
+            seeds = Some((result, given));
             marks = self.operands.marks()?;
         }
         let (arguments, marks) = self.arguments(function, &name, marks)?;
         let returned = result.as_ref().and_then(|result| self.returned(result));
 
-        let is_seeded =
-            |result: &Parameter| self.kind == Kind::SecondHalf && takes_seed && !result.is_in_memory;
-        if let Some(result) = result.filter(is_seeded).filter(|result| self.holds_floats(result.ty)) {
-            seeds = Some(self.operands.lanes(&result, Marks::default(), &seed).map(|given| (result, given))?);
+        if self.kind == Kind::SecondHalf
+            && takes_seed
+            && let Some(result) = result
+            && !result.is_in_memory
+            && self.holds_floats(result.ty)
+        {
+            let given = self.operands.lanes(&result, Marks::default(), &seed)?;
+            seeds = Some((result, given));
         }
         self.tape()?;
         if marks.activity.is_some() || self.operands.peek().is_some() || self.operands.width != width {
-            // Fortran declares an external procedure without its parameters.
-            if function.is_declaration() && arguments.is_empty() {
-                return Err(Problem::new(
-                    Code::NoBody,
-                    format!("cannot differentiate `{name}`: its body is not visible, nor any parameter"),
-                    "compile its source with enzyme-cc or enzyme-fc, with embedding on, and link that object",
-                ));
-            }
-            return Err(Problem::new(
-                Code::Arguments,
-                format!("too many arguments for `{name}`, which takes {}", arguments.len()),
-                "only pointers, and floating-point numbers in forward mode, are followed by a shadow; `enzyme_width` comes first",
-            ));
+            return Err(too_many_operands(function, &name, arguments.len()));
         }
         Ok(Request {
             call: self.call,
@@ -166,9 +186,9 @@ impl Reader<'_> {
             returned,
             seeds,
             tape: self.operands.tape,
-            keeps_tape: self.has("nofree"),
-            strong_zero: self.has("strong_zero"),
-            runtime_activity: self.has("runtime_activity"),
+            keeps_tape: self.operands.flags.nofree,
+            strong_zero: self.operands.flags.strong_zero,
+            runtime_activity: self.operands.flags.runtime_activity,
         })
     }
 
@@ -183,23 +203,24 @@ impl Reader<'_> {
         let (mut arguments, mut waiting) = (Vec::new(), Vec::new());
         for (number, parameter) in (1..).zip(parameters(self.handles.module, function, self.reading.regroup))
         {
-            let subject = Subject { function: name, number, is_shadow: false };
+            let position = Position { function: name, role: Role::Argument(number) };
+            let of_shadow = Position { function: name, role: Role::Shadow(number) };
             // Without an explicit interface, Fortran passes everything by reference.
             let is_address = self.operands.peek().is_some_and(|operand| operand.ty().is_pointer());
             marks.is_by_reference |=
                 self.is_from_fortran() && is_address && !parameter.is_pointer() && !parameter.is_in_memory;
-            let is_descriptor = self.is_descriptor(function, &parameter, &subject)?;
-            let mut argument = Argument { is_descriptor, ..self.argument(parameter, marks, &subject)? };
+            let is_descriptor = self.is_descriptor(function, &parameter, &position)?;
+            let mut argument = Argument { is_descriptor, ..self.argument(parameter, marks, &position)? };
             if shadows_come_last {
-                waiting.push((marks, subject));
+                waiting.push((marks, of_shadow));
             } else {
-                self.shadows(&mut argument, marks, subject)?;
+                self.shadows(&mut argument, marks, &of_shadow)?;
             }
             arguments.push(argument);
             marks = self.operands.marks()?;
         }
-        for (argument, (marks, subject)) in arguments.iter_mut().zip(waiting) {
-            self.shadows(argument, marks, subject)?;
+        for (argument, (marks, position)) in arguments.iter_mut().zip(waiting) {
+            self.shadows(argument, marks, &position)?;
         }
         Ok((arguments, marks))
     }
@@ -219,9 +240,10 @@ impl Reader<'_> {
         &self,
         function: Value,
         parameter: &Parameter,
-        subject: &Subject,
+        position: &Position,
     ) -> Result<bool, Problem> {
         let register = function.parameter(parameter.registers[0].index);
+        // Each is absent where the code does not show it.
         let wanted =
             is_used_as_descriptor(register).filter(|_| is_fortran(function) && parameter.is_pointer());
         let operand =
@@ -232,7 +254,7 @@ impl Reader<'_> {
             Some((true, false)) => Err(Problem::new(
                 Code::Arguments,
                 format!(
-                    "{subject} has an assumed shape, or is allocatable, a pointer or polymorphic, and is not passed as such"
+                    "{position} has an assumed shape, or is allocatable, a pointer or polymorphic, and is not passed as such"
                 ),
                 "declare a subroutine whose name contains `__enzyme_autodiff` or `__enzyme_fwddiff`, with an explicit interface",
             )),
@@ -242,13 +264,13 @@ impl Reader<'_> {
 
     fn returned(&mut self, result: &Parameter) -> Option<Returned> {
         let (ty, kind) = (result.ty, self.kind);
-        let has_shadow_pointer = kind != Kind::Reverse && self.holds(ty, ir::Type::is_pointer);
+        let has_shadow_pointer = kind != Kind::Reverse && self.holds_pointers(ty);
         let can_vary = self.holds_floats(ty)
             || has_shadow_pointer
             || (result.is_in_memory && kind.mode() == Mode::Reverse);
-        let is_active = can_vary && kind != Kind::Batch && !self.has("const_return");
-        let is_wanted = self.has("primal_return")
-            || (matches!(kind, Kind::FirstHalf | Kind::Batch) && !self.has("noret"));
+        let is_active = can_vary && kind != Kind::Batch && !self.operands.flags.const_return;
+        let is_wanted = self.operands.flags.primal_return
+            || (matches!(kind, Kind::FirstHalf | Kind::Batch) && !self.operands.flags.noret);
         (is_wanted || is_active || result.is_in_memory).then_some(Returned { ty, is_active, is_wanted })
     }
 
@@ -262,70 +284,24 @@ impl Reader<'_> {
                 operand.ok_or_else(|| Problem::new(Code::Split, "the tape is missing", remedy))?,
             ));
         }
-        self.operands.marks().map(drop)
+        self.operands.marks()?;
+        Ok(())
     }
 
+    /// Reads an argument without its shadows.
     fn argument(
         &mut self,
         parameter: Parameter,
         marks: Marks,
-        subject: &Subject,
+        position: &Position,
     ) -> Result<Argument, Problem> {
-        let known_function =
-            self.operands.peek().map(source_of).filter(|value| value.is_function() && parameter.is_pointer());
         if self.kind == Kind::Batch {
-            let is_shared = marks.activity == Some(Activity::Constant);
-            let shadows =
-                if is_shared { Vec::new() } else { self.operands.lanes(&parameter, marks, subject)? };
-            let primal = shadows
-                .first()
-                .cloned()
-                .map_or_else(|| self.operands.value(&parameter, marks, subject), Ok)?;
-            let activity = if is_shared { Activity::Constant } else { Activity::Duplicated };
-            return Ok(Argument {
-                parameter,
-                activity,
-                primal,
-                shadows,
-                known_function: known_function.filter(|_| is_shared),
-                is_descriptor: false,
-            });
+            return self.batch_argument(parameter, marks, position);
         }
-        let (has_floats, has_pointers) =
-            (self.holds_floats(parameter.ty), self.holds(parameter.ty, ir::Type::is_pointer));
-        let is_reverse = self.kind.mode() == Mode::Reverse;
-        let activity = marks.activity.unwrap_or(match () {
-            () if self.reading.integers_are_constant && self.is_at_fortran_integer() => Activity::Constant,
-            () if has_pointers || (parameter.is_in_memory && !self.reading.large_records_are_out) => {
-                Activity::Duplicated
-            }
-            () if has_floats && is_reverse && !(marks.is_by_reference && self.is_from_fortran()) => {
-                Activity::Out
-            }
-            () if has_floats => Activity::Duplicated,
-            () => Activity::Constant,
-        });
-        let is_by_value = !parameter.is_in_memory && !marks.is_by_reference;
-        let mistake = match activity {
-            Activity::Out if !is_reverse => {
-                Some(("`enzyme_out` in forward mode", "mark it `enzyme_dup`, and pass its tangent after it"))
-            }
-            Activity::Out if parameter.is_pointer() => Some((
-                "a pointer, but is marked `enzyme_out`",
-                "mark it `enzyme_dup`, and pass a shadow after it",
-            )),
-            _ if activity.has_shadows() && is_reverse && has_floats && !has_pointers && is_by_value => {
-                Some((
-                    "passed by value, so a shadow cannot receive its gradient",
-                    "mark it `enzyme_out`, and take the gradient from the request's result",
-                ))
-            }
-            _ => None,
-        };
-        if let Some((what, remedy)) = mistake {
-            return Err(Problem::new(Code::Arguments, format!("{subject} is {what}"), remedy));
-        }
-        let primal = self.operands.value(&parameter, marks, subject)?;
+        let activity = marks.activity.unwrap_or_else(|| self.default_activity(&parameter, marks));
+        self.check_activity(activity, &parameter, marks, position)?;
+        let known_function = self.named_function(&parameter);
+        let primal = self.operands.value(&parameter, marks, position)?;
         Ok(Argument {
             parameter,
             activity,
@@ -336,20 +312,108 @@ impl Reader<'_> {
         })
     }
 
-    fn shadows(&mut self, argument: &mut Argument, marks: Marks, subject: Subject) -> Result<(), Problem> {
+    /// The calls of a batch share one value, or have one each.
+    fn batch_argument(
+        &mut self,
+        parameter: Parameter,
+        marks: Marks,
+        position: &Position,
+    ) -> Result<Argument, Problem> {
+        let (activity, known_function, primal, shadows) = if marks.activity == Some(Activity::Constant) {
+            let known_function = self.named_function(&parameter);
+            (
+                Activity::Constant,
+                known_function,
+                self.operands.value(&parameter, marks, position)?,
+                Vec::new(),
+            )
+        } else {
+            let values = self.operands.lanes(&parameter, marks, position)?;
+            (Activity::Duplicated, None, values[0].clone(), values)
+        };
+        Ok(Argument { parameter, activity, primal, shadows, known_function, is_descriptor: false })
+    }
+
+    /// The function that the next operand names, if it does.
+    fn named_function(&self, parameter: &Parameter) -> Option<Value> {
+        self.operands.peek().map(source_of).filter(|value| value.is_function() && parameter.is_pointer())
+    }
+
+    /// For an argument without a marker.
+    fn default_activity(&mut self, parameter: &Parameter, marks: Marks) -> Activity {
+        if self.reading.integers_are_constant && self.is_at_fortran_integer() {
+            return Activity::Constant;
+        }
+        if self.holds_pointers(parameter.ty)
+            || (parameter.is_in_memory && !self.reading.large_records_are_out)
+        {
+            return Activity::Duplicated;
+        }
+        if !self.holds_floats(parameter.ty) {
+            return Activity::Constant;
+        }
+        let is_fortran_reference = marks.is_by_reference && self.is_from_fortran();
+        if self.kind.mode() == Mode::Reverse && !is_fortran_reference {
+            Activity::Out
+        } else {
+            Activity::Duplicated
+        }
+    }
+
+    fn check_activity(
+        &mut self,
+        activity: Activity,
+        parameter: &Parameter,
+        marks: Marks,
+        position: &Position,
+    ) -> Result<(), Problem> {
+        let mistake = |what: &str, remedy: &str| {
+            Err(Problem::new(Code::Arguments, format!("{position} is {what}"), remedy))
+        };
+        let is_reverse = self.kind.mode() == Mode::Reverse;
+        if activity == Activity::Out && !is_reverse {
+            return mistake(
+                "`enzyme_out` in forward mode",
+                "mark it `enzyme_dup`, and pass its tangent after it",
+            );
+        }
+        if activity == Activity::Out && parameter.is_pointer() {
+            return mistake(
+                "a pointer, but is marked `enzyme_out`",
+                "mark it `enzyme_dup`, and pass a shadow after it",
+            );
+        }
+        let is_by_value = !parameter.is_in_memory && !marks.is_by_reference;
+        if activity.has_shadows()
+            && is_reverse
+            && is_by_value
+            && self.holds_floats_and_no_pointers(parameter.ty)
+        {
+            return mistake(
+                "passed by value, so a shadow cannot receive its gradient",
+                "mark it `enzyme_out`, and take the gradient from the request's result",
+            );
+        }
+        Ok(())
+    }
+
+    fn holds_floats_and_no_pointers(&mut self, ty: Type) -> bool {
+        self.holds_floats(ty) && !self.holds_pointers(ty)
+    }
+
+    fn shadows(&mut self, argument: &mut Argument, marks: Marks, position: &Position) -> Result<(), Problem> {
         if !argument.activity.has_shadows() || self.kind == Kind::Batch {
             return Ok(());
         }
-        let (ty, subject) = (argument.parameter.ty, Subject { is_shadow: true, ..subject });
-        argument.shadows = self.operands.lanes(&argument.parameter, marks, &subject)?;
-        let is_copy = matches!(argument.shadows[0], Given::Copy(_)) && self.kind.mode() == Mode::Reverse;
-        if is_copy && !self.holds(ty, ir::Type::is_pointer) && self.holds_floats(ty) {
+        argument.shadows = self.operands.lanes(&argument.parameter, marks, position)?;
+        let is_copy = matches!(argument.shadows[0], Given::Copy(_));
+        if is_copy
+            && self.kind.mode() == Mode::Reverse
+            && self.holds_floats_and_no_pointers(argument.parameter.ty)
+        {
+            let message = format!("{position} is a copy, so it cannot receive the gradient");
             let remedy = "pass the shadow's address, or mark the argument `enzyme_out`";
-            return Err(Problem::new(
-                Code::Arguments,
-                format!("{subject} is a copy, so it cannot receive the gradient"),
-                remedy,
-            ));
+            return Err(Problem::new(Code::Arguments, message, remedy));
         }
         Ok(())
     }

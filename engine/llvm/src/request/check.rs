@@ -24,14 +24,14 @@ impl Check {
         runtime: &Runtime,
         builder: &Builder,
         request: &Request,
-        call: (Value, &[Value]),
+        derivative: Value,
+        arguments: &[Value],
     ) {
-        let (derivative, arguments) = call;
         let slots = builder.alloca(module.int(8).array(SLOT * arguments.len() as u64));
         slots.set_align(SLOT as u32);
-        (0..)
-            .zip(arguments)
-            .for_each(|(index, &it)| _ = builder.store(it, builder.offset(slots, SLOT * index)));
+        for (index, &argument) in (0..).zip(arguments) {
+            builder.store(argument, builder.offset(slots, SLOT * index));
+        }
 
         let record = module.add_constant("enzyme.checks", module.int(64).array(CHECK_RECORD_WORDS).zero());
         record.set_read_only(false);

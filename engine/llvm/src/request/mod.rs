@@ -4,9 +4,20 @@
 //! through a pointer, calls the user's function, and stores the result through another. So however
 //! an ABI splits or packs those values, their derivatives are just the shadows of some memory. A
 //! *thunk* in place of the request fills that memory, calls the derivative, and collects the results.
+//!
+//! A request whose operands do not fit its function's parameters is an error: none is dropped or made up.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `wrappers` | Inlines the functions that only pass a request's operands along |
+//! | `operands`, `arguments` | Parse a request's call into a [`Request`] |
+//! | `root`, `description` | Make the root, and tell the engine about its parameters |
+//! | `thunk`, `split`, `results`, `check` | Make the thunk |
+//! | `pending` | Leaves a request to the link |
 
 mod arguments;
 mod check;
+mod description;
 mod operands;
 pub mod pending;
 mod results;
@@ -17,7 +28,8 @@ mod wrappers;
 
 pub use arguments::read;
 pub use check::Check;
-pub use root::{Description, build_root, describe};
+pub use description::{Description, describe};
+pub use root::build_root;
 pub use thunk::{Sweeps, dispatcher, install, thunk};
 pub use wrappers::{Unwrapper, is_in_wrapper};
 
@@ -29,8 +41,6 @@ use crate::inspect::names::{demangle, function_at};
 use crate::inspect::parameters::{Parameter, Register};
 use crate::inspect::trace::source_of;
 use enzyme_cc_ad::diagnose::refusal::Code;
-use enzyme_cc_ad::request::Mode;
-use split::TAPE_SIZE;
 
 /// If the request's function is only known at run time, the keys of those that it may be.
 pub fn keys_of_unknown_subject(module: Module, call: Value) -> Option<Vec<String>> {
@@ -42,10 +52,13 @@ pub fn keys_of_unknown_subject(module: Module, call: Value) -> Option<Vec<String
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Activity {
+    /// `enzyme_const`
     Constant,
-    /// By value, and its gradient is a result.
+    /// `enzyme_out`: by value, and its gradient is a result.
     Out,
+    /// `enzyme_dup`
     Duplicated,
+    /// `enzyme_dupnoneed`: the primal's memory need not be written, or even exist.
     ShadowOnly,
 }
 
@@ -58,6 +71,7 @@ impl Activity {
 /// The operand that gives a split request's tape.
 #[derive(Clone, Copy)]
 pub enum Tape {
+    /// The tape's own address.
     Given(u32),
     /// The caller's memory, which holds it.
     In(u32),
@@ -98,10 +112,12 @@ pub struct Returned {
     pub is_wanted: bool,
 }
 
+/// A call of an entry point, parsed.
 pub struct Request {
     pub call: Value,
     pub kind: Kind,
     pub function: Value,
+    /// The number of directions.
     pub width: u32,
     pub arguments: Vec<Argument>,
     /// Absent if the function returns nothing, or nothing that matters.
@@ -109,6 +125,7 @@ pub struct Request {
     /// The result, if the caller seeds it, and its seed for each direction.
     pub seeds: Option<(Parameter, Vec<Given>)>,
     pub tape: Option<Tape>,
+    /// `enzyme_nofree`
     pub keeps_tape: bool,
     pub strong_zero: bool,
     pub runtime_activity: bool,
@@ -125,7 +142,10 @@ impl Request {
 
     /// Each variable that names its shadow counts as one more argument, which the function does not take.
     pub fn add_shadows(&mut self, pairs: &[[Value; 2]]) -> Result<(), Problem> {
-        for &[variable, shadow] in pairs.iter().filter(|_| self.kind != Kind::Batch) {
+        if self.kind == Kind::Batch {
+            return Ok(());
+        }
+        for &[variable, shadow] in pairs {
             if self.width > 1 {
                 let message = format!(
                     "`{}` names one shadow, but the request has several directions",

@@ -4,7 +4,8 @@
 //! split into registers. So the whole call is kept, with all its operands, and leads to an undefined
 //! symbol. The link reads the request from the file's bitcode, and defines that symbol as its thunk.
 //!
-//! A view cannot be passed to another object, so its first view stands for a function that waits as a whole.
+//! A view cannot be passed to another object, so a function that makes views waits as a whole, under the number of its
+//! first view.
 
 use crate::binding::{Builder, Linkage, Module, Type, TypeKind, Value};
 use crate::inspect::entries::{Entry, requests};
@@ -35,8 +36,9 @@ pub(super) fn signature(module: Module, request: Value) -> Type {
 }
 
 pub(super) fn redirect(request: Value, thunk: Value) {
-    (0..request.argument_count())
-        .for_each(|index| request.parameter_attributes(index).remove(&["byval", "sret"]));
+    for index in 0..request.argument_count() {
+        request.parameter_attributes(index).remove(&["byval", "sret"]);
+    }
     request.attributes().remove(&["memory"]);
     request.set_callee(thunk);
 }

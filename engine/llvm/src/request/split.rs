@@ -5,8 +5,9 @@
 //! A slot holds the shadow of a by-value input or of the result, or else the caller's shadow pointer.
 
 use super::thunk::Thunk;
-use super::*;
+use super::{Activity, Argument, Given, Tape};
 use crate::binding::IntPredicate::LLVMIntNE;
+use crate::binding::{Type, Value};
 use crate::diagnose::report::at_run_time;
 use crate::inspect::names::demangle;
 use enzyme_cc_ad::diagnose::refusal::{Code, Stop};
@@ -41,17 +42,19 @@ struct Slot<'r> {
     role: Role<'r>,
     ty: Type,
     offset: u64,
-    /// That of its argument, and of its direction.
-    number: (usize, usize),
+    /// The index of the root's parameter, and the direction.
+    parameter: usize,
+    lane: usize,
 }
 
 impl Slot<'_> {
     /// The caller's shadow, if the slot only remembers where that is.
     fn pointer(&self, thunk: &Thunk) -> Option<Value> {
         let Role::Shadow(argument, given) = self.role else { return None };
-        match argument.is_boxed() {
-            true => thunk.reference(given),
-            false => Some(thunk.pass(given, &argument.parameter, false)),
+        if argument.is_boxed() {
+            thunk.reference(given)
+        } else {
+            Some(thunk.pass(given, &argument.parameter, false))
         }
     }
 }
@@ -78,7 +81,7 @@ impl<'t> Thunk<'t> {
                 let offset = size.next_multiple_of(bytes.next_power_of_two().min(SLOT_ALIGN));
                 size = offset + bytes;
                 signature += &format!(" {index}:{offset}");
-                slots.push(Slot { role, ty, offset, number: (index, lane) });
+                slots.push(Slot { role, ty, offset, parameter: index, lane });
             }
         }
         (slots, size, self.module.word(xxhash_rust::xxh3::xxh3_64(signature.as_bytes())))
@@ -110,7 +113,9 @@ impl<'t> Thunk<'t> {
         for slot in slots {
             let (address, pointer) = (self.builder.offset(tape, slot.offset), slot.pointer(self));
             match (slot.role, pointer) {
-                (_, Some(pointer)) => _ = self.builder.store(pointer, address),
+                (_, Some(pointer)) => {
+                    self.builder.store(pointer, address);
+                }
                 (Role::Shadow(argument, given), _) => self.fill(address, given, &argument.parameter),
                 (Role::Result, _) if slot.ty.is_pointer() => self.results.push((address, slot.ty)),
                 _ => {}
@@ -138,7 +143,9 @@ impl<'t> Thunk<'t> {
     fn close(&self, tape: Value, place: Option<Value>) {
         if !self.request.keeps_tape {
             self.run("split_close", &[tape]);
-            place.into_iter().for_each(|place| self.builder.store(tape.ty().zero(), place).set_align(1));
+            if let Some(place) = place {
+                self.builder.store(tape.ty().zero(), place).set_align(1);
+            }
         }
     }
 
@@ -152,7 +159,8 @@ impl<'t> Thunk<'t> {
     }
 
     pub(super) fn second_half(&mut self) {
-        let ((mut slots, _, signature), (tape, place)) = (self.slots(), self.tape());
+        let (mut slots, _, signature) = self.slots();
+        let (tape, place) = self.tape();
         self.fail_if(self.run("split_differs", &[tape, signature]), &OTHER_TAPE.text());
         let size_of = |slot: &Slot| self.module.word(self.module.size_of(slot.ty));
         for slot in &slots {
@@ -163,16 +171,16 @@ impl<'t> Thunk<'t> {
                     self.fail_if(self.builder.compare_ints(LLVMIntNE, first, shadow), &OTHER_SHADOW.text());
                 }
                 (Role::Gradient, ..) => {
-                    _ = self.builder.fill(address, self.module.int(8).zero(), size_of(slot), 1)
+                    self.builder.fill(address, self.module.int(8).zero(), size_of(slot), 1);
                 }
                 (Role::Result, _, Some((parameter, seeds))) => {
-                    self.fill(address, &seeds[slot.number.1], parameter)
+                    self.fill(address, &seeds[slot.lane], parameter)
                 }
                 _ => {}
             }
         }
         self.run("split_reverse", &[tape]);
-        slots.sort_by_key(|slot| slot.number);
+        slots.sort_by_key(|slot| (slot.parameter, slot.lane));
         let mut gradients = Vec::new();
         for slot in slots.iter().filter(|slot| matches!(slot.role, Role::Gradient)) {
             let copy = self.zeroed(slot.ty);

@@ -1,12 +1,16 @@
 //! The function that takes a request's operands, calls the derivative, and returns the request's result.
 
-use super::*;
-use crate::binding::{Builder, Linkage, Module};
+use super::{Activity, Argument, Check, Given, Request, Returned, pending, results};
+use crate::binding::IntPredicate::LLVMIntEQ;
+use crate::binding::{Builder, Linkage, Module, Type, Value};
 use crate::diagnose::report::{Problem, at_run_time};
+use crate::inspect::entries::Kind;
 use crate::inspect::handles::Handles;
+use crate::inspect::parameters::Parameter;
 use crate::inspect::trace::is_unsigned;
 use crate::runtime::Runtime;
 use enzyme_cc_ad::diagnose::refusal::{Code, Stop};
+use enzyme_cc_ad::request::Mode;
 use enzyme_cc_runtime::abi::SLOT_ALIGN;
 
 const OTHER_SHAPE: Stop = Stop(
@@ -15,7 +19,8 @@ const OTHER_SHAPE: Stop = Stop(
     "allocate the shadow with the shape and the type of its array",
 );
 
-/// The functions that serve a request. The first is its root, as it is or differentiated.
+/// The functions that serve a request. `forward` is its derivative, the forward sweep of a first half, or the plain
+/// root of a batch. Only a first half has `reverse`. A second half has neither, since its tape knows its function.
 #[derive(Clone, Copy, Default)]
 pub struct Sweeps {
     pub forward: Option<Value>,
@@ -68,11 +73,7 @@ pub fn dispatcher(
     for &(function, thunk) in cases {
         let pointer = operands[usize::from(call.result_in_memory().is_some())];
         let [chosen, other] = [(); 2].map(|()| dispatcher.add_block());
-        builder.branch(
-            builder.compare_ints(crate::binding::IntPredicate::LLVMIntEQ, pointer, function),
-            chosen,
-            other,
-        );
+        builder.branch(builder.compare_ints(LLVMIntEQ, pointer, function), chosen, other);
         builder.move_to(chosen);
         builder.ret_result_of(builder.call(thunk, &operands));
         builder.move_to(other);
@@ -119,6 +120,7 @@ impl Thunk<'_> {
         Ok(self.function)
     }
 
+    /// A new slot for a value of the type, filled with zeros.
     pub fn zeroed(&self, ty: Type) -> Value {
         let size = self.module.size_of(ty).next_multiple_of(8);
         let slot = self.builder.alloca(self.module.int(8).array(size));
@@ -154,18 +156,18 @@ impl Thunk<'_> {
     /// Puts the value into a slot.
     pub fn fill(&self, slot: Value, given: &Given, parameter: &Parameter) {
         let size = self.module.word(self.module.size_of(parameter.ty));
-        match given {
+        let source = match given {
             Given::Registers(operands) => {
                 for (&operand, register) in operands.iter().zip(&parameter.registers) {
                     let place = self.builder.offset(slot, register.offset);
                     self.builder.store(self.converted(operand, register.ty), place).set_align(1);
                 }
+                return;
             }
-            Given::Copy(operand) => {
-                _ = self.builder.copy(slot, 1, self.function.parameter(*operand), 1, size)
-            }
-            _ => _ = self.builder.copy(slot, 1, self.reference(given).expect("it is the caller's"), 1, size),
-        }
+            Given::Copy(operand) => self.function.parameter(*operand),
+            _ => self.reference(given).expect("it is the caller's"),
+        };
+        self.builder.copy(slot, 1, source, 1, size);
     }
 
     /// What the root takes for the value.
@@ -187,9 +189,11 @@ impl Thunk<'_> {
         let pass = |argument: &Argument| self.pass(given(argument), &argument.parameter, argument.is_boxed());
         let mut primals: Vec<Value> = self.request.passed().map(pass).collect();
         if let Some(returned) = self.request.returned {
-            primals.push(self.zeroed(returned.ty));
-            self.results
-                .extend(primals.last().filter(|_| returned.is_wanted).map(|&slot| (slot, returned.ty)));
+            let slot = self.zeroed(returned.ty);
+            primals.push(slot);
+            if returned.is_wanted {
+                self.results.push((slot, returned.ty));
+            }
         }
         primals
     }
@@ -201,14 +205,16 @@ impl Thunk<'_> {
         }
     }
 
+    /// Calls the derivative of a request that is not split. It takes the primals, and then the shadows of each direction.
     pub(super) fn whole(&mut self, derivative: Value, check: Option<Check>) {
         let (request, mut arguments) = (self.request, self.primals(|argument| &argument.primal));
         let (mut gradients, mut loans) = (Vec::new(), Vec::new());
         for lane in 0..request.width as usize {
             for (index, argument) in request.passed().enumerate() {
                 if argument.activity == Activity::Out {
-                    gradients.push((index, self.zeroed(argument.parameter.ty), argument.parameter.ty));
-                    arguments.extend(gradients.last().map(|gradient| gradient.1));
+                    let slot = self.zeroed(argument.parameter.ty);
+                    gradients.push((index, slot, argument.parameter.ty));
+                    arguments.push(slot);
                 }
                 let Some(shadow) = argument.shadows.get(lane) else { continue };
                 let mut shadow = self.pass(shadow, &argument.parameter, argument.is_boxed());
@@ -218,21 +224,26 @@ impl Thunk<'_> {
                     let lent = self
                         .builder
                         .call(self.runtime.routine("fortran_lend"), &[arguments[index], shadow, message]);
-                    loans.push([lent, std::mem::replace(&mut shadow, lent)]);
+                    loans.push([lent, shadow]);
+                    shadow = lent;
                 }
                 arguments.push(shadow);
             }
             if let Some(Returned { ty, is_active: true, .. }) = request.returned {
                 let shadow = self.shadow_of_result(ty, lane);
-                self.results.extend((request.kind.mode() == Mode::Forward).then_some((shadow, ty)));
+                if request.kind.mode() == Mode::Forward {
+                    self.results.push((shadow, ty));
+                }
                 arguments.push(shadow);
             }
         }
         if let Some(check) = check {
-            check.emit(self.module, self.runtime, &self.builder, request, (derivative, &arguments));
+            check.emit(self.module, self.runtime, &self.builder, request, derivative, &arguments);
         }
         self.builder.call(derivative, &arguments);
-        loans.iter().for_each(|loan| _ = self.builder.call(self.runtime.routine("fortran_give_back"), loan));
+        for loan in &loans {
+            self.builder.call(self.runtime.routine("fortran_give_back"), loan);
+        }
         gradients.sort_by_key(|gradient| gradient.0);
         self.results.extend(gradients.into_iter().map(|(_, slot, ty)| (slot, ty)));
     }

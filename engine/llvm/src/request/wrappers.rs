@@ -1,9 +1,11 @@
 //! Makes requests readable whose function or markers arrive by way of other functions.
 //!
 //! Helpers that pass them along, such as `std::forward`, are inlined into the request's function. If
-//! they are that function's own arguments, it is a wrapper, and is inlined into its callers.
+//! they are that function's own arguments, it is a wrapper, and is inlined into its callers. A request that still
+//! cannot be read is left for the parser to report.
 
-use super::{TAPE_SIZE, read};
+use super::read;
+use super::split::TAPE_SIZE;
 use crate::binding::{Module, PassManager, Value};
 use crate::inspect::annotations::Annotations;
 use crate::inspect::entries::{Entry, requests, requests_in};
@@ -34,10 +36,16 @@ impl Unwrapper<'_> {
             }
         }
         for _ in 0..DEEPEST {
-            self.functions_in_need().into_iter().for_each(|function| self.inline_helpers(function));
-            let mut wrappers = self.functions_in_need();
-            wrappers.retain(|&wrapper| wrapper.parameter_count() > 0 && self.inline_into_callers(wrapper));
-            if wrappers.is_empty() {
+            for function in self.functions_with_unreadable_requests() {
+                self.inline_helpers(function);
+            }
+            let mut has_inlined = false;
+            for wrapper in self.functions_with_unreadable_requests() {
+                if wrapper.parameter_count() > 0 {
+                    has_inlined |= self.inline_into_callers(wrapper);
+                }
+            }
+            if !has_inlined {
                 return;
             }
         }
@@ -48,7 +56,7 @@ impl Unwrapper<'_> {
             && matches!(entry, Entry::Offered(kind) if read(self.handles, call, kind, None).is_err())
     }
 
-    fn functions_in_need(&mut self) -> Vec<Value> {
+    fn functions_with_unreadable_requests(&mut self) -> Vec<Value> {
         let unreadable =
             requests(self.handles.module).into_iter().filter(|&request| self.is_unreadable(request));
         let mut functions: Vec<Value> = unreadable.map(|(call, _)| call.block().function()).collect();
@@ -74,11 +82,13 @@ impl Unwrapper<'_> {
     fn inline_helpers(&self, function: Value) {
         for _ in 0..DEEPEST {
             self.passes.run(function, "sroa");
-            let mut calls = function.calls();
-            calls.retain(|&call| {
-                is_direct(call, call.callee()) && self.is_helper(call.callee()) && call.inline()
-            });
-            if calls.is_empty() {
+            let mut has_inlined = false;
+            for call in function.calls() {
+                if is_direct(call, call.callee()) && self.is_helper(call.callee()) {
+                    has_inlined |= call.inline();
+                }
+            }
+            if !has_inlined {
                 return;
             }
         }

@@ -17,7 +17,7 @@ pub enum Part<'p> {
     Link(&'p str),
 }
 
-/// The file is whole at all times.
+/// Replaces one section, under a lock and by a rename, so that the file is whole at all times.
 pub fn replace(report: &Path, source: &Path, part: Part, section: &str) -> std::io::Result<()> {
     let report = report.canonicalize().or_else(|_| std::path::absolute(report))?;
     let (Some(folder), false) = (report.parent(), report.exists() && !report.is_file()) else {
@@ -47,7 +47,11 @@ pub fn replace(report: &Path, source: &Path, part: Part, section: &str) -> std::
 
     let sections = sections.iter().filter(|(_, text)| !text.is_empty());
     let body: String = sections.map(|(key, text)| format!("{START}{key}-->\n{text}")).collect();
-    let draft = report.with_added_extension(format!("{}.tmp", std::process::id()));
-    let written = fs::write(&draft, [HEAD, &body, FOOT].concat()).and_then(|()| fs::rename(&draft, &report));
-    written.inspect_err(|_| _ = fs::remove_file(&draft))
+    let temporary = report.with_added_extension(format!("{}.tmp", std::process::id()));
+    let written =
+        fs::write(&temporary, [HEAD, &body, FOOT].concat()).and_then(|()| fs::rename(&temporary, &report));
+    if written.is_err() {
+        let _ = fs::remove_file(&temporary);
+    }
+    written
 }

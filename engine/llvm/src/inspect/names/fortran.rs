@@ -16,11 +16,12 @@ fn of_runtime(name: &str) -> String {
         .filter(|&at| at > 0)
         .min();
     let name = &name[..end.unwrap_or(name.len())];
+    let name = if name == "Norm2" { name } else { name.trim_end_matches(|last: char| last.is_ascii_digit()) };
     let mut spelled = String::new();
-    for letter in
-        if name == "Norm2" { name } else { name.trim_end_matches(|last: char| last.is_ascii_digit()) }.chars()
-    {
-        spelled.extend((letter.is_ascii_uppercase() && !spelled.is_empty()).then_some('_'));
+    for letter in name.chars() {
+        if letter.is_ascii_uppercase() && !spelled.is_empty() {
+            spelled.push('_');
+        }
         spelled.push(letter.to_ascii_lowercase());
     }
     spelled
@@ -35,7 +36,7 @@ fn of_program(name: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::demangle;
 
     #[test]
     fn symbols_get_their_fortran_names() {

@@ -18,7 +18,7 @@ pub fn demangle(symbol: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::demangle;
 
     #[test]
     fn both_manglings_are_read_and_that_of_cxx_is_not() {

@@ -95,7 +95,9 @@ fn kind_in(module: Module, descriptor: Value, depth: u32) -> Option<Kind> {
     if descriptor.is(Opcode::LLVMLoad) {
         return stored_kind(module, descriptor.operand(0), depth);
     }
-    is_descriptor(descriptor.ty()).then_some(())?;
+    if !is_descriptor(descriptor.ty()) {
+        return None;
+    }
     let code = member(descriptor, TYPE)?.as_int()? as u8;
     let derived =
         addendum(descriptor.ty()).and_then(|index| member(descriptor, index)).filter(|it| it.is_variable());

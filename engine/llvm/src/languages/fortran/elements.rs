@@ -70,14 +70,16 @@ impl Elements<'_> {
         let (builder, places) =
             (Builder::at_end(module, function.add_block()), function.parameters().collect::<Vec<_>>());
         match (kind.scalars(module), kind.derived.and_then(components)) {
-            (Some((scalar, count)), _) => (0..count).for_each(|index| {
-                let place = |side: usize| builder.offset(places[side], index * module.size_of(scalar));
-                let mut value = builder.load(scalar, place(places.len() - 1));
-                if action == Action::Detach && scalar.is_float() {
-                    value = self.runtime.call_mark(&builder, Math::detach, &[value]);
+            (Some((scalar, count)), _) => {
+                for index in 0..count {
+                    let place = |side: usize| builder.offset(places[side], index * module.size_of(scalar));
+                    let mut value = builder.load(scalar, place(places.len() - 1));
+                    if action == Action::Detach && scalar.is_float() {
+                        value = self.runtime.call_mark(&builder, Math::detach, &[value]);
+                    }
+                    builder.store(value, place(0));
                 }
-                builder.store(value, place(0));
-            }),
+            }
             (_, Some(components)) => self.walk(&builder, &places, kind.size, &components, action),
             _ => unreachable!("the type has a model"),
         }
@@ -119,9 +121,9 @@ impl Elements<'_> {
                 }
                 (Genre::Data, _) if kind.derived.is_some() => {
                     bytes = count * kind.size;
-                    (0..count).for_each(|index| {
-                        _ = builder.call(self.function(kind, action), &at(offset + index * kind.size))
-                    });
+                    for index in 0..count {
+                        builder.call(self.function(kind, action), &at(offset + index * kind.size));
+                    }
                 }
                 (Genre::Pointer | Genre::Allocatable, Action::Initialise) => {
                     let numbers = [rank, kind.code.into(), genre as u64]
@@ -135,8 +137,12 @@ impl Elements<'_> {
                         &element.chain(at(offset)).chain(rest).collect::<Vec<_>>(),
                     );
                 }
-                (Genre::Allocatable, Action::Copy) => _ = call("fortran_clone", &[module.word(bytes)]),
-                (Genre::Allocatable, Action::Destroy) => _ = call("fortran_discard", &[]),
+                (Genre::Allocatable, Action::Copy) => {
+                    call("fortran_clone", &[module.word(bytes)]);
+                }
+                (Genre::Allocatable, Action::Destroy) => {
+                    call("fortran_discard", &[]);
+                }
                 _ => continue,
             }
             copy(copied, offset);

@@ -26,7 +26,7 @@ pub fn is_fortran(function: Value) -> bool {
     function.attributes().string(LANGUAGE).is_some()
 }
 
-/// Does all that is due to a copy, while it is as flang has made it.
+/// Rewrites a copy of a function while it is still as flang has made it.
 pub fn prepare(module: Module, runtime: &crate::runtime::Runtime, copy: Value) {
     if is_fortran(copy) {
         mark_strides(module, copy);

@@ -1,4 +1,4 @@
-//! Rewrites what only Fortran says of derivatives, in the terms that C has for it.
+//! Translates the calls by which Fortran makes requests and registers rules into the forms that C has for them.
 
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
 use crate::inspect::entries::requests;

@@ -72,7 +72,7 @@ impl Bounds<'_> {
                 None if call.operand(0).is_instruction() && call.operand(0) != self.open => 0,
                 None => self.passes.greatest(function, call.operand(1))?,
             };
-            // A step gives all back before it returns.
+            // A function with both sweeps frees its part of the tape before it returns.
             let is_repeated = bytes > 0 && context != Some(&Context::Joint);
             let times = if is_repeated { self.passes.most_runs(call)? } else { 1 };
             total = total.checked_add(bytes.checked_mul(times)?)?;
@@ -88,13 +88,15 @@ pub fn link_libdevice(module: Module, settings: &Settings) -> Result<(), String>
     let path = settings.cuda.as_ref().and_then(|cuda| cuda.libdevice.as_ref());
     let Some(path) = path.filter(|_| module.functions().any(is_missing)) else { return Ok(()) };
     let bitcode = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    module.link_library(&bitcode).then_some(()).ok_or_else(|| format!("{} is damaged", path.display()))?;
-    answer_questions(module);
+    if !module.link_library(&bitcode) {
+        return Err(format!("{} is damaged", path.display()));
+    }
+    fold_reflection(module);
     Ok(())
 }
 
 /// libdevice asks how the module is compiled. LLVM has answered before our pass, and next does so after optimising.
-fn answer_questions(module: Module) {
+fn fold_reflection(module: Module) {
     for call in
         module.function("__nvvm_reflect").into_iter().flat_map(Value::users).filter(|user| user.is_call())
     {

@@ -1,34 +1,36 @@
-//! Launches within a request of the host's.
+//! Launches of kernels within a request of the host's.
 //!
-//! A launch is a call with a rule. The rule launches a derivative of the kernel, which the host's run of
-//! clang wanted for and a second run for the GPUs makes. `engine/runtime/c/launches.h` says what passes between them.
+//! A launch is a call with a rule, which launches a derivative of the kernel. The host's run of clang notes which
+//! derivatives it wants, and a second run for the GPUs provides them. `engine/runtime/c/launches.h` says what passes
+//! between the host and the kernel.
 
 use super::stubs::{launch_in, registrations};
-use super::*;
-use crate::binding::{Builder, Linkage, Opcode, Type};
+use crate::binding::{Builder, Linkage, Module, Opcode, Type, Value};
 use crate::custom::{Adapters, declare_pointee};
 use crate::inspect::handles::Handles;
 use crate::inspect::names::demangle;
-use crate::inspect::trace::object_of;
+use crate::inspect::trace::{closure, object_of};
 use crate::runtime::{PREFIX, Runtime};
 use enzyme_cc_ad::ir::{self, FloatKind};
 use enzyme_cc_ad::request::Mode;
-use enzyme_cc_protocol::cuda::KernelDerivative;
+use enzyme_cc_protocol::cuda::{KernelDerivative, Notes};
 use enzyme_cc_runtime::abi::KERNEL_SLOT;
+use rustc_hash::FxHashSet;
 
 /// The attribute of a kernel that the host launches to reverse another.
 pub const IS_REPLAY: &str = "enzyme.replay";
 
-/// Attributes of a stub, each followed by a mode. A granted one gives its derivative's parts of shared memory.
-const GRANTED: &str = "enzyme.granted.";
+/// Attributes of a stub, each followed by a mode. The value of the first is how many times the kernel's dynamic shared
+/// memory its derivative needs.
+const PROVIDED: &str = "enzyme.granted.";
 const WANTED: &str = "enzyme.wanted.";
 
-fn mode_of(wish: &KernelDerivative) -> Mode {
-    if wish.is_reverse { Mode::Reverse } else { Mode::Forward }
+fn mode_of(wanted: &KernelDerivative) -> Mode {
+    if wanted.is_reverse { Mode::Reverse } else { Mode::Forward }
 }
 
-fn name_on_device(wish: &KernelDerivative) -> String {
-    format!("{}__enzyme_{:?}", wish.kernel, mode_of(wish))
+fn name_on_device(wanted: &KernelDerivative) -> String {
+    format!("{}__enzyme_{:?}", wanted.kernel, mode_of(wanted))
 }
 
 /// The runtime knows a kernel by any address of the host's, so a derivative takes one within its stub.
@@ -36,10 +38,10 @@ fn address_of_derivative(builder: &Builder, stub: Value, mode: Mode) -> Value {
     builder.offset(stub, 1 + mode as u64)
 }
 
-/// Adds to a GPU's module a kernel with a request for each wish.
-pub fn grant(module: Module, notes: &mut Notes) {
-    for wish in &notes.facts.wanted {
-        let Some(kernel) = module.function(&wish.kernel) else { continue };
+/// Adds to a GPU's module a kernel with a request for each derivative that the host wants.
+pub fn add_wanted_kernels(module: Module, notes: &mut Notes) {
+    for wanted in &notes.facts.wanted {
+        let Some(kernel) = module.function(&wanted.kernel) else { continue };
         let pointer = module.pointer(0);
         let add = |name: &str, parameters: &[Type]| {
             let (function, builder) =
@@ -48,7 +50,7 @@ pub fn grant(module: Module, notes: &mut Notes) {
                 .stand_at(kernel.instructions().filter_map(Value::location).find(|place| place.line() > 0));
             (function, builder)
         };
-        let (unpacker, builder) = add(&format!("{}.launch", wish.kernel), &[pointer]);
+        let (unpacker, builder) = add(&format!("{}.launch", wanted.kernel), &[pointer]);
         unpacker.parameter_attributes(0).add(&["noalias"]);
         let body = kernel.clone_function();
         body.set_function_convention(unpacker.calling_convention());
@@ -65,19 +67,19 @@ pub fn grant(module: Module, notes: &mut Notes) {
         builder.ret(None);
 
         let linkage = if kernel.is_private() { kernel.linkage() } else { Linkage::LLVMWeakODRLinkage };
-        let (derivative, builder) = add(&name_on_device(wish), &[pointer; 2]);
+        let (derivative, builder) = add(&name_on_device(wanted), &[pointer; 2]);
         derivative.set_linkage(linkage);
         derivative.set_function_convention(kernel.calling_convention());
         module.keep(&[derivative]);
-        if wish.is_reverse {
+        if wanted.is_reverse {
             derivative.attributes().set_string(IS_REPLAY, "");
         }
         let entry =
-            if wish.is_reverse { "__enzyme_autodiff_of_launch" } else { "__enzyme_fwddiff_of_launch" };
+            if wanted.is_reverse { "__enzyme_autodiff_of_launch" } else { "__enzyme_fwddiff_of_launch" };
         let entry = module.declare(entry, module.void().function(&[pointer; 3]));
         builder.call(entry, &[unpacker, derivative.parameter(0), derivative.parameter(1)]);
         builder.ret(None);
-        notes.facts.provided.insert(wish.clone());
+        notes.facts.provided.insert(wanted.clone());
     }
 }
 
@@ -85,26 +87,27 @@ pub fn grant(module: Module, notes: &mut Notes) {
 pub fn register(module: Module, notes: &Notes) {
     for (call, stub, name) in registrations(module) {
         stub.attributes().set_string(WANTED, "");
-        for wish in notes.facts.provided.iter().filter(|wish| wish.kernel == name) {
-            let (builder, name) = (Builder::before(module, call), name_on_device(wish));
+        for wanted in notes.facts.provided.iter().filter(|wanted| wanted.kernel == name) {
+            let (builder, name) = (Builder::before(module, call), name_on_device(wanted));
             let registration = builder.insert(call.copy());
-            registration.set_operand(1, address_of_derivative(&builder, stub, mode_of(wish)));
+            registration.set_operand(1, address_of_derivative(&builder, stub, mode_of(wanted)));
             [2, 3].into_iter().for_each(|index| registration.set_operand(index, module.string(&name)));
             let parts = notes.facts.shared_parts.get(&name).copied().unwrap_or(1);
-            stub.attributes().set_string(&format!("{GRANTED}{:?}", mode_of(wish)), &parts.to_string());
+            stub.attributes().set_string(&format!("{PROVIDED}{:?}", mode_of(wanted)), &parts.to_string());
         }
     }
 }
 
 /// Notes the derivatives that the host's requests launch, or may launch once they are served at link.
-pub fn wish(module: Module, notes: &mut Notes, some_wait: bool) -> Result<(), String> {
+pub fn note_wanted_kernels(module: Module, notes: &mut Notes, some_wait: bool) -> Result<(), String> {
     for (_, stub, kernel) in registrations(module) {
         for mode in [Mode::Forward, Mode::Reverse] {
             let has = |attribute: &str| stub.attributes().string(&format!("{attribute}{mode:?}")).is_some();
             let is_launched = some_wait || module.function(&adapter_name(stub, mode)).is_some();
-            if has(GRANTED) || !has(WANTED) || !is_launched {
+            if has(PROVIDED) || !has(WANTED) || !is_launched {
                 continue;
-            } else if !notes
+            }
+            if !notes
                 .facts
                 .wanted
                 .insert(KernelDerivative { kernel: kernel.clone(), is_reverse: mode == Mode::Reverse })
@@ -126,7 +129,7 @@ fn adapter_name(stub: Value, mode: Mode) -> String {
 }
 
 /// A copy of a kernel's stub that launches by a call with a rule. Absent if the function is no stub, or
-/// if it is too late to wish for a derivative.
+/// if it is too late to add a derivative to the device code.
 pub fn launcher(
     module: Module,
     runtime: &Runtime,
@@ -134,9 +137,9 @@ pub fn launcher(
     mode: Mode,
     can_add_kernels: bool,
 ) -> Option<Value> {
-    let granted =
-        stub.attributes().string(&format!("{GRANTED}{mode:?}")).and_then(|parts| parts.parse().ok());
-    let parts = granted.or(stub.attributes().string(WANTED).filter(|_| can_add_kernels).map(|_| 1))?;
+    let provided =
+        stub.attributes().string(&format!("{PROVIDED}{mode:?}")).and_then(|parts| parts.parse().ok());
+    let parts = provided.or(stub.attributes().string(WANTED).filter(|_| can_add_kernels).map(|_| 1))?;
     let original = launch_in(stub)?;
     stub.attributes().set_string(&format!("{WANTED}{mode:?}"), "");
 

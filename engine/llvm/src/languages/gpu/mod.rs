@@ -12,9 +12,8 @@ pub use stubs::{DYNAMIC_SHADOWS, note_shared_memory};
 
 use crate::Settings;
 use crate::binding::{Module, Value};
-use crate::inspect::trace::{callers, closure};
+
 use enzyme_cc_protocol::cuda::Notes;
-use rustc_hash::FxHashSet;
 
 /// How the names of libdevice's functions start, and those of its fast ones.
 pub const LIBDEVICE: &str = "__nv_";
@@ -76,7 +75,7 @@ pub fn prepare_host(module: Module, settings: &Settings) -> Result<Option<Notes>
 }
 
 pub fn finish_host(module: Module, mut notes: Notes, some_wait: bool) -> Result<(), String> {
-    launches::wish(module, &mut notes, some_wait)?;
+    launches::note_wanted_kernels(module, &mut notes, some_wait)?;
     let frames = notes.take_frames()?;
     if !frames.is_empty() {
         module.embed(&frames, enzyme_cc_protocol::cuda::SECTION);

@@ -1,9 +1,10 @@
 //! Has the host's stub of a kernel ask for dynamic shared memory for the shadows too.
 
-use super::*;
-use crate::binding::Builder;
-use crate::inspect::trace::text_of;
+use super::is_kernel;
+use crate::binding::{Builder, Module, Value};
+use crate::inspect::trace::{callers, closure, text_of};
 use crate::runtime::Runtime;
+use enzyme_cc_protocol::cuda::Notes;
 use enzyme_cc_protocol::symbols::DEVICE_PENDING;
 
 /// The attribute of a derivative with shadows in dynamic shared memory: for how many directions.
@@ -15,13 +16,14 @@ const SIZE_FROM_END: u32 = 2;
 /// A request that waits for the link may turn out to need one shadow.
 pub fn note_shared_memory(module: Module, notes: &mut Notes) {
     for function in module.functions() {
-        let twins = function.attributes().string(DYNAMIC_SHADOWS).and_then(|count| count.parse::<u32>().ok());
-        let Some(twins) = twins.or(function.name().starts_with(DEVICE_PENDING).then_some(1)) else {
+        let shadows =
+            function.attributes().string(DYNAMIC_SHADOWS).and_then(|count| count.parse::<u32>().ok());
+        let Some(shadows) = shadows.or(function.name().starts_with(DEVICE_PENDING).then_some(1)) else {
             continue;
         };
         for kernel in closure([function], callers).into_iter().filter(|&caller| is_kernel(caller)) {
             let parts = notes.facts.shared_parts.entry(kernel.name().into_owned()).or_default();
-            *parts = (1 + twins).max(*parts);
+            *parts = (1 + shadows).max(*parts);
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Additions commute, and stay atomic. Anything else becomes plain code within a lock, whose order the reverse sweep
 //! retraces. If there is any such operation, the additions take the lock too, because they may be on the same variable.
+//! An update of a float's bits, other than an exchange, stays as it is.
 
 use crate::binding::AtomicOp::*;
 use crate::binding::{Builder, Module, Opcode, Value};
@@ -64,7 +65,9 @@ impl Atomic {
                 let bits = Some(exchange.operand(2)).filter(|bits| bits.is(Opcode::LLVMBitCast))?;
                 let sum = bits.operand(0);
                 let subtracts = sum.is(Opcode::LLVMFSub);
-                (subtracts || sum.is(Opcode::LLVMFAdd)).then_some(())?;
+                if !subtracts && !sum.is(Opcode::LLVMFAdd) {
+                    return None;
+                }
                 let is_old =
                     |it: Value| it.is(Opcode::LLVMBitCast) && it.operand(0) == seen && it.users().len() == 1;
                 let old = sum.operands().position(is_old).filter(|&old| old == 0 || !subtracts)?;
@@ -90,8 +93,12 @@ impl Atomic {
         before.call(runtime.routine("lock_atomics"), &[]);
         let old = (!first.is(Opcode::LLVMStore)).then(|| before.load(first.ty(), first.operand(0)));
         match (last.opcode(), old) {
-            (Some(Opcode::LLVMStore), _) => _ = builder.store(last.operand(0), last.operand(1)),
-            (Some(Opcode::LLVMAtomicCmpXchg), _) => _ = builder.store(last.operand(2), last.operand(0)),
+            (Some(Opcode::LLVMStore), _) => {
+                builder.store(last.operand(0), last.operand(1));
+            }
+            (Some(Opcode::LLVMAtomicCmpXchg), _) => {
+                builder.store(last.operand(2), last.operand(0));
+            }
             (Some(Opcode::LLVMAtomicRMW), Some(old)) => {
                 let given = last.operand(1);
                 let choose = |name| builder.call(module.intrinsic(name, &[old.ty()]), &[old, given]);
@@ -117,14 +124,18 @@ impl Atomic {
             instruction.erase();
         };
         match *self {
-            Atomic::Single(only) => old.map_or_else(|| only.erase(), |old| replace(only, old)),
+            Atomic::Single(only) => match old {
+                Some(old) => replace(only, old),
+                None => only.erase(),
+            },
             Atomic::Retry { load, seen, exchange } => {
                 let old = old.unwrap_or(load.ty().zero());
                 for part in exchange.users() {
                     replace(part, if part.ty() == old.ty() { old } else { module.int(1).int(1) });
                 }
                 exchange.erase();
-                [seen, load].into_iter().for_each(|it| replace(it, old));
+                replace(seen, old);
+                replace(load, old);
             }
         }
     }

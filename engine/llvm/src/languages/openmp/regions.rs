@@ -2,6 +2,7 @@
 //!
 //! The front ends pass every shared variable by address, and flang puts the addresses into a record. A variable that
 //! the region only reads is passed by value instead, so its loops have known counts and its pointers stay in registers.
+//! A variable with any use that is not understood stays in memory.
 
 use super::is_fork;
 use crate::binding::{Builder, Module, Opcode, Value};
@@ -35,7 +36,9 @@ impl Entry {
     pub fn of(module: Module, call: Value, simplify: &mut impl FnMut(Value) -> Value) -> Option<Entry> {
         let function = if is_fork(call) { call.operand(2) } else { call.called_function()? };
         let name = function.name();
-        (is_fork(call) || name.contains(".omp_outlined")).then_some(())?;
+        if !is_fork(call) && !name.contains(".omp_outlined") {
+            return None;
+        }
         let body = simplify(function);
         let skipped = call.argument_count().checked_sub(body.parameter_count().checked_sub(2)?)?;
         let passed: Vec<(Value, Value)> =
@@ -95,9 +98,12 @@ impl Entry {
     /// Replaces the call, and returns the new one. Unless that is `alone`, it stands for a whole team's calls.
     pub fn rewrite(&self, module: Module, runtime: &Runtime, by_value: &[bool], is_alone: bool) -> Value {
         let builder = Builder::before(module, self.call);
-        let pass = |(capture, &is_copied): (&Capture, &bool)| match is_copied {
-            true => builder.load(capture.outer.allocated_type(), capture.outer),
-            false => capture.outer,
+        let pass = |(capture, &is_copied): (&Capture, &bool)| {
+            if is_copied {
+                builder.load(capture.outer.allocated_type(), capture.outer)
+            } else {
+                capture.outer
+            }
         };
         let operands: Vec<Value> = self.captures.iter().zip(by_value).map(pass).collect();
         let function = self.region(module, runtime, &operands, by_value);

@@ -44,7 +44,7 @@ fn describe(module: Module, request: Value) {
     }
 }
 
-/// Rewrites the standard library's ways, once all that the requests reach is in the module.
+/// Rewrites the standard library's allocations and checks, once all that the requests reach is in the module.
 pub fn prepare(module: Module) {
     allocator::rewrite(module);
     for function in module.functions() {

@@ -24,16 +24,38 @@ enum Kernel {
     VectorSolution,
 }
 
-/// Each with the number of its template's arguments and of its parameters, and the places of its scalar types and of its
-/// result's order. A kernel with a result in rows only calls its transposed twin.
-const KERNELS: [(&str, Kernel, [usize; 2], [usize; 2], Option<usize>); 7] = [
-    ("general_matrix_matrix_product", Kernel::Product, [9, 13], [1, 4], Some(7)),
-    ("general_matrix_vector_product", Kernel::VectorProduct, [9, 7], [1, 5], None),
-    ("general_matrix_matrix_triangular_product", Kernel::ProductIntoTriangle, [11, 11], [1, 4], Some(7)),
-    ("product_triangular_matrix_matrix", Kernel::TriangleProduct, [11, 12], [0, 0], Some(8)),
-    ("product_selfadjoint_matrix", Kernel::SymmetricProduct, [10, 11], [0, 0], Some(8)),
-    ("triangular_solve_matrix", Kernel::Solution, [8, 8], [0, 0], Some(6)),
-    ("triangular_solve_vector", Kernel::VectorSolution, [7, 4], [0, 1], None),
+/// How a kernel looks in Eigen 3.4.
+struct Signature {
+    name: &'static str,
+    kernel: Kernel,
+    template_arguments: usize,
+    parameters: u32,
+    /// The places among the template's arguments of the two scalar types, and of the result's order. A kernel with a
+    /// result in rows only calls the one for the transposed problem.
+    scalars: [usize; 2],
+    order: Option<usize>,
+}
+
+const fn signature(
+    name: &'static str,
+    kernel: Kernel,
+    template_arguments: usize,
+    parameters: u32,
+    scalars: [usize; 2],
+    order: Option<usize>,
+) -> Signature {
+    Signature { name, kernel, template_arguments, parameters, scalars, order }
+}
+
+#[rustfmt::skip]
+const KERNELS: [Signature; 7] = [
+    signature("general_matrix_matrix_product",            Kernel::Product,              9, 13, [1, 4], Some(7)),
+    signature("general_matrix_vector_product",            Kernel::VectorProduct,        9,  7, [1, 5], None),
+    signature("general_matrix_matrix_triangular_product", Kernel::ProductIntoTriangle, 11, 11, [1, 4], Some(7)),
+    signature("product_triangular_matrix_matrix",         Kernel::TriangleProduct,     11, 12, [0, 0], Some(8)),
+    signature("product_selfadjoint_matrix",               Kernel::SymmetricProduct,    10, 11, [0, 0], Some(8)),
+    signature("triangular_solve_matrix",                  Kernel::Solution,             8,  8, [0, 0], Some(6)),
+    signature("triangular_solve_vector",                  Kernel::VectorSolution,       7,  4, [0, 1], None),
 ];
 
 struct Instance {
@@ -45,10 +67,11 @@ struct Instance {
 fn instance(function: Value) -> Option<Instance> {
     let template = Template::of(function, &["3runE"])?;
     let name = template.bare.strip_prefix("internal::")?.strip_suffix("::run")?;
-    let &(_, kernel, [count, parameters], [left, right], order) = KERNELS.iter().find(|row| row.0 == name)?;
+    let &Signature { kernel, template_arguments, parameters, scalars: [left, right], order, .. } =
+        KERNELS.iter().find(|row| row.name == name)?;
     let arguments = arguments_of(&template.name, name)?;
-    let fits = arguments.len() == count
-        && function.parameter_count() as usize == parameters
+    let fits = arguments.len() == template_arguments
+        && function.parameter_count() == parameters
         && arguments.contains(&"long")
         && arguments[left] == arguments[right]
         && order.is_none_or(|order| arguments[order] == "0")
@@ -57,7 +80,10 @@ fn instance(function: Value) -> Option<Instance> {
             || [2, 6]
                 .iter()
                 .all(|&it| arguments[it].starts_with("Eigen::internal::const_blas_data_mapper<")));
-    let letter = letter_of(arguments.get(left).filter(|_| fits)?)?;
+    if !fits {
+        return None;
+    }
+    let letter = letter_of(arguments[left])?;
     Some(Instance { kernel, letter, arguments: arguments.into_iter().map(String::from).collect() })
 }
 
@@ -68,7 +94,7 @@ pub fn precision_of(function: Value) -> Option<char> {
 /// An address, the steps down and across, a [`Part`] and a [`Rest`].
 type Matrix = [Value; 5];
 
-fn turned([at, down, across, part, rest]: Matrix) -> Matrix {
+fn transposed([at, down, across, part, rest]: Matrix) -> Matrix {
     let other = match part.as_int() {
         Some(part) if part == Part::Lower as u128 => Part::Upper,
         Some(part) if part == Part::Upper as u128 => Part::Lower,
@@ -107,9 +133,12 @@ pub fn rewrite(module: Module, original: Value, copy: Value) {
         let stride = builder.load(one.ty(), builder.offset(given[at], 8));
         matrix(builder.load(module.pointer(0), given[at]), [one, stride], order, 0)
     };
-    let behind_pointer = |alpha: Value| match alpha.ty().is_pointer() {
-        true => alpha,
-        false => builder.store(alpha, builder.alloca(alpha.ty())).operand(1),
+    let behind_pointer = |alpha: Value| {
+        if alpha.ty().is_pointer() {
+            alpha
+        } else {
+            builder.store(alpha, builder.alloca(alpha.ty())).operand(1)
+        }
     };
     let product = |sizes: [Value; 3], alpha: usize, matrices: [Matrix; 3]| {
         ("product", [&sizes[..], &[behind_pointer(given[alpha])], matrices.as_flattened()].concat())
@@ -145,7 +174,7 @@ pub fn rewrite(module: Module, original: Value, copy: Value) {
         }
         Kernel::Solution => {
             let matrices = [operand(2, 5, flag(3)), result(4, 0)];
-            solution([given[0], given[1]], if flag(2) == 1 { matrices } else { matrices.map(turned) })
+            solution([given[0], given[1]], if flag(2) == 1 { matrices } else { matrices.map(transposed) })
         }
         Kernel::VectorSolution => {
             solution([given[0], one], [operand(1, 6, flag(4)), matrix(given[3], [one, one], false, 0)])

@@ -22,7 +22,7 @@ struct Template {
 }
 
 impl Template {
-    /// `words` spare the demangling of most others.
+    /// Absent unless the symbol holds one of the `words`, which spares demangling most functions.
     fn of(function: Value, words: &[&str]) -> Option<Template> {
         let symbol = function.name();
         let fits = symbol.starts_with("_ZN")
