@@ -2,6 +2,17 @@
 //!
 //! To compile, the driver becomes clang, so exit codes, signals, standard streams and colours are
 //! clang's own.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `cli` | Parses clang's command line, and lists our own keys |
+//! | `process` | Runs child processes around one temporary folder |
+//! | `install` | Finds clang, the plugin, and the files that users' projects consume |
+//! | `config` | Merges the settings from flags, variables and `enzyme.toml` |
+//! | `cuda` | Translates nvcc's options, and links device code |
+//! | `compile` | Plans and runs the compiler and the linker |
+//! | `tools` | `--enzyme-doctor`, and LLVM's tools under our names |
+//! | `cargo` | `cargo enzyme` |
 
 pub mod cargo;
 mod cli;
@@ -84,8 +95,8 @@ impl Invocation {
         Ok(Invocation { line, action, configs })
     }
 
-    /// Makes the line one for clang.
-    fn settle(line: &mut CommandLine, config: &Config) {
+    /// Replaces our own options by the flags that the settings add.
+    fn adapt_for_clang(line: &mut CommandLine, config: &Config) {
         line.arguments.retain(|argument| !options::is_ours(argument));
         config.add_flags_to(line);
     }
@@ -96,16 +107,17 @@ fn drive(name: &OsStr, arguments: Vec<OsString>) -> Result<ExitCode, Error> {
     // A build may need neither, so a failure is left for `--enzyme-doctor` to explain.
     if cmake::is_identifying(&line) {
         let _ = (aliases::add(), cmake::register());
-    } else if aliases::are_due() {
+    } else if aliases::are_missing_after_install() {
         let _ = aliases::add();
     }
     let is_cxx = name.as_encoded_bytes().ends_with(b"++");
     if let Some(action) = action {
         return Ok(act(action, &line, &configs)?);
-    } else if one_by_one::is_needed(&line, &configs) {
+    }
+    if one_by_one::is_needed(&line, &configs) {
         return Ok(one_by_one::run(&line, &configs, is_cxx)?);
     }
-    Invocation::settle(&mut line, &configs[0]);
+    Invocation::adapt_for_clang(&mut line, &configs[0]);
     Ok(compile(&mut line, &configs, is_cxx, name.as_encoded_bytes().ends_with(b"-fc"))?)
 }
 
@@ -114,7 +126,7 @@ fn compile(line: &mut CommandLine, configs: &[Config], is_cxx: bool, is_fc: bool
     let config = &configs[0];
     let toolchain = Toolchain::load(config.path(Key::Toolchain).as_deref())?;
     let device_link = line.links().then(|| cuda::DeviceLink::of(line, &toolchain));
-    let cuda = cuda::is_used(line).then(|| cuda::settle(line, config, &toolchain)).transpose()?;
+    let cuda = cuda::is_used(line).then(|| cuda::adapt_for_clang(line, config, &toolchain)).transpose()?;
     let is_fortran = fortran::is_for_flang(line, is_fc);
     let compiles = line.has_input_in(&[Language::C, Language::Cxx, Language::Fortran, Language::Ir]);
     let may_hold_request = compiles && !is_fortran && request_scan::may_hold_request(line);
@@ -127,7 +139,7 @@ fn compile(line: &mut CommandLine, configs: &[Config], is_cxx: bool, is_fc: bool
             front_end::arguments(line, may_hold_request)
         },
         is_fortran,
-        are_cxx: is_cxx,
+        is_called_as_cxx: is_cxx,
         cuda,
     };
     let mut plan = plan::Plan { device_link, ..plan::plan(line, config, &inputs) };

@@ -56,7 +56,9 @@ impl Children {
         let folder = TempDir::with_prefix("enzyme-cc-")
             .map_err(|error| format!("cannot make a temporary folder: {error}"))?;
         let mut settings = settings.clone();
-        settings.cuda.iter_mut().for_each(|cuda| cuda.folder = folder.path().into());
+        if let Some(cuda) = &mut settings.cuda {
+            cuda.folder = folder.path().into();
+        }
         Ok(Children {
             folder,
             settings: settings.to_text(),
@@ -104,14 +106,9 @@ impl Children {
             set_up(command.args(arguments).env(Settings::VARIABLE, &self.settings))?;
             command.spawn()
         };
-        let with_response_file = |error: std::io::Error| {
-            let path = self.folder().join("arguments");
-            (error.kind() == std::io::ErrorKind::ArgumentListTooLong).then_some(()).ok_or(error)?;
-            std::fs::write(&path, response_files::quote(&job[1..]))?;
-            spawn(&[["@".as_ref(), path.as_os_str()].into_iter().collect()])
-        };
+
         let failed = |error| format!("cannot run {program}: {error}");
-        let mut child = spawn(&job[1..]).or_else(with_response_file).map_err(failed)?;
+        let mut child = response_files::with_fallback(&job[1..], self.folder(), spawn).map_err(failed)?;
         meanwhile();
         let status = loop {
             for signal in self.signals.borrow_mut().wait().filter(|&signal| signal != SIGCHLD) {

@@ -22,9 +22,10 @@ pub fn members(path: &Path) -> Option<Vec<Source>> {
     let source = |member: object::read::archive::ArchiveMember| {
         let (inner, (start, size)) = (Path::new(OsStr::from_bytes(member.name())), member.file_range());
         let name = format!("{}({})", path.display(), inner.display());
-        match archive.is_thin() {
-            true => Some(Source { name, ..Source::whole(&path.parent()?.join(inner))? }),
-            false => Some(Source { path: path.into(), start, size, name }),
+        if archive.is_thin() {
+            Some(Source { name, ..Source::whole(&path.parent()?.join(inner))? })
+        } else {
+            Some(Source { path: path.into(), start, size, name })
         }
     };
     archive.members().map(|member| source(member.ok()?)).collect()

@@ -47,7 +47,9 @@ pub fn device_inputs(line: &Line) -> Result<Vec<DeviceInput>> {
         let objects = sources.iter().filter_map(|source| read(source, &mut linked)).collect::<Result<_>>()?;
         inputs.push(DeviceInput { path, objects });
     }
-    inputs.iter_mut().for_each(|input| input.objects.retain(|object| !linked.contains(&object.module)));
+    for input in &mut inputs {
+        input.objects.retain(|object| !linked.contains(&object.module));
+    }
     inputs.retain(|input| !input.objects.is_empty());
     Ok(inputs)
 }

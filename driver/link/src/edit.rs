@@ -105,7 +105,7 @@ impl<'e> Edit<'e> {
                 places[input.arguments.start].splice(0..0, rebuilt);
             } else {
                 input.arguments.clone().for_each(|index| places[index].clear());
-                places[input.arguments.start] = self.spell_out(&input)?;
+                places[input.arguments.start] = self.objects_of(&input)?;
             }
         }
         last.extend(self.libraries_again());
@@ -117,7 +117,7 @@ impl<'e> Edit<'e> {
     }
 
     /// The objects that an input stands for, each as a file of its own.
-    fn spell_out(&mut self, input: &Input) -> Result<Vec<OsString>> {
+    fn objects_of(&mut self, input: &Input) -> Result<Vec<OsString>> {
         if !self.program.line.inputs.contains(input) {
             let script = self.program.line.arguments[input.arguments.end - 1].to_string_lossy();
             return Err(format!(
@@ -128,8 +128,10 @@ impl<'e> Edit<'e> {
         let mut files = Vec::new();
         for id in self.program.linked().to_vec() {
             let object = self.program.object(id);
+            if object.input != *input {
+                continue;
+            }
             match self.replaced.get(&id) {
-                _ if object.input != *input => {}
                 Some(rebuilt) => files.extend(rebuilt.iter().cloned()),
                 None if object.source.start == 0 => files.push(object.source.path.clone()),
                 None => files.push(self.copy(&object.source.clone(), |_| Some(()))?),

@@ -42,7 +42,8 @@ fn collect(program: &mut Program) -> (LibraryLink, Vec<u8>) {
         let contents = program.contents(id);
         if contents.is_shared {
             continue;
-        } else if !contents.has_frames {
+        }
+        if !contents.has_frames {
             let definers: Vec<_> =
                 contents.symbols.iter().filter_map(|symbol| program.definition(&symbol.name)?.1).collect();
             link.has_foreign_code |=

@@ -2,6 +2,9 @@
 //!
 //! It knows nothing of LLVM, so the driver can ask it cheaply whether a link has derivatives to make.
 //! Whatever is wrong with the link itself, such as a missing file, is left for the linker to report.
+//!
+//! A *frame* is the record in which an object carries the bitcode of one source file, and a *unit* is a frame that has
+//! been read. [`Scanner`] answers the cheap question, [`Program`] resolves the symbols, and [`Edit`] changes the link.
 
 mod archive;
 mod devices;

@@ -67,13 +67,20 @@ fn split<'a>(word: &'a [u8], rest: &mut impl Iterator<Item = &'a OsString>) -> (
     let option = word.strip_prefix(b"--").unwrap_or(&word[1..]);
     let takes_value =
         |name: &[u8]| TAKE_VALUES.split_ascii_whitespace().any(|known| known.as_bytes() == name);
-    let (name, value) = match memchr::memchr(b'=', option).map(|at| (&option[..at], &option[at + 1..])) {
-        _ if takes_value(option) => return (option, rest.next().map(OsString::as_os_str)),
-        Some((name, value)) if name.len() > 1 && (takes_value(name) || name == b"build-id") => (name, value),
-        _ if matches!(word, [b'-', b'l' | b'L' | b'T' | b'u', _, ..]) => option.split_at(1),
-        _ => return (option, None),
-    };
-    (name, Some(OsStr::from_bytes(value)))
+    if takes_value(option) {
+        return (option, rest.next().map(OsString::as_os_str));
+    }
+    if let Some(at) = memchr::memchr(b'=', option) {
+        let name = &option[..at];
+        if name.len() > 1 && (takes_value(name) || name == b"build-id") {
+            return (name, Some(OsStr::from_bytes(&option[at + 1..])));
+        }
+    }
+    // These take their values joined, as in `-lm`.
+    if matches!(word, [b'-', b'l' | b'L' | b'T' | b'u', _, ..]) {
+        return (&option[..1], Some(OsStr::from_bytes(&option[1..])));
+    }
+    (option, None)
 }
 
 impl Line {
@@ -133,7 +140,10 @@ impl Line {
 
     /// The place before the first input but for the C runtime's, from where an object can draw on any archive.
     pub fn start_of_inputs(&self) -> usize {
-        let is_runtime = |input: &&Input| matches!(&input.name, Name::File(path) if path.file_name().is_some_and(|name| name.to_string_lossy().contains("crt")));
+        let is_runtime = |input: &&Input| match &input.name {
+            Name::File(path) => path.file_name().is_some_and(|name| name.to_string_lossy().contains("crt")),
+            Name::Library(_) => false,
+        };
         self.inputs
             .iter()
             .find(|input| !is_runtime(input))

@@ -18,7 +18,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const TELLING_BYTES: usize = 18;
+    pub const HEADER_BYTES: usize = 18;
 
     pub fn of(start: &[u8]) -> Kind {
         match start {
@@ -104,7 +104,7 @@ impl Source {
     }
 
     pub fn kind(&self) -> Option<Kind> {
-        self.first_bytes(Kind::TELLING_BYTES as u64).map(|start| Kind::of(&start))
+        self.first_bytes(Kind::HEADER_BYTES as u64).map(|start| Kind::of(&start))
     }
 
     pub fn section(&self, name: &str) -> Option<Vec<u8>> {
@@ -146,7 +146,9 @@ pub fn read_elf<'d>(data: impl ReadRef<'d>, with_frames: bool) -> Option<Content
             contents.has_frames = true;
             contents.frames.extend(if with_frames { section.data().ok()? } else { &[] });
             // Any number of sections may claim the same bytes.
-            (contents.frames.len() as u64 <= data.len().ok()?).then_some(())?;
+            if contents.frames.len() as u64 > data.len().ok()? {
+                return None;
+            }
         } else if [".init_array", ".fini_array", ".ctors", ".dtors"].iter().any(|list| name.starts_with(list))
         {
             contents.constructors = contents.constructors.saturating_add(section.size());

@@ -87,10 +87,10 @@ impl Program {
         for group in files.chunk_by(|(a, ..), (b, ..)| a.mode.group.is_some() && a.mode.group == b.mode.group)
         {
             let mut archives = Group::new();
-            group
-                .iter()
-                .for_each(|(input, source, kind)| program.add_file(input, source, *kind, &mut archives));
-            while archives.iter().map(|offers| usize::from(program.search(offers))).sum::<usize>() > 0 {}
+            for (input, source, kind) in group {
+                program.add_file(input, source, *kind, &mut archives);
+            }
+            program.search_group(&archives);
         }
         // What a derivative adds comes last, with all the libraries once more.
         Program { looks_back: true, is_resolved: true, ..program }
@@ -198,7 +198,11 @@ impl Program {
             self.note_annotator(name, *member);
             self.offers.entry(name.clone()).or_insert(*member);
         }
-        members.into_iter().filter(|_| !is_lazy).for_each(|member| self.link(member));
+        if !is_lazy {
+            for member in members {
+                self.link(member);
+            }
+        }
         while self.search(&offers) {}
         group.push(offers);
     }
@@ -221,7 +225,20 @@ impl Program {
     fn note_annotator(&mut self, marker: &str, object: ObjectId) {
         if let Some(symbol) = marker.strip_prefix(ANNOTATES) {
             let annotators = self.annotators.entry(symbol.into()).or_default();
-            annotators.extend((!annotators.contains(&object)).then_some(object));
+            if !annotators.contains(&object) {
+                annotators.push(object);
+            }
+        }
+    }
+
+    /// Searches the archives in turn, until none gives another member.
+    fn search_group(&mut self, archives: &Group) {
+        let mut has_grown = true;
+        while has_grown {
+            has_grown = false;
+            for offers in archives {
+                has_grown |= self.search(offers);
+            }
         }
     }
 
@@ -243,7 +260,10 @@ impl Program {
     fn link(&mut self, first: ObjectId) {
         let mut wanted = VecDeque::new();
         self.add_symbols(first, &mut wanted);
-        while let Some(name) = wanted.pop_front().filter(|_| self.looks_back) {
+        if !self.looks_back {
+            return;
+        }
+        while let Some(name) = wanted.pop_front() {
             if let Some(&member) = self.offers.get(&name).filter(|_| !self.is_defined(&name)) {
                 self.add_symbols(member, &mut wanted);
             }

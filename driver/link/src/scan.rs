@@ -76,7 +76,7 @@ impl Needs {
     }
 }
 
-/// Reads each file but once.
+/// Reads each file only once.
 #[derive(Default)]
 pub struct Scanner {
     known: FxHashMap<PathBuf, Needs>,
@@ -119,7 +119,8 @@ impl Scanner {
         let name = path.file_name()?.to_string_lossy();
         if let Some(&known) = self.known.get(path) {
             return Some(known);
-        } else if COMPILERS_OWN.iter().any(|start| name.starts_with(start)) {
+        }
+        if COMPILERS_OWN.iter().any(|start| name.starts_with(start)) {
             return Some(Needs::default());
         }
         // Reading a pipe would take its bytes away.

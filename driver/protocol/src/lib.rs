@@ -2,7 +2,7 @@
 //! frames and symbols, in objects.
 //!
 //! Objects outlive the release that made them. A field of a frame may be added, with a default, but
-//! never renamed or given another meaning.
+//! its key in the JSON must never change, nor its meaning.
 
 pub mod arguments;
 pub mod cuda;

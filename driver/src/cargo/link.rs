@@ -9,7 +9,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-/// The linker's own options that the engine reads or writes. rustc speaks to a C compiler, which wants `-Wl,`.
+/// The linker's own options that the engine reads or writes. rustc runs a C compiler, which wants `-Wl,`.
 const FOR_THE_LINKER: &str = "
     -Bstatic -Bdynamic --whole-archive --no-whole-archive --start-group --end-group --push-state --pop-state --as-needed";
 
@@ -27,12 +27,7 @@ pub fn link(build: &Build, product: &Crate, arguments: Vec<OsString>) -> Result<
         return Ok(if product.report.is_some() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
     }
     let run = |arguments: &[OsString]| Command::new(&product.linker).args(arguments).status();
-    let status = run(&arguments).or_else(|error| {
-        let file = scratch.path().join("arguments");
-        (error.kind() == std::io::ErrorKind::ArgumentListTooLong).then_some(()).ok_or(error)?;
-        std::fs::write(&file, response_files::quote(&arguments))?;
-        run(&[OsString::from_iter(["@".as_ref(), file.as_os_str()])])
-    });
+    let status = response_files::with_fallback(&arguments, scratch.path(), run);
     Ok(if status.map_err(cannot("run", &product.linker))?.success() {
         ExitCode::SUCCESS
     } else {

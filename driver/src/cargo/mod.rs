@@ -77,13 +77,17 @@ fn act(arguments: Vec<OsString>) -> Result<ExitCode, Error> {
     else {
         return command::run(&arguments[usize::from(first == "enzyme")..]);
     };
+    // Cargo passes a wrapper the path of rustc first.
+    if !first.starts_with(['-', '@']) {
+        return Ok(rustc::compile(&build, &tools, &arguments)?);
+    }
     Ok(match received(Crate::VARIABLE) {
-        _ if !first.starts_with(['-', '@']) => rustc::compile(&build, &tools, &arguments)?,
         Some(product) => link::link(&build, &product, arguments)?,
         None => rustc::document(&tools, &arguments)?,
     })
 }
 
+/// What an outer run of this program has left in a variable.
 fn received<T: DeserializeOwned>(variable: &str) -> Option<T> {
     serde_json::from_str(&std::env::var(variable).ok()?).ok()
 }

@@ -31,7 +31,9 @@ pub fn compile_all(build: &Build, product: &Crate, files: Vec<&mut PathBuf>, scr
             (&bytes, &settings, build.engine_date).hash(&mut hasher);
             let object = folder.join(format!("{:016x}.rcgu.o", hasher.finish()));
             let bitcode = std::mem::replace(file, object.clone());
-            jobs.extend((!object.exists()).then(|| (bytes.len(), bitcode, object.clone())));
+            if !object.exists() {
+                jobs.push((bytes.len(), bitcode, object.clone()));
+            }
             objects.push(object);
         }
     }
@@ -49,7 +51,9 @@ pub fn compile_all(build: &Build, product: &Crate, files: Vec<&mut PathBuf>, scr
         workers.into_iter().try_for_each(|worker| worker.join().expect("compiling does not panic"))
     })?;
     let kept = product.cache.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
-    kept.filter(|path| !objects.contains(path)).for_each(|stale| _ = std::fs::remove_file(stale));
+    for stale in kept.filter(|path| !objects.contains(path)) {
+        let _ = std::fs::remove_file(stale);
+    }
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Stands around rustc and rustdoc, and has them stop at unoptimised bitcode.
+//! Wraps rustc and rustdoc, and has them stop at unoptimised bitcode.
 
 use super::{Build, Crate, Tools, archive, cannot, scratch_folder, to_text};
 use crate::Result;
@@ -52,11 +52,11 @@ impl Crate {
         // Units are optimised apart, so more than one would hinder inlining.
         let units = if self.code_flags[0] == "-O0" { UNITS_WHEN_UNOPTIMISED } else { 1 };
         command.arg(format!("-Ccodegen-units={units}")).env(Crate::VARIABLE, to_text(self)?);
-        command.args(if needs_layouts {
-            Some("-Cdebuginfo=2")
-        } else {
-            (!self.is_debugged).then_some("-Cdebuginfo=line-tables-only")
-        });
+        if needs_layouts {
+            command.arg("-Cdebuginfo=2");
+        } else if !self.is_debugged {
+            command.arg("-Cdebuginfo=line-tables-only");
+        }
         Ok(())
     }
 }
@@ -146,8 +146,9 @@ pub fn compile(build: &Build, tools: &Tools, arguments: &[OsString]) -> Result<E
     };
     let outcome = finish();
     if outcome.is_err() {
-        let products = [("", ""), ("lib", ".so"), ("lib", ".rlib"), ("lib", ".a")];
-        products.into_iter().for_each(|(prefix, suffix)| _ = std::fs::remove_file(output(prefix, suffix)));
+        for (prefix, suffix) in [("", ""), ("lib", ".so"), ("lib", ".rlib"), ("lib", ".a")] {
+            let _ = std::fs::remove_file(output(prefix, suffix));
+        }
     }
     Ok(report(outcome, line.lists("--error-format", "json")))
 }

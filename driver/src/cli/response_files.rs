@@ -105,6 +105,22 @@ pub fn quote(arguments: &[OsString]) -> Vec<u8> {
     text
 }
 
+/// Calls `start` on the arguments. If the system finds them too long, it passes them in a response file in the folder.
+pub fn with_fallback<T>(
+    arguments: &[OsString],
+    folder: &Path,
+    start: impl Fn(&[OsString]) -> std::io::Result<T>,
+) -> std::io::Result<T> {
+    match start(arguments) {
+        Err(error) if error.kind() == std::io::ErrorKind::ArgumentListTooLong => {
+            let file = folder.join("arguments");
+            std::fs::write(&file, quote(arguments))?;
+            start(&[OsString::from_iter(["@".as_ref(), file.as_os_str()])])
+        }
+        outcome => outcome,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -103,7 +103,9 @@ pub fn preprocess(clang: &Path, plan: &Plan, line: &CommandLine, markers: &[u8])
             Some(_) => Ok(()),
         };
         if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
-            output.map(std::fs::remove_file);
+            if let Some(file) = output {
+                let _ = std::fs::remove_file(file);
+            }
             return Err(format!("cannot write the preprocessed text: {error}"));
         }
     }

@@ -7,47 +7,25 @@ use crate::Result;
 use crate::cli::command_line::{CommandLine, Language};
 use crate::cli::response_files;
 use crate::compile::fortran;
+use crate::compile::listing::{Jobs, is_banner, list, show};
 use crate::compile::object_runs::Runs;
 use crate::compile::plan::Plan;
 use crate::cuda;
 use crate::install::toolchain;
 use crate::process::{Children, Ending};
-use enzyme_cc_link::{Line, Program, Scanner, device_inputs, keep_frames};
+use enzyme_cc_link::{Line, Needs, Program, Scanner, device_inputs, keep_frames};
 use enzyme_cc_protocol::arguments;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-/// How the lines start that `-###` prints about clang itself.
-const BANNER: [&str; 4] = ["Target: ", "Thread model: ", "InstalledDir: ", "Build config: "];
-
-/// Absent if clang has no link to run, and can speak for itself.
+/// Absent if clang has no link to run, or cannot list its jobs. Run directly, it then reports why.
 pub fn link(compiler: &Path, clang: &Path, plan: &Plan, line: &CommandLine) -> Result<Option<ExitCode>> {
     let children = Children::new(&plan.engine)?;
     let outcome = run_all(&children, compiler, clang, plan, line);
     children.finish();
     outcome
-}
-
-struct Jobs {
-    compilations: Vec<Vec<OsString>>,
-    link: Vec<OsString>,
-    /// All else that clang printed.
-    remarks: Vec<u8>,
-}
-
-fn list(children: &Children, command: &[OsString], meanwhile: impl FnOnce()) -> Result<Option<Jobs>> {
-    let Some(listing) =
-        children.errors_of(&[&command[..1], &["-###".into()], &command[1..]].concat(), meanwhile)?
-    else {
-        return Ok(None);
-    };
-    let (mut compilations, remarks) = parse(&listing);
-    let is_compiler = |job: &Vec<OsString>| {
-        job.get(1).is_some_and(|mode| mode == "-cc1" || mode == "-cc1as" || mode == "-fc1")
-    };
-    Ok(compilations.pop().filter(|job| !is_compiler(job)).map(|link| Jobs { compilations, link, remarks }))
 }
 
 /// The inputs are scanned while clang starts, which hides the time that it takes.
@@ -77,9 +55,13 @@ fn plan_jobs(
     let needs = scanner.needs_of(&Line::parse(response_files::expand(jobs.link.clone())?));
     let lacks_fortran =
         needs.fortran_runtime && !plan.engine.is_fortran && !line.has(&["-nostdlib", "-nodefaultlibs"]);
-    let mut runtimes =
-        Vec::from_iter(lacks_fortran.then(|| fortran::runtime(compiler)).into_iter().flatten());
-    runtimes.extend(plan.cxx_runtime.iter().filter(|_| needs_cxx || needs.cxx_runtime).map(OsString::from));
+    let mut runtimes = Vec::new();
+    if lacks_fortran {
+        runtimes.extend(fortran::runtime(compiler));
+    }
+    if needs_cxx || needs.cxx_runtime {
+        runtimes.extend(plan.cxx_runtime.iter().map(OsString::from));
+    }
     if !runtimes.is_empty() {
         let end = command.iter().position(|word| word == "--").unwrap_or(command.len());
         command.splice(end..end, runtimes);
@@ -107,10 +89,11 @@ fn run_all(
         return Ok(None);
     };
     let is_verbose = line.has(&["-v", "--verbose"]);
-    let is_banner =
-        |text: &str| text.contains("lang version ") || BANNER.iter().any(|start| text.starts_with(start));
-    let remarks = String::from_utf8_lossy(&remarks);
-    remarks.lines().filter(|text| is_verbose || !is_banner(text)).for_each(|text| eprintln!("{text}"));
+    for text in String::from_utf8_lossy(&remarks).lines() {
+        if is_verbose || !is_banner(text) {
+            eprintln!("{text}");
+        }
+    }
     let run = |job: &[OsString]| {
         if is_verbose {
             let _ = std::io::stderr().write_all(&show(job));
@@ -118,7 +101,7 @@ fn run_all(
         children.run(job)
     };
 
-    let compiled = cuda::compile_until_agreed(children, |is_repeat| {
+    let compiled = cuda::compile_with_wanted_kernels(children, |is_repeat| {
         compile_all(children, &compilations, is_repeat, run)
     })?;
     if compiled != Ending::Success {
@@ -127,33 +110,27 @@ fn run_all(
 
     let linker_line = Line::parse(response_files::expand(link.clone())?);
     if let Some(device_link) = &plan.device_link
-        && (device_link.is_all || scanner.needs_of(&linker_line).device_link)
+        && (device_link.is_last_step || scanner.needs_of(&linker_line).device_link)
     {
         let (inputs, object) = (device_inputs(&linker_line)?, children.folder().join("device-code.o"));
-        let output = linker_line.output.as_ref().filter(|_| device_link.is_all).unwrap_or(&object);
-        if device_link.is_all || !inputs.is_empty() {
+        let output = linker_line.output.as_ref().filter(|_| device_link.is_last_step).unwrap_or(&object);
+        if device_link.is_last_step || !inputs.is_empty() {
             let ending = device_link.run(children, clang, &inputs, output)?;
-            if device_link.is_all || ending != Ending::Success {
+            if device_link.is_last_step || ending != Ending::Success {
                 return Ok(Some(ending.code()));
             }
             link = response_files::expand(link)?;
             link.insert(linker_line.start_of_inputs(), object.into());
         }
     }
-    let needs = scanner.needs_of(&linker_line);
-    let keeps_frames = needs.frames && plan.engine.embed;
-    let link = if needs.derivatives || (keeps_frames && needs.optimises_at_link) {
-        derive(children, clang, &link)?
-    } else if keeps_frames {
-        let mut program = Program::resolve(Line::parse(response_files::expand(link.clone())?), |_| None);
-        Some([link, keep_frames(&mut program, children.folder())?].concat())
-    } else {
-        Some(link)
-    };
+    let link = complete_link(children, clang, plan, scanner.needs_of(&linker_line), link)?;
     let linked = link.as_deref().map(run).transpose()?;
-    if linked != Some(Ending::Success) {
-        // A linker that was stopped leaves a part of its output. One that never ran leaves an old one.
-        let _ = linker_line.output.filter(|path| path.is_file()).map(std::fs::remove_file);
+    // A linker that was stopped leaves a part of its output. One that never ran leaves an old one.
+    if linked != Some(Ending::Success)
+        && let Some(output) = linker_line.output
+        && output.is_file()
+    {
+        let _ = std::fs::remove_file(output);
     }
     match linked {
         Some(Ending::Failure(code)) => {
@@ -161,6 +138,26 @@ fn run_all(
         }
         other => Ok(Some(other.map_or(ExitCode::FAILURE, Ending::code))),
     }
+}
+
+/// The linker's command line with any derivatives, and with the frames that a shared library keeps. Absent if the engine
+/// has reported an error.
+fn complete_link(
+    children: &Children,
+    clang: &Path,
+    plan: &Plan,
+    needs: Needs,
+    link: Vec<OsString>,
+) -> Result<Option<Vec<OsString>>> {
+    let keeps_frames = needs.frames && plan.engine.embed;
+    if needs.derivatives || (keeps_frames && needs.optimises_at_link) {
+        return run_engine(children, clang, &link);
+    }
+    if !keeps_frames {
+        return Ok(Some(link));
+    }
+    let mut program = Program::resolve(Line::parse(response_files::expand(link.clone())?), |_| None);
+    Ok(Some([link, keep_frames(&mut program, children.folder())?].concat()))
 }
 
 /// As clang does, it reports the errors of every source. A repeat has reported its warnings before.
@@ -182,7 +179,8 @@ fn compile_all(
             && job.iter().any(|word| word == "-fcuda-is-device" || word == "--create")
         {
             break;
-        } else if compiled == Ending::Success || !job.iter().any(is_missing) {
+        }
+        if compiled == Ending::Success || !job.iter().any(is_missing) {
             let quiet = (is_repeat && job[1] == "-cc1").then(|| "-w".into());
             compiled = compiled.max(run(&[&job[..], quiet.as_slice()].concat())?);
         }
@@ -195,57 +193,10 @@ fn is_output(job: &[OsString], word: &OsString) -> bool {
 }
 
 /// The linker's command line with the derivatives. Absent if the engine has said why there is none.
-fn derive(children: &Children, clang: &Path, link: &[OsString]) -> Result<Option<Vec<OsString>>> {
+fn run_engine(children: &Children, clang: &Path, link: &[OsString]) -> Result<Option<Vec<OsString>>> {
     let file = children.folder().join("link");
     arguments::write(&file, &response_files::expand(link.to_vec())?)?;
     let job =
         [toolchain::plugin()?.into(), "--link".into(), file.clone().into(), "--clang".into(), clang.into()];
     (children.run(&job)? == Ending::Success).then(|| arguments::read(&file)).transpose()
-}
-
-/// Splits what `-###` prints into the jobs and all else. A job's words are quoted, and may hold newlines.
-fn parse(listing: &[u8]) -> (Vec<Vec<OsString>>, Vec<u8>) {
-    let (mut jobs, mut remarks, mut rest) = (Vec::new(), Vec::new(), listing);
-    while !rest.is_empty() {
-        let is_job = rest.starts_with(b" \"");
-        let (mut is_quoted, mut is_escaped) = (false, false);
-        let end = rest.iter().position(|&byte| {
-            is_quoted ^= is_job && byte == b'"' && !is_escaped;
-            is_escaped = byte == b'\\' && !is_escaped;
-            byte == b'\n' && !is_quoted
-        });
-        let (text, after) = rest.split_at(end.map_or(rest.len(), |end| end + 1));
-        if is_job {
-            jobs.push(response_files::split(text));
-        } else {
-            remarks.extend(text);
-        }
-        rest = after;
-    }
-    (jobs, remarks)
-}
-
-/// As `-v` prints a job. CMake and libtool read the libraries from it.
-fn show(job: &[OsString]) -> Vec<u8> {
-    let mut text = Vec::new();
-    for (index, word) in job.iter().enumerate() {
-        let is_plain = index > 0 && !word.as_encoded_bytes().iter().any(|byte| b" \"\\$".contains(byte));
-        let quoted = response_files::quote(std::slice::from_ref(word));
-        text.push(b' ');
-        text.extend(if is_plain { word.as_encoded_bytes() } else { quoted.trim_ascii_end() });
-    }
-    text.push(b'\n');
-    text
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn jobs_are_told_from_remarks() {
-        let (jobs, remarks) = parse(b"a \"warning\n \"cc\" \"-DX=\\\"1\n\\\\\"\n \"ld\" \"\\$x\"\nend");
-        assert_eq!(jobs, [vec!["cc", "-DX=\"1\n\\"], vec!["ld", "$x"]]);
-        assert_eq!(remarks, b"a \"warning\nend");
-    }
 }

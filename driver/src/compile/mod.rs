@@ -4,6 +4,7 @@ pub mod dependencies;
 pub mod fortran;
 pub mod front_end;
 pub mod jobs;
+mod listing;
 pub mod object_runs;
 pub mod one_by_one;
 pub mod plan;

@@ -1,5 +1,5 @@
-//! Shows clang only the first of each run of objects when it lists its jobs. It prints a few bytes at a
-//! time, so that listing a thousand takes a good part of their link.
+//! Shows clang only the first of each run of objects when it lists its jobs. Clang prints the list a few
+//! bytes at a time, so listing a thousand objects would take a good part of the time of their link.
 
 use crate::cli::command_line::{CommandLine, Language};
 use std::collections::HashMap;
@@ -17,7 +17,11 @@ impl<'c> Runs<'c> {
             })
             .map(|(path, _)| (path, 0))
             .collect();
-        command.iter().for_each(|word| mentions.get_mut(&**word).into_iter().for_each(|count| *count += 1));
+        for word in command {
+            if let Some(count) = mentions.get_mut(&**word) {
+                *count += 1;
+            }
+        }
         // A word that comes again may be the value of an option.
         let is_object = |word: &OsString| mentions.get(&**word) == Some(&1);
         Runs(command.chunk_by(|left, right| is_object(left) && is_object(right)).collect())

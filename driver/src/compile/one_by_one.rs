@@ -106,7 +106,9 @@ fn link(line: &CommandLine, configs: &[Config], objects: Vec<PathBuf>) -> Vec<Os
     for key in [Key::Flags, Key::LinkFlags] {
         let mut lists: Vec<Vec<String>> = Vec::new();
         for list in configs.iter().map(|config| config.list(key)) {
-            lists.extend((!lists.contains(&list)).then_some(list));
+            if !lists.contains(&list) {
+                lists.push(list);
+            }
         }
         config.values.insert(key, (Value::List(lists.concat()), Origin::Flag));
     }

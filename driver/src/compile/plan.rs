@@ -47,7 +47,7 @@ pub struct Inputs {
     /// What gives the front end our headers and attributes.
     pub front_end: Vec<OsString>,
     /// The driver is called as `enzyme-c++`.
-    pub are_cxx: bool,
+    pub is_called_as_cxx: bool,
     pub cuda: Option<Cuda>,
     /// The compiler is flang.
     pub is_fortran: bool,
@@ -73,18 +73,8 @@ struct Additions {
 pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
     let mut ours = Additions::default();
     let mut arguments: Vec<OsString> = Vec::new();
-    // As `clang++`, clang would compile C files as C++. It turns `-lstdc++` into the runtime in use.
-    let mut cxx_runtime: &[&str] = match line.has_input_in(&[Language::C]) || inputs.is_fortran {
-        _ if inputs.are_cxx
-            || !line.links()
-            || line.has(&["-nostdlib", "-nodefaultlibs", "-nostdlib++", "-r"]) =>
-        {
-            &[]
-        }
-        true => &["-lstdc++", "-lm"],
-        false => &[AS_CXX],
-    };
-    if inputs.are_cxx && !inputs.is_fortran {
+    let mut cxx_runtime = cxx_runtime(line, inputs);
+    if inputs.is_called_as_cxx && !inputs.is_fortran {
         arguments.push(AS_CXX.into());
     } else if line.has_input_in(&[Language::Cxx]) {
         ours.after.extend(std::mem::take(&mut cxx_runtime));
@@ -123,6 +113,21 @@ pub fn plan(line: &CommandLine, config: &Config, inputs: &Inputs) -> Plan {
     engine.file.code_flags =
         if inputs.is_fortran { crate::compile::fortran::code_flags(code_flags) } else { code_flags };
     Plan { arguments, engine, cxx_runtime, device_link: None }
+}
+
+/// The arguments that add the C++ runtime to a link.
+fn cxx_runtime(line: &CommandLine, inputs: &Inputs) -> &'static [&'static str] {
+    if inputs.is_called_as_cxx
+        || !line.links()
+        || line.has(&["-nostdlib", "-nodefaultlibs", "-nostdlib++", "-r"])
+    {
+        &[]
+    } else if line.has_input_in(&[Language::C]) || inputs.is_fortran {
+        // As `clang++`, clang would compile C files as C++. It turns `-lstdc++` into the runtime in use.
+        &["-lstdc++", "-lm"]
+    } else {
+        &[AS_CXX]
+    }
 }
 
 /// Adds the user's settings to those of a file.
@@ -173,7 +178,7 @@ impl Additions {
         self.file.positions_are_ours = !any_starts(line, &NEEDS_POSITIONS);
     }
 
-    /// At `-O0` that is costly, and changes C++ in small ways, so only a file with a request pays.
+    /// Has the front end emit type metadata. At `-O0` that is costly, and changes C++ in small ways, so only a file with a request pays.
     fn ask_for_types(&mut self, line: &CommandLine, inputs: &Inputs) {
         let mut front_end_flags = line.arguments.iter().filter_map(|argument| argument.value_of("-Xclang"));
         let steers_passes = front_end_flags.any(|flag| flag.to_string_lossy().starts_with("-disable-"));
@@ -183,10 +188,14 @@ impl Additions {
         } else if is_plain_o0 {
             self.before.extend(FRONT_END_AT_O1);
             // Sanitizers use lifetimes at every level.
-            self.before.extend(NO_LIFETIMES.iter().filter(|_| !any_starts(line, &["-fsanitize="])));
+            if !any_starts(line, &["-fsanitize="]) {
+                self.before.extend(NO_LIFETIMES);
+            }
         }
         let is_relaxed = line.switch(&["-fno-strict-aliasing"], &["-fstrict-aliasing"]) == Some(true);
-        self.after.extend(is_relaxed.then_some("-fstrict-aliasing"));
+        if is_relaxed {
+            self.after.push("-fstrict-aliasing");
+        }
         self.file.unoptimised = is_plain_o0;
         self.file.types_are_hints = is_relaxed || is_plain_o0;
     }

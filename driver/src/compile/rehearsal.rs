@@ -19,7 +19,7 @@ pub fn rehearse(words: Vec<OsString>) -> Result<Vec<OsString>> {
     }
     enzyme_flags::translate(&mut line);
     let config = Config { values: Options::of(&line)?.settings, file: None };
-    Invocation::settle(&mut line, &config);
+    Invocation::adapt_for_clang(&mut line, &config);
     let inputs = plan::Inputs { plugin: Some("plugin".into()), may_hold_request: true, ..Default::default() };
     Ok(plan::plan(&line, &config, &inputs).arguments)
 }

@@ -1,8 +1,8 @@
 //! Tells from the text alone whether a compilation may hold a derivative request.
 //!
-//! Type metadata for the engine costs clang much work at `-O0`, so other files are spared it. The scan follows `#include` through the user's folders, ignoring
-//! conditions, and says "yes" when in doubt. A request that it misses, within a system header, is
-//! still served, with types that come from their uses alone.
+//! Type metadata for the engine costs clang much work at `-O0`, so other files are spared it. The scan follows `#include`
+//! through the user's folders, ignoring conditions, and says "yes" when in doubt. A request that it misses, within a system
+//! header, is still served, with types that come from their uses alone.
 
 use crate::cli::command_line::{CommandLine, Language};
 use memchr::memmem;

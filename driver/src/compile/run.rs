@@ -60,13 +60,16 @@ pub fn run(compiler: &Path, clang: &Path, plan: &Plan, line: &CommandLine) -> Re
 /// Clang's jobs leave each other notes, in a folder that the driver must outlast.
 fn compile_cuda(clang: &Path, plan: &Plan, line: &CommandLine) -> Result<ExitCode> {
     let children = Children::new(&plan.engine)?;
-    let ending = cuda::compile_until_agreed(&children, |is_repeat| {
+    let ending = cuda::compile_with_wanted_kernels(&children, |is_repeat| {
         let start = [clang.into()].into_iter().chain(is_repeat.then(|| "-w".into()));
         children.run(&start.chain(plan.arguments.iter().cloned()).collect::<Vec<_>>())
     });
-    if ending != Ok(Ending::Success) {
-        // The first of two runs may have left one.
-        let _ = line.output().filter(|path| Path::new(path).is_file()).map(std::fs::remove_file);
+    // The first of two runs may have left an output.
+    if ending != Ok(Ending::Success)
+        && let Some(output) = line.output()
+        && Path::new(output).is_file()
+    {
+        let _ = std::fs::remove_file(output);
     }
     children.finish();
     ending.map(Ending::code)

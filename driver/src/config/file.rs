@@ -66,7 +66,9 @@ impl Reader<'_> {
     fn file(&self) -> Result<File, Error> {
         let table = DeTable::parse(self.text).map_err(|error| self.syntax_error(&error))?.into_inner();
         // First, because a newer format explains any other fault.
-        table.get("format").map(|format| self.check_format(format)).transpose()?;
+        if let Some(format) = table.get("format") {
+            self.check_format(format)?;
+        }
         let base = self.layer(&table, &["format", "override"])?;
         let overrides = table.get("override").map_or(Ok(Vec::new()), |tables| self.overrides(tables))?;
         Ok(File { folder: self.folder.into(), base, overrides })

@@ -20,6 +20,7 @@ use std::ffi::{OsStr, OsString};
 use std::fmt::{self, Display, Formatter};
 use std::path::{Path, PathBuf};
 
+/// The settings from one place, which override those of the layers below.
 pub type Layer = BTreeMap<Key, (Value, Origin)>;
 
 #[derive(Clone, Debug)]
@@ -47,7 +48,9 @@ pub struct Config {
 /// One configuration for each source of the command, in order, or else one for the working folder.
 pub fn resolve(line: &CommandLine, choice: &FileChoice, given: &Layer) -> Result<Vec<Config>, Error> {
     let mut sources: Vec<_> = line.sources().map(|path| Source::at(Path::new(path))).collect();
-    sources.resize_with(sources.len().max(1), || None);
+    if sources.is_empty() {
+        sources.push(None);
+    }
     let mut files: BTreeMap<PathBuf, File> = BTreeMap::new();
     let mut resolve = |source: Option<&Source>| {
         let file = match choice {

@@ -87,9 +87,11 @@ impl Options {
             no_value()?;
             self.action = Some(row.1);
         } else if name == "config" {
-            self.file = FileChoice::Named(
-                Some(some_value()?).filter(|it| !it.is_empty()).ok_or("the path is empty")?.into(),
-            );
+            let path = some_value()?;
+            if path.is_empty() {
+                return Err("the path is empty".into());
+            }
+            self.file = FileChoice::Named(path.into());
         } else if name == "no-config" {
             no_value()?;
             self.file = FileChoice::Ignore;
@@ -107,7 +109,9 @@ impl Options {
     fn set(&mut self, key: Key, value: Value) {
         match (self.settings.get_mut(&key), value) {
             (Some((Value::List(earlier), _)), Value::List(items)) => earlier.extend(items),
-            (_, value) => _ = self.settings.insert(key, (value, Origin::Flag)),
+            (_, value) => {
+                self.settings.insert(key, (value, Origin::Flag));
+            }
         }
     }
 }

@@ -2,8 +2,14 @@
 //!
 //! The result is one more object for the host's link, which holds all device code and registers it.
 
-use super::*;
+use super::{DEFAULT_ARCHITECTURE, Marker, Toolkit, architectures, joined, last_value};
+use crate::Result;
+use crate::cli::command_line::{Argument, CommandLine};
+use crate::install::toolchain::Toolchain;
+use crate::process::{Children, Ending};
 use enzyme_cc_link::{DeviceInput, DeviceObject};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 /// What the command line says about a device link, should there be one.
 #[derive(Debug)]
@@ -12,7 +18,7 @@ pub struct DeviceLink {
     architectures: Vec<String>,
     for_ptxas: Vec<OsString>,
     /// The host's link is not wanted.
-    pub is_all: bool,
+    pub is_last_step: bool,
 }
 
 enum Stop {
@@ -41,7 +47,7 @@ impl DeviceLink {
             toolkit: Toolkit::find(last_value(line, "--cuda-path=").map(Path::new), toolchain),
             architectures: architectures(line).into_iter().filter(|name| name != "native").collect(),
             for_ptxas: for_ptxas.flat_map(Argument::words).cloned().collect(),
-            is_all: line.has(&[Marker::DEVICE_LINK]),
+            is_last_step: line.has(&[Marker::DEVICE_LINK]),
         }
     }
 
@@ -158,7 +164,7 @@ impl Linker<'_> {
         Ok(cubin.into())
     }
 
-    /// Compiles the toolkit's own source for that.
+    /// Compiles the toolkit's source that registers the linked code with the CUDA runtime.
     fn register(&self, output: &Path) -> Result<(), Stop> {
         let options = [
             "-xc++",

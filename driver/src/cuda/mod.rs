@@ -68,7 +68,7 @@ fn architectures(line: &CommandLine) -> Vec<String> {
 }
 
 /// Gives the line all that clang needs for CUDA, in place of our markers. Returns what the engine must know.
-pub fn settle(line: &mut CommandLine, config: &Config, toolchain: &Toolchain) -> Result<Cuda> {
+pub fn adapt_for_clang(line: &mut CommandLine, config: &Config, toolchain: &Toolchain) -> Result<Cuda> {
     let (mut added, given) =
         (vec![OsString::from("-Qunused-arguments")], last_value(line, "--cuda-path=").map(Path::new));
     let can_do_without = line.has(&["-nocudainc", "-nogpuinc"]) || line.inputs().next().is_none();
@@ -88,7 +88,9 @@ pub fn settle(line: &mut CommandLine, config: &Config, toolchain: &Toolchain) ->
     }
     if architectures(line).is_empty() && has_source(line) {
         let mut names = config.list(Key::CudaArchitectures);
-        names.extend(names.is_empty().then(|| DEFAULT_ARCHITECTURE.into()));
+        if names.is_empty() {
+            names.push(DEFAULT_ARCHITECTURE.into());
+        }
         for name in names {
             added.extend(nvcc::architecture(&name)?.into_iter().map(OsString::from));
         }
@@ -155,7 +157,10 @@ fn runtime(line: &CommandLine, toolkit: &Toolkit) -> Vec<OsString> {
 }
 
 /// Compiles, and does so once more if the host's code has asked for kernels that the device's lacks.
-pub fn compile_until_agreed(children: &Children, compile: impl Fn(bool) -> Result<Ending>) -> Result<Ending> {
+pub fn compile_with_wanted_kernels(
+    children: &Children,
+    compile: impl Fn(bool) -> Result<Ending>,
+) -> Result<Ending> {
     match compile(false)? {
         Ending::Success if children.folder().join(RUN_AGAIN).exists() => compile(true),
         ending => Ok(ending),

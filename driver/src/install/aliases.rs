@@ -34,7 +34,7 @@ pub fn add() -> Result<()> {
 }
 
 /// Whether `cargo install` has put the driver in its place, and the links are still to be made.
-pub fn are_due() -> bool {
+pub fn are_missing_after_install() -> bool {
     toolchain::driver().is_ok_and(|driver| {
         !driver.with_file_name(FORTRAN).exists() && driver.with_file_name("../.crates.toml").exists()
     })

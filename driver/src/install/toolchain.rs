@@ -118,7 +118,8 @@ impl Toolchain {
         let real = clang.canonicalize().ok()?;
         if self.llvm.folders.iter().any(|folder| real.starts_with(folder)) {
             return Some(self.llvm.version);
-        } else if std::env::current_exe().is_ok_and(|ours| ours == real) {
+        }
+        if std::env::current_exe().is_ok_and(|ours| ours == real) {
             return None;
         }
         let answer = Command::new(clang).arg("--version").stdin(Stdio::null()).output().ok()?;

@@ -93,16 +93,18 @@ fn try_gradients(config: &Config, has_lld: bool, has_flang: bool) -> Result<bool
         for (title, name, sources) in required.into_iter().chain(fortran) {
             let program = folder.path().join("program");
             let mut build = Command::new(toolchain::driver()?);
-            Key::all().for_each(|key| _ = build.env_remove(key.variable()));
+            for key in Key::all() {
+                build.env_remove(key.variable());
+            }
             build.arg0(name).args(tools.to_options()).args(["-O1", flag, "-o"]).arg(&program);
             build.args(sources.iter().map(|source| folder.path().join(source)));
             let outcome =
                 output_of(&mut build).map_err(|problem| format!("the build failed\n{problem}")).and_then(
                     |_| output_of(&mut Command::new(&program)).map_err(|problem| format!("wrong: {problem}")),
                 );
-            works &= report(&format!("{title}, {linker}"), outcome.map(|_| "right".into()))
-                || linker == "lld"
-                || title == "Fortran";
+            let is_right = report(&format!("{title}, {linker}"), outcome.map(|_| "right".into()));
+            let is_optional = linker == "lld" || title == "Fortran";
+            works &= is_right || is_optional;
         }
     }
     Ok(works)

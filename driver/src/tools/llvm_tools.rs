@@ -20,7 +20,7 @@ pub fn run(tool: &str, mut arguments: Vec<OsString>) -> Result<ExitCode, Error> 
     let toolchain = Toolchain::load(configs[0].path(Key::Toolchain).as_deref())?;
     let clang = toolchain.clang(configs[0].path(Key::Clang).as_deref())?;
     if !command.is_empty() {
-        Invocation::settle(&mut line, &configs[0]);
+        Invocation::adapt_for_clang(&mut line, &configs[0]);
         arguments.push(clang.canonicalize().unwrap_or_else(|_| clang.clone()).into());
         arguments.extend(line.arguments.iter().flat_map(|argument| argument.words()).cloned());
         arguments.extend(front_end::arguments(&line, request_scan::may_hold_request(&line)));

@@ -53,7 +53,9 @@ impl Library {
             };
             locals.insert(name, (was_global, place));
         }
-        locals.get(HAS_LOCALS)?;
+        if !locals.contains_key(HAS_LOCALS) {
+            return None;
+        }
 
         let mut places: FxHashMap<String, Place> =
             locals.into_iter().map(|(name, (_, place))| (name.into(), place)).collect();
