@@ -152,6 +152,12 @@ impl Checker<'_> {
             Linear::Load { .. } => self.is(&[Pointer], Floats),
             Linear::LoadWithin => self.is(&[Pointer; 3], Floats),
             Linear::LoadAtEdge => self.is(&[Conditions, Pointer], Floats),
+            // Bytes of no known type are cleared by a zero of any type.
+            Linear::Store { .. }
+                if self.inst.args.first().is_some_and(|&it| self.function.is_constant(it)) =>
+            {
+                self.is(&[Any, Pointer], Void)
+            }
             Linear::Store { .. } | Linear::Accumulate { .. } => self.is(&[Floats, Pointer], Void),
             Linear::Exchange(_) => self.is(&[Int, same, Int, Int], Floats),
             Linear::Barrier => self.is(&[Int], Void),
