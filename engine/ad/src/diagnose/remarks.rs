@@ -1,4 +1,6 @@
-//! What the engine has decided about the user's source, and why.
+//! Remarks: what the engine has decided about a line of the user's source, and why.
+//!
+//! The host prints them for `-Rpass=enzyme`, or gathers them in the report. They never affect the derivative.
 
 use crate::ir::Handle;
 
@@ -18,7 +20,7 @@ pub enum Topic {
 pub struct Remark {
     pub location: Option<Handle>,
     pub topic: Topic,
-    /// What, a colon, and why.
+    /// The decision, a colon, and the reason.
     pub text: String,
 }
 
@@ -32,7 +34,7 @@ impl Remark {
 pub struct Taped {
     pub location: Option<Handle>,
     pub bytes: u64,
-    /// How many loops of its function it is in.
+    /// How many loops of its function enclose it.
     pub depth: usize,
     pub why: &'static str,
 }

@@ -6,9 +6,16 @@
 //!
 //! The program stops if a flip moves the result by anything else. Other arithmetic needs tags.
 
-use super::*;
+use super::{Analysis, Lineariser, Outcome, Tangent};
+use crate::analysis::memory::{Content, Part};
+use crate::diagnose::refusal::Reason;
 use crate::ir::external::Behaviour;
+use crate::ir::{
+    Builder, Cast, FloatKind, FunctionId, Guard, Inst, IntegerOp, Linear, Op, Operands, Predicate, Site,
+    Type, Value,
+};
 use crate::rules::Math;
+use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
 const LARGEST_EXPRESSION: usize = 64;

@@ -1,9 +1,16 @@
 //! How tangents and shadows cross the boundaries of functions.
 
-use super::*;
-use crate::diagnose::refusal::{Code, Stop};
+use super::{Analysis, Lineariser, Outcome};
+use super::{TangentSignature, tags};
+use crate::analysis::memory::Part;
+use crate::diagnose::refusal::{Code, Reason, Stop};
 use crate::ir::external::Behaviour;
+use crate::ir::{
+    Context, External, Function, FunctionId, IntegerOp, Linear, Op, Predicate, Program, Site, Terminator,
+    Type, Value,
+};
 use crate::request::Activity;
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 const OWN_SHADOW: Stop = Stop(
@@ -61,8 +68,11 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
     let program = analysis.program;
     let mut callers: SecondaryMap<FunctionId, Vec<FunctionId>> = SecondaryMap::new();
     let mut pending = vec![Program::root()];
-    let is_guarded =
-        analysis.aliasing.guarded.iter().any(|&id| analysis.activity.has_shadow(analysis.graph.global(id)));
+    let is_guarded = analysis
+        .aliasing
+        .checked_globals
+        .iter()
+        .any(|&id| analysis.activity.has_shadow(analysis.graph.global(id)));
     for (site, inst) in program.instructions() {
         let mut touched =
             analysis.regions.objects(inst.effects.writes).chain(analysis.graph.allocated_at(site));
@@ -74,7 +84,7 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
             || touched
                 .any(|object| analysis.activity.has_shadow(object) || analysis.classes.is_tagged(object))
             || analysis.classes.has_tags(site)
-            || analysis.aliasing.unplaced.contains(&site) && is_guarded
+            || analysis.aliasing.checked_pointers.contains(&site) && is_guarded
         {
             pending.push(site.function);
         }
@@ -131,7 +141,8 @@ impl<'a> Lineariser<'a> {
             program.instructions().map(|(site, _)| site).filter(|&site| self.analysis.may_lack_shadow(site));
         let objects =
             doubtful.flat_map(|site| graph.targets(site)).map(|target| &graph.objects[target.object]);
-        let tested: FxHashSet<usize> = objects.filter_map(|object| Some(object.duplicated_by?.0)).collect();
+        let tested: FxHashSet<usize> =
+            objects.filter_map(|object| Some(object.duplicated_by?.parameter)).collect();
         self.builder.function.signature.context =
             if request.is_split { Context::Borrowed } else { Context::Owned };
         for ((index, parameter), value) in

@@ -1,9 +1,12 @@
 //! Copies and fills of direct memory, and input that the C library writes there.
 
-use super::*;
-use crate::analysis::memory::{FAR, length_of};
+use super::{Analysis, Lineariser, Outcome, Shadow};
+use crate::analysis::memory::{Content, FAR, length_of};
+use crate::diagnose::refusal::Reason;
 use crate::ir::external::Writes;
-use crate::request::Activity;
+use crate::ir::{
+    Cast, FloatKind, Hint, IntegerOp, Linear, MemoryEffects, Predicate, Routine, Run, Site, Type, Value,
+};
 
 impl Analysis<'_> {
     /// What a copy or a fill moves, by what is known of the memory behind these operands.
@@ -79,9 +82,10 @@ impl Lineariser<'_> {
         let (from, is_visible) = (inst.args[1], analysis.writes_callers_memory(self.site(copy)));
         let length = self.length_if(inst.args[2], shadow.condition);
         let source = self.shadow_behind(from);
-        let source_is_absent = analysis.regions.objects(inst.effects.reads).any(|object| {
-            matches!(analysis.graph.objects[object].duplicated_by, Some((_, Activity::ShadowOnly)))
-        });
+        let source_is_absent = analysis
+            .regions
+            .objects(inst.effects.reads)
+            .any(|object| analysis.graph.objects[object].is_shadow_only());
         for (run, content) in self.runs_to_copy(copy)? {
             let (mirrored, effects) = match (content, source) {
                 (Content::Float(_) | Content::Mixed, Some(source)) => {

@@ -3,7 +3,7 @@
 //! The partial of `sin` is a `cos` that the primal often computes too. The tape's planner must know
 //! that, or it would compute it again.
 
-use crate::ir::*;
+use crate::ir::{Block, Constant, Dominators, Function, Op, Type, Value};
 use crate::rules::Math;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;

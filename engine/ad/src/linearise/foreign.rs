@@ -1,7 +1,10 @@
 //! Calls whose derivatives are not ours to make: users' rules, and the tape of an inner derivative.
 
-use super::*;
+use super::{Lineariser, Outcome};
+use crate::analysis::memory::Object;
+use crate::diagnose::refusal::Reason;
 use crate::ir::external::Rule;
+use crate::ir::{IntegerOp, Linear, MemoryEffects, Operands, POINTER_BYTES, Predicate, Routine, Type, Value};
 
 impl Lineariser<'_> {
     /// The rule's functions take the call's operands, and then a shadow for each pointer among those.

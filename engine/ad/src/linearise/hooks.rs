@@ -5,9 +5,11 @@
 //! must be one, whether it is written, and for tagged memory the direction plus one; the shadow is then the origin.
 //! In reverse mode it leaves steps on the tape, which `Linear::Retrace` runs.
 
-use super::*;
+use super::{Analysis, Lineariser, Outcome};
+use crate::diagnose::refusal::Reason;
 use crate::ir::abi::hook_phase;
 use crate::ir::external::Hook;
+use crate::ir::{IntegerOp, Linear, MemoryEffects, Op, Routine, Sharing, Site, Type, Value};
 
 impl Analysis<'_> {
     /// A call on constants still clears the derivatives of what it overwrites.

@@ -1,7 +1,12 @@
 //! Loads and stores of direct memory.
 
-use super::*;
-use crate::diagnose::refusal::{Code, Stop};
+use super::{Analysis, Lineariser, Outcome, Shadow};
+use crate::analysis::memory::{Content, Part};
+use crate::diagnose::refusal::{Code, Reason, Stop};
+use crate::ir::{
+    Access, Constant, IntegerOp, Linear, MemoryEffects, Operands, POINTER_BYTES, Predicate, Space, Type,
+    Value,
+};
 
 const NO_SHADOW: Stop = Stop(
     Code::NoShadow,
@@ -56,10 +61,10 @@ impl Lineariser<'_> {
     /// Nothing says where this pointer leads. The analysis has taken it to lead to no global, so the program checks.
     pub(super) fn guard_globals(&mut self, pointer: Value) {
         let Analysis { program, graph, activity, aliasing, .. } = self.analysis;
-        if !aliasing.unplaced.contains(&self.site(pointer)) {
+        if !aliasing.checked_pointers.contains(&self.site(pointer)) {
             return;
         }
-        for &id in aliasing.guarded.iter().filter(|&&id| activity.has_shadow(graph.global(id))) {
+        for &id in aliasing.checked_globals.iter().filter(|&&id| activity.has_shadow(graph.global(id))) {
             let global = self.builder.function.constant(Constant::Global(id), Type::POINTER);
             let [address, start] = [pointer, global].map(|it| self.builder.bits(it, Type::WORD));
             let (offset, size) = (

@@ -39,7 +39,10 @@ use crate::analysis::classes::Classes;
 use crate::analysis::memory::{Aliasing, Content, Graph, Object, Origin, Part, Regions, Taint};
 use crate::analysis::threads::{Teams, Threads};
 use crate::diagnose::refusal::Reason;
-use crate::ir::*;
+use crate::ir::{
+    Builder, Cast, Constant, Function, FunctionId, GlobalId, IntegerOp, Linear, Op, Predicate, Program,
+    Region, Routine, Site, Tagging, Type, Value,
+};
 use crate::request::uniformity::Axes;
 use crate::request::{Mode, Request};
 use calls::Interface;

@@ -1,7 +1,9 @@
 //! Tangents of bytes that only move between values, or change their sign on the way.
 
-use super::*;
-use crate::analysis::memory::Movement;
+use super::{Lineariser, Outcome, Tangent};
+use crate::analysis::memory::{Movement, Part};
+use crate::diagnose::refusal::Reason;
+use crate::ir::{FloatKind, Guard, IntegerOp, Linear, Move, Operands, Value};
 use crate::rules::Math;
 
 impl Lineariser<'_> {
@@ -44,15 +46,15 @@ impl Lineariser<'_> {
         let mut tangent = self.gather(&inst.args, &movement.moves, parts)?;
         for (part, derivative) in &mut tangent {
             let bytes = part.offset..part.offset + part.ty.size();
-            if movement.blank.iter().any(|byte| bytes.contains(byte)) {
+            if movement.zero_bytes.iter().any(|byte| bytes.contains(byte)) {
                 return Err(Reason::BitArithmetic);
             }
-            for &byte in movement.resigned.iter().filter(|byte| bytes.contains(byte)) {
+            for &byte in movement.sign_bytes.iter().filter(|byte| bytes.contains(byte)) {
                 if byte + 1 != bytes.end {
                     return Err(Reason::BitArithmetic);
                 }
                 let step = movement.moves.iter().find(|step| (step.to..step.to + step.size).contains(&byte));
-                let before = inst.args[step.expect("a resigned byte was moved").operand as usize];
+                let before = inst.args[step.expect("a sign_bytes byte was moved").operand as usize];
                 *derivative = self.resign(*derivative, [before, value], part.offset);
             }
         }

@@ -1,6 +1,6 @@
 //! Turns the steps of a rule into instructions.
 
-use crate::ir::*;
+use crate::ir::{Builder, Cast, FloatKind, IntegerOp, Operands, Predicate, Type, Value};
 use crate::linearise::tangent::splat;
 use crate::rules::{Id, Math, Partial, Step};
 use std::cell::RefCell;

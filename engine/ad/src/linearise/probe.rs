@@ -4,15 +4,20 @@
 //! The host's function takes an event, the number of an argument, the kind of the floats, their address, their shadow's,
 //! a length, and a run. Memory without a shadow of the caller's stands in for its own.
 
-use super::*;
+use super::{Analysis, Lineariser};
+use crate::analysis::memory::{Content, Object, Origin, Part};
 use crate::ir::abi::ProbeEvent;
 use crate::ir::external::Behaviour;
+use crate::ir::{
+    Cast, Constant, FloatKind, Handle, Inst, IntegerOp, Op, Program, Routine, Run, Site, Type, Value,
+};
+use cranelift_entity::EntitySet;
 
 impl Analysis<'_> {
     fn argument_behind(&self, pointer: Site) -> Option<usize> {
         self.graph
             .targets(pointer)
-            .find_map(|target| Some(self.graph.objects[target.object].duplicated_by?.0))
+            .find_map(|target| Some(self.graph.objects[target.object].duplicated_by?.parameter))
     }
 
     /// The objects without a shadow of the caller's that share a pointer with one that has.

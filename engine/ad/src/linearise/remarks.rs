@@ -1,9 +1,11 @@
 //! Tells the user what is active, and how threads are kept apart.
 
-use super::*;
-use crate::analysis::activity::Usage;
+use super::Analysis;
+use crate::analysis::activity::{Activity, Usage};
 use crate::diagnose::remarks::{Remark, Topic};
 use crate::ir::external::{Behaviour, Writes};
+use crate::ir::{Linear, Op, Program, Sharing};
+use crate::request::Mode;
 
 pub fn remarks(analysis: &Analysis, linear: &Program) -> Vec<Remark> {
     let threads = of_threads(linear).filter(|_| analysis.request.mode == Mode::Reverse);

@@ -4,9 +4,16 @@
 //! the request therefore moves to the tape together with its shadow, and is not freed at all. Other
 //! blocks stay on the heap, and their deallocation waits for the end of the request.
 
-use super::*;
+use super::{Analysis, Lineariser, Outcome};
+use crate::analysis::memory::{Duplication, Object, Origin};
+use crate::diagnose::refusal::Reason;
 use crate::ir::external::Release;
 use crate::ir::external::{ATOMIC_EXCHANGE, Behaviour};
+use crate::ir::{
+    IntegerOp, Linear, MemoryEffects, Op, Operands, POINTER_BYTES, Predicate, Program, Routine, Run, Site,
+    Type, Value,
+};
+use cranelift_entity::EntitySet;
 
 /// Larger shadows of the root's variables and of globals go on the tape, to spare the stack.
 const LARGEST_ON_STACK: u64 = 1 << 14;
@@ -70,7 +77,7 @@ impl Storage {
         }
         let mut frees: Vec<Vec<Object>> = Vec::new();
         for (site, inst) in program.instructions() {
-            let blocks = || graph.targets(site.with(inst.args[0])).map(|target| target.object);
+            let blocks = || graph.target_objects(site.with(inst.args[0]));
             match inst.op.behaviour() {
                 Some(Behaviour::Free(_)) => frees.push(blocks().collect()),
                 Some(Behaviour::BlockSize) => frees.push(blocks().chain([Object::UNKNOWN]).collect()),
@@ -258,7 +265,7 @@ impl Lineariser<'_> {
     pub(super) fn free(&mut self, call: Value) {
         let (analysis, inst) = (self.analysis, &self.primal()[call]);
         let block = inst.args[0];
-        let blocks = || analysis.graph.targets(self.site(block)).map(|target| target.object);
+        let blocks = || analysis.graph.target_objects(self.site(block));
         if blocks().any(|object| {
             self.storage.on_tape.contains(object)
                 && matches!(analysis.graph.objects[object].origin, Origin::Heap(_))
@@ -316,7 +323,8 @@ impl Lineariser<'_> {
                 let object = graph.global(*id);
                 let is_given = classes.is_tagged(object) && graph.objects[object].duplicated_by.is_some();
                 is_given
-                    || (self.analysis.is_direct(object) && self.analysis.threads().twinned(object).is_none())
+                    || (self.analysis.is_direct(object)
+                        && self.analysis.threads().with_shadow_variable(object).is_none())
             })
             .collect();
         let Some((last, _)) = shadowed.last() else { return Ok(()) };
@@ -330,7 +338,7 @@ impl Lineariser<'_> {
         };
         for (id, global) in shadowed {
             let shadow = match graph.objects[graph.global(id)].duplicated_by {
-                Some((parameter, _)) => {
+                Some(Duplication { parameter, .. }) => {
                     self.shadows[Value::from_u32(parameter as u32)].expect("it is duplicated")
                 }
                 None if global.ty.size() == 0 => return Err(Reason::GlobalWithoutSize(global.name.clone())),

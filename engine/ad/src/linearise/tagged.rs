@@ -1,12 +1,15 @@
 //! Accesses to tagged memory, its lifetimes, and the table of tags from the request's start to its turn.
 
 use super::tags::{Tags, chunks, granules};
-use super::*;
-use crate::analysis::memory::{Content, length_of};
-use crate::diagnose::refusal::{Code, Stop};
-use crate::ir::SORT_BIT;
+use super::{Analysis, Lineariser, Outcome};
+use crate::analysis::memory::{Content, Object, Origin, Part, length_of};
+use crate::diagnose::refusal::{Code, Reason, Stop};
 use crate::ir::abi::FileHandle;
 use crate::ir::external::{File, Writes};
+use crate::ir::{
+    Access, FloatKind, Function, GRANULE, Hint, IntegerOp, Linear, Op, Operands, POINTER_SORT, Predicate,
+    Region, Routine, SORT_BIT, Site, TAG_PAYLOAD, Tagging, Type, Value,
+};
 use crate::request::Activity;
 
 const NO_PRIMAL: Stop = Stop(

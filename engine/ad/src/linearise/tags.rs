@@ -3,10 +3,15 @@
 //! A value with tags has one for each granule of four bytes. Its floats, if its type has any, have tangents as well.
 //! Tags are ordinary words to all later phases. Only a *cell*, which holds the derivative of one float, is linear.
 
-use super::*;
+use super::Lineariser;
 use crate::analysis::classes::can_have_tags;
-use crate::analysis::memory::{Content, Taint};
+use crate::analysis::memory::{Content, Part, Taint};
+use crate::diagnose::refusal::Reason;
 use crate::ir::external::Behaviour;
+use crate::ir::{
+    Address, Cast, Constant, External, FloatKind, GRANULE, Guard, Hint, Inst, IntegerOp, Linear,
+    MemoryEffects, Move, Op, Operands, Predicate, Routine, Sharing, TAG_PAYLOAD, Tagging, Type, Value,
+};
 use crate::rules::Math;
 
 /// The most bytes that one call of a support routine takes the tags of.
@@ -294,7 +299,7 @@ impl Lineariser<'_> {
             }
             (Op::ExtractLane | Op::InsertLane, _) if !is_fixed_lane => self.tags_of_any_lane(inst),
             (Op::Integer(op), None) => self.tags_of_arithmetic(value, *op),
-            (Op::Integer(op), Some(movement)) if size <= CHUNK || !movement.resigned.is_empty() => {
+            (Op::Integer(op), Some(movement)) if size <= CHUNK || !movement.sign_bytes.is_empty() => {
                 self.tags_of_arithmetic(value, *op)
             }
             (_, Some(movement)) => {

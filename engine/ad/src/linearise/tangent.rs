@@ -1,6 +1,6 @@
 //! The arithmetic of derivatives as ordinary instructions, which both modes share.
 
-use crate::ir::*;
+use crate::ir::{Builder, Guard, IntegerOp, Move, Op, Operands, Routine, Type, Value};
 use crate::rules::Math;
 
 pub fn add(builder: &mut Builder, left: Value, right: Value) -> Value {

@@ -1,8 +1,10 @@
 //! What threads do together: barriers, locks, exchanges within a warp, and the shadows of variables that they share.
 
-use super::*;
-use crate::diagnose::refusal::{Code, Stop};
+use super::{Analysis, Lineariser, Outcome, Shadow, Tangent};
+use crate::analysis::memory::{Content, Object, Part};
+use crate::diagnose::refusal::{Code, Reason, Stop};
 use crate::ir::abi::WHOLE_BLOCK;
+use crate::ir::{FloatKind, Linear, Op, Pattern, Routine, Type, Value};
 
 const NOT_FLAT: Stop = Stop(
     Code::Device,
@@ -105,7 +107,7 @@ impl Lineariser<'_> {
 
     pub(super) fn twin(&mut self, global: Value) -> Option<Value> {
         let object = self.analysis.graph.targets(self.site(global)).next()?.object;
-        self.analysis.threads().twinned(object)?;
+        self.analysis.threads().with_shadow_variable(object)?;
         let lane = self.lane();
         let twin = self.builder.call_routine(Routine::Twin, &[global, lane]);
         Some(self.builder.bits(twin, self.builder.ty(global)))
@@ -115,7 +117,7 @@ impl Lineariser<'_> {
     pub(super) fn zero_twin(&mut self, write: Value, shadow: Shadow) {
         let mut written = self.analysis.regions.objects(self.primal()[write].effects.writes);
         if self.analysis.is_reverse()
-            && written.any(|object| self.analysis.threads().twinned(object).is_some())
+            && written.any(|object| self.analysis.threads().with_shadow_variable(object).is_some())
         {
             let inst = &self.primal()[write];
             let clear = match &inst.op {

@@ -2,7 +2,7 @@
 //!
 //! A `Linear::Watched` stands for a `Linear::Scale`, and both modes evaluate it here.
 
-use crate::ir::*;
+use crate::ir::{Builder, Cast, FloatKind, Guard, Handle, IntegerOp, Routine, Type, Value};
 use crate::linearise::tangent;
 use crate::request::Mode;
 use crate::rules::Math;

@@ -1,8 +1,13 @@
 //! Tangents and shadows of what happens in registers.
 
-use super::*;
+use super::{Lineariser, Outcome, Tangent};
+use super::{bits, partials, tags};
 use crate::analysis::activity::Usage;
-use crate::analysis::memory::Movement;
+use crate::analysis::memory::{Movement, Part};
+use crate::diagnose::refusal::Reason;
+use crate::ir::{
+    Block, Cast, Constant, Guard, Inst, IntegerOp, Linear, Move, Op, Operands, Predicate, Type, Value,
+};
 use crate::rules::{Math, Partial};
 
 impl Lineariser<'_> {

@@ -1,7 +1,9 @@
 //! Marks the products that `traps` watches.
 
-use super::*;
+use super::Analysis;
+use crate::analysis::memory::Duplication;
 use crate::diagnose::refusal::Code;
+use crate::ir::{Builder, Handle, Linear, Op, Operands, Value};
 use crate::linearise::traps::MOST_OPERANDS;
 use crate::request::Activity;
 use crate::rules::Math;
@@ -18,7 +20,9 @@ impl Trap {
         let host = request.trap?;
         let mut read = program.instructions().flat_map(|(_, inst)| regions.objects(inst.effects.reads));
         let shows_values = !read.any(|object| match graph.objects[object].duplicated_by {
-            Some((index, Activity::ShadowOnly)) => !request.parameters[index].is_by_value,
+            Some(Duplication { parameter: index, activity: Activity::ShadowOnly }) => {
+                !request.parameters[index].is_by_value
+            }
             _ => false,
         });
         Some(Trap { host, shows_values })

@@ -3,7 +3,10 @@
 //! The tangent of a scalar becomes a vector with a lane for each direction. Each direction has shadows
 //! of its own, so whatever makes or touches a shadow is repeated for each, and so are all other tangents.
 
-use crate::ir::*;
+use crate::ir::{
+    Builder, FloatKind, Function, FunctionId, Inst, Linear, Move, Op, Operands, Program, Routine, Space,
+    Terminator, Type, Value,
+};
 use crate::linearise::tangent;
 use crate::linearise::{Linearised, TangentSignature};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};

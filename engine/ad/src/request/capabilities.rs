@@ -1,7 +1,81 @@
 //! What a request's switches allow. A pass asks for a capability, and so need not know which switches take it away.
 
 use super::{Request, Shadows};
+use crate::diagnose::refusal::Reason;
 
+/// What the analyses may assume.
+impl Request {
+    /// A framework's memory nearly always ends up tagged, so a long search for a proof would be wasted on it.
+    pub(crate) fn can_give_up_analysis_early(&self) -> bool {
+        self.is_framework && self.can_tag()
+    }
+
+    /// CUDA's headers compute on `__half` with inline assembly whose operands are integers.
+    pub(crate) fn assembly_may_take_integers_for_floats(&self) -> bool {
+        self.kernel.is_some()
+    }
+
+    /// Whether the host can remove the fault by making the request again, with more of the program in sight.
+    pub(crate) fn can_retry_to_mend(&self, reason: &Reason) -> bool {
+        (self.can_wait && reason.is_for_want_of_a_definition())
+            || (!self.follows_strings && *reason == Reason::BytesInString)
+    }
+
+    /// A kernel branches on the thread's index, and some thread is likely to take each branch.
+    pub(crate) fn likely_takes_every_branch(&self) -> bool {
+        self.kernel.is_some()
+    }
+
+    /// An outer derivative runs more code after the root, which may look at the memory again.
+    pub(crate) fn ends_with_its_root(&self) -> bool {
+        !self.is_nested
+    }
+
+    /// The shadow of dynamic shared memory lies behind its primal, and only one derivative can divide that space.
+    pub(crate) fn can_shadow_dynamic_shared_memory(&self) -> bool {
+        !self.is_nested
+    }
+}
+
+/// Where linearisation may keep shadows.
+impl Request {
+    /// The root's frame is gone between the two halves of a split request.
+    pub(crate) fn can_keep_data_in_root_frame(&self) -> bool {
+        !self.is_split
+    }
+
+    /// Between the two halves of a split request, the caller may change or free its memory and its shadows.
+    pub(crate) fn can_reread_callers_memory(&self) -> bool {
+        !self.is_split
+    }
+
+    /// Each reverse sweep of a split request must find the request's own shadows zero.
+    pub(crate) fn may_reverse_twice(&self) -> bool {
+        self.is_split
+    }
+
+    /// The tape is host memory, so a block that may be a GPU's cannot move there.
+    pub(crate) fn can_move_heap_to_tape(&self) -> bool {
+        !self.has_gpu_memory
+    }
+
+    /// A kernel may take any bytes for floats, without the host's code ever using them as such.
+    pub(crate) fn sees_all_uses_of_own_memory(&self) -> bool {
+        !self.has_gpu_memory
+    }
+
+    /// A GPU has no spare memory to give a custom rule as the shadow of a constant argument.
+    pub(crate) fn can_make_spare_shadows(&self) -> bool {
+        self.kernel.is_none()
+    }
+
+    /// On a CPU, an atomic exchange may be half of a spin lock of the program's own making.
+    pub(crate) fn may_lock_by_exchange(&self) -> bool {
+        self.kernel.is_none()
+    }
+}
+
+/// Which transformations are legal.
 impl Request {
     /// Tags need the memory of a CPU, and accesses that stay what they are.
     pub(crate) fn can_tag(&self) -> bool {

@@ -1,8 +1,11 @@
-//! What the host asks for.
+//! What the host asks for. The *host* is the compiler around the engine.
 //!
-//! The root of the program returns nothing, and all its derivatives travel through memory: the host
-//! passes by-value inputs and the result by address. The root of the derivative takes the same
+//! The first function of the program is its *root*. The root returns nothing, and all its derivatives travel through
+//! memory: the host passes by-value inputs and the result by address. The root of the derivative takes the same
 //! parameters, and then a shadow for each that has one.
+//!
+//! A [`Request`] states facts about the call and the user's settings. What follows from those for each pass is
+//! derived in one place, `capabilities.rs`.
 
 mod capabilities;
 pub mod uniformity;
@@ -20,10 +23,10 @@ pub enum Mode {
 /// Which memory is tagged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Shadows {
-    /// That which nothing is proved about.
+    /// Only the memory that cannot be proved to have a shadow of its own shape.
     #[default]
     Auto,
-    /// All that can be.
+    /// All active memory, if the request allows tags.
     Tagged,
     /// None: what would need tags is refused, or checked at run time.
     Direct,
@@ -33,12 +36,13 @@ pub enum Shadows {
 pub struct Request {
     pub mode: Mode,
     pub parameters: Vec<Parameter>,
-    /// How many directions there are.
+    /// The number of directions, which is more than one in vector mode.
     pub width: u32,
     /// The two sweeps are separate calls. The caller's memory may change between them, and the reverse
     /// sweep may run more than once.
     pub is_split: bool,
-    /// The second half may be in forward mode.
+    /// The second half of a split request may be in forward mode. That runs the function again, so the first half
+    /// keeps a journal of the memory that it has read.
     pub keeps_journal: bool,
     /// The derivative will itself be differentiated, so it must keep to what the engine can follow.
     pub is_nested: bool,
@@ -54,18 +58,19 @@ pub struct Request {
     pub can_wait: bool,
     /// The host has given the functions of strings their bodies, as far as it can.
     pub follows_strings: bool,
+    /// Why functions have no body, for messages.
     pub absences: std::rc::Rc<crate::diagnose::refusal::Absences>,
-    /// Some of its memory may be a GPU's, which only copies, fills and launches can reach.
+    /// Some of the request's memory may be a GPU's, which only copies, fills and launches can reach.
     pub has_gpu_memory: bool,
     /// The threads of an OpenMP team may make the request at once, on the same shadows.
     pub is_in_team: bool,
-    /// It reaches much code through many pointers, of which an analysis is unlikely to prove anything.
+    /// The root reaches much code through many function pointers, so an analysis is unlikely to prove anything.
     pub is_framework: bool,
-    /// The host wants the facts about the source.
+    /// The host wants all remarks about the source.
     pub explains: bool,
-    /// The host's function that stops the program at a spoilt derivative: see `traps`.
+    /// The host's function that stops the program at a NaN or infinite derivative: see `linearise::traps`.
     pub trap: Option<Handle>,
-    /// The host's function that hears of each access: see `linearise::probe`.
+    /// The host's function that is told of each access: see `linearise::probe`.
     pub probe: Option<Handle>,
     /// Present if many threads of a GPU make the request at once.
     pub kernel: Option<Kernel>,
@@ -73,28 +78,29 @@ pub struct Request {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
-    /// Those whose indices it may read. It is taken to read those along x.
+    /// The axes whose indices the kernel may read. Those along x always count as read.
     pub axes: Axes,
-    /// The host has run its primal before, and runs the gradient on copies of the inputs.
+    /// The host has run the primal kernel before, and runs the gradient on copies of the inputs.
     pub is_replayed: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Parameter {
     pub activity: Activity,
-    /// It points at the host's copy of a value, or at its place for the result.
+    /// The parameter points at the host's copy of a value, or at the host's place for the result.
     pub is_by_value: bool,
     /// What the caller knows about where the pointer leads.
     pub identity: Identity,
     pub shadow_identity: Identity,
+    /// How many bytes the shadow is known to have.
     pub shadow_size: Option<u64>,
     /// Types that the caller knows to start at the pointer.
     pub pointee: Vec<Type>,
-    /// In a kernel: how it differs between threads, or how its shadow does if it has one.
+    /// In a kernel: how the shadow differs between threads, or how the primal does if there is no shadow.
     pub uniformity: Uniformity,
-    /// In a kernel or a team: its shadow is the thread's own variable, or it is itself if it has none.
+    /// In a kernel or a team: the shadow is a variable of the thread's own, or the primal is if there is no shadow.
     pub is_local: bool,
-    /// While the kernel runs, its shadow is only reached through this parameter.
+    /// While the kernel runs, the shadow is only reached through this parameter.
     pub has_sole_shadow: bool,
 }
 
@@ -113,22 +119,22 @@ pub enum Identity {
     Unknown,
     /// No other pointer reaches this memory.
     Unique,
-    /// Within a variable or a heap block, which is not that of any other number.
+    /// Within a variable or a heap block. Different numbers mean different ones.
     Object(u32),
     /// So many bytes into a global.
     Global(GlobalId, i64),
 }
 
 impl Parameter {
-    /// Whether the parameter is this global, and its shadow is known to be as large.
+    /// Whether the parameter is this whole global, and its shadow can stand for all of it.
     pub(crate) fn is_whole(&self, id: GlobalId, global: &Global) -> bool {
-        let uniform = |mut ty: &Type| loop {
-            match ty {
-                Type::Array(_, element) => ty = element,
-                other => return !other.is_aggregate(),
-            }
-        };
-        self.identity == Identity::Global(id, 0)
-            && (uniform(&global.ty) || self.shadow_size.is_some_and(|size| size >= global.ty.size()))
+        let mut element = &global.ty;
+        while let Type::Array(_, inner) = element {
+            element = inner;
+        }
+        // The address of a record may be meant as that of its first member.
+        let has_whole_shadow =
+            !element.is_aggregate() || self.shadow_size.is_some_and(|size| size >= global.ty.size());
+        self.identity == Identity::Global(id, 0) && has_whole_shadow
     }
 }

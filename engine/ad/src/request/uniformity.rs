@@ -1,4 +1,9 @@
-//! How an integer or an address differs between the threads of a launch.
+//! The abstract domain of uniformity analysis: how an integer or an address differs between the threads of a launch.
+//!
+//! A [`Uniformity`] has the set of axes along which the value may vary, and perhaps a formula in the thread's indices.
+//! The formulas are those that CUDA programs use to give each thread elements of its own, such as
+//! `blockIdx.x * blockDim.x + threadIdx.x` and the grid-stride loop. An operation that leads out of these forms drops
+//! the formula. The default knows nothing, and varies along every axis.
 
 use crate::ir::Register;
 
@@ -30,40 +35,42 @@ enum Formula {
     Block,
     BlockSize,
     GridSize,
-    /// So many times the number of threads.
+    /// So many times `gridDim * blockDim`, the number of threads.
     AllThreads(i64),
     /// Multiples of `threadIdx` and of `blockIdx * blockDim`, plus something fixed.
-    Line {
+    Affine {
         thread: i64,
         block: i64,
     },
-    /// A multiple of an index that no other thread ever has, plus something fixed.
-    Own(i64),
+    /// A multiple of the index of a grid-stride loop, which no other thread ever has, plus something fixed.
+    GridStride(i64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Uniformity {
-    /// Two threads may disagree on it if they differ along one of these.
+    /// Two threads may disagree on the value if they differ along one of these.
     pub varies: Axes,
-    /// Along these it rises or falls steadily.
+    /// Along these the value is taken to rise or fall steadily, because it is a sum or a product with that index.
     pub follows: Axes,
     formula: Option<Formula>,
 }
 
 impl Default for Uniformity {
     fn default() -> Uniformity {
-        Uniformity::vague(Axes::all())
+        Uniformity::varying(Axes::all())
     }
 }
 
 impl Uniformity {
-    pub const FIXED: Uniformity = Uniformity::exactly(Formula::Line { thread: 0, block: 0 });
+    /// The same for all threads, at all times.
+    pub const FIXED: Uniformity = Uniformity::exactly(Formula::Affine { thread: 0, block: 0 });
 
     const fn exactly(formula: Formula) -> Uniformity {
         Uniformity { varies: Axes::empty(), follows: Axes::empty(), formula: Some(formula) }
     }
 
-    pub(crate) fn vague(varies: Axes) -> Uniformity {
+    /// A value without a formula.
+    pub(crate) fn varying(varies: Axes) -> Uniformity {
         Uniformity { varies, follows: Axes::empty(), formula: None }
     }
 
@@ -73,7 +80,7 @@ impl Uniformity {
 
     pub(crate) fn of(register: Register) -> Uniformity {
         let formula = match register {
-            Register::Thread(0) => Some(Formula::Line { thread: 1, block: 0 }),
+            Register::Thread(0) => Some(Formula::Affine { thread: 1, block: 0 }),
             Register::Block(0) => Some(Formula::Block),
             Register::BlockSize(0) => Some(Formula::BlockSize),
             Register::GridSize(0) => Some(Formula::GridSize),
@@ -83,50 +90,52 @@ impl Uniformity {
         Uniformity { varies: Axes::of(register), follows: Axes::of(register), formula }
     }
 
-    fn line(self) -> Option<(i64, i64)> {
+    /// The multiples of `threadIdx` and of `blockIdx * blockDim`, if the formula is affine in those.
+    fn coefficients(self) -> Option<(i64, i64)> {
         match self.formula? {
-            Formula::Line { thread, block } => Some((thread, block)),
-            Formula::Block | Formula::Own(_) => None,
+            Formula::Affine { thread, block } => Some((thread, block)),
+            Formula::Block | Formula::GridStride(_) => None,
             _ => Some((0, 0)),
         }
     }
 
     pub(crate) fn is_fixed(self) -> bool {
-        self.line() == Some((0, 0))
+        self.coefficients() == Some((0, 0))
     }
 
-    /// How far it is at least from that of any other thread of the block, if the block is a row.
+    /// The least distance to the value in any other thread of a one-dimensional block.
     pub(crate) fn gap_in_block(self) -> Option<i64> {
-        self.line().map(|line| line.0).or(self.gap_in_grid())
+        self.coefficients().map(|(thread, _)| thread).or(self.gap_in_grid())
     }
 
-    /// The same for any other thread of the launch.
+    /// The least distance to the value in any other thread of a one-dimensional launch.
     pub(crate) fn gap_in_grid(self) -> Option<i64> {
         match self.formula? {
-            Formula::Line { thread, block } if thread == block => Some(thread),
-            Formula::Own(gap) => Some(gap),
+            Formula::Affine { thread, block } if thread == block => Some(thread),
+            Formula::GridStride(gap) => Some(gap),
             _ => None,
         }
     }
 
+    /// The result of an operation on both, with its formula if it has one.
     fn combined(self, other: Uniformity, formula: Option<Formula>) -> Uniformity {
         let follows = (self.follows - other.varies) | (other.follows - self.varies);
         let formula = formula
-            .or((self.is_fixed() && other.is_fixed()).then_some(Formula::Line { thread: 0, block: 0 }));
+            .or((self.is_fixed() && other.is_fixed()).then_some(Formula::Affine { thread: 0, block: 0 }));
         Uniformity { varies: self.varies | other.varies, follows, formula }
     }
 
     pub(crate) fn plus(self, other: Uniformity) -> Uniformity {
-        let formula = match [self, other].map(|side| (side.formula, side.line())) {
+        let formula = match [self, other].map(|side| (side.formula, side.coefficients())) {
             [(Some(Formula::Number(a)), _), (Some(Formula::Number(b)), _)] => {
                 a.checked_add(b).map(Formula::Number)
             }
-            [(own @ Some(Formula::Own(_)), _), (_, Some((0, 0)))]
-            | [(_, Some((0, 0))), (own @ Some(Formula::Own(_)), _)] => own,
+            [(strided @ Some(Formula::GridStride(_)), _), (_, Some((0, 0)))]
+            | [(_, Some((0, 0))), (strided @ Some(Formula::GridStride(_)), _)] => strided,
             [(_, Some(a)), (_, Some(b))] => {
                 a.0.checked_add(b.0)
                     .zip(a.1.checked_add(b.1))
-                    .map(|(thread, block)| Formula::Line { thread, block })
+                    .map(|(thread, block)| Formula::Affine { thread, block })
             }
             _ => None,
         };
@@ -139,11 +148,11 @@ impl Uniformity {
             Some(match (left, right) {
                 (Number(a), Number(b)) => Number(a.checked_mul(b)?),
                 (Number(a), AllThreads(b)) => AllThreads(a.checked_mul(b)?),
-                (Number(a), Own(b)) => Own(a.checked_mul(b)?),
-                (Number(a), Line { thread, block }) => {
-                    Line { thread: a.checked_mul(thread)?, block: a.checked_mul(block)? }
+                (Number(a), GridStride(b)) => GridStride(a.checked_mul(b)?),
+                (Number(a), Affine { thread, block }) => {
+                    Affine { thread: a.checked_mul(thread)?, block: a.checked_mul(block)? }
                 }
-                (Block, BlockSize) => Line { thread: 0, block: 1 },
+                (Block, BlockSize) => Affine { thread: 0, block: 1 },
                 (GridSize, BlockSize) => AllThreads(1),
                 _ => return None,
             })
@@ -153,9 +162,9 @@ impl Uniformity {
         self.combined(other, formula)
     }
 
-    /// After any number of steps.
+    /// An induction variable that starts at this value, after any number of steps.
     pub(crate) fn stepped(self, step: Uniformity) -> Uniformity {
         let gap = self.gap_in_grid().filter(|&gap| step.formula == Some(Formula::AllThreads(gap)));
-        Uniformity { formula: gap.map(Formula::Own), ..self.combined(step, None) }
+        Uniformity { formula: gap.map(Formula::GridStride), ..self.combined(step, None) }
     }
 }

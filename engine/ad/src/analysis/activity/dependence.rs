@@ -1,12 +1,16 @@
-//! The graph along which derivatives may flow.
+//! The dependence graph, along whose edges a derivative may flow.
 //!
-//! Every value that may hold the bytes of a float takes part, whatever its type. A derivative ends only where the
-//! result is a step function of its operand: at a comparison, a conversion to an integer, an index, or an exponent.
+//! Every value that may hold the bytes of a float takes part, whatever its type. A store or a call is a node too, between
+//! the values that it takes and the objects that it writes. A derivative ends only where the result is a step function
+//! of its operand: at a comparison, a conversion to an integer, an index, or the extraction of an exponent.
+//!
+//! The matches on operations and behaviours have no catch-all, so that a new one cannot drop a derivative unnoticed.
 
-use crate::analysis::memory::{Aliasing, FAR, Graph, Object, Origin, Regions, Taint};
+use crate::analysis::memory::{Aliasing, FAR, Graph, Leak, Object, Origin, Regions, Taint};
+use crate::analysis::passed_values;
 use crate::flow::Flow;
 use crate::ir::external::{Behaviour, Opacity, Writes};
-use crate::ir::*;
+use crate::ir::{Cast, FunctionId, IntegerOp, Op, Program, Site, Type};
 use crate::request::Request;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,8 +21,9 @@ pub enum Node {
     Object(Object),
     /// All that is written to the members of a pool of aliases.
     Pool(usize),
-    /// What code that we cannot see keeps in its own memory.
+    /// What code without a body keeps in its own memory.
     Library,
+    /// The contents of all files.
     Files,
     /// What the program itself writes to a library's memory, which may be the text of a string.
     Strings,
@@ -29,8 +34,8 @@ pub struct Dependence<'a> {
     request: &'a Request,
     graph: &'a Graph,
     regions: &'a Regions,
-    feeds: Edges,
-    fed_by: Edges,
+    successors: Edges,
+    predecessors: Edges,
 }
 
 impl<'a> Dependence<'a> {
@@ -41,15 +46,21 @@ impl<'a> Dependence<'a> {
         regions: &'a Regions,
         aliasing: &Aliasing,
     ) -> Self {
-        let (feeds, fed_by) = Default::default();
-        let mut dependence = Dependence { program, request, graph, regions, feeds, fed_by };
+        let mut dependence = Dependence {
+            program,
+            request,
+            graph,
+            regions,
+            successors: Edges::default(),
+            predecessors: Edges::default(),
+        };
         for (index, members) in aliasing.pools.iter().enumerate() {
             for &member in members {
                 dependence.link(Node::Object(member), Node::Pool(index));
                 dependence.link(Node::Pool(index), Node::Object(member));
             }
         }
-        for &[from, to] in &aliasing.leaks {
+        for &Leak { from, to } in &aliasing.leaks {
             dependence.link(Node::Object(from), Node::Object(to));
         }
         dependence
@@ -60,33 +71,30 @@ impl<'a> Dependence<'a> {
         let duplicated = self.graph.objects.iter().filter(|(_, data)| data.duplicated_by.is_some());
         let messages = self.program.instructions().filter(|(_, inst)| inst.op.communicates());
         let reached = self.graph.reachable(duplicated.map(|(object, _)| object));
-        let has_shadow = |&object: &Object| {
-            let data = &self.graph.objects[object];
-            self.can_be_active(object)
-                && (data.duplicated_by.is_some()
-                    || data.is_internal()
-                    || matches!(data.origin, Origin::Global(_)))
-        };
+        let has_shadow =
+            |&object: &Object| self.can_be_active(object) && !self.graph.objects[object].is_unshadowable();
         let objects = reached.into_iter().filter(has_shadow).map(Node::Object);
         objects.chain(messages.map(|(site, _)| Node::Value(site))).collect()
     }
 
+    /// The nodes that may depend on these.
     pub fn downstream(&self, from: &[Node]) -> FxHashSet<Node> {
-        reach(&self.feeds, from, |_, all| all.to_vec())
+        reach(&self.successors, from, |_, all| all.to_vec())
     }
 
+    /// The nodes on which these may depend.
     pub fn upstream(&self, from: &[Node]) -> FxHashSet<Node> {
         self.upstream_by(from, |_, all| all.to_vec())
     }
 
-    /// Follows, from each node, those of its inputs that `choose` gives.
+    /// Like [`Self::upstream`], but goes from each node to the nodes that `choose` picks, given its inputs.
     pub fn upstream_by(&self, from: &[Node], choose: impl Fn(Node, &[Node]) -> Vec<Node>) -> FxHashSet<Node> {
-        reach(&self.fed_by, from, choose)
+        reach(&self.predecessors, from, choose)
     }
 
-    /// All but the values that a node feeds.
+    /// The successors of a node, except those that are values.
     pub fn memory_fed_by(&self, node: Node) -> impl Iterator<Item = Node> {
-        self.feeds.get(&node).into_iter().flatten().copied().filter(|fed| !matches!(fed, Node::Value(_)))
+        self.successors.get(&node).into_iter().flatten().copied().filter(|fed| !matches!(fed, Node::Value(_)))
     }
 
     fn can_be_active(&self, object: Object) -> bool {
@@ -100,15 +108,24 @@ impl<'a> Dependence<'a> {
     }
 
     fn link(&mut self, from: Node, to: Node) {
-        self.feeds.entry(from).or_default().push(to);
-        self.fed_by.entry(to).or_default().push(from);
+        self.successors.entry(from).or_default().push(to);
+        self.predecessors.entry(to).or_default().push(from);
     }
 
+    /// Adds an edge, unless `from` cannot hold a derivative.
     fn link_values(&mut self, from: Site, to: Site) {
         if !self.program.functions[from.function].is_constant(from.value)
             && self.graph.holds_floats(self.program, from)
         {
             self.link(Node::Value(from), Node::Value(to));
+        }
+    }
+
+    fn link_operands(&mut self, site: Site, is_chosen: impl Fn(usize) -> bool) {
+        for (index, &arg) in self.program[site].args.iter().enumerate() {
+            if is_chosen(index) {
+                self.link_values(site.with(arg), site);
+            }
         }
     }
 
@@ -137,11 +154,11 @@ impl<'a> Dependence<'a> {
     pub fn add_function(&mut self, id: FunctionId, flow: &Flow) {
         let function = &self.program.functions[id];
         for &block in &flow.order {
-            // What a library does on the way to ending the program cannot change a derivative.
-            let matters =
-                |&&value: &&Value| flow.returns_from(block) || function[value].op.behaviour().is_none();
-            for &value in function.blocks[block].insts.iter().filter(matters) {
-                self.add_instruction(Site { function: id, value });
+            for &value in &function.blocks[block].insts {
+                // What a library does on the way to ending the program cannot change a derivative.
+                if flow.returns_from(block) || function[value].op.behaviour().is_none() {
+                    self.add_instruction(Site { function: id, value });
+                }
             }
         }
     }
@@ -150,20 +167,20 @@ impl<'a> Dependence<'a> {
         let (program, graph, regions) = (self.program, self.graph, self.regions);
         let (function, inst) = (&program.functions[site.function], &program[site]);
         let arg = |index: usize| site.with(inst.args[index]);
-        let all = 0..inst.args.len();
         if let Some(movement) = graph.movement(site) {
-            return movement.moves.iter().for_each(|step| self.link_values(arg(step.operand as usize), site));
+            for step in &movement.moves {
+                self.link_values(arg(step.operand as usize), site);
+            }
+            return;
         }
         match &inst.op {
-            Op::Math(math) => all
-                .filter(|&index| math.depends_on(index))
-                .for_each(|index| self.link_values(arg(index), site)),
-            Op::Integer(_) if leaves_exponent(program, graph, site) => {}
+            Op::Math(math) => self.link_operands(site, |index| math.depends_on(index)),
+            Op::Integer(_) if extracts_exponent(program, graph, site) => {}
             Op::Cast(Cast::Bits | Cast::SignExtend) if inst.ty.element() == &Type::BOOL => {}
             Op::Integer(_) | Op::Cast(Cast::Float | Cast::IntToFloat | Cast::Bits | Cast::SignExtend) => {
-                all.for_each(|index| self.link_values(arg(index), site))
+                self.link_operands(site, |_| true)
             }
-            // Of integers that are no whole number of bytes.
+            // These have a movement, unless they work on integers that are no whole number of bytes.
             Op::Phi(_)
             | Op::Identity
             | Op::Select
@@ -173,7 +190,7 @@ impl<'a> Dependence<'a> {
             | Op::InsertLane
             | Op::Shuffle(_)
             | Op::SwapBytes
-            | Op::Exchange(_) => all.for_each(|index| self.link_values(arg(index), site)),
+            | Op::Exchange(_) => self.link_operands(site, |_| true),
             Op::Load(_) => self.link_reads(site, regions.objects(inst.effects.reads)),
             Op::Store(_) => {
                 let is_untyped = graph.is_tainted(arg(0), Taint::Input) && !program[arg(0)].ty.is_pointer();
@@ -194,17 +211,9 @@ impl<'a> Dependence<'a> {
                     self.link_writes(site, regions.objects(inst.effects.writes));
                 }
             }
-            Op::Call(callee) => {
-                let parameters = program.functions[*callee].parameters();
-                all.zip(parameters).for_each(|(index, value)| {
-                    self.link_values(arg(index), Site { function: *callee, value })
-                });
-            }
-            Op::Result(index) => {
-                if let Op::Call(callee) = function[inst.args[0]].op
-                    && let Some(&value) = program.functions[callee].returned().get(*index as usize)
-                {
-                    self.link_values(Site { function: callee, value }, site);
+            Op::Call(_) | Op::Result(_) => {
+                for (source, destination) in passed_values(program, site) {
+                    self.link_values(source, destination);
                 }
             }
             Op::External(external) => self.add_external(site, &external.behaviour),
@@ -219,15 +228,9 @@ impl<'a> Dependence<'a> {
     fn add_external(&mut self, site: Site, behaviour: &Behaviour) {
         let (program, graph, regions) = (self.program, self.graph, self.regions);
         let inst = &program[site];
-        let operands = inst.args.iter().map(|&arg| site.with(arg));
-        let may_hold_floats = |&object: &Object| {
-            let data = &graph.objects[object];
-            (data.is_aliased && graph.has_unseen_floats) || !data.holds_no_floats()
-        };
         match *behaviour {
             Behaviour::Arithmetic => {
-                let integers = operands.filter(|&operand| !program[operand].ty.has_floats());
-                integers.for_each(|operand| self.link_values(operand, site));
+                self.link_operands(site, |index| !program[site.with(inst.args[index])].ty.has_floats());
             }
             Behaviour::Rule(_) => {
                 let reached = graph.reachable_from(site, &inst.args);
@@ -242,37 +245,17 @@ impl<'a> Dependence<'a> {
             }
             Behaviour::Hooked(ref hook) => {
                 for (index, numbers) in hook.arrays() {
-                    let objects = regions.objects(regions.of_operand(site, index)).filter(may_hold_floats);
-                    self.link_reads(site, objects.clone().filter(|_| numbers.reads));
-                    self.link_writes(site, objects.filter(|_| numbers.writes));
-                }
-            }
-            Behaviour::Unknown { why, .. } => {
-                // It may take the caller's integers for floats, as CUDA's assembly for `__half` does.
-                let ignores_types = why == Opacity::Assembly && self.request.kernel.is_some();
-                for operand in operands {
-                    self.link_values(operand, site);
-                    if ignores_types
-                        && graph.is_tainted(operand, Taint::Input)
-                        && !program[operand].ty.is_pointer()
-                    {
-                        self.link(Node::Value(operand), Node::Value(site));
+                    let objects = regions.objects(regions.of_operand(site, index));
+                    let objects = objects.filter(|&object| may_hold_floats(graph, object));
+                    if numbers.reads {
+                        self.link_reads(site, objects.clone());
+                    }
+                    if numbers.writes {
+                        self.link_writes(site, objects);
                     }
                 }
-                let is_seen = |object: &Object| ignores_types || may_hold_floats(object);
-                self.link_reads(site, regions.objects(inst.effects.reads).filter(is_seen));
-                let written = regions.objects(inst.effects.writes).filter(is_seen);
-                if written.clone().any(|object| object == Object::UNKNOWN) {
-                    self.link(Node::Value(site), Node::Library);
-                }
-                self.link_writes(
-                    site,
-                    written.filter(|&object| object != Object::UNKNOWN || graph.is_coarse),
-                );
-                if why == Opacity::Input {
-                    self.link(Node::Files, Node::Value(site));
-                }
             }
+            Behaviour::Unknown { why, .. } => self.add_unknown(site, why),
             Behaviour::Passive(writes) => self.add_passive(site, writes),
             Behaviour::Allocate { .. }
             | Behaviour::Free(_)
@@ -283,7 +266,30 @@ impl<'a> Dependence<'a> {
         }
     }
 
-    /// Such a call adds no derivative, but it may move bytes that have one.
+    fn add_unknown(&mut self, call: Site, why: Opacity) {
+        let (program, graph, regions) = (self.program, self.graph, self.regions);
+        let inst = &program[call];
+        let ignores_types = why == Opacity::Assembly && self.request.assembly_may_take_integers_for_floats();
+        for operand in inst.args.iter().map(|&arg| call.with(arg)) {
+            self.link_values(operand, call);
+            if ignores_types && graph.is_tainted(operand, Taint::Input) && !program[operand].ty.is_pointer() {
+                self.link(Node::Value(operand), Node::Value(call));
+            }
+        }
+        let matters = |&object: &Object| ignores_types || may_hold_floats(graph, object);
+        self.link_reads(call, regions.objects(inst.effects.reads).filter(matters));
+        let written = regions.objects(inst.effects.writes).filter(matters);
+        if written.clone().any(|object| object == Object::UNKNOWN) {
+            self.link(Node::Value(call), Node::Library);
+        }
+        // In a coarse graph, the unknown object is also the user's memory.
+        self.link_writes(call, written.filter(|&object| object != Object::UNKNOWN || graph.is_coarse));
+        if why == Opacity::Input {
+            self.link(Node::Files, Node::Value(call));
+        }
+    }
+
+    /// A passive call computes no derivative, but it may move bytes that have one.
     fn add_passive(&mut self, site: Site, writes: Writes) {
         let (program, graph, regions) = (self.program, self.graph, self.regions);
         let inst = &program[site];
@@ -325,10 +331,12 @@ impl<'a> Dependence<'a> {
     }
 
     /// An object that holds a pointer to one with a shadow needs a shadow too, to hold the shadow pointer.
-    pub fn shadow_holders(&self, shadowed: &mut EntitySet<Object>) {
+    pub fn add_holders(&self, shadowed: &mut EntitySet<Object>) {
         let mut holders: SecondaryMap<Object, Vec<Object>> = SecondaryMap::new();
         for (holder, data) in self.graph.objects.iter().filter(|(holder, _)| self.can_be_active(*holder)) {
-            data.pointees().for_each(|pointee| holders[pointee].push(holder));
+            for pointee in data.pointees() {
+                holders[pointee].push(holder);
+            }
         }
         let mut pending: Vec<Object> = shadowed.iter().collect();
         while let Some(object) = pending.pop() {
@@ -339,10 +347,15 @@ impl<'a> Dependence<'a> {
     }
 }
 
-/// Whether it is a shift that leaves no more than the sign and the exponent of a float, or of a double's upper half.
-fn leaves_exponent(program: &Program, graph: &Graph, shift: Site) -> bool {
+fn may_hold_floats(graph: &Graph, object: Object) -> bool {
+    let data = &graph.objects[object];
+    (data.is_aliased && graph.has_unseen_floats) || !data.holds_no_floats()
+}
+
+/// Whether the instruction is a shift that leaves no more than the sign and the exponent of a float, or of a double's upper half.
+fn extracts_exponent(program: &Program, graph: &Graph, shift: Site) -> bool {
     let (function, inst) = (&program.functions[shift.function], &program[shift]);
-    let is_long = matches!(
+    let drops_mantissa = matches!(
         (inst.ty.element(), function.int_constant(inst.args[1])),
         (Type::Int(64), Some(52..)) | (Type::Int(32), Some(20..))
     );
@@ -353,7 +366,7 @@ fn leaves_exponent(program: &Program, graph: &Graph, shift: Site) -> bool {
         bits = masked;
     }
     matches!(inst.op, Op::Integer(IntegerOp::ShiftRight | IntegerOp::ShiftRightSigned))
-        && is_long
+        && drops_mantissa
         && !graph.is_tainted(shift.with(bits), Taint::Mangled)
         && !graph.may_be_unseen_floats(shift.with(bits))
 }

@@ -1,15 +1,19 @@
 //! Tells the uses of a value that always happen from those that depend on a choice.
 //!
-//! The adjoint of a value that is computed and then not used is exactly zero, while its partials may
-//! be infinite: a program is free to take the logarithm of zero, and then select something else.
+//! A program is free to take the logarithm of zero, and then select something else. The adjoint of the value that
+//! was not selected is exactly zero, while its partial is infinite, so their product needs a guard.
+//!
+//! A use always happens if the user's block post-dominates the value's, and the user is no choice: no select, minimum
+//! or maximum. A choice still always uses the values from which all its alternatives are computed. When in doubt, a use
+//! is optional, which only costs a guard.
 
 use super::dependence::Node;
 use crate::flow::{Flow, Scope};
-use crate::ir::*;
+use crate::ir::{Block, Function, FunctionId, Inst, Op, Program, Site, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// How many values a search looks at before it gives up.
-const FARTHEST: usize = 48;
+/// How many values the search for the sources of an alternative looks at.
+const MOST_SOURCES: usize = 48;
 
 #[derive(Default)]
 pub struct Selection {
@@ -36,19 +40,13 @@ impl Selection {
                     self.optional.insert((user.with(arg), receiver));
                 }
             }
-            let mut sources = alternatives(inst).iter().map(|&alternative| sources(function, alternative));
-            if let Some(mut common) = inst.ty.float_kind().and_then(|_| sources.next()) {
-                sources.for_each(|next| common.retain(|value| next.contains(value)));
-                common.retain(|&source| {
-                    flow.encloses(flow.scope(source), flow.scope(value))
-                        && flow.always_leads(function, flow.block_of(source), flow.block_of(value))
-                });
-                self.common.insert(user, common);
+            if inst.ty.float_kind().is_some() && !alternatives(inst).is_empty() {
+                self.common.insert(user, common_sources(function, flow, value));
             }
         }
     }
 
-    /// What is used whenever `user` is, of `inputs`, which are all that it may use.
+    /// What is used whenever `user` is. `inputs` are all that it may use.
     pub fn always_used_by(&self, user: Node, inputs: &[Node]) -> Vec<Node> {
         let Node::Value(user) = user else { return inputs.to_vec() };
         let is_optional =
@@ -67,15 +65,16 @@ fn always_uses(function: &Function, flow: &Flow, user: Value, index: usize) -> b
         let data = &flow.scopes[scope];
         function.phis(data.header).any(|phi| function[phi].incoming_from(data.latch) == arg)
     };
+    if !flow.loops_apart_from(flow.scope(arg), flow.scope(user)).all(is_carried) {
+        return false;
+    }
     let reaches = |block: Block| flow.always_leads(function, flow.block_of(arg), block);
-    flow.loops_apart_from(flow.scope(arg), flow.scope(user)).all(is_carried)
-        && match &inst.op {
-            Op::Phi(from) => {
-                let is_forwards = flow.index_of(from[index]) < flow.index_of(block);
-                is_forwards && reaches(from[index]) && goes_on_only_to(function, flow, from[index], block)
-            }
-            _ => alternatives(inst).is_empty() && reaches(block),
-        }
+    let Op::Phi(predecessors) = &inst.op else {
+        return alternatives(inst).is_empty() && reaches(block);
+    };
+    let from = predecessors[index];
+    let is_back_edge = flow.index_of(from) >= flow.index_of(block);
+    !is_back_edge && reaches(from) && goes_on_only_to(function, flow, from, block)
 }
 
 /// The values of which a choice yields one.
@@ -88,10 +87,25 @@ fn alternatives(inst: &Inst) -> &[Value] {
     }
 }
 
+/// The values on which every alternative of a choice depends, and which always lead to the choice.
+fn common_sources(function: &Function, flow: &Flow, choice: Value) -> Vec<Value> {
+    let [first, others @ ..] = alternatives(&function[choice]) else { return Vec::new() };
+    let mut common = sources(function, *first);
+    for &other in others {
+        let of_other = sources(function, other);
+        common.retain(|source| of_other.contains(source));
+    }
+    common.retain(|&source| {
+        flow.encloses(flow.scope(source), flow.scope(choice))
+            && flow.always_leads(function, flow.block_of(source), flow.block_of(choice))
+    });
+    common
+}
+
 /// The value, and the nearest of those from which it is computed without any choice.
 fn sources(function: &Function, value: Value) -> Vec<Value> {
     let mut found = vec![value];
-    for next in 0..FARTHEST {
+    for next in 0..MOST_SOURCES {
         let Some(inst) = found.get(next).map(|&value| &function[value]) else { break };
         if let Op::Math(math) = inst.op
             && !math.chooses()

@@ -1,23 +1,33 @@
-//! Recognises the instructions that only move bytes: casts, shuffles, and the shifts and masks
-//! with which an ABI packs floats into integers.
+//! Recognises the instructions that only move bytes: casts, shuffles, and the shifts and masks with which an ABI
+//! packs floats into integers.
+//!
+//! An `or` only moves bytes if its operands fill different ones. A forward known-bits analysis proves that, in one
+//! pass over each function: it tracks which bits of each integer may be set, and takes any bit of a phi to be.
+//!
+//! Invariant: each byte that an instruction with a [`Movement`] takes from an operand is listed, and arrives unchanged
+//! but for the top bits in `sign_bytes`. An instruction that is not recognised has none, and counts as arithmetic.
 
-use crate::ir::*;
+use crate::ir::{Cast, Constant, Function, Inst, IntegerOp, Move, Op, Type, Value};
 use cranelift_entity::SecondaryMap;
 use smallvec::{SmallVec, smallvec};
 
 #[derive(Clone, Debug, Default)]
 pub struct Movement {
+    /// Several moves fill the same bytes if the instruction chooses between them, as a phi does.
     pub moves: SmallVec<[Move; 2]>,
-    /// Bytes of the result that were moved but whose top bit may have changed: signs, if they end a float.
-    pub resigned: SmallVec<[u64; 1]>,
-    /// Bytes of a cast's operand that are certainly zero.
-    pub blank: SmallVec<[u64; 1]>,
+    /// The bytes of the result that were moved, but whose top bit may have changed. At the end of a float, that bit is
+    /// the sign.
+    pub sign_bytes: SmallVec<[u64; 1]>,
+    /// The bytes of a cast's operand that are certainly zero.
+    pub zero_bytes: SmallVec<[u64; 1]>,
 }
+
+const TOP_BIT: u8 = 0x80;
 
 /// For each byte of an integer, the bits that may be set.
 type Mask = SmallVec<[u8; 8]>;
 
-/// Visits the instructions of a function, each after its operands unless it is a phi.
+/// Reports the movement of each instruction that has one.
 pub fn find_movements(function: &Function, mut found: impl FnMut(Value, Movement)) {
     let mut finder = Finder { function, masks: SecondaryMap::new() };
     for block in function.reachable_blocks() {
@@ -42,26 +52,30 @@ fn whole_bytes(ty: &Type) -> bool {
 
 impl Finder<'_> {
     fn movement(&self, inst: &Inst) -> Option<Movement> {
+        if !whole_bytes(&inst.ty) {
+            return None;
+        }
         let ty_of = |operand: usize| &self.function[inst.args[operand]].ty;
         let constant =
             |operand: usize| self.function.int_constant(inst.args[operand]).map(|number| number as u64);
         let (size, width) = (inst.ty.size(), inst.ty.element().size());
         let step = |operand: usize, from, to, size| Move { operand: operand as u32, from, to, size };
         let whole = |operand: usize| step(operand, 0, 0, size);
+        // The first operand, with `hole` bytes of the second put in.
         let around = |at: u64, hole: u64| {
             [step(0, 0, 0, at), step(1, 0, at, hole), step(0, at + hole, at + hole, size - at - hole)]
         };
         let lanes = 0..u64::from(inst.ty.lanes());
         let moves: Vec<Move> = match &inst.op {
-            _ if !whole_bytes(&inst.ty) => return None,
             Op::Phi(_) | Op::Identity => (0..inst.args.len()).map(whole).collect(),
             Op::Exchange(_) => vec![whole(1)],
             Op::Select => vec![whole(1), whole(2)],
             Op::Cast(Cast::Bits | Cast::SignExtend) if whole_bytes(ty_of(0)) => {
                 let from = ty_of(0).element().size();
-                match ty_of(0).size() == size || inst.ty.lanes() == 1 {
-                    true => vec![step(0, 0, 0, size.min(ty_of(0).size()))],
-                    false => lanes.map(|lane| step(0, lane * from, lane * width, from.min(width))).collect(),
+                if ty_of(0).size() == size || inst.ty.lanes() == 1 {
+                    vec![step(0, 0, 0, size.min(ty_of(0).size()))]
+                } else {
+                    lanes.map(|lane| step(0, lane * from, lane * width, from.min(width))).collect()
                 }
             }
             Op::Extract(path) => vec![step(0, ty_of(0).descend(path).0, 0, size)],
@@ -98,10 +112,12 @@ impl Finder<'_> {
             _ => return None,
         };
         let mut movement = Movement::default();
-        moves.into_iter().filter(|step| step.size > 0).for_each(|step| movement.add(step));
+        for step in moves.into_iter().filter(|step| step.size > 0) {
+            movement.add(step);
+        }
         if inst.op == Op::Cast(Cast::Bits) {
-            movement.blank =
-                (0..).zip(self.mask(inst.args[0])).filter(|byte| byte.1 == 0).map(|byte| byte.0).collect();
+            let bytes = (0..).zip(self.mask(inst.args[0]));
+            movement.zero_bytes = bytes.filter(|&(_, bits)| bits == 0).map(|(byte, _)| byte).collect();
         }
         Some(movement)
     }
@@ -114,24 +130,24 @@ impl Finder<'_> {
         for (byte, bits) in (0..).zip(mask) {
             match bits {
                 0 => {}
-                0xff | 0x7f => movement.keep(operand, byte, bits == 0x7f),
+                0xff => movement.keep(operand, byte),
+                0x7f => movement.keep_but_for_sign(operand, byte),
                 _ => return None,
             }
         }
         Some(movement)
     }
 
-    /// An `or` whose operands fill different bytes, but for signs.
+    /// An `or` or a `xor` whose operands fill different bytes, but for signs.
     fn merging(&self, inst: &Inst) -> Option<Movement> {
         let mut movement = Movement::default();
         for (byte, bits) in (0..).zip(self.mask(inst.args[0]).into_iter().zip(self.mask(inst.args[1]))) {
             match bits {
                 (0, 0) => {}
-                (_, other @ (0 | 0x80)) if bits.0 != 0 && bits != (0x80, 0x80) => {
-                    movement.keep(0, byte, other != 0)
-                }
-                (other @ (0 | 0x80), _) => movement.keep(1, byte, other != 0),
-                (_, 0x80) => movement.keep(0, byte, true),
+                (_, 0) => movement.keep(0, byte),
+                (0, _) => movement.keep(1, byte),
+                (TOP_BIT, _) => movement.keep_but_for_sign(1, byte),
+                (_, TOP_BIT) => movement.keep_but_for_sign(0, byte),
                 _ => return None,
             }
         }
@@ -147,6 +163,7 @@ impl Finder<'_> {
         Some(lane.take(ty.element().size() as usize).cycle().take(ty.size() as usize).collect())
     }
 
+    /// The bits of a value that may be set.
     fn mask(&self, value: Value) -> Mask {
         let ty = &self.function[value].ty;
         let known = self.masks[value].clone().or_else(|| self.constant_bytes(value));
@@ -157,6 +174,7 @@ impl Finder<'_> {
         }
     }
 
+    /// The bits of the instruction's result that may be set, if some are known not to be.
     fn result_mask(&self, inst: &Inst, movement: Option<&Movement>) -> Option<Mask> {
         if !matches!(inst.ty.element(), Type::Int(_)) {
             return None;
@@ -188,20 +206,24 @@ impl Finder<'_> {
 impl Movement {
     /// Neighbours that move together are one move, so that a double stays whole in a shuffle of its halves.
     fn add(&mut self, step: Move) {
-        match self.moves.last_mut() {
-            Some(last)
-                if (last.operand, last.from + last.size, last.to + last.size)
-                    == (step.operand, step.from, step.to) =>
-            {
-                last.size += step.size
-            }
-            _ => self.moves.push(step),
+        if let Some(last) = self.moves.last_mut()
+            && last.operand == step.operand
+            && last.from + last.size == step.from
+            && last.to + last.size == step.to
+        {
+            last.size += step.size;
+        } else {
+            self.moves.push(step);
         }
     }
 
     /// Notes that a byte stays where it was in the operand.
-    fn keep(&mut self, operand: usize, byte: u64, resigned: bool) {
+    fn keep(&mut self, operand: usize, byte: u64) {
         self.add(Move { operand: operand as u32, from: byte, to: byte, size: 1 });
-        self.resigned.extend(resigned.then_some(byte));
+    }
+
+    fn keep_but_for_sign(&mut self, operand: usize, byte: u64) {
+        self.keep(operand, byte);
+        self.sign_bytes.push(byte);
     }
 }

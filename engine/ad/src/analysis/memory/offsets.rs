@@ -1,46 +1,64 @@
-//! Sets of byte offsets, regular enough for arrays within the records of arrays.
+//! Sets of byte offsets, as nested strided intervals.
 //!
-//! Every operation may answer with more offsets than the exact set, and never with fewer.
+//! A set is a start and up to three dimensions, each with a stride and a span. In an array of
+//! `struct { double x[3]; int id; }`, the floats are at `0 + {0, 32, ...} + {0, 8, 16}`, which stays apart from the
+//! integers at `24 + {0, 32, ...}`.
+//!
+//! Invariant: an operation may answer with more offsets than the exact set, and never with fewer. Where the exact set
+//! has no such form, two dimensions are merged into one whose stride is the greatest common divisor of theirs.
 
 use smallvec::SmallVec;
 
 /// Farther than any offset: stands for "without bound".
 pub const FAR: i64 = 1 << 46;
 
-/// How deeply arrays may nest before the innermost two are blurred into one.
+/// How many dimensions a set may have before the innermost two are merged.
 const DEPTH: usize = 3;
-/// How many rounds of an array are compared one by one.
-const MOST_ROUNDS: i64 = 4;
+/// How many elements of an array [`Offsets::differences`] compares one by one.
+const MOST_ELEMENTS: i64 = 4;
 
-/// The offsets 0, `stride`, ... up to `span`. All zero if unused.
+/// One dimension: the offsets 0, `stride`, ... up to `span`. Both are zero if the dimension is not used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Steps {
+struct Dimension {
     stride: i64,
     span: i64,
 }
 
-/// `start`, plus one of each of the steps. The outermost come first, and each holds all the later ones
-/// within its stride.
+/// The sums of `start` and one offset from each dimension. The outermost dimension comes first, and all the later
+/// ones fit within its stride.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Offsets {
     start: i64,
-    steps: [Steps; DEPTH],
+    dimensions: [Dimension; DEPTH],
 }
 
 pub fn gcd(a: i64, b: i64) -> i64 {
     if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
+/// The first of two neighbouring dimensions that must become one: because they interleave, because the outer just
+/// continues the inner, or because there are too many. The dimensions are sorted by stride, the innermost first.
+fn pair_to_merge(dimensions: &[Dimension]) -> Option<usize> {
+    let mut inner_span = 0;
+    for (index, pair) in dimensions.windows(2).enumerate() {
+        inner_span += pair[0].span;
+        if inner_span >= pair[1].stride || pair[0].span + pair[0].stride == pair[1].stride {
+            return Some(index);
+        }
+    }
+    (dimensions.len() > DEPTH).then_some(0)
+}
+
 impl Offsets {
     pub const ZERO: Offsets = Offsets::exact(0);
     pub const ANY: Offsets = {
         let mut any = Offsets::exact(-FAR);
-        any.steps[0] = Steps { stride: 1, span: 2 * FAR };
+        any.dimensions[0] = Dimension { stride: 1, span: 2 * FAR };
         any
     };
 
     pub const fn exact(start: i64) -> Offsets {
-        Offsets { start, steps: [Steps { stride: 0, span: 0 }; DEPTH] }
+        Offsets { start, dimensions: [Dimension { stride: 0, span: 0 }; DEPTH] }
     }
 
     /// `stride` times each number from `least` to `most`.
@@ -51,7 +69,7 @@ impl Offsets {
         let step = stride.saturating_abs().min(FAR);
         let bound = |count: i64| count.clamp(-FAR / step, FAR / step) * step * stride.signum();
         let (a, b) = (bound(least), bound(most));
-        Offsets::new(a.min(b), [Steps { stride: step, span: (a - b).abs() }])
+        Offsets::new(a.min(b), [Dimension { stride: step, span: (a - b).abs() }])
     }
 
     /// `count` offsets, `stride` apart.
@@ -59,31 +77,25 @@ impl Offsets {
         Offsets::multiples(stride, 0, count - 1).shift(start)
     }
 
-    fn new(start: i64, steps: impl IntoIterator<Item = Steps>) -> Offsets {
-        let mut steps: SmallVec<[Steps; 2 * DEPTH]> =
-            steps.into_iter().filter(|steps| steps.span > 0).collect();
-        loop {
-            steps.sort_unstable();
-            let mut reach = 0;
-            let blends = |pair: &[Steps]| {
-                reach += pair[0].span;
-                reach >= pair[1].stride || pair[0].span + pair[0].stride == pair[1].stride
-            };
-            let Some(at) = steps.windows(2).position(blends).or((steps.len() > DEPTH).then_some(0)) else {
-                break;
-            };
-            let high = steps.remove(at + 1);
-            steps[at] =
-                Steps { stride: gcd(steps[at].stride, high.stride), span: steps[at].span + high.span };
+    /// The sums of `start` and any dimensions, in normal form.
+    fn new(start: i64, dimensions: impl IntoIterator<Item = Dimension>) -> Offsets {
+        let mut dimensions: SmallVec<[Dimension; 2 * DEPTH]> =
+            dimensions.into_iter().filter(|dimension| dimension.span > 0).collect();
+        dimensions.sort_unstable();
+        while let Some(index) = pair_to_merge(&dimensions) {
+            let (inner, outer) = (dimensions[index], dimensions.remove(index + 1));
+            dimensions[index] =
+                Dimension { stride: gcd(inner.stride, outer.stride), span: inner.span + outer.span };
+            dimensions.sort_unstable();
         }
-        let steps = [(); DEPTH].map(|()| steps.pop().unwrap_or_default());
-        Offsets { start, steps }.clip(-FAR, FAR).unwrap_or(Offsets::ANY)
+        let dimensions = std::array::from_fn(|_| dimensions.pop().unwrap_or_default());
+        Offsets { start, dimensions }.clip(-FAR, FAR).unwrap_or(Offsets::ANY)
     }
 
-    /// The offsets of the outermost array's first round.
+    /// The offsets within the first element of the outermost dimension.
     fn inner(mut self) -> Offsets {
-        self.steps[0] = Steps::default();
-        self.steps.rotate_left(1);
+        self.dimensions[0] = Dimension::default();
+        self.dimensions.rotate_left(1);
         self
     }
 
@@ -96,30 +108,31 @@ impl Offsets {
     }
 
     pub fn last(self) -> i64 {
-        self.start + self.steps.iter().map(|steps| steps.span).sum::<i64>()
+        self.start + self.dimensions.iter().map(|dimension| dimension.span).sum::<i64>()
     }
 
+    /// Whether the set has a single offset.
     pub fn is_exact(self) -> bool {
         self.period() == 0
     }
 
-    /// The largest step, or zero.
+    /// The largest stride, or zero for a single offset.
     pub fn period(self) -> i64 {
-        self.steps[0].stride
+        self.dimensions[0].stride
     }
 
-    /// The smallest step, or zero.
-    pub fn grain(self) -> i64 {
-        self.steps.iter().rfind(|steps| steps.span > 0).map_or(0, |steps| steps.stride)
+    /// The smallest stride, or zero for a single offset.
+    fn smallest_stride(self) -> i64 {
+        self.dimensions.iter().rfind(|dimension| dimension.span > 0).map_or(0, |dimension| dimension.stride)
     }
 
     /// Whether things of this size overlap each other if one starts at each offset.
     pub fn are_closer_than(self, size: u64) -> bool {
-        !self.is_exact() && self.grain() < size as i64
+        !self.is_exact() && self.smallest_stride() < size as i64
     }
 
     pub fn are_multiples_of(self, size: i64) -> bool {
-        self.start % size == 0 && self.steps.iter().all(|steps| steps.stride % size == 0)
+        self.start % size == 0 && self.dimensions.iter().all(|dimension| dimension.stride % size == 0)
     }
 
     pub fn shift(self, by: i64) -> Offsets {
@@ -131,43 +144,53 @@ impl Offsets {
         if other == Offsets::ZERO {
             return self;
         }
-        Offsets::new(self.start + other.start, self.steps.into_iter().chain(other.steps))
+        Offsets::new(self.start + other.start, self.dimensions.into_iter().chain(other.dimensions))
     }
 
-    /// Reports every difference of one offset from each, from `least` to `most`.
+    /// Reports the differences between an offset of this set and one of the other, from `least` to `most`.
     ///
-    /// Taking all differences at once would blur an array of records into its fields, so the few
-    /// rounds that matter are compared one by one.
+    /// Taking all differences at once would merge the fields of an array of records. So if only a few distances
+    /// between elements can give a difference in the range, those are compared one by one.
     pub fn differences(self, other: Offsets, least: i64, most: i64, found: &mut impl FnMut(Offsets)) {
         if self.last() - other.start < least || self.start - other.last() > most {
             return;
         }
         let stride = self.period().max(other.period());
         if !self.is_exact() && !other.is_exact() {
+            // One element of a set, and the index of its last. A set with a shorter period is a single element.
             let peel = |set: Offsets| {
-                if set.period() == stride { (set.inner(), set.steps[0].span / stride) } else { (set, 0) }
+                if set.period() == stride { (set.inner(), set.dimensions[0].span / stride) } else { (set, 0) }
             };
-            let ((left, ahead), (right, behind)) = (peel(self), peel(other));
-            let first = (-(left.last() - right.start - least).div_euclid(stride)).max(-behind);
-            let last = (most + right.last() - left.start).div_euclid(stride).min(ahead);
-            if last - first < MOST_ROUNDS {
-                let moved = |round: i64| left.starting_at(left.start + round * stride);
-                return (first..=last).for_each(|round| moved(round).differences(right, least, most, found));
+            let ((left, last_left), (right, last_right)) = (peel(self), peel(other));
+            let first = (-(left.last() - right.start - least).div_euclid(stride)).max(-last_right);
+            let last = (most + right.last() - left.start).div_euclid(stride).min(last_left);
+            if last - first < MOST_ELEMENTS {
+                for distance in first..=last {
+                    left.starting_at(left.start + distance * stride).differences(right, least, most, found);
+                }
+                return;
             }
         }
-        self.plus(other.starting_at(-other.last())).clip(least, most).into_iter().for_each(found);
+        // Each set is symmetric, so its negation has the same dimensions.
+        let negated = other.starting_at(-other.last());
+        if let Some(differences) = self.plus(negated).clip(least, most) {
+            found(differences);
+        }
     }
 
-    /// Those from `least` to `most`.
+    /// Drops the elements of the outermost dimension that lie wholly outside `least..=most`. `None` if nothing is left.
     pub fn clip(mut self, least: i64, most: i64) -> Option<Offsets> {
         if self.start >= least && self.last() <= most {
             return Some(self);
         }
-        let Steps { stride, span } = Some(self.steps[0]).filter(|steps| steps.span > 0)?;
+        let Dimension { stride, span } = self.dimensions[0];
+        if span == 0 {
+            return None;
+        }
         let skipped = -(self.inner().last() - least).div_euclid(stride).min(0);
         let last = (most - self.start).div_euclid(stride).min(span / stride);
         self.start += skipped * stride;
-        self.steps[0].span = (last - skipped) * stride;
+        self.dimensions[0].span = (last - skipped) * stride;
         match last - skipped {
             ..0 => None,
             0 => self.inner().clip(least, most),
@@ -181,9 +204,9 @@ impl Offsets {
             None => Vec::new(),
             Some(only) if only.is_exact() => vec![only.start],
             Some(set) => {
-                let rounds = (0..=set.steps[0].span).step_by(set.period() as usize);
-                rounds
-                    .flat_map(|round| set.inner().starting_at(set.start + round).within(least, most))
+                let elements = (0..=set.dimensions[0].span).step_by(set.period() as usize);
+                elements
+                    .flat_map(|element| set.inner().starting_at(set.start + element).within(least, most))
                     .collect()
             }
         }
@@ -205,14 +228,18 @@ impl Offsets {
         {
             return false;
         }
-        self.is_exact() || {
-            let phase = (other.start - self.start).rem_euclid(self.period());
-            let loose = other.steps.into_iter().filter(|steps| steps.stride % self.period() != 0);
-            self.inner().starting_at(0).covers(Offsets::new(phase, loose))
+        if self.is_exact() {
+            return true;
         }
+        // Modulo the period, the other's offsets must lie within one element.
+        let phase = (other.start - self.start).rem_euclid(self.period());
+        let remaining =
+            other.dimensions.into_iter().filter(|dimension| dimension.stride % self.period() != 0);
+        self.inner().starting_at(0).covers(Offsets::new(phase, remaining))
     }
 
-    /// Covers both. A bound that moves again is dropped, so a chain of joins is short.
+    /// A set that covers both. This is a widening: unless both are single offsets, each bound of `self` that `other`
+    /// exceeds is dropped, so a chain of joins is short.
     pub fn join(self, other: Offsets) -> Offsets {
         if self.covers(other) {
             return self;
@@ -223,13 +250,16 @@ impl Offsets {
         }
         let least = if other.start < self.start { -FAR } else { 0 };
         let most = if other.last() > self.last() { FAR } else { 0 };
-        let stride =
-            self.steps.iter().chain(&other.steps).fold(distance, |stride, steps| gcd(stride, steps.stride));
+        let stride = self
+            .dimensions
+            .iter()
+            .chain(&other.dimensions)
+            .fold(distance, |stride, dimension| gcd(stride, dimension.stride));
         let repeated =
             [distance, other.period()].map(|step| self.plus(Offsets::multiples(step, least, most)));
-        let blurred = Offsets::multiples(stride, least, most.max((self.last() - self.start) / stride))
+        let flattened = Offsets::multiples(stride, least, most.max((self.last() - self.start) / stride))
             .shift(self.start);
-        let mut candidates = repeated.into_iter().chain([blurred]);
+        let mut candidates = repeated.into_iter().chain([flattened]);
         candidates
             .find(|all| all.covers(self) && all.covers(other))
             .unwrap_or_else(|| Offsets::everywhere(self.start, stride))
@@ -238,13 +268,13 @@ impl Offsets {
     /// The offsets that differ from `start` by any multiple of `stride`.
     fn everywhere(start: i64, stride: i64) -> Offsets {
         let first = start.rem_euclid(stride) - (FAR / stride + 2) * stride;
-        Offsets::new(first, [Steps { stride, span: (2 * (FAR / stride) + 4) * stride }])
+        Offsets::new(first, [Dimension { stride, span: (2 * (FAR / stride) + 4) * stride }])
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::Offsets;
     use std::collections::BTreeSet;
 
     fn samples() -> Vec<Offsets> {

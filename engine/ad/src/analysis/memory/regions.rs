@@ -1,105 +1,54 @@
-//! Marks each instruction with the memory it reads and writes, and says which marks may overlap.
+//! Mod/ref analysis: marks each instruction with the memory that it reads and writes, and says which marks may overlap.
+//!
+//! A [`Region`] is an interned set of spans. Regions are stored in the instructions' [`MemoryEffects`], so they
+//! survive as later passes copy and move instructions, and those passes need not know about pointers.
+//!
+//! There are two alias queries, both computed once:
+//!
+//! - [`Regions::overwritten_by`] lists the writes that may change what a read has seen. Reverse mode asks it whether a
+//!   load can be repeated instead of taped. It uses strict aliasing, if the user has enabled that.
+//! - *Alias classes* partition the loads and stores, by union-find over objects. Accesses in different classes never
+//!   overlap. Shadows have classes of their own, because the caller's shadows need not overlap as their primals do.
+//!
+//! Invariant: an instruction's regions cover all that it may access. Regions overlap unless the graph proves that they
+//! do not, and an instruction without a class may overlap any other.
 
-use super::*;
-use crate::ir::external::{Behaviour, Opacity, Role, Writes};
-use cranelift_entity::{EntitySet, SecondaryMap};
+use super::effects::{Effects, Footprint};
+use super::{Graph, Object, Origin, Span, extent_of};
+use crate::ir::external::Behaviour;
+use crate::ir::{Inst, MemoryEffects, Op, Program, Region, Site, Space, Value};
+use crate::request::Request;
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 
-/// An object that is accessed in more ways than this counts as one stretch, so that comparing
+/// An object that is accessed through more different spans than this counts as accessed whole, so that comparing
 /// regions stays cheap.
 const MOST_SPANS: usize = 64;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct RegionData {
-    spans: Vec<Span>,
-    /// Which accesses it may meet in other objects that turn out to be the same memory.
-    reach: Reach,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Reach {
-    Any,
-    /// Strict aliasing keeps accesses of other scalar types away.
-    Type(Type),
-    /// A number or a pointer, of any type.
-    Scalar,
-    /// A library's own object. The user's pointers only lead to its text.
-    Text,
-}
-
-impl Reach {
-    fn meets(&self, other: &Reach) -> bool {
-        match (self, other) {
-            (Reach::Text, Reach::Type(_) | Reach::Scalar) | (Reach::Type(_) | Reach::Scalar, Reach::Text) => {
-                false
-            }
-            (Reach::Type(own), Reach::Type(other)) => own == other,
-            _ => true,
-        }
-    }
-}
-
+#[derive(Default)]
 pub struct Regions {
-    regions: PrimaryMap<Region, RegionData>,
-    /// For a region that is read, the written ones that may overlap it.
+    footprints: PrimaryMap<Region, Footprint>,
+    /// For each region, the written ones that may overlap it.
     overwritten_by: SecondaryMap<Region, Vec<Region>>,
-    /// Those that some write may reach, even against the aliasing rules.
+    /// The regions that some write may reach, even in a program that breaks the rules of strict aliasing.
     changed: EntitySet<Region>,
-    /// The alias classes of the primal and of the shadow.
-    classes: SecondaryMap<Region, [Option<u32>; 2]>,
-    /// For the arrays of calls with hooks.
+    primal_classes: SecondaryMap<Region, Option<u32>>,
+    shadow_classes: SecondaryMap<Region, Option<u32>>,
+    /// The region of each array of a call of BLAS or MPI, by the call and the operand's index.
     of_operands: FxHashMap<(Site, usize), Region>,
-    /// What the reverse half of each rule reads.
+    /// What the reverse half of each custom rule reads.
     of_rules: FxHashMap<Site, Region>,
 }
 
 impl Regions {
-    /// Sets the `touch` of every instruction.
+    /// Sets the `effects` of every instruction.
     pub fn mark(program: &mut Program, request: &Request, graph: &Graph) -> Regions {
-        let touched: Vec<_> =
-            program.instructions().map(|(site, _)| (site, touched(program, graph, site))).collect();
-        let all_spans =
-            touched.iter().flat_map(|(_, both)| both.iter().flatten()).flat_map(|data| &data.spans);
-        let mut ways: SecondaryMap<Object, usize> = SecondaryMap::new();
-        all_spans.collect::<FxHashSet<_>>().into_iter().for_each(|span| ways[span.object] += 1);
-
-        let mut regions = PrimaryMap::new();
-        let mut known: FxHashMap<RegionData, Region> = FxHashMap::default();
-        let mut intern = |mut data: RegionData| {
-            let crowded = data.spans.iter_mut().filter(|span| ways[span.object] > MOST_SPANS);
-            crowded.for_each(|span| *span = Span::whole(span.object));
-            *known.entry(data).or_insert_with_key(|data| regions.push(data.clone()))
-        };
-        for (site, both) in touched {
-            let [reads, writes] = both.map(|data| data.map(&mut intern));
-            program.functions[site.function][site.value].effects =
-                MemoryEffects { reads, writes, ..MemoryEffects::default() };
-        }
-        let (mut of_operands, mut of_rules) = (FxHashMap::default(), FxHashMap::default());
-        for (site, inst) in program.instructions() {
-            if let Some(Behaviour::Rule(rule)) = inst.op.behaviour() {
-                let reread: Vec<Value> =
-                    rule.rereads.iter().map(|&index| inst.args[index as usize]).collect();
-                let spans = graph.reachable_from(site, &reread).into_iter().map(Span::whole).collect();
-                of_rules.insert(site, intern(RegionData { spans, reach: Reach::Any }));
-            }
-            let Some(Behaviour::Hooked(hook)) = inst.op.behaviour() else { continue };
-            for (index, numbers) in hook.arrays() {
-                let spans = through(program, graph, site, index, extent_of(numbers));
-                of_operands.insert((site, index), intern(RegionData { spans, reach: Reach::Any }));
-            }
-        }
-        let mut regions = Regions {
-            regions,
-            of_operands,
-            of_rules,
-            overwritten_by: SecondaryMap::new(),
-            changed: EntitySet::new(),
-            classes: SecondaryMap::new(),
-        };
+        let mut regions = Regions::intern_footprints(program, graph);
         regions.find_overlaps(program, request, graph);
-        regions.find_classes(program, request, graph);
+        regions.primal_classes = regions.alias_classes(program, request, graph, Space::Primal);
+        regions.shadow_classes = regions.alias_classes(program, request, graph, Space::Shadow);
         for inst in program.functions.values_mut().flat_map(|function| function.values.values_mut()) {
             inst.effects = regions.in_space(inst.effects, Space::Primal);
         }
@@ -107,229 +56,183 @@ impl Regions {
     }
 
     pub fn count(&self) -> usize {
-        self.regions.len()
+        self.footprints.len()
     }
 
     pub fn spans(&self, region: Option<Region>) -> &[Span] {
-        region.map_or(&[], |region| &self.regions[region].spans)
+        region.map_or(&[], |region| &self.footprints[region].spans)
     }
 
     pub fn objects(&self, region: Option<Region>) -> impl Iterator<Item = Object> + Clone {
         self.spans(region).iter().map(|span| span.object)
     }
 
+    /// The objects that an access writes, or else those that it reads.
+    pub fn accessed_objects(&self, access: &Inst) -> impl Iterator<Item = Object> + Clone + use<'_> {
+        self.objects(access.effects.writes.or(access.effects.reads))
+    }
+
+    /// The region of one array of a call of BLAS or MPI.
     pub fn of_operand(&self, call: Site, index: usize) -> Option<Region> {
         self.of_operands.get(&(call, index)).copied()
     }
 
+    /// The primal memory that the reverse half of a custom rule reads, if there is any.
     pub fn reread_by(&self, rule: Site) -> Option<Region> {
         self.of_rules.get(&rule).copied().filter(|&region| !self.spans(Some(region)).is_empty())
     }
 
+    /// The written regions that may overlap this one.
     pub fn overwritten_by(&self, read: Region) -> &[Region] {
         &self.overwritten_by[read]
     }
 
+    /// Whether the request leaves the region as it is. The answer does not rely on strict aliasing.
     pub fn is_never_written(&self, read: Option<Region>) -> bool {
         read.is_some_and(|read| !self.changed.contains(read))
     }
 
-    /// The same bytes, of the primal or of the shadow.
+    /// The same effects on the primal or on the shadow, with the alias class that they have there.
     pub fn in_space(&self, effects: MemoryEffects, space: Space) -> MemoryEffects {
-        let region = effects.writes.or(effects.reads);
-        MemoryEffects {
-            space,
-            class: region.and_then(|region| self.classes[region][usize::from(space == Space::Shadow)]),
-            ..effects
+        let classes = if space == Space::Shadow { &self.shadow_classes } else { &self.primal_classes };
+        let class = effects.writes.or(effects.reads).and_then(|region| classes[region]);
+        MemoryEffects { space, class, ..effects }
+    }
+
+    /// Makes a region of each different footprint, and gives the instructions theirs.
+    fn intern_footprints(program: &mut Program, graph: &Graph) -> Regions {
+        let mut accesses = Vec::new();
+        for (site, _) in program.instructions() {
+            let effects = Effects { program, graph, site };
+            accesses.push((site, effects.reads(), effects.writes()));
         }
+        let footprints = accesses.iter().flat_map(|(_, reads, writes)| reads.iter().chain(writes));
+        let spans: FxHashSet<&Span> = footprints.flat_map(|footprint| &footprint.spans).collect();
+        let mut span_counts: SecondaryMap<Object, usize> = SecondaryMap::new();
+        for span in spans {
+            span_counts[span.object] += 1;
+        }
+
+        let mut regions = Regions::default();
+        let mut known: FxHashMap<Footprint, Region> = FxHashMap::default();
+        let mut intern = |mut footprint: Footprint| {
+            for span in footprint.spans.iter_mut().filter(|span| span_counts[span.object] > MOST_SPANS) {
+                *span = Span::whole(span.object);
+            }
+            *known.entry(footprint).or_insert_with_key(|footprint| regions.footprints.push(footprint.clone()))
+        };
+        for (site, reads, writes) in accesses {
+            let (reads, writes) = (reads.map(&mut intern), writes.map(&mut intern));
+            program.functions[site.function][site.value].effects =
+                MemoryEffects { reads, writes, ..MemoryEffects::default() };
+        }
+        for (site, inst) in program.instructions() {
+            match inst.op.behaviour() {
+                Some(Behaviour::Rule(rule)) => {
+                    let reread: Vec<Value> =
+                        rule.rereads.iter().map(|&index| inst.args[index as usize]).collect();
+                    let footprint = Footprint::of_objects(graph.reachable_from(site, &reread));
+                    regions.of_rules.insert(site, intern(footprint));
+                }
+                Some(Behaviour::Hooked(hook)) => {
+                    for (index, numbers) in hook.arrays() {
+                        let footprint = Effects { program, graph, site }.untyped(index, extent_of(numbers));
+                        regions.of_operands.insert((site, index), intern(footprint));
+                    }
+                }
+                _ => {}
+            }
+        }
+        regions
     }
 
     fn find_overlaps(&mut self, program: &Program, request: &Request, graph: &Graph) {
-        // Objects that may be each other share the bucket of the unknown one. Constants have none.
-        let bucket = |span: &Span| match graph.objects[span.object].origin {
-            Origin::Global(id) if program.globals[id].constant => None,
-            _ => Some(if graph.objects[span.object].exposed { Object::UNKNOWN } else { span.object }),
+        // Only spans in one bucket are compared. Exposed objects may be each other, so they share the unknown one's.
+        let bucket_of = |span: &Span| {
+            let data = &graph.objects[span.object];
+            if data.is_read_only(program) {
+                return None;
+            }
+            Some(if data.exposed { Object::UNKNOWN } else { span.object })
+        };
+        let may_be_same_memory = |read: Object, written: Object| {
+            if read != written {
+                return graph.may_alias(request, Space::Primal, [read, written]);
+            }
+            // Such an object stands for many blocks, and the pointer to one may lead into the middle of another.
+            matches!(graph.objects[read].origin, Origin::Behind(_) | Origin::Unknown)
         };
         let mut written = EntitySet::new();
         written.extend(program.instructions().filter_map(|(_, inst)| inst.effects.writes));
-        let mut writes: SecondaryMap<Object, Vec<(Region, Span)>> = SecondaryMap::new();
+        let mut buckets: SecondaryMap<Object, Vec<(Region, Span)>> = SecondaryMap::new();
         for region in written.iter() {
-            for span in &self.regions[region].spans {
-                bucket(span).into_iter().for_each(|bucket| writes[bucket].push((region, *span)));
+            for span in &self.footprints[region].spans {
+                if let Some(bucket) = bucket_of(span) {
+                    buckets[bucket].push((region, *span));
+                }
             }
         }
-        for (region, read) in &self.regions {
-            let mut found = EntitySet::new();
-            for (span, bucket) in read.spans.iter().filter_map(|span| Some((span, bucket(span)?))) {
-                for (other, write) in &writes[bucket] {
-                    let may_be_same = || match span.object == write.object {
-                        // One such object stands for many, and a pointer may lead into the middle of another.
-                        true => {
-                            matches!(graph.objects[span.object].origin, Origin::Behind(_) | Origin::Unknown)
-                        }
-                        false => graph.may_alias(request, Space::Primal, [span.object, write.object]),
-                    };
-                    if found.contains(*other) || !(span.overlaps(write) || may_be_same()) {
+        for (region, footprint) in &self.footprints {
+            let mut writers = EntitySet::new();
+            for read in &footprint.spans {
+                let Some(bucket) = bucket_of(read) else { continue };
+                for &(writer, ref write) in &buckets[bucket] {
+                    if writers.contains(writer) {
+                        continue;
+                    }
+                    let overlaps = read.overlaps(write);
+                    if !overlaps && !may_be_same_memory(read.object, write.object) {
                         continue;
                     }
                     self.changed.insert(region);
-                    if span.overlaps(write) || read.reach.meets(&self.regions[*other].reach) {
-                        found.insert(*other);
+                    if overlaps || footprint.access_type.may_alias(&self.footprints[writer].access_type) {
+                        writers.insert(writer);
                     }
                 }
             }
-            self.overwritten_by[region] = found.iter().collect();
+            self.overwritten_by[region] = writers.iter().collect();
         }
     }
 
-    fn find_classes(&mut self, program: &Program, request: &Request, graph: &Graph) {
+    /// Numbers the regions of loads and stores, so that those with different numbers never overlap in this space.
+    fn alias_classes(
+        &self,
+        program: &Program,
+        request: &Request,
+        graph: &Graph,
+        space: Space,
+    ) -> SecondaryMap<Region, Option<u32>> {
         let accesses =
             program.instructions().filter(|(_, inst)| matches!(inst.op, Op::Load(_) | Op::Store(_)));
-        let accessed: FxHashSet<Region> =
+        let accessed: BTreeSet<Region> =
             accesses.filter_map(|(_, inst)| inst.effects.writes.or(inst.effects.reads)).collect();
-        let mut exposed: Vec<Object> =
-            accessed.iter().flat_map(|&region| self.objects(Some(region))).collect();
-        exposed.retain(|&object| graph.objects[object].exposed);
-        exposed.sort_unstable();
-        exposed.dedup();
-        let mut accessed: Vec<Region> = accessed.into_iter().collect();
-        accessed.sort_unstable();
-        for (index, space) in [Space::Primal, Space::Shadow].into_iter().enumerate() {
-            let mut sets = UnionFind::<u32>::new(graph.objects.len());
-            for pair in accessed.iter().flat_map(|&region| self.regions[region].spans.windows(2)) {
-                sets.union(pair[0].object.as_u32(), pair[1].object.as_u32());
-            }
-            let has_space = |object: &&Object| {
-                let data = &graph.objects[**object];
-                space == Space::Primal || data.is_internal() || data.duplicated_by.is_some()
-            };
-            for (at, &left) in exposed.iter().enumerate().filter(|(_, object)| has_space(object)) {
-                for &right in exposed[..at].iter().filter(has_space) {
-                    if graph.may_alias(request, space, [left, right]) {
-                        sets.union(left.as_u32(), right.as_u32());
-                    }
+        let mut sets = UnionFind::<u32>::new(graph.objects.len());
+        for pair in accessed.iter().flat_map(|&region| self.footprints[region].spans.windows(2)) {
+            sets.union(pair[0].object.as_u32(), pair[1].object.as_u32());
+        }
+
+        let may_have_aliases = |&object: &Object| {
+            let data = &graph.objects[object];
+            data.exposed && (space == Space::Primal || data.is_internal() || data.duplicated_by.is_some())
+        };
+        let objects = accessed.iter().flat_map(|&region| self.objects(Some(region)));
+        let candidates: BTreeSet<Object> = objects.filter(may_have_aliases).collect();
+        for &object in &candidates {
+            for &earlier in candidates.range(..object) {
+                if graph.may_alias(request, space, [object, earlier]) {
+                    sets.union(object.as_u32(), earlier.as_u32());
                 }
             }
-            let mut numbers = FxHashMap::default();
-            for &region in &accessed {
+        }
+
+        let mut numbers = FxHashMap::default();
+        let mut classes = SecondaryMap::new();
+        for region in accessed {
+            if let Some(object) = self.objects(Some(region)).next() {
                 let next = numbers.len() as u32;
-                let first = self.objects(Some(region)).next();
-                self.classes[region][index] =
-                    first.map(|object| *numbers.entry(sets.find(object.as_u32())).or_insert(next));
+                classes[region] = Some(*numbers.entry(sets.find(object.as_u32())).or_insert(next));
             }
         }
-    }
-}
-
-/// What so many bytes behind an operand may be.
-fn through(program: &Program, graph: &Graph, site: Site, index: usize, length: i64) -> Vec<Span> {
-    let (function, inst) = (&program.functions[site.function], &program[site]);
-    let Some(&pointer) = inst.args.get(index).filter(|&&arg| function[arg].ty.is_pointer()) else {
-        return Vec::new();
-    };
-    let mut spans = graph.spans(site.with(pointer), length);
-    // An access beyond all that is known, such as an array that is declared too short, still happens.
-    if spans.is_empty()
-        && !matches!(function[pointer].op, Op::Constant(Constant::Zero | Constant::Foreign(..)))
-    {
-        let objects = graph.targets(site.with(pointer)).map(|target| target.object);
-        spans.extend(objects.chain([Object::UNKNOWN]).map(Span::whole));
-    }
-    spans
-}
-
-/// What the instruction reads and what it writes.
-fn touched(program: &Program, graph: &Graph, site: Site) -> [Option<RegionData>; 2] {
-    let (function, inst) = (&program.functions[site.function], &program[site]);
-    let through = |index: usize, length: i64| through(program, graph, site, index, length);
-    let region = |spans: Vec<Span>, reach: Reach| Some(RegionData { spans, reach });
-    let any = |spans: Vec<Span>| region(spans, Reach::Any);
-    let typed = |index: usize, ty: &Type, access: &Access| {
-        let strict = access.source.as_ref().filter(|source| source.strict);
-        region(
-            through(index, ty.size() as i64),
-            strict.map_or(if ty.size() > 1 { Reach::Scalar } else { Reach::Any }, |source| {
-                Reach::Type(source.scalar.clone())
-            }),
-        )
-    };
-    let reachable =
-        || graph.reachable_from(site, &inst.args).into_iter().map(Span::whole).collect::<Vec<_>>();
-    let everything = || {
-        let globals =
-            program.globals.iter().filter(|(_, global)| !global.constant).map(|(id, _)| graph.global(id));
-        let pointed =
-            inst.args.iter().flat_map(|&arg| graph.targets(site.with(arg))).map(|target| target.object);
-        // A task finds its data through memory of the runtime's.
-        let is_task = matches!(inst.op.behaviour(), Some(Behaviour::Unknown { why: Opacity::Threads, .. }));
-        let escaped = graph.objects.iter().filter(|(_, data)| is_task && data.escaped).map(|object| object.0);
-        any(graph
-            .reachable(globals.chain(pointed).chain(escaped).chain([Object::UNKNOWN]))
-            .into_iter()
-            .map(Span::whole)
-            .collect())
-    };
-    match &inst.op {
-        Op::Load(access) => [typed(0, &inst.ty, access), None],
-        Op::Store(access) => [None, typed(1, &function[inst.args[0]].ty, access)],
-        Op::Copy(_) => [1, 0].map(|index| any(through(index, length_of(function, inst.args[2])))),
-        Op::Fill => [None, any(through(0, length_of(function, inst.args[2])))],
-        Op::External(external) => match external.behaviour {
-            Behaviour::Free(_) => [None, region(through(0, FAR), Reach::Any)],
-            Behaviour::Tape { .. } => [any(through(0, FAR)), None],
-            Behaviour::Lock { .. } => [any(reachable()), None],
-            Behaviour::Rule(_) => [everything(), everything()],
-            Behaviour::Hooked(ref hook) => [false, true].map(|is_write| {
-                let spans = |(index, role): (usize, &Role)| match role {
-                    Role::Numbers(numbers) if numbers.writes || !is_write => {
-                        through(index, extent_of(*numbers))
-                    }
-                    Role::Input | Role::Output if !is_write || *role == Role::Output => through(index, FAR),
-                    _ => Vec::new(),
-                };
-                any(hook.roles.iter().enumerate().flat_map(spans).collect())
-            }),
-            Behaviour::Unknown { why: Opacity::Runtime | Opacity::Message { .. }, .. } => {
-                [any(reachable()), any(reachable())]
-            }
-            Behaviour::Unknown { reads, writes, .. } => {
-                [reads, writes].map(|does| does.then(everything).flatten())
-            }
-            Behaviour::Passive(writes) => {
-                let written = match writes {
-                    Writes::Nothing | Writes::Character(_) | Writes::File { .. } => None,
-                    Writes::Anything => everything(),
-                    Writes::Integer(size) => {
-                        region(through(0, size as i64), Reach::Type(Type::of_bytes(size)))
-                    }
-                    Writes::Described(index) => {
-                        let elements = graph.pointees(&through(index as usize, POINTER_BYTES as i64));
-                        any(through(index as usize, FAR)
-                            .into_iter()
-                            .chain(elements.into_iter().map(Span::whole))
-                            .collect())
-                    }
-                    Writes::Handles | Writes::Environment => {
-                        any((0..inst.args.len()).flat_map(|index| through(index, FAR)).collect())
-                    }
-                    Writes::Items { buffer, .. } | Writes::Bytes { buffer, .. } => {
-                        any(through(buffer as usize, FAR))
-                    }
-                    Writes::Values(first, last) => {
-                        let written = first as usize..=inst.args.len().min(last as usize);
-                        any(written.flat_map(|index| through(index, FAR)).collect())
-                    }
-                    Writes::Object(_) | Writes::Text(_) => {
-                        let mut spans = through(0, writes.size_of_object().map_or(FAR, |size| size as i64));
-                        let owned = graph.pointees(&spans);
-                        spans.extend(owned.into_iter().chain([Object::UNKNOWN]).map(Span::whole));
-                        region(spans, Reach::Text)
-                    }
-                };
-                [any(reachable()), written]
-            }
-            _ => [None, None],
-        },
-        _ => [None, None],
+        classes
     }
 }

@@ -1,227 +1,255 @@
-//! Proves that a GPU's thread has a shadow to itself while it reverses an access.
+//! The prover of privacy for GPUs: whether a thread has a shadow to itself while it reverses an access.
+//!
+//! The *footprint* of a load is an anchor, which is an affine form, and a constant interval of bytes around that, over
+//! all its counted loops. A load is compared with its *rivals*: the reads of the same object, the load itself included.
+//! In shared memory, only those between the same barriers count. If all rivals have the same anchor, and uniformity
+//! analysis shows that the anchors of two threads are at least as far apart as the intervals are wide, the load is
+//! private. So is a load whose thread overwrites the same bytes.
+//!
+//! Any other load is added to atomically. If its address does not vary with `threadIdx.x`, the warp sums first.
+//!
+//! Several threads may store one value to one place, and then only one of them may take the adjoint. So a store is only
+//! private if it updates what its thread has loaded, or if its address follows every index that the kernel reads.
+//!
+//! A proof may assume that the launch has an extent of 1 along the axes whose indices the kernel never reads. Those go
+//! into [`Verdict::flat_axes`], and the derivative checks them at run time.
 
-use super::phases::Phases;
+use super::accesses::Accesses;
 use super::uniformities::Uniformities;
-use super::*;
-use crate::flow::Scope;
+use super::{Threads, Verdict};
+use crate::analysis::memory::{Object, Origin};
+use crate::analysis::unanimous;
 use crate::flow::affine::{Affine, Atom, Forms};
+use crate::flow::{Flow, Scope};
 use crate::ir::external::Behaviour;
+use crate::ir::{FunctionId, Op, Program, Sharing, Site, Users, Value};
 use crate::request::Kernel;
+use crate::request::uniformity::{Axes, Uniformity};
+use std::ops::Range;
 
 struct Prover<'p> {
     threads: Threads<'p>,
     kernel: Kernel,
     id: FunctionId,
-    forms: Forms<'p>,
+    accesses: Accesses<'p>,
     uniformities: Uniformities<'p>,
-    phases: Phases<'p>,
-    /// The instructions that read memory with a shadow, and the stores to it.
+    /// The loads and copies that read memory with a shadow.
     reads: Vec<Value>,
-    stores: Vec<Value>,
 }
 
-/// The bytes that one access covers over all iterations of its counted loops.
-struct Window {
+/// The bytes that a load covers over all iterations of its counted loops.
+struct Footprint {
     /// The part of the address that those loops leave alone.
     anchor: Affine,
-    bytes: std::ops::Range<i64>,
+    /// Relative to the anchor.
+    bytes: Range<i64>,
 }
 
+/// Adds the marks of one function to the verdict.
 pub(super) fn judge(threads: Threads, kernel: Kernel, id: FunctionId, verdict: &mut Verdict) {
     let Threads { program, request, regions, activity, .. } = threads;
-    let (function, is_root) = (&program.functions[id], id == Program::root());
+    let function = &program.functions[id];
     let flow = Flow::new(function);
-    let of_parameter =
-        |index: usize| if is_root { request.parameters[index].uniformity } else { Uniformity::default() };
-    let is_common =
-        |load: Value| !regions.objects(function[load].effects.reads).any(|object| threads.is_local(object));
-    let has_shadow = |region| regions.objects(region).any(|object| activity.has_shadow(object));
-    let all = || flow.instructions_in(function, Scope::BODY);
+    let of_parameter = |index: usize| {
+        if id == Program::root() { request.parameters[index].uniformity } else { Uniformity::default() }
+    };
+    let objects_read_by = |value: Value| regions.objects(function[value].effects.reads);
+    let reads_common_memory = |load: Value| !objects_read_by(load).any(|object| threads.is_local(object));
+    let reads_shadow = |&value: &Value| {
+        function[value].op.behaviour().is_none() && activity.any_has_shadow(objects_read_by(value))
+    };
     let prover = Prover {
         threads,
         kernel,
         id,
-        forms: Forms { function, flow: &flow },
-        uniformities: Uniformities::new(function, &flow, of_parameter, is_common),
-        phases: Phases::new(function),
-        reads: all()
-            .filter(|&value| {
-                function[value].op.behaviour().is_none() && has_shadow(function[value].effects.reads)
-            })
-            .collect(),
-        stores: all().filter(|&value| matches!(function[value].op, Op::Store(_))).collect(),
+        accesses: Accesses::new(function, &flow),
+        uniformities: Uniformities::new(function, &flow, of_parameter, reads_common_memory),
+        reads: flow.instructions_in(function, Scope::BODY).filter(reads_shadow).collect(),
     };
-    for value in all() {
+    for value in flow.instructions_in(function, Scope::BODY) {
         let sharing = match function[value].op {
             Op::Load(_) | Op::Store(_) if prover.objects(value).all(|object| threads.is_local(object)) => {
                 continue;
             }
-            Op::Load(_) if prover.reads.contains(&value) => prover.of_load(value, &mut verdict.flat_axes),
-            Op::Store(_) => prover.of_store(value, &mut verdict.flat_axes),
-            Op::Exchange(_) if !prover.is_uniform(value, &function[value].args[2..]) => Sharing::Shared,
+            Op::Load(_) if prover.reads.contains(&value) => {
+                prover.sharing_of_load(value, &mut verdict.flat_axes)
+            }
+            Op::Store(_) => prover.sharing_of_store(value, &mut verdict.flat_axes),
+            Op::Exchange(_) if !prover.has_uniform_pattern(value) => Sharing::Shared,
             _ => continue,
         };
         verdict.marks.push((Site { function: id, value }, sharing));
     }
 }
 
-/// The address of a load or a store, and how many bytes it covers.
-pub(super) fn place(function: &Function, access: Value) -> (Value, i64) {
-    let Inst { op, args, .. } = &function[access];
-    let (address, moved) = if let Op::Store(_) = op { (args[1], args[0]) } else { (args[0], access) };
-    (address, function[moved].ty.size() as i64)
-}
-
-/// Whether the store replaces what the load has read. Another thread there would be in a race.
-pub(super) fn is_update(forms: Forms, load: Value, store: Value) -> bool {
-    let Forms { function, flow } = forms;
-    let is_plain = |access: Value| {
-        matches!(
-            function[access].op,
-            Op::Load(Access { ordered: false, .. }) | Op::Store(Access { ordered: false, .. })
-        )
-    };
-    let form = |access: Value| (forms.of(place(function, access).0), place(function, access).1);
-    let between = flow.position(load)..flow.position(store);
-    let is_call_between = |value: Value| {
-        between.contains(&flow.position(value))
-            && matches!(function[value].op, Op::Call(_) | Op::External(_))
-            && !function[value].op.is_pure()
-    };
-    !between.is_empty()
-        && is_plain(load)
-        && is_plain(store)
-        && flow.scope(load) == flow.scope(store)
-        && flow.always_leads(function, flow.block_of(load), flow.block_of(store))
-        && form(load) == form(store)
-        && !flow.instructions_in(function, flow.scope(load)).any(is_call_between)
-}
-
 impl Prover<'_> {
     fn objects(&self, access: Value) -> impl Iterator<Item = Object> + Clone {
-        let effects = self.forms.function[access].effects;
-        self.threads.regions.objects(effects.writes.or(effects.reads))
+        self.threads.regions.accessed_objects(&self.accesses.forms.function[access])
     }
 
-    fn is_uniform(&self, user: Value, values: &[Value]) -> bool {
-        values.iter().all(|&value| !self.uniformities.at(user, value).varies.intersects(Axes::THREADS))
+    fn uniformity_of_address(&self, access: Value) -> Uniformity {
+        self.uniformities.at(access, self.accesses.address(access))
     }
 
-    /// The axes along which other threads can reach the memory.
-    fn reach(&self, access: Value) -> Axes {
-        let is_of_block = |object| match self.threads.graph.objects[object].origin {
-            Origin::Global(id) => self.threads.program.globals[id].users == Users::Block,
-            _ => false,
-        };
-        let has_own = |&object: &Object| self.threads.graph.objects[object].duplicated_by.is_none();
-        if self.objects(access).all(|object| is_of_block(object) && has_own(&object)) {
-            Axes::THREADS
-        } else {
-            Axes::all()
-        }
+    /// Whether all lanes of a warp shuffle pass the same lane and bounds.
+    fn has_uniform_pattern(&self, exchange: Value) -> bool {
+        let pattern = &self.accesses.forms.function[exchange].args[2..];
+        pattern.iter().all(|&operand| is_uniform_in_block(self.uniformities.at(exchange, operand)))
     }
 
-    /// Threads that store one value to one place must not each take its adjoint. An address that follows
-    /// every index is not meant to be any other thread's.
-    fn of_store(&self, store: Value, flat: &mut Axes) -> Sharing {
-        let (Forms { function, flow }, reach) = (self.forms, self.reach(store));
-        if !self.reads.iter().any(|&load| is_update(self.forms, load, store)) {
-            if !self
-                .uniformities
-                .at(store, place(self.forms.function, store).0)
-                .follows
-                .contains(reach & self.kernel.axes)
-            {
+    /// Whether the access goes to shared memory whose shadow is the block's own too.
+    fn is_within_block(&self, access: Value) -> bool {
+        self.objects(access).all(|object| {
+            let data = &self.threads.graph.objects[object];
+            let Origin::Global(id) = data.origin else { return false };
+            self.threads.program.globals[id].users == Users::Block && data.duplicated_by.is_none()
+        })
+    }
+
+    /// The axes along which other threads can reach the access's shadow.
+    fn sharing_axes(&self, access: Value) -> Axes {
+        if self.is_within_block(access) { Axes::THREADS } else { Axes::all() }
+    }
+
+    fn sharing_of_store(&self, store: Value, flat_axes: &mut Axes) -> Sharing {
+        if !self.reads.iter().any(|&load| self.accesses.is_update(load, store)) {
+            // An address that follows every index is not meant to be any other thread's.
+            let axes = self.sharing_axes(store);
+            if !self.uniformity_of_address(store).follows.contains(axes & self.kernel.axes) {
                 return Sharing::Shared;
             }
-            *flat |= reach - self.kernel.axes;
+            *flat_axes |= axes - self.kernel.axes;
         }
-        let is_synchronising = |value: Value| {
+        if self.is_last(store) { Sharing::Last } else { Sharing::Private }
+    }
+
+    /// Whether the store happens once, and nothing after it could let another thread look.
+    fn is_last(&self, store: Value) -> bool {
+        let Forms { function, flow } = self.accesses.forms;
+        let may_synchronise_later = |value: Value| {
             flow.position(value) > flow.position(store)
                 && matches!(function[value].op, Op::Call(_) | Op::External(_))
                 && function[value].op.behaviour() != Some(&Behaviour::Arithmetic)
         };
-        let is_last = self.id == Program::root()
-            && !self.threads.request.is_nested
+        self.id == Program::root()
+            && self.threads.request.ends_with_its_root()
             && flow.scope(store) == Scope::BODY
-            && !flow.returning_instructions(function).any(is_synchronising);
-        if is_last { Sharing::Last } else { Sharing::Private }
+            && !flow.returning_instructions(function).any(may_synchronise_later)
     }
 
-    fn of_load(&self, load: Value, flat: &mut Axes) -> Sharing {
-        if self.is_updated(load) {
+    fn sharing_of_load(&self, load: Value, flat_axes: &mut Axes) -> Sharing {
+        if self.accesses.is_updated(load) {
             return Sharing::Private;
         }
-        let reach = self.reach(load);
-        let is_row = ((reach & self.kernel.axes) - Axes::THREAD_X - Axes::BLOCK_X).is_empty();
-        if is_row && self.is_apart(load).is_some() {
-            *flat |= reach - self.kernel.axes;
+        let axes = self.sharing_axes(load);
+        let is_one_dimensional = (Axes::THREAD_X | Axes::BLOCK_X).contains(axes & self.kernel.axes);
+        if is_one_dimensional && self.is_apart_from_other_threads(load) {
+            *flat_axes |= axes - self.kernel.axes;
             return Sharing::Private;
         }
-        let varies = self.uniformities.at(load, place(self.forms.function, load).0).varies;
-        if varies.contains(Axes::THREAD_X) { Sharing::Shared } else { Sharing::Uniform }
+        if self.uniformity_of_address(load).varies.contains(Axes::THREAD_X) {
+            Sharing::Shared
+        } else {
+            Sharing::Uniform
+        }
     }
 
-    fn is_updated(&self, load: Value) -> bool {
-        self.stores.iter().any(|&store| is_update(self.forms, load, store))
+    /// Whether the load and all its rivals stay within an interval of each thread's own.
+    fn is_apart_from_other_threads(&self, load: Value) -> bool {
+        // Rivals in other functions, or in other objects, are not looked for.
+        let Some(object) = unanimous(self.objects(load)) else { return false };
+        if self.threads.program.functions.len() > 1 {
+            return false;
+        }
+        let rivals = self.rivals(load, object);
+        let Some(Footprint { anchor, bytes }) = self.joint_footprint(&rivals) else { return false };
+        let gap = self.gap_between_threads(load, object, &anchor, &rivals);
+        gap.is_some_and(|gap| gap.abs() >= bytes.end - bytes.start)
     }
 
-    /// Present if all loads that can run at the time stay within one stretch for each thread.
-    fn is_apart(&self, load: Value) -> Option<()> {
-        let Threads { program, request, graph, .. } = self.threads;
-        let (flow, object) = (self.forms.flow, self.objects(load).next()?);
-        (program.functions.len() == 1 && self.objects(load).all(|other| other == object)).then_some(())?;
-        let is_of_block = self.reach(load) == Axes::THREADS;
-        let rivals: Vec<Value> = (self.reads.iter().copied())
-            .filter(|&other| {
-                self.threads
-                    .regions
-                    .objects(self.forms.function[other].effects.reads)
-                    .any(|read| read == object)
-                    && (!is_of_block || self.phases.may_overlap(load, other))
-                    && !self.is_updated(other)
-            })
-            .collect();
-        let windows = rivals.iter().map(|&rival| self.window(rival)).collect::<Option<Vec<_>>>()?;
-        let anchor = &windows.first()?.anchor;
-        windows.iter().all(|window| window.anchor == *anchor).then_some(())?;
-        let span =
-            windows.iter().map(|it| it.bytes.end).max()? - windows.iter().map(|it| it.bytes.start).min()?;
+    fn rivals(&self, load: Value, object: Object) -> Vec<Value> {
+        let Accesses { forms, phases, .. } = &self.accesses;
+        // A barrier only orders the threads of one block.
+        let is_within_block = self.is_within_block(load);
+        let is_rival = |&other: &Value| {
+            self.threads.regions.objects(forms.function[other].effects.reads).any(|read| read == object)
+                && (!is_within_block || phases.may_overlap(load, other))
+                && !self.accesses.is_updated(other)
+        };
+        self.reads.iter().copied().filter(is_rival).collect()
+    }
 
-        let is_once = is_of_block && rivals.len() == 1 && !self.phases.repeats(flow.block_of(load), load);
-        let is_common = |uniformity: Uniformity| !uniformity.varies.intersects(Axes::THREADS);
+    /// The least distance between the anchors of two threads that share the object's shadow, if it is known.
+    fn gap_between_threads(
+        &self,
+        load: Value,
+        object: Object,
+        anchor: &Affine,
+        rivals: &[Value],
+    ) -> Option<i64> {
+        let Threads { request, graph, .. } = self.threads;
+        let flow = self.accesses.forms.flow;
+        let is_within_block = self.is_within_block(load);
+        // Then all threads are in the same iteration of every loop, and a term that they agree on cancels out.
+        let is_alone_in_phase =
+            is_within_block && rivals.len() == 1 && !self.accesses.phases.repeats(flow.block_of(load), load);
         let mut sum = Uniformity::FIXED;
         for (&atom, &multiple) in &anchor.terms {
             match atom {
-                Atom::Counter(_) => is_once.then_some(())?,
-                Atom::Value(value) => match self.uniformities.at(load, value) {
-                    uniformity
-                        if is_of_block
-                            && is_common(uniformity)
-                            && (is_once || flow.scope(value) == Scope::BODY) => {}
-                    uniformity => sum = sum.plus(uniformity.times(Uniformity::number(multiple))),
-                },
+                Atom::Counter(_) if is_alone_in_phase => {}
+                Atom::Counter(_) => return None,
+                Atom::Value(value) => {
+                    let uniformity = self.uniformities.at(load, value);
+                    let cancels_out = is_within_block
+                        && is_uniform_in_block(uniformity)
+                        && (is_alone_in_phase || flow.scope(value) == Scope::BODY);
+                    if !cancels_out {
+                        sum = sum.plus(uniformity.times(Uniformity::number(multiple)));
+                    }
+                }
             }
         }
-        let gap = match graph.objects[object].origin {
-            _ if is_of_block => sum.gap_in_block(),
+        if is_within_block {
+            return sum.gap_in_block();
+        }
+        match graph.objects[object].origin {
             Origin::Argument(index) if request.parameters[index].has_sole_shadow => sum.gap_in_grid(),
             _ => None,
-        };
-        (gap?.abs() >= span).then_some(())
+        }
     }
 
-    fn window(&self, load: Value) -> Option<Window> {
-        matches!(self.forms.function[load].op, Op::Load(_)).then_some(())?;
-        let (address, size) = place(self.forms.function, load);
-        let mut anchor = self.forms.of(address);
-        let mut bytes = anchor.constant..anchor.constant + size;
-        anchor.constant = 0;
-        anchor.terms.retain(|&atom, &mut multiple| {
-            let Atom::Counter(scope) = atom else { return true };
-            let last = self.forms.last(scope).and_then(|last| last.as_number()?.checked_mul(multiple));
-            last.inspect(|&last| bytes = bytes.start + last.min(0)..bytes.end + last.max(0)).is_none()
-        });
-        Some(Window { anchor, bytes })
+    /// One footprint that covers those of all the reads, if they have the same anchor.
+    fn joint_footprint(&self, reads: &[Value]) -> Option<Footprint> {
+        let (&first, others) = reads.split_first()?;
+        let mut joint = self.footprint(first)?;
+        for &read in others {
+            let Footprint { anchor, bytes } = self.footprint(read)?;
+            if anchor != joint.anchor {
+                return None;
+            }
+            joint.bytes = joint.bytes.start.min(bytes.start)..joint.bytes.end.max(bytes.end);
+        }
+        Some(joint)
     }
+
+    fn footprint(&self, read: Value) -> Option<Footprint> {
+        let (address, size) = self.accesses.extent_of_load(read)?;
+        let mut bytes = address.constant..address.constant + size;
+        let mut anchor = Affine::default();
+        for (atom, multiple) in address.terms {
+            if let Atom::Counter(scope) = atom
+                && let Some(last) = self.accesses.forms.last(scope).and_then(|last| last.as_number())
+                && let Some(travel) = last.checked_mul(multiple)
+            {
+                bytes = bytes.start + travel.min(0)..bytes.end + travel.max(0);
+            } else {
+                anchor.terms.insert(atom, multiple);
+            }
+        }
+        Some(Footprint { anchor, bytes })
+    }
+}
+
+fn is_uniform_in_block(uniformity: Uniformity) -> bool {
+    !uniformity.varies.intersects(Axes::THREADS)
 }

@@ -1,16 +1,20 @@
-//! Which instructions of a function the threads of a block or a team may be running at one time.
+//! May-happen-in-parallel analysis: which instructions of a function the threads of a block or a team may be running
+//! at one time.
+//!
+//! A *phase* is all that can be reached from the entry, or from a barrier, before the next barrier. Two instructions may
+//! overlap if some phase holds both. A barrier within a callee or of a single warp is ignored, which only makes the
+//! phases larger.
 
 use crate::ir::external::Behaviour;
-use crate::ir::*;
+use crate::ir::{Block, Function, Inst, Value};
 use cranelift_entity::EntitySet;
 
-/// A *phase* is all that can be reached from the entry, or from a barrier, before the next barrier.
 pub(super) struct Phases<'f> {
     function: &'f Function,
     phases: Vec<EntitySet<Value>>,
 }
 
-fn is_for_block(inst: &Inst) -> bool {
+fn is_barrier(inst: &Inst) -> bool {
     inst.op.behaviour() == Some(&Behaviour::Barrier { of_warp: false })
 }
 
@@ -18,8 +22,7 @@ impl<'f> Phases<'f> {
     pub fn new(function: &'f Function) -> Self {
         let mut starts = vec![(function.entry, 0)];
         for (block, data) in &function.blocks {
-            let barriers =
-                data.insts.iter().enumerate().filter(|(_, value)| is_for_block(&function[**value]));
+            let barriers = data.insts.iter().enumerate().filter(|(_, value)| is_barrier(&function[**value]));
             starts.extend(barriers.map(|(index, _)| (block, index + 1)));
         }
         Phases { function, phases: starts.into_iter().map(|start| until_barriers(function, start)).collect() }
@@ -30,9 +33,9 @@ impl<'f> Phases<'f> {
     }
 
     /// Whether a thread may come back to a loop's header without a barrier.
-    pub fn goes_round(&self, header: Block) -> bool {
+    pub fn iterates_without_barrier(&self, header: Block) -> bool {
         let first = self.function.blocks[header].insts.first();
-        first.is_none_or(|&first| !is_for_block(&self.function[first]) && self.repeats(header, first))
+        first.is_none_or(|&first| !is_barrier(&self.function[first]) && self.repeats(header, first))
     }
 
     /// Whether a thread may run the instruction twice within one phase.
@@ -42,11 +45,12 @@ impl<'f> Phases<'f> {
     }
 }
 
+/// The instructions that can be reached without passing a barrier, from a block and an index within it.
 fn until_barriers(function: &Function, start: (Block, usize)) -> EntitySet<Value> {
     let (mut pending, mut entered, mut reached) = (vec![start], EntitySet::new(), EntitySet::new());
     while let Some((block, first)) = pending.pop() {
         let insts = &function.blocks[block].insts[first..];
-        let count = insts.iter().take_while(|&&value| !is_for_block(&function[value])).count();
+        let count = insts.iter().take_while(|&&value| !is_barrier(&function[value])).count();
         reached.extend(insts[..count].iter().copied());
         if count == insts.len() {
             let onward = function.blocks[block].terminator.successors();

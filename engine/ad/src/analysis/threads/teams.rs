@@ -1,31 +1,76 @@
 //! The teams of an OpenMP program: which functions they run, and which memory their threads share.
+//!
+//! The host has turned each parallel region into a function, and its start into a call. A region runs all that this
+//! function reaches in the call graph. By escape analysis, an object is shared if it can be reached from the arguments
+//! of such a call, or from memory that is not the request's own.
 
-use super::*;
+use super::{Edge, Threads};
+use crate::analysis::memory::{Object, Origin};
+use crate::diagnose::refusal::{Reason, TeamLimit};
 use crate::ir::external::{Behaviour, Opacity};
+use crate::ir::{FunctionId, Inst, Op, Program, Site};
 use cranelift_entity::EntitySet;
+
+/// A parallel region. If the threads of the caller's own team each make the request, the root is one too.
+#[derive(Clone)]
+pub(super) struct ParallelRegion {
+    /// The function in which each thread starts.
+    pub entry: FunctionId,
+    /// The entry, and all that it calls.
+    functions: EntitySet<FunctionId>,
+}
+
+impl ParallelRegion {
+    fn starting_in(program: &Program, entry: FunctionId) -> ParallelRegion {
+        let mut functions = EntitySet::new();
+        let mut pending = vec![entry];
+        while let Some(id) = pending.pop() {
+            if !functions.insert(id) {
+                continue;
+            }
+            let function = &program.functions[id];
+            for value in function.instructions() {
+                if let Op::Call(callee) = function[value].op {
+                    pending.push(callee);
+                }
+            }
+        }
+        ParallelRegion { entry, functions }
+    }
+
+    pub fn instructions<'p>(&self, program: &'p Program) -> impl Iterator<Item = (Site, &'p Inst)> {
+        self.functions.iter().flat_map(move |function| {
+            let body = &program.functions[function];
+            body.instructions().map(move |value| (Site { function, value }, &body[value]))
+        })
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Teams {
-    /// Each function that all threads of a team start in, with all that it calls and itself.
-    pub(super) regions: Vec<(FunctionId, EntitySet<FunctionId>)>,
+    pub(super) parallel_regions: Vec<ParallelRegion>,
+    /// The objects that several threads of a team can reach.
     pub shared: EntitySet<Object>,
-    /// The regions with locks. What one thread reads there, another may overwrite from an earlier line.
+    /// The entries of the regions with locks. What one thread reads there, another may overwrite from an earlier line.
     pub interleaved: Vec<FunctionId>,
+    /// What the numbers in [`Sharing::Edge`](crate::ir::Sharing::Edge) stand for.
     pub edges: Vec<Edge>,
 }
 
 impl Teams {
     pub(super) fn find(Threads { program, request, graph, .. }: Threads) -> Teams {
-        let is_start = |&id: &FunctionId| {
+        let is_entry = |&id: &FunctionId| {
             program.functions[id].signature.team.is_some() || (id == Program::root() && request.is_in_team)
         };
-        let regions: Vec<_> =
-            program.functions.keys().filter(is_start).map(|id| (id, called(program, id))).collect();
-        if regions.is_empty() {
+        let entries = program.functions.keys().filter(is_entry);
+        let parallel_regions: Vec<_> =
+            entries.map(|entry| ParallelRegion::starting_in(program, entry)).collect();
+        if parallel_regions.is_empty() {
             return Teams::default();
         }
+
         let captured = program.instructions().flat_map(|(site, inst)| match inst.op {
-            Op::Call(callee) if is_start(&callee) => graph.reachable_from(site, &inst.args),
+            Op::Call(callee) if is_entry(&callee) => graph.reachable_from(site, &inst.args),
             _ => Vec::new(),
         });
         let outside = graph.objects.iter().filter(|(_, data)| match data.origin {
@@ -33,78 +78,56 @@ impl Teams {
             _ => data.escaped || !data.is_internal(),
         });
         let mut shared = EntitySet::new();
-        shared.extend(graph.reachable(captured.chain(outside.map(|object| object.0))));
-        let has_locks = |members: &EntitySet<FunctionId>| {
-            instructions(program, members)
+        shared.extend(graph.reachable(captured.chain(outside.map(|(object, _)| object))));
+
+        let has_locks = |region: &&ParallelRegion| {
+            region
+                .instructions(program)
                 .any(|(_, inst)| matches!(inst.op.behaviour(), Some(Behaviour::Lock { .. })))
         };
-        let interleaved =
-            regions.iter().filter(|region| has_locks(&region.1)).map(|region| region.0).collect();
-        Teams { regions, shared, interleaved, edges: Vec::new() }
+        let interleaved = parallel_regions.iter().filter(has_locks).map(|region| region.entry).collect();
+        Teams { parallel_regions, shared, interleaved, edges: Vec::new() }
     }
 
     pub fn are_present(&self) -> bool {
-        !self.regions.is_empty()
+        !self.parallel_regions.is_empty()
     }
 
     /// Whether several threads may run the function at once.
     pub fn run(&self, function: FunctionId) -> bool {
-        self.regions.iter().any(|region| region.1.contains(function))
+        self.regions_running(function).next().is_some()
     }
 
-    /// What a team's reverse sweep could not retrace, whether or not it touches a derivative itself.
-    pub(super) fn audit(&self, Threads { program, regions, activity, .. }: Threads) -> Vec<(Site, Reason)> {
-        let fault = |(site, inst): (Site, &Inst)| {
-            let mut objects = regions.objects(inst.effects.writes.or(inst.effects.reads));
-            let reason = match &inst.op {
-                Op::Load(access) | Op::Store(access)
-                    if access.ordered && !access.adds && activity.is_active(site) =>
-                {
-                    objects
-                        .any(|object| self.shared.contains(object))
-                        .then_some(Reason::InTeam(TeamLimit::Order))?
-                }
-                Op::External(external) => match &external.behaviour {
-                    &Behaviour::Unknown { why: why @ Opacity::Threads, .. } => {
-                        Reason::Opaque { name: external.name.clone(), why }
-                    }
-                    Behaviour::Hooked(hook) if hook.communicates => Reason::InTeam(TeamLimit::Message),
-                    Behaviour::Rule(rule) if rule.has_pointers && activity.is_active(site) => {
-                        Reason::InTeam(TeamLimit::Rule)
-                    }
-                    _ => return None,
-                },
-                _ => return None,
-            };
-            Some((site, reason))
-        };
-        let is_active = |region: &&(FunctionId, EntitySet<FunctionId>)| {
-            region.0 != Program::root()
-                && instructions(program, &region.1).any(|(site, _)| activity.is_active(site))
-        };
-        let all = self.regions.iter().filter(is_active).flat_map(|region| instructions(program, &region.1));
-        all.filter_map(fault).collect()
+    pub(super) fn regions_running(&self, function: FunctionId) -> impl Iterator<Item = &ParallelRegion> {
+        self.parallel_regions.iter().filter(move |region| region.functions.contains(function))
     }
-}
 
-pub(super) fn instructions<'p>(
-    program: &'p Program,
-    functions: &EntitySet<FunctionId>,
-) -> impl Iterator<Item = (Site, &'p Inst)> {
-    functions.iter().flat_map(move |function| {
-        let body = &program.functions[function];
-        body.instructions().map(move |value| (Site { function, value }, &body[value]))
-    })
-}
+    /// What the reverse sweep of an active region could not retrace, whether or not that is active itself.
+    pub(super) fn faults(&self, threads: Threads) -> Vec<(Site, Reason)> {
+        let Threads { program, activity, .. } = threads;
+        let is_active = |region: &&ParallelRegion| {
+            region.entry != Program::root()
+                && region.instructions(program).any(|(site, _)| activity.is_active(site))
+        };
+        let active = self.parallel_regions.iter().filter(is_active);
+        let sites = active.flat_map(|region| region.instructions(program)).map(|(site, _)| site);
+        sites.filter_map(|site| Some((site, self.fault_at(threads, site)?))).collect()
+    }
 
-fn called(program: &Program, start: FunctionId) -> EntitySet<FunctionId> {
-    let (mut pending, mut reached) = (vec![start], EntitySet::new());
-    while let Some(id) = pending.pop() {
-        let function = &program.functions[id];
-        let callee = |value| if let Op::Call(callee) = function[value].op { Some(callee) } else { None };
-        if reached.insert(id) {
-            pending.extend(function.instructions().filter_map(callee));
+    fn fault_at(&self, threads: Threads, site: Site) -> Option<Reason> {
+        if threads.is_ordered_exchange(site, |object| self.shared.contains(object)) {
+            return Some(Reason::InTeam(TeamLimit::Order));
+        }
+        let Op::External(external) = &threads.program[site].op else { return None };
+        match &external.behaviour {
+            Behaviour::Unknown { why: Opacity::Threads, .. } => {
+                Some(Reason::Opaque { name: external.name.clone(), why: Opacity::Threads })
+            }
+            Behaviour::Hooked(hook) if hook.communicates => Some(Reason::InTeam(TeamLimit::Message)),
+            Behaviour::Rule(rule) if rule.has_pointers && threads.activity.is_active(site) => {
+                Some(Reason::InTeam(TeamLimit::Rule))
+            }
+            _ => None,
         }
     }
-    reached
 }

@@ -1,7 +1,14 @@
-//! Finds how each value of a function differs between threads.
+//! Uniformity analysis, also known as divergence analysis: how each value of a function differs between threads.
+//!
+//! It is a forward dataflow analysis, iterated until the sets of axes stop growing. A value varies along the axes of
+//! its operands. A phi also varies along those of the branches that decide between its predecessors, and a value that
+//! is used after its loop along those of the loop's branches.
+//!
+//! Invariant: two threads that are in the same iteration of each loop, and whose indices agree along `varies`, compute
+//! the same value. The result of a call, or of a load from a thread's own memory, varies along every axis.
 
 use crate::flow::{Flow, Scope, inductions};
-use crate::ir::*;
+use crate::ir::{Access, Block, Cast, Dominators, Function, IntegerOp, Op, Type, Value};
 use crate::request::uniformity::{Axes, Uniformity};
 use cranelift_entity::SecondaryMap;
 
@@ -11,7 +18,7 @@ pub(super) struct Uniformities<'f> {
     flow: &'f Flow,
     of: SecondaryMap<Value, Uniformity>,
     /// Along these axes threads may leave each loop at different times.
-    partings: SecondaryMap<Scope, Axes>,
+    divergent_exits: SecondaryMap<Scope, Axes>,
 }
 
 impl<'f> Uniformities<'f> {
@@ -23,7 +30,7 @@ impl<'f> Uniformities<'f> {
         reads_common_memory: impl Fn(Value) -> bool,
     ) -> Self {
         let of = SecondaryMap::with_default(Uniformity::FIXED);
-        let mut uniformities = Uniformities { function, flow, of, partings: SecondaryMap::new() };
+        let mut uniformities = Uniformities { function, flow, of, divergent_exits: SecondaryMap::new() };
         for value in function.values.keys() {
             match (&function[value].op, function.signed_constant(value)) {
                 (Op::Parameter(index), _) => uniformities.of[value] = of_parameter(*index as usize),
@@ -31,32 +38,37 @@ impl<'f> Uniformities<'f> {
                 _ => {}
             }
         }
-        // Only what varies goes round loops, and that only grows.
-        let (dominators, mut is_growing) = (Dominators::new(function), true);
-        while std::mem::take(&mut is_growing) {
-            for value in flow.instructions_in(function, Scope::BODY) {
-                let mut uniformity = uniformities.compute(value, &dominators, &reads_common_memory);
-                uniformity.varies |= uniformities.of[value].varies;
-                is_growing |= uniformity.varies != uniformities.of[value].varies;
-                uniformities.of[value] = uniformity;
-            }
-            for scope in flow.loops() {
-                let parting = uniformities.branching(flow.blocks_in(scope));
-                is_growing |= std::mem::replace(&mut uniformities.partings[scope], parting) != parting;
-            }
-        }
+        let dominators = Dominators::new(function);
+        while uniformities.update_all(&dominators, &reads_common_memory) {}
         uniformities
     }
 
-    /// A value as an instruction sees it, which may be after its loop.
+    /// One pass over the function. Returns whether some set of axes has grown; nothing else is carried around loops.
+    fn update_all(&mut self, dominators: &Dominators, reads_common_memory: impl Fn(Value) -> bool) -> bool {
+        let mut has_grown = false;
+        for value in self.flow.instructions_in(self.function, Scope::BODY) {
+            let mut uniformity = self.compute(value, dominators, &reads_common_memory);
+            uniformity.varies |= self.of[value].varies;
+            has_grown |= uniformity.varies != self.of[value].varies;
+            self.of[value] = uniformity;
+        }
+        for scope in self.flow.loops() {
+            let axes = self.axes_of_branches(self.flow.blocks_in(scope));
+            has_grown |= axes != self.divergent_exits[scope];
+            self.divergent_exits[scope] = axes;
+        }
+        has_grown
+    }
+
+    /// The uniformity of a value as an instruction sees it, which may stand after the value's loop.
     pub fn at(&self, user: Value, value: Value) -> Uniformity {
         let left = self.flow.loops_apart_from(self.flow.scope(value), self.flow.scope(user));
         left.fold(self.of[value], |uniformity, scope| {
-            Uniformity::vague(uniformity.varies | self.partings[scope])
+            Uniformity::varying(uniformity.varies | self.divergent_exits[scope])
         })
     }
 
-    fn branching(&self, blocks: &[Block]) -> Axes {
+    fn axes_of_branches(&self, blocks: &[Block]) -> Axes {
         let conditions = blocks.iter().flat_map(|&block| self.function.blocks[block].terminator.operands());
         conditions.map(|condition| self.of[condition].varies).collect()
     }
@@ -65,7 +77,7 @@ impl<'f> Uniformities<'f> {
         &self,
         value: Value,
         dominators: &Dominators,
-        is_common: impl Fn(Value) -> bool,
+        reads_common_memory: impl Fn(Value) -> bool,
     ) -> Uniformity {
         let (inst, block) = (&self.function[value], self.flow.block_of(value));
         let arg = |index: usize| self.at(value, inst.args[index]);
@@ -77,14 +89,18 @@ impl<'f> Uniformities<'f> {
             Op::Phi(_) if let Some(scope) = self.flow.loop_headed_by(block) => {
                 self.induction(value, scope).unwrap_or_else(|| {
                     let next = inst.incoming_from(self.flow.scopes[scope].latch);
-                    Uniformity::vague(varies | self.of[next].varies)
+                    Uniformity::varying(varies | self.of[next].varies)
                 })
             }
             Op::Phi(_) => {
                 let above = dominators.parent(block).map_or(0, |above| self.flow.index_of(above));
-                Uniformity::vague(varies | self.branching(&self.flow.order[above..self.flow.index_of(block)]))
+                Uniformity::varying(
+                    varies | self.axes_of_branches(&self.flow.order[above..self.flow.index_of(block)]),
+                )
             }
-            Op::Load(Access { ordered: false, .. }) if is_common(value) => Uniformity::vague(varies),
+            Op::Load(Access { ordered: false, .. }) if reads_common_memory(value) => {
+                Uniformity::varying(varies)
+            }
             // The only operand of a call without arguments is its callee.
             op if !op.is_pure() || (op.behaviour().is_some() && inst.args.len() == 1) => {
                 Uniformity::default()
@@ -106,7 +122,7 @@ impl<'f> Uniformities<'f> {
                 sum.plus(arg(term.operand as usize).times(Uniformity::number(term.scale)))
             }),
             _ if all().all(Uniformity::is_fixed) => Uniformity::FIXED,
-            _ => Uniformity::vague(varies),
+            _ => Uniformity::varying(varies),
         }
     }
 
@@ -116,7 +132,7 @@ impl<'f> Uniformities<'f> {
             self.function[found.next].args.iter().filter(|&&arg| arg != phi).map(|&arg| self.at(phi, arg));
         let step = match self.function[found.next].op {
             Op::Integer(_) => steps.next()?,
-            _ => Uniformity::vague(steps.map(|step| step.varies).collect()),
+            _ => Uniformity::varying(steps.map(|step| step.varies).collect()),
         };
         Some(self.at(phi, found.start).stepped(step))
     }

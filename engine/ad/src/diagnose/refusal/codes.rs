@@ -66,6 +66,7 @@ impl std::fmt::Display for Code {
 }
 
 impl Code {
+    /// The message, followed by this code.
     pub fn after(self, message: &str) -> String {
         format!("{message} [{self}]")
     }

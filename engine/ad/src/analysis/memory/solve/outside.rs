@@ -1,31 +1,40 @@
-//! Makes objects for what the pointers in outside memory led to when the request began.
+//! Makes objects for what the caller's memory pointed at when the request began.
+//!
+//! Nothing is known of that memory in advance, so it is discovered lazily: when some bytes of an argument or a global
+//! turn out to be a pointer, they get a pointee. The pointee is named after that argument or global and the
+//! instruction that is being visited. There are finitely many such names, so a list or a tree folds into a cycle.
 
-use super::*;
+use super::Solver;
+use crate::analysis::memory::facts::Fact;
+use crate::analysis::memory::{Duplication, Object, Offsets, Origin};
+use crate::ir::{Global, Site};
+use crate::request::Activity;
+use rustc_hash::FxHashMap;
 
 #[derive(Default)]
 pub(super) struct Outside {
-    /// What lies behind a root, by the instruction that first needed it: this folds recursive types.
+    /// The pointees, by their argument or global and by the instruction that first needed them.
     behind: FxHashMap<(Object, Site), Object>,
-    /// The pointers that each object held.
+    /// The pointers that each object held when the request began: their offsets, and their pointees.
     initial: FxHashMap<Object, Vec<(Offsets, Object)>>,
 }
 
 impl Solver<'_> {
-    /// An outside object turns out to hold a pointer.
+    /// An object that existed before the request turns out to hold a pointer at these offsets.
     pub(super) fn add_initial_pointer(&mut self, holder: Object, at: Offsets) {
         let data = &self.graph.objects[holder];
         if matches!(data.origin, Origin::Global(id) if leads_to_no_data(&self.program.globals[id], at)) {
             return;
         }
         let root = if let Origin::Behind(root) = data.origin { root } else { holder };
-        let duplicated_by = data.duplicated_by.map(|(index, _)| (index, Activity::Duplicated));
+        let duplicated_by = data.duplicated_by.map(|by| Duplication { activity: Activity::Duplicated, ..by });
         let known = self.outside.initial.get(&holder).into_iter().flatten();
         let overlapping = known.filter(|(other, _)| other.overlaps(1, at, 1)).map(|known| known.1);
         let mut pointees: Vec<Object> = overlapping.collect();
         pointees.sort_unstable();
         pointees.dedup();
         if pointees.is_empty() {
-            let key = (root, self.current.0);
+            let key = (root, self.current.site);
             let existing = self.outside.behind.get(&key).copied();
             let pointee =
                 existing.unwrap_or_else(|| self.add_object(Origin::Behind(root), None, duplicated_by));
@@ -34,15 +43,16 @@ impl Solver<'_> {
         }
         for pointee in pointees {
             self.outside.initial.entry(holder).or_default().push((at, pointee));
-            self.graph.objects[holder].facts.insert(Fact { at, ..points(pointee, Offsets::ZERO) });
+            self.graph.objects[holder].facts.insert(Fact { at, ..Fact::points_to(pointee, Offsets::ZERO) });
             if self.graph.objects[holder].is_aliased {
-                self.alias(pointee);
+                self.mark_aliased(pointee);
             }
         }
     }
 }
 
-/// Where offsets are lost, any pointer seems to be a virtual table's. Each use would then add an object.
+/// Whether the pointer is known to be null, or to be an entry of a virtual table. Where offsets are imprecise, any
+/// pointer seems to come from such a table, and each use would add an object.
 fn leads_to_no_data(global: &Global, at: Offsets) -> bool {
     global.is_virtual_table || (at.is_exact() && global.nulls.contains(&(at.first() as u64)))
 }
