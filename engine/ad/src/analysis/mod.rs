@@ -4,12 +4,13 @@
 //!
 //! 1. [`memory`] finds where pointers lead, and the type of each byte.
 //! 2. [`activity`] finds the values and objects that carry a derivative.
-//! 3. [`stops`] replaces the faults that may never run by checks at run time. The first two analyses then run again.
+//! 3. [`stops`] replaces the faults that may never run by checks at run time. The first two analyses then run
+//!    again.
 //! 4. [`threads`] finds the adjoints that several threads may add to at once.
 //! 5. [`classes`] decides which memory needs tags, from the instructions on which linearisation has failed.
 //!
-//! A *fault* is an instruction that cannot be differentiated, together with the reason. The *caller* is the code that
-//! makes the request, and the *host* is the compiler around the engine.
+//! A *fault* is an instruction that cannot be differentiated, together with the reason. The *caller* is the
+//! code that makes the request, and the *host* is the compiler around the engine.
 
 pub mod activity;
 pub mod classes;
@@ -19,8 +20,8 @@ pub mod threads;
 
 use crate::ir::{Op, Program, Site};
 
-/// The copies between functions that an instruction makes, each as its source and its destination. A call copies
-/// each argument to a parameter of the callee, and a result copies the value that the callee returns.
+/// The copies between functions that an instruction makes, each as its source and its destination. A call
+/// copies each argument to a parameter of the callee, and a result copies the value that the callee returns.
 fn passed_values(program: &Program, site: Site) -> Vec<(Site, Site)> {
     let inst = &program[site];
     match inst.op {

@@ -1,11 +1,11 @@
 //! Decides which faults refuse a request, and which only stop the program if it ever gets there.
 //!
-//! A large program has code that cannot be differentiated and never runs: an error handler, a callback that is never
-//! set, or a candidate that is never the target of its call. Such an instruction is replaced by a *stop*, which ends the
-//! program with the message that the refusal would have had.
+//! A large program has code that cannot be differentiated and never runs: an error handler, a callback that
+//! is never set, or a candidate that is never the target of its call. Such an instruction is replaced by a
+//! *stop*, which ends the program with the message that the refusal would have had.
 //!
-//! A fault is refused if it is expected to run. That is a must-execute analysis on the dominator tree, continued
-//! through calls, in three strengths:
+//! A fault is refused if it is expected to run. That is a must-execute analysis on the dominator tree,
+//! continued through calls, in three strengths:
 //!
 //! | The instructions that | Are refused for |
 //! |---|---|
@@ -13,8 +13,8 @@
 //! | Do so unless a loop is empty | Any fault that has no other row |
 //! | Are not behind the dispatch of a call through a pointer | A fault in a kernel, or one that starts threads |
 //!
-//! Invariant: no fault is dropped. A wrong guess only moves the message between compile time and run time, and never
-//! gives a wrong derivative.
+//! Invariant: no fault is dropped. A wrong guess only moves the message between compile time and run time,
+//! and never gives a wrong derivative.
 
 use crate::diagnose::refusal::{Reason, Wording};
 use crate::diagnose::remarks::{Remark, Topic};
@@ -40,8 +40,8 @@ pub struct Stops {
 }
 
 impl Stops {
-    /// Turns the faults that may never run into stops. Returns whether the program has changed, in which case the
-    /// analyses must be repeated.
+    /// Turns the faults that may never run into stops. Returns whether the program has changed, in which case
+    /// the analyses must be repeated.
     pub fn replace(
         &mut self,
         program: &mut Program,
@@ -91,8 +91,8 @@ impl Stops {
     }
 }
 
-/// Turns into stops the calls of unknown targets from which their function cannot return, such as those of destructors
-/// while an exception leaves. Returns those calls.
+/// Turns into stops the calls of unknown targets from which their function cannot return, such as those of
+/// destructors while an exception leaves. Returns those calls.
 pub fn stop_while_unwinding(program: &mut Program) -> Vec<Handle> {
     let mut stopped = Vec::new();
     for function in program.functions.values_mut() {
@@ -139,8 +139,8 @@ fn unavoidable_blocks(function: &Function) -> EntitySet<Block> {
     blocks
 }
 
-/// The blocks that no dispatch guards. The host turns a call through a pointer into a *dispatch*, which compares the
-/// pointer with each candidate function.
+/// The blocks that no dispatch guards. The host turns a call through a pointer into a *dispatch*, which
+/// compares the pointer with each candidate function.
 fn blocks_before_dispatch(function: &Function) -> EntitySet<Block> {
     let dominators = Dominators::new(function);
     let mut blocks = EntitySet::new();
@@ -184,7 +184,8 @@ fn blocks_if_loops_run(function: &Function) -> EntitySet<Block> {
     blocks
 }
 
-/// Whether the branches of two blocks depend on the same value, as those of a loop's guard and latch do on its bound.
+/// Whether the branches of two blocks depend on the same value, as those of a loop's guard and latch do on
+/// its bound.
 fn tests_share_operand(function: &Function, one: Block, other: Block) -> bool {
     let of_other = inputs_of_test(function, other);
     inputs_of_test(function, one)

@@ -1,10 +1,15 @@
 //! Integer arithmetic on the bits of floats: masks, blends, and sums that change an exponent.
 //!
-//! Such an expression passes a float's mantissa on, or it does not. Evaluating it again with one bit
-//! of that mantissa flipped tells which, and the two exponents then give the slope. The expression is
-//! taken as a whole, because the values within it are no numbers of any use.
+//! Hand-written `fabs`, `ldexp` and vector blends treat a float as an integer. The values within such an
+//! expression are no numbers of any use, so the expression is differentiated as a whole, from the floats that
+//! enter it to the floats that leave it.
 //!
-//! The program stops if a flip moves the result by anything else. Other arithmetic needs tags.
+//! The method is a finite difference of one bit, at run time. The expression either passes an input's
+//! mantissa on, or ignores it. Evaluating it again with one bit of that mantissa flipped tells which. If the
+//! result moves by the same step, the slope is the power of two between the two exponents, with a sign.
+//!
+//! If a flip moves the result's mantissa by anything else, and a derivative passes that way, the program
+//! stops. An expression with other operations than masks, sums and moves is a fault, which tags mend.
 
 use super::{Analysis, Lineariser, Outcome, Tangent};
 use crate::analysis::memory::{Content, Part};
@@ -18,10 +23,11 @@ use crate::rules::Math;
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
+/// An expression with more steps than this is a fault.
 const LARGEST_EXPRESSION: usize = 64;
 
 /// Whether the instruction can be a step within an expression on bits.
-pub(super) fn is_step(inst: &Inst) -> bool {
+pub(super) fn is_bit_operation(inst: &Inst) -> bool {
     matches!(inst.op, Op::Integer(_) | Op::Cast(Cast::Bits | Cast::SignExtend))
         || inst.op.behaviour() == Some(&Behaviour::Arithmetic)
 }
@@ -33,8 +39,8 @@ pub(super) fn ends_of_expressions(analysis: &Analysis, id: FunctionId) -> Entity
         let site = Site { function: id, value };
         let inst = &function[value];
         matches!(inst.op, Op::Call(_))
-            || (analysis.activity.is_active(site) && !is_step(inst))
-            || (analysis.activity.is_active(site) && analysis.classes.has_tags(site))
+            || (analysis.activity.is_active(site)
+                && (!is_bit_operation(inst) || analysis.classes.has_tags(site)))
     };
     let operands =
         function.instructions().filter(takes_tangents).flat_map(|value| function[value].args.clone());
@@ -51,24 +57,58 @@ struct Expression {
     inputs: Vec<Value>,
 }
 
-/// The width of the mantissa, and the bias of the exponent.
-fn format(kind: FloatKind) -> Option<(u64, u64)> {
-    match kind {
-        FloatKind::Single => Some((23, 127)),
-        FloatKind::Double => Some((52, 1023)),
-        _ => None,
+/// The layout of an IEEE float.
+#[derive(Clone, Copy)]
+struct Format {
+    mantissa_bits: u64,
+    exponent_bias: u64,
+}
+
+impl Format {
+    fn of(kind: FloatKind) -> Option<Format> {
+        match kind {
+            FloatKind::Single => Some(Format { mantissa_bits: 23, exponent_bias: 127 }),
+            FloatKind::Double => Some(Format { mantissa_bits: 52, exponent_bias: 1023 }),
+            _ => None,
+        }
     }
 }
 
+/// A float, or a vector of floats, within an integer value.
+#[derive(Clone, Copy)]
+struct Embedded<'p> {
+    value: Value,
+    part: &'p Part,
+}
+
+/// How a result responds when bits of an input's mantissa are flipped. Each is a truth value for each lane.
+struct Response {
+    /// For some flip, the result's bits move by the same step as the input's.
+    rises: Value,
+    /// For some flip, they move by the opposite step.
+    falls: Value,
+    /// Some flip changes the result's mantissa at all.
+    changes: Value,
+}
+
+/// The integers that have the shape of a part's floats.
 fn bits_type(part: &Part) -> Type {
     part.ty.with_element(Type::of_bytes(part.ty.element().size()))
 }
 
 impl Lineariser<'_> {
-    /// The tangent of a step that does more than move bytes, or that follows one that does.
-    pub(super) fn compute_on_bits(&mut self, value: Value, parts: &[Part]) -> Outcome<Tangent> {
-        if !self.ends.contains(value) {
-            self.unfinished.insert(value);
+    /// The tangent of an integer operation or a bit cast. A step within an expression has none of its own.
+    pub(super) fn tangent_of_bit_operation(&mut self, value: Value, parts: &[Part]) -> Outcome<Tangent> {
+        let follows_step = self.primal()[value].args.iter().any(|&arg| self.inner_steps.contains(arg));
+        if let Some(movement) = self.analysis.graph.movement(self.site(value))
+            && !follows_step
+            && !self.has_mixed_bytes(value)
+            && let Ok(tangent) = self.tangent_of_movement(value, movement, parts)
+        {
+            return Ok(tangent);
+        }
+        if !self.expression_ends.contains(value) {
+            self.inner_steps.insert(value);
             return Ok(Tangent::new());
         }
         let mut expression = Expression::default();
@@ -79,20 +119,18 @@ impl Lineariser<'_> {
         }
     }
 
-    /// Whether some bytes of the value may be those of a float that is not whole.
-    pub(super) fn is_in_pieces(&self, value: Value) -> bool {
-        let parts = self.analysis.graph.parts(self.analysis.program, self.site(value));
-        parts.iter().any(|part| part.content == Content::Mixed)
+    fn has_mixed_bytes(&self, value: Value) -> bool {
+        self.analysis.has_mixed_bytes(self.site(value))
     }
 
-    /// Where there are no tags, an integer that is only in doubt is taken for one, and the program checks that no
-    /// derivative is lost.
+    /// An active computation without a rule is a fault. But in a request that cannot have tags, operands that
+    /// only may hold floats are taken for integers, and the program checks that no derivative is lost.
     pub(super) fn without_rule(&mut self, value: Value, parts: &[Part]) -> Outcome<Tangent> {
         let mut expression = Expression::default();
         self.collect(value, &mut expression)?;
         let primal = self.primal();
         let is_float = |mut input: Value| {
-            while is_step(&primal[input]) {
+            while is_bit_operation(&primal[input]) {
                 input = primal[input].args[0];
             }
             primal[input].ty.float_kind().is_some()
@@ -106,16 +144,21 @@ impl Lineariser<'_> {
                 self.linear(Linear::Discard, Type::Void, &[tangent, message]);
             }
         }
-        let are_bits = primal[value].op != Op::Cast(Cast::IntToFloat);
+        // A conversion of an integer is a step function. Any other result may still be the bits of a float.
+        if primal[value].op == Op::Cast(Cast::IntToFloat) {
+            return Ok(Tangent::new());
+        }
         let unknown = |part: &Part| (part.clone(), self.linear(Linear::Unknown, part.ty.clone(), &[message]));
-        Ok(parts.iter().filter(|_| are_bits).map(unknown).collect())
+        Ok(parts.iter().map(unknown).collect())
     }
 
-    /// Steps that only move bytes are taken in too, up to the whole floats that they take apart.
+    /// Adds a step to the expression, after the inner steps from which it is computed.
     fn collect(&self, step: Value, expression: &mut Expression) -> Outcome {
         for &operand in &self.primal()[step].args {
             if expression.steps.contains(&operand) || expression.inputs.contains(&operand) {
-            } else if self.unfinished.contains(operand) {
+                continue;
+            }
+            if self.inner_steps.contains(operand) {
                 self.collect(operand, expression)?;
             } else if !self.tangents[operand].is_empty() {
                 expression.inputs.push(operand);
@@ -129,9 +172,10 @@ impl Lineariser<'_> {
     fn floats_in(&self, value: Value, parts: impl Iterator<Item = Part>) -> Option<Vec<Part>> {
         let (ty, parts) = (&self.primal()[value].ty, parts.collect::<Vec<_>>());
         let Content::Float(kind) = parts.first()?.content else { return None };
-        if format(kind).is_none() || parts.iter().any(|part| part.content != parts[0].content) {
+        if Format::of(kind).is_none() || parts.iter().any(|part| part.content != parts[0].content) {
             return None;
-        } else if ty.lanes() == 1 {
+        }
+        if ty.lanes() == 1 {
             return Some(parts);
         }
         let lanes = Type::Vector((ty.size() / kind.size()) as u32, Type::Float(kind).into());
@@ -151,7 +195,7 @@ impl Lineariser<'_> {
         }
     }
 
-    /// Absent if the expression is not of that kind.
+    /// The tangent of the expression that ends at `value`, or `None` if the method does not apply to it.
     fn follow_mantissas(
         &mut self,
         value: Value,
@@ -169,18 +213,19 @@ impl Lineariser<'_> {
         ) else {
             return Ok(None);
         };
-        let is_unseen = |&step: &Value| {
+        // Such an operand is active, but nothing says where its floats are.
+        let has_untyped_input = |&step: &Value| {
             primal[step].args.iter().any(|&arg| {
-                !is_step(&primal[arg])
+                !is_bit_operation(&primal[arg])
                     && self.analysis.activity.is_active(self.site(arg))
                     && self.tangents[arg].is_empty()
                     && !primal[arg].ty.has_floats()
             })
         };
-        if self.is_in_pieces(value)
+        if self.has_mixed_bytes(value)
             || (self.analysis.request.can_tag()
-                && expression.steps.iter().any(|&step| self.is_in_pieces(step)))
-            || expression.steps.iter().any(is_unseen)
+                && expression.steps.iter().any(|&step| self.has_mixed_bytes(step)))
+            || expression.steps.iter().any(has_untyped_input)
             || inputs.iter().flatten().any(|input| input.ty != results[0].ty)
             || !expression.steps.iter().all(|&step| self.keeps_distances(step, has_lanes))
         {
@@ -191,10 +236,9 @@ impl Lineariser<'_> {
             let mut sum = None;
             for (&input, floats) in expression.inputs.iter().zip(&inputs) {
                 for (float, derivative) in self.tangent_as(input, floats)? {
-                    let term = self.term(expression, (input, &float), (value, &result), derivative);
-                    sum = Some(
-                        sum.map_or(term, |sum| self.linear(Linear::Add, result.ty.clone(), &[sum, term])),
-                    );
+                    let input = Embedded { value: input, part: &float };
+                    let term = self.term(expression, input, Embedded { value, part: &result }, derivative);
+                    sum = Some(self.add_term(sum, term));
                 }
             }
             tangent.extend(sum.map(|sum| (result, sum)));
@@ -203,76 +247,74 @@ impl Lineariser<'_> {
     }
 
     /// What one float of the inputs adds to the tangent of one float of the result.
-    fn term(
-        &mut self,
-        expression: &Expression,
-        input: (Value, &Part),
-        result: (Value, &Part),
-        tangent: Value,
-    ) -> Value {
-        use IntegerOp::*;
-        let (ty, bits) = (result.1.ty.clone(), bits_type(result.1));
-        let (mantissa, bias) = ty.float_kind().and_then(format).expect("only these are followed");
-        let [x, r] =
-            [input, result].map(|(value, part)| self.builder.bytes_of(value, part.offset, bits.clone()));
+    fn term(&mut self, expression: &Expression, input: Embedded, result: Embedded, tangent: Value) -> Value {
+        let ty = result.part.ty.clone();
+        let format = ty.float_kind().and_then(Format::of).expect("only these are followed");
+        let bits = [input, result]
+            .map(|float| self.builder.bytes_of(float.value, float.part.offset, bits_type(result.part)));
+        let response = self.response(expression, format, [input, result], bits);
+        let slope = slope(&mut self.builder, format, bits, response.rises);
+        let slope = self.builder.bits(slope, ty.clone());
+        let passes = self.builder.integer(IntegerOp::Or, response.rises, response.falls);
+        let zero = self.builder.zero(ty.clone());
+        // The slope is a step function, though an outer derivative would find mantissas in it.
+        let slope = self.builder.math(Math::detach, ty.clone(), &[slope]);
 
-        // Rounding by a mask drops the lowest bit, and counts as no change. A table's index takes the highest.
-        let [mut rises, mut falls, mut strays] =
-            [(); 3].map(|()| self.builder.zero(bits.with_element(Type::BOOL)));
-        for flipped in [1, 1 << (mantissa - 1)] {
-            let changed = self.evaluate_with(expression, input, flipped);
-            let builder = &mut self.builder;
-            let (new_x, new_r) = (
-                builder.integer_by(Xor, x, flipped),
-                builder.bytes_of(changed, result.1.offset, bits.clone()),
-            );
-            let step = builder.integer(Sub, new_x, x);
-            let change = builder.integer(Xor, new_r, r);
-            let change = builder.integer_by(And, change, (1 << mantissa) - 1);
-            let nothing = builder.zero(bits.clone());
-            let moves = builder.compare(Predicate::NotEqual, change, nothing);
-            strays = builder.integer(Or, strays, moves);
-            for (found, ends) in [(&mut rises, [new_r, r]), (&mut falls, [r, new_r])] {
-                let distance = builder.integer(Sub, ends[0], ends[1]);
-                let follows = builder.compare(Predicate::Equal, distance, step);
-                *found = builder.integer(Or, *found, follows);
-            }
-        }
-
-        let builder = &mut self.builder;
-        let [from, to] = [x, r].map(|float| {
-            let shifted = builder.integer_by(ShiftRight, float, mantissa);
-            let exponent = builder.integer_by(And, shifted, 2 * bias + 1);
-            clamp(builder, exponent, 1, 2 * bias)
-        });
-        let raised = builder.integer_by(Add, to, 3 * bias);
-        let difference = builder.integer(Sub, raised, from);
-        let clamped = clamp(builder, difference, 2 * bias, 4 * bias);
-        let exponent = builder.integer_by(Sub, clamped, 2 * bias);
-        let (size, signs) = (builder.integer_by(ShiftLeft, exponent, mantissa), builder.integer(Xor, x, r));
-        let opposite = builder.integer_by(Xor, signs, u64::MAX);
-        let signs = builder.select(rises, signs, opposite);
-        let sign = builder.integer_by(And, signs, 1 << (8 * bits.element().size() - 1));
-        let slope = builder.integer(Or, size, sign);
-        let (slope, passes, zero) =
-            (builder.bits(slope, ty.clone()), builder.integer(Or, rises, falls), builder.zero(ty.clone()));
-        // It is a step function, though an outer derivative would find mantissas in it.
-        let slope = builder.math(Math::detach, ty.clone(), &[slope]);
-        let (stays, message) = (builder.not(passes), self.stop_message(&Reason::BitArithmetic));
-        let is_lost = self.builder.integer(And, strays, stays);
+        let does_not_pass = self.builder.not(passes);
+        let message = self.stop_message(&Reason::BitArithmetic);
+        let is_lost = self.builder.integer(IntegerOp::And, response.changes, does_not_pass);
+        // Forward mode stops at the first of these, and reverse mode at the second.
         let lost = self.linear(Linear::Select, ty.clone(), &[is_lost, tangent, zero]);
         self.linear(Linear::Discard, Type::Void, &[lost, message]);
         let unknown = self.linear(Linear::Unknown, ty.clone(), &[message]);
         let otherwise = self.linear(Linear::Select, ty.clone(), &[is_lost, unknown, zero]);
+
         let passed = self.linear(Linear::Select, ty.clone(), &[passes, tangent, otherwise]);
         self.linear(Linear::Scale { guard: Guard::None }, ty, &[passed, slope])
+    }
+
+    /// Evaluates the expression with the lowest bit of the input's mantissa flipped, and with the highest.
+    /// Both are needed: rounding by a mask drops the lowest and still passes the number on, and a table's
+    /// index takes the highest.
+    fn response(
+        &mut self,
+        expression: &Expression,
+        format: Format,
+        [input, result]: [Embedded; 2],
+        [input_bits, result_bits]: [Value; 2],
+    ) -> Response {
+        use IntegerOp::*;
+        let ty = bits_type(result.part);
+        let mut no = || self.builder.zero(ty.with_element(Type::BOOL));
+        let mut response = Response { rises: no(), falls: no(), changes: no() };
+        for flipped in [1, 1 << (format.mantissa_bits - 1)] {
+            let changed = self.evaluate_with(expression, input, flipped);
+            let builder = &mut self.builder;
+            let new_input = builder.integer_by(Xor, input_bits, flipped);
+            let new_result = builder.bytes_of(changed, result.part.offset, ty.clone());
+            let step = builder.integer(Sub, new_input, input_bits);
+            let change = builder.integer(Xor, new_result, result_bits);
+            let change = builder.integer_by(And, change, (1 << format.mantissa_bits) - 1);
+            let nothing = builder.zero(ty.clone());
+            let changes = builder.compare(Predicate::NotEqual, change, nothing);
+            response.changes = builder.integer(Or, response.changes, changes);
+            for (found, to, from) in [
+                (&mut response.rises, new_result, result_bits),
+                (&mut response.falls, result_bits, new_result),
+            ] {
+                let distance = builder.integer(Sub, to, from);
+                let follows = builder.compare(Predicate::Equal, distance, step);
+                *found = builder.integer(Or, *found, follows);
+            }
+        }
+        response
     }
 
     /// The expression's value if these bits of one of its floats were flipped.
     fn evaluate_with(
         &mut self,
         expression: &Expression,
-        (input, float): (Value, &Part),
+        Embedded { value: input, part: float }: Embedded,
         flipped: u64,
     ) -> Value {
         let (primal, builder) = (self.primal(), &mut self.builder);
@@ -293,10 +335,36 @@ impl Lineariser<'_> {
     }
 }
 
+/// The bits of the slope of a result whose mantissa follows its input's: a signed power of two.
+fn slope(builder: &mut Builder, format: Format, [input, result]: [Value; 2], rises: Value) -> Value {
+    use IntegerOp::*;
+    let Format { mantissa_bits, exponent_bias: bias } = format;
+    // A subnormal number has the scale of the least normal exponent.
+    let [from, to] = [input, result].map(|float| {
+        let shifted = builder.integer_by(ShiftRight, float, mantissa_bits);
+        let exponent = builder.integer_by(And, shifted, 2 * bias + 1);
+        clamp(builder, exponent, 1, 2 * bias)
+    });
+    // The biased exponent is `to - from + bias`. Comparisons are unsigned, so it is clamped with `2 * bias`
+    // added.
+    let raised = builder.integer_by(Add, to, 3 * bias);
+    let difference = builder.integer(Sub, raised, from);
+    let clamped = clamp(builder, difference, 2 * bias, 4 * bias);
+    let exponent = builder.integer_by(Sub, clamped, 2 * bias);
+    let magnitude = builder.integer_by(ShiftLeft, exponent, mantissa_bits);
+
+    let signs = builder.integer(Xor, input, result);
+    let opposite = builder.integer_by(Xor, signs, u64::MAX);
+    let signs = builder.select(rises, signs, opposite);
+    let sign_bit = 1 << (8 * builder.ty(input).element().size() - 1);
+    let sign = builder.integer_by(And, signs, sign_bit);
+    builder.integer(Or, magnitude, sign)
+}
+
 fn clamp(builder: &mut Builder, value: Value, least: u64, most: u64) -> Value {
     let [least, most] = [least, most].map(|bound| builder.int(bound.into(), builder.ty(value)));
-    let (is_low, is_high) =
-        (builder.compare(Predicate::Less, value, least), builder.compare(Predicate::Less, most, value));
+    let is_low = builder.compare(Predicate::Less, value, least);
+    let is_high = builder.compare(Predicate::Less, most, value);
     let raised = builder.select(is_low, least, value);
     builder.select(is_high, most, raised)
 }

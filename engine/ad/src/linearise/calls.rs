@@ -1,15 +1,22 @@
-//! How tangents and shadows cross the boundaries of functions.
+//! The calling convention of derivatives: how tangents, shadows and tags cross the boundaries of functions.
+//!
+//! Each function has one derivative for all its calls. Shadows and then tags become further ordinary
+//! parameters and results. Tangents do not: they pass through numbered linear operations just before and
+//! after the call, and at the callee's entry and return, so that reverse mode can turn them around.
+//!
+//! A function is differentiated if it has anything to do for a derivative, or calls one that is. All others
+//! only run.
 
+use super::TangentSignature;
+use super::tags::granules;
 use super::{Analysis, Lineariser, Outcome};
-use super::{TangentSignature, tags};
 use crate::analysis::memory::Part;
-use crate::diagnose::refusal::{Code, Reason, Stop};
+use crate::diagnose::refusal::{Code, Stop};
 use crate::ir::external::Behaviour;
 use crate::ir::{
-    Context, External, Function, FunctionId, IntegerOp, Linear, Op, Predicate, Program, Site, Terminator,
-    Type, Value,
+    Context, Function, FunctionId, IntegerOp, Linear, Op, Predicate, Program, Site, Terminator, Type, Value,
 };
-use crate::request::Activity;
+use crate::request;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashSet;
 
@@ -21,31 +28,34 @@ const OWN_SHADOW: Stop = Stop(
 
 /// What accompanies a function's parameters, or its results.
 #[derive(Default)]
-struct Side {
+struct Companions {
     /// The positions of those with a shadow, which follow all the primal ones.
     shadows: Vec<usize>,
     /// The positions of those with tags, which follow the shadows, and how many each has.
     tags: Vec<(usize, usize)>,
+    /// The parts with tangents, each with the position of its value.
     tangents: Vec<(usize, Part)>,
 }
 
 pub(super) struct Interface {
-    parameters: Side,
-    results: Side,
+    parameters: Companions,
+    results: Companions,
 }
 
-impl Side {
-    fn of(analysis: &Analysis, function: FunctionId, values: impl Iterator<Item = Value>) -> Side {
-        let mut side = Side::default();
+impl Companions {
+    fn of(analysis: &Analysis, function: FunctionId, values: impl Iterator<Item = Value>) -> Companions {
+        let mut companions = Companions::default();
         for (index, value) in values.enumerate() {
             let site = Site { function, value };
-            side.shadows.extend(analysis.has_shadow(site).then_some(index));
-            if analysis.classes.has_tags(site) {
-                side.tags.push((index, tags::granules(analysis.program[site].ty.size())));
+            if analysis.has_shadow(site) {
+                companions.shadows.push(index);
             }
-            side.tangents.extend(analysis.active_parts(site).into_iter().map(|part| (index, part)));
+            if analysis.classes.has_tags(site) {
+                companions.tags.push((index, granules(analysis.program[site].ty.size())));
+            }
+            companions.tangents.extend(analysis.active_parts(site).into_iter().map(|part| (index, part)));
         }
-        side
+        companions
     }
 
     fn is_empty(&self) -> bool {
@@ -68,23 +78,11 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
     let program = analysis.program;
     let mut callers: SecondaryMap<FunctionId, Vec<FunctionId>> = SecondaryMap::new();
     let mut pending = vec![Program::root()];
-    let is_guarded = analysis
-        .aliasing
-        .checked_globals
-        .iter()
-        .any(|&id| analysis.activity.has_shadow(analysis.graph.global(id)));
+    let Analysis { graph, activity, aliasing, .. } = analysis;
+    let checks_pointers =
+        activity.any_has_shadow(aliasing.checked_globals.iter().map(|&id| graph.global(id)));
     for (site, inst) in program.instructions() {
-        let mut touched =
-            analysis.regions.objects(inst.effects.writes).chain(analysis.graph.allocated_at(site));
-        if analysis.activity.is_active(site)
-            || analysis.request.probe.is_some()
-            || matches!(inst.op.behaviour(), Some(Behaviour::Barrier { .. }))
-            || (matches!(inst.op.behaviour(), Some(Behaviour::Lock { .. }))
-                && analysis.teams.run(site.function))
-            || touched
-                .any(|object| analysis.activity.has_shadow(object) || analysis.classes.is_tagged(object))
-            || analysis.classes.has_tags(site)
-            || analysis.aliasing.checked_pointers.contains(&site) && is_guarded
+        if needs_linearising(analysis, site) || (checks_pointers && aliasing.checked_pointers.contains(&site))
         {
             pending.push(site.function);
         }
@@ -92,7 +90,8 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
             callers[callee].push(site.function);
         }
     }
-    let results = |id: FunctionId| Side::of(analysis, id, program.functions[id].returned().iter().copied());
+    let results =
+        |id: FunctionId| Companions::of(analysis, id, program.functions[id].returned().iter().copied());
     pending.extend(program.functions.keys().filter(|&id| !results(id).is_empty()));
     let mut differentiated = EntitySet::new();
     while let Some(function) = pending.pop() {
@@ -102,11 +101,28 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
     }
     let interface = |(id, function): (FunctionId, &Function)| {
         differentiated.contains(id).then(|| Interface {
-            parameters: Side::of(analysis, id, function.parameters()),
+            parameters: Companions::of(analysis, id, function.parameters()),
             results: results(id),
         })
     };
     program.functions.iter().map(interface).collect()
+}
+
+/// Whether the derivative must do anything at this instruction but run it.
+fn needs_linearising(analysis: &Analysis, site: Site) -> bool {
+    let Analysis { program, request, graph, regions, activity, classes, teams, .. } = analysis;
+    let inst = &program[site];
+    let synchronises = match inst.op.behaviour() {
+        Some(Behaviour::Barrier { .. }) => true,
+        Some(Behaviour::Lock { .. }) => teams.run(site.function),
+        _ => false,
+    };
+    let mut changed = regions.objects(inst.effects.writes).chain(graph.allocated_at(site));
+    activity.is_active(site)
+        || classes.has_tags(site)
+        || synchronises
+        || request.probe.is_some()
+        || changed.any(|object| analysis.has_shadow_or_tags(object))
 }
 
 impl<'a> Lineariser<'a> {
@@ -114,41 +130,38 @@ impl<'a> Lineariser<'a> {
         self.interfaces[self.id].as_ref().expect("only functions with an interface are linearised")
     }
 
+    /// Receives what accompanies the parameters.
     pub(super) fn enter(&mut self) -> Outcome {
         if self.id == Program::root() {
             return self.enter_root();
         }
         self.builder.function.signature.context = Context::Borrowed;
-        let side = &self.interface().parameters;
-        for parameter in side.shadows.iter().map(|&index| Value::from_u32(index as u32)) {
+        let companions = &self.interface().parameters;
+        for parameter in companions.shadows.iter().map(|&index| Value::from_u32(index as u32)) {
             self.shadows[parameter] =
                 Some(self.builder.function.add_parameter(self.primal()[parameter].ty.clone()));
         }
-        for &(index, count) in &side.tags {
+        for &(index, count) in &companions.tags {
             let tags = (0..count).map(|_| self.builder.function.add_parameter(Type::WORD)).collect();
             self.tags[Value::from_u32(index as u32)] = tags;
         }
-        for (number, (index, part)) in (0..).zip(&side.tangents) {
+        for (number, (index, part)) in (0..).zip(&companions.tangents) {
             let tangent = self.linear(Linear::Parameter(number), part.ty.clone(), &[]);
             self.tangents[Value::from_u32(*index as u32)].push((part.clone(), tangent));
         }
         Ok(())
     }
 
+    /// The root takes a shadow for each duplicated parameter, and sets up what the whole request needs.
     fn enter_root(&mut self) -> Outcome {
-        let Analysis { program, request, graph, .. } = self.analysis;
-        let doubtful =
-            program.instructions().map(|(site, _)| site).filter(|&site| self.analysis.may_lack_shadow(site));
-        let objects =
-            doubtful.flat_map(|site| graph.targets(site)).map(|target| &graph.objects[target.object]);
-        let tested: FxHashSet<usize> =
-            objects.filter_map(|object| Some(object.duplicated_by?.parameter)).collect();
+        let request = self.analysis.request;
         self.builder.function.signature.context =
-            if request.is_split { Context::Borrowed } else { Context::Owned };
+            if request.can_keep_data_in_root_frame() { Context::Owned } else { Context::Borrowed };
+        let tested = self.parameters_with_tested_shadows();
         for ((index, parameter), value) in
             request.parameters.iter().enumerate().zip(self.primal().parameters())
         {
-            if parameter.activity == Activity::Constant {
+            if parameter.activity == request::Activity::Constant {
                 continue;
             }
             let shadow = self.builder.function.add_parameter(self.primal()[value].ty.clone());
@@ -156,28 +169,49 @@ impl<'a> Lineariser<'a> {
             if !request.runtime_activity
                 && (tested.contains(&index) || self.analysis.leads_to_tags(self.site(value)))
             {
-                // The pointers that come from it would look constant, and the derivative would be zero.
-                let (same, null) =
-                    (self.builder.compare(Predicate::Equal, shadow, value), self.builder.is_zero(value));
-                let exists = self.builder.not(null);
-                let wrong = self.builder.integer(IntegerOp::And, same, exists);
-                self.builder.fail_if(wrong, &OWN_SHADOW.text());
+                self.check_shadow_differs(value, shadow);
             }
         }
         self.expect_flat_launch();
         self.open_tags();
-        self.primal().parameters().for_each(|value| self.guard_globals(value));
+        for parameter in self.primal().parameters() {
+            self.check_not_global(parameter);
+        }
         self.allocate_global_shadows()
     }
 
-    /// Emits the tangents that accompany some values, and returns the shadows and tags that do.
-    fn pass(&mut self, side: &Side, values: &[Value], op: fn(u32) -> Linear) -> Outcome<Vec<Value>> {
-        let mut shadows: Vec<Value> = side.shadows.iter().map(|&index| self.shadow(values[index])).collect();
-        for &(index, _) in &side.tags {
+    /// The root's parameters from which some pointer comes that is compared with its shadow at run time.
+    fn parameters_with_tested_shadows(&self) -> FxHashSet<usize> {
+        let Analysis { program, graph, .. } = self.analysis;
+        let tested =
+            program.instructions().map(|(site, _)| site).filter(|&site| self.analysis.may_lack_shadow(site));
+        let objects = tested.flat_map(|site| graph.target_objects(site));
+        objects.filter_map(|object| Some(graph.objects[object].duplicated_by?.parameter)).collect()
+    }
+
+    /// An argument that is its own shadow would look constant, and its derivative would silently be zero.
+    fn check_shadow_differs(&mut self, argument: Value, shadow: Value) {
+        let is_same = self.builder.compare(Predicate::Equal, shadow, argument);
+        let is_null = self.builder.is_zero(argument);
+        let exists = self.builder.not(is_null);
+        let is_wrong = self.builder.integer(IntegerOp::And, is_same, exists);
+        self.builder.fail_if(is_wrong, &OWN_SHADOW.text());
+    }
+
+    /// Emits an `op` for each tangent that accompanies the values, and returns the shadows and tags that do.
+    fn pass(
+        &mut self,
+        companions: &Companions,
+        values: &[Value],
+        op: fn(u32) -> Linear,
+    ) -> Outcome<Vec<Value>> {
+        let mut shadows: Vec<Value> =
+            companions.shadows.iter().map(|&index| self.shadow(values[index])).collect();
+        for &(index, _) in &companions.tags {
             shadows.extend(self.tags_of(values[index]));
         }
         let mut passed = Vec::new();
-        for (index, part) in &side.tangents {
+        for (index, part) in &companions.tangents {
             let tangent = self.tangent_as(values[*index], std::slice::from_ref(part))?;
             passed.push(self.part_or_zero(&tangent, part));
         }
@@ -187,6 +221,7 @@ impl<'a> Lineariser<'a> {
         Ok(shadows)
     }
 
+    /// Returns what accompanies the results.
     pub(super) fn leave(&mut self) -> Outcome {
         self.close_tags();
         let shadows = self.pass(&self.interface().results, self.primal().returned(), Linear::Return)?;
@@ -207,91 +242,34 @@ impl<'a> Lineariser<'a> {
         Ok(())
     }
 
-    pub(super) fn result(&mut self, value: Value, index: u32) -> Outcome {
+    /// Receives what accompanies the result of this index.
+    pub(super) fn result(&mut self, value: Value, index: usize) {
         let inst = &self.primal()[value];
         self.builder.place(value);
+        // Nothing is known of how the callee has computed it.
         self.singular.insert(value);
         let Op::Call(callee) = self.primal()[inst.args[0]].op else {
             unreachable!("a result is that of a call")
         };
-        let Some(Interface { results, .. }) = &self.interfaces[callee] else { return Ok(()) };
-        let mut number = self.analysis.program.functions[callee].signature.results.len();
-        if let Some(position) = results.shadows.iter().position(|&shadowed| shadowed == index as usize) {
-            self.shadows[value] =
-                Some(self.builder.emit(Op::Result((number + position) as u32), inst.ty.clone(), &inst.args));
+        let Some(Interface { results, .. }) = &self.interfaces[callee] else { return };
+
+        let first_shadow = self.analysis.program.functions[callee].signature.results.len();
+        if let Some(position) = results.shadows.iter().position(|&shadowed| shadowed == index) {
+            let op = Op::Result((first_shadow + position) as u32);
+            self.shadows[value] = Some(self.builder.emit(op, inst.ty.clone(), &inst.args));
         }
-        number += results.shadows.len();
+        let mut first_tag = first_shadow + results.shadows.len();
         for &(result, count) in &results.tags {
-            if result == index as usize {
+            if result == index {
                 let tag = |number| self.builder.emit(Op::Result(number as u32), Type::WORD, &inst.args);
-                self.tags[value] = (number..number + count).map(tag).collect();
+                self.tags[value] = (first_tag..first_tag + count).map(tag).collect();
             }
-            number += count;
+            first_tag += count;
         }
-        for (number, (_, part)) in
-            (0..).zip(&results.tangents).filter(|(_, (result, _))| *result == index as usize)
-        {
-            let tangent = self.linear(Linear::Result(number), part.ty.clone(), &[]);
-            self.tangents[value].push((part.clone(), tangent));
-        }
-        Ok(())
-    }
-
-    pub(super) fn external(&mut self, call: Value, external: &External) -> Outcome {
-        let behaviour = &external.behaviour;
-        match behaviour {
-            Behaviour::Allocate { size, align, zeroed } => self.allocate_on_heap(call, size, *align, *zeroed),
-            Behaviour::Free(_) => self.free(call),
-            Behaviour::Barrier { .. } if self.analysis.request.kernel.is_none() => self.team_barrier(call),
-            Behaviour::Barrier { of_warp } => self.barrier(call, *of_warp),
-            Behaviour::Lock { is_taken } => self.lock(call, *is_taken),
-            Behaviour::Hooked(hook) if self.analysis.needs_hook(self.site(call), hook) => {
-                return self.apply_hook(call, &external.name, hook);
-            }
-            Behaviour::BlockSize => self.block_size(call),
-            Behaviour::Tape { is_push, .. } => self.inner_tape(call, *is_push),
-            Behaviour::Rule(rule) if self.analysis.activity.is_active(self.site(call)) => {
-                return self.apply_rule(call, rule);
-            }
-            Behaviour::Arithmetic => return self.computation(call),
-            _ => {
-                self.builder.place(call);
-                if self.has_tags(call) {
-                    self.tags_of_result(call, external);
-                } else {
-                    self.shadow_of_returned_argument(call);
-                }
-                match *behaviour {
-                    Behaviour::Passive(writes) => {
-                        self.follow_library(call, writes);
-                        self.input(call, writes)?;
-                    }
-                    Behaviour::Exception { is_caught: false }
-                        if self.analysis.leads_to_tags(self.site(call)) =>
-                    {
-                        self.clear_tags(call, self.primal()[call].args[0]);
-                    }
-                    Behaviour::Unknown { .. }
-                        if self.analysis.activity.is_active(self.site(call)) && !self.has_tags(call) =>
-                    {
-                        return Err(Reason::Unseen(external.name.clone()));
-                    }
-                    _ => {}
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// A library function may return its argument, as a stream's `<<` does. Any other pointer that it
-    /// returns leads to text or to its own memory, and has no shadow.
-    fn shadow_of_returned_argument(&mut self, call: Value) {
-        let primal = self.primal();
-        for &argument in primal[call].args.iter().filter(|&&arg| primal[arg].ty == primal[call].ty) {
-            if primal[call].ty.is_pointer() && self.analysis.has_shadow(self.site(argument)) {
-                let [shadow, otherwise] = [argument, call].map(|pointer| self.shadow(pointer));
-                let is_returned = self.builder.compare(Predicate::Equal, call, argument);
-                self.shadows[call] = Some(self.builder.select(is_returned, shadow, otherwise));
+        for (number, (result, part)) in (0..).zip(&results.tangents) {
+            if *result == index {
+                let tangent = self.linear(Linear::Result(number), part.ty.clone(), &[]);
+                self.tangents[value].push((part.clone(), tangent));
             }
         }
     }

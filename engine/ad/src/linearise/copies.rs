@@ -1,12 +1,18 @@
-//! Copies and fills of direct memory, and input that the C library writes there.
+//! Copies and fills of direct memory.
+//!
+//! The memory graph divides the bytes into *runs*: the same member of each record. A run of floats copies or
+//! clears its derivatives, a run of pointers its shadow pointers, and a run of integers is only repeated in
+//! the caller's shadows.
+//!
+//! Forward mode can copy a shadow's bytes whatever they are. Reverse mode must add the adjoints back as
+//! floats of the right kind, so there a copy of bytes with several types is a fault, and so is one of untyped
+//! input to an output.
 
-use super::{Analysis, Lineariser, Outcome, Shadow};
-use crate::analysis::memory::{Content, FAR, length_of};
+use super::shadows::Shadow;
+use super::{Analysis, Lineariser, Outcome};
+use crate::analysis::memory::{Content, length_of};
 use crate::diagnose::refusal::Reason;
-use crate::ir::external::Writes;
-use crate::ir::{
-    Cast, FloatKind, Hint, IntegerOp, Linear, MemoryEffects, Predicate, Routine, Run, Site, Type, Value,
-};
+use crate::ir::{IntegerOp, Linear, MemoryEffects, Routine, Run, Site, Type, Value};
 
 impl Analysis<'_> {
     /// What a copy or a fill moves, by what is known of the memory behind these operands.
@@ -15,15 +21,6 @@ impl Analysis<'_> {
             operands.iter().flat_map(|&operand| self.graph.spans_of(self.program, write, operand)).collect();
         self.graph
             .runs(&spans, length_of(&self.program.functions[write.function], self.program[write].args[2]))
-    }
-
-    /// The kind of the number that a library writes through the pointer, if it is a float.
-    pub(super) fn kind_of_number(&self, pointer: Site) -> Option<FloatKind> {
-        let widest = FloatKind::Quad.size() as i64;
-        let hints = self.graph.hints(&self.graph.spans(pointer, widest), widest, None);
-        hints.iter().find_map(|found| {
-            if let (Run { offset: 0, .. }, Hint::Float(kind)) = found { Some(*kind) } else { None }
-        })
     }
 }
 
@@ -34,114 +31,114 @@ impl Lineariser<'_> {
         self.builder.zero_unless(condition, length)
     }
 
-    fn clear(&mut self, run: Run, shadow: Shadow, length: Value) {
+    /// Zeroes the derivatives of a run.
+    pub(super) fn clear(&mut self, run: Run, shadow: Shadow, length: Value) {
         self.linear(Linear::Clear(run), Type::Void, &[shadow.start, length]);
     }
 
     pub(super) fn copy(&mut self, copy: Value) -> Outcome {
         let (analysis, inst) = (self.analysis, &self.primal()[copy]);
-        let outcome = self.destination(copy, inst.args[0]).map_or(Ok(()), |shadow| {
-            self.zero_twin(copy, shadow);
-            self.copy_shadow(copy, shadow)
-        });
+        let mut outcome = Ok(());
+        if let Some(shadow) = self.shadow_of_destination(copy, inst.args[0]) {
+            self.zero_shadow_variable(copy, shadow);
+            outcome = self.copy_shadow(copy, shadow);
+        }
         self.builder.place(copy);
-        let [is_active, is_kept] = [inst.effects.reads, inst.effects.writes].map(|region| {
-            analysis.regions.objects(region).any(|object| analysis.activity.has_shadow(object))
-        });
-        if is_active && is_kept {
+        let has_shadow = |region| analysis.activity.any_has_shadow(analysis.regions.objects(region));
+        if has_shadow(inst.effects.reads) && has_shadow(inst.effects.writes) {
             analysis.expect_shadows(inst.effects.writes)?;
             analysis.expect_shadows(inst.effects.reads)?;
         }
         outcome
     }
 
-    /// Forward mode can copy a shadow's bytes whatever they are, and gives those as [`Content::Mixed`].
+    /// In forward mode, the bytes that are copied without a type are given as [`Content::Mixed`].
     fn runs_to_copy(&self, copy: Value) -> Outcome<Vec<(Run, Content)>> {
+        const UNTYPED_INPUT: Content = Content::Untyped { input: true };
         let (analysis, site) = (self.analysis, self.site(copy));
-        let is_untyped = |content: Content| content == Content::Untyped { input: true };
-        let runs = match analysis.runs(site, &[0, 1]) {
-            Err(_) if !analysis.is_reverse() => return Ok(vec![(Run::EVERY_BYTE, Content::Mixed)]),
-            runs => runs?,
-        };
+        let runs = analysis.runs(site, &[0, 1]);
         if !analysis.is_reverse() {
-            return Ok(runs
-                .into_iter()
-                .map(|(run, it)| (run, if is_untyped(it) { Content::Mixed } else { it }))
-                .collect());
+            let mut runs = runs.unwrap_or_else(|_| vec![(Run::EVERY_BYTE, Content::Mixed)]);
+            for (_, content) in runs.iter_mut().filter(|(_, content)| *content == UNTYPED_INPUT) {
+                *content = Content::Mixed;
+            }
+            return Ok(runs);
         }
-        let is_visible = analysis.writes_callers_memory(site) || analysis.request.has_gpu_memory;
-        if is_visible && runs.iter().any(|run| is_untyped(run.1)) {
-            Err(Reason::UnknownType)
-        } else {
-            Ok(runs)
+        let runs = runs?;
+        // Otherwise any use of the copy as floats would have given the bytes that type.
+        let may_be_used_unseen =
+            analysis.writes_callers_memory(site) || !analysis.request.sees_all_uses_of_own_memory();
+        if may_be_used_unseen && runs.iter().any(|&(_, content)| content == UNTYPED_INPUT) {
+            return Err(Reason::UnknownType);
         }
+        Ok(runs)
     }
 
     fn copy_shadow(&mut self, copy: Value, shadow: Shadow) -> Outcome {
         let (analysis, inst) = (self.analysis, &self.primal()[copy]);
-        let (from, is_visible) = (inst.args[1], analysis.writes_callers_memory(self.site(copy)));
+        let from = inst.args[1];
+        let is_visible = analysis.writes_callers_memory(self.site(copy));
         let length = self.length_if(inst.args[2], shadow.condition);
         let source = self.shadow_behind(from);
-        let source_is_absent = analysis
+        let primal_may_be_absent = analysis
             .regions
             .objects(inst.effects.reads)
             .any(|object| analysis.graph.objects[object].is_shadow_only());
+        let mirror = |this: &mut Self, run: Run, from: Value, effects: MemoryEffects| {
+            let call =
+                this.builder.call_routine_on_runs(Routine::CopyRuns, &[shadow.start, from, length], run, &[]);
+            this.builder.touching(call, effects);
+        };
         for (run, content) in self.runs_to_copy(copy)? {
-            let (mirrored, effects) = match (content, source) {
+            match (content, source) {
                 (Content::Float(_) | Content::Mixed, Some(source)) => {
                     let copied = self.builder.zero_unless(source.condition, length);
                     let op = Linear::Copy(run, content.float_kind());
                     let moved = self.linear(op, Type::Void, &[shadow.start, source.start, copied]);
-                    self.builder.touching(
-                        moved,
-                        MemoryEffects { sharing: inst.effects.sharing, ..MemoryEffects::default() },
-                    );
+                    let effects = MemoryEffects { sharing: inst.effects.sharing, ..MemoryEffects::default() };
+                    self.builder.touching(moved, effects);
+                    // A source that turns out to have no shadow is constant.
                     if source.condition.is_some() {
                         let rest = self.builder.integer(IntegerOp::Sub, length, copied);
                         self.clear(run, shadow, rest);
                     }
-                    continue;
                 }
                 (Content::Pointer, _) => {
-                    let effects = MemoryEffects { reads: None, ..self.shadow_touch(copy) };
-                    (source.map_or(from, |source| source.start), effects)
+                    let effects = MemoryEffects { reads: None, ..self.shadow_effects(copy) };
+                    mirror(self, run, source.map_or(from, |source| source.start), effects);
                 }
-                (Content::Plain, _) if is_visible && !source_is_absent => {
-                    (from, MemoryEffects { writes: None, ..inst.effects })
+                (Content::Plain, _) if is_visible && !primal_may_be_absent => {
+                    mirror(self, run, from, MemoryEffects { writes: None, ..inst.effects });
                 }
-                (Content::Plain, _) => continue,
-                (Content::Untyped { .. }, _) if !is_visible => continue,
-                _ => {
-                    self.clear(run, shadow, length);
-                    continue;
-                }
-            };
-            let mirror = self.builder.call_routine_on_runs(
-                Routine::CopyRuns,
-                &[shadow.start, mirrored, length],
-                run,
-                &[],
-            );
-            self.builder.touching(mirror, effects);
+                (Content::Plain, _) => {}
+                (Content::Untyped { .. }, _) if !is_visible => {}
+                _ => self.clear(run, shadow, length),
+            }
         }
         Ok(())
     }
 
     pub(super) fn fill(&mut self, fill: Value) -> Outcome {
-        let outcome = self
-            .destination(fill, self.primal()[fill].args[0])
-            .map_or(Ok(()), |shadow| self.fill_shadow(fill, shadow));
+        let mut outcome = Ok(());
+        if let Some(shadow) = self.shadow_of_destination(fill, self.primal()[fill].args[0]) {
+            outcome = self.fill_shadow(fill, shadow);
+        }
         self.builder.place(fill);
-        if self.analysis.activity.is_active(self.site(fill)) { Err(Reason::BitArithmetic) } else { outcome }
+        // The byte itself then comes from a float.
+        if self.analysis.activity.is_active(self.site(fill)) {
+            return Err(Reason::BitArithmetic);
+        }
+        outcome
     }
 
     fn fill_shadow(&mut self, fill: Value, shadow: Shadow) -> Outcome {
         let (analysis, primal, site) = (self.analysis, self.primal(), self.site(fill));
         let (byte, length) = (primal[fill].args[1], primal[fill].args[2]);
-        self.zero_twin(fill, shadow);
+        self.zero_shadow_variable(fill, shadow);
         let is_visible = analysis.writes_callers_memory(site);
         let runs = match analysis.runs(site, &[0]) {
-            // Whatever the bytes are, the shadow becomes zero. Only the caller's seeds must not.
+            // Whatever the bytes are, their shadow is zeroed, as pointers and as derivatives. But the forward
+            // sweep must not zero the caller's seeds.
             Err(_) if !(is_visible && analysis.is_reverse()) => {
                 vec![(Run::EVERY_BYTE, Content::Pointer), (Run::EVERY_BYTE, Content::Mixed)]
             }
@@ -158,59 +155,9 @@ impl Lineariser<'_> {
                         run,
                         &[],
                     );
-                    self.builder.touching(mirror, self.shadow_touch(fill));
+                    self.builder.touching(mirror, self.shadow_effects(fill));
                 }
                 _ => self.clear(run, shadow, length),
-            }
-        }
-        Ok(())
-    }
-
-    /// How many bytes a call has written to its buffer.
-    pub(super) fn length_of_input(&mut self, call: Value, writes: Writes) -> Value {
-        let size = match writes {
-            Writes::Bytes { length, .. } => {
-                return self.length_if(self.primal()[call].args[length as usize], None);
-            }
-            Writes::Items { size, .. } => size,
-            _ => unreachable!("only those have a buffer"),
-        };
-        let (args, count) =
-            (&self.primal()[call].args, self.builder.cast(Cast::SignExtend, call, Type::WORD));
-        let failure = self.builder.word(u64::MAX);
-        let succeeded = self.builder.compare(Predicate::NotEqual, count, failure);
-        let bytes =
-            size.map_or(count, |size| self.builder.integer(IntegerOp::Mul, count, args[size as usize]));
-        self.length_if(bytes, Some(succeeded))
-    }
-
-    /// What is read from a file has no derivative, unless active bytes have gone there. That takes tags to tell.
-    pub(super) fn input(&mut self, call: Value, writes: Writes) -> Outcome {
-        let (analysis, site, inst) = (self.analysis, self.site(call), &self.primal()[call]);
-        let (is_active, is_tagged) =
-            (analysis.activity.is_active(site), analysis.is_tagged(inst.effects.writes));
-        let (first, last) = match writes {
-            Writes::Items { .. } if is_active && !is_tagged => return Err(Reason::ThroughFile),
-            Writes::Character(_) if is_active && !self.has_tags(call) => return Err(Reason::ThroughFile),
-            Writes::Integer(_) if is_active && !is_tagged && analysis.request.can_tag() => {
-                return Err(Reason::BitArithmetic);
-            }
-            Writes::Values(first, last) => (first as usize, last as usize),
-            Writes::Items { buffer, .. } | Writes::Bytes { buffer, .. } => (buffer as usize, buffer as usize),
-            _ => return Ok(()),
-        };
-        for &pointer in inst.args.iter().take(last.saturating_add(1)).skip(first) {
-            let Some(shadow) = self.destination(call, pointer) else { continue };
-            let (runs, length) = if let Writes::Items { .. } | Writes::Bytes { .. } = writes {
-                let runs = analysis.graph.runs(&analysis.graph.spans(site.with(pointer), FAR), FAR)?;
-                (runs, self.length_of_input(call, writes))
-            } else {
-                let Some(kind) = analysis.kind_of_number(site.with(pointer)) else { continue };
-                (vec![(Run::EVERY_BYTE, Content::Float(kind))], self.builder.word(kind.size()))
-            };
-            let length = self.length_if(length, shadow.condition);
-            for (run, _) in runs.into_iter().filter(|run| run.1.float_kind().is_some()) {
-                self.clear(run, shadow, length);
             }
         }
         Ok(())

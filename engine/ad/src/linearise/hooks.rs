@@ -1,24 +1,46 @@
-//! Calls of BLAS and of MPI, whose derivatives the host's hooks make.
+//! Calls of BLAS and of MPI, whose derivatives are made at run time.
 //!
-//! A hook takes its phase, a text for messages and the call's operands. For each array of numbers it then takes the
-//! shadow, whether the primal lasts until the reverse sweep, whether other threads add to the shadow, whether there
-//! must be one, whether it is written, and for tagged memory the direction plus one; the shadow is then the origin.
-//! In reverse mode it leaves steps on the tape, which `Linear::Retrace` runs.
+//! Such a call is accompanied by a *hook*: a runtime routine that repeats the call's linear steps on the
+//! shadows. A hook of BLAS runs once before the call and once after it. A hook of MPI makes the call itself.
+//! In reverse mode a hook leaves its steps on the tape, and [`Linear::Retrace`] runs their transposes.
+//!
+//! A hook takes its phase, a text for messages, the call's operands, and an [`ArrayShadow`] for each array of
+//! numbers.
 
 use super::{Analysis, Lineariser, Outcome};
 use crate::diagnose::refusal::Reason;
 use crate::ir::abi::hook_phase;
-use crate::ir::external::Hook;
+use crate::ir::external::{Hook, Numbers};
 use crate::ir::{IntegerOp, Linear, MemoryEffects, Op, Routine, Sharing, Site, Type, Value};
+
+/// What a hook is told about one array, in the order of its operands.
+struct ArrayShadow {
+    /// Null if there is none. For tagged memory, the origin of the pointer.
+    shadow: Value,
+    /// Whether the primal stays as it is until the reverse sweep, so that the hook need not copy it.
+    is_intact: Value,
+    /// Whether other threads add to the shadow.
+    is_shared: Value,
+    /// Whether a derivative would be lost without a shadow.
+    is_needed: Value,
+    is_written: Value,
+    /// Zero for direct memory, and the direction plus one for tagged memory.
+    tagged_direction: Value,
+}
+
+impl ArrayShadow {
+    fn operands(self) -> [Value; 6] {
+        [self.shadow, self.is_intact, self.is_shared, self.is_needed, self.is_written, self.tagged_direction]
+    }
+}
 
 impl Analysis<'_> {
     /// A call on constants still clears the derivatives of what it overwrites.
     pub(super) fn needs_hook(&self, call: Site, hook: &Hook) -> bool {
-        let written = hook.arrays().filter(|array| array.1.writes);
+        let written = hook.arrays().filter(|(_, numbers)| numbers.writes);
         let mut objects =
             written.flat_map(|(index, _)| self.regions.objects(self.regions.of_operand(call, index)));
-        hook.communicates
-            || objects.any(|object| self.activity.has_shadow(object) || self.classes.is_tagged(object))
+        hook.communicates || objects.any(|object| self.has_shadow_or_tags(object))
     }
 }
 
@@ -27,69 +49,73 @@ impl Lineariser<'_> {
         let (analysis, inst, site) = (self.analysis, &self.primal()[call], self.site(call));
         if !analysis.request.can_call_hooks() {
             return Err(Reason::HookInInnerRequest(name.to_owned()));
-        } else if hook.communicates && analysis.request.width > 1 {
+        }
+        if hook.communicates && analysis.request.width > 1 {
             return Err(Reason::MessageInVectorMode(name.to_owned()));
         }
         let mut args = vec![self.builder.message(&format!("cannot differentiate this call of `{name}`: "))];
-        let mut outcome = Ok(());
         args.extend(&inst.args[..hook.roles.len()]);
         for (index, numbers) in hook.arrays() {
-            let (pointer, region) = (inst.args[index], analysis.regions.of_operand(site, index));
-            outcome = outcome.and(analysis.expect_shadows(region));
-            let is_tagged = analysis.is_tagged(region);
-            let shadow = match self.shadow_behind(pointer) {
-                _ if is_tagged => {
-                    let origin = self.origin(pointer);
-                    self.builder.bits(origin, Type::POINTER)
-                }
-                Some(shadow) => self.builder.zero_unless(shadow.condition, shadow.start),
-                None => self.builder.zero(Type::POINTER),
-            };
-            let is_intact = match analysis.is_reverse() && !numbers.writes {
-                true => {
-                    let question = self.builder.emit(Op::Runtime(Routine::IsIntact), Type::BOOL, &[pointer]);
-                    self.builder
-                        .touching(question, MemoryEffects { reads: region, ..MemoryEffects::default() })
-                }
-                false => self.builder.zero(Type::BOOL),
-            };
-            let is_shared = analysis.is_reverse()
-                && ((is_tagged && analysis.teams.run(self.id))
-                    || (!numbers.writes
-                        && inst.effects.sharing == Sharing::Shared
-                        && analysis
-                            .regions
-                            .objects(region)
-                            .any(|object| analysis.teams.shared.contains(object))));
-            let is_needed = numbers.writes && analysis.activity.needs_shadow_at_run_time(site);
-            args.extend([shadow, is_intact]);
-            args.extend(
-                [is_shared, is_needed, numbers.writes].map(|flag| self.builder.int(flag.into(), Type::BOOL)),
-            );
-            let lane = if is_tagged { self.lane() } else { self.builder.word(u64::MAX) };
-            args.push(self.builder.integer_by(IntegerOp::Add, lane, 1));
+            args.extend(self.array_shadow(call, index, numbers).operands());
         }
-        let mode = if analysis.is_reverse() { hook_phase::REVERSE } else { 0 };
-        let run = |this: &mut Self, phase: u64, effects: MemoryEffects| {
-            let args = [&[this.builder.word(mode + phase)], &args[..]].concat();
-            let result = this.builder.emit(Op::Runtime(Routine::Hook(hook.function)), Type::Int(32), &args);
-            if analysis.is_reverse() {
-                this.linear(Linear::Retrace, Type::Void, &[]);
-            }
-            this.builder.touching(result, effects)
-        };
         if hook.communicates {
-            let status = run(self, 0, inst.effects);
+            let status = self.call_hook(hook, 0, &args, inst.effects);
             if inst.ty == Type::Void {
-                self.builder.stand_in_for(call)
+                self.builder.stand_in_for(call);
             } else {
-                self.builder.redefine(call, status)
+                self.builder.redefine(call, status);
             }
         } else {
-            run(self, 0, MemoryEffects::SHADOW);
+            self.call_hook(hook, 0, &args, MemoryEffects::SHADOW);
             self.builder.place(call);
-            run(self, hook_phase::AFTER, MemoryEffects::SHADOW);
+            self.call_hook(hook, hook_phase::AFTER, &args, MemoryEffects::SHADOW);
         }
-        outcome
+        hook.arrays()
+            .try_for_each(|(index, _)| analysis.expect_shadows(analysis.regions.of_operand(site, index)))
+    }
+
+    fn array_shadow(&mut self, call: Value, index: usize, numbers: Numbers) -> ArrayShadow {
+        let (analysis, inst, site) = (self.analysis, &self.primal()[call], self.site(call));
+        let (pointer, region) = (inst.args[index], analysis.regions.of_operand(site, index));
+        let is_tagged = analysis.is_tagged(region);
+        let direct_shadow = self.shadow_behind(pointer);
+        let shadow = if is_tagged {
+            let origin = self.origin(pointer);
+            self.builder.bits(origin, Type::POINTER)
+        } else if let Some(shadow) = direct_shadow {
+            self.builder.zero_unless(shadow.condition, shadow.start)
+        } else {
+            self.builder.zero(Type::POINTER)
+        };
+        let is_intact = if analysis.is_reverse() && !numbers.writes {
+            // Reverse mode answers this with a constant, once it knows what is overwritten.
+            let question = self.builder.emit(Op::Runtime(Routine::IsIntact), Type::BOOL, &[pointer]);
+            self.builder.touching(question, MemoryEffects { reads: region, ..MemoryEffects::default() })
+        } else {
+            self.builder.zero(Type::BOOL)
+        };
+        let shares_cells = is_tagged && analysis.teams.run(self.id);
+        let shares_input = !numbers.writes
+            && inst.effects.sharing == Sharing::Shared
+            && analysis.regions.objects(region).any(|object| analysis.teams.shared.contains(object));
+        let mut flag = |holds: bool| self.builder.int(holds.into(), Type::BOOL);
+        let is_shared = flag(analysis.is_reverse() && (shares_cells || shares_input));
+        let is_needed = flag(numbers.writes && analysis.activity.needs_shadow_at_run_time(site));
+        let is_written = flag(numbers.writes);
+        let direction = if is_tagged { self.direction() } else { self.builder.word(u64::MAX) };
+        let tagged_direction = self.builder.integer_by(IntegerOp::Add, direction, 1);
+        ArrayShadow { shadow, is_intact, is_shared, is_needed, is_written, tagged_direction }
+    }
+
+    /// Returns the status of the call, if the hook has made it.
+    fn call_hook(&mut self, hook: &Hook, phase: u64, args: &[Value], effects: MemoryEffects) -> Value {
+        let is_reverse = self.analysis.is_reverse();
+        let mode = if is_reverse { hook_phase::REVERSE } else { 0 };
+        let args = [&[self.builder.word(mode + phase)], args].concat();
+        let status = self.builder.emit(Op::Runtime(Routine::Hook(hook.function)), Type::Int(32), &args);
+        if is_reverse {
+            self.linear(Linear::Retrace, Type::Void, &[]);
+        }
+        self.builder.touching(status, effects)
     }
 }

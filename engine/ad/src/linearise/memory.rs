@@ -1,18 +1,16 @@
 //! Loads and stores of direct memory.
+//!
+//! Each access is mirrored on the shadow, part by part. A float's shadow holds its derivative, and a
+//! pointer's holds the shadow pointer. Integers are only repeated in the caller's shadows, so that a shadow
+//! container keeps its size.
+//!
+//! That is exact if each byte has one type and all the memory has a shadow. Otherwise the access is a fault.
 
-use super::{Analysis, Lineariser, Outcome, Shadow};
+use super::shadows::Shadow;
+use super::{Analysis, Lineariser, Outcome};
 use crate::analysis::memory::{Content, Part};
-use crate::diagnose::refusal::{Code, Reason, Stop};
-use crate::ir::{
-    Access, Constant, IntegerOp, Linear, MemoryEffects, Operands, POINTER_BYTES, Predicate, Space, Type,
-    Value,
-};
-
-const NO_SHADOW: Stop = Stop(
-    Code::NoShadow,
-    "an active value is stored through a pointer that has no shadow",
-    "give that memory a zeroed shadow of its own",
-);
+use crate::diagnose::refusal::Reason;
+use crate::ir::{Access, Linear, MemoryEffects, Operands, POINTER_BYTES, Type, Value};
 
 /// A shadow is only as aligned as its scalars, whatever the primal is.
 fn shadow_align(access: &Access, part: &Part) -> u32 {
@@ -21,62 +19,13 @@ fn shadow_align(access: &Access, part: &Part) -> u32 {
 }
 
 impl Lineariser<'_> {
-    /// Absent if none of the memory has one.
-    pub(super) fn shadow_behind(&mut self, pointer: Value) -> Option<Shadow> {
-        let has_shadow = self.analysis.has_shadow(self.site(pointer));
-        has_shadow.then(|| Shadow { start: self.shadow(pointer), condition: self.shadow_condition(pointer) })
-    }
-
-    /// The shadow that a write goes to, which is checked for if a derivative depends on it.
-    pub(super) fn destination(&mut self, write: Value, pointer: Value) -> Option<Shadow> {
-        let mut shadow = self.shadow_behind(pointer)?;
-        if let Some(present) =
-            shadow.condition.take_if(|_| self.analysis.activity.needs_shadow_at_run_time(self.site(write)))
-        {
-            let absent = self.builder.not(present);
-            self.builder.fail_if(absent, &NO_SHADOW.text());
-        }
-        Some(shadow)
-    }
-
-    /// The shadow of the bytes that an instruction touches.
-    pub(super) fn shadow_touch(&self, value: Value) -> MemoryEffects {
-        self.analysis.regions.in_space(self.primal()[value].effects, Space::Shadow)
-    }
-
-    /// Emits a linear operation on the shadow of what an instruction touches.
-    pub(super) fn on_shadow(
-        &mut self,
-        value: Value,
-        op: Linear,
-        ty: Type,
-        args: &[Value],
-        shadow: Shadow,
-    ) -> Value {
+    /// Emits a linear operation on the shadow of what `value` accesses. It only happens if that shadow
+    /// exists.
+    fn on_shadow(&mut self, value: Value, op: Linear, ty: Type, args: &[Value], shadow: Shadow) -> Value {
         let args: Operands = args.iter().copied().chain(shadow.condition).collect();
         let access = self.linear(op, ty, &args);
-        self.builder.touching(access, MemoryEffects { reads: None, writes: None, ..self.shadow_touch(value) })
-    }
-
-    /// Nothing says where this pointer leads. The analysis has taken it to lead to no global, so the program checks.
-    pub(super) fn guard_globals(&mut self, pointer: Value) {
-        let Analysis { program, graph, activity, aliasing, .. } = self.analysis;
-        if !aliasing.checked_pointers.contains(&self.site(pointer)) {
-            return;
-        }
-        for &id in aliasing.checked_globals.iter().filter(|&&id| activity.has_shadow(graph.global(id))) {
-            let global = self.builder.function.constant(Constant::Global(id), Type::POINTER);
-            let [address, start] = [pointer, global].map(|it| self.builder.bits(it, Type::WORD));
-            let (offset, size) = (
-                self.builder.integer(IntegerOp::Sub, address, start),
-                self.builder.word(program.globals[id].ty.size()),
-            );
-            let is_within = self.builder.compare(Predicate::Less, offset, size);
-            self.builder.fail_if(
-                is_within,
-                &Reason::GlobalThroughPointer(program.globals[id].name.clone()).at_run_time(),
-            );
-        }
+        self.builder
+            .touching(access, MemoryEffects { reads: None, writes: None, ..self.shadow_effects(value) })
     }
 
     /// An access of a float or a pointer must not meet bytes that another access takes for something else.
@@ -97,10 +46,10 @@ impl Lineariser<'_> {
         if !parts.is_empty() && inst.ty.float_kind().is_some() && analysis.request.can_tag() {
             self.expect_one_type(value, 0, &inst.ty)?;
         }
-        let is_wanted = !parts.is_empty() || analysis.has_shadow(site);
-        let Some(shadow) = is_wanted.then(|| self.shadow_behind(inst.args[0])).flatten() else {
+        if parts.is_empty() && !analysis.has_shadow(site) {
             return Ok(());
-        };
+        }
+        let Some(shadow) = self.shadow_behind(inst.args[0]) else { return Ok(()) };
         for part in parts {
             let address = self.builder.offset(shadow.start, part.offset as i64);
             let op = Linear::Load { align: shadow_align(access, &part) };
@@ -115,8 +64,9 @@ impl Lineariser<'_> {
 
     fn load_shadow_pointer(&mut self, value: Value, shadow: Shadow, access: &Access) -> Value {
         let (analysis, ty) = (self.analysis, &self.primal()[value].ty);
-        let mut effects = self.shadow_touch(value);
-        if analysis.request.is_split {
+        let mut effects = self.shadow_effects(value);
+        if !analysis.request.can_reread_callers_memory() {
+            // A load without a region is never repeated.
             effects.reads = None;
         }
         let mut loaded = self.builder.load(shadow.start, ty.clone(), access.align.min(8));
@@ -132,12 +82,13 @@ impl Lineariser<'_> {
     pub(super) fn store(&mut self, store: Value, access: &Access) -> Outcome {
         let (inst, site) = (&self.primal()[store], self.site(store));
         let (value, pointer) = (inst.args[0], inst.args[1]);
-        let outcome = self.destination(store, pointer).map_or(Ok(()), |shadow| {
+        let mut outcome = Ok(());
+        if let Some(shadow) = self.shadow_of_destination(store, pointer) {
             if !access.adds {
-                self.zero_twin(store, shadow);
+                self.zero_shadow_variable(store, shadow);
             }
-            self.store_in_shadow(store, value, shadow, access)
-        });
+            outcome = self.store_in_shadow(store, value, shadow, access);
+        }
         self.builder.place(store);
         if self.analysis.activity.is_active(site) || self.analysis.has_shadow(site.with(value)) {
             self.analysis.expect_shadows(inst.effects.writes)?;
@@ -153,9 +104,11 @@ impl Lineariser<'_> {
             parts.iter().filter(|part| part.content.float_kind().is_some()).cloned().collect();
         let tangent = self.tangent_as(value, &floats)?;
         for part in parts {
-            let (address, align) =
-                (self.builder.offset(shadow.start, part.offset as i64), shadow_align(access, &part));
+            let address = self.builder.offset(shadow.start, part.offset as i64);
+            let align = shadow_align(access, &part);
             let mirrored = match part.content {
+                // Without tags, a constant of mixed type is taken to clear the derivatives that it
+                // overwrites.
                 Content::Mixed
                     if analysis.request.can_tag()
                         || analysis.activity.is_active(self.site(value))
@@ -185,7 +138,7 @@ impl Lineariser<'_> {
                 }
             };
             let mirror = self.builder.store(mirrored, address, align, shadow.condition);
-            self.builder.touching(mirror, self.shadow_touch(store));
+            self.builder.touching(mirror, self.shadow_effects(store));
         }
         Ok(())
     }

@@ -1,29 +1,68 @@
-//! Adds to a program the linear operations that carry tangents, and the shadow pointers they use.
+//! Linearisation: adds to a program the linear operations that carry tangents, and the shadow pointers that
+//! they use.
 //!
-//! The result serves both modes: forward mode runs the linear operations as they stand, and reverse
-//! mode transposes them. Every original value keeps its number.
+//! This is the first half of "linearise, then transpose". Each derivative rule is applied once, here, and
+//! leaves only [`Linear`] operations on tangents, whose factors are ordinary values. Forward mode runs those
+//! as they stand, and reverse mode transposes them. Neither knows a rule, and this pass does not know the
+//! layout of the tape.
 //!
-//! A value's *tangent* is kept in parts, one for each float or vector of floats within it. Its
-//! *shadow* has the value's own type, with each pointer replaced by the pointer to that memory's
-//! shadow. Memory without a shadow stands in for its own, which is how a pointer is told at run time
-//! to be constant.
+//! # What goes with a value
 //!
-//! That is how *direct* memory works, and only where it is exact: all else is a fault, which the caller may
-//! mend by asking again with more [tagged](crate::analysis::classes).
+//! - Its *tangent* is kept in parts, one for each float or vector of floats within it. A zero part is left
+//!   out.
+//! - Its *shadow* has the value's own type, with each pointer replaced by the pointer to that memory's
+//!   shadow. Memory without a shadow stands in for its own, so comparing a pointer with its shadow tells at
+//!   run time whether it has one.
+//! - Its *tags*, if its [storage class](crate::analysis::classes) asks for them, say at run time where the
+//!   derivative of each four bytes is.
+//!
+//! # The algorithm
+//!
+//! Each function is visited once, each block after its dominators. A block is emptied, and each instruction
+//! is put back among the new ones that differentiate it. Phis get their operands at the end. Then `cse`
+//! merges equal partials.
+//!
+//! | Module | Treats |
+//! |---|---|
+//! | `values`, `chain_rule`, `moves`, `bits`, `phis` | What happens in registers |
+//! | `shadows`, `memory`, `copies` | Direct memory |
+//! | `storage`, `allocation` | Where shadows live, and for how long |
+//! | `tags` | Tagged memory, and values with tags |
+//! | `calls`, `library`, `hooks`, `custom_rules`, `inner_tape` | Calls |
+//! | `threads` | Barriers, locks and warp shuffles |
+//! | `probe`, `watch`, `remarks` | Diagnostics |
+//!
+//! # The invariant
+//!
+//! Every value of the primal keeps its number and its meaning, so the analyses' results stay valid for it.
+//! Tangents are only ever operands of linear operations.
+//!
+//! # What is not known
+//!
+//! Direct shadows are only used where they are exact. Any other instruction is a fault. The pass goes on
+//! after one, so that it returns them all, and its caller may try again with more memory tagged. What only
+//! the running program can know, such as whether a pointer has a shadow, is checked there, and the program
+//! stops rather than lose a derivative.
 
+mod allocation;
 mod bits;
 mod calls;
+mod chain_rule;
 mod copies;
 mod cse;
-mod foreign;
+mod custom_rules;
 mod hooks;
+mod inner_tape;
+mod inputs;
+mod library;
 mod memory;
 mod moves;
 mod partials;
+mod phis;
 mod probe;
 mod remarks;
+mod shadows;
 mod storage;
-mod tagged;
 mod tags;
 pub mod tangent;
 mod threads;
@@ -32,46 +71,29 @@ mod values;
 mod watch;
 pub mod widen;
 
+pub use inputs::Analysis;
 pub use remarks::remarks;
 
-use crate::analysis::activity::Activity;
-use crate::analysis::classes::Classes;
-use crate::analysis::memory::{Aliasing, Content, Graph, Object, Origin, Part, Regions, Taint};
-use crate::analysis::threads::{Teams, Threads};
+use crate::analysis::memory::{Object, Part};
+use crate::analysis::threads::Teams;
 use crate::diagnose::refusal::Reason;
-use crate::ir::{
-    Builder, Cast, Constant, Function, FunctionId, GlobalId, IntegerOp, Linear, Op, Predicate, Program,
-    Region, Routine, Site, Tagging, Type, Value,
-};
-use crate::request::uniformity::Axes;
-use crate::request::{Mode, Request};
+use crate::ir::{Block, Builder, Function, FunctionId, Linear, Op, Program, Site, Type, Value};
 use calls::Interface;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use storage::Storage;
+use tags::Tags;
 use watch::Trap;
 
-#[derive(Clone, Copy)]
-pub struct Analysis<'a> {
-    pub program: &'a Program,
-    pub request: &'a Request,
-    pub graph: &'a Graph,
-    pub regions: &'a Regions,
-    pub activity: &'a Activity,
-    pub aliasing: &'a Aliasing,
-    pub classes: &'a Classes,
-    pub flat_axes: Axes,
-    pub teams: &'a Teams,
-}
-
-/// A function is differentiated if it has a context. The others only run.
 pub struct Linearised {
+    /// The functions that have been differentiated are those with a context. The others only run.
     pub program: Program,
     pub tangents: PrimaryMap<FunctionId, TangentSignature>,
-    /// Objects that vanish before the reverse sweep: frames of callees, and arrays of variable length.
+    /// The objects that the reverse sweep cannot read again, such as the frames of callees.
     pub transient: EntitySet<Object>,
     pub teams: Teams,
 }
 
+/// The types of the tangents that a function takes and returns, beside its ordinary signature.
 #[derive(Default)]
 pub struct TangentSignature {
     pub parameters: Vec<Type>,
@@ -80,142 +102,56 @@ pub struct TangentSignature {
 
 type Outcome<T = ()> = Result<T, Reason>;
 
-/// The parts of a value that have a tangent other than zero.
+/// The parts of a value whose tangents are not zero, each with its tangent.
 type Tangent = Vec<(Part, Value)>;
 
 pub fn linearise(analysis: &Analysis) -> Result<Linearised, Vec<(Site, Reason)>> {
     let storage = Storage::plan(analysis);
     let interfaces = calls::interfaces(analysis);
-    let (trap, mistakable) = (Trap::of(analysis), analysis.request.probe.map(|_| analysis.mistakable()));
+    let trap = Trap::of(analysis);
+    let confusable = analysis.request.probe.map(|_| analysis.confusable());
     let mut program = analysis.program.clone();
     let mut faults = Vec::new();
     for (id, function) in &mut program.functions {
-        if interfaces[id].is_some() {
-            let entry = function.entry;
-            let lineariser = Lineariser {
-                analysis,
-                storage: &storage,
-                interfaces: &interfaces,
-                id,
-                builder: Builder::new(function, entry),
-                tangents: SecondaryMap::new(),
-                shadows: SecondaryMap::new(),
-                tags: SecondaryMap::new(),
-                scratch: None,
-                table: None,
-                singular: EntitySet::new(),
-                ends: bits::ends_of_expressions(analysis, id),
-                unfinished: EntitySet::new(),
-                trap,
-                mistakable: mistakable.as_ref(),
-            };
-            lineariser.run(&mut faults);
-            cse::share_partials(function);
+        if interfaces[id].is_none() {
+            continue;
         }
-    }
-    let tangents =
-        interfaces.values().map(|interface| interface.as_ref().map(Interface::signature).unwrap_or_default());
-    if faults.is_empty() {
-        Ok(Linearised {
-            program,
-            tangents: tangents.collect(),
-            transient: storage.transient,
-            teams: analysis.teams.clone(),
-        })
-    } else {
-        Err(faults)
-    }
-}
-
-impl Analysis<'_> {
-    fn is_reverse(&self) -> bool {
-        self.request.mode == Mode::Reverse
-    }
-
-    fn threads(&self) -> Threads<'_> {
-        let Analysis { program, request, graph, regions, activity, .. } = *self;
-        Threads { program, request, graph, regions, activity }
-    }
-
-    /// Whether the object has a shadow of its own shape.
-    fn is_direct(&self, object: Object) -> bool {
-        self.activity.has_shadow(object) && !self.classes.is_tagged(object)
-    }
-
-    /// Whether the value holds a pointer that may lead to direct memory.
-    fn has_shadow(&self, site: Site) -> bool {
-        !self.program[site].ty.is_all_floats() && self.leads_to_shadow(site)
-    }
-
-    fn leads_to_shadow(&self, site: Site) -> bool {
-        let has_own =
-            |object: Object| self.is_direct(object) && !self.graph.objects[object].is_unshadowable();
-        self.graph.targets(site).any(|target| has_own(target.object))
-    }
-
-    /// Whether the caller can see what the instruction does to derivatives.
-    fn writes_callers_memory(&self, write: Site) -> bool {
-        let mut written = self.regions.objects(self.program[write].effects.writes);
-        written.any(|object| {
-            self.activity.has_shadow(object) && self.graph.objects[object].duplicated_by.is_some()
-        })
-    }
-
-    /// Derivatives in such memory need tags.
-    fn expect_shadows(&self, region: Option<Region>) -> Outcome {
-        let lacks_one = |object: Object| {
-            self.is_direct(object)
-                && (self.graph.objects[object].is_unshadowable() || self.aliasing.is_pooled(object))
+        let entry = function.entry;
+        let lineariser = Lineariser {
+            analysis,
+            storage: &storage,
+            interfaces: &interfaces,
+            id,
+            builder: Builder::new(function, entry),
+            tangents: SecondaryMap::new(),
+            shadows: SecondaryMap::new(),
+            tags: SecondaryMap::new(),
+            scratch: None,
+            table: None,
+            singular: EntitySet::new(),
+            expression_ends: bits::ends_of_expressions(analysis, id),
+            inner_steps: EntitySet::new(),
+            trap,
+            confusable: confusable.as_ref(),
+            faults: &mut faults,
         };
-        if self.regions.objects(region).any(lacks_one) { Err(Reason::StoredInConstant) } else { Ok(()) }
+        lineariser.run();
+        cse::merge_partials(function);
     }
-
-    /// A value without tags must be made of whole floats, and of pointers whose shadows can be computed.
-    fn expect_regular(&self, site: Site) -> Outcome {
-        let inst = &self.program[site];
-        if self.classes.has_tags(site) {
-            return Ok(());
-        } else if (inst.ty.is_pointer() || inst.op == Op::Cast(Cast::FloatToInt)) && self.is_lost(site) {
-            return Err(Reason::AddressArithmetic);
-        }
-        let is_mixed =
-            || self.graph.parts(self.program, site).iter().any(|part| part.content == Content::Mixed);
-        let matters = self.activity.is_active(site) && !inst.ty.is_all_floats() && !bits::is_step(inst);
-        if matters && self.request.can_tag() && is_mixed() { Err(Reason::ConflictingTypes) } else { Ok(()) }
+    if !faults.is_empty() {
+        return Err(faults);
     }
-
-    /// Whether it may be an address whose shadow cannot be computed alongside.
-    fn is_lost(&self, site: Site) -> bool {
-        self.graph.is_tainted(site, Taint::Lost)
-            && self.graph.targets(site).any(|target| self.activity.has_shadow(target.object))
-    }
-
-    /// Whether a pointer with a shadow may also lead to memory without one.
-    fn may_lack_shadow(&self, site: Site) -> bool {
-        self.graph.targets(site).any(|target| match self.graph.objects[target.object].origin {
-            _ if !self.is_direct(target.object) || self.graph.objects[target.object].is_unshadowable() => {
-                true
-            }
-            // The caller may have let a shadow record share what the primal one points at.
-            Origin::Behind(_) => true,
-            Origin::Argument(_) => self.request.runtime_activity,
-            _ => false,
-        })
-    }
-
-    /// The parts of an active value that can have a tangent.
-    fn active_parts(&self, site: Site) -> Vec<Part> {
-        if !self.activity.is_active(site) {
-            return Vec::new();
-        } else if self.classes.has_tags(site) {
-            return tags::float_parts(&self.program[site].ty);
-        }
-        let mut parts = self.graph.parts(self.program, site);
-        parts.retain(|part| part.content.float_kind().is_some());
-        parts
-    }
+    let signature_of =
+        |interface: &Option<Interface>| interface.as_ref().map(Interface::signature).unwrap_or_default();
+    Ok(Linearised {
+        program,
+        tangents: interfaces.values().map(signature_of).collect(),
+        transient: storage.transient,
+        teams: analysis.teams.clone(),
+    })
 }
 
+/// Linearises one function.
 struct Lineariser<'a> {
     analysis: &'a Analysis<'a>,
     storage: &'a Storage,
@@ -224,18 +160,23 @@ struct Lineariser<'a> {
     builder: Builder<'a>,
     tangents: SecondaryMap<Value, Tangent>,
     shadows: SecondaryMap<Value, Option<Value>>,
-    tags: SecondaryMap<Value, tags::Tags>,
+    tags: SecondaryMap<Value, Tags>,
+    /// In forward mode with tags: the stack slot through which tangents pass to and from the runtime
+    /// routines.
     scratch: Option<Value>,
     /// In the root: the request's table of tags.
     table: Option<Value>,
-    /// Values that may be infinite or NaN although the inputs are ordinary.
+    /// The values that may be infinite or NaN although the inputs are ordinary.
     singular: EntitySet<Value>,
-    /// Where expressions on bits may end, and the steps within them, which have no tangents.
-    ends: EntitySet<Value>,
-    unfinished: EntitySet<Value>,
+    /// The values at which an expression on bits must end, because their tangents are needed. See `bits`.
+    expression_ends: EntitySet<Value>,
+    /// The steps within such expressions, which have no tangents.
+    inner_steps: EntitySet<Value>,
+    /// Present if the user asks to stop at derivatives that are not finite.
     trap: Option<Trap>,
-    /// Present in a probe.
-    mistakable: Option<&'a EntitySet<Object>>,
+    /// Present in a probe: the objects that a pointer to the caller's duplicated memory may also lead to.
+    confusable: Option<&'a EntitySet<Object>>,
+    faults: &'a mut Vec<(Site, Reason)>,
 }
 
 impl<'a> Lineariser<'a> {
@@ -243,7 +184,7 @@ impl<'a> Lineariser<'a> {
         Site { function: self.id, value }
     }
 
-    /// The function as it was.
+    /// The function as it was before this pass.
     fn primal(&self) -> &'a Function {
         &self.analysis.program.functions[self.id]
     }
@@ -252,128 +193,91 @@ impl<'a> Lineariser<'a> {
         self.builder.emit(Op::Linear(op), ty, args)
     }
 
-    fn run(mut self, faults: &mut Vec<(Site, Reason)>) {
-        let (primal, id) = (self.primal(), self.id);
-        let mut note = |value: Value, outcome: Outcome| {
-            faults.extend(outcome.err().map(|reason| (Site { function: id, value }, reason)));
-        };
+    /// Adds a term to a sum of tangents, which is `None` while it is empty.
+    fn add_term(&mut self, sum: Option<Value>, term: Value) -> Value {
+        match sum {
+            Some(sum) => self.linear(Linear::Add, self.builder.ty(term), &[sum, term]),
+            None => term,
+        }
+    }
+
+    /// The text with which the program stops for this reason.
+    fn stop_message(&mut self, reason: &Reason) -> Value {
+        self.builder.message(&reason.at_run_time())
+    }
+
+    /// Records the fault, if there is one, as this value's.
+    fn blame(&mut self, value: Value, outcome: Outcome) {
+        if let Err(reason) = outcome {
+            self.faults.push((self.site(value), reason));
+        }
+    }
+
+    fn run(mut self) {
+        let primal = self.primal();
         let blocks = primal.reachable_blocks();
-        primal.parameters().for_each(|value| note(value, self.analysis.expect_regular(self.site(value))));
-        for &block in &blocks {
-            let insts = self.builder.reopen(block);
-            if block == primal.entry {
-                self.builder.location = insts.iter().find_map(|&value| primal[value].source.location);
-                self.open_scratch();
-                let outcome = self.enter();
-                self.probe_root();
-                insts.first().into_iter().for_each(|&first| note(first, outcome.clone()));
-            }
-            for value in insts {
-                self.builder.location = primal[value].source.location;
-                note(value, self.instruction(value));
-                note(value, self.analysis.expect_regular(self.site(value)));
-                self.probe(value);
-            }
+        for parameter in primal.parameters() {
+            self.blame(parameter, self.analysis.expect_regular(self.site(parameter)));
         }
         for &block in &blocks {
-            for phi in primal.phis(block) {
-                note(phi, self.complete_phi(phi));
-            }
+            self.block(block);
+        }
+        for phi in blocks.iter().flat_map(|&block| primal.phis(block)) {
+            let outcome = self.complete_phi(phi);
+            self.blame(phi, outcome);
         }
         if let Some(block) = primal.return_block() {
-            (self.builder.block, self.builder.location) = (block, primal.blocks[block].location);
+            self.builder.block = block;
+            self.builder.location = primal.blocks[block].location;
             let outcome = self.leave();
-            primal.returned().first().into_iter().for_each(|&value| note(value, outcome.clone()));
+            if let Some(&first) = primal.returned().first() {
+                self.blame(first, outcome);
+            }
+        }
+    }
+
+    fn block(&mut self, block: Block) {
+        let primal = self.primal();
+        let insts = self.builder.reopen(block);
+        if block == primal.entry {
+            self.builder.location = insts.iter().find_map(|&value| primal[value].source.location);
+            self.open_scratch();
+            let outcome = self.enter();
+            self.probe_root();
+            if let Some(&first) = insts.first() {
+                self.blame(first, outcome);
+            }
+        }
+        for value in insts {
+            self.builder.location = primal[value].source.location;
+            let outcome = self.instruction(value);
+            self.blame(value, outcome);
+            self.blame(value, self.analysis.expect_regular(self.site(value)));
+            self.probe(value);
         }
     }
 
     /// Puts the instruction back, with whatever differentiates it.
     fn instruction(&mut self, value: Value) -> Outcome {
-        let (analysis, inst) = (self.analysis, &self.primal()[value]);
+        let inst = &self.primal()[value];
+        let reads_tags = || self.analysis.is_tagged(inst.effects.reads);
+        let writes_tags = || self.analysis.is_tagged(inst.effects.writes);
         match &inst.op {
-            Op::Alloca { .. } => self.allocate_on_stack(value),
-            Op::Load(access) if analysis.is_tagged(inst.effects.reads) => {
-                self.load_from_tagged(value, access)
-            }
-            Op::Store(access) if analysis.is_tagged(inst.effects.writes) => {
-                self.store_to_tagged(value, access)?
-            }
-            Op::Copy(_) | Op::Fill if analysis.is_tagged(inst.effects.writes) => {
-                self.write_to_tagged(value)?
-            }
+            Op::Alloca { element, align } => self.allocate_on_stack(value, element, *align),
+            Op::Load(access) if reads_tags() => self.load_from_tagged(value, access),
+            Op::Store(access) if writes_tags() => self.store_to_tagged(value, access)?,
+            Op::Copy(_) | Op::Fill if writes_tags() => self.write_to_tagged(value)?,
             Op::Load(access) => self.load(value, access)?,
             Op::Store(access) => self.store(value, access)?,
             Op::Copy(_) => self.copy(value)?,
             Op::Fill => self.fill(value)?,
             Op::Call(callee) => self.call(value, *callee)?,
-            Op::Result(index) => self.result(value, *index)?,
+            Op::Result(index) => self.result(value, *index as usize),
             Op::External(external) => self.external(value, external)?,
             Op::Phi(predecessors) => self.open_phi(value, predecessors),
             _ => self.computation(value)?,
         }
-        self.guard_globals(value);
+        self.check_not_global(value);
         Ok(())
     }
-
-    fn shadow(&mut self, value: Value) -> Value {
-        match self.primal()[value].op {
-            _ if self.has_tags(value) && self.primal()[value].ty.is_pointer() => {
-                let origin = self.origin(value);
-                self.tagging(Tagging::Shadow, &[value, origin])
-            }
-            Op::Constant(Constant::Global(global)) if self.analysis.has_shadow(self.site(value)) => {
-                self.twin(value).unwrap_or_else(|| self.shadow_of_global(global))
-            }
-            _ => self.shadows[value].unwrap_or(value),
-        }
-    }
-
-    fn shadow_of_global(&mut self, global: GlobalId) -> Value {
-        let (index, data) = (self.place_of_global(global), &self.analysis.program.globals[global]);
-        if !data.is_thread_local || !self.analysis.teams.run(self.id) {
-            return self.builder.call_routine(Routine::GlobalShadow, &[index]);
-        }
-        let size = self.builder.word(data.ty.size());
-        self.builder.call_routine(Routine::ThreadShadow, &[index, size])
-    }
-
-    fn lane(&mut self) -> Value {
-        if self.analysis.request.width > 1 {
-            self.builder.call_routine(Routine::Lane, &[])
-        } else {
-            self.builder.word(0)
-        }
-    }
-
-    /// Its index in the table of the shadows of globals.
-    fn place_of_global(&mut self, global: GlobalId) -> Value {
-        let (lane, first) = (self.lane(), global.as_u32() * self.analysis.request.width);
-        self.builder.integer_by(IntegerOp::Add, lane, first.into())
-    }
-
-    /// The test of whether a pointer has a shadow, unless it certainly has one.
-    fn shadow_condition(&mut self, pointer: Value) -> Option<Value> {
-        if !self.analysis.may_lack_shadow(self.site(pointer)) {
-            return None;
-        }
-        // Testing where the pointer came from keeps the test out of loops.
-        let primal = self.primal();
-        let mut origin = primal.base(pointer);
-        while let (Op::Phi(_), &[first, second]) = (&primal[origin].op, &primal[origin].args[..]) {
-            origin = match [first, second].map(|arg| primal.base(arg)) {
-                [start, again] | [again, start] if again == origin && start != origin => start,
-                _ => break,
-            };
-        }
-        let shadow = self.shadow(origin);
-        Some(self.builder.compare(Predicate::NotEqual, shadow, origin))
-    }
-}
-
-/// How an access finds the shadow of what a pointer leads to.
-#[derive(Clone, Copy)]
-struct Shadow {
-    start: Value,
-    /// Whether there is one, unless that is certain.
-    condition: Option<Value>,
 }

@@ -1,4 +1,7 @@
 //! Tangents of bytes that only move between values, or change their sign on the way.
+//!
+//! The tangents move as the bytes do. That is exact while each float moves whole, and stays a float of its
+//! kind. A move that cuts one is a fault.
 
 use super::{Lineariser, Outcome, Tangent};
 use crate::analysis::memory::{Movement, Part};
@@ -10,16 +13,22 @@ impl Lineariser<'_> {
     /// A value's tangent, cut into the given parts.
     pub(super) fn tangent_as(&mut self, value: Value, parts: &[Part]) -> Outcome<Tangent> {
         let size = self.primal()[value].ty.size();
-        self.gather(&[value], &[Move { operand: 0, from: 0, to: 0, size }], parts)
+        self.gather_tangent(&[value], &[Move { operand: 0, from: 0, to: 0, size }], parts)
     }
 
+    /// The tangent of one part, with an explicit zero for one that is left out.
     pub(super) fn part_or_zero(&mut self, tangent: &Tangent, part: &Part) -> Value {
-        let found = tangent.iter().find(|known| known.0.offset == part.offset);
-        found.map_or_else(|| self.builder.zero(part.ty.clone()), |known| known.1)
+        let found = tangent.iter().find(|(known, _)| known.offset == part.offset);
+        found.map_or_else(|| self.builder.zero(part.ty.clone()), |&(_, tangent)| tangent)
     }
 
     /// The tangent of the bytes that the moves bring together.
-    pub(super) fn gather(&mut self, operands: &[Value], moves: &[Move], parts: &[Part]) -> Outcome<Tangent> {
+    pub(super) fn gather_tangent(
+        &mut self,
+        operands: &[Value],
+        moves: &[Move],
+        parts: &[Part],
+    ) -> Outcome<Tangent> {
         let mut tangent = Tangent::new();
         for part in parts {
             let (mut sources, mut steps) = (Operands::new(), Vec::new());
@@ -41,9 +50,14 @@ impl Lineariser<'_> {
         Ok(tangent)
     }
 
-    pub(super) fn movement(&mut self, value: Value, movement: &Movement, parts: &[Part]) -> Outcome<Tangent> {
+    pub(super) fn tangent_of_movement(
+        &mut self,
+        value: Value,
+        movement: &Movement,
+        parts: &[Part],
+    ) -> Outcome<Tangent> {
         let inst = &self.primal()[value];
-        let mut tangent = self.gather(&inst.args, &movement.moves, parts)?;
+        let mut tangent = self.gather_tangent(&inst.args, &movement.moves, parts)?;
         for (part, derivative) in &mut tangent {
             let bytes = part.offset..part.offset + part.ty.size();
             if movement.zero_bytes.iter().any(|byte| bytes.contains(byte)) {
@@ -54,15 +68,15 @@ impl Lineariser<'_> {
                     return Err(Reason::BitArithmetic);
                 }
                 let step = movement.moves.iter().find(|step| (step.to..step.to + step.size).contains(&byte));
-                let before = inst.args[step.expect("a sign_bytes byte was moved").operand as usize];
-                *derivative = self.resign(*derivative, [before, value], part.offset);
+                let before = inst.args[step.expect("a sign byte was moved").operand as usize];
+                *derivative = self.follow_sign(*derivative, before, value, part.offset);
             }
         }
         Ok(tangent)
     }
 
     /// Negates the tangent of a float if its sign differs between two integers that hold it at `offset`.
-    fn resign(&mut self, tangent: Value, [before, after]: [Value; 2], offset: u64) -> Value {
+    fn follow_sign(&mut self, tangent: Value, before: Value, after: Value, offset: u64) -> Value {
         let ty = self.builder.ty(tangent);
         let changed = self.builder.integer(IntegerOp::Xor, before, after);
         let changed = self.builder.bytes_of(changed, offset, ty.clone());
@@ -72,7 +86,8 @@ impl Lineariser<'_> {
     }
 }
 
-/// The bytes of a move that lead from one part to another, counted within each.
+/// The bytes of a move that lead from one part to another, with offsets that count within each part. `None`
+/// if there are none.
 fn narrow(step: Move, source: &Part, sink: &Part) -> Outcome<Option<Move>> {
     let lead = |offset: u64, start: u64| offset as i64 - start as i64;
     let (source_start, sink_start) = (lead(source.offset, step.from), lead(sink.offset, step.to));

@@ -1,4 +1,4 @@
-//! Turns the steps of a rule into instructions.
+//! Emits the instructions of a partial derivative, from the steps in which the table of rules states it.
 
 use crate::ir::{Builder, Cast, FloatKind, IntegerOp, Operands, Predicate, Type, Value};
 use crate::linearise::tangent::splat;
@@ -9,10 +9,12 @@ use std::cell::RefCell;
 pub fn emit(builder: &mut Builder, math: Math, args: &[Value], result: Value, index: usize) -> Partial {
     let args: Vec<Id> = args.iter().map(|arg| arg.as_u32()).collect();
     let (ty, builder) = (builder.ty(result), RefCell::new(builder));
-    math.partial(index, &args, result.as_u32(), &|step| take(&mut builder.borrow_mut(), step, &ty).as_u32())
+    math.partial(index, &args, result.as_u32(), &|step| {
+        emit_step(&mut builder.borrow_mut(), step, &ty).as_u32()
+    })
 }
 
-fn take(builder: &mut Builder, step: Step, ty: &Type) -> Value {
+fn emit_step(builder: &mut Builder, step: Step, ty: &Type) -> Value {
     let value = Value::from_u32;
     match step {
         Step::Number(number) => builder.float(number, ty.clone()),
@@ -34,7 +36,7 @@ fn take(builder: &mut Builder, step: Step, ty: &Type) -> Value {
     }
 }
 
-/// The wider types make do with a double's.
+/// The least positive normal number. The wider types make do with a double's.
 fn least_normal(ty: &Type) -> f64 {
     match ty.float_kind() {
         Some(FloatKind::Half) => 1.0 / 16384.0,

@@ -1,8 +1,9 @@
-//! A *probe* is a forward derivative that tells the host which floats of the caller's it reads and writes, and where
-//! their shadows are. Those are the inputs and the outputs of a check against finite differences.
+//! Instrumentation for the setting `check`, which compares a derivative with finite differences.
 //!
-//! The host's function takes an event, the number of an argument, the kind of the floats, their address, their shadow's,
-//! a length, and a run. Memory without a shadow of the caller's stands in for its own.
+//! A *probe* is a forward derivative that reports each access to the caller's floats, with the address of
+//! their shadow. From those reports the host learns the function's inputs and outputs. Memory without a
+//! shadow of the caller's is reported as its own shadow. Calls without a body report nothing, so
+//! [`Analysis::unseen_accesses`] lists them.
 
 use super::{Analysis, Lineariser};
 use crate::analysis::memory::{Content, Object, Origin, Part};
@@ -11,31 +12,50 @@ use crate::ir::external::Behaviour;
 use crate::ir::{
     Cast, Constant, FloatKind, Handle, Inst, IntegerOp, Op, Program, Routine, Run, Site, Type, Value,
 };
+use crate::rules::Math;
 use cranelift_entity::EntitySet;
 
+/// What the host's function is told, in the order of its operands.
+struct Report {
+    event: ProbeEvent,
+    /// The index of the root's parameter through which the memory is reached.
+    argument: usize,
+    kind: Option<FloatKind>,
+    address: Value,
+    shadow: Value,
+    length: Value,
+    /// Which of the bytes are the floats.
+    run: Run,
+}
+
+impl Report {
+    fn of_block(event: ProbeEvent, address: Value, length: Value) -> Report {
+        Report { event, argument: 0, kind: None, address, shadow: address, length, run: Run::EVERY_BYTE }
+    }
+}
+
 impl Analysis<'_> {
+    /// A duplicated parameter whose memory the pointer may lead to.
     fn argument_behind(&self, pointer: Site) -> Option<usize> {
         self.graph
             .targets(pointer)
             .find_map(|target| Some(self.graph.objects[target.object].duplicated_by?.parameter))
     }
 
-    /// The objects without a shadow of the caller's that share a pointer with one that has.
-    pub(super) fn mistakable(&self) -> EntitySet<Object> {
-        let sites = self
-            .program
-            .functions
-            .iter()
-            .flat_map(|(function, body)| body.values.keys().map(move |value| Site { function, value }));
-        let mixed = sites.filter(|&site| self.argument_behind(site).is_some());
-        let mut objects = EntitySet::new();
-        objects.extend(
-            mixed
-                .flat_map(|site| self.graph.targets(site))
-                .map(|target| target.object)
-                .filter(|&object| self.graph.objects[object].duplicated_by.is_none()),
-        );
-        objects
+    /// The objects without a shadow of the caller's that share a pointer with one that has. A probe reports
+    /// where they are, so that the host does not take them for inputs.
+    pub(super) fn confusable(&self) -> EntitySet<Object> {
+        let mut confusable = EntitySet::new();
+        for (function, body) in &self.program.functions {
+            for site in body.values.keys().map(|value| Site { function, value }) {
+                if self.argument_behind(site).is_some() {
+                    let objects = self.graph.target_objects(site);
+                    confusable
+                        .extend(objects.filter(|&object| self.graph.objects[object].duplicated_by.is_none()));
+                }
+            }
+        }
+        confusable
     }
 
     /// The calls without a body that are given the caller's active memory, or that talk to other processes.
@@ -53,39 +73,45 @@ impl Analysis<'_> {
 }
 
 impl Lineariser<'_> {
-    fn tell(&mut self, event: ProbeEvent, numbers: [u64; 2], places: [Value; 2], length: Value, run: Run) {
+    fn report(&mut self, Report { event, argument, kind, address, shadow, length, run }: Report) {
         let Some(host) = self.analysis.request.probe else { return };
         let length = self.builder.bits(length, Type::WORD);
-        let [before, after] = [[event as u64, numbers[0], numbers[1]], [run.period, run.offset, run.size]]
-            .map(|words| words.map(|word| self.builder.word(word)));
-        self.builder.call_routine(Routine::Host(host), &[&before[..], &places, &[length], &after].concat());
+        let kind = kind.map_or(0, |kind| kind as u64);
+        let before = [event as u64, argument as u64, kind].map(|number| self.builder.word(number));
+        let after = [run.period, run.offset, run.size].map(|number| self.builder.word(number));
+        self.builder.call_routine(Routine::Host(host), &[before, [address, shadow, length], after].concat());
     }
 
-    fn tell_of_block(&mut self, event: ProbeEvent, start: Value, length: Value) {
-        self.tell(event, [0; 2], [start; 2], length, Run::EVERY_BYTE);
+    fn report_block(&mut self, event: ProbeEvent, start: Value, length: Value) {
+        self.report(Report::of_block(event, start, length));
     }
 
+    /// Reports the root's arguments, and the globals that could be taken for them.
     pub(super) fn probe_root(&mut self) {
-        let Some(mistakable) = self.mistakable.filter(|_| self.id == Program::root()) else { return };
+        let Some(confusable) = self.confusable.filter(|_| self.id == Program::root()) else { return };
         let nothing = self.builder.zero(Type::POINTER);
-        for (index, value) in (0..).zip(self.primal().parameters()) {
-            let places = self.shadows[value].map_or([nothing; 2], |shadow| [value, shadow]);
-            self.tell(ProbeEvent::Argument, [index, 0], places, nothing, Run::EVERY_BYTE);
+        for (argument, value) in self.primal().parameters().enumerate() {
+            let (address, shadow) = self.shadows[value].map_or((nothing, nothing), |shadow| (value, shadow));
+            self.report(Report {
+                argument,
+                shadow,
+                ..Report::of_block(ProbeEvent::Argument, address, nothing)
+            });
         }
         for (id, global) in &self.analysis.program.globals {
-            if mistakable.contains(self.analysis.graph.global(id)) {
+            if confusable.contains(self.analysis.graph.global(id)) {
                 let start = self.builder.function.constant(Constant::Global(id), Type::POINTER);
                 let length = self.builder.word(global.ty.size());
-                self.tell_of_block(ProbeEvent::Own, start, length);
+                self.report_block(ProbeEvent::Own, start, length);
             }
         }
     }
 
-    /// It follows the instruction.
+    /// Reports what an instruction has just done.
     pub(super) fn probe(&mut self, value: Value) {
-        let Some(mistakable) = self.mistakable else { return };
+        let Some(confusable) = self.confusable else { return };
         let (analysis, site, inst) = (self.analysis, self.site(value), &self.primal()[value]);
-        let is_mistakable = analysis.graph.allocated_at(site).is_some_and(|block| mistakable.contains(block));
+        let is_confusable = analysis.graph.allocated_at(site).is_some_and(|block| confusable.contains(block));
         match (&inst.op, inst.op.behaviour()) {
             (Op::Load(_), _) => self.probe_value(ProbeEvent::Read, inst.args[0], value),
             (Op::Store(access), _) => {
@@ -97,38 +123,40 @@ impl Lineariser<'_> {
             (Op::Compare(_), _) => self.probe_comparison(value),
             (Op::Copy(_), _) => self.probe_bytes(value, &[ProbeEvent::Write, ProbeEvent::Read]),
             (Op::Fill, _) => self.probe_bytes(value, &[ProbeEvent::Write]),
-            (Op::Alloca { element, .. }, _) if is_mistakable => {
+            (Op::Alloca { element, .. }, _) if is_confusable => {
                 let length = self.builder.integer_by(IntegerOp::Mul, inst.args[0], element.stride());
-                self.tell_of_block(ProbeEvent::Own, value, length);
+                self.report_block(ProbeEvent::Own, value, length);
             }
-            (_, Some(Behaviour::Allocate { size, .. })) if is_mistakable => {
+            (_, Some(Behaviour::Allocate { size, .. })) if is_confusable => {
                 let one = self.builder.word(1);
                 let length = size.iter().fold(one, |product, &index| {
                     let factor = self.builder.bits(inst.args[index as usize], Type::WORD);
                     self.builder.integer(IntegerOp::Mul, product, factor)
                 });
-                self.tell_of_block(ProbeEvent::Own, value, length);
+                self.report_block(ProbeEvent::Own, value, length);
             }
             (_, Some(Behaviour::Free(_))) if analysis.argument_behind(site.with(inst.args[0])).is_some() => {
-                self.tell_of_block(ProbeEvent::Free, inst.args[0], inst.args[0]);
+                self.report_block(ProbeEvent::Free, inst.args[0], inst.args[0]);
             }
             _ => {}
         }
     }
 
+    /// Reports how close two varied floats are when they are compared, because a finite difference may cross
+    /// that branch.
     fn probe_comparison(&mut self, comparison: Value) {
         let Analysis { activity, graph, .. } = self.analysis;
         let (sides, double) = (&self.primal()[comparison].args, Type::Float(FloatKind::Double));
         let is_varied = sides.iter().any(|&side| activity.is_or_leads_to_varied(graph, self.site(side)));
         if is_varied && sides[0] != sides[1] && matches!(self.builder.ty(sides[0]), Type::Float(_)) {
-            let gap = self.builder.math(crate::rules::Math::fsub, self.builder.ty(sides[0]), sides);
+            let gap = self.builder.math(Math::fsub, self.builder.ty(sides[0]), sides);
             let gap = if self.builder.ty(gap) == double {
                 gap
             } else {
                 self.builder.cast(Cast::Float, gap, double)
             };
-            let place = self.builder.message("");
-            self.tell_of_block(ProbeEvent::Compare, place, gap);
+            let message = self.builder.message("");
+            self.report_block(ProbeEvent::Compare, message, gap);
         }
     }
 
@@ -141,7 +169,8 @@ impl Lineariser<'_> {
         }
     }
 
-    /// Each event is that of an operand.
+    /// Reports a copy or a fill. `events` has one for each of its pointers, and a copy reads before it
+    /// writes.
     fn probe_bytes(&mut self, write: Value, events: &[ProbeEvent]) {
         let args = &self.primal()[write].args;
         let runs = self.analysis.runs(self.site(write), &[0, 1][..events.len()]);
@@ -172,7 +201,6 @@ impl Lineariser<'_> {
             (None, ProbeEvent::Read) if is_callers && kind.is_some() => (0, pointer),
             _ => return,
         };
-        let kind = kind.map_or(0, |kind| kind as u64);
-        self.tell(event, [argument as u64, kind], [pointer, shadow], length, run);
+        self.report(Report { event, argument, kind, address: pointer, shadow, length, run });
     }
 }

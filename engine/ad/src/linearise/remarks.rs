@@ -1,16 +1,18 @@
-//! Tells the user what is active, and how threads are kept apart.
+//! The remarks on what is active, what is tagged, and how the adjoints of threads are kept apart.
 
 use super::Analysis;
 use crate::analysis::activity::{Activity, Usage};
 use crate::diagnose::remarks::{Remark, Topic};
 use crate::ir::external::{Behaviour, Writes};
 use crate::ir::{Linear, Op, Program, Sharing};
-use crate::request::Mode;
 
 pub fn remarks(analysis: &Analysis, linear: &Program) -> Vec<Remark> {
-    let threads = of_threads(linear).filter(|_| analysis.request.mode == Mode::Reverse);
-    let tagged = analysis.classes.remarks(analysis.program, analysis.graph, analysis.regions);
-    of_activity(analysis.program, analysis.activity).chain(tagged).chain(threads).collect()
+    let mut remarks: Vec<Remark> = of_activity(analysis.program, analysis.activity).collect();
+    remarks.extend(analysis.classes.remarks(analysis.program, analysis.graph, analysis.regions));
+    if analysis.is_reverse() {
+        remarks.extend(of_threads(linear));
+    }
+    remarks
 }
 
 fn of_activity(program: &Program, activity: &Activity) -> impl Iterator<Item = Remark> {

@@ -16,7 +16,8 @@ pub fn scale(builder: &mut Builder, derivative: Value, factor: Value, guard: Gua
     builder.emit(product, builder.ty(derivative), &[derivative, factor])
 }
 
-/// Adds to a shadow that other threads may be adding to.
+/// Adds atomically to a shadow that other threads may be adding to. With `by_warp`, the lanes of a warp sum
+/// first.
 pub fn accumulate(
     builder: &mut Builder,
     derivative: Value,
@@ -25,8 +26,8 @@ pub fn accumulate(
     by_warp: bool,
 ) {
     for (offset, ty) in builder.ty(derivative).scalars() {
-        let (term, address) =
-            (builder.bytes_of(derivative, offset, ty), builder.offset(address, offset as i64));
+        let term = builder.bytes_of(derivative, offset, ty);
+        let address = builder.offset(address, offset as i64);
         let args: Operands = [address, term].into_iter().chain(condition).collect();
         builder.call_routine(Routine::Accumulate { by_warp }, &args);
     }

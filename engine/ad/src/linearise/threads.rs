@@ -1,8 +1,14 @@
-//! What threads do together: barriers, locks, exchanges within a warp, and the shadows of variables that they share.
+//! What threads do together: barriers, locks, warp shuffles, and the shadows of the variables that a GPU's
+//! threads share.
+//!
+//! The reverse sweep must repeat the primal's synchronisation backwards. So in reverse mode each barrier
+//! leaves a linear operation at which the same threads meet again. Each taking or release of a lock draws a
+//! *ticket* from one counter, and the reverse sweep passes those points in the falling order of the tickets.
 
-use super::{Analysis, Lineariser, Outcome, Shadow, Tangent};
+use super::shadows::Shadow;
+use super::{Analysis, Lineariser, Outcome, Tangent};
 use crate::analysis::memory::{Content, Object, Part};
-use crate::diagnose::refusal::{Code, Reason, Stop};
+use crate::diagnose::refusal::{Code, DeviceLimit, Reason, Stop};
 use crate::ir::abi::WHOLE_BLOCK;
 use crate::ir::{FloatKind, Linear, Op, Pattern, Routine, Type, Value};
 
@@ -21,6 +27,7 @@ const CALLERS_TEAM: Stop = Stop(
 );
 
 impl Lineariser<'_> {
+    /// Checks what the proofs of privacy have assumed about the launch.
     pub(super) fn expect_flat_launch(&mut self) {
         if self.analysis.is_reverse() && !self.analysis.flat_axes.is_empty() {
             let args = [
@@ -31,51 +38,55 @@ impl Lineariser<'_> {
         }
     }
 
-    pub(super) fn barrier(&mut self, call: Value, of_warp: bool) {
+    pub(super) fn device_barrier(&mut self, call: Value, of_warp: bool) {
         self.builder.place(call);
         if self.analysis.is_reverse() {
-            let members = match of_warp {
-                true => self.builder.bits(self.primal()[call].args[0], Type::WORD),
-                false => self.builder.word(WHOLE_BLOCK),
+            let members = if of_warp {
+                self.builder.bits(self.primal()[call].args[0], Type::WORD)
+            } else {
+                self.builder.word(WHOLE_BLOCK)
             };
             self.linear(Linear::Barrier, Type::Void, &[members]);
         }
     }
 
-    /// An inner request runs its regions on one thread.
+    /// If the threads of the caller's own team each make a request, they can only pass derivatives to each
+    /// other in the caller's direct shadows. Where they might use other memory, the program stops at their
+    /// barrier.
     pub(super) fn team_barrier(&mut self, call: Value) {
         let Analysis { program, request, graph, regions, activity, teams, .. } = self.analysis;
         self.builder.place(call);
         if !request.can_run_teams() {
             return;
         }
-        let is_of_request = |object: Object| {
+        let lacks_common_shadow = |object: Object| {
             teams.shared.contains(object)
                 && activity.has_shadow(object)
                 && (graph.objects[object].duplicated_by.is_none() || self.analysis.classes.is_tagged(object))
         };
         let mut written = program.instructions().flat_map(|(_, inst)| regions.objects(inst.effects.writes));
-        let message = match request.is_in_team && !written.any(is_of_request) {
-            true => self.builder.zero(Type::POINTER),
-            false => self.builder.message(&CALLERS_TEAM.text()),
+        let message = if request.is_in_team && !written.any(lacks_common_shadow) {
+            self.builder.zero(Type::POINTER)
+        } else {
+            self.builder.message(&CALLERS_TEAM.text())
         };
-        let company = self.builder.call_routine(Routine::Company, &[message]);
+        let has_other_threads = self.builder.call_routine(Routine::Company, &[message]);
         if self.analysis.is_reverse() {
-            self.linear(Linear::Barrier, Type::Void, &[company]);
+            self.linear(Linear::Barrier, Type::Void, &[has_other_threads]);
         }
     }
 
     pub(super) fn lock(&mut self, call: Value, is_taken: bool) {
         if is_taken {
             self.builder.place(call);
-        }
-        self.draw_ticket(is_taken);
-        if !is_taken {
+            self.draw_ticket(is_taken);
+        } else {
+            self.draw_ticket(is_taken);
             self.builder.place(call);
         }
     }
 
-    /// While a lock is held: just after it is taken, or just before it is released.
+    /// This must happen while the lock is held: just after it is taken, or just before it is released.
     pub(super) fn draw_ticket(&mut self, is_taken: bool) {
         if self.analysis.is_reverse()
             && self.analysis.request.can_run_teams()
@@ -89,6 +100,7 @@ impl Lineariser<'_> {
         }
     }
 
+    /// The tangent of a warp shuffle is the same shuffle of the tangent.
     pub(super) fn exchange(&mut self, value: Value, pattern: Pattern, parts: &[Part]) -> Outcome<Tangent> {
         let inst = &self.primal()[value];
         let mut tangent = self.tangent_as(inst.args[1], parts)?;
@@ -96,7 +108,7 @@ impl Lineariser<'_> {
             if !matches!(part.content, Content::Float(FloatKind::Single | FloatKind::Double))
                 || part.ty.lanes() > 1
             {
-                return Err(Reason::OnDevice(crate::diagnose::refusal::DeviceLimit::Pieces));
+                return Err(Reason::OnDevice(DeviceLimit::Pieces));
             }
             let args = [inst.args[0], *derivative, inst.args[2], inst.args[3]];
             *derivative = self.linear(Linear::Exchange(pattern), part.ty.clone(), &args);
@@ -105,32 +117,30 @@ impl Lineariser<'_> {
         Ok(tangent)
     }
 
-    pub(super) fn twin(&mut self, global: Value) -> Option<Value> {
+    /// The address of the shadow variable, if the global is one that a GPU's threads share.
+    pub(super) fn shadow_variable(&mut self, global: Value) -> Option<Value> {
         let object = self.analysis.graph.targets(self.site(global)).next()?.object;
         self.analysis.threads().with_shadow_variable(object)?;
-        let lane = self.lane();
-        let twin = self.builder.call_routine(Routine::Twin, &[global, lane]);
-        Some(self.builder.bits(twin, self.builder.ty(global)))
+        let direction = self.direction();
+        let shadow = self.builder.call_routine(Routine::Twin, &[global, direction]);
+        Some(self.builder.bits(shadow, self.builder.ty(global)))
     }
 
-    /// No thread can zero a twin for the others, so each write of the forward sweep zeroes its own bytes.
-    pub(super) fn zero_twin(&mut self, write: Value, shadow: Shadow) {
-        let mut written = self.analysis.regions.objects(self.primal()[write].effects.writes);
-        if self.analysis.is_reverse()
-            && written.any(|object| self.analysis.threads().with_shadow_variable(object).is_some())
-        {
-            let inst = &self.primal()[write];
-            let clear = match &inst.op {
-                Op::Store(access) => {
-                    let zero = self.builder.zero(self.primal()[inst.args[0]].ty.clone());
-                    self.builder.store(zero, shadow.start, access.align, shadow.condition)
-                }
-                _ => {
-                    let length = self.length_if(inst.args[2], shadow.condition);
-                    self.builder.fill_with_zeros(shadow.start, length)
-                }
-            };
-            self.builder.touching(clear, self.shadow_touch(write));
+    /// No thread can zero a shadow variable for the others, so each write of the forward sweep zeroes its own
+    /// bytes.
+    pub(super) fn zero_shadow_variable(&mut self, write: Value, shadow: Shadow) {
+        let (analysis, inst) = (self.analysis, &self.primal()[write]);
+        let has_shadow_variable = |object| analysis.threads().with_shadow_variable(object).is_some();
+        if !analysis.is_reverse() || !analysis.regions.objects(inst.effects.writes).any(has_shadow_variable) {
+            return;
         }
+        let clear = if let Op::Store(access) = &inst.op {
+            let zero = self.builder.zero(self.primal()[inst.args[0]].ty.clone());
+            self.builder.store(zero, shadow.start, access.align, shadow.condition)
+        } else {
+            let length = self.length_if(inst.args[2], shadow.condition);
+            self.builder.fill_with_zeros(shadow.start, length)
+        };
+        self.builder.touching(clear, self.shadow_effects(write));
     }
 }

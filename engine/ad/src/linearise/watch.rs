@@ -1,4 +1,4 @@
-//! Marks the products that `traps` watches.
+//! Marks the products of the chain rule for [`traps`](super::traps), with the message and the values to show.
 
 use super::Analysis;
 use crate::analysis::memory::Duplication;
@@ -10,8 +10,10 @@ use crate::rules::Math;
 
 #[derive(Clone, Copy)]
 pub struct Trap {
+    /// The host's function that prints the values and stops the program.
     host: Handle,
-    /// All that the primal reads exists, so its values can be computed though no derivative needs them.
+    /// All memory that the primal reads exists, so its values can be computed even where no derivative needs
+    /// them.
     shows_values: bool,
 }
 
@@ -28,7 +30,8 @@ impl Trap {
         Some(Trap { host, shows_values })
     }
 
-    /// Turns the products that linearising has just made of one operation into watched ones.
+    /// Turns the products from `first_new` on, which the chain rule has just made for one operation, into
+    /// watched ones.
     pub fn watch(self, builder: &mut Builder, operation: Value, first_new: Value) {
         let Trap { host, shows_values } = self;
         let Op::Math(math) = builder.function[operation].op else { return };
@@ -47,6 +50,7 @@ impl Trap {
     }
 }
 
+/// The operation as the user wrote it.
 fn spell(math: Math) -> String {
     let symbol = match math {
         Math::fadd => "+",

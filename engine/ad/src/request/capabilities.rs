@@ -1,4 +1,5 @@
-//! What a request's switches allow. A pass asks for a capability, and so need not know which switches take it away.
+//! What a request's switches allow. A pass asks for a capability, and so need not know which switches take it
+//! away.
 
 use super::{Request, Shadows};
 use crate::diagnose::refusal::Reason;
@@ -31,7 +32,8 @@ impl Request {
         !self.is_nested
     }
 
-    /// The shadow of dynamic shared memory lies behind its primal, and only one derivative can divide that space.
+    /// The shadow of dynamic shared memory lies behind its primal, and only one derivative can divide that
+    /// space.
     pub(crate) fn can_shadow_dynamic_shared_memory(&self) -> bool {
         !self.is_nested
     }
@@ -87,8 +89,8 @@ impl Request {
         !self.is_split
     }
 
-    /// Writes to the caller's memory are redone at the end. An outer derivative would not see that, and other threads
-    /// would meet the old values meanwhile.
+    /// Writes to the caller's memory are redone at the end. An outer derivative would not see that, and other
+    /// threads would meet the old values meanwhile.
     pub(crate) fn can_undo_visible_writes(&self) -> bool {
         self.can_undo_writes() && !self.is_nested && self.kernel.is_none() && !self.has_gpu_memory
     }

@@ -1,11 +1,11 @@
 //! What the host asks for. The *host* is the compiler around the engine.
 //!
-//! The first function of the program is its *root*. The root returns nothing, and all its derivatives travel through
-//! memory: the host passes by-value inputs and the result by address. The root of the derivative takes the same
-//! parameters, and then a shadow for each that has one.
+//! The first function of the program is its *root*. The root returns nothing, and all its derivatives travel
+//! through memory: the host passes by-value inputs and the result by address. The root of the derivative
+//! takes the same parameters, and then a shadow for each that has one.
 //!
-//! A [`Request`] states facts about the call and the user's settings. What follows from those for each pass is
-//! derived in one place, `capabilities.rs`.
+//! A [`Request`] states facts about the call and the user's settings. What follows from those for each pass
+//! is derived in one place, `capabilities.rs`.
 
 mod capabilities;
 pub mod uniformity;
@@ -41,8 +41,8 @@ pub struct Request {
     /// The two sweeps are separate calls. The caller's memory may change between them, and the reverse
     /// sweep may run more than once.
     pub is_split: bool,
-    /// The second half of a split request may be in forward mode. That runs the function again, so the first half
-    /// keeps a journal of the memory that it has read.
+    /// The second half of a split request may be in forward mode. That runs the function again, so the first
+    /// half keeps a journal of the memory that it has read.
     pub keeps_journal: bool,
     /// The derivative will itself be differentiated, so it must keep to what the engine can follow.
     pub is_nested: bool,
@@ -64,7 +64,8 @@ pub struct Request {
     pub has_gpu_memory: bool,
     /// The threads of an OpenMP team may make the request at once, on the same shadows.
     pub is_in_team: bool,
-    /// The root reaches much code through many function pointers, so an analysis is unlikely to prove anything.
+    /// The root reaches much code through many function pointers, so an analysis is unlikely to prove
+    /// anything.
     pub is_framework: bool,
     /// The host wants all remarks about the source.
     pub explains: bool,
@@ -98,7 +99,8 @@ pub struct Parameter {
     pub pointee: Vec<Type>,
     /// In a kernel: how the shadow differs between threads, or how the primal does if there is no shadow.
     pub uniformity: Uniformity,
-    /// In a kernel or a team: the shadow is a variable of the thread's own, or the primal is if there is no shadow.
+    /// In a kernel or a team: the shadow is a variable of the thread's own, or the primal is if there is no
+    /// shadow.
     pub is_local: bool,
     /// While the kernel runs, the shadow is only reached through this parameter.
     pub has_sole_shadow: bool,

@@ -1,9 +1,10 @@
-//! The abstract domain of uniformity analysis: how an integer or an address differs between the threads of a launch.
+//! The abstract domain of uniformity analysis: how an integer or an address differs between the threads of a
+//! launch.
 //!
-//! A [`Uniformity`] has the set of axes along which the value may vary, and perhaps a formula in the thread's indices.
-//! The formulas are those that CUDA programs use to give each thread elements of its own, such as
-//! `blockIdx.x * blockDim.x + threadIdx.x` and the grid-stride loop. An operation that leads out of these forms drops
-//! the formula. The default knows nothing, and varies along every axis.
+//! A [`Uniformity`] has the set of axes along which the value may vary, and perhaps a formula in the thread's
+//! indices. The formulas are those that CUDA programs use to give each thread elements of its own, such as
+//! `blockIdx.x * blockDim.x + threadIdx.x` and the grid-stride loop. An operation that leads out of these
+//! forms drops the formula. The default knows nothing, and varies along every axis.
 
 use crate::ir::Register;
 
@@ -50,7 +51,8 @@ enum Formula {
 pub struct Uniformity {
     /// Two threads may disagree on the value if they differ along one of these.
     pub varies: Axes,
-    /// Along these the value is taken to rise or fall steadily, because it is a sum or a product with that index.
+    /// Along these the value is taken to rise or fall steadily, because it is a sum or a product with that
+    /// index.
     pub follows: Axes,
     formula: Option<Formula>,
 }
@@ -120,26 +122,31 @@ impl Uniformity {
     /// The result of an operation on both, with its formula if it has one.
     fn combined(self, other: Uniformity, formula: Option<Formula>) -> Uniformity {
         let follows = (self.follows - other.varies) | (other.follows - self.varies);
-        let formula = formula
-            .or((self.is_fixed() && other.is_fixed()).then_some(Formula::Affine { thread: 0, block: 0 }));
+        let formula = match formula {
+            None if self.is_fixed() && other.is_fixed() => Uniformity::FIXED.formula,
+            formula => formula,
+        };
         Uniformity { varies: self.varies | other.varies, follows, formula }
     }
 
     pub(crate) fn plus(self, other: Uniformity) -> Uniformity {
-        let formula = match [self, other].map(|side| (side.formula, side.coefficients())) {
-            [(Some(Formula::Number(a)), _), (Some(Formula::Number(b)), _)] => {
-                a.checked_add(b).map(Formula::Number)
+        self.combined(other, self.formula_of_sum(other))
+    }
+
+    fn formula_of_sum(self, other: Uniformity) -> Option<Formula> {
+        match (self.formula?, other.formula?) {
+            (Formula::Number(a), Formula::Number(b)) => a.checked_add(b).map(Formula::Number),
+            (Formula::GridStride(_), _) if other.is_fixed() => self.formula,
+            (_, Formula::GridStride(_)) if self.is_fixed() => other.formula,
+            _ => {
+                let (thread, block) = self.coefficients()?;
+                let (other_thread, other_block) = other.coefficients()?;
+                Some(Formula::Affine {
+                    thread: thread.checked_add(other_thread)?,
+                    block: block.checked_add(other_block)?,
+                })
             }
-            [(strided @ Some(Formula::GridStride(_)), _), (_, Some((0, 0)))]
-            | [(_, Some((0, 0))), (strided @ Some(Formula::GridStride(_)), _)] => strided,
-            [(_, Some(a)), (_, Some(b))] => {
-                a.0.checked_add(b.0)
-                    .zip(a.1.checked_add(b.1))
-                    .map(|(thread, block)| Formula::Affine { thread, block })
-            }
-            _ => None,
-        };
-        self.combined(other, formula)
+        }
     }
 
     pub(crate) fn times(self, other: Uniformity) -> Uniformity {

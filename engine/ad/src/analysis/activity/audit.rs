@@ -96,12 +96,14 @@ impl Audit<'_> {
         }
         // All the other steps of a coroutine lack rules too, and would only distract.
         prefer(&mut faults, |(_, reason)| matches!(reason, Reason::Opaque { why: Opacity::Coroutine, .. }));
-        // Opaque calls may pass values among themselves, so the blame goes to those at which a derivative enters.
+        // Opaque calls may pass values among themselves, so the blame goes to those at which a derivative
+        // enters.
         prefer(&mut faults, |&(call, _)| self.is_handed_a_varied_value(call));
         faults
     }
 
-    /// An integer result alone is no reason to refuse: tags find out at run time whether a derivative needs it.
+    /// An integer result alone is no reason to refuse: tags find out at run time whether a derivative needs
+    /// it.
     fn loses_derivative(&self, call: Site) -> bool {
         let feeds_memory =
             || self.dependence.memory_fed_by(Node::Value(call)).any(|fed| self.useful.contains(&fed));
@@ -121,8 +123,8 @@ impl Audit<'_> {
         values.chain(objects).any(|node| self.activity.varied.contains(&node))
     }
 
-    /// A hook reads the shadow of a buffer. If copies fill the buffer with bytes of no known type, that shadow is not
-    /// kept up to date.
+    /// A hook reads the shadow of a buffer. If copies fill the buffer with bytes of no known type, that
+    /// shadow is not kept up to date.
     fn check_hook(&self, call: Site, hook: &Hook, copied_to: &EntitySet<Object>) -> Option<Reason> {
         let read = hook.arrays().filter(|(_, numbers)| numbers.reads);
         for object in read.flat_map(|(index, _)| self.regions.objects(self.regions.of_operand(call, index))) {
@@ -135,7 +137,8 @@ impl Audit<'_> {
         None
     }
 
-    /// Part of a global may be active as an argument, and also be read by the global's name, which has another shadow.
+    /// Part of a global may be active as an argument, and also be read by the global's name, which has
+    /// another shadow.
     fn check_read(&self, read: &Inst) -> Option<Reason> {
         for span in self.regions.spans(read.effects.reads) {
             if let Origin::Global(id) = self.graph.objects[span.object].origin

@@ -1,10 +1,12 @@
 //! The dependence graph, along whose edges a derivative may flow.
 //!
-//! Every value that may hold the bytes of a float takes part, whatever its type. A store or a call is a node too, between
-//! the values that it takes and the objects that it writes. A derivative ends only where the result is a step function
-//! of its operand: at a comparison, a conversion to an integer, an index, or the extraction of an exponent.
+//! Every value that may hold the bytes of a float takes part, whatever its type. A store or a call is a node
+//! too, between the values that it takes and the objects that it writes. A derivative ends only where the
+//! result is a step function of its operand: at a comparison, a conversion to an integer, an index, or the
+//! extraction of an exponent.
 //!
-//! The matches on operations and behaviours have no catch-all, so that a new one cannot drop a derivative unnoticed.
+//! The matches on operations and behaviours have no catch-all, so that a new one cannot drop a derivative
+//! unnoticed.
 
 use crate::analysis::memory::{Aliasing, FAR, Graph, Leak, Object, Origin, Regions, Taint};
 use crate::analysis::passed_values;
@@ -66,7 +68,8 @@ impl<'a> Dependence<'a> {
         dependence
     }
 
-    /// The memory through which the caller gives and takes derivatives, and the calls through which other processes do.
+    /// The memory through which the caller gives and takes derivatives, and the calls through which other
+    /// processes do.
     pub fn interface(&self) -> Vec<Node> {
         let duplicated = self.graph.objects.iter().filter(|(_, data)| data.duplicated_by.is_some());
         let messages = self.program.instructions().filter(|(_, inst)| inst.op.communicates());
@@ -352,7 +355,8 @@ fn may_hold_floats(graph: &Graph, object: Object) -> bool {
     (data.is_aliased && graph.has_unseen_floats) || !data.holds_no_floats()
 }
 
-/// Whether the instruction is a shift that leaves no more than the sign and the exponent of a float, or of a double's upper half.
+/// Whether the instruction is a shift that leaves no more than the sign and the exponent of a float, or of a
+/// double's upper half.
 fn extracts_exponent(program: &Program, graph: &Graph, shift: Site) -> bool {
     let (function, inst) = (&program.functions[shift.function], &program[shift]);
     let drops_mantissa = matches!(

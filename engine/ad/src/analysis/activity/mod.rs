@@ -1,30 +1,33 @@
 //! Activity analysis: which values and objects carry a derivative.
 //!
-//! A value is *varied* if it may depend on an input, and *useful* if an output may depend on it. It is *active* if both
-//! hold. The inputs and the outputs are one set, the *interface*: the memory that the caller duplicates, what that
-//! leads to, and the calls that exchange messages with other processes. So the result serves both modes.
+//! A value is *varied* if it may depend on an input, and *useful* if an output may depend on it. It is
+//! *active* if both hold. The inputs and the outputs are one set, the *interface*: the memory that the caller
+//! duplicates, what that leads to, and the calls that exchange messages with other processes. So the result
+//! serves both modes.
 //!
 //! # The algorithm
 //!
-//! `dependence` builds one graph for the whole request, over SSA values and the objects of the memory graph. The varied
-//! nodes are those that a forward search from the interface reaches, and the useful ones those that a backward search
-//! reaches. Like the memory graph, the analysis is neither flow-sensitive nor context-sensitive.
+//! `dependence` builds one graph for the whole request, over SSA values and the objects of the memory graph.
+//! The varied nodes are those that a forward search from the interface reaches, and the useful ones those
+//! that a backward search reaches. Like the memory graph, the analysis is neither flow-sensitive nor
+//! context-sensitive.
 //!
-//! Two more backward searches only follow the uses that always happen, which `selection` finds. They give each active
-//! value its [`Usage`], from which linearisation decides whether a product needs a guard against `0 * inf`.
+//! Two more backward searches only follow the uses that always happen, which `selection` finds. They give
+//! each active value its [`Usage`], from which linearisation decides whether a product needs a guard against
+//! `0 * inf`.
 //!
-//! An object has a shadow if it is active, if the request owns it and an active value is written there, or if it holds
-//! a pointer to an object with a shadow.
+//! An object has a shadow if it is active, if the request owns it and an active value is written there, or if
+//! it holds a pointer to an object with a shadow.
 //!
 //! # The invariant
 //!
-//! A value that is not active has a tangent or an adjoint that is zero in every run. Calling a value active in error
-//! only costs time, or causes a needless refusal.
+//! A value that is not active has a tangent or an adjoint that is zero in every run. Calling a value active
+//! in error only costs time, or causes a needless refusal.
 //!
 //! # What is not known
 //!
-//! A call without a body depends on all that it may read, and all that it may write depends on the call. Bytes without
-//! a type may be floats. `audit` then reports what is active but cannot be differentiated.
+//! A call without a body depends on all that it may read, and all that it may write depends on the call.
+//! Bytes without a type may be floats. `audit` then reports what is active but cannot be differentiated.
 
 mod audit;
 mod dependence;
@@ -62,8 +65,8 @@ pub struct Activity {
     /// The writes of varied values that a useful instruction may read back.
     needed_writes: FxHashSet<Site>,
     varied: FxHashSet<Node>,
-    /// A varied value goes where the graph cannot follow its bytes: into a file, into unknown code, or into memory
-    /// with other names. The analysis must then run again, with [`Graph::has_unseen_floats`] set.
+    /// A varied value goes where the graph cannot follow its bytes: into a file, into unknown code, or into
+    /// memory with other names. The analysis must then run again, with [`Graph::has_unseen_floats`] set.
     pub is_out_of_sight: bool,
 }
 
@@ -146,7 +149,8 @@ pub fn analyse(
             Node::Pool(_) | Node::Library | Node::Files | Node::Strings => {}
         }
     }
-    // An active write is then sure to find a shadow in all the request's own memory, even if that is never read.
+    // An active write is then sure to find a shadow in all the request's own memory, even if that is never
+    // read.
     for (site, inst) in program.instructions() {
         if activity.is_active(site) && !is_unknown_call(inst) {
             let written = regions.objects(inst.effects.writes);
@@ -191,7 +195,8 @@ fn can_make_shadow(program: &Program, data: &ObjectData) -> bool {
     has_size && !global.inactive && !global.constant
 }
 
-/// Whether bytes that reach the node may come back with [`Taint::Unseen`](crate::analysis::memory::Taint::Unseen).
+/// Whether bytes that reach the node may come back with
+/// [`Taint::Unseen`](crate::analysis::memory::Taint::Unseen).
 fn is_out_of_sight(program: &Program, graph: &Graph, node: Node) -> bool {
     match node {
         Node::Files | Node::Pool(_) | Node::Library => true,

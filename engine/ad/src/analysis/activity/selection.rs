@@ -1,11 +1,11 @@
 //! Tells the uses of a value that always happen from those that depend on a choice.
 //!
-//! A program is free to take the logarithm of zero, and then select something else. The adjoint of the value that
-//! was not selected is exactly zero, while its partial is infinite, so their product needs a guard.
+//! A program is free to take the logarithm of zero, and then select something else. The adjoint of the value
+//! that was not selected is exactly zero, while its partial is infinite, so their product needs a guard.
 //!
-//! A use always happens if the user's block post-dominates the value's, and the user is no choice: no select, minimum
-//! or maximum. A choice still always uses the values from which all its alternatives are computed. When in doubt, a use
-//! is optional, which only costs a guard.
+//! A use always happens if the user's block post-dominates the value's, and the user is no choice: no select,
+//! minimum or maximum. A choice still always uses the values from which all its alternatives are computed.
+//! When in doubt, a use is optional, which only costs a guard.
 
 use super::dependence::Node;
 use crate::flow::{Flow, Scope};

@@ -14,9 +14,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node {
     Object(Object),
-    /// The value has tags. A float also has a tangent, so its tags need not reach the floats that copy object.
+    /// The value has tags. A float also has a tangent, so its tags need not reach the floats that copy it.
     Value(Site),
-    /// The value has a float type, but its bytes may be no number. Its tags must then go wherever object goes.
+    /// The value has a float type, but its bytes may be no number. Its tags must then go wherever it goes.
     RawFloat(Site),
     /// Stands for all members of a pool of aliases.
     Pool(usize),
@@ -150,7 +150,8 @@ impl<'a> Constraints<'a> {
             }
             (source_node, sink_node) => {
                 self.link(source_node, sink_node);
-                // Tags can be made from tangents, but only a load is sure to have one for each float within it.
+                // Tags can be made from tangents, but only a load is sure to have one for each float within
+                // it.
                 if self.activity.is_active(from) && !matches!(source.op, Op::Load(_) | Op::Constant(_)) {
                     self.link(sink_node, source_node);
                 }
@@ -158,7 +159,8 @@ impl<'a> Constraints<'a> {
         }
     }
 
-    /// Gives all the objects behind one pointer the same class. Returns a node that stands for them, if any can be tagged.
+    /// Gives all the objects behind one pointer the same class. Returns a node that stands for them, if any
+    /// can be tagged.
     fn unite(&mut self, objects: impl Iterator<Item = Object>) -> Option<Node> {
         let objects: Vec<Node> =
             objects.filter(|&object| !self.is_read_only(object)).map(Node::Object).collect();
@@ -288,8 +290,8 @@ impl<'a> Constraints<'a> {
         }
     }
 
-    /// Whether the user's wish to tag all active memory can be granted. Checkpoints, custom rules and the caller's own
-    /// team need direct shadows, and tags need the primal memory to exist.
+    /// Whether the user's wish to tag all active memory can be granted. Checkpoints, custom rules and the
+    /// caller's own team need direct shadows, and tags need the primal memory to exist.
     pub fn can_tag_everything(&self) -> bool {
         let (program, request) = (self.program, self.request);
         let needs_shadows = |(site, inst): (Site, &Inst)| match inst.op.behaviour() {

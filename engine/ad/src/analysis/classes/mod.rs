@@ -8,10 +8,10 @@
 //!
 //! # The algorithm
 //!
-//! The analysis is optimistic. At first all memory with a shadow is direct, and linearisation itself is the proof: each
-//! instruction that it cannot treat exactly is a [`Cause`] for tags. [`Constraints`] is a graph from what has tags to
-//! what must then have them too, and the classes are all that the causes reach in it. Linearisation then starts again.
-//! The causes only grow, so that ends.
+//! The analysis is optimistic. At first all memory with a shadow is direct, and linearisation itself is the
+//! proof: each instruction that it cannot treat exactly is a [`Cause`] for tags. [`Constraints`] is a graph
+//! from what has tags to what must then have them too, and the classes are all that the causes reach in it.
+//! Linearisation then starts again. The causes only grow, so that ends.
 //!
 //! # The invariant
 //!
@@ -24,8 +24,8 @@
 //!
 //! # What is not known
 //!
-//! Tags need no proof, so a doubt costs time and never the result. With a coarse graph, all unknown memory is tagged
-//! from the start. In a request that cannot have tags, a cause is a refusal.
+//! Tags need no proof, so a doubt costs time and never the result. With a coarse graph, all unknown memory is
+//! tagged from the start. In a request that cannot have tags, a cause is a refusal.
 
 mod constraints;
 

@@ -1,18 +1,19 @@
 //! May-alias analysis for the caller's memory: which objects may be one block under two names.
 //!
-//! The graph gives each route into the caller's memory an object of its own, such as one for each argument. That is
-//! harmless where both routes have shadows, which then overlap as their primals do. It is not where a route has no
-//! shadow: a derivative that is stored by one route would be lost to a load by the other. Three things prevent that.
+//! The graph gives each route into the caller's memory an object of its own, such as one for each argument.
+//! That is harmless where both routes have shadows, which then overlap as their primals do. It is not where a
+//! route has no shadow: a derivative that is stored by one route would be lost to a load by the other. Three
+//! things prevent that.
 //!
-//! - Objects without a shadow that may be each other form a *pool*. What is written to one member may be read from any
-//!   other, so if a derivative passes through a pool, all of it is tagged.
+//! - Objects without a shadow that may be each other form a *pool*. What is written to one member may be read
+//!   from any other, so if a derivative passes through a pool, all of it is tagged.
 //! - A [`Leak`] leads from such an object to a duplicated one that it may be.
-//! - Any pointer of the caller's might lead to any global. Pooling them would tag most programs that keep floats in a
-//!   global, so a global whose address the host has not seen escape stays out of the pools. The derivative checks at
-//!   run time that no such pointer leads there.
+//! - Any pointer of the caller's might lead to any global. Pooling them would tag most programs that keep
+//!   floats in a global, so a global whose address the host has not seen escape stays out of the pools. The
+//!   derivative checks at run time that no such pointer leads there.
 //!
-//! Two objects are only kept apart if their [`Name`]s prove it. One member that may be anything merges all the pools,
-//! except for the memory that no other pointer reaches.
+//! Two objects are only kept apart if their [`Name`]s prove it. One member that may be anything merges all
+//! the pools, except for the memory that no other pointer reaches.
 
 use super::{Graph, Object, Origin, Regions};
 use crate::ir::external::Behaviour;
@@ -21,7 +22,8 @@ use crate::request::{Identity, Request};
 use cranelift_entity::EntitySet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// If more comparisons of a pointer with a global than this would be needed, the globals join the pool instead.
+/// If more comparisons of a pointer with a global than this would be needed, the globals join the pool
+/// instead.
 const MOST_CHECKS: usize = 2000;
 
 #[derive(Default)]
@@ -32,8 +34,8 @@ pub struct Aliasing {
     pub leaks: Vec<Leak>,
     /// The root's parameters and the loaded pointers that may lead to floats anywhere.
     pub checked_pointers: FxHashSet<Site>,
-    /// The globals that those pointers are assumed not to lead to. The derivative checks that for each one that has a
-    /// shadow.
+    /// The globals that those pointers are assumed not to lead to. The derivative checks that for each one
+    /// that has a shadow.
     pub checked_globals: Vec<GlobalId>,
 }
 
@@ -148,8 +150,8 @@ impl Finder<'_> {
         self.program.globals.keys().filter(is_chosen).collect()
     }
 
-    /// The written objects that have the name of a member. A constant argument may be known to be a global, or to be
-    /// the memory behind a duplicated argument.
+    /// The written objects that have the name of a member. A constant argument may be known to be a global,
+    /// or to be the memory behind a duplicated argument.
     fn written_namesakes(&self, members: &[Object]) -> Vec<Object> {
         let names = members.iter().map(|&member| self.name(member));
         let names: FxHashSet<Name> = names.filter(|name| matches!(name, Name::Known(_))).collect();
@@ -167,7 +169,8 @@ impl Finder<'_> {
         let mut pool_of: FxHashMap<Name, usize> = FxHashMap::default();
         for member in members {
             let name = self.name(member);
-            // An allocation is only a member because its address has escaped, so its unique name does not protect it.
+            // An allocation is only a member because its address has escaped, so its unique name does not
+            // protect it.
             let is_private = name == Name::Unique(member) && !self.graph.objects[member].is_internal();
             let key = if merges_all && !is_private { Name::Anything } else { name };
             let index = *pool_of.entry(key).or_insert(pools.len());

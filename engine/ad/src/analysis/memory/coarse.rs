@@ -1,11 +1,13 @@
-//! The fallback for a program that is too large for the solver: any pointer may lead to any memory, which may hold
-//! anything.
+//! The fallback for a program that is too large for the solver: any pointer may lead to any memory, which may
+//! hold anything.
 //!
-//! Nearly all memory becomes [`Object::UNKNOWN`], and each value that is wide enough for an address may point there.
-//! That covers every run trivially, in one pass over the program. The price is that this memory must be tagged.
+//! Nearly all memory becomes [`Object::UNKNOWN`], and each value that is wide enough for an address may point
+//! there. That covers every run trivially, in one pass over the program. The price is that this memory must
+//! be tagged.
 //!
-//! Two kinds of object stay apart, because a local look proves that they are: constant globals, and local variables
-//! whose addresses serve only to load and store floats of one kind. Other globals keep their objects, but are aliased.
+//! Two kinds of object stay apart, because a local look proves that they are: constant globals, and local
+//! variables whose addresses serve only to load and store floats of one kind. Other globals keep their
+//! objects, but are aliased.
 
 use super::facts::{Fact, Property};
 use super::{Duplication, Graph, Object, ObjectData, Offsets, Origin, Taint, Target};

@@ -1,7 +1,7 @@
 //! The memory that one instruction may read and write, according to the graph.
 //!
-//! A call without a body gets what its [`Behaviour`] allows. At worst that is all that can be reached from its
-//! operands, from the globals and from unknown memory.
+//! A call without a body gets what its [`Behaviour`] allows. At worst that is all that can be reached from
+//! its operands, from the globals and from unknown memory.
 
 use super::{FAR, Graph, Object, Span, extent_of, length_of};
 use crate::ir::external::{Behaviour, Hook, Opacity, Role, Writes};
@@ -14,8 +14,8 @@ pub struct Footprint {
     pub access_type: AccessType,
 }
 
-/// What type-based alias analysis knows about an access. It only tells accesses apart whose spans do not overlap,
-/// but whose objects may be the same memory.
+/// What type-based alias analysis knows about an access. It only tells accesses apart whose spans do not
+/// overlap, but whose objects may be the same memory.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum AccessType {
     Any,
@@ -133,7 +133,8 @@ impl Effects<'_> {
         length_of(&self.program.functions[self.site.function], self.inst().args[2])
     }
 
-    /// What `length` bytes behind an operand may be. Nothing, unless there is such an operand and it is a pointer.
+    /// What `length` bytes behind an operand may be. Nothing, unless there is such an operand and it is a
+    /// pointer.
     fn spans(&self, operand: usize, length: i64) -> Vec<Span> {
         let Some(&pointer) = self.inst().args.get(operand) else { return Vec::new() };
         let pointer = self.site.with(pointer);

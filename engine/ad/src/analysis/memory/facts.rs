@@ -1,7 +1,7 @@
 //! The abstract domain of the memory graph: what is known about the bytes of an object or a value.
 //!
-//! A set of [`Facts`] only grows. It is widened when it gets too many facts of one kind, or when its offsets keep
-//! growing, so that the solver ends. Widening adds offsets, and never drops one.
+//! A set of [`Facts`] only grows. It is widened when it gets too many facts of one kind, or when its offsets
+//! keep growing, so that the solver ends. Widening adds offsets, and never drops one.
 
 use super::{FAR, Object, Offsets, Target};
 use crate::analysis::unanimous;
@@ -9,8 +9,8 @@ use crate::ir::{FloatKind, POINTER_BYTES, Type};
 
 /// When a set has this many facts with one [`Key`], they are joined into one.
 const MOST_PER_KEY: usize = 128;
-/// A copy within one array can extend a fact a little at a time, for ever. After this many extensions, a bound that
-/// moves again is dropped.
+/// A copy within one array can extend a fact a little at a time, for ever. After this many extensions, a
+/// bound that moves again is dropped.
 const MOST_EXTENSIONS: u32 = 16;
 
 /// The type of some bytes.
@@ -35,7 +35,8 @@ pub enum Taint {
     Foreign,
     /// Computed by integer arithmetic from the bits of a float.
     Mangled,
-    /// Comes from a file, from unknown code, or from memory that an alias may write. It may be bytes of floats.
+    /// Comes from a file, from unknown code, or from memory that an alias may write. It may be bytes of
+    /// floats.
     Unseen,
     /// Computed from an address in a way that its shadow cannot follow.
     Lost,
@@ -145,16 +146,17 @@ impl Fact {
         Fact { at: Offsets::ZERO, property: Property::PointsTo(Target { object, at }) }
     }
 
-    /// Reports what the fact says about a window of `length` bytes, which starts at one of the offsets in `start`.
-    /// The reported offsets count from the window's start. The window is known to cut no scalar of up to `align` bytes.
+    /// Reports what the fact says about a window of `length` bytes, which starts at one of the offsets in
+    /// `start`. The reported offsets count from the window's start. The window is known to cut no scalar of
+    /// up to `align` bytes.
     pub fn window(self, start: Offsets, length: i64, align: i64, report: &mut impl FnMut(Fact)) {
         self.at.differences(start, 1 - self.property.size(), length - 1, &mut |at| {
             Fact { at, ..self }.clip_to_window(length, align, report)
         });
     }
 
-    /// Reports the part of the fact that lies within the first `length` bytes. A scalar that is cut by an end of
-    /// that window is reported as single bytes.
+    /// Reports the part of the fact that lies within the first `length` bytes. A scalar that is cut by an end
+    /// of that window is reported as single bytes.
     fn clip_to_window(self, length: i64, align: i64, report: &mut impl FnMut(Fact)) {
         let (at, size) = (self.at, self.property.size());
         let scalars_overlap = at.are_closer_than(size as u64);
@@ -293,7 +295,8 @@ impl Facts {
     }
 }
 
-/// The scalars that a declared type puts at each offset. Unions and arrays of bytes may hold anything, and give none.
+/// The scalars that a declared type puts at each offset. Unions and arrays of bytes may hold anything, and
+/// give none.
 pub fn declared_types(ty: &Type) -> Vec<Fact> {
     let placed = |ty: &Type, starts: Offsets| -> Vec<Fact> {
         declared_types(ty).into_iter().map(|fact| Fact { at: fact.at.plus(starts), ..fact }).collect()

@@ -1,8 +1,10 @@
-//! Turns the type facts about some bytes into one layout: the parts of a value, or the repeating runs of a copy.
+//! Turns the type facts about some bytes into one layout: the parts of a value, or the repeating runs of a
+//! copy.
 //!
-//! The facts are laid over the bytes one by one. An integer type gives way to any other, because an integer may carry
-//! a float or a pointer. No other type outranks another: a byte that gets two is [`Content::Mixed`], and so is a float
-//! that is not whole. A byte that gets none is [`Content::Untyped`]. Nothing is guessed for either.
+//! The facts are laid over the bytes one by one. An integer type gives way to any other, because an integer
+//! may carry a float or a pointer. No other type outranks another: a byte that gets two is
+//! [`Content::Mixed`], and so is a float that is not whole. A byte that gets none is [`Content::Untyped`].
+//! Nothing is guessed for either.
 
 use super::facts::{Fact, Facts, Property, Scalar, declared_types};
 use super::offsets::gcd;
@@ -23,14 +25,15 @@ pub enum Content {
     Pointer,
     /// Integers or padding.
     Plain,
-    /// Nothing gives the bytes a type. With `input`, they may come from the caller's duplicated memory, and so may be
-    /// floats with derivatives.
+    /// Nothing gives the bytes a type. With `input`, they may come from the caller's duplicated memory, and
+    /// so may be floats with derivatives.
     Untyped {
         input: bool,
     },
 }
 
-/// Consecutive bytes of a value that have one content. If they are floats, `ty` is also the type of their tangent.
+/// Consecutive bytes of a value that have one content. If they are floats, `ty` is also the type of their
+/// tangent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Part {
     pub offset: u64,
@@ -172,7 +175,8 @@ impl Graph {
         if runs.iter().any(|run| run.1 == Content::Mixed) { Err(Reason::ConflictingTypes) } else { Ok(runs) }
     }
 
-    /// The runs of the spans that are used as floats and never as integers, and those that are never used as floats.
+    /// The runs of the spans that are used as floats and never as integers, and those that are never used as
+    /// floats.
     pub fn hints(&self, spans: &[Span], length: i64, record: Option<&Type>) -> Vec<(Run, Hint)> {
         let mut facts = self.facts_in(spans, Fact::is_type);
         for fact in record.map(declared_types).unwrap_or_default() {
@@ -221,7 +225,8 @@ impl Graph {
     }
 }
 
-/// The layout of `length` bytes, as runs that repeat. It is read from a sample that is long enough to show the pattern.
+/// The layout of `length` bytes, as runs that repeat. It is read from a sample that is long enough to show
+/// the pattern.
 fn runs_of(facts: &Facts, length: i64) -> Result<Vec<(Run, Content)>, Reason> {
     let types = facts.iter().filter(Fact::is_type);
     let period_of =

@@ -1,37 +1,42 @@
-//! The memory graph: an inclusion-based points-to analysis (Andersen's) that also infers the type of each byte.
+//! The memory graph: an inclusion-based points-to analysis (Andersen's) that also infers the type of each
+//! byte.
 //!
 //! # The abstraction
 //!
-//! The nodes are SSA values and abstract *objects*. An object stands for all the memory that has one [`Origin`]: an
-//! allocation site, a global, an argument, or what an argument or a global pointed at when the request began.
+//! The nodes are SSA values and abstract *objects*. An object stands for all the memory that has one
+//! [`Origin`]: an allocation site, a global, an argument, or what an argument or a global pointed at when the
+//! request began.
 //!
-//! Each node holds *facts*. A fact says that a float, a pointer to some object, or a [`Taint`] may start at each of a
-//! set of byte [`Offsets`]. So the analysis is field-sensitive, even within arrays of records. It is neither
-//! flow-sensitive nor context-sensitive: the host supplies context by inlining.
+//! Each node holds *facts*. A fact says that a float, a pointer to some object, or a [`Taint`] may start at
+//! each of a set of byte [`Offsets`]. So the analysis is field-sensitive, even within arrays of records. It
+//! is neither flow-sensitive nor context-sensitive: the host supplies context by inlining.
 //!
 //! # The algorithm
 //!
-//! An instruction that moves bytes, in memory or between registers, moves their facts. Pointers and taints travel
-//! forwards. Types travel in both directions, because a use of bytes as a float says what they were before the move.
-//! That is how a float stays known as one while an ABI packs it into an integer. `solve` iterates to a fixed point.
+//! An instruction that moves bytes, in memory or between registers, moves their facts. Pointers and taints
+//! travel forwards. Types travel in both directions, because a use of bytes as a float says what they were
+//! before the move. That is how a float stays known as one while an ABI packs it into an integer. `solve`
+//! iterates to a fixed point.
 //!
 //! # The invariant
 //!
-//! The facts of a node cover all that it may hold in any run. No fact overrules another: bytes that have two types are
-//! [`Content::Mixed`], and linearisation asks for tags there.
+//! The facts of a node cover all that it may hold in any run. No fact overrules another: bytes that have two
+//! types are [`Content::Mixed`], and linearisation asks for tags there.
 //!
 //! # What is not known
 //!
-//! - A pointer from code without a body may lead to [`Object::UNKNOWN`], and what such code can reach has *escaped*.
-//! - Bytes that a file, unknown code or an alias may have written have [`Taint::Unseen`], and may be parts of floats.
+//! - A pointer from code without a body may lead to [`Object::UNKNOWN`], and what such code can reach has
+//!   *escaped*.
+//! - Bytes that a file, unknown code or an alias may have written have [`Taint::Unseen`], and may be parts of
+//!   floats.
 //! - Two objects of the caller's may be the same memory. [`Graph::may_alias`] and [`Aliasing`] say which.
-//! - The solver has a budget in proportion to the program. Beyond it, `coarse` supplies a graph in which nearly any
-//!   pointer may lead anywhere.
+//! - The solver has a budget in proportion to the program. Beyond it, `coarse` supplies a graph in which
+//!   nearly any pointer may lead anywhere.
 //!
 //! # Reading the result
 //!
-//! `layout` turns facts into the types of values and copies. [`Regions`] records what each instruction reads and
-//! writes, which is all that most later passes need.
+//! `layout` turns facts into the types of values and copies. [`Regions`] records what each instruction reads
+//! and writes, which is all that most later passes need.
 
 mod aliasing;
 mod coarse;
@@ -105,8 +110,8 @@ pub struct ObjectData {
     pub exposed: bool,
     /// Present if the caller gives a shadow.
     pub duplicated_by: Option<Duplication>,
-    /// Another object may be the same memory. That holds for the caller's memory without a shadow, and for all that
-    /// such memory points at.
+    /// Another object may be the same memory. That holds for the caller's memory without a shadow, and for
+    /// all that such memory points at.
     pub is_aliased: bool,
     /// Some float in the object may be misaligned.
     is_packed: bool,
@@ -142,7 +147,8 @@ impl ObjectData {
         matches!(self.origin, Origin::Global(id) if program.globals[id].constant)
     }
 
-    /// Whether the caller gives no shadow, and the engine cannot make one because the object's extent is not known.
+    /// Whether the caller gives no shadow, and the engine cannot make one because the object's extent is not
+    /// known.
     pub fn is_unshadowable(&self) -> bool {
         self.duplicated_by.is_none() && !self.is_internal() && !matches!(self.origin, Origin::Global(_))
     }
@@ -165,8 +171,8 @@ impl ObjectData {
         self.facts.only_floats()
     }
 
-    /// Whether the object is known to hold no floats. The caller's duplicated memory may hold some that the request
-    /// never uses as such, so there the proof needs a type that repeats without bound.
+    /// Whether the object is known to hold no floats. The caller's duplicated memory may hold some that the
+    /// request never uses as such, so there the proof needs a type that repeats without bound.
     pub fn holds_no_floats(&self) -> bool {
         let is_proof = |fact: Fact| self.duplicated_by.is_none() || fact.at.last() > FAR / 2;
         !self.facts.any_floats() && self.facts.iter().filter(Fact::is_type).any(is_proof)
@@ -209,8 +215,8 @@ pub struct Graph {
     allocated: SiteMap<Option<Object>>,
     /// The solver has run out of its budget, and nearly all memory is [`Object::UNKNOWN`].
     pub is_coarse: bool,
-    /// Activity analysis has found that a varied value reaches some source of [`Taint::Unseen`]. Only then may bytes
-    /// with that taint carry a derivative.
+    /// Activity analysis has found that a varied value reaches some source of [`Taint::Unseen`]. Only then
+    /// may bytes with that taint carry a derivative.
     pub has_unseen_floats: bool,
 }
 
@@ -271,7 +277,8 @@ impl Graph {
         self.targets(site).map(|target| target.object)
     }
 
-    /// What an access of `length` bytes through the pointer may cover. Offsets outside an object are left out.
+    /// What an access of `length` bytes through the pointer may cover. Offsets outside an object are left
+    /// out.
     pub fn spans(&self, pointer: Site, length: i64) -> Vec<Span> {
         let span_of = |Target { object, at }: Target| {
             let data = &self.objects[object];
@@ -362,8 +369,8 @@ impl Graph {
         }
     }
 
-    /// Which memory the object or its shadow is. `None` if it may even be a block that the request has allocated and
-    /// exposed, which an argument cannot be.
+    /// Which memory the object or its shadow is. `None` if it may even be a block that the request has
+    /// allocated and exposed, which an argument cannot be.
     fn identity(&self, request: &Request, space: Space, object: Object) -> Option<Identity> {
         let data = &self.objects[object];
         match (data.origin, space) {

@@ -1,11 +1,13 @@
-//! Recognises the instructions that only move bytes: casts, shuffles, and the shifts and masks with which an ABI
-//! packs floats into integers.
+//! Recognises the instructions that only move bytes: casts, shuffles, and the shifts and masks with which an
+//! ABI packs floats into integers.
 //!
-//! An `or` only moves bytes if its operands fill different ones. A forward known-bits analysis proves that, in one
-//! pass over each function: it tracks which bits of each integer may be set, and takes any bit of a phi to be.
+//! An `or` only moves bytes if its operands fill different ones. A forward known-bits analysis proves that,
+//! in one pass over each function: it tracks which bits of each integer may be set, and takes any bit of a
+//! phi to be.
 //!
-//! Invariant: each byte that an instruction with a [`Movement`] takes from an operand is listed, and arrives unchanged
-//! but for the top bits in `sign_bytes`. An instruction that is not recognised has none, and counts as arithmetic.
+//! Invariant: each byte that an instruction with a [`Movement`] takes from an operand is listed, and arrives
+//! unchanged but for the top bits in `sign_bytes`. An instruction that is not recognised has none, and counts
+//! as arithmetic.
 
 use crate::ir::{Cast, Constant, Function, Inst, IntegerOp, Move, Op, Type, Value};
 use cranelift_entity::SecondaryMap;
@@ -15,8 +17,8 @@ use smallvec::{SmallVec, smallvec};
 pub struct Movement {
     /// Several moves fill the same bytes if the instruction chooses between them, as a phi does.
     pub moves: SmallVec<[Move; 2]>,
-    /// The bytes of the result that were moved, but whose top bit may have changed. At the end of a float, that bit is
-    /// the sign.
+    /// The bytes of the result that were moved, but whose top bit may have changed. At the end of a float,
+    /// that bit is the sign.
     pub sign_bytes: SmallVec<[u64; 1]>,
     /// The bytes of a cast's operand that are certainly zero.
     pub zero_bytes: SmallVec<[u64; 1]>,

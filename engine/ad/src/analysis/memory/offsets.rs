@@ -1,11 +1,12 @@
 //! Sets of byte offsets, as nested strided intervals.
 //!
 //! A set is a start and up to three dimensions, each with a stride and a span. In an array of
-//! `struct { double x[3]; int id; }`, the floats are at `0 + {0, 32, ...} + {0, 8, 16}`, which stays apart from the
-//! integers at `24 + {0, 32, ...}`.
+//! `struct { double x[3]; int id; }`, the floats are at `0 + {0, 32, ...} + {0, 8, 16}`, which stays apart
+//! from the integers at `24 + {0, 32, ...}`.
 //!
-//! Invariant: an operation may answer with more offsets than the exact set, and never with fewer. Where the exact set
-//! has no such form, two dimensions are merged into one whose stride is the greatest common divisor of theirs.
+//! Invariant: an operation may answer with more offsets than the exact set, and never with fewer. Where the
+//! exact set has no such form, two dimensions are merged into one whose stride is the greatest common divisor
+//! of theirs.
 
 use smallvec::SmallVec;
 
@@ -24,8 +25,8 @@ struct Dimension {
     span: i64,
 }
 
-/// The sums of `start` and one offset from each dimension. The outermost dimension comes first, and all the later
-/// ones fit within its stride.
+/// The sums of `start` and one offset from each dimension. The outermost dimension comes first, and all the
+/// later ones fit within its stride.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Offsets {
     start: i64,
@@ -36,8 +37,9 @@ pub fn gcd(a: i64, b: i64) -> i64 {
     if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
-/// The first of two neighbouring dimensions that must become one: because they interleave, because the outer just
-/// continues the inner, or because there are too many. The dimensions are sorted by stride, the innermost first.
+/// The first of two neighbouring dimensions that must become one: because they interleave, because the outer
+/// just continues the inner, or because there are too many. The dimensions are sorted by stride, the
+/// innermost first.
 fn pair_to_merge(dimensions: &[Dimension]) -> Option<usize> {
     let mut inner_span = 0;
     for (index, pair) in dimensions.windows(2).enumerate() {
@@ -149,15 +151,16 @@ impl Offsets {
 
     /// Reports the differences between an offset of this set and one of the other, from `least` to `most`.
     ///
-    /// Taking all differences at once would merge the fields of an array of records. So if only a few distances
-    /// between elements can give a difference in the range, those are compared one by one.
+    /// Taking all differences at once would merge the fields of an array of records. So if only a few
+    /// distances between elements can give a difference in the range, those are compared one by one.
     pub fn differences(self, other: Offsets, least: i64, most: i64, found: &mut impl FnMut(Offsets)) {
         if self.last() - other.start < least || self.start - other.last() > most {
             return;
         }
         let stride = self.period().max(other.period());
         if !self.is_exact() && !other.is_exact() {
-            // One element of a set, and the index of its last. A set with a shorter period is a single element.
+            // One element of a set, and the index of its last. A set with a shorter period is a single
+            // element.
             let peel = |set: Offsets| {
                 if set.period() == stride { (set.inner(), set.dimensions[0].span / stride) } else { (set, 0) }
             };
@@ -178,7 +181,8 @@ impl Offsets {
         }
     }
 
-    /// Drops the elements of the outermost dimension that lie wholly outside `least..=most`. `None` if nothing is left.
+    /// Drops the elements of the outermost dimension that lie wholly outside `least..=most`. `None` if
+    /// nothing is left.
     pub fn clip(mut self, least: i64, most: i64) -> Option<Offsets> {
         if self.start >= least && self.last() <= most {
             return Some(self);
@@ -238,8 +242,8 @@ impl Offsets {
         self.inner().starting_at(0).covers(Offsets::new(phase, remaining))
     }
 
-    /// A set that covers both. This is a widening: unless both are single offsets, each bound of `self` that `other`
-    /// exceeds is dropped, so a chain of joins is short.
+    /// A set that covers both. This is a widening: unless both are single offsets, each bound of `self` that
+    /// `other` exceeds is dropped, so a chain of joins is short.
     pub fn join(self, other: Offsets) -> Offsets {
         if self.covers(other) {
             return self;

@@ -1,17 +1,19 @@
-//! Mod/ref analysis: marks each instruction with the memory that it reads and writes, and says which marks may overlap.
+//! Mod/ref analysis: marks each instruction with the memory that it reads and writes, and says which marks
+//! may overlap.
 //!
-//! A [`Region`] is an interned set of spans. Regions are stored in the instructions' [`MemoryEffects`], so they
-//! survive as later passes copy and move instructions, and those passes need not know about pointers.
+//! A [`Region`] is an interned set of spans. Regions are stored in the instructions' [`MemoryEffects`], so
+//! they survive as later passes copy and move instructions, and those passes need not know about pointers.
 //!
 //! There are two alias queries, both computed once:
 //!
-//! - [`Regions::overwritten_by`] lists the writes that may change what a read has seen. Reverse mode asks it whether a
-//!   load can be repeated instead of taped. It uses strict aliasing, if the user has enabled that.
-//! - *Alias classes* partition the loads and stores, by union-find over objects. Accesses in different classes never
-//!   overlap. Shadows have classes of their own, because the caller's shadows need not overlap as their primals do.
+//! - [`Regions::overwritten_by`] lists the writes that may change what a read has seen. Reverse mode asks it
+//!   whether a load can be repeated instead of taped. It uses strict aliasing, if the user has enabled that.
+//! - *Alias classes* partition the loads and stores, by union-find over objects. Accesses in different
+//!   classes never overlap. Shadows have classes of their own, because the caller's shadows need not overlap
+//!   as their primals do.
 //!
-//! Invariant: an instruction's regions cover all that it may access. Regions overlap unless the graph proves that they
-//! do not, and an instruction without a class may overlap any other.
+//! Invariant: an instruction's regions cover all that it may access. Regions overlap unless the graph proves
+//! that they do not, and an instruction without a class may overlap any other.
 
 use super::effects::{Effects, Footprint};
 use super::{Graph, Object, Origin, Span, extent_of};
@@ -23,8 +25,8 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
-/// An object that is accessed through more different spans than this counts as accessed whole, so that comparing
-/// regions stays cheap.
+/// An object that is accessed through more different spans than this counts as accessed whole, so that
+/// comparing regions stays cheap.
 const MOST_SPANS: usize = 64;
 
 #[derive(Default)]
@@ -147,7 +149,8 @@ impl Regions {
     }
 
     fn find_overlaps(&mut self, program: &Program, request: &Request, graph: &Graph) {
-        // Only spans in one bucket are compared. Exposed objects may be each other, so they share the unknown one's.
+        // Only spans in one bucket are compared. Exposed objects may be each other, so they share the unknown
+        // one's.
         let bucket_of = |span: &Span| {
             let data = &graph.objects[span.object];
             if data.is_read_only(program) {
@@ -159,7 +162,8 @@ impl Regions {
             if read != written {
                 return graph.may_alias(request, Space::Primal, [read, written]);
             }
-            // Such an object stands for many blocks, and the pointer to one may lead into the middle of another.
+            // Such an object stands for many blocks, and the pointer to one may lead into the middle of
+            // another.
             matches!(graph.objects[read].origin, Origin::Behind(_) | Origin::Unknown)
         };
         let mut written = EntitySet::new();
@@ -194,7 +198,8 @@ impl Regions {
         }
     }
 
-    /// Numbers the regions of loads and stores, so that those with different numbers never overlap in this space.
+    /// Numbers the regions of loads and stores, so that those with different numbers never overlap in this
+    /// space.
     fn alias_classes(
         &self,
         program: &Program,

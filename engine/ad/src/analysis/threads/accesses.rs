@@ -31,18 +31,20 @@ impl<'f> Accesses<'f> {
         (self.forms.of(self.address(access)), function[moved].ty.size() as i64)
     }
 
-    /// The form of the address and the size, if the instruction is a load. Nothing is proved about any other read.
+    /// The form of the address and the size, if the instruction is a load. Nothing is proved about any other
+    /// read.
     pub fn extent_of_load(&self, read: Value) -> Option<(Affine, i64)> {
         matches!(self.forms.function[read].op, Op::Load(_)).then(|| self.extent(read))
     }
 
-    /// Whether the instruction is a load whose bytes the same thread goes on to overwrite, as in `x[i] += y`. Any other
-    /// thread that accessed them meanwhile would race in the primal, so such a load is private.
+    /// Whether the instruction is a load whose bytes the same thread goes on to overwrite, as in `x[i] += y`.
+    /// Any other thread that accessed them meanwhile would race in the primal, so such a load is private.
     pub fn is_updated(&self, read: Value) -> bool {
         self.stores.iter().any(|&store| self.is_update(read, store))
     }
 
-    /// Whether the store always follows the load, to the same bytes, with no call between them that could synchronise.
+    /// Whether the store always follows the load, to the same bytes, with no call between them that could
+    /// synchronise.
     pub fn is_update(&self, load: Value, store: Value) -> bool {
         let Forms { function, flow } = self.forms;
         let between = flow.position(load)..flow.position(store);

@@ -38,7 +38,8 @@ impl Threads<'_> {
         let adds = matches!(write.op, Op::Store(Access { adds: true, .. }));
         let may_read_undefined = global.is_used_outside && (adds || is_forward);
         let has_no_room = global.ty.size() == 0 && !self.request.can_shadow_dynamic_shared_memory();
-        // In reverse mode the write zeroes its shadow, which must then not be one that holds the caller's seeds.
+        // In reverse mode the write zeroes its shadow, which must then not be one that holds the caller's
+        // seeds.
         let has_seeds =
             |object| self.activity.has_shadow(object) && self.graph.objects[object].duplicated_by.is_some();
         let may_zero_seeds = !is_forward && written.any(has_seeds);
@@ -46,7 +47,8 @@ impl Threads<'_> {
             .then(|| DeviceLimit::SharedVariable(global.name.clone()))
     }
 
-    /// The gradient of a launch runs on copies of what the kernel's own arguments point at, and of nothing else.
+    /// The gradient of a launch runs on copies of what the kernel's own arguments point at, and of nothing
+    /// else.
     fn check_replay(&self, inst: &Inst) -> Option<DeviceLimit> {
         let origin = |object: Object| self.graph.objects[object].origin;
         let is_device_variable = |object| match origin(object) {

@@ -1,18 +1,20 @@
 //! The prover of privacy for GPUs: whether a thread has a shadow to itself while it reverses an access.
 //!
-//! The *footprint* of a load is an anchor, which is an affine form, and a constant interval of bytes around that, over
-//! all its counted loops. A load is compared with its *rivals*: the reads of the same object, the load itself included.
-//! In shared memory, only those between the same barriers count. If all rivals have the same anchor, and uniformity
-//! analysis shows that the anchors of two threads are at least as far apart as the intervals are wide, the load is
-//! private. So is a load whose thread overwrites the same bytes.
+//! The *footprint* of a load is an anchor, which is an affine form, and a constant interval of bytes around
+//! that, over all its counted loops. A load is compared with its *rivals*: the reads of the same object, the
+//! load itself included. In shared memory, only those between the same barriers count. If all rivals have the
+//! same anchor, and uniformity analysis shows that the anchors of two threads are at least as far apart as
+//! the intervals are wide, the load is private. So is a load whose thread overwrites the same bytes.
 //!
-//! Any other load is added to atomically. If its address does not vary with `threadIdx.x`, the warp sums first.
+//! Any other load is added to atomically. If its address does not vary with `threadIdx.x`, the warp sums
+//! first.
 //!
-//! Several threads may store one value to one place, and then only one of them may take the adjoint. So a store is only
-//! private if it updates what its thread has loaded, or if its address follows every index that the kernel reads.
+//! Several threads may store one value to one place, and then only one of them may take the adjoint. So a
+//! store is only private if it updates what its thread has loaded, or if its address follows every index that
+//! the kernel reads.
 //!
-//! A proof may assume that the launch has an extent of 1 along the axes whose indices the kernel never reads. Those go
-//! into [`Verdict::flat_axes`], and the derivative checks them at run time.
+//! A proof may assume that the launch has an extent of 1 along the axes whose indices the kernel never reads.
+//! Those go into [`Verdict::flat_axes`], and the derivative checks them at run time.
 
 use super::accesses::Accesses;
 use super::uniformities::Uniformities;
@@ -190,7 +192,8 @@ impl Prover<'_> {
         let Threads { request, graph, .. } = self.threads;
         let flow = self.accesses.forms.flow;
         let is_within_block = self.is_within_block(load);
-        // Then all threads are in the same iteration of every loop, and a term that they agree on cancels out.
+        // Then all threads are in the same iteration of every loop, and a term that they agree on cancels
+        // out.
         let is_alone_in_phase =
             is_within_block && rivals.len() == 1 && !self.accesses.phases.repeats(flow.block_of(load), load);
         let mut sum = Uniformity::FIXED;

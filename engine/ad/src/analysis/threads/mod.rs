@@ -1,28 +1,28 @@
 //! Race analysis for derivatives that many threads run at once: those of a GPU, or of an OpenMP team.
 //!
-//! Transposing turns a read into an addition to the adjoint. So threads that only read one element in the primal would
-//! race in the reverse sweep. Atomic additions are always right, and slow. This analysis marks each access with its
-//! [`Sharing`], which tells reverse mode where something cheaper is right too.
+//! Transposing turns a read into an addition to the adjoint. So threads that only read one element in the
+//! primal would race in the reverse sweep. Atomic additions are always right, and slow. This analysis marks
+//! each access with its [`Sharing`], which tells reverse mode where something cheaper is right too.
 //!
 //! # The assumption
 //!
-//! The primal is free of races, except that several threads may store the same value. The reverse sweep meets the
-//! barriers again, and takes locks in the opposite order. So it can only race where the primal's threads share a read,
-//! or such a store.
+//! The primal is free of races, except that several threads may store the same value. The reverse sweep meets
+//! the barriers again, and takes locks in the opposite order. So it can only race where the primal's threads
+//! share a read, or such a store.
 //!
 //! # The algorithm
 //!
-//! There are two provers of privacy. Both compare the affine forms of the addresses of all loads that can run between
-//! the same barriers, and both start from what `accesses` knows.
+//! There are two provers of privacy. Both compare the affine forms of the addresses of all loads that can run
+//! between the same barriers, and both start from what `accesses` knows.
 //!
 //! - `openmp` proves that different iterations of a work-sharing loop read different bytes.
 //! - `gpu` proves that different threads do, from the [`Uniformity`] of the address.
 //!
 //! # The invariant, and what is not known
 //!
-//! The adjoint of a load is only added without an atomic operation if no other thread can add to the same bytes at
-//! that time. A load without such a proof is [`Sharing::Shared`]. Synchronisation that the reverse sweep could not
-//! repeat, such as a fence, is a fault: `teams` and `device` find those.
+//! The adjoint of a load is only added without an atomic operation if no other thread can add to the same
+//! bytes at that time. A load without such a proof is [`Sharing::Shared`]. Synchronisation that the reverse
+//! sweep could not repeat, such as a fence, is a fault: `teams` and `device` find those.
 
 mod accesses;
 mod device;
@@ -57,7 +57,8 @@ pub(crate) struct Threads<'a> {
 #[derive(Default)]
 pub(crate) struct Verdict {
     pub faults: Vec<(Site, Reason)>,
-    /// Some access is only private if the launch has an extent of 1 along these axes. The derivative checks that.
+    /// Some access is only private if the launch has an extent of 1 along these axes. The derivative checks
+    /// that.
     pub flat_axes: Axes,
     pub teams: Teams,
     marks: Vec<(Site, Sharing)>,
@@ -101,8 +102,9 @@ impl Threads<'_> {
         }
     }
 
-    /// The `__shared__` or `__device__` variable that the object is, if the engine makes its shadow. That *shadow
-    /// variable* is a second global of the same kind. Its bytes are undefined until the primal's are stored.
+    /// The `__shared__` or `__device__` variable that the object is, if the engine makes its shadow. That
+    /// *shadow variable* is a second global of the same kind. Its bytes are undefined until the primal's are
+    /// stored.
     pub fn with_shadow_variable(&self, object: Object) -> Option<&Global> {
         let data = &self.graph.objects[object];
         let Origin::Global(id) = data.origin else { return None };
@@ -111,8 +113,8 @@ impl Threads<'_> {
         (global.users != Users::Request && needs_shadow).then_some(global)
     }
 
-    /// Whether the instruction passes an active value between threads by a volatile or atomic access. The reverse sweep
-    /// could not repeat the order of those. That of atomic additions does not matter.
+    /// Whether the instruction passes an active value between threads by a volatile or atomic access. The
+    /// reverse sweep could not repeat the order of those. That of atomic additions does not matter.
     fn is_ordered_exchange(&self, site: Site, is_shared: impl Fn(Object) -> bool) -> bool {
         let inst = &self.program[site];
         matches!(&inst.op, Op::Load(access) | Op::Store(access) if access.ordered && !access.adds)
@@ -121,7 +123,8 @@ impl Threads<'_> {
     }
 }
 
-/// How the operands of an instruction differ between threads. Only a kernel's parameters are the same for all.
+/// How the operands of an instruction differ between threads. Only a kernel's parameters are the same for
+/// all.
 pub fn uniformity_of_operands(
     function: &mut Function,
     instruction: Value,

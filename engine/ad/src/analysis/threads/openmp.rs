@@ -1,9 +1,10 @@
 //! The prover of privacy for OpenMP: how a team's threads add to the adjoints of what they read.
 //!
-//! A work-sharing loop gives each iteration to one thread. So the proof is a dependence test between iterations. The
-//! *footprint* of a load is the interval of bytes that it reads in one iteration, over all inner loops. Its bounds are
-//! affine forms, and it moves by a fixed gap from one iteration to the next. A load is compared with its *rivals*: all
-//! active reads of the same shadow that can run between the same barriers, the load itself included.
+//! A work-sharing loop gives each iteration to one thread. So the proof is a dependence test between
+//! iterations. The *footprint* of a load is the interval of bytes that it reads in one iteration, over all
+//! inner loops. Its bounds are affine forms, and it moves by a fixed gap from one iteration to the next. A
+//! load is compared with its *rivals*: all active reads of the same shadow that can run between the same
+//! barriers, the load itself included.
 //!
 //! | If | The load is | And its adjoint is added |
 //! |---|---|---|
@@ -12,8 +13,8 @@
 //! | All threads read the same addresses, and none writes there | `Common` | To a sum of the thread's own |
 //! | Nothing is proved | `Shared` | Atomically |
 //!
-//! Footprints are only compared within the entry function of a region, and only if all rivals are there. The bounds may
-//! only use values that all threads agree on.
+//! Footprints are only compared within the entry function of a region, and only if all rivals are there. The
+//! bounds may only use values that all threads agree on.
 
 use super::accesses::Accesses;
 use super::teams::ParallelRegion;
@@ -31,8 +32,8 @@ use cranelift_entity::EntitySet;
 /// Deeper expressions are taken to differ between threads.
 const DEEPEST: u32 = 10;
 
-/// Says near which iterations a load may meet another thread's. It meets no load of an iteration whose distance, times
-/// `gap`, is at least each of `reaches`.
+/// Says near which iterations a load may meet another thread's. It meets no load of an iteration whose
+/// distance, times `gap`, is at least each of `reaches`.
 #[derive(Clone, PartialEq)]
 pub struct Edge {
     /// The first iteration of the thread's share.
@@ -78,7 +79,8 @@ struct Prover<'p> {
     accesses: Accesses<'p>,
     /// What any team writes.
     written: &'p EntitySet<Region>,
-    /// The region that starts in this function, if no other threads can run the function beside that region's.
+    /// The region that starts in this function, if no other threads can run the function beside that
+    /// region's.
     own_region: Option<&'p ParallelRegion>,
 }
 
@@ -143,8 +145,8 @@ impl Prover<'_> {
         if can_sum && self.is_common(load, None, DEEPEST) { Sharing::Common } else { Sharing::Shared }
     }
 
-    /// Whether all threads compute the same values for this one. With `invariant_in`, it must also stay the same
-    /// throughout that loop.
+    /// Whether all threads compute the same values for this one. With `invariant_in`, it must also stay the
+    /// same throughout that loop.
     fn is_common(&self, value: Value, invariant_in: Option<Scope>, depth: u32) -> bool {
         let Forms { function, flow } = self.accesses.forms;
         let inst = &function[value];
@@ -188,7 +190,8 @@ impl Prover<'_> {
         one.overlaps(other) || matches!(graph.objects[one.object].origin, Origin::Behind(_))
     }
 
-    /// The reads that may add to the load's adjoint at the same time. `None` if not all of them are in this function.
+    /// The reads that may add to the load's adjoint at the same time. `None` if not all of them are in this
+    /// function.
     fn rivals(&self, load: Value) -> Option<Vec<Value>> {
         let Threads { program, regions, activity, .. } = self.threads;
         let own = regions.spans(self.accesses.forms.function[load].effects.reads);
@@ -276,7 +279,8 @@ impl Prover<'_> {
         Some((Progression { shared_loop, gap: Affine::number(multiple.abs()), descends: multiple < 0 }, base))
     }
 
-    /// Splits an address of the form `base + length * (iteration + constant)`, where the length of a row is a variable.
+    /// Splits an address of the form `base + length * (iteration + constant)`, where the length of a row is a
+    /// variable.
     fn by_rows(&self, address: &Affine) -> Option<(Progression, Affine)> {
         let forms = self.accesses.forms;
         for (&atom, &multiple) in &address.terms {
@@ -298,7 +302,8 @@ impl Prover<'_> {
         None
     }
 
-    /// The work-sharing loop and the multiple, if the form is a multiple of that loop's iteration plus other terms.
+    /// The work-sharing loop and the multiple, if the form is a multiple of that loop's iteration plus other
+    /// terms.
     fn shared_loop_in(&self, form: &Affine) -> Option<(SharedLoop, i64)> {
         let Forms { function, flow } = self.accesses.forms;
         let (start, is_chunk, multiple) = form.terms.iter().find_map(|(&atom, &multiple)| {
@@ -309,8 +314,8 @@ impl Prover<'_> {
         let counts_from_start =
             |&scope: &Scope| flow.scopes[scope].parent == flow.scope(start) && form.stride(scope) == multiple;
         let scope = flow.loops().find(counts_from_start)?;
-        // If the construct runs again without a barrier, it may give the same iteration to another thread. The loop
-        // over a thread's chunks is part of the construct.
+        // If the construct runs again without a barrier, it may give the same iteration to another thread.
+        // The loop over a thread's chunks is part of the construct.
         let around = if is_chunk { flow.scopes[flow.scope(start)].parent } else { flow.scope(start) };
         let lacks_barrier = |outer| self.accesses.phases.iterates_without_barrier(flow.scopes[outer].header);
         if flow.loops_apart_from(around, Scope::BODY).any(lacks_barrier) {

@@ -1,9 +1,9 @@
-//! May-happen-in-parallel analysis: which instructions of a function the threads of a block or a team may be running
-//! at one time.
+//! May-happen-in-parallel analysis: which instructions of a function the threads of a block or a team may be
+//! running at one time.
 //!
-//! A *phase* is all that can be reached from the entry, or from a barrier, before the next barrier. Two instructions may
-//! overlap if some phase holds both. A barrier within a callee or of a single warp is ignored, which only makes the
-//! phases larger.
+//! A *phase* is all that can be reached from the entry, or from a barrier, before the next barrier. Two
+//! instructions may overlap if some phase holds both. A barrier within a callee or of a single warp is
+//! ignored, which only makes the phases larger.
 
 use crate::ir::external::Behaviour;
 use crate::ir::{Block, Function, Inst, Value};

@@ -1,8 +1,8 @@
 //! The teams of an OpenMP program: which functions they run, and which memory their threads share.
 //!
-//! The host has turned each parallel region into a function, and its start into a call. A region runs all that this
-//! function reaches in the call graph. By escape analysis, an object is shared if it can be reached from the arguments
-//! of such a call, or from memory that is not the request's own.
+//! The host has turned each parallel region into a function, and its start into a call. A region runs all
+//! that this function reaches in the call graph. By escape analysis, an object is shared if it can be reached
+//! from the arguments of such a call, or from memory that is not the request's own.
 
 use super::{Edge, Threads};
 use crate::analysis::memory::{Object, Origin};
@@ -51,7 +51,8 @@ pub struct Teams {
     pub(super) parallel_regions: Vec<ParallelRegion>,
     /// The objects that several threads of a team can reach.
     pub shared: EntitySet<Object>,
-    /// The entries of the regions with locks. What one thread reads there, another may overwrite from an earlier line.
+    /// The entries of the regions with locks. What one thread reads there, another may overwrite from an
+    /// earlier line.
     pub interleaved: Vec<FunctionId>,
     /// What the numbers in [`Sharing::Edge`](crate::ir::Sharing::Edge) stand for.
     pub edges: Vec<Edge>,

@@ -1,11 +1,13 @@
-//! Uniformity analysis, also known as divergence analysis: how each value of a function differs between threads.
+//! Uniformity analysis, also known as divergence analysis: how each value of a function differs between
+//! threads.
 //!
-//! It is a forward dataflow analysis, iterated until the sets of axes stop growing. A value varies along the axes of
-//! its operands. A phi also varies along those of the branches that decide between its predecessors, and a value that
-//! is used after its loop along those of the loop's branches.
+//! It is a forward dataflow analysis, iterated until the sets of axes stop growing. A value varies along the
+//! axes of its operands. A phi also varies along those of the branches that decide between its predecessors,
+//! and a value that is used after its loop along those of the loop's branches.
 //!
-//! Invariant: two threads that are in the same iteration of each loop, and whose indices agree along `varies`, compute
-//! the same value. The result of a call, or of a load from a thread's own memory, varies along every axis.
+//! Invariant: two threads that are in the same iteration of each loop, and whose indices agree along
+//! `varies`, compute the same value. The result of a call, or of a load from a thread's own memory, varies
+//! along every axis.
 
 use crate::flow::{Flow, Scope, inductions};
 use crate::ir::{Access, Block, Cast, Dominators, Function, IntegerOp, Op, Type, Value};
@@ -43,7 +45,8 @@ impl<'f> Uniformities<'f> {
         uniformities
     }
 
-    /// One pass over the function. Returns whether some set of axes has grown; nothing else is carried around loops.
+    /// One pass over the function. Returns whether some set of axes has grown; nothing else is carried around
+    /// loops.
     fn update_all(&mut self, dominators: &Dominators, reads_common_memory: impl Fn(Value) -> bool) -> bool {
         let mut has_grown = false;
         for value in self.flow.instructions_in(self.function, Scope::BODY) {

@@ -17,7 +17,8 @@ impl Wording {
 /// What the derivative of an OpenMP region cannot do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TeamLimit {
-    /// Threads pass active values through volatile or atomic accesses, whose order the reverse sweep cannot repeat.
+    /// Threads pass active values through volatile or atomic accesses, whose order the reverse sweep cannot
+    /// repeat.
     Order,
     /// Threads call MPI.
     Message,

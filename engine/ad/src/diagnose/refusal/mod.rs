@@ -1,7 +1,8 @@
 //! Why a derivative cannot be made, and what the user can do about it.
 //!
-//! A pass reports a *fault*: an instruction and a [`Reason`]. Some faults are mended by tags, and some become checks
-//! at run time. Those that are left are [`Refusal`]s. Each reason has a [`Code`], a message and a remedy.
+//! A pass reports a *fault*: an instruction and a [`Reason`]. Some faults are mended by tags, and some become
+//! checks at run time. Those that are left are [`Refusal`]s. Each reason has a [`Code`], a message and a
+//! remedy.
 
 mod codes;
 mod limits;
@@ -37,7 +38,8 @@ pub enum Reason {
     ThroughFile,
     /// An integer comes from this function, which has no body and may have made it of an active value's bits.
     Unseen(String),
-    /// Active bytes pass through a library's string. The host should ask again, with the bodies of its functions.
+    /// Active bytes pass through a library's string. The host should ask again, with the bodies of its
+    /// functions.
     BytesInString,
     /// This global may be reached both by name and through a pointer, with different shadows or none.
     GlobalThroughPointer(String),

@@ -1,8 +1,9 @@
 //! The transfer functions of address computations, integer arithmetic and conversions.
 //!
-//! Arithmetic keeps a pointer within its object. The one way to another object is to add a [`Property::Distance`]
-//! that starts in the pointer's own. An address whose shadow cannot be had by doing the same arithmetic on the shadow
-//! pointer gets [`Taint::Lost`]. An integer that is computed from the bytes of a float gets [`Taint::Mangled`].
+//! Arithmetic keeps a pointer within its object. The one way to another object is to add a
+//! [`Property::Distance`] that starts in the pointer's own. An address whose shadow cannot be had by doing
+//! the same arithmetic on the shadow pointer gets [`Taint::Lost`]. An integer that is computed from the bytes
+//! of a float gets [`Taint::Mangled`].
 
 use super::{Solver, implied_types, objects_in};
 use crate::analysis::memory::facts::{Fact, Property, declared_types};
@@ -41,8 +42,8 @@ impl Solver<'_> {
         }
     }
 
-    /// A conversion between a float and `integer`, which is the operand or the result. A `double` holds any address
-    /// exactly, so a program may use one as a handle.
+    /// A conversion between a float and `integer`, which is the operand or the result. A `double` holds any
+    /// address exactly, so a program may use one as a handle.
     pub(super) fn conversion(&mut self, site: Site, integer: Site) {
         self.give_integer_type(integer);
         let operand = site.with(self.program[site].args[0]);
@@ -118,7 +119,8 @@ impl Solver<'_> {
         }
     }
 
-    /// The difference of two addresses is a distance between their objects, unless both are known to be in one block.
+    /// The difference of two addresses is a distance between their objects, unless both are known to be in
+    /// one block.
     fn distances(&self, from: &[Object], to: &[Object]) -> Vec<Fact> {
         let is_one_block = |object: Object| match self.graph.objects[object].origin {
             Origin::Global(_) | Origin::Argument(_) => true,
@@ -137,7 +139,8 @@ impl Solver<'_> {
     }
 }
 
-/// Whether the result may still be an address. A remainder, a few low bits and the difference of two addresses are not.
+/// Whether the result may still be an address. A remainder, a few low bits and the difference of two
+/// addresses are not.
 fn may_yield_address(function: &Function, inst: &Inst, op: IntegerOp) -> bool {
     let (left, right) = (inst.args[0], inst.args[1]);
     if inst.ty.size() < POINTER_BYTES {
@@ -157,7 +160,8 @@ fn may_yield_address(function: &Function, inst: &Inst, op: IntegerOp) -> bool {
     }
 }
 
-/// The facts of a sum of a pointer into the objects `from` and an offset that may be a distance from one of them.
+/// The facts of a sum of a pointer into the objects `from` and an offset that may be a distance from one of
+/// them.
 fn crossings(from: &[Object], offset: &[Fact]) -> Vec<Fact> {
     let mut found = Vec::new();
     for fact in offset {

@@ -1,4 +1,5 @@
-//! The transfer functions of instructions: what each says about its operands, its result and the memory it accesses.
+//! The transfer functions of instructions: what each says about its operands, its result and the memory it
+//! accesses.
 
 use super::{Solver, implied_types, is_about_address};
 use crate::analysis::memory::facts::{Fact, Property, declared_types};
@@ -125,7 +126,8 @@ impl Solver<'_> {
         if self.program[load].ty != Type::WORD {
             return;
         }
-        // A word of the caller's may be a relative pointer: the distance from its own object to some other memory.
+        // A word of the caller's may be a relative pointer: the distance from its own object to some other
+        // memory.
         for span in spans {
             if !self.graph.objects[span.object].is_internal() {
                 let property = Property::Distance([span.object, Object::UNKNOWN]);

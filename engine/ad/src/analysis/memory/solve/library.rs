@@ -102,8 +102,8 @@ impl Solver<'_> {
         }
     }
 
-    /// A kernel may leave floats in any memory that its arguments point at. The stack slots that the launch reaches
-    /// only hold those arguments.
+    /// A kernel may leave floats in any memory that its arguments point at. The stack slots that the launch
+    /// reaches only hold those arguments.
     fn launch(&mut self, call: Site) {
         for object in self.reachable_from(call) {
             self.watch(Node::Object(object));
@@ -122,7 +122,8 @@ impl Solver<'_> {
         self.graph.reachable_from(call, args)
     }
 
-    /// The pointer that a custom rule returns, behind its last argument, leads to a new block or into an argument.
+    /// The pointer that a custom rule returns, behind its last argument, leads to a new block or into an
+    /// argument.
     fn returns_block_or_argument(&mut self, call: Site) {
         let [arguments @ .., result, _callee] = &self.program[call].args[..] else { return };
         let block =
@@ -140,7 +141,8 @@ impl Solver<'_> {
         self.add_to_spans(&spans, &targets);
     }
 
-    /// An intrinsic such as a minimum or a rotation keeps pointers and mangles floats, as other arithmetic does.
+    /// An intrinsic such as a minimum or a rotation keeps pointers and mangles floats, as other arithmetic
+    /// does.
     fn other_arithmetic(&mut self, site: Site) {
         let inst = &self.program[site];
         for operand in inst.args.iter().map(|&arg| site.with(arg)) {

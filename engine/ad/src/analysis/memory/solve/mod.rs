@@ -1,15 +1,15 @@
 //! The worklist solver of the memory graph.
 //!
-//! Every instruction is visited once, and its transfer function adds facts to values and objects. A visit *watches*
-//! each node whose facts it reads. When a node gains a fact, its watchers are queued again. So the constraints are
-//! never built as a graph: the instructions are the constraints, and loads and stores find their objects as the
-//! points-to sets grow.
+//! Every instruction is visited once, and its transfer function adds facts to values and objects. A visit
+//! *watches* each node whose facts it reads. When a node gains a fact, its watchers are queued again. So the
+//! constraints are never built as a graph: the instructions are the constraints, and loads and stores find
+//! their objects as the points-to sets grow.
 //!
-//! Invariant: facts are only added or widened, and an instruction that is not in the queue has seen all the facts of
-//! the nodes that it watches. An empty queue is therefore a fixed point.
+//! Invariant: facts are only added or widened, and an instruction that is not in the queue has seen all the
+//! facts of the nodes that it watches. An empty queue is therefore a fixed point.
 //!
-//! The solver counts the facts that it handles, so the result does not depend on the machine's speed. Beyond the
-//! budget it gives up and returns nothing, because a partial solution would not cover every run.
+//! The solver counts the facts that it handles, so the result does not depend on the machine's speed. Beyond
+//! the budget it gives up and returns nothing, because a partial solution would not cover every run.
 
 mod arithmetic;
 mod instructions;
@@ -184,7 +184,8 @@ impl Solver<'_> {
         self.add_to_value(site, &[Fact::taint(kind, self.program[site].ty.size() as i64)]);
     }
 
-    /// Bytes are copied from one value to another. All their facts go forwards, and their types go backwards too.
+    /// Bytes are copied from one value to another. All their facts go forwards, and their types go backwards
+    /// too.
     fn copy_facts(&mut self, source: Site, destination: Site, step: Move) {
         let types = [source, destination].map(|site| &self.program[site].ty);
         let are_floats = types.iter().all(|ty| ty.float_kind().is_some());
@@ -194,7 +195,8 @@ impl Solver<'_> {
         forwards.retain(|fact| !are_floats || is_about_address(fact));
         self.add_window(&forwards, step.from, step.size, destination, step.to);
 
-        // A pointer may carry the float of a union. Only the caller's bytes have no other way to learn that type.
+        // A pointer may carry the float of a union. Only the caller's bytes have no other way to learn that
+        // type.
         let needs_types = !are_floats && (!are_pointers || self.graph.values[source].has(Taint::Input));
         let mut backwards = self.facts(destination);
         backwards.retain(|fact| needs_types && fact.is_type());
@@ -223,7 +225,8 @@ impl Solver<'_> {
         self.graph.spans(pointer, length)
     }
 
-    /// The chosen facts about the spans, with offsets that count from the spans' starts. Their objects are watched.
+    /// The chosen facts about the spans, with offsets that count from the spans' starts. Their objects are
+    /// watched.
     fn facts_in(&mut self, spans: &[Span], chosen: impl Fn(&Fact) -> bool) -> Vec<Fact> {
         for span in spans {
             self.watch(Node::Object(span.object));
@@ -253,7 +256,8 @@ impl Solver<'_> {
     /// Has the current instruction visited again whenever the node gains a fact.
     fn watch(&mut self, node: Node) {
         let Visit { site, is_first } = self.current;
-        // An instruction reads the same values at each visit, but finds more objects as its pointers gain targets.
+        // An instruction reads the same values at each visit, but finds more objects as its pointers gain
+        // targets.
         let is_new = match node {
             Node::Value(_) => is_first,
             Node::Object(object) => self.watched_objects.insert((object, site)),
@@ -351,8 +355,9 @@ impl Solver<'_> {
     }
 }
 
-/// Whether a scalar of this type stores the property. Integers and pointers may carry anything. A float is what its
-/// type says, though it may hold an address. The scalar's own type is only stored if it is a member of an aggregate.
+/// Whether a scalar of this type stores the property. Integers and pointers may carry anything. A float is
+/// what its type says, though it may hold an address. The scalar's own type is only stored if it is a member
+/// of an aggregate.
 fn keeps(scalar: &Type, is_member: bool, property: Property) -> bool {
     match (scalar, property) {
         (Type::Int(bits), _) if bits % 8 == 0 => true,

@@ -1,8 +1,9 @@
 //! Makes objects for what the caller's memory pointed at when the request began.
 //!
-//! Nothing is known of that memory in advance, so it is discovered lazily: when some bytes of an argument or a global
-//! turn out to be a pointer, they get a pointee. The pointee is named after that argument or global and the
-//! instruction that is being visited. There are finitely many such names, so a list or a tree folds into a cycle.
+//! Nothing is known of that memory in advance, so it is discovered lazily: when some bytes of an argument or
+//! a global turn out to be a pointer, they get a pointee. The pointee is named after that argument or global
+//! and the instruction that is being visited. There are finitely many such names, so a list or a tree folds
+//! into a cycle.
 
 use super::Solver;
 use crate::analysis::memory::facts::Fact;
@@ -51,8 +52,8 @@ impl Solver<'_> {
     }
 }
 
-/// Whether the pointer is known to be null, or to be an entry of a virtual table. Where offsets are imprecise, any
-/// pointer seems to come from such a table, and each use would add an object.
+/// Whether the pointer is known to be null, or to be an entry of a virtual table. Where offsets are
+/// imprecise, any pointer seems to come from such a table, and each use would add an object.
 fn leads_to_no_data(global: &Global, at: Offsets) -> bool {
     global.is_virtual_table || (at.is_exact() && global.nulls.contains(&(at.first() as u64)))
 }

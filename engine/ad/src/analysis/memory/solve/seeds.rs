@@ -1,4 +1,5 @@
-//! The facts that hold before any instruction is visited: those of globals, of the root's parameters and of constants.
+//! The facts that hold before any instruction is visited: those of globals, of the root's parameters and of
+//! constants.
 
 use super::{Solver, implied_types};
 use crate::analysis::memory::facts::{Fact, Property};
