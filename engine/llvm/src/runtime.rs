@@ -1,19 +1,16 @@
-//! The support routines and library models of `engine/runtime/c/`, as functions of the user's module.
+//! Links the runtime into the user's module, and takes out what stays unused once all requests are served.
+//!
+//! Linking makes every routine internal, so a module exports none of them, and the derivatives of two objects never meet
+//! each other's copies. [`Runtime::finish`] never removes a global that the module had before.
 
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
 use enzyme_cc_ad::rules::Math;
+use enzyme_cc_runtime::{CORE, DEVICE, Role};
 use rustc_hash::FxHashSet;
 
 pub use enzyme_cc_runtime::abi::PREFIX;
 
-const BITCODE: &[u8] = enzyme_cc_runtime::SUPPORT;
-const DEVICE_BITCODE: &[u8] = enzyme_cc_runtime::DEVICE;
-pub const FORTRAN: &[u8] = enzyme_cc_runtime::FORTRAN;
-pub const DIAGNOSE: &[u8] = enzyme_cc_runtime::DIAGNOSE;
-
-/// How the names of the routines on tags start, after the prefix.
-pub const TAG: &str = "tag_";
-/// The attribute of those that are never inlined on their own account, and of such functions that they call.
+/// The attribute of the routines on tags that are not inlined on their own account, and of such functions that they call.
 pub const ON_TAGS: &str = "enzyme.on_tags";
 
 /// The attribute of the functions of a derivative.
@@ -21,17 +18,22 @@ pub const DERIVED: &str = "enzyme.derived";
 
 pub struct Runtime {
     module: Module,
-    /// What the module held before we touched it. All else is ours to remove if it goes unused.
+    /// The names of the globals that the module had before. Any other may be removed if it stays unused.
     original: FxHashSet<String>,
 }
 
 impl Runtime {
-    /// Fails if the module is for another architecture than the routines.
+    /// Links the bundle that every module needs, and the `extras`. Fails if the module is for another architecture.
     pub fn link(module: Module, extras: Vec<&[u8]>) -> Option<Runtime> {
         let globals = || module.functions().chain(module.variables());
         let original = globals().map(|global| global.name().into_owned()).collect();
-        module.link_support(if module.is_device() { DEVICE_BITCODE } else { BITCODE }).then_some(())?;
-        extras.into_iter().for_each(|bitcode| _ = module.link_support(bitcode));
+        let first = if module.is_device() { DEVICE } else { CORE };
+        if !module.link_support(first) {
+            return None;
+        }
+        for bundle in extras {
+            module.link_support(bundle);
+        }
         for function in module
             .functions()
             .filter(|function| function.name().starts_with(PREFIX) && !function.is_declaration())
@@ -42,7 +44,7 @@ impl Runtime {
         Some(Runtime { module, original })
     }
 
-    /// Whether the program itself names the global, whatever the routines do.
+    /// Whether the module had this global before the runtime was linked.
     pub fn program_has(&self, name: &str) -> bool {
         self.original.contains(name)
     }
@@ -50,10 +52,10 @@ impl Runtime {
     pub fn routine(&self, name: &str) -> Value {
         self.module
             .function(&format!("{PREFIX}{name}"))
-            .unwrap_or_else(|| panic!("there is no support routine `{name}`"))
+            .unwrap_or_else(|| panic!("there is no routine `{name}` in the runtime"))
     }
 
-    /// Calls a row of the rule table that is a mark, and stays a call until `finish`.
+    /// Calls a mark: a row of the rule table that has no definition, and stays a call until `finish` expands it.
     pub fn call_mark(&self, builder: &Builder, row: Math, operands: &[Value]) -> Value {
         let ty = operands[0].ty();
         let name = format!("{PREFIX}{}.{}", row.rule().name, ty.zero().print());
@@ -100,15 +102,20 @@ impl Runtime {
         }
     }
 
-    /// Removes the marks that only the engine reads, and all of ours that nothing uses.
+    /// Expands the marks, lets LLVM inline the shuffles, and removes what has been added and stays unused.
     pub fn finish(self) {
         self.expand_marks();
         for exchange in
-            self.module.functions().filter(|it| it.name().starts_with(&format!("{PREFIX}exchange_")))
+            self.module.functions().filter(|it| matches!(Role::of(&it.name()), Some(Role::Exchange(_))))
         {
             exchange.attributes().remove(&["noinline"]);
             exchange.attributes().add(&["alwaysinline"]);
         }
+        self.remove_unused();
+    }
+
+    /// Marks and sweeps the globals that have been added to the module, except the definitions that it exports.
+    fn remove_unused(&self) {
         let is_ours = |global: &Value| {
             let is_exported = global.linkage() == Linkage::LLVMExternalLinkage && !global.is_declaration();
             !is_exported
@@ -135,8 +142,13 @@ impl Runtime {
             }
         }
         ours.retain(|global| !live.contains(global));
-        ours.iter().filter(|global| global.is_function()).for_each(|function| function.delete_body());
-        ours.into_iter().for_each(Value::delete);
+        // Dead functions may call each other, so all lose their bodies first.
+        for function in ours.iter().filter(|global| global.is_function()) {
+            function.delete_body();
+        }
+        for global in ours {
+            global.delete();
+        }
         // A constant expression keeps a variable alive until the function that holds it has gone.
         for variable in
             self.module.variables().filter(|variable| candidates.contains(variable)).collect::<Vec<_>>()
@@ -149,13 +161,13 @@ impl Runtime {
     }
 }
 
+/// Gives [`ON_TAGS`] to the functions that are not inlined, among the routines on tags and all that they call.
 fn mark_tag_routines(module: Module) {
-    let start = format!("{PREFIX}{TAG}");
-    let is_routine = |it: &Value| it.name().starts_with(&start) && it.attributes().has("noinline");
+    let is_routine = |it: &Value| Role::of(&it.name()) == Some(Role::OnTags);
     let mut pending: Vec<Value> = module.functions().filter(is_routine).collect();
     let mut seen: FxHashSet<Value> = pending.iter().copied().collect();
     while let Some(function) = pending.pop() {
-        // Other derivatives call `fail` too.
+        // `fail` is left out, since derivatives without tags call it too.
         if function.attributes().has("noinline") && !function.attributes().has("noreturn") {
             function.attributes().set_string(ON_TAGS, "");
         }

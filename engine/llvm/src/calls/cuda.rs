@@ -28,7 +28,7 @@ const OPERATIONS: [(&str, Math); 13] = [
     ("abs", Math::fabs),
 ];
 
-pub fn pattern_named(name: &str) -> Option<Pattern> {
+fn pattern_named(name: &str) -> Option<Pattern> {
     PATTERNS.iter().find(|row| row.0 == name).map(|row| row.1)
 }
 

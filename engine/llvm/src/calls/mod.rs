@@ -141,7 +141,7 @@ fn with_reserved_prefix(call: Value, name: &str) -> Option<Callee> {
     } else if let Some(intrinsic) = name.strip_prefix("llvm.") {
         Some(intrinsics::classify(call, intrinsic))
     } else {
-        name.strip_prefix(PREFIX).map(|routine| own::classify(call, routine))
+        name.strip_prefix(PREFIX).map(|routine| own::classify(call, name, routine))
     }
 }
 

@@ -1,6 +1,6 @@
 //! `--enzyme-check`: has a request test its derivative against finite differences, before it runs.
 //!
-//! `engine/runtime/c/diagnose/check.h` does that in copies of the process. It runs three functions on the derivative's arguments:
+//! `engine/runtime/c/diagnose/check.c` does that in copies of the process. It runs three functions on the derivative's arguments:
 //! a *probe*, which finds the inputs and outputs, the user's own function, and the derivative.
 
 use crate::binding::Value;

@@ -23,7 +23,7 @@ use crate::libraries::bitcode_for;
 use crate::lower::size_limits::cut_primal;
 use crate::prepare::{Options, has_checkpoints};
 use crate::request::{self, Unwrapper, pending};
-use crate::runtime::{self, Runtime};
+use crate::runtime::Runtime;
 use crate::views::{self, Resolver};
 use deriver::{Deriver, Failure};
 use enzyme_cc_ad::diagnose::refusal::{Absences, Code, Stop};
@@ -221,9 +221,9 @@ fn extras(module: Module, settings: &FileSettings, annotations: &Annotations) ->
     let functions = module.functions().filter(|_| !module.is_device());
     let libraries: BTreeSet<&[u8]> =
         functions.flat_map(|function| bitcode_for(function, needs_models)).collect();
-    let fortran = module.functions().any(is_fortran).then_some(runtime::FORTRAN);
+    let fortran = module.functions().any(is_fortran).then_some(enzyme_cc_runtime::FORTRAN);
     let diagnose =
-        ((settings.check || settings.trap_nan) && !module.is_device()).then_some(runtime::DIAGNOSE);
+        ((settings.check || settings.trap_nan) && !module.is_device()).then_some(enzyme_cc_runtime::DIAGNOSE);
     fortran.into_iter().chain(libraries).chain(diagnose).collect()
 }
 

@@ -46,7 +46,7 @@ impl Startup {
         }
     }
 
-    /// A function of `engine/runtime/c/startup.c`.
+    /// A function of `engine/runtime/c/startup/libraries.c`.
     pub fn routine(&self, name: &str) -> Value {
         self.module.function(&format!("{PREFIX}{name}")).expect("the routine exists")
     }

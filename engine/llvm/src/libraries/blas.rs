@@ -1,4 +1,4 @@
-//! BLAS and LAPACK. What they do is in `engine/runtime/c/libraries/routines.h` and `decompositions.h`.
+//! BLAS and LAPACK. What they do is in `engine/runtime/c/libraries/blas/`.
 
 use super::Routine;
 use enzyme_cc_ad::ir::FloatKind;

@@ -1,4 +1,4 @@
-//! FFTW. Its rule is in `engine/runtime/c/libraries/fftw.c`.
+//! FFTW. Its rule is in `engine/runtime/c/libraries/fftw/`.
 
 use super::{Routine, runtime_routine};
 use crate::binding::{Builder, Module, Value};

@@ -1,4 +1,4 @@
-//! MPI. Its rules are in `engine/runtime/c/libraries/mpi.c`.
+//! MPI. Its rules are in `engine/runtime/c/libraries/mpi/`.
 
 use super::Routine;
 use crate::binding::Value;

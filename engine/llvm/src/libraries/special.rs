@@ -1,7 +1,7 @@
 //! The special functions of C++, Boost.Math and GSL.
 //!
 //! Their code takes shortcuts at whole numbers and at the ends of domains, where the path taken has the wrong slope. So the
-//! library gives the value, and a formula of `engine/runtime/c/special/formulas.h` the derivative.
+//! library gives the value, and a formula of `engine/runtime/c/special/formulas.c` the derivative.
 
 use super::runtime_routine;
 use crate::binding::{Builder, Module, Opcode, Type, TypeKind, Value};

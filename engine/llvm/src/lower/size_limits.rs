@@ -4,7 +4,7 @@ use super::pieces;
 use crate::binding::{Builder, Module, PassManager, Value};
 use crate::languages::level::leave_unoptimised;
 use crate::prepare::dispatch::DISPATCHER;
-use crate::runtime::{ON_TAGS, Runtime, TAG};
+use crate::runtime::{ON_TAGS, Runtime};
 
 /// LLVM would inline a callee of any size into its only caller, and then optimise it all over again.
 const LARGEST_INLINED: usize = 200;
@@ -100,7 +100,7 @@ fn hide_dispatchers(module: Module, functions: &[Value]) {
 fn only_moves_tags(passes: &PassManager, runtime: &Runtime, function: Value) -> bool {
     let (table, on_floats) = (
         runtime.routine("tags_of"),
-        ["cell", "cell_at", "tangent"].map(|name| runtime.routine(&format!("{TAG}{name}"))),
+        ["cell", "cell_at", "tangent"].map(|name| runtime.routine(&format!("tag_{name}"))),
     );
     let calls = function.calls();
     let is_hot = |&call: &Value| on_floats.contains(&call.callee()) && passes.is_in_innermost_loop(call);
@@ -112,7 +112,7 @@ fn only_moves_tags(passes: &PassManager, runtime: &Runtime, function: Value) -> 
 /// The routines on tags stay calls, but for the quick ones in innermost loops. Small loops come first.
 fn inline_hot_tags(passes: &PassManager, runtime: &Runtime, functions: impl Iterator<Item = Value>) {
     let names = ["load", "store", "cell", "cell_at", "tangent", "pointer", "combine", "spoil"];
-    let routines = names.map(|name| runtime.routine(&format!("{TAG}{name}")));
+    let routines = names.map(|name| runtime.routine(&format!("tag_{name}")));
     let mut hot: Vec<Vec<Value>> = Vec::new();
     for function in functions {
         let mut calls = function.calls();

@@ -1,7 +1,6 @@
 //! Calls of the support routines that work on tags.
 
 use super::*;
-use crate::runtime::TAG;
 use enzyme_cc_ad::ir::Tagging;
 
 /// The name of the routine, and whether it takes the thread's table first.
@@ -52,7 +51,7 @@ impl Lowerer<'_> {
     pub(super) fn tagging(&self, tagging: Tagging, args: &[Value]) -> Value {
         let (builder, (name, takes_table)) = (&self.builder, routine_for(tagging));
         let context = self.context.expect("a function with tags has a context");
-        let routine = self.runtime.routine(&format!("{TAG}{name}"));
+        let routine = self.runtime.routine(&format!("tag_{name}"));
         let first = match tagging {
             Tagging::Open => Some(context),
             _ => takes_table.then(|| self.table_of_tags(context)),

@@ -12,6 +12,7 @@ use crate::diagnose::report::at_run_time;
 use crate::inspect::trace::{callers, closure, reachable_blocks};
 use crate::runtime::{PREFIX, Runtime};
 use enzyme_cc_ad::diagnose::refusal::Code;
+use enzyme_cc_runtime::Role;
 use rustc_hash::FxHashSet;
 
 const SETJMP: [&str; 4] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp"];
@@ -68,8 +69,7 @@ impl<'s> Jumps<'s> {
             callers(function).into_iter().chain(modelled).chain(aliases).collect()
         };
         let may_jump = closure(sources, callers_of);
-        let never_jumps =
-            |it: &Value| !may_jump.contains(it) || it.name().starts_with(&format!("{PREFIX}passive_"));
+        let never_jumps = |it: &Value| !may_jump.contains(it) || Role::of(&it.name()) == Some(Role::Passive);
         Jumps { module, runtime, never_jump: module.functions().filter(never_jumps).collect() }
     }
 

@@ -1,10 +1,22 @@
-/* Array descriptors, and the elements behind them. */
+/* Array descriptors, as flang lays them out. Flang's runtime has no bitcode, so the files of this folder are models
+ * of it. */
+
+#pragma once
+
+#include "base/names.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Most models are named after the function of flang's runtime that they stand for. They take its arguments after those
+ * that the engine adds. */
+#define FORTRAN(name) PUBLIC(fortran_##name)
 
 typedef struct {
   int64_t lower, extent, stride;
 } Dimension;
 
-/* That of a derived type has two more words after its dimensions. */
+/* The descriptor of a derived type has two more words after its dimensions. */
 typedef struct {
   char *base;
   size_t size;
@@ -31,114 +43,40 @@ enum { POINTER = 1, ALLOCATABLE = 2, INTEGER_8 = 10, DERIVED = 42, VERSION = 202
       UNUSED void (*initialise)(char *)
 #define SAME size, grain, copy, destroy, initialise
 
-HELPER int64_t count_of(const Descriptor *array) {
-  int64_t count = 1;
-  for (unsigned axis = 0; axis < array->rank; axis++)
-    count *= array->dimensions[axis].extent;
-  return count;
-}
+int64_t count_of(const Descriptor *array);
+_Bool is_contiguous(const Descriptor *array);
 
-HELPER _Bool is_contiguous(const Descriptor *array) {
-  int64_t stride = array->size;
-  _Bool is_dense = 1;
-  for (unsigned axis = 0; axis < array->rank; stride *= array->dimensions[axis++].extent)
-    is_dense &= array->dimensions[axis].stride == stride || array->dimensions[axis].extent == 1;
-  return is_dense || !stride;
-}
+/* The offset of the element with this number, in array element order. For a scalar it is always zero. */
+int64_t offset_of(const Descriptor *array, uint64_t number);
 
-/* Of the element with this number, in array element order. Any number gives a scalar. */
-HELPER int64_t offset_of(const Descriptor *array, uint64_t number) {
-  int64_t offset = 0;
-  for (unsigned axis = 0; axis < array->rank; axis++) {
-    const uint64_t extent = array->dimensions[axis].extent, is_last = axis + 1 == array->rank;
-    offset += (is_last ? number : number % extent) * array->dimensions[axis].stride;
-    number /= extent;
-  }
-  return offset;
-}
+/* Returns the offset, and tells the memory graph that it is a multiple of `grain`. It is a mark, without a definition.
+ */
+ROLE(Identity)
+PURE int64_t PUBLIC(fortran_multiple)(int64_t offset, size_t grain);
 
-/* The engine sees to it that the memory graph knows the offset for a multiple. */
-__attribute__((const)) int64_t PUBLIC(fortran_multiple)(int64_t offset, size_t grain);
+/* The address of the element with this number. */
+char *at(const Descriptor *array, uint64_t number, size_t grain);
 
-HELPER char *at(const Descriptor *array, uint64_t number, size_t grain) {
-  return array->base + PUBLIC(fortran_multiple)(offset_of(array, number), grain);
-}
+/* Stops the program unless the array has the elements that the engine has assumed. */
+void expect_element(const Descriptor *array, ELEMENT);
 
-HELPER void expect_element(const Descriptor *array, ELEMENT) {
-  expect(size ? array->size == size : array->type != DERIVED, "it mixes types, or has a polymorphic array");
-  for (unsigned axis = 0; destroy && axis < array->rank; axis++)
-    expect(array->dimensions[axis].stride % (int64_t)grain == 0, "it moves a section of components of derived type");
-}
+/* Gives the array the strides of a contiguous one. */
+void set_strides(Descriptor *array);
 
-HELPER void set_strides(Descriptor *array) {
-  int64_t stride = array->size;
-  for (unsigned axis = 0; axis < array->rank; stride *= array->dimensions[axis++].extent)
-    array->dimensions[axis].stride = stride;
-}
-
-HELPER void take_shape(Descriptor *array, const Descriptor *model) {
-  for (unsigned axis = 0; axis < model->rank; axis++)
-    array->dimensions[axis] = model->dimensions[axis];
-}
+void take_shape(Descriptor *array, const Descriptor *model);
 
 /* Only a scalar may change its type. */
-HELPER void set_type(Descriptor *array, const void *derived, size_t size) {
-  if (array->type == DERIVED && !array->rank) {
-    array->size = size;
-    memcpy(array->dimensions, &derived, sizeof derived);
-  }
-}
+void set_type(Descriptor *array, const void *derived, size_t size);
 
-const void *FORTRAN(dynamic_type)(const Descriptor *scalar) {
-  expect(!scalar->rank, "it has a polymorphic array");
-  return *(const void *const *)scalar->dimensions;
-}
+void take_type(Descriptor *array, const Descriptor *model);
+char *allocate(size_t bytes);
+void allocate_for(Descriptor *array);
 
-void FORTRAN(unknown_type)(void) { expect(0, "its object's type has a final procedure, or is defined out of sight"); }
-
-HELPER void take_type(Descriptor *array, const Descriptor *model) {
-  if (array->type == DERIVED && !array->rank)
-    set_type(array, PUBLIC(fortran_dynamic_type)(model), model->size);
-}
-
-HELPER char *allocate(size_t bytes) {
-  char *block = malloc(bytes + !bytes);
-  expect(block, "there is no memory for an array");
-  return block;
-}
-
-HELPER void allocate_for(Descriptor *array) {
-  set_strides(array);
-  array->base = allocate(count_of(array) * array->size);
-}
-
-HELPER void for_each(const Descriptor *array, size_t grain, void (*action)(char *)) {
-  for (int64_t number = 0, count = action ? count_of(array) : 0; number < count; number++)
-    action(at(array, number, grain));
-}
+/* Does nothing if there is no action. */
+void for_each(const Descriptor *array, size_t grain, void (*action)(char *));
 
 /* Copies the elements of an array, or a scalar several times, into a contiguous block. */
-HELPER void pack(char *block, const Descriptor *from, int64_t count, ELEMENT) {
-  if (!copy) {
-    expect(is_contiguous(from) && count == count_of(from), "it copies a section whose type is not known");
-    memcpy(block, from->base, count * from->size);
-  } else if (from->rank > 1 && is_contiguous(from)) {
-    for (int64_t number = 0; number < count; number++)
-      copy(block + number * size, from->base + number * size);
-  } else {
-    for (int64_t number = 0; number < count; number++)
-      copy(block + number * size, at(from, number, grain));
-  }
-}
+void pack(char *block, const Descriptor *from, int64_t count, ELEMENT);
 
-HELPER void unpack(const Descriptor *to, const char *block, ELEMENT) {
-  const int64_t count = count_of(to);
-  if (!copy) {
-    expect(is_contiguous(to), "it assigns to a section whose type is not known");
-    memcpy(to->base, block, count * to->size);
-  }
-  for (int64_t number = 0; copy && number < count; number++)
-    copy(at(to, number, grain), block + number * size);
-}
-
-_Bool FORTRAN(IsContiguous)(ELEMENT, const Descriptor *array) { return is_contiguous(array); }
+/* Copies a contiguous block into the elements of an array. */
+void unpack(const Descriptor *to, const char *block, ELEMENT);

@@ -1,14 +1,16 @@
-/* How a hook learns of its call. `engine/llvm/src/libraries/` packs these. */
+/* A hook makes the derivative of a library's call when the program runs. In forward mode it computes tangents at
+ * once, and in reverse mode it leaves steps on the tape.
+ *
+ * `engine/llvm/src/libraries/` packs each call's operands into an array of `Argument`s. */
+
+#pragma once
+
+#include "abi/hooks.h"
+#include "abi/sizes.h"
+#include "base/context.h"
 
 #include <stddef.h>
 #include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "../context.h"
-#include "../kinds.h"
-#include "../names.h"
-#include "../tagged.h"
 
 typedef struct {
   union {
@@ -17,29 +19,18 @@ typedef struct {
   };
   /* Null for constants. In tagged memory it is the origin of the pointer. */
   void *shadow;
-  /* The primal stays as it is until the reverse sweep; other threads add to the shadow; a derivative would be
-   * lost without one. */
+  /* In order: the primal stays as it is until the reverse sweep; other threads add to the shadow; a derivative would be
+   * lost without a shadow; the call writes the array. */
   intptr_t is_intact, is_shared, needs_shadow, is_written;
   /* In tagged memory, the number of the direction plus one. */
   intptr_t tagged_lane;
 } Argument;
 
-enum { AFTER = 1, REVERSE = 2 };
-enum Spelling { C, FORTRAN, LAPACKE, LAPACKE_WORK, STRIDED };
+_Static_assert(sizeof(Argument) == 8 * ARGUMENT_WORDS, "the engine packs so many words");
 
 #define HOOK Context *context, intptr_t phase, enum Spelling spelling, const char *message, const Argument *arguments
 
-void *PUBLIC(add_step)(Context *, size_t size, void (*reverse)(Context *, void *record));
-void PUBLIC(begin_steps)(Context *);
-/* For `float` and for `double`. */
-void PUBLIC(add_shared_2)(void *to, const void *from), PUBLIC(add_shared_3)(void *to, const void *from);
-void PUBLIC(defer)(void *block, size_t, size_t, void (*finish)(void *, size_t, size_t), Context *);
-_Noreturn void PUBLIC(stop_hook)(const char *message, const char *reason);
-
 #define NO_SHADOW "its result is read again, and has no shadow; give that memory a zeroed shadow of its own"
 
-static inline void *allocated(size_t size) {
-  return malloc(size + !size) ?: (PUBLIC(stop_hook)("error: ", "out of memory for a derivative"), NULL);
-}
-
-static inline void *zeroed(size_t size) { return memset(allocated(size), 0, size); }
+void *allocated(size_t size);
+void *zeroed(size_t size);

@@ -1,6 +1,12 @@
-/* The heap blocks that a request allocates in tagged memory.
- *
- * They have no shadows. One that the caller's memory leads to in the end gets one then, from the same allocator. */
+/* The heap blocks that a request has allocated in tagged memory. */
+
+#pragma once
+
+#include "base/names.h"
+#include "tags/table.h"
+
+#include <stddef.h>
+#include <stdint.h>
 
 typedef void *Allocator(size_t, size_t, size_t, size_t);
 
@@ -13,98 +19,16 @@ typedef struct {
   char *shadows[];
 } Block;
 
-/* An outer request knows this for an allocator, whose first argument is the size. */
-__attribute__((noinline)) void *PUBLIC(allocate_like)(UNUSED size_t size, Allocator *allocator, size_t first,
-                                                      size_t second) {
-  return allocator(first, second, 0, 0);
-}
-
-static INLINE inline Block **block_at(Tags *tags, uintptr_t start) {
-  return (Block **)entry_of(tags, start + PLANE(BLOCKS));
-}
-
-__attribute__((noinline)) void PUBLIC(tag_allocate)(Tags *tags, uintptr_t start, size_t size, Allocator *allocator,
-                                                    size_t first, size_t second, size_t third, size_t fourth) {
-  if (!start)
-    return;
-  PUBLIC(tag_clear)(tags, start, size);
-  Block **entry = block_at(tags, start);
-  free(*entry);
-  *entry = checked(calloc(1, sizeof(Block) + tags->table->lanes * sizeof(char *)));
-  **entry = (Block){start, size, allocator, {first, second, third, fourth}};
-}
-
-/* Whether the block can be freed now. The size of any other is not known, so its tags stay, and it must too. */
-__attribute__((noinline)) _Bool PUBLIC(tag_free)(Tags *tags, uintptr_t start) {
-  if (!start)
-    return 1;
-  Block **entry = block_at(tags, start), *block = *entry;
-  if (!block)
-    return 0;
-  PUBLIC(tag_clear)(tags, start, block->size);
-  free(block);
-  *entry = NULL;
-  return 1;
-}
-
-/* The gradient arrives in an argument's shadow, so that is the caller's even if the function frees the primal. */
-__attribute__((noinline)) void PUBLIC(tag_keep)(Tags *tags, const char *shadow) {
-  if (shadow)
-    *use_of(tags, shadow) |= IS_ARGUMENT;
-}
-
-/* The shadow that is freed with a block of the caller's, or null. */
-__attribute__((noinline)) char *PUBLIC(tag_owned_shadow)(Tags *tags, uintptr_t start, Tag origin) {
-  char *shadow = start && has_shadow(origin) ? shadow_of(start, origin) : NULL;
-  return shadow && *use_of(tags, shadow) & IS_ARGUMENT ? NULL : shadow;
-}
+/* Calls a block's allocator again. The size is only passed for an outer request to read. */
+void *PUBLIC(allocate_like)(size_t size, Allocator *allocator, size_t first, size_t second);
 
 typedef struct {
   Block **all;
   size_t count;
 } Blocks;
 
-static int compare_words(const void *left, const void *right) {
-  return (*(const uintptr_t *)left > *(const uintptr_t *)right) -
-         (*(const uintptr_t *)left < *(const uintptr_t *)right);
-}
+/* The blocks that have not been freed, in the order of their addresses. */
+Blocks live_blocks(Tags *tags);
 
-__attribute__((noinline)) void PASSIVE(sort_keys)(uintptr_t *keys) {
-  size_t count = 0;
-  while (keys[count])
-    count++;
-  qsort(keys, count, sizeof *keys, compare_words);
-}
-
-/* Those that have not been freed, in the order of their addresses. */
-static Blocks live_blocks(Tags *tags) {
-  Blocks blocks = {0};
-  size_t capacity = 0;
-  uintptr_t *pages = pages_in(tags->table, BLOCKS);
-  PASSIVE(sort_keys)(pages);
-  for (const uintptr_t *page = pages; *page; page++) {
-    Block **entries = (Block **)entry_of(tags, *page);
-    for (size_t index = 0; index < PAGE / GRANULE; index++) {
-      if (!entries[index])
-        continue;
-      if (blocks.count == capacity)
-        blocks.all = checked(realloc(blocks.all, (capacity = 2 * capacity + 16) * sizeof *blocks.all));
-      blocks.all[blocks.count++] = entries[index];
-    }
-  }
-  free(pages);
-  return blocks;
-}
-
-/* A pointer may be at the end of its block. */
-static Block *block_around(Blocks blocks, uintptr_t address) {
-  size_t low = 0;
-  for (size_t high = blocks.count; low < high;) {
-    const size_t middle = (low + high) / 2;
-    if (blocks.all[middle]->start <= address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low && address <= blocks.all[low - 1]->start + blocks.all[low - 1]->size ? blocks.all[low - 1] : NULL;
-}
+/* The block that an address points into, or just past. It is null if there is none. */
+Block *block_around(Blocks blocks, uintptr_t address);

@@ -1,14 +1,23 @@
 /* A tag says what derivative some bytes have. It moves with them, through memory and registers, so no move needs a
  * type.
  *
- * One tag covers a granule of four bytes, and describes the first. The others follow on from it, or else the tag is
- * `SPLIT`, and leads to one for each byte.
+ * One tag covers a granule of four bytes, and describes the first byte. The tags of the other three follow from it.
+ * If they do not, the tag is `SPLIT`, and points to a record with a tag for each byte.
  *
- * An outer request differentiates these routines as it does the user's code. So an address within a tag is only ever
- * masked or added to, a tangent only moves by whole bytes, and no step is skipped because a derivative is zero.
+ * An outer request differentiates the routines on tags as it does the user's code. So in all files of this folder,
+ * an address within a tag is only ever masked or added to, a tangent only moves by whole bytes, and no step is
+ * skipped because a derivative is zero.
  *
- * No struct is passed by value once the registers are taken: LLVM 22 miscompiles tail calls that pass one on the stack.
- */
+ * No struct is passed by value once the registers are taken: LLVM 22 miscompiles tail calls that pass one on the
+ * stack. */
+
+#pragma once
+
+#include "abi/kinds.h"
+#include "abi/tags.h"
+#include "base/names.h"
+
+#include <stdint.h>
 
 /* From the top: 4 bits of sort, 4 of the byte's place in its scalar, 4 of a float's kind plus one, and the payload. */
 typedef uint64_t Tag;
@@ -36,9 +45,9 @@ enum Sort {
   SPLIT,
 };
 
-enum { GRANULE = 4, SORT_BIT = 60, PLACE_BIT = 56, KIND_BIT = 52 };
-#define PAYLOAD (((Tag)1 << 48) - 1)
-#define KIND_FIELD ((Tag)15 << KIND_BIT)
+_Static_assert(POINTER == POINTER_SORT, "the engine tests origins for this sort");
+
+enum { PLACE_BIT = KIND_BIT + 4 };
 #define PLACE_FIELD ((Tag)15 << PLACE_BIT)
 #define SORT(sort) ((Tag)(sort) << SORT_BIT)
 #define KIND(kind) ((Tag)((kind) + 1) << KIND_BIT)
@@ -49,8 +58,8 @@ typedef struct {
   Tag low, high;
 } Pair;
 
-/* Masks and sums may have changed a float's byte: which bits no longer follow the float, which differ from what they
- * were, and whether they now fall as it rises. */
+/* The tag of one byte. Masks and sums may have altered a float's byte: `masked` has the bits that do not depend on the
+ * float, `changed` those that have flipped, and `is_negated` says that the byte falls as the float rises. */
 typedef struct {
   Tag tag;
   unsigned char masked, changed, is_negated;
@@ -65,7 +74,7 @@ static INLINE inline _Bool is_plain(Tag tag) { return tag < SORT(GIVEN) && !(tag
 static INLINE inline _Bool is_altered(Byte byte) { return byte.masked || byte.changed || byte.is_negated; }
 static INLINE inline Tag tag_of(enum Sort sort, const void *address) { return SORT(sort) | (uintptr_t)address; }
 
-/* An origin is the first tag of a pointer. Its kind, if it has one, is that of the floats that it is declared to lead
+/* An origin is the first tag of a pointer. Its kind, if it has one, is that of the floats that it is declared to point
  * to. */
 static INLINE inline _Bool has_shadow(Tag origin) { return sort_of(origin) == POINTER && origin & PAYLOAD; }
 static INLINE inline char *shadow_of(uintptr_t address, Tag origin) { return address_in(address + origin); }
@@ -75,35 +84,8 @@ static INLINE inline Pair pointer_tags(uint64_t distance) {
   return (Pair){low, low + PLACE(GRANULE)};
 }
 
-/* The tag of the byte that is so many further on in a granule. */
-static Tag advanced(Tag tag, unsigned count, _Bool is_forward) {
-  if (sort_of(tag) == GIVEN)
-    return tag + count;
-  if (sort_of(tag) == ACTIVE && is_forward)
-    return (tag & ~PAYLOAD) + PLACE(count) + ((uint32_t)tag >> 8 * count);
-  if (sort_of(tag) == ACTIVE || ((sort_of(tag) == POINTER || sort_of(tag) == DERIVED) && tag & PAYLOAD))
-    return (tag & ~PLACE_FIELD) | PLACE((place_of(tag) + count) & 15);
-  return tag;
-}
-
-static Byte byte_of(Tag tag, unsigned index, _Bool is_forward) {
-  if (sort_of(tag) == SPLIT)
-    return ((const Byte *)address_in(tag))[index];
-  tag = advanced(tag, index, is_forward);
-  return (Byte){.tag = sort_of(tag) == ACTIVE && is_forward ? (tag & ~PAYLOAD) | (uint8_t)tag : tag};
-}
+/* The tag of one byte of a granule. */
+Byte byte_of(Tag tag, unsigned index, _Bool is_forward);
 
 /* Whether one tag describes all these bytes, and which. */
-static _Bool join_bytes(const Byte *bytes, unsigned count, _Bool is_forward, Tag *joined) {
-  Tag tag = bytes[0].tag;
-  if (sort_of(tag) == ACTIVE && is_forward)
-    for (unsigned index = 1; index < count; index++)
-      tag |= (Tag)(uint8_t)bytes[index].tag << 8 * index;
-  for (unsigned index = 0; index < count; index++) {
-    const _Bool are_plain = is_plain(tag) && is_plain(bytes[index].tag);
-    if (is_altered(bytes[index]) || !(are_plain || bytes[index].tag == byte_of(tag, index, is_forward).tag))
-      return 0;
-  }
-  *joined = tag;
-  return 1;
-}
+_Bool join_bytes(const Byte *bytes, unsigned count, _Bool is_forward, Tag *joined);

@@ -1,7 +1,7 @@
 //! Launches of kernels within a request of the host's.
 //!
 //! A launch is a call with a rule, which launches a derivative of the kernel. The host's run of clang notes which
-//! derivatives it wants, and a second run for the GPUs provides them. `engine/runtime/c/launches.h` says what passes
+//! derivatives it wants, and a second run for the GPUs provides them. `engine/runtime/c/gpu/launches.c` says what passes
 //! between the host and the kernel.
 
 use super::stubs::{launch_in, registrations};
@@ -10,10 +10,11 @@ use crate::custom::{Adapters, declare_pointee};
 use crate::inspect::handles::Handles;
 use crate::inspect::names::demangle;
 use crate::inspect::trace::{closure, object_of};
-use crate::runtime::{PREFIX, Runtime};
+use crate::runtime::Runtime;
 use enzyme_cc_ad::ir::{self, FloatKind};
 use enzyme_cc_ad::request::Mode;
 use enzyme_cc_protocol::cuda::{KernelDerivative, Notes};
+use enzyme_cc_runtime::Role;
 use enzyme_cc_runtime::abi::KERNEL_SLOT;
 use rustc_hash::FxHashSet;
 
@@ -219,7 +220,8 @@ fn layout(handles: &mut Handles, launch: Value) -> String {
 pub fn uses_gpu(root: Value, prepared: &FxHashSet<Value>) -> bool {
     let callees = |function: Value| function.calls().into_iter().map(Value::callee);
     let is_ours = |callee: Value| {
-        callee.name().starts_with(&format!("{PREFIX}gpu_")) || callee.name() == "__cudaPopCallConfiguration"
+        Role::of(&callee.name()).is_some_and(Role::handles_gpu_memory)
+            || callee.name() == "__cudaPopCallConfiguration"
     };
     let reached =
         closure([root], |function| callees(function).filter(|callee| prepared.contains(callee)).collect());

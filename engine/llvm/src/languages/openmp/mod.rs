@@ -1,7 +1,7 @@
 //! OpenMP, as clang and flang compile it.
 //!
 //! A parallel region becomes a call of a function that is marked as a team's, so the analyses see through it.
-//! `engine/runtime/c/models/openmp.h` models the rest of the runtime, and `engine/runtime/c/teams.h` runs the derivatives.
+//! `engine/runtime/c/models/openmp.c` models the rest of the runtime, and `engine/runtime/c/threads/teams.c` runs the derivatives.
 
 pub mod atomics;
 pub mod regions;

@@ -1,5 +1,5 @@
 //! Eigen's symmetric eigenproblem and its singular values. Their iterations stop as soon as the values have converged,
-//! which at a diagonal matrix is at once. So they run without derivatives, and `engine/runtime/c/libraries/spectra.h` adds those.
+//! which at a diagonal matrix is at once. So they run without derivatives, and `engine/runtime/c/libraries/blas/models/spectra.c` adds those.
 
 use super::storage::Storage;
 use super::{Template, new_body};

@@ -4,7 +4,7 @@
 //! equality, a *trial* runs copies of both arms without derivatives, and undoes what they write. If they agree, the
 //! program takes the general arm. If they do not, or the general arm is not safe to run, the path taken stands.
 //!
-//! `ties` finds the branches and the selects, `graph` their arms, and `copier` copies those. `engine/runtime/c/trials.h` judges.
+//! `ties` finds the branches and the selects, `graph` their arms, and `copier` copies those. `engine/runtime/c/primal/trials.c` judges.
 
 mod copier;
 mod graph;

@@ -1,0 +1,108 @@
+//! Which C files make up each bundle, and how they are compiled. The crate's documentation says what each is for.
+
+use std::path::Path;
+use std::process::Command;
+
+/// One module of bitcode.
+pub struct Bundle {
+    pub name: String,
+    /// For all its files, and for the optimiser.
+    pub flags: Vec<String>,
+    pub units: Vec<Unit>,
+}
+
+/// One compilation of a C file. A file that is written for any `Real` may have several in one bundle.
+pub struct Unit {
+    /// Relative to `c/`, as are the paths in `#include` lines.
+    pub source: String,
+    real_bytes: Option<u32>,
+}
+
+/// Loops are left for the user's own pipeline, which knows the target and the lengths.
+const FOR_ALL: &str = "-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -fno-strict-aliasing \
+                       -fno-math-errno -ffp-contract=off -Wall -Wextra -Werror";
+const FOR_GPU: &str = "--target=nvptx64-nvidia-cuda -march=sm_70 --cuda-feature=+ptx63 -nogpulib \
+                       -ffreestanding -fconvergent-functions";
+
+pub fn all() -> Vec<Bundle> {
+    let mut bundles = vec![
+        Bundle::new("core", "-fPIC -D_GNU_SOURCE")
+            .with("", "base shadows tape primal special/polygamma.c tags threads gpu models")
+            .with_each_real("models/complex", &[4, 8, 16]),
+        Bundle::new("device", FOR_GPU).with(
+            "",
+            "base/guards.c shadows/globals.c shadows/runs.c tape/tape.c special/polygamma.c device",
+        ),
+        Bundle::new("special", "-fPIC -D_GNU_SOURCE -fcx-limited-range")
+            .with("special/", "bessel.c")
+            .with_each_real("special/formulas.c", &[8, 16]),
+        Bundle::new("fortran", "-fPIC -fcx-limited-range").with("", "fortran"),
+        Bundle::new("mpi", "-fPIC").with("libraries/", "hooks.c mpi"),
+        Bundle::new("diagnose", "-fPIC -D_GNU_SOURCE").with("", "diagnose"),
+        Bundle::new("startup", "-fPIC -D_GNU_SOURCE").with("", "startup"),
+    ];
+    for (letter, bytes, is_complex) in [('s', 4, false), ('d', 8, false), ('c', 4, true), ('z', 8, true)] {
+        let library = |name: &str, flags: &str| {
+            let precision =
+                format!("-DLETTER={letter} -DREAL_BYTES={bytes} -DIS_COMPLEX={}", u8::from(is_complex));
+            Bundle::new(&format!("{letter}{name}"), &format!("-fPIC -fcx-limited-range {precision} {flags}"))
+                .with("libraries/", "hooks.c")
+        };
+        bundles.push(library("blas", "-Os -DIS_MODEL=0").with("libraries/", "blas blas/hooks"));
+        let models = library("models", "-O1 -DIS_MODEL=1").with("libraries/", "blas");
+        if is_complex {
+            bundles.push(models.with("libraries/", "blas/models/verbs.c"));
+        } else {
+            bundles.push(models.with("libraries/", "blas/models"));
+            bundles.push(library("fftw", "").with("libraries/", "fftw"));
+        }
+    }
+    bundles
+}
+
+/// The C files that a path stands for: itself, or those directly within it if it is a folder.
+fn sources(path: &str) -> Vec<String> {
+    let Ok(entries) = Path::new("c").join(path).read_dir() else { return vec![path.to_owned()] };
+    let names = entries.map(|entry| entry.expect("the folder can be read").file_name());
+    let mut sources: Vec<String> = names.map(|name| format!("{path}/{}", name.display())).collect();
+    sources.retain(|source| source.ends_with(".c"));
+    sources.sort();
+    sources
+}
+
+impl Bundle {
+    fn new(name: &str, flags: &str) -> Bundle {
+        let flags = FOR_ALL.split_whitespace().chain(flags.split_whitespace()).map(String::from).collect();
+        Bundle { name: name.to_owned(), flags, units: Vec::new() }
+    }
+
+    /// Adds files and folders, whose paths all start with `start`.
+    fn with(mut self, start: &str, paths: &str) -> Bundle {
+        let sources = paths.split_whitespace().flat_map(|path| sources(&format!("{start}{path}")));
+        self.units.extend(sources.map(|source| Unit { source, real_bytes: None }));
+        self
+    }
+
+    /// Adds a file or a folder once for each of these sizes of `Real`.
+    fn with_each_real(mut self, path: &str, sizes: &[u32]) -> Bundle {
+        for &bytes in sizes {
+            self.units
+                .extend(sources(path).into_iter().map(|source| Unit { source, real_bytes: Some(bytes) }));
+        }
+        self
+    }
+
+    /// Clang with the unit's flags, and without an input. `out` is the build script's folder.
+    pub fn compiler(&self, unit: &Unit, clang: &Path, out: &Path) -> Command {
+        let mut command = Command::new(clang);
+        command.args(&self.flags).args(["-iquote", "c", "-iquote"]).arg(out);
+        command.args(unit.real_bytes.map(|bytes| format!("-DREAL_BYTES={bytes}")));
+        command
+    }
+
+    /// The name of the unit's unoptimised bitcode, within the build script's folder.
+    pub fn object(&self, unit: &Unit) -> String {
+        let size = unit.real_bytes.map(|bytes| format!(".{bytes}")).unwrap_or_default();
+        format!("{}/{}{size}.bc", self.name, unit.source.replace('/', "."))
+    }
+}

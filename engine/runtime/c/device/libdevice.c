@@ -1,0 +1,33 @@
+/* Models of libdevice's functions that have two results. */
+
+#include "base/names.h"
+
+#define TWO_RESULTS(Real, S)                                                                                           \
+  Real __nv_sin##S(Real), __nv_cos##S(Real), __nv_sinpi##S(Real), __nv_cospi##S(Real), __nv_trunc##S(Real),            \
+      __nv_ldexp##S(Real, int);                                                                                        \
+  int __nv_ilogb##S(Real);                                                                                             \
+                                                                                                                       \
+  void MODEL(__nv_sincos##S)(Real x, Real * sine, Real * cosine) { *sine = __nv_sin##S(x), *cosine = __nv_cos##S(x); } \
+                                                                                                                       \
+  void MODEL(__nv_sincospi##S)(Real x, Real * sine, Real * cosine) {                                                   \
+    *sine = __nv_sinpi##S(x), *cosine = __nv_cospi##S(x);                                                              \
+  }                                                                                                                    \
+                                                                                                                       \
+  Real MODEL(__nv_frexp##S)(Real x, int *exponent) {                                                                   \
+    *exponent = x == 0 || !__builtin_isfinite(x) ? 0 : __nv_ilogb##S(x) + 1;                                           \
+    return __nv_ldexp##S(x, -*exponent);                                                                               \
+  }                                                                                                                    \
+                                                                                                                       \
+  Real MODEL(__nv_modf##S)(Real x, Real * whole) {                                                                     \
+    *whole = __nv_trunc##S(x);                                                                                         \
+    return __builtin_isinf(x) ? 0 : x - *whole;                                                                        \
+  }
+
+TWO_RESULTS(float, f)
+TWO_RESULTS(double, )
+
+float __nv_fast_sinf(float), __nv_fast_cosf(float);
+
+void MODEL(__nv_fast_sincosf)(float x, float *sine, float *cosine) {
+  *sine = __nv_fast_sinf(x), *cosine = __nv_fast_cosf(x);
+}

@@ -1,0 +1,22 @@
+/* Stops the program where a model cannot do what flang would. */
+
+#include "fortran/stops.h"
+
+#include "base/names.h"
+
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The engine fills in the place. */
+ROLE(Passive)
+COLD _Noreturn void PUBLIC(passive_fortran_stop)(const char *place, const char *text) {
+  fprintf(stderr, "%s: error: a derivative cannot follow this Fortran code: %s [E212]\n", place ? place : "enzyme-cc",
+          text);
+  abort();
+}
+
+INLINE void expect(_Bool condition, const char *text) {
+  if (UNLIKELY(!condition))
+    PUBLIC(passive_fortran_stop)(NULL, text);
+}

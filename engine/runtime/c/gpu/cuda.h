@@ -1,0 +1,27 @@
+/* What the runtime calls of CUDA's own. It is declared here, so that the runtime can be built without CUDA's
+ * headers. */
+
+#pragma once
+
+#include <stddef.h>
+
+typedef struct {
+  int type, device;
+  void *reserved[16];
+} PointerAttributes;
+
+int cudaDeviceSynchronize(void), cudaPointerGetAttributes(PointerAttributes *, const void *);
+int cudaMalloc(void **, size_t), cudaMallocManaged(void **, size_t, unsigned), cudaMallocHost(void **, size_t);
+int cudaFree(void *), cudaFreeHost(void *), cudaMemcpy(void *, const void *, size_t, int),
+    cudaMemset(void *, int, size_t);
+const char *cudaGetErrorString(int);
+
+enum { OUT_OF_MEMORY = 2, ANY_DIRECTION = 4, ON_DEVICE = 2, ATTACH_GLOBAL = 1 };
+
+typedef struct {
+  unsigned x, y, z;
+} Extent;
+
+int cudaFuncSetAttribute(const void *kernel, int attribute, int value);
+int cudaLaunchKernel(const void *kernel, Extent grid, Extent block, void **arguments, size_t shared, void *stream);
+int cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long flags, int *status);

@@ -1,0 +1,23 @@
+/* An order is a call of BLAS that a derivative makes. All derivatives need only these few products and solutions. */
+
+#pragma once
+
+#include "base/context.h"
+#include "libraries/blas/numbers.h"
+
+enum Operation { DOT, AXPY, GEMV, GER, GEMM, TRMM, TRSM };
+
+/* A call of the library, on matrices in columns. A vector's step stands for its leading dimension. Complex numbers
+ * only meet the last three. */
+typedef struct {
+  enum Operation operation;
+  _Bool turns_a, turns_b, is_right, is_upper, is_unit;
+  long m, n, k;
+  Scalar alpha, *a, *b, *c;
+  long lda, ldb, ldc;
+} Order;
+
+typedef struct {
+  Context *context;
+  void (*library)(Order *);
+} Worker;
