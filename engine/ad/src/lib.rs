@@ -19,6 +19,7 @@ mod opt;
 mod pipeline;
 pub mod request;
 mod reverse;
+pub mod sparse;
 
 pub use analysis::threads;
 pub use enzyme_cc_ir::{self as ir, flow, rules};

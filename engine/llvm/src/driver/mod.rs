@@ -143,7 +143,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
             runtime: &runtime,
             annotations: &annotations,
             explainer: &explainer,
-            wants_sparsity: settings.file.auto_sparsity,
+            settings,
             is_differentiated: false,
         },
         viewing,

@@ -4,7 +4,7 @@ use super::*;
 use crate::binding::AtomicOp::{
     LLVMAtomicRMWBinOpAdd, LLVMAtomicRMWBinOpFAdd, LLVMAtomicRMWBinOpSub, LLVMAtomicRMWBinOpXchg,
 };
-use crate::binding::IntPredicate as Int;
+use crate::binding::{IntPredicate as Int, RealPredicate as Real};
 use crate::calls::{Callee, classify, unknown};
 use crate::inspect::names::demangle;
 use crate::inspect::source_types::{copied_record, source_type};
@@ -32,6 +32,13 @@ impl FunctionLifter<'_, '_> {
                 return self.exit(instruction);
             }
             LLVMRet | LLVMBr | LLVMSwitch | LLVMResume | LLVMUnreachable => return self.exit(instruction),
+            LLVMIndirectBr | LLVMCallBr => {
+                let op = external(instruction, "a jump", unknown(instruction, Opacity::Instruction));
+                let computed = instruction.operands().filter(|operand| operand.is_instruction());
+                let args: Vec<_> = computed.map(|operand| self.operand(operand)).collect();
+                self.define(instruction, op, &args, false);
+                return self.exit(instruction);
+            }
             LLVMFAdd => Op::Math(Math::fadd),
             LLVMFSub => Op::Math(Math::fsub),
             LLVMFMul => Op::Math(Math::fmul),
@@ -44,6 +51,7 @@ impl FunctionLifter<'_, '_> {
             LLVMUDiv | LLVMSDiv => Op::Integer(IntegerOp::Divide),
             LLVMURem | LLVMSRem => Op::Integer(IntegerOp::Remainder),
             LLVMAnd => Op::Integer(IntegerOp::And),
+            LLVMOr if self.outer.purpose == Purpose::Editing => Op::Integer(IntegerOp::Or),
             LLVMOr => {
                 let args: Vec<_> = instruction.operands().map(|operand| self.bounded(operand)).collect();
                 self.define(instruction, Op::Integer(IntegerOp::Or), &args, true);
@@ -58,9 +66,15 @@ impl FunctionLifter<'_, '_> {
                 Int::LLVMIntNE => Predicate::NotEqual,
                 Int::LLVMIntSLT | Int::LLVMIntULT => Predicate::Below,
                 Int::LLVMIntSGT | Int::LLVMIntUGT => Predicate::Above,
+                Int::LLVMIntSLE | Int::LLVMIntULE => Predicate::AtMost,
                 _ => Predicate::Other,
             }),
-            LLVMFCmp => Op::Compare(Predicate::Other),
+            LLVMFCmp => Op::Compare(match instruction.float_predicate() {
+                Real::LLVMRealOEQ => Predicate::Equal,
+                Real::LLVMRealUNE => Predicate::NotEqual,
+                Real::LLVMRealONE => Predicate::LessOrGreater,
+                _ => Predicate::Other,
+            }),
             // A shadow need not be in the address space of its variable.
             LLVMAddrSpaceCast if instruction.operand(0).is_variable() => {
                 let (variable, ty) = (instruction.operand(0), self.outer.handles.lift_type(instruction.ty()));
@@ -226,6 +240,9 @@ impl FunctionLifter<'_, '_> {
             Callee::Op(op, count) => (op, arguments[..count].to_vec()),
             // Only the surroundings of a request are lifted without their callees.
             Callee::Body => (external(call, "", unknown(call, Opacity::NoBody)), arguments),
+            Callee::Rule | Callee::Hooked(_) if self.outer.purpose == Purpose::Editing => {
+                (external(call, "", unknown(call, Opacity::NoBody)), arguments)
+            }
             Callee::Rule => {
                 let rule = Behaviour::Rule(crate::custom::lift(self.outer.handles, call.callee(), mode));
                 (

@@ -33,8 +33,34 @@ pub struct Surroundings<'s> {
     pub used_outside: &'s [Value],
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    /// The program gets all that LLVM knows and the analyses can use, and the rules for its calls.
+    Differentiating,
+    /// The program has nothing but what the functions have.
+    Editing,
+}
+
+/// The functions may gain instructions that compute how often their loops repeat.
 pub fn lift(root: Value, globals: Globals, handles: &mut Handles, around: Surroundings) -> Program {
-    let mut lifter = Lifter { around, handles, globals, functions: vec![root], ids: FxHashMap::default() };
+    lift_program(root, globals, handles, around, Purpose::Differentiating)
+}
+
+/// Lifts a function that need not be prepared, so that [`apply_edits`](crate::lower::edits::apply_edits) can change it.
+/// The location of each instruction and block is then the very instruction or terminator that it stands for.
+pub fn lift_for_editing(root: Value, handles: &mut Handles, around: Surroundings) -> Program {
+    lift_program(root, Globals::default(), handles, around, Purpose::Editing)
+}
+
+fn lift_program(
+    root: Value,
+    globals: Globals,
+    handles: &mut Handles,
+    around: Surroundings,
+    purpose: Purpose,
+) -> Program {
+    let mut lifter =
+        Lifter { around, purpose, handles, globals, functions: vec![root], ids: FxHashMap::default() };
     let mut program = Program::default();
     while let Some(&function) = lifter.functions.get(program.functions.len()) {
         program.functions.push(FunctionLifter::lift(&mut lifter, function));
@@ -118,6 +144,7 @@ fn is_stored(variable: Value) -> bool {
 
 struct Lifter<'l> {
     around: Surroundings<'l>,
+    purpose: Purpose,
     handles: &'l mut Handles,
     globals: Globals,
     functions: Vec<Value>,
@@ -177,7 +204,8 @@ impl FunctionLifter<'_, '_> {
             .map(|(index, block)| (block, if index == 0 { entry } else { function.add_block() }))
             .collect();
         let passes = outer.around.passes;
-        let loops = passes.count_loops(source);
+        let loops =
+            if outer.purpose == Purpose::Differentiating { passes.count_loops(source) } else { Vec::new() };
         let builder = ir::Builder::new(&mut function, entry);
         let mut lifter = FunctionLifter {
             outer,
@@ -301,6 +329,12 @@ impl FunctionLifter<'_, '_> {
                         (terminator.case(index).as_int().expect("a case of at most 128 bits"), to)
                     })
                     .collect(),
+                default: targets[0],
+            },
+            // The engine sees where these may lead, but not why.
+            Some(Opcode::LLVMIndirectBr | Opcode::LLVMCallBr) if !targets.is_empty() => Terminator::Switch {
+                value: self.builder.function.constant(Constant::Undefined, ir::Type::WORD),
+                cases: (1..).zip(targets[1..].iter().copied()).collect(),
                 default: targets[0],
             },
             Some(Opcode::LLVMInvoke) => {

@@ -74,7 +74,7 @@ impl Lowerer<'_> {
                 .builder
                 .call(self.runtime.routine("dynamic_twin"), &[self.generic(address), direction, message]);
         }
-        let mut twins = self.twins.borrow_mut();
+        let mut twins = self.target.shared_shadows.borrow_mut();
         self.generic(
             *twins.entry((variable, number)).or_insert_with(|| module.add_variable_like(variable, "shadow")),
         )

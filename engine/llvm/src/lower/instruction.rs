@@ -39,7 +39,7 @@ impl Lowerer<'_> {
                 let context =
                     self.context.filter(|_| self.program.functions[*callee].signature.context.is_passed());
                 let (callee, args) =
-                    (self.functions[*callee], args.into_iter().chain(context).collect::<Vec<_>>());
+                    (self.target.functions[*callee], args.into_iter().chain(context).collect::<Vec<_>>());
                 match origin.filter(|origin| origin.is(Opcode::LLVMInvoke)) {
                     Some(origin) => self.catching(value, origin, |builder, returned, pad| {
                         builder.invoke(callee, &args, returned, pad)
@@ -83,9 +83,9 @@ impl Lowerer<'_> {
             let is_callee = origin.is_call() && index == origin.argument_count();
             copy.set_operand(if is_callee { origin.operands().count() as u32 - 1 } else { index }, arg);
         }
-        self.aliases.drop_promises(copy);
+        self.target.aliases.drop_promises(copy);
         if let Op::Load(_) | Op::Store(_) = self.source[value].op {
-            self.aliases.mark(copy, self.source[value].effects);
+            self.target.aliases.mark(copy, self.source[value].effects);
         }
         if origin.is(Opcode::LLVMCall) {
             copy.set_tail_call(false);
@@ -156,7 +156,7 @@ impl Lowerer<'_> {
             Op::Store(access) => {
                 self.access(inst, access.align, args.get(2), || builder.store(args[0], args[1]))
             }
-            Op::Copy(_) | Op::Fill if self.has_gpu_memory => {
+            Op::Copy(_) | Op::Fill if self.target.has_gpu_memory => {
                 let routine = self.runtime.routine(if inst.op == Op::Fill { "gpu_fill" } else { "gpu_copy" });
                 builder.call(routine, &[args[0], args[1], builder.int_cast(args[2], module.int(64), false)])
             }
@@ -181,7 +181,7 @@ impl Lowerer<'_> {
         self.only_if(condition, || {
             let access = emit();
             access.set_align(align);
-            self.aliases.mark(access, inst.effects);
+            self.target.aliases.mark(access, inst.effects);
             access
         })
     }
@@ -234,7 +234,7 @@ impl Lowerer<'_> {
     fn routine(&self, routine: Routine, args: &[Value]) -> Value {
         let mut args = args.to_vec();
         let on_runs =
-            |name: &str| (format!("{}{name}", if self.has_gpu_memory { "gpu_" } else { "" }), false);
+            |name: &str| (format!("{}{name}", if self.target.has_gpu_memory { "gpu_" } else { "" }), false);
         let (name, takes_context) = match routine {
             Routine::Push | Routine::Scratch => ("push".into(), true),
             Routine::Position => ("passive_position".into(), true),

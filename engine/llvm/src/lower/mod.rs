@@ -4,6 +4,7 @@
 //! held within one sweep of the primal are dropped, and the engine's own alias classes are added.
 
 mod aliases;
+pub mod edits;
 mod gpu;
 mod instruction;
 mod math;
@@ -33,31 +34,13 @@ pub fn lower(
     has_gpu_memory: bool,
 ) -> Vec<Value> {
     let mut namesakes = FxHashMap::default();
-    let functions: PrimaryMap<FunctionId, Value> =
-        program.functions.values().map(|function| declare(function, handles, near, &mut namesakes)).collect();
-    let (aliases, twins) = (Aliases::new(handles.module), RefCell::default());
-    for (id, source) in &program.functions {
-        let function = functions[id];
-        let prologue = function.add_block();
-        let lowerer = Lowerer {
-            program,
-            handles,
-            runtime,
-            aliases: &aliases,
-            twins: &twins,
-            has_gpu_memory,
-            functions: &functions,
-            source,
-            function,
-            prologue: Builder::at_end(handles.module, prologue),
-            builder: Builder::at_end(handles.module, prologue),
-            context: None,
-            tags: OnceCell::new(),
-            values: SecondaryMap::new(),
-            outcomes: FxHashMap::default(),
-        };
-        lowerer.run();
+    let functions =
+        program.functions.values().map(|function| declare(function, handles, near, &mut namesakes));
+    let target = Target { has_gpu_memory, ..Target::new(program, handles, runtime, functions.collect()) };
+    for id in program.functions.keys() {
+        Lowerer::for_new_function(&target, id).lower_function();
     }
+    let functions = target.functions;
     // At -O3, LLVM 22 promotes a recursive function's pointer argument to the value behind it, even if
     // the function changes that value through another pointer before it calls itself.
     handles.module.keep(&Vec::from_iter(program.recursive_functions().into_iter().map(|id| functions[id])));
@@ -116,16 +99,37 @@ fn declare(
     function
 }
 
+/// What the functions of one program share while they are lowered.
+struct Target<'t> {
+    program: &'t Program,
+    handles: &'t Handles,
+    runtime: &'t Runtime,
+    functions: PrimaryMap<FunctionId, Value>,
+    aliases: Aliases,
+    /// The shadow of each variable that a GPU's threads share, for each direction.
+    shared_shadows: RefCell<FxHashMap<(Value, u32), Value>>,
+    /// Copies and fills must find out where their memory is.
+    has_gpu_memory: bool,
+}
+
+impl<'t> Target<'t> {
+    fn new(
+        program: &'t Program,
+        handles: &'t Handles,
+        runtime: &'t Runtime,
+        functions: PrimaryMap<FunctionId, Value>,
+    ) -> Self {
+        let (aliases, shared_shadows) = (Aliases::new(handles.module), RefCell::default());
+        Target { program, handles, runtime, functions, aliases, shared_shadows, has_gpu_memory: false }
+    }
+}
+
+/// Lowers one function.
 struct Lowerer<'l> {
+    target: &'l Target<'l>,
     program: &'l Program,
     handles: &'l Handles,
     runtime: &'l Runtime,
-    aliases: &'l Aliases,
-    /// The shadow of each variable that a GPU's threads share, for each direction.
-    twins: &'l RefCell<FxHashMap<(Value, u32), Value>>,
-    /// Copies and fills must find out where their memory is.
-    has_gpu_memory: bool,
-    functions: &'l PrimaryMap<FunctionId, Value>,
     source: &'l ir::Function,
     function: Value,
     /// The first block, which holds the fixed part of the frame.
@@ -138,8 +142,30 @@ struct Lowerer<'l> {
     outcomes: FxHashMap<ir::Value, [Value; 2]>,
 }
 
-impl Lowerer<'_> {
-    fn run(mut self) {
+impl<'l> Lowerer<'l> {
+    fn new(target: &'l Target<'l>, id: FunctionId, prologue: Builder) -> Self {
+        let Target { program, handles, runtime, .. } = *target;
+        Lowerer {
+            target,
+            program,
+            handles,
+            runtime,
+            source: &program.functions[id],
+            function: target.functions[id],
+            builder: Builder::at_end(handles.module, prologue.block()),
+            prologue,
+            context: None,
+            tags: OnceCell::new(),
+            values: SecondaryMap::new(),
+            outcomes: FxHashMap::default(),
+        }
+    }
+
+    fn for_new_function(target: &'l Target<'l>, id: FunctionId) -> Self {
+        Lowerer::new(target, id, Builder::at_end(target.handles.module, target.functions[id].add_block()))
+    }
+
+    fn lower_function(mut self) {
         let (module, source) = (self.handles.module, self.source);
         self.context = match source.signature.context {
             Context::None => None,
@@ -171,16 +197,19 @@ impl Lowerer<'_> {
         for &block in &order {
             for phi in source.phis(block) {
                 for (from, value) in source[phi].incoming() {
-                    let value = self.operand(value);
-                    let edges =
-                        ends[&from].terminator().successors().filter(|&target| target == starts[&block]);
-                    edges.for_each(|_| {
-                        self.values[phi].expect("the phi exists").add_incoming(ends[&from], value)
-                    });
+                    self.add_incoming(phi, value, (ends[&from], starts[&block]));
                 }
             }
         }
         self.prologue.jump(starts[&source.entry]);
+    }
+
+    /// LLVM's phis list a predecessor once for each of its edges, and a switch may have several.
+    fn add_incoming(&mut self, phi: ir::Value, value: ir::Value, (from, to): (Block, Block)) {
+        let (phi, value) = (self.operand(phi), self.operand(value));
+        for _ in from.terminator().successors().filter(|&target| target == to) {
+            phi.add_incoming(from, value);
+        }
     }
 
     fn location(&self, handle: Option<Handle>) -> Option<Location> {
@@ -229,7 +258,7 @@ impl Lowerer<'_> {
     fn abandon_context(&self) {
         self.release_context();
         if self.source.signature.context == Context::Borrowed
-            && self.function == self.functions[Program::root()]
+            && self.function == self.target.functions[Program::root()]
         {
             self.builder.call(self.runtime.routine("split_abandon"), self.context.as_slice());
         }

@@ -7,7 +7,7 @@ impl Lowerer<'_> {
     /// The threads get the arguments through a frame, and add their results to it.
     pub(super) fn fork(&self, id: FunctionId, team: Team, args: &[Value]) -> Value {
         let (module, signature, callee) =
-            (self.handles.module, &self.program.functions[id].signature, self.functions[id]);
+            (self.handles.module, &self.program.functions[id].signature, self.target.functions[id]);
         let (pointer, result) = (module.pointer(0), callee.value_type().result());
         let types: Vec<Type> =
             args.iter().map(|arg| arg.ty()).chain((!result.is_void()).then_some(result)).collect();

@@ -1,19 +1,32 @@
 //! Turns the loads and stores through a view into calls of its callbacks.
+//!
+//! Every call that takes the view is inlined first, so that each pointer into the view comes from it by indexing, phis
+//! and selects alone. A use of such a pointer that is no access, and that could lead to one, is an obstacle.
 
-use super::*;
-use crate::binding::IntPredicate;
-use crate::binding::Type;
+use super::callbacks::{View, is_hint, is_zero};
+use super::{DEEPEST, Obstacle, Resolver, views_in};
+use crate::binding::{Builder, IntPredicate, Opcode, Type, Value};
 use crate::inspect::trace::object_of;
-use enzyme_cc_ad::diagnose::refusal::Code;
+use enzyme_cc_ad::sparse::ViewKind;
 use rustc_hash::FxHashSet;
 
 /// A view's address is a multiple of this, and so is no address of memory.
 const SPACING: u64 = 1 << 48;
-const ESCAPES: &str = "keep it in local variables, and pass it only to functions whose bodies are visible";
 
-/// The roots, and all that `follows` leads to from them, in the order in which they are found.
-pub fn closure(roots: Vec<Value>, follows: impl Fn(Value, Value) -> Option<Value>) -> Vec<Value> {
-    let (mut seen, mut found, mut next) = (FxHashSet::from_iter(roots.iter().copied()), roots, 0);
+/// A fill or a copy of up to this many elements needs no loop.
+const LONGEST_UNROLLED: u128 = 16;
+
+/// A load or a store through a view.
+struct Access {
+    instruction: Value,
+    pointer: Value,
+    callback: Value,
+}
+
+/// The roots, and all that `follows` leads to from a member and its user, in the order in which they are found.
+fn closure(roots: Vec<Value>, follows: impl Fn(Value, Value) -> Option<Value>) -> Vec<Value> {
+    let mut seen = FxHashSet::from_iter(roots.iter().copied());
+    let (mut found, mut next) = (roots, 0);
     while let Some(&value) = found.get(next) {
         let reached = value.users().into_iter().filter_map(|user| follows(value, user));
         found.extend(reached.filter(|&reached| seen.insert(reached)));
@@ -22,23 +35,37 @@ pub fn closure(roots: Vec<Value>, follows: impl Fn(Value, Value) -> Option<Value
     found
 }
 
-pub fn is_derived(user: Value) -> bool {
+/// Whether the instruction gives a pointer into the same memory as its operand.
+fn is_derived(user: Value) -> bool {
     use Opcode::*;
     matches!(user.opcode(), Some(LLVMGetElementPtr | LLVMPHI | LLVMSelect | LLVMFreeze))
 }
 
-/// Whether it is a call of `memset`, or else of `memcpy` or `memmove`.
-pub fn is_fill(instruction: Value) -> Option<bool> {
-    let name = instruction.called_function()?.name();
-    name.starts_with("llvm.mem").then(|| name.starts_with("llvm.memset"))
+fn pointers_into(view: Value) -> Vec<Value> {
+    closure(vec![view], |_, user| is_derived(user).then_some(user))
 }
 
-/// Where it can, this adds up the indices: LLVM would not see that the view's own address cancels.
+/// Whether it is a phi or a select that may choose something other than one of these pointers, or null.
+fn is_mixed(pointer: Value, pointers: &[Value]) -> bool {
+    let first_choice = match pointer.opcode() {
+        Some(Opcode::LLVMPHI) => 0,
+        Some(Opcode::LLVMSelect) => 1,
+        _ => return false,
+    };
+    pointer.operands().skip(first_choice).any(|choice| !pointers.contains(&choice) && !is_zero(choice))
+}
+
+fn calls_intrinsic(instruction: Value, start: &str) -> bool {
+    instruction.called_function().is_some_and(|callee| callee.name().starts_with(start))
+}
+
+/// Where it can, this adds up the indices: LLVM would not see that the view's own address, `start`, cancels.
 fn offset_of(builder: &Builder, pointer: Value, view: Value, start: Value) -> Value {
     let as_number = |pointer| builder.cast(Opcode::LLVMPtrToInt, pointer, start.ty());
     if pointer == view {
         return start.ty().zero();
-    } else if !pointer.is(Opcode::LLVMGetElementPtr) {
+    }
+    if !pointer.is(Opcode::LLVMGetElementPtr) {
         return builder.binary(Opcode::LLVMSub, as_number(pointer), start);
     }
     let step = pointer.copy();
@@ -55,8 +82,8 @@ impl Resolver<'_> {
             self.optimise(function, "sroa,instsimplify");
             let reached = closure(views_in(function), |value, user| match user.opcode() {
                 Some(Opcode::LLVMStore) if user.operand(0) == value => {
-                    Some(object_of(self.module, user.operand(1)).0)
-                        .filter(|holder| holder.is(Opcode::LLVMAlloca))
+                    let (holder, _) = object_of(self.module, user.operand(1));
+                    holder.is(Opcode::LLVMAlloca).then_some(holder)
                 }
                 Some(Opcode::LLVMInsertValue) => Some(user),
                 _ => is_derived(user).then_some(user),
@@ -70,42 +97,31 @@ impl Resolver<'_> {
         }
     }
 
+    /// Puts calls in place of the accesses through a view, and an address that depends on `number` in place of `call`.
     pub(super) fn redirect(&self, call: Value, view: &View, number: usize) -> Result<(), Obstacle> {
-        let pointers = || closure(vec![call], |_, user| is_derived(user).then_some(user));
-        let users = || pointers().into_iter().flat_map(Value::users);
-        while let Some(bulk) = users().find(|&user| is_fill(user).is_some()) {
+        let users = || pointers_into(call).into_iter().flat_map(Value::users);
+        while let Some(bulk) = users().find(|&user| calls_intrinsic(user, "llvm.mem")) {
             self.spell_out(bulk, view.element)?;
         }
-        let pointers = pointers();
+        let pointers = pointers_into(call);
         let mut accesses = Vec::new();
         for &pointer in &pointers {
-            let choices = pointer.operands().skip(usize::from(pointer.is(Opcode::LLVMSelect)));
-            let is_mixed =
-                || choices.clone().any(|other| !pointers.contains(&other) && !callbacks::is_zero(other));
-            if (pointer.is(Opcode::LLVMPHI) || pointer.is(Opcode::LLVMSelect)) && is_mixed() {
-                return obstacle(
-                    pointer,
-                    "this pointer is a view at one time, and not at another",
-                    "use one view",
-                );
+            if is_mixed(pointer, &pointers) {
+                let message = "this pointer is a view at one time, and not at another";
+                return Err(Obstacle::new(pointer, message, "use one view"));
             }
             for user in pointer.users().into_iter().filter(|&user| !is_derived(user)) {
-                accesses.extend(self.access(view, pointer, user)?.map(|callback| (pointer, user, callback)));
+                accesses.extend(self.access(view, pointer, user)?);
             }
         }
 
         let start = self.module.word((number as u64 + 1) * SPACING);
-        for (pointer, access, callback) in accesses {
-            let builder = Builder::before(self.module, access);
-            self.call_for_lanes(
-                &builder,
-                view,
-                (access, callback),
-                offset_of(&builder, pointer, call, start),
-            );
+        for access in accesses {
+            let builder = Builder::before(self.module, access.instruction);
+            self.call_for_lanes(&builder, view, &access, offset_of(&builder, access.pointer, call, start));
         }
         let builder = Builder::before(self.module, call);
-        if view.is_unit && (self.wants_sparsity || view.token.is_some()) {
+        if view.kind == ViewKind::Unit && self.wants_inversion(view) {
             builder.call(view.anchor, &view.extras);
         }
         call.replace_with(builder.cast(Opcode::LLVMIntToPtr, start, call.ty()));
@@ -113,79 +129,81 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    /// The callback for one use of a pointer into the view, if it needs any.
-    fn access(&self, view: &View, pointer: Value, user: Value) -> Result<Option<Value>, Obstacle> {
+    /// Returns nothing for a use of the pointer that needs no callback.
+    fn access(&self, view: &View, pointer: Value, user: Value) -> Result<Option<Access>, Obstacle> {
         use Opcode::*;
-        let (ty, callback, which) = match user.opcode() {
+        let may_become_pointer =
+            |number: Value| number.users().iter().any(|it| it.is(LLVMIntToPtr) || it.is(LLVMStore));
+        let (ty, callback, leading) = match user.opcode() {
             Some(LLVMLoad) => (user.ty(), view.load, "an offset"),
             Some(LLVMStore) if user.operand(0) != pointer => {
                 (user.operand(0).ty(), view.store, "a value, an offset")
             }
             Some(LLVMICmp) => return Ok(None),
-            Some(LLVMPtrToInt)
-                if !user.users().iter().any(|next| next.is(LLVMIntToPtr) || next.is(LLVMStore)) =>
-            {
-                return Ok(None);
+            Some(LLVMPtrToInt) if !may_become_pointer(user) => return Ok(None),
+            Some(LLVMCall | LLVMInvoke) if is_hint(user) => return Ok(None),
+            _ => {
+                let remedy =
+                    "keep it in local variables, and pass it only to functions whose bodies are visible";
+                return Err(Obstacle::new(user, "a view cannot be followed from here", remedy));
             }
-            _ if callbacks::is_hint(user) => return Ok(None),
-            _ => return obstacle(user, "a view cannot be followed from here", ESCAPES),
         };
         let [size, element] = [ty, view.element].map(|ty| self.module.size_of(ty));
         let is_alike = ty.scalar() == view.element || (ty.scalar().is_integer() && size % element == 0);
         if !is_alike || user.is_atomic() {
-            return obstacle(
-                user,
-                "this access does not fit the type of the view's callbacks",
-                "use that type",
-            );
+            let message = "this access does not fit the type of the view's callbacks";
+            return Err(Obstacle::new(user, message, "use that type"));
         }
-        let remedy = format!("give it as parameters {which}, and then the view's other operands");
-        callback
-            .map(Some)
-            .ok_or((user, Problem::new(Code::View, "the view's callback does not fit this access", remedy)))
+        let Some(callback) = callback else {
+            let remedy = format!("give it as parameters {leading}, and then the view's other operands");
+            return Err(Obstacle::new(user, "the view's callback does not fit this access", remedy));
+        };
+        Ok(Some(Access { instruction: user, pointer, callback }))
     }
 
-    fn call_for_lanes(
-        &self,
-        builder: &Builder,
-        view: &View,
-        (access, callback): (Value, Value),
-        start: Value,
-    ) {
-        let stored = access.is(Opcode::LLVMStore).then(|| access.operand(0));
-        let (ty, size) = (stored.unwrap_or(access).ty(), self.module.size_of(view.element));
-        let count = if ty == view.element { 1 } else { self.module.size_of(ty) / size };
+    /// Puts one call for each element in place of the access, whose first element is at `offset`.
+    fn call_for_lanes(&self, builder: &Builder, view: &View, access: &Access, offset: Value) {
+        let (module, instruction) = (self.module, access.instruction);
+        let is_store = instruction.is(Opcode::LLVMStore);
+        let ty = if is_store { instruction.operand(0).ty() } else { instruction.ty() };
+        let size = module.size_of(view.element);
+        let count = if ty == view.element { 1 } else { module.size_of(ty) / size };
         let lanes = if count > 1 { view.element.vector(count as u32) } else { view.element };
-        let mut whole =
-            stored.map_or(lanes.undefined(), |value| builder.cast(Opcode::LLVMBitCast, value, lanes));
-        for lane in 0..count {
-            let index = self.module.word(lane);
-            let offset = builder.binary(Opcode::LLVMAdd, start, self.module.word(lane * size));
-            let value = stored.map(|_| if count > 1 { builder.extract_lane(whole, index) } else { whole });
-            let arguments: Vec<Value> =
-                value.into_iter().chain([offset]).chain(view.extras.iter().copied()).collect();
-            let result = builder.call(callback, &arguments);
-            if stored.is_none() {
-                whole = if count > 1 { builder.insert_lane(whole, result, index) } else { result };
+        let offset_of = |lane: u64| builder.binary(Opcode::LLVMAdd, offset, module.word(lane * size));
+        let call = |leading: &[Value]| builder.call(access.callback, &[leading, &view.extras].concat());
+        if is_store {
+            let whole = builder.cast(Opcode::LLVMBitCast, instruction.operand(0), lanes);
+            for lane in 0..count {
+                let offset = offset_of(lane);
+                let value = if count > 1 { builder.extract_lane(whole, module.word(lane)) } else { whole };
+                call(&[value, offset]);
             }
+        } else {
+            let mut whole = lanes.undefined();
+            for lane in 0..count {
+                let value = call(&[offset_of(lane)]);
+                whole = if count > 1 { builder.insert_lane(whole, value, module.word(lane)) } else { value };
+            }
+            instruction.replace_with(builder.cast(Opcode::LLVMBitCast, whole, ty));
         }
-        if stored.is_none() {
-            access.replace_with(builder.cast(Opcode::LLVMBitCast, whole, ty));
-        }
-        access.erase();
+        instruction.erase();
     }
 
-    /// Puts a loop over elements in place of a fill or a copy. One that may overlap starts at the right end.
+    /// Puts accesses of elements in place of a fill or a copy. A copy may overlap, so it starts at the safe end.
     fn spell_out(&self, bulk: Value, element: Type) -> Result<(), Obstacle> {
         let (module, [to, from, length]) = (self.module, [0, 1, 2].map(|index| bulk.operand(index)));
-        let is_fill = is_fill(bulk) == Some(true);
-        if is_fill && !callbacks::is_zero(from) {
-            return obstacle(bulk, "a view is filled with bytes other than zero", "store its elements");
+        let is_fill = calls_intrinsic(bulk, "llvm.memset");
+        if is_fill && !is_zero(from) {
+            return Err(Obstacle::new(
+                bulk,
+                "a view is filled with bytes other than zero",
+                "store its elements",
+            ));
         }
         let builder = Builder::before(module, bulk);
         let length = builder.int_cast(length, module.int(64), false);
         let count = builder.binary(Opcode::LLVMUDiv, length, module.word(module.size_of(element)));
-        let transfer = |index: Value| {
+        let value_and_place = |index: Value| {
             let value = if is_fill {
                 element.zero()
             } else {
@@ -193,20 +211,22 @@ impl Resolver<'_> {
             };
             (value, builder.index(element, to, index))
         };
-        if let Some(count @ ..=16) = count.as_int() {
-            let loaded: Vec<_> = (0..count as u64).map(|index| transfer(module.word(index))).collect();
-            loaded.into_iter().for_each(|(value, place)| _ = builder.store(value, place));
+        if let Some(count @ ..=LONGEST_UNROLLED) = count.as_int() {
+            let loaded: Vec<_> = (0..count as u64).map(|index| value_and_place(module.word(index))).collect();
+            for (value, place) in loaded {
+                builder.store(value, place);
+            }
         } else {
             let ascends = if is_fill {
                 module.int(1).int(1)
             } else {
                 builder.compare_ints(IntPredicate::LLVMIntULT, to, from)
             };
-            let more = |done| builder.compare_ints(IntPredicate::LLVMIntULT, done, count);
-            builder.repeat_before(bulk, module.word(0), more, |done| {
+            let has_more = |done| builder.compare_ints(IntPredicate::LLVMIntULT, done, count);
+            builder.repeat_before(bulk, module.word(0), has_more, |done| {
                 let next = builder.binary(Opcode::LLVMAdd, done, module.word(1));
-                let (value, place) =
-                    transfer(builder.select(ascends, done, builder.binary(Opcode::LLVMSub, count, next)));
+                let index = builder.select(ascends, done, builder.binary(Opcode::LLVMSub, count, next));
+                let (value, place) = value_and_place(index);
                 builder.store(value, place);
                 next
             });
