@@ -27,7 +27,8 @@ pub struct Checker<'c> {
     pub description: &'c Description,
 }
 
-/// The same, but that a function of the user's has no rule: it is either followed into its body or inactive.
+/// The annotations without the user's rules. A function that had one becomes inactive. With `follows_bodies`, no function
+/// with a body is inactive, so that the probe sees all that it reads.
 fn without_rules(annotations: &Annotations, follows_bodies: bool) -> Annotations {
     let mut plain = annotations.clone();
     plain
@@ -43,10 +44,13 @@ impl Checker<'_> {
     pub fn plan(&self, handles: &mut Handles, reporter: &Reporter) -> Option<Check> {
         let (module, name) = (handles.module, self.request.label().1);
         let warn = |text: String| reporter.warning(self.request.call, &text);
-        let (probe, unread) = self
-            .probe(handles)
-            .map_err(|why| warn(format!("cannot check the derivative of `{name}`: {why}")))
-            .ok()?;
+        let (probe, unread) = match self.probe(handles) {
+            Ok(found) => found,
+            Err(why) => {
+                warn(format!("cannot check the derivative of `{name}`: {why}"));
+                return None;
+            }
+        };
         if let Some(callee) = unread {
             warn(format!(
                 "the check of `{name}` misses inputs that only `{callee}` reads: its body is not visible"
@@ -55,7 +59,7 @@ impl Checker<'_> {
         Some(Check { probe, primal: request::build_root(module, self.request) })
     }
 
-    /// Also returns an inactive function that may read inputs unseen.
+    /// Returns the probe, and the name of an inactive function that may read inputs unseen. An error says why there is none.
     fn probe(&self, handles: &mut Handles) -> Result<(Value, Option<String>), String> {
         let asked = &self.description.request;
         let obstacles = [
@@ -65,7 +69,9 @@ impl Checker<'_> {
             (asked.has_views, "the request may be given views"),
             (asked.is_in_team, "the threads of a team may make the request together"),
         ];
-        obstacles.iter().find(|obstacle| obstacle.0).map_or(Ok(()), |obstacle| Err(obstacle.1))?;
+        if let Some((_, why)) = obstacles.into_iter().find(|&(applies, _)| applies) {
+            return Err(why.into());
+        }
         let probe = self.differentiate(handles, true).or_else(|_| self.differentiate(handles, false))?;
         let mut unread = None;
         for (call, behaviour) in &probe.unseen {

@@ -17,7 +17,7 @@ use crate::request::{self, Description, Request, Sweeps};
 use crate::runtime::{DERIVED, Runtime};
 use enzyme_cc_ad::Derivative;
 use enzyme_cc_ad::diagnose::refusal::{Code, Reason, Refusal};
-use enzyme_cc_ad::request::{Activity, Mode};
+use enzyme_cc_ad::request::{self as engine, Activity, Mode};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
@@ -36,7 +36,7 @@ impl From<Problem> for Failure {
     }
 }
 
-/// A derivative for the host.
+/// A derivative that runs on a CPU.
 struct Generated {
     functions: Vec<Value>,
     /// The place of its request, and the name of its function.
@@ -49,8 +49,8 @@ pub struct Deriver<'d> {
     passes: &'d PassManager,
     runtime: &'d Runtime,
     annotations: &'d Annotations,
-    /// The modes share one, unless custom rules or launches tell them apart. Requests that may meet views have
-    /// their own, and so do inner ones where there are parallel regions.
+    /// Requests with the same options share a preparer, and so its copies of functions. The modes only differ in their
+    /// options if custom rules or launches tell them apart.
     preparers: Vec<Preparer<'d>>,
     has_hooks: bool,
     derivatives: FxHashMap<Description, Sweeps>,
@@ -69,11 +69,11 @@ impl<'d> Deriver<'d> {
         annotations: &'d Annotations,
         fullest: Options,
     ) -> Self {
-        let differ =
+        let modes_differ =
             !annotations.rules.is_empty() || module.function("__cudaPushCallConfiguration").is_some();
         let both_if = |is_needed: bool| [false, true].into_iter().take(1 + usize::from(is_needed));
         let mut preparers = Vec::new();
-        for mode in [Mode::Reverse, Mode::Forward].into_iter().take(1 + usize::from(differ)) {
+        for mode in [Mode::Reverse, Mode::Forward].into_iter().take(1 + usize::from(modes_differ)) {
             for has_views in both_if(fullest.has_views) {
                 for is_serial in both_if(fullest.has_regions) {
                     let options = Options { mode, has_views, is_serial, ..fullest };
@@ -136,12 +136,8 @@ impl<'d> Deriver<'d> {
         Ok(*self.derivatives.entry(description).or_insert(sweeps))
     }
 
-    fn preparer_for(
-        &mut self,
-        survey: &Survey,
-        asked: &enzyme_cc_ad::request::Request,
-        reads_strings: bool,
-    ) -> usize {
+    /// The index of the preparer whose options fit the request. It is added if there is none yet.
+    fn preparer_for(&mut self, survey: &Survey, asked: &engine::Request, reads_strings: bool) -> usize {
         // A function of another file may jump, so such a request waits for the link if it can.
         let follows_jumps = survey.has_setjmp && !asked.can_wait && !self.module.is_device();
         let is_framework = survey.is_framework && !asked.has_views && !self.module.is_device();
@@ -166,18 +162,14 @@ impl<'d> Deriver<'d> {
             is_nested: asked.is_nested,
             ..best.expect("there is one")
         };
-        self.preparers.iter().position(|preparer| preparer.options == options).unwrap_or_else(|| {
-            self.preparers.push(Preparer::new(
-                self.module,
-                self.passes,
-                self.runtime,
-                self.annotations,
-                options,
-            ));
-            self.preparers.len() - 1
-        })
+        if let Some(index) = self.preparers.iter().position(|preparer| preparer.options == options) {
+            return index;
+        }
+        self.preparers.push(Preparer::new(self.module, self.passes, self.runtime, self.annotations, options));
+        self.preparers.len() - 1
     }
 
+    /// With `reads_strings`, the functions of strings are given their bodies.
     fn make(
         &mut self,
         handles: &mut Handles,
@@ -209,7 +201,7 @@ impl<'d> Deriver<'d> {
         let traps = settings.file.trap_nan && !self.module.is_device() && !description.request.has_views;
         let (trap, explains) =
             (traps.then(|| handles.add(self.runtime.routine("passive_trap"))), explainer.is_on());
-        let asked = &enzyme_cc_ad::request::Request {
+        let asked = &engine::Request {
             has_gpu_memory,
             follows_strings: preparer.options.reads_strings,
             is_framework: preparer.options.is_framework,
@@ -248,19 +240,20 @@ impl<'d> Deriver<'d> {
         self.open_calls.extend(stops.flat_map(|call| targets::keys_of_call(self.module, call)));
         let has_regions = preparer.options.has_regions;
         let checker = Checker { around, runtime: self.runtime, has_regions, request, description };
-        let check = settings.file.check.then(|| checker.plan(handles, reporter)).flatten();
+        let check = if settings.file.check { checker.plan(handles, reporter) } else { None };
         stopwatch::enter("lowering");
         let sweeps = self.emit(handles, request, &derivative, asked);
         explain(explainer, handles, request, &derivative);
         Ok(Sweeps { check, ..sweeps })
     }
 
+    /// Lowers the derivative, and cleans it up.
     fn emit(
         &mut self,
         handles: &Handles,
         request: &Request,
         derivative: &Derivative,
-        asked: &enzyme_cc_ad::request::Request,
+        asked: &engine::Request,
     ) -> Sweeps {
         let functions = crate::lower::lower(
             &derivative.program,
@@ -279,7 +272,9 @@ impl<'d> Deriver<'d> {
         }
         if self.module.is_device() {
             // Only within its kernel does LLVM see which memory a pointer leads to.
-            functions.iter().for_each(|function| function.attributes().add(&["alwaysinline"]));
+            for function in &functions {
+                function.attributes().add(&["alwaysinline"]);
+            }
             if !asked.is_nested {
                 gpu::place_tape(self.module, self.passes, self.runtime, &derivative.program, &functions);
             }
@@ -294,7 +289,7 @@ impl<'d> Deriver<'d> {
         }
     }
 
-    /// Once no derivative will be differentiated again.
+    /// Completes the derivatives, once none will be differentiated again. Returns the keys of the open calls.
     pub fn finish(self) -> BTreeSet<String> {
         for Generated { functions, label: (place, name) } in &self.generated {
             sites::name_pushes(self.module, self.runtime, functions, *place, name);
@@ -307,8 +302,12 @@ impl<'d> Deriver<'d> {
 fn explain(explainer: &Explainer, handles: &Handles, request: &Request, derivative: &Derivative) {
     let what = if request.kind.mode() == Mode::Reverse { "Gradient" } else { "Tangent" };
     let (place, name) = request.label();
-    let facts = derivative.remarks.iter().map(|fact| {
-        (fact.location.and_then(|handle| handles.value(handle).location()), fact.topic, fact.text.clone())
+    let remarks = derivative.remarks.iter().map(|remark| {
+        (
+            remark.location.and_then(|handle| handles.value(handle).location()),
+            remark.topic,
+            remark.text.clone(),
+        )
     });
     // The root only moves the arguments and the result.
     let is_roots = |place: Location| {
@@ -318,6 +317,6 @@ fn explain(explainer: &Explainer, handles: &Handles, request: &Request, derivati
                 .location()
                 .is_some_and(|own| (own.line(), own.column()) == (place.line(), place.column()))
     };
-    let facts = facts.filter(|fact| fact.1 == Topic::Taped || !fact.0.is_some_and(is_roots));
-    explainer.add(format!("{what} of `{name}`"), request.call.block().function(), place, facts);
+    let remarks = remarks.filter(|(place, topic, _)| *topic == Topic::Taped || !place.is_some_and(is_roots));
+    explainer.add(format!("{what} of `{name}`"), request.call.block().function(), place, remarks);
 }

@@ -1,4 +1,7 @@
 //! Tells the engine what the kernel around a request does with its threads.
+//!
+//! A copy of the request's function is lifted, for the engine's uniformity analysis to say how each operand of the request
+//! differs between threads. What cannot be traced counts as differing in any way, and as shared.
 
 use crate::binding::{Module, Opcode, Value};
 use crate::calls::cuda::register_of;
@@ -14,6 +17,7 @@ use enzyme_cc_ad::request::{Kernel, Parameter};
 use enzyme_cc_ad::threads::uniformity_of_operands;
 use rustc_hash::FxHashSet;
 
+/// The metadata by which a request is found again in a copy of its function.
 const MARK: &str = "enzyme.site";
 
 /// Rounds of inlining: `threadIdx.x` is a call, and so may be a helper that reads it.
@@ -31,9 +35,10 @@ pub fn describe(
     let above = closure([requester], callers);
     let within = closure([request.function], named);
     let registers = closure(above.iter().copied(), named).into_iter().filter_map(register_of);
-    let axes = match above.iter().any(|&function| is_kernel(function)) {
-        true => registers.map(Axes::of).collect::<Axes>() | Axes::THREAD_X | Axes::BLOCK_X,
-        false => Axes::all(),
+    let axes = if above.iter().any(|&function| is_kernel(function)) {
+        registers.map(Axes::of).collect::<Axes>() | Axes::THREAD_X | Axes::BLOCK_X
+    } else {
+        Axes::all()
     };
     description.request.kernel =
         Some(Kernel { axes, is_replayed: requester.attributes().string(IS_REPLAY).is_some() });
@@ -50,7 +55,7 @@ pub fn describe(
     let site = Site {
         module: handles.module,
         call,
-        spreads: uniformity_of_operands(&mut kernel, lifted, is_kernel(copy)),
+        uniformities: uniformity_of_operands(&mut kernel, lifted, is_kernel(copy)),
     };
     let parameters = &mut description.request.parameters;
     for (parameter, argument) in parameters.iter_mut().zip(request.passed()) {
@@ -72,7 +77,9 @@ fn simplified(module: Module, around: Surroundings, request: Value) -> (Value, V
     let is_index = |callee: Value| callee.value_type().result().is_integer() && !callee.is_declaration();
     for _ in 0..DEEPEST {
         let calls = copy.calls().into_iter().filter(|&call| is_direct(call, call.callee()));
-        calls.filter(|call| is_index(call.callee())).for_each(|call| _ = call.inline());
+        for call in calls.filter(|call| is_index(call.callee())) {
+            call.inline();
+        }
     }
     copy.remove_unreachable_blocks();
     around.passes.run(copy, "sroa,early-cse,loop-simplify");
@@ -80,24 +87,26 @@ fn simplified(module: Module, around: Surroundings, request: Value) -> (Value, V
     (copy, copy.instructions().find(|call| call.metadata(kind).is_some()).expect("the request has effects"))
 }
 
+/// A request within the simplified copy of its function.
 struct Site {
     module: Module,
     call: Value,
-    spreads: Vec<Uniformity>,
+    /// For each operand of the call.
+    uniformities: Vec<Uniformity>,
 }
 
 impl Site {
     fn describe(&self, parameter: &mut Parameter, primal: &Given, shadows: &[Given]) {
         let is_local = |given: &Given| self.is_local(given, parameter.is_by_value);
-        let touched = if shadows.is_empty() { std::slice::from_ref(primal) } else { shadows };
-        let spreads: Vec<_> =
-            touched.iter().map(|given| operand_of(given).map(|at| self.spreads[at as usize])).collect();
-        let is_known = !is_local(primal) && spreads.iter().all(|spread| *spread == spreads[0]);
+        let accessed = if shadows.is_empty() { std::slice::from_ref(primal) } else { shadows };
+        let uniformities: Vec<_> =
+            accessed.iter().map(|given| operand_of(given).map(|at| self.uniformities[at as usize])).collect();
+        let is_known = !is_local(primal) && uniformities.iter().all(|it| *it == uniformities[0]);
         let has_sole_shadow =
             matches!(shadows, [only] if operand_of(only).is_some_and(|at| self.is_sole(at)));
         parameter.uniformity =
-            spreads[0].filter(|_| is_known || !self.is_pointer(primal)).unwrap_or_default();
-        parameter.is_local = touched.iter().all(|given| self.is_local(given, parameter.is_by_value));
+            uniformities[0].filter(|_| is_known || !self.is_pointer(primal)).unwrap_or_default();
+        parameter.is_local = accessed.iter().all(|given| self.is_local(given, parameter.is_by_value));
         parameter.has_sole_shadow = has_sole_shadow;
     }
 

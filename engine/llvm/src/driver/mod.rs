@@ -1,4 +1,7 @@
 //! Finds a module's requests, and puts a thunk, a wait for the link, or an error in the place of each.
+//!
+//! The call graph is walked depth first, so nested requests are served inside out, and an inner derivative is ordinary
+//! code to the outer one. A request that fails for want of another file's definition waits for the link if it can.
 
 mod checker;
 mod deriver;
@@ -13,9 +16,8 @@ use crate::calls::may_be_the_programs;
 use crate::diagnose::explain::Explainer;
 use crate::diagnose::report::{Problem, Reporter};
 use crate::diagnose::stopwatch;
-use crate::driver::startup::can_be_interposed;
 use crate::inspect::annotations::Annotations;
-use crate::inspect::entries::{Entry, Kind, requests, requests_in, subject_of};
+use crate::inspect::entries::{Entry, requests, requests_in};
 use crate::inspect::handles::Handles;
 use crate::inspect::trace::{is_marker, source_of};
 use crate::languages::fortran::is_fortran;
@@ -28,9 +30,9 @@ use crate::views::{self, Resolver};
 use deriver::{Deriver, Failure};
 use enzyme_cc_ad::diagnose::refusal::{Absences, Code, Stop};
 use enzyme_cc_protocol::{FileSettings, symbols};
-use reach::{functions_named, reached_by, reached_from};
+use reach::{Reach, functions_named, reached_by};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::borrow::Cow;
+use startup::can_be_interposed;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use thunks::needs_other_files;
@@ -53,8 +55,10 @@ pub enum Stage<'s> {
     Link { symbols: &'s FxHashMap<Value, String>, absences: &'s Rc<Absences> },
 }
 
+/// What the link must know about a module's derivatives.
 #[derive(Default)]
 pub struct Served {
+    /// The numbers of the requests that wait for the link.
     pub pending: Vec<usize>,
     /// Keys for the targets of the calls through pointers at which a derivative may stop the program.
     pub open_calls: BTreeSet<String>,
@@ -65,7 +69,8 @@ pub struct Served {
     pub has_errors: bool,
 }
 
-struct Server<'s> {
+/// The state of the walk through one module.
+struct Driver<'s> {
     module: Module,
     settings: &'s Settings,
     stage: Stage<'s>,
@@ -75,19 +80,11 @@ struct Server<'s> {
     resolver: Resolver<'s>,
     handles: Handles,
     reporter: Reporter,
-    /// The functions that some request reaches, whose own requests are therefore inner ones.
-    differentiated: FxHashSet<Value>,
-    /// Those that an inner request reaches.
-    twice_differentiated: FxHashSet<Value>,
-    /// Those that a split request differentiates in forward mode.
-    replayed: FxHashSet<Value>,
-    /// Those that make views, and all that they may call.
-    viewing: FxHashSet<Value>,
-    /// Those that a parallel region may call.
-    in_teams: FxHashSet<Value>,
+    reach: Reach,
     visited: FxHashSet<Value>,
-    /// Those that may reach a request which waits for the link.
+    /// The functions that may reach a request which waits for the link.
     waiting: FxHashSet<Value>,
+    /// The numbers of the requests that wait for the link.
     pending: Vec<usize>,
 }
 
@@ -113,24 +110,24 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
             "cannot differentiate for another architecture than enzyme-cc's own",
             "build enzyme-cc on that architecture",
         );
-        requests.into_iter().for_each(|(call, _)| reporter.error(call, &[], &problem));
+        for (call, _) in requests {
+            reporter.error(call, &[], &problem);
+        }
         return Served { has_errors: true, ..Served::default() };
     };
     let passes = PassManager::new(!settings.file.types_are_hints);
     let explainer = Explainer::new(module, settings, matches!(stage, Stage::Link { .. }));
-    let viewing = reached_from(views::makers(module), &annotations);
+    let has_regions = !outlined.is_empty();
+    let reach = Reach::find(module, &requests, outlined, &annotations);
     let fullest = Options {
-        has_views: !viewing.is_empty(),
-        has_regions: !outlined.is_empty(),
+        has_views: !reach.viewing.is_empty(),
+        has_regions,
         can_add_kernels: settings.cuda.is_some() && matches!(stage, Stage::File { .. }),
         traps: settings.file.trap_nan && !module.is_device(),
         has_hooks: !has_checkpoints(module, &annotations),
         ..Options::default()
     };
-    let differentiated = reached_by(&requests, &annotations);
-    let inner: Vec<_> =
-        requests.iter().copied().filter(|it| differentiated.contains(&it.0.block().function())).collect();
-    let mut server = Server {
+    let mut driver = Driver {
         module,
         settings,
         stage,
@@ -146,62 +143,29 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
             settings,
             is_differentiated: false,
         },
-        viewing,
+        reach,
         handles: Handles::new(module),
         reporter,
-        twice_differentiated: reached_by(&inner, &annotations),
-        differentiated,
-        replayed: requests
-            .iter()
-            .filter(|request| matches!(request.1, Entry::Offered(Kind::ForwardHalf)))
-            .filter_map(|request| subject_of(request.0))
-            .collect(),
-        in_teams: reached_from(outlined, &annotations),
         visited: FxHashSet::default(),
         waiting: FxHashSet::default(),
         pending: Vec::new(),
     };
-    let places: Vec<_> =
-        requests.into_iter().map(|request| (request.0.block().function(), request)).collect();
-    for (function, (call, entry)) in places {
-        match stage {
-            Stage::File { .. } | Stage::Program => server.visit(function),
-            Stage::Link { symbols, .. } if matches!(entry, Entry::View) && symbols.contains_key(&call) => {
-                server.visit(function);
-            }
-            // The function's other requests, and those of its callees, may be none of this link's business.
-            Stage::Link { symbols, .. }
-                if symbols.contains_key(&call) && !server.visited.contains(&function) =>
-            {
-                server.visit_named(call.arguments().map(source_of));
-                if !server.visited.contains(&function) {
-                    server.replace(call, entry);
-                }
-            }
-            Stage::Link { .. } => {}
-        }
-    }
+    driver.visit_all(requests);
     define_markers(module);
     stopwatch::enter("lowering");
-    let mut entered = server.deriver.entered();
-    let names = |functions: BTreeSet<_>| functions.into_iter().map(Cow::into_owned).collect();
-    let callees = entered.iter().flat_map(|function| function.calls()).filter_map(Value::called_function);
-    let presumed = callees
-        .filter(|callee| callee.is_declaration())
-        .map(Value::name)
-        .filter(|it| may_be_the_programs(it));
+    let mut entered = driver.deriver.entered();
     let served = Served {
-        presumed: names(presumed.collect()),
-        interposable: names(
-            entered.iter().filter(|&&it| can_be_interposed(it)).map(|it| it.name()).collect(),
-        ),
-        pending: server.pending,
-        open_calls: server.deriver.finish(),
-        has_errors: server.reporter.has_reported(),
+        presumed: presumed_of_libm(&entered),
+        interposable: sorted_names(entered.iter().copied().filter(|&function| can_be_interposed(function))),
+        pending: driver.pending,
+        open_calls: driver.deriver.finish(),
+        has_errors: driver.reporter.has_reported(),
     };
     if matches!(stage, Stage::File { .. }) && !settings.file.unoptimised && !module.is_device() {
         entered.sort_by_key(|function| function.name());
-        entered.into_iter().for_each(|function| cut_primal(module, &passes, function));
+        for function in entered {
+            cut_primal(module, &passes, function);
+        }
     }
     if !served.has_errors {
         explainer.publish();
@@ -210,7 +174,18 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     served
 }
 
-/// The support routines that only some modules need.
+/// The functions without bodies that these call, and that are taken for libm's though C does not reserve their names.
+fn presumed_of_libm(functions: &[Value]) -> Vec<String> {
+    let callees = functions.iter().flat_map(|function| function.calls()).filter_map(Value::called_function);
+    sorted_names(callees.filter(|callee| callee.is_declaration() && may_be_the_programs(&callee.name())))
+}
+
+fn sorted_names(functions: impl Iterator<Item = Value>) -> Vec<String> {
+    let names: BTreeSet<String> = functions.map(|function| function.name().into_owned()).collect();
+    names.into_iter().collect()
+}
+
+/// The runtime routines that only some modules need.
 fn extras(module: Module, settings: &FileSettings, annotations: &Annotations) -> Vec<&'static [u8]> {
     let requests = requests(module);
     let differentiated = reached_by(&requests, annotations);
@@ -235,14 +210,39 @@ pub fn define_markers(module: Module) {
     }
 }
 
-impl Server<'_> {
+impl Driver<'_> {
+    fn visit_all(&mut self, requests: Vec<(Value, Entry)>) {
+        // A visit erases the calls of the requests that it serves.
+        let functions: Vec<Value> = requests.iter().map(|(call, _)| call.block().function()).collect();
+        for (function, (call, entry)) in functions.into_iter().zip(requests) {
+            let Stage::Link { symbols, .. } = self.stage else {
+                self.visit(function);
+                continue;
+            };
+            if !symbols.contains_key(&call) || self.visited.contains(&function) {
+                continue;
+            }
+            if matches!(entry, Entry::View) {
+                self.visit(function);
+                continue;
+            }
+            // The function's other requests, and those of its callees, may be none of this link's business.
+            self.visit_named(call.arguments().map(source_of));
+            if !self.visited.contains(&function) {
+                self.replace(call, entry);
+            }
+        }
+    }
+
     /// Serves the requests in a function, after those in all that it may call: nested ones go inside out.
     fn visit(&mut self, function: Value) {
         if !self.visited.insert(function) {
             return;
         }
         let named = functions_named(function.instructions().flat_map(Value::operands), self.annotations);
-        named.iter().for_each(|&named| self.visit(named));
+        for &callee in &named {
+            self.visit(callee);
+        }
         if named.iter().any(|named| self.waiting.contains(named)) {
             self.waiting.insert(function);
         }
@@ -254,6 +254,7 @@ impl Server<'_> {
         }
     }
 
+    /// If the function waits for the link, so do its views: its `first` one then stands for the whole function.
     fn resolve_views(&mut self, function: Value, first: Value) {
         let symbol = self.symbol_of(first);
         if let Stage::File { id: Some(id) } = self.stage
@@ -262,7 +263,7 @@ impl Server<'_> {
         {
             return self.defer(first, id);
         }
-        let is_differentiated = self.differentiated.contains(&function);
+        let is_differentiated = self.reach.differentiated.contains(&function);
         Resolver { is_differentiated, ..self.resolver }.resolve(function, &mut self.reporter);
         if let Some(symbol) = symbol {
             let resolved = function.clone_function();
@@ -271,26 +272,32 @@ impl Server<'_> {
         }
     }
 
+    /// At link, the symbol by which an object calls the request.
     fn symbol_of(&self, request: Value) -> Option<String> {
         let Stage::Link { symbols, .. } = self.stage else { return None };
         symbols.get(&request).cloned()
     }
 
+    /// Has the request wait for the link.
     fn defer(&mut self, request: Value, id: &str) {
         let number = pending::number_of(self.module, request).expect("the requests are numbered");
         self.waiting.insert(request.block().function());
-        let symbol = match self.module.is_device() {
-            true => format!("{}{id}_{number}", symbols::DEVICE_PENDING),
-            false => symbols::pending(id, number),
+        let symbol = if self.module.is_device() {
+            format!("{}{id}_{number}", symbols::DEVICE_PENDING)
+        } else {
+            symbols::pending(id, number)
         };
         pending::defer(self.module, request, &symbol);
         self.pending.push(number);
     }
 
     fn visit_named(&mut self, operands: impl Iterator<Item = Value>) {
-        functions_named(operands, self.annotations).into_iter().for_each(|function| self.visit(function));
+        for function in functions_named(operands, self.annotations) {
+            self.visit(function);
+        }
     }
 
+    /// Puts a thunk, a wait for the link, or an error in the place of a request.
     fn replace(&mut self, call: Value, entry: Entry) {
         let symbol = self.symbol_of(call);
         let symbol = symbol.as_deref();

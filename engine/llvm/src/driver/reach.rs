@@ -1,13 +1,54 @@
 //! The functions that a request may lead to.
+//!
+//! This is reachability in the graph of names: a function leads to each function that it names, whether it calls that or
+//! only takes its address.
 
-use crate::binding::Value;
+use crate::binding::{Module, Value};
 use crate::inspect::annotations::Annotations;
-use crate::inspect::entries::Entry;
+use crate::inspect::entries::{Entry, Kind, subject_of};
 use crate::inspect::trace::{closure, named_in, source_of};
+use crate::views;
 use enzyme_cc_ad::request::Mode;
 use rustc_hash::FxHashSet;
 
-/// A function brings its rules with it.
+/// Sets of functions, by what may lead to them.
+pub struct Reach {
+    /// Some request reaches these, so their own requests are inner ones.
+    pub differentiated: FxHashSet<Value>,
+    /// An inner request reaches these.
+    pub twice_differentiated: FxHashSet<Value>,
+    /// A split request differentiates these in forward mode.
+    pub replayed: FxHashSet<Value>,
+    /// Those that make views, and all that they may call.
+    pub viewing: FxHashSet<Value>,
+    /// A parallel region may call these.
+    pub in_teams: FxHashSet<Value>,
+}
+
+impl Reach {
+    /// `regions` are the bodies of the parallel regions.
+    pub fn find(
+        module: Module,
+        requests: &[(Value, Entry)],
+        regions: Vec<Value>,
+        annotations: &Annotations,
+    ) -> Reach {
+        let differentiated = reached_by(requests, annotations);
+        let mut inner = requests.to_vec();
+        inner.retain(|(call, _)| differentiated.contains(&call.block().function()));
+        let forward_halves =
+            requests.iter().filter(|(_, entry)| matches!(entry, Entry::Offered(Kind::ForwardHalf)));
+        Reach {
+            differentiated,
+            twice_differentiated: reached_by(&inner, annotations),
+            replayed: forward_halves.filter_map(|&(call, _)| subject_of(call)).collect(),
+            viewing: reached_from(views::makers(module), annotations),
+            in_teams: reached_from(regions, annotations),
+        }
+    }
+}
+
+/// The functions within these operands, each with the functions of its custom rules.
 pub fn functions_named(operands: impl Iterator<Item = Value>, annotations: &Annotations) -> Vec<Value> {
     let named =
         operands.filter(|operand| operand.is_constant() && operand.ty().is_pointer()).flat_map(named_in);
@@ -25,7 +66,7 @@ pub fn reached_by(requests: &[(Value, Entry)], annotations: &Annotations) -> FxH
     reached_from(functions_named(operands, annotations), annotations)
 }
 
-pub fn reached_from(functions: Vec<Value>, annotations: &Annotations) -> FxHashSet<Value> {
+fn reached_from(functions: Vec<Value>, annotations: &Annotations) -> FxHashSet<Value> {
     closure(functions, |function| {
         functions_named(function.instructions().flat_map(Value::operands), annotations)
     })

@@ -26,6 +26,12 @@ pub fn can_be_interposed(function: Value) -> bool {
         && !crate::languages::rust::is_rust(function)
 }
 
+fn set_linkages(functions: &[Value], linkage: Linkage) {
+    for function in functions {
+        function.set_linkage(linkage);
+    }
+}
+
 impl Startup {
     pub fn new(module: Module, request: Option<Location>) -> Startup {
         let is_defined = |function: &Value| !function.is_declaration();
@@ -33,7 +39,7 @@ impl Startup {
         module.link_support(BITCODE);
         let routines: Vec<Value> =
             module.functions().filter(is_defined).filter(|it| !known.contains(it)).collect();
-        routines.iter().for_each(|routine| routine.set_linkage(Linkage::LLVMInternalLinkage));
+        set_linkages(&routines, Linkage::LLVMInternalLinkage);
         let function =
             module.add_function("enzyme.start", module.void().function(&[]), Linkage::LLVMInternalLinkage);
         function.attributes().add(&["optnone", "noinline", "nounwind"]);
@@ -71,7 +77,7 @@ impl Startup {
         )
     }
 
-    /// The function must be that of the executable or library that holds the derivative.
+    /// Stops the program unless the function is that of the executable or library that holds the derivative.
     pub fn expect_here(&self, function: Value) {
         self.call("expect_here", &[function, self.interposed(&function.name())]);
     }
@@ -80,13 +86,13 @@ impl Startup {
     pub fn remove_unused(&self) {
         let ours: Vec<Value> = self.routines.iter().copied().chain([self.function]).collect();
         let end = self.builder.unreachable();
-        ours.iter().for_each(|function| function.set_linkage(Linkage::LLVMExternalLinkage));
+        set_linkages(&ours, Linkage::LLVMExternalLinkage);
         self.module.remove_unused();
-        ours.iter().for_each(|function| function.set_linkage(Linkage::LLVMInternalLinkage));
+        set_linkages(&ours, Linkage::LLVMInternalLinkage);
         end.erase();
     }
 
-    /// Has it run when the first of these functions is called.
+    /// Has this code run when the first of these functions is called.
     pub fn finish(self, users: impl IntoIterator<Item = Value>) {
         self.builder.ret(None);
         for user in users {

@@ -1,16 +1,17 @@
 //! Makes the thunk of one request, or says why there is none.
 
 use super::deriver::Failure;
-use super::{Server, Stage};
+use super::{Driver, Stage};
 use crate::binding::{Module, Value};
 use crate::diagnose::report::Problem;
 use crate::inspect::entries::{Entry, Kind, subject_of};
 use crate::inspect::names::demangle;
 use crate::request::{self, Sweeps};
 use enzyme_cc_ad::diagnose::refusal::{Absences, Code, Refusal, Stop, Wording};
-use enzyme_cc_ad::request::Mode;
-use enzyme_cc_ad::request::Shadows;
+use enzyme_cc_ad::request::{self as engine, Mode, Shadows};
 use std::rc::Rc;
+
+const USE_PLAIN_REQUEST: &str = "use `__enzyme_autodiff` or `__enzyme_fwddiff`";
 
 const UNKNOWN_SUBJECT: Stop = Stop(
     Code::Subject,
@@ -19,9 +20,18 @@ const UNKNOWN_SUBJECT: Stop = Stop(
     "name the function in a request of its own, which says why it fails",
 );
 
-impl Server<'_> {
+impl Driver<'_> {
     /// Returns the request's thunk.
     pub(super) fn serve(&mut self, call: Value, entry: Entry) -> Result<Value, Failure> {
+        let kind = self.check_entry(entry)?;
+        match request::keys_of_unknown_subject(self.module, call) {
+            Some(keys) => self.serve_any(call, kind, keys),
+            None => self.serve_one(call, kind, None),
+        }
+    }
+
+    /// Returns the kind of the request, unless no request through this entry point can be served in this module.
+    fn check_entry(&self, entry: Entry) -> Result<Kind, Problem> {
         let kind = match entry {
             Entry::Offered(kind) => kind,
             Entry::Identity | Entry::TapeSize => {
@@ -30,50 +40,42 @@ impl Server<'_> {
                     Code::Arguments,
                     "this entry point is declared with the wrong types",
                     remedy,
-                )
-                .into());
+                ));
             }
             Entry::View => unreachable!("a view is resolved with the others of its function"),
             Entry::NotOffered(name) => {
-                let remedy = "use `__enzyme_autodiff` or `__enzyme_fwddiff`";
-                return Err(
-                    Problem::new(Code::Unsupported, format!("`{name}` is not supported"), remedy).into()
-                );
+                return Err(Problem::new(
+                    Code::Unsupported,
+                    format!("`{name}` is not supported"),
+                    USE_PLAIN_REQUEST,
+                ));
             }
         };
         if self.module.is_device() && matches!(kind, Kind::FirstHalf | Kind::SecondHalf | Kind::ForwardHalf) {
             return Err(Problem::new(
                 Code::Split,
                 "a request in device code cannot be split",
-                "use `__enzyme_autodiff` or `__enzyme_fwddiff`",
-            )
-            .into());
+                USE_PLAIN_REQUEST,
+            ));
         }
         if let Some((name, expected)) = self.annotations.malformed.first() {
-            return Err(Problem::new(
-                Code::Registration,
-                format!("cannot read the registration `{name}`"),
-                format!("initialise it with {expected}"),
-            )
-            .into());
+            let message = format!("cannot read the registration `{name}`");
+            return Err(Problem::new(Code::Registration, message, format!("initialise it with {expected}")));
         }
-        let lacks_rule = |&&function: &&Value| {
-            kind == Kind::ForwardHalf && !self.annotations.rules.contains_key(&(function, Mode::Forward))
-        };
-        if let Some(function) = self.annotations.with_split_rules.iter().find(lacks_rule) {
+        let lacks_rule =
+            |&&function: &&Value| !self.annotations.rules.contains_key(&(function, Mode::Forward));
+        if kind == Kind::ForwardHalf
+            && let Some(function) = self.annotations.with_split_rules.iter().find(lacks_rule)
+        {
             let message =
                 format!("`__enzyme_fwdsplit` cannot use the split rule for `{}`", demangle(&function.name()));
             return Err(Problem::new(
                 Code::Split,
                 message,
                 "register its tangent with `__enzyme_register_derivative`",
-            )
-            .into());
+            ));
         }
-        match request::keys_of_unknown_subject(self.module, call) {
-            Some(keys) => self.serve_any(call, kind, keys),
-            None => self.serve_one(call, kind, None),
-        }
+        Ok(kind)
     }
 
     /// Serves the request for each function that its pointer may lead to. Some may never be meant, so
@@ -95,10 +97,10 @@ impl Server<'_> {
                 }
             }
         }
+        if !cases.is_empty() {
+            return Ok(request::dispatcher(self.module, call, self.runtime, &cases, &UNKNOWN_SUBJECT.text()));
+        }
         match refusal {
-            _ if !cases.is_empty() => {
-                Ok(request::dispatcher(self.module, call, self.runtime, &cases, &UNKNOWN_SUBJECT.text()))
-            }
             Some(refusal) if !request::is_in_wrapper(self.module, call) => Err(refusal),
             _ => self.serve_one(call, kind, None),
         }
@@ -112,6 +114,7 @@ impl Server<'_> {
         if let Stage::Link { absences, .. } = self.stage { absences.clone() } else { Rc::default() }
     }
 
+    /// Serves the request for `subject`, or else for the function that it names.
     fn serve_one(&mut self, call: Value, kind: Kind, subject: Option<Value>) -> Result<Value, Failure> {
         let mut request = request::read(&mut self.handles, call, kind, subject)?;
         request.add_shadows(&self.annotations.shadows)?;
@@ -130,20 +133,7 @@ impl Server<'_> {
                 Sweeps { forward: Some(request::build_root(self.module, &request)), ..Sweeps::default() }
             }
             _ => {
-                // Each further order would differentiate the routines on tags once more.
-                let is_tagged = self.settings.file.tagged
-                    && !self.twice_differentiated.contains(&call.block().function());
-                let circumstances = enzyme_cc_ad::request::Request {
-                    strong_zero: self.settings.file.strong_zero,
-                    shadows: if is_tagged { Shadows::Tagged } else { Shadows::Auto },
-                    can_wait: self.can_wait(),
-                    absences: self.absences(),
-                    is_nested: self.differentiated.contains(&call.block().function()),
-                    has_views: self.viewing.contains(&call.block().function()),
-                    is_in_team: self.in_teams.contains(&call.block().function()),
-                    keeps_journal: kind == Kind::FirstHalf && self.replayed.contains(&request.function),
-                    ..Default::default()
-                };
+                let circumstances = self.circumstances(&request);
                 let description = request::describe(&mut self.handles, &request, circumstances);
                 self.deriver.derive(
                     &mut self.handles,
@@ -155,6 +145,24 @@ impl Server<'_> {
             }
         };
         Ok(request::thunk(&mut self.handles, self.runtime, &request, sweeps)?)
+    }
+
+    /// What the settings and the request's place in the module say about it.
+    fn circumstances(&self, request: &request::Request) -> engine::Request {
+        let (reach, requester) = (&self.reach, request.call.block().function());
+        // Each further order would differentiate the routines on tags once more.
+        let is_tagged = self.settings.file.tagged && !reach.twice_differentiated.contains(&requester);
+        engine::Request {
+            strong_zero: self.settings.file.strong_zero,
+            shadows: if is_tagged { Shadows::Tagged } else { Shadows::Auto },
+            can_wait: self.can_wait(),
+            absences: self.absences(),
+            is_nested: reach.differentiated.contains(&requester),
+            has_views: reach.viewing.contains(&requester),
+            is_in_team: reach.in_teams.contains(&requester),
+            keeps_journal: request.kind == Kind::FirstHalf && reach.replayed.contains(&request.function),
+            ..Default::default()
+        }
     }
 
     pub(super) fn report(&mut self, call: Value, failure: Failure) {

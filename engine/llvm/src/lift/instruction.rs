@@ -1,21 +1,22 @@
-//! The engine's operation for each LLVM instruction.
+//! The engine's operation for each LLVM instruction, with what LLVM knows of its accesses and indices.
 
-use super::*;
+use super::Purpose;
+use super::calls::external;
+use super::function::FunctionLifter;
 use crate::binding::AtomicOp::{
     LLVMAtomicRMWBinOpAdd, LLVMAtomicRMWBinOpFAdd, LLVMAtomicRMWBinOpSub, LLVMAtomicRMWBinOpXchg,
 };
-use crate::binding::{IntPredicate as Int, RealPredicate as Real};
-use crate::calls::{Callee, classify, unknown};
-use crate::inspect::names::demangle;
-use crate::inspect::source_types::{copied_record, source_type};
+use crate::binding::{IntPredicate as Int, Opcode, RealPredicate as Real, Value};
+use crate::calls::unknown;
+use crate::inspect::source_types::source_type;
 use crate::prepare::member_arrays;
 use enzyme_cc_ad::ir::external::{ATOMIC_EXCHANGE, Behaviour, Opacity, Writes};
-use enzyme_cc_ad::ir::{Access, Address, Cast, External, Index, IntegerOp, Predicate};
+use enzyme_cc_ad::ir::{self, Access, Address, Cast, Constant, Index, IntegerOp, Op, Predicate};
 use enzyme_cc_ad::rules::Math;
 use std::rc::Rc;
 
 impl FunctionLifter<'_, '_> {
-    pub(super) fn instruction(&mut self, instruction: Value) {
+    pub fn instruction(&mut self, instruction: Value) {
         use Opcode::*;
         self.builder.location = Some(self.outer.handles.add(instruction));
         let is_on_device = self.outer.handles.module.is_device();
@@ -23,21 +24,22 @@ impl FunctionLifter<'_, '_> {
             LLVMPHI => {
                 let incoming: Vec<_> =
                     instruction.incoming().map(|(block, value)| (block, self.operand(value))).collect();
-                return self.phi(instruction, incoming.into_iter());
+                return self.phi(instruction, incoming);
             }
             LLVMLandingPad => return self.landing_pad(instruction),
             LLVMCall => return self.call(instruction),
             LLVMInvoke => {
                 self.call(instruction);
-                return self.exit(instruction);
+                return self.terminator(instruction);
             }
-            LLVMRet | LLVMBr | LLVMSwitch | LLVMResume | LLVMUnreachable => return self.exit(instruction),
+            LLVMRet | LLVMBr | LLVMSwitch | LLVMResume | LLVMUnreachable => {
+                return self.terminator(instruction);
+            }
             LLVMIndirectBr | LLVMCallBr => {
                 let op = external(instruction, "a jump", unknown(instruction, Opacity::Instruction));
-                let computed = instruction.operands().filter(|operand| operand.is_instruction());
-                let args: Vec<_> = computed.map(|operand| self.operand(operand)).collect();
-                self.define(instruction, op, &args, false);
-                return self.exit(instruction);
+                let args = self.operands(instruction.operands().filter(|operand| operand.is_instruction()));
+                self.define(instruction, op, &args);
+                return self.terminator(instruction);
             }
             LLVMFAdd => Op::Math(Math::fadd),
             LLVMFSub => Op::Math(Math::fsub),
@@ -54,7 +56,7 @@ impl FunctionLifter<'_, '_> {
             LLVMOr if self.outer.purpose == Purpose::Editing => Op::Integer(IntegerOp::Or),
             LLVMOr => {
                 let args: Vec<_> = instruction.operands().map(|operand| self.bounded(operand)).collect();
-                self.define(instruction, Op::Integer(IntegerOp::Or), &args, true);
+                self.define_clone(instruction, Op::Integer(IntegerOp::Or), &args);
                 return;
             }
             LLVMXor => Op::Integer(IntegerOp::Xor),
@@ -83,7 +85,7 @@ impl FunctionLifter<'_, '_> {
                     .generic
                     .entry(variable)
                     .or_insert_with(|| self.builder.function.constant(constant, ty));
-                self.define(instruction, Op::Identity, &[address], false);
+                self.define(instruction, Op::Identity, &[address]);
                 return;
             }
             LLVMTrunc | LLVMZExt | LLVMBitCast | LLVMPtrToInt | LLVMPtrToAddr | LLVMIntToPtr
@@ -115,7 +117,7 @@ impl FunctionLifter<'_, '_> {
                     Access { align: instruction.align(), ordered: true, adds: true, ..Access::default() };
                 let args = [1, 0].map(|index| self.operand(instruction.operand(index)));
                 let store = self.builder.emit(Op::Store(access), ir::Type::Void, &args);
-                self.builder.function[store].source.origin = self.builder.location;
+                self.keep_origin(store);
                 return;
             }
             LLVMFence if is_on_device => external(instruction, "fence", unknown(instruction, Opacity::Fence)),
@@ -138,8 +140,8 @@ impl FunctionLifter<'_, '_> {
                 external(instruction, &name, unknown(instruction, Opacity::Instruction))
             }
         };
-        let args: Vec<_> = instruction.operands().map(|operand| self.operand(operand)).collect();
-        self.define(instruction, op, &args, true);
+        let args = self.operands(instruction.operands());
+        self.define_clone(instruction, op, &args);
     }
 
     /// LLVM widens a counter and drops its zero extension. A mask shows again which bytes are left for
@@ -170,6 +172,7 @@ impl FunctionLifter<'_, '_> {
         Access { align: instruction.align(), ordered, adds: false, source }
     }
 
+    /// The offsets that an indexing adds. Each variable index has the range that LLVM, or the type that it indexes, allows.
     fn address(&mut self, instruction: Value) -> Address {
         let module = self.outer.handles.module;
         let mut address = Address::default();
@@ -213,80 +216,16 @@ impl FunctionLifter<'_, '_> {
         }
         address
     }
-
-    fn call(&mut self, call: Value) {
-        let Surroundings { annotations, prepared, settings, mode, .. } = self.outer.around;
-        let arguments: Vec<_> = call.arguments().collect();
-        let (op, operands) = match classify(call, annotations, mode) {
-            _ if prepared.contains(&call.callee()) => {
-                let (callee, args) = (
-                    self.outer.function_id(call.callee()),
-                    arguments.iter().map(|&arg| self.operand(arg)).collect::<Vec<_>>(),
-                );
-                let lifted = self.builder.emit(Op::Call(callee), ir::Type::Void, &args);
-                self.builder.function[lifted].source.origin = self.builder.location;
-                self.latest_call = Some(lifted);
-                if !call.ty().is_void() {
-                    self.define(call, Op::Result(0), &[lifted], false);
-                }
-                return;
-            }
-            Callee::Ignored => return,
-            Callee::Math(math) => (Op::Math(math), arguments[..math.rule().integers.len()].to_vec()),
-            Callee::Op(Op::Copy(copied), count) => {
-                let record = copied_record(self.outer.handles.module, call);
-                (Op::Copy(ir::Copied { record, ..copied }), arguments[..count].to_vec())
-            }
-            Callee::Op(op, count) => (op, arguments[..count].to_vec()),
-            // Only the surroundings of a request are lifted without their callees.
-            Callee::Body => (external(call, "", unknown(call, Opacity::NoBody)), arguments),
-            Callee::Rule | Callee::Hooked(_) if self.outer.purpose == Purpose::Editing => {
-                (external(call, "", unknown(call, Opacity::NoBody)), arguments)
-            }
-            Callee::Rule => {
-                let rule = Behaviour::Rule(crate::custom::lift(self.outer.handles, call.callee(), mode));
-                (
-                    external(call, "a custom rule", rule),
-                    arguments.into_iter().chain([call.callee()]).collect(),
-                )
-            }
-            Callee::Hooked(routine) => {
-                let (hook, name) =
-                    (routine.lift(self.outer.handles, call), crate::libraries::name_of(call.callee()));
-                (
-                    external(call, &name, Behaviour::Hooked(hook)),
-                    arguments.into_iter().chain([call.callee()]).collect(),
-                )
-            }
-            Callee::External(behaviour) => {
-                let behaviour = match behaviour {
-                    Behaviour::Unknown { why: Opacity::NoBody, .. } if settings.file.undefined_inactive => {
-                        Behaviour::Passive(Writes::Anything)
-                    }
-                    behaviour => behaviour,
-                };
-                let name =
-                    call.called_function().map(|function| demangle(&function.name())).unwrap_or_default();
-                (external(call, &name, behaviour), arguments.into_iter().chain([call.callee()]).collect())
-            }
-        };
-        let args: Vec<_> = operands.into_iter().map(|operand| self.operand(operand)).collect();
-        self.latest_call = Some(self.define(call, op, &args, true));
-    }
-}
-
-fn external(instruction: Value, name: &str, behaviour: Behaviour) -> Op {
-    let side_effects = instruction.has_side_effects() || instruction.is(Opcode::LLVMInvoke);
-    Op::External(Rc::new(External { name: name.to_owned(), behaviour, side_effects }))
 }
 
 /// Whether an atomic operation is on a counter or a flag. A word may be a double or a pointer that
 /// is being swapped, unless it is only added to.
 fn is_counting(atomic: Value) -> bool {
     let operand = atomic.operand(1);
-    let is_arithmetic = match atomic.is(Opcode::LLVMAtomicRMW) {
-        true => atomic.atomic_operation() != LLVMAtomicRMWBinOpXchg,
-        false => matches!(atomic.operand(2).opcode(), Some(Opcode::LLVMAdd | Opcode::LLVMSub)),
+    let is_arithmetic = if atomic.is(Opcode::LLVMAtomicRMW) {
+        atomic.atomic_operation() != LLVMAtomicRMWBinOpXchg
+    } else {
+        matches!(atomic.operand(2).opcode(), Some(Opcode::LLVMAdd | Opcode::LLVMSub))
     };
     let is_float = operand.is(Opcode::LLVMBitCast)
         || operand.called_function().is_some_and(|it| it.name().contains("_as_"));

@@ -1,4 +1,7 @@
 //! Whether a narrow integer's arithmetic may have wrapped around, which shows once it is widened.
+//!
+//! The search goes back through sums, multiples and phis, and any of those that lacks LLVM's flag against wrapping may
+//! have wrapped. Other values end the search, since the engine's affine forms do not look into them either.
 
 use crate::binding::{Opcode, Value};
 use rustc_hash::FxHashSet;
@@ -9,6 +12,7 @@ enum Sign {
     Unsigned,
 }
 
+/// Whether the instruction widens such an integer, or indexes by one.
 pub fn may_show_in(instruction: Value) -> bool {
     let is_narrow = |index: &Value| index.ty().is_integer() && index.ty().bits() < 64;
     match instruction.opcode() {
@@ -30,8 +34,10 @@ fn may_wrap(integer: Value, sign: Sign) -> bool {
     use Opcode::*;
     let (mut pending, mut seen) = (vec![integer], FxHashSet::default());
     while let Some(value) = pending.pop() {
+        if value.is_constant() || !seen.insert(value) {
+            continue;
+        }
         match value.opcode() {
-            _ if value.is_constant() || !seen.insert(value) => {}
             Some(LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMTrunc) => {
                 let is_exact = match sign {
                     Sign::Signed => value.has_no_signed_wrap(),
@@ -42,7 +48,6 @@ fn may_wrap(integer: Value, sign: Sign) -> bool {
                 }
                 pending.extend(value.operands());
             }
-
             Some(LLVMPHI | LLVMFreeze | LLVMXor) => pending.extend(value.operands()),
             _ => {}
         }

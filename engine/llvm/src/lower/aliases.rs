@@ -1,4 +1,7 @@
 //! Tells LLVM which accesses cannot overlap, so that both sweeps' loops can use vectors and registers.
+//!
+//! Each of the engine's spaces and alias classes gets an alias scope. An access that the engine knows nothing about gets
+//! none, and so may overlap any other.
 
 use crate::binding::{Module, Value};
 use enzyme_cc_ad::ir::{MemoryEffects, Space};
@@ -21,7 +24,10 @@ pub struct Aliases {
     module: Module,
     spaces: Vec<Value>,
     classes: Vec<Value>,
-    promises: [u32; 7],
+    /// The kinds of metadata, as LLVM numbers them.
+    promises: [u32; PROMISES.len()],
+    scope_kind: u32,
+    noalias_kind: u32,
 }
 
 impl Aliases {
@@ -35,11 +41,15 @@ impl Aliases {
             spaces: scopes(3),
             classes: scopes(CLASSES),
             promises: PROMISES.map(|name| module.metadata_kind(name)),
+            scope_kind: module.metadata_kind("alias.scope"),
+            noalias_kind: module.metadata_kind("noalias"),
         }
     }
 
     pub fn drop_promises(&self, instruction: Value) {
-        self.promises.iter().for_each(|&kind| instruction.set_metadata(kind, None));
+        for kind in self.promises {
+            instruction.set_metadata(kind, None);
+        }
     }
 
     pub fn mark(&self, access: Value, effects: MemoryEffects) {
@@ -53,8 +63,7 @@ impl Aliases {
             others.extend(&self.classes);
         }
         others.retain(|scope| !own.contains(scope));
-        let [scope_kind, noalias_kind, ..] = self.promises;
-        access.set_metadata(scope_kind, Some(self.module.metadata_node(&own)));
-        access.set_metadata(noalias_kind, Some(self.module.metadata_node(&others)));
+        access.set_metadata(self.scope_kind, Some(self.module.metadata_node(&own)));
+        access.set_metadata(self.noalias_kind, Some(self.module.metadata_node(&others)));
     }
 }

@@ -14,9 +14,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// `lifted` comes from [`lift_for_editing`](crate::lift::lift_for_editing), and only its root differs in `edited`.
 pub fn apply_edits(lifted: &Program, edited: &Program, handles: &Handles, runtime: &Runtime) {
     let mut namesakes = FxHashMap::default();
-    let functions = edited.functions.iter().map(|(id, function)| match lifted.functions.is_valid(id) {
-        true => handles.value(function.signature.origin.expect("it has been lifted")),
-        false => declare(function, handles, None, &mut namesakes),
+    let functions = edited.functions.iter().map(|(id, function)| {
+        if lifted.functions.is_valid(id) {
+            handles.value(function.signature.origin.expect("it has been lifted"))
+        } else {
+            declare(function, handles, None, &mut namesakes)
+        }
     });
     let target = Target::new(edited, handles, runtime, functions.collect());
     let added: Vec<_> = edited.functions.keys().skip(lifted.functions.len()).collect();
@@ -35,7 +38,8 @@ pub fn apply_edits(lifted: &Program, edited: &Program, handles: &Handles, runtim
 
     for function in added.into_iter().map(|id| target.functions[id]) {
         for call in function.users() {
-            assert!(call.inline(), "a function of the engine's can be inlined");
+            let is_inlined = call.inline();
+            assert!(is_inlined, "a function of the engine's can be inlined");
         }
         function.delete();
     }

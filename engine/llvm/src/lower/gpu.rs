@@ -1,8 +1,9 @@
-//! The support routines that only a GPU has, and the shadows of the variables that its threads share.
+//! The runtime routines that only a GPU has, and the shadows of the variables that its threads share.
 
-use super::*;
-use crate::binding::TypeKind;
+use super::Lowerer;
+use crate::binding::{TypeKind, Value};
 use crate::calls::cuda::name_of;
+use crate::diagnose::report::at_run_time;
 use crate::inspect::trace::named_in;
 use crate::languages::gpu;
 use enzyme_cc_ad::diagnose::refusal::{Code, Stop};
@@ -14,20 +15,21 @@ const NO_ROOM: Stop = Stop(
     "launch the kernel with `<<<...>>>`",
 );
 
-/// The size of a custom rule's argument that is passed in registers is less.
+/// The size of a spare shadow. Any argument of a custom rule that is passed in registers is smaller.
 const SPARE_WORDS: u64 = 32;
 
 /// The first architecture at which the lanes of a warp can compare addresses.
 const HAS_MATCH: u32 = 70;
 
 impl Lowerer<'_> {
+    /// Returns nothing for a routine that is the same as on a CPU.
     pub(super) fn device_routine(&self, inst: &Inst, routine: Routine, args: &[Value]) -> Option<Value> {
-        let module = Some(self.handles.module).filter(|module| module.is_device())?;
-        let call = |name: &str, args: &[Value]| self.builder.call(self.runtime.routine(name), args);
+        let module = self.handles.module;
+        let call = |name: &str, args: &[Value]| self.call_routine(name, args);
         let real =
             |value: Value| if value.ty().kind() == TypeKind::LLVMFloatTypeKind { "float" } else { "double" };
         Some(match routine {
-            Routine::Twin => self.twin(inst, args[0], args[1]),
+            Routine::Twin => self.shared_shadow(inst, args[0], args[1]),
             Routine::ExpectFlat => call("expect_flat", args),
             Routine::Barrier => call("barrier", &[self.context?, args[0]]),
             Routine::LastBarrier => call("last_barrier", &[self.context?]),
@@ -39,14 +41,14 @@ impl Lowerer<'_> {
             }
             Routine::Take => {
                 let name = format!("take_{}", inst.ty.float_kind()? as u32);
-                self.only_if(args.get(1), || call(&name, &[self.generic(args[0])]))
+                self.under_condition(inst, || call(&name, &[self.generic(args[0])]))
             }
             Routine::Accumulate { by_warp } => {
                 let kind = self.source[inst.args[1]].ty.float_kind()?;
                 let can_match = gpu::generation(module) >= HAS_MATCH;
                 let way = if by_warp && can_match && kind >= FloatKind::Single { "_by_warp" } else { "" };
                 let name = format!("accumulate{way}_{}", kind as u32);
-                self.only_if(args.get(2), || call(&name, &[self.generic(args[0]), args[1]]))
+                self.under_condition(inst, || call(&name, &[self.generic(args[0]), args[1]]))
             }
             Routine::SpareShadow => {
                 let spare = self.prologue.alloca(module.int(64).array(SPARE_WORDS));
@@ -57,11 +59,13 @@ impl Lowerer<'_> {
         })
     }
 
+    /// The same pointer, in the generic address space.
     fn generic(&self, pointer: Value) -> Value {
         self.builder.convert(pointer, self.handles.module.pointer(0), false)
     }
 
-    fn twin(&self, inst: &Inst, address: Value, direction: Value) -> Value {
+    /// The shadow of a `__shared__` variable. That of dynamic shared memory lies behind it, where the launch makes room.
+    fn shared_shadow(&self, inst: &Inst, address: Value, direction: Value) -> Value {
         let (module, variable) = (self.handles.module, named_in(address)[0]);
         let number = direction.as_int().expect("a direction is a constant") as u32;
         if gpu::is_dynamic(variable) {
@@ -69,14 +73,16 @@ impl Lowerer<'_> {
             let known =
                 attributes.string(gpu::DYNAMIC_SHADOWS).and_then(|count| count.parse().ok()).unwrap_or(0);
             attributes.set_string(gpu::DYNAMIC_SHADOWS, &(number + 1).max(known).to_string());
-            let message = module.string(&crate::diagnose::report::at_run_time(location, &NO_ROOM.text()));
+            let message = module.string(&at_run_time(location, &NO_ROOM.text()));
             return self
                 .builder
                 .call(self.runtime.routine("dynamic_twin"), &[self.generic(address), direction, message]);
         }
-        let mut twins = self.target.shared_shadows.borrow_mut();
+        let mut shadows = self.target.shared_shadows.borrow_mut();
         self.generic(
-            *twins.entry((variable, number)).or_insert_with(|| module.add_variable_like(variable, "shadow")),
+            *shadows
+                .entry((variable, number))
+                .or_insert_with(|| module.add_variable_like(variable, "shadow")),
         )
     }
 }

@@ -1,12 +1,13 @@
 //! The LLVM instructions for each of the engine's operations.
 
-use super::*;
-use crate::binding::{IntPredicate as Int, RealPredicate as Real};
+use super::Lowerer;
+use crate::binding::{IntPredicate as Int, Opcode, RealPredicate as Real, Type, Value};
 use crate::prepare::jumps::FINISH_JUMP;
 use crate::runtime::PREFIX;
-use enzyme_cc_ad::ir::{Cast, Inst, IntegerOp, Predicate, Routine};
+use enzyme_cc_ad::ir::{self, Address, Cast, FunctionId, Inst, IntegerOp, Op, Predicate};
 
 impl Lowerer<'_> {
+    /// Returns nothing for an instruction that only informs the engine.
     pub(super) fn instruction(&mut self, value: ir::Value, is_in_entry: bool) -> Option<Value> {
         let (inst, ty) = (&self.source[value], self.ty(value));
         let origin = inst.source.origin.map(|handle| self.handles.value(handle));
@@ -14,12 +15,8 @@ impl Lowerer<'_> {
             Op::Phi(_) => return Some(self.builder.phi(ty)),
             Op::Repeats(_) => return None,
             // A call that the engine has replaced cannot throw.
-            Op::Threw | Op::Caught => {
-                let outcome = self.outcomes.get(&inst.args[0]);
-                return Some(
-                    outcome.map_or(ty.zero(), |outcome| outcome[usize::from(inst.op == Op::Caught)]),
-                );
-            }
+            Op::Threw => return Some(self.outcomes.get(&inst.args[0]).map_or(ty.zero(), |it| it.threw)),
+            Op::Caught => return Some(self.outcomes.get(&inst.args[0]).map_or(ty.zero(), |it| it.exception)),
             _ => {}
         }
         let args: Vec<Value> = inst.args.iter().map(|&arg| self.operand(arg)).collect();
@@ -32,21 +29,8 @@ impl Lowerer<'_> {
                 alloca.set_align(*align);
                 alloca
             }
-            (Op::Call(callee), _) if let Some(team) = self.program.functions[*callee].signature.team => {
-                self.fork(*callee, team, &args)
-            }
-            (Op::Call(callee), _) => {
-                let context =
-                    self.context.filter(|_| self.program.functions[*callee].signature.context.is_passed());
-                let (callee, args) =
-                    (self.target.functions[*callee], args.into_iter().chain(context).collect::<Vec<_>>());
-                match origin.filter(|origin| origin.is(Opcode::LLVMInvoke)) {
-                    Some(origin) => self.catching(value, origin, |builder, returned, pad| {
-                        builder.invoke(callee, &args, returned, pad)
-                    }),
-                    None => self.builder.call(callee, &args),
-                }
-            }
+            (Op::Call(callee), _) => self.call(value, *callee, origin, args),
+            // An `atomicrmw` takes its address first.
             (Op::Store(ir::Access { adds: true, .. }), Some(origin)) => {
                 self.clone_back(value, origin, &[args[1], args[0]])
             }
@@ -57,14 +41,7 @@ impl Lowerer<'_> {
                     && origin.is(Opcode::LLVMCall)
                     && ty.is_void() =>
             {
-                let [exists, after] = [(); 2].map(|()| self.function.add_block());
-                let is_null = self.builder.compare_ints(Int::LLVMIntEQ, args[0], args[0].ty().zero());
-                self.builder.branch(is_null, after, exists);
-                self.builder.move_to(exists);
-                let call = self.clone_back(value, origin, &args);
-                self.builder.jump(after);
-                self.builder.move_to(after);
-                call
+                self.free_unless_null(value, origin, &args)
             }
             (Op::External(external), Some(origin))
                 if external.name.strip_prefix(PREFIX) == Some(FINISH_JUMP) =>
@@ -77,6 +54,42 @@ impl Lowerer<'_> {
         })
     }
 
+    fn call(
+        &mut self,
+        value: ir::Value,
+        id: FunctionId,
+        origin: Option<Value>,
+        mut args: Vec<Value>,
+    ) -> Value {
+        let (signature, callee) = (&self.program.functions[id].signature, self.target.functions[id]);
+        if let Some(team) = signature.team {
+            return self.fork(id, team, &args);
+        }
+        if signature.context.is_passed() {
+            args.extend(self.context);
+        }
+        match origin {
+            Some(origin) if origin.is(Opcode::LLVMInvoke) => {
+                self.catching(value, origin, |builder, returned, pad| {
+                    builder.invoke(callee, &args, returned, pad)
+                })
+            }
+            _ => self.builder.call(callee, &args),
+        }
+    }
+
+    fn free_unless_null(&mut self, value: ir::Value, origin: Value, args: &[Value]) -> Value {
+        let (exists, after) = (self.function.add_block(), self.function.add_block());
+        let is_null = self.builder.compare_ints(Int::LLVMIntEQ, args[0], args[0].ty().zero());
+        self.builder.branch(is_null, after, exists);
+        self.builder.move_to(exists);
+        let call = self.clone_back(value, origin, args);
+        self.builder.jump(after);
+        self.builder.move_to(after);
+        call
+    }
+
+    /// Copies `origin`, with `args` in place of its first operands. An operand after all a call's arguments is its callee.
     fn clone_back(&mut self, value: ir::Value, origin: Value, args: &[Value]) -> Value {
         let copy = origin.copy();
         for (index, &arg) in (0..).zip(args) {
@@ -99,6 +112,7 @@ impl Lowerer<'_> {
         self.builder.insert(copy)
     }
 
+    /// Emits an instruction that the engine has made.
     fn generate(&self, inst: &Inst, ty: Type, args: &[Value]) -> Value {
         let (builder, module) = (&self.builder, self.handles.module);
         match &inst.op {
@@ -106,56 +120,20 @@ impl Lowerer<'_> {
             Op::Math(math) => self.math(inst, *math, args),
             Op::Relaxed(math) => self.math(inst, *math, args).relaxed(),
             Op::Integer(op) => builder.binary(integer_opcode(*op), args[0], args[1]),
-            Op::Compare(predicate) => {
-                let (real, int) = match predicate {
-                    Predicate::Equal => (Real::LLVMRealOEQ, Int::LLVMIntEQ),
-                    Predicate::NotEqual => (Real::LLVMRealUNE, Int::LLVMIntNE),
-                    Predicate::Less => (Real::LLVMRealOLT, Int::LLVMIntULT),
-                    Predicate::Below
-                    | Predicate::Above
-                    | Predicate::AtMost
-                    | Predicate::LessOrGreater
-                    | Predicate::Other => {
-                        unreachable!("such a comparison is cloned")
-                    }
-                };
-                if args[0].ty().scalar().is_float() {
-                    builder.compare_floats(real, args[0], args[1])
-                } else {
-                    builder.compare_ints(int, args[0], args[1])
-                }
-            }
+            Op::Compare(predicate) => self.compare(*predicate, args[0], args[1]),
             Op::Cast(Cast::Bits) => self.reinterpret(args[0], &self.source[inst.args[0]].ty, &inst.ty),
             Op::Cast(Cast::SignExtend) => builder.int_cast(args[0], ty, true),
             Op::Cast(Cast::Float) => builder.float_cast(args[0], ty),
             Op::Cast(Cast::IntToFloat) => builder.cast(Opcode::LLVMSIToFP, args[0], ty),
             Op::Select => builder.select(args[0], args[1], args[2]),
-            Op::Address(address) => {
-                let bytes = |count: u64| module.int(8).array(count);
-                let start = if address.offset == 0 {
-                    args[0]
-                } else {
-                    builder.index(module.int(8), args[0], module.word(address.offset as u64))
-                };
-                address.terms.iter().fold(start, |base, term| {
-                    let index = args[term.operand as usize];
-                    let index = if term.scale < 0 {
-                        builder.binary(Opcode::LLVMSub, index.ty().zero(), index)
-                    } else {
-                        index
-                    };
-                    builder.index(bytes(term.scale.unsigned_abs()), base, index)
-                })
-            }
+            Op::Address(address) => self.address(address, args),
             Op::Extract(path) => {
                 path.iter().fold(args[0], |aggregate, &index| builder.extract(aggregate, index))
             }
             Op::ExtractLane => builder.extract_lane(args[0], args[1]),
             Op::InsertLane => builder.insert_lane(args[0], args[1], args[2]),
-            Op::Load(access) => self.access(inst, access.align, args.get(1), || builder.load(ty, args[0])),
-            Op::Store(access) => {
-                self.access(inst, access.align, args.get(2), || builder.store(args[0], args[1]))
-            }
+            Op::Load(access) => self.access(inst, access.align, || builder.load(ty, args[0])),
+            Op::Store(access) => self.access(inst, access.align, || builder.store(args[0], args[1])),
             Op::Copy(_) | Op::Fill if self.target.has_gpu_memory => {
                 let routine = self.runtime.routine(if inst.op == Op::Fill { "gpu_fill" } else { "gpu_copy" });
                 builder.call(routine, &[args[0], args[1], builder.int_cast(args[2], module.int(64), false)])
@@ -168,17 +146,44 @@ impl Lowerer<'_> {
                 }
                 _ => args[0],
             },
-            Op::Runtime(routine) => self
-                .device_routine(inst, *routine, args)
-                .or_else(|| self.team_routine(inst, *routine, args))
-                .unwrap_or_else(|| self.routine(*routine, args)),
+            Op::Runtime(routine) => self.routine(inst, *routine, args),
             other => unreachable!("the engine does not make {other:?}"),
         }
     }
 
-    /// Emits a load or a store, behind a branch if it has a condition.
-    fn access(&self, inst: &Inst, align: u32, condition: Option<&Value>, emit: impl Fn() -> Value) -> Value {
-        self.only_if(condition, || {
+    fn compare(&self, predicate: Predicate, left: Value, right: Value) -> Value {
+        let (real, int) = match predicate {
+            Predicate::Equal => (Real::LLVMRealOEQ, Int::LLVMIntEQ),
+            Predicate::NotEqual => (Real::LLVMRealUNE, Int::LLVMIntNE),
+            Predicate::Less => (Real::LLVMRealOLT, Int::LLVMIntULT),
+            _ => unreachable!("a comparison by {predicate:?} is cloned"),
+        };
+        if left.ty().scalar().is_float() {
+            self.builder.compare_floats(real, left, right)
+        } else {
+            self.builder.compare_ints(int, left, right)
+        }
+    }
+
+    fn address(&self, address: &Address, args: &[Value]) -> Value {
+        let (builder, module) = (&self.builder, self.handles.module);
+        let mut pointer = args[0];
+        if address.offset != 0 {
+            pointer = builder.index(module.int(8), pointer, module.word(address.offset as u64));
+        }
+        for term in &address.terms {
+            let mut index = args[term.operand as usize];
+            if term.scale < 0 {
+                index = builder.binary(Opcode::LLVMSub, index.ty().zero(), index);
+            }
+            pointer = builder.index(module.int(8).array(term.scale.unsigned_abs()), pointer, index);
+        }
+        pointer
+    }
+
+    /// Emits a load or a store, with its alignment and its alias scopes.
+    fn access(&self, inst: &Inst, align: u32, emit: impl Fn() -> Value) -> Value {
+        self.under_condition(inst, || {
             let access = emit();
             access.set_align(align);
             self.target.aliases.mark(access, inst.effects);
@@ -186,11 +191,12 @@ impl Lowerer<'_> {
         })
     }
 
-    /// Its result is zero where the condition fails.
-    pub(super) fn only_if(&self, condition: Option<&Value>, emit: impl Fn() -> Value) -> Value {
-        let Some(&condition) = condition else { return emit() };
+    /// Emits an access behind a branch if the instruction has a condition. The result is zero where that fails.
+    pub(super) fn under_condition(&self, inst: &Inst, emit: impl Fn() -> Value) -> Value {
+        let Some(condition) = inst.condition() else { return emit() };
+        let condition = self.values[condition].expect("the operands have been lowered");
         let (builder, before) = (&self.builder, self.builder.block());
-        let [yes, after] = [(); 2].map(|()| self.function.add_block());
+        let (yes, after) = (self.function.add_block(), self.function.add_block());
         builder.branch(condition, yes, after);
         builder.move_to(yes);
         let access = emit();
@@ -203,7 +209,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Goes through integers, which can be cut and extended.
+    /// Keeps the low bytes, and fills with zeros. It goes through integers, which can be cut and extended.
     fn reinterpret(&self, value: Value, from: &ir::Type, to: &ir::Type) -> Value {
         let (builder, module) = (&self.builder, self.handles.module);
         if from.is_pointer() && to.is_pointer() {
@@ -229,79 +235,6 @@ impl Lowerer<'_> {
         } else {
             builder.cast(Opcode::LLVMBitCast, bits, self.handles.lower_type(to))
         }
-    }
-
-    fn routine(&self, routine: Routine, args: &[Value]) -> Value {
-        let mut args = args.to_vec();
-        let on_runs =
-            |name: &str| (format!("{}{name}", if self.target.has_gpu_memory { "gpu_" } else { "" }), false);
-        let (name, takes_context) = match routine {
-            Routine::Push | Routine::Scratch => ("push".into(), true),
-            Routine::Position => ("passive_position".into(), true),
-            Routine::Rewind => ("passive_rewind".into(), true),
-            Routine::OpenCheckpoints => ("open_checkpoints".into(), true),
-            Routine::BeginStep => ("begin_step".into(), false),
-            Routine::Cover => ("cover".into(), true),
-            Routine::CoverRuns => ("cover_runs".into(), true),
-            Routine::NextAction => ("next_action".into(), false),
-            Routine::Pop => ("pop".into(), true),
-            // It looks like `free` to an outer derivative, so the block comes first.
-            Routine::Defer => {
-                args.extend(self.context);
-                ("defer".into(), false)
-            }
-            Routine::SpareShadow => ("spare_shadow".into(), true),
-            Routine::Host(function) => return self.builder.call(self.handles.value(function), &args),
-            Routine::Hook(function) => {
-                return self
-                    .builder
-                    .call(self.handles.value(function), &[self.context.as_slice(), &args].concat());
-            }
-            Routine::Retrace => ("retrace".into(), true),
-            Routine::Hide => {
-                return self.builder.call(
-                    self.handles.module.intrinsic("llvm.launder.invariant.group", &[args[0].ty()]),
-                    &args,
-                );
-            }
-            Routine::Lane | Routine::IsIntact => unreachable!("each is a constant by now"),
-            Routine::Twin
-            | Routine::ExpectFlat
-            | Routine::LastBarrier
-            | Routine::Take
-            | Routine::Exchange(_)
-            | Routine::Collect(_) => unreachable!("only a GPU has {routine:?}"),
-            Routine::Barrier
-            | Routine::Accumulate { .. }
-            | Routine::Company
-            | Routine::ThreadShadow
-            | Routine::Ticket
-            | Routine::AwaitTurn
-            | Routine::Window(_)
-            | Routine::FoldShared(_) => unreachable!("{routine:?} is for threads"),
-            Routine::Redo => ("redo".into(), true),
-            Routine::SetGlobalShadows => ("set_global_shadows".into(), true),
-            Routine::GlobalShadow => ("global_shadow".into(), true),
-            Routine::FailIf => ("fail_if".into(), false),
-            Routine::Note => ("note".into(), true),
-            Routine::CopyRuns => on_runs("copy_runs"),
-            Routine::ClearRuns => on_runs("clear_runs"),
-            Routine::FoldRuns(kind) => on_runs(&format!("fold_runs_{}", kind as u32)),
-            Routine::LockAtomics { is_taken } => {
-                (if is_taken { "lock_atomics" } else { "unlock_atomics" }.into(), false)
-            }
-            Routine::KeepBranch => {
-                return self.builder.call(self.handles.module.intrinsic("llvm.sideeffect", &[]), &[]);
-            }
-            Routine::AddTerm => ("add_term".into(), false),
-            Routine::ScaleTerms => ("scale_terms".into(), false),
-            Routine::NextTerm => ("next_term".into(), false),
-            Routine::ReadTerm => ("read_term".into(), false),
-            Routine::DropTerms => ("drop_terms".into(), false),
-            Routine::Tags(tagging) => return self.tagging(tagging, &args),
-        };
-        let args: Vec<Value> = self.context.filter(|_| takes_context).into_iter().chain(args).collect();
-        self.builder.call(self.runtime.routine(&name), &args)
     }
 }
 

@@ -1,9 +1,10 @@
 //! The mathematics that derivatives add: as an instruction, an intrinsic, or a call to libm.
 
-use super::*;
-use crate::binding::TypeKind;
+use super::Lowerer;
+use crate::binding::{Opcode, Type, TypeKind, Value};
 use crate::languages::gpu::{FAST, LIBDEVICE};
 use crate::runtime::PREFIX;
+use enzyme_cc_ad::ir;
 use enzyme_cc_ad::rules::{Home, Math};
 
 impl Lowerer<'_> {
@@ -34,7 +35,7 @@ impl Lowerer<'_> {
         self.builder.call(self.handles.module.intrinsic(&format!("llvm.{name}"), &overloads), args)
     }
 
-    /// How the names of its functions start. The partials of CUDA's fast functions are fast too.
+    /// The prefix of the library that has the function. The partials of CUDA's fast functions are fast too.
     fn library_of(&self, inst: &ir::Inst, math: Math) -> &'static str {
         let primal = inst.source.location.and_then(|handle| self.handles.value(handle).called_function());
         let has_fast = matches!(math, Math::sin | Math::cos | Math::log | Math::pow);

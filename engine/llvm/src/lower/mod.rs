@@ -1,7 +1,7 @@
-//! Turns the engine's IR into LLVM functions.
+//! Lowering: turns the engine's IR into LLVM functions, one instruction at a time.
 //!
-//! An instruction that came from LLVM is cloned, so it keeps its flags and attributes. Promises that
-//! held within one sweep of the primal are dropped, and the engine's own alias classes are added.
+//! An instruction that came from LLVM is cloned, so it keeps its flags and attributes, and any other is generated.
+//! Promises that held within one sweep of the primal are dropped, and the engine's own alias classes are added.
 
 mod aliases;
 pub mod edits;
@@ -9,12 +9,14 @@ mod gpu;
 mod instruction;
 mod math;
 mod pieces;
+mod routines;
 pub mod sites;
 pub mod size_limits;
 mod tags;
 mod teams;
 
 use crate::binding::{Block, Builder, Linkage, Location, Module, Opcode, Type, Value};
+use crate::diagnose::report::at_run_time;
 use crate::inspect::handles::Handles;
 use crate::inspect::names::{bare_name, demangle};
 use crate::runtime::Runtime;
@@ -67,6 +69,7 @@ fn symbol(module: Module, name: &str) -> String {
     [&*start].into_iter().chain(roles).chain(["enzyme"]).collect::<Vec<_>>().join(".")
 }
 
+/// Adds the function without a body. If its origin has no source position, it is described as standing `near`.
 fn declare(
     source: &ir::Function,
     handles: &Handles,
@@ -135,11 +138,20 @@ struct Lowerer<'l> {
     /// The first block, which holds the fixed part of the frame.
     prologue: Builder,
     builder: Builder,
+    /// The request's context, which holds the tape.
     context: Option<Value>,
+    /// The request's table of tags, once the function has needed it.
     tags: OnceCell<Value>,
     values: SecondaryMap<ir::Value, Option<Value>>,
-    /// For each call that was an `invoke`: whether it threw, and what.
-    outcomes: FxHashMap<ir::Value, [Value; 2]>,
+    /// For each call that was an `invoke`.
+    outcomes: FxHashMap<ir::Value, Outcome>,
+}
+
+/// How an `invoke` has ended.
+#[derive(Clone, Copy)]
+struct Outcome {
+    threw: Value,
+    exception: Value,
 }
 
 impl<'l> Lowerer<'l> {
@@ -183,6 +195,7 @@ impl<'l> Lowerer<'l> {
         let order = source.reachable_blocks();
         let starts: FxHashMap<ir::Block, Block> =
             order.iter().map(|&block| (block, self.function.add_block())).collect();
+        // Lowering may split a block, so its edges may leave from another one than it starts in.
         let mut ends = FxHashMap::default();
         for &block in &order {
             self.builder.move_to(starts[&block]);
@@ -191,7 +204,7 @@ impl<'l> Lowerer<'l> {
                 self.values[value] = self.instruction(value, block == source.entry);
             }
             self.locate(source.blocks[block].location);
-            self.exit(&source.blocks[block].terminator, &starts);
+            self.terminator(&source.blocks[block].terminator, &starts);
             ends.insert(block, self.builder.block());
         }
         for &block in &order {
@@ -239,10 +252,9 @@ impl<'l> Lowerer<'l> {
                 ty.address_of(self.handles.value(self.program.globals[*id].handle))
             }
             Op::Constant(Constant::Foreign(handle, _)) => self.handles.value(*handle),
-            Op::Constant(Constant::Message(text)) => self
-                .handles
-                .module
-                .string(&crate::diagnose::report::at_run_time(self.location(inst.source.location), text)),
+            Op::Constant(Constant::Message(text)) => {
+                self.handles.module.string(&at_run_time(self.location(inst.source.location), text))
+            }
             _ => unreachable!("{value} is used before it is defined"),
         };
         *self.values[value].insert(lowered)
@@ -264,44 +276,58 @@ impl<'l> Lowerer<'l> {
         }
     }
 
-    fn exit(&mut self, exit: &Terminator, starts: &FxHashMap<ir::Block, Block>) {
-        let operands: Vec<Value> = exit.operands().into_iter().map(|value| self.operand(value)).collect();
-        let builder = &self.builder;
-        match exit {
-            Terminator::Jump(target) => _ = builder.jump(starts[target]),
-            Terminator::Branch(_, yes, no) => _ = builder.branch(operands[0], starts[yes], starts[no]),
-            Terminator::Switch { cases, default, .. } => {
-                let switch = builder.switch(operands[0], starts[default], cases.len() as u32);
-                cases.iter().for_each(|(number, target)| {
-                    switch.add_case(operands[0].ty().int(*number), starts[target])
-                });
+    fn terminator(&mut self, terminator: &Terminator, starts: &FxHashMap<ir::Block, Block>) {
+        match terminator {
+            Terminator::Jump(target) => self.builder.jump(starts[target]),
+            Terminator::Branch(condition, yes, no) => {
+                let condition = self.operand(*condition);
+                self.builder.branch(condition, starts[yes], starts[no])
             }
-            Terminator::Return { values, .. } => {
-                let (results, rethrow) = operands.split_at(values.len());
-                if let &[threw, exception] = rethrow {
-                    let [unwinding, returning] = [(); 2].map(|()| self.function.add_block());
-                    builder.branch(threw, unwinding, returning);
-                    builder.move_to(unwinding);
-                    builder.resume(exception);
-                    builder.move_to(returning);
+            Terminator::Switch { value, cases, default } => {
+                let value = self.operand(*value);
+                let switch = self.builder.switch(value, starts[default], cases.len() as u32);
+                for (number, target) in cases {
+                    switch.add_case(value.ty().int(*number), starts[target]);
+                }
+                switch
+            }
+            Terminator::Return { values, rethrow } => {
+                let results: Vec<Value> = values.iter().map(|&value| self.operand(value)).collect();
+                if let Some([threw, exception]) = *rethrow {
+                    let outcome = Outcome { threw: self.operand(threw), exception: self.operand(exception) };
+                    self.rethrow(outcome);
                 }
                 self.release_context();
-                builder.ret(match results {
-                    [] | [_] => results.first().copied(),
-                    all => {
-                        let empty = self.function.value_type().result().undefined();
-                        Some((0..).zip(all).fold(empty, |record, (index, &result)| {
-                            builder.insert_member(record, result, index)
-                        }))
-                    }
-                });
+                self.builder.ret(self.pack(&results))
             }
-            Terminator::Unwind(_) => {
+            Terminator::Unwind(exception) => {
+                let exception = self.operand(*exception);
                 self.abandon_context();
-                builder.resume(operands[0]);
+                self.builder.resume(exception)
             }
-            Terminator::Unreachable => _ = builder.unreachable(),
+            Terminator::Unreachable => self.builder.unreachable(),
+        };
+    }
+
+    /// Unwinds if the outcome is an exception, and goes on in a new block otherwise.
+    fn rethrow(&self, Outcome { threw, exception }: Outcome) {
+        let (unwinding, returning) = (self.function.add_block(), self.function.add_block());
+        self.builder.branch(threw, unwinding, returning);
+        self.builder.move_to(unwinding);
+        self.builder.resume(exception);
+        self.builder.move_to(returning);
+    }
+
+    /// Several results are returned as one record.
+    fn pack(&self, results: &[Value]) -> Option<Value> {
+        if results.len() <= 1 {
+            return results.first().copied();
         }
+        let mut record = self.function.value_type().result().undefined();
+        for (index, &result) in (0..).zip(results) {
+            record = self.builder.insert_member(record, result, index);
+        }
+        Some(record)
     }
 
     /// Emits an `invoke`, given its two successors, and joins them again. Returns its result.
@@ -322,8 +348,9 @@ impl<'l> Lowerer<'l> {
         builder.jump(joined);
         builder.move_to(joined);
         let merge = |if_returned, if_thrown| builder.merge([(returned, if_returned), (pad, if_thrown)]);
+        let threw = merge(flag.zero(), flag.int(1));
         self.outcomes
-            .insert(call, [merge(flag.zero(), flag.int(1)), merge(exception.ty().undefined(), exception)]);
+            .insert(call, Outcome { threw, exception: merge(exception.ty().undefined(), exception) });
         if result.ty().is_void() { result } else { merge(result, result.ty().zero()) }
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! A *piece* is a run of blocks, in reverse postorder, with one way in and one way out. It becomes a function that takes
 //! only the address of a frame. Each value that crosses a piece's border has a slot there, which is written where the
-//! value is computed, and read where it is used.
+//! value is computed, and read where it is used. Blocks that fit into no piece stay, and so does a whole function whose
+//! values would not survive in a frame.
 
 use crate::binding::{Block, Builder, Linkage, Module, Opcode, Type, TypeKind, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -59,23 +60,29 @@ fn must_stay(instruction: Value) -> bool {
         || instruction.called_function().is_some_and(is_of_frame)
 }
 
-/// Phis, and what must stay, get blocks of their own.
+/// Cuts long blocks, and gives blocks of their own to phis and to what must stay.
 fn shorten_blocks(function: Value) {
     let mut cuts = Vec::new();
     for block in function.blocks() {
         let (mut length, mut previous) = (0, None);
         for instruction in block.instructions() {
-            let is_phi = instruction.is(Opcode::LLVMPHI);
-            let kind = (is_phi || instruction.is(Opcode::LLVMLandingPad), must_stay(instruction));
-            let is_border = previous.replace(kind).is_some_and(|previous| previous != kind);
+            let kind = (must_come_first(instruction), must_stay(instruction));
+            let is_border = previous.is_some_and(|previous| previous != kind);
+            previous = Some(kind);
             length += 1;
-            if !kind.0 && (is_border || length > SHORT_BLOCK) {
+            if !must_come_first(instruction) && (is_border || length > SHORT_BLOCK) {
                 cuts.push(instruction);
                 length = 0;
             }
         }
     }
-    cuts.into_iter().rev().for_each(|instruction| _ = instruction.split_before());
+    for instruction in cuts.into_iter().rev() {
+        instruction.split_before();
+    }
+}
+
+fn must_come_first(instruction: Value) -> bool {
+    matches!(instruction.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMLandingPad))
 }
 
 fn reverse_postorder(function: Value) -> Vec<Block> {
@@ -97,50 +104,73 @@ fn reverse_postorder(function: Value) -> Vec<Block> {
     order
 }
 
-/// The last block of each run jumps to what follows, and nothing else leaves it or enters it but at its start.
+/// The least and the greatest place of some blocks in the order.
+#[derive(Clone, Copy)]
+struct Span {
+    first: usize,
+    last: usize,
+}
+
+struct Summary {
+    /// In instructions. It is absent if the block must stay.
+    size: Option<usize>,
+    predecessors: Span,
+    successors: Span,
+}
+
+/// Chooses the runs greedily, from the start of the function on.
 fn find_runs(order: &[Block]) -> Vec<Vec<Block>> {
     let places: FxHashMap<Block, usize> = order.iter().copied().zip(0..).collect();
-    // For each block: its size if it can move, and the first and the last of its predecessors and of its successors.
     let span = |blocks: Vec<Block>| {
         let places = blocks.iter().map(|block| places[block]);
-        (places.clone().min().unwrap_or(usize::MAX), places.max().unwrap_or(0))
+        Span { first: places.clone().min().unwrap_or(usize::MAX), last: places.max().unwrap_or(0) }
     };
-    let facts = order.iter().map(|block| {
-        let size = (!block.instructions().any(must_stay)).then(|| block.instructions().count());
-        (
-            size,
-            span(block.users().into_iter().map(Value::block).collect()),
-            span(block.terminator().successors().collect()),
-        )
-    });
-    let facts: Vec<_> = facts.collect();
+    let summarise = |block: &Block| Summary {
+        size: if block.instructions().any(must_stay) { None } else { Some(block.instructions().count()) },
+        predecessors: span(block.users().into_iter().map(Value::block).collect()),
+        successors: span(block.terminator().successors().collect()),
+    };
+    let summaries: Vec<Summary> = order.iter().map(summarise).collect();
 
     let (mut runs, mut start) = (Vec::new(), 1);
     while start < order.len() {
-        let (mut total, mut farthest, mut best) = (0, 0, None);
-        let has_phis = order[start].first().is_some_and(|first| first.is(Opcode::LLVMPHI));
-        for (end, &(size, from, to)) in facts.iter().enumerate().skip(start).take_while(|_| !has_phis) {
-            let Some(size) = size.filter(|size| total + size <= LARGEST_PIECE) else { break };
-            if end > start && from.0 < start {
-                break;
-            }
-            total += size;
-            farthest = farthest.max(if end > start { from.1 } else { 0 });
-            let exit = order[end].terminator();
-            let jumps_out =
-                exit.is(Opcode::LLVMBr) && !exit.is_conditional() && !(start..=end).contains(&to.0);
-            if jumps_out && farthest <= end && total >= SMALLEST_PIECE {
-                best = Some(end);
-            }
-            if to.0 <= start {
-                break;
-            }
-            farthest = farthest.max(to.1);
+        if let Some(end) = end_of_longest_run(order, &summaries, start) {
+            runs.push(order[start..=end].to_vec());
+            start = end;
         }
-        runs.extend(best.map(|end| order[start..=end].to_vec()));
-        start = best.unwrap_or(start) + 1;
+        start += 1;
     }
     runs
+}
+
+/// The last block of a run jumps to what follows, and nothing else leaves the run, or enters it but at its start.
+fn end_of_longest_run(order: &[Block], summaries: &[Summary], start: usize) -> Option<usize> {
+    if order[start].first().is_some_and(|first| first.is(Opcode::LLVMPHI)) {
+        return None;
+    }
+    // The run must reach as far as `farthest` to hold both ends of its edges so far.
+    let (mut total, mut farthest, mut best) = (0, 0, None);
+    for (end, &Summary { size, predecessors, successors }) in summaries.iter().enumerate().skip(start) {
+        let Some(size) = size.filter(|size| total + size <= LARGEST_PIECE) else { break };
+        total += size;
+        if end > start {
+            if predecessors.first < start {
+                break;
+            }
+            farthest = farthest.max(predecessors.last);
+        }
+        let exit = order[end].terminator();
+        let jumps_out =
+            exit.is(Opcode::LLVMBr) && !exit.is_conditional() && !(start..=end).contains(&successors.first);
+        if jumps_out && farthest <= end && total >= SMALLEST_PIECE {
+            best = Some(end);
+        }
+        if successors.first <= start {
+            break;
+        }
+        farthest = farthest.max(successors.last);
+    }
+    best
 }
 
 struct Piece {
@@ -178,17 +208,23 @@ impl Cutter {
         let first = stub.first().expect("a block has an end").split_before();
         let blocks = [&[first], &run[1..]].concat();
         let start = blocks.iter().flat_map(|block| block.instructions()).find_map(Value::location);
-        start.into_iter().for_each(|start| function.describe(start.with_callers().last().unwrap_or(start)));
+        if let Some(start) = start {
+            function.describe(start.with_callers().last().unwrap_or(start));
+        }
         stub.terminator().set_successor(0, after);
         let builder = Builder::before(module, stub.terminator());
         builder.locate(self.function.relocate(None));
         let call = builder.call(function, &[self.frame]);
 
-        blocks.iter().for_each(|&block| function.take_block(block));
+        for &block in &blocks {
+            function.take_block(block);
+        }
         let last = blocks[blocks.len() - 1];
         last.terminator().erase();
         Builder::at_end(module, last).ret(None);
-        function.instructions().for_each(|it| it.set_location(function.relocate(it.location())));
+        for instruction in function.instructions() {
+            instruction.set_location(function.relocate(instruction.location()));
+        }
         Piece { function, call }
     }
 
@@ -208,14 +244,15 @@ impl Cutter {
         }
         let offset = self.size.next_multiple_of(self.align(value.ty()));
         self.size = offset + self.module.size_of(value.ty());
-        let next = match value.is_instruction() {
-            true if value.is_call() => value.continuation(),
-            true => value.next().expect("it ends no block"),
-            false => self.frame.next().expect("it ends no block"),
+        let next = if !value.is_instruction() {
+            self.frame.next().expect("it ends no block")
+        } else if value.is_call() {
+            value.continuation()
+        } else {
+            value.next().expect("it ends no block")
         };
-        let is_early = |it: &Value| matches!(it.opcode(), Some(Opcode::LLVMPHI | Opcode::LLVMLandingPad));
         let next = std::iter::successors(Some(next), |it| it.next())
-            .find(|it| !is_early(it))
+            .find(|&it| !must_come_first(it))
             .expect("a block has an end");
         let builder = Builder::before(self.module, next);
         builder.store(value, self.address(&builder, offset)).set_align(self.align(value.ty()) as u32);
@@ -229,12 +266,16 @@ impl Cutter {
         load
     }
 
+    /// Makes each use of a value from another function load that value's slot.
     fn pass_through_frame(mut self, pieces: &[Piece]) {
         let parameters: FxHashSet<Value> = self.function.parameters().collect();
         let whole = self.function;
-        let home = |value: Value| match value.is_instruction() {
-            true => Some(value.block().function()),
-            false => parameters.contains(&value).then_some(whole),
+        let owner = |value: Value| {
+            if value.is_instruction() {
+                Some(value.block().function())
+            } else {
+                parameters.contains(&value).then_some(whole)
+            }
         };
         let calls: FxHashMap<Value, Value> =
             pieces.iter().map(|piece| (piece.function, piece.call)).collect();
@@ -242,12 +283,16 @@ impl Cutter {
             let mut loaded: FxHashMap<Value, Value> = FxHashMap::default();
             for user in function.instructions().collect::<Vec<_>>() {
                 for (index, value) in (0..).zip(user.operands().collect::<Vec<_>>()) {
-                    let Some(source) = home(value).filter(|&source| source != function) else { continue };
+                    let Some(source) = owner(value).filter(|&source| source != function) else { continue };
                     // A piece reads a value just before it first needs it, if that place dominates the rest.
-                    let next = || match function == whole {
-                        true => calls[&source].next().expect("a jump follows"),
-                        false if Some(user.block()) == function.first_block() => user,
-                        false => function.first_block().expect("it has a body").terminator(),
+                    let next = || {
+                        if function == whole {
+                            calls[&source].next().expect("a jump follows")
+                        } else if Some(user.block()) == function.first_block() {
+                            user
+                        } else {
+                            function.first_block().expect("it has a body").terminator()
+                        }
                     };
                     let load = loaded.get(&value).copied().unwrap_or_else(|| self.load_before(next(), value));
                     user.set_operand(index, *loaded.entry(value).or_insert(load));

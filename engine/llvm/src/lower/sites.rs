@@ -10,6 +10,9 @@ use rustc_hash::FxHashMap;
 const REMEDY: &str = "mark the outermost loop with `__enzyme_checkpoint(N)`, or name its function in the setting \
                       `checkpoints`; `-Rpass=enzyme` says what each line tapes";
 
+/// The operand of a push or a pop that pairs the two. It follows the context and the size.
+const MARK: u32 = 2;
+
 /// Only an outer derivative reads a push's mark. Once there can be none, a `Site` of `tape.h` takes its place.
 pub fn name_pushes(
     module: Module,
@@ -25,7 +28,9 @@ pub fn name_pushes(
     let (push, mut sites) = (runtime.routine("push"), FxHashMap::default());
     let calls: Vec<Value> = functions.iter().flat_map(|function| function.calls()).collect();
     let pop = runtime.routine("pop");
-    calls.iter().filter(|call| call.callee() == pop).for_each(|call| call.set_operand(2, module.word(0)));
+    for call in calls.iter().filter(|call| call.callee() == pop) {
+        call.set_operand(MARK, module.word(0));
+    }
     for call in calls.into_iter().filter(|call| call.callee() == push) {
         let place = busiest_line(call);
         let line = place.map(|place| place.to_string()).unwrap_or_default();
@@ -36,7 +41,7 @@ pub fn name_pushes(
             site.set_align(8);
             site
         });
-        call.set_operand(2, site.address_as(module.int(64)));
+        call.set_operand(MARK, site.address_as(module.int(64)));
     }
 }
 

@@ -1,4 +1,6 @@
 //! Keeps LLVM's time on a derivative in proportion to the derivative's size.
+//!
+//! Each measure starts at a threshold, and only changes what LLVM inlines or optimises, never what the code computes.
 
 use super::pieces;
 use crate::binding::{Builder, Module, PassManager, Value};
@@ -26,13 +28,14 @@ fn is_large(function: &&Value) -> bool {
     function.instructions().nth(LARGEST_INLINED).is_some()
 }
 
-/// `functions` are those of one derivative, the root first. In a framework, copies would spread an edit over many parts.
+/// Keeps callees from being inlined. `functions` are those of one derivative, the root first. In a framework, copies would spread an edit over many parts.
 pub fn keep_apart(functions: &[Value], is_framework: bool) {
-    let apart = functions[1..].iter().filter(|function| is_framework || is_large(function));
-    apart.for_each(|function| function.attributes().add(&["noinline"]));
+    for function in functions[1..].iter().filter(|function| is_framework || is_large(function)) {
+        function.attributes().add(&["noinline"]);
+    }
 }
 
-/// The function itself is compiled beside its derivative, and would take longer than that.
+/// Cuts a huge primal into pieces. It is compiled beside its derivative, and would take longer than that.
 pub fn cut_primal(module: Module, passes: &PassManager, function: Value) {
     if function.instructions().nth(pieces::LARGEST_WHOLE).is_some() && !function.attributes().has("optnone") {
         passes.run(function, "sroa");
@@ -40,30 +43,26 @@ pub fn cut_primal(module: Module, passes: &PassManager, function: Value) {
     }
 }
 
-/// Once the derivative will not be differentiated again.
+/// Applies the measures that would hinder an outer derivative, once there can be none.
 pub fn seal(module: Module, passes: &PassManager, runtime: &Runtime, functions: &[Value]) {
     let size: usize = functions.iter().map(|function| function.instructions().count()).sum();
-    let routines = ["push", "pop"].map(|name| runtime.routine(name));
-    let tape_calls =
-        |function: &Value| function.calls().into_iter().filter(|call| routines.contains(&call.callee()));
-    if functions.iter().flat_map(tape_calls).count() > MOST_TAPE_CALLS {
-        for function in functions.iter().filter(is_large) {
-            let rare = tape_calls(function).filter(|&call| !passes.is_in_innermost_loop(call));
-            rare.for_each(|call| call.attributes().add(&["noinline"]));
-            passes.forget(*function);
-        }
-    }
+    outline_rare_tape_calls(passes, runtime, functions);
     if functions.len() > MOST_IN_ONE_CYCLE {
         hide_dispatchers(module, functions);
     }
     // The derivatives of an inner request's routines on tags are large, and most of them seldom run.
     let is_on_tags = |function: &Value| function.attributes().string(ON_TAGS).is_some();
-    let is_cheap = |function: &Value| match is_on_tags(function) {
-        true => is_large(&function),
-        false => size > LARGEST_OPTIMISED && only_moves_tags(passes, runtime, *function),
+    let is_cheap = |function: &Value| {
+        if is_on_tags(function) {
+            is_large(&function)
+        } else {
+            size > LARGEST_OPTIMISED && only_moves_tags(passes, runtime, *function)
+        }
     };
     let (cheap, others): (Vec<Value>, Vec<Value>) = functions.iter().partition(|it| is_cheap(it));
-    cheap.into_iter().for_each(|function| leave_unoptimised(module, function));
+    for function in cheap {
+        leave_unoptimised(module, function);
+    }
     inline_hot_tags(passes, runtime, others.iter().copied().filter(|it| !is_on_tags(it)));
     for function in others {
         if size > LARGEST_UNROLLED && !function.attributes().has("optnone") {
@@ -71,6 +70,22 @@ pub fn seal(module: Module, passes: &PassManager, runtime: &Runtime, functions: 
         }
         pieces::cut(module, function);
         function.cut_long_blocks(LONGEST_BLOCK);
+    }
+}
+
+/// If there are many pushes and pops, a large function only inlines those of its innermost loops.
+fn outline_rare_tape_calls(passes: &PassManager, runtime: &Runtime, functions: &[Value]) {
+    let routines = ["push", "pop"].map(|name| runtime.routine(name));
+    let tape_calls =
+        |function: &Value| function.calls().into_iter().filter(|call| routines.contains(&call.callee()));
+    if functions.iter().flat_map(tape_calls).count() <= MOST_TAPE_CALLS {
+        return;
+    }
+    for function in functions.iter().filter(is_large) {
+        for call in tape_calls(function).filter(|&call| !passes.is_in_innermost_loop(call)) {
+            call.attributes().add(&["noinline"]);
+        }
+        passes.forget(*function);
     }
 }
 
@@ -121,8 +136,7 @@ fn inline_hot_tags(passes: &PassManager, runtime: &Runtime, functions: impl Iter
         passes.forget(function);
     }
     hot.sort_by_key(Vec::len);
-    hot.concat()
-        .into_iter()
-        .take(MOST_INLINED_TAG_CALLS)
-        .for_each(|call| call.attributes().add(&["alwaysinline"]));
+    for call in hot.into_iter().flatten().take(MOST_INLINED_TAG_CALLS) {
+        call.attributes().add(&["alwaysinline"]);
+    }
 }

@@ -1,74 +1,90 @@
-//! Calls of the support routines that work on tags.
+//! Calls of the runtime routines that work on tags.
 
-use super::*;
+use super::Lowerer;
+use crate::binding::{Opcode, Type, Value};
 use enzyme_cc_ad::ir::Tagging;
+use std::ops::Range;
 
-/// The name of the routine, and whether it takes the thread's table first.
-fn routine_for(tagging: Tagging) -> (&'static str, bool) {
+/// What a routine takes before the engine's operands.
+#[derive(Clone, Copy)]
+enum Leading {
+    Nothing,
+    Context,
+    /// The thread's table of tags.
+    Table,
+}
+
+fn routine_for(tagging: Tagging) -> (&'static str, Leading) {
     use Tagging::*;
     match tagging {
-        Open => ("open", false),
-        Close => ("close", true),
-        Seed => ("seed", false),
-        Audit => ("audit", false),
-        Load => ("load", true),
-        Store => ("store", true),
-        Fill => ("fill", true),
-        Copy => ("copy", true),
-        Hint => ("hint", true),
-        Overwrite => ("overwrite", true),
-        Count => ("count", true),
-        Clear => ("clear", true),
-        Allocate => ("allocate", true),
-        Free => ("free", true),
-        Keep => ("keep", true),
-        OwnedShadow => ("owned_shadow", true),
-        Declare => ("declare", true),
-        Cell => ("cell", true),
-        CellAt => ("cell_at", true),
-        Tangent => ("tangent", true),
-        UnboxAny => ("unbox_any", true),
-        OfCell => ("of_cell", false),
-        OfTangent => ("of_tangent", false),
-        Inspect => ("inspect", true),
-        Splice => ("splice", true),
-        Combine => ("combine", true),
-        Spoil => ("spoil", true),
-        Poison => ("poison", false),
-        Lost => ("lost", false),
-        Pointer => ("pointer", true),
-        Argument => ("argument", false),
-        Offset => ("offset", false),
-        Shadow => ("shadow", false),
-        Expect => ("expect", false),
-        Spill => ("spill", true),
-        Write => ("write", true),
-        Read => ("read", true),
+        Open => ("open", Leading::Context),
+        Close => ("close", Leading::Table),
+        Seed => ("seed", Leading::Nothing),
+        Audit => ("audit", Leading::Nothing),
+        Load => ("load", Leading::Table),
+        Store => ("store", Leading::Table),
+        Fill => ("fill", Leading::Table),
+        Copy => ("copy", Leading::Table),
+        Hint => ("hint", Leading::Table),
+        Overwrite => ("overwrite", Leading::Table),
+        Count => ("count", Leading::Table),
+        Clear => ("clear", Leading::Table),
+        Allocate => ("allocate", Leading::Table),
+        Free => ("free", Leading::Table),
+        Keep => ("keep", Leading::Table),
+        OwnedShadow => ("owned_shadow", Leading::Table),
+        Declare => ("declare", Leading::Table),
+        Cell => ("cell", Leading::Table),
+        CellAt => ("cell_at", Leading::Table),
+        Tangent => ("tangent", Leading::Table),
+        UnboxAny => ("unbox_any", Leading::Table),
+        OfCell => ("of_cell", Leading::Nothing),
+        OfTangent => ("of_tangent", Leading::Nothing),
+        Inspect => ("inspect", Leading::Table),
+        Splice => ("splice", Leading::Table),
+        Combine => ("combine", Leading::Table),
+        Spoil => ("spoil", Leading::Table),
+        Poison => ("poison", Leading::Nothing),
+        Lost => ("lost", Leading::Nothing),
+        Pointer => ("pointer", Leading::Table),
+        Argument => ("argument", Leading::Nothing),
+        Offset => ("offset", Leading::Nothing),
+        Shadow => ("shadow", Leading::Nothing),
+        Expect => ("expect", Leading::Nothing),
+        Spill => ("spill", Leading::Table),
+        Write => ("write", Leading::Table),
+        Read => ("read", Leading::Table),
+    }
+}
+
+/// The operands that are the primal's own values, as [`Tagging`] lists them. The routine branches on these, and the program
+/// may have left some of their bits undefined.
+fn primal_operands(tagging: Tagging) -> Range<usize> {
+    match tagging {
+        Tagging::Combine => 6..8,
+        Tagging::Pointer => 2..3,
+        Tagging::Cell | Tagging::Tangent => 3..4,
+        Tagging::CellAt => 4..5,
+        Tagging::UnboxAny => 5..6,
+        _ => 0..0,
     }
 }
 
 impl Lowerer<'_> {
     pub(super) fn tagging(&self, tagging: Tagging, args: &[Value]) -> Value {
-        let (builder, (name, takes_table)) = (&self.builder, routine_for(tagging));
+        let (builder, (name, leading)) = (&self.builder, routine_for(tagging));
         let context = self.context.expect("a function with tags has a context");
         let routine = self.runtime.routine(&format!("tag_{name}"));
-        let first = match tagging {
-            Tagging::Open => Some(context),
-            _ => takes_table.then(|| self.table_of_tags(context)),
+        let first = match leading {
+            Leading::Nothing => None,
+            Leading::Context => Some(context),
+            Leading::Table => Some(self.table_of_tags(context)),
         };
-        // These branch on the primal's own values, of which the program may leave bits undefined.
-        let primal = match tagging {
-            Tagging::Combine => 6..8,
-            Tagging::Pointer => 2..3,
-            Tagging::Cell | Tagging::Tangent => 3..4,
-            Tagging::CellAt => 4..5,
-            Tagging::UnboxAny => 5..6,
-            _ => 0..0,
-        };
-        let fixed = (0..)
+        let primal = primal_operands(tagging);
+        let frozen = (0..)
             .zip(args)
             .map(|(index, &arg)| if primal.contains(&index) { builder.freeze(arg) } else { arg });
-        let given = first.into_iter().chain(fixed);
+        let given = first.into_iter().chain(frozen);
         let args: Vec<Value> =
             given.zip(routine.value_type().parameters()).map(|(arg, ty)| self.converted(arg, ty)).collect();
         let result = builder.call(routine, &args);
@@ -80,7 +96,7 @@ impl Lowerer<'_> {
         self.converted(result, self.handles.lower_type(&tagging.result()))
     }
 
-    /// The root opens it before all else, and it stays the same while any other function runs.
+    /// The root opens the table before all else, and the table stays the same while any other function runs.
     fn table_of_tags(&self, context: Value) -> Value {
         *self.tags.get_or_init(|| {
             self.prologue.locate(self.function.relocate(None));
@@ -91,11 +107,14 @@ impl Lowerer<'_> {
     /// Between pointers and integers of any width.
     fn converted(&self, value: Value, ty: Type) -> Value {
         let builder = &self.builder;
-        match (value.ty().is_pointer(), ty.is_pointer()) {
-            _ if value.ty() == ty => value,
-            (true, _) => builder.cast(Opcode::LLVMPtrToInt, value, ty),
-            (_, true) => builder.cast(Opcode::LLVMIntToPtr, value, ty),
-            _ => builder.int_cast(value, ty, false),
+        if value.ty() == ty {
+            value
+        } else if value.ty().is_pointer() {
+            builder.cast(Opcode::LLVMPtrToInt, value, ty)
+        } else if ty.is_pointer() {
+            builder.cast(Opcode::LLVMIntToPtr, value, ty)
+        } else {
+            builder.int_cast(value, ty, false)
         }
     }
 }

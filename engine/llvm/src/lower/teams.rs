@@ -1,78 +1,100 @@
-//! Calls that start a team, and the support routines of its threads.
+//! Calls that start an OpenMP team, and the sums that its threads share.
 
-use super::*;
-use enzyme_cc_ad::ir::{FloatKind, Inst, Routine, Team};
+use super::Lowerer;
+use crate::binding::{Builder, Module, Type, Value};
+use enzyme_cc_ad::ir::{self, FunctionId, Inst, Team};
+
+/// The record through which a team's threads get their arguments. They add their results to its last field.
+struct Frame {
+    module: Module,
+    arguments: Vec<Type>,
+    /// Void if the frame has no such field.
+    result: Type,
+    layout: Type,
+}
+
+impl Frame {
+    fn new(module: Module, arguments: &[Value], result: Type) -> Frame {
+        let arguments: Vec<Type> = arguments.iter().map(|argument| argument.ty()).collect();
+        let mut fields = arguments.clone();
+        if !result.is_void() {
+            fields.push(result);
+        }
+        Frame { module, arguments, result, layout: module.record(&fields) }
+    }
+
+    fn field(&self, builder: &Builder, frame: Value, index: usize) -> Value {
+        builder.offset(frame, self.module.offset_of(self.layout, index as u32))
+    }
+
+    fn sums(&self, builder: &Builder, frame: Value) -> Value {
+        self.field(builder, frame, self.arguments.len())
+    }
+}
 
 impl Lowerer<'_> {
-    /// The threads get the arguments through a frame, and add their results to it.
+    /// Calls the function on each thread of a new team. Returns the sum of their results.
     pub(super) fn fork(&self, id: FunctionId, team: Team, args: &[Value]) -> Value {
-        let (module, signature, callee) =
-            (self.handles.module, &self.program.functions[id].signature, self.target.functions[id]);
-        let (pointer, result) = (module.pointer(0), callee.value_type().result());
-        let types: Vec<Type> =
-            args.iter().map(|arg| arg.ty()).chain((!result.is_void()).then_some(result)).collect();
-        let layout = module.record(&types);
-        let field = |builder: &Builder, frame, index: usize| {
-            builder.offset(frame, module.offset_of(layout, index as u32))
-        };
+        let (builder, module) = (&self.builder, self.handles.module);
+        let frame = Frame::new(module, args, self.target.functions[id].value_type().result());
+        let work = self.thread_function(id, &frame);
 
-        let ty = module.void().function(&[pointer; 2]);
+        let address = self.prologue.alloca(frame.layout);
+        for (index, &arg) in args.iter().enumerate() {
+            builder.store(arg, frame.field(builder, address, index));
+        }
+        if !frame.result.is_void() {
+            builder.store(frame.result.zero(), frame.sums(builder, address));
+        }
+        let context = match self.context {
+            Some(context) if self.program.functions[id].signature.context.is_passed() => context,
+            _ => module.pointer(0).zero(),
+        };
+        let call = self.call_routine("fork", &[context, module.int(32).int(team as u128), work, address]);
+        if frame.result.is_void() { call } else { builder.load(frame.result, frame.sums(builder, address)) }
+    }
+
+    /// The function that each thread runs. It takes the frame and the thread's own context.
+    fn thread_function(&self, id: FunctionId, frame: &Frame) -> Value {
+        let (module, signature) = (self.handles.module, &self.program.functions[id].signature);
+        let callee = self.target.functions[id];
+        let ty = module.void().function(&[module.pointer(0); 2]);
         let (work, builder) = Builder::function(module, &format!("{}.thread", callee.name()), ty, callee);
-        let frame = work.parameter(0);
-        let given = (0..args.len()).map(|index| builder.load(types[index], field(&builder, frame, index)));
-        let context = signature.context.is_passed().then(|| work.parameter(1));
-        let returned = builder.call(callee, &given.chain(context).collect::<Vec<_>>());
-        if !result.is_void() {
-            let own = builder.store(returned, builder.alloca(result)).operand(1);
+        let address = work.parameter(0);
+        let load = |(index, &ty): (usize, &Type)| builder.load(ty, frame.field(&builder, address, index));
+        let mut arguments: Vec<Value> = frame.arguments.iter().enumerate().map(load).collect();
+        if signature.context.is_passed() {
+            arguments.push(work.parameter(1));
+        }
+        let returned = builder.call(callee, &arguments);
+        if !frame.result.is_void() {
+            let own = builder.alloca(frame.result);
+            builder.store(returned, own);
             for (index, ty) in (0..).zip(&signature.results) {
-                let start = if signature.results.len() > 1 { module.offset_of(result, index) } else { 0 };
+                let start =
+                    if signature.results.len() > 1 { module.offset_of(frame.result, index) } else { 0 };
                 for (offset, scalar) in ty.scalars() {
-                    let add = self.runtime.routine(&format!("add_shared_{}", number_of(scalar.float_kind())));
-                    let [sum, term] = [field(&builder, frame, args.len()), own]
-                        .map(|at| builder.offset(at, start + offset));
-                    builder.call(add, &[sum, term]);
+                    let [sum, term] =
+                        [frame.sums(&builder, address), own].map(|at| builder.offset(at, start + offset));
+                    builder.call(self.shared_adder(&scalar), &[sum, term]);
                 }
             }
         }
         builder.ret(None);
-
-        let (builder, frame) = (&self.builder, self.prologue.alloca(layout));
-        let contents = args.iter().copied().chain((!result.is_void()).then(|| result.zero()));
-        contents
-            .enumerate()
-            .for_each(|(index, value)| _ = builder.store(value, field(builder, frame, index)));
-        let context = context.and(self.context).unwrap_or(pointer.zero());
-        let call = builder
-            .call(self.runtime.routine("fork"), &[context, module.int(32).int(team as u128), work, frame]);
-        if result.is_void() { call } else { builder.load(result, field(builder, frame, args.len())) }
+        work
     }
 
-    pub(super) fn team_routine(&self, inst: &Inst, routine: Routine, args: &[Value]) -> Option<Value> {
-        let call = |name: &str, first: &[Value]| {
-            self.builder.call(self.runtime.routine(name), &[self.context.as_slice(), first, args].concat())
-        };
-        Some(match routine {
-            Routine::Company => call("company", &[]),
-            Routine::Barrier => call("barrier", &[]),
-            Routine::Ticket => call("ticket", &[]),
-            Routine::AwaitTurn => call("await_turn", &[]),
-            Routine::ThreadShadow => call("thread_shadow", &[]),
-            Routine::Window(kind) => call("window", &[self.handles.module.int(32).int(kind as u128)]),
-            Routine::FoldShared(kind) => {
-                self.builder.call(self.runtime.routine(&format!("fold_shared_{}", kind as u32)), args)
-            }
-            Routine::Accumulate { .. } => self.only_if(args.get(2), || {
-                let kind = self.source[inst.args[1]].ty.float_kind();
-                let term = self.builder.store(args[1], self.prologue.alloca(args[1].ty())).operand(1);
-                self.builder
-                    .call(self.runtime.routine(&format!("add_shared_{}", number_of(kind))), &[args[0], term])
-            }),
-            _ => return None,
+    pub(super) fn accumulate_in_team(&self, inst: &Inst, sum: Value, term: Value) -> Value {
+        self.under_condition(inst, || {
+            let variable = self.prologue.alloca(term.ty());
+            self.builder.store(term, variable);
+            self.builder.call(self.shared_adder(&self.source[inst.args[1]].ty), &[sum, variable])
         })
     }
-}
 
-/// The support routines number the kinds as the engine does.
-pub(super) fn number_of(kind: Option<FloatKind>) -> u32 {
-    kind.expect("only floats are added") as u32
+    /// The runtime routine that adds atomically. It takes the addresses of the sum and of the term.
+    fn shared_adder(&self, ty: &ir::Type) -> Value {
+        let kind = ty.float_kind().expect("only floats are added");
+        self.runtime.routine(&format!("add_shared_{}", kind as u32))
+    }
 }
