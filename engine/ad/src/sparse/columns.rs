@@ -4,7 +4,7 @@
 //! Then one test says whether the loop visits a given column. A loop of any other shape is an obstacle.
 
 use super::expressions::{Copier, Users, is_speculatable};
-use super::{Obstacle, Reason, Role, View, Views};
+use super::{CallKind, Obstacle, Reason, View, Views};
 use crate::flow::{Flow, Scope};
 use crate::ir::{
     Block, Builder, Cast, Function, FunctionId, Handle, IntegerOp, Op, Predicate, Program, Site, Terminator,
@@ -93,8 +93,8 @@ impl<'c> ColumnLoop<'c> {
         self.flow.instructions_in(self.function, self.scope)
     }
 
-    pub(super) fn role(&self, function: FunctionId, value: Value) -> Option<Role> {
-        self.views.roles.get(&Site { function, value }).copied()
+    pub(super) fn call_kind(&self, function: FunctionId, value: Value) -> Option<CallKind> {
+        self.views.calls.get(&Site { function, value }).copied()
     }
 
     pub(super) fn access(&self, call: Value) -> Option<ViewAccess<'c>> {

@@ -6,7 +6,7 @@
 
 use super::columns::{ColumnLoop, ViewAccess};
 use super::expressions::{Users, is_zero};
-use super::{Obstacle, Reason, Role, ViewKind};
+use super::{CallKind, Obstacle, Reason, ViewKind};
 use crate::ir::external::Behaviour;
 use crate::ir::{Block, Cast, Function, FunctionId, Handle, Inst, Op, Predicate, Program, Terminator, Value};
 use crate::rules::Math;
@@ -82,8 +82,8 @@ impl Checker<'_> {
         if let Some(access) = columns.access(value) {
             return self.check_access(value, &access);
         }
-        let role = columns.role(Program::root(), value);
-        if role == Some(Role::Anchor) || columns.varying.contains(&value) {
+        let kind = columns.call_kind(Program::root(), value);
+        if kind == Some(CallKind::Anchor) || columns.varying.contains(&value) {
             return Ok(());
         }
         if columns.has_varying_operand(value) {
@@ -92,7 +92,8 @@ impl Checker<'_> {
         if !has_effect(inst) || self.is_private(value) {
             return Ok(());
         }
-        let is_users_call = matches!(inst.op, Op::External(_) | Op::Call(_)) && role != Some(Role::Writes);
+        let is_users_call =
+            matches!(inst.op, Op::External(_) | Op::Call(_)) && kind != Some(CallKind::Writes);
         Err(if is_users_call { Reason::RepeatedCall } else { Reason::RepeatedWrite }.at(inst))
     }
 
@@ -100,7 +101,7 @@ impl Checker<'_> {
         let (columns, callback) = (self.columns, &self.columns.program.functions[access.callback]);
         let feeds_sink = access.stored.is_some() && access.view.is_sink();
         for effect in self.effects_of(access.callback) {
-            if !feeds_sink || columns.role(access.callback, effect) != Some(Role::Accumulates) {
+            if !feeds_sink || columns.call_kind(access.callback, effect) != Some(CallKind::Accumulates) {
                 return Err(Reason::CallbackHasEffect.at(&callback[effect]));
             }
         }
@@ -134,7 +135,7 @@ impl Checker<'_> {
         let is_allowed = |user: Value| {
             multiples.contains(&user)
                 || tests_for_zero(&callback[user])
-                || self.columns.role(id, user) == Some(Role::Accumulates)
+                || self.columns.call_kind(id, user) == Some(CallKind::Accumulates)
         };
         let misuse = callback.instructions().find(|&user| takes_value(user) && !is_allowed(user));
         match misuse.or_else(|| self.effects_of(id).find(|&effect| !takes_value(effect))) {
@@ -148,7 +149,7 @@ impl Checker<'_> {
         let callback = &self.columns.program.functions[id];
         let blocks = callback.blocks.values().filter(|block| block.terminator != Terminator::Unreachable);
         blocks.flat_map(|block| block.insts.iter().copied()).filter(move |&value| {
-            has_effect(&callback[value]) && self.columns.role(id, value) != Some(Role::Bookkeeping)
+            has_effect(&callback[value]) && self.columns.call_kind(id, value) != Some(CallKind::Bookkeeping)
         })
     }
 
@@ -161,14 +162,14 @@ impl Checker<'_> {
             op => {
                 op.frees()
                     || self.is_new_memory(effect)
-                    || self.columns.role(Program::root(), effect) == Some(Role::Bookkeeping)
+                    || self.columns.call_kind(Program::root(), effect) == Some(CallKind::Bookkeeping)
             }
         }
     }
 
     fn is_new_memory(&self, pointer: Value) -> bool {
         matches!(self.function[pointer].op.behaviour(), Some(Behaviour::Allocate { .. }))
-            || self.columns.role(Program::root(), pointer) == Some(Role::Reserves)
+            || self.columns.call_kind(Program::root(), pointer) == Some(CallKind::Reserves)
     }
 
     /// Whether the memory is allocated within the loop, or is a variable that only the loop uses.

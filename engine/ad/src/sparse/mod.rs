@@ -24,6 +24,8 @@ mod obstacle;
 mod rows;
 mod tangents;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod units;
 
 pub use columns::ColumnLoop;
@@ -36,7 +38,7 @@ use rustc_hash::FxHashMap;
 #[derive(Clone, Debug, Default)]
 pub struct Views {
     pub all: Vec<View>,
-    pub roles: FxHashMap<Site, Role>,
+    pub calls: FxHashMap<Site, CallKind>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,9 +61,9 @@ pub enum ViewKind {
     Other,
 }
 
-/// What an instruction does that the IR shows only as an `Op::External`.
+/// What a call does that the IR shows only as an `Op::External`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum CallKind {
     /// Marks where a unit is made. Its operands are the view's own.
     Anchor,
     /// Calls a function with the attribute `enzyme_sparse_accumulate`.
@@ -70,7 +72,7 @@ pub enum Role {
     Reserves,
     /// Only changes the tape or the stack, or stops the program.
     Bookkeeping,
-    /// Writes to memory, and is no call that the user wrote.
+    /// Writes to memory, and is the runtime's routine or an atomic operation, not the user's function.
     Writes,
 }
 

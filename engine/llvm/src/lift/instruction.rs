@@ -13,6 +13,7 @@ use crate::prepare::member_arrays;
 use enzyme_cc_ad::ir::external::{ATOMIC_EXCHANGE, Behaviour, Opacity, Writes};
 use enzyme_cc_ad::ir::{self, Access, Address, Cast, Constant, Index, IntegerOp, Op, Predicate};
 use enzyme_cc_ad::rules::Math;
+use enzyme_cc_runtime::Role;
 use std::rc::Rc;
 
 impl FunctionLifter<'_, '_> {
@@ -241,9 +242,7 @@ fn is_counting(atomic: Value) -> bool {
 fn aligns_a_reservation(address: Value) -> bool {
     let (start, gap) = (address.operand(0), address.operand(1));
     let is_negated = |value: Value| value.is(Opcode::LLVMSub) && value.operand(1).is(Opcode::LLVMPtrToInt);
-    start
-        .called_function()
-        .is_some_and(|callee| callee.name().strip_prefix(crate::runtime::PREFIX) == Some("push"))
+    start.called_function().is_some_and(|callee| Role::of(&callee.name()) == Some(Role::Push))
         && gap.is(Opcode::LLVMAnd)
         && is_negated(gap.operand(0))
 }

@@ -17,7 +17,7 @@ use crate::runtime::PREFIX;
 use enzyme_cc_ad::ir::{self, Op, Program, Site};
 use enzyme_cc_ad::request::Mode;
 use enzyme_cc_ad::rules::Math;
-use enzyme_cc_ad::sparse::{self, ColumnLoop, Role, ViewKind, Views};
+use enzyme_cc_ad::sparse::{self, CallKind, ColumnLoop, ViewKind, Views};
 use rustc_hash::FxHashSet;
 
 const SPARSE: &str = "the loop over columns is sparse: each term has one column, so one pass serves them all";
@@ -162,30 +162,32 @@ impl Resolver<'_> {
             load: view.load.and_then(id_of),
             store: view.store.and_then(id_of),
         };
-        let role = |(site, inst): (Site, &ir::Inst)| match inst.op {
-            Op::External(_) => Some((site, self.role_of(handles.value(inst.source.origin?), views)?)),
+        let kind = |(site, inst): (Site, &ir::Inst)| match inst.op {
+            Op::External(_) => Some((site, self.kind_of_call(handles.value(inst.source.origin?), views)?)),
             _ => None,
         };
         Views {
             all: views.iter().map(describe).collect(),
-            roles: program.instructions().filter_map(role).collect(),
+            calls: program.instructions().filter_map(kind).collect(),
         }
     }
 
-    fn role_of(&self, instruction: Value, views: &[View]) -> Option<Role> {
-        let Some(callee) = instruction.called_function() else { return Some(Role::Writes) };
+    fn kind_of_call(&self, instruction: Value, views: &[View]) -> Option<CallKind> {
+        let Some(callee) = instruction.called_function() else { return Some(CallKind::Writes) };
         if views.iter().any(|view| view.anchor == callee) {
-            return Some(Role::Anchor);
+            return Some(CallKind::Anchor);
         }
         if self.annotations.accumulators.contains(&callee) {
-            return Some(Role::Accumulates);
+            return Some(CallKind::Accumulates);
         }
         let name = callee.name();
         match name.strip_prefix(PREFIX) {
-            Some("push" | "pop") => Some(Role::Reserves),
-            Some("release" | "passive_position" | "passive_rewind" | "fail_if") => Some(Role::Bookkeeping),
-            Some(_) => Some(Role::Writes),
-            None => name.starts_with("llvm.stack").then_some(Role::Bookkeeping),
+            Some("push" | "pop") => Some(CallKind::Reserves),
+            Some("release" | "passive_position" | "passive_rewind" | "fail_if") => {
+                Some(CallKind::Bookkeeping)
+            }
+            Some(_) => Some(CallKind::Writes),
+            None => name.starts_with("llvm.stack").then_some(CallKind::Bookkeeping),
         }
     }
 
