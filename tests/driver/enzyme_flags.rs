@@ -62,7 +62,7 @@ fn its_printing_options_print() {
     let scratch = Scratch::with(&[("a.c", SQUARE_IN_PLACE)]);
     for (option, text) in [
         ("-enzyme-print", "define "),
-        ("-enzyme-print-activity", ": active"),
+        ("-enzyme-print-activity", "; active"),
         ("-enzyme-print-perf", "taping"),
     ] {
         scratch.cc(&["-O2", "-c", "a.c", "-mllvm", option]).succeeds().says(text);

@@ -178,7 +178,7 @@ impl Line {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Line, Mode, Name, OsString};
 
     #[test]
     fn inputs_are_told_from_values_and_keep_their_modes() {

@@ -46,7 +46,7 @@ fn name(word: &str, script: &Path) -> Name {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Input, Mode, Name, Path, inputs};
 
     #[test]
     fn reads_lists_and_skips_the_rest() {

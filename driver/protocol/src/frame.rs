@@ -121,7 +121,7 @@ fn read_one<'d>(rest: &mut &'d [u8]) -> Result<Frame<'d>, String> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Frame, Summary, read};
 
     fn frame(payload: &[u8]) -> Frame<'_> {
         Frame { summary: Summary { id: "7".into(), ..Summary::default() }, payload }

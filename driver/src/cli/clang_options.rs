@@ -100,7 +100,7 @@ pub const STOPS_EARLY: &[&str] = &[
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::TAKES_VALUE;
 
     #[test]
     fn the_table_is_sorted() {

@@ -38,7 +38,7 @@ pub fn code_flags(line: &CommandLine) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::code_flags;
     use crate::cli::command_line::tests::line;
 
     #[test]

@@ -211,7 +211,7 @@ impl CommandLine {
 
 #[cfg(test)]
 pub mod tests {
-    use super::*;
+    use super::{CommandLine, Language, OsString};
 
     pub fn line(text: &str) -> CommandLine {
         CommandLine::parse(text.split_whitespace().map(OsString::from).collect())

@@ -123,7 +123,7 @@ pub fn with_fallback<T>(
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{OsString, quote, split};
 
     #[test]
     fn quotes_and_escapes_are_clangs() {

@@ -220,7 +220,7 @@ fn has_colour(line: &CommandLine) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Config, Inputs, plan};
     use crate::cli::command_line::tests::line;
 
     fn planned(text: &str) -> String {

@@ -108,7 +108,7 @@ fn included_by(text: &[u8]) -> Option<Vec<&Path>> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{CommandLine, may_hold_request};
 
     fn scans(files: &[(&str, &str)], options: &[&str]) -> bool {
         let folder = tempfile::tempdir().unwrap();

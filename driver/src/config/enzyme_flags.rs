@@ -141,7 +141,7 @@ impl Translator {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::translate;
     use crate::cli::command_line::tests::line;
 
     fn check(before: &str, after: &str) -> Vec<String> {

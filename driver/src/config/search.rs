@@ -75,7 +75,7 @@ fn is_planted(owner: u32, folder_mode: u32, user: u32) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::is_planted;
 
     #[test]
     fn only_a_strangers_file_in_a_shared_folder_is_distrusted() {

@@ -137,7 +137,7 @@ impl Display for Value {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Key, Value};
 
     #[test]
     fn spelling_and_parsing_agree() {

@@ -1,4 +1,4 @@
-//! Restates nvcc's options as clang's. What has no counterpart there becomes one of our [`Marker`]s.
+//! Translates nvcc's options into clang's. What has no counterpart there becomes one of our [`Marker`]s.
 
 use crate::Result;
 use std::ffi::{OsStr, OsString};
@@ -167,12 +167,13 @@ pub fn translate(words: Vec<OsString>) -> Result<(Vec<OsString>, Vec<String>)> {
         if let Ignored(_) = meaning {
             warnings.push(format!("ignoring nvcc's option {name}, which has no equivalent"));
         }
-        translated.extend(restate(meaning, &value).map_err(|problem| format!("{name}: {problem}"))?);
+        translated
+            .extend(options_for_clang(meaning, &value).map_err(|problem| format!("{name}: {problem}"))?);
     }
     Ok((translated, warnings))
 }
 
-fn restate(meaning: Meaning, value: &OsStr) -> Result<Vec<OsString>> {
+fn options_for_clang(meaning: Meaning, value: &OsStr) -> Result<Vec<OsString>> {
     let words = |text: &str| text.split_whitespace().map(OsString::from).collect();
     let parts = |dividers: &'static [u8]| {
         let parts = value.as_bytes().split(move |byte| dividers.contains(byte));
@@ -260,7 +261,7 @@ fn runtime(kind: &str) -> Result<Vec<String>> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{OsString, Result, translate};
 
     fn translated(text: &str) -> Result<String> {
         let (words, warnings) =

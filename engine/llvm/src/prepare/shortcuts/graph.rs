@@ -1,16 +1,21 @@
-//! Where the two arms of a branch meet again. Paths that never return are left out.
+//! Dominators and post-dominators of a function's blocks, to find where the two arms of a branch join.
+//!
+//! LLVM's post-dominators count every exit. These leave out unwinding and the paths that never return, so that an
+//! assertion in one arm does not hide the join.
 
 use crate::binding::{Block, Opcode, Value};
 use petgraph::algo::dominators::{Dominators, simple_fast};
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::Reversed;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::HashSet;
 
 pub struct Graph {
     blocks: Vec<Block>,
     nodes: FxHashMap<Block, NodeIndex>,
     dominators: Dominators<NodeIndex>,
     postdominators: Dominators<NodeIndex>,
+    in_loops: HashSet<Block>,
 }
 
 /// An `invoke` is taken to return.
@@ -37,9 +42,10 @@ impl Graph {
         }
         let (dominators, postdominators) =
             (simple_fast(&all_edges, NodeIndex::new(0)), simple_fast(Reversed(&edges), end));
-        Graph { blocks, nodes, dominators, postdominators }
+        Graph { blocks, nodes, dominators, postdominators, in_loops: function.blocks_in_loops() }
     }
 
+    /// Whether some path from the block reaches a return.
     pub fn returns_from(&self, block: Block) -> bool {
         self.postdominators.immediate_dominator(self.nodes[&block]).is_some()
     }
@@ -50,7 +56,8 @@ impl Graph {
             .is_some_and(|mut all| all.any(|it| it == self.nodes[&above]))
     }
 
-    pub fn meeting_of(&self, branch: Block) -> Option<Block> {
+    /// The immediate post-dominator, unless that is the exit.
+    pub fn join_of(&self, branch: Block) -> Option<Block> {
         self.blocks.get(self.postdominators.immediate_dominator(self.nodes[&branch])?.index()).copied()
     }
 
@@ -83,12 +90,12 @@ impl Graph {
     }
 
     pub fn is_in_loop(&self, block: Block) -> bool {
-        successors(block).any(|next| self.within(next, |_| true).contains(&block))
+        self.in_loops.contains(&block)
     }
 
     /// Whether it can come round again before its arms meet, and so decides a trip count.
     pub fn ends_a_loop(&self, branch: Block) -> bool {
-        let meeting = self.meeting_of(branch);
-        self.between(branch, meeting).into_iter().flat_map(successors).any(|next| next == branch)
+        let join = self.join_of(branch);
+        self.between(branch, join).into_iter().flat_map(successors).any(|next| next == branch)
     }
 }

@@ -4,7 +4,8 @@
 //! equality, a *trial* runs copies of both arms without derivatives, and undoes what they write. If they agree, the
 //! program takes the general arm. If they do not, or the general arm is not safe to run, the path taken stands.
 //!
-//! `ties` finds the branches and the selects, `graph` their arms, and `copier` copies those. `engine/runtime/c/primal/trials.c` judges.
+//! `ties` finds the branches and the selects, `graph` their arms, and `copier` copies those. The runtime
+//! compares their results, in `engine/runtime/c/primal/trials.c`.
 
 mod copier;
 mod graph;
@@ -29,6 +30,11 @@ use ties::Tie;
 #[derive(Default)]
 pub struct Trials(FxHashMap<Value, Option<copier::Callee>>);
 
+// The fields of what a trial returns. The special arm's floats come last.
+const CONDITION_TO_FOLLOW: u32 = 0;
+const IS_SHORTCUT: u32 = 1;
+const FIRST_SPECIAL_RESULT: u32 = 2;
+
 pub fn try_general_arms(preparer: &mut Preparer, ties: &[Tie]) {
     let module = preparer.module;
     let mut trials = std::mem::take(&mut preparer.trials);
@@ -39,16 +45,18 @@ pub fn try_general_arms(preparer: &mut Preparer, ties: &[Tie]) {
     let calls: Vec<Value> = copied.iter().map(|(tie, arms)| call_trial(preparer, tie, arms)).collect();
     for ((tie, _), call) in copied.iter().zip(calls) {
         let builder = Builder::before(module, tie.choice);
-        tie.choice.set_operand(0, builder.extract(call, 0));
-        for (field, result) in (2..).zip(tie.exact_results()) {
-            keep_value(preparer, result, builder.extract(call, 1), builder.extract(call, field));
+        tie.choice.set_operand(0, builder.extract(call, CONDITION_TO_FOLLOW));
+        for (field, result) in (FIRST_SPECIAL_RESULT..).zip(tie.exact_results()) {
+            keep_value(preparer, result, builder.extract(call, IS_SHORTCUT), builder.extract(call, field));
         }
     }
     let changed: FxHashSet<Value> = copied.iter().map(|(tie, _)| tie.choice.block().function()).collect();
     for test in ties.iter().flat_map(|tie| &tie.tests) {
         test.set_metadata(module.metadata_kind(TIE), None);
     }
-    changed.into_iter().for_each(|function| preparer.passes.run(function, "mem2reg"));
+    for function in changed {
+        preparer.passes.run(function, "mem2reg");
+    }
 }
 
 /// The result stays that of the special arm, to the last digit. Other paths may lead to it than through the tie.
@@ -74,7 +82,8 @@ fn keep_value(preparer: &Preparer, result: Value, is_shortcut: Value, special: V
 fn off_the_tie(builder: &Builder, condition: Value, tests: &[Value]) -> Value {
     if tests.contains(&condition) {
         return condition.ty().int(matches!(condition.float_predicate(), LLVMRealONE | LLVMRealUNE).into());
-    } else if !ties::is_logical(condition) {
+    }
+    if !ties::is_logical(condition) {
         return condition;
     }
     let operands: Vec<Value> = condition.operands().map(|it| off_the_tie(builder, it, tests)).collect();
@@ -84,7 +93,7 @@ fn off_the_tie(builder: &Builder, condition: Value, tests: &[Value]) -> Value {
     }
 }
 
-/// The call gives the condition to follow, whether that is the general arm's, and then the special arm's floats.
+/// Emits a call before the choice, which runs the trial only if the tie decides the condition.
 fn call_trial(preparer: &Preparer, tie: &Tie, arms: &Arms) -> Value {
     let (module, like) = (preparer.module, tie.choice.block().function());
     let builder = Builder::before(module, tie.choice);
@@ -106,7 +115,7 @@ fn call_trial(preparer: &Preparer, tie: &Tie, arms: &Arms) -> Value {
     let [tied, apart] = [(); 2].map(|()| quick.add_block());
     inner.branch(inner.compare_ints(LLVMIntNE, quick.parameter(0), quick.parameter(1)), tied, apart);
     inner.move_to(apart);
-    inner.ret(Some(inner.insert_member(ty.result().zero(), quick.parameter(0), 0)));
+    inner.ret(Some(inner.insert_member(ty.result().zero(), quick.parameter(0), CONDITION_TO_FOLLOW)));
     inner.move_to(tied);
     let judged = inner.call(judge(preparer, tie, arms, ty), &quick.parameters().collect::<Vec<_>>());
     limit_effects(judged);
@@ -118,6 +127,7 @@ fn call_trial(preparer: &Preparer, tie: &Tie, arms: &Arms) -> Value {
     call
 }
 
+/// The function that hands the arms and their inputs to the runtime, and returns its verdict.
 fn judge(preparer: &Preparer, tie: &Tie, arms: &Arms, ty: Type) -> Value {
     let module = preparer.module;
     let (function, builder) = Builder::function(module, "enzyme.trial", ty, tie.choice.block().function());
@@ -132,13 +142,20 @@ fn judge(preparer: &Preparer, tie: &Tie, arms: &Arms, ty: Type) -> Value {
     let fills_cache = actual.ty().int(tie.fills_cache().into());
     let is_shortcut = builder.call(routine, &[arms.function, general, inputs, fills_cache, results]);
     is_shortcut.take_convention_of(routine);
-    let mut answer =
-        builder.insert_member(ty.result().zero(), builder.select(is_shortcut, general, actual), 0);
-    answer = builder.insert_member(answer, is_shortcut, 1);
+    let mut answer = builder.insert_member(
+        ty.result().zero(),
+        builder.select(is_shortcut, general, actual),
+        CONDITION_TO_FOLLOW,
+    );
+    answer = builder.insert_member(answer, is_shortcut, IS_SHORTCUT);
     for (index, result) in (0..).zip(tie.exact_results()) {
         let special = builder.load(wide, builder.index(wide, results, module.word(index.into())));
         let special = builder.select(is_shortcut, special, wide.zero());
-        answer = builder.insert_member(answer, builder.float_cast(special, result.ty()), 2 + index);
+        answer = builder.insert_member(
+            answer,
+            builder.float_cast(special, result.ty()),
+            FIRST_SPECIAL_RESULT + index,
+        );
     }
     builder.ret(Some(answer));
     function

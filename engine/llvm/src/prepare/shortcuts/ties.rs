@@ -1,4 +1,6 @@
-//! Finds the branches and the selects that a tie of floats decides.
+//! Finds the branches and the selects that a *tie* decides: a test of floats for equality that the program itself makes.
+//!
+//! A choice is left out if its arms are large, do not meet again, or end a loop, or if the test plainly guards a pole.
 
 use super::graph::Graph;
 use super::{Preparer, TIE};
@@ -19,12 +21,13 @@ pub struct Tie {
     pub tests: Vec<Value>,
     /// The blocks of both arms, and the one where they meet. A select has none.
     pub arms: Vec<Block>,
-    pub meeting: Option<Block>,
+    pub join: Option<Block>,
     /// The phis where they meet, or the select itself. Scalar floats come first.
     pub results: Vec<Value>,
     pub graph: Rc<Graph>,
 }
 
+/// Whether it combines truth values.
 pub fn is_logical(value: Value) -> bool {
     use Opcode::*;
     matches!(value.opcode(), Some(LLVMAnd | LLVMOr | LLVMXor | LLVMSelect))
@@ -32,16 +35,23 @@ pub fn is_logical(value: Value) -> bool {
         && value.ty().bits() == 1
 }
 
-/// The roots, and the nearest values that `step` leads to.
-pub fn nearest(roots: Vec<Value>, step: impl Fn(Value) -> Vec<Value>) -> Vec<Value> {
+/// The roots, and the nearest values that `onward` leads to.
+pub fn nearest(roots: Vec<Value>, onward: impl Fn(Value) -> Vec<Value>) -> Vec<Value> {
     let mut found = roots;
     for next in 0..LARGEST_EXPRESSION {
         let Some(&value) = found.get(next) else { break };
-        for operand in step(value) {
-            found.extend((!found.contains(&operand)).then_some(operand));
+        for operand in onward(value) {
+            if !found.contains(&operand) {
+                found.push(operand);
+            }
         }
     }
     found
+}
+
+/// A condition, and the truth values that it combines.
+pub fn parts_of(condition: Value) -> Vec<Value> {
+    nearest(vec![condition], |part| if is_logical(part) { part.operands().collect() } else { Vec::new() })
 }
 
 pub fn find(preparer: &Preparer, function: Value) -> Vec<Tie> {
@@ -57,26 +67,21 @@ pub fn find(preparer: &Preparer, function: Value) -> Vec<Tie> {
         return Vec::new();
     }
     let graph = Rc::new(Graph::of(function));
-    let is_choice = |step: &Value| match step.opcode() {
-        Some(Opcode::LLVMBr) => step.is_conditional(),
-        Some(Opcode::LLVMSelect) => step.ty().libm_suffix().is_some() || step.ty().is_vector(),
+    let is_choice = |instruction: &Value| match instruction.opcode() {
+        Some(Opcode::LLVMBr) => instruction.is_conditional(),
+        Some(Opcode::LLVMSelect) => instruction.ty().libm_suffix().is_some() || instruction.ty().is_vector(),
         _ => false,
     };
     let tie_at = |choice: Value| {
-        let parts = |it: Value| if is_logical(it) { it.operands().collect() } else { Vec::new() };
-        let tests: Vec<Value> = nearest(vec![choice.operand(0)], parts).into_iter().filter(is_test).collect();
-        let tie = Tie {
-            choice,
-            tests,
-            arms: Vec::new(),
-            meeting: None,
-            results: vec![choice],
-            graph: graph.clone(),
-        };
-        match tie {
-            _ if tie.tests.is_empty() => None,
-            _ if choice.is(Opcode::LLVMSelect) => Some(tie),
-            _ => tie.with_arms(),
+        let tests: Vec<Value> = parts_of(choice.operand(0)).into_iter().filter(is_test).collect();
+        let tie =
+            Tie { choice, tests, arms: Vec::new(), join: None, results: vec![choice], graph: graph.clone() };
+        if tie.tests.is_empty() {
+            None
+        } else if choice.is(Opcode::LLVMSelect) {
+            Some(tie)
+        } else {
+            tie.with_arms()
         }
     };
     function
@@ -110,18 +115,17 @@ pub fn row_of(preparer: &Preparer, call: Value) -> Option<Math> {
 impl Tie {
     fn with_arms(self) -> Option<Tie> {
         let (graph, block) = (&self.graph, self.choice.block());
-        let meeting = graph.meeting_of(block)?;
+        let join = graph.join_of(block)?;
         if !self.choice.successors().all(|arm| graph.returns_from(arm)) || graph.ends_a_loop(block) {
             return None;
         }
-        let arms = graph.between(block, Some(meeting)).split_off(1);
-        let mut results: Vec<Value> =
-            meeting.instructions().take_while(|it| it.is(Opcode::LLVMPHI)).collect();
+        let arms = graph.between(block, Some(join)).split_off(1);
+        let mut results: Vec<Value> = join.instructions().take_while(|it| it.is(Opcode::LLVMPHI)).collect();
         results.sort_by_key(|phi| phi.ty().libm_suffix().is_none());
         let is_small = arms.iter().flat_map(|block| block.instructions()).nth(LARGEST_ARMS).is_none();
         // Otherwise one arm could use what the other computed in an earlier round of a loop.
         let comes_first = !arms.iter().any(|&arm| graph.dominates(arm, block));
-        (is_small && comes_first).then_some(Tie { arms, meeting: Some(meeting), results, ..self })
+        (is_small && comes_first).then_some(Tie { arms, join: Some(join), results, ..self })
     }
 
     /// Returns whether any is left.
@@ -130,11 +134,19 @@ impl Tie {
         !self.tests.is_empty()
     }
 
+    /// The results that keep the special arm's value exactly.
     pub fn exact_results(&self) -> impl Iterator<Item = Value> {
         self.results.iter().copied().filter(|result| result.ty().libm_suffix().is_some())
     }
 
-    pub fn steps(&self) -> impl Iterator<Item = Value> {
+    /// The values that a phi takes from the branch or from its arms.
+    pub fn incoming_from_arms(&self, phi: Value) -> Vec<Value> {
+        let is_of_arms = |from: Block| from == self.choice.block() || self.arms.contains(&from);
+        phi.incoming().filter(|&(from, _)| is_of_arms(from)).map(|(_, value)| value).collect()
+    }
+
+    /// Those of both arms.
+    pub fn instructions(&self) -> impl Iterator<Item = Value> {
         self.arms.iter().flat_map(|block| block.instructions())
     }
 
@@ -150,9 +162,12 @@ impl Tie {
             return Some(value.operand(0));
         }
         let block = self.choice.block();
-        let is_earlier = |store: Value| match store.block() == block {
-            true => block.instructions().take_while(|&it| it != self.choice).any(|it| it == store),
-            false => self.graph.dominates(store.block(), block),
+        let is_earlier = |store: Value| {
+            if store.block() == block {
+                block.instructions().take_while(|&it| it != self.choice).any(|it| it == store)
+            } else {
+                self.graph.dominates(store.block(), block)
+            }
         };
         let users = if value.is_constant() { Vec::new() } else { value.users() };
         let is_store =
@@ -175,21 +190,23 @@ impl Tie {
         };
         let sides =
             self.tests.iter().flat_map(|test| [[0, 1], [1, 0]].map(|order| order.map(|it| test.operand(it))));
-        let stores: Vec<Value> = self.steps().filter(|step| step.is(Opcode::LLVMStore)).collect();
+        let stores: Vec<Value> =
+            self.instructions().filter(|instruction| instruction.is(Opcode::LLVMStore)).collect();
         sides.into_iter().any(|sides| stores.iter().any(|&store| remembers(store, sides)))
     }
 
     /// Most such tests guard a division or a logarithm, and a trial would only slow their loops.
     fn may_be_shortcut(&self, preparer: &Preparer) -> bool {
         let is_computed = |result: &Value| {
-            result.operands().skip(usize::from(self.meeting.is_none())).any(|it| !it.is_constant())
+            result.operands().skip(usize::from(self.join.is_none())).any(|it| !it.is_constant())
         };
         let has_floats = self
             .results
             .iter()
             .any(|it| !it.ty().scalar().is_integer() && !it.ty().is_pointer() && is_computed(it))
-            || self.steps().any(|step| {
-                step.is_call() || (step.is(Opcode::LLVMStore) && step.operand(0).ty().scalar().is_float())
+            || self.instructions().any(|instruction| {
+                instruction.is_call()
+                    || (instruction.is(Opcode::LLVMStore) && instruction.operand(0).ty().scalar().is_float())
             });
         let [test] = self.tests[..] else { return has_floats };
         let Some(zero) = test.operands().position(|side| side.as_float() == Some(0.0)) else {
@@ -206,16 +223,19 @@ impl Tie {
             return false;
         }
         let zeros = nearest(vec![tied], |it| it.users().into_iter().filter(keeps_zero).collect());
-        let is_pole = |step: Value| match step.is(Opcode::LLVMFDiv) {
-            true => zeros.contains(&step.operand(1)),
-            false => row_of(preparer, step) == Some(Math::log) && zeros.contains(&step.operand(0)),
+        let is_pole = |instruction: Value| {
+            if instruction.is(Opcode::LLVMFDiv) {
+                zeros.contains(&instruction.operand(1))
+            } else {
+                row_of(preparer, instruction) == Some(Math::log) && zeros.contains(&instruction.operand(0))
+            }
         };
-        let certain = match self.meeting {
+        let certain = match self.join {
             None => nearest(self.choice.operands().skip(1).collect(), |it| {
                 inputs_of_formula(preparer, it).filter(|_| !it.is(Opcode::LLVMSelect)).unwrap_or_default()
             }),
-            Some(meeting) => {
-                self.choice.successors().filter(|&it| it != meeting).flat_map(Block::instructions).collect()
+            Some(join) => {
+                self.choice.successors().filter(|&it| it != join).flat_map(Block::instructions).collect()
             }
         };
         has_floats && !certain.into_iter().any(is_pole)
