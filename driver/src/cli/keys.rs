@@ -124,7 +124,7 @@ pub fn nearest<S: AsRef<str>>(wrong: &str, candidates: impl Iterator<Item = S>) 
 
 #[cfg(test)]
 mod tests {
-    use super::nearest;
+    use super::{Key, nearest};
 
     #[test]
     fn slips_and_parts_lead_to_their_keys() {

@@ -124,6 +124,7 @@ pub fn with_fallback<T>(
 #[cfg(test)]
 mod tests {
     use super::{OsString, quote, split};
+    use std::os::unix::ffi::OsStringExt;
 
     #[test]
     fn quotes_and_escapes_are_clangs() {

@@ -78,6 +78,7 @@ impl Copier<'_, '_> {
         for address in pins {
             self.run("pin", &[take(self, address)]);
         }
+        // Depth first, so that the operands of a repeated instruction are defined before it.
         while let Some(&value) = pending.last() {
             let base = object_of(module, value).0;
             let is_own =
