@@ -35,20 +35,20 @@ StructType *layoutOf(StructType *Type) {
 extern "C" {
 
 // Links the runtime routines in, for the module's own target. Returns whether they fit it.
-bool ecc_link_support(Module *M, const char *Bitcode, size_t Size) {
-  auto Support = cantFail(parseBitcodeFile(MemoryBufferRef(StringRef(Bitcode, Size), "support"), M->getContext()));
-  if (!M->getTargetTriple().empty() && M->getTargetTriple().getArch() != Support->getTargetTriple().getArch())
+bool ecc_link_runtime(Module *M, const char *Bitcode, size_t Size) {
+  auto Runtime = cantFail(parseBitcodeFile(MemoryBufferRef(StringRef(Bitcode, Size), "support"), M->getContext()));
+  if (!M->getTargetTriple().empty() && M->getTargetTriple().getArch() != Runtime->getTargetTriple().getArch())
     return false;
-  Support->setTargetTriple(M->getTargetTriple());
-  Support->setDataLayout(M->getDataLayout());
-  while (!Support->named_metadata_empty())
-    Support->eraseNamedMetadata(&*Support->named_metadata_begin());
+  Runtime->setTargetTriple(M->getTargetTriple());
+  Runtime->setDataLayout(M->getDataLayout());
+  while (!Runtime->named_metadata_empty())
+    Runtime->eraseNamedMetadata(&*Runtime->named_metadata_begin());
   // A routine that asks for AVX is only called where the processor has it.
-  for (Function &F : *Support)
+  for (Function &F : *Runtime)
     if (!F.getFnAttribute("target-features").getValueAsString().contains("+avx"))
       for (const char *Name : {"target-cpu", "target-features", "tune-cpu"})
         F.removeFnAttr(Name);
-  return !Linker::linkModules(*M, std::move(Support));
+  return !Linker::linkModules(*M, std::move(Runtime));
 }
 
 // Gives the module's declarations their bodies from a library, as private copies. Returns whether that worked.

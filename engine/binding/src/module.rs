@@ -277,7 +277,7 @@ impl Module {
     }
 
     /// Returns whether the bitcode is for the module's architecture.
-    pub fn link_support(self, bitcode: &[u8]) -> bool {
-        unsafe { shim::ecc_link_support(self.0, bitcode.as_ptr(), bitcode.len()) }
+    pub fn link_runtime(self, bitcode: &[u8]) -> bool {
+        unsafe { shim::ecc_link_runtime(self.0, bitcode.as_ptr(), bitcode.len()) }
     }
 }

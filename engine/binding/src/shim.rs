@@ -69,7 +69,7 @@ unsafe extern "C" {
     pub fn ecc_may_write(instruction: LLVMValueRef) -> bool;
     pub fn ecc_has_side_effects(instruction: LLVMValueRef) -> bool;
     pub fn ecc_is_interposable(global: LLVMValueRef) -> bool;
-    pub fn ecc_link_support(module: LLVMModuleRef, bitcode: *const u8, size: usize) -> bool;
+    pub fn ecc_link_runtime(module: LLVMModuleRef, bitcode: *const u8, size: usize) -> bool;
     pub fn ecc_write_bitcode(module: LLVMModuleRef, state: *mut c_void, written: Written);
     pub fn ecc_read_bitcode(
         context: LLVMContextRef,

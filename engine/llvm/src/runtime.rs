@@ -28,11 +28,11 @@ impl Runtime {
         let globals = || module.functions().chain(module.variables());
         let original = globals().map(|global| global.name().into_owned()).collect();
         let first = if module.is_device() { DEVICE } else { CORE };
-        if !module.link_support(first) {
+        if !module.link_runtime(first) {
             return None;
         }
         for bundle in extras {
-            module.link_support(bundle);
+            module.link_runtime(bundle);
         }
         for function in module
             .functions()

@@ -36,7 +36,7 @@ impl Startup {
     pub fn new(module: Module, request: Option<Location>) -> Startup {
         let is_defined = |function: &Value| !function.is_declaration();
         let known: FxHashSet<Value> = module.functions().filter(is_defined).collect();
-        module.link_support(BITCODE);
+        module.link_runtime(BITCODE);
         let routines: Vec<Value> =
             module.functions().filter(is_defined).filter(|it| !known.contains(it)).collect();
         set_linkages(&routines, Linkage::LLVMInternalLinkage);
