@@ -1,8 +1,11 @@
 //! Appends instructions to a block.
 
 use super::external::{Behaviour, Release};
-use super::*;
 use crate::rules::Math;
+use crate::{
+    Access, Address, Block, Cast, Constant, Function, Handle, Index, Inst, IntegerOp, MemoryEffects, Op,
+    Operands, Predicate, Routine, Run, Source, Terminator, Type, Value,
+};
 use rustc_hash::FxBuildHasher;
 use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
@@ -214,7 +217,7 @@ impl<'f> Builder<'f> {
             | Routine::ThreadShadow
             | Routine::SpareShadow => Type::POINTER,
             Routine::Tags(tagging) => tagging.result(),
-            Routine::Position | Routine::OpenCheckpoints | Routine::Twin => Type::POINTER,
+            Routine::Position | Routine::OpenCheckpoints | Routine::SharedShadow => Type::POINTER,
             Routine::Exchange(_) | Routine::Collect(_) => self.ty(args[1]),
             Routine::Window(_) => Type::POINTER,
             Routine::Lane | Routine::NextAction => Type::WORD,

@@ -48,7 +48,7 @@ pub struct Signature {
     /// It is built for another processor than the root, so the two may pass wide vectors differently.
     #[serde(skip_serializing_if = "is_default")]
     pub has_own_target: bool,
-    /// It is one of the support routines on tags, which an inner derivative calls. They treat all memory alike.
+    /// It is one of the runtime routines on tags, which an inner derivative calls. They treat all memory alike.
     #[serde(skip_serializing_if = "is_default")]
     pub works_on_tags: bool,
     /// Present if a call runs it on each thread of a new team. The threads' results are summed.

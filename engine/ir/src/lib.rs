@@ -1,7 +1,11 @@
 //! The engine's own IR: functions in SSA form, kept in arenas with typed indices.
 //!
 //! It models what differentiation must understand and no more. Everything else is an opaque
-//! instruction that remembers, through a [`Handle`], what the host should clone back.
+//! instruction that remembers, through a [`Handle`], what the host should clone back. The *host* is
+//! the compiler around the engine, which lifts its own code into this IR and lowers the result.
+//!
+//! [`Op`] lists the operations, [`text`] describes how they are written, [`verify`] states what every
+//! pass must keep true, and [`interpret`] runs a program.
 
 pub mod abi;
 mod builder;
@@ -16,7 +20,7 @@ mod program;
 mod routine;
 pub mod rules;
 mod tagging;
-mod text;
+pub mod text;
 mod types;
 mod verify;
 

@@ -79,7 +79,7 @@ pub enum Op {
     /// [call] What the call unwound with.
     Caught,
 
-    /// [arguments] A support routine. The host adds the request's context to the arguments.
+    /// [arguments] A runtime routine. The host adds the request's context to the arguments.
     Runtime(Routine),
     /// An operation on tangents. These exist only between linearising and the two modes.
     Linear(Linear),
@@ -286,7 +286,7 @@ impl Op {
         match self {
             Op::Math(_) | Op::Relaxed(_) | Op::Integer(_) | Op::Compare(_) | Op::Cast(_) | Op::Select => true,
             Op::Address(_) | Op::Extract(_) | Op::Insert(_) | Op::ExtractLane | Op::InsertLane => true,
-            Op::Register(_) | Op::Runtime(Routine::Twin) => true,
+            Op::Register(_) | Op::Runtime(Routine::SharedShadow) => true,
             Op::Identity
             | Op::Shuffle(_)
             | Op::SwapBytes

@@ -1,8 +1,8 @@
 //! A program: its functions and its globals.
 
 use super::external::{Behaviour, Writes};
-use super::*;
 use crate::text::is_default;
+use crate::{Function, FunctionId, GlobalId, Handle, Inst, Linear, Op, Type, Value};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use petgraph::graphmap::DiGraphMap;
 use serde::{Deserialize, Serialize};

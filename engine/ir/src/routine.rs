@@ -1,4 +1,4 @@
-//! The support routines, which the host provides. Each variant's comment lists its operands in brackets.
+//! The runtime routines, which the host provides. Each variant's comment lists its operands in brackets.
 
 use super::{FloatKind, Handle, Pattern, Tagging};
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ pub enum Routine {
     Pop,
     /// [size, mark] A `Push` that is not itself reversed.
     Scratch,
-    /// [address] The same, though the host cannot tell how it was computed.
+    /// [address] Returns the address, in a way that hides from the host's optimiser how it was computed.
     Hide,
     /// [] The top of the tape.
     Position,
@@ -87,7 +87,7 @@ pub enum Routine {
     /// [destination, source, length, run, message] Moves the destination's adjoints onto the source's.
     FoldRuns(FloatKind),
     /// [global, direction] The shadow of a variable that threads share.
-    Twin,
+    SharedShadow,
     /// [axes, message] Stops the program if the launch extends along one of these.
     ExpectFlat,
     /// [members] Waits for these lanes of the warp, or for the block, or for the team unless it is zero.

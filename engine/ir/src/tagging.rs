@@ -1,4 +1,4 @@
-//! The support routines that work on tags. Each variant's comment lists its operands in brackets.
+//! The runtime routines that work on tags. Each variant's comment lists its operands in brackets.
 //!
 //! A tag is a word that says what derivative four bytes have, and zero if they have none. A *place* is three
 //! operands: a direction, an address, and the pointer's *origin*, which is its first tag. The host converts

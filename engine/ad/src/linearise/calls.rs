@@ -79,8 +79,7 @@ pub(super) fn interfaces(analysis: &Analysis) -> PrimaryMap<FunctionId, Option<I
     let mut callers: SecondaryMap<FunctionId, Vec<FunctionId>> = SecondaryMap::new();
     let mut pending = vec![Program::root()];
     let Analysis { graph, activity, aliasing, .. } = analysis;
-    let checks_pointers =
-        activity.any_has_shadow(aliasing.checked_globals.iter().map(|&id| graph.global(id)));
+    let checks_pointers = aliasing.checked_globals.iter().any(|&id| activity.holds_varied(graph.global(id)));
     for (site, inst) in program.instructions() {
         if needs_linearising(analysis, site) || (checks_pointers && aliasing.checked_pointers.contains(&site))
         {

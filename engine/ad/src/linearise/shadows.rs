@@ -112,7 +112,7 @@ impl Lineariser<'_> {
         if !aliasing.checked_pointers.contains(&self.site(pointer)) {
             return;
         }
-        for &id in aliasing.checked_globals.iter().filter(|&&id| activity.has_shadow(graph.global(id))) {
+        for &id in aliasing.checked_globals.iter().filter(|&&id| activity.holds_varied(graph.global(id))) {
             let global = &program.globals[id];
             let start = self.builder.function.constant(Constant::Global(id), Type::POINTER);
             let [address, start] = [pointer, start].map(|pointer| self.builder.bits(pointer, Type::WORD));

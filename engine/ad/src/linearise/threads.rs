@@ -122,7 +122,7 @@ impl Lineariser<'_> {
         let object = self.analysis.graph.targets(self.site(global)).next()?.object;
         self.analysis.threads().with_shadow_variable(object)?;
         let direction = self.direction();
-        let shadow = self.builder.call_routine(Routine::Twin, &[global, direction]);
+        let shadow = self.builder.call_routine(Routine::SharedShadow, &[global, direction]);
         Some(self.builder.bits(shadow, self.builder.ty(global)))
     }
 

@@ -152,7 +152,7 @@ fn has_effect(inst: &Inst) -> bool {
             | Routine::ThreadShadow
             | Routine::SpareShadow
             | Routine::Lane
-            | Routine::Twin,
+            | Routine::SharedShadow,
         ) => false,
         Op::Runtime(Routine::Tags(tagging)) => tagging.has_effect(),
         Op::Runtime(_) => true,

@@ -4,7 +4,7 @@
 //! where the host has shown that it does not wrap around.
 
 use super::{Flow, Scope, inductions, repeats};
-use crate::*;
+use crate::{Builder, Cast, Function, Index, IntegerOp, Op, Operands, Type, Value};
 use std::collections::BTreeMap;
 
 /// Deeper expressions count as atoms.

@@ -1,10 +1,10 @@
-//! Gives every cycle one header, one preheader and one latch.
+//! Loop canonicalisation: gives every cycle one header, one preheader and one latch.
 //!
 //! A cycle with several entries gets a new header that dispatches to them. That keeps SSA form: a
 //! block of the cycle could not have dominated anything that one of the other entries reaches.
 
 use super::{components, predecessors};
-use crate::*;
+use crate::{BasicBlock, Block, Builder, Constant, Function, Op, Operands, Terminator, Type};
 use cranelift_entity::SecondaryMap;
 
 pub fn canonicalise(function: &mut Function) {

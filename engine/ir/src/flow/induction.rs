@@ -1,7 +1,7 @@
 //! What is known about a loop's iterations: how many there are, and which values step along with them.
 
 use super::{Flow, Scope};
-use crate::*;
+use crate::{Function, IntegerOp, Op, Value};
 
 /// How often a loop repeats, if the host knows and the loop can only be left at its latch.
 pub fn repeats(function: &Function, flow: &Flow, scope: Scope) -> Option<Value> {

@@ -1,10 +1,10 @@
-//! Makes every value that is used after its loop pass through an `Identity` outside that loop.
+//! Loop-closed SSA form (LCSSA): every value that is used after its loop passes through an `Identity` outside that loop.
 //!
 //! The reverse sweep can then find each value that it needs in a scope that is still open. Tangents
 //! need no such care, and neither do phis, which are never recomputed from their operands.
 
 use super::Flow;
-use crate::*;
+use crate::{Block, Builder, Function, Op, Value};
 use rustc_hash::FxHashMap;
 
 pub fn close_loops(function: &mut Function) {

@@ -1,4 +1,8 @@
-//! Control flow: the tree of loops, and the canonical form that the reverse sweep needs.
+//! Control flow: the loop nesting forest, and the canonical form that the reverse sweep needs.
+//!
+//! Loops are found as strongly connected components, recursively, after the edges to each header are cut. [`Flow`] needs
+//! the form that [`canonicalise`] gives, which every pass keeps and the verifier checks. A query that gives up, such as
+//! [`Flow::always_leads`] on a long stretch of blocks, answers no.
 
 pub mod affine;
 mod canonical;
@@ -7,7 +11,7 @@ mod induction;
 mod lcssa;
 
 pub use canonical::{canonicalise, drop_unreachable};
-pub use cloning::Twin;
+pub use cloning::ClonedBlocks;
 pub use induction::{Induction, inductions, repeats};
 pub use lcssa::close_loops;
 

@@ -30,7 +30,7 @@ pub enum Home {
     Compiler,
     /// In CUDA's libdevice alone, which has no float wider than a double.
     Device,
-    /// Among the support routines.
+    /// In the runtime.
     Runtime,
 }
 

@@ -213,7 +213,7 @@ impl Checker<'_> {
             Routine::AwaitTurn => self.is(&[Int, Int], Void),
             Routine::Window(_) => self.is(&[Pointer, Pointer], Pointer),
             Routine::FailIf => self.is(&[Exactly(&Type::BOOL), Pointer], Void),
-            Routine::Twin => self.is(&[Pointer, Int], Pointer),
+            Routine::SharedShadow => self.is(&[Pointer, Int], Pointer),
             Routine::ExpectFlat => self.is(&[Int, Pointer], Void),
             Routine::Barrier => self.is(&[Int], Void),
             Routine::Accumulate { .. } => self.is(&[Pointer, Floats], Void),

@@ -29,7 +29,7 @@ impl Lowerer<'_> {
         let real =
             |value: Value| if value.ty().kind() == TypeKind::LLVMFloatTypeKind { "float" } else { "double" };
         Some(match routine {
-            Routine::Twin => self.shared_shadow(inst, args[0], args[1]),
+            Routine::SharedShadow => self.shared_shadow(inst, args[0], args[1]),
             Routine::ExpectFlat => call("expect_flat", args),
             Routine::Barrier => call("barrier", &[self.context?, args[0]]),
             Routine::LastBarrier => call("last_barrier", &[self.context?]),

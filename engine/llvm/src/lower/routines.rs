@@ -73,7 +73,7 @@ impl Lowerer<'_> {
             Routine::Lane | Routine::IsIntact => {
                 unreachable!("the engine has put a constant in place of {routine:?}")
             }
-            Routine::Twin
+            Routine::SharedShadow
             | Routine::ExpectFlat
             | Routine::LastBarrier
             | Routine::Take

@@ -55,6 +55,16 @@ void PUBLIC(trial_pin)(Trial *trial, const void *address) {
     trial->pinned[trial->pinned_count++] = address;
 }
 
+/* A copy of a size that is not constant would be a call. */
+static INLINE inline void copy_number(void *to, const void *from, int size) {
+  if (size == 8)
+    memcpy(to, from, 8);
+  else if (size == 4)
+    memcpy(to, from, 4);
+  else
+    memcpy(to, from, size);
+}
+
 /* The arms' own variables lie between this frame and the trial. */
 static INLINE _Bool is_scratch(const Trial *trial, const void *address) {
   return address >= __builtin_frame_address(0) && address < (const void *)trial;
@@ -83,9 +93,9 @@ NOINLINE void PUBLIC(trial_store)(Trial *trial, char *address, const void *value
     }
     Write *write = &trial->writes[trial->write_count++];
     write->address = address, write->kind = kind, write->size = size;
-    memcpy(write->old, address, size);
+    copy_number(write->old, address, size);
   }
-  memcpy(address, value, size);
+  copy_number(address, value, size);
 }
 
 void PUBLIC(trial_result)(Trial *trial, long double value, double tolerance) {
@@ -106,7 +116,7 @@ static long double number_in(const Write *write, const void *bytes) {
     double wide;
     long double widest;
   } number;
-  memcpy(&number, bytes, write->size);
+  copy_number(&number, bytes, write->size);
   return write->kind == SINGLE ? number.single : write->kind == DOUBLE ? number.wide : number.widest;
 }
 
@@ -114,6 +124,9 @@ static long double number_in(const Write *write, const void *bytes) {
 static _Bool is_as_after_special(const Trial *trial, const Write *write) {
   if (write->kind == NOT_A_FLOAT)
     return !memcmp(write->address, write->special, write->size);
+  /* Most are the same doubles, which need no extended arithmetic. */
+  if (write->kind == DOUBLE && !memcmp(write->address, write->special, sizeof(double)))
+    return __builtin_isfinite(*(const double *)write->special);
   const double tolerance = write->kind == SINGLE ? 2 * FLT_EPSILON : 2 * DBL_EPSILON;
   return are_close(trial, number_in(write, write->address), number_in(write, write->special),
                    trial->is_shifted || trial->fills_cache ? tolerance : 0);
@@ -121,7 +134,7 @@ static _Bool is_as_after_special(const Trial *trial, const Write *write) {
 
 static void undo_writes(const Trial *trial, size_t first, size_t end) {
   while (end-- > first)
-    memcpy(trial->writes[end].address, trial->writes[end].old, trial->writes[end].size);
+    copy_number(trial->writes[end].address, trial->writes[end].old, trial->writes[end].size);
 }
 
 /* Runs one round. The general arm must raise no exception, since an infinity on the way to a finite result would spoil
@@ -134,7 +147,7 @@ static _Bool arms_agree(Trial *trial, Arms *arms, _Bool general, const void *inp
   long double results[MOST_RESULTS];
   memcpy(results, trial->results, trial->result_count * sizeof *results);
   for (Write *write = trial->writes; write != trial->writes + of_general; write++)
-    memcpy(write->general, write->address, write->size);
+    copy_number(write->general, write->address, write->size);
   undo_writes(trial, 0, of_general);
   if (trial->has_failed)
     return 0;
@@ -142,14 +155,14 @@ static _Bool arms_agree(Trial *trial, Arms *arms, _Bool general, const void *inp
   trial->result_count = trial->pinned_count = 0;
   arms(trial, !general, inputs);
   for (Write *write = trial->writes; write != trial->writes + trial->write_count; write++)
-    memcpy(write->special, write->address, write->size);
+    copy_number(write->special, write->address, write->size);
   undo_writes(trial, of_general, trial->write_count);
 
   _Bool agree = !trial->has_failed;
   for (size_t index = 0; agree && index < trial->result_count; index++)
     agree = are_close(trial, results[index], trial->results[index], trial->tolerances[index]);
   for (Write *write = trial->writes; write != trial->writes + of_general; write++)
-    memcpy(write->address, write->general, write->size);
+    copy_number(write->address, write->general, write->size);
   for (size_t index = 0; agree && index < trial->write_count; index++)
     agree = is_as_after_special(trial, &trial->writes[index]);
   undo_writes(trial, 0, of_general);

@@ -79,6 +79,10 @@ impl Audit<'_> {
 
     fn opaque_calls(&self) -> Vec<(Site, Reason)> {
         let has_messages = self.program.instructions().any(|(_, inst)| inst.op.communicates());
+        let has_varied_tape = self.program.instructions().any(|(site, inst)| {
+            matches!(inst.op.behaviour(), Some(Behaviour::Tape { .. }))
+                && self.activity.is_or_leads_to_varied(self.graph, site)
+        });
         let mut faults = Vec::new();
         for (site, inst) in self.program.instructions() {
             let Op::External(external) = &inst.op else { continue };
@@ -86,6 +90,8 @@ impl Audit<'_> {
             let is_fault_in_itself = match why {
                 // No reverse sweep can follow these, whether or not they are active.
                 Opacity::ReturnsTwice | Opacity::Coroutine | Opacity::Unordered => true,
+                // The second half of an inner request reads its tape out of sight.
+                Opacity::Tape => has_varied_tape,
                 // Another process may need the derivative, or wait for one.
                 Opacity::Message { may_match } => self.is_varied(site) || (may_match && has_messages),
                 _ => false,

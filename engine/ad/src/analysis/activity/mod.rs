@@ -81,6 +81,11 @@ impl Activity {
             || graph.target_objects(site).any(|object| self.varied.contains(&Node::Object(object)))
     }
 
+    /// Whether the object may hold a value that depends on an input, even if no load is seen to need that.
+    pub fn holds_varied(&self, object: Object) -> bool {
+        self.varied.contains(&Node::Object(object))
+    }
+
     pub fn usage(&self, site: Site) -> Usage {
         self.usage[site]
     }

@@ -14,7 +14,7 @@
 //! Any other loop stays as it is.
 
 use super::simple_loop::{Blocks, Budget, SimpleLoop};
-use crate::flow::Twin;
+use crate::flow::ClonedBlocks;
 use crate::ir::{Block, Constant, Function, Inst, Linear, Op, Terminator, Type, Value};
 use crate::opt::edit::{LoopBlocks, redefine_as_phi, remove_instructions};
 
@@ -92,7 +92,7 @@ fn has_no_effect(inst: &Inst) -> bool {
 
 fn add_replay(function: &mut Function, at: &SimpleLoop, selections: &[Selection], test: Test) {
     let LoopBlocks { header, latch, .. } = at.ends;
-    let replay = Twin::of(function, at.blocks());
+    let replay = ClonedBlocks::of(function, at.blocks());
     let (tangent_phis, primal_phis): (Vec<Value>, Vec<Value>) =
         function.phis(header).partition(|&phi| function[phi].op.is_linear());
 

@@ -20,7 +20,7 @@
 
 use super::simple_loop::{Blocks, Budget, SimpleLoop};
 use crate::flow::affine::{Affine, Forms, at_start, extent};
-use crate::flow::{Scope, Twin, repeats};
+use crate::flow::{ClonedBlocks, Scope, repeats};
 use crate::ir::{
     Block, Builder, Function, Inst, IntegerOp, Linear, Move, Op, Predicate, Routine, Terminator, Type, Value,
 };
@@ -89,7 +89,7 @@ pub fn rewrite(function: &mut Function, at: &SimpleLoop, budget: &mut Budget) ->
     }
     let version = match all_disjoint {
         Some(condition) => version_loop(function, at, condition, last),
-        None => Version { clone: Twin::of(function, &[]), ends: at.ends, exit: at.exit },
+        None => Version { clone: ClonedBlocks::of(function, &[]), ends: at.ends, exit: at.exit },
     };
     let after = function.split_edge(version.ends.latch, version.exit);
     for (promotion, start) in promotions.iter().zip(starts) {
@@ -247,7 +247,7 @@ fn emit_is_disjoint(
 
 /// The version of the loop in which groups are promoted: a clone, or the loop itself.
 struct Version {
-    clone: Twin,
+    clone: ClonedBlocks,
     ends: LoopBlocks,
     exit: Block,
 }
@@ -255,7 +255,7 @@ struct Version {
 /// Replaces the loop by two clones, and returns the one that runs if the condition holds.
 fn version_loop(function: &mut Function, at: &SimpleLoop, condition: Value, last: Value) -> Version {
     let LoopBlocks { preheader, header, latch } = at.ends;
-    let clones = [Twin::of(function, at.blocks()), Twin::of(function, at.blocks())];
+    let clones = [ClonedBlocks::of(function, at.blocks()), ClonedBlocks::of(function, at.blocks())];
     clear_blocks(function, at.blocks());
     at.ends.remove_trip_count(function);
     function.blocks[preheader].terminator =
