@@ -28,7 +28,8 @@ pub fn all() -> Vec<Bundle> {
     let mut bundles = vec![
         Bundle::new("core", "-fPIC -D_GNU_SOURCE")
             .with("", "base shadows tape primal special/polygamma.c tags threads gpu models")
-            .with_each_real("models/complex", &[4, 8, 16]),
+            .with_each_real("models/complex/functions.c", &[4, 8, 16])
+            .with_each_real("models/complex/faddeeva.c", &[8]),
         Bundle::new("device", FOR_GPU).with(
             "",
             "base/guards.c shadows/globals.c shadows/runs.c tape/tape.c special/polygamma.c device",
@@ -83,12 +84,10 @@ impl Bundle {
         self
     }
 
-    /// Adds a file or a folder once for each of these sizes of `Real`.
-    fn with_each_real(mut self, path: &str, sizes: &[u32]) -> Bundle {
-        for &bytes in sizes {
-            self.units
-                .extend(sources(path).into_iter().map(|source| Unit { source, real_bytes: Some(bytes) }));
-        }
+    /// Adds a file once for each of these sizes of `Real`.
+    fn with_each_real(mut self, source: &str, sizes: &[u32]) -> Bundle {
+        let unit = |&bytes: &u32| Unit { source: source.to_owned(), real_bytes: Some(bytes) };
+        self.units.extend(sizes.iter().map(unit));
         self
     }
 

@@ -3,14 +3,15 @@
  * Each obeys `f' = a z f + b exp(c z^2)`, which gives its Taylor series from its value. That series stands for the
  * function, so derivatives are exact up to the order `TERMS - 1`. */
 
-#define REAL_BYTES 8
-
 #include "base/marks.h"
 #include "base/names.h"
+#include "base/real.h"
 #include "models/complex/functions.h"
 
 #include <complex.h>
 #include <math.h>
+
+_Static_assert(sizeof(Real) == sizeof(double), "the package has only doubles");
 
 enum { TERMS = 9 };
 
