@@ -76,7 +76,7 @@ fn row(math: Math, width: &Width) -> String {
     if is_half { format!("#if __has_builtin({function})\n{call}#endif\n") } else { call }
 }
 
-/// No header of the system declares the support routines.
+/// No header of the system declares the runtime routines.
 fn prototype(math: Math, Width { ty, suffix, .. }: &Width) -> String {
     let rule = math.rule();
     let parameters = rule.integers.iter().map(|&is_integer| if is_integer { "int" } else { ty }.to_owned());

@@ -13,7 +13,7 @@ static long double polygamma(int order, long double x) {
   return (order % 2 ? 1 : -1) * tgammal(order + 1) * sum;
 }
 
-// What the support routines stand for.
+// What the runtime routines stand for.
 #define __enzyme_cc_polygammal polygamma
 #define __enzyme_cc_guarded_productl(x, y) (x * y)
 #define __enzyme_cc_strong_productl(x, y) (x * y)
