@@ -10,6 +10,9 @@ use rustc_hash::FxBuildHasher;
 use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
 
+/// Every reservation on the tape has this alignment.
+pub const TAPE_ALIGN: u64 = 8;
+
 pub struct Builder<'f> {
     pub function: &'f mut Function,
     pub block: Block,
@@ -213,6 +216,8 @@ impl<'f> Builder<'f> {
             Routine::Push
             | Routine::Pop
             | Routine::Scratch
+            | Routine::Temporary(_)
+            | Routine::Acquire { .. }
             | Routine::GlobalShadow
             | Routine::ThreadShadow
             | Routine::SpareShadow => Type::POINTER,
@@ -276,6 +281,25 @@ impl<'f> Builder<'f> {
     /// Reserves bytes that are given back when the reverse sweep passes this place.
     pub fn push(&mut self, size: Value) -> Value {
         self.on_tape(Routine::Push, size, self.function.values.len())
+    }
+
+    /// Reserves `size` bytes on the tape, at a multiple of `align`, and after `lead` bytes that are reserved too.
+    pub fn push_aligned(&mut self, size: Value, align: Value, lead: u64) -> Value {
+        if self.function.int_constant(align).is_some_and(|align| align <= TAPE_ALIGN.into()) {
+            let total = self.tape_size(size, lead + 1);
+            let start = self.push(total);
+            return self.offset(start, lead as i64);
+        }
+        let padded = self.integer(IntegerOp::Add, size, align);
+        let total = self.tape_size(padded, lead);
+        let start = self.push(total);
+        let start = self.offset(start, lead as i64);
+        let address = self.bits(start, Type::WORD);
+        let zero = self.word(0);
+        let negated = self.integer(IntegerOp::Sub, zero, address);
+        let mask = self.integer_by(IntegerOp::Sub, align, 1);
+        let padding = self.integer(IntegerOp::And, negated, mask);
+        self.index(start, padding, 1)
     }
 
     /// Keeps the name of a call that has been replaced, because `Threw` may ask about it.

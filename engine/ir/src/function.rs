@@ -103,7 +103,7 @@ pub struct Source {
     pub origin: Option<Handle>,
     /// The host's instruction whose source position this one has.
     pub location: Option<Handle>,
-    /// It widens an integer, or indexes by a narrow one, whose arithmetic may have wrapped around.
+    /// It widens, compares or indexes by a narrow integer whose arithmetic may have wrapped around.
     pub may_wrap: bool,
 }
 

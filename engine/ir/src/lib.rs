@@ -24,7 +24,7 @@ pub mod text;
 mod types;
 mod verify;
 
-pub use builder::Builder;
+pub use builder::{Builder, TAPE_ALIGN};
 pub use dominators::Dominators;
 pub use function::*;
 pub use linear::*;

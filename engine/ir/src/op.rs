@@ -125,10 +125,14 @@ pub enum Predicate {
     NotEqual,
     /// Unsigned for integers; false if either side is NaN.
     Less,
-    /// Of integers, signed or not. This and all that follow are only ever cloned from the host.
+    /// Of unsigned integers. This and all that follow are only ever cloned from the host.
+    Greater,
+    NotGreater,
+    /// Of signed integers.
     Below,
     Above,
     AtMost,
+    AtLeast,
     /// Of floats. False if either side is NaN.
     LessOrGreater,
     Other,

@@ -24,6 +24,13 @@ pub enum Routine {
     Pop,
     /// [size, mark] A `Push` that is not itself reversed.
     Scratch,
+    /// [size, alignment] A block of the object with this number, or its zeroed shadow. Reverse mode puts a `Push` or an
+    /// `Acquire` in its place.
+    Temporary(u32),
+    /// [size] A block from the request's pool, aligned to a cache line. A shadow holds zeros, and must be left so.
+    Acquire { is_shadow: bool },
+    /// [block or null] Gives a block back to the pool, unless the word before it is zero.
+    Release,
     /// [address] Returns the address, in a way that hides from the host's optimiser how it was computed.
     Hide,
     /// [] The top of the tape.

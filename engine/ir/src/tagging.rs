@@ -113,6 +113,15 @@ pub enum Tagging {
     /// [address, origin] The caller's shadow, or else the address.
     Shadow,
 
+    /// [] Starts the steps that the next `Retrace` reverses.
+    BeginLoans,
+    /// [first address, end, origin, kind] Tries to give these floats a direct shadow.
+    Lend,
+    /// [first address, end, origin, kind] That shadow, or null.
+    Loan,
+    /// [first address, end] A loop is about to store to these floats, and to their direct shadow.
+    WriteLoan,
+
     /// [file, how it is named] Active bytes go into it.
     Spill,
     /// [place, length, file, how it is named]
@@ -129,13 +138,13 @@ impl Tagging {
                 let fields = vec![(0, Type::WORD), (8, Type::WORD)];
                 Type::Struct(Struct { fields, size: 16, overlaid: false, handle: None }.into())
             }
-            Open | OwnedShadow | Shadow | Tangent => Type::POINTER,
+            Open | OwnedShadow | Shadow | Tangent | Loan => Type::POINTER,
             Count | Cell | CellAt | UnboxAny | OfCell | OfTangent | Splice | Spoil | Poison | Lost | Read => {
                 Type::WORD
             }
             Free => Type::BOOL,
             Close | Seed | Audit | Store | Fill | Copy | Hint | Overwrite | Clear | Allocate | Keep
-            | Declare | Inspect | Expect | Spill | Write => Type::Void,
+            | Declare | Inspect | Expect | Spill | Write | BeginLoans | Lend | WriteLoan => Type::Void,
         }
     }
 

@@ -9,11 +9,14 @@
 //! 4. [`threads`] finds the adjoints that several threads may add to at once.
 //! 5. [`classes`] decides which memory needs tags, from the instructions on which linearisation has failed.
 //!
+//! [`footprints`] stands apart. It looks at the loops of one function, whenever a later pass asks.
+//!
 //! A *fault* is an instruction that cannot be differentiated, together with the reason. The *caller* is the
 //! code that makes the request, and the *host* is the compiler around the engine.
 
 pub mod activity;
 pub mod classes;
+pub mod footprints;
 pub mod memory;
 pub mod stops;
 pub mod threads;

@@ -1,7 +1,7 @@
 //! Allocates and frees shadows along with their primals, where the plan of `storage` puts them.
 //!
 //! Invariant: each shadow that the request makes starts as zeros. In reverse mode it lasts until the request
-//! ends.
+//! ends, unless it is a temporary's.
 
 use super::storage::lasts_for_the_request;
 use super::{Analysis, Lineariser, Outcome};
@@ -10,38 +10,18 @@ use crate::diagnose::refusal::Reason;
 use crate::ir::external::Release;
 use crate::ir::{
     GlobalId, IntegerOp, Linear, MemoryEffects, Op, Operands, POINTER_BYTES, Predicate, Program, Routine,
-    Run, Type, Value,
+    Run, TAPE_ALIGN, Type, Value,
 };
 
 /// Larger shadows of the root's variables and of globals go on the tape, to spare the stack.
 const LARGEST_ON_STACK: u64 = 1 << 14;
 const MALLOC_ALIGN: u64 = 16;
-/// Every reservation on the tape has this alignment.
-const TAPE_ALIGN: u64 = 8;
 
 impl Lineariser<'_> {
-    /// Reserves `size` bytes on the tape, at a multiple of `align`.
-    pub(super) fn push_on_tape(&mut self, size: Value, align: Value) -> Value {
-        let builder = &mut self.builder;
-        if builder.function.int_constant(align).is_some_and(|align| align <= TAPE_ALIGN.into()) {
-            let total = builder.tape_size(size, 1);
-            return builder.push(total);
-        }
-        let padded = builder.integer(IntegerOp::Add, size, align);
-        let total = builder.tape_size(padded, 0);
-        let start = builder.push(total);
-        let address = builder.bits(start, Type::WORD);
-        let zero = builder.word(0);
-        let negated = builder.integer(IntegerOp::Sub, zero, address);
-        let mask = builder.integer_by(IntegerOp::Sub, align, 1);
-        let padding = builder.integer(IntegerOp::And, negated, mask);
-        builder.index(start, padding, 1)
-    }
-
     /// A zeroed shadow on the tape.
     pub(super) fn push_shadow(&mut self, size: Value) -> Value {
         let align = self.builder.word(TAPE_ALIGN);
-        let shadow = self.push_on_tape(size, align);
+        let shadow = self.builder.push_aligned(size, align, 0);
         self.zeroed_shadow(shadow, size)
     }
 
@@ -84,9 +64,13 @@ impl Lineariser<'_> {
         let size = self.builder.integer_by(IntegerOp::Mul, count, element.stride());
         let is_on_tape =
             self.allocated_by(alloca).is_some_and(|object| self.storage.on_tape.contains(object));
+        if let Some(object) = self.temporary_at(alloca) {
+            let align = self.builder.word(align.into());
+            return self.allocate_temporary(alloca, object, size, align);
+        }
         if is_on_tape {
             let align = self.builder.word(align.into());
-            let block = self.push_on_tape(size, align);
+            let block = self.builder.push_aligned(size, align, 0);
             self.builder.redefine(alloca, block);
         } else {
             self.builder.place(alloca);
@@ -129,7 +113,14 @@ impl Lineariser<'_> {
         };
         let shadow = if self.storage.on_tape.contains(object) {
             let align = align.map_or_else(|| self.builder.word(MALLOC_ALIGN), |index| args[index as usize]);
-            let primal = self.push_on_tape(size, align);
+            if self.storage.temporaries.contains(object) {
+                self.allocate_temporary(call, object, size, align);
+                if zeroed {
+                    self.builder.fill_with_zeros(call, size);
+                }
+                return;
+            }
+            let primal = self.builder.push_aligned(size, align, 0);
             self.builder.redefine(call, primal);
             if zeroed {
                 self.builder.fill_with_zeros(primal, size);
@@ -149,6 +140,34 @@ impl Lineariser<'_> {
         };
         self.shadows[call] = Some(shadow);
         self.clear_after_reverse_sweep(object, shadow, size);
+    }
+
+    fn temporary_at(&self, value: Value) -> Option<Object> {
+        self.allocated_by(value).filter(|&object| self.storage.temporaries.contains(object))
+    }
+
+    fn allocate_temporary(&mut self, value: Value, object: Object, size: Value, align: Value) {
+        let (routine, shadow_align) = (Routine::Temporary(object.as_u32()), self.builder.word(TAPE_ALIGN));
+        let primal = self.builder.call_routine(routine, &[size, align]);
+        self.builder.redefine(value, primal);
+        let shadow = self.builder.call_routine(routine, &[size, shadow_align]);
+        self.shadows[value] = Some(self.builder.touching(shadow, MemoryEffects::SHADOW));
+    }
+
+    fn release(&mut self, block: Value) {
+        for block in [block, self.shadow(block)] {
+            self.builder.call_routine(Routine::Release, &[block]);
+        }
+    }
+
+    /// At the function's return.
+    pub(super) fn release_variables(&mut self) {
+        let primal = self.primal();
+        for value in primal.instructions().filter(|&value| matches!(primal[value].op, Op::Alloca { .. })) {
+            if self.temporary_at(value).is_some() {
+                self.release(value);
+            }
+        }
     }
 
     /// The product of some integers, if there are any.
@@ -178,6 +197,13 @@ impl Lineariser<'_> {
                 && matches!(analysis.graph.objects[object].origin, Origin::Heap(_))
         };
         if analysis.graph.target_objects(self.site(block)).any(is_on_tape) {
+            if analysis
+                .graph
+                .target_objects(self.site(block))
+                .all(|object| self.storage.temporaries.contains(object))
+            {
+                self.release(block);
+            }
             return;
         }
         if analysis.is_tagged(inst.effects.writes) {

@@ -57,7 +57,7 @@ impl Lineariser<'_> {
         let word = self.builder.word(POINTER_BYTES);
         let primal_slot = self.repeat_with_size(push, word, MemoryEffects::default());
         let shadow_slot = self.repeat_with_size(push, word, MemoryEffects::SHADOW);
-        let primal = self.push_on_tape(size, word);
+        let primal = self.builder.push_aligned(size, word, 0);
         let shadow = self.push_shadow(size);
         self.builder.store(primal, primal_slot, 8, None);
         self.builder.store(shadow, shadow_slot, 8, None);

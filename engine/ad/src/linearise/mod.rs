@@ -229,6 +229,7 @@ impl<'a> Lineariser<'a> {
         if let Some(block) = primal.return_block() {
             self.builder.block = block;
             self.builder.location = primal.blocks[block].location;
+            self.release_variables();
             let outcome = self.leave();
             if let Some(&first) = primal.returned().first() {
                 self.blame(first, outcome);

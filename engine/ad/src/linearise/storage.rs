@@ -10,6 +10,9 @@
 //! | A direct heap block that never leaves the request | Moves to the tape, and is not freed at all |
 //! | Any other heap block | Stays on the heap. If it has a shadow, its `free` waits for the end of the request |
 //!
+//! If some of the arrays that move to the tape are made again and again, they are *temporaries*, and so are all heap
+//! blocks there. Their frees are kept as releases, so that reverse mode may recycle them instead.
+//!
 //! Memory that may be gone or changed before the reverse sweep is *transient*. What is loaded from there must
 //! be taped.
 //!
@@ -18,14 +21,21 @@
 
 use super::Analysis;
 use crate::analysis::memory::{Object, Origin};
+use crate::flow::{Flow, Scope};
 use crate::ir::external::{ATOMIC_EXCHANGE, Behaviour};
 use crate::ir::{Op, Program, Site};
 use cranelift_entity::EntitySet;
+use rustc_hash::FxHashMap;
+
+/// In bytes. A smaller local array costs less on the tape than in the pool.
+const SMALLEST_TEMPORARY: u64 = 256;
 
 #[derive(Default)]
 pub(super) struct Storage {
     /// The allocations that become reservations on the tape.
     pub on_tape: EntitySet<Object>,
+    /// Some of those.
+    pub temporaries: EntitySet<Object>,
     pub transient: EntitySet<Object>,
     /// Integer arithmetic on tags may change the sign or the exponent of a float, so a cell may come with a
     /// slope.
@@ -50,6 +60,9 @@ impl Storage {
             storage.place_allocations(analysis);
             storage.mark_what_others_may_change(analysis);
             storage.agree_with_frees(analysis);
+            if analysis.request.can_recycle_blocks() && !analysis.teams.are_present() {
+                storage.find_temporaries(analysis);
+            }
         }
         storage
     }
@@ -122,6 +135,36 @@ impl Storage {
             for &block in blocks {
                 self.on_tape.remove(block);
             }
+        }
+    }
+
+    fn find_temporaries(&mut self, Analysis { program, graph, .. }: &Analysis) {
+        let mut flows = FxHashMap::default();
+        let mut is_in_loop = |site: Site| {
+            let flow =
+                flows.entry(site.function).or_insert_with(|| Flow::new(&program.functions[site.function]));
+            flow.scope(site.value) != Scope::BODY
+        };
+        let mut has_repeated_block = false;
+        for object in self.on_tape.iter().filter(|&object| graph.objects[object].only_floats().is_some()) {
+            let data = &graph.objects[object];
+            match data.origin {
+                Origin::Heap(site) => {
+                    has_repeated_block |= site.function != Program::root() || is_in_loop(site)
+                }
+                Origin::Stack(site) if site.function != Program::root() => {
+                    let function = &program.functions[site.function];
+                    let is_large = data.size.is_none_or(|size| size >= SMALLEST_TEMPORARY);
+                    if is_large && function.blocks[function.entry].insts.contains(&site.value) {
+                        self.temporaries.insert(object);
+                    }
+                }
+                _ => {}
+            }
+        }
+        let is_on_heap = |&object: &Object| matches!(graph.objects[object].origin, Origin::Heap(_));
+        if has_repeated_block {
+            self.temporaries.extend(self.on_tape.iter().filter(is_on_heap));
         }
     }
 

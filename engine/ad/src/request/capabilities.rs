@@ -100,6 +100,26 @@ impl Request {
         !self.has_views && self.kernel.is_none()
     }
 
+    /// A loan has one direction, and its routines are not meant for an outer derivative or for a second reverse sweep.
+    pub(crate) fn can_lend_shadows(&self) -> bool {
+        self.can_tag() && self.width == 1 && !self.is_nested && !self.is_split && !self.is_in_team
+    }
+
+    /// An outer derivative could not follow an address that is moved from an array to its copy.
+    pub(crate) fn can_tape_arrays(&self) -> bool {
+        self.can_rewrite_loops() && !self.is_nested && !self.has_gpu_memory && !self.is_in_team
+    }
+
+    /// The pool of blocks is the host's memory, and ends with the first call of a split request. An outer derivative
+    /// could not tell its blocks apart.
+    pub(crate) fn can_recycle_blocks(&self) -> bool {
+        self.can_rewrite_loops()
+            && self.width == 1
+            && !self.is_nested
+            && !self.is_split
+            && !self.has_gpu_memory
+    }
+
     /// Fusion runs part of the reverse sweep within the forward sweep, so the seeds must be known by then.
     pub(crate) fn can_fuse_sweeps(&self) -> bool {
         !self.is_split

@@ -4,12 +4,14 @@
 //! for each function: what it and its callees may write, bottom-up over the call graph, and what its callers may
 //! write once it has returned, top-down. Within a function, a write is *after* a load if it stands later in the
 //! order of blocks, or anywhere in a loop around the load. Blocks from which the function cannot return are
-//! ignored, because no reverse sweep follows them.
+//! ignored, because no reverse sweep follows them. In nests of loops, a write to the same region is then ruled out
+//! if the dependence test of [`Footprints`] shows that it goes elsewhere.
 //!
 //! The answers err only towards more writers. A load has no list of writers at all, and so must be taped, if its
 //! region is unknown, if its memory may be gone by the reverse sweep, if a caller may overwrite it, or if it has
 //! too many writers.
 
+use crate::analysis::footprints::Footprints;
 use crate::analysis::memory::{Graph, Object, Regions};
 use crate::analysis::threads::Teams;
 use crate::flow::{Flow, Scope};
@@ -24,6 +26,7 @@ use crate::request::Request;
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
+use std::cell::{OnceCell, RefCell};
 
 /// A load with more later writes than this is taped.
 const MOST_WRITERS: usize = 48;
@@ -49,6 +52,8 @@ pub struct Clobbers<'a> {
     unrestorable: EntitySet<Object>,
     written_during: SecondaryMap<FunctionId, RegionSet>,
     written_after: SecondaryMap<FunctionId, RegionSet>,
+    /// The results of the dependence test, by write and load. They stay true as later passes add instructions.
+    independent: RefCell<FxHashMap<(Site, Value), bool>>,
 }
 
 /// A replayed loop counts as a call. It writes during the reverse sweep, before any earlier load is repeated.
@@ -104,6 +109,7 @@ impl<'a> Clobbers<'a> {
             unrestorable,
             written_during: empty.clone(),
             written_after: empty,
+            independent: RefCell::default(),
         };
         clobbers.summarise(&linear.program, &linear.teams);
         clobbers
@@ -185,6 +191,12 @@ impl<'a> Clobbers<'a> {
         self.regions.objects(inst.effects.writes).any(|object| self.graph.objects[object].exposed)
     }
 
+    /// The reverse sweep is to keep away from the object.
+    pub fn make_transient(&mut self, object: Object) {
+        self.transient.insert(object);
+        self.unrestorable.insert(object);
+    }
+
     pub fn is_transient(&self, object: Object) -> bool {
         self.transient.contains(object)
     }
@@ -244,7 +256,16 @@ impl<'a> Clobbers<'a> {
                 writers.entry(bit(region, inst.effects.space)).or_default().push(value);
             }
         }
-        LocalClobbers { all: self, id, function, flow, writers, calls, cache: FxHashMap::default() }
+        LocalClobbers {
+            all: self,
+            id,
+            function,
+            flow,
+            writers,
+            calls,
+            cache: FxHashMap::default(),
+            footprints: OnceCell::new(),
+        }
     }
 }
 
@@ -259,6 +280,7 @@ pub struct LocalClobbers<'f> {
     calls: Vec<(Value, FunctionId)>,
     /// The results of [`Self::writers_of`].
     cache: FxHashMap<usize, Option<Vec<Value>>>,
+    footprints: OnceCell<Footprints<'f>>,
 }
 
 impl LocalClobbers<'_> {
@@ -267,6 +289,10 @@ impl LocalClobbers<'_> {
     pub fn writers_after(&mut self, load: Value) -> Option<Vec<Value>> {
         let flow = self.flow;
         let MemoryEffects { space, reads, .. } = self.function[load].effects;
+        // Nothing writes to an array once it is on the tape.
+        if space == Space::Tape {
+            return Some(Vec::new());
+        }
         let region = reads?;
         if self.all.regions.objects(reads).any(|object| self.all.is_transient(object)) {
             return None;
@@ -281,7 +307,27 @@ impl LocalClobbers<'_> {
         if later.len() > MOST_WRITERS {
             return None;
         }
-        Some(later.iter().copied().filter(|&writer| !self.writes_next_allocation(writer, load)).collect())
+        let may_overwrite = |&writer: &Value| {
+            !self.writes_next_allocation(writer, load) && !self.writes_elsewhere(writer, load)
+        };
+        Some(later.iter().copied().filter(may_overwrite).collect())
+    }
+
+    /// The dependence test is only worth its time where both are in inner loops.
+    fn writes_elsewhere(&self, writer: Value, load: Value) -> bool {
+        let (function, flow) = (self.function, self.flow);
+        let is_nested = |value: Value| flow.scopes[flow.scope(value)].parent != Scope::BODY;
+        if !matches!(function[load].op, Op::Load(_)) || !is_nested(load) || !is_nested(writer) {
+            return false;
+        }
+        let test =
+            || self.footprints.get_or_init(|| Footprints::new(function, flow)).never_overwrites(writer, load);
+        *self
+            .all
+            .independent
+            .borrow_mut()
+            .entry((Site { function: self.id, value: writer }, load))
+            .or_insert_with(test)
     }
 
     /// The instructions that may overwrite the region, in order. Absent if a caller may do so too.
@@ -308,7 +354,7 @@ impl LocalClobbers<'_> {
         let (function, flow) = (self.function, self.flow);
         let Some(write) = Write::of(function, writer) else { return false };
         let block = function.base(function[load].args[0]);
-        let is_allocation = matches!(function[block].op, Op::Runtime(Routine::Push))
+        let is_allocation = matches!(function[block].op, Op::Runtime(Routine::Push | Routine::Temporary(_)))
             || matches!(function[block].op.behaviour(), Some(Behaviour::Allocate { .. }));
         is_allocation
             && function.base(write.address) == block

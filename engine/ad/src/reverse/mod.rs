@@ -10,8 +10,10 @@
 //! | Pass | Module | Job |
 //! |---|---|---|
 //! | checkpoints, fusion | [`outlining`] | Takes out the loops that are better reversed one iteration at a time |
+//! | array taping | [`arrays`] | Copies the arrays that a nest of loops reads many times |
 //! | loop rewrites | [`loops`] | Prepares loops for vectors and for threads |
 //! | lcssa | [`close_loops`] | Gives a value that leaves its loop a name outside that loop |
+//! | temporaries | [`temporaries`] | Recycles short-lived arrays and their shadows |
 //! | undo logs | [`undo`], [`rereads`] | Makes chosen writes reversible |
 //! | path recording | [`path`], [`counting`] | Finds how the reverse sweep retraces the control flow |
 //! | transposition | [`plan`], [`tape`], [`sweep`] | Chooses what to tape, lays that out, and emits both sweeps |
@@ -23,6 +25,7 @@
 //! The root and each outlined iteration hold both their sweeps. Any other function keeps its forward sweep,
 //! and gets a *reverse function*, with which it shares nothing but the tape.
 
+mod arrays;
 mod clobber;
 mod counting;
 mod mem2reg;
@@ -33,6 +36,7 @@ mod plan;
 mod rereads;
 mod sweep;
 mod tape;
+mod temporaries;
 mod undo;
 mod weights;
 
@@ -43,6 +47,7 @@ use crate::flow::{Flow, close_loops};
 use crate::ir::{Context, Function, FunctionId, Program, Team, Terminator};
 use crate::linearise::Linearised;
 use crate::opt::edit::clear_blocks;
+use crate::opt::loops::simple_loop::Budget;
 use crate::opt::loops::{self, Stage};
 use crate::request::Request;
 use clobber::Clobbers;
@@ -74,14 +79,29 @@ pub fn transpose(
     let Analysis { request, graph, regions, .. } = *analysis;
     let has_checkpoints = outlining::outline_loops(&mut linear, analysis, remarks)
         .map_err(|fault| explain(&linear.program, vec![fault]))?;
+    let mut clobbers = Clobbers::new(&linear, request, graph, regions, has_checkpoints);
+    let policy = Policy::new(request, &linear.program);
+    let reversed = functions_to_reverse(&linear.program);
+    if request.can_tape_arrays() && !linear.teams.are_present() {
+        let mut budget = Budget::FULL;
+        for &id in &reversed {
+            remarks.extend(arrays::tape_arrays(
+                &mut linear.program.functions[id],
+                id,
+                &clobbers,
+                policy,
+                &mut budget,
+            ));
+        }
+        crate::check(&linear.program, "array taping");
+    }
     loops::rewrite(&mut linear, request, Stage::ReverseMode);
     linear.program.functions.values_mut().for_each(close_loops);
     crate::check(&linear.program, "lcssa");
 
-    let clobbers = Clobbers::new(&linear, request, graph, regions, has_checkpoints);
     let Linearised { mut program, tangents, .. } = linear;
-    let policy = Policy::new(request, &program);
-    let reversed = functions_to_reverse(&program);
+    remarks.extend(temporaries::place(&mut program, analysis, &mut clobbers, policy));
+    crate::check(&program, "temporaries");
     let reverse_functions = number_reverse_functions(&program);
 
     let required_undos = rereads::writes_to_undo(&program, regions, &clobbers)

@@ -25,7 +25,7 @@ pub fn insert(
     required: &[Value],
 ) {
     let flow = Flow::new(function);
-    let mut writes = plan::writes_to_undo(function, &flow, clobbers.within(id, function, &flow), policy);
+    let mut writes = plan::draft(function, &flow, clobbers.within(id, function, &flow), policy).undone;
     writes.extend(required);
     make_reversible(function, &flow, &writes, clobbers);
 }

@@ -195,7 +195,8 @@ fn step_of(function: &Function, counter: Value, next: Value) -> Option<Value> {
 
 /// Whether the test holds for all columns up to some end, and for none beyond.
 fn is_bound(function: &Function, test: Value, counter: Value, varying: &FxHashSet<Value>) -> bool {
-    let Op::Compare(Predicate::Below | Predicate::AtMost | Predicate::NotEqual) = function[test].op else {
+    use Predicate::*;
+    let Op::Compare(Less | NotGreater | Below | AtMost | NotEqual) = function[test].op else {
         return false;
     };
     let (mut left, bound) = (function[test].args[0], function[test].args[1]);

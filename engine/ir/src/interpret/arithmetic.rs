@@ -101,7 +101,7 @@ fn scalar(op: &Op, ty: &Type, types: &[&Type], args: &[u128]) -> Outcome<u128> {
         Op::Compare(predicate) => {
             let order = match (types[0], predicate) {
                 (Type::Float(_), _) => floats().map(|sides| sides[0].partial_cmp(&sides[1]))?,
-                (ty, Predicate::Below | Predicate::Above | Predicate::AtMost) => {
+                (ty, Predicate::Below | Predicate::Above | Predicate::AtMost | Predicate::AtLeast) => {
                     Some(signed(args[0], ty).cmp(&signed(args[1], ty)))
                 }
                 _ => Some(args[0].cmp(&args[1])),
@@ -110,8 +110,9 @@ fn scalar(op: &Op, ty: &Type, types: &[&Type], args: &[u128]) -> Outcome<u128> {
                 Predicate::Equal => order.is_some_and(|order| order.is_eq()),
                 Predicate::NotEqual => order.is_none_or(|order| order.is_ne()),
                 Predicate::Less | Predicate::Below => order.is_some_and(|order| order.is_lt()),
-                Predicate::Above => order.is_some_and(|order| order.is_gt()),
-                Predicate::AtMost => order.is_some_and(|order| order.is_le()),
+                Predicate::Greater | Predicate::Above => order.is_some_and(|order| order.is_gt()),
+                Predicate::NotGreater | Predicate::AtMost => order.is_some_and(|order| order.is_le()),
+                Predicate::AtLeast => order.is_some_and(|order| order.is_ge()),
                 Predicate::LessOrGreater => order.is_some_and(|order| order.is_ne()),
                 Predicate::Other => return Err(cannot_run()),
             }))

@@ -17,6 +17,9 @@ pub struct Runtime {
     pub most_tape_bytes: u64,
     global_shadows: u64,
     spare_shadows: FxHashMap<u64, u64>,
+    /// The size of each block of the pool, and whether it is a shadow. The idle blocks are listed by the same.
+    pooled: FxHashMap<u64, (u64, bool)>,
+    idle: FxHashMap<(u64, bool), Vec<u64>>,
     /// What the end of the request does, from the last to the first.
     log: Vec<Deferred>,
     checkpoints: Checkpoints,
@@ -59,6 +62,8 @@ impl Runtime {
             memory.free(block)?;
         }
         (self.tape, self.top) = (0, 0);
+        self.pooled.clear();
+        self.idle.clear();
         Ok(())
     }
 
@@ -74,6 +79,12 @@ impl Runtime {
             Routine::Pop => {
                 self.top = self.top.checked_sub(args[0]).ok_or("more is popped than was pushed")?;
                 return Ok(self.tape + self.top);
+            }
+            Routine::Acquire { is_shadow } => return Ok(self.acquire(args[0], is_shadow, memory)),
+            Routine::Release => {
+                if let Some(&kind) = self.pooled.get(&args[0]) {
+                    self.idle.entry(kind).or_default().push(args[0]);
+                }
             }
             Routine::Position => return Ok(self.top),
             Routine::Rewind => self.top = args[0],
@@ -131,6 +142,16 @@ impl Runtime {
             other => return Err(format!("cannot run {other:?}")),
         }
         Ok(0)
+    }
+
+    fn acquire(&mut self, size: u64, is_shadow: bool, memory: &mut Memory) -> u64 {
+        if let Some(block) = self.idle.entry((size, is_shadow)).or_default().pop() {
+            return block;
+        }
+        let block = memory.allocate(size, is_shadow);
+        self.pooled.insert(block, (size, is_shadow));
+        self.log.push(Deferred::Free(block));
+        block
     }
 
     fn push(&mut self, size: u64, memory: &mut Memory) -> Outcome<u64> {

@@ -181,12 +181,16 @@ impl Checker<'_> {
     fn routine(&self, routine: Routine) -> bool {
         let same = Exactly(&self.inst.ty);
         match routine {
-            Routine::Push | Routine::Pop | Routine::Scratch | Routine::ThreadShadow => {
-                self.is(&[Int, Int], Pointer)
-            }
+            Routine::Push
+            | Routine::Pop
+            | Routine::Scratch
+            | Routine::Temporary(_)
+            | Routine::ThreadShadow => self.is(&[Int, Int], Pointer),
             Routine::Hide => self.is(&[same], Pointer),
             Routine::Position => self.is(&[], Pointer),
-            Routine::Rewind | Routine::BeginStep | Routine::SetGlobalShadows => self.is(&[Pointer], Void),
+            Routine::Rewind | Routine::Release | Routine::BeginStep | Routine::SetGlobalShadows => {
+                self.is(&[Pointer], Void)
+            }
             Routine::OpenCheckpoints => self.is(&[Int, Int, Int, Pointer], Pointer),
             Routine::Cover | Routine::Redo | Routine::Note => self.is(&[Pointer, Int], Void),
             Routine::CoverRuns | Routine::ClearRuns => self.is(&[Pointer, Int, Int, Int, Int], Void),
@@ -196,7 +200,9 @@ impl Checker<'_> {
             }
             Routine::NextAction | Routine::Company | Routine::IsIntact => self.is(&[Pointer], Int),
             Routine::Defer => self.is(&[Pointer, Int, Int, Pointer], Void),
-            Routine::GlobalShadow | Routine::SpareShadow => self.is(&[Int], Pointer),
+            Routine::Acquire { .. } | Routine::GlobalShadow | Routine::SpareShadow => {
+                self.is(&[Int], Pointer)
+            }
             Routine::Tags(tagging) => {
                 self.inst.args.len() == operands_of(tagging) && self.inst.ty == tagging.result()
             }
@@ -228,10 +234,11 @@ impl Checker<'_> {
 fn operands_of(tagging: Tagging) -> usize {
     use Tagging::*;
     match tagging {
+        BeginLoans => 0,
         Close | Seed | Audit | Free | Keep | Poison | Lost | Expect => 1,
-        Open | Clear | OwnedShadow | Inspect | Shadow | Spill => 2,
+        Open | Clear | OwnedShadow | Inspect | Shadow | Spill | WriteLoan => 2,
         Declare | OfCell | OfTangent | Argument | Offset | Read => 3,
-        Load | Overwrite | Pointer => 4,
+        Load | Overwrite | Pointer | Lend | Loan => 4,
         Fill | Cell | Spoil => 5,
         Copy | Count | CellAt | Tangent | Splice | Write => 6,
         Store | Hint | Allocate => 7,

@@ -67,10 +67,14 @@ impl FunctionLifter<'_, '_> {
             LLVMICmp => Op::Compare(match instruction.int_predicate() {
                 Int::LLVMIntEQ => Predicate::Equal,
                 Int::LLVMIntNE => Predicate::NotEqual,
-                Int::LLVMIntSLT | Int::LLVMIntULT => Predicate::Below,
-                Int::LLVMIntSGT | Int::LLVMIntUGT => Predicate::Above,
-                Int::LLVMIntSLE | Int::LLVMIntULE => Predicate::AtMost,
-                _ => Predicate::Other,
+                Int::LLVMIntULT => Predicate::Less,
+                Int::LLVMIntUGT => Predicate::Greater,
+                Int::LLVMIntULE => Predicate::NotGreater,
+                Int::LLVMIntUGE => Predicate::Other,
+                Int::LLVMIntSLT => Predicate::Below,
+                Int::LLVMIntSGT => Predicate::Above,
+                Int::LLVMIntSLE => Predicate::AtMost,
+                Int::LLVMIntSGE => Predicate::AtLeast,
             }),
             LLVMFCmp => Op::Compare(match instruction.float_predicate() {
                 Real::LLVMRealOEQ => Predicate::Equal,

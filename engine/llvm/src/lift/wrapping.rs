@@ -12,7 +12,7 @@ enum Sign {
     Unsigned,
 }
 
-/// Whether the instruction widens such an integer, or indexes by one.
+/// Whether the instruction widens such an integer, indexes by one, or compares one.
 pub fn may_show_in(instruction: Value) -> bool {
     let is_narrow = |index: &Value| index.ty().is_integer() && index.ty().bits() < 64;
     match instruction.opcode() {
@@ -24,6 +24,9 @@ pub fn may_show_in(instruction: Value) -> bool {
         }
         Some(Opcode::LLVMGetElementPtr) => {
             instruction.operands().skip(1).filter(is_narrow).any(|index| may_wrap(index, Sign::Signed))
+        }
+        Some(Opcode::LLVMICmp) => {
+            instruction.operands().filter(is_narrow).any(|side| may_wrap(side, Sign::Signed))
         }
         _ => false,
     }

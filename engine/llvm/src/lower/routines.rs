@@ -19,6 +19,10 @@ impl Lowerer<'_> {
         match routine {
             Routine::Push | Routine::Scratch => call_with_context("push"),
             Routine::Pop => call_with_context("pop"),
+            Routine::Acquire { is_shadow } => {
+                self.call_with_context("acquire_block", &[args[0], module.word(is_shadow.into())])
+            }
+            Routine::Release => call_with_context("release_block"),
             Routine::Position => call_with_context("passive_position"),
             Routine::Rewind => call_with_context("passive_rewind"),
             Routine::Redo => call_with_context("redo"),
@@ -70,8 +74,8 @@ impl Lowerer<'_> {
             }
             Routine::KeepBranch => builder.call(module.intrinsic("llvm.sideeffect", &[]), &[]),
 
-            Routine::Lane | Routine::IsIntact => {
-                unreachable!("the engine has put a constant in place of {routine:?}")
+            Routine::Lane | Routine::IsIntact | Routine::Temporary(_) => {
+                unreachable!("the engine has put something else in place of {routine:?}")
             }
             Routine::SharedShadow
             | Routine::ExpectFlat

@@ -25,7 +25,8 @@ typedef struct Context {
   struct Log *log;
   struct Tags *tags;
   void **global_shadows;
-  void *unused[2];
+  struct Pool *pool;
+  void *unused;
   struct Spare *spares;
   /* What the first half of a split request has overwritten in the caller's memory. */
   struct Log *journal;

@@ -163,6 +163,7 @@ static void note_outputs(Tags *tags, uintptr_t lane, uintptr_t address, Tag orig
 ROLE(OnTags)
 NOINLINE void PUBLIC(tag_fill)(Tags *tags, uintptr_t lane, uintptr_t address, Tag origin, size_t size, Tag tag) {
   tag = hinted(tag, 0);
+  end_loans(tags, address, size);
   for (size_t done = 0, count; done < size; done += count) {
     const uintptr_t at = address + done;
     count = origin < SORT(GIVEN) ? stretch_from(at, size - done) : 0;
@@ -181,6 +182,7 @@ NOINLINE void PUBLIC(tag_fill)(Tags *tags, uintptr_t lane, uintptr_t address, Ta
 
 ROLE(OnTags)
 NOINLINE void PUBLIC(tag_clear)(Tags *tags, uintptr_t address, size_t size) {
+  end_loans(tags, address, size);
   for (size_t lane = 0; lane < tags->table->lanes; lane++) {
     for (size_t done = 0, count; done < size; done += count) {
       const uintptr_t at = address + done, stretch = stretch_from(at, size - done);
@@ -199,6 +201,8 @@ ROLE(OnTags)
 NOINLINE void PUBLIC(tag_copy)(Tags *tags, uintptr_t lane, uintptr_t to, Tag to_origin, uintptr_t from, Tag from_origin,
                                size_t size) {
   const _Bool descends = to > from && to < from + size;
+  end_loans(tags, to, size);
+  end_loans(tags, from, size);
   for (size_t left = size, count; left; left -= count) {
     size_t at = size - left;
     count = descends || to_origin >= SORT(GIVEN) ? 0 : stretch_from(from + at, stretch_from(to + at, left));

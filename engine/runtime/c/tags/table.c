@@ -66,9 +66,8 @@ static NOINLINE void add_slots(Table *table) {
   free(old);
 }
 
-/* Finds a page, and puts it into the cache. One that does not exist yet is made if `adds`, and else is null. */
-static NOINLINE Tag *find_page(Tags *tags, uintptr_t number, _Bool adds) {
-  Table *table = tags->table;
+/* A page that does not exist yet is made if `adds`, and else is null. */
+static INLINE Tag *find_page(Table *table, uintptr_t number, _Bool adds) {
   lock(table, &table->lock);
   if (2 * table->count >= table->capacity)
     add_slots(table);
@@ -79,14 +78,29 @@ static NOINLINE Tag *find_page(Tags *tags, uintptr_t number, _Bool adds) {
   }
   Tag *const found = slot->tags;
   unlock(table, &table->lock);
-  if (found)
+  return found;
+}
+
+/* Finds a page for an access at the key, which ends a loan there. The page enters the cache unless it has another. */
+static NOINLINE Tag *fetch_page(Tags *tags, uintptr_t key, _Bool adds) {
+  Loans *const loans = &tags->table->loans;
+  const uintptr_t number = key / PAGE;
+  const _Bool is_lent =
+      loans->count && PUBLIC(passive_end_loans)(loans, key - key % GRANULE, 2 * GRANULE, number * PAGE, PAGE);
+  Tag *const found = find_page(tags->table, number, adds);
+  if (found && !is_lent)
     tags->recent[number % RECENT] = (Page){number, found};
   return found;
 }
 
+Tag *lent_entry(Tags *tags, uintptr_t address) {
+  tags->recent[address / PAGE % RECENT] = (Page){0, NULL};
+  return find_page(tags->table, address / PAGE, 1) + address % PAGE / GRANULE;
+}
+
 INLINE Tag *page_of(Tags *tags, uintptr_t key, _Bool adds) {
   const Page *recent = &tags->recent[key / PAGE % RECENT];
-  return UNLIKELY(recent->number != key / PAGE) ? find_page(tags, key / PAGE, adds) : recent->tags;
+  return UNLIKELY(recent->number != key / PAGE) ? fetch_page(tags, key, adds) : recent->tags;
 }
 
 INLINE Tag *recent_entry(Tags *tags, uintptr_t key, size_t size) {

@@ -7,6 +7,7 @@
 
 #include "abi/tags.h"
 #include "base/names.h"
+#include "tags/loans.h"
 #include "tags/tag.h"
 
 #include <stddef.h>
@@ -55,6 +56,7 @@ typedef struct Table {
   _Bool is_confirmed;
   _Bool is_shared;
   char lock, granule_lock;
+  Loans loans;
 } Table;
 
 /* One thread's view of the table, with its cache of pages. */
@@ -83,7 +85,16 @@ Tag *page_of(Tags *tags, uintptr_t key, _Bool adds);
 /* The entry of the granule that holds the key. */
 static INLINE inline Tag *entry_of(Tags *tags, uintptr_t key) { return page_of(tags, key, 1) + key % PAGE / GRANULE; }
 
-/* The same, or null unless the page is a recent one and the key a multiple of the size. */
+/* The same, for the floats of a loan. It leaves the loan alone, and takes its page out of the cache. */
+Tag *lent_entry(Tags *tags, uintptr_t address);
+
+/* Ends the loans of these bytes. A routine must call this before it uses more than two entries of one lookup. */
+static INLINE inline void end_loans(Tags *tags, uintptr_t address, size_t size) {
+  if (UNLIKELY(tags->table->loans.count))
+    PUBLIC(passive_end_loans)(&tags->table->loans, address, size, 0, 0);
+}
+
+/* Like `entry_of`, but null unless the page is a recent one and the key a multiple of the size. */
 Tag *recent_entry(Tags *tags, uintptr_t key, size_t size);
 
 /* The primal's address within a key. To an outer request it is an address without a shadow. */

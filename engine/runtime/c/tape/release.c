@@ -6,6 +6,7 @@
 #include "shadows/spares.h"
 #include "tape/chunks.h"
 #include "tape/log.h"
+#include "tape/pool.h"
 
 INLINE void PUBLIC(release)(Context *context) {
   if (context->log)
@@ -14,4 +15,6 @@ INLINE void PUBLIC(release)(Context *context) {
     PUBLIC(passive_release_spares)(context->spares);
   if (context->chunk)
     PUBLIC(passive_release_chunks)(context->chunk);
+  if (context->pool)
+    PUBLIC(passive_release_pool)(context->pool);
 }

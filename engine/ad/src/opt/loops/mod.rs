@@ -8,10 +8,12 @@
 
 mod adjoint_windows;
 mod argmin_replay;
+mod loans;
 mod row_pointers;
 mod scalar_promotion;
-mod simple_loop;
+pub mod simple_loop;
 mod stencil_edges;
+pub mod versioning;
 
 use crate::linearise::Linearised;
 use crate::request::Request;
@@ -41,6 +43,12 @@ const REWRITES: &[Rewrite] = &[
         stage: Stage::BothModes,
         applies: |_, _| true,
         run: |linear| for_each_loop(linear, argmin_replay::rewrite),
+    },
+    Rewrite {
+        name: "loans",
+        stage: Stage::ReverseMode,
+        applies: |request, linear| request.can_lend_shadows() && !linear.teams.are_present(),
+        run: |linear| for_each_loop(linear, loans::rewrite),
     },
     Rewrite {
         name: "scalar promotion",

@@ -19,12 +19,13 @@
 //! count is unknown, or if it does more to shadows than load and store.
 
 use super::simple_loop::{Blocks, Budget, SimpleLoop};
+use super::versioning::{Version, version_loop};
 use crate::flow::affine::{Affine, Forms, at_start, extent};
 use crate::flow::{ClonedBlocks, Scope, repeats};
 use crate::ir::{
-    Block, Builder, Function, Inst, IntegerOp, Linear, Move, Op, Predicate, Routine, Terminator, Type, Value,
+    Block, Builder, Function, Inst, IntegerOp, Linear, Move, Op, Predicate, Routine, Type, Value,
 };
-use crate::opt::edit::{LoopBlocks, clear_blocks, emit_after_phis, redefine_as_phi};
+use crate::opt::edit::{LoopBlocks, emit_after_phis};
 
 const MOST_COMPARISONS: usize = 16;
 /// In iterations.
@@ -88,7 +89,7 @@ pub fn rewrite(function: &mut Function, at: &SimpleLoop, budget: &mut Budget) ->
         }
     }
     let version = match all_disjoint {
-        Some(condition) => version_loop(function, at, condition, last),
+        Some(condition) => version_loop(function, at, condition, last).0,
         None => Version { clone: ClonedBlocks::of(function, &[]), ends: at.ends, exit: at.exit },
     };
     let after = function.split_edge(version.ends.latch, version.exit);
@@ -243,38 +244,6 @@ fn emit_is_disjoint(
     let ends_after_start = builder.compare(Predicate::Less, other_low, high);
     let overlap = builder.integer(IntegerOp::And, starts_before_end, ends_after_start);
     builder.not(overlap)
-}
-
-/// The version of the loop in which groups are promoted: a clone, or the loop itself.
-struct Version {
-    clone: ClonedBlocks,
-    ends: LoopBlocks,
-    exit: Block,
-}
-
-/// Replaces the loop by two clones, and returns the one that runs if the condition holds.
-fn version_loop(function: &mut Function, at: &SimpleLoop, condition: Value, last: Value) -> Version {
-    let LoopBlocks { preheader, header, latch } = at.ends;
-    let clones = [ClonedBlocks::of(function, at.blocks()), ClonedBlocks::of(function, at.blocks())];
-    clear_blocks(function, at.blocks());
-    at.ends.remove_trip_count(function);
-    function.blocks[preheader].terminator =
-        Terminator::Branch(condition, clones[0].block(header), clones[1].block(header));
-    // The clones meet in the old latch, which the phis of the exit already name.
-    let join = latch;
-    let [version, fallback] = clones.map(|clone| {
-        let (header, latch) = (clone.block(header), clone.block(latch));
-        let preheader = function.split_edge(preheader, header);
-        Builder::new(function, preheader).emit(Op::Repeats(header), Type::Void, &[last]);
-        function.redirect(latch, at.exit, join);
-        Version { clone, ends: LoopBlocks { preheader, header, latch }, exit: join }
-    });
-    for &output in &at.outputs {
-        let incoming = [&version, &fallback].map(|side| (side.ends.latch, side.clone.value(output)));
-        redefine_as_phi(function, join, output, incoming);
-    }
-    function.blocks[join].terminator = Terminator::Jump(at.exit);
-    version
 }
 
 /// Replaces a group's accesses by phis. `start` is the trailing member's address in the first iteration, and

@@ -34,6 +34,8 @@ impl SimpleLoop<'_> {
 pub struct Budget(usize);
 
 impl Budget {
+    pub const FULL: Budget = Budget(MOST_CLONED);
+
     /// Pays for a clone of the loop, or returns false if too little is left.
     pub fn pay_for_clone(&mut self, cloned: &SimpleLoop) -> bool {
         let Some(rest) = self.0.checked_sub(cloned.insts.len()) else { return false };
@@ -54,15 +56,18 @@ pub enum Blocks {
 pub type LoopRewrite = fn(&mut Function, &SimpleLoop, &mut Budget) -> Blocks;
 
 pub fn for_each_loop(linear: &mut Linearised, rewrite: LoopRewrite) {
-    let mut budget = Budget(MOST_CLONED);
+    let mut budget = Budget::FULL;
     for function in linear.program.functions.values_mut() {
         if !matches!(function.signature.context, Context::None | Context::Plain) {
-            rewrite_function(function, rewrite, &mut budget);
+            for_each_loop_of(function, |function, found| rewrite(function, found, &mut budget));
         }
     }
 }
 
-fn rewrite_function(function: &mut Function, rewrite: LoopRewrite, budget: &mut Budget) {
+pub fn for_each_loop_of(
+    function: &mut Function,
+    mut rewrite: impl FnMut(&mut Function, &SimpleLoop) -> Blocks,
+) {
     let flow = Flow::new(function);
     let leaving = flow.leaving_values(function);
     let used_on_failure = used_on_failure(function, &flow);
@@ -83,7 +88,7 @@ fn rewrite_function(function: &mut Function, rewrite: LoopRewrite, budget: &mut 
         let outputs = insts.iter().copied().filter(is_output).collect();
         let found =
             SimpleLoop { flow: &flow, scope, ends: LoopBlocks::of(&flow, scope), exit, insts, outputs };
-        if rewrite(function, &found, budget) == Blocks::Restructured {
+        if rewrite(function, &found) == Blocks::Restructured {
             restructured.insert(scope);
         }
     }

@@ -178,7 +178,9 @@ fn obstacle(program: &Program, inst: &Inst) -> Option<Obstacle> {
             _ if !external.side_effects && inst.effects.writes.is_none() => None,
             _ => Some(Obstacle::Effect(format!("`{}`", external.name))),
         },
-        Op::Runtime(Push | FailIf | GlobalShadow | SharedShadow | CopyRuns | ClearRuns) => None,
+        Op::Runtime(
+            Push | Temporary(_) | Release | FailIf | GlobalShadow | SharedShadow | CopyRuns | ClearRuns,
+        ) => None,
         Op::Runtime(Defer) => Some(Obstacle::Lifetime),
         Op::Runtime(Host(_) | SpareShadow) => Some(Obstacle::Effect("a custom rule".into())),
         Op::Runtime(Hook(_) | IsIntact) => Some(Obstacle::Effect("a call of BLAS or MPI".into())),

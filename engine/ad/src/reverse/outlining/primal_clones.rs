@@ -16,6 +16,7 @@ use crate::ir::{
 use crate::linearise::{Linearised, TangentSignature};
 use crate::opt::edit::remove_instructions;
 use crate::opt::liveness;
+use crate::reverse::temporaries;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
@@ -69,7 +70,10 @@ impl<'a> PrimalCloner<'a> {
 
     fn strip_blocks(&mut self, linear: &mut Linearised, id: FunctionId, blocks: &[Block]) {
         let function = &mut linear.program.functions[id];
-        remove_instructions(function, blocks, |_, inst| inst.op.is_linear());
+        remove_instructions(function, blocks, |_, inst| {
+            inst.op.is_linear() || inst.op == Op::Runtime(Routine::Release)
+        });
+        temporaries::put_on_tape(function, blocks);
         let insts: Vec<Value> =
             blocks.iter().flat_map(|&block| function.blocks[block].insts.clone()).collect();
         for &value in &insts {

@@ -223,8 +223,8 @@ impl Prover<'_> {
         };
         let [left, right] = function[condition].args[..] else { return None };
         let (greater, lesser) = match (&function[condition].op, if_true == preheader) {
-            (Op::Compare(Predicate::Below), true) => (right, left),
-            (Op::Compare(Predicate::Above | Predicate::NotEqual), true)
+            (Op::Compare(Predicate::Less | Predicate::Below), true) => (right, left),
+            (Op::Compare(Predicate::Greater | Predicate::Above | Predicate::NotEqual), true)
             | (Op::Compare(Predicate::Equal), false) => (left, right),
             _ => return None,
         };

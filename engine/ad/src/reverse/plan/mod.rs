@@ -19,7 +19,7 @@
 //! A value that is not proved safe to compute again has an unbounded edge from the source, so it is taped if it
 //! is needed. The costs are estimates, and only affect speed and memory.
 //!
-//! Each function is planned twice. [`writes_to_undo`] lets the cut choose writes. Undoing those adds
+//! A [`draft`] lets the cut choose writes, and tells earlier passes what would be taped. Undoing writes adds
 //! instructions and needs, as path recording does, and then [`values_to_tape`] chooses the values.
 
 mod costs;
@@ -42,26 +42,26 @@ pub use remarks::{describe_recomputed, describe_taped};
 /// A longer chain of recomputations is cut, because every block that needs its end would repeat all of it.
 const LONGEST_CHAIN: u32 = 48;
 
-/// The writes that are cheaper to undo than to tape around.
-pub fn writes_to_undo(
-    function: &Function,
-    flow: &Flow,
-    clobbers: LocalClobbers,
+/// A plan that may undo writes, and that leaves out the needs of the control flow.
+pub fn draft<'f>(
+    function: &'f Function,
+    flow: &'f Flow,
+    clobbers: LocalClobbers<'f>,
     policy: Policy,
-) -> Vec<Value> {
+) -> Plan {
     let mut planner = Planner::new(function, flow, clobbers, policy, Undoing::ToBeChosen);
     // Path recording will restate the induction variables as functions of the counters.
     for scope in flow.loops() {
         planner.known.extend(inductions(function, flow, scope).iter().map(|found| found.phi));
     }
-    planner.solve(&needs_of_operations(function, flow)).undone
+    planner.solve(&needs_of_operations(function, flow))
 }
 
 /// The values to tape, in order. The reverse sweep rematerialises whatever else it needs.
-pub fn values_to_tape(
-    function: &Function,
-    flow: &Flow,
-    clobbers: LocalClobbers,
+pub fn values_to_tape<'f>(
+    function: &'f Function,
+    flow: &'f Flow,
+    clobbers: LocalClobbers<'f>,
     policy: Policy,
     path: &Path,
     needs: &[Need],
@@ -71,9 +71,10 @@ pub fn values_to_tape(
     planner.solve(needs).taped
 }
 
-struct Plan {
-    taped: Vec<Value>,
-    undone: Vec<Value>,
+pub struct Plan {
+    pub taped: Vec<Value>,
+    pub recomputed: Vec<Value>,
+    pub undone: Vec<Value>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -145,9 +146,12 @@ impl<'f> Planner<'f> {
         let is_taped = |candidate: Candidate| {
             !in_reverse_sweep[candidate.computed] && in_reverse_sweep[candidate.available]
         };
-        let taped = values.into_iter().filter(|&value| self.candidates[value].is_some_and(is_taped));
+        let is_recomputed = |candidate: Candidate| in_reverse_sweep[candidate.computed];
+        let taped = values.iter().copied().filter(|&value| self.candidates[value].is_some_and(is_taped));
+        let recomputed =
+            values.iter().copied().filter(|&value| self.candidates[value].is_some_and(is_recomputed));
         let undone = self.writes.iter().filter(|&(_, &node)| in_reverse_sweep[node]).map(|(&write, _)| write);
-        Plan { taped: taped.collect(), undone: undone.collect() }
+        Plan { taped: taped.collect(), recomputed: recomputed.collect(), undone: undone.collect() }
     }
 
     fn is_known(&self, value: Value) -> bool {

@@ -11,6 +11,8 @@
 //! A slice's address is itself a taped value: of the scope around a counted loop. A scope without a count that has
 //! too many values to hold in registers puts them in a slice of one row, and only records that slice's address.
 //!
+//! Blocks that cannot both run in one iteration share their part of a row, so a row is as long as the longest path needs.
+//!
 //! The invariant is that the reverse sweep pops each [`Reservation`] in exactly the opposite order of the pushes.
 //! So a record or a count is always on top of the stack when the reverse sweep needs it.
 
@@ -18,8 +20,9 @@ mod forward_sweep;
 
 use super::path::Path;
 use crate::flow::{Flow, Scope};
-use crate::ir::{Builder, Function, IntegerOp, MemoryEffects, Op, Routine, Space, Type, Value};
+use crate::ir::{Block, Builder, Function, IntegerOp, MemoryEffects, Op, Routine, Space, Type, Value};
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
 pub use forward_sweep::emit_forward_sweep;
 
@@ -45,7 +48,7 @@ pub struct Frame {
 pub enum Slot {
     /// In a variable, and then at this offset of the scope's record, if the scope pushes one.
     Record { variable: Value, offset: u64 },
-    /// At this offset of a row. Each slot of a slice has an alias class of its own.
+    /// At this offset of a row. Slots with different alias classes never overlap.
     Slice { offset: u64, class: u32 },
 }
 
@@ -97,10 +100,10 @@ impl TapeLayout {
             if path.last_count(scope).is_some() {
                 let by_column =
                     allows_columns && values.len() <= MOST_COLUMNS && may_vectorise(function, flow, scope);
-                let base = layout.add_slice(function, scope, values, by_column);
+                let base = layout.add_slice(function, flow, scope, values, by_column);
                 members[flow.scopes[scope].parent].push(base);
             } else if values.len() > MOST_IN_REGISTERS {
-                let base = layout.add_slice(function, scope, values, false);
+                let base = layout.add_slice(function, flow, scope, values, false);
                 layout.add_record(function, scope, vec![base], is_pushed);
             } else {
                 layout.add_record(function, scope, values, is_pushed);
@@ -113,19 +116,61 @@ impl TapeLayout {
     fn add_slice(
         &mut self,
         function: &mut Function,
+        flow: &Flow,
         scope: Scope,
         mut values: Vec<Value>,
         by_column: bool,
     ) -> Value {
-        let (offsets, size) = pack(function, &mut values);
-        let row_size =
-            if by_column { size } else { size.next_multiple_of(slot_align(&function[values[0]].ty)) };
-        for (class, (value, offset)) in (0..).zip(values.into_iter().zip(offsets)) {
+        let (offsets, mut row_size) = pack(function, &mut values);
+        for ((class, &value), offset) in (0..).zip(&values).zip(offsets) {
             self.slots[value] = Some((scope, Slot::Slice { offset, class }));
+        }
+        if !by_column {
+            row_size = row_size.next_multiple_of(slot_align(&function[values[0]].ty));
+            let (shared, size) = self.pack_by_paths(function, flow, scope, &values);
+            if size < row_size {
+                row_size = size;
+                for (value, offset) in shared {
+                    self.slots[value] = Some((scope, Slot::Slice { offset, class: 0 }));
+                }
+            }
         }
         let base = function.add(Op::Runtime(Routine::Push), Type::POINTER, &[]);
         self.frames[scope].slice = Some(Slice { base, row_size, by_column });
         base
+    }
+
+    /// Puts the values of each block after those of all blocks that may run before it. Returns the offsets, and the size
+    /// of the row.
+    fn pack_by_paths(
+        &self,
+        function: &Function,
+        flow: &Flow,
+        scope: Scope,
+        values: &[Value],
+    ) -> (Vec<(Value, u64)>, u64) {
+        let is_base_of =
+            |value: Value, inner: Scope| self.frames[inner].slice.is_some_and(|slice| slice.base == value);
+        let mut by_block: FxHashMap<Block, Vec<Value>> = FxHashMap::default();
+        for &value in values {
+            let is_placed = flow.position(value) > 0 || function[value].op.is_floating();
+            let inner = if is_placed { None } else { flow.loops().find(|&inner| is_base_of(value, inner)) };
+            let block = inner.map_or(flow.block_of(value), |inner| flow.scopes[inner].preheader);
+            by_block.entry(block).or_default().push(value);
+        }
+        let (mut offsets, mut ends) = (Vec::new(), FxHashMap::default());
+        for block in flow.blocks_in(scope) {
+            let start = flow.predecessors[*block]
+                .iter()
+                .filter_map(|before| ends.get(before))
+                .max()
+                .map_or(0, |&end| end);
+            let mut own = by_block.remove(block).unwrap_or_default();
+            let (within, size) = pack(function, &mut own);
+            offsets.extend(own.into_iter().zip(within).map(|(value, offset)| (value, start + offset)));
+            ends.insert(block, start + size.next_multiple_of(8));
+        }
+        (offsets, ends.into_values().max().unwrap_or(0))
     }
 
     fn add_record(&mut self, function: &mut Function, scope: Scope, mut values: Vec<Value>, is_pushed: bool) {
