@@ -11,7 +11,7 @@ use crate::forward::journal;
 use crate::ir::external::Behaviour;
 use crate::ir::{Handle, Program};
 use crate::linearise::widen;
-use crate::opt::{loops, prune};
+use crate::opt::{loops, prune, relax};
 use crate::request::{Mode, Request, Shadows};
 use crate::{flow, forward, ir, linearise, reverse};
 
@@ -129,6 +129,10 @@ fn run_phases(
     let unseen = request.probe.map(|_| analysis.unseen_accesses()).unwrap_or_default();
     let mut remarks =
         if request.explains { linearise::remarks(&analysis, &linear.program) } else { Vec::new() };
+    if request.can_relax_rounding() {
+        relax::relax(&mut linear.program, &graph, &regions);
+        check(&linear.program, "relaxation");
+    }
     loops::rewrite(&mut linear, request, loops::Stage::BothModes);
 
     observer(if request.mode == Mode::Forward { "expanding tangents" } else { "transposing" });

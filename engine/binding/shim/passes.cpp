@@ -155,6 +155,26 @@ bool ecc_mark_short_loops(OwnPasses *Own, Function *F, bool OnlyOverVariables) {
   return Any;
 }
 
+// Has each variable that moves by a constant step in a loop add that step to itself. One that takes its value from
+// another, as `i` may from `i + 1`, is otherwise no induction variable to the engine, which would tape it.
+void ecc_expose_inductions(OwnPasses *Own, Function *F) {
+  auto &Evolution = Own->Functions.getResult<ScalarEvolutionAnalysis>(*F);
+  SmallVector<std::tuple<PHINode *, BasicBlock *, ConstantInt *>> Found;
+  for (Loop *L : Own->Functions.getResult<LoopAnalysis>(*F).getLoopsInPreorder())
+    for (PHINode &Phi : L->getHeader()->phis()) {
+      auto *Form = Phi.getType()->isIntegerTy() ? dyn_cast<SCEVAddRecExpr>(Evolution.getSCEV(&Phi)) : nullptr;
+      auto *Step = Form && Form->getLoop() == L ? dyn_cast<SCEVConstant>(Form->getStepRecurrence(Evolution)) : nullptr;
+      if (!Step || !L->getLoopLatch())
+        continue;
+      auto *Next = dyn_cast<BinaryOperator>(Phi.getIncomingValueForBlock(L->getLoopLatch()));
+      if (!Next || !is_contained(Next->operands(), &Phi))
+        Found.emplace_back(&Phi, L->getLoopLatch(), Step->getValue());
+    }
+  ecc_forget_analyses(Own, F);
+  for (auto [Phi, Latch, Step] : Found)
+    Phi->setIncomingValueForBlock(Latch, BinaryOperator::CreateAdd(Phi, Step, "", Latch->getTerminator()->getIterator()));
+}
+
 // Reports, for each loop that can be counted, how often it repeats if it is left at its latch.
 void ecc_count_loops(OwnPasses *Own, Function *F, void *State,
                      void (*Found)(void *, BasicBlock *Preheader, BasicBlock *Header, Value *Count)) {

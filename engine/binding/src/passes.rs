@@ -29,6 +29,11 @@ impl PassManager {
         unsafe { shim::ecc_mark_short_loops(self.0, function.0, only_over_variables) }
     }
 
+    /// Has each variable that moves by a constant step in a loop add that step to itself.
+    pub fn expose_inductions(&self, function: Value) {
+        unsafe { shim::ecc_expose_inductions(self.0, function.0) }
+    }
+
     /// Emits the counts of loops into their preheaders. Call `forget` before the function changes.
     pub fn count_loops(&self, function: Value) -> Vec<CountedLoop> {
         unsafe extern "C" fn found(

@@ -23,6 +23,7 @@ unsafe extern "C" {
         function: LLVMValueRef,
         only_over_variables: bool,
     ) -> bool;
+    pub fn ecc_expose_inductions(passes: *mut c_void, function: LLVMValueRef);
     pub fn ecc_count_loops(passes: *mut c_void, function: LLVMValueRef, state: *mut c_void, found: FoundLoop);
     pub fn ecc_range(passes: *mut c_void, function: LLVMValueRef, integer: LLVMValueRef, out: *mut i64);
     pub fn ecc_most_runs(passes: *mut c_void, instruction: LLVMValueRef) -> u64;

@@ -25,7 +25,8 @@ pub enum Op {
 
     /// [arguments] Float arithmetic, or a function of the rule table.
     Math(Math),
-    /// [left, right] A sum or a product of derivatives. Sums may be reassociated, and the two fused.
+    /// [arguments] Its rounding is free: sums may be reassociated, and fused with products. Apart from those two, it is one
+    /// of [`Math::ON_VECTORS`].
     Relaxed(Math),
     /// [left, right]
     Integer(IntegerOp),

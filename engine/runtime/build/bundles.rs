@@ -11,11 +11,12 @@ pub struct Bundle {
     pub units: Vec<Unit>,
 }
 
-/// One compilation of a C file. A file that is written for any `Real` may have several in one bundle.
+/// One compilation of a C file. A file that is written for any `Real`, or any width, may have several in one bundle.
 pub struct Unit {
     /// Relative to `c/`, as are the paths in `#include` lines.
     pub source: String,
-    real_bytes: Option<u32>,
+    /// A macro, and its value.
+    parameter: Option<(&'static str, u32)>,
 }
 
 /// Loops are left for the user's own pipeline, which knows the target and the lengths.
@@ -28,15 +29,16 @@ pub fn all() -> Vec<Bundle> {
     let mut bundles = vec![
         Bundle::new("core", "-fPIC -D_GNU_SOURCE")
             .with("", "base shadows tape primal special/polygamma.c tags threads gpu models")
-            .with_each_real("models/complex/functions.c", &[4, 8, 16])
-            .with_each_real("models/complex/faddeeva.c", &[8]),
+            .with_each("vectors/elementary.c", "LANES", &[1, 4, 8])
+            .with_each("models/complex/functions.c", "REAL_BYTES", &[4, 8, 16])
+            .with_each("models/complex/faddeeva.c", "REAL_BYTES", &[8]),
         Bundle::new("device", FOR_GPU).with(
             "",
             "base/guards.c shadows/globals.c shadows/runs.c tape/tape.c special/polygamma.c device",
         ),
         Bundle::new("special", "-fPIC -D_GNU_SOURCE -fcx-limited-range")
             .with("special/", "bessel.c")
-            .with_each_real("special/formulas.c", &[8, 16]),
+            .with_each("special/formulas.c", "REAL_BYTES", &[8, 16]),
         Bundle::new("fortran", "-fPIC -fcx-limited-range").with("", "fortran"),
         Bundle::new("mpi", "-fPIC").with("libraries/", "hooks.c mpi"),
         Bundle::new("diagnose", "-fPIC -D_GNU_SOURCE").with("", "diagnose"),
@@ -80,14 +82,14 @@ impl Bundle {
     /// Adds files and folders, whose paths all start with `start`.
     fn with(mut self, start: &str, paths: &str) -> Bundle {
         let sources = paths.split_whitespace().flat_map(|path| sources(&format!("{start}{path}")));
-        self.units.extend(sources.map(|source| Unit { source, real_bytes: None }));
+        self.units.extend(sources.map(|source| Unit { source, parameter: None }));
         self
     }
 
-    /// Adds a file once for each of these sizes of `Real`.
-    fn with_each_real(mut self, source: &str, sizes: &[u32]) -> Bundle {
-        let unit = |&bytes: &u32| Unit { source: source.to_owned(), real_bytes: Some(bytes) };
-        self.units.extend(sizes.iter().map(unit));
+    /// Adds a file once for each of these values of a macro.
+    fn with_each(mut self, source: &str, name: &'static str, values: &[u32]) -> Bundle {
+        let unit = |&value: &u32| Unit { source: source.to_owned(), parameter: Some((name, value)) };
+        self.units.extend(values.iter().map(unit));
         self
     }
 
@@ -95,13 +97,13 @@ impl Bundle {
     pub fn compiler(&self, unit: &Unit, clang: &Path, out: &Path) -> Command {
         let mut command = Command::new(clang);
         command.args(&self.flags).args(["-iquote", "c", "-iquote"]).arg(out);
-        command.args(unit.real_bytes.map(|bytes| format!("-DREAL_BYTES={bytes}")));
+        command.args(unit.parameter.map(|(name, value)| format!("-D{name}={value}")));
         command
     }
 
     /// The name of the unit's unoptimised bitcode, within the build script's folder.
     pub fn object(&self, unit: &Unit) -> String {
-        let size = unit.real_bytes.map(|bytes| format!(".{bytes}")).unwrap_or_default();
+        let size = unit.parameter.map(|(_, value)| format!(".{value}")).unwrap_or_default();
         format!("{}/{}{size}.bc", self.name, unit.source.replace('/', "."))
     }
 }

@@ -25,7 +25,7 @@ use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 pub fn prune(program: &mut Program, graph: &Graph, regions: &Regions) {
-    let live = find_live(program, graph, regions);
+    let live = find_live(program, graph, regions, |_, inst| has_effect(inst));
     let mut live_parameters: PrimaryMap<FunctionId, Vec<bool>> = PrimaryMap::new();
     for (function, body) in &program.functions {
         live_parameters
@@ -72,7 +72,12 @@ struct Census {
     shadow_tables: Vec<Site>,
 }
 
-fn take_census(program: &Program, graph: &Graph, regions: &Regions) -> Census {
+fn take_census(
+    program: &Program,
+    graph: &Graph,
+    regions: &Regions,
+    is_root: impl Fn(Site, &Inst) -> bool,
+) -> Census {
     let is_private = |object: Object| {
         let data = &graph.objects[object];
         !data.exposed || data.is_shadow_only()
@@ -89,7 +94,7 @@ fn take_census(program: &Program, graph: &Graph, regions: &Regions) -> Census {
             census.roots.push(site);
         } else if inst.op == Op::Runtime(Routine::SetGlobalShadows) {
             census.shadow_tables.push(site);
-        } else if has_effect(inst) {
+        } else if is_root(site, inst) {
             census.roots.push(site);
         }
     }
@@ -106,8 +111,14 @@ fn take_census(program: &Program, graph: &Graph, regions: &Regions) -> Census {
     census
 }
 
-fn find_live(program: &Program, graph: &Graph, regions: &Regions) -> FxHashSet<Site> {
-    let Census { roots, writers, calls, mut shadow_tables } = take_census(program, graph, regions);
+/// All that calls, branches and the chosen instructions depend on. A write to private memory cannot be chosen.
+pub fn find_live(
+    program: &Program,
+    graph: &Graph,
+    regions: &Regions,
+    is_root: impl Fn(Site, &Inst) -> bool,
+) -> FxHashSet<Site> {
+    let Census { roots, writers, calls, mut shadow_tables } = take_census(program, graph, regions, is_root);
     let mut read_objects = EntitySet::new();
     liveness::find(roots, |site, worklist| {
         let inst = &program[site];
@@ -143,7 +154,7 @@ fn find_live(program: &Program, graph: &Graph, regions: &Regions) -> FxHashSet<S
     })
 }
 
-fn has_effect(inst: &Inst) -> bool {
+pub fn has_effect(inst: &Inst) -> bool {
     match &inst.op {
         Op::Load(access) => access.ordered,
         Op::External(external) => external.side_effects && external.behaviour != Behaviour::BlockSize,

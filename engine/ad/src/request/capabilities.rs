@@ -100,6 +100,11 @@ impl Request {
         !self.has_views && self.kernel.is_none()
     }
 
+    /// An outer derivative must still recognise the functions of `math.h`. A diagnosis must show the user's own numbers.
+    pub(crate) fn can_relax_rounding(&self) -> bool {
+        self.can_rewrite_loops() && !self.is_nested && self.trap.is_none() && self.probe.is_none()
+    }
+
     /// A loan has one direction, and its routines are not meant for an outer derivative or for a second reverse sweep.
     pub(crate) fn can_lend_shadows(&self) -> bool {
         self.can_tag() && self.width == 1 && !self.is_nested && !self.is_split && !self.is_in_team

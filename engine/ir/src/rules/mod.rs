@@ -35,6 +35,9 @@ pub enum Home {
 }
 
 impl Math {
+    /// The functions that the runtime has for vectors.
+    pub const ON_VECTORS: [Math; 5] = [Math::exp, Math::log, Math::sin, Math::cos, Math::tanh];
+
     pub fn home(self) -> Home {
         use Math::*;
         match self {
@@ -97,6 +100,18 @@ impl Math {
             }
             _ => false,
         }
+    }
+
+    /// Whether it is discontinuous somewhere between its poles.
+    pub fn has_jumps(self) -> bool {
+        use Math::*;
+        matches!(
+            self,
+            floor | ceil | trunc | round | roundeven | rint | nearbyint | rounded | logb | significand
+        ) || matches!(
+            self,
+            fmod | remainder | copysign | atan2 | nextafter | nextup | nextdown | fmaxmag | fminmag
+        )
     }
 
     /// Whether it is a minimum or a maximum.

@@ -1,5 +1,6 @@
 //! The operands and the result of each operation. No `match` here has a catch-all, so a new operation must state its own.
 
+use crate::rules::Math;
 use crate::{Cast, Function, Inst, Linear, Op, Program, Routine, Tagging, Type};
 
 /// What the type of an operand or a result must be.
@@ -85,7 +86,8 @@ impl Checker<'_> {
                     Floats,
                 )
             }
-            Op::Relaxed(_) => self.is(&[same, same], Floats),
+            Op::Relaxed(Math::fadd | Math::fmul) => self.is(&[same, same], Floats),
+            Op::Relaxed(math) => Math::ON_VECTORS.contains(math) && self.is(&[same], Floats),
             Op::Integer(_) => self.is(&[same, same], Ints),
             Op::Compare(_) => self.is(&[Any, Exactly(first)], Conditions) && first.lanes() == inst.ty.lanes(),
             Op::Cast(Cast::Bits) => self.is(&[Any], Any) && !first.is_aggregate() && !inst.ty.is_aggregate(),

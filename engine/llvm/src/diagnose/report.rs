@@ -49,7 +49,11 @@ pub fn users_place(location: Option<Location>) -> Option<Location> {
     let mut all =
         location.into_iter().flat_map(Location::with_callers).filter(|place| place.line() > 0).peekable();
     let first = all.peek().copied();
-    all.find(|&place| !is_in_system_header(place) && !is_in_standard_library(place)).or(first)
+    all.find(|&place| is_users(place)).or(first)
+}
+
+pub fn is_users(place: Location) -> bool {
+    place.line() > 0 && !is_in_system_header(place) && !is_in_standard_library(place)
 }
 
 /// Where a remedy applies, and what it is. `chain` has the fault and the calls that lead to it.
@@ -82,7 +86,13 @@ fn help(chain: &[Location], code: Code, remedy: &str) -> (Option<Location>, Stri
 
 /// The text with which a program stops.
 pub fn at_run_time(location: Option<Location>, text: &str) -> String {
-    let all = location.into_iter().flat_map(Location::with_callers).filter(|place| place.line() > 0);
+    at_run_time_within(location, None, text)
+}
+
+/// The same within a function that `users_call` leads to. That call is named if no other line is the user's.
+pub fn at_run_time_within(location: Option<Location>, users_call: Option<Location>, text: &str) -> String {
+    let inlined = || location.into_iter().flat_map(Location::with_callers).filter(|place| place.line() > 0);
+    let all = inlined().chain(users_call.filter(|_| !inlined().any(is_users)));
     let (standard, others): (Vec<_>, Vec<_>) = all.partition(|&place| is_in_standard_library(place));
     let chain = if others.is_empty() { standard } else { others };
     let at = |place: Option<Location>| place.map(|place| format!("{place}: ")).unwrap_or_default();

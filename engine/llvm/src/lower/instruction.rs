@@ -118,7 +118,9 @@ impl Lowerer<'_> {
         match &inst.op {
             Op::Identity => args[0],
             Op::Math(math) => self.math(inst, *math, args),
-            Op::Relaxed(math) => self.math(inst, *math, args).relaxed(),
+            Op::Relaxed(math) => {
+                self.elementary(*math, args[0]).unwrap_or_else(|| self.math(inst, *math, args).relaxed())
+            }
             Op::Integer(op) => builder.binary(integer_opcode(*op), args[0], args[1]),
             Op::Compare(predicate) => self.compare(*predicate, args[0], args[1]),
             Op::Cast(Cast::Bits) => self.reinterpret(args[0], &self.source[inst.args[0]].ty, &inst.ty),

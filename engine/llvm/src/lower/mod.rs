@@ -14,9 +14,10 @@ pub mod sites;
 pub mod size_limits;
 mod tags;
 mod teams;
+mod vectors;
 
 use crate::binding::{Block, Builder, Linkage, Location, Module, Opcode, Type, Value};
-use crate::diagnose::report::at_run_time;
+use crate::diagnose::report::{at_run_time_within, is_users};
 use crate::inspect::handles::Handles;
 use crate::inspect::names::{bare_name, demangle};
 use crate::runtime::Runtime;
@@ -113,6 +114,7 @@ struct Target<'t> {
     shared_shadows: RefCell<FxHashMap<(Value, u32), Value>>,
     /// Copies and fills must find out where their memory is.
     has_gpu_memory: bool,
+    users_calls: SecondaryMap<FunctionId, Option<Location>>,
 }
 
 impl<'t> Target<'t> {
@@ -123,8 +125,38 @@ impl<'t> Target<'t> {
         functions: PrimaryMap<FunctionId, Value>,
     ) -> Self {
         let (aliases, shared_shadows) = (Aliases::new(handles.module), RefCell::default());
-        Target { program, handles, runtime, functions, aliases, shared_shadows, has_gpu_memory: false }
+        Target {
+            program,
+            handles,
+            runtime,
+            functions,
+            aliases,
+            shared_shadows,
+            has_gpu_memory: false,
+            users_calls: users_calls(program, handles),
+        }
     }
+}
+
+/// For each function, one of the calls in the user's own source that lead to it most directly.
+fn users_calls(program: &Program, handles: &Handles) -> SecondaryMap<FunctionId, Option<Location>> {
+    let mut calls: SecondaryMap<FunctionId, Option<Location>> = SecondaryMap::new();
+    for id in program.call_cycles().into_iter().flatten().rev() {
+        let function = &program.functions[id];
+        for inst in function.instructions().map(|value| &function[value]) {
+            if let Op::Call(callee) = inst.op
+                && calls[callee].is_none()
+            {
+                let location = inst.source.location.and_then(|handle| handles.value(handle).location());
+                calls[callee] = location
+                    .into_iter()
+                    .flat_map(Location::with_callers)
+                    .find(|&place| is_users(place))
+                    .or(calls[id]);
+            }
+        }
+    }
+    calls
 }
 
 /// Lowers one function.
@@ -135,6 +167,8 @@ struct Lowerer<'l> {
     runtime: &'l Runtime,
     source: &'l ir::Function,
     function: Value,
+    /// A call of the user's that leads to the function.
+    users_call: Option<Location>,
     /// The first block, which holds the fixed part of the frame.
     prologue: Builder,
     builder: Builder,
@@ -164,6 +198,7 @@ impl<'l> Lowerer<'l> {
             runtime,
             source: &program.functions[id],
             function: target.functions[id],
+            users_call: target.users_calls[id],
             builder: Builder::at_end(handles.module, prologue.block()),
             prologue,
             context: None,
@@ -253,7 +288,8 @@ impl<'l> Lowerer<'l> {
             }
             Op::Constant(Constant::Foreign(handle, _)) => self.handles.value(*handle),
             Op::Constant(Constant::Message(text)) => {
-                self.handles.module.string(&at_run_time(self.location(inst.source.location), text))
+                let location = self.location(inst.source.location);
+                self.handles.module.string(&at_run_time_within(location, self.users_call, text))
             }
             _ => unreachable!("{value} is used before it is defined"),
         };

@@ -142,6 +142,7 @@ impl Preparer<'_> {
         kinks::align(module, runtime, self.annotations, function);
         function.expand_constants();
         self.passes.run(function, "loop-simplify");
+        self.passes.expose_inductions(function);
         self.prepare_callees(function);
     }
 

@@ -99,7 +99,7 @@ impl<'f> Costs<'f> {
         }
         let inst = &self.function[value];
         let cost = match inst.op {
-            Op::Math(math) => math.cost() * inst.ty.size().div_ceil(16),
+            Op::Math(math) | Op::Relaxed(math) => math.cost() * inst.ty.size().div_ceil(16),
             Op::Load(_) => RELOAD,
             Op::Integer(IntegerOp::Divide | IntegerOp::Remainder) => DIVISION,
             Op::Address(_) | Op::Identity | Op::Cast(Cast::Bits | Cast::SignExtend) => 0,

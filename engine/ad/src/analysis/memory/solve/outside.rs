@@ -14,8 +14,8 @@ use rustc_hash::FxHashMap;
 
 #[derive(Default)]
 pub(super) struct Outside {
-    /// The pointees, by their argument or global and by the instruction that first needed them.
-    behind: FxHashMap<(Object, Site), Object>,
+    /// The pointees, by their argument or global, by the instruction that first needed them, and by their member.
+    behind: FxHashMap<(Object, Site, Option<i64>), Object>,
     /// The pointers that each object held when the request began: their offsets, and their pointees.
     initial: FxHashMap<Object, Vec<(Offsets, Object)>>,
 }
@@ -35,7 +35,9 @@ impl Solver<'_> {
         pointees.sort_unstable();
         pointees.dedup();
         if pointees.is_empty() {
-            let key = (root, self.current.site);
+            // The type of a record shows all its pointers at once, and those may lead to unlike data.
+            let member = (duplicated_by.is_none() && at.is_exact()).then(|| at.first());
+            let key = (root, self.current.site, member);
             let existing = self.outside.behind.get(&key).copied();
             let pointee =
                 existing.unwrap_or_else(|| self.add_object(Origin::Behind(root), None, duplicated_by));
