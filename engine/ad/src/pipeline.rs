@@ -11,7 +11,7 @@ use crate::forward::journal;
 use crate::ir::external::Behaviour;
 use crate::ir::{Handle, Program};
 use crate::linearise::widen;
-use crate::opt::{loops, prune, relax};
+use crate::opt::{guards, loops, prune, relax};
 use crate::request::{Mode, Request, Shadows};
 use crate::{flow, forward, ir, linearise, reverse};
 
@@ -152,6 +152,10 @@ fn run_phases(
         journal.insert(&mut derivative, &forward);
     }
     check(&derivative, "differentiation");
+    if request.can_drop_guards() {
+        guards::version_blocks(&mut derivative);
+        check(&derivative, "guard versioning");
+    }
     let faults = threads::unavailable_routines(&derivative, request);
     if !faults.is_empty() {
         return Err(refusal::explain(&derivative, faults));

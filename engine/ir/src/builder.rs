@@ -136,6 +136,16 @@ impl<'f> Builder<'f> {
         self.integer_by(IntegerOp::Xor, condition, 1)
     }
 
+    /// Whether each condition has the value beside it.
+    pub fn all_are(&mut self, conditions: &[(Value, bool)]) -> Value {
+        let mut all = self.int(1, Type::BOOL);
+        for &(condition, holds) in conditions {
+            let test = if holds { condition } else { self.not(condition) };
+            all = self.integer(IntegerOp::And, all, test);
+        }
+        all
+    }
+
     pub fn select(&mut self, condition: Value, yes: Value, no: Value) -> Value {
         self.emit(Op::Select, self.ty(yes), &[condition, yes, no])
     }

@@ -3,7 +3,7 @@
 //! Linking makes every routine internal, so a module exports none of them, and the derivatives of two objects never meet
 //! each other's copies. [`Runtime::finish`] never removes a global that the module had before.
 
-use crate::binding::{Builder, Linkage, Module, Opcode, RealPredicate, Value};
+use crate::binding::{Builder, Linkage, Module, Opcode, Value};
 use enzyme_cc_ad::rules::Math;
 use enzyme_cc_runtime::{CORE, DEVICE, Role};
 use rustc_hash::FxHashSet;
@@ -85,9 +85,9 @@ impl Runtime {
             for call in calls_of(name) {
                 let (builder, derivative, factor) =
                     (Builder::before(self.module, call), call.operand(0), call.operand(1));
-                let guard = |value, other| zero_where_zero(self.module, &builder, value, other);
-                let left = if guards_both { guard(derivative, factor) } else { derivative };
-                let right = guard(factor, derivative);
+                let left =
+                    if guards_both { zero_where_zero(&builder, derivative, factor) } else { derivative };
+                let right = zero_where_zero(&builder, factor, derivative);
                 call.replace_with(builder.binary(Opcode::LLVMFMul, left, right).relaxed());
                 call.erase_call();
             }
@@ -177,22 +177,11 @@ fn mark_tag_routines(module: Module) {
 }
 
 /// Guarding a factor rather than the product lets the product fuse with the sum that follows.
-///
-/// A finite factor needs no guard. The selection is therefore rare, and a CPU's scalar code makes it a branch, on which
-/// a chain of products need not wait.
-fn zero_where_zero(module: Module, builder: &Builder, factor: Value, other: Value) -> Value {
-    let (ty, zero) = (factor.ty(), factor.ty().zero());
-    let meets_zero = builder.compare_floats(RealPredicate::LLVMRealOEQ, other, zero);
-    if ty.is_vector() || module.is_device() {
-        return builder.select(meets_zero, zero, factor);
-    }
-    let size = builder.call(module.intrinsic("llvm.fabs", &[ty]), &[factor]);
-    let is_infinite = builder.compare_floats(RealPredicate::LLVMRealUEQ, size, ty.real(f64::INFINITY));
-    let guarded = builder.select(builder.binary(Opcode::LLVMAnd, is_infinite, meets_zero), zero, factor);
-    if guarded.is_instruction() {
-        let weights =
-            [module.metadata_string("branch_weights"), module.int(32).int(1), module.int(32).int(1 << 20)];
-        guarded.set_metadata(module.metadata_kind("prof"), Some(module.metadata_node(&weights)));
-    }
-    guarded
+fn zero_where_zero(builder: &Builder, factor: Value, other: Value) -> Value {
+    let zero = factor.ty().zero();
+    builder.select(
+        builder.compare_floats(crate::binding::RealPredicate::LLVMRealOEQ, other, zero),
+        zero,
+        factor,
+    )
 }

@@ -2,7 +2,8 @@
 
 use crate::flow::{Flow, Scope};
 use crate::ir::{
-    BasicBlock, Block, Builder, Constant, Function, Inst, IntegerOp, Linear, Op, Operands, Type, Value,
+    BasicBlock, Block, Builder, Constant, Function, Inst, IntegerOp, Linear, Op, Operands, Source, Type,
+    Value,
 };
 
 /// The three blocks that every loop has in canonical form.
@@ -64,6 +65,19 @@ pub fn remove_instructions(
 ) {
     for &block in blocks {
         function.blocks[block].insts.retain(|&value| !is_removed(value, &function.values[value]));
+    }
+}
+
+/// Has each user of one of the engine's own `Identity` instructions use its operand instead.
+pub fn bypass_identities(function: &mut Function) {
+    for user in function.instructions().collect::<Vec<_>>() {
+        for index in 0..function[user].args.len() {
+            while let Inst { op: Op::Identity, args, source: Source { origin: None, .. }, .. } =
+                &function[function[user].args[index]]
+            {
+                function[user].args[index] = args[0];
+            }
+        }
     }
 }
 

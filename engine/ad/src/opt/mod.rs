@@ -1,8 +1,14 @@
 //! Optimisations of the linearised program, and the tools that they share with the two modes.
 //!
-//! The passes are [`prune`], which eliminates dead code, [`relax`], which frees unobserved arithmetic for vectors, and the table of rewrites in [`loops`].
+//! | Pass | Job |
+//! |---|---|
+//! | [`prune`] | Eliminates dead code |
+//! | [`relax`] | Frees unobserved arithmetic for vectors |
+//! | [`loops`] | A table of rewrites |
+//! | [`guards`] | Takes the guards off products in scalar code, once the derivative is made |
 
 pub mod edit;
+pub mod guards;
 pub mod liveness;
 pub mod loops;
 pub mod prune;

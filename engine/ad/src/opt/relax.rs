@@ -16,7 +16,7 @@ use super::prune::{find_live, has_effect};
 use crate::analysis::memory::{Graph, Regions};
 use crate::flow::{Flow, Scope};
 use crate::ir::{
-    Builder, Cast, Context, Function, FunctionId, Inst, Op, Predicate, Program, Site, Source, Value,
+    Block, Builder, Cast, Context, Function, FunctionId, Inst, Op, Predicate, Program, Site, Source, Value,
 };
 use crate::rules::Math;
 use cranelift_entity::{EntitySet, PrimaryMap};
@@ -75,18 +75,28 @@ fn conditions_of_jumps(function: &Function) -> EntitySet<Value> {
 
 fn relax_function(function: &mut Function, is_unobserved: impl Fn(Value) -> bool) {
     let flow = Flow::new(function);
-    let mut additions = FxHashSet::default();
+    let (mut additions, mut may_use_vectors) = (FxHashSet::default(), EntitySet::new());
     for scope in flow.loops().filter(|&scope| !flow.has_inner_loops(scope)) {
-        for phi in function.phis(flow.scopes[scope].header).filter(|&phi| is_unobserved(phi)) {
-            additions.extend(additions_of_sum(function, &flow, scope, phi).unwrap_or_default());
+        may_use_vectors.insert(scope);
+        let is_primal_float = |&phi: &Value| !function[phi].op.is_linear() && function[phi].ty.has_floats();
+        for phi in function.phis(flow.scopes[scope].header).filter(is_primal_float) {
+            match additions_of_sum(function, &flow, scope, phi).filter(|_| is_unobserved(phi)) {
+                Some(chain) => additions.extend(chain),
+                None => _ = may_use_vectors.remove(scope),
+            }
         }
     }
+    // On one number at a time, libm's tables make these two faster than the runtime's.
+    let gains = |math: Math, block: Block| {
+        Math::ON_VECTORS.contains(&math)
+            && (may_use_vectors.contains(flow.scope_of[block]) || !matches!(math, Math::exp | Math::log))
+    };
     for &block in &flow.order {
         let builder = &mut Builder::new(function, block);
         for value in builder.reopen(block) {
             match builder.function[value].op {
                 Op::Math(math) if additions.contains(&value) => relax_addition(builder, value, math),
-                Op::Math(math) if Math::ON_VECTORS.contains(&math) && is_unobserved(value) => {
+                Op::Math(math) if gains(math, block) && is_unobserved(value) => {
                     let inst = &mut builder.function[value];
                     (inst.op, inst.source.origin) = (Op::Relaxed(math), None);
                 }

@@ -105,6 +105,11 @@ impl Request {
         self.can_rewrite_loops() && !self.is_nested && self.trap.is_none() && self.probe.is_none()
     }
 
+    /// An outer derivative needs the guards: a tangent of a finite factor may be infinite.
+    pub(crate) fn can_drop_guards(&self) -> bool {
+        self.can_rewrite_loops() && !self.is_nested
+    }
+
     /// A loan has one direction, and its routines are not meant for an outer derivative or for a second reverse sweep.
     pub(crate) fn can_lend_shadows(&self) -> bool {
         self.can_tag() && self.width == 1 && !self.is_nested && !self.is_split && !self.is_in_team
@@ -148,6 +153,11 @@ impl Request {
     /// An outer derivative can only find the types on a tape whose records have constant offsets.
     pub(crate) fn can_tape_in_columns(&self) -> bool {
         !self.is_nested
+    }
+
+    /// A GPU's thread has a small tape, whose size is estimated from the trip count of one loop at a time.
+    pub(crate) fn can_tape_whole_nests(&self) -> bool {
+        self.can_tape_in_columns() && self.kernel.is_none()
     }
 
     /// No view and no derivative may pass through the tape, so all that can be recomputed is.

@@ -142,7 +142,10 @@ impl Finder<'_> {
         let (function, footprints) = (self.function, &self.footprints);
         let read = footprints.of(load)?;
         let (hull, conditions) =
-            (footprints.hull(&read, nest)?, footprints.conditions_for_every_iteration(load, nest)?);
+            (footprints.hull(&read, nest)?, footprints.guards_within(self.flow.block_of(load), nest)?);
+        if conditions.iter().any(|&(condition, _)| self.flow.encloses(nest, self.flow.scope(condition))) {
+            return None;
+        }
         let mut writes = BTreeMap::new();
         for value in self.flow.instructions_in(function, nest) {
             if self.clobbers.overwrites(&function[value], function[load].effects) {
@@ -193,10 +196,7 @@ fn emit_tests(
     [start, end]: [Value; 2],
     counters: &Counters,
 ) -> Vec<Value> {
-    let mut tests: Vec<Value> = Vec::new();
-    for &(condition, holds) in &array.conditions {
-        tests.push(if holds { condition } else { builder.not(condition) });
-    }
+    let mut tests = vec![builder.all_are(&array.conditions)];
     for written in array.writes.values() {
         let [low, high] = written.emit_bounds(builder, counters);
         let sides =

@@ -128,7 +128,7 @@ pub fn transpose(
         if request.explains {
             remarks.extend(plan::describe_recomputed(function, &needs, &to_tape));
         }
-        let layout = &TapeLayout::new(function, flow, path, &to_tape, request.can_tape_in_columns());
+        let layout = &TapeLayout::new(function, flow, path, &to_tape, request);
         let inputs = sweep::Inputs {
             flow,
             path,

@@ -7,7 +7,7 @@
 use super::polynomial::{Polynomial, Symbol};
 use super::{Footprint, Footprints};
 use crate::flow::Scope;
-use crate::ir::{Builder, Cast, IntegerOp, Predicate, Type, Value};
+use crate::ir::{Block, Builder, Cast, IntegerOp, Predicate, Type, Value};
 use rustc_hash::FxHashMap;
 
 const MOST_CORNERS: usize = 16;
@@ -61,19 +61,16 @@ impl Footprints<'_> {
         all_are_at_hand.then_some(hull)
     }
 
-    /// The conditions from before the nest, each with its value, under which the access runs in every iteration. Both ends
-    /// of its hull are then bytes that it touches.
-    pub fn conditions_for_every_iteration(&self, access: Value, nest: Scope) -> Option<Vec<(Value, bool)>> {
-        let (flow, mut conditions) = (self.flow, Vec::new());
-        for block in self.dominators_of(access).take_while(|&block| block != flow.scopes[nest].header) {
-            if flow.always_leads(self.function, self.dominators.parent(block)?, block) {
-                continue;
+    /// The conditions, each with its value, under which the block runs in an iteration of the nest. Absent if the way there
+    /// is more intricate. If they always hold, both ends of the hull of an access in the block are bytes that it touches.
+    pub fn guards_within(&self, inner: Block, nest: Scope) -> Option<Vec<(Value, bool)>> {
+        let mut guards = Vec::new();
+        for block in self.dominators_of(inner).take_while(|&block| block != self.flow.scopes[nest].header) {
+            if !self.flow.always_leads(self.function, self.dominators.parent(block)?, block) {
+                guards.push(self.guard_of(block)?);
             }
-            let guard =
-                self.guard_of(block).filter(|&(condition, _)| !flow.encloses(nest, flow.scope(condition)));
-            conditions.push(guard?);
         }
-        Some(conditions)
+        Some(guards)
     }
 }
 

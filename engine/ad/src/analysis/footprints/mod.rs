@@ -92,7 +92,7 @@ impl<'f> Footprints<'f> {
             _ => return None,
         };
         let mut reader = Reader { of: self, facts: Vec::new(), ranges: Vec::new(), lasts: Vec::new() };
-        let dominating: Vec<Block> = self.dominators_of(access).collect();
+        let dominating: Vec<Block> = self.dominators_of(self.flow.block_of(access)).collect();
         for (distance, &block) in dominating.iter().enumerate().rev() {
             if distance < FARTHEST_GUARD {
                 reader.learn_guard(block);
@@ -112,9 +112,9 @@ impl<'f> Footprints<'f> {
         Some(Footprint { access, address, size, facts: reader.facts, lasts: reader.lasts })
     }
 
-    /// From the value's own block upwards.
-    fn dominators_of(&self, value: Value) -> impl Iterator<Item = Block> {
-        std::iter::successors(Some(self.flow.block_of(value)), |&block| self.dominators.parent(block))
+    /// From the block itself upwards.
+    fn dominators_of(&self, block: Block) -> impl Iterator<Item = Block> {
+        std::iter::successors(Some(block), |&block| self.dominators.parent(block))
     }
 
     /// If the block runs exactly when its one predecessor's condition has some value: the condition and that value.

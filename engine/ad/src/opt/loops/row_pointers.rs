@@ -8,8 +8,8 @@
 //! Every access keeps its address. One whose address has no constant stride is left alone.
 
 use super::simple_loop::{Blocks, Budget, SimpleLoop};
-use crate::flow::Scope;
 use crate::flow::affine::{Affine, Atom, Forms, at_start};
+use crate::flow::{Scope, repeats};
 use crate::ir::{Builder, Function, Linear, Op, Routine, Value};
 use crate::opt::edit::emit_after_phis;
 
@@ -29,14 +29,23 @@ pub fn rewrite(function: &mut Function, at: &SimpleLoop, _: &mut Budget) -> Bloc
     }
     let streams: Vec<Stream> =
         at.insts.iter().filter_map(|&access| stream(function, at, access)).take(MOST_STREAMS).collect();
-    if !streams.iter().any(|one| streams.iter().any(|other| are_different_rows(function, one, other))) {
+    // Rows of a constant length are a constant distance apart, which LLVM may take for a dependence.
+    let iterations =
+        repeats(function, at.flow, at.scope).and_then(|last| function.signed_constant(last)?.checked_add(1));
+    let is_same_row = |one: &Affine, other: &Affine| {
+        let length = iterations.and_then(|count| count.checked_mul(one.stride(at.scope).abs()));
+        one.terms == other.terms
+            && length.is_none_or(|length| one.constant.abs_diff(other.constant) < length as u64)
+    };
+    let are_different_rows =
+        |one: &Affine, other: &Affine| !is_same_row(one, other) && share_base(function, one, other);
+    if !streams.iter().any(|one| streams.iter().any(|other| are_different_rows(&one.form, &other.form))) {
         return Blocks::Kept;
     }
 
-    // Streams that are a constant distance apart share a pointer.
     let mut rows: Vec<(&Affine, Value)> = Vec::new();
     for stream in &streams {
-        let (row, pointer) = match rows.iter().find(|(row, _)| row.terms == stream.form.terms) {
+        let (row, pointer) = match rows.iter().find(|(row, _)| is_same_row(row, &stream.form)) {
             Some(&known) => known,
             None => {
                 let pointer = add_row_pointer(function, at, stream);
@@ -61,11 +70,10 @@ fn stream(function: &Function, at: &SimpleLoop, access: Value) -> Option<Stream>
     (form.stride(at.scope) != 0).then_some(Stream { access, operand, form })
 }
 
-/// Whether the streams start from the same pointer, and are not a constant distance apart.
-fn are_different_rows(function: &Function, one: &Stream, other: &Stream) -> bool {
+/// Whether the addresses start from the same pointer.
+fn share_base(function: &Function, one: &Affine, other: &Affine) -> bool {
     let is_pointer = |atom: &Atom| matches!(*atom, Atom::Value(value) if function[value].ty.is_pointer());
-    one.form.terms != other.form.terms
-        && one.form.terms.keys().any(|atom| is_pointer(atom) && other.form.terms.contains_key(atom))
+    one.terms.keys().any(|atom| is_pointer(atom) && other.terms.contains_key(atom))
 }
 
 fn add_row_pointer(function: &mut Function, at: &SimpleLoop, stream: &Stream) -> Value {

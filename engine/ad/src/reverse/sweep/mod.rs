@@ -21,7 +21,7 @@ mod transposes;
 
 use super::ReverseFunctions;
 use super::path::{Path, Route, Visit};
-use super::tape::{self, Reservation, TapeLayout};
+use super::tape::{self, Reservation, Slice, TapeLayout};
 use crate::flow::{Flow, Scope};
 use crate::ir::{Block, Builder, Context, Function, FunctionId, IntegerOp, Routine, Terminator, Type, Value};
 use crate::linearise::TangentSignature;
@@ -192,10 +192,13 @@ impl ReverseSweep<'_> {
 
         self.builder.block = exit;
         self.adjoints.pass_to_predecessor(&mut self.builder, phi_adjoints, to_preheader.predecessor);
+        self.scope = self.flow.scopes[scope].parent;
+        for nest in self.layout.frames[scope].nests.iter().rev() {
+            self.pop_nest(nest.inner);
+        }
         if self.path.last_count(scope).is_some() {
             self.pop_slice(scope, Some(last));
         }
-        self.scope = self.flow.scopes[scope].parent;
         self.go_to(to_preheader.resumes_at);
     }
 
@@ -325,9 +328,17 @@ impl ReverseSweep<'_> {
     }
 
     fn pop_slice(&mut self, scope: Scope, last: Option<Value>) {
-        if let Some(slice) = self.layout.frames[scope].slice {
+        if let Some(slice @ Slice { rows: None, .. }) = self.layout.frames[scope].slice {
             let size = slice.size(&mut self.builder, last);
             self.builder.on_tape(Routine::Pop, size, Reservation::Slice(scope));
+        }
+    }
+
+    fn pop_nest(&mut self, inner: Scope) {
+        if let Some(slice @ Slice { rows: Some(rows), .. }) = self.layout.frames[inner].slice {
+            let rows = self.rematerialise(rows);
+            let size = slice.size_of_rows(&mut self.builder, rows);
+            self.builder.on_tape(Routine::Pop, size, Reservation::Slice(inner));
         }
     }
 

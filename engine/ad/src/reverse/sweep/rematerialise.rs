@@ -73,13 +73,16 @@ impl ReverseSweep<'_> {
                 tape::load(&mut self.builder, address, ty, None)
             }
             Slot::Slice { offset, class } => {
+                let slice = self.layout.frames[scope].slice.expect("the slot is in a slice");
+                let outer = self.flow.scopes[scope].parent;
+                let within =
+                    slice.rows.map(|rows| [self.reversed_loop(outer).index, self.rematerialise(rows)]);
                 let row = match &self.loops[scope] {
                     Some(reversed) if self.path.last_count(scope).is_some() => {
-                        Some(Row { index: reversed.index, last: reversed.last })
+                        Some(Row { index: reversed.index, last: reversed.last, within })
                     }
                     _ => None,
                 };
-                let slice = self.layout.frames[scope].slice.expect("the slot is in a slice");
                 let base = self.rematerialise(slice.base);
                 let address = slice.address(&mut self.builder, base, offset, &ty, row);
                 tape::load(&mut self.builder, address, ty, Some(class))

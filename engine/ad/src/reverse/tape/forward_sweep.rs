@@ -2,9 +2,9 @@
 //!
 //! A taped value is written to its slot right after it is computed. The primal's instructions keep their order.
 
-use super::{Reservation, Row, Slot, TapeLayout, store};
+use super::{Nest, Reservation, Row, Slice, Slot, TapeLayout, store};
 use crate::flow::{Flow, Scope};
-use crate::ir::{Block, Builder, Function, Op, Routine, Terminator, Type, Value};
+use crate::ir::{Block, Builder, Function, IntegerOp, Op, Routine, Terminator, Type, Value};
 use crate::reverse::path::Path;
 use rustc_hash::FxHashMap;
 
@@ -65,6 +65,9 @@ impl ForwardSweep<'_> {
             && let Some(last) = self.path.last_count(inner)
         {
             self.reserve_slice(inner, Some(last));
+            for nest in &self.layout.frames[inner].nests {
+                self.reserve_nest(nest, last);
+            }
         }
     }
 
@@ -97,8 +100,33 @@ impl ForwardSweep<'_> {
     }
 
     fn reserve_slice(&mut self, scope: Scope, last: Option<Value>) {
-        let Some(slice) = self.layout.frames[scope].slice else { return };
-        let size = slice.size(&mut self.builder, last);
+        if let Some(slice @ Slice { rows: None, .. }) = self.layout.frames[scope].slice {
+            let size = slice.size(&mut self.builder, last);
+            self.reserve(scope, slice, size);
+        }
+    }
+
+    /// `last` is the last value of the outer loop's counter.
+    fn reserve_nest(&mut self, nest: &Nest, last: Value) {
+        let Some(slice @ Slice { rows: Some(rows), .. }) = self.layout.frames[nest.inner].slice else {
+            unreachable!("a nest has a slice with rows")
+        };
+        let builder = &mut self.builder;
+        let inner_last = self.path.last_count(nest.inner).expect("the inner loop is counted");
+        let [outer, inner] = [last, inner_last].map(|last| builder.integer_by(IntegerOp::Add, last, 1));
+        let (iterations, runs) =
+            (builder.integer(IntegerOp::Mul, outer, inner), builder.all_are(&nest.conditions));
+        let needed = builder.zero_unless(Some(runs), iterations);
+        // Columns of an odd number of cache lines do not compete for the same sets of the cache.
+        let rounded = builder.tape_size(needed, 0);
+        let padded = builder.integer_by(IntegerOp::Or, rounded, 8);
+        builder.redefine(rows, padded);
+        let size = slice.size_of_rows(builder, rows);
+        self.save_if_taped(rows);
+        self.reserve(nest.inner, slice, size);
+    }
+
+    fn reserve(&mut self, scope: Scope, slice: Slice, size: Value) {
         let mark = self.builder.mark_for(Reservation::Slice(scope));
         self.builder.function[slice.base].args.extend([size, mark]);
         self.builder.place(slice.base);
@@ -111,8 +139,10 @@ impl ForwardSweep<'_> {
             Some((_, Slot::Record { variable, .. })) => builder.set(variable, value),
             Some((scope, Slot::Slice { offset, class })) => {
                 let slice = self.layout.frames[scope].slice.expect("the slot is in a slice");
+                let outer = self.path.loops[self.flow.scopes[scope].parent];
+                let within = outer.zip(slice.rows).map(|(outer, rows)| [outer.counter, rows]);
                 let row = self.path.loops[scope]
-                    .and_then(|counting| Some(Row { index: counting.counter, last: counting.last? }));
+                    .and_then(|counting| Some(Row { index: counting.counter, last: counting.last?, within }));
                 let address = slice.address(builder, slice.base, offset, &builder.ty(value), row);
                 store(builder, value, address, Some(class));
             }

@@ -8,6 +8,9 @@
 //!   or the call ends. When such a loop ends, it also pushes its count.
 //! - The body of a function with both sweeps keeps its values in variables, and pushes nothing.
 //!
+//! An inner loop that runs equally long in each iteration of a counted loop has one slice for the whole [`Nest`]. Its
+//! columns are then long streams, which the processor's prefetcher follows.
+//!
 //! A slice's address is itself a taped value: of the scope around a counted loop. A scope without a count that has
 //! too many values to hold in registers puts them in a slice of one row, and only records that slice's address.
 //!
@@ -19,10 +22,16 @@
 mod forward_sweep;
 
 use super::path::Path;
-use crate::flow::{Flow, Scope};
-use crate::ir::{Block, Builder, Function, IntegerOp, MemoryEffects, Op, Routine, Space, Type, Value};
+use crate::analysis::footprints::Footprints;
+use crate::flow::{Flow, Scope, ScopeData};
+use crate::ir::{
+    Block, Builder, Context, Function, IntegerOp, MemoryEffects, Op, Routine, Space, Type, Value,
+};
+use crate::request::Request;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
 
 pub use forward_sweep::emit_forward_sweep;
 
@@ -30,10 +39,13 @@ const MOST_IN_REGISTERS: usize = 48;
 /// Each column takes a register for its address, and a stream of the prefetcher.
 const MOST_COLUMNS: usize = 12;
 
+#[derive(Default)]
 pub struct TapeLayout {
     pub frames: SecondaryMap<Scope, Frame>,
     /// Each slot, with the scope whose frame holds it.
     pub slots: SecondaryMap<Value, Option<(Scope, Slot)>>,
+    /// The blocks in which the forward sweep will compute the layout's own values.
+    homes: FxHashMap<Value, Block>,
 }
 
 #[derive(Clone, Default)]
@@ -42,6 +54,15 @@ pub struct Frame {
     /// Zero if the scope pushes no record.
     pub record_size: u64,
     recorded: Vec<Value>,
+    /// The inner loops whose slices are reserved before this loop, after its own.
+    pub nests: Vec<Nest>,
+}
+
+#[derive(Clone)]
+pub struct Nest {
+    pub inner: Scope,
+    /// The conditions under which the inner loop runs, each with its value.
+    conditions: Vec<(Value, bool)>,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +80,8 @@ pub struct Slice {
     row_size: u64,
     /// Each slot's values lie side by side, so that the loop can use vectors. Otherwise each row's do.
     by_column: bool,
+    /// If it serves a nest: its number of rows, which is taped as its address is.
+    pub rows: Option<Value>,
 }
 
 /// One iteration of a counted loop, and that loop's last.
@@ -66,6 +89,8 @@ pub struct Slice {
 pub struct Row {
     pub index: Value,
     pub last: Value,
+    /// In a nest: the outer loop's iteration, and the slice's number of rows.
+    pub within: Option<[Value; 2]>,
 }
 
 /// What a push and its pop are for. Both are marked with its hash, by which an outer derivative pairs them.
@@ -83,9 +108,11 @@ impl TapeLayout {
         flow: &Flow,
         path: &Path,
         taped: &[Value],
-        allows_columns: bool,
+        request: &Request,
     ) -> Self {
-        let mut layout = TapeLayout { frames: SecondaryMap::new(), slots: SecondaryMap::new() };
+        let mut nests =
+            if request.can_tape_whole_nests() { find_nests(function, flow, path, taped) } else { Vec::new() };
+        let mut layout = TapeLayout::default();
         let mut members: SecondaryMap<Scope, Vec<Value>> = SecondaryMap::new();
         for &value in taped {
             members[flow.scope(value)].push(value);
@@ -98,10 +125,22 @@ impl TapeLayout {
             }
             let is_pushed = scope != Scope::BODY || !function.signature.context.has_both_sweeps();
             if path.last_count(scope).is_some() {
-                let by_column =
-                    allows_columns && values.len() <= MOST_COLUMNS && may_vectorise(function, flow, scope);
+                let by_column = request.can_tape_in_columns()
+                    && values.len() <= MOST_COLUMNS
+                    && may_vectorise(function, flow, scope);
                 let base = layout.add_slice(function, flow, scope, values, by_column);
-                members[flow.scopes[scope].parent].push(base);
+                let mut reserved_before = scope;
+                let mut parts = vec![base];
+                if let Some(nest) = nests.pop_if(|nest| nest.inner == scope).filter(|_| by_column) {
+                    let rows = function.add(Op::Identity, Type::WORD, &[]);
+                    layout.frames[scope].slice.as_mut().expect("it has just been added").rows = Some(rows);
+                    reserved_before = flow.scopes[scope].parent;
+                    layout.frames[reserved_before].nests.push(nest);
+                    parts.push(rows);
+                }
+                let ScopeData { preheader, parent, .. } = flow.scopes[reserved_before];
+                layout.homes.extend(parts.iter().map(|&part| (part, preheader)));
+                members[parent].extend(parts);
             } else if values.len() > MOST_IN_REGISTERS {
                 let base = layout.add_slice(function, flow, scope, values, false);
                 layout.add_record(function, scope, vec![base], is_pushed);
@@ -136,7 +175,7 @@ impl TapeLayout {
             }
         }
         let base = function.add(Op::Runtime(Routine::Push), Type::POINTER, &[]);
-        self.frames[scope].slice = Some(Slice { base, row_size, by_column });
+        self.frames[scope].slice = Some(Slice { base, row_size, by_column, rows: None });
         base
     }
 
@@ -149,13 +188,9 @@ impl TapeLayout {
         scope: Scope,
         values: &[Value],
     ) -> (Vec<(Value, u64)>, u64) {
-        let is_base_of =
-            |value: Value, inner: Scope| self.frames[inner].slice.is_some_and(|slice| slice.base == value);
         let mut by_block: FxHashMap<Block, Vec<Value>> = FxHashMap::default();
         for &value in values {
-            let is_placed = flow.position(value) > 0 || function[value].op.is_floating();
-            let inner = if is_placed { None } else { flow.loops().find(|&inner| is_base_of(value, inner)) };
-            let block = inner.map_or(flow.block_of(value), |inner| flow.scopes[inner].preheader);
+            let block = self.homes.get(&value).copied().unwrap_or(flow.block_of(value));
             by_block.entry(block).or_default().push(value);
         }
         let (mut offsets, mut ends) = (Vec::new(), FxHashMap::default());
@@ -206,6 +241,28 @@ fn pack(function: &Function, values: &mut [Value]) -> (Vec<u64>, u64) {
     (offsets, size)
 }
 
+/// Of the innermost loops with taped values, in order. The root's outermost loops are left out, since one of them may hold
+/// the whole tape, and a chunk of that size would not be kept for the next request.
+fn find_nests(function: &Function, flow: &Flow, path: &Path, taped: &[Value]) -> Vec<Nest> {
+    let footprints = LazyCell::new(|| Footprints::new(function, flow));
+    let nest = |inner: Scope| {
+        let ScopeData { preheader, parent: outer, .. } = flow.scopes[inner];
+        let is_outermost =
+            function.signature.context == Context::Owned && flow.scopes[outer].parent == Scope::BODY;
+        let (last, _) = path.last_count(inner).zip(path.last_count(outer))?;
+        if is_outermost || flow.has_inner_loops(inner) || flow.encloses(outer, flow.scope(last)) {
+            return None;
+        }
+        // The first version of a loop nearly always runs. If the other does, it has the same trip count.
+        let mut conditions = footprints.guards_within(preheader, outer)?;
+        conditions.retain(|&(condition, holds)| !holds || function[condition].source.origin.is_some());
+        let is_fixed = conditions.iter().all(|&(condition, _)| !flow.encloses(outer, flow.scope(condition)));
+        is_fixed.then_some(Nest { inner, conditions })
+    };
+    let scopes: BTreeSet<Scope> = taped.iter().map(|&value| flow.scope(value)).collect();
+    scopes.into_iter().filter_map(nest).collect()
+}
+
 fn may_vectorise(function: &Function, flow: &Flow, scope: Scope) -> bool {
     !flow.has_inner_loops(scope)
         && !flow.instructions_in(function, scope).any(|value| matches!(function[value].op, Op::Call(_)))
@@ -218,6 +275,10 @@ impl Slice {
             Some(last) => builder.integer_by(IntegerOp::Add, last, 1),
             None => builder.word(1),
         };
+        self.size_of_rows(builder, rows)
+    }
+
+    pub fn size_of_rows(&self, builder: &mut Builder, rows: Value) -> Value {
         let bytes = builder.integer_by(IntegerOp::Mul, rows, self.row_size);
         builder.tape_size(bytes, 0)
     }
@@ -231,9 +292,13 @@ impl Slice {
         ty: &Type,
         row: Option<Row>,
     ) -> Value {
-        let Some(Row { index, last }) = row else { return builder.offset(base, offset as i64) };
+        let Some(Row { mut index, last, within }) = row else { return builder.offset(base, offset as i64) };
         if self.by_column {
-            let rows = builder.integer_by(IntegerOp::Add, last, 1);
+            let mut rows = builder.integer_by(IntegerOp::Add, last, 1);
+            if let Some([outer_index, all_rows]) = within {
+                let earlier = builder.integer(IntegerOp::Mul, outer_index, rows);
+                (index, rows) = (builder.integer(IntegerOp::Add, earlier, index), all_rows);
+            }
             let column = builder.index(base, rows, offset as i64);
             builder.index(column, index, slot_size(ty) as i64)
         } else {
