@@ -130,7 +130,7 @@ fn run_phases(
     let mut remarks =
         if request.explains { linearise::remarks(&analysis, &linear.program) } else { Vec::new() };
     if request.can_relax_rounding() {
-        relax::relax(&mut linear.program, &graph, &regions);
+        relax::relax(&mut linear.program, request, &graph, &regions);
         check(&linear.program, "relaxation");
     }
     loops::rewrite(&mut linear, request, loops::Stage::BothModes);

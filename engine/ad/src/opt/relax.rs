@@ -18,11 +18,12 @@ use crate::flow::{Flow, Scope};
 use crate::ir::{
     Block, Builder, Cast, Context, Function, FunctionId, Inst, Op, Predicate, Program, Site, Source, Value,
 };
+use crate::request::Request;
 use crate::rules::Math;
 use cranelift_entity::{EntitySet, PrimaryMap};
 use rustc_hash::FxHashSet;
 
-pub fn relax(program: &mut Program, graph: &Graph, regions: &Regions) {
+pub fn relax(program: &mut Program, request: &Request, graph: &Graph, regions: &Regions) {
     if program.change_of_rounding().is_some() {
         return;
     }
@@ -36,7 +37,7 @@ pub fn relax(program: &mut Program, graph: &Graph, regions: &Regions) {
     let observed = find_live(program, graph, regions, is_observer);
     for (id, function) in &mut program.functions {
         if function.signature.context != Context::None {
-            relax_function(function, |value| !observed.contains(&Site { function: id, value }));
+            relax_function(function, request, |value| !observed.contains(&Site { function: id, value }));
         }
     }
 }
@@ -73,7 +74,7 @@ fn conditions_of_jumps(function: &Function) -> EntitySet<Value> {
     conditions
 }
 
-fn relax_function(function: &mut Function, is_unobserved: impl Fn(Value) -> bool) {
+fn relax_function(function: &mut Function, request: &Request, is_unobserved: impl Fn(Value) -> bool) {
     let flow = Flow::new(function);
     let (mut additions, mut may_use_vectors) = (FxHashSet::default(), EntitySet::new());
     for scope in flow.loops().filter(|&scope| !flow.has_inner_loops(scope)) {
@@ -88,7 +89,8 @@ fn relax_function(function: &mut Function, is_unobserved: impl Fn(Value) -> bool
     }
     // On one number at a time, libm's tables make these two faster than the runtime's.
     let gains = |math: Math, block: Block| {
-        Math::ON_VECTORS.contains(&math)
+        request.can_replace_libm()
+            && Math::ON_VECTORS.contains(&math)
             && (may_use_vectors.contains(flow.scope_of[block]) || !matches!(math, Math::exp | Math::log))
     };
     for &block in &flow.order {

@@ -100,9 +100,14 @@ impl Request {
         !self.has_views && self.kernel.is_none()
     }
 
-    /// An outer derivative must still recognise the functions of `math.h`. A diagnosis must show the user's own numbers.
+    /// An outer derivative must still recognise the functions of `math.h`.
+    pub(crate) fn can_replace_libm(&self) -> bool {
+        !self.is_nested
+    }
+
+    /// A diagnosis must show the user's own numbers.
     pub(crate) fn can_relax_rounding(&self) -> bool {
-        self.can_rewrite_loops() && !self.is_nested && self.trap.is_none() && self.probe.is_none()
+        self.can_rewrite_loops() && self.trap.is_none() && self.probe.is_none()
     }
 
     /// An outer derivative needs the guards: a tangent of a finite factor may be infinite.

@@ -56,6 +56,12 @@ struct Stream {
     members: Vec<(Access, i64)>,
 }
 
+/// The place of a stream's first member in the loop's first iteration.
+struct Start {
+    address: Value,
+    origin: Value,
+}
+
 /// What a loop does with tags.
 #[derive(Default)]
 struct Census {
@@ -91,22 +97,25 @@ pub fn rewrite(function: &mut Function, at: &SimpleLoop, budget: &mut Budget) ->
     let builder = &mut Builder::new(function, at.ends.preheader);
     let too_few = builder.word(SHORTEST_LOOP as u64 - 1);
     let is_long = builder.compare(Predicate::Less, too_few, last);
-    let (version, fallback) = version_loop(function, at, is_long, last);
-    let lending = function.split_edge(at.ends.preheader, version.ends.preheader);
-    let builder = &mut Builder::new(function, lending);
     builder.location = builder.function[at.insts[0]].source.location;
     for &expectation in &census.expectations {
         at_start(builder, at.flow, at.scope, expectation);
     }
-    let (shadows, has_all) = emit_loans(builder, at, &streams, last);
+    let starts: Vec<Start> = streams.iter().map(|stream| stream.emit_start(builder, at)).collect();
+    let (version, fallback) = version_loop(function, at, is_long, last);
+    let lending = function.split_edge(at.ends.preheader, version.ends.preheader);
+    let builder = &mut Builder::new(function, lending);
+    builder.location = builder.function[at.insts[0]].source.location;
+    let (shadows, has_all) = emit_loans(builder, at, &streams, &starts, last);
     builder.finish(Terminator::Branch(has_all, version.ends.preheader, fallback.ends.preheader));
 
     builder.block = version.ends.preheader;
     let mut addresses = FxHashMap::default();
-    for (stream, shadow) in streams.iter().zip(shadows) {
+    for ((stream, start), shadow) in streams.iter().zip(&starts).zip(shadows) {
         let stores = || stream.members.iter().filter(|(access, _)| matches!(access.role, Role::Store(_)));
         if stores().next().is_some() {
-            let range = stream.emit_range(builder, at, stores().map(|&(_, distance)| distance), last);
+            let distances = stores().map(|&(_, distance)| distance);
+            let range = stream.emit_range(builder, at, start.address, distances, last);
             builder.call_routine(Routine::Tags(Tagging::WriteLoan), &range);
         }
         let pointer = version.ends.add_pointer(builder.function, shadow, stream.form.stride(at.scope));
@@ -286,9 +295,10 @@ impl Stream {
         period % size == 0 && (0..period).step_by(size as usize).all(is_accessed)
     }
 
-    fn emit_operand(&self, builder: &mut Builder, at: &SimpleLoop, index: usize) -> Value {
-        let operand = builder.function[self.members[0].0.call].args[index];
-        at_start(builder, at.flow, at.scope, operand)
+    fn emit_start(&self, builder: &mut Builder, at: &SimpleLoop) -> Start {
+        let operands = builder.function[self.members[0].0.call].args.clone();
+        let [address, origin] = [1, 2].map(|index| at_start(builder, at.flow, at.scope, operands[index]));
+        Start { address, origin }
     }
 
     /// Emits the first address and the end of all that the members at these distances touch.
@@ -296,12 +306,12 @@ impl Stream {
         &self,
         builder: &mut Builder,
         at: &SimpleLoop,
+        first: Value,
         distances: impl Iterator<Item = i64>,
         last: Value,
     ) -> [Value; 2] {
         let (least, most) =
             distances.fold((i64::MAX, i64::MIN), |(least, most), it| (least.min(it), most.max(it)));
-        let first = self.emit_operand(builder, at, 1);
         let start = builder.offset(first, least);
         let size = (most - least) as u64 + self.members[0].0.kind.size();
         extent(builder, start, self.form.stride(at.scope), size, last)
@@ -314,28 +324,27 @@ fn emit_loans(
     builder: &mut Builder,
     at: &SimpleLoop,
     streams: &[Stream],
+    starts: &[Start],
     last: Value,
 ) -> (Vec<Value>, Value) {
     builder.call_routine(Routine::Tags(Tagging::BeginLoans), &[]);
     let mut requests = Vec::new();
-    for stream in streams {
-        let [start, end] =
-            stream.emit_range(builder, at, stream.members.iter().map(|&(_, distance)| distance), last);
-        let operands =
-            [start, end, stream.emit_operand(builder, at, 2), builder.word(stream.members[0].0.kind as u64)];
+    for (stream, first) in streams.iter().zip(starts) {
+        let distances = stream.members.iter().map(|&(_, distance)| distance);
+        let [start, end] = stream.emit_range(builder, at, first.address, distances, last);
+        let operands = [start, end, first.origin, builder.word(stream.members[0].0.kind as u64)];
         builder.call_routine(Routine::Tags(Tagging::Lend), &operands);
         requests.push(operands);
     }
     builder.emit(Op::Linear(Linear::Retrace), Type::Void, &[]);
 
     let (mut shadows, mut has_all) = (Vec::new(), builder.int(1, Type::BOOL));
-    for (stream, operands) in streams.iter().zip(requests) {
+    for (first, operands) in starts.iter().zip(requests) {
         let shadow = builder.call_routine(Routine::Tags(Tagging::Loan), &operands);
         let is_missing = builder.is_zero(shadow);
         let exists = builder.not(is_missing);
         has_all = builder.integer(IntegerOp::And, has_all, exists);
-        let [first, start] =
-            [stream.emit_operand(builder, at, 1), operands[0]].map(|it| builder.bits(it, Type::WORD));
+        let [first, start] = [first.address, operands[0]].map(|it| builder.bits(it, Type::WORD));
         let distance = builder.integer(IntegerOp::Sub, first, start);
         shadows.push(builder.index(shadow, distance, 1));
     }

@@ -13,6 +13,8 @@ pub struct Version {
 }
 
 /// Replaces the loop by two clones, of which the first runs if the condition holds. `last` is its counter's last value.
+///
+/// The values that leave the loop become phis, so the caller must have read all that it needs of the loop's instructions.
 pub fn version_loop(
     function: &mut Function,
     at: &SimpleLoop,

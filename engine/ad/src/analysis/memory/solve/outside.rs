@@ -1,8 +1,8 @@
 //! Makes objects for what the caller's memory pointed at when the request began.
 //!
 //! Nothing is known of that memory in advance, so it is discovered lazily: when some bytes of an argument or
-//! a global turn out to be a pointer, they get a pointee. The pointee is named after that argument or global
-//! and the instruction that is being visited. There are finitely many such names, so a list or a tree folds
+//! a global turn out to be a pointer, they get a pointee. The pointee is named after that argument or global,
+//! the instruction that is being visited, and the pointer's offset. There are finitely many such names, so a list or a tree folds
 //! into a cycle.
 
 use super::Solver;
@@ -36,7 +36,7 @@ impl Solver<'_> {
         pointees.dedup();
         if pointees.is_empty() {
             // The type of a record shows all its pointers at once, and those may lead to unlike data.
-            let member = (duplicated_by.is_none() && at.is_exact()).then(|| at.first());
+            let member = at.is_exact().then(|| at.first());
             let key = (root, self.current.site, member);
             let existing = self.outside.behind.get(&key).copied();
             let pointee =
