@@ -14,7 +14,10 @@ pub fn render(outcomes: &[Outcome]) -> Option<String> {
     let speed_up = |row: &Outcome| {
         Some((row.name.clone(), row.peer?.gradient.fastest_ms / row.ours.gradient.fastest_ms))
     };
-    let mut bars = outcomes.iter().map(speed_up).collect::<Option<Vec<_>>>()?;
+    let mut bars: Vec<_> = outcomes.iter().filter_map(speed_up).collect();
+    if bars.is_empty() {
+        return None;
+    }
     bars.sort_by(|one, other| other.1.total_cmp(&one.1));
     let (place, bottom) = (|ratio: f64| PARITY + DOUBLING * ratio.log2(), ROW * (bars.len() as f64 + 1.5));
     let mut svg = format!(

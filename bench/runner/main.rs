@@ -26,7 +26,7 @@ const AGREEMENT: f64 = 1e-8;
 #[command(name = "gradients", bin_name = "cargo bench --bench gradients --")]
 struct Options {
     /// A compiler to compare with, such as "clang-19 -fplugin=ClangEnzyme-19.so" (split on white space)
-    #[arg(long, value_name = "COMMAND", value_parser = Compiler::from_command_line)]
+    #[arg(long, value_name = "COMMAND", value_parser = Compiler::peer)]
     peer: Option<Compiler>,
 
     /// The compiler to use in place of the enzyme-cc just built
@@ -82,7 +82,12 @@ fn run(options: Options) -> Result<()> {
     let [gradients, modes, sparse, ports] = program::select(&options.programs)?;
     for name in gradients {
         eprintln!("timing {name}");
-        let scores = measure(&name, &compilers, options.rounds, folder.path())?;
+        let scores = measure(&name, &compilers, options.rounds, folder.path()).or_else(|why| {
+            // If the fault is the peer's, the program still has our figures.
+            let alone = measure(&name, &compilers[..1], options.rounds, folder.path())?;
+            eprintln!("warning: {why}");
+            Ok::<_, String>(alone)
+        })?;
         outcomes.push(Outcome { name, ours: scores[0], peer: scores.get(1).copied() });
     }
     if !outcomes.is_empty() {

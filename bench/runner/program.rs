@@ -7,6 +7,9 @@ use std::process::Command;
 use crate::Result;
 
 const FLAGS: [&str; 2] = ["-O3", "-march=native"];
+/// Makes glibc keep the pages that are freed, as our tape does. Otherwise the peer would fault them in on every call.
+const KEEP_PAGES: &str =
+    "glibc.malloc.trim_threshold=4000000000:glibc.malloc.mmap_max=0:glibc.malloc.top_pad=67108864";
 const SOURCES: [&str; 3] = ["c", "f90", "rs"];
 
 #[derive(Clone, Copy)]
@@ -61,17 +64,18 @@ pub fn select(wanted: &[String]) -> Result<[Vec<String>; 4]> {
 pub struct Compiler {
     path: PathBuf,
     arguments: Vec<String>,
+    is_peer: bool,
 }
 
 impl Compiler {
     pub fn at(path: PathBuf) -> Self {
-        Self { path, arguments: Vec::new() }
+        Self { path, arguments: Vec::new(), is_peer: false }
     }
 
-    pub fn from_command_line(line: &str) -> Result<Self> {
+    pub fn peer(line: &str) -> Result<Self> {
         let mut words = line.split_whitespace();
         let path = words.next().ok_or("the command is empty")?.into();
-        Ok(Self { path, arguments: words.map(String::from).collect() })
+        Ok(Self { path, arguments: words.map(String::from).collect(), is_peer: true })
     }
 
     pub fn build(&self, group: Group, name: &str, output: PathBuf) -> Result<Executable> {
@@ -88,7 +92,11 @@ impl Compiler {
         }
         let compiler = self.path.display();
         stdout_of(command).map_err(|why| format!("cannot build {name} with {compiler}: {why}"))?;
-        Ok(Executable { path: output, label: format!("{name}, built with {compiler}") })
+        Ok(Executable {
+            path: output,
+            label: format!("{name}, built with {compiler}"),
+            is_peers: self.is_peer,
+        })
     }
 }
 
@@ -106,6 +114,7 @@ fn own_flags(source: &Path) -> Vec<String> {
 pub struct Executable {
     pub path: PathBuf,
     pub label: String,
+    pub is_peers: bool,
 }
 
 impl Executable {
@@ -113,6 +122,9 @@ impl Executable {
     pub fn run(&self, mode: &str) -> Result<Report> {
         let mut command = Command::new(&self.path);
         command.arg(mode);
+        if self.is_peers {
+            command.env("GLIBC_TUNABLES", KEEP_PAGES);
+        }
         let origin = format!("the {mode} of {}", self.label);
         let text = stdout_of(command).map_err(|why| format!("{origin}, failed: {why}"))?;
         Ok(Report { origin, text })

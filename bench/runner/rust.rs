@@ -21,8 +21,11 @@ pub fn measure(names: &[String], compiler: &Compiler, rounds: u32, folder: &Path
         .to_owned();
     for name in names {
         eprintln!("timing {name} in Rust");
-        let port =
-            Executable { path: target.join("enzyme/release").join(name), label: format!("{name} in Rust") };
+        let port = Executable {
+            path: target.join("enzyme/release").join(name),
+            label: format!("{name} in Rust"),
+            is_peers: false,
+        };
         let twins = [port, compiler.build(Group::Gradients, name, folder.join(name))?];
         let (mut fastest, mut derivatives) = ([[f64::INFINITY; 2]; 2], [0.0; 2]);
         for (side, twin) in (0..rounds).flat_map(|_| twins.iter().enumerate()) {

@@ -4,7 +4,7 @@ use crate::Outcome;
 
 struct Column {
     title: &'static str,
-    /// `None` if it needs a peer and there is none.
+    /// `None` if it needs a peer and there is none, or the peer has failed on this program.
     value: fn(&Outcome) -> Option<f64>,
 }
 
@@ -40,13 +40,18 @@ pub fn render(outcomes: &[Outcome]) -> String {
     let mut rows: Vec<String> = names.iter().map(|name| format!("| {name:width$} |")).collect();
 
     for Column { title, value } in COLUMNS {
-        let Some(mut values) = outcomes.iter().map(value).collect::<Option<Vec<f64>>>() else { continue };
-        values.push(geometric_mean(&values));
+        let mut values: Vec<Option<f64>> = outcomes.iter().map(value).collect();
+        let known: Vec<f64> = values.iter().flatten().copied().collect();
+        if known.is_empty() {
+            continue;
+        }
+        values.push(Some(geometric_mean(&known)));
         let width = title.len();
         header += &format!(" {title} |");
         rule += &format!(" {:->width$} |", ":");
         for (row, value) in rows.iter_mut().zip(values) {
-            *row += &format!(" {value:width$.2} |");
+            let cell = value.map_or(String::new(), |value| format!("{value:.2}"));
+            *row += &format!(" {cell:>width$} |");
         }
     }
     format!("{header}\n{rule}\n{}\n", rows.join("\n"))
