@@ -17,7 +17,7 @@ folder=$(realpath "$2")
 log=$folder/log
 installed=$folder/installed
 shift 2
-[ $# -gt 0 ] || set -- kissfft sundials chipmunk lua5.4 mujoco gsl eigen mfem
+[ $# -gt 0 ] || set -- kissfft sundials chipmunk lua5.4 mujoco gsl eigen mfem llm.c lulesh
 
 # Shows a command's output only if it fails.
 quietly() {
@@ -87,6 +87,12 @@ check() {
     echo "| $title | $library_seconds | $seconds | $megabytes | $(tail -n 1 "$log") |" >>"$folder/table.md"
 }
 
+# For the programs that no package holds.
+is_unpacked() {
+    [ -d "$folder/$1" ] || echo "real: skipped, since its source is not in $folder/$1"
+    [ -d "$folder/$1" ]
+}
+
 # CMake would not notice that the compiler has changed.
 rm -rf "$folder/build" "$installed"
 mkdir -p "$folder/build"
@@ -149,6 +155,17 @@ for wanted; do
         [ -d "$folder/mfem" ] || quietly micromamba create -y -p "$folder/mfem" -c conda-forge mfem
         seconds=
         check MFEM elements.cpp -isystem "$folder/mfem/include" -L"$folder/mfem/lib" -Wl,-rpath,"$folder/mfem/lib" -lmfem
+        ;;
+    llm.c)
+        seconds=
+        is_unpacked llm.c || continue
+        check llm.c transformer.c -O3 -march=native -fno-math-errno -w -I"$folder/llm.c"
+        ;;
+    lulesh)
+        seconds=
+        is_unpacked lulesh || continue
+        check LULESH blast.cpp -O3 -march=native -fno-math-errno -w -DUSE_MPI=0 -I"$folder/lulesh" \
+            "$folder"/lulesh/lulesh-*.cc
         ;;
     *) fail "there is no driver for $wanted" ;;
     esac

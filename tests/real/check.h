@@ -6,6 +6,8 @@
 void __enzyme_autodiff(void *, ...);
 extern int enzyme_dup;
 
+enum { RUNS = 20 };
+
 typedef struct {
   double (*function)(const double *x);
   void (*gradient)(const double *x, double *dx);
@@ -31,9 +33,20 @@ static double central_difference(const Problem *problem, double *x, int i) {
   return (above - below) / (2 * step);
 }
 
+// Prints how much longer the gradient takes than another way to the same gradient.
+static inline void compare(const Problem *problem, const double *x, const char *name,
+                           void (*other)(const double *x, double *dx)) {
+  double dx[problem->inputs], times[2] = {INFINITY, INFINITY};
+  for (int run = 0; run < 2 * RUNS; run++) {
+    const double start = now();
+    (run % 2 ? other : problem->gradient)(x, dx);
+    times[run % 2] = fmin(times[run % 2], now() - start);
+  }
+  printf("  gradient / %s: %.3f ms / %.3f ms = %.2f\n", name, 1e3 * times[0], 1e3 * times[1], times[0] / times[1]);
+}
+
 // Returns the exit status.
 static int check(const Problem *problem, double *x) {
-  enum { RUNS = 20 };
   double dx[problem->inputs], value = 0, primal_time = INFINITY, gradient_time = INFINITY;
   for (int run = 0; run < RUNS; run++) {
     for (int i = 0; i < problem->inputs; i++)
