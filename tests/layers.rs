@@ -8,7 +8,7 @@ use std::path::Path;
 /// The first of each imports no other. They are as `docs/architecture.md` has them.
 const LAYERS: [(&str, &str); 3] = [
     ("driver", "cli process install config cuda compile tools cargo"),
-    ("engine/ad", "diagnose request analysis linearise opt forward reverse sparse pipeline findings"),
+    ("engine/ad", "diagnose request analysis linearise opt marks forward reverse sparse pipeline findings"),
     (
         "engine/llvm",
         "effects inspect runtime diagnose custom languages libraries calls request prepare lift lower views driver across pass",

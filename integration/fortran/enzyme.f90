@@ -14,6 +14,8 @@ module enzyme
   external :: enzyme_autodiff, enzyme_fwddiff
   ! Declarations, which take effect wherever they stand, whether or not they run.
   external :: enzyme_register_gradient, enzyme_register_derivative, enzyme_inactive
-  ! Within the body of a time loop: reverse it from this many snapshots.
-  external :: enzyme_checkpoint
+  ! Within the body of a time loop: reverse it from this many snapshots, or from as many as fit into so many bytes.
+  external :: enzyme_checkpoint, enzyme_checkpoint_within
+  ! Within the body of a loop that iterates to a fixed point: differentiate that point, to this relative tolerance.
+  external :: enzyme_steady_state
 end module

@@ -27,7 +27,7 @@ fn debug(commands: &[&str]) -> crate::common::Outcome {
 
 #[test]
 fn gdb_steps_forwards_and_then_backwards() {
-    let ran = debug(&[&["break energy.cpp:8", "run", "delete"], &["next"; 14][..]].concat());
+    let ran = debug(&[&["break energy.cpp:8", "run", "delete"], &["next"; 15][..]].concat());
     let lines = ran.stdout.lines().filter_map(|line| line.split_once('\t')?.0.parse().ok());
     let mut lines: Vec<u32> = lines.filter(|line| (8..=11).contains(line)).collect();
     lines.dedup();

@@ -56,6 +56,13 @@ pub struct FileSettings {
     pub inactive_globals: Vec<String>,
     /// Such names, each with the number of snapshots for that function's time loop.
     pub checkpoints: Vec<(String, u32)>,
+    /// The same, with bytes in place of the number.
+    pub checkpoint_budgets: Vec<(String, u64)>,
+    /// Such names, each with the bits of the tolerance for that function's steady loop.
+    pub steady_states: Vec<(String, u64)>,
+    /// In bytes.
+    pub tape_budget: Option<u64>,
+    pub snapshot_folder: Option<String>,
     /// The options with which clang turns the bitcode into the same kind of code again.
     pub code_flags: Vec<String>,
 }

@@ -124,7 +124,13 @@ pub fn compile(build: &Build, tools: &Tools, arguments: &[OsString]) -> Result<E
     product.add_to(&mut command, may_request)?;
     // rustc inlines before we see the code, unless it compiles incrementally.
     let file = &build.settings.file;
-    if product.cache.is_none() && !(file.inactive_functions.is_empty() && file.checkpoints.is_empty()) {
+    let named = [
+        file.inactive_functions.len(),
+        file.checkpoints.len(),
+        file.checkpoint_budgets.len(),
+        file.steady_states.len(),
+    ];
+    if product.cache.is_none() && named != [0; 4] {
         command.arg("-C").arg(OsString::from_iter(["incremental=".as_ref(), scratch.path().as_os_str()]));
     }
     let status = command.status().map_err(cannot("run", program))?;

@@ -28,7 +28,13 @@ settings! {
     InactiveGlobals, "inactive-globals", Kind::Names,
         "Let no derivative flow through these global variables";
     Checkpoints, "checkpoints", Kind::Names,
-        "Reverse the time loop of each FUNCTION=N from N snapshots";
+        "Reverse the time loop of each FUNCTION=N from N snapshots, or from a size such as 2GB";
+    TapeBudget, "tape-budget", Kind::Size,
+        "If no loop is marked, reverse the one that tapes most from snapshots of this size in all";
+    SnapshotFolder, "snapshot-folder", Kind::File,
+        "Keep the snapshots that do not fit their size in this folder";
+    SteadyStates, "steady-states", Kind::Names,
+        "Differentiate the main loop of each FUNCTION=TOLERANCE at its fixed point";
     Embed, "embed", Kind::Switch(true),
         "Store bitcode in objects, for derivatives across files";
     Cache, "cache", Kind::Switch(true),
@@ -69,6 +75,8 @@ pub enum Kind {
     Choice(&'static [&'static str]),
     /// A whole number above zero, with its default.
     Count(u32),
+    /// Bytes with a unit, such as `500MB`.
+    Size,
     /// A list, which commas divide in a flag or a variable.
     Names,
     /// A list, which is quoted as for a shell in a flag or a variable. No shell sees it.

@@ -2,7 +2,7 @@
 
 use crate::cli::command_line::{Argument, CommandLine, Language};
 use crate::cli::keys::Key;
-use crate::config::{Config, checkpoint};
+use crate::config::{Config, Snapshots, checkpoint, steady_state};
 use enzyme_cc_protocol::cuda::Cuda;
 use enzyme_cc_protocol::{CacheSettings, FileSettings, Settings};
 use std::ffi::{OsStr, OsString};
@@ -131,7 +131,15 @@ fn cxx_runtime(line: &CommandLine, inputs: &Inputs) -> &'static [&'static str] {
 }
 
 /// Adds the user's settings to those of a file.
-pub fn settings(config: &Config, file: FileSettings) -> Settings {
+pub fn settings(config: &Config, mut file: FileSettings) -> Settings {
+    for (name, snapshots) in config.list(Key::Checkpoints).iter().flat_map(|item| checkpoint(item)) {
+        match snapshots {
+            Snapshots::Count(count) => file.checkpoints.push((name, count)),
+            Snapshots::Bytes(bytes) => file.checkpoint_budgets.push((name, bytes)),
+        }
+    }
+    let steady_states = config.list(Key::SteadyStates);
+    let steady_states = steady_states.iter().flat_map(|item| steady_state(item));
     Settings {
         file: FileSettings {
             auto_sparsity: config.is_on(Key::AutoSparsity),
@@ -143,7 +151,11 @@ pub fn settings(config: &Config, file: FileSettings) -> Settings {
             undefined_inactive: config.is_on(Key::UndefinedInactive),
             inactive_functions: config.list(Key::InactiveFunctions),
             inactive_globals: config.list(Key::InactiveGlobals),
-            checkpoints: config.list(Key::Checkpoints).iter().flat_map(|item| checkpoint(item)).collect(),
+            steady_states: steady_states.map(|(name, tolerance)| (name, tolerance.to_bits())).collect(),
+            tape_budget: config.size(Key::TapeBudget),
+            snapshot_folder: config
+                .path(Key::SnapshotFolder)
+                .map(|folder| folder.to_string_lossy().into_owned()),
             ..file
         },
         embed: config.is_on(Key::Embed),

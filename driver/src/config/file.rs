@@ -131,10 +131,11 @@ impl Reader<'_> {
         match (key.kind(), value.get_ref()) {
             (Kind::Switch(_), DeValue::Boolean(is_on)) => Ok(Value::Switch(*is_on)),
             (Kind::Switch(_), _) => Err(self.mismatch(name, "true or false", value)),
-            (Kind::Choice(_), DeValue::String(word)) => key
+            (Kind::Choice(_) | Kind::Size, DeValue::String(word)) => key
                 .parse((**word).as_ref())
                 .map_err(|problem| self.fault(value.span(), &format!("in `{name}`: {problem}"))),
             (Kind::Choice(_), _) => Err(self.mismatch(name, "a word in quotes", value)),
+            (Kind::Size, _) => Err(self.mismatch(name, "a size in quotes, such as \"500MB\"", value)),
             (Kind::Count(_), DeValue::Integer(count)) => {
                 let decimal = i128::from_str_radix(count.as_str(), count.radix())
                     .map_or(count.to_string(), |it| it.to_string());

@@ -7,7 +7,7 @@ pub mod options;
 mod search;
 mod values;
 
-pub use values::{Value, check_architecture, checkpoint};
+pub use values::{Snapshots, Value, check_architecture, checkpoint, steady_state};
 
 use crate::Error;
 use crate::cli::command_line::{Argument, CommandLine, Language};
@@ -86,6 +86,10 @@ impl Config {
         if let Some(Value::Count(count)) = self.value(key) { count } else { 0 }
     }
 
+    pub fn size(&self, key: Key) -> Option<u64> {
+        if let Some(Value::Size(bytes)) = self.value(key) { Some(bytes) } else { None }
+    }
+
     pub fn list(&self, key: Key) -> Vec<String> {
         if let Some(Value::List(items)) = self.value(key) { items } else { Vec::new() }
     }
@@ -100,7 +104,7 @@ impl Config {
             Kind::Choice(words) => Some(Value::Word(words[0])),
             Kind::Count(default) => Some(Value::Count(default)),
             Kind::Names | Kind::Words => Some(Value::List(Vec::new())),
-            Kind::File | Kind::Program => None,
+            Kind::Size | Kind::File | Kind::Program => None,
         })
     }
 

@@ -123,6 +123,7 @@ pub fn help() -> String {
             Kind::Switch(_) => "",
             Kind::Choice(words) => &format!("={}", words.join("|")),
             Kind::Count(_) => "=N",
+            Kind::Size => "=SIZE",
             Kind::Names => "=NAME,...",
             Kind::Words => "='WORD ...'",
             Kind::File | Kind::Program => "=PATH",

@@ -13,6 +13,7 @@ pub enum Value {
     Switch(bool),
     Word(&'static str),
     Count(u32),
+    Size(u64),
     List(Vec<String>),
     Path(PathBuf),
 }
@@ -41,6 +42,9 @@ impl Key {
                     given.display()
                 )),
             },
+            Kind::Size => size(text()?)
+                .map(Value::Size)
+                .ok_or_else(|| format!("expected a size such as `500MB`, found `{}`", given.display())),
             Kind::Names => {
                 let names = text()?.split(',').map(str::trim).filter(|name| !name.is_empty());
                 self.list(names.map(str::to_owned).collect())
@@ -56,6 +60,7 @@ impl Key {
         match value {
             Value::Switch(is_on) => is_on.to_string().into(),
             Value::Word(word) => word.into(),
+            Value::Size(bytes) => format!("{bytes}B").into(),
             Value::Count(count) => count.to_string().into(),
             Value::List(names) if self.kind() == Kind::Names => names.join(",").into(),
             Value::List(words) => {
@@ -73,20 +78,46 @@ impl Key {
             Key::Flags | Key::LinkFlags => check_flags(&items, self == Key::LinkFlags)?,
             Key::CudaArchitectures => items.iter().try_for_each(|item| check_architecture(item))?,
             Key::Checkpoints => items.iter().try_for_each(|item| checkpoint(item).map(drop))?,
+            Key::SteadyStates => items.iter().try_for_each(|item| steady_state(item).map(drop))?,
             _ => {}
         }
         Ok(Value::List(items))
     }
 }
 
-/// The function and the number of snapshots in an item of `checkpoints`.
-pub fn checkpoint(item: &str) -> Result<(String, u32)> {
-    let parts = item
-        .rsplit_once('=')
-        .and_then(|(name, count)| Some((name.trim().to_owned(), count.trim().parse().ok()?)));
-    parts
-        .filter(|(name, count)| !name.is_empty() && *count > 0)
-        .ok_or_else(|| format!("expected FUNCTION=SNAPSHOTS, such as `simulate=100`, found `{item}`"))
+/// Above zero. The unit is needed, since a bare number counts snapshots.
+fn size(text: &str) -> Option<u64> {
+    let has_unit = text.trim().ends_with(['b', 'B']);
+    parse_size::parse_size(text.trim())
+        .ok()
+        .filter(|&bytes| has_unit && (1..=i64::MAX as u64).contains(&bytes))
+}
+
+fn named<T>(item: &str, parse: impl Fn(&str) -> Option<T>) -> Option<(String, T)> {
+    let (name, value) = item.rsplit_once('=').filter(|(name, _)| !name.trim().is_empty())?;
+    Some((name.trim().to_owned(), parse(value.trim())?))
+}
+
+pub enum Snapshots {
+    Count(u32),
+    Bytes(u64),
+}
+
+/// The function and its snapshots, in an item of `checkpoints`.
+pub fn checkpoint(item: &str) -> Result<(String, Snapshots)> {
+    let snapshots = |text: &str| match text.parse() {
+        Ok(count) => (count > 0).then_some(Snapshots::Count(count)),
+        Err(_) => size(text).map(Snapshots::Bytes),
+    };
+    named(item, snapshots).ok_or_else(|| {
+        format!("expected FUNCTION=SNAPSHOTS, such as `simulate=100` or `simulate=2GB`, found `{item}`")
+    })
+}
+
+/// The function and the tolerance in an item of `steady-states`.
+pub fn steady_state(item: &str) -> Result<(String, f64)> {
+    named(item, |text| text.parse().ok().filter(|tolerance| (0.0..1.0).contains(tolerance)))
+        .ok_or_else(|| format!("expected FUNCTION=TOLERANCE, such as `relax=1e-10`, found `{item}`"))
 }
 
 /// Extra flags join every command, so they must not change what a command is.
@@ -128,6 +159,7 @@ impl Display for Value {
         match self {
             Value::Switch(is_on) => is_on.fmt(out),
             Value::Word(word) => toml::Value::from(*word).fmt(out),
+            Value::Size(bytes) => write!(out, "\"{bytes}B\""),
             Value::Count(count) => count.fmt(out),
             Value::List(items) => toml::Value::from(items.clone()).fmt(out),
             Value::Path(path) => toml::Value::from(&*path.to_string_lossy()).fmt(out),

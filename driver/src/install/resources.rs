@@ -40,6 +40,7 @@ const HEADER_FILES: &[(&str, &str)] = texts!("include":
     "enzyme/detail/derivatives.h",
     "enzyme/detail/points.h",
     "enzyme/detail/request.h",
+    "enzyme/detail/root.h",
     "enzyme/detail/sparse_derivatives.h",
     "enzyme/detail/sparse_matrix.h",
     "enzyme/detail/tuple.h",

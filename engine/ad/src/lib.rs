@@ -7,6 +7,7 @@
 //! | `analysis` | Where pointers lead, what is active, what needs tags, what threads share |
 //! | `linearise` | Adds linear operations on tangents |
 //! | `opt` | Removes dead code, and rewrites loops |
+//! | `marks` | Prepares marked loops to run again |
 //! | `forward`, `reverse` | Run the linear operations as they stand, or transposed |
 //! | `pipeline` | [`differentiate`], which runs all of these |
 
@@ -15,6 +16,7 @@ pub mod diagnose;
 mod findings;
 mod forward;
 mod linearise;
+mod marks;
 mod opt;
 mod pipeline;
 pub mod request;

@@ -1,19 +1,20 @@
 //! Runs the phases in order. Each reads only the results of earlier ones.
 
 use crate::analysis::classes::{self, Cause, Classes};
+use crate::analysis::marks::{Inputs, Marks, is_heeded};
 use crate::analysis::stops::{self, Stops};
 use crate::analysis::threads;
 use crate::analysis::{activity, memory};
-use crate::diagnose::refusal::{self, Obstacle, Reason, Refusal};
+use crate::diagnose::refusal::{self, Reason, Refusal};
 use crate::diagnose::remarks;
 use crate::diagnose::trace::{self, check};
 use crate::forward::journal;
-use crate::ir::external::Behaviour;
+use crate::ir::external::{Behaviour, Mark};
 use crate::ir::{Handle, Program};
 use crate::linearise::widen;
 use crate::opt::{guards, loops, prune, relax};
 use crate::request::{Mode, Request, Shadows};
-use crate::{flow, forward, ir, linearise, reverse};
+use crate::{flow, forward, ir, linearise, marks, reverse};
 
 pub struct Derivative {
     /// Its root takes the original root's parameters, and then their shadows for each direction. If the
@@ -44,20 +45,48 @@ pub fn differentiate(
     observer: Observer,
 ) -> Result<Derivative, Vec<Refusal>> {
     let request = &Request { explains: request.explains || trace::wants_decisions(), ..request.clone() };
+    let wants_checkpoints =
+        |inst: &ir::Inst| matches!(inst.op.mark(), Some(Mark::Checkpoints | Mark::Budget));
+    let is_unmarked =
+        is_heeded(Mark::Budget, request) && !program.instructions().any(|it| wants_checkpoints(it.1));
+    let Some(budget) = request.tape_budget.filter(|_| is_unmarked && request.kernel.is_none()) else {
+        return differentiate_as_marked(program, request, observer);
+    };
+    let mut marked = program.clone();
+    let plain = differentiate_as_marked(program, request, observer)?;
+    if !plain.program.instructions().any(|(_, inst)| inst.op == ir::Op::Runtime(ir::Routine::Push)) {
+        return Ok(plain);
+    }
+    let activity = analyse(&mut marked.clone(), request).activity;
+    marked.functions.values_mut().for_each(flow::canonicalise);
+    let Some(place) = marks::budget::mark_heaviest_loop(&mut marked, &activity, budget) else {
+        return Ok(plain);
+    };
+    let mut derivative = differentiate_as_marked(marked, request, observer)?;
+    let text = "the loop tapes most, so `tape-budget` marks it for checkpoints";
+    derivative.remarks.push(remarks::Remark::new(place, remarks::Topic::Loop, text));
+    Ok(derivative)
+}
+
+/// Tries again with fewer demands where that may help.
+fn differentiate_as_marked(
+    program: Program,
+    request: &Request,
+    observer: Observer,
+) -> Result<Derivative, Vec<Refusal>> {
     let run_phases = |program, request: &Request| run_phases(program, request, observer);
     let needs_shadows = |inst: &ir::Inst| {
-        reverse::is_marker(inst)
+        inst.op.mark().is_some_and(Mark::marks_loop)
             || matches!(inst.op.behaviour(), Some(Behaviour::Rule(rule)) if rule.has_pointers)
     };
     let Some(spare) = program.instructions().any(|(_, inst)| needs_shadows(inst)).then(|| program.clone())
     else {
         return run_phases(program, request);
     };
-    let is_for_tags =
-        |it: &Refusal| matches!(it.reason, Reason::RuleWithoutShadow | Reason::Checkpoint(Obstacle::Untyped));
+    let is_for_tags = |it: &Refusal| it.reason == Reason::RuleWithoutShadow;
     let without_tags = &Request { shadows: Shadows::Direct, ..request.clone() };
     let (request, refusals) = match run_phases(program, request) {
-        // Checkpoints and rules cannot follow tags. Without those, a refusal names what would have needed them.
+        // Rules cannot follow tags. Without those, a refusal names what would have needed them.
         Err(refusals) if refusals.iter().any(is_for_tags) => match run_phases(spare.clone(), without_tags) {
             Err(refusals) => (without_tags, refusals),
             made => return made,
@@ -65,12 +94,13 @@ pub fn differentiate(
         Err(refusals) => (request, refusals),
         made => return made,
     };
-    // An unseen destructor makes pointers look foreign, and checkpoints cannot keep foreign memory.
-    let is_of_checkpoint =
-        |it: &Refusal| matches!(it.reason, Reason::Checkpoint(_) | Reason::StoredInConstant);
+    // An unseen destructor makes pointers look foreign, and may overwrite anything that a marked loop reads.
+    let is_of_marks = |it: &Refusal| {
+        matches!(it.reason, Reason::Checkpoint(_) | Reason::Steady(_) | Reason::StoredInConstant)
+    };
     let mut program = spare;
     let stops = stops::stop_while_unwinding(&mut program);
-    if stops.is_empty() || !refusals.iter().all(is_of_checkpoint) {
+    if stops.is_empty() || !refusals.iter().all(is_of_marks) {
         return Err(refusals);
     }
     let mut derivative = run_phases(program, request)?;
@@ -84,6 +114,7 @@ fn run_phases(
     observer: Observer,
 ) -> Result<Derivative, Vec<Refusal>> {
     observer("analysing");
+    marks::shape::give_shape(&mut program, request);
     let Findings { graph, regions, aliasing, activity, mut faults, stops } = analyse(&mut program, request);
     let verdict = threads::Threads {
         program: &program,
@@ -104,6 +135,16 @@ fn run_phases(
         return Err(refusal::explain(&program, faults));
     }
 
+    let inputs = Inputs {
+        program: &program,
+        request,
+        graph: &graph,
+        regions: &regions,
+        activity: &activity,
+        teams: &verdict.teams,
+    };
+    let marks = Marks::find(inputs).map_err(|fault| refusal::explain(&program, vec![fault]))?;
+
     observer("linearising");
     let analysis = linearise::Analysis {
         program: &program,
@@ -115,6 +156,7 @@ fn run_phases(
         classes: &Classes::default(),
         flat_axes: verdict.flat_axes,
         teams: &verdict.teams,
+        marks: &marks,
     };
     let (mut linear, classes) =
         linearise_with_fewest_tags(analysis).map_err(|faults| refusal::explain(&program, faults))?;
@@ -134,19 +176,20 @@ fn run_phases(
         check(&linear.program, "relaxation");
     }
     loops::rewrite(&mut linear, request, loops::Stage::BothModes);
+    marks::once::guard_effects(&mut linear, &analysis);
+    check(&linear.program, "guards of effects");
+    remarks.extend(marks::remarks(&analysis));
 
     observer(if request.mode == Mode::Forward { "expanding tangents" } else { "transposing" });
     let forward: Vec<ir::FunctionId> = program.functions.keys().collect();
     let (mut derivative, taped) = match request.mode {
         Mode::Forward => {
-            reverse::remove_markers(&mut linear.program);
+            marks::iterate_tangents(&mut linear, &analysis)
+                .map_err(|fault| refusal::explain(&program, vec![fault]))?;
+            marks::remove_rest(&mut linear.program, request);
             (forward::expand(linear), Vec::new())
         }
-        Mode::Reverse => reverse::transpose(
-            linear,
-            &reverse::Analysis { primal: &program, request, graph: &graph, regions: &regions },
-            &mut remarks,
-        )?,
+        Mode::Reverse => reverse::transpose(linear, &analysis, &mut remarks)?,
     };
     if let Some(journal) = journal {
         journal.insert(&mut derivative, &forward);

@@ -3,8 +3,8 @@
 use super::external::{Behaviour, Release};
 use crate::rules::Math;
 use crate::{
-    Access, Address, Block, Cast, Constant, Function, Handle, Index, Inst, IntegerOp, MemoryEffects, Op,
-    Operands, Predicate, Routine, Run, Source, Terminator, Type, Value,
+    Access, Address, Block, Cast, Constant, Function, Handle, Index, Inst, IntegerOp, Looping, MemoryEffects,
+    Op, Operands, Predicate, Routine, Run, Source, Terminator, Type, Value,
 };
 use rustc_hash::FxBuildHasher;
 use std::hash::{BuildHasher, Hash};
@@ -232,15 +232,20 @@ impl<'f> Builder<'f> {
             | Routine::ThreadShadow
             | Routine::SpareShadow => Type::POINTER,
             Routine::Tags(tagging) => tagging.result(),
-            Routine::Position | Routine::OpenCheckpoints | Routine::SharedShadow => Type::POINTER,
+            Routine::Loop(looping) => looping.result(),
+            Routine::Position | Routine::SharedShadow => Type::POINTER,
             Routine::Exchange(_) | Routine::Collect(_) => self.ty(args[1]),
             Routine::Window(_) => Type::POINTER,
-            Routine::Lane | Routine::NextAction => Type::WORD,
+            Routine::Lane => Type::WORD,
             Routine::Company | Routine::Ticket => Type::WORD,
             Routine::AddTerm | Routine::ScaleTerms | Routine::NextTerm | Routine::ReadTerm => Type::WORD,
             _ => Type::Void,
         };
         self.emit(Op::Runtime(routine), ty, args)
+    }
+
+    pub fn looping(&mut self, looping: Looping, args: &[Value]) -> Value {
+        self.call_routine(Routine::Loop(looping), args)
     }
 
     /// Calls a routine that takes a run between its other arguments.
@@ -262,6 +267,11 @@ impl<'f> Builder<'f> {
 
     /// Calls the deallocator of this `free` on a block, when the request ends.
     pub fn defer(&mut self, free: Value, block: Value) {
+        self.free_by(Routine::Defer, free, block);
+    }
+
+    /// Hands a block and the deallocator of this `free` to the routine.
+    pub fn free_by(&mut self, routine: Routine, free: Value, block: Value) {
         let Inst { op, args, .. } = self.function[free].clone();
         let (callee, args) = args.split_last().expect("a call names its callee");
         let deallocator = match op.behaviour() {
@@ -272,7 +282,7 @@ impl<'f> Builder<'f> {
             Some(&arg) => self.bits(arg, Type::WORD),
             None => self.word(0),
         });
-        self.call_routine(Routine::Defer, &[block, extra[0], extra[1], *deallocator]);
+        self.call_routine(routine, &[block, extra[0], extra[1], *deallocator]);
     }
 
     /// A number that stands for something within this function, and most likely for nothing else.

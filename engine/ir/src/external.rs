@@ -32,12 +32,42 @@ pub enum Behaviour {
     Lock { is_taken: bool },
     /// Returns the first iteration of a thread's share of a loop, or of one of several chunks.
     Share { is_chunk: bool },
-    /// Asks for the loop around it to be reversed from as many snapshots as its argument says.
-    Checkpoint,
+    /// Says something about the loop around it. Touches no memory.
+    Mark(Mark),
+    /// Reports an access to an inner derivative's marked loop. It takes that derivative's context, and then the operands
+    /// of `Looping::Cover` or `Looping::CoverRuns`.
+    Cover,
     /// Says that its first argument points at so many bytes of this scalar type.
     Declare(Type),
     /// May do anything with its arguments, so it must not meet a derivative.
     Unknown { reads: bool, writes: bool, why: Opacity },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mark {
+    /// The loop is to be reversed from as many snapshots as the argument says.
+    Checkpoints,
+    /// The same, from as many as fit into so many bytes.
+    Budget,
+    /// The loop iterates to a fixed point. The argument is the tolerance of its derivative.
+    Steady,
+    /// Returns its argument, which says whether a steady loop is now bound to end.
+    Test,
+    /// Whether this code runs only to advance a marked loop, and will not be reversed.
+    IsAdvancing,
+    /// Returns its argument, plus the number of requests that differentiate it.
+    Order,
+    /// Stands for `Looping::Target` until the program is linearised.
+    Target,
+    /// Stands for `Looping::EndStep` likewise.
+    EndStep,
+}
+
+impl Mark {
+    /// Whether it is one of those that the user writes.
+    pub fn marks_loop(self) -> bool {
+        matches!(self, Mark::Checkpoints | Mark::Budget | Mark::Steady)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -352,6 +352,20 @@ impl Function {
         middle
     }
 
+    /// Moves the instructions from this index on into a new block, which takes over the exit. Returns that block.
+    pub fn split_block(&mut self, block: Block, index: usize) -> Block {
+        let insts = self.blocks[block].insts.split_off(index);
+        let tail = self.blocks.push(BasicBlock { insts, ..self.blocks[block].clone() });
+        self.blocks[block].terminator = Terminator::Jump(tail);
+        for successor in self.blocks[tail].terminator.successors() {
+            for phi in self.phis(successor).collect::<Vec<_>>() {
+                let predecessors = self[phi].op.predecessors_mut().into_iter().flatten();
+                predecessors.filter(|from| **from == block).for_each(|from| *from = tail);
+            }
+        }
+        tail
+    }
+
     /// Changes where a block's exit leads, and leaves phis alone.
     pub fn redirect(&mut self, from: Block, old: Block, new: Block) {
         self.blocks[from]

@@ -1,6 +1,6 @@
 //! The operations. Each variant's comment lists its operands in brackets.
 
-use super::external::Behaviour;
+use super::external::{Behaviour, Mark};
 use super::{Block, FunctionId, GlobalId, Handle, Linear, Routine, Type};
 use crate::rules::Math;
 use crate::text::is_default;
@@ -214,6 +214,9 @@ pub struct External {
     pub behaviour: Behaviour,
     /// The host could not drop it even if its result were unused.
     pub side_effects: bool,
+    /// It depends on memory and on its arguments alone, and has no effect but on memory.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_repeatable: bool,
 }
 
 /// CUDA's `threadIdx`, `blockIdx`, `blockDim` and `gridDim`, each along one of three dimensions.
@@ -263,6 +266,10 @@ impl Op {
             Op::External(external) => Some(&external.behaviour),
             _ => None,
         }
+    }
+
+    pub fn mark(&self) -> Option<Mark> {
+        if let Some(&Behaviour::Mark(mark)) = self.behaviour() { Some(mark) } else { None }
     }
 
     pub fn frees(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The runtime routines, which the host provides. Each variant's comment lists its operands in brackets.
 
-use super::{FloatKind, Handle, Pattern, Tagging};
+use super::{FloatKind, Handle, Looping, Pattern, Tagging};
 use serde::{Deserialize, Serialize};
 
 /// The same stretch of each record in an array.
@@ -37,16 +37,8 @@ pub enum Routine {
     Position,
     /// [position] Gives back all that has been reserved since.
     Rewind,
-    /// [snapshots, steps or zero, size, message] Returns a record of that size, which is part of a loop's state.
-    OpenCheckpoints,
-    /// [record] An iteration of that loop begins.
-    BeginStep,
-    /// [address, size] These bytes are part of its state too, and are about to change.
-    Cover,
-    /// [address, length, period, offset, size]
-    CoverRuns,
-    /// [record] Returns a [`CheckpointAction`](crate::abi::CheckpointAction).
-    NextAction,
+    /// [operands] Works for a marked loop.
+    Loop(Looping),
     /// [block, word, word, deallocator] Calls the deallocator when the request ends.
     Defer,
     /// [address, size] Writes the present contents back when the request ends.

@@ -28,7 +28,7 @@ const FOR_GPU: &str = "--target=nvptx64-nvidia-cuda -march=sm_70 --cuda-feature=
 pub fn all() -> Vec<Bundle> {
     let mut bundles = vec![
         Bundle::new("core", "-fPIC -D_GNU_SOURCE")
-            .with("", "base shadows tape primal special/polygamma.c tags threads gpu models")
+            .with("", "base shadows tape primal special/polygamma.c tags threads loops gpu models")
             .with_each("vectors/elementary.c", "LANES", &[1, 4, 8])
             .with_each("models/complex/functions.c", "REAL_BYTES", &[4, 8, 16])
             .with_each("models/complex/faddeeva.c", "REAL_BYTES", &[8]),

@@ -7,7 +7,7 @@
 pub const PREFIX: &str = "__enzyme_cc_";
 
 /// The words of a `Context` on a CPU. A GPU's is smaller.
-pub const CONTEXT_WORDS: u64 = 16;
+pub const CONTEXT_WORDS: u64 = 17;
 /// The bytes of a tape's `Chunk` before its data.
 pub const CHUNK_HEADER: u64 = 48;
 /// The largest alignment of a thunk's slots, which may be read in whole registers and as aligned vectors.

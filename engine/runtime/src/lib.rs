@@ -20,6 +20,8 @@
 //! | `special/` | Special functions |
 //! | `tags/` | Derivatives of memory whose types are not known |
 //! | `threads/` | OpenMP's teams |
+//! | `loops/` | Marked loops: checkpoints and steady states |
+//! | `vectors/` | Elementary functions on vectors |
 //! | `gpu/` | The host's side of CUDA: memory and launches |
 //! | `device/` | The GPU's side of CUDA |
 //! | `models/` | Library functions, restated in C that the engine can differentiate |
@@ -75,7 +77,7 @@ bundles! {
     /// The hooks of BLAS and LAPACK for complex `double`.
     ZBLAS = "zblas",
     /// BLAS and LAPACK as plain loops for `float`. These models serve where a hook cannot: in nested requests,
-    /// checkpoints, views and checks, and for the decompositions.
+    /// views and checks, and for the decompositions.
     SMODELS = "smodels",
     /// The models of BLAS and LAPACK for `double`.
     DMODELS = "dmodels",

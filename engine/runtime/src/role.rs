@@ -28,6 +28,10 @@ pub enum Role {
     Unlock,
     /// Like `malloc`. Its first argument is the size.
     Allocate,
+    /// Like `Allocate`, and the block holds zeros.
+    AllocateZeroed,
+    /// Like `free`.
+    Free,
     /// It frees its first argument when the request ends.
     Defer,
     /// It reserves bytes of the tape. Its third argument pairs it with a `Pop`.
@@ -36,6 +40,8 @@ pub enum Role {
     Pop,
     /// It handles the tape of a split request, which no outer request can follow.
     SplitTape,
+    /// It tells a marked loop of an access. Its arguments are the context, an address, a length and a report.
+    Cover,
     /// It works on tags, and is not inlined on its own account. An outer request differentiates its body.
     OnTags,
     /// Like `malloc`, through CUDA.

@@ -71,8 +71,15 @@ ENZYME_CC_DECLARE(void *, __enzyme_post_sparse_todense);
 ENZYME_CC_DECLARE_FAMILY(double, __enzyme_call_inactive);
 __extension__ unsigned long long __enzyme_iter(unsigned long long, unsigned long long);
 
-/* Within the body of a time loop: reverse it from this many snapshots. It needs no definition. */
+/* Within the body of a time loop: reverse it from this many snapshots, or from as many as fit into so many bytes. */
 void __enzyme_checkpoint(long snapshots);
+void __enzyme_checkpoint_within(long bytes);
+
+/* Within the body of a loop that iterates to a fixed point: differentiate that point, to this relative tolerance. */
+void __enzyme_steady_state(double tolerance);
+
+/* Its argument, plus the number of requests that are differentiating the call. */
+int __enzyme_order(int);
 
 /* Within differentiated code: these bytes have this type. */
 void __enzyme_float(const void *, __SIZE_TYPE__);

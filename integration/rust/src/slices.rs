@@ -2,9 +2,13 @@
 
 use crate::Shadow;
 use crate::request::{apart, forward, reads, reverse, tangent, unneeded, writes, zero};
+use std::ops::{Div, Mul, Sub};
 
 /// `f32` or `f64`.
-pub trait Real: Shadow + Copy + From<u8> {}
+pub trait Real:
+    Shadow + Copy + From<u8> + PartialOrd + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
+}
 
 impl Real for f32 {}
 impl Real for f64 {}

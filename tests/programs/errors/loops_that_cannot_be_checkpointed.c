@@ -1,56 +1,68 @@
-// expect-error: loops_that_cannot_be_checkpointed.c:17:7: error: cannot checkpoint the loop: running it again would repeat `printf`
-// expect-error: cannot checkpoint the loop: this block is not allocated and freed within one iteration
-// expect-error: cannot checkpoint the loop: it lies within another loop or a recursion
-// expect-error: cannot checkpoint the loop: it can be left in more than one place
+// expect-error: loops_that_cannot_be_checkpointed.c:20:20: error: cannot checkpoint the loop: its threads use what a call with side effects gives
+// expect-error: cannot checkpoint the loop: `refill` may overwrite memory that this reads
+// expect-error: cannot checkpoint the loop: each thread of a parallel region runs it
+// expect-error: cannot differentiate the steady state: its derivative is itself differentiated in reverse mode
 // expect-error: the `__enzyme_checkpoint` of `without_a_loop` is in no loop
+// expect-error: no test ends the steady loop of `without_a_test`
+// flags: -fopenmp
 #include <enzyme/enzyme.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #define TIME_LOOP for (int t = 0; __enzyme_checkpoint(3), t < n; t++)
 
-static double prints(double x, int n) {
+__attribute__((enzyme_inactive)) void refill(double *);
+
+static void draws_in_threads(double *x, int n) {
   TIME_LOOP {
-    x = sin(x);
-    if (t % 100 == 0)
-      printf("%f\n", x);
+#pragma omp parallel for
+    for (int i = 0; i < n; i++)
+      x[i] *= x[i] * rand();
   }
-  return x;
 }
 
-static double reallocates(double x, int n) {
-  double *state = calloc(n, sizeof *state);
+static void is_overwritten_unseen(double *x, int n) {
   TIME_LOOP {
-    double *next = calloc(n, sizeof *next);
-    next[t] = sin(state[t / 2] + x);
-    free(state);
-    state = next;
+    refill(x);
+    x[t] = sin(x[n - t]);
   }
-  return state[n - 1];
 }
 
-static double nested(double x, int n) {
-  for (int round = 0; round < n; round++)
-    TIME_LOOP x = sin(x);
-  return x;
+static void runs_on_each_thread(double *x, int n) {
+#pragma omp parallel
+  TIME_LOOP {
+#pragma omp for
+    for (int i = 0; i < n; i++)
+      x[i] = sin(x[i]);
+  }
 }
 
-static double leaves_early(double x, int n) {
-  TIME_LOOP {
-    if (x < 0.1)
-      return x * x;
-    x = sin(x) * cos(x);
-  }
-  return x;
+static double fixed_point(double a) {
+  double y = 0;
+  while (__enzyme_steady_state(1e-9), fabs(y - cos(a * y)) > 1e-9)
+    y = cos(a * y);
+  return y;
 }
+static double slope(double a) { return __enzyme_fwddiff(fixed_point, a, 1.0); }
 
 static double without_a_loop(double x, int n) {
   __enzyme_checkpoint(n);
   return x * x;
 }
 
+static double without_a_test(double x, int n) {
+  for (;;) {
+    __enzyme_steady_state(1e-9);
+    for (int i = 0; i < n; i++)
+      if ((x = cos(x)) < 0.74)
+        return x;
+  }
+}
+
 int main(int n, char **arguments) {
-  return __enzyme_autodiff(prints, 1.0, n) + __enzyme_autodiff(reallocates, 1.0, n) + __enzyme_autodiff(nested, 1.0, n) +
-         __enzyme_autodiff(leaves_early, 1.0, n) + __enzyme_autodiff(without_a_loop, 1.0, n);
+  double x[9], shadow[9];
+  __enzyme_autodiff(draws_in_threads, x, shadow, n);
+  __enzyme_autodiff(is_overwritten_unseen, x, shadow, n);
+  __enzyme_autodiff(runs_on_each_thread, x, shadow, n);
+  return __enzyme_autodiff(slope, 1.0) + __enzyme_autodiff(without_a_loop, 1.0, n) + __enzyme_autodiff(without_a_test, 1.0, n);
 }

@@ -7,7 +7,8 @@
 //! 3. [`stops`] replaces the faults that may never run by checks at run time. The first two analyses then run
 //!    again.
 //! 4. [`threads`] finds the adjoints that several threads may add to at once.
-//! 5. [`classes`] decides which memory needs tags, from the instructions on which linearisation has failed.
+//! 5. [`marks`] finds what the marked loops need in order to run again.
+//! 6. [`classes`] decides which memory needs tags, from the instructions on which linearisation has failed.
 //!
 //! [`footprints`] stands apart. It looks at the loops of one function, whenever a later pass asks.
 //!
@@ -17,6 +18,7 @@
 pub mod activity;
 pub mod classes;
 pub mod footprints;
+pub mod marks;
 pub mod memory;
 pub mod stops;
 pub mod threads;

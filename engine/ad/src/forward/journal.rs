@@ -70,9 +70,7 @@ impl Journal<'_> {
             }
             Behaviour::Free(_) => written == Some(Owner::Request),
             Behaviour::Rule(rule) => !rule.has_pointers,
-            Behaviour::Arithmetic | Behaviour::BlockSize | Behaviour::Checkpoint | Behaviour::Declare(_) => {
-                true
-            }
+            Behaviour::Arithmetic | Behaviour::BlockSize | Behaviour::Mark(_) | Behaviour::Declare(_) => true,
             _ => false,
         }
     }

@@ -104,6 +104,9 @@ impl Lineariser<'_> {
         let factors: Operands =
             factors.iter().map(|&index| self.builder.bits(args[index as usize], Type::WORD)).collect();
         let size = self.product(&factors).expect("an allocator is told a size");
+        if self.allocated_by(call).is_some_and(|object| self.storage.kept_by_loops.contains(object)) {
+            return self.allocate_kept(call, size, zeroed);
+        }
         let Some(object) = self.direct_allocation(call) else {
             self.builder.place(call);
             if self.allocates_tagged(call) {
@@ -197,21 +200,21 @@ impl Lineariser<'_> {
                 && matches!(analysis.graph.objects[object].origin, Origin::Heap(_))
         };
         if analysis.graph.target_objects(self.site(block)).any(is_on_tape) {
-            if analysis
-                .graph
-                .target_objects(self.site(block))
-                .all(|object| self.storage.temporaries.contains(object))
-            {
+            // An inner derivative goes on reading a block whose release it has deferred.
+            let mut objects = analysis.graph.target_objects(self.site(block));
+            if release == Release::Now && objects.all(|object| self.storage.temporaries.contains(object)) {
                 self.release(block);
             }
             return;
+        }
+        if release == Release::Now && analysis.frees_kept(self.site(call)) {
+            return self.free_kept(call);
         }
         if analysis.is_tagged(inst.effects.writes) {
             self.free_tagged(call, release);
             return;
         }
-        // An inner derivative goes on reading a block whose release it has deferred, and so may the reverse
-        // sweep.
+        // The reverse sweep may read such a block too.
         let must_wait = analysis.is_reverse() && release == Release::Deferred;
         if !analysis.has_shadow(self.site(block)) && !must_wait {
             self.builder.place(call);
@@ -230,7 +233,7 @@ impl Lineariser<'_> {
     }
 
     /// The shadow of a block, or null if it has none or if that must stay.
-    fn shadow_to_free(&mut self, block: Value) -> Value {
+    pub(super) fn shadow_to_free(&mut self, block: Value) -> Value {
         let graph = self.analysis.graph;
         let shadow = self.shadow(block);
         let condition = self.shadow_condition(block);

@@ -120,6 +120,7 @@ fn needs_linearising(analysis: &Analysis, site: Site) -> bool {
     activity.is_active(site)
         || classes.has_tags(site)
         || synchronises
+        || analysis.concerns_marked_loop(site)
         || request.probe.is_some()
         || changed.any(|object| analysis.has_shadow_or_tags(object))
 }

@@ -12,7 +12,7 @@ use super::shadows::Shadow;
 use super::{Analysis, Lineariser, Outcome};
 use crate::analysis::memory::{Content, length_of};
 use crate::diagnose::refusal::Reason;
-use crate::ir::{IntegerOp, Linear, MemoryEffects, Routine, Run, Site, Type, Value};
+use crate::ir::{IntegerOp, Linear, MemoryEffects, Routine, Run, Site, Space, Type, Value};
 
 impl Analysis<'_> {
     /// What a copy or a fill moves, by what is known of the memory behind these operands.
@@ -95,7 +95,11 @@ impl Lineariser<'_> {
                     let copied = self.builder.zero_unless(source.condition, length);
                     let op = Linear::Copy(run, content.float_kind());
                     let moved = self.linear(op, Type::Void, &[shadow.start, source.start, copied]);
-                    let effects = MemoryEffects { sharing: inst.effects.sharing, ..MemoryEffects::default() };
+                    let mut effects =
+                        MemoryEffects { sharing: inst.effects.sharing, ..MemoryEffects::default() };
+                    if analysis.marks.is_steady_at(self.site(copy)) {
+                        (effects.space, effects.writes) = (Space::Shadow, inst.effects.writes);
+                    }
                     self.builder.touching(moved, effects);
                     // A source that turns out to have no shadow is constant.
                     if source.condition.is_some() {

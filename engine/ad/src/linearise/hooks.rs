@@ -40,7 +40,9 @@ impl Analysis<'_> {
         let written = hook.arrays().filter(|(_, numbers)| numbers.writes);
         let mut objects =
             written.flat_map(|(index, _)| self.regions.objects(self.regions.of_operand(call, index)));
-        hook.communicates || objects.any(|object| self.has_shadow_or_tags(object))
+        hook.communicates
+            || self.marks.encloses(call)
+            || objects.any(|object| self.has_shadow_or_tags(object))
     }
 }
 

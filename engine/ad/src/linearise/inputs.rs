@@ -3,6 +3,7 @@
 use super::{Outcome, bits, tags};
 use crate::analysis::activity::Activity;
 use crate::analysis::classes::Classes;
+use crate::analysis::marks::Marks;
 use crate::analysis::memory::{Aliasing, Content, Graph, Object, Origin, Part, Regions, Taint};
 use crate::analysis::threads::{Teams, Threads};
 use crate::diagnose::refusal::Reason;
@@ -23,10 +24,11 @@ pub struct Analysis<'a> {
     /// The axes along which a kernel's launch must have an extent of 1.
     pub flat_axes: Axes,
     pub teams: &'a Teams,
+    pub marks: &'a Marks,
 }
 
 impl Analysis<'_> {
-    pub(super) fn is_reverse(&self) -> bool {
+    pub fn is_reverse(&self) -> bool {
         self.request.mode == Mode::Reverse
     }
 
@@ -40,7 +42,7 @@ impl Analysis<'_> {
         self.activity.has_shadow(object) && !self.classes.is_tagged(object)
     }
 
-    pub(super) fn is_tagged(&self, region: Option<Region>) -> bool {
+    pub fn is_tagged(&self, region: Option<Region>) -> bool {
         self.regions.objects(region).any(|object| self.classes.is_tagged(object))
     }
 

@@ -38,6 +38,7 @@ impl Lineariser<'_> {
                 self.apply_hook(call, &external.name, hook)?
             }
             Behaviour::Rule(rule) if analysis.activity.is_active(site) => self.apply_rule(call, rule)?,
+            Behaviour::Cover => self.inner_report(call)?,
             Behaviour::Arithmetic => self.computation(call)?,
             _ => self.call_without_derivative(call, external)?,
         }

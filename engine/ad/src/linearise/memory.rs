@@ -24,8 +24,10 @@ impl Lineariser<'_> {
     fn on_shadow(&mut self, value: Value, op: Linear, ty: Type, args: &[Value], shadow: Shadow) -> Value {
         let args: Operands = args.iter().copied().chain(shadow.condition).collect();
         let access = self.linear(op, ty, &args);
-        self.builder
-            .touching(access, MemoryEffects { reads: None, writes: None, ..self.shadow_effects(value) })
+        let effects = self.shadow_effects(value);
+        // A steady loop watches the derivatives that it writes to kept memory.
+        let writes = effects.writes.filter(|_| self.analysis.marks.is_steady_at(self.site(value)));
+        self.builder.touching(access, MemoryEffects { reads: None, writes, ..effects })
     }
 
     /// An access of a float or a pointer must not meet bytes that another access takes for something else.

@@ -26,7 +26,7 @@
 //! |---|---|
 //! | `values`, `chain_rule`, `moves`, `bits`, `phis` | What happens in registers |
 //! | `shadows`, `memory`, `copies` | Direct memory |
-//! | `storage`, `allocation` | Where shadows live, and for how long |
+//! | `storage`, `allocation`, `kept` | Where shadows live, and for how long |
 //! | `tags` | Tagged memory, and values with tags |
 //! | `calls`, `library`, `hooks`, `custom_rules`, `inner_tape` | Calls |
 //! | `threads` | Barriers, locks and warp shuffles |
@@ -54,6 +54,7 @@ mod custom_rules;
 mod hooks;
 mod inner_tape;
 mod inputs;
+mod kept;
 mod library;
 mod memory;
 mod moves;
@@ -91,6 +92,7 @@ pub struct Linearised {
     /// The objects that the reverse sweep cannot read again, such as the frames of callees.
     pub transient: EntitySet<Object>,
     pub teams: Teams,
+    pub has_marked_loops: bool,
 }
 
 /// The types of the tangents that a function takes and returns, beside its ordinary signature.
@@ -148,6 +150,7 @@ pub fn linearise(analysis: &Analysis) -> Result<Linearised, Vec<(Site, Reason)>>
         tangents: interfaces.values().map(signature_of).collect(),
         transient: storage.transient,
         teams: analysis.teams.clone(),
+        has_marked_loops: !analysis.marks.loops.is_empty(),
     })
 }
 

@@ -6,8 +6,9 @@
 //! | Memory | In reverse mode |
 //! |---|---|
 //! | A fixed part of the root's frame | Stays there, because that frame holds both sweeps |
-//! | Any other local variable that is direct, or that a custom rule reads again | Moves to the tape |
+//! | Any other local variable that is direct, or that a custom rule or a marked loop reads again | Moves to the tape |
 //! | A direct heap block that never leaves the request | Moves to the tape, and is not freed at all |
+//! | A heap block that outlives a step of a marked loop | Comes from that loop |
 //! | Any other heap block | Stays on the heap. If it has a shadow, its `free` waits for the end of the request |
 //!
 //! If some of the arrays that move to the tape are made again and again, they are *temporaries*, and so are all heap
@@ -17,7 +18,8 @@
 //! be taped.
 //!
 //! Invariant: a `free` is dropped or kept as a whole, so either all the blocks that it may free are on the
-//! tape, or none is. In doubt, a block stays on the heap. Forward mode moves nothing.
+//! tape, or none is. In doubt, a block stays on the heap. Forward mode only moves the variables that a
+//! steady loop keeps.
 
 use super::Analysis;
 use crate::analysis::memory::{Object, Origin};
@@ -37,6 +39,8 @@ pub(super) struct Storage {
     /// Some of those.
     pub temporaries: EntitySet<Object>,
     pub transient: EntitySet<Object>,
+    /// The heap blocks that the runtime's marked loops hand out.
+    pub kept_by_loops: EntitySet<Object>,
     /// Integer arithmetic on tags may change the sign or the exponent of a float, so a cell may come with a
     /// slope.
     pub alters_bits: bool,
@@ -64,6 +68,7 @@ impl Storage {
                 storage.find_temporaries(analysis);
             }
         }
+        storage.place_kept_objects(analysis);
         storage
     }
 
@@ -82,12 +87,13 @@ impl Storage {
                     if is_inner_tape && !is_direct {
                         self.transient.insert(object);
                     }
-                    if !is_inner_tape && is_direct && !data.exposed && request.can_move_heap_to_tape() {
+                    let stays_on_heap = data.exposed || analysis.marks.lasting.contains(object);
+                    if !is_inner_tape && is_direct && !stays_on_heap && request.can_move_heap_to_tape() {
                         self.on_tape.insert(object);
                     }
                 }
                 Origin::Stack(site) if !lasts_for_the_request(analysis, site) => {
-                    if is_direct || reread_by_rules.contains(object) {
+                    if is_direct || reread_by_rules.contains(object) || analysis.marks.kept.contains(object) {
                         self.on_tape.insert(object);
                     } else {
                         self.transient.insert(object);
@@ -95,6 +101,20 @@ impl Storage {
                 }
                 // The C++ library destroys an exception, with all that it owns.
                 Origin::Thrown => self.transient.extend(graph.reachable([object])),
+                _ => {}
+            }
+        }
+    }
+
+    /// No address that a marked loop has been told of may go back to the stack, to the allocator or to the pool.
+    fn place_kept_objects(&mut self, Analysis { graph, marks, .. }: &Analysis) {
+        for object in marks.kept.iter() {
+            self.temporaries.remove(object);
+            match graph.objects[object].origin {
+                Origin::Stack(site) if marks.encloses(site) => _ = self.on_tape.insert(object),
+                Origin::Heap(site) if marks.encloses(site) && !self.on_tape.contains(object) => {
+                    self.kept_by_loops.insert(object);
+                }
                 _ => {}
             }
         }

@@ -17,6 +17,7 @@
 //! In a signature, the shadows and tags of each further direction follow all those of the direction before.
 
 use super::{Linearised, TangentSignature, tangent};
+use crate::ir::external::Behaviour;
 use crate::ir::{
     Builder, FloatKind, Function, FunctionId, Inst, Linear, Move, Op, Operands, Program, Routine, Space,
     Terminator, Type, Value,
@@ -298,13 +299,19 @@ impl Widener<'_> {
                 self.wide[value] = Some(self.builder.emit(op, self.convention.wide_type(inst.ty), &args));
             }
         } else {
-            for direction in 0..self.convention.width {
+            // The shadows on an inner derivative's tape are popped in the opposite order of their pushes.
+            let (width, is_pop) = (
+                self.convention.width,
+                matches!(inst.op.behaviour(), Some(Behaviour::Tape { is_push: false, .. })),
+            );
+            self.copies[value] = (0..width).map(|_| value).collect();
+            for direction in (0..width).map(|index| if is_pop { width - 1 - index } else { index }) {
                 let mut copy = self.builder.repeat(value, &self.copies_in(&inst.args, direction));
                 self.builder.function[copy].op = self.renumbered(&inst.op, callee, direction);
                 if inst.op == Op::Runtime(Routine::Lane) {
                     copy = self.builder.word(direction.into());
                 }
-                self.copies[value].push(copy);
+                self.copies[value][direction as usize] = copy;
             }
         }
         self.add_missing_form(value);

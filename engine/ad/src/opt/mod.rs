@@ -9,8 +9,10 @@
 
 pub mod edit;
 pub mod guards;
+pub mod interface;
 pub mod liveness;
 pub mod loops;
+pub mod mem2reg;
 pub mod prune;
 pub mod relax;
 pub mod writes;

@@ -1,6 +1,6 @@
 //! One view of the three instructions that write memory: stores, copies and fills.
 
-use crate::ir::{Access, Builder, Function, Inst, Op, Space, Type, Value};
+use crate::ir::{Access, Function, Inst, Op, Space, Value};
 
 pub struct Write {
     pub address: Value,
@@ -25,16 +25,6 @@ impl Write {
             }
             Op::Copy(_) | Op::Fill => Some(Write { address: args[0], length: Length::Operand(args[2]) }),
             _ => None,
-        }
-    }
-}
-
-impl Length {
-    /// The length as a word.
-    pub fn emit(self, builder: &mut Builder) -> Value {
-        match self {
-            Length::Static(bytes) => builder.word(bytes),
-            Length::Operand(bytes) => builder.bits(bytes, Type::WORD),
         }
     }
 }

@@ -140,9 +140,10 @@ impl Request {
         !self.is_split
     }
 
-    /// Snapshots are restored in place, by routines that an outer derivative cannot follow.
-    pub(crate) fn can_checkpoint(&self) -> bool {
-        !self.is_split && !self.is_nested
+    /// Snapshots are restored in place. An outer request in forward mode adds its tangents to them, but one in reverse
+    /// mode could not retrace that.
+    pub(crate) fn can_restore_snapshots(&self) -> bool {
+        !self.is_under_reverse
     }
 
     /// A library's hook works on shadows at run time, where an outer derivative cannot follow it.

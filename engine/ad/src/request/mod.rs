@@ -46,6 +46,12 @@ pub struct Request {
     pub keeps_journal: bool,
     /// The derivative will itself be differentiated, so it must keep to what the engine can follow.
     pub is_nested: bool,
+    /// One of the requests that differentiate it is in reverse mode.
+    pub is_under_reverse: bool,
+    /// The host's constant that names the folder for snapshots which do not fit their budget.
+    pub snapshot_folder: Option<Handle>,
+    /// The bytes within which to checkpoint the loop that tapes most, if no loop is marked.
+    pub tape_budget: Option<u64>,
     /// The host may turn accesses into calls, and trace derivatives from loads to stores. So the tape should
     /// hold neither addresses nor active values, and addresses should not be compared.
     pub has_views: bool,

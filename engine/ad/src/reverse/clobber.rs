@@ -73,13 +73,7 @@ fn earliest_after(flow: &Flow, value: Value, within: Scope) -> u32 {
 }
 
 impl<'a> Clobbers<'a> {
-    pub fn new(
-        linear: &Linearised,
-        request: &Request,
-        graph: &'a Graph,
-        regions: &'a Regions,
-        has_checkpoints: bool,
-    ) -> Self {
+    pub fn new(linear: &Linearised, request: &Request, graph: &'a Graph, regions: &'a Regions) -> Self {
         let mut transient = linear.transient.clone();
         // Even a function of the rule table may write to unknown memory: it sets `errno`.
         transient.insert(Object::UNKNOWN);
@@ -90,10 +84,10 @@ impl<'a> Clobbers<'a> {
                 unrestorable.extend(regions.objects(inst.effects.writes));
             }
         }
-        // With checkpoints, the log of writes to redo would grow with each iteration. In a team, other threads
-        // would see the old values.
+        // A marked loop would restore snapshots over the writes to redo. In a team, other threads would see the old
+        // values.
         let can_undo_visible =
-            request.can_undo_visible_writes() && !has_checkpoints && !linear.teams.are_present();
+            request.can_undo_visible_writes() && !linear.has_marked_loops && !linear.teams.are_present();
         for (object, data) in &graph.objects {
             if !request.can_undo_writes() || (data.exposed && !can_undo_visible) {
                 unrestorable.insert(object);
@@ -206,6 +200,27 @@ impl<'a> Clobbers<'a> {
         let mut written = RegionSet::with_capacity(2 * self.regions.count());
         self.add_writes(inst, &mut written);
         self.overlapping(read.reads).iter().any(|&region| written.contains(bit(region, read.space)))
+    }
+
+    /// Returns a test of whether something may change what is read, between the end of the loop and its reversal.
+    pub fn after_loop(
+        &self,
+        id: FunctionId,
+        function: &Function,
+        flow: &Flow,
+        scope: Scope,
+    ) -> impl Fn(MemoryEffects) -> bool + use<'_, 'a> {
+        let data = &flow.scopes[scope];
+        let outermost = flow.loops_apart_from(data.parent, Scope::BODY).last();
+        let start = outermost.map_or(data.positions.end, |outermost| flow.scopes[outermost].positions.start);
+        let mut written = self.written_after[id].clone();
+        for value in flow.returning_instructions(function).filter(|&value| flow.position(value) >= start) {
+            self.add_writes(&function[value], &mut written);
+        }
+        move |read| {
+            self.overlapping(read.reads).iter().any(|&region| written.contains(bit(region, read.space)))
+                || self.regions.objects(read.reads).any(|it| it != Object::UNKNOWN && self.is_transient(it))
+        }
     }
 
     /// Whether the reverse sweep may restore what the instruction overwrites. A `free` is undone by deferring it.

@@ -9,7 +9,7 @@
 //!
 //! | Pass | Module | Job |
 //! |---|---|---|
-//! | checkpoints, fusion | [`outlining`] | Takes out the loops that are better reversed one iteration at a time |
+//! | marked loops, fusion | [`outlining`] | Takes out the loops that are better reversed one iteration at a time |
 //! | array taping | [`arrays`] | Copies the arrays that a nest of loops reads many times |
 //! | loop rewrites | [`loops`] | Prepares loops for vectors and for threads |
 //! | lcssa | [`close_loops`] | Gives a value that leaves its loop a name outside that loop |
@@ -28,7 +28,6 @@
 mod arrays;
 mod clobber;
 mod counting;
-mod mem2reg;
 mod needs;
 mod outlining;
 mod path;
@@ -49,6 +48,7 @@ use crate::linearise::Linearised;
 use crate::opt::edit::clear_blocks;
 use crate::opt::loops::simple_loop::Budget;
 use crate::opt::loops::{self, Stage};
+use crate::opt::mem2reg;
 use crate::request::Request;
 use clobber::Clobbers;
 use cranelift_entity::SecondaryMap;
@@ -56,9 +56,8 @@ use path::Path;
 use plan::Policy;
 use tape::TapeLayout;
 
-pub use outlining::{is_marker, remove_markers};
-
 /// What reverse mode takes from the earlier phases.
+#[derive(Clone, Copy)]
 pub struct Analysis<'a> {
     /// The program before linearising. Linearising keeps the numbers of its values and blocks.
     pub primal: &'a Program,
@@ -73,13 +72,14 @@ type ReverseFunctions = SecondaryMap<FunctionId, Option<FunctionId>>;
 /// Returns the gradient, and what it tapes.
 pub fn transpose(
     mut linear: Linearised,
-    analysis: &Analysis,
+    findings: &crate::linearise::Analysis,
     remarks: &mut Vec<Remark>,
 ) -> Result<(Program, Vec<Taped>), Vec<Refusal>> {
-    let Analysis { request, graph, regions, .. } = *analysis;
-    let has_checkpoints = outlining::outline_loops(&mut linear, analysis, remarks)
-        .map_err(|fault| explain(&linear.program, vec![fault]))?;
-    let mut clobbers = Clobbers::new(&linear, request, graph, regions, has_checkpoints);
+    let crate::linearise::Analysis { program: primal, request, graph, regions, .. } = *findings;
+    let analysis = &Analysis { primal, request, graph, regions };
+    outlining::drive_marked_loops(&mut linear, findings).map_err(|fault| explain(primal, vec![fault]))?;
+    outlining::fuse_loops(&mut linear, analysis, remarks);
+    let mut clobbers = Clobbers::new(&linear, request, graph, regions);
     let policy = Policy::new(request, &linear.program);
     let reversed = functions_to_reverse(&linear.program);
     if request.can_tape_arrays() && !linear.teams.are_present() {

@@ -199,7 +199,7 @@ impl<'p> Interpreter<'p> {
                     self.memory.free(word(0))?;
                     0
                 }
-                Behaviour::Checkpoint | Behaviour::Declare(_) => 0,
+                Behaviour::Mark(_) | Behaviour::Declare(_) => 0,
                 _ => return Err(format!("cannot run `{}`", external.name)),
             },
             Op::Runtime(routine) => {

@@ -2,8 +2,8 @@
 
 use super::arithmetic::{from_float, to_float};
 use super::{Memory, Outcome};
-use crate::abi::CheckpointAction;
-use crate::{FloatKind, POINTER_BYTES, Routine, Type};
+use crate::abi::{Action, traits};
+use crate::{FloatKind, Looping, POINTER_BYTES, Routine, Type};
 use rustc_hash::FxHashMap;
 
 const TAPE_BYTES: u64 = 1 << 16;
@@ -40,8 +40,8 @@ struct Checkpoints {
     initial: FxHashMap<u64, u8>,
     /// The state as the reverse sweep found it.
     last: Option<FxHashMap<u64, u8>>,
-    /// The record of the loop's registers, with its size.
-    registers: (u64, u64),
+    /// The top of the tape between steps.
+    top: u64,
     /// The steps that are still to be reversed.
     steps: u64,
     /// The step that memory is ready for, unless one has just been reversed.
@@ -121,24 +121,34 @@ impl Runtime {
                 }
             }
             Routine::FoldRuns(kind) => fold(kind, args, memory)?,
-            Routine::OpenCheckpoints => {
-                let record = memory.allocate(args[2], true);
-                self.log.push(Deferred::Free(record));
-                self.checkpoints = Checkpoints { registers: (record, args[2]), ..Checkpoints::default() };
-                return Ok(record);
+            Routine::Loop(looping) => return self.looping(looping, args, memory),
+            other => return Err(format!("cannot run {other:?}")),
+        }
+        Ok(0)
+    }
+
+    /// One loop with checkpoints at a time, which neither allocates nor has effects.
+    fn looping(&mut self, looping: Looping, args: &[u64], memory: &mut Memory) -> Outcome<u64> {
+        match looping {
+            Looping::Open if args[0] & traits::STEADY == 0 => {
+                self.checkpoints = Checkpoints { top: self.top, ..Checkpoints::default() };
             }
-            Routine::BeginStep => {
-                let (record, size) = self.checkpoints.registers;
-                self.checkpoints.cover(record, size, memory)?;
+            Looping::Mark => {}
+            Looping::EndStep => {
                 self.checkpoints.steps += 1;
+                self.top = self.checkpoints.top;
+                return Ok((args[0] == 0).into());
             }
-            Routine::Cover => self.checkpoints.cover(args[0], args[1], memory)?,
-            Routine::CoverRuns => {
-                for (at, size) in runs(&args[1..]) {
+            Looping::Cover => self.checkpoints.cover(args[0], args[1], memory)?,
+            Looping::CoverRuns => {
+                for (at, size) in runs(&[&args[1..2], &args[3..]].concat()) {
                     self.checkpoints.cover(args[0] + at, size, memory)?;
                 }
             }
-            Routine::NextAction => return Ok(self.checkpoints.next_action(memory)? as u64),
+            Looping::NextAction => {
+                self.top = self.checkpoints.top;
+                return Ok(self.checkpoints.next_action(memory)? as u64);
+            }
             other => return Err(format!("cannot run {other:?}")),
         }
         Ok(0)
@@ -196,7 +206,7 @@ impl Checkpoints {
         Ok(())
     }
 
-    fn next_action(&mut self, memory: &mut Memory) -> Outcome<CheckpointAction> {
+    fn next_action(&mut self, memory: &mut Memory) -> Outcome<Action> {
         if self.last.is_none() {
             let read = |&address: &u64| Ok((address, memory.bytes(address, 1)?[0]));
             self.last = Some(self.initial.keys().map(read).collect::<Outcome<_>>()?);
@@ -209,13 +219,13 @@ impl Checkpoints {
         }
         let next = self.next.take().unwrap_or(0);
         if self.steps == 0 {
-            Ok(CheckpointAction::Finish)
+            Ok(Action::Finish)
         } else if next + 1 < self.steps {
             self.next = Some(next + 1);
-            Ok(CheckpointAction::Advance)
+            Ok(Action::Advance)
         } else {
             self.steps -= 1;
-            Ok(CheckpointAction::Reverse)
+            Ok(Action::Reverse)
         }
     }
 }

@@ -190,17 +190,17 @@ impl Checker<'_> {
             | Routine::ThreadShadow => self.is(&[Int, Int], Pointer),
             Routine::Hide => self.is(&[same], Pointer),
             Routine::Position => self.is(&[], Pointer),
-            Routine::Rewind | Routine::Release | Routine::BeginStep | Routine::SetGlobalShadows => {
-                self.is(&[Pointer], Void)
+            Routine::Rewind | Routine::Release | Routine::SetGlobalShadows => self.is(&[Pointer], Void),
+            Routine::Loop(looping) => {
+                self.inst.args.len() == looping.operand_count() && self.inst.ty == looping.result()
             }
-            Routine::OpenCheckpoints => self.is(&[Int, Int, Int, Pointer], Pointer),
-            Routine::Cover | Routine::Redo | Routine::Note => self.is(&[Pointer, Int], Void),
-            Routine::CoverRuns | Routine::ClearRuns => self.is(&[Pointer, Int, Int, Int, Int], Void),
+            Routine::Redo | Routine::Note => self.is(&[Pointer, Int], Void),
+            Routine::ClearRuns => self.is(&[Pointer, Int, Int, Int, Int], Void),
             Routine::CopyRuns => self.is(&[Pointer, Pointer, Int, Int, Int, Int], Void),
             Routine::FoldRuns(_) | Routine::FoldShared(_) => {
                 self.is(&[Pointer, Pointer, Int, Int, Int, Int, Pointer], Void)
             }
-            Routine::NextAction | Routine::Company | Routine::IsIntact => self.is(&[Pointer], Int),
+            Routine::Company | Routine::IsIntact => self.is(&[Pointer], Int),
             Routine::Defer => self.is(&[Pointer, Int, Int, Pointer], Void),
             Routine::Acquire { .. } | Routine::GlobalShadow | Routine::SpareShadow => {
                 self.is(&[Int], Pointer)

@@ -108,6 +108,7 @@ fn with_rule_or_contract(
     mode: Mode,
 ) -> Option<Callee> {
     let behaviour = (annotations.behaviours.get(&function).cloned())
+        .or_else(|| effects::mark_of(function).map(Behaviour::Mark))
         .or_else(|| rust::library::behaviour_of(function))
         .or_else(|| effects::eigen::behaviour_of(function));
     if let Some(behaviour) = behaviour {

@@ -33,7 +33,9 @@ pub fn classify(call: Value, symbol: &str, name: &str) -> Callee {
             Behaviour::Allocate { size: vec![0], align: None, zeroed: false }
         }
         Role::Defer => Behaviour::Free(Release::Deferred),
-        Role::GpuFree => Behaviour::Free(Release::Now),
+        Role::AllocateZeroed => Behaviour::Allocate { size: vec![0], align: None, zeroed: true },
+        Role::Cover => Behaviour::Cover,
+        Role::Free | Role::GpuFree => Behaviour::Free(Release::Now),
         Role::Push | Role::Pop => match call.operand(2).as_int() {
             Some(mark) => Behaviour::Tape { is_push: role == Role::Push, mark: mark as u64 },
             None => unknown(call, Opacity::Tape),

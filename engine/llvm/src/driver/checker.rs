@@ -5,7 +5,7 @@
 
 use crate::binding::Value;
 use crate::diagnose::report::Reporter;
-use crate::inspect::annotations::Annotations;
+use crate::inspect::annotations::{Annotations, LoopSetting};
 use crate::inspect::entries::Kind;
 use crate::inspect::handles::Handles;
 use crate::inspect::names::demangle;
@@ -35,7 +35,7 @@ fn without_rules(annotations: &Annotations, follows_bodies: bool) -> Annotations
         .inactive
         .extend(plain.rules.drain().map(|(key, _)| key.0).chain(plain.like.drain().map(|like| like.0)));
     plain.inactive.retain(|global| !follows_bodies || !global.is_function() || global.is_declaration());
-    plain.checkpoints.clear();
+    plain.loops.retain(|_, setting| matches!(setting, LoopSetting::Tolerance(_)));
     plain
 }
 

@@ -52,7 +52,6 @@ pub struct Deriver<'d> {
     /// Requests with the same options share a preparer, and so its copies of functions. The modes only differ in their
     /// options if custom rules or launches tell them apart.
     preparers: Vec<Preparer<'d>>,
-    has_hooks: bool,
     derivatives: FxHashMap<Description, Sweeps>,
     generated: Vec<Generated>,
     /// Keys for the targets of the calls through pointers at which a derivative may stop the program.
@@ -89,7 +88,6 @@ impl<'d> Deriver<'d> {
             runtime,
             annotations,
             preparers,
-            has_hooks: fullest.has_hooks,
             derivatives,
             generated,
             open_calls,
@@ -152,7 +150,7 @@ impl<'d> Deriver<'d> {
             fitting.max_by_key(|options| (options.is_serial == asked.is_nested, options.mode == asked.mode));
         let may_lack_memory =
             asked.parameters.iter().any(|it| it.activity == Activity::ShadowOnly && !it.is_by_value);
-        let has_hooks = self.has_hooks && !asked.is_nested && !asked.has_views;
+        let has_hooks = !asked.is_nested && !asked.has_views;
         let options = Options {
             reads_strings,
             follows_jumps,
@@ -207,6 +205,12 @@ impl<'d> Deriver<'d> {
             is_framework: preparer.options.is_framework,
             trap,
             explains,
+            snapshot_folder: settings
+                .file
+                .snapshot_folder
+                .as_ref()
+                .map(|folder| handles.add(self.module.string(folder))),
+            tape_budget: settings.file.tape_budget,
             ..description.request.clone()
         };
         let used_outside = &description.used_outside;

@@ -23,7 +23,7 @@ use crate::inspect::trace::{is_marker, source_of};
 use crate::languages::fortran::is_fortran;
 use crate::libraries::bitcode_for;
 use crate::lower::size_limits::cut_primal;
-use crate::prepare::{Options, has_checkpoints};
+use crate::prepare::{Options, has_marks};
 use crate::request::{self, Unwrapper, pending};
 use crate::runtime::Runtime;
 use crate::views::{self, Resolver};
@@ -124,7 +124,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         has_regions,
         can_add_kernels: settings.cuda.is_some() && matches!(stage, Stage::File { .. }),
         traps: settings.file.trap_nan && !module.is_device(),
-        has_hooks: !has_checkpoints(module, &annotations),
+        has_marks: has_marks(module, &annotations) || settings.file.tape_budget.is_some(),
         ..Options::default()
     };
     let mut driver = Driver {
@@ -190,7 +190,6 @@ fn extras(module: Module, settings: &FileSettings, annotations: &Annotations) ->
     let requests = requests(module);
     let differentiated = reached_by(&requests, annotations);
     let needs_models = settings.check
-        || has_checkpoints(module, annotations)
         || !views::makers(module).is_empty()
         || requests.iter().any(|request| differentiated.contains(&request.0.block().function()));
     let functions = module.functions().filter(|_| !module.is_device());
@@ -240,7 +239,7 @@ impl Driver<'_> {
             return;
         }
         let named = functions_named(function.instructions().flat_map(Value::operands), self.annotations);
-        for &callee in &named {
+        for callee in [named.clone(), self.reach.called_through_pointers(function)].concat() {
             self.visit(callee);
         }
         if named.iter().any(|named| self.waiting.contains(named)) {

@@ -15,6 +15,8 @@ use rustc_hash::FxHashSet;
 pub struct Reach {
     /// Some request reaches these, so their own requests are inner ones.
     pub differentiated: FxHashSet<Value>,
+    /// A request in reverse mode reaches these.
+    pub reversed: FxHashSet<Value>,
     /// An inner request reaches these.
     pub twice_differentiated: FxHashSet<Value>,
     /// A split request differentiates these in forward mode.
@@ -23,6 +25,8 @@ pub struct Reach {
     pub viewing: FxHashSet<Value>,
     /// A parallel region may call these.
     pub in_teams: FxHashSet<Value>,
+    /// These may be called through pointers, and lead to requests.
+    requesting_targets: Vec<Value>,
 }
 
 impl Reach {
@@ -36,16 +40,51 @@ impl Reach {
         let differentiated = reached_by(requests, annotations);
         let mut inner = requests.to_vec();
         inner.retain(|(call, _)| differentiated.contains(&call.block().function()));
+        let mut in_reverse_mode = requests.to_vec();
+        in_reverse_mode
+            .retain(|(_, entry)| !matches!(entry, Entry::Offered(kind) if kind.mode() == Mode::Forward));
         let forward_halves =
             requests.iter().filter(|(_, entry)| matches!(entry, Entry::Offered(Kind::ForwardHalf)));
         Reach {
             differentiated,
+            reversed: reached_by(&in_reverse_mode, annotations),
             twice_differentiated: reached_by(&inner, annotations),
             replayed: forward_halves.filter_map(|&(call, _)| subject_of(call)).collect(),
             viewing: reached_from(views::makers(module), annotations),
             in_teams: reached_from(regions, annotations),
+            requesting_targets: requesting_targets(requests),
         }
     }
+
+    /// The functions with requests to serve that this one may call through pointers.
+    pub fn called_through_pointers(&self, function: Value) -> Vec<Value> {
+        let mut targets = self.requesting_targets.clone();
+        let is_indirect = |call: &Value| call.called_function().is_none();
+        targets.retain(|target| {
+            function.calls().into_iter().filter(is_indirect).any(|it| it.called_type() == target.value_type())
+        });
+        targets
+    }
+}
+
+fn requesting_targets(requests: &[(Value, Entry)]) -> Vec<Value> {
+    let naming = |function: Value| {
+        function
+            .users()
+            .into_iter()
+            .filter(|user| user.is_instruction())
+            .map(|user| user.block().function())
+            .collect()
+    };
+    let is_target =
+        |function: &Value| function.users().iter().any(|user| user.called_function() != Some(*function));
+    let mut targets: Vec<Value> =
+        closure(requests.iter().map(|request| request.0.block().function()), naming)
+            .into_iter()
+            .filter(is_target)
+            .collect();
+    targets.sort_by_key(|function| function.name());
+    targets
 }
 
 /// The functions within these operands, each with the functions of its custom rules.

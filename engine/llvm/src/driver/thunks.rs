@@ -158,6 +158,7 @@ impl Driver<'_> {
             can_wait: self.can_wait(),
             absences: self.absences(),
             is_nested: reach.differentiated.contains(&requester),
+            is_under_reverse: reach.reversed.contains(&requester),
             has_views: reach.viewing.contains(&requester),
             is_in_team: reach.in_teams.contains(&requester),
             keeps_journal: request.kind == Kind::FirstHalf && reach.replayed.contains(&request.function),

@@ -27,7 +27,7 @@ mod specification;
 mod table;
 
 use crate::binding::{Type, Value};
-use enzyme_cc_ad::ir::external::{Behaviour, Writes};
+use enzyme_cc_ad::ir::external::{Behaviour, Mark, Writes};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use wildmatch::WildMatch;
@@ -118,6 +118,25 @@ fn look_up(symbol: &str) -> Option<(Effect, Option<&'static str>)> {
             table.row(name).map(|row| (row.effect.clone(), row.parameters.filter(|_| fortified.is_none())))
         })
     })
+}
+
+/// What the function stands for, if it is a mark. Rust's marks have bodies, which do nothing.
+pub fn mark_of(function: Value) -> Option<Mark> {
+    let name = function.name();
+    match name.contains("__enzyme_").then(|| behaviour_of(&name))? {
+        Some(Behaviour::Mark(mark)) => Some(mark),
+        _ => None,
+    }
+}
+
+/// Whether a call of the function does the same when it is made again on the same memory, and has no effect but on memory.
+pub fn is_repeatable(symbol: &str) -> bool {
+    const LISTED: &str = "
+        __enzyme_cc_* llvm.* __kmpc_* omp_* _FortranA* __errno_location __ctype_* __asan_* __ubsan_* __sanitizer_* strlen
+        strcmp strncmp memcmp bcmp _ZNKSt8__detail20_Prime_rehash_policy* _ZSt11_Hash_bytes* _ZNSt3__112__next_prime*";
+    const EXCEPTED: &str = "omp_get_wtime* _FortranAio* _FortranACpuTime* _FortranASystemClock* _FortranARandom*
+        _FortranADateAndTime* _FortranAFlush* _FortranAExecute* llvm.readcyclecounter llvm.readsteadycounter llvm.x86.rd*";
+    is_listed(symbol, LISTED) && !is_listed(symbol, EXCEPTED)
 }
 
 /// What `table.rs` says of a symbol, whatever the types of its calls.

@@ -11,7 +11,7 @@
 //! | `.` | Any further arguments |
 
 use super::{Effect, Row};
-use enzyme_cc_ad::ir::external::{Behaviour, File, Opacity, Release, Writes};
+use enzyme_cc_ad::ir::external::{Behaviour, File, Mark, Opacity, Release, Writes};
 use enzyme_cc_ad::ir::{FloatKind, Type};
 
 /// It only reads, or writes text or a number through each `w`.
@@ -61,10 +61,16 @@ pub(super) fn rows() -> Vec<Row> {
 
 #[rustfmt::skip]
 fn statements() -> Vec<Row> {
+    let marks = |mark| Effect::Plain(Behaviour::Mark(mark));
     let declares = |ty| Effect::Plain(Behaviour::Declare(ty));
     vec![
         reserved(Effect::Plain(Behaviour::Arithmetic), "*__enzyme_iter*"),
-        reserved(Effect::Plain(Behaviour::Checkpoint), "*__enzyme_checkpoint*"),
+        reserved(marks(Mark::Budget), "*__enzyme_checkpoint_within*"),
+        reserved(marks(Mark::Checkpoints), "*__enzyme_checkpoint*"),
+        reserved(marks(Mark::Steady), "*__enzyme_steady_state*"),
+        reserved(marks(Mark::Test), "*__enzyme_steady_test*"),
+        reserved(marks(Mark::IsAdvancing), "*__enzyme_is_advancing*"),
+        reserved(marks(Mark::Order), "*__enzyme_order*"),
         reserved(declares(Type::Float(FloatKind::Single)), "*__enzyme_float*"),
         reserved(declares(Type::Float(FloatKind::Double)), "*__enzyme_double*"),
         reserved(declares(Type::BYTE), "*__enzyme_integer*"),

@@ -39,8 +39,8 @@ pub struct Annotations {
     all_globals_inactive: bool,
     pub inactive: FxHashSet<Value>,
     pub rules: FxHashMap<(Value, Mode), Rule>,
-    /// How many snapshots the settings give to each function's time loop.
-    pub checkpoints: FxHashMap<Value, u32>,
+    /// How the settings mark each function's main loop.
+    pub loops: FxHashMap<Value, LoopSetting>,
     /// The functions whose calls add into a sparse result, in any order.
     pub accumulators: FxHashSet<Value>,
     pub with_split_rules: Vec<Value>,
@@ -54,18 +54,29 @@ pub struct Annotations {
     pub malformed: Vec<(String, &'static str)>,
 }
 
+#[derive(Clone, Copy)]
+pub enum LoopSetting {
+    Snapshots(u32),
+    Bytes(u64),
+    Tolerance(f64),
+}
+
 impl Annotations {
     pub fn read(module: Module, settings: &FileSettings) -> Annotations {
         let mut annotations =
             Annotations { all_globals_inactive: settings.globals_inactive, ..Annotations::default() };
         annotations.inactive.extend(matching(module.functions(), &settings.inactive_functions));
         annotations.inactive.extend(matching(module.variables(), &settings.inactive_globals));
-        for (pattern, snapshots) in &settings.checkpoints {
-            annotations.checkpoints.extend(
-                matching(module.functions(), std::slice::from_ref(pattern))
-                    .into_iter()
-                    .map(|function| (function, *snapshots)),
-            );
+        let counts = settings.checkpoints.iter().map(|(name, count)| (name, LoopSetting::Snapshots(*count)));
+        let budgets =
+            settings.checkpoint_budgets.iter().map(|(name, bytes)| (name, LoopSetting::Bytes(*bytes)));
+        let tolerances = settings
+            .steady_states
+            .iter()
+            .map(|(name, bits)| (name, LoopSetting::Tolerance(f64::from_bits(*bits))));
+        for (pattern, setting) in counts.chain(budgets).chain(tolerances) {
+            let functions = matching(module.functions(), std::slice::from_ref(pattern));
+            annotations.loops.extend(functions.into_iter().map(|function| (function, setting)));
         }
         for variable in module.variables() {
             let (name, Some(content)) = (variable.name(), variable.initializer()) else { continue };
@@ -227,13 +238,14 @@ fn matching(globals: impl Iterator<Item = Value>, patterns: &[String]) -> Vec<Va
     if patterns.is_empty() { Vec::new() } else { globals.filter(matches).collect() }
 }
 
-/// Removes the calls that only the engine reads, and have no definition: those that state types,
-/// `__enzyme_checkpoint` and `__enzyme_iter`.
+/// Removes the calls that only the engine reads, and have no definition: those that state types, the
+/// marks, and `__enzyme_iter`.
 pub fn erase_statements(module: Module) {
     for (function, call) in calls_of_declared(module, "__enzyme_") {
         match behaviour_of(&function.name()) {
-            Some(Behaviour::Declare(_) | Behaviour::Checkpoint) => call.discard_call(),
-            Some(Behaviour::Arithmetic)
+            Some(Behaviour::Mark(mark)) if mark.marks_loop() => call.discard_call(),
+            Some(Behaviour::Declare(_)) => call.discard_call(),
+            Some(Behaviour::Arithmetic | Behaviour::Mark(_))
                 if call.arguments().next().is_some_and(|count| count.ty() == call.ty()) =>
             {
                 call.replace_with(call.operand(0));

@@ -4,6 +4,7 @@ use super::function::FunctionLifter;
 use super::{Purpose, Surroundings};
 use crate::binding::{Opcode, Value};
 use crate::calls::{Callee, classify, unknown};
+use crate::effects::is_repeatable;
 use crate::inspect::names::demangle;
 use crate::inspect::source_types::copied_record;
 use crate::{custom, libraries};
@@ -14,7 +15,9 @@ use std::rc::Rc;
 /// The operation for an instruction whose meaning the engine only knows by its behaviour.
 pub fn external(instruction: Value, name: &str, behaviour: Behaviour) -> Op {
     let side_effects = instruction.has_side_effects() || instruction.is(Opcode::LLVMInvoke);
-    Op::External(Rc::new(External { name: name.to_owned(), behaviour, side_effects }))
+    let is_repeatable =
+        instruction.called_function().map_or(!instruction.is_call(), |callee| is_repeatable(&callee.name()));
+    Op::External(Rc::new(External { name: name.to_owned(), behaviour, side_effects, is_repeatable }))
 }
 
 impl FunctionLifter<'_, '_> {

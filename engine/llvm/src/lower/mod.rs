@@ -304,6 +304,12 @@ impl<'l> Lowerer<'l> {
 
     /// An exception or a jump leaves the request.
     fn abandon_context(&self) {
+        let opens_loop = |inst: &ir::Inst| inst.op == Op::Runtime(ir::Routine::Loop(ir::Looping::Open));
+        if self.function == self.target.functions[Program::root()]
+            && self.program.instructions().any(|it| opens_loop(it.1))
+        {
+            self.builder.call(self.runtime.routine("passive_abandon_loops"), self.context.as_slice());
+        }
         self.release_context();
         if self.source.signature.context == Context::Borrowed
             && self.function == self.target.functions[Program::root()]

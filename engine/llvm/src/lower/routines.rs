@@ -2,7 +2,7 @@
 
 use super::Lowerer;
 use crate::binding::Value;
-use enzyme_cc_ad::ir::{Inst, Routine};
+use enzyme_cc_ad::ir::{Inst, Looping, Routine};
 
 impl Lowerer<'_> {
     pub(super) fn routine(&self, inst: &Inst, routine: Routine, args: &[Value]) -> Value {
@@ -32,11 +32,7 @@ impl Lowerer<'_> {
             Routine::Defer => self.call_routine("defer", &[args, self.context.as_slice()].concat()),
             Routine::FailIf => call("fail_if"),
 
-            Routine::OpenCheckpoints => call_with_context("open_checkpoints"),
-            Routine::BeginStep => call("begin_step"),
-            Routine::Cover => call_with_context("cover"),
-            Routine::CoverRuns => call_with_context("cover_runs"),
-            Routine::NextAction => call("next_action"),
+            Routine::Loop(looping) => self.looping(looping, args),
 
             Routine::SpareShadow => call_with_context("spare_shadow"),
             Routine::SetGlobalShadows => call_with_context("set_global_shadows"),
@@ -84,6 +80,29 @@ impl Lowerer<'_> {
             | Routine::Exchange(_)
             | Routine::Collect(_) => unreachable!("only a GPU has {routine:?}"),
         }
+    }
+
+    fn looping(&self, looping: Looping, args: &[Value]) -> Value {
+        // To an outer derivative these look like `malloc` and `free`, so the context comes last.
+        let like_allocator = |name: &str| self.call_routine(name, &[args, self.context.as_slice()].concat());
+        let name = match looping {
+            Looping::Allocate { is_shadow: false } => return like_allocator("allocate_kept"),
+            Looping::Allocate { is_shadow: true } => return like_allocator("allocate_kept_shadow"),
+            Looping::Free => return like_allocator("free_kept"),
+            Looping::Open => "passive_open_loop",
+            Looping::CarryTags => "carry_tags",
+            Looping::Mark => "passive_mark_loop",
+            Looping::Target => "passive_target",
+            Looping::EndStep => "passive_end_step",
+            Looping::MoveCells => "move_cells",
+            Looping::NextAction => "passive_next_action",
+            Looping::Cover => "cover",
+            Looping::CoverRuns => "cover_runs",
+            Looping::Skips => "skips",
+            Looping::Entry => "next_entry",
+            Looping::Transcribe => "transcribe",
+        };
+        self.call_with_context(name, args)
     }
 
     pub(super) fn call_routine(&self, name: &str, args: &[Value]) -> Value {

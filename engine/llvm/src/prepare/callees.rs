@@ -17,6 +17,7 @@ use crate::languages::rust;
 use crate::libraries::models;
 use crate::runtime::PREFIX;
 use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
+use enzyme_cc_ad::request::Mode;
 
 impl Preparer<'_> {
     /// What stands for a library function within differentiated code.
@@ -37,6 +38,9 @@ impl Preparer<'_> {
         *self.stubs.entry(function).or_insert_with(|| {
             let mut handles = Handles::new(self.module);
             match custom::stub(&mut handles, self.passes, self.runtime, function, rule, self.options.traps) {
+                Ok(stub) if self.options.has_marks && self.options.mode == Mode::Reverse => {
+                    Some(super::marks::with_primal_arm(self.module, function, stub))
+                }
                 Ok(stub) => Some(stub),
                 Err(problem) => {
                     self.problems.push(problem);

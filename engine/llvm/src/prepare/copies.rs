@@ -5,8 +5,8 @@
 
 use super::inlining::Summary;
 use super::{
-    Preparer, checkpoints, dispatch, effects, expand, kinks, member_arrays, references, rounding,
-    self_relative, simd, store_forwarding, unions,
+    Preparer, dispatch, effects, expand, kinks, marks, member_arrays, references, rounding, self_relative,
+    simd, store_forwarding, unions,
 };
 use crate::binding::Value;
 use crate::languages::fortran;
@@ -82,10 +82,6 @@ impl Preparer<'_> {
         expand::expand(module, runtime, copy);
         self.apply_hints(copy);
         effects::expand(module, runtime, annotations, copy);
-        let snapshots = annotations.checkpoints.get(&original).copied();
-        if let Err(problem) = checkpoints::prepare(module, copy, &original.name(), snapshots) {
-            self.problems.push(problem);
-        }
         unions::retype(module, copy);
         if !module.is_device() {
             let is_in_qr = || self.in_progress.iter().any(|caller| caller.name().contains("HouseholderQR"));
@@ -100,6 +96,8 @@ impl Preparer<'_> {
         member_arrays::mark(module, copy, &original.name());
         let is_ours = original.name().starts_with(PREFIX) || original.attributes().string(DERIVED).is_some();
         self.equalities.hide(module, copy, !is_ours);
+        let setting = annotations.loops.get(&original).copied();
+        self.problems.extend(marks::prepare(module, self.passes, copy, &original.name(), setting).err());
     }
 
     pub(super) fn needs(&self) -> Needs {
@@ -115,7 +113,6 @@ impl Preparer<'_> {
             size,
             growth: size * calls.saturating_sub(1),
             has_loops: !copy.outermost_loops().is_empty(),
-            has_checkpoints: checkpoints::markers(copy).next().is_some(),
             can_inline: !self.recursive.contains(&copy) && !stays_apart,
         }
     }

@@ -1,8 +1,8 @@
 //! Keeps derivatives out of inactive functions and variables.
 //!
 //! Invariant: what an inactive function writes has no derivative, whatever stood there before. If its body is in sight and
-//! may overwrite floats, the derivative runs a *detached copy*, which detaches each float that it stores or returns. For
-//! the other inactive calls, see `overwrites.rs`.
+//! may overwrite floats, the derivative runs a *detached copy*, which detaches each float that it stores or returns. In
+//! a program with marked loops it always does, so that the engine sees each write. For the other inactive calls, see `overwrites.rs`.
 
 use super::Preparer;
 use crate::binding::{Builder, Module, Opcode, Value};
@@ -35,7 +35,7 @@ impl Preparer<'_> {
     /// What an inactive call should run in place of its callee.
     pub(super) fn detached_body(&mut self, call: Value) -> Option<Value> {
         let callee = followed_callee(call)?;
-        if !self.detached_of.contains_key(&callee) {
+        if !self.detached_of.contains_key(&callee) && !self.options.has_marks {
             let reached =
                 closure([callee], |it| it.calls().into_iter().filter_map(followed_callee).collect());
             let overwrites = |instruction: Value| {

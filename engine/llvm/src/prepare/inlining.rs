@@ -39,8 +39,6 @@ pub struct Summary {
     /// What inlining it at each of its calls would add.
     pub growth: usize,
     pub has_loops: bool,
-    /// It has a loop with checkpoints, which must end up in the root.
-    pub has_checkpoints: bool,
     /// It is finished, and is not part of a recursion.
     pub can_inline: bool,
 }
@@ -94,8 +92,7 @@ impl Preparer<'_> {
             return false;
         }
         let (callee, combined_size) = (call.callee(), caller_size + summary.size);
-        if summary.has_checkpoints
-            || (self.inlines_everything() && combined_size <= LARGEST_FLATTENED)
+        if (self.inlines_everything() && combined_size <= LARGEST_FLATTENED)
             || (callee.attributes().has("alwaysinline") && summary.size <= LARGE)
         {
             return true;

@@ -14,7 +14,7 @@
 //! | Purpose | Modules |
 //! |---|---|
 //! | Choose what each call runs | `callees`, `dispatch`, `inlining`, `regions`, `variadic` |
-//! | Apply the user's annotations | `checkpoints`, `hints`, `inactive`, `overwrites` |
+//! | Apply the user's annotations | `hints`, `inactive`, `marks`, `overwrites`, `steady` |
 //! | Make control flow reversible | `jumps`, `tail_calls`, `unwinding` |
 //! | Expand what the engine's IR lacks | `assembly`, `effects`, `expand`, `simd` |
 //! | Keep LLVM from losing information | `equality`, `member_arrays`, `references`, `self_relative`, `store_forwarding`, `unions` |
@@ -22,7 +22,6 @@
 
 mod assembly;
 mod callees;
-mod checkpoints;
 mod copies;
 pub mod dispatch;
 mod effects;
@@ -33,6 +32,7 @@ mod inactive;
 mod inlining;
 pub mod jumps;
 mod kinks;
+mod marks;
 pub mod member_arrays;
 mod overwrites;
 mod references;
@@ -41,6 +41,7 @@ mod rounding;
 mod self_relative;
 mod shortcuts;
 mod simd;
+mod steady;
 mod store_forwarding;
 mod survey;
 mod tail_calls;
@@ -53,10 +54,12 @@ pub use survey::Survey;
 use crate::binding::{Module, PassManager, Value};
 use crate::calls::targets::Targets;
 use crate::diagnose::report::Problem;
+use crate::effects::mark_of;
 use crate::inspect::annotations::Annotations;
 use crate::languages::openmp;
 use crate::libraries;
 use crate::runtime::Runtime;
+use enzyme_cc_ad::ir::external::Mark;
 use enzyme_cc_ad::request::Mode;
 use equality::Equalities;
 use inlining::{Budget, Summary};
@@ -86,8 +89,10 @@ pub struct Options {
     pub is_framework: bool,
     /// The memory of some arguments may not exist.
     pub may_lack_memory: bool,
-    /// BLAS gets hooks, which can be neither replayed, probed nor differentiated again. Otherwise it gets models.
+    /// BLAS gets hooks, which can be neither probed nor differentiated again. Otherwise it gets models.
     pub has_hooks: bool,
+    /// Some loop may be marked, so the engine must see each write.
+    pub has_marks: bool,
     /// The derivative will be differentiated again.
     pub is_nested: bool,
 }
@@ -262,8 +267,7 @@ impl<'s> Preparer<'s> {
     }
 }
 
-/// Whether any loop of the module may be reversed from checkpoints.
-pub fn has_checkpoints(module: Module, annotations: &Annotations) -> bool {
-    !annotations.checkpoints.is_empty()
-        || module.functions().any(|it| it.name().contains("__enzyme_checkpoint"))
+/// Whether any loop of the module is marked.
+pub fn has_marks(module: Module, annotations: &Annotations) -> bool {
+    !annotations.loops.is_empty() || module.functions().filter_map(mark_of).any(Mark::marks_loop)
 }

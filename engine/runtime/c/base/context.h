@@ -30,7 +30,8 @@ typedef struct Context {
   struct Spare *spares;
   /* What the first half of a split request has overwritten in the caller's memory. */
   struct Log *journal;
-  struct Checkpoints *checkpoints;
+  /* The innermost marked loop whose step is running. */
+  struct Scope *loop;
   /* For a split request: the function that reverses it, and a signature on which both halves must agree. */
   void (*reverse)(struct Context *);
   uint64_t signature;
@@ -39,7 +40,24 @@ typedef struct Context {
   struct Crew *crew;
   /* The request's MPI messages. */
   struct Post *post;
+  /* The tape, the log and the crew with which the steps of marked loops run. */
+  struct Context *of_steps;
 } Context;
+
+/* The start of a marked loop's record. */
+typedef struct Scope {
+  /* Holds the log of the code around the outermost loop. */
+  Context *request;
+} Scope;
+
+/* The start of the record of a request's messages, through which a marked loop reaches MPI. */
+typedef struct {
+  void (*end_step)(Context *);
+  /* Replaces each number by its maximum over the ranks of `communicator`. */
+  void (*agree)(Context *, double *numbers, int count);
+  /* That of the latest collective call within a marked loop, or else of the first message. */
+  intptr_t communicator;
+} Office;
 
 _Static_assert(sizeof(Context) == 8 * CONTEXT_WORDS, "the engine reserves so many words");
 #endif

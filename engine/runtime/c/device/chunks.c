@@ -4,7 +4,6 @@
 #include "base/context.h"
 #include "base/fail.h"
 #include "base/names.h"
-#include "tape/release.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -65,9 +64,4 @@ NOINLINE void PUBLIC(passive_release_chunks)(Chunk *chunk) {
     if (!chunk->is_in_frame)
       free(chunk);
   }
-}
-
-INLINE void PUBLIC(release)(Context *context) {
-  if (context->chunk)
-    PUBLIC(passive_release_chunks)(context->chunk);
 }

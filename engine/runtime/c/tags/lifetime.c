@@ -24,6 +24,7 @@ static NOINLINE void PUBLIC(release_tags)(void *block, UNUSED size_t size, UNUSE
     free(arena);
   }
   free(table->seeds);
+  free(table->mirrors);
   free(table->slots);
   free(block);
 }

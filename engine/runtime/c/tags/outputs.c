@@ -5,6 +5,8 @@
  * shadow of an integer or a pointer mirrors the primal. All is read before anything is written, since `GIVEN` tags
  * point into the same shadows. */
 
+#include "tags/outputs.h"
+
 #include "abi/kinds.h"
 #include "abi/tags.h"
 #include "base/fail.h"
@@ -197,6 +199,15 @@ static void close_new_blocks(Closing *closing, uintptr_t lane) {
   }
 }
 
+void exchange_mirrors(Table *table) {
+  for (Transfer *mirror = table->mirrors; mirror != table->mirrors + table->mirror_count; mirror++) {
+    unsigned char held[sizeof mirror->bytes];
+    memcpy(held, mirror->shadow, mirror->size);
+    memcpy(mirror->shadow, mirror->bytes, mirror->size);
+    memcpy(mirror->bytes, held, mirror->size);
+  }
+}
+
 ROLE(OnTags)
 NOINLINE void PUBLIC(tag_close)(Tags *tags, const char *site) {
   Table *table = tags->table;
@@ -214,9 +225,9 @@ NOINLINE void PUBLIC(tag_close)(Tags *tags, const char *site) {
     }
     close_new_blocks(&closing, lane);
   }
-  for (size_t index = 0; index < closing.count; index++)
-    memcpy(closing.writes[index].shadow, closing.writes[index].bytes, closing.writes[index].size);
-  free(closing.writes);
+  table->mirrors = closing.writes;
+  table->mirror_count = closing.count;
+  exchange_mirrors(table);
   free(closing.pending);
   free(closing.blocks.all);
   free(pages);

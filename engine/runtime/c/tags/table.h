@@ -48,8 +48,8 @@ typedef struct Table {
   char *top;
   struct Watch *watches;
   struct File *files;
-  struct Transfer *seeds;
-  size_t seed_count, seed_capacity;
+  struct Transfer *seeds, *mirrors;
+  size_t seed_count, seed_capacity, mirror_count;
   /* Messages: where the caller's integers were turned into a float, and where forward mode met poison. */
   const char *doubt, *poison;
   /* Some of those integers have been used as floats too. */

@@ -1,5 +1,5 @@
 /* Ends a request on a CPU: replays its log, and gives up all that its context owns. A GPU has its own definition, in
- * `device/chunks.c`. */
+ * `device/release.c`. */
 
 #include "tape/release.h"
 

@@ -61,7 +61,9 @@ static void PUBLIC(work)(UNUSED int *thread, UNUSED int *bound, void *argument) 
     region->size = size;
     hand_over_tape(&(*worker)->context, region->context);
   }
+  (*worker)->context.loop = region->context->loop;
   region->work(region->frame, &(*worker)->context);
+  (*worker)->context.loop = NULL;
   close_windows(&(*worker)->windows);
   if (!number)
     hand_over_tape(region->context, &(*worker)->context);

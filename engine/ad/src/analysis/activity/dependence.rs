@@ -264,7 +264,7 @@ impl<'a> Dependence<'a> {
             | Behaviour::Free(_)
             | Behaviour::BlockSize
             | Behaviour::Exception { .. } => {}
-            Behaviour::Tape { .. } | Behaviour::Checkpoint | Behaviour::Declare(_) => {}
+            Behaviour::Tape { .. } | Behaviour::Mark(_) | Behaviour::Cover | Behaviour::Declare(_) => {}
             Behaviour::Barrier { .. } | Behaviour::Lock { .. } | Behaviour::Share { .. } => {}
         }
     }

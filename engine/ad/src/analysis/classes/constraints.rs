@@ -7,7 +7,7 @@ use crate::analysis::passed_values;
 use crate::ir::external::{Behaviour, Writes};
 use crate::ir::{Cast, Inst, MemoryEffects, Op, Program, Region, Site, Space};
 use crate::request;
-use crate::request::{Mode, Parameter, Request};
+use crate::request::{Parameter, Request};
 use cranelift_entity::EntitySet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -290,12 +290,13 @@ impl<'a> Constraints<'a> {
         }
     }
 
-    /// Whether the user's wish to tag all active memory can be granted. Checkpoints, custom rules and the
+    /// Whether the user's wish to tag all active memory can be granted. Nested marked loops, custom rules and the
     /// caller's own team need direct shadows, and tags need the primal memory to exist.
     pub fn can_tag_everything(&self) -> bool {
         let (program, request) = (self.program, self.request);
         let needs_shadows = |(site, inst): (Site, &Inst)| match inst.op.behaviour() {
-            Some(Behaviour::Checkpoint) => request.mode == Mode::Reverse,
+            Some(Behaviour::Cover) => true,
+            Some(Behaviour::Mark(mark)) => mark.marks_loop() && request.is_nested,
             Some(Behaviour::Rule(rule)) => rule.has_pointers && self.activity.is_active(site),
             Some(Behaviour::Barrier { .. } | Behaviour::Lock { .. }) => request.is_in_team,
             _ => false,

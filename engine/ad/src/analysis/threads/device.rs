@@ -2,7 +2,7 @@
 
 use super::Threads;
 use crate::analysis::memory::{Object, Origin};
-use crate::diagnose::refusal::{DeviceLimit, Obstacle, Reason};
+use crate::diagnose::refusal::{DeviceLimit, Reason};
 use crate::ir::external::{Behaviour, Opacity};
 use crate::ir::{Access, Inst, Op, Program, Routine, Site, Users};
 use crate::request::{Kernel, Mode, Request};
@@ -82,7 +82,6 @@ pub fn unavailable_routines(program: &Program, request: &Request) -> Vec<(Site, 
     }
     let fault = |(site, inst): (Site, &Inst)| match inst.op {
         Op::Runtime(Routine::Defer) => Some((site, Reason::OnDevice(DeviceLimit::Free))),
-        Op::Runtime(Routine::OpenCheckpoints) => Some((site, Reason::Checkpoint(Obstacle::Device))),
         _ => None,
     };
     program.instructions().filter_map(fault).collect()

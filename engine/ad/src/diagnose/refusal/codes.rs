@@ -52,6 +52,7 @@ codes! {
     Library = 406,
     NotFinite = 407,
     Check = 408,
+    Steady = 409,
 
     LibraryChanged = 501,
     Interposed = 502,

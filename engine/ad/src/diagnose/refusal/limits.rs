@@ -1,4 +1,4 @@
-//! The limits of OpenMP teams, of GPUs and of checkpoints, each with its message and its remedy.
+//! The limits of OpenMP teams, of GPUs and of marked loops, each with its message and its remedy.
 
 /// What the user is told about a fault.
 pub struct Wording {
@@ -85,28 +85,32 @@ impl DeviceLimit {
     }
 }
 
-/// Why a loop cannot be run again from a snapshot.
+/// Why a marked loop cannot run again.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Obstacle {
-    /// The loop has this effect, which must not happen twice.
-    Effect(String),
-    /// A heap block's lifetime crosses the boundary of an iteration.
+    /// The named function may overwrite an active array, or one that a library or a rule reads.
+    Overwrites(String),
+    /// Threads make a call whose result would have to be transcribed.
+    EffectInTeam,
+    /// A block outlives its step, and cannot be given the same address again.
     Lifetime,
-    /// The loop uses tagged memory, which snapshots do not cover.
-    Untyped,
-    /// Memory that the loop reads may be freed before the reverse sweep.
-    Vanishes,
-    /// Code after the loop may overwrite what the loop reads.
-    Overwrites,
+    /// Active bytes come back from a file.
+    File,
     /// The program changes the rounding mode.
     Rounding,
-    NotOutermost,
-    /// The loop has several exits.
-    Exits,
-    /// The number of snapshots is not loop-invariant.
-    Count,
-    /// The request is split or nested.
-    Request,
+    /// Each thread of a team runs the loop, and they depend on each other.
+    InTeam,
+    ThreadLocal,
+    /// In forward mode, a rule writes tangents that cannot be watched.
+    Rule,
+    /// The loop's derivatives are of a kind whose convergence is not measured.
+    Kind,
+    /// The request is nested, and needs tags.
+    Tags,
+    /// The request is nested in one in reverse mode.
+    UnderReverse,
+    /// The request is nested by way of a pointer.
+    Unforeseen,
     Device,
 }
 
@@ -114,42 +118,52 @@ impl Obstacle {
     /// The message is a clause about the loop, which the caller completes to a sentence.
     pub(crate) fn wording(&self) -> Wording {
         let (what, remedy) = match self {
-            Obstacle::Effect(what) => {
+            Obstacle::Overwrites(name) => {
                 return Wording::new(
-                    format!("running it again would repeat {what}"),
-                    "move that out of the loop",
+                    format!("`{name}` may overwrite memory that this reads, and does not say which bytes"),
+                    "compile that function with enzyme-cc, give it a buffer of its own, or call it outside the loop",
                 );
             }
+            Obstacle::EffectInTeam => (
+                "its threads use what a call with side effects gives, and would not get that again",
+                "make the call before the parallel region, and copy its results to an array",
+            ),
             Obstacle::Lifetime => (
-                "this block is not allocated and freed within one iteration",
-                "allocate the state before the loop",
+                "this block outlives its step, and comes from a parallel region, a custom rule or an inner request",
+                "allocate it before the loop",
             ),
-            Obstacle::Untyped => (
-                "it keeps active values in tagged memory",
-                "`-Rpass=enzyme` says which memory that is; give it one type, and a shadow",
-            ),
-            Obstacle::Vanishes => (
-                "what this reads may be gone by the reverse sweep",
-                "copy it to the function's own heap first",
-            ),
-            Obstacle::Overwrites => {
-                ("this later code may overwrite what it reads", "let the loop read a copy")
-            }
+            Obstacle::File => ("it reads active values back from a file", "keep them in memory"),
             Obstacle::Rounding => (
                 "this changes how its steps would round when they run again",
                 "set the rounding mode before the request",
             ),
-            Obstacle::NotOutermost => {
-                ("it lies within another loop or a recursion", "mark the outermost loop")
+            Obstacle::InTeam => (
+                "each thread of a parallel region runs it, and they wait for each other or share what it reads",
+                "put the parallel region inside the loop",
+            ),
+            Obstacle::ThreadLocal => {
+                ("its threads keep active values in thread-local variables", "use private variables")
             }
-            Obstacle::Exits => {
-                ("it can be left in more than one place", "put all the tests into its condition")
+            Obstacle::Rule => (
+                "in forward mode, a custom rule with pointers writes tangents out of sight",
+                "use reverse mode, or give the rule to a function of numbers",
+            ),
+            Obstacle::Kind => {
+                ("its state is neither `float`, `double` nor `long double`", "use one of those")
             }
-            Obstacle::Count => {
-                ("the number of snapshots may change while it runs", "put that number in a local variable")
-            }
-            Obstacle::Device => ("it runs on a GPU", "remove the mark"),
-            Obstacle::Request => ("the request is split, or is itself differentiated", "remove the mark"),
+            Obstacle::Tags => (
+                "the request is nested, and the loop keeps active values in tagged memory",
+                "remove the mark, or give that memory one type and a shadow; `-Rpass=enzyme` says which it is",
+            ),
+            Obstacle::UnderReverse => (
+                "its derivative is itself differentiated in reverse mode",
+                "make the outer request in forward mode, or use `root`",
+            ),
+            Obstacle::Unforeseen => (
+                "its derivative is differentiated again, through a pointer to a function",
+                "let the outer request's function call the inner one by name",
+            ),
+            Obstacle::Device => ("it runs on a GPU, or launches a kernel", "remove the mark"),
         };
         Wording::new(what, remedy)
     }

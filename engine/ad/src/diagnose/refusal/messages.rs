@@ -49,6 +49,9 @@ impl Reason {
             Reason::Checkpoint(obstacle) => {
                 format!("cannot checkpoint the loop: {}", obstacle.wording().message)
             }
+            Reason::Steady(obstacle) => {
+                format!("cannot differentiate the steady state: {}", obstacle.wording().message)
+            }
             Reason::OnDevice(limit) => limit.wording().message,
             Reason::InTeam(limit) => limit.wording().message,
             Reason::HookInInnerRequest(name) => format!("cannot differentiate the derivative of `{name}`"),
@@ -105,7 +108,7 @@ impl Reason {
             Reason::Unseen(_) => format!("write it as ordinary arithmetic; or, {MARK_INACTIVE}"),
             Reason::BytesInString => "keep the bytes in a `std::vector<char>`".into(),
             Reason::GlobalThroughPointer(_) => "use the global by name, or pass it with `enzyme_dup`".into(),
-            Reason::Checkpoint(obstacle) => obstacle.wording().remedy,
+            Reason::Checkpoint(obstacle) | Reason::Steady(obstacle) => obstacle.wording().remedy,
             Reason::OnDevice(limit) => limit.wording().remedy,
             Reason::RuleRereads => "let the first half copy what the reverse half needs to its tape".into(),
             Reason::CannotRunTwice => "move it out of the function, or use `__enzyme_fwddiff`".into(),

@@ -52,6 +52,7 @@ pub enum Reason {
     /// The forward second half of a split request would repeat an effect.
     CannotRunTwice,
     Checkpoint(Obstacle),
+    Steady(Obstacle),
     OnDevice(DeviceLimit),
     InTeam(TeamLimit),
     /// A derivative that calls this function of BLAS or MPI is itself differentiated.
@@ -134,6 +135,7 @@ impl Reason {
             Reason::RuleWithoutShadow | Reason::RuleInVectorMode | Reason::RuleRereads => Code::Rule,
             Reason::CannotRunTwice => Code::Split,
             Reason::Checkpoint(_) => Code::Checkpoint,
+            Reason::Steady(_) => Code::Steady,
             Reason::OnDevice(_) => Code::Device,
             Reason::InTeam(_) => Code::Team,
             Reason::HookInInnerRequest(_) | Reason::MessageInVectorMode(_) => Code::Library,

@@ -1,7 +1,6 @@
 //! Rewrites of loops that make their linear operations cheaper.
 //!
-//! Each rewrite keeps the meaning of the linearised program, and therefore that of its transpose. None
-//! reorders the primal's arithmetic. A rewrite that cannot prove its condition leaves the loop as it is.
+//! Each rewrite keeps the meaning of the linearised program, and therefore that of its transpose. A rewrite that cannot prove its condition leaves the loop as it is.
 //!
 //! To add a rewrite, write its file and give it a row in [`REWRITES`]. Most rewrites are a function of one
 //! [`simple_loop::SimpleLoop`], which [`for_each_loop`] calls on each loop of the program.
@@ -47,7 +46,9 @@ const REWRITES: &[Rewrite] = &[
     Rewrite {
         name: "loans",
         stage: Stage::ReverseMode,
-        applies: |request, linear| request.can_lend_shadows() && !linear.teams.are_present(),
+        applies: |request, linear| {
+            request.can_lend_shadows() && !linear.teams.are_present() && !linear.has_marked_loops
+        },
         run: |linear| for_each_loop(linear, loans::rewrite),
     },
     Rewrite {

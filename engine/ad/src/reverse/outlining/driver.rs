@@ -1,12 +1,12 @@
-//! What the drivers of fusion and of checkpointing share: their signature, and how they sum adjoints.
+//! What the drivers of fusion and of marked loops share: their signature, and how they sum adjoints.
 //!
 //! A driver takes some operands of its own, the loop's inputs, and the seeds of the carried tangents. It returns the
 //! adjoints of the loop's tangent arguments, and then any primal outputs. It has no linear operations, and is not
 //! itself reversed.
 
-use super::interface::OutlinedLoop;
 use crate::ir::{Block, Builder, Context, Function, FunctionId, Op, Signature, Terminator, Type, Value};
 use crate::linearise::tangent;
+use crate::opt::interface::OutlinedLoop;
 
 /// A driver under construction.
 pub struct Driver {
@@ -15,7 +15,7 @@ pub struct Driver {
     pub operands: Vec<Value>,
     pub inputs: Vec<Value>,
     /// Variables: the adjoint of each carried tangent, and the sum so far for each tangent input.
-    seeds: Vec<Value>,
+    pub seeds: Vec<Value>,
     sums: Vec<Value>,
 }
 

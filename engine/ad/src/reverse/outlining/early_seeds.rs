@@ -9,12 +9,12 @@
 //!
 //! Otherwise there are no early seeds, and fusion tries another placement.
 
-use super::effects::with_callees;
-use super::interface::{OutlinedLoop, instructions_after};
 use super::{clobbers, root};
+use crate::analysis::marks::with_callees;
 use crate::flow::Scope;
 use crate::ir::{Access, Block, Builder, Function, Linear, Op, Operands, Program, Value};
 use crate::linearise::Linearised;
+use crate::opt::interface::{OutlinedLoop, instructions_after};
 use crate::request::Activity;
 use crate::reverse::Analysis;
 use crate::reverse::clobber::Clobbers;
@@ -88,7 +88,8 @@ impl EarlySeeds {
 /// and nothing else uses the result's shadow.
 fn find_result_store(linear: &Linearised, outlined: &OutlinedLoop, result_shadow: Value) -> Option<Value> {
     let (program, root) = (&linear.program, root(linear));
-    let mut later = with_callees(program, instructions_after(root, &outlined.flow, outlined.scope));
+    let mut later =
+        with_callees(program, Program::root(), instructions_after(root, &outlined.flow, outlined.scope));
     later.retain(|&site| may_overwrite_shadow(&program[site].op));
     let [store] = later[..] else { return None };
     let inst = &program[store];

@@ -1,4 +1,4 @@
-//! The side-effect analysis of an outlined loop: whether it can run again, or later, and do the same.
+//! The side-effect analysis of a loop that is to be fused: whether it can run again, or later, and do the same.
 //!
 //! Three things must hold for the loop and for all that it calls, leaving aside the ways to failure:
 //!
@@ -9,20 +9,18 @@
 //! A routine of the runtime is an obstacle unless it is listed as harmless. So is any call without a body that
 //! writes memory or has side effects, other than allocation and barriers.
 
-use super::interface::{OutlinedLoop, instructions_after};
 use super::{clobbers, root, root_mut};
+use crate::analysis::marks::{outliving_step, with_callees};
 use crate::analysis::memory::Object;
-use crate::diagnose::refusal::Obstacle;
-use crate::flow::Flow;
 use crate::ir::external::Behaviour;
 use crate::ir::{Inst, MemoryEffects, Op, Program, Routine, Site, Value};
 use crate::linearise::Linearised;
+use crate::opt::interface::{OutlinedLoop, instructions_after};
 use crate::reverse::Analysis;
 use crate::reverse::undo::make_reversible;
 use cranelift_entity::EntitySet;
 
-/// Why a loop cannot be outlined, and the instruction to blame.
-pub type Fault = (Site, Obstacle);
+const OUTLIVES: &str = "a block is not allocated and freed within one iteration";
 
 pub struct LoopEffects {
     /// The instructions of the loop and of all that it calls.
@@ -35,51 +33,38 @@ fn in_root(value: Value) -> Site {
     Site { function: Program::root(), value }
 }
 
-/// Some instructions of the root, and those of all that they call, less the callees' ways to failure.
-pub fn with_callees(program: &Program, values: impl IntoIterator<Item = Value>) -> Vec<Site> {
-    let mut sites: Vec<Site> = values.into_iter().map(in_root).collect();
-    let mut seen = EntitySet::new();
-    let mut next = 0;
-    while let Some(&site) = sites.get(next) {
-        if let Op::Call(function) = program[site].op
-            && seen.insert(function)
-        {
-            let callee = &program.functions[function];
-            sites.extend(
-                Flow::new(callee).returning_instructions(callee).map(|value| Site { function, value }),
-            );
-        }
-        next += 1;
-    }
-    sites
-}
-
 impl LoopEffects {
     /// Fails if the loop cannot run twice.
     pub fn of(
         linear: &Linearised,
         analysis: &Analysis,
         outlined: &OutlinedLoop,
-    ) -> Result<LoopEffects, Fault> {
+    ) -> Result<LoopEffects, String> {
         let (program, graph) = (&linear.program, analysis.graph);
-        let sites = with_callees(program, outlined.flow.instructions_in(root(linear), outlined.scope));
+        let sites = with_callees(
+            program,
+            Program::root(),
+            outlined.flow.instructions_in(root(linear), outlined.scope),
+        );
         for &site in &sites {
             if let Some(obstacle) = obstacle(program, &program[site]) {
-                return Err((site, obstacle));
+                return Err(obstacle);
             }
         }
-        if let Some(site) = program.change_of_rounding() {
-            return Err((site, Obstacle::Rounding));
+        if program.change_of_rounding().is_some() {
+            return Err("the program changes how it would round when it runs again".into());
         }
 
         let mut local = EntitySet::new();
         local.extend(sites.iter().filter_map(|&site| graph.allocated_at(site)));
-        let lasting = objects_outliving_iteration(analysis, outlined, &local);
+        let carried = outlined.carried.iter().map(|carried| &carried.next);
+        let crossing = carried.chain(&outlined.inputs).chain(&outlined.outputs).copied().map(in_root);
+        let lasting = outliving_step(graph, crossing, &local);
         for &site in &sites {
             let inst = &program[site];
             let freed = analysis.regions.objects(if inst.op.frees() { inst.effects.writes } else { None });
             if freed.chain(graph.allocated_at(site)).any(|block| lasting.contains(block)) {
-                return Err((site, Obstacle::Lifetime));
+                return Err(OUTLIVES.into());
             }
         }
         Ok(LoopEffects { sites, local })
@@ -90,12 +75,13 @@ impl LoopEffects {
     }
 
     /// The root's later writes that must be undone for the loop to find its inputs during the reverse sweep.
+    /// Absent if that is not enough.
     pub fn writes_to_undo(
         &self,
         linear: &Linearised,
         analysis: &Analysis,
         outlined: &OutlinedLoop,
-    ) -> Result<Vec<Value>, Fault> {
+    ) -> Option<Vec<Value>> {
         let clobbers = clobbers(linear, analysis);
         let mut reads = Vec::new();
         for &site in &self.sites {
@@ -104,7 +90,7 @@ impl LoopEffects {
                 analysis.regions.objects(inst.effects.reads).filter(|&object| !self.local.contains(object));
             let is_unknown_load = matches!(inst.op, Op::Load(_)) && inst.effects.reads.is_none();
             if is_unknown_load || objects.clone().any(|object| clobbers.is_transient(object)) {
-                return Err((site, Obstacle::Vanishes));
+                return None;
             }
             let read = MemoryEffects { writes: None, class: None, ..inst.effects };
             if objects.next().is_some() && !reads.contains(&read) {
@@ -119,11 +105,11 @@ impl LoopEffects {
                 continue;
             }
             if !clobbers.can_undo(&root[value]) {
-                return Err((in_root(value), Obstacle::Overwrites));
+                return None;
             }
             writes.push(value);
         }
-        Ok(writes)
+        Some(writes)
     }
 }
 
@@ -138,54 +124,31 @@ pub fn undo_later_writes(
     make_reversible(root_mut(linear), &outlined.flow, writes, &clobbers);
 }
 
-/// All that can be reached from a value that enters or leaves an iteration, or from memory that is not its own.
-fn objects_outliving_iteration(
-    Analysis { graph, .. }: &Analysis,
-    outlined: &OutlinedLoop,
-    local: &EntitySet<Object>,
-) -> EntitySet<Object> {
-    let mut starts = Vec::new();
-    let carried = outlined.carried.iter().map(|carried| &carried.next);
-    for &value in carried.chain(&outlined.inputs).chain(&outlined.outputs) {
-        starts.extend(graph.targets(in_root(value)).map(|target| target.object));
-    }
-    for (object, data) in &graph.objects {
-        if data.exposed || !local.contains(object) {
-            starts.push(object);
-        }
-    }
-    let mut lasting = EntitySet::new();
-    lasting.extend(graph.reachable(starts));
-    lasting
-}
-
 /// Why the instruction must not run twice, if it must not.
-fn obstacle(program: &Program, inst: &Inst) -> Option<Obstacle> {
+fn obstacle(program: &Program, inst: &Inst) -> Option<String> {
     use Routine::*;
-    match &inst.op {
-        Op::Load(access) | Op::Store(access) if access.ordered => {
-            Some(Obstacle::Effect("a volatile or atomic access".into()))
-        }
-        Op::Call(callee) if program.functions[*callee].signature.team.is_some() => {
-            Some(Obstacle::Effect("a parallel region".into()))
-        }
+    let effect = match &inst.op {
+        Op::Load(access) | Op::Store(access) if access.ordered => "a volatile or atomic access",
+        Op::Call(callee) if program.functions[*callee].signature.team.is_some() => "a parallel region",
         Op::External(external) => match external.behaviour {
             Behaviour::Barrier { .. }
             | Behaviour::Arithmetic
             | Behaviour::Allocate { .. }
             | Behaviour::Free(_)
-            | Behaviour::Declare(_) => None,
-            _ if !external.side_effects && inst.effects.writes.is_none() => None,
-            _ => Some(Obstacle::Effect(format!("`{}`", external.name))),
+            | Behaviour::Declare(_) => return None,
+            _ if !external.side_effects && inst.effects.writes.is_none() => return None,
+            _ => &format!("`{}`", external.name),
         },
         Op::Runtime(
             Push | Temporary(_) | Release | FailIf | GlobalShadow | SharedShadow | CopyRuns | ClearRuns,
-        ) => None,
-        Op::Runtime(Defer) => Some(Obstacle::Lifetime),
-        Op::Runtime(Host(_) | SpareShadow) => Some(Obstacle::Effect("a custom rule".into())),
-        Op::Runtime(Hook(_) | IsIntact) => Some(Obstacle::Effect("a call of BLAS or MPI".into())),
-        Op::Runtime(Company | Ticket) => Some(Obstacle::Effect("a barrier or a lock".into())),
-        Op::Runtime(_) => Some(Obstacle::Untyped),
-        _ => None,
-    }
+        ) => return None,
+        Op::Runtime(Defer) => return Some(OUTLIVES.into()),
+        Op::Runtime(Host(_) | SpareShadow) => "a custom rule",
+        Op::Runtime(Hook(_) | IsIntact) => "a call of BLAS or MPI",
+        Op::Runtime(Company | Ticket) => "a barrier or a lock",
+        Op::Runtime(Loop(_)) => "the work of a marked loop",
+        Op::Runtime(_) => return Some("it keeps active values in tagged memory".into()),
+        _ => return None,
+    };
+    Some(format!("running it again would repeat {effect}"))
 }

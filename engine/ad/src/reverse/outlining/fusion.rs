@@ -14,16 +14,17 @@
 use super::driver::{Driver, Seeds, results_of};
 use super::early_seeds::EarlySeeds;
 use super::effects::{LoopEffects, undo_later_writes};
-use super::interface::{Carried, OutlinedLoop, drop_tangents_on_failure};
 use super::iteration::{Execution, add_iteration, declare_adjoints};
-use super::primal_clones::{PrimalCloner, Writes};
+use super::primal_clones::PrimalCloner;
 use super::privatisation::count_private_buffers;
 use super::strip_mining::strip_mine;
 use super::{add_function, root, root_mut};
-use crate::diagnose::refusal::Obstacle;
 use crate::flow::Scope;
-use crate::ir::{Block, Builder, Function, FunctionId, Inst, Linear, Op, Terminator, Type, Value};
+use crate::ir::{
+    Block, Builder, Function, FunctionId, Inst, Linear, Op, Program, Routine, Terminator, Type, Value,
+};
 use crate::linearise::Linearised;
+use crate::opt::interface::{Carried, OutlinedLoop, drop_tangents_on_failure};
 use crate::reverse::Analysis;
 use crate::reverse::weights::carries_only_sums;
 
@@ -41,12 +42,12 @@ enum Placement {
 
 /// Returns, for a remark, what has become of the loop or why it stays as it is.
 pub fn fuse(linear: &mut Linearised, analysis: &Analysis, header: Block) -> Result<&'static str, String> {
-    let mut outlined =
-        OutlinedLoop::of(root_mut(linear), header).ok_or_else(|| Obstacle::Exits.wording().message)?;
+    let mut outlined = OutlinedLoop::of(Program::root(), root_mut(linear), header)
+        .ok_or("it can be left in more than one place")?;
     if !is_reduction(root(linear), &outlined) {
         return Err("its iterations hand on more than sums".into());
     }
-    let effects = LoopEffects::of(linear, analysis, &outlined).map_err(|(_, why)| why.wording().message)?;
+    let effects = LoopEffects::of(linear, analysis, &outlined)?;
     let buffers =
         count_private_buffers(analysis, header, &effects).ok_or("it writes more than scratch buffers")?;
     let placement = choose_placement(linear, analysis, &outlined, &effects, buffers)
@@ -59,10 +60,10 @@ pub fn fuse(linear: &mut Linearised, analysis: &Analysis, header: Block) -> Resu
         && let Some(outer_header) = strip_mine(root_mut(linear), &outlined)
     {
         crate::check(&linear.program, "strip mining");
-        outlined =
-            OutlinedLoop::of(root_mut(linear), outer_header).expect("the loop over strips has one exit");
+        outlined = OutlinedLoop::of(Program::root(), root_mut(linear), outer_header)
+            .expect("the loop over strips has one exit");
     }
-    outline(linear, analysis, &outlined, &effects, &placement);
+    outline(linear, &outlined, &effects, &placement);
     crate::check(&linear.program, "fusion");
     Ok(match placement {
         Placement::Again { .. } => {
@@ -93,7 +94,6 @@ fn choose_placement(
     };
     let undone = effects
         .writes_to_undo(linear, analysis, outlined)
-        .ok()
         .filter(|writes| writes.iter().all(is_cheap_to_undo));
     // Only the root can unwind out of the request, so a loop that may unwind must stay there.
     if outlined.failures.is_some() {
@@ -113,13 +113,7 @@ fn choose_placement(
 }
 
 /// Makes the iteration function and the driver, and has the root call the driver.
-fn outline(
-    linear: &mut Linearised,
-    analysis: &Analysis,
-    outlined: &OutlinedLoop,
-    effects: &LoopEffects,
-    placement: &Placement,
-) {
+fn outline(linear: &mut Linearised, outlined: &OutlinedLoop, effects: &LoopEffects, placement: &Placement) {
     let execution = match placement {
         Placement::Again { .. } => Execution::Repeated,
         Placement::Late { .. } | Placement::Early(_) => Execution::First,
@@ -147,7 +141,13 @@ fn outline(
             use_early_results(builder, outlined, &results);
         }
         Placement::Again { .. } => {
-            PrimalCloner::new(analysis.regions, effects, Writes::Unreported).strip_loop(linear, outlined);
+            PrimalCloner::default().strip_loop(linear, outlined).expect("it reports nothing");
+            if effects.allocates() {
+                let builder = &mut Builder::new(root_mut(linear), outlined.ends.preheader);
+                let position = builder.call_routine(Routine::Position, &[]);
+                builder.block = outlined.ends.latch;
+                builder.call_routine(Routine::Rewind, &[position]);
+            }
             let block = root_mut(linear).split_edge(outlined.ends.latch, outlined.exit);
             outlined.replay(root_mut(linear), block, driver, &operands);
         }

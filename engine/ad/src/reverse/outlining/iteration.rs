@@ -4,15 +4,15 @@
 //! goes on. [`declare_adjoints`] appends the seeds of the carried tangents to its parameters, and the adjoints of the
 //! loop's tangent arguments to its results.
 //!
-//! It starts as a clone of the root, so its values and blocks keep their numbers.
+//! It starts as a clone of the loop's function, so its values and blocks keep their numbers.
 
-use super::interface::OutlinedLoop;
-use super::{add_function, root};
+use super::add_function;
 use crate::ir::{
     BasicBlock, Block, Builder, Constant, Context, Function, FunctionId, Inst, Linear, Op, Signature,
     Terminator, Type, Value,
 };
 use crate::linearise::Linearised;
+use crate::opt::interface::OutlinedLoop;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Execution {
@@ -23,7 +23,7 @@ pub enum Execution {
 }
 
 pub fn add_iteration(linear: &mut Linearised, outlined: &OutlinedLoop, execution: Execution) -> FunctionId {
-    let root = root(linear);
+    let root = &linear.program.functions[outlined.function];
     let mut function = clone_body(root, outlined, execution);
     add_parameters(&mut function, outlined);
     add_return(&mut function, outlined);
@@ -31,7 +31,7 @@ pub fn add_iteration(linear: &mut Linearised, outlined: &OutlinedLoop, execution
     add_function(linear, function, tangents)
 }
 
-/// A clone of the root with only the loop's blocks, and without the phis of the header.
+/// A clone of the function with only the loop's blocks, and without the phis of the header.
 fn clone_body(root: &Function, outlined: &OutlinedLoop, execution: Execution) -> Function {
     let (flow, header) = (&outlined.flow, outlined.ends.header);
     let failures = match (execution, &outlined.failures) {

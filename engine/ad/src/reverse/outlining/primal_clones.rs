@@ -5,71 +5,71 @@
 //! shadow pointers, because a later iteration that is reversed may load them. What it reserves on the tape is
 //! scratch space, which no reverse sweep pops, so the tape is rewound after each iteration.
 
-use super::effects::LoopEffects;
-use super::interface::OutlinedLoop;
-use super::state::report_writes;
-use super::{add_function, root_mut};
-use crate::analysis::memory::Regions;
+use super::add_function;
+use crate::diagnose::refusal::Obstacle;
+use crate::flow::Flow;
+use crate::ir::external::Mark;
 use crate::ir::{
-    Block, Builder, Context, Function, FunctionId, Inst, MemoryEffects, Op, Program, Routine, Value,
+    Block, Constant, Context, Function, FunctionId, Inst, MemoryEffects, Op, Routine, Type, Value,
 };
 use crate::linearise::{Linearised, TangentSignature};
+use crate::marks::reports::Reporter;
 use crate::opt::edit::remove_instructions;
+use crate::opt::interface::OutlinedLoop;
 use crate::opt::liveness;
 use crate::reverse::temporaries;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Writes {
-    /// The code tells the runtime what it is about to overwrite, so that snapshots include that.
-    Reported,
-    Unreported,
-}
-
+#[derive(Default)]
 pub struct PrimalCloner<'a> {
-    regions: &'a Regions,
-    effects: &'a LoopEffects,
-    writes: Writes,
+    /// Present for the first pass of a marked loop.
+    reporter: Option<&'a Reporter<'a>>,
     clones: SecondaryMap<FunctionId, Option<FunctionId>>,
 }
 
 impl<'a> PrimalCloner<'a> {
-    pub fn new(regions: &'a Regions, effects: &'a LoopEffects, writes: Writes) -> Self {
-        PrimalCloner { regions, effects, writes, clones: SecondaryMap::new() }
+    pub fn reporting(reporter: &'a Reporter<'a>) -> Self {
+        PrimalCloner { reporter: Some(reporter), clones: SecondaryMap::new() }
     }
 
-    pub fn clone_function(&mut self, linear: &mut Linearised, id: FunctionId) -> FunctionId {
+    pub fn clone_function(
+        &mut self,
+        linear: &mut Linearised,
+        id: FunctionId,
+    ) -> Result<FunctionId, Obstacle> {
         if let Some(clone) = self.clones[id] {
-            return clone;
+            return Ok(clone);
         }
         let mut function = linear.program.functions[id].clone();
         function.signature.context = Context::Plain;
-        function.signature.name += match self.writes {
-            Writes::Reported => ".first",
-            Writes::Unreported => ".again",
-        };
-        let blocks = function.reachable_blocks();
+        function.signature.name += if self.reporter.is_some() { ".first" } else { ".again" };
+        let (blocks, returning): (_, Vec<_>) =
+            (function.reachable_blocks(), Flow::new(&function).returning_blocks().collect());
         let clone = add_function(linear, function, TangentSignature::default());
         // A recursive call must find the clone.
         self.clones[id] = Some(clone);
-        self.strip_blocks(linear, clone, &blocks);
-        clone
+        self.strip_blocks(linear, clone, &blocks, &returning)?;
+        Ok(clone)
     }
 
-    /// Makes the root's loop itself run without being reversed.
-    pub fn strip_loop(&mut self, linear: &mut Linearised, outlined: &OutlinedLoop) {
-        self.strip_blocks(linear, Program::root(), outlined.blocks());
-        if self.effects.allocates() {
-            let builder = &mut Builder::new(root_mut(linear), outlined.ends.preheader);
-            let position = builder.call_routine(Routine::Position, &[]);
-            builder.block = outlined.ends.latch;
-            builder.call_routine(Routine::Rewind, &[position]);
-        }
+    /// Makes the loop itself run without being reversed.
+    pub fn strip_loop(&mut self, linear: &mut Linearised, outlined: &OutlinedLoop) -> Result<(), Obstacle> {
+        self.strip_blocks(linear, outlined.function, outlined.blocks(), outlined.blocks())
     }
 
-    fn strip_blocks(&mut self, linear: &mut Linearised, id: FunctionId, blocks: &[Block]) {
+    /// `returning` are those of the blocks that are on no way to failure.
+    fn strip_blocks(
+        &mut self,
+        linear: &mut Linearised,
+        id: FunctionId,
+        blocks: &[Block],
+        returning: &[Block],
+    ) -> Result<(), Obstacle> {
         let function = &mut linear.program.functions[id];
+        if let Some(reporter) = self.reporter {
+            reporter.report(function, returning)?;
+        }
         remove_instructions(function, blocks, |_, inst| {
             inst.op.is_linear() || inst.op == Op::Runtime(Routine::Release)
         });
@@ -77,28 +77,33 @@ impl<'a> PrimalCloner<'a> {
         let insts: Vec<Value> =
             blocks.iter().flat_map(|&block| function.blocks[block].insts.clone()).collect();
         for &value in &insts {
-            let op = match linear.program.functions[id][value].op {
-                Op::Runtime(Routine::Push) => Op::Runtime(Routine::Scratch),
-                Op::Call(callee) if self.needs_clone(&linear.program.functions[callee]) => {
-                    Op::Call(self.clone_function(linear, callee))
+            match linear.program.functions[id][value].op.clone() {
+                Op::Runtime(Routine::Push) => {
+                    linear.program.functions[id][value].op = Op::Runtime(Routine::Scratch)
                 }
-                _ => continue,
-            };
-            linear.program.functions[id][value].op = op;
+                // A hook need not copy what no reverse sweep will read.
+                op if op == Op::Runtime(Routine::IsIntact) || op.mark() == Some(Mark::IsAdvancing) => {
+                    let function = &mut linear.program.functions[id];
+                    let yes = function.constant(Constant::Int(1), Type::BOOL);
+                    function[value] = Inst::new(Op::Identity, Type::BOOL, &[yes]);
+                }
+                Op::Call(callee) if self.needs_clone(&linear.program.functions[callee]) => {
+                    linear.program.functions[id][value].op = Op::Call(self.clone_function(linear, callee)?);
+                }
+                _ => {}
+            }
         }
-
-        let function = &mut linear.program.functions[id];
-        remove_dead_clearings(function, blocks, &insts);
-        if self.writes == Writes::Reported {
-            let outlives_iteration = |inst: &Inst| {
-                self.regions.objects(inst.effects.writes).any(|object| !self.effects.local.contains(object))
-            };
-            report_writes(function, blocks, outlives_iteration);
-        }
+        remove_dead_clearings(&mut linear.program.functions[id], blocks, &insts);
+        Ok(())
     }
 
+    /// The clones of an inner marked loop already report all that this one needs.
     fn needs_clone(&self, callee: &Function) -> bool {
-        self.writes == Writes::Reported || callee.signature.context != Context::None
+        match callee.signature.context {
+            Context::Plain => false,
+            Context::None => self.reporter.is_some(),
+            _ => true,
+        }
     }
 }
 

@@ -13,12 +13,13 @@
 //! A buffer is not private if a callee writes it, or if a form cannot be compared with another. One such buffer
 //! keeps the whole loop from being fused.
 
-use super::effects::{LoopEffects, with_callees};
-use super::interface::instructions_after;
+use super::effects::LoopEffects;
+use crate::analysis::marks::with_callees;
 use crate::analysis::memory::{Object, Origin};
 use crate::flow::affine::{Affine, Atom, Forms};
 use crate::flow::{Flow, Scope};
 use crate::ir::{Access, Block, Dominators, Op, Predicate, Program, Terminator, Users, Value};
+use crate::opt::interface::instructions_after;
 use crate::opt::writes::{Length, Write};
 use crate::reverse::Analysis;
 use std::collections::BTreeMap;
@@ -40,7 +41,7 @@ pub fn count_private_buffers(analysis: &Analysis, header: Block, effects: &LoopE
     let outliving = |region| regions.objects(region).filter(|&object| !effects.local.contains(object));
     let mut buffers: BTreeMap<Object, Accesses> = BTreeMap::new();
     for value in flow.instructions_in(root, scope) {
-        for site in with_callees(program, [value]) {
+        for site in with_callees(program, Program::root(), [value]) {
             for object in outliving(program[site].effects.reads) {
                 buffers.entry(object).or_default().reads.push(value);
             }
@@ -51,7 +52,7 @@ pub fn count_private_buffers(analysis: &Analysis, header: Block, effects: &LoopE
     }
     buffers.retain(|_, accesses| !accesses.writes.is_empty());
 
-    for site in with_callees(program, instructions_after(root, flow, scope)) {
+    for site in with_callees(program, Program::root(), instructions_after(root, flow, scope)) {
         if regions.objects(program[site].effects.reads).any(|object| buffers.contains_key(&object)) {
             return None;
         }

@@ -7,10 +7,10 @@
 //! The iterations keep their order, and the new outer loop ends on the original condition. A loop is left whole if
 //! its iterations are short, if it has inner loops, or if its trip count is unknown.
 
-use super::interface::OutlinedLoop;
 use crate::flow::repeats;
 use crate::ir::{Block, Builder, Function, IntegerOp, Op, Predicate, Terminator, Type, Value};
 use crate::opt::edit::LoopBlocks;
+use crate::opt::interface::OutlinedLoop;
 
 /// In iterations.
 const STRIP_LENGTH: u64 = 64;

@@ -2,7 +2,8 @@
 
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
 use crate::inspect::entries::requests;
-use crate::inspect::trace::named_in;
+use crate::inspect::trace::{named_in, object_of};
+use enzyme_cc_ad::ir::FloatKind;
 
 /// Fortran has no variables that hold procedures from the start, so a registration is a call, which need never run.
 const REGISTRATIONS: [(&str, &str); 3] = [
@@ -37,11 +38,29 @@ pub fn rewrite(module: Module) {
             call.discard_call();
         }
     }
-    for call in calls_of(module, "enzyme_checkpoint_").into_iter().filter(|call| call.argument_count() == 1) {
-        let (builder, count) = (Builder::before(module, call), module.int(32));
-        let marker = module.declare("__enzyme_checkpoint", module.void().function(&[count]));
-        builder.call(marker, &[builder.load(count, call.operand(0))]);
-        call.erase();
+    let marks = [
+        ("enzyme_checkpoint", module.int(32)),
+        ("enzyme_checkpoint_within", module.int(64)),
+        ("enzyme_steady_state", module.float(FloatKind::Double)),
+    ];
+    for (name, ty) in marks {
+        for call in
+            calls_of(module, &format!("{name}_")).into_iter().filter(|call| call.argument_count() == 1)
+        {
+            let builder = Builder::before(module, call);
+            // The caller's variable or constant shows which kind it has chosen.
+            let object = object_of(module, call.operand(0)).0;
+            let given = if object.is(Opcode::LLVMAlloca) {
+                Some(object.allocated_type())
+            } else {
+                object.is_variable().then(|| object.value_type())
+            };
+            let given =
+                given.filter(|it| (it.is_float(), it.is_integer()) == (ty.is_float(), ty.is_integer()));
+            let argument = builder.convert(builder.load(given.unwrap_or(ty), call.operand(0)), ty, true);
+            builder.call(module.declare(&format!("__{name}"), module.void().function(&[ty])), &[argument]);
+            call.erase();
+        }
     }
 }
 

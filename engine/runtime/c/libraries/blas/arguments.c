@@ -5,21 +5,31 @@
 
 #include "abi/matrices.h"
 #include "libraries/blas/numbers.h"
+#include "loops/reports.h"
 
 /* The engine must see each array of a model apart, so no helper stays a call there. */
 #if IS_MODEL
 #pragma clang attribute push(INLINE, apply_to = function)
 #endif
 
+/* Fortran passes it by address, so a marked loop must keep it. */
+static inline const Argument *next_input(Reader *reader, UNUSED size_t size) {
+#if !IS_MODEL
+  if (reader->spelling == FORTRAN)
+    PUBLIC(cover)(reader->context, reader->next->pointer, size, IS_READ);
+#endif
+  return reader->next++;
+}
+
 inline long integer(Reader *reader) {
-  const Argument *argument = reader->next++;
+  const Argument *argument = next_input(reader, sizeof(int));
   return reader->spelling == FORTRAN   ? *(const int *)argument->pointer
          : reader->spelling == STRIDED ? argument->word
                                        : (int)argument->word;
 }
 
 inline char letter(Reader *reader) {
-  return (reader->spelling == FORTRAN ? *(const char *)reader->next++->pointer : integer(reader)) & ~32;
+  return (reader->spelling == FORTRAN ? *(const char *)next_input(reader, 1)->pointer : integer(reader)) & ~32;
 }
 
 inline _Bool is_option(Reader *reader, char wanted, int number) {

@@ -13,6 +13,8 @@ typedef struct {
   enum Spelling spelling;
   const Argument *next;
   _Bool is_row_major;
+  /* Null in a model. */
+  const Context *context;
 } Reader;
 
 /* Reads an integer. If the library has integers of 64 bits, their low half is enough. */

@@ -11,6 +11,7 @@
 #include "libraries/fftw/plans.h"
 #include "libraries/hooks.h"
 #include "shadows/atomics.h"
+#include "loops/reports.h"
 #include "tags/dense.h"
 #include "tape/steps.h"
 
@@ -164,6 +165,11 @@ int OF_FFT(transform)(Context *context, intptr_t phase, UNUSED enum Spelling spe
   if (arrays[OUT].needs_shadow && !arrays[OUT].shadow && !arrays[OUT].tagged_lane)
     PUBLIC(stop_hook)(message, NO_SHADOW);
   Tagged extents[2];
+  for (int side = IN; context->loop && side <= OUT; side++) {
+    const Tagged all = extent_of(&step.transform, side, arrays + side);
+    Real *const shadow = step.shadows[side] ? step.shadows[side] + ((Real *)all.first - (Real *)arrays[side].pointer) : NULL;
+    cover_array(context, all.first, all.rows * sizeof(Real), 1, arrays[side].tagged_lane, shadow, REAL_KIND);
+  }
   Real *gathered[2] = {0};
   for (int side = IN; side <= OUT; side++)
     if (arrays[side].tagged_lane) {

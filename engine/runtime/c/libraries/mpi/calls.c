@@ -4,6 +4,7 @@
 #include "libraries/mpi/calls.h"
 
 #include "base/names.h"
+#include "loops/reports.h"
 #include "tape/steps.h"
 
 #include <string.h>
@@ -15,6 +16,8 @@ void expect(const Call *call, _Bool condition, const char *reason) {
 
 int integer(Call *call) {
   const Argument *argument = call->next++;
+  if (call->is_fortran)
+    PUBLIC(cover)(call->context, argument->pointer, sizeof(int), IS_READ);
   return call->is_fortran ? *(const int *)argument->pointer : (int)argument->word;
 }
 
@@ -74,23 +77,59 @@ Buffer part_of(Buffer buffer, int rank) {
 
 size_t bytes_of(Buffer buffer) { return buffer.count * buffer.size; }
 
+void transcribe(const Call *call, void *start, size_t size) {
+  PUBLIC(transcribe)(call->context, SITE_OF_HOOKS, start, size);
+}
+
+/* Narrows the buffer to where its datatype starts, and returns how many bytes follow. */
+static size_t extent_of(Buffer *buffer) {
+  intptr_t start, extent;
+  MPI_Type_get_extent(buffer->type, &start, &extent);
+  buffer->data += start;
+  return buffer->count * extent;
+}
+
+void transcribe_buffer(const Call *call, Buffer buffer) {
+  if (call->context->loop && buffer.count > 0) {
+    const size_t size = extent_of(&buffer);
+    transcribe(call, buffer.data, size);
+  }
+}
+
+void cover_buffer(const Call *call, Buffer buffer, _Bool is_written) {
+  if (call->context->loop && buffer.count > 0) {
+    const size_t size = extent_of(&buffer);
+    cover_array(call->context, buffer.data, size, is_written, buffer.tagged_lane, buffer.size ? buffer.shadow : NULL,
+                buffer.size == 4 ? SINGLE : DOUBLE);
+  }
+}
+
+void give(const Call *call, void *to, const void *from, size_t size) {
+  PUBLIC(cover)(call->context, to, size, 0);
+  memcpy(to, from, size);
+}
+
 void give_status(const Call *call, char *statuses, int index, const Status *status) {
   const _Bool is_ignored = call->is_fortran
                                ? (int *)statuses == MPI_F_STATUS_IGNORE || (int *)statuses == MPI_F_STATUSES_IGNORE
                                : statuses == NO_STATUS;
   if (!is_ignored)
-    memcpy(statuses + index * STATUS_SIZE, status, STATUS_SIZE);
+    give(call, statuses + index * STATUS_SIZE, status, STATUS_SIZE);
 }
 
 Handle request_at(const Call *call, const char *requests, int index) {
   if (IS_OPEN_MPI && !call->is_fortran)
     return ((const Handle *)requests)[index];
-  return IS_OPEN_MPI ? MPI_Request_f2c(((const int *)requests)[index]) : (unsigned)((const int *)requests)[index];
+  const int number = ((const int *)requests)[index];
+  Handle request = IS_OPEN_MPI ? ONCE(MPI_Request_f2c(number)) : (unsigned)number;
+  transcribe(call, &request, IS_OPEN_MPI ? sizeof request : 0);
+  return request;
 }
 
 void set_request(const Call *call, char *requests, int index, Handle request) {
   if (IS_OPEN_MPI && !call->is_fortran)
-    ((Handle *)requests)[index] = request;
-  else
-    ((int *)requests)[index] = IS_OPEN_MPI ? MPI_Request_c2f(request) : request;
+    return give(call, (Handle *)requests + index, &request, sizeof request);
+  int number = IS_OPEN_MPI ? ONCE(MPI_Request_c2f(request)) : request;
+  transcribe(call, &number, IS_OPEN_MPI ? sizeof number : 0);
+  give(call, (int *)requests + index, &number, sizeof number);
 }

@@ -5,6 +5,7 @@
 #include "base/context.h"
 #include "libraries/hooks.h"
 #include "libraries/mpi/library.h"
+#include "loops/transcripts.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -54,6 +55,18 @@ Buffer resized(Buffer buffer, int count);
 Buffer part_of(Buffer buffer, int rank);
 
 size_t bytes_of(Buffer buffer);
+
+/* Within a marked loop, a step that runs again talks to no rank. It gets from a transcript what its calls have yielded. */
+#define ONCE(communication) (PUBLIC(skips)(call->context, 0) ? 0 : (communication))
+void transcribe(const Call *call, void *start, size_t size);
+void transcribe_buffer(const Call *call, Buffer buffer);
+
+/* Tells a marked loop that the call is about to use the buffer. */
+void cover_buffer(const Call *call, Buffer buffer, _Bool is_written);
+
+/* Writes to the program's memory, and first tells a marked loop. */
+void give(const Call *call, void *to, const void *from, size_t size);
+
 void give_status(const Call *call, char *statuses, int index, const Status *status);
 Handle request_at(const Call *call, const char *requests, int index);
 void set_request(const Call *call, char *requests, int index, Handle request);

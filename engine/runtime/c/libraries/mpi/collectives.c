@@ -6,6 +6,7 @@
 #include "base/context.h"
 #include "base/names.h"
 #include "libraries/hooks.h"
+#include "libraries/mpi/messages.h"
 #include "libraries/mpi/shadows.h"
 #include "tape/steps.h"
 
@@ -65,7 +66,16 @@ static void PUBLIC(reverse_collective)(UNUSED Context *context, void *record) {
   free(to);
 }
 
+int delivered(const Call *call, const Collective *it, int error) {
+  transcribe_buffer(call, it->to);
+  return error;
+}
+
 void follow(const Call *call, const Collective *it) {
+  if (call->context->loop)
+    post_of(call)->office.communicator = it->communicator;
+  cover_buffer(call, it->from, 0);
+  cover_buffer(call, it->to, 1);
   if (!bytes_of(it->unit))
     return write_integers(call, it->to);
   if (call->is_reverse) {
@@ -87,11 +97,12 @@ static _Bool *find_winners(const Call *call, const Collective *it, Handle operat
   const Buffer own = it->from;
   _Bool *wins = call->is_reverse ? PUBLIC(add_step)(call->context, own.count, NULL) : zeroed(own.count);
   char *numbers = zeroed(bytes_of(own));
-  MPI_Allreduce(own.data, numbers, own.count, own.type, operation, it->communicator);
+  ONCE(MPI_Allreduce(own.data, numbers, own.count, own.type, operation, it->communicator));
   for (int index = 0; index < own.count; index++)
     set(numbers, own.size, index,
         get(numbers, own.size, index) == get(own.data, own.size, index) ? it->rank : it->ranks);
-  MPI_Allreduce(IN_PLACE, numbers, own.count, own.type, MINIMUM, it->communicator);
+  ONCE(MPI_Allreduce(IN_PLACE, numbers, own.count, own.type, MINIMUM, it->communicator));
+  transcribe(call, numbers, bytes_of(own));
   for (int index = 0; index < own.count; index++)
     wins[index] = get(numbers, own.size, index) == it->rank;
   free(numbers);
@@ -116,8 +127,8 @@ int reduce(Call *call, enum Map map) {
     it.unit.size = 0;
   }
   follow(call, &it);
-  return map == REDUCE ? MPI_Reduce(from.data, to.data, to.count, to.type, operation, root, it.communicator)
-                       : MPI_Allreduce(from.data, to.data, to.count, to.type, operation, it.communicator);
+  return delivered(call, &it, ONCE(map == REDUCE ? MPI_Reduce(from.data, to.data, to.count, to.type, operation, root, it.communicator)
+                       : MPI_Allreduce(from.data, to.data, to.count, to.type, operation, it.communicator)));
 }
 
 int distribute(Call *call, enum Map map) {
@@ -136,8 +147,8 @@ int distribute(Call *call, enum Map map) {
   it.to = map == SCATTER ? own : all;
   follow(call, &it);
   if (is_rooted)
-    return (map == GATHER ? MPI_Gather : MPI_Scatter)(from.data, from.count, from.type, to.data, to.count, to.type,
-                                                      root, it.communicator);
-  return (map == ALL_GATHER ? MPI_Allgather : MPI_Alltoall)(from.data, from.count, from.type, to.data, to.count,
-                                                            to.type, it.communicator);
+    return delivered(call, &it, ONCE((map == GATHER ? MPI_Gather : MPI_Scatter)(from.data, from.count, from.type, to.data, to.count, to.type,
+                                                      root, it.communicator)));
+  return delivered(call, &it, ONCE((map == ALL_GATHER ? MPI_Allgather : MPI_Alltoall)(from.data, from.count, from.type, to.data, to.count,
+                                                            to.type, it.communicator)));
 }

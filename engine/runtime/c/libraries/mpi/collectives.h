@@ -24,6 +24,9 @@ Collective collective(const Call *call, enum Map map, int root, Handle communica
 /* Makes the derivative of the call: at once in forward mode, and as a step on the tape in reverse mode. */
 void follow(const Call *call, const Collective *it);
 
+/* After the call itself, which has returned `error`. Returns that. */
+int delivered(const Call *call, const Collective *it, int error);
+
 /* The whole hook of a reduction. */
 int reduce(Call *call, enum Map map);
 

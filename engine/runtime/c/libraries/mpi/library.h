@@ -11,7 +11,7 @@ typedef intptr_t Handle;
 
 #define WEAK extern __attribute__((weak))
 WEAK char ompi_mpi_op_sum[], ompi_mpi_op_min[], ompi_mpi_op_max[], ompi_mpi_comm_null[], ompi_mpi_comm_world[];
-WEAK char ompi_mpi_byte[], mpi_fortran_in_place_[], *MPIR_F_MPI_IN_PLACE;
+WEAK char ompi_mpi_byte[], ompi_mpi_double[], mpi_fortran_in_place_[], *MPIR_F_MPI_IN_PLACE;
 WEAK int *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;
 WEAK Handle MPI_Comm_f2c(int), MPI_Type_f2c(int), MPI_Op_f2c(int), MPI_Request_f2c(int);
 WEAK int MPI_Request_c2f(Handle), MPI_Comm_c2f(Handle);
@@ -25,6 +25,7 @@ WEAK int MPI_Request_c2f(Handle), MPI_Comm_c2f(Handle);
 #define NO_COMMUNICATOR EITHER(ompi_mpi_comm_null, 0x04000000)
 #define WORLD EITHER(ompi_mpi_comm_world, 0x44000000)
 #define BYTE EITHER(ompi_mpi_byte, 0x4c00010d)
+#define OF_DOUBLES EITHER(ompi_mpi_double, 0x4c00080b)
 #define IN_PLACE ((void *)EITHER(1, -1))
 #define NO_STATUS ((void *)EITHER(0, 1))
 #define NOBODY EITHER(-2, -1)

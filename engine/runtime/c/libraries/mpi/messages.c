@@ -13,6 +13,7 @@
 #include "base/names.h"
 #include "libraries/hooks.h"
 #include "libraries/mpi/shadows.h"
+#include "loops/reports.h"
 #include "tape/log.h"
 #include "tape/steps.h"
 
@@ -37,33 +38,25 @@ static void finish_sends(Post *post, _Bool waits) {
   }
 }
 
-static void expect_no_receive(const Post *post) {
+static const char UNFINISHED[] = "the function returns before it has waited for the message";
+
+static void expect_no_receive(const Post *post, const char *reason) {
   for (const Transfer *transfer = post->pending; transfer; transfer = transfer->next_pending)
     if (!transfer->is_send)
-      PUBLIC(stop_hook)(transfer->message, "the function returns before it has waited for the message");
+      PUBLIC(stop_hook)(transfer->message, reason);
 }
 
 static void PUBLIC(close_post)(void *post, UNUSED size_t size, UNUSED size_t word) {
-  expect_no_receive(post);
+  expect_no_receive(post, UNFINISHED);
   finish_sends(post, 1);
+  for (Counter *counter = ((Post *)post)->counters, *next; counter; counter = next) {
+    next = counter->next;
+    free(counter);
+  }
   free(post);
 }
 
 static void PUBLIC(reverse_post)(Context *context, UNUSED void *record) { finish_sends(context->post, 1); }
-
-static Post *post_of(const Call *call) {
-  Context *context = call->context;
-  if (!context->post) {
-    int *largest, is_set;
-    MPI_Comm_get_attr(WORLD, LARGEST_TAG_KEY, &largest, &is_set);
-    context->post = zeroed(sizeof(Post));
-    context->post->largest_tag = *largest;
-    PUBLIC(defer)(context->post, 0, 0, PUBLIC(close_post), context);
-    if (call->is_reverse)
-      PUBLIC(add_step)(context, 0, PUBLIC(reverse_post));
-  }
-  return context->post;
-}
 
 static int compare_envelopes(const Transfer *one, const Transfer *other) {
   const Handle left[] = {one->communicator, one->is_send, one->peer, one->tag};
@@ -76,22 +69,58 @@ static int PUBLIC(compare_transfers)(const void *left, const void *right) {
   return compare_envelopes(one, other) ?: (one->start > other->start) - (one->start < other->start);
 }
 
+/* The count is part of a marked loop's state, so a step that runs again gives its messages the same numbers. */
+static size_t *counter_for(Context *context, const Transfer *transfer) {
+  Counter **link = &context->post->counters;
+  while (*link && compare_envelopes(&(*link)->envelope, transfer))
+    link = &(*link)->next;
+  if (!*link) {
+    *link = zeroed(sizeof **link);
+    (*link)->envelope = *transfer;
+  }
+  PUBLIC(cover)(context, &(*link)->count, sizeof(size_t), 0);
+  return &(*link)->count;
+}
+
 /* Messages with one envelope are matched in the order in which they start. */
-static void number_transfers(Post *post) {
-  expect_no_receive(post);
-  Transfer **all = zeroed(post->clock * sizeof *all);
-  size_t count = 0;
+static void PUBLIC(number_transfers)(Context *context) {
+  Post *const post = context->post;
+  expect_no_receive(post, "a marked loop starts or ends a step before it has waited for the message");
+  size_t count = 0, *counter = NULL;
   for (Transfer *transfer = post->latest; transfer; transfer = transfer->previous)
-    all[count++] = transfer;
+    count++;
+  Transfer **all = zeroed(count * sizeof *all), **next = all;
+  for (; post->latest; post->latest = post->latest->previous)
+    *next++ = post->latest;
   qsort(all, count, sizeof *all, PUBLIC(compare_transfers));
   for (size_t index = 0; index < count; index++) {
     Transfer *transfer = all[index];
-    transfer->number = index && !compare_envelopes(all[index - 1], transfer) ? all[index - 1]->number + 1 : 0;
-    if (transfer->number >= NUMBERS_PER_TAG && all[index - NUMBERS_PER_TAG]->end > transfer->end)
+    if (!index || compare_envelopes(all[index - 1], transfer))
+      counter = counter_for(context, transfer);
+    transfer->number = (*counter)++;
+    const Transfer *namesake = index < NUMBERS_PER_TAG ? NULL : all[index - NUMBERS_PER_TAG];
+    if (namesake && !compare_envelopes(namesake, transfer) && namesake->end > transfer->end)
       PUBLIC(stop_hook)(transfer->message, "it completes before 32 earlier messages with its source and tag");
   }
   free(all);
-  post->is_numbered = 1;
+}
+
+static void PUBLIC(agree)(Context *context, double *numbers, int count) {
+  MPI_Allreduce(IN_PLACE, numbers, count, OF_DOUBLES, MAXIMUM, context->post->office.communicator);
+}
+
+Post *post_of(const Call *call) {
+  Context *context = call->context;
+  if (!context->post) {
+    int *largest, is_set;
+    MPI_Comm_get_attr(WORLD, LARGEST_TAG_KEY, &largest, &is_set);
+    context->post = zeroed(sizeof(Post));
+    *context->post = (Post){{PUBLIC(number_transfers), PUBLIC(agree), 0}, .largest_tag = *largest};
+    PUBLIC(defer)(context->post, 0, 0, PUBLIC(close_post), context->loop ? context->loop->request : context);
+    if (call->is_reverse)
+      PUBLIC(add_step)(context, 0, PUBLIC(reverse_post));
+  }
+  return context->post;
 }
 
 static _Bool is_for_adjoints(const Post *post, int tag) { return tag > post->largest_tag / 2; }
@@ -125,8 +154,10 @@ static char *receive_adjoint(Post *post, const Transfer *transfer, int tag) {
 static void PUBLIC(reverse_transfer)(Context *context, void *record) {
   Post *post = context->post;
   const Transfer *transfer = record;
-  if (!post->is_numbered)
-    number_transfers(post);
+  if (post->latest) {
+    expect_no_receive(post, UNFINISHED);
+    PUBLIC(number_transfers)(context);
+  }
   const Buffer buffer = transfer->buffer;
   const int tag = post->largest_tag - transfer->tag * NUMBERS_PER_TAG - transfer->number % NUMBERS_PER_TAG;
   if (transfer->is_send) {
@@ -164,6 +195,10 @@ Transfer begin(const Call *call, _Bool is_send, Buffer buffer, int peer, int tag
                        post_of(call)->clock++,
                        .message = call->message};
   const size_t bytes = bytes_of(transfer.buffer);
+  Office *const office = &call->context->post->office;
+  office->communicator = office->communicator ?: communicator;
+  if (peer != NOBODY)
+    cover_buffer(call, transfer.buffer, !is_send);
   if (has_derivatives(&transfer) && !call->is_reverse) {
     expect(call, buffer.count <= INT32_MAX / 2, "the message is too long to hold its tangents too");
     transfer.copy = zeroed(2 * bytes);
@@ -176,6 +211,11 @@ Transfer begin(const Call *call, _Bool is_send, Buffer buffer, int peer, int tag
 }
 
 static void complete(const Call *call, Transfer *transfer, Status *status) {
+  if (!transfer->is_send && transfer->peer != NOBODY && call->is_reverse && call->context->loop) {
+    Buffer received = transfer->buffer;
+    MPI_Get_count(status, received.type, &received.count);
+    transcribe_buffer(call, received.count == UNDEFINED ? transfer->buffer : received);
+  }
   if (!transfer->is_send && call->is_reverse)
     expect(call, transfer->tag != ANY_TAG || !is_for_adjoints(call->context->post, TAG(status)),
            "a receive for any tag has met another rank's adjoint; give it a tag, or use `MPI_Recv`");
@@ -201,7 +241,7 @@ int receive(const Call *call, Transfer transfer, void *statuses) {
   Post *post = call->context->post;
   Status status;
   Handle found = 0;
-  const _Bool probes = call->is_reverse && transfer.tag == ANY_TAG;
+  const _Bool probes = call->is_reverse && transfer.tag == ANY_TAG && !PUBLIC(skips)(call->context, 0);
   while (probes && !MPI_Mprobe(ENVELOPE(transfer), &found, &status) && is_for_adjoints(post, TAG(&status))) {
     int bytes;
     MPI_Get_count(&status, BYTE, &bytes);
@@ -214,15 +254,17 @@ int receive(const Call *call, Transfer transfer, void *statuses) {
     post->early = early;
     MPI_Mrecv(early->copy, bytes, BYTE, &found, &status);
   }
-  const int error =
-      probes ? MPI_Mrecv(MESSAGE(transfer), &found, &status) : MPI_Recv(MESSAGE(transfer), ENVELOPE(transfer), &status);
+  const int error = probes ? MPI_Mrecv(MESSAGE(transfer), &found, &status)
+                           : ONCE(MPI_Recv(MESSAGE(transfer), ENVELOPE(transfer), &status));
+  transcribe(call, &status, sizeof status);
   complete(call, &transfer, &status);
   give_status(call, statuses, 0, &status);
   return error;
 }
 
-void leave_pending(const Call *call, const Transfer *transfer, void *request) {
+void leave_pending(const Call *call, Transfer *transfer, void *request) {
   Post *post = call->context->post;
+  transcribe(call, &transfer->request, sizeof transfer->request);
   set_request(call, request, 0, transfer->request);
   if (transfer->is_send ? transfer->copy != NULL : transfer->peer != NOBODY) {
     Transfer *pending = memcpy(zeroed(sizeof *pending), transfer, sizeof *pending);
@@ -247,7 +289,9 @@ int wait_for(const Call *call, void *requests, int index, void *statuses) {
   const Handle before = request_at(call, requests, index);
   Handle request = before;
   Status status;
-  const int error = MPI_Wait(&request, &status);
+  const int error = ONCE(MPI_Wait(&request, &status));
+  transcribe(call, &request, sizeof request);
+  transcribe(call, &status, sizeof status);
   complete_request(call, before, &status);
   set_request(call, requests, index, request);
   give_status(call, statuses, index, &status);

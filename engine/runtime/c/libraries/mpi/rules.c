@@ -26,7 +26,9 @@
     if (call.is_reverse)                                                                                               \
       PUBLIC(begin_steps)(context);                                                                                    \
     const int error = rule_of_##name(&call);                                                                           \
-    return call.is_fortran ? *(int *)call.next->pointer = error : error;                                               \
+    if (call.is_fortran)                                                                                               \
+      give(&call, call.next->pointer, &error, sizeof error);                                                           \
+    return error;                                                                                                      \
   }                                                                                                                    \
   static int rule_of_##name(Call *call)
 
@@ -38,14 +40,14 @@ static Transfer transfer_of(Call *call, _Bool is_send) {
 
 static int send(Call *call, Send *function) {
   const Transfer sent = transfer_of(call, 1);
-  const int error = function(MESSAGE(sent), ENVELOPE(sent));
+  const int error = ONCE(function(MESSAGE(sent), ENVELOPE(sent)));
   free(sent.copy);
   return error;
 }
 
 static int start_send(Call *call, StartSend *function) {
   Transfer sent = transfer_of(call, 1);
-  const int error = function(MESSAGE(sent), ENVELOPE(sent), &sent.request);
+  const int error = ONCE(function(MESSAGE(sent), ENVELOPE(sent), &sent.request));
   leave_pending(call, &sent, POINTER);
   return error;
 }
@@ -64,9 +66,9 @@ static int exchange(Call *call, _Bool replaces) {
     expect(call, !start, "its datatype does not start at its buffer");
     sent.buffer.data = memcpy(zeroed(from.count * extent), from.data, from.count * extent);
   }
-  MPI_Isend(MESSAGE(sent), ENVELOPE(sent), &sent.request);
+  ONCE(MPI_Isend(MESSAGE(sent), ENVELOPE(sent), &sent.request));
   const int error = receive(call, begin(call, 0, to, source, receive_tag, communicator), POINTER);
-  MPI_Wait(&sent.request, NO_STATUS);
+  ONCE(MPI_Wait(&sent.request, NO_STATUS));
   free(sent.copy);
   free(replaces ? sent.buffer.data : NULL);
   return error;
@@ -80,7 +82,7 @@ RULE(ssend) { return send(call, MPI_Ssend); }
 RULE(bsend) {
   const Transfer sent = transfer_of(call, 1);
   if (!sent.copy)
-    return MPI_Bsend(MESSAGE(sent), ENVELOPE(sent));
+    return ONCE(MPI_Bsend(MESSAGE(sent), ENVELOPE(sent)));
   send_and_forget(call->context->post, resized(sent.buffer, 2 * sent.buffer.count), sent.copy, ENVELOPE(sent));
   return 0;
 }
@@ -96,7 +98,7 @@ RULE(recv) {
 
 RULE(irecv) {
   Transfer received = transfer_of(call, 0);
-  const int error = MPI_Irecv(MESSAGE(received), ENVELOPE(received), &received.request);
+  const int error = ONCE(MPI_Irecv(MESSAGE(received), ENVELOPE(received), &received.request));
   leave_pending(call, &received, POINTER);
   return error;
 }
@@ -122,19 +124,23 @@ RULE(waitall) {
 RULE(waitany) {
   const int count = INTEGER;
   void *requests = POINTER;
-  int *index = POINTER;
+  int *given_index = POINTER, chosen, *index = &chosen;
   char *copies = zeroed(count * HANDLE_SIZE);
-  const Call in_c = {0};
+  const Call in_c = {.context = &(Context){0}};
   Handle *before = zeroed(count * sizeof *before);
   for (int at = 0; at < count; at++)
     set_request(&in_c, copies, at, before[at] = request_at(call, requests, at));
   Status status;
-  const int error = MPI_Waitany(count, copies, index, &status);
+  const int error = ONCE(MPI_Waitany(count, copies, index, &status));
+  transcribe(call, copies, count * HANDLE_SIZE);
+  transcribe(call, index, sizeof *index);
+  transcribe(call, &status, sizeof status);
   if (*index != UNDEFINED) {
     complete_request(call, before[*index], &status);
     set_request(call, requests, *index, request_at(&in_c, copies, *index));
     *index += call->is_fortran;
   }
+  give(call, given_index, index, sizeof *index);
   give_status(call, POINTER, 0, &status);
   free(before);
   free(copies);
@@ -148,7 +154,7 @@ RULE(bcast) {
   it.unit = it.to = data;
   it.from = it.rank == root ? data : (Buffer){0};
   follow(call, &it);
-  return MPI_Bcast(data.data, data.count, data.type, root, it.communicator);
+  return delivered(call, &it, ONCE(MPI_Bcast(data.data, data.count, data.type, root, it.communicator)));
 }
 
 RULE(reduce) { return reduce(call, REDUCE); }
@@ -173,7 +179,9 @@ RULE(comm_free) {
   const _Bool is_pointer = IS_OPEN_MPI && !call->is_fortran;
   const Handle communicator = call->is_fortran ? COMMUNICATOR : is_pointer ? *(Handle *)place : *(int *)place;
   const Handle none = IS_OPEN_MPI && call->is_fortran ? MPI_Comm_c2f(NO_COMMUNICATOR) : NO_COMMUNICATOR;
-  PUBLIC(defer)((void *)communicator, 0, 0, PUBLIC(free_communicator), call->context);
-  memcpy(place, &none, is_pointer ? sizeof(Handle) : sizeof(int));
+  Context *const request = call->context->loop ? call->context->loop->request : call->context;
+  if (!PUBLIC(skips)(call->context, 0))
+    PUBLIC(defer)((void *)communicator, 0, 0, PUBLIC(free_communicator), request);
+  give(call, place, &none, is_pointer ? sizeof(Handle) : sizeof(int));
   return 0;
 }

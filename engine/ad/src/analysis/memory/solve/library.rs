@@ -27,7 +27,8 @@ impl Solver<'_> {
                 self.tapes.insert(*mark, object);
             }
             Behaviour::Hooked(hook) => self.hooked(site, hook),
-            Behaviour::Checkpoint
+            Behaviour::Mark(_)
+            | Behaviour::Cover
             | Behaviour::Barrier { .. }
             | Behaviour::Lock { .. }
             | Behaviour::Share { .. } => {}

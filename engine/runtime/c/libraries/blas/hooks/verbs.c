@@ -10,6 +10,7 @@
 #include "libraries/blas/hooks/linear.h"
 #include "libraries/blas/views.h"
 #include "libraries/hooks.h"
+#include "loops/reports.h"
 #include "tags/dense.h"
 #include "tape/steps.h"
 
@@ -52,7 +53,23 @@ void finish(Call *call) {
   }
 }
 
+/* Tells a marked loop of the elements, in as few stretches as their strides allow. */
+static void cover_view(const Call *call, const Argument *argument, View view) {
+  view = view.down == 1 ? view : turned(view);
+  const size_t size = IS_COMPLEX && !view.is_real ? sizeof(Scalar) : sizeof(Real);
+  const long rows = view.down == 1 ? view.rows : 1;
+  for (long j = 0; j < view.columns; j++)
+    for (long i = 0; i < view.rows; i += rows) {
+      char *const start = (char *)element(view, i, j);
+      char *const shadow = argument->shadow ? (char *)argument->shadow + (start - (char *)argument->pointer) : NULL;
+      cover_array(call->worker.context, start, rows * size, argument->is_written, argument->tagged_lane, shadow,
+                  REAL_KIND);
+    }
+}
+
 Matrix array(Call *call, const Argument *argument, View value) {
+  if (call->worker.context->loop && !call->is_after && value.at)
+    cover_view(call, argument, value);
   if (argument->tagged_lane)
     return (Matrix){value, gathered(call, argument, value), argument->is_intact};
   if (argument->needs_shadow && !argument->shadow && value.rows > 0 && value.columns > 0)

@@ -1,7 +1,7 @@
 //! The interface of a loop that is to be outlined: its live-in and live-out values, and what it carries from one
 //! iteration to the next.
 //!
-//! To the root, the outlined loop looks like a call. Its tangent arguments are the starts of the carried tangents
+//! To its function, the outlined loop looks like a call. Its tangent arguments are the starts of the carried tangents
 //! and then the tangent inputs, and its tangent results are the carried tangents after the last iteration.
 
 use crate::flow::{Flow, Scope};
@@ -19,9 +19,10 @@ pub struct Carried {
     pub next: Value,
 }
 
-/// An outermost loop of the root, which can only be left at its latch on a way to the root's return.
+/// A loop that can only be left at its latch on a way to its function's return.
 pub struct OutlinedLoop {
-    /// The root's flow before the loop was outlined.
+    pub function: FunctionId,
+    /// The function's flow before the loop was outlined.
     pub flow: Flow,
     pub scope: Scope,
     pub ends: LoopBlocks,
@@ -40,31 +41,32 @@ pub struct OutlinedLoop {
 
 impl OutlinedLoop {
     /// Absent if the loop has another way out.
-    pub fn of(root: &mut Function, header: Block) -> Option<OutlinedLoop> {
-        let flow = Flow::new(root);
+    pub fn of(id: FunctionId, function: &mut Function, header: Block) -> Option<OutlinedLoop> {
+        let flow = Flow::new(function);
         let scope = flow.loop_headed_by(header)?;
-        let exit = flow.only_exit(root, scope)?;
+        let exit = flow.only_exit(function, scope)?;
         let ends = LoopBlocks::of(&flow, scope);
-        let failures = find_failures(root, &flow, scope);
+        let failures = find_failures(function, &flow, scope);
 
         let (mut carried, mut carried_tangents) = (Vec::new(), Vec::new());
-        for phi in root.phis(header) {
-            let (start, next) = ends.start_and_next(&root[phi]);
-            let list = if root[phi].op.is_linear() { &mut carried_tangents } else { &mut carried };
+        for phi in function.phis(header) {
+            let (start, next) = ends.start_and_next(&function[phi]);
+            let list = if function[phi].op.is_linear() { &mut carried_tangents } else { &mut carried };
             list.push(Carried { phi: Some(phi), start, next });
         }
-        let is_tangent = |value: &Value| root[*value].op.is_linear();
+        let is_tangent = |value: &Value| function[*value].op.is_linear();
         let blocks = [flow.blocks_in(scope), failures.as_deref().unwrap_or_default()].concat();
-        let (input_tangents, inputs) = live_in(root, &blocks).into_iter().partition(is_tangent);
+        let (input_tangents, inputs) = live_in(function, &blocks).into_iter().partition(is_tangent);
         let (output_tangents, outputs): (Vec<Value>, Vec<Value>) =
-            live_out(root, &flow, scope, exit).into_iter().partition(is_tangent);
+            live_out(function, &flow, scope, exit).into_iter().partition(is_tangent);
         for &next in &output_tangents {
             if carried_tangents.iter().all(|carried| carried.next != next) {
-                let start = root.constant(Constant::Zero, root[next].ty.clone());
+                let start = function.constant(Constant::Zero, function[next].ty.clone());
                 carried_tangents.push(Carried { phi: None, start, next });
             }
         }
         Some(OutlinedLoop {
+            function: id,
             flow,
             scope,
             ends,
@@ -92,8 +94,8 @@ impl OutlinedLoop {
         self.carried_tangents.iter().map(|carried| carried.start).chain(self.input_tangents.iter().copied())
     }
 
-    pub fn tangent_signature(&self, root: &Function) -> TangentSignature {
-        let ty = |value: Value| root[value].ty.clone();
+    pub fn tangent_signature(&self, function: &Function) -> TangentSignature {
+        let ty = |value: Value| function[value].ty.clone();
         TangentSignature {
             parameters: self.tangent_arguments().map(ty).collect(),
             results: self.carried_tangents.iter().map(|carried| ty(carried.next)).collect(),
@@ -101,29 +103,29 @@ impl OutlinedLoop {
     }
 
     /// The latch's condition, and the value of that for which the loop goes on.
-    pub fn latch_condition(&self, root: &Function) -> (Value, bool) {
-        let Terminator::Branch(condition, if_true, _) = root.blocks[self.ends.latch].terminator else {
+    pub fn latch_condition(&self, function: &Function) -> (Value, bool) {
+        let Terminator::Branch(condition, if_true, _) = function.blocks[self.ends.latch].terminator else {
             unreachable!("the latch is the way out")
         };
         (condition, if_true == self.ends.header)
     }
 
-    /// Takes the loop out of the root, and returns an empty block in its place.
-    pub fn remove(&self, root: &mut Function) -> Block {
+    /// Takes the loop out of its function, and returns an empty block in its place.
+    pub fn remove(&self, function: &mut Function) -> Block {
         let LoopBlocks { preheader, latch, .. } = self.ends;
-        clear_blocks(root, self.blocks());
-        self.ends.remove_trip_count(root);
+        clear_blocks(function, self.blocks());
+        self.ends.remove_trip_count(function);
         // The old latch serves, because the phis of the exit already name it.
-        root.blocks[preheader].terminator = Terminator::Jump(latch);
-        root.blocks[latch].terminator = Terminator::Jump(self.exit);
-        crate::flow::drop_unreachable(root);
+        function.blocks[preheader].terminator = Terminator::Jump(latch);
+        function.blocks[latch].terminator = Terminator::Jump(self.exit);
+        crate::flow::drop_unreachable(function);
         latch
     }
 
     /// Has the reverse sweep call the driver, on the operands and then the seeds, where it would have reversed
     /// the loop. `block` is empty, and follows the loop or stands in its place.
-    pub fn replay(&self, root: &mut Function, block: Block, driver: FunctionId, operands: &[Value]) {
-        let builder = &mut Builder::new(root, block);
+    pub fn replay(&self, function: &mut Function, block: Block, driver: FunctionId, operands: &[Value]) {
+        let builder = &mut Builder::new(function, block);
         for (index, tangent) in (0..).zip(self.tangent_arguments()) {
             builder.emit(Op::Linear(Linear::Argument(index)), Type::Void, &[tangent]);
         }
@@ -139,11 +141,11 @@ impl OutlinedLoop {
 
 /// Removes the linear operations of the blocks that cannot return. They are never reversed, and may use tangents
 /// of a loop that has been outlined.
-pub fn drop_tangents_on_failure(root: &mut Function) {
-    let flow = Flow::new(root);
+pub fn drop_tangents_on_failure(function: &mut Function) {
+    let flow = Flow::new(function);
     let failures: Vec<Block> =
         flow.order.iter().copied().filter(|&block| !flow.returns_from(block)).collect();
-    remove_instructions(root, &failures, |_, inst| inst.op.is_linear());
+    remove_instructions(function, &failures, |_, inst| inst.op.is_linear());
 }
 
 /// The instructions that may run after a loop, on a way to the function's return.
@@ -153,11 +155,11 @@ pub fn instructions_after(function: &Function, flow: &Flow, scope: Scope) -> imp
 }
 
 /// The operands that the blocks use while control stays among them, in order.
-fn operands_within(root: &Function, blocks: &[Block]) -> Vec<Value> {
+fn operands_within(function: &Function, blocks: &[Block]) -> Vec<Value> {
     let members: FxHashSet<Block> = blocks.iter().copied().collect();
     let mut operands = Vec::new();
     for &block in blocks {
-        for inst in root.blocks[block].insts.iter().map(|&value| &root[value]) {
+        for inst in function.blocks[block].insts.iter().map(|&value| &function[value]) {
             if inst.op.predecessors().is_some() {
                 operands
                     .extend(inst.incoming().filter(|(from, _)| members.contains(from)).map(|(_, arg)| arg));
@@ -165,48 +167,50 @@ fn operands_within(root: &Function, blocks: &[Block]) -> Vec<Value> {
                 operands.extend(&inst.args);
             }
         }
-        operands.extend(root.blocks[block].terminator.operands());
+        operands.extend(function.blocks[block].terminator.operands());
     }
     operands
 }
 
 /// The values from outside that the blocks use, other than constants, in the order of their first uses.
-fn live_in(root: &Function, blocks: &[Block]) -> Vec<Value> {
+fn live_in(function: &Function, blocks: &[Block]) -> Vec<Value> {
     let mut seen: FxHashSet<Value> =
-        blocks.iter().flat_map(|&block| root.blocks[block].insts.iter().copied()).collect();
-    let mut operands = operands_within(root, blocks);
-    operands.retain(|&value| !root.is_constant(value) && seen.insert(value));
+        blocks.iter().flat_map(|&block| function.blocks[block].insts.iter().copied()).collect();
+    let mut operands = operands_within(function, blocks);
+    operands.retain(|&value| !function.is_constant(value) && seen.insert(value));
     operands
 }
 
 /// The loop's values that are used after it. A tangent's use only counts if it will be reversed, but a primal
 /// value may also be needed on a way to failure, such as for an error message.
-fn live_out(root: &Function, flow: &Flow, scope: Scope, exit: Block) -> Vec<Value> {
-    let leaving = flow.leaving_values(root);
-    let after: Vec<Block> = reachable_from(root, &[exit], |_| true);
-    let used_after: FxHashSet<Value> = operands_within(root, &after).into_iter().collect();
+fn live_out(function: &Function, flow: &Flow, scope: Scope, exit: Block) -> Vec<Value> {
+    let leaving = flow.leaving_values(function);
+    let after: Vec<Block> =
+        reachable_from(function, &[exit], |block| !flow.encloses(scope, flow.scope_of[block]));
+    let used_after: FxHashSet<Value> = operands_within(function, &after).into_iter().collect();
     let is_output = |&value: &Value| {
-        leaving[value] == Some(scope) || (!root[value].op.is_linear() && used_after.contains(&value))
+        leaving[value].is_some_and(|left| left <= scope)
+            || (!function[value].op.is_linear() && used_after.contains(&value))
     };
-    flow.instructions_in(root, scope).filter(is_output).collect()
+    flow.instructions_in(function, scope).filter(is_output).collect()
 }
 
-fn find_failures(root: &Function, flow: &Flow, scope: Scope) -> Option<Vec<Block>> {
+fn find_failures(function: &Function, flow: &Flow, scope: Scope) -> Option<Vec<Block>> {
     let inside = flow.blocks_in(scope);
-    let mut blocks = reachable_from(root, inside, |block| !flow.returns_from(block));
-    if blocks.iter().any(|&block| matches!(root.blocks[block].terminator, Terminator::Unwind(_))) {
+    let mut blocks = reachable_from(function, inside, |block| !flow.returns_from(block));
+    if blocks.iter().any(|&block| matches!(function.blocks[block].terminator, Terminator::Unwind(_))) {
         return None;
     }
     Some(blocks.split_off(inside.len()))
 }
 
 /// The starts, and then the blocks that they lead to by way of accepted blocks, breadth first.
-fn reachable_from(root: &Function, starts: &[Block], accepts: impl Fn(Block) -> bool) -> Vec<Block> {
+fn reachable_from(function: &Function, starts: &[Block], accepts: impl Fn(Block) -> bool) -> Vec<Block> {
     let mut seen: FxHashSet<Block> = starts.iter().copied().collect();
     let mut blocks = starts.to_vec();
     let mut next = 0;
     while let Some(&block) = blocks.get(next) {
-        let successors = root.blocks[block].terminator.successors();
+        let successors = function.blocks[block].terminator.successors();
         blocks.extend(successors.into_iter().filter(|&target| accepts(target) && seen.insert(target)));
         next += 1;
     }
