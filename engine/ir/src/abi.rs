@@ -67,7 +67,7 @@ pub enum Action {
     Finish,
     /// Run one iteration without derivatives.
     Advance,
-    /// Run both sweeps of one iteration.
+    /// Run both sweeps of one iteration, or of several.
     Reverse,
 }
 

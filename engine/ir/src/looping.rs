@@ -18,6 +18,8 @@ pub enum Looping {
     Target,
     /// [number of the exit, or zero] Whether the loop goes on.
     EndStep,
+    /// [] Whether to tape one more step before reversing them all.
+    TapesMore,
     /// [] Starts the steps that the next `Retrace` reverses, and moves the cells of tagged floats off the step's tape.
     MoveCells,
     /// [handle] Returns an [`Action`](crate::abi::Action).
@@ -45,7 +47,7 @@ impl Looping {
     pub fn operand_count(self) -> usize {
         use Looping::*;
         match self {
-            Target | MoveCells => 0,
+            Target | TapesMore | MoveCells => 0,
             Mark | EndStep | NextAction | Skips => 1,
             CarryTags | Entry => 2,
             Cover | Transcribe => 3,
@@ -60,7 +62,7 @@ impl Looping {
         match self {
             Open | Allocate { .. } | Entry => Type::POINTER,
             Target | NextAction => Type::WORD,
-            EndStep | Skips => Type::BOOL,
+            EndStep | TapesMore | Skips => Type::BOOL,
             CarryTags | Mark | MoveCells | Cover | CoverRuns | Free | Transcribe => Type::Void,
         }
     }

@@ -1,4 +1,4 @@
-// expect-error: loops_that_cannot_be_checkpointed.c:20:20: error: cannot checkpoint the loop: its threads use what a call with side effects gives
+// expect-error: loops_that_cannot_be_checkpointed.c:20:22: error: cannot checkpoint the loop: its threads use what a call with side effects gives
 // expect-error: cannot checkpoint the loop: `refill` may overwrite memory that this reads
 // expect-error: cannot checkpoint the loop: each thread of a parallel region runs it
 // expect-error: cannot differentiate the steady state: its derivative is itself differentiated in reverse mode

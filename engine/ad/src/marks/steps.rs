@@ -61,7 +61,7 @@ impl Record {
         });
         let builder = &mut Builder::new(function, outlined.ends.preheader);
         let position = (!analysis.is_reverse()).then(|| builder.call_routine(Routine::Position, &[]));
-        let size = builder.word(end + 8);
+        let size = builder.word(end.max(8));
         let start = builder.push(size);
         builder.fill_with_zeros(start, size);
         Record { start, slots, derivatives, bounds, position }

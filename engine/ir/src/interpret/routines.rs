@@ -133,7 +133,7 @@ impl Runtime {
             Looping::Open if args[0] & traits::STEADY == 0 => {
                 self.checkpoints = Checkpoints { top: self.top, ..Checkpoints::default() };
             }
-            Looping::Mark => {}
+            Looping::Mark | Looping::TapesMore => {}
             Looping::EndStep => {
                 self.checkpoints.steps += 1;
                 self.top = self.checkpoints.top;

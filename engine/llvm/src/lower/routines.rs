@@ -94,6 +94,7 @@ impl Lowerer<'_> {
             Looping::Mark => "passive_mark_loop",
             Looping::Target => "passive_target",
             Looping::EndStep => "passive_end_step",
+            Looping::TapesMore => "tapes_more",
             Looping::MoveCells => "move_cells",
             Looping::NextAction => "passive_next_action",
             Looping::Cover => "cover",

@@ -2,13 +2,19 @@
  * than `r` times.
  *
  * The snapshots are a stack, whose bottom is the state's originals. The lower ones are restored least often, so they
- * are those that go to a file if not all fit the budget. */
+ * are those that go to a file if not all fit the budget.
+ *
+ * To restore a snapshot may take longer than a step. So a *batch* of steps is taped and reversed at once, and counts as one
+ * step of the schedule. Its tape gets a share of the snapshots' memory. */
 
 #include "loops/binomial.h"
 
 #include "base/heap.h"
 #include "base/sizes.h"
 #include "loops/heap.h"
+#include "loops/transcripts.h"
+#include "tape/chunks.h"
+#include "threads/workers.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -19,6 +25,8 @@
 
 /* With a folder, there are so many snapshots that no step is repeated more often than this. */
 enum { REPETITIONS_WITH_FOLDER = 3 };
+/* A longer batch only pays while its tape is small. */
+enum { TAPES_SHARE = 5, LONG_BATCH = 12, SMALL_TAPE = 256 << 10 };
 
 typedef struct {
   size_t step;
@@ -34,6 +42,10 @@ typedef struct Binomial {
   /* Memory is as it was before the step `current`, unless `is_spoilt`. The steps from `end` on have been reversed. */
   size_t current, end, steps, next_snapshot;
   _Bool is_spoilt;
+  /* The steps of a batch, of the one that is being taped, and those that are still to come in that. */
+  size_t batch, taped, untaped;
+  /* The most that one step has taped. */
+  size_t tape_of_step;
   /* The slots below this go to the file, by way of `staged`. */
   size_t first_in_memory;
   const char *folder;
@@ -43,7 +55,7 @@ typedef struct Binomial {
 
 void open_binomial(Loop *loop, size_t steps, const char *folder) {
   Binomial *const self = loop->binomial = checked(malloc(sizeof *self));
-  *self = (Binomial){checked(calloc(1, sizeof(Slot))), .count = 1, 1, .end = steps, .folder = folder, -1};
+  *self = (Binomial){checked(calloc(1, sizeof(Slot))), .count = 1, 1, .end = steps, .batch = 1, .folder = folder, -1};
 }
 
 static _Noreturn void stop_at_file(const Loop *loop, const char *verb) {
@@ -117,21 +129,34 @@ static size_t enough_for_folder(size_t steps) {
   }
 }
 
-/* A budget must also hold the inputs, the state's originals, and the state as the driver finds it. */
-static size_t most_snapshots(Loop *loop) {
-  Binomial *const self = loop->binomial;
-  if (!(loop->traits & HAS_BUDGET))
-    return loop->mark.count;
+static size_t size_of_snapshot(Loop *loop) {
   const Stretches *const idle = idle_blocks(loop);
   size_t unused = 0;
   for (size_t index = 0; index < idle->count; index++)
     for (Stretch block = idle->all[index]; block.start < block.end; block.start += 4096)
       unused += contains(&loop->state.ranges, block.start, 1) ? least(block.end - block.start, 4096) : 0;
-  const size_t size = beyond(loop->state.originals.size, unused) + sizeof(Slot);
+  return beyond(loop->state.originals.size, unused) + sizeof(Slot);
+}
+
+/* What the transcripts will take by the end, if the later steps are like the earlier. */
+static size_t size_of_transcripts(const Loop *loop) {
+  const Binomial *const self = loop->binomial;
+  const double size = loop->outer ? 0 : loop->transcripts->size;
+  return loop->is_driven || self->current >= self->end ? size : size * self->end / self->current;
+}
+
+/* A budget must also hold the inputs, the state's originals, and the state as the driver finds it. */
+static size_t most_snapshots(Loop *loop) {
+  Binomial *const self = loop->binomial;
+  if (!(loop->traits & HAS_BUDGET))
+    return loop->mark.count;
+  const size_t size = size_of_snapshot(loop);
   const size_t fixed = loop->inputs.originals.size + loop->state.originals.size + size * (self->folder ? 2 : 1);
   if (fixed > (size_t)loop->mark.count)
     stop_loop(loop, "raise the budget", "its budget is %ld bytes, and it needs at least %zu", loop->mark.count, fixed);
-  const size_t in_memory = 1 + (loop->mark.count - fixed) / size, wanted = self->folder ? enough_for_folder(self->end) : 0;
+  const size_t spare = loop->mark.count - fixed;
+  const size_t others = loop->mark.count / TAPES_SHARE + least(size_of_transcripts(loop), spare / 2);
+  const size_t in_memory = 1 + beyond(spare, others) / size, wanted = self->folder ? enough_for_folder(self->end) : 0;
   self->first_in_memory = 1 + beyond(wanted, in_memory);
   return in_memory + beyond(wanted, in_memory);
 }
@@ -140,12 +165,14 @@ static size_t most_snapshots(Loop *loop) {
 static void plan_snapshot(Loop *loop) {
   Binomial *const self = loop->binomial;
   const size_t from = self->slots[self->count - 1].step;
-  const double s = beyond(most_snapshots(loop), self->count) + 1, steps = beyond(self->end, from);
+  const double s = beyond(most_snapshots(loop), self->count) + 1, 
+               steps = (beyond(self->end, from) + self->batch - 1) / self->batch;
   double r = 1, fewer = 1;
   for (; fewer * (s + r) / r < steps && s > 1; r++)
     fewer = fewer * (s + r) / r;
   const double leaves_enough = steps - fewer * s / (s + r - 1), distance = fewer < leaves_enough ? fewer : leaves_enough;
-  self->next_snapshot = s > 1 && steps > 2 ? from + (size_t)(distance + 0.5) : SIZE_MAX;
+  /* Batches are counted from the end. */
+  self->next_snapshot = s > 1 && steps > 2 ? self->end - (size_t)(steps - distance + 0.5) * self->batch : SIZE_MAX;
 }
 
 void count_step(Loop *loop) {
@@ -156,7 +183,7 @@ void count_step(Loop *loop) {
       stop_loop(loop, "give the mark a positive number", "a loop needs at least one snapshot");
     plan_snapshot(loop);
   }
-  if (self->next_snapshot && self->current >= self->next_snapshot && self->current + 1 < self->end) {
+  if (self->next_snapshot && self->current >= self->next_snapshot && self->current + self->batch < self->end) {
     if (self->count < most_snapshots(loop))
       push_snapshot(loop);
     plan_snapshot(loop);
@@ -183,9 +210,39 @@ enum Action next_binomial(Loop *loop) {
   } else {
     count_step(loop);
   }
-  self->is_spoilt = self->current + 1 == self->end;
-  self->end -= self->is_spoilt;
-  return self->is_spoilt ? REVERSE_STEP : ADVANCE;
+  self->is_spoilt = self->current + self->batch >= self->end;
+  if (!self->is_spoilt)
+    return ADVANCE;
+  self->taped = self->untaped = self->end - self->current;
+  self->end = self->current;
+  return REVERSE_STEP;
+}
+
+static size_t size_of_tapes(const Context *context) {
+  size_t size = context->chunk ? context->top - context->chunk->data : 0;
+  for (const Chunk *chunk = context->chunk; chunk && chunk->previous; chunk = chunk->previous)
+    size += chunk->resume - chunk->previous->data;
+  for (size_t number = 0; context->crew && number < context->crew->size; number++)
+    size += size_of_tapes(&context->crew->workers[number]->context);
+  return size;
+}
+
+static NOINLINE void size_next_batch(const Context *context) {
+  Loop *const loop = loop_of(context);
+  Binomial *const self = loop->binomial;
+  const size_t size = size_of_tapes(context) / self->taped + 1;
+  self->tape_of_step = size > self->tape_of_step ? size : self->tape_of_step;
+  const double all = (double)loop->mark.count * (loop->traits & HAS_BUDGET ? 1 : loop->state.originals.size);
+  const size_t longest = LONG_BATCH + SMALL_TAPE / self->tape_of_step;
+  const double fitting = all / TAPES_SHARE / self->tape_of_step;
+  self->batch = fitting < 1 ? 1 : fitting < longest ? fitting : longest;
+}
+
+INLINE _Bool PUBLIC(tapes_more)(const Context *context) {
+  if (--loop_of(context)->binomial->untaped)
+    return 1;
+  size_next_batch(context);
+  return 0;
 }
 
 void drop_binomial(Loop *loop) {

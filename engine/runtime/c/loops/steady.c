@@ -46,7 +46,7 @@ typedef struct Steady {
   size_t first, period, phase, exit_phase;
   _Bool has_moved;
 
-  size_t rounds, next_measurement, best_round;
+  size_t rounds, measured, next_measurement, best_round;
   double best;
   /* How many of the first steps are still to be reversed, and how far the state has been advanced towards the last. */
   size_t unreversed, advanced;
@@ -98,12 +98,12 @@ static _Bool search(Loop *loop) {
 static void start_converging(Loop *loop) {
   Steady *const self = loop->steady;
   self->stage = CONVERGING;
-  self->rounds = self->next_measurement = self->best_round = 0;
+  self->rounds = self->measured = self->next_measurement = self->best_round = 0;
   self->best = INFINITY;
   forget_progress(loop);
 }
 
-/* Ends a round. Measurements get rarer, and so cost little, and see more of a slow drift. An odd number of rounds lies
+/* Ends a round. Measurements get rarer, and so cost little. An odd number of rounds lies
  * between them, so that a derivative which only changes its sign is seen to change. */
 static _Bool has_converged(Context *context, Progress *progress) {
   Loop *const loop = loop_of(context);
@@ -111,7 +111,9 @@ static _Bool has_converged(Context *context, Progress *progress) {
   const size_t round = self->rounds++;
   if (round < self->next_measurement)
     return 0;
-  self->next_measurement = round + (round / 16 | 1);
+  const size_t interval = round - self->measured;
+  self->measured = round;
+  self->next_measurement = round + (round / 32 | 1);
   *progress = measure_progress(context);
   if (progress->change < 0.99 * self->best)
     self->best = progress->change, self->best_round = round;
@@ -121,8 +123,8 @@ static _Bool has_converged(Context *context, Progress *progress) {
   if (isnan(progress->change) || round > 4 * (self->best_round + self->solved) + PATIENCE)
     stop_loop(loop, "check that the iteration contracts at the solution, loosen the tolerance, or use `root`",
               "its %s iteration does not converge: the residual is %.3g after %zu steps",
-              loop->is_driven ? "adjoint" : "tangent", progress->change, round * self->period);
-  return progress->change <= progress->tolerance;
+              loop->is_driven ? "adjoint" : "tangent", progress->change / (interval ?: 1), round * self->period);
+  return progress->change <= progress->tolerance * interval;
 }
 
 /* The next step starts at the header. Returns whether there is one. */
@@ -166,9 +168,9 @@ _Bool end_steady_step(Context *context, size_t exit) {
   if (exit >= OTHER_EXIT)
     stop_loop(loop, "test for convergence in the loop itself", "it is left from an inner loop, or by an exception");
   if (self->stage == SOLVING && !exit) {
-    /* Forward mode never returns to the start. It has only had to hear of the loop's registers. */
-    set_manner(loop, !(loop->traits & FORWARD), MADE);
-    self->solved++;
+    /* No later step of the solve will run again. But tags must be moved between any two, and blocks counted. */
+    if (++self->solved == FIRST_STEPS && (loop->traits & FORWARD || !(loop->tags || loop->heap)))
+      set_manner(loop, 0, MADE);
     return 1;
   }
   if (self->stage == SOLVING) {

@@ -4,6 +4,7 @@
 #include "loops/transcripts.h"
 
 #include "base/heap.h"
+#include "base/sizes.h"
 #include "loops/loop.h"
 #include "loops/reports.h"
 
@@ -38,10 +39,12 @@ NOINLINE void *PUBLIC(next_entry)(const Context *context, size_t site, size_t si
   Transcript *const transcript = transcript_of(loop->transcripts, site);
   PUBLIC(cover)(context, &transcript->place, sizeof transcript->place, 0);
   transcript->place += size;
-  if (loop->effects == RECORDED)
+  if (loop->effects == RECORDED) {
+    loop->transcripts->size += beyond(transcript->place, transcript->bytes.size);
     resize_snapshot(&transcript->bytes, transcript->place);
-  else if (transcript->place > transcript->bytes.size)
+  } else if (transcript->place > transcript->bytes.size) {
     stop_loop(loop, "let no branch depend on the order in which threads add", "a step has gone another way the second time");
+  }
   return transcript->bytes.pieces + transcript->place - size;
 }
 

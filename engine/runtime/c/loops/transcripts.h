@@ -10,6 +10,8 @@
 typedef struct Transcripts {
   struct Transcript **of_sites;
   size_t count;
+  /* In bytes, of all. */
+  size_t size;
 } Transcripts;
 
 /* The hooks of libraries share this site. The engine numbers its own from one. */

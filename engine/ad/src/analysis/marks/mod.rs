@@ -44,6 +44,11 @@ impl MarkedLoop {
         (site, if self.is_steady() { Reason::Steady(obstacle) } else { Reason::Checkpoint(obstacle) })
     }
 
+    /// Whether a step may run the other loop, which in a recursion may be this one.
+    pub fn holds(&self, other: &MarkedLoop) -> bool {
+        self.sites.iter().filter(|&&site| site == other.mark).count() > usize::from(other.mark == self.mark)
+    }
+
     pub fn functions(&self) -> impl Iterator<Item = FunctionId> {
         self.sites.iter().map(|site| site.function)
     }

@@ -8,10 +8,11 @@
 
 use super::add_function;
 use crate::ir::{
-    BasicBlock, Block, Builder, Constant, Context, Function, FunctionId, Inst, Linear, Op, Signature,
-    Terminator, Type, Value,
+    BasicBlock, Block, Builder, Constant, Context, Function, FunctionId, Inst, Linear, Looping, Op,
+    Signature, Terminator, Type, Value,
 };
 use crate::linearise::Linearised;
+use crate::opt::edit::LoopBlocks;
 use crate::opt::interface::OutlinedLoop;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,6 +98,33 @@ fn add_return(function: &mut Function, outlined: &OutlinedLoop) {
     values.push(goes_on);
     builder.function.signature.results = values.iter().map(|&value| builder.ty(value)).collect();
     builder.finish(Terminator::Return { values, rethrow: None });
+}
+
+/// Makes an iteration function go round as often as the runtime says, as the loop itself did.
+pub fn close_loop(function: &mut Function, outlined: &OutlinedLoop) {
+    let (entry, LoopBlocks { header, latch, .. }) = (function.entry, outlined.ends);
+    let carried = outlined.carried.iter().chain(&outlined.carried_tangents);
+    for (phi, next) in carried.filter_map(|carried| Some((carried.phi?, carried.next))) {
+        let start = function.values.push(function[phi].clone());
+        let (ty, predecessors) = (function[phi].ty.clone(), vec![entry, latch]);
+        let op = if function[phi].op.is_linear() {
+            Op::Linear(Linear::Phi(predecessors))
+        } else {
+            Op::Phi(predecessors)
+        };
+        function[phi] = Inst::new(op, ty, &[start, next]);
+        function.blocks[entry]
+            .insts
+            .iter_mut()
+            .filter(|value| **value == phi)
+            .for_each(|value| *value = start);
+        function.blocks[header].insts.insert(0, phi);
+    }
+    let returns = function.blocks[latch].insts.len() - outlined.carried_tangents.len();
+    let exit = function.split_block(latch, returns);
+    let builder = &mut Builder::new(function, latch);
+    let tapes_more = builder.looping(Looping::TapesMore, &[]);
+    function.blocks[latch].terminator = Terminator::Branch(tapes_more, header, exit);
 }
 
 /// Gives an iteration function the signature with which its driver calls it. It returns undefined adjoints until

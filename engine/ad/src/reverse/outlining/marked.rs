@@ -6,14 +6,15 @@
 //! - The loop itself stays in the forward sweep, without linear operations. It reports its accesses, from which the runtime
 //!   learns what the state is.
 //! - A primal clone of the iteration function advances the state by one step.
-//! - The iteration function runs one step forwards and backwards.
+//! - The iteration function runs one step forwards and backwards. If it can, it takes several at once, which saves
+//!   restoring a snapshot for each.
 //!
 //! Where the reverse sweep would have reversed the loop, it calls the driver. That asks the runtime what to do next until
 //! it is done. Inner loops come first, so an outer loop's step holds them complete with their drivers.
 
 use super::add_function;
 use super::driver::{Driver, Seeds, results_of};
-use super::iteration::{Execution, add_iteration, declare_adjoints};
+use super::iteration::{Execution, add_iteration, close_loop, declare_adjoints};
 use super::primal_clones::PrimalCloner;
 use crate::analysis::marks::{MarkedLoop, with_callees};
 use crate::analysis::memory::Regions;
@@ -59,9 +60,19 @@ fn drive(linear: &mut Linearised, analysis: &Analysis, marked: &MarkedLoop) -> R
     if !analysis.classes.are_all_direct() {
         move_cells(&mut linear.program.functions[iteration], &record);
     }
-    drop_primal_results(&mut linear.program.functions[iteration], regions);
-    declare_adjoints(linear, iteration);
+    // Between two steps, blocks are recycled and tags are moved. An inner marked loop would keep its snapshots for each.
+    let tapes_several = !analysis.marks.loops.iter().any(|inner| marked.holds(inner))
+        && !marked.is_steady()
+        && !marked.keeps_blocks
+        && !request.is_nested
+        && analysis.classes.are_all_direct();
+    if tapes_several {
+        close_loop(&mut linear.program.functions[iteration], &outlined);
+    } else {
+        drop_primal_results(&mut linear.program.functions[iteration], regions);
+    }
     let traits = if only_reads(linear, analysis, iteration) { traits::REVERSAL_ONLY_READS } else { 0 };
+    declare_adjoints(linear, iteration);
 
     let clobbers = Clobbers::new(linear, request, graph, regions);
     let function = &linear.program.functions[id];
