@@ -17,7 +17,7 @@ folder=$(realpath "$2")
 log=$folder/log
 installed=$folder/installed
 shift 2
-[ $# -gt 0 ] || set -- kissfft sundials chipmunk lua5.4 mujoco gsl eigen mfem llm.c lulesh
+[ $# -gt 0 ] || set -- kissfft sundials chipmunk lua5.4 mujoco gsl eigen mfem llm.c lulesh miniweather
 
 # Shows a command's output only if it fails.
 quietly() {
@@ -166,6 +166,18 @@ for wanted; do
         is_unpacked lulesh || continue
         check LULESH blast.cpp -O3 -march=native -fno-math-errno -w -DUSE_MPI=0 -I"$folder/lulesh" \
             "$folder"/lulesh/lulesh-*.cc
+        seconds=
+        # Its own run takes 231 steps at this size.
+        check "LULESH, 2,310 steps in 20 MB" blast.cpp -O3 -march=native -fno-math-errno -w -DUSE_MPI=0 \
+            -I"$folder/lulesh" "$folder"/lulesh/lulesh-*.cc -DSTEPS=2310 -DRUNS=1 --enzyme-tape-budget=20MB
+        ;;
+    miniweather)
+        seconds=
+        is_unpacked miniweather || continue
+        # shellcheck disable=SC2046
+        check "miniWeather, 6,000 steps in 50 MB" weather.cpp -O3 -march=native -fno-math-errno -fopenmp -w \
+            -I"$folder/miniweather/c" -D_NX=100 -D_NZ=50 -D_SIM_TIME=4000 -D_OUT_FREQ=-1 -D_DATA_SPEC=DATA_SPEC_THERMAL \
+            $(pkg-config --cflags --libs ompi-cxx pnetcdf) --enzyme-tape-budget=50MB
         ;;
     *) fail "there is no driver for $wanted" ;;
     esac

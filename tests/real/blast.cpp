@@ -6,12 +6,16 @@
 #include "check.h"
 #include <memory>
 
-enum { SIDE = 10, STEPS = 30, INPUTS = 2 };
+#ifndef STEPS
+#define STEPS 30
+#endif
+enum { SIDE = 10, INPUTS = 2 };
 extern int enzyme_const;
 
 static std::unique_ptr<Domain> make_domain() { return std::make_unique<Domain>(1, 0, 0, 0, SIDE, 1, 11, 1, 1); }
 
 static double simulate(Domain &domain, const double *x) {
+  domain.stoptime() = 1;
   domain.e(0) *= x[0];
   domain.elemMass(0) *= x[1];
   for (int step = 0; step < STEPS; step++) {

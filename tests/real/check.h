@@ -1,12 +1,15 @@
 // Compares a gradient with central differences, and its time with the function's.
 #include <math.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <time.h>
 
 void __enzyme_autodiff(void *, ...);
 extern int enzyme_dup;
 
-enum { RUNS = 20 };
+#ifndef RUNS
+#define RUNS 20
+#endif
 
 typedef struct {
   double (*function)(const double *x);
@@ -70,6 +73,9 @@ static int check(const Problem *problem, double *x) {
     worst = error <= worst ? worst : error;
   }
   printf("  value %.12g, tolerance %g\n", value, problem->tolerance);
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  printf("  peak memory: %ld MB\n", usage.ru_maxrss / 1024);
   printf("  gradient / primal: %.3f ms / %.3f ms\n", 1e3 * gradient_time, 1e3 * primal_time);
   // The last two cells of the program's row in the table.
   printf("%.1f | %.0e\n", gradient_time / primal_time, worst);

@@ -25,6 +25,8 @@ pub mod traits {
     pub const KEEPS_BLOCKS: u64 = 16;
     /// Reversing a step leaves the state as it is.
     pub const REVERSAL_ONLY_READS: u64 = 32;
+    /// Several steps will be reversed at once, and each is likely to tape no more than the state's size.
+    pub const HAS_LIGHT_STEPS: u64 = 64;
 }
 
 /// The fields of the word that describes an access to a marked loop. Zero is a write to primal memory.

@@ -144,6 +144,7 @@ fn loops() -> String {
             FORWARD = traits::FORWARD,
             NESTED = traits::NESTED,
             HAS_BUDGET = traits::HAS_BUDGET,
+            HAS_LIGHT_STEPS = traits::HAS_LIGHT_STEPS,
             KEEPS_BLOCKS = traits::KEEPS_BLOCKS,
             REVERSAL_ONLY_READS = traits::REVERSAL_ONLY_READS,
         }),

@@ -40,7 +40,7 @@ typedef struct Binomial {
   Slot *slots;
   size_t count, capacity;
   /* Memory is as it was before the step `current`, unless `is_spoilt`. The steps from `end` on have been reversed. */
-  size_t current, end, steps, next_snapshot;
+  size_t current, end, steps, next_snapshot, spacing;
   _Bool is_spoilt;
   /* The steps of a batch, of the one that is being taped, and those that are still to come in that. */
   size_t batch, taped, untaped;
@@ -55,7 +55,7 @@ typedef struct Binomial {
 
 void open_binomial(Loop *loop, size_t steps, const char *folder) {
   Binomial *const self = loop->binomial = checked(malloc(sizeof *self));
-  *self = (Binomial){checked(calloc(1, sizeof(Slot))), .count = 1, 1, .end = steps, .batch = 1, .folder = folder, -1};
+  *self = (Binomial){checked(calloc(1, sizeof(Slot))), .count = 1, 1, .end = steps, .spacing = 1, .batch = 1, .folder = folder, -1};
 }
 
 static _Noreturn void stop_at_file(const Loop *loop, const char *verb) {
@@ -175,14 +175,43 @@ static void plan_snapshot(Loop *loop) {
   self->next_snapshot = s > 1 && steps > 2 ? self->end - (size_t)(steps - distance + 0.5) * self->batch : SIZE_MAX;
 }
 
+static size_t batch_for(const Loop *loop, size_t tape_of_step) {
+  const double all = (double)loop->mark.count * (loop->traits & HAS_BUDGET ? 1 : loop->state.originals.size);
+  const double fitting = all / TAPES_SHARE / tape_of_step, longest = LONG_BATCH + SMALL_TAPE / tape_of_step;
+  return fitting < 1 ? 1 : fitting < longest ? fitting : longest;
+}
+
+/* While the number of steps is not known, two thirds of the snapshots are spread evenly. When those run out, every other
+ * one is dropped. */
+static void spread_snapshots(Loop *loop) {
+  Binomial *const self = loop->binomial;
+  if (self->current % self->spacing)
+    return;
+  const size_t most = most_snapshots(loop) / 3 * 2;
+  if (self->count >= most) {
+    for (size_t index = 2; index < self->count; index += 2) {
+      const Slot dropped = self->slots[index / 2];
+      self->slots[index / 2] = self->slots[index];
+      self->slots[index] = dropped;
+    }
+    self->count = (self->count + 1) / 2;
+    self->spacing *= 2;
+  }
+  if (self->count < most && self->current % self->spacing == 0)
+    push_snapshot(loop);
+}
+
 void count_step(Loop *loop) {
   Binomial *const self = loop->binomial;
   self->current++;
   if (!self->next_snapshot && loop->is_marked) {
     if (loop->mark.count < 1)
       stop_loop(loop, "give the mark a positive number", "a loop needs at least one snapshot");
+    self->batch = loop->traits & HAS_LIGHT_STEPS && !loop->is_driven ? batch_for(loop, size_of_snapshot(loop)) : 1;
     plan_snapshot(loop);
   }
+  if (self->next_snapshot && !self->end)
+    return spread_snapshots(loop);
   if (self->next_snapshot && self->current >= self->next_snapshot && self->current + self->batch < self->end) {
     if (self->count < most_snapshots(loop))
       push_snapshot(loop);
@@ -194,6 +223,8 @@ void start_binomial(Loop *loop) {
   Binomial *const self = loop->binomial;
   self->end = self->steps = self->steps ?: self->current;
   self->is_spoilt = 1;
+  /* The first pass has only guessed the size of a step's tape. */
+  self->batch = 1;
   if (!loop->is_marked)
     loop->traits &= ~HAS_BUDGET, loop->mark.count = 1;
 }
@@ -232,10 +263,7 @@ static NOINLINE void size_next_batch(const Context *context) {
   Binomial *const self = loop->binomial;
   const size_t size = size_of_tapes(context) / self->taped + 1;
   self->tape_of_step = size > self->tape_of_step ? size : self->tape_of_step;
-  const double all = (double)loop->mark.count * (loop->traits & HAS_BUDGET ? 1 : loop->state.originals.size);
-  const size_t longest = LONG_BATCH + SMALL_TAPE / self->tape_of_step;
-  const double fitting = all / TAPES_SHARE / self->tape_of_step;
-  self->batch = fitting < 1 ? 1 : fitting < longest ? fitting : longest;
+  self->batch = batch_for(loop, self->tape_of_step);
 }
 
 INLINE _Bool PUBLIC(tapes_more)(const Context *context) {

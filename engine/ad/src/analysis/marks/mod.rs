@@ -49,6 +49,11 @@ impl MarkedLoop {
         self.sites.iter().filter(|&&site| site == other.mark).count() > usize::from(other.mark == self.mark)
     }
 
+    /// In instructions.
+    pub fn size(&self) -> usize {
+        self.sites.len()
+    }
+
     pub fn functions(&self) -> impl Iterator<Item = FunctionId> {
         self.sites.iter().map(|site| site.function)
     }
@@ -127,7 +132,7 @@ impl Marks {
             }
         }
         // A loop has more instructions than any within it.
-        marks.loops.sort_by_key(|it| it.sites.len());
+        marks.loops.sort_by_key(MarkedLoop::size);
         marks.keep_what_is_mixed(inputs);
         marks.effects = Effects::find(inputs, &marks);
         for it in &mut marks.loops {

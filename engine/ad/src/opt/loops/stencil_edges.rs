@@ -5,8 +5,13 @@
 //! analysis of threads says how far that is, as an [`Edge`]. This rewrite computes, in each iteration, whether
 //! it is nearer than that, and the load's transpose adds atomically only if so.
 //!
+//! An inner loop, such as that over one row of a grid, is then cloned. The clone runs if the row is far from both ends,
+//! and has no atomic additions, so its transpose can use vectors.
+//!
 //! Where the trip count of the shared loop is unknown, the load stays as it is, and is always added atomically.
 
+use super::simple_loop::{Blocks, Budget, SimpleLoop, for_each_loop};
+use super::versioning::version_loop;
 use crate::analysis::threads::Edge;
 use crate::flow::affine::{Affine, Atom};
 use crate::flow::{Flow, Scope, repeats};
@@ -19,6 +24,28 @@ pub fn rewrite(linear: &mut Linearised) {
     for function in linear.program.functions.values_mut() {
         rewrite_function(function, &linear.teams.edges);
     }
+    for_each_loop(linear, version_interior);
+}
+
+fn version_interior(function: &mut Function, at: &SimpleLoop, budget: &mut Budget) -> Blocks {
+    let is_at_edge = |&value: &Value| {
+        function[value].op == Op::Linear(Linear::LoadAtEdge)
+            && !at.flow.encloses(at.scope, at.flow.scope(function[value].args[0]))
+    };
+    let loads: Vec<Value> = at.insts.iter().copied().filter(is_at_edge).collect();
+    let last = repeats(function, at.flow, at.scope);
+    let is_wanted = !loads.is_empty() && !at.flow.has_inner_loops(at.scope);
+    let Some(last) = last.filter(|_| is_wanted && budget.pay_for_clone(at)) else { return Blocks::Kept };
+    let conditions: Vec<(Value, bool)> = loads.iter().map(|&load| (function[load].args[0], false)).collect();
+    let is_far = Builder::new(function, at.ends.preheader).all_are(&conditions);
+    let (interior, _) = version_loop(function, at, is_far, last);
+    for load in loads {
+        let inst = &mut function[interior.clone.value(load)];
+        inst.args.remove(0);
+        inst.op = Op::Linear(Linear::Load { align: 1 });
+        inst.effects.sharing = Sharing::Private;
+    }
+    Blocks::Restructured
 }
 
 fn rewrite_function(function: &mut Function, edges: &[Edge]) {

@@ -34,6 +34,9 @@ use crate::opt::liveness;
 use crate::opt::writes::is_plain_primal_write;
 use crate::reverse::clobber::Clobbers;
 
+/// In instructions.
+const LIGHT_STEP: usize = 500;
+
 pub fn drive_marked_loops(linear: &mut Linearised, analysis: &Analysis) -> Result<(), (Site, Reason)> {
     for marked in &analysis.marks.loops {
         drive(linear, analysis, marked)?;
@@ -66,12 +69,13 @@ fn drive(linear: &mut Linearised, analysis: &Analysis, marked: &MarkedLoop) -> R
         && !marked.keeps_blocks
         && !request.is_nested
         && analysis.classes.are_all_direct();
-    if tapes_several {
+    let traits = if tapes_several {
         close_loop(&mut linear.program.functions[iteration], &outlined);
+        if marked.size() <= LIGHT_STEP { traits::HAS_LIGHT_STEPS } else { 0 }
     } else {
         drop_primal_results(&mut linear.program.functions[iteration], regions);
-    }
-    let traits = if only_reads(linear, analysis, iteration) { traits::REVERSAL_ONLY_READS } else { 0 };
+        if only_reads(linear, analysis, iteration) { traits::REVERSAL_ONLY_READS } else { 0 }
+    };
     declare_adjoints(linear, iteration);
 
     let clobbers = Clobbers::new(linear, request, graph, regions);
