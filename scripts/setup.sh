@@ -30,7 +30,7 @@ is_present() {
     openmpi-bin) has mpirun.openmpi ;;
     libmpich-dev) [ -f "$(cc -print-file-name=libmpich.so 2>/dev/null)" ] ;;
     mpich) has mpirun.mpich ;;
-    libccd-dev | liblodepng-dev | libtinyobjloader-dev | libtinyxml2-dev) [ -f "$(cc -print-file-name="${1%-dev}.so" 2>/dev/null)" ] ;;
+    libccd-dev | libpnetcdf-dev | liblodepng-dev | libtinyobjloader-dev | libtinyxml2-dev) [ -f "$(cc -print-file-name="${1%-dev}.so" 2>/dev/null)" ] ;;
     libqhull-dev) [ -d /usr/include/libqhull_r ] ;;
     time) env time --version >/dev/null 2>&1 ;;
     libtool) has libtoolize ;;
@@ -88,6 +88,7 @@ test)
 real)
     packages="$packages make autoconf automake libtool cmake dpkg-dev time libeigen3-dev"
     packages="$packages libccd-dev liblodepng-dev libqhull-dev libtinyobjloader-dev libtinyxml2-dev"
+    packages="$packages libomp-22-dev libopenmpi-dev libpnetcdf-dev pkg-config"
     ;;
 bench) packages="$packages $parallel" ;;
 package) packages="$packages dpkg-dev" ;;

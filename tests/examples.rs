@@ -45,6 +45,23 @@ fn ranks_that_swap_halos_get_the_serial_gradient() {
 }
 
 #[test]
+fn the_seismic_inversion_finds_the_rock() {
+    let (scratch, source) = (Scratch::with(&[]), in_repository("integration/examples/seismic_inversion.c"));
+    let source = source.to_str().expect("the path is UTF-8");
+    scratch.cc(&["-O3", "-fopenmp", "-Wall", "-Wextra", "-Werror", source, "-lm"]).succeeds();
+    // Threads that spin would starve the other tests.
+    Outcome::of(
+        scratch
+            .command("./a.out")
+            .arg("rock.ppm")
+            .env("OMP_WAIT_POLICY", "passive")
+            .env("OMP_NUM_THREADS", "2"),
+    )
+    .succeeds()
+    .says("After 20 steps, 15% of the error is left");
+}
+
+#[test]
 fn the_demo_recovers_its_parameters() {
     let output = output_of("predator_prey.c");
     assert!(output.ends_with("Every rate is within 2% of the truth.\n"), "{output}");

@@ -17,6 +17,7 @@ mod mixed_settings;
 mod options;
 mod report;
 mod response_files;
+mod solvers;
 mod stages;
 mod tags;
 mod tape;

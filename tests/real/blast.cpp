@@ -15,7 +15,7 @@ extern int enzyme_const;
 static std::unique_ptr<Domain> make_domain() { return std::make_unique<Domain>(1, 0, 0, 0, SIDE, 1, 11, 1, 1); }
 
 static double simulate(Domain &domain, const double *x) {
-  domain.stoptime() = 1;
+  domain.stoptime() = 100;
   domain.e(0) *= x[0];
   domain.elemMass(0) *= x[1];
   for (int step = 0; step < STEPS; step++) {

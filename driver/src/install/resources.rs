@@ -51,6 +51,7 @@ const RUST_FILES: &[(&str, &str)] = texts!("rust":
     "src/request.rs",
     "src/shadow.rs",
     "src/slices.rs",
+    "src/solvers.rs",
     "macros/Cargo.toml",
     "macros/src/derivative.rs",
     "macros/src/lib.rs",

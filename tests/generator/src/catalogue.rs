@@ -11,8 +11,8 @@ pub const ALIASING: &str = "aliasing";
 pub const ARCHIVES: &str = "archives";
 /// Needs a processor that has it.
 pub const AVX: &str = "avx";
-/// Such a loop cannot be in a split or a nested request.
-pub const CHECKPOINTS: &str = "checkpoints";
+/// The derivative of such a loop cannot be differentiated in reverse mode.
+pub const STEADY_STATES: &str = "steady-states";
 /// Each request is also made with `failing` set, and always under the sanitizers.
 pub const ESCAPING_EXCEPTIONS: &str = "escaping-exceptions";
 /// Derivatives are only as precise as `float`.

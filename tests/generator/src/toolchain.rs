@@ -117,7 +117,7 @@ impl Toolchain {
     ) -> Command {
         let mut command = self.compiler(compiler, language, folder);
         if compiler == Compiler::Validator {
-            command.arg("-D__enzyme_checkpoint(count)=");
+            command.args(["-D__enzyme_checkpoint(count)=", "-D__enzyme_steady_state(tolerance)="]);
         }
         if self.has_lld {
             command.args(["-fuse-ld=lld", "-Wl,--threads=1"]);

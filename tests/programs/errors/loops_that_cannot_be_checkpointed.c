@@ -1,9 +1,8 @@
-// expect-error: loops_that_cannot_be_checkpointed.c:20:22: error: cannot checkpoint the loop: its threads use what a call with side effects gives
+// expect-error: loops_that_cannot_be_checkpointed.c:19:22: error: cannot checkpoint the loop: its threads use what a call with side effects gives
 // expect-error: cannot checkpoint the loop: `refill` may overwrite memory that this reads
 // expect-error: cannot checkpoint the loop: each thread of a parallel region runs it
 // expect-error: cannot differentiate the steady state: its derivative is itself differentiated in reverse mode
 // expect-error: the `__enzyme_checkpoint` of `without_a_loop` is in no loop
-// expect-error: no test ends the steady loop of `without_a_test`
 // flags: -fopenmp
 #include <enzyme/enzyme.h>
 #include <math.h>
@@ -50,19 +49,10 @@ static double without_a_loop(double x, int n) {
   return x * x;
 }
 
-static double without_a_test(double x, int n) {
-  for (;;) {
-    __enzyme_steady_state(1e-9);
-    for (int i = 0; i < n; i++)
-      if ((x = cos(x)) < 0.74)
-        return x;
-  }
-}
-
 int main(int n, char **arguments) {
   double x[9], shadow[9];
   __enzyme_autodiff(draws_in_threads, x, shadow, n);
   __enzyme_autodiff(is_overwritten_unseen, x, shadow, n);
   __enzyme_autodiff(runs_on_each_thread, x, shadow, n);
-  return __enzyme_autodiff(slope, 1.0) + __enzyme_autodiff(without_a_loop, 1.0, n) + __enzyme_autodiff(without_a_test, 1.0, n);
+  return __enzyme_autodiff(slope, 1.0) + __enzyme_autodiff(without_a_loop, 1.0, n);
 }

@@ -106,12 +106,35 @@ static void run_derivative(void *state) {
     if (!is_reverse || !cell->is_output)
       set(cell->shadow, cell->kind, is_reverse ? 0 : moves[index]);
   }
+  if (trial->rounding != AS_THE_CALLER)
+    __builtin_set_flt_rounds(trial->rounding);
   trial->request->derivative(trial->request->arguments, trial->lane);
   for (size_t index = trial->first; is_reverse && index < trial->end; index++)
     sum += moves[index] * get(trial->inputs[index]->shadow, trial->inputs[index]->kind);
   for (size_t index = 0; index < trial->observation_count; index++)
     trial->observations[index].derivative =
         is_reverse ? sum : get(trial->outputs[index]->shadow, trial->outputs[index]->kind);
+}
+
+/* Terms that cancel leave their rounding errors behind, and directed rounding makes those show. Says so, if they are
+ * as large as the derivative's own error. */
+static _Bool blame_cancellation(Report *report, Trial *trial, size_t culprit, double error) {
+  const double nearest = trial->observations[culprit].derivative;
+  double farthest = nearest;
+  for (trial->rounding = UPWARDS; trial->rounding <= DOWNWARDS; trial->rounding++)
+    if (in_copy(run_derivative, trial) == FINISHED &&
+        fabs(trial->observations[culprit].derivative - nearest) > fabs(farthest - nearest))
+      farthest = trial->observations[culprit].derivative;
+  if (!(fabs(farthest - nearest) > 0.1 * fabs(error)))
+    return 0;
+  const size_t length = strlen(report->text);
+  const char *place = trial->request->place;
+  snprintf(report->text + length, sizeof report->text - length,
+           "%s: note: the derivative is lost in cancellation: with another direction of rounding, it is %g\n"
+           "%s: note: help: look for a division by a tiny number, as in a Jacobian from differences; give the solver "
+           "an exact Jacobian, or compute that one in an inactive function",
+           place, farthest / direction(trial, trial->first) + 0, place);
+  return 1;
 }
 
 /* A derivative follows the path taken, which has the wrong slope where a comparison is about to flip. */
@@ -165,7 +188,8 @@ static void try_inputs(Report *report, Trial *trial, size_t first, size_t end) {
            "%s: note: that input is %.17g, and what is differentiated is %s\n",
            function, end - first > 1 ? "a mixture of inputs from " : "", name_of(trial, input).text,
            derivative / length + 0, estimate / length + 0, place, get(input->primal, input->kind), output.text);
-  add_help(report, trial->trace);
+  if (!blame_cancellation(report, trial, culprit, derivative - estimate))
+    add_help(report, trial->trace);
   leave(FINISHED_CODE);
 }
 

@@ -42,6 +42,8 @@ typedef struct {
   /* For the next run of the primal: how far it moves, and the offset of the field that it fills. */
   double step;
   size_t field;
+  /* For the next run of the derivative. */
+  enum { AS_THE_CALLER, UPWARDS = 2, DOWNWARDS = 3 } rounding;
 } Trial;
 
 typedef enum { AGREES, IS_UNCLEAR, DISAGREES } Verdict;

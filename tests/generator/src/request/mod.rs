@@ -4,7 +4,7 @@
 
 mod modes;
 
-use crate::catalogue::{CHECKPOINTS, IN_PARTS, SINGLE_PRECISION};
+use crate::catalogue::{IN_PARTS, SINGLE_PRECISION, STEADY_STATES};
 use crate::oracle::{CURVATURE_TOLERANCE, DIRECTION, MEMORY, SIZE, Truth, Vector};
 use crate::print::Target;
 use crate::tree::Program;
@@ -34,9 +34,9 @@ pub const PRIMAL: Request = Request { name: "primal", plan: primal };
 pub fn chosen_for(program: &Program, truth: &Truth) -> Vec<Request> {
     let can_nest =
         truth.curvature.is_some() && !program.uses_any(&SINGLE_PRECISION) && !program.uses_any(&IN_PARTS);
-    let fits = |request: &&Request| match program.uses(CHECKPOINTS) {
-        true => request.name.starts_with("vector"),
-        false => can_nest || !request.is_nested(),
+    let fits = |request: &&Request| {
+        (can_nest || !request.is_nested())
+            && !(program.uses(STEADY_STATES) && request.name.starts_with("reverse_over"))
     };
     let further: Vec<&Request> = FURTHER.iter().filter(fits).collect();
     BASIC.into_iter().chain([*further[(program.seed / 3) as usize % further.len()]]).collect()

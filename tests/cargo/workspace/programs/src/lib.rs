@@ -9,6 +9,7 @@ mod dependencies;
 mod language;
 mod panics;
 mod slices;
+mod solvers;
 
 use enzyme_autodiff::{jvp, value_and_gradient};
 
