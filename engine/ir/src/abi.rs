@@ -6,6 +6,10 @@ pub mod hook_phase {
     pub const AFTER: u64 = 1;
     /// The hook tapes its steps for the reverse sweep. Without this bit, it computes tangents at once.
     pub const REVERSE: u64 = 2;
+    /// An outer request differentiates the hook in reverse mode.
+    pub const UNDER_REVERSE: u64 = 4;
+    /// The last array is no operand of the routine's, but stands for memory that earlier calls were given.
+    pub const REMEMBERED: u64 = 8;
 }
 
 /// Stands for all threads of a GPU's block at a barrier. No mask of a warp's lanes is this large.

@@ -118,7 +118,10 @@ pub struct Numbers {
     pub writes: bool,
     /// Absent if only the running program knows whether they are floats.
     pub kind: Option<FloatKind>,
-    pub count: Option<u64>,
+    /// The call itself says that they are integers.
+    pub are_integers: bool,
+    /// In bytes.
+    pub size: Option<u64>,
 }
 
 impl Hook {
@@ -213,7 +216,8 @@ pub enum Opacity {
     Unordered,
     /// It starts or orders threads in a way that a reverse sweep could not retrace.
     Threads,
-    /// It belongs to MPI, and has no rule. If it may meet a call that has one, it is refused whatever it carries.
+    /// It belongs to MPI, and has no rule. If another process may use it to reach a derivative, it is refused whatever
+    /// it carries.
     Message {
         may_match: bool,
     },

@@ -61,6 +61,8 @@ pub enum Routine {
     Host(Handle),
     /// [arguments] Calls a hook of the host's, with the context.
     Hook(Handle),
+    /// [arguments] The same, once for all directions. So many arguments are common to them, and the rest follow for each.
+    Message(Handle, u32),
     /// [] Runs the steps that the latest hook has left on the tape.
     Retrace,
     /// [address] Whether nothing overwrites what this reads before the reverse sweep. It becomes a constant.

@@ -5,7 +5,7 @@
 
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
 use enzyme_cc_ad::rules::Math;
-use enzyme_cc_runtime::{CORE, DEVICE, Role};
+use enzyme_cc_runtime::{CORE, DEVICE, MPI, Role};
 use rustc_hash::FxHashSet;
 
 pub use enzyme_cc_runtime::abi::PREFIX;
@@ -15,6 +15,9 @@ pub const ON_TAGS: &str = "enzyme.on_tags";
 
 /// The attribute of the functions of a derivative.
 pub const DERIVED: &str = "enzyme.derived";
+
+/// The attribute of a call through a pointer that only leads to functions of the runtime's.
+pub const CALLS_OWN: &str = "enzyme.own_target";
 
 pub struct Runtime {
     module: Module,
@@ -32,7 +35,15 @@ impl Runtime {
             return None;
         }
         for bundle in extras {
+            let before: FxHashSet<Value> = module.functions().filter(|it| !it.is_declaration()).collect();
             module.link_runtime(bundle);
+            let is_of_hooks =
+                |it: &Value| !before.contains(it) || it.name().strip_prefix(PREFIX) == Some("retrace");
+            let calls =
+                module.functions().filter(|it| bundle == MPI && is_of_hooks(it)).flat_map(Value::calls);
+            calls
+                .filter(|call| !call.callee().is_global())
+                .for_each(|call| call.attributes().set_string(CALLS_OWN, ""));
         }
         for function in module
             .functions()

@@ -40,7 +40,7 @@ pub fn all() -> Vec<Bundle> {
             .with("special/", "bessel.c")
             .with_each("special/formulas.c", "REAL_BYTES", &[8, 16]),
         Bundle::new("fortran", "-fPIC -fcx-limited-range").with("", "fortran"),
-        Bundle::new("mpi", "-fPIC").with("libraries/", "hooks.c mpi"),
+        Bundle::new("mpi", "-fPIC -Os").with("libraries/", "hooks.c mpi"),
         Bundle::new("diagnose", "-fPIC -D_GNU_SOURCE").with("", "diagnose"),
         Bundle::new("startup", "-fPIC -D_GNU_SOURCE").with("", "startup"),
     ];

@@ -93,7 +93,7 @@ fn tags() -> String {
 }
 
 fn hooks() -> String {
-    let phases = c_enum!({ AFTER = hook_phase::AFTER, REVERSE = hook_phase::REVERSE });
+    let phases = c_enum!({ AFTER = hook_phase::AFTER, REVERSE = hook_phase::REVERSE, UNDER_REVERSE = hook_phase::UNDER_REVERSE, REMEMBERED = hook_phase::REMEMBERED });
     let spellings = c_enum!(Spelling {
         C = Spelling::C,
         FORTRAN = Spelling::Fortran,

@@ -15,7 +15,7 @@ pub const SLOT_ALIGN: u64 = 64;
 /// Each argument of a kernel's derivative starts at a multiple of this, within its block.
 pub const KERNEL_SLOT: u64 = 16;
 /// The words of the `Argument` through which a library's hook gets each operand.
-pub const ARGUMENT_WORDS: u64 = 7;
+pub const ARGUMENT_WORDS: u64 = 9;
 /// The words of the `Record` in which the check against finite differences counts a request's calls.
 pub const CHECK_RECORD_WORDS: u64 = 2;
 /// The most numbers that the arms of a branch may yield, in a trial of whether one is a shortcut.

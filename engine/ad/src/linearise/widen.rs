@@ -192,7 +192,10 @@ impl Widener<'_> {
             has_grown = false;
             for &value in &added {
                 let inst = &function[value];
-                if varies_by_itself(inst) || inst.args.iter().any(|&arg| varying.contains(arg)) {
+                let serves_all = matches!(inst.op, Op::Runtime(Routine::Message(..)));
+                if !serves_all
+                    && (varies_by_itself(inst) || inst.args.iter().any(|&arg| varying.contains(arg)))
+                {
                     has_grown |= varying.insert(value);
                 }
             }
@@ -274,6 +277,11 @@ impl Widener<'_> {
                 let primal_args = args[..added.start].iter().copied();
                 self.builder.function[value].args =
                     primal_args.chain(self.all_copies(&args[added])).collect();
+            }
+            Op::Runtime(Routine::Message(_, common)) => {
+                let (common, rest) = args.split_at(common as usize);
+                self.builder.function[value].args =
+                    common.iter().copied().chain(self.all_copies(rest)).collect();
             }
             // Of the primal's values, only the usable size of a block depends on shadows. It is the least of
             // them all.

@@ -146,7 +146,7 @@ impl Request {
         !self.is_under_reverse
     }
 
-    /// A library's hook works on shadows at run time, where an outer derivative cannot follow it.
+    /// A hook of BLAS calls kernels that an outer derivative cannot follow.
     pub(crate) fn can_call_hooks(&self) -> bool {
         !self.is_nested
     }

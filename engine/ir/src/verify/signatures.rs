@@ -210,7 +210,7 @@ impl Checker<'_> {
             }
             Routine::Lane | Routine::Ticket => self.is(&[], Int),
             // Only the host knows their signatures.
-            Routine::Host(_) | Routine::Hook(_) => true,
+            Routine::Host(_) | Routine::Hook(_) | Routine::Message(..) => true,
             Routine::Retrace | Routine::LockAtomics { .. } | Routine::LastBarrier => self.is(&[], Void),
             Routine::KeepBranch => self.is(&[], Void),
             Routine::AddTerm => self.is(&[Pointer, Int, Int, Int, Floats], Int),

@@ -10,13 +10,14 @@ use crate::binding::{Module, Opcode, Type, Value};
 use crate::inspect::entries::{Entry, requests_in};
 use crate::inspect::trace::object_of;
 use crate::languages::rust::vtables::{self, DROP};
+use crate::runtime::{CALLS_OWN, PREFIX};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Marks the indirect call that remains after promotion, and holds its keys. It is an attribute, because a call loses its metadata when it becomes an `invoke`.
 const MARK: &str = "enzyme.other_target";
 
 /// The functions whose addresses the program takes, by key.
-pub struct Targets(FxHashMap<String, Vec<Value>>);
+pub struct Targets(FxHashMap<String, Vec<Value>>, Module);
 
 impl Targets {
     pub fn find(module: Module) -> Targets {
@@ -31,7 +32,7 @@ impl Targets {
                 candidates.push(function);
             }
         };
-        let is_users = |function: &Value| !function.name().starts_with(crate::runtime::PREFIX);
+        let is_users = |function: &Value| !function.name().starts_with(PREFIX);
         for function in module.functions().filter(is_users).filter(|&function| is_taken(function)) {
             add(function, function.value_type().print());
             add(function, key_of_shape(function.value_type().parameters()));
@@ -45,7 +46,7 @@ impl Targets {
             add(function, format!("{ty} at {offset}"));
             add(function, format!("{ty} at any"));
         }
-        Targets(targets)
+        Targets(targets, module)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &String> {
@@ -55,7 +56,15 @@ impl Targets {
     pub fn candidates(&self, keys: &[String]) -> Vec<Value> {
         let mut seen = FxHashSet::default();
         let listed = keys.iter().filter_map(|key| self.0.get(key)).flatten().copied();
-        listed.filter(|&function| seen.insert(function)).collect()
+        // Hooks get their functions while requests are served, so the runtime's own are looked for anew.
+        let is_own = |function: &Value| {
+            function.name().starts_with(PREFIX)
+                && keys.contains(&key_of_own(function.value_type()))
+                && is_taken(*function)
+        };
+        let wants_own = keys.iter().any(|key| key.starts_with(CALLS_OWN));
+        let own = wants_own.then(|| self.1.functions().filter(is_own)).into_iter().flatten();
+        listed.chain(own).filter(|&function| seen.insert(function)).collect()
     }
 }
 
@@ -99,6 +108,10 @@ pub fn key_of_shape(parameters: Vec<Type>) -> String {
     format!("shape {}", parameters.into_iter().map(letter).collect::<String>())
 }
 
+fn key_of_own(ty: Type) -> String {
+    format!("{CALLS_OWN} {}", ty.print())
+}
+
 pub fn is_indirect(call: Value) -> bool {
     !call.callee().is_global() && !call.callee().is_assembly()
 }
@@ -115,6 +128,9 @@ pub fn mark_as_other_target(call: Value, keys: &[String]) {
 pub fn keys_of_call(module: Module, call: Value) -> Vec<String> {
     if let Some(keys) = call.attributes().string(MARK) {
         return keys.lines().map(String::from).collect();
+    }
+    if call.attributes().string(CALLS_OWN).is_some() {
+        return vec![key_of_own(call.called_type())];
     }
     if vtables::is_drop(call) {
         return vec![DROP.into()];

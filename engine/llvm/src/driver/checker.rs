@@ -99,7 +99,14 @@ impl Checker<'_> {
         if crate::languages::gpu::launches::uses_gpu(root, &preparer.prepared) {
             return Err("it uses a GPU".into());
         }
-        let around = Surroundings { annotations, mode, prepared: &preparer.prepared, catches, ..self.around };
+        let around = Surroundings {
+            annotations,
+            mode,
+            width: 1,
+            prepared: &preparer.prepared,
+            catches,
+            ..self.around
+        };
         let program = lift(root, self.description.globals.clone(), handles, around);
         let probe = Some(handles.add(self.runtime.routine("passive_probe")));
         let mut asked =

@@ -115,8 +115,16 @@ impl<'d> Deriver<'d> {
     ) -> Result<Sweeps, Failure> {
         let (passes, annotations, settings) = (self.passes, self.annotations, self.settings);
         let (mode, prepared) = (description.request.mode, &FxHashSet::default());
-        let around =
-            Surroundings { passes, annotations, settings, mode, prepared, catches: false, used_outside: &[] };
+        let around = Surroundings {
+            passes,
+            annotations,
+            settings,
+            mode,
+            width: 1,
+            prepared,
+            catches: false,
+            used_outside: &[],
+        };
         if self.module.is_device() {
             super::kernel::describe(handles, around, request, &mut description);
         }
@@ -216,6 +224,7 @@ impl<'d> Deriver<'d> {
         let used_outside = &description.used_outside;
         let around = Surroundings {
             mode: preparer.options.mode,
+            width: asked.width,
             prepared: &FxHashSet::default(),
             catches,
             used_outside,

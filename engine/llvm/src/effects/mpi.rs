@@ -6,12 +6,13 @@ use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
 /// They move no numbers.
 const PASSIVE: &str = "
     barrier* wtime* wtick* abort* initialized* finalized* get_* error_* comm_* group_* cart* dims_* graph_*
-    dist_graph_* topo_* type_* op_* info_* intercomm_* buffer_* query_thread* status_* request_c2f* request_f2c*
-    pcontrol*";
+    dist_graph_* topo_* type_* op_* info_* intercomm_* buffer_* query_thread* status_* request_c2f*
+    pcontrol* ibarrier* test_cancelled* pack_size* aint_* is_thread_main* request_f2c* message_*";
 
-/// They may start, see or complete a message whose other end has a rule.
+/// They may be one end of a message whose other end has a rule, or let processes reach each other's memory.
 const MATCHING: &str = "
-    rsend* irsend* ibsend* start* test* waitsome* probe* iprobe* mprobe* improbe* cancel* request_* isendrecv* *_init";
+    request_get_status* isendrecv* *_init *_c put* rput* get rget* *accumulate* fetch_and_op* compare_and_swap*
+    win_fence* win_lock* win_sync* win_flush* win_start* win_post* win_wait* win_test*";
 
 /// A function of MPI, whichever way its symbol is spelt.
 pub struct Function {
@@ -34,7 +35,7 @@ impl Function {
 pub fn behaviour_of(symbol: &str) -> Option<Behaviour> {
     let Function { name, is_fortran } = Function::of(symbol)?;
     let may_match = is_listed(&name, MATCHING) || name.contains("_f08");
-    if !may_match && is_listed(&name, PASSIVE) && !name.starts_with("get_accumulate") {
+    if !may_match && is_listed(&name, PASSIVE) {
         return Some(Behaviour::Passive(Writes::Handles));
     }
     // A Fortran procedure of the program's own may have such a name, so only the listed ones are taken for MPI's.
@@ -52,8 +53,8 @@ fn both_bindings_find_their_rows() {
     for (symbol, behaviour) in [
         ("MPI_Comm_rank", Some(Behaviour::Passive(Writes::Handles))),
         ("pmpi_barrier_", Some(Behaviour::Passive(Writes::Handles))),
-        ("MPI_Send_init", message(true)),
-        ("MPI_Get_accumulate", message(false)),
+        ("MPI_Get_accumulate", message(true)),
+        ("MPI_File_read", message(false)),
         ("mpi_setup_grid_", None),
     ] {
         assert_eq!(behaviour_of(symbol), behaviour, "{symbol}");

@@ -17,17 +17,16 @@
 mod blas;
 pub mod eigen;
 pub mod fftw;
+mod hooks;
 pub mod models;
 mod mpi;
 mod special;
 
-use crate::binding::{Builder, Linkage, Module, Type, Value};
+use crate::binding::{Builder, Module, Type, Value};
 use crate::inspect::annotations::{Annotations, INACTIVE_CALL};
-use crate::inspect::handles::Handles;
 use crate::runtime::{PREFIX, Runtime};
 use enzyme_cc_ad::ir::FloatKind;
-use enzyme_cc_ad::ir::external::{Hook, Numbers, Role};
-use enzyme_cc_runtime::abi::{ARGUMENT_WORDS, Spelling};
+use enzyme_cc_runtime::abi::Spelling;
 
 /// The attribute of a function that calls the routine of that name, and has all its floats behind pointers.
 const BOXED: &str = "enzyme.boxed";
@@ -73,6 +72,7 @@ pub fn rewrite_calls(module: Module, runtime: &Runtime, annotations: &Annotation
     if !module.is_device() {
         special::attach_formulas(module, runtime, annotations, function);
         fftw::follow_plans(module, function);
+        mpi::show_remembered_memory(module, function);
     }
 }
 
@@ -97,7 +97,7 @@ pub fn routine_of(call: Value) -> Option<Routine> {
         _ if routine.spelling == Spelling::Fortran => ty.is_pointer(),
         's' if routine.is_complex || routine.spelling == Spelling::Strided => ty.is_pointer(),
         's' | 'x' => is_real(ty),
-        'i' | 'q' => ty.is_integer() || ty.is_pointer(),
+        'i' | 'q' | 'n' | 't' => ty.is_integer() || ty.is_pointer(),
         _ => ty.is_pointer(),
     };
     // Fortran adds the lengths of strings, and C may leave them out.
@@ -177,74 +177,5 @@ pub fn name_of(function: Value) -> String {
         Some((_, operation)) => format!("matrix {operation}"),
         None if name.ends_with("fft_execute_on") => "fftw_execute".into(),
         None => name.into_owned(),
-    }
-}
-
-impl Routine {
-    pub fn lift(&self, handles: &mut Handles, call: Value) -> Hook {
-        let role = |(index, letter): (u32, char)| {
-            let (kind, count) = match self.kind {
-                Some(kind) if "s=p".contains(letter) => (Some(kind), Some(1 + u64::from(self.is_complex))),
-                Some(kind) => (Some(kind), "x~".contains(letter).then_some(1)),
-                None => mpi::elements(call, &self.letters, index),
-            };
-            match letter {
-                'i' | 'q' => Role::Input,
-                'o' => Role::Output,
-                _ => Role::Numbers(Numbers {
-                    reads: !"w=~p".contains(letter),
-                    writes: !"rsx".contains(letter),
-                    kind,
-                    count,
-                }),
-            }
-        };
-        // Eigen's kernels also take their work space.
-        let work_space = if self.spelling == Spelling::Strided {
-            call.argument_count() as usize - self.letters.len()
-        } else {
-            0
-        };
-        let further = std::iter::repeat_n('o', work_space);
-        let roles: Vec<Role> = (0..).zip(self.letters.chars().chain(further)).map(role).collect();
-        let function = self.packer(handles.module, call, &roles);
-        Hook { function: handles.add(function), roles, communicates: self.kind.is_none() }
-    }
-
-    /// Takes what the engine passes to a hook, and calls the rule on an array of that.
-    fn packer(&self, module: Module, call: Value, roles: &[Role]) -> Value {
-        let (pointer, word, flag) = (module.pointer(0), module.int(64), module.int(1));
-        let is_array = |role: &&Role| matches!(role, Role::Numbers(_));
-        let operands = call.arguments().take(roles.len()).map(Value::ty);
-        let shadows = roles.iter().filter(is_array).flat_map(|_| [pointer, flag, flag, flag, flag, word]);
-        let types: Vec<Type> = [pointer, word, pointer].into_iter().chain(operands).chain(shadows).collect();
-        let name = format!("{}.hook", call.callee().name());
-        let ty = module.int(32).function(&types);
-        if let Some(known) = module.function(&name).filter(|known| known.value_type() == ty) {
-            return known;
-        }
-        let function = module.add_function(&name, ty, Linkage::LLVMInternalLinkage);
-        function.attributes().add(&["nounwind", "noinline"]);
-        let (builder, given) =
-            (Builder::at_end(module, function.add_block()), function.parameters().collect::<Vec<_>>());
-        let packed = builder.alloca(word.array(ARGUMENT_WORDS * roles.len() as u64));
-        let mut shadows = given[3 + roles.len()..].chunks(ARGUMENT_WORDS as usize - 1);
-        for ((index, role), &operand) in (0..).zip(roles).zip(&given[3..]) {
-            let shadow = is_array(&role).then(|| shadows.next()).flatten().unwrap_or_default();
-            for (field, &value) in (0..).zip([operand].iter().chain(shadow)) {
-                let value =
-                    if value.ty().is_pointer() { value } else { builder.int_cast(value, word, false) };
-                builder.store(value, builder.offset(packed, 8 * (ARGUMENT_WORDS * index + field)));
-            }
-        }
-        let runtime = |name: &String| runtime_routine(module, name);
-        let spelling = module.int(32).int(self.spelling as u128);
-        let own = [given[0], given[1], spelling, given[2], packed];
-        let arguments: Vec<Value> = own.into_iter().chain(self.library.as_ref().map(runtime)).collect();
-        builder.ret(Some(builder.call(
-            runtime(self.rule.as_ref().expect("one without a hook has become its model")),
-            &arguments,
-        )));
-        function
     }
 }

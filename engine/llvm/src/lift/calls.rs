@@ -39,7 +39,7 @@ impl FunctionLifter<'_, '_> {
                 self.call_external(call, "a custom rule", Behaviour::Rule(rule));
             }
             Callee::Hooked(routine) if self.outer.purpose == Purpose::Differentiating => {
-                let hook = routine.lift(self.outer.handles, call);
+                let hook = routine.lift(self.outer.handles, call, self.outer.around.width);
                 self.call_external(call, &libraries::name_of(call.callee()), Behaviour::Hooked(hook));
             }
             // A function that is not differentiated is lifted without its callees.

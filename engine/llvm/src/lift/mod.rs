@@ -26,6 +26,7 @@ pub struct Surroundings<'s> {
     pub annotations: &'s Annotations,
     pub settings: &'s Settings,
     pub mode: Mode,
+    pub width: u32,
     /// The functions that are lifted when they are called.
     pub prepared: &'s FxHashSet<Value>,
     /// An exception can be caught within the request.

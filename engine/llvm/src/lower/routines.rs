@@ -62,7 +62,7 @@ impl Lowerer<'_> {
             Routine::Accumulate { .. } => self.accumulate_in_team(inst, args[0], args[1]),
 
             Routine::Host(function) => builder.call(self.handles.value(function), args),
-            Routine::Hook(function) => {
+            Routine::Hook(function) | Routine::Message(function, _) => {
                 builder.call(self.handles.value(function), &[self.context.as_slice(), args].concat())
             }
             Routine::Hide => {

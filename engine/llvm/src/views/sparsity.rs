@@ -145,6 +145,7 @@ impl Resolver<'_> {
             annotations: self.annotations,
             settings: self.settings,
             mode: Mode::Forward,
+            width: 1,
             prepared: &callbacks,
             catches: false,
             used_outside: &[],

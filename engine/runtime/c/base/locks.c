@@ -1,10 +1,6 @@
-/* Spin locks. A lock is one byte, which is zero while the lock is free, so zeroed memory needs no initialisation. */
+/* The locks that all requests of a program share. */
 
 #include "base/locks.h"
-
-void take_lock(char *lock) { AWAIT(!__atomic_test_and_set(lock, __ATOMIC_ACQUIRE)); }
-
-void release_lock(char *lock) { __atomic_clear(lock, __ATOMIC_RELEASE); }
 
 Locks LOCKS;
 

@@ -27,5 +27,6 @@ enum { SPINS = 64 };
     if (spins >= SPINS)                                                                                                \
   sched_yield()
 
-void take_lock(char *lock);
-void release_lock(char *lock);
+/* A lock is one byte, which is zero while the lock is free, so zeroed memory needs no initialisation. */
+static inline void take_lock(char *lock) { AWAIT(!__atomic_test_and_set(lock, __ATOMIC_ACQUIRE)); }
+static inline void release_lock(char *lock) { __atomic_clear(lock, __ATOMIC_RELEASE); }

@@ -13,3 +13,13 @@ inline void *allocated(size_t size) {
 }
 
 inline void *zeroed(size_t size) { return memset(allocated(size), 0, size); }
+
+inline void *with_room(void *all, size_t count, size_t *capacity, size_t size) {
+  if (count < *capacity)
+    return all;
+  void *const larger = allocated((*capacity = 2 * count + 1) * size);
+  if (count)
+    memcpy(larger, all, count * size);
+  free(all);
+  return larger;
+}

@@ -24,6 +24,9 @@ typedef struct {
   intptr_t is_intact, is_shared, needs_shadow, is_written;
   /* In tagged memory, the number of the direction plus one. */
   intptr_t tagged_lane;
+  /* For a message: the size of the floats that are all that the memory holds, and that of the largest variable that it
+   * may lie in. Each is zero if it is not known. */
+  intptr_t float_size, room;
 } Argument;
 
 _Static_assert(sizeof(Argument) == 8 * ARGUMENT_WORDS, "the engine packs so many words");
@@ -34,3 +37,6 @@ _Static_assert(sizeof(Argument) == 8 * ARGUMENT_WORDS, "the engine packs so many
 
 void *allocated(size_t size);
 void *zeroed(size_t size);
+
+/* Returns an array that has room for one more element, and the elements of `all`. */
+void *with_room(void *all, size_t count, size_t *capacity, size_t size);

@@ -11,6 +11,7 @@
 #include "tags/floats.h"
 #include "tags/table.h"
 #include "tags/tag.h"
+#include "tags/uses.h"
 #include "tape/steps.h"
 
 #include <stdlib.h>
@@ -86,4 +87,59 @@ void PUBLIC(scatter)(Context *context, const Tagged *floats, const void *dense) 
 
 void PUBLIC(scatter_integers)(Context *context, const Tagged *integers, size_t size) {
   PUBLIC(tag_fill)(context->tags, integers->lane, (uintptr_t)integers->first, integers->origin, size, SORT(POINTER));
+}
+
+static Found inspect_one(Tags *tags, const Tagged *bytes, size_t at) {
+  const uintptr_t address = (uintptr_t)bytes->first + at;
+  const size_t rest = bytes->rows - at;
+  size_t size = address % GRANULE || rest < GRANULE ? 1 : GRANULE;
+  Tag tag = PUBLIC(tag_load)(tags, bytes->lane, address, bytes->origin, size).low;
+  if (sort_of(tag) == SPLIT)
+    tag = byte_of(tag, 0, tags->is_forward).tag, size = 1;
+  tag = with_use(tags, tag);
+  if (is_of_float(tag) && !place_in_float(tag) && float_size[kind_of(tag)] <= rest)
+    return (Found){ARE_FLOATS, float_size[kind_of(tag)], float_size[kind_of(tag)], NULL};
+  if (is_of_float(tag) || sort_of(tag) == POISON)
+    return (Found){ARE_BROKEN, 0, size, NULL};
+  return sort_of(tag) == GIVEN ? (Found){ARE_UNTYPED, 0, size, address_in(tag)} : (Found){ARE_CONSTANT, 0, size, NULL};
+}
+
+Found PUBLIC(inspect_bytes)(Context *context, const Tagged *bytes) {
+  Found all = inspect_one(context->tags, bytes, 0);
+  while (all.size < (size_t)bytes->rows) {
+    const Found next = inspect_one(context->tags, bytes, all.size);
+    if (next.what != all.what || next.float_size != all.float_size || (all.shadow && next.shadow != all.shadow + all.size))
+      break;
+    all.size += next.size;
+  }
+  return all;
+}
+
+void PUBLIC(scatter_bytes)(Context *context, const Tagged *bytes, const void *shadow) {
+  Tags *tags = context->tags;
+  const size_t count = bytes->rows;
+  const char *const kept = tags->is_forward ? memcpy(lasting(tags->table, count), shadow, count) : shadow;
+  for (size_t at = 0, size; at < count; at += size) {
+    const Tag tag = tag_of(GIVEN, kept + at);
+    size = count - at < GRANULE ? 1 : GRANULE;
+    PUBLIC(tag_store)(tags, bytes->lane, (uintptr_t)bytes->first + at, bytes->origin, size, tag, tag, 0);
+  }
+}
+
+_Bool PUBLIC(add_untyped)(Tags *tags, char *shadow, const char *terms, size_t size) {
+  for (size_t at = 0; at < size;) {
+    const Tag tag = with_use(tags, tag_of(GIVEN, shadow + at));
+    if (has_kind(tag) && !place_in_float(tag) && at + float_size[kind_of(tag)] <= size) {
+      _Alignas(16) char term[16], sum[16];
+      const size_t whole = float_size[kind_of(tag)];
+      add_multiple(kind_of(tag), memcpy(sum, shadow + at, whole), 1, memcpy(term, terms + at, whole));
+      memcpy(shadow + at, sum, whole);
+      at += whole;
+    } else if (shadow[at] && terms[at]) {
+      return 0;
+    } else {
+      shadow[at] |= terms[at], at++;
+    }
+  }
+  return 1;
 }

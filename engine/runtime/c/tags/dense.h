@@ -27,3 +27,21 @@ void *PUBLIC(gather)(Context *context, const Tagged *floats, _Bool is_shared, co
 void PUBLIC(scatter)(Context *context, const Tagged *floats, const void *dense);
 /* Gives new tags to `size` bytes from the first on, which have been overwritten with integers. */
 void PUBLIC(scatter_integers)(Context *context, const Tagged *integers, size_t size);
+
+/* The next three are for bytes whose type only their tags know. `rows` is their number. */
+
+/* What the first of them are, and how many are alike. */
+typedef struct {
+  enum { ARE_CONSTANT, ARE_FLOATS, ARE_UNTYPED, ARE_BROKEN } what;
+  size_t float_size, size;
+  /* Of those that are untyped. */
+  char *shadow;
+} Found;
+
+Found PUBLIC(inspect_bytes)(Context *context, const Tagged *bytes);
+
+/* Makes them like the caller's own bytes, with this shadow. Forward mode keeps a copy of that. */
+void PUBLIC(scatter_bytes)(Context *context, const Tagged *bytes, const void *shadow);
+
+/* Adds to the shadow of untyped bytes, as the floats that they have been used as. Fails if it would have to guess. */
+_Bool PUBLIC(add_untyped)(struct Tags *tags, char *shadow, const char *terms, size_t size);

@@ -17,17 +17,17 @@ typedef struct {
 
 void *PUBLIC(add_step)(Context *context, size_t size, void (*reverse)(Context *, void *)) {
   size = (size + 7) / 8 * 8;
-  char *record = PUBLIC(push)(context, size + sizeof(Trailer), 0);
-  *(Trailer *)(record + size) = (Trailer){size, reverse, 0};
+  char *record = size ? PUBLIC(push)(context, size, 0) : NULL;
+  *(Trailer *)PUBLIC(push)(context, sizeof(Trailer), 0) = (Trailer){size, reverse, 0};
   return record;
 }
 
-void PUBLIC(begin_steps)(Context *context) { ((Trailer *)PUBLIC(add_step)(context, 0, NULL))->is_first = 1; }
+void PUBLIC(begin_steps)(Context *context) { *(Trailer *)PUBLIC(push)(context, sizeof(Trailer), 0) = (Trailer){0, NULL, 1}; }
 
 /* Pops and reverses the steps back to the last mark. */
 void PUBLIC(retrace)(Context *context) {
   for (const Trailer *step; !(step = PUBLIC(pop)(context, sizeof *step, 0))->is_first;) {
-    char *record = context->top -= step->size;
+    char *record = step->size ? PUBLIC(pop)(context, step->size, 0) : NULL;
     if (step->reverse)
       step->reverse(context, record);
   }

@@ -61,6 +61,7 @@ static void PUBLIC(work)(UNUSED int *thread, UNUSED int *bound, void *argument) 
     region->size = size;
     hand_over_tape(&(*worker)->context, region->context);
   }
+  (*worker)->starter = region->context;
   (*worker)->context.loop = region->context->loop;
   region->work(region->frame, &(*worker)->context);
   (*worker)->context.loop = NULL;
@@ -69,12 +70,15 @@ static void PUBLIC(work)(UNUSED int *thread, UNUSED int *bound, void *argument) 
     hand_over_tape(region->context, &(*worker)->context);
 }
 
+/* The function may have changed the settings that its region had. */
 static void run_on(size_t size, void (*task)(int *, int *, void *), void *argument) {
-  const int is_dynamic = omp_get_dynamic();
+  const int is_dynamic = omp_get_dynamic(), levels = omp_get_max_active_levels();
   omp_set_dynamic(0);
+  omp_set_max_active_levels(levels > omp_get_active_level() ? levels : omp_get_active_level() + 1);
   __kmpc_push_num_threads(THIS_THREAD, size);
   __kmpc_fork_call(&nowhere, 1, task, argument);
   omp_set_dynamic(is_dynamic);
+  omp_set_max_active_levels(levels);
 }
 
 static void PUBLIC(dismiss_share)(UNUSED int *thread, UNUSED int *bound, void *argument) {

@@ -21,6 +21,8 @@ typedef struct Worker {
   _Alignas(64) Context context;
   /* The worker that holds the shadows of this thread's variables. It is null on the request's own thread. */
   struct Worker *owner;
+  /* The context that has started the region in which it last worked. */
+  Context *starter;
   Local *locals;
   Windows windows;
   /* How many locks all threads of the request have taken or released. */

@@ -78,7 +78,6 @@ impl Audit<'_> {
     }
 
     fn opaque_calls(&self) -> Vec<(Site, Reason)> {
-        let has_messages = self.program.instructions().any(|(_, inst)| inst.op.communicates());
         let has_varied_tape = self.program.instructions().any(|(site, inst)| {
             matches!(inst.op.behaviour(), Some(Behaviour::Tape { .. }))
                 && self.activity.is_or_leads_to_varied(self.graph, site)
@@ -93,7 +92,7 @@ impl Audit<'_> {
                 // The second half of an inner request reads its tape out of sight.
                 Opacity::Tape => has_varied_tape,
                 // Another process may need the derivative, or wait for one.
-                Opacity::Message { may_match } => self.is_varied(site) || (may_match && has_messages),
+                Opacity::Message { may_match } => may_match || self.is_varied(site),
                 _ => false,
             };
             if is_fault_in_itself || self.loses_derivative(site) {

@@ -393,7 +393,6 @@ pub fn length_of(function: &Function, length: Value) -> i64 {
 }
 
 /// How many bytes an array of BLAS or MPI has, or [`FAR`] if that is not known.
-fn extent_of(numbers: Numbers) -> i64 {
-    let bytes = numbers.count.zip(numbers.kind).map(|(count, kind)| count.saturating_mul(kind.size()));
-    bytes.map_or(FAR, |bytes| bytes.clamp(1, FAR as u64) as i64)
+pub fn extent_of(numbers: Numbers) -> i64 {
+    numbers.size.map_or(FAR, |bytes| bytes.clamp(1, FAR as u64) as i64)
 }

@@ -124,7 +124,6 @@ impl Teams {
             Behaviour::Unknown { why: Opacity::Threads, .. } => {
                 Some(Reason::Opaque { name: external.name.clone(), why: Opacity::Threads })
             }
-            Behaviour::Hooked(hook) if hook.communicates => Some(Reason::InTeam(TeamLimit::Message)),
             Behaviour::Rule(rule) if rule.has_pointers && threads.activity.is_active(site) => {
                 Some(Reason::InTeam(TeamLimit::Rule))
             }

@@ -20,8 +20,6 @@ pub enum TeamLimit {
     /// Threads pass active values through volatile or atomic accesses, whose order the reverse sweep cannot
     /// repeat.
     Order,
-    /// Threads call MPI.
-    Message,
     /// Threads call a custom rule that takes pointers.
     Rule,
 }
@@ -33,7 +31,6 @@ impl TeamLimit {
                 "pass active values through volatile or atomic variables",
                 "use `omp atomic`, `omp critical` or a barrier",
             ),
-            TeamLimit::Message => ("call MPI", "communicate between the parallel regions"),
             TeamLimit::Rule => (
                 "hand pointers to a custom rule, which would add to shared shadows in a race",
                 "give the rule to a function of numbers, or to one around the region",

@@ -55,9 +55,6 @@ impl Reason {
             Reason::OnDevice(limit) => limit.wording().message,
             Reason::InTeam(limit) => limit.wording().message,
             Reason::HookInInnerRequest(name) => format!("cannot differentiate the derivative of `{name}`"),
-            Reason::MessageInVectorMode(name) => {
-                format!("cannot differentiate `{name}` in several directions at once")
-            }
             Reason::UnknownType => {
                 "cannot tell whether the bytes copied here hold floating-point numbers".into()
             }
@@ -112,9 +109,7 @@ impl Reason {
             Reason::OnDevice(limit) => limit.wording().remedy,
             Reason::RuleRereads => "let the first half copy what the reverse half needs to its tape".into(),
             Reason::CannotRunTwice => "move it out of the function, or use `__enzyme_fwddiff`".into(),
-            Reason::RuleInVectorMode | Reason::MessageInVectorMode(_) => {
-                "make one request for each direction".into()
-            }
+            Reason::RuleInVectorMode => "make one request for each direction".into(),
             Reason::InTeam(limit) => limit.wording().remedy,
             Reason::HookInInnerRequest(_) => {
                 "for higher derivatives, write it as loops, or link a BLAS that enzyme-cc has compiled".into()

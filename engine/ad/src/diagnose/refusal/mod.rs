@@ -55,10 +55,8 @@ pub enum Reason {
     Steady(Obstacle),
     OnDevice(DeviceLimit),
     InTeam(TeamLimit),
-    /// A derivative that calls this function of BLAS or MPI is itself differentiated.
+    /// A derivative that calls this function of BLAS is itself differentiated.
     HookInInnerRequest(String),
-    /// This function of MPI is called in vector mode.
-    MessageInVectorMode(String),
 }
 
 #[derive(Clone, Debug)]
@@ -138,7 +136,7 @@ impl Reason {
             Reason::Steady(_) => Code::Steady,
             Reason::OnDevice(_) => Code::Device,
             Reason::InTeam(_) => Code::Team,
-            Reason::HookInInnerRequest(_) | Reason::MessageInVectorMode(_) => Code::Library,
+            Reason::HookInInnerRequest(_) => Code::Library,
         }
     }
 }

@@ -144,7 +144,7 @@ fn obstacle(program: &Program, inst: &Inst) -> Option<String> {
         ) => return None,
         Op::Runtime(Defer) => return Some(OUTLIVES.into()),
         Op::Runtime(Host(_) | SpareShadow) => "a custom rule",
-        Op::Runtime(Hook(_) | IsIntact) => "a call of BLAS or MPI",
+        Op::Runtime(Hook(_) | Message(..) | IsIntact) => "a call of BLAS or MPI",
         Op::Runtime(Company | Ticket) => "a barrier or a lock",
         Op::Runtime(Loop(_)) => "the work of a marked loop",
         Op::Runtime(_) => return Some("it keeps active values in tagged memory".into()),

@@ -1,8 +1,10 @@
-/* A call of MPI, and its buffers. Each function that reads an argument consumes it. */
+/* A call of MPI. C and Fortran pass its arguments differently, and all other files see them in C's terms. */
 
 #pragma once
 
+#include "abi/hooks.h"
 #include "base/context.h"
+#include "base/names.h"
 #include "libraries/hooks.h"
 #include "libraries/mpi/library.h"
 #include "loops/transcripts.h"
@@ -12,61 +14,65 @@
 
 typedef struct {
   Context *context;
-  _Bool is_reverse, is_fortran;
+  _Bool is_reverse, is_under_reverse, is_fortran;
+  /* The engine knows that the call may use the memory which `MPI_Get_address` has been given. */
+  _Bool is_remembered;
   const char *message;
-  const Argument *next;
+  /* `count` arguments for each of `width` directions. Each function that reads one advances `next`. */
+  Argument *arguments, *next;
+  size_t count, width;
+  /* Makes the program's own call, on the arguments as they then are. */
+  int (*primal)(const Argument *);
 } Call;
 
-typedef struct {
-  char *data, *shadow;
-  int count;
-  Handle type;
-  /* The size of each float, or zero if the elements carry no derivative. */
-  size_t size;
-  _Bool needs_shadow;
-  /* As an `Argument` has them, if the memory is tagged. There is no shadow then, until it is gathered. */
-  size_t tagged_lane;
-  uint64_t origin;
-} Buffer;
+/* Defines the hook of a function, which also makes the call. */
+#define RULE(name)                                                                                                     \
+  static int rule_of_##name(Call *call);                                                                               \
+  int PUBLIC(mpi_##name)(HOOK, size_t count, size_t width, int (*primal)(const Argument *)) {                          \
+    Call call = open_call(context, phase, spelling, message, arguments, count, width, primal);                         \
+    return close_call(&call, rule_of_##name(&call));                                                                   \
+  }                                                                                                                    \
+  static int rule_of_##name(Call *call)
+
+Call open_call(HOOK, size_t count, size_t width, int (*primal)(const Argument *));
+int close_call(const Call *call, int error);
 
 void expect(const Call *call, _Bool condition, const char *reason);
+
 int integer(Call *call);
 Handle handle(Call *call, Handle (*from_fortran)(int));
+
+/* Reads an array, of which the call uses so many bytes. */
+const void *array(Call *call, size_t size);
 
 #define INTEGER integer(call)
 #define POINTER (call->next++->pointer)
 #define COMMUNICATOR handle(call, MPI_Comm_f2c)
+#define DATATYPE handle(call, MPI_Type_f2c)
 
-/* Reads the pointer of a buffer, without its count and its datatype. */
-Buffer memory(Call *call);
+/* The argument that has so many after it, without Fortran's for the error. */
+Argument *from_end(const Call *call, size_t later);
 
-/* Reads a pointer, a count and a datatype. Only `typed` examines the datatype, because on this rank it may mean
- * nothing. */
-Buffer buffer(Call *call);
-
-_Bool keeps_derivatives(Buffer buffer);
-
-/* Fills in the size of the buffer's floats. It stops the program if the datatype would lose a derivative. */
-Buffer typed(const Call *call, Buffer buffer);
-
-Buffer resized(Buffer buffer, int count);
-
-/* The part of one rank, within a buffer for all. */
-Buffer part_of(Buffer buffer, int rank);
-
-size_t bytes_of(Buffer buffer);
-
-/* Within a marked loop, a step that runs again talks to no rank. It gets from a transcript what its calls have yielded. */
-#define ONCE(communication) (PUBLIC(skips)(call->context, 0) ? 0 : (communication))
+/* Within a marked loop, a step that runs again talks to no rank. It gets from a transcript what its calls have yielded.
+ */
+#define IS_SKIPPED PUBLIC(skips)(call->context, 0)
+#define ONCE(communication) (IS_SKIPPED ? 0 : (communication))
+#define PRIMAL ONCE(call->primal(call->arguments))
 void transcribe(const Call *call, void *start, size_t size);
-void transcribe_buffer(const Call *call, Buffer buffer);
 
-/* Tells a marked loop that the call is about to use the buffer. */
-void cover_buffer(const Call *call, Buffer buffer, _Bool is_written);
+/* Like `cover`. An outer request does not look into it, so a nested request has no MPI in its marked loops. */
+void PUBLIC(passive_mpi_cover)(const Context *context, void *start, size_t size, uint64_t what);
 
-/* Writes to the program's memory, and first tells a marked loop. */
-void give(const Call *call, void *to, const void *from, size_t size);
+/* Tells a marked loop that the call is about to write the program's memory. */
+void announce(const Call *call, void *start, size_t size);
 
-void give_status(const Call *call, char *statuses, int index, const Status *status);
-Handle request_at(const Call *call, const char *requests, int index);
-void set_request(const Call *call, char *requests, int index, Handle request);
+/* The size of the program's handles. */
+size_t handle_size(const Call *call);
+
+/* Reads or writes one of an array of the program's handles. */
+Handle handle_at(const Call *call, const void *handles, int index, Handle (*from_fortran)(int));
+void set_handle(const Call *call, void *handles, int index, Handle handle, int (*to_fortran)(Handle));
+
+/* A copy of so many of the program's statuses, for the call to fill. A field that MPI leaves alone stays as it is. */
+char *borrow_statuses(const Call *call, const void *statuses, int count);
+void return_statuses(const Call *call, void *statuses, int count, char *borrowed);

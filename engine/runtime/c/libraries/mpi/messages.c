@@ -1,299 +1,192 @@
-/* The derivatives of messages from one rank to another.
+/* In forward mode a message holds its values, and then an image for each direction. In reverse mode it is as the program
+ * has it, and the images of its adjoints come back by the post.
  *
- * In forward mode a message holds its tangents after its values. In reverse mode its adjoint is sent back without
- * waiting, from the receiver to the sender. So only the reverse of a send can block, and only on what came after
- * that send. If the program has no deadlock, neither has its reverse.
- *
- * An adjoint has an MPI tag of its own, from the top of the range. That encodes the message's tag, and its number
- * among the messages between the two ranks. Both sides can count those, whatever the order in which they complete. */
+ * One rank cannot know whether another's bytes are active. So every message has a derivative, if only zero. */
 
 #include "libraries/mpi/messages.h"
 
-#include "base/context.h"
-#include "base/names.h"
-#include "libraries/hooks.h"
-#include "libraries/mpi/shadows.h"
-#include "loops/reports.h"
-#include "tape/log.h"
+#include "base/locks.h"
+#include "libraries/mpi/images.h"
 #include "tape/steps.h"
 
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { NUMBERS_PER_TAG = 32 };
-
-static void finish_sends(Post *post, _Bool waits) {
-  for (Transfer **link = &post->outgoing, *sent; (sent = *link);) {
-    int is_done = 1;
-    if (waits)
-      MPI_Wait(&sent->request, NO_STATUS);
-    else
-      MPI_Test(&sent->request, &is_done, NO_STATUS);
-    if (!is_done)
-      return;
-    *link = sent->next_pending;
-    free(sent->copy);
-    free(sent);
-  }
-}
-
-static const char UNFINISHED[] = "the function returns before it has waited for the message";
-
-static void expect_no_receive(const Post *post, const char *reason) {
-  for (const Transfer *transfer = post->pending; transfer; transfer = transfer->next_pending)
-    if (!transfer->is_send)
-      PUBLIC(stop_hook)(transfer->message, reason);
-}
-
-static void PUBLIC(close_post)(void *post, UNUSED size_t size, UNUSED size_t word) {
-  expect_no_receive(post, UNFINISHED);
-  finish_sends(post, 1);
-  for (Counter *counter = ((Post *)post)->counters, *next; counter; counter = next) {
-    next = counter->next;
-    free(counter);
-  }
-  free(post);
-}
-
-static void PUBLIC(reverse_post)(Context *context, UNUSED void *record) { finish_sends(context->post, 1); }
-
-static int compare_envelopes(const Transfer *one, const Transfer *other) {
-  const Handle left[] = {one->communicator, one->is_send, one->peer, one->tag};
-  const Handle right[] = {other->communicator, other->is_send, other->peer, other->tag};
-  return memcmp(left, right, sizeof left);
-}
-
-static int PUBLIC(compare_transfers)(const void *left, const void *right) {
-  const Transfer *one = *(Transfer *const *)left, *other = *(Transfer *const *)right;
-  return compare_envelopes(one, other) ?: (one->start > other->start) - (one->start < other->start);
-}
-
-/* The count is part of a marked loop's state, so a step that runs again gives its messages the same numbers. */
-static size_t *counter_for(Context *context, const Transfer *transfer) {
-  Counter **link = &context->post->counters;
-  while (*link && compare_envelopes(&(*link)->envelope, transfer))
-    link = &(*link)->next;
-  if (!*link) {
-    *link = zeroed(sizeof **link);
-    (*link)->envelope = *transfer;
-  }
-  PUBLIC(cover)(context, &(*link)->count, sizeof(size_t), 0);
-  return &(*link)->count;
-}
-
-/* Messages with one envelope are matched in the order in which they start. */
-static void PUBLIC(number_transfers)(Context *context) {
-  Post *const post = context->post;
-  expect_no_receive(post, "a marked loop starts or ends a step before it has waited for the message");
-  size_t count = 0, *counter = NULL;
-  for (Transfer *transfer = post->latest; transfer; transfer = transfer->previous)
-    count++;
-  Transfer **all = zeroed(count * sizeof *all), **next = all;
-  for (; post->latest; post->latest = post->latest->previous)
-    *next++ = post->latest;
-  qsort(all, count, sizeof *all, PUBLIC(compare_transfers));
-  for (size_t index = 0; index < count; index++) {
-    Transfer *transfer = all[index];
-    if (!index || compare_envelopes(all[index - 1], transfer))
-      counter = counter_for(context, transfer);
-    transfer->number = (*counter)++;
-    const Transfer *namesake = index < NUMBERS_PER_TAG ? NULL : all[index - NUMBERS_PER_TAG];
-    if (namesake && !compare_envelopes(namesake, transfer) && namesake->end > transfer->end)
-      PUBLIC(stop_hook)(transfer->message, "it completes before 32 earlier messages with its source and tag");
-  }
-  free(all);
-}
-
-static void PUBLIC(agree)(Context *context, double *numbers, int count) {
-  MPI_Allreduce(IN_PLACE, numbers, count, OF_DOUBLES, MAXIMUM, context->post->office.communicator);
-}
-
-Post *post_of(const Call *call) {
-  Context *context = call->context;
-  if (!context->post) {
-    int *largest, is_set;
-    MPI_Comm_get_attr(WORLD, LARGEST_TAG_KEY, &largest, &is_set);
-    context->post = zeroed(sizeof(Post));
-    *context->post = (Post){{PUBLIC(number_transfers), PUBLIC(agree), 0}, .largest_tag = *largest};
-    PUBLIC(defer)(context->post, 0, 0, PUBLIC(close_post), context->loop ? context->loop->request : context);
-    if (call->is_reverse)
-      PUBLIC(add_step)(context, 0, PUBLIC(reverse_post));
-  }
-  return context->post;
-}
-
-static _Bool is_for_adjoints(const Post *post, int tag) { return tag > post->largest_tag / 2; }
-
-void send_and_forget(Post *post, Buffer buffer, char *numbers, int peer, int tag, Handle communicator) {
-  finish_sends(post, 0);
-  Transfer *sent = zeroed(sizeof *sent);
-  *sent = (Transfer){.next_pending = post->outgoing, .copy = numbers};
-  post->outgoing = sent;
-  MPI_Isend(numbers, buffer.count, buffer.type, peer, tag, communicator, &sent->request);
-}
-
-static char *receive_adjoint(Post *post, const Transfer *transfer, int tag) {
-  Transfer **found = NULL;
-  for (Transfer **link = &post->early; *link; link = &(*link)->next_pending)
-    if ((*link)->communicator == transfer->communicator && (*link)->peer == transfer->peer && (*link)->tag == tag)
-      found = link;
-  if (found) {
-    Transfer *early = *found;
-    char *numbers = early->copy;
-    *found = early->next_pending;
-    free(early);
-    return numbers;
-  }
-  const Buffer buffer = transfer->buffer;
-  char *numbers = zeroed(bytes_of(buffer));
-  MPI_Recv(numbers, buffer.count, buffer.type, transfer->peer, tag, transfer->communicator, NO_STATUS);
-  return numbers;
-}
+typedef struct {
+  Identity identity;
+  const char *site;
+  size_t size, width;
+  const Pinned *lanes[];
+} Taped;
 
 static void PUBLIC(reverse_transfer)(Context *context, void *record) {
-  Post *post = context->post;
-  const Transfer *transfer = record;
-  if (post->latest) {
-    expect_no_receive(post, UNFINISHED);
-    PUBLIC(number_transfers)(context);
+  const Taped *it = record;
+  if (it->identity.is_send) {
+    char *const images = receive_adjoint(context, &it->identity, it->site);
+    for (size_t lane = 0; lane < it->width; lane++)
+      add_adjoints(it->lanes[lane], images + lane * it->size);
+    return drop_adjoint(images);
   }
-  const Buffer buffer = transfer->buffer;
-  const int tag = post->largest_tag - transfer->tag * NUMBERS_PER_TAG - transfer->number % NUMBERS_PER_TAG;
-  if (transfer->is_send) {
-    free(access_shadow(buffer, ADD, receive_adjoint(post, transfer, tag)));
-  } else {
-    char *adjoints = access_shadow(buffer, TAKE, zeroed(bytes_of(buffer)));
-    send_and_forget(post, buffer, adjoints, transfer->peer, tag, transfer->communicator);
-  }
+  char *const images = new_adjoint(context->post, it->width * it->size);
+  for (size_t lane = 0; lane < it->width; lane++)
+    take_adjoints(it->lanes[lane], images + lane * it->size);
+  send_adjoint(context, &it->identity, images, it->width * it->size);
 }
 
-static void record(const Call *call, const Transfer *transfer) {
-  Post *post = post_of(call);
-  if (!transfer->buffer.count)
+static void tape(const Call *call, const Transfer *transfer, Envelope envelope) {
+  if (!transfer->buffer.runs.size || envelope.peer == NOBODY)
     return;
-  expect(call, transfer->tag < post->largest_tag / 2 / NUMBERS_PER_TAG,
-         "its tag leaves no room for that of its adjoint");
-  const Buffer buffer = pinned(call, transfer->buffer, !transfer->is_send);
-  Transfer *kept = PUBLIC(add_step)(call->context, sizeof *kept, PUBLIC(reverse_transfer));
-  *kept = *transfer;
-  kept->buffer = buffer;
-  kept->previous = post->latest;
-  kept->end = post->clock++;
-  post->latest = kept;
+  Post *const post = post_of(call);
+  const Pinned **const lanes = allocated(call->width * sizeof *lanes);
+  for (size_t lane = 0; lane < call->width; lane++)
+    lanes[lane] = pin(call, &transfer->buffer, lane, transfer->kind == RECEIVE);
+  Taped *const taped =
+      PUBLIC(add_step)(call->context, sizeof *taped + call->width * sizeof *lanes, PUBLIC(reverse_transfer));
+  take_lock(&post->lock);
+  *taped = (Taped){{envelope, transfer->kind == SEND, 0, transfer->start, post->unnumbered},
+                   transfer->site,
+                   transfer->buffer.runs.size,
+                   call->width};
+  post->unnumbered = &taped->identity;
+  release_lock(&post->lock);
+  for (size_t lane = 0; lane < call->width; lane++)
+    taped->lanes[lane] = lanes[lane];
+  free(lanes);
 }
 
-static _Bool has_derivatives(const Transfer *transfer) { return transfer->buffer.size && transfer->peer != NOBODY; }
+static void copy_with_tangents(const Call *call, Transfer *transfer) {
+  const size_t size = transfer->buffer.runs.size;
+  transfer->copy = zeroed((1 + call->width) * size);
+  if (transfer->kind != SEND || transfer->envelope.peer == NOBODY)
+    return;
+  pack(&transfer->buffer, transfer->copy);
+  for (size_t lane = 0; lane < call->width; lane++)
+    read_tangents(call, &transfer->buffer, lane, transfer->copy + (1 + lane) * size);
+}
 
-Transfer begin(const Call *call, _Bool is_send, Buffer buffer, int peer, int tag, Handle communicator) {
-  Transfer transfer = {.buffer = typed(call, buffer),
-                       communicator,
-                       0,
-                       peer,
-                       tag,
-                       is_send,
-                       post_of(call)->clock++,
-                       .message = call->message};
-  const size_t bytes = bytes_of(transfer.buffer);
-  Office *const office = &call->context->post->office;
-  office->communicator = office->communicator ?: communicator;
-  if (peer != NOBODY)
-    cover_buffer(call, transfer.buffer, !is_send);
-  if (has_derivatives(&transfer) && !call->is_reverse) {
-    expect(call, buffer.count <= INT32_MAX / 2, "the message is too long to hold its tangents too");
-    transfer.copy = zeroed(2 * bytes);
-    if (is_send)
-      read_tangents(call, transfer.buffer, (char *)memcpy(transfer.copy, buffer.data, bytes) + bytes);
-  } else if (has_derivatives(&transfer) && is_send) {
-    record(call, &transfer);
+int start_transfer(const Call *call, Transfer *transfer, Handle *matched) {
+  Post *const post = post_of(call);
+  Envelope envelope = transfer->envelope;
+  if (envelope.peer != NOBODY)
+    cover_buffer(call, &transfer->buffer, transfer->kind == RECEIVE);
+  if (!call->is_reverse)
+    copy_with_tangents(call, transfer);
+  const int size = (call->is_reverse ? 1 : 1 + call->width) * transfer->buffer.runs.size;
+  /* The program's attached buffer has no room for tangents. */
+  if (!call->is_reverse && transfer->kind == SEND && transfer->mode == BUFFERED) {
+    send_and_forget(post, transfer->copy, size, envelope);
+    transfer->copy = zeroed(0), envelope.peer = NOBODY;
   }
+  void *const data = transfer->copy ?: transfer->buffer.data;
+  const int count = transfer->copy ? size : transfer->count;
+  const Handle type = transfer->copy ? BYTE : transfer->type;
+  transfer->request = 0;
+  take_lock(&post->lock);
+  post->office.communicator = post->office.communicator ?: envelope.communicator;
+  transfer->start = matched ? transfer->start : post->clock++;
+#define START(function) function(data, count, type, envelope.peer, envelope.tag, envelope.communicator, &transfer->request)
+  const int error = ONCE(matched ? MPI_Imrecv(data, count, type, matched, &transfer->request)
+      : transfer->kind == RECEIVE ? START(MPI_Irecv)
+      : transfer->mode == SYNCHRONOUS ? START(MPI_Issend)
+      : transfer->mode == BUFFERED ? START(MPI_Ibsend) : START(MPI_Isend));
+  release_lock(&post->lock);
+  transcribe(call, &transfer->request, sizeof transfer->request);
+  transfer->request = handle_in(&transfer->request, 0);
+  transfer->is_active = 1;
+  if (call->is_reverse && transfer->kind == SEND)
+    tape(call, transfer, envelope);
+  return error;
+}
+
+_Bool may_meet_adjoints(const Call *call, Envelope envelope) {
+  return call->is_reverse && (envelope.tag == ANY_TAG || envelope.tag == post_of(call)->largest_tag);
+}
+
+void hide_tangents(const Call *call, Status *status) {
+  if (call->is_reverse)
+    return;
+  int size;
+  MPI_Get_count(status, BYTE, &size);
+  expect(call, size % (1 + call->width) == 0, "its message was not sent within a request of the same mode and width");
+  MPI_Status_set_elements(status, BYTE, size / (1 + call->width));
+}
+
+static void complete_receive(const Call *call, const Transfer *transfer, Status *status) {
+  int size, is_cancelled;
+  MPI_Test_cancelled(status, &is_cancelled);
+  if (is_cancelled || transfer->envelope.peer == NOBODY)
+    return;
+  expect(call, !may_meet_adjoints(call, transfer->envelope) || !is_adjoint(post_of(call), status),
+         "a receive for any tag has met another rank's adjoint; give it a tag or a source, or use `MPI_Recv`");
+  hide_tangents(call, status);
+  MPI_Get_count(status, BYTE, &size);
+  Transfer received = *transfer;
+  received.buffer = empty_like(call, &transfer->buffer);
+  for (size_t index = 0; index < transfer->buffer.runs.count; index++)
+    add_run(&received.buffer.runs, transfer->buffer.runs.all[index]);
+  shorten(&received.buffer, size);
+  if (call->is_reverse) {
+    transcribe_buffer(call, &received.buffer);
+    tape(call, &received, (Envelope){transfer->envelope.communicator, SOURCE(status), TAG(status)});
+  } else {
+    unpack(&received.buffer, transfer->copy);
+    for (size_t lane = 0; lane < call->width; lane++)
+      write_tangents(call, &received.buffer, lane, transfer->copy + (1 + lane) * size);
+  }
+  drop_buffer(&received.buffer);
+}
+
+void complete_transfer(const Call *call, Transfer *transfer, Status *status) {
+  if (transfer->kind == RECEIVE)
+    complete_receive(call, transfer, status);
+  if (transfer->kind == COLLECTIVE)
+    transcribe_buffer(call, &transfer->buffer);
+  free(transfer->copy);
+  transfer->copy = NULL, transfer->is_active = 0;
+}
+
+/* The bytes of a send that the program has not waited for must stay. */
+static void PUBLIC(check_transfers)(Post *post, _Bool is_closing) {
+  for (Transfer *transfer = post->transfers, *next; transfer; transfer = next) {
+    if (transfer->is_active && transfer->kind != SEND)
+      PUBLIC(stop_hook)(transfer->site, "the function, or a step of a marked loop, ends before it has waited for this");
+    next = transfer->next;
+    if (is_closing)
+      drop_buffer(&transfer->buffer), free(transfer);
+  }
+}
+
+void keep_transfer(const Call *call, const Transfer *transfer) {
+  Post *const post = post_of(call);
+  Transfer *const kept = memcpy(allocated(sizeof *kept), transfer, sizeof *kept);
+  take_lock(&post->lock);
+  kept->next = post->transfers;
+  post->transfers = kept;
+  post->check_transfers = PUBLIC(check_transfers);
+  release_lock(&post->lock);
+}
+
+Transfer *claim_transfer(const Call *call, Handle key, _Bool is_matched) {
+  Post *const post = post_of(call);
+  take_lock(&post->lock);
+  Transfer *transfer = post->transfers;
+  while (transfer && (transfer->key != key || transfer->is_claimed || (transfer->kind == MATCHED) != is_matched))
+    transfer = transfer->next;
+  if (transfer)
+    transfer->is_claimed = 1;
+  release_lock(&post->lock);
   return transfer;
 }
 
-static void complete(const Call *call, Transfer *transfer, Status *status) {
-  if (!transfer->is_send && transfer->peer != NOBODY && call->is_reverse && call->context->loop) {
-    Buffer received = transfer->buffer;
-    MPI_Get_count(status, received.type, &received.count);
-    transcribe_buffer(call, received.count == UNDEFINED ? transfer->buffer : received);
-  }
-  if (!transfer->is_send && call->is_reverse)
-    expect(call, transfer->tag != ANY_TAG || !is_for_adjoints(call->context->post, TAG(status)),
-           "a receive for any tag has met another rank's adjoint; give it a tag, or use `MPI_Recv`");
-  if (!transfer->is_send && !transfer->buffer.size && transfer->buffer.tagged_lane) {
-    MPI_Get_count(status, transfer->buffer.type, &transfer->buffer.count);
-    write_integers(call, transfer->buffer);
-  }
-  if (!transfer->is_send && has_derivatives(transfer)) {
-    Buffer *buffer = &transfer->buffer;
-    MPI_Get_count(status, buffer->type, &buffer->count);
-    transfer->peer = SOURCE(status);
-    transfer->tag = TAG(status);
-    if (call->is_reverse)
-      return record(call, transfer);
-    MPI_Status_set_elements(status, buffer->type, buffer->count /= 2);
-    memcpy(buffer->data, transfer->copy, bytes_of(*buffer));
-    write_tangents(call, *buffer, transfer->copy + bytes_of(*buffer));
-  }
-  free(transfer->copy);
-}
-
-int receive(const Call *call, Transfer transfer, void *statuses) {
-  Post *post = call->context->post;
-  Status status;
-  Handle found = 0;
-  const _Bool probes = call->is_reverse && transfer.tag == ANY_TAG && !PUBLIC(skips)(call->context, 0);
-  while (probes && !MPI_Mprobe(ENVELOPE(transfer), &found, &status) && is_for_adjoints(post, TAG(&status))) {
-    int bytes;
-    MPI_Get_count(&status, BYTE, &bytes);
-    Transfer *early = zeroed(sizeof *early);
-    *early = (Transfer){.next_pending = post->early,
-                        .communicator = transfer.communicator,
-                        .peer = SOURCE(&status),
-                        .tag = TAG(&status),
-                        .copy = zeroed(bytes)};
-    post->early = early;
-    MPI_Mrecv(early->copy, bytes, BYTE, &found, &status);
-  }
-  const int error = probes ? MPI_Mrecv(MESSAGE(transfer), &found, &status)
-                           : ONCE(MPI_Recv(MESSAGE(transfer), ENVELOPE(transfer), &status));
-  transcribe(call, &status, sizeof status);
-  complete(call, &transfer, &status);
-  give_status(call, statuses, 0, &status);
-  return error;
-}
-
-void leave_pending(const Call *call, Transfer *transfer, void *request) {
-  Post *post = call->context->post;
-  transcribe(call, &transfer->request, sizeof transfer->request);
-  set_request(call, request, 0, transfer->request);
-  if (transfer->is_send ? transfer->copy != NULL : transfer->peer != NOBODY) {
-    Transfer *pending = memcpy(zeroed(sizeof *pending), transfer, sizeof *pending);
-    pending->next_pending = post->pending;
-    post->pending = pending;
-  }
-}
-
-void complete_request(const Call *call, Handle request, Status *status) {
-  Transfer **link = &post_of(call)->pending;
-  while (*link && (*link)->request != request)
-    link = &(*link)->next_pending;
-  Transfer *transfer = *link;
-  if (transfer) {
-    *link = transfer->next_pending;
-    complete(call, transfer, status);
-    free(transfer);
-  }
-}
-
-int wait_for(const Call *call, void *requests, int index, void *statuses) {
-  const Handle before = request_at(call, requests, index);
-  Handle request = before;
-  Status status;
-  const int error = ONCE(MPI_Wait(&request, &status));
-  transcribe(call, &request, sizeof request);
-  transcribe(call, &status, sizeof status);
-  complete_request(call, before, &status);
-  set_request(call, requests, index, request);
-  give_status(call, statuses, index, &status);
-  return error;
+void release_transfer(const Call *call, Transfer *transfer, _Bool is_over) {
+  Post *const post = post_of(call);
+  take_lock(&post->lock);
+  transfer->is_claimed = 0;
+  for (Transfer **link = &post->transfers; is_over && *link; link = &(*link)->next)
+    if (*link == transfer) {
+      *link = transfer->next;
+      drop_buffer(&transfer->buffer), free(transfer);
+      break;
+    }
+  release_lock(&post->lock);
 }

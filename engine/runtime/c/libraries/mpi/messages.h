@@ -2,60 +2,49 @@
 
 #pragma once
 
-#include "libraries/mpi/calls.h"
-#include "libraries/mpi/library.h"
+#include "libraries/mpi/buffers.h"
+#include "libraries/mpi/post.h"
 
-#include <stddef.h>
+typedef enum { RECEIVING, STANDARD, SYNCHRONOUS, BUFFERED } Mode;
 
 typedef struct Transfer {
-  /* Links in the list of the taped transfers that have no number yet, and in a list of those that are under way. */
-  struct Transfer *previous, *next_pending;
+  struct Transfer *next;
+  /* What the program holds: a request, or the handle of a message that a probe has matched. */
+  Handle key;
+  enum { SEND, RECEIVE, MATCHED, COLLECTIVE } kind;
+  Mode mode;
   Buffer buffer;
-  Handle communicator, request;
-  int peer, tag;
-  _Bool is_send;
-  size_t start, end, number;
+  int count;
+  Handle type;
+  Envelope envelope;
+  size_t start;
+  /* The request that is under way, if `is_active`. It differs from the key if the transfer is persistent. */
+  Handle request;
+  _Bool is_active, is_persistent;
+  /* A call that completes requests is looking at it. */
+  _Bool is_claimed;
   /* What is sent or received in place of the buffer. */
   char *copy;
-  const char *message;
+  const char *site;
 } Transfer;
 
-/* How many messages with one envelope have been numbered. */
-typedef struct Counter {
-  struct Counter *next;
-  Transfer envelope;
-  size_t count;
-} Counter;
+/* Starts the transfer. For a receive, `matched` may be the message that it is to get. */
+int start_transfer(const Call *call, Transfer *transfer, Handle *matched);
 
-typedef struct Post {
-  Office office;
-  Counter *counters;
-  /* `early` lists the adjoints that a receive for any tag has met, and has set aside. */
-  Transfer *latest, *pending, *outgoing, *early;
-  size_t clock;
-  int largest_tag;
-} Post;
+/* After MPI has completed its request. It corrects the status. */
+void complete_transfer(const Call *call, Transfer *transfer, Status *status);
 
-/* The request's record of its messages, which is made when it is first needed. */
-Post *post_of(const Call *call);
+/* In forward mode, makes the status count the values of a message alone. */
+void hide_tangents(const Call *call, Status *status);
 
-/* Starts a send without waiting for it. The numbers are freed once it is done. */
-void send_and_forget(Post *post, Buffer buffer, char *numbers, int peer, int tag, Handle communicator);
+/* Whether a receive for this envelope could get an adjoint. */
+_Bool may_meet_adjoints(const Call *call, Envelope envelope);
 
-/* Starts the derivative of a transfer. Afterwards, `MESSAGE` says what to send or receive. */
-Transfer begin(const Call *call, _Bool is_send, Buffer buffer, int peer, int tag, Handle communicator);
+/* Keeps a copy of the transfer under its key. */
+void keep_transfer(const Call *call, const Transfer *transfer);
 
-#define MESSAGE(transfer)                                                                                              \
-  (transfer).copy ?: (transfer).buffer.data, (transfer).buffer.count *((transfer).copy ? 2 : 1), (transfer).buffer.type
-#define ENVELOPE(transfer) (transfer).peer, (transfer).tag, (transfer).communicator
+/* The transfer with this key that no other call has claimed, or null. */
+Transfer *claim_transfer(const Call *call, Handle key, _Bool is_matched);
 
-/* Another rank may be in its reverse sweep already, so a receive for any tag sets adjoints aside. */
-int receive(const Call *call, Transfer transfer, void *statuses);
-
-/* Sends that are done at once may share a handle, so they only wait here if they have a copy to free. */
-void leave_pending(const Call *call, Transfer *transfer, void *request);
-
-/* Completes the derivative of the pending transfer that has this request, if there is one. */
-void complete_request(const Call *call, Handle request, Status *status);
-
-int wait_for(const Call *call, void *requests, int index, void *statuses);
+/* Ends the claim. With `is_over`, the transfer is dropped. */
+void release_transfer(const Call *call, Transfer *transfer, _Bool is_over);

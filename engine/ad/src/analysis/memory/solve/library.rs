@@ -94,7 +94,7 @@ impl Solver<'_> {
                     Some(Fact { at, property: Property::Type(Scalar::Float(kind)) })
                 }
                 // A message of any type may bring derivatives, as the caller's memory does.
-                None => numbers.writes.then_some(Fact::taint(Taint::Input, FAR)),
+                None => (numbers.writes && !numbers.are_integers).then_some(Fact::taint(Taint::Input, FAR)),
             };
             let spans = self.spans(call.with(arg), extent_of(numbers));
             let align = numbers.kind.map_or(1, |kind| kind.size() as u32);
