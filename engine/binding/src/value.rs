@@ -316,4 +316,15 @@ impl Value {
         }
         self.erase_call();
     }
+
+    /// Whether the instruction is an atomic one that is more than relaxed, or a fence.
+    pub fn orders_threads(self) -> bool {
+        use llvm_sys::LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic;
+        let ordering = match self.is(Opcode::LLVMAtomicCmpXchg) {
+            true => LLVMGetCmpXchgSuccessOrdering,
+            false => LLVMGetOrdering,
+        };
+        // SAFETY: each atomic instruction has the ordering that is asked for.
+        self.is_atomic() && unsafe { ordering(self.0) } as u32 > LLVMAtomicOrderingMonotonic as u32
+    }
 }

@@ -66,6 +66,8 @@ pub enum Team {
     Records,
     /// The same threads read those tapes.
     Reverses,
+    /// One thread runs it beside its caller, in either sweep.
+    Job,
 }
 
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! Generates the C headers of `abi/`, from the constants that Rust states.
 
-use crate::abi::{self, Part, Rest, Spelling};
+use crate::abi::{self, Meeting, Part, Rest, Spelling};
 use enzyme_cc_ir::abi::{
     Action, FileHandle, NO_EXIT, OTHER_EXIT, ProbeEvent, WHOLE_BLOCK, hook_phase, report, traits,
 };
@@ -117,7 +117,8 @@ fn matrices() -> String {
 }
 
 fn threads() -> String {
-    let teams = c_enum!(Team { RUNS = Team::Runs, RECORDS = Team::Records, REVERSES = Team::Reverses });
+    let teams = c_enum!(Team { RUNS = Team::Runs, RECORDS = Team::Records, REVERSES = Team::Reverses })
+        + &c_enum!(Meeting { EVENT = Meeting::Event, WAKING = Meeting::Waking, JOINING = Meeting::Joining, TASK_WAIT = Meeting::TaskWait, TASK_YIELD = Meeting::TaskYield, DEPENDENCES = Meeting::Dependences, GROUP_END = Meeting::GroupEnd, TEAM_END = Meeting::TeamEnd });
     format!("{teams}#define WHOLE_BLOCK {WHOLE_BLOCK:#x}ul\n")
 }
 

@@ -55,3 +55,19 @@ pub enum Rest {
     /// The conjugate transpose of the part. The diagonal is real.
     Hermitian,
 }
+
+/// Where a thread may wait for others, or let them go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meeting {
+    Event,
+    /// It signals to another thread, or waits for a signal.
+    Waking,
+    Joining,
+    // At each of the rest, the thread may run tasks.
+    TaskWait,
+    TaskYield,
+    Dependences,
+    GroupEnd,
+    /// Comes before each barrier of a team, and at its end.
+    TeamEnd,
+}

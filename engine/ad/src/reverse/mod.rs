@@ -189,7 +189,7 @@ fn emit_sweeps(function: &mut Function, id: FunctionId, inputs: sweep::Inputs) -
     signature.reverses = Some(id);
     signature.parameters = tangents[id].results.clone();
     signature.results = tangents[id].parameters.clone();
-    if signature.team.is_some() {
+    if signature.team == Some(Team::Runs) {
         signature.team = Some(Team::Reverses);
         function.signature.team = Some(Team::Records);
     }

@@ -21,6 +21,7 @@ use crate::inspect::entries::{Entry, requests, requests_in};
 use crate::inspect::handles::Handles;
 use crate::inspect::trace::{is_marker, source_of};
 use crate::languages::fortran::is_fortran;
+use crate::languages::jobs::Jobs;
 use crate::libraries::bitcode_for;
 use crate::lower::size_limits::cut_primal;
 use crate::prepare::{Options, has_marks};
@@ -119,9 +120,11 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     let explainer = Explainer::new(module, settings, matches!(stage, Stage::Link { .. }));
     let has_regions = !outlined.is_empty();
     let reach = Reach::find(module, &requests, outlined, &annotations);
+    let jobs = Jobs::find(module, |function| reach.differentiated.contains(&function));
     let fullest = Options {
         has_views: !reach.viewing.is_empty(),
-        has_regions,
+        has_regions: has_regions || jobs.are_present(),
+        jobs,
         can_add_kernels: settings.cuda.is_some() && matches!(stage, Stage::File { .. }),
         traps: settings.file.trap_nan && !module.is_device(),
         has_marks: has_marks(module, &annotations) || settings.file.tape_budget.is_some(),

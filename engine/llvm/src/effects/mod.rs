@@ -163,7 +163,7 @@ fn takes(letters: &str, call: Value) -> bool {
 }
 
 /// Whether the name is in a list that white space separates. An entry may hold one `*`, which stands for any text.
-fn is_listed(name: &str, list: &str) -> bool {
+pub fn is_listed(name: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|entry| match entry.split_once('*') {
         Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
         None => name == entry,

@@ -273,9 +273,16 @@ fn threads() -> Vec<Row> {
         reserved(Effect::Plain(Behaviour::Barrier { of_warp: false }), "__kmpc_barrier"),
         reserved(Effect::Plain(Behaviour::Lock { is_taken: true }), "
             __kmpc_critical* __kmpc_ordered* omp_set_lock* omp_set_nest_lock* omp_test_lock* omp_test_nest_lock*
-            pthread_mutex_lock pthread_mutex_trylock"),
+            pthread_mutex_lock pthread_mutex_trylock pthread_mutex_timedlock pthread_mutex_clocklock pthread_spin_lock
+            pthread_spin_trylock pthread_rwlock_*rdlock pthread_rwlock_*wrlock"),
         reserved(Effect::Plain(Behaviour::Lock { is_taken: false }), "
-            __kmpc_end_critical* __kmpc_end_ordered* omp_unset_* pthread_mutex_unlock"),
+            __kmpc_end_critical* __kmpc_end_ordered* omp_unset_* pthread_mutex_unlock pthread_spin_unlock pthread_rwlock_unlock"),
+        reserved(passive(Writes::Object(None)), "
+            pthread_attr_* pthread_barrier_init pthread_barrier_destroy pthread_cond_init pthread_cond_destroy
+            pthread_spin_init pthread_rwlock_init pthread_rwlock_destroy sem_init sem_destroy
+            _ZNSt18condition_variableC* _ZNSt18condition_variableD*"),
+        reserved(passive(Writes::Nothing), "
+            _ZNSt6thread6_StateD2Ev _ZNSt6thread20hardware_concurrencyEv _ZNSt13__future_base12_Result_baseD2Ev"),
         reserved(passive(Writes::Handles), "omp_get_schedule* omp_init_* omp_destroy_*"),
         // These only ask, set, or choose a thread.
         reserved(passive(Writes::Nothing), "
@@ -284,7 +291,8 @@ fn threads() -> Vec<Row> {
             __kmpc_dispatch_init* __kmpc_dispatch_deinit __kmpc_dispatch_fini* __kmpc_single __kmpc_end_single
             __kmpc_master __kmpc_end_master __kmpc_masked __kmpc_end_masked"),
         reserved(unknown(Opacity::Threads), "
-            __kmpc_* __tgt_* GOMP_* omp_target* pthread_create thrd_create St6thread15_M_start_thread*"),
+            __kmpc_* __tgt_* GOMP_* omp_target* pthread_create pthread_detach pthread_exit thrd_create St6thread15_M_start_thread*
+            _ZNSt6thread6detachEv pthread_cond_* _ZNSt18condition_variable* _ZNSt28__atomic_futex_unsigned_base*"),
     ]
 }
 

@@ -2,6 +2,7 @@
 
 pub mod fortran;
 pub mod gpu;
+pub mod jobs;
 pub mod level;
 pub mod openmp;
 pub mod rust;

@@ -77,7 +77,25 @@ pub fn rewrite_calls(module: Module, runtime: &Runtime, annotations: &Annotation
 }
 
 pub fn routine_named(symbol: &str) -> Option<Routine> {
-    blas::routine(symbol).or_else(|| fftw::routine(symbol)).or_else(|| mpi::routine(symbol))
+    blas::routine(symbol)
+        .or_else(|| fftw::routine(symbol))
+        .or_else(|| mpi::routine(symbol))
+        .or_else(|| meeting(symbol))
+}
+
+/// A meeting of threads is a message without buffers.
+fn meeting(symbol: &str) -> Option<Routine> {
+    (symbol.strip_prefix(PREFIX) == Some("meet")).then(|| Routine {
+        letters: "iii".into(),
+        spelling: Spelling::C,
+        kind: None,
+        is_complex: false,
+        has_status: false,
+        rule: Some("meeting".into()),
+        library: None,
+        bitcode: &[],
+        model: None,
+    })
 }
 
 /// The routine that a call reaches, unless the program defines that or passes other types.
@@ -175,6 +193,7 @@ pub fn name_of(function: Value) -> String {
     let name = function.attributes().string(BOXED).unwrap_or_else(|| function.name());
     match name.split_once("blas_strided_") {
         Some((_, operation)) => format!("matrix {operation}"),
+        None if meeting(&name).is_some() => "the threads' library".into(),
         None if name.ends_with("fft_execute_on") => "fftw_execute".into(),
         None => name.into_owned(),
     }

@@ -44,7 +44,10 @@ fn signature(outer: &mut Lifter, source: Value) -> ir::Signature {
         origin: Some(outer.handles.add(source)),
         has_own_target: features(source).is_some() && features(source) != features(outer.functions[0]),
         works_on_tags: source.attributes().string(ON_TAGS).is_some(),
-        team: source.attributes().string(openmp::TEAM).map(|_| ir::Team::Runs),
+        team: source
+            .attributes()
+            .string(openmp::TEAM)
+            .map(|kind| if kind == crate::languages::jobs::JOB { ir::Team::Job } else { ir::Team::Runs }),
         ..ir::Signature::default()
     }
 }

@@ -1,4 +1,4 @@
-//! Calls that start an OpenMP team, and the sums that its threads share.
+//! Calls that start an OpenMP team or a job, and the sums that its threads share.
 
 use super::Lowerer;
 use crate::binding::{Builder, Module, Type, Value};
@@ -33,10 +33,13 @@ impl Frame {
 }
 
 impl Lowerer<'_> {
-    /// Calls the function on each thread of a new team. Returns the sum of their results.
+    /// Calls the function on each thread of a new team, or starts it as a job. Returns the sum of their results.
     pub(super) fn fork(&self, id: FunctionId, team: Team, args: &[Value]) -> Value {
         let (builder, module) = (&self.builder, self.handles.module);
         let frame = Frame::new(module, args, self.target.functions[id].value_type().result());
+        if team == Team::Job && self.program.functions[id].signature.reverses.is_some() {
+            return self.call_routine("retrace", self.context.as_slice());
+        }
         let work = self.thread_function(id, &frame);
 
         let address = self.prologue.alloca(frame.layout);
@@ -50,6 +53,16 @@ impl Lowerer<'_> {
             Some(context) if self.program.functions[id].signature.context.is_passed() => context,
             _ => module.pointer(0).zero(),
         };
+        if team == Team::Job {
+            let reverse = self.program.functions.iter().find(|(_, it)| it.signature.reverses == Some(id));
+            let reverse =
+                reverse.map(|(id, _)| self.thread_function(id, &Frame::new(module, &[], module.void())));
+            let size = module.word(module.size_of(frame.layout));
+            return self.call_routine(
+                "start_job",
+                &[context, work, reverse.unwrap_or(module.pointer(0).zero()), address, size],
+            );
+        }
         let call = self.call_routine("fork", &[context, module.int(32).int(team as u128), work, address]);
         if frame.result.is_void() { call } else { builder.load(frame.result, frame.sums(builder, address)) }
     }

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::binding::Value;
 use crate::languages::fortran;
+use crate::languages::openmp::TEAM;
 use crate::libraries::{self, models::Needs};
 use crate::runtime::{DERIVED, ON_TAGS, PREFIX};
 
@@ -78,6 +79,9 @@ impl Preparer<'_> {
         if let Some(jumps) = &self.jumps {
             jumps.rewrite(self.passes, copy);
         }
+        if self.options.jobs.are_present() {
+            self.jobs().rewrite(copy);
+        }
         fortran::prepare(module, runtime, copy);
         expand::expand(module, runtime, copy);
         self.apply_hints(copy);
@@ -113,7 +117,9 @@ impl Preparer<'_> {
             size,
             growth: size * calls.saturating_sub(1),
             has_loops: !copy.outermost_loops().is_empty(),
-            can_inline: !self.recursive.contains(&copy) && !stays_apart,
+            can_inline: !self.recursive.contains(&copy)
+                && !stays_apart
+                && original.attributes().string(TEAM).is_none(),
         }
     }
 

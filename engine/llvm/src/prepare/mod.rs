@@ -73,8 +73,9 @@ pub struct Options {
     pub mode: Mode,
     /// A pointer may be a view, which can only be followed within one function, and in registers.
     pub has_views: bool,
-    /// The program has parallel regions.
+    /// The program has parallel regions or jobs.
     pub has_regions: bool,
+    pub jobs: crate::languages::jobs::Jobs,
     /// Parallel regions run on one thread, because the derivative will be differentiated again.
     pub is_serial: bool,
     /// Derivatives of kernels can still be added to the device code.

@@ -6,9 +6,19 @@
 use super::Preparer;
 use super::copies::LIGHT;
 use crate::binding::Value;
+use crate::languages::jobs::Rewriter;
 use crate::languages::openmp::{self, regions::Entry};
 
 impl Preparer<'_> {
+    pub(super) fn jobs(&self) -> Rewriter<'_> {
+        Rewriter {
+            module: self.module,
+            runtime: self.runtime,
+            jobs: self.options.jobs,
+            is_serial: self.options.is_serial,
+        }
+    }
+
     pub(super) fn rewrite_regions(&mut self, function: Value) {
         if !self.options.has_regions {
             return;
@@ -23,6 +33,7 @@ impl Preparer<'_> {
         let plans: Vec<_> = entries.iter().filter_map(|entry| Some((entry, entry.plan(&entries)?))).collect();
         for (entry, by_value) in &plans {
             let call = entry.rewrite(module, self.runtime, by_value, self.options.is_serial);
+            self.jobs().drain_before(call.callee().instructions().last().expect("it returns"));
             let region = self.simplified_copy(call.callee());
             call.set_callee(region);
             if !self.options.is_serial {

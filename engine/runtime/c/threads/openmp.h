@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <stddef.h>
+
 typedef struct {
   int reserved[4];
   const char *text;
@@ -18,3 +20,23 @@ void omp_set_dynamic(int), omp_set_max_active_levels(int);
 #define THIS_THREAD &nowhere, __kmpc_global_thread_num(&nowhere)
 
 void __kmpc_critical(void *, int, void *), __kmpc_end_critical(void *, int, void *);
+
+/* The start of a task's record. Its private variables follow. */
+typedef struct Task {
+  void *shared;
+  int (*entry)(int, struct Task *);
+  int part;
+  int (*destructors)(int, struct Task *);
+  void *priority;
+} Task;
+
+enum { TIED = 1, FINAL = 2, HAS_DESTRUCTORS = 8 };
+
+#define FOR_TASKS __attribute__((weak))
+FOR_TASKS Task *__kmpc_omp_task_alloc(void *, int, int, size_t, size_t, int (*)(int, Task *));
+FOR_TASKS int __kmpc_omp_task(void *, int, Task *);
+FOR_TASKS int __kmpc_omp_taskwait(void *, int);
+FOR_TASKS int __kmpc_omp_task_with_deps(void *, int, Task *, int, void *, int, void *);
+FOR_TASKS int __kmpc_omp_taskyield(void *, int, int);
+FOR_TASKS void __kmpc_omp_wait_deps(void *, int, int, void *, int, void *);
+FOR_TASKS void __kmpc_end_taskgroup(void *, int);

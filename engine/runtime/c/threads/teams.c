@@ -28,7 +28,7 @@ typedef struct {
   size_t size;
 } Region;
 
-static Worker *hire(Context *context, int number) {
+Worker *hire(Context *context, int number) {
   Worker *worker = memset(checked(aligned_alloc(_Alignof(Worker), sizeof(Worker))), 0, sizeof(Worker));
   Worker *const parent = context->worker;
   worker->context.worker = worker;
@@ -36,7 +36,18 @@ static Worker *hire(Context *context, int number) {
   worker->context.tags = context->tags ? share_tags(context->tags) : NULL;
   worker->owner = number ? worker : parent ? parent->owner : NULL;
   worker->events = parent ? parent->events : &context->crew->events;
+  worker->first = parent ? parent->first : NULL;
   return worker;
+}
+
+void dismiss(Worker *worker) {
+  PUBLIC(release)(&worker->context);
+  for (Local *local = worker->locals, *next; local; local = next) {
+    next = local->next;
+    free(local);
+  }
+  free(worker->windows.slots);
+  free(worker);
 }
 
 static void hand_over_tape(Context *to, Context *from) {
@@ -62,6 +73,7 @@ static void PUBLIC(work)(UNUSED int *thread, UNUSED int *bound, void *argument) 
     hand_over_tape(&(*worker)->context, region->context);
   }
   (*worker)->starter = region->context;
+  (*worker)->is_in_team = 1;
   (*worker)->context.loop = region->context->loop;
   region->work(region->frame, &(*worker)->context);
   (*worker)->context.loop = NULL;
@@ -83,16 +95,8 @@ static void run_on(size_t size, void (*task)(int *, int *, void *), void *argume
 
 static void PUBLIC(dismiss_share)(UNUSED int *thread, UNUSED int *bound, void *argument) {
   Crew *crew = argument;
-  for (size_t number = omp_get_thread_num(); number < crew->size; number += omp_get_num_threads()) {
-    Worker *worker = crew->workers[number];
-    PUBLIC(release)(&worker->context);
-    for (Local *local = worker->locals, *next; local; local = next) {
-      next = local->next;
-      free(local);
-    }
-    free(worker->windows.slots);
-    free(worker);
-  }
+  for (size_t number = omp_get_thread_num(); number < crew->size; number += omp_get_num_threads())
+    dismiss(crew->workers[number]);
 }
 
 /* Each thread releases its own tape, and so keeps a chunk for the next request. */
@@ -101,8 +105,7 @@ static void PUBLIC(dismiss)(void *crew, UNUSED size_t size, UNUSED size_t word) 
   free(crew);
 }
 
-/* Moves a worker's log into that of the context, so that it is replayed when the request ends. */
-static void take_over(Context *context, Context *worker) {
+void take_over(Context *context, Context *worker) {
   for (size_t index = 0; worker->log && index < worker->log->count; index++) {
     const Entry *entry = &worker->log->entries[index];
     context->log = append(context->log, entry->deallocator, entry->address, entry->size, entry->word);

@@ -21,12 +21,18 @@ typedef struct Worker {
   _Alignas(64) Context context;
   /* The worker that holds the shadows of this thread's variables. It is null on the request's own thread. */
   struct Worker *owner;
-  /* The context that has started the region in which it last worked. */
+  /* The context that has started its thread, or the region in which it last worked. */
   Context *starter;
   Local *locals;
   Windows windows;
   /* How many locks all threads of the request have taken or released. */
   size_t *events;
+  _Bool is_in_team;
+  /* If the request starts threads: the worker of its own, which holds the rest for all. */
+  struct Worker *first;
+  struct Job *jobs;
+  size_t own_events;
+  char lock;
 } Worker;
 
 typedef struct Crew {
@@ -34,3 +40,13 @@ typedef struct Crew {
   _Alignas(64) size_t size;
   Worker *workers[LARGEST_TEAM];
 } Crew;
+
+/* A worker for the thread with this number, of those that the context starts. Number zero is the context's own. */
+Worker *hire(Context *context, int number);
+void dismiss(Worker *worker);
+
+/* Moves a worker's log into that of the context, so that it is replayed when the request ends. */
+void take_over(Context *context, Context *worker);
+
+size_t PUBLIC(ticket)(const Context *context);
+void PUBLIC(await_turn)(const Context *context, size_t ticket, _Bool was_taken);

@@ -142,7 +142,19 @@ impl Prover<'_> {
         let ty = &self.accesses.forms.function[load].ty;
         let can_sum = matches!(ty.float_kind(), Some(FloatKind::Single | FloatKind::Double))
             && u64::from(access.align) >= ty.element().size();
-        if can_sum && self.is_common(load, None, DEEPEST) { Sharing::Common } else { Sharing::Shared }
+        // Nothing is known of which elements a job reads, and private sums cost less than atomic additions.
+        let is_for_jobs = || {
+            self.teams.has_jobs
+                && self.accesses.forms.function[load]
+                    .effects
+                    .reads
+                    .is_some_and(|read| self.is_shared_constant(read))
+        };
+        if can_sum && (self.is_common(load, None, DEEPEST) || is_for_jobs()) {
+            Sharing::Common
+        } else {
+            Sharing::Shared
+        }
     }
 
     /// Whether all threads compute the same values for this one. With `invariant_in`, it must also stay the

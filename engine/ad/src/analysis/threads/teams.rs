@@ -8,10 +8,11 @@ use super::{Edge, Threads};
 use crate::analysis::memory::{Object, Origin};
 use crate::diagnose::refusal::{Reason, TeamLimit};
 use crate::ir::external::{Behaviour, Opacity};
-use crate::ir::{FunctionId, Inst, Op, Program, Site};
+use crate::ir::{FunctionId, Inst, Op, Program, Site, Team};
 use cranelift_entity::EntitySet;
 
-/// A parallel region. If the threads of the caller's own team each make the request, the root is one too.
+/// A parallel region. If the threads of the caller's own team each make the request, or if there are jobs,
+/// the root is one too.
 #[derive(Clone)]
 pub(super) struct ParallelRegion {
     /// The function in which each thread starts.
@@ -54,14 +55,18 @@ pub struct Teams {
     /// The entries of the regions with locks. What one thread reads there, another may overwrite from an
     /// earlier line.
     pub interleaved: Vec<FunctionId>,
+    /// Some function runs beside its caller, as a thread or a task.
+    pub has_jobs: bool,
     /// What the numbers in [`Sharing::Edge`](crate::ir::Sharing::Edge) stand for.
     pub edges: Vec<Edge>,
 }
 
 impl Teams {
     pub(super) fn find(Threads { program, request, graph, .. }: Threads) -> Teams {
+        let has_jobs = program.functions.values().any(|it| it.signature.team == Some(Team::Job));
         let is_entry = |&id: &FunctionId| {
-            program.functions[id].signature.team.is_some() || (id == Program::root() && request.is_in_team)
+            program.functions[id].signature.team.is_some()
+                || (id == Program::root() && (request.is_in_team || has_jobs))
         };
         let entries = program.functions.keys().filter(is_entry);
         let parallel_regions: Vec<_> =
@@ -86,8 +91,12 @@ impl Teams {
                 .instructions(program)
                 .any(|(_, inst)| matches!(inst.op.behaviour(), Some(Behaviour::Lock { .. })))
         };
-        let interleaved = parallel_regions.iter().filter(has_locks).map(|region| region.entry).collect();
-        Teams { parallel_regions, shared, interleaved, edges: Vec::new() }
+        let interleaved = parallel_regions
+            .iter()
+            .filter(|it| has_jobs || has_locks(it))
+            .map(|region| region.entry)
+            .collect();
+        Teams { parallel_regions, shared, interleaved, has_jobs, edges: Vec::new() }
     }
 
     pub fn are_present(&self) -> bool {
@@ -107,7 +116,7 @@ impl Teams {
     pub(super) fn faults(&self, threads: Threads) -> Vec<(Site, Reason)> {
         let Threads { program, activity, .. } = threads;
         let is_active = |region: &&ParallelRegion| {
-            region.entry != Program::root()
+            (region.entry != Program::root() || self.has_jobs)
                 && region.instructions(program).any(|(site, _)| activity.is_active(site))
         };
         let active = self.parallel_regions.iter().filter(is_active);
@@ -116,10 +125,15 @@ impl Teams {
     }
 
     fn fault_at(&self, threads: Threads, site: Site) -> Option<Reason> {
-        if threads.is_ordered_exchange(site, |object| self.shared.contains(object)) {
+        // Among jobs, each access that orders threads has a meeting beside it.
+        if !self.has_jobs && threads.is_ordered_exchange(site, |object| self.shared.contains(object)) {
             return Some(Reason::InTeam(TeamLimit::Order));
         }
         let Op::External(external) = &threads.program[site].op else { return None };
+        // Their tickets are drawn once.
+        if threads.request.may_reverse_twice() && external.name.ends_with("passive_as_thread") {
+            return Some(Reason::Opaque { name: "pthread_create".into(), why: Opacity::Threads });
+        }
         match &external.behaviour {
             Behaviour::Unknown { why: Opacity::Threads, .. } => {
                 Some(Reason::Opaque { name: external.name.clone(), why: Opacity::Threads })

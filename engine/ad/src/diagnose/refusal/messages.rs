@@ -211,7 +211,7 @@ fn remedy_of_opaque(why: Opacity) -> String {
             "keep its state in an object, with a function that computes the next value".into()
         }
         Opacity::Threads => {
-            "use OpenMP's `parallel`, `for` and `sections`, or start the threads around the request".into()
+            "use the constructs that docs/parallel.md lists, or start the threads around the request".into()
         }
         Opacity::Message { .. } => {
             "use the calls that docs/parallel.md lists, or move it into an inactive function".into()
@@ -230,7 +230,8 @@ fn remedy_of_opaque(why: Opacity) -> String {
 /// The OpenMP construct that a function of the OpenMP library implements, as the user would name it.
 fn thread_construct(function: &str) -> &'static str {
     let constructs = [
-        ("task", "tasks"),
+        ("taskred", "a reduction over tasks"),
+        ("task", "this kind of task"),
         ("__tgt", "offloading"),
         ("teams", "teams"),
         ("flush", "`flush`"),

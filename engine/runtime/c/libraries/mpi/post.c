@@ -227,7 +227,7 @@ Post *post_of(const Call *call) {
   Context *const context = call->context, *root = context;
   if (!context->worker && context->post)
     return context->post;
-  while (root->worker)
+  while (root->worker && root->worker->starter)
     root = root->worker->starter;
   take_lock(&lock);
   if (!root->post) {
