@@ -128,6 +128,9 @@ fn compile(line: &mut CommandLine, configs: &[Config], is_cxx: bool, is_fc: bool
     let device_link = line.links().then(|| cuda::DeviceLink::of(line, &toolchain));
     let cuda = cuda::is_used(line).then(|| cuda::adapt_for_clang(line, config, &toolchain)).transpose()?;
     let is_fortran = fortran::is_for_flang(line, is_fc);
+    if is_fortran {
+        compile::gfortran::adapt_for_flang(line)?;
+    }
     let compiles = line.has_input_in(&[Language::C, Language::Cxx, Language::Fortran, Language::Ir]);
     let may_hold_request = compiles && !is_fortran && request_scan::may_hold_request(line);
     let inputs = plan::Inputs {

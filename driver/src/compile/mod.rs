@@ -3,6 +3,7 @@
 pub mod dependencies;
 pub mod fortran;
 pub mod front_end;
+pub mod gfortran;
 pub mod jobs;
 mod listing;
 pub mod object_runs;

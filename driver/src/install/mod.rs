@@ -2,5 +2,6 @@
 
 pub mod aliases;
 pub mod cmake;
+pub mod modules;
 pub mod resources;
 pub mod toolchain;

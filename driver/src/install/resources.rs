@@ -26,8 +26,6 @@ macro_rules! texts {
     };
 }
 
-const FORTRAN_SOURCE: &str = include_str!("../../../integration/fortran/enzyme.f90");
-
 /// In these, `@VERSION@` stands for ours.
 const CMAKE_FILES: &[(&str, &str)] =
     texts!("cmake": "EnzymeCompiler.cmake", "EnzymeConfig.cmake", "EnzymeConfigVersion.cmake");
@@ -70,15 +68,8 @@ fn files() -> impl Iterator<Item = (String, Vec<u8>)> {
     cmake.chain(headers).chain(rust).chain([
         (ATTRIBUTE_PLUGIN.into(), PLUGIN_FILE.into()),
         (format!("{STAND_INS}/{CURAND_HEADER}"), Vec::new()),
-        (format!("{HEADERS}/enzyme.mod"), fortran_module()),
+        (format!("{HEADERS}/enzyme.mod"), super::modules::enzyme()),
     ])
-}
-
-/// flang's module file is source, after a line with its 64-bit FNV-1a hash.
-fn fortran_module() -> Vec<u8> {
-    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    let hash = FORTRAN_SOURCE.bytes().fold(0xcbf2_9ce4_8422_2325, step);
-    format!("\u{feff}!mod$ v1 sum:{hash:016x}\n{FORTRAN_SOURCE}").into()
 }
 
 fn holds(path: &Path, text: &[u8]) -> bool {
@@ -96,6 +87,18 @@ pub fn prefix() -> Result<PathBuf> {
     if let Some(prefix) = installed() {
         return Ok(prefix);
     }
+    in_cache(unpack)
+}
+
+/// A folder in the cache that holds these files.
+pub fn cached(name: &str, files: &[(&str, Vec<u8>)]) -> Result<PathBuf> {
+    in_cache(|cache| {
+        files.iter().try_for_each(|(file, content)| put(&cache.join(name).join(file), content))?;
+        Ok(cache.join(name))
+    })
+}
+
+fn in_cache(unpack: impl Fn(&Path) -> io::Result<PathBuf>) -> Result<PathBuf> {
     let cache = folder_in("XDG_CACHE_HOME").or_else(|| Some(folder_in("HOME")?.join(".cache")));
     cache
         .and_then(|cache| unpack(&cache.join("enzyme-cc")).ok())
@@ -111,7 +114,7 @@ pub fn folder_in(variable: &str) -> Option<PathBuf> {
 
 fn unpack(cache: &Path) -> io::Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
-    (CMAKE_FILES, HEADER_FILES, RUST_FILES, PLUGIN_FILE, fortran_module()).hash(&mut hasher);
+    (CMAKE_FILES, HEADER_FILES, RUST_FILES, PLUGIN_FILE, super::modules::enzyme()).hash(&mut hasher);
     let prefix = cache.join(format!("{VERSION}-{:016x}", hasher.finish()));
     files().try_for_each(|(name, content)| put(&prefix.join(name), &content))?;
     Ok(prefix)

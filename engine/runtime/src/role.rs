@@ -16,6 +16,9 @@ pub enum Role {
     Decompose,
     /// Like `memmove`, except that the copy has no derivative.
     CopyValues,
+    /// Stands for a `write` or a `read` that a library has made, and takes their arguments.
+    WritesFile,
+    ReadsFile,
     /// It writes four 64-bit integers behind its first argument: the bounds of a thread's part of an OpenMP loop.
     FillBounds,
     /// It returns the first iteration of a thread's share of a loop.

@@ -1,14 +1,9 @@
 ! MPI's Fortran names, on a module's allocatable array too.
 ! ranks: 2
-! levels: -O0 -O2 -O3
 include "../fortran/check.inc"
 
 module subject
-  ! These are the parts of `mpif.h` that flang accepts, if Open MPI has been built for gfortran.
-  include "mpif-config.h"
-  include "mpif-constants.h"
-  include "mpif-handles.h"
-  include "mpif-sentinels.h"
+  use mpi
   real(8), allocatable :: theirs(:)
 contains
   ! With (a, b) on one rank and (c, d) on the other, the total is a c^2 + b d^2 + c a^2 + d b^2, plus the greater of a and c.

@@ -3,7 +3,7 @@
 use super::math::{libm_function, row};
 use super::{Callee, unknown};
 use crate::binding::Value;
-use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Release, Writes};
+use enzyme_cc_ad::ir::external::{Behaviour, File, Opacity, Release, Writes};
 use enzyme_cc_ad::ir::{Copied, Op};
 use enzyme_cc_runtime::Role;
 
@@ -25,6 +25,14 @@ pub fn classify(call: Value, symbol: &str, name: &str) -> Callee {
         Role::Passive => Behaviour::Passive(Writes::Nothing),
         Role::Decompose => Behaviour::Passive(Writes::Values(0, 3)),
         Role::CopyValues => Behaviour::Passive(Writes::Bytes { buffer: 0, length: 2 }),
+        Role::WritesFile => Behaviour::Passive(Writes::File {
+            source: 1,
+            factors: [Some(2), None],
+            file: File::Descriptor(0),
+        }),
+        Role::ReadsFile => {
+            Behaviour::Passive(Writes::Items { buffer: 1, size: None, file: File::Descriptor(0) })
+        }
         Role::FillBounds => Behaviour::Passive(Writes::Integer(4 * 8)),
         Role::Exact => Behaviour::Arithmetic,
         Role::ShareStart | Role::ChunkStart => Behaviour::Share { is_chunk: role == Role::ChunkStart },

@@ -118,6 +118,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
     };
     let passes = PassManager::new(!settings.file.types_are_hints);
     let explainer = Explainer::new(module, settings, matches!(stage, Stage::Link { .. }));
+    crate::languages::fortran::trampolines::bind_all(module);
     let has_regions = !outlined.is_empty();
     let reach = Reach::find(module, &requests, outlined, &annotations);
     let jobs = Jobs::find(module, |function| reach.differentiated.contains(&function));

@@ -63,6 +63,9 @@ impl Rewriter<'_> {
         let (records, others): (Vec<Value>, Vec<Value>) =
             function.calls().into_iter().partition(|call| call.calls_name_starting(NEW_TASK));
         for call in others.into_iter().chain(records) {
+            if has_threads {
+                self.skip_once_proxy(call);
+            }
             let Some(callee) = call.called_function().filter(|callee| callee.is_declaration()) else {
                 continue;
             };
@@ -140,20 +143,7 @@ impl Rewriter<'_> {
             ),
             "pthread_join" => self.replace(call, "join_pthread", None),
             "_ZNSt6thread4joinEv" => self.replace(call, "join_std_thread", None),
-            "pthread_once" => {
-                // libstdc++'s proxy calls what a thread-local variable names.
-                if let Some(named) = self
-                    .module
-                    .variable("_ZSt11__once_call")
-                    .filter(|_| call.operand(1).name() == "__once_proxy")
-                {
-                    call.set_operand(
-                        1,
-                        Builder::before(self.module, call).load(self.module.pointer(0), named),
-                    );
-                }
-                self.replace(call, "once", None);
-            }
+            "pthread_once" => self.replace(call, "once", None),
             _ if is_listed(name, WAKERS)
                 || (name == "syscall" && call.operand(0).as_int() == Some(FUTEX)) =>
             {
@@ -163,6 +153,15 @@ impl Rewriter<'_> {
             }
             _ => {}
         }
+    }
+
+    /// libstdc++'s proxy calls what a thread-local variable names.
+    fn skip_once_proxy(&self, call: Value) -> Option<()> {
+        let index = call.arguments().position(|it| it.is_function() && it.name() == "__once_proxy")?;
+        let named = Builder::before(self.module, call)
+            .load(self.module.pointer(0), self.module.variable("_ZSt11__once_call")?);
+        call.set_operand(index as u32, named);
+        Some(())
     }
 
     fn meet(&self, builder: &Builder, meeting: Meeting, dependences: Option<[Value; 2]>) {

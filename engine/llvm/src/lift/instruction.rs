@@ -238,7 +238,13 @@ fn is_counting(atomic: Value) -> bool {
         && !is_float
         && (is_arithmetic
             || operand.ty().bits() < 32
+            || is_of_flags(atomic)
             || atomic.operands().skip(1).all(|value| value.as_int().is_some()))
+}
+
+/// Whether it is an exchange of 32 bits that orders threads, as those of a lock or a stop token do.
+fn is_of_flags(atomic: Value) -> bool {
+    atomic.is(Opcode::LLVMAtomicCmpXchg) && atomic.orders_threads() && atomic.operand(1).ty().bits() == 32
 }
 
 /// An inner derivative skips a few bytes of its tape to align a block. The block starts there, as far as

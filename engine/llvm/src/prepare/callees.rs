@@ -78,7 +78,6 @@ impl Preparer<'_> {
     /// Leads each direct call to the simplified copy of its body.
     pub(super) fn resolve_callees(&mut self, function: Value) {
         fortran::runtime::complete_models(self.module, function);
-        fortran::statements::skip_trampolines(self.module, function);
         for call in function.calls() {
             let Some(callee) = call.called_function().filter(|&callee| !self.is_simplified(callee)) else {
                 continue;

@@ -13,6 +13,7 @@ use crate::inspect::handles::Handles;
 use crate::inspect::names::demangle;
 use crate::inspect::parameters::{Parameter, parameters, result};
 use crate::inspect::trace::{marker, source_of};
+use crate::languages::fortran::arguments::descriptor_of;
 use crate::languages::fortran::descriptors::{declared_type, is_used_as_descriptor};
 use crate::languages::fortran::is_fortran;
 use enzyme_cc_ad::diagnose::refusal::Code;
@@ -216,6 +217,15 @@ impl Reader<'_> {
             } else {
                 self.shadows(&mut argument, marks, &of_shadow)?;
             }
+            if is_descriptor {
+                for given in [&argument.primal].into_iter().chain(&argument.shadows) {
+                    if let Given::Registers(operands) = given
+                        && let Some(descriptor) = descriptor_of(self.call.operand(operands[0]))
+                    {
+                        self.call.set_operand(operands[0], descriptor);
+                    }
+                }
+            }
             arguments.push(argument);
             marks = self.operands.marks()?;
         }
@@ -248,15 +258,16 @@ impl Reader<'_> {
             is_used_as_descriptor(register).filter(|_| is_fortran(function) && parameter.is_pointer());
         let operand =
             self.operands.peek().filter(|operand| self.is_from_fortran() && operand.ty().is_pointer());
-        let given =
-            operand.and_then(|it| is_used_as_descriptor(it).or(it.is(Opcode::LLVMLoad).then_some(false)));
+        let given = operand
+            .filter(|&it| descriptor_of(it).is_none())
+            .and_then(|it| is_used_as_descriptor(it).or(it.is(Opcode::LLVMLoad).then_some(false)));
         match wanted.zip(given) {
             Some((true, false)) => Err(Problem::new(
                 Code::Arguments,
                 format!(
                     "{position} has an assumed shape, or is allocatable, a pointer or polymorphic, and is not passed as such"
                 ),
-                "declare a subroutine whose name contains `__enzyme_autodiff` or `__enzyme_fwddiff`, with an explicit interface",
+                "take `enzyme_autodiff` or `enzyme_fwddiff` from the module `enzyme`, and pass a whole variable",
             )),
             _ => Ok(wanted == Some(true)),
         }

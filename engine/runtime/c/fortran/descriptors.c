@@ -38,7 +38,7 @@ INLINE char *at(const Descriptor *array, uint64_t number, size_t grain) {
 }
 
 INLINE void expect_element(const Descriptor *array, ELEMENT) {
-  expect(size ? array->size == size : array->type != DERIVED, "it mixes types, or has a polymorphic array");
+  expect(size ? array->size == size : array->type != DERIVED, "it mixes types");
   for (unsigned axis = 0; destroy && axis < array->rank; axis++)
     expect(array->dimensions[axis].stride % (int64_t)grain == 0, "it moves a section of components of derived type");
 }
@@ -55,24 +55,27 @@ INLINE void take_shape(Descriptor *array, const Descriptor *model) {
 }
 
 INLINE void set_type(Descriptor *array, const void *derived, size_t size) {
-  if (array->type == DERIVED && !array->rank) {
-    array->size = size;
-    memcpy(array->dimensions, &derived, sizeof derived);
+  if (array->extra & HAS_ADDENDUM) {
+    array->type = derived ? DERIVED : OTHER, array->size = size;
+    memcpy(array->dimensions + array->rank, &derived, sizeof derived);
   }
 }
 
-INLINE const void *FORTRAN(dynamic_type)(const Descriptor *scalar) {
-  expect(!scalar->rank, "it has a polymorphic array");
-  return *(const void *const *)scalar->dimensions;
+INLINE const void *FORTRAN(dynamic_type)(const Descriptor *array) {
+  return array->type == DERIVED && array->extra & HAS_ADDENDUM ? *(const void *const *)(array->dimensions + array->rank) : NULL;
 }
 
-INLINE void FORTRAN(unknown_type)(void) {
-  expect(0, "its object's type has a final procedure, or is defined out of sight");
-}
+INLINE void FORTRAN(unknown_type)(void) { expect(0, "its object's type is defined out of sight, or has no model"); }
 
 INLINE void take_type(Descriptor *array, const Descriptor *model) {
-  if (array->type == DERIVED && !array->rank)
-    set_type(array, FORTRAN(dynamic_type)(model), model->size);
+  set_type(array, FORTRAN(dynamic_type)(model), model->size);
+  if (array->extra & HAS_ADDENDUM)
+    array->type = model->type;
+}
+
+INLINE void finalise_all(const Descriptor *array, ELEMENT) {
+  for (int64_t number = 0, count = finalise && array->base ? count_of(array) : 0; number < count; number++)
+    finalise(at(array, number, grain), array->rank);
 }
 
 INLINE char *allocate(size_t bytes) {
@@ -92,9 +95,11 @@ INLINE void for_each(const Descriptor *array, size_t grain, void (*action)(char 
 }
 
 INLINE void pack(char *block, const Descriptor *from, int64_t count, ELEMENT) {
-  if (!copy) {
-    expect(is_contiguous(from) && count == count_of(from), "it copies a section whose type is not known");
+  if (!copy && is_contiguous(from) && count == count_of(from)) {
     memcpy(block, from->base, count * from->size);
+  } else if (!copy) {
+    for (int64_t number = 0; number < count; number++)
+      memcpy(block + number * from->size, at(from, number, 1), from->size);
   } else if (from->rank > 1 && is_contiguous(from)) {
     for (int64_t number = 0; number < count; number++)
       copy(block + number * size, from->base + number * size);
@@ -106,12 +111,26 @@ INLINE void pack(char *block, const Descriptor *from, int64_t count, ELEMENT) {
 
 INLINE void unpack(const Descriptor *to, const char *block, ELEMENT) {
   const int64_t count = count_of(to);
-  if (!copy) {
-    expect(is_contiguous(to), "it assigns to a section whose type is not known");
+  if (!copy && is_contiguous(to))
     memcpy(to->base, block, count * to->size);
-  }
+  for (int64_t number = 0; !copy && !is_contiguous(to) && number < count; number++)
+    memcpy(at(to, number, 1), block + number * to->size, to->size);
   for (int64_t number = 0; copy && number < count; number++)
     copy(at(to, number, grain), block + number * size);
 }
 
 INLINE _Bool FORTRAN(IsContiguous)(ELEMENT, const Descriptor *array) { return is_contiguous(array); }
+
+/* For an assumed rank. Lower bounds are kept, or set to one or to zero. */
+INLINE void MODEL(_FortranACopyAndUpdateDescriptor)(Descriptor *to, const Descriptor *from, const DerivedType *derived,
+                                                    unsigned char attribute, int lower_bounds) {
+  enum { KEPT, ONES, ZEROS };
+  to->base = from->base, to->size = from->size, to->version = from->version;
+  to->rank = from->rank, to->type = from->type, to->attribute = attribute, to->extra = from->extra;
+  take_shape(to, from);
+  take_type(to, from);
+  if (derived)
+    set_type(to, derived, derived->size);
+  for (unsigned axis = 0; lower_bounds != KEPT && to->base && axis < to->rank; axis++)
+    to->dimensions[axis].lower = lower_bounds == ONES;
+}

@@ -33,15 +33,18 @@ typedef struct {
   size_t size;
 } DerivedType;
 
-enum { POINTER = 1, ALLOCATABLE = 2, INTEGER_8 = 10, DERIVED = 42, VERSION = 20240719, MOST_DIMENSIONS = 15 };
+enum { POINTER = 1, ALLOCATABLE = 2, INTEGER_8 = 10, DERIVED = 42, OTHER = -1, HAS_ADDENDUM = 1, VERSION = 20240719, MOST_DIMENSIONS = 15 };
 
 /* What the engine knows of the elements. All is constant, so an inlined model has typed loads and stores, from
  * which the memory graph learns what it holds. Strides are multiples of `grain`. An element is copied into empty
- * memory. If the type is not known, `size` is zero and there is no `copy`. */
+ * memory. If the type is not known, `size` is zero and there is no `copy`. Only a type with final procedures has
+ * `finalise`, and only one with a defined assignment has `assign`. */
 #define ELEMENT                                                                                                        \
   UNUSED size_t size, UNUSED size_t grain, UNUSED void (*copy)(char *, const char *), UNUSED void (*destroy)(char *),  \
-      UNUSED void (*initialise)(char *)
-#define SAME size, grain, copy, destroy, initialise
+      UNUSED void (*initialise)(char *), UNUSED void (*finalise)(char *, int rank),                                    \
+      UNUSED void (*assign)(char *, const char *)
+#define SAME size, grain, copy, destroy, initialise, finalise, assign
+#define NO_ELEMENT 0, 1, NULL, NULL, NULL, NULL, NULL
 
 int64_t count_of(const Descriptor *array);
 _Bool is_contiguous(const Descriptor *array);
@@ -65,7 +68,10 @@ void set_strides(Descriptor *array);
 
 void take_shape(Descriptor *array, const Descriptor *model);
 
-/* Only a scalar may change its type. */
+/* Null unless the elements are of a derived type. */
+const void *FORTRAN(dynamic_type)(const Descriptor *array);
+
+/* For a descriptor that has room for a derived type's description. A null one leaves it without a type. */
 void set_type(Descriptor *array, const void *derived, size_t size);
 
 void take_type(Descriptor *array, const Descriptor *model);
@@ -74,6 +80,9 @@ void allocate_for(Descriptor *array);
 
 /* Does nothing if there is no action. */
 void for_each(const Descriptor *array, size_t grain, void (*action)(char *));
+
+/* Runs the final procedures. */
+void finalise_all(const Descriptor *array, ELEMENT);
 
 /* Copies the elements of an array, or a scalar several times, into a contiguous block. */
 void pack(char *block, const Descriptor *from, int64_t count, ELEMENT);

@@ -31,7 +31,6 @@ INLINE void FORTRAN(AllocatableApplyMold)(ELEMENT, Descriptor *array, const Desc
 }
 
 INLINE void FORTRAN(AllocatableInitDerived)(ELEMENT, Descriptor *array, const DerivedType *derived) {
-  expect(!array->rank || derived->size == size, "it has a polymorphic array");
   if (array->attribute == POINTER)
     array->base = NULL;
   if (!array->base)
@@ -84,9 +83,16 @@ INLINE int FORTRAN(PointerAllocateSource)(ELEMENT, Descriptor *array, const Desc
   return 0;
 }
 
-INLINE void FORTRAN(Destroy)(ELEMENT, const Descriptor *array) {
+INLINE void FORTRAN(Finalize)(ELEMENT, const Descriptor *array) { finalise_all(array, SAME); }
+
+INLINE void FORTRAN(DestroyWithoutFinalization)(ELEMENT, const Descriptor *array) {
   expect_element(array, SAME);
   for_each(array, grain, destroy);
+}
+
+INLINE void FORTRAN(Destroy)(ELEMENT, const Descriptor *array) {
+  finalise_all(array, SAME);
+  FORTRAN(DestroyWithoutFinalization)(SAME, array);
 }
 
 INLINE void FORTRAN(Initialize)(ELEMENT, const Descriptor *array) {
@@ -106,7 +112,7 @@ INLINE int FORTRAN(AllocatableDeallocate)(ELEMENT, Descriptor *array, _Bool has_
 INLINE int FORTRAN(AllocatableDeallocatePolymorphic)(ELEMENT, Descriptor *array, const DerivedType *declared,
                                                      _Bool has_status) {
   const int status = FORTRAN(AllocatableDeallocate)(SAME, array, has_status);
-  set_type(array, declared, declared->size);
+  set_type(array, declared, declared ? declared->size : 0);
   return status;
 }
 
@@ -117,8 +123,46 @@ INLINE void FORTRAN(PointerAssociate)(ELEMENT, Descriptor *pointer, const Descri
   take_type(pointer, target);
 }
 
+INLINE void FORTRAN(PointerAssociateLowerBounds)(ELEMENT, Descriptor *pointer, const Descriptor *target,
+                                                 const Descriptor *bounds) {
+  FORTRAN(PointerAssociate)(SAME, pointer, target);
+  for (unsigned axis = 0; axis < pointer->rank; axis++)
+    pointer->dimensions[axis].lower = pointer->dimensions[axis].extent ? *(int64_t *)at(bounds, axis, 8) : 1;
+}
+
+INLINE void FORTRAN(PointerAssociateRemapping)(ELEMENT, Descriptor *pointer, const Descriptor *target,
+                                               const Descriptor *bounds) {
+  pointer->base = target->base;
+  pointer->size = target->size;
+  take_type(pointer, target);
+  int64_t stride = target->rank ? target->dimensions->stride : (int64_t)target->size;
+  for (unsigned axis = 0; axis < pointer->rank; stride *= pointer->dimensions[axis++].extent) {
+    const int64_t lower = *(int64_t *)at(bounds, 2 * axis, 8), upper = *(int64_t *)at(bounds, 2 * axis + 1, 8);
+    pointer->dimensions[axis] = upper < lower ? (Dimension){1, 0, stride} : (Dimension){lower, upper - lower + 1, stride};
+  }
+}
+
+/* The categories are integer, unsigned, real, complex, character and logical. `CFI_cdesc_t` numbers the types. */
+INLINE void FORTRAN(AllocatableInitIntrinsic)(ELEMENT, Descriptor *array, int category, int kind) {
+  const int power = __builtin_ctz(kind);
+  if (array->attribute == POINTER)
+    array->base = NULL;
+  if (array->base)
+    return;
+  expect(category != 4 && kind <= 8 && (kind > 3 || (category != 2 && category != 3)), "it allocates a type that has no model");
+  set_type(array, NULL, category == 3 ? 2 * kind : kind);
+  array->type = category == 0 ? 7 + power : category == 1 ? 45 + power : category == 2 ? 25 + power : category == 3 ? 32 + power : kind == 1 ? 39 : 12 + power;
+}
+
+/* An empty allocatable that can take what `to` is about to get. */
+INLINE void FORTRAN(prepare_copy)(Descriptor *empty, const Descriptor *to, const Descriptor *from) {
+  *empty = (Descriptor){NULL, from->size, VERSION, to->rank, from->type, ALLOCATABLE, HAS_ADDENDUM};
+  take_shape(empty, to);
+  take_type(empty, from);
+}
+
 INLINE void FORTRAN(move)(Descriptor *to, Descriptor *from) {
-  FORTRAN(PointerAssociate)(0, 1, NULL, NULL, NULL, to, from);
+  FORTRAN(PointerAssociate)(NO_ELEMENT, to, from);
   from->base = NULL;
 }
 
@@ -128,11 +172,11 @@ INLINE int FORTRAN(MoveAlloc)(ELEMENT, Descriptor *to, Descriptor *from) {
   return 0;
 }
 
-/* The engine builds an element's three functions from the next three, each of which takes a component. */
+/* The engine builds an element's functions from the rest, each of which takes a component. */
 INLINE void FORTRAN(establish)(ELEMENT, Descriptor *array, int rank, int type, int attribute, const void *derived) {
-  *array = (Descriptor){NULL, size, VERSION, rank, type, attribute, derived != NULL};
+  *array = (Descriptor){NULL, size, VERSION, rank, type, attribute, derived || type == 255};
   memset(array->dimensions, 0, rank * sizeof(Dimension));
-  if (derived)
+  if (array->extra)
     memcpy(array->dimensions + rank, &derived, sizeof derived);
 }
 
@@ -142,8 +186,30 @@ INLINE void FORTRAN(clone)(ELEMENT, Descriptor *to, const Descriptor *from, size
   if (from->base) {
     expect_element(from, SAME);
     to->base = allocate(count_of(from) * from->size);
+    set_strides(to);
     pack(to->base, from, count_of(from), SAME);
   }
 }
 
-INLINE void FORTRAN(discard)(ELEMENT, Descriptor *array) { FORTRAN(AllocatableDeallocate)(SAME, array, 1); }
+INLINE void FORTRAN(assign_component)(ELEMENT, Descriptor *to, const Descriptor *from, size_t bytes) {
+  if (!assign)
+    return FORTRAN(clone)(SAME, to, from, bytes);
+  memcpy(&to->size, &from->size, bytes - sizeof to->base);
+  if (from->base)
+    FORTRAN(AllocatableAllocate)(SAME, to, NULL, 0);
+  for (int64_t number = 0, count = from->base ? count_of(to) : 0; number < count; number++)
+    assign(at(to, number, grain), at(from, number, grain));
+}
+
+INLINE void FORTRAN(discard)(ELEMENT, Descriptor *array) {
+  if (array->base)
+    FORTRAN(DestroyWithoutFinalization)(SAME, array);
+  free(array->base);
+  array->base = NULL;
+}
+
+/* Describes a scalar, for a procedure that takes a polymorphic one. */
+INLINE void FORTRAN(describe)(Descriptor *scalar, char *object, const DerivedType *derived) {
+  *scalar = (Descriptor){object, derived->size, VERSION, 0, DERIVED, 0, HAS_ADDENDUM};
+  set_type(scalar, derived, derived->size);
+}

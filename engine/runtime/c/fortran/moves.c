@@ -1,4 +1,4 @@
-/* Models of assignments, of array constructors, and of the intrinsics that only move elements. */
+/* Models of assignments, of array constructors, and of `transfer`. */
 
 #include "base/names.h"
 #include "fortran/descriptors.h"
@@ -29,11 +29,29 @@ static INLINE _Bool conforms(const Descriptor *to, const Descriptor *from) {
   return is_alike;
 }
 
+/* A defined assignment gets the old value too. */
+static INLINE void assign_each(Descriptor *to, const Descriptor *from, _Bool is_new, ELEMENT) {
+  if (is_new) {
+    if (to->base)
+      for_each(to, grain, destroy);
+    free(to->base);
+    take_shape(to, from);
+    allocate_for(to);
+    for_each(to, grain, initialise);
+  }
+  for (int64_t number = 0, count = count_of(to); number < count; number++)
+    assign(at(to, number, grain), at(from, number, grain));
+}
+
 INLINE void FORTRAN(Assign)(ELEMENT, Descriptor *to, const Descriptor *from) {
   expect_element(from, SAME);
   const _Bool is_new = to->attribute == ALLOCATABLE && !conforms(to, from);
-  expect(is_new || to->size == from->size, "it mixes types, or has a polymorphic array");
+  expect(is_new || to->size == from->size, "it mixes types");
   const int64_t count = count_of(from->rank ? from : to);
+  if (assign) {
+    finalise_all(to, SAME);
+    return assign_each(to, from, is_new, SAME);
+  }
   if (!is_new && !destroy && is_contiguous(to) && !may_overlap(to, from)) {
     pack(to->base, from, count, SAME);
     return;
@@ -41,6 +59,7 @@ INLINE void FORTRAN(Assign)(ELEMENT, Descriptor *to, const Descriptor *from) {
   /* What is assigned may be part of what it replaces. */
   char *block = allocate(count * from->size);
   pack(block, from, count, SAME);
+  finalise_all(to, SAME);
   if (to->base)
     for_each(to, grain, destroy);
   if (is_new) {
@@ -55,6 +74,12 @@ INLINE void FORTRAN(Assign)(ELEMENT, Descriptor *to, const Descriptor *from) {
   for (int64_t number = 0; destroy && number < count; number++)
     destroy(block + number * size);
   free(block);
+}
+
+INLINE void FORTRAN(AssignTemporary)(ELEMENT, Descriptor *to, const Descriptor *from) {
+  if (to->base)
+    for_each(to, grain, initialise);
+  FORTRAN(Assign)(size, grain, copy, destroy, initialise, NULL, NULL, to, from);
 }
 
 /* An element that is passed keeps its components, so the engine gives these three a shallow `copy`. */
@@ -115,52 +140,6 @@ INLINE void FORTRAN(PushArrayConstructorValue)(ELEMENT, Constructor *vector, con
 INLINE void FORTRAN(PushArrayConstructorSimpleScalar)(ELEMENT, Constructor *vector, const char *from) {
   copy(extend(vector, 1, SAME), from);
 }
-
-/* Flang's runtime itself says where `transpose`, `reshape` and their kin put each element: it is run on *labels*. A
- * label is four times an element's offset, plus the number of its array. Zero, as from `eoshift`, stays zero. */
-ROLE(Passive)
-NOINLINE Descriptor *PUBLIC(passive_fortran_labels)(const Descriptor *array, int number) {
-  if (!array && number)
-    return NULL;
-  const size_t header = sizeof(Descriptor) + (MOST_DIMENSIONS + 1) * sizeof(Dimension);
-  const int64_t count = array ? count_of(array) : 0;
-  Descriptor *labels = memset(allocate(header + count * sizeof(int64_t)), 0, header);
-  if (array) {
-    *labels = (Descriptor){(char *)labels + header, sizeof(int64_t), VERSION, array->rank, INTEGER_8, 0, 0};
-    take_shape(labels, array);
-    set_strides(labels);
-  }
-  for (int64_t index = 0; index < count; index++)
-    ((int64_t *)labels->base)[index] = 4 * offset_of(array, index) + number;
-  return labels;
-}
-
-ROLE(Passive)
-NOINLINE void PUBLIC(passive_fortran_drop_labels)(Descriptor *moved, Descriptor *first, Descriptor *second) {
-  free(moved->base), free(moved), free(first), free(second);
-}
-
-INLINE void FORTRAN(rearrange)(ELEMENT, Descriptor *result, const Descriptor *first, const Descriptor *second,
-                               const Descriptor *moved) {
-  result->size = size;
-  for (unsigned axis = 0; axis < result->rank; axis++)
-    result->dimensions[axis] = (Dimension){1, moved->dimensions[axis].extent, 0};
-  allocate_for(result);
-  static const _Alignas(16) char zero[32];
-  for (int64_t number = 0, count = count_of(result); number < count; number++) {
-    const int64_t label = ((const int64_t *)moved->base)[number];
-    const int64_t offset = PUBLIC(fortran_multiple)(label >> 2, grain);
-    if (label & 1)
-      copy(result->base + number * size, first->base + offset);
-    else if (second && label)
-      copy(result->base + number * size, second->base + offset);
-    else if (size <= sizeof zero)
-      copy(result->base + number * size, zero);
-  }
-}
-
-/* After input: what has been read depends on nothing. The engine's `destroy` detaches an element. */
-INLINE void FORTRAN(forget)(ELEMENT, const Descriptor *array) { for_each(array, grain, destroy); }
 
 /* The bytes keep their derivatives whatever type they are read as, so these two need no types. */
 void MODEL(_FortranATransferSize)(Descriptor *result, const Descriptor *source, const Descriptor *mold,

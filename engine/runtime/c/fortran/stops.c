@@ -20,3 +20,9 @@ INLINE void expect(_Bool condition, const char *text) {
   if (UNLIKELY(!condition))
     PUBLIC(passive_fortran_stop)(NULL, text);
 }
+
+/* Gives a bound procedure its host's variables. */
+INLINE void PUBLIC(fortran_bind)(void **variable, void *host) {
+  expect(!*variable || *variable == host, "it passes an internal procedure that another call of its host has passed");
+  *variable = host;
+}

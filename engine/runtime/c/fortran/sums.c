@@ -15,11 +15,20 @@ static INLINE _Bool is_chosen(const Descriptor *mask, int64_t number) {
 
 #define OF(Type, array, number) (*(Type *)at(array, number, _Alignof(Type)))
 
-/* `step` takes `sum` and `next`. It runs over `count` elements, `gap` apart in array element order. */
+/* Kahan's sum, as flang's runtime has it. */
+#define COMPENSATED(Name, Type)                                                                                        \
+  static INLINE Type Name(Type sum, Type term, Type *correction) {                                                     \
+    const Type next = term - *correction;                                                                              \
+    *correction = next != next ? 0 : (sum + next - sum) - next;                                                        \
+    return sum + (next != next ? term : next);                                                                         \
+  }
+
+/* `step` takes `sum` and `next`, and may keep something in `rest`. It runs over `count` elements, `gap` apart in array element order. */
 #define REDUCTION(Name, Kind, Type, start, step, finish)                                                               \
   static INLINE Type Name##Kind(const Descriptor *array, const Descriptor *mask, int64_t first, int64_t gap,           \
                                 int64_t count) {                                                                       \
     Type sum = start;                                                                                                  \
+    UNUSED Type rest = 0;                                                                                              \
     expect(array->size == sizeof sum, "it mixes types");                                                               \
     for (int64_t number = first; count-- > 0; number += gap)                                                           \
       if (is_chosen(mask, number)) {                                                                                   \
@@ -73,27 +82,81 @@ static INLINE _Bool is_chosen(const Descriptor *mask, int64_t number) {
       }                                                                                                                \
   }
 
-#define FOR_NUMBERS(Kind, Type, conjugate)                                                                             \
-  REDUCTION(Sum, Kind, Type, 0, sum + next, sum)                                                                       \
+#define FOR_NUMBERS(Kind, Type, Wide, conjugate)                                                                            \
+  COMPENSATED(add_##Kind, Type) \
+  REDUCTION(Sum, Kind, Type, 0, add_##Kind(sum, next, &rest), sum)                                                                       \
   REDUCTION(Product, Kind, Type, 1, sum *next, sum)                                                                    \
   MATMUL(Matmul, Kind, Type, 0)                                                                                        \
   MATMUL(MatmulTranspose, Kind, Type, 1)                                                                               \
                                                                                                                        \
   INLINE void FORTRAN(DotProduct##Kind)(Type * result, const Descriptor *left, const Descriptor *right) {              \
-    Type sum = 0;                                                                                                      \
+    Wide sum = 0;                                                                                                      \
     expect(left->type == right->type, "it mixes types");                                                               \
     for (int64_t number = 0, count = count_of(left); number < count; number++)                                         \
-      sum += conjugate(OF(Type, left, number)) * OF(Type, right, number);                                              \
+      sum += (Wide)conjugate(OF(Type, left, number)) * (Wide)OF(Type, right, number);                                              \
     *result = sum;                                                                                                     \
   }
 
+/* Far out, `erfc` would underflow, and Laplace's continued fraction converges quickly. */
+static INLINE double erfc_scaled(double x) {
+  if (x < 4)
+    return exp(x * x) * erfc(x);
+  double fraction = x;
+  for (int term = 40; term; term--)
+    fraction = x + 0.5 * term / fraction;
+  return M_2_SQRTPI / 2 / fraction;
+}
+
+#define BESSEL(Name, bytes, Float, function)                                                                           \
+  INLINE void FORTRAN(Bessel##Name##_##bytes)(Descriptor * result, int first, int last, Float x) {                     \
+    result->size = bytes;                                                                                              \
+    result->dimensions[0] = (Dimension){1, last < first ? 0 : last - first + 1, 0};                                    \
+    allocate_for(result);                                                                                              \
+    for (int order = first; order <= last; order++)                                                                    \
+      ((Float *)result->base)[order - first] = function(order, x);                                                     \
+  }
+
+/* The first element replaces the result for none, and any replaces a NaN. */
+#define REPLACES(is_better) (!rest++ | (is_better) | (sum != sum))
+
 /* `norm2` neither overflows nor underflows, because `hypot` does not. */
 #define FOR_PRECISION(bytes, Float, S, LARGEST)                                                                        \
-  FOR_NUMBERS(Real##bytes, Float, )                                                                                    \
-  FOR_NUMBERS(Complex##bytes, _Complex Float, __builtin_conj##S)                                                       \
-  REDUCTION(Maxval, Real##bytes, Float, -LARGEST, next > sum ? next : sum, sum)                                        \
-  REDUCTION(Minval, Real##bytes, Float, LARGEST, next < sum ? next : sum, sum)                                         \
+  FOR_NUMBERS(Real##bytes, Float, double, )                                                                                    \
+  FOR_NUMBERS(Complex##bytes, _Complex Float, _Complex double, __builtin_conj##S)                                                       \
+  REDUCTION(Maxval, Real##bytes, Float, -LARGEST, REPLACES(next > sum) ? next : sum, sum)                                        \
+  REDUCTION(Minval, Real##bytes, Float, LARGEST, REPLACES(next < sum) ? next : sum, sum)                                         \
   REDUCTION(Norm2, Real##bytes, Float, 0, hypot##S(sum, next), sum)                                                    \
+                                                                                                                       \
+  Float MODEL(_FortranAScale##bytes)(Float x, int64_t power) {                                                         \
+    return ldexp##S(x, power < -9999 ? -9999 : power > 9999 ? 9999 : power);                                           \
+  }                                                                                                                    \
+                                                                                                                       \
+  Float MODEL(_FortranAFraction##bytes)(Float x) { return isinf(x) ? NAN : frexp##S(x, &(int){0}); }                   \
+                                                                                                                       \
+  Float MODEL(_FortranASetExponent##bytes)(Float x, int64_t power) {                                                   \
+    return MODEL(_FortranAScale##bytes)(MODEL(_FortranAFraction##bytes)(x), power);                                    \
+  }                                                                                                                    \
+                                                                                                                       \
+  Float MODEL(_FortranARRSpacing##bytes)(Float x) {                                                                    \
+    return MODEL(_FortranASetExponent##bytes)(fabs##S(x), bytes == 4 ? FLT_MANT_DIG : DBL_MANT_DIG);                   \
+  }                                                                                                                    \
+                                                                                                                       \
+  Float MODEL(_FortranANearest##bytes)(Float x, _Bool goes_up) { return nextafter##S(x, goes_up ? INFINITY : -INFINITY); } \
+                                                                                                                       \
+  Float _FortranAErfcScaled##bytes(Float); \
+  PURE Float PUBLIC(detach##S)(Float); \
+  \
+  ROLE(Exact) \
+  NOINLINE PURE Float FORTRAN(erfc_scaled_##bytes)(Float x) { return _FortranAErfcScaled##bytes(x); } \
+  \
+  Float MODEL(_FortranAErfcScaled##bytes)(Float x) { \
+    const Float formula = erfc_scaled(x); \
+    return FORTRAN(erfc_scaled_##bytes)(x) + (formula - PUBLIC(detach##S)(formula)); \
+  } \
+  \
+  /* Each order has its own rule, which also holds at zero. */                                                         \
+  BESSEL(Jn, bytes, Float, jn##S)                                                                                      \
+  BESSEL(Yn, bytes, Float, yn##S)                                                                                      \
                                                                                                                        \
   Float MODEL(_FortranAModReal##bytes)(Float x, Float period, UNUSED const char *file, UNUSED int line) {              \
     return fmod##S(x, period);                                                                                         \

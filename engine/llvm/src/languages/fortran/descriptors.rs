@@ -8,6 +8,9 @@ const SIZE: u32 = 1;
 const TYPE: u32 = 4;
 const FIXED_MEMBERS: u32 = 7;
 
+/// The function that gives an array's address from its descriptor.
+pub const ADDRESS_IN: &str = "enzyme.address_in";
+
 /// Bounds the walks, since a descriptor may be copied to and fro.
 const FARTHEST: u32 = 6;
 
@@ -43,6 +46,18 @@ pub fn declared_type(pointer: Value) -> Option<Type> {
     }
 }
 
+/// Whether the code shows that the descriptor is one for a derived or a polymorphic type.
+pub fn has_addendum(pointer: Value) -> bool {
+    let shown_by = |user: Value| match user.opcode()? {
+        Opcode::LLVMGetElementPtr => Some(user.indexed_type()),
+        _ if is_copy(user) => user.arguments().take(2).find_map(declared_type),
+        _ => None,
+    };
+    let users = if pointer.is_constant() { Vec::new() } else { pointer.users() };
+    let mut types = declared_type(pointer).into_iter().chain(users.into_iter().filter_map(shown_by));
+    types.any(|ty| is_descriptor(ty) && addendum(ty).is_some())
+}
+
 fn is_copy(call: Value) -> bool {
     call.calls_name_starting("llvm.memcpy")
 }
@@ -57,6 +72,12 @@ fn by_uses(pointer: Value, depth: u32) -> Option<bool> {
         Opcode::LLVMGetElementPtr => Some(is_descriptor(user.indexed_type())),
         Opcode::LLVMLoad => Some(is_descriptor(user.ty())),
         _ if is_copy(user) => user.arguments().take(2).find_map(declared_type).map(is_descriptor),
+        _ if [ADDRESS_IN, "_FortranADestroy", "_FortranAInitialize", "_FortranAAss", "_FortranAAlloc"]
+            .iter()
+            .any(|it| user.calls_name_starting(it)) =>
+        {
+            Some(true)
+        }
         _ => {
             let callee = user.called_function().filter(|_| depth > 0)?;
             let index = user.arguments().position(|argument| argument == pointer)?;
@@ -78,7 +99,7 @@ fn stored_kind(module: Module, address: Value, depth: u32) -> Option<Kind> {
         Opcode::LLVMStore if user.operand(1) == address => kind_in(module, user.operand(0), depth),
         _ if is_copy(user) && user.operand(0) == address => stored_kind(module, user.operand(1), depth),
         _ if user.called_function()?.name().contains("DeallocatePolymorphic") => {
-            Kind::of_derived(user.operand(1))
+            Kind::of_derived(Some(user.operand(1)).filter(|it| it.is_variable())?)
         }
         _ => None,
     };
@@ -104,12 +125,48 @@ fn kind_in(module: Module, descriptor: Value, depth: u32) -> Option<Kind> {
     Some(Kind { code, size: member(descriptor, SIZE).and_then(Value::as_int).unwrap_or(0) as u64, derived })
 }
 
-fn member(mut record: Value, index: u32) -> Option<Value> {
+pub fn member(record: Value, index: u32) -> Option<Value> {
+    member_at(record, &[index])
+}
+
+fn member_at(mut record: Value, path: &[u32]) -> Option<Value> {
     while record.is(Opcode::LLVMInsertValue) {
-        if record.path() == [index] {
+        if record.path() == path {
             return Some(record.operand(1));
         }
         record = record.operand(0);
     }
-    record.is_constant().then(|| record.aggregate_element(index))?
+    path.iter().try_fold(record, |it, &index| it.is_constant().then(|| it.aggregate_element(index))?)
+}
+
+/// What the only store to a temporary descriptor has stored.
+pub fn contents(temporary: Value) -> Option<Value> {
+    let is_write =
+        |user: &Value| user.is(Opcode::LLVMStore) || (is_copy(*user) && user.operand(0) == temporary);
+    let writes: Vec<Value> =
+        temporary.is(Opcode::LLVMAlloca).then(|| temporary.users())?.into_iter().filter(is_write).collect();
+    match writes[..] {
+        [only] => Some(only.operand(u32::from(is_copy(only)))),
+        _ => None,
+    }
+}
+
+/// The descriptor from which a temporary one has its address and all its extents, so that both describe one array.
+pub fn original_of(temporary: Value) -> Option<Value> {
+    let choices: Vec<Value> =
+        if temporary.is(Opcode::LLVMPHI) { temporary.operands().collect() } else { vec![temporary] };
+    let [only] = choices.into_iter().filter(|it| !it.is_constant()).collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let record = contents(only).filter(|it| is_descriptor(it.ty()))?;
+    let source = |path: &[u32]| {
+        let address = member_at(record, path).filter(|it| it.is(Opcode::LLVMLoad))?.operand(0);
+        let indices = address.operands().skip(2).map(|it| it.as_int().map(|it| it as u32));
+        let is_alike =
+            address.is(Opcode::LLVMGetElementPtr) && rank(address.indexed_type()) == rank(record.ty());
+        (is_alike && indices.eq(path.iter().copied().map(Some))).then(|| address.operand(0))
+    };
+    let copy = source(&[0])?;
+    let has_extent = |axis: u64| source(&[FIXED_MEMBERS, axis as u32, 1]) == Some(copy);
+    contents(copy).filter(|it| it.ty().is_pointer() && (0..rank(record.ty())).all(has_extent))
 }

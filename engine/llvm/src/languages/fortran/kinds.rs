@@ -10,12 +10,16 @@ const FLOAT_COMPLEX: u8 = 34;
 const DOUBLE_COMPLEX: u8 = 35;
 const CHARACTER: u8 = 40;
 const DERIVED: u8 = 42;
+/// `class(*)`.
+const UNLIMITED: u8 = 255;
 
 /// Members of a derived type's description.
 const TYPE_SIZE: u32 = 2;
 const COMPONENTS: u32 = 6;
 const SPECIAL_PROCEDURES: u32 = 8;
 const HAS_PARENT: u32 = 10;
+const NEEDS_NO_FINALISATION: u32 = 13;
+const HAS_NO_ASSIGNMENT: u32 = 14;
 
 /// What a descriptor says of its elements.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -41,6 +45,16 @@ impl Kind {
 
     pub fn is_text(self) -> bool {
         matches!(self.code, CHARACTER | 43 | 44)
+    }
+
+    /// Stands for any type.
+    pub const ANY: Kind = Kind { code: UNLIMITED, size: 0, derived: None };
+
+    pub const FLOATS: [Kind; 2] =
+        [Kind { code: FLOAT, size: 4, derived: None }, Kind { code: DOUBLE, size: 8, derived: None }];
+
+    pub fn is_any(self) -> bool {
+        self.code == UNLIMITED
     }
 
     /// Integers, truth values or text.
@@ -106,6 +120,7 @@ fn component(entry: Value) -> Option<Component> {
         (4, 1) => (CHARACTER, number(entry.aggregate_element(7)?, 2)?),
         (5, 1) => (39, 1),
         (5, _) => (12 + bytes.ilog2() as u8, bytes),
+        (6, _) if derived.is_none() => (UNLIMITED, 0),
         (6, _) => (DERIVED, Kind::of_derived(derived?)?.size),
         _ => return None,
     };
@@ -123,9 +138,59 @@ fn component(entry: Value) -> Option<Component> {
     })
 }
 
-/// Absent if the type has final procedures or a defined assignment, or a component without a model.
+/// A final procedure or a defined assignment.
+#[derive(Clone, Copy)]
+pub struct Special {
+    pub procedure: Value,
+    /// A bit for each argument that is passed by a descriptor.
+    pub descriptors: u64,
+}
+
+/// flang's numbers for the special procedures. Final procedures for arrays follow that for scalars.
+const ASSIGNMENT: u64 = 1;
+const ELEMENTAL_ASSIGNMENT: u64 = 2;
+const ELEMENTAL_FINAL: u64 = 7;
+const SCALAR_FINAL: u64 = 9;
+
+fn specials(derived: Value) -> Vec<Value> {
+    derived
+        .initializer()
+        .and_then(|it| described(it, SPECIAL_PROCEDURES))
+        .map(elements_of)
+        .unwrap_or_default()
+}
+
+fn special(derived: Value, [for_scalars, elemental]: [u64; 2], is_for_array: bool) -> Option<Special> {
+    let numbered = |which: u64| specials(derived).into_iter().find(|&entry| number(entry, 0) == Some(which));
+    let entry = numbered(for_scalars).filter(|_| !is_for_array).or_else(|| numbered(elemental))?;
+    let procedure = *named_in(entry.aggregate_element(entry.ty().field_count() - 1)?).first()?;
+    Some(Special { procedure, descriptors: number(entry, 1)? })
+}
+
+pub fn final_procedure(derived: Value, is_for_array: bool) -> Option<Special> {
+    special(derived, [SCALAR_FINAL, ELEMENTAL_FINAL], is_for_array)
+}
+
+pub fn defined_assignment(derived: Value) -> Option<Special> {
+    special(derived, [ASSIGNMENT, ELEMENTAL_ASSIGNMENT], false)
+}
+
+/// Whether neither the type nor a component has a final procedure, and likewise a defined assignment.
+pub fn lacks_specials(derived: Value) -> [bool; 2] {
+    [NEEDS_NO_FINALISATION, HAS_NO_ASSIGNMENT]
+        .map(|flag| derived.initializer().and_then(|it| number(it, flag)) != Some(0))
+}
+
+pub fn has_parent(derived: Value) -> bool {
+    parent_of(derived).is_some()
+}
+
+/// Absent if the type has a final procedure for whole arrays, or a component without a model.
 pub fn components(derived: Value) -> Option<Vec<Component>> {
-    let description = derived.initializer().filter(|it| described(*it, SPECIAL_PROCEDURES).is_none())?;
+    let is_for_arrays = |entry: &Value| {
+        number(*entry, 0).is_none_or(|which| which > ELEMENTAL_FINAL && which != SCALAR_FINAL)
+    };
+    let description = derived.initializer().filter(|_| !specials(derived).iter().any(is_for_arrays))?;
     described(description, COMPONENTS)
         .map(elements_of)
         .unwrap_or_default()
@@ -154,6 +219,15 @@ pub fn kind_of_component(module: Module, address: Value) -> Option<Kind> {
 
 /// The types in sight that extend this one, directly or not.
 pub fn extensions(module: Module, kind: Kind) -> Vec<Kind> {
+    if kind.is_any() {
+        let is_users = |it: &Value| it.name().contains("EXdtX") && !it.name().starts_with("_QM__fortran");
+        return module
+            .variables()
+            .filter(is_users)
+            .filter_map(Kind::of_derived)
+            .chain(Kind::FLOATS)
+            .collect();
+    }
     let extends = |derived: &Value| {
         std::iter::successors(parent_of(*derived), |&parent| parent_of(parent))
             .any(|it| Some(it) == kind.derived)

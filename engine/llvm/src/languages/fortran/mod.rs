@@ -1,11 +1,13 @@
 //! Fortran: what flang's code needs before it is prepared like any other.
 
+pub mod arguments;
 pub mod descriptors;
 mod elements;
 mod kinds;
 mod polymorphism;
 pub mod runtime;
 pub mod statements;
+pub mod trampolines;
 
 use crate::binding::{Module, Opcode, Value};
 
@@ -31,6 +33,7 @@ pub fn prepare(module: Module, runtime: &crate::runtime::Runtime, copy: Value) {
     if is_fortran(copy) {
         mark_strides(module, copy);
         merge_alias_types(module, copy);
+        trampolines::replace(module, runtime, copy);
         runtime::adapt(module, runtime, copy);
     }
 }

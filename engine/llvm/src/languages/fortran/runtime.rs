@@ -3,11 +3,12 @@
 //! The runtime reads the type of an array's elements from its descriptor when it runs. A model is given that type when
 //! compiling. A call whose type is not in sight, or that has no model, stays, and has the effects in `effects/fortran.rs`.
 
-use super::descriptors::{self, addendum, declared_type, is_descriptor, kind_of};
+use super::descriptors::{self, is_descriptor, kind_of};
 use super::elements::{Action, Elements};
 use super::kinds::{Kind, extensions};
 use crate::binding::{Builder, Module, Opcode, Value};
-use crate::effects;
+use crate::effects::passive::Passive;
+use crate::effects::{self, is_listed};
 use crate::inspect::names::fortran::RUNTIME;
 use crate::runtime::{PREFIX, Runtime};
 use enzyme_cc_ad::ir::external::{Behaviour, Writes};
@@ -18,34 +19,28 @@ const PLAIN: &str = "enzyme.fortran.plain";
 
 /// The byte of a descriptor that holds its rank.
 const RANK_AT: u64 = 20;
-/// The size of a derived scalar's descriptor.
-const SCALAR_WORDS: u64 = 5;
+/// The size of the largest descriptor.
+const DESCRIPTOR_WORDS: u64 = 50;
 
 /// Functions that share another's model.
-const SYNONYMS: [(&str, &str); 9] = [
-    ("AssignTemporary", "Assign"),
+const SYNONYMS: [(&str, &str); 10] = [
     ("PointerSetBounds", "AllocatableSetBounds"),
     ("PointerApplyMold", "AllocatableApplyMold"),
     ("PointerDeallocate", "AllocatableDeallocate"),
-    ("DestroyWithoutFinalization", "Destroy"),
     ("AssignPolymorphic", "Assign"),
     ("PointerDeallocatePolymorphic", "AllocatableDeallocatePolymorphic"),
     ("PointerNullifyDerived", "AllocatableInitDerived"),
     ("AllocatableInitDerivedForAllocate", "AllocatableInitDerived"),
+    ("PointerNullifyIntrinsic", "AllocatableInitIntrinsic"),
+    ("AllocatableInitIntrinsicForAllocate", "AllocatableInitIntrinsic"),
+    ("PointerAssociateRemappingMonomorphic", "PointerAssociateRemapping"),
 ];
 
-/// The intrinsics that only move elements, each with the argument that gives more of them, if it has one.
-const REARRANGEMENTS: [(&str, Option<u32>); 9] = [
-    ("Transpose", None),
-    ("Reshape", Some(3)),
-    ("Cshift", None),
-    ("CshiftVector", None),
-    ("Eoshift", Some(3)),
-    ("EoshiftVector", Some(3)),
-    ("Spread", None),
-    ("Pack", Some(3)),
-    ("Unpack", Some(3)),
-];
+/// These models touch no elements.
+const ON_DESCRIPTORS: &str = "*SetBounds *ApplyMold AllocatableInit* PointerAssociate* IsContiguous";
+/// The result's type is that of the second argument.
+const FROM_SECOND: &str =
+    "*AllocateSource Assign* CopyIn* ShallowCopy* Transpose Reshape Cshift* Eoshift* Spread Pack Unpack";
 
 const REDUCTIONS: [&str; 5] = ["Sum", "Product", "Maxval", "Minval", "Norm2"];
 
@@ -53,7 +48,7 @@ const REDUCTIONS: [&str; 5] = ["Sum", "Product", "Maxval", "Minval", "Norm2"];
 pub fn classify(call: Value, name: &str) -> Behaviour {
     match call.attributes().string(PLAIN) {
         Some(written) => Behaviour::Passive(written.parse().map_or(Writes::Nothing, Writes::Described)),
-        None => effects::fortran::behaviour_of(name, call.ty().is_integer()),
+        None => effects::fortran::behaviour_of(name),
     }
 }
 
@@ -99,48 +94,34 @@ impl Adapter<'_> {
     /// Absent if the call is left as it is.
     fn adapt(&self, name: &str) -> Option<()> {
         let call = self.call;
-        match name {
-            "ioInputDescriptor" => return self.input(1),
-            "RandomNumber" => return self.input(0),
-            _ if name.starts_with("io") => return None,
-            _ => {}
+        if name.starts_with("io") || name == "RandomNumber" {
+            return self.transfer(name);
+        }
+        if name.starts_with("Bessel") {
+            return self.bessel(name);
         }
         let name = SYNONYMS.iter().find(|row| row.0 == name).map_or(name, |row| row.1);
         let first = call.arguments().next()?;
         let described = if name.starts_with("PushArray") {
             vec![array_of_constructor(first)?]
         } else {
-            call.arguments().take(2).collect()
+            call.arguments().take(2).filter(|it| it.ty().is_pointer()).collect()
         };
         let kind = described.iter().find_map(|&descriptor| self.kind(descriptor));
-        let is_polymorphic = |descriptor: &Value| {
-            declared_type(*descriptor).is_some_and(|ty| is_descriptor(ty) && addendum(ty).is_some())
-        };
-        let can_model = kind
-            .map_or(!described.iter().any(is_polymorphic) && !name.contains("ArrayConstructor"), |kind| {
-                !kind.is_text()
-            });
-        let is_array =
-            |it: &Value| declared_type(*it).is_some_and(|ty| is_descriptor(ty) && descriptors::rank(ty) > 0);
-        if let Some(kind) = kind.filter(|&kind| !extensions(self.elements.module, kind).is_empty())
-            && !described.iter().any(is_array)
-            && self.adapt_polymorphic(name, kind).is_some()
-        {
-            return Some(());
-        }
+        let model = self.model(name).filter(|_| !REDUCTIONS.iter().any(|it| name.starts_with(it)));
         if let Some(model) =
-            self.model(name).filter(|_| can_model && !REDUCTIONS.iter().any(|it| name.starts_with(it)))
+            model.filter(|_| !kind.is_some_and(Kind::is_text) || name.starts_with("AllocatableInit"))
         {
-            let copy = if name.starts_with("Copy") || name.starts_with("Shallow") {
-                Action::Alias
-            } else {
-                Action::Copy
+            let is_derived = || {
+                described.iter().any(|&it| descriptors::has_addendum(it))
+                    || is_listed(name, "Destroy* Initialize Finalize *Polymorphic")
             };
-            let mut operands = self.elements.operands(kind, [copy, Action::Destroy])?;
-            operands.extend(call.arguments().take(model.parameter_count() as usize - operands.len()));
-            return self.replace(self.run(model, &operands));
+            let kind = kind.or_else(|| is_derived().then_some(Kind::ANY));
+            return self.call_model(name, model, kind.filter(|_| !is_listed(name, ON_DESCRIPTORS)));
         }
+        let takes_floats = call.arguments().any(|it| it.ty().is_float());
         if call.ty().is_void()
+            && !takes_floats
             && self.kind(first).or(kind.filter(|kind| kind.is_text())).is_some_and(Kind::is_plain)
         {
             return self.mark_plain(Some(0));
@@ -149,47 +130,113 @@ impl Adapter<'_> {
             let writes = classify(call, name) != Behaviour::Passive(Writes::Nothing);
             return self.mark_plain(writes.then_some(0));
         }
-        match REARRANGEMENTS.iter().find(|row| row.0 == name) {
-            Some(row) => self.rearrange(kind?, row.1),
-            None => self.compute(name.trim_start_matches("Cpp"), kind),
-        }
+        self.compute(name.trim_start_matches("Cpp"), kind)
     }
 
-    /// The old value of a scalar and its new one may have different types, so each step is dispatched apart.
-    fn adapt_polymorphic(&self, name: &str, kind: Kind) -> Option<()> {
-        let (module, arguments) = (self.elements.module, self.call.arguments().collect::<Vec<_>>());
-        let dispatch = |model: &str, governing: u32, operands: &[Value]| {
-            let function = self.elements.dispatcher(self.model(model)?, kind, governing)?;
-            Some(self.builder.call(function, &operands[..function.parameter_count() as usize]))
+    fn call_model(&self, name: &str, model: Value, kind: Option<Kind>) -> Option<()> {
+        let (module, elements) = (self.elements.module, self.elements);
+        let copy = if is_listed(name, "Copy* Shallow*") { Action::Alias } else { Action::Copy };
+        let own = |model: Value| model.parameter_count() as usize - Elements::OPERANDS;
+        let arguments: Vec<Value> = self.call.arguments().collect();
+        let is_open =
+            |kind: &Kind| !extensions(module, *kind).is_empty() && !name.contains("ArrayConstructor");
+        let Some(declared) = kind.filter(is_open) else {
+            let mut operands = elements
+                .operands(kind.filter(|it| !it.is_any()), copy)
+                .filter(|_| kind.is_some() || !name.contains("ArrayConstructor"))?;
+            operands.extend(&arguments[..own(model)]);
+            return self.replace(self.run(model, &operands));
         };
-        let is_polymorphic = self.call.callee().name().ends_with("Polymorphic");
+        let dispatch = |model: Value, governing: u32, operands: &[Value]| {
+            self.run(elements.dispatcher(model, declared, governing, copy), &operands[..own(model)])
+        };
+        // The old value and the new one may have different types, so each step is dispatched apart.
         let source = match name {
             "MoveAlloc" => arguments[1],
-            "Assign" if is_polymorphic => self.clone_of(arguments[1], dispatch)?,
-            "AllocatableAllocateSource" | "PointerAllocateSource" => {
-                return self.replace(dispatch(name, 1, &arguments)?);
+            "Assign" if self.call.callee().name().ends_with("Polymorphic") => {
+                let clone = Builder::variable(module, self.call, module.int(64).array(DESCRIPTOR_WORDS));
+                self.builder.call(self.routine("fortran_prepare_copy"), &[clone, arguments[0], arguments[1]]);
+                dispatch(self.model("Assign")?, 1, &[clone, arguments[1]]);
+                clone
             }
-            _ if is_polymorphic
-                || name.ends_with("Allocate")
-                || ["Destroy", "Initialize"].contains(&name) =>
-            {
-                return self.replace(dispatch(name, 0, &arguments)?);
-            }
-            _ => return None,
+            _ => return self.replace(dispatch(model, is_listed(name, FROM_SECOND).into(), &arguments)),
         };
-        dispatch("discard", 0, &arguments)?;
+        dispatch(self.model("AllocatableDeallocate")?, 0, &[arguments[0], module.int(1).int(1)]);
         self.builder.call(self.routine("fortran_move"), &[arguments[0], source]);
         self.replace(module.int(32).zero())
     }
 
-    fn clone_of(
-        &self,
-        scalar: Value,
-        dispatch: impl Fn(&str, u32, &[Value]) -> Option<Value>,
-    ) -> Option<Value> {
-        let (module, start) = (self.elements.module, self.call.block().function().instructions().next()?);
-        let clone = Builder::before(module, start).alloca(module.int(64).array(SCALAR_WORDS));
-        dispatch("clone", 1, &[clone, scalar, module.word(8 * SCALAR_WORDS)]).map(|_| clone)
+    /// flang tests for zero itself, and makes a call without the argument there.
+    fn bessel(&self, name: &str) -> Option<()> {
+        let (call, model) = (self.call, self.model_named(&name.replace("X0", ""))?);
+        let x = match name.contains("X0") {
+            true => {
+                let leads_here =
+                    |it: &Value| it.is(Opcode::LLVMBr) && it.successors().any(|next| next == call.block());
+                let test = call.block().function().instructions().find(leads_here)?.operand(0);
+                test.is(Opcode::LLVMFCmp).then(|| test.operand(0))?
+            }
+            false => call.operand(3),
+        };
+        let arguments =
+            [call.operand(0), call.operand(1), call.operand(2), Some(x).filter(|x| x.ty().is_float())?];
+        self.replace(self.run(model, &arguments))
+    }
+
+    /// Input and output, which `input.c` explains.
+    fn transfer(&self, name: &str) -> Option<()> {
+        let (module, call) = (self.elements.module, self.call);
+        let after = Builder::after(module, call);
+        let is_read = name != "ioOutputDescriptor";
+        let (variable, bytes) = match name {
+            "RandomNumber" => (call.operand(0), self.size_of_floats(call.operand(0))?),
+            "ioInputNamelist" => (call.operand(1), "namelist".into()),
+            "ioInputDescriptor" | "ioOutputDescriptor"
+                if call.operand(0).calls_name_starting("_FortranAioBeginUnformatted") =>
+            {
+                let start = call.operand(0);
+                let file = Builder::before(module, start)
+                    .call(self.routine("passive_fortran_file"), &[start.operand(0)]);
+                after.call(
+                    self.routine("fortran_transfer_unformatted"),
+                    &[file, call.operand(1), module.int(1).int(is_read.into())],
+                );
+                return self.mark_plain(is_read.then_some(1));
+            }
+            "ioInputDescriptor" if self.kind(call.operand(1))?.is_plain() => return self.mark_plain(Some(1)),
+            "ioInputDescriptor" => (call.operand(1), self.size_of_floats(call.operand(1))?),
+            _ => {
+                let [parts, bits] = [("ioInputReal", 1), ("ioInputComplex", 2)]
+                    .into_iter()
+                    .find_map(|(start, parts)| Some([parts, name.strip_prefix(start)?.parse().ok()?]))?;
+                let scalar = Builder::variable(module, call, module.int(64).array(3));
+                self.builder.call(
+                    self.routine("fortran_describe_number"),
+                    &[scalar, call.operand(1), module.word(parts * bits / 8)],
+                );
+                (scalar, (bits / 8).to_string())
+            }
+        };
+        let saved = self.run(self.routine(&format!("fortran_mask_{bytes}")), &[variable]);
+        after.call(self.routine(&format!("fortran_unmask_{bytes}")), &[variable, saved]);
+        match name {
+            "ioInputNamelist" => Passive::Anything.mark(call),
+            "RandomNumber" | "ioInputDescriptor" => {
+                self.mark_plain(Some(u32::from(name != "RandomNumber")))?
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn size_of_floats(&self, descriptor: Value) -> Option<String> {
+        let module = self.elements.module;
+        let scalar = self.kind(descriptor)?.scalars(module)?.0;
+        scalar.is_float().then(|| module.size_of(scalar).to_string())
+    }
+
+    fn model_named(&self, name: &str) -> Option<Value> {
+        self.elements.module.function(&format!("{PREFIX}fortran_{name}"))
     }
 
     fn kind(&self, descriptor: Value) -> Option<Kind> {
@@ -198,8 +245,7 @@ impl Adapter<'_> {
 
     /// The model of this name, if it starts with the operands that describe an element.
     fn model(&self, name: &str) -> Option<Value> {
-        let model = self.elements.module.function(&format!("{PREFIX}fortran_{name}"))?;
-        model.parameter(0).ty().is_integer().then_some(model)
+        self.model_named(name).filter(|model| model.parameter(0).ty().is_integer())
     }
 
     /// A model's loops over dimensions vanish if it can see the ranks.
@@ -230,46 +276,6 @@ impl Adapter<'_> {
 
     fn routine(&self, name: &str) -> Value {
         self.elements.runtime.routine(name)
-    }
-
-    /// The call fills the array behind this argument, whose old derivatives must then be forgotten.
-    fn input(&self, index: u32) -> Option<()> {
-        let (array, kind) = (self.call.operand(index), self.kind(self.call.operand(index))?);
-        if !kind.is_plain() {
-            kind.name()?;
-            let element = self.elements.operands(Some(kind), [Action::Copy, Action::Detach])?;
-            Builder::before(self.elements.module, self.call.next()?)
-                .call(self.routine("fortran_forget"), &[element, vec![array]].concat());
-        }
-        self.mark_plain(Some(index))
-    }
-
-    /// Lets the runtime rearrange integer labels in place of the elements, and then moves each element to its label.
-    fn rearrange(&self, kind: Kind, more: Option<u32>) -> Option<()> {
-        let (module, call) = (self.elements.module, self.call);
-        let element = self.elements.operands(Some(kind), [Action::Alias, Action::Destroy])?;
-        let null = module.pointer(0).zero();
-        let (result, arrays) =
-            (call.operand(0), [null, call.operand(1), more.map_or(null, |index| call.operand(index))]);
-        let label = |number: usize| {
-            self.builder.call(
-                self.routine("passive_fortran_labels"),
-                &[arrays[number], module.int(32).int(number as u128)],
-            )
-        };
-        let labels = [0, 1, 2].map(label);
-        let on_labels = self.builder.insert(call.copy());
-        on_labels.attributes().set_string(PLAIN, "");
-        on_labels.set_operand(0, labels[0]);
-        on_labels.set_operand(1, labels[1]);
-        if let Some(index) = more {
-            on_labels.set_operand(index, labels[2]);
-        }
-        self.run(
-            self.routine("fortran_rearrange"),
-            &[element, vec![result, arrays[1], arrays[2], labels[0]]].concat(),
-        );
-        self.replace(self.builder.call(self.routine("passive_fortran_drop_labels"), &labels))
     }
 
     /// Reductions and products, whose models take the place for the result first.
@@ -304,9 +310,7 @@ impl Adapter<'_> {
                     once.next().map_or(name, |ty| &name[..name.len() - ty.len()]).to_owned()
                 }
             };
-        let model = module
-            .function(&format!("{PREFIX}fortran_{name}"))
-            .filter(|it| it.parameter_count() as usize == operands.len())?;
+        let model = self.model_named(&name).filter(|it| it.parameter_count() as usize == operands.len())?;
         if !has_result {
             operands[0] =
                 Builder::before(module, call.block().function().instructions().next()?).alloca(call.ty());

@@ -13,7 +13,7 @@ const REGISTRATIONS: [(&str, &str); 3] = [
 ];
 
 /// The module's procedures that are entry points. A Fortran name cannot start with an underscore.
-const ENTRIES: [&str; 2] = ["enzyme_autodiff_", "enzyme_fwddiff_"];
+const ENTRIES: [&str; 4] = ["enzyme_autodiff_", "enzyme_fwddiff_", "enzyme_augmentfwd_", "enzyme_reverse_"];
 
 fn calls_of(module: Module, name: &str) -> Vec<Value> {
     let declared = module.function(name).filter(|function| function.is_declaration());
@@ -21,7 +21,25 @@ fn calls_of(module: Module, name: &str) -> Vec<Value> {
 }
 
 pub fn rewrite(module: Module) {
-    for function in ENTRIES.iter().filter_map(|name| module.function(name)).filter(|it| it.is_declaration()) {
+    for call in calls_of(module, "enzyme_reverse_").into_iter().filter(|call| call.argument_count() > 1) {
+        let last = call.argument_count() - 1;
+        call.set_operand(last, Builder::before(module, call).load(module.pointer(0), call.operand(last)));
+    }
+    let is_entry = |it: &Value| {
+        let name = it.name();
+        let is_specific = |rest: &str| rest.starts_with(super::arguments::SPECIFIC);
+        it.is_declaration()
+            && ENTRIES
+                .iter()
+                .filter_map(|entry| name.strip_prefix(entry))
+                .any(|rest| rest.is_empty() || is_specific(rest))
+    };
+    for function in module.functions().filter(is_entry).collect::<Vec<_>>() {
+        if !ENTRIES.contains(&&*function.name()) {
+            calls_of(module, &function.name())
+                .into_iter()
+                .for_each(|call| super::arguments::unwrap(module, call));
+        }
         function.set_name(&format!("__{}", function.name()));
     }
     for (request, _) in requests(module) {
@@ -37,6 +55,15 @@ pub fn rewrite(module: Module) {
                 .set_linkage(Linkage::LLVMInternalLinkage);
             call.discard_call();
         }
+    }
+    for call in
+        calls_of(module, "enzyme_function_like_").into_iter().filter(|call| call.argument_count() == 2)
+    {
+        let marker = call.operand(1).name();
+        let like = module.string(marker.strip_prefix("enzyme_math_").unwrap_or(&marker));
+        let pair = module.constant_record(&[call.operand(0), like]);
+        module.add_constant("__enzyme_function_like", pair).set_linkage(Linkage::LLVMInternalLinkage);
+        call.discard_call();
     }
     let marks = [
         ("enzyme_checkpoint", module.int(32)),
@@ -80,22 +107,11 @@ fn pass_host_variables(module: Module, request: Value) -> Option<()> {
 
 /// An internal procedure that is passed goes through a trampoline, which adds the host's variables as a last
 /// argument. Returns the procedure, and those.
-fn behind_trampoline(pointer: Value) -> Option<(Value, Value)> {
+pub(super) fn behind_trampoline(pointer: Value) -> Option<(Value, Value)> {
     let calls = |name: &str, call: &Value| call.called_function().is_some_and(|callee| callee.name() == name);
     let memory = Some(pointer).filter(|call| calls("llvm.adjust.trampoline", call))?.operand(0);
     let start = memory.users().into_iter().find(|user| calls("llvm.init.trampoline", user))?;
     Some((start.operand(1), start.operand(2)))
-}
-
-/// Calls such procedures directly, where their trampolines are in sight.
-pub fn skip_trampolines(module: Module, function: Value) {
-    for call in function.calls() {
-        let Some((procedure, host)) = behind_trampoline(call.callee()) else { continue };
-        let direct = Builder::before(module, call)
-            .call(procedure, &call.arguments().chain([host]).collect::<Vec<_>>());
-        direct.take_convention_of(procedure);
-        replace_call(call, direct, call.callee());
-    }
 }
 
 fn replace_call(old: Value, new: Value, trampoline: Value) {
