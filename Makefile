@@ -4,6 +4,8 @@ CARGO_TARGET_DIR ?= target
 RELEASE := $(CARGO_TARGET_DIR)/release
 # The toolkit that setup.sh has installed, unless the user names one.
 WITH_CUDA = [ ! -d "$(CARGO_TARGET_DIR)/cuda" ] || export CUDA_HOME="$${CUDA_HOME:-$(CARGO_TARGET_DIR)/cuda}";
+WITH_PYTHON = PATH="$(abspath $(CARGO_TARGET_DIR))/python/bin:$(abspath $(RELEASE)):$$PATH"
+PYTHON_FILES := --config integration/python/pyproject.toml integration/python bench/python
 C_FOLDERS := driver/clang-plugin engine/binding/shim engine/runtime/c integration bench tests/cuda/runner tests/real tests/rules
 C_FILES = $(addprefix integration/include/enzyme/,enzyme sparse) $(shell find $(C_FOLDERS) -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu*')
 # Outside the workspace, since plain cargo cannot build them. The first holds the example in Rust.
@@ -29,9 +31,12 @@ demo: build
 test:
 	@scripts/setup.sh test
 	cargo test --release --workspace
+	$(WITH_PYTHON) pytest -q integration/python
 
-# Each program at every level, and with all memory tagged.
+# Each program at every level, and with all memory tagged; and PyTorch.
 test-long:
+	@scripts/setup.sh test
+	$(WITH_PYTHON) pip install -q torch
 	LONG_TESTS=1 $(MAKE) test
 
 # Outside libraries, from Debian's source packages.
@@ -44,6 +49,7 @@ bench: build
 	@scripts/setup.sh bench
 	cargo bench --bench gradients -- $(if $(PEER),--peer "$(PEER)")
 	scripts/bench-mpi.sh "$(abspath $(RELEASE))/enzyme-cc"
+	$(WITH_PYTHON) taskset -c 0 python bench/python/against_jax.py
 
 bench-cuda: build
 	@scripts/setup.sh cuda
@@ -62,5 +68,8 @@ lint:
 		cargo clippy --locked --workspace --all-targets --manifest-path $$manifest \
 			--target-dir "$(CARGO_TARGET_DIR)/tmp/cargo/target" -- -D warnings || exit; \
 	done
+	$(WITH_PYTHON) ruff format --check $(PYTHON_FILES)
+	$(WITH_PYTHON) ruff check $(PYTHON_FILES)
+	cd integration/python && $(WITH_PYTHON) mypy
 	shellcheck .ci/run scripts/*.sh
 	clang-format-22 --dry-run -Werror $(C_FILES)

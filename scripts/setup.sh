@@ -32,6 +32,7 @@ is_present() {
     mpich) has mpirun.mpich ;;
     libccd-dev | libpnetcdf-dev | liblodepng-dev | libtinyobjloader-dev | libtinyxml2-dev) [ -f "$(cc -print-file-name="${1%-dev}.so" 2>/dev/null)" ] ;;
     libqhull-dev) [ -d /usr/include/libqhull_r ] ;;
+    python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;
     time) env time --version >/dev/null 2>&1 ;;
     libtool) has libtoolize ;;
     ninja-build) has ninja ;;
@@ -77,6 +78,12 @@ lacks_cuda() {
     { [ "$job" = test ] || [ "$job" = cuda ]; } && [ -z "${CUDA_HOME:-}${CUDA_PATH:-}" ] && ! has nvcc && [ ! -d "$cuda" ]
 }
 
+python=${CARGO_TARGET_DIR:-target}/python
+lacks_python() {
+    { [ "$job" = test ] || [ "$job" = bench ] || [ "$job" = lint ]; } && ! "$python/bin/python" -c 'import enzyme_cc, jax' 2>/dev/null
+}
+
+! lacks_python || packages="$packages python3-venv"
 ! lacks_cuda || packages="$packages ca-certificates curl unzip zstd"
 case $job in
 build | cuda) ;;
@@ -108,6 +115,11 @@ for package in $packages; do
     is_present "$package" || set -- "$@" "$package"
 done
 [ $# -eq 0 ] || install_packages "$@"
+if lacks_python; then
+    echo "setup: installing the Python package and its tools into $python"
+    python3 -m venv "$python"
+    "$python/bin/pip" install -q -e "$(dirname "$0")/../integration/python[test]"
+fi
 if lacks_cuda; then
     echo "setup: unpacking CUDA 12.8 into $cuda"
     "$(dirname "$0")/install-cuda.sh" "$cuda"

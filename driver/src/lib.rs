@@ -166,6 +166,14 @@ fn act(action: Action, line: &CommandLine, configs: &[Config]) -> Result<ExitCod
         Action::Help => print(options::help()),
         Action::PrintPlugin => print_path(toolchain::plugin()?),
         Action::PrintCmakeDir => print_path(cmake::package_folder()?),
+        Action::PrintSignatures => {
+            let (library, _) = line.inputs().next().ok_or("name a shared library")?;
+            let status =
+                std::process::Command::new(toolchain::plugin()?).arg("--signatures").arg(library).status();
+            return Ok(ExitCode::from(u8::from(
+                !status.map_err(|error| format!("cannot run the engine: {error}"))?.success(),
+            )));
+        }
         Action::PrintConfig => {
             if let Some(absent) = line.sources().find(|path| *path != "-" && std::fs::metadata(path).is_err())
             {

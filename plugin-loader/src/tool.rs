@@ -13,7 +13,7 @@ use std::process::ExitCode;
 #[command(name = "enzyme-cc-engine", version)]
 struct Options {
     /// Bitcode or text, best as the front end made it.
-    #[arg(required_unless_present_any = ["link", "architecture"], requires = "output")]
+    #[arg(required_unless_present_any = ["link", "architecture", "signatures"], requires = "output")]
     input: Option<PathBuf>,
     /// Written as text if it ends in `.ll`, and else as bitcode.
     #[arg(short)]
@@ -32,18 +32,29 @@ struct Options {
     member: Vec<PathBuf>,
     #[arg(long, hide = true)]
     libdevice: Option<PathBuf>,
+    /// Prints the signatures of this shared library's functions.
+    #[arg(long, hide = true)]
+    signatures: Option<PathBuf>,
 }
 
 pub fn main() -> ExitCode {
-    let Options { input, output, link, clang, architecture, object, member, libdevice } = Options::parse();
+    let Options { input, output, link, clang, architecture, object, member, libdevice, signatures } =
+        Options::parse();
     let (name, outcome) = if let (Some(architecture), Some(output)) = (architecture, &output) {
         ("enzyme-cc", guard::link(|| link::devices(&object, &member, &architecture, libdevice, output)))
+    } else if let Some(library) = signatures {
+        (
+            "enzyme-cc",
+            guard::link(|| {
+                enzyme_cc_llvm::across::signatures::of_library(&library).map(|text| println!("{text}"))
+            }),
+        )
     } else if let (Some(input), Some(output)) = (input, output) {
         ("enzyme-cc-engine", run(&input, &output))
     } else if let (Some(arguments), Some(clang)) = (link, clang) {
         ("enzyme-cc", guard::link(|| link::prepare(&arguments, &clang)))
     } else {
-        unreachable!("the parser requires one of the three")
+        unreachable!("the parser requires one of these")
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -29,3 +29,9 @@ pub use shared::{Library, Place};
 
 /// A message for the user, without the `error:` before it.
 pub type Result<T> = std::result::Result<T, String>;
+
+/// The section of frames in a shared library. It is empty if the library has none.
+pub fn frames_in_library(path: &std::path::Path) -> Result<Vec<u8>> {
+    let source = object_file::Source::whole(path).ok_or_else(|| format!("cannot read {}", path.display()))?;
+    Ok(source.section(enzyme_cc_protocol::frame::LIBRARY_SECTION).unwrap_or_default())
+}

@@ -25,14 +25,20 @@ pub enum Action {
     PrintConfig,
     PrintPlugin,
     PrintCmakeDir,
+    PrintSignatures,
     Doctor,
     Help,
 }
 
-const ACTIONS: [(&str, Action, &str); 5] = [
+const ACTIONS: [(&str, Action, &str); 6] = [
     ("print-config", Action::PrintConfig, "Print each setting and its origin, for the given sources"),
     ("print-plugin", Action::PrintPlugin, "Print the path of the pass plugin"),
     ("print-cmake-dir", Action::PrintCmakeDir, "Print the folder of the CMake package"),
+    (
+        "print-signatures",
+        Action::PrintSignatures,
+        "Print the functions of a shared library that was built with -g, as JSON",
+    ),
     ("doctor", Action::Doctor, "List the tools that are found, and try a gradient with each"),
     ("help", Action::Help, "Print this help"),
 ];

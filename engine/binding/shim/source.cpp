@@ -3,6 +3,7 @@
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -63,6 +64,24 @@ DIType *ecc_debug_part(DINode *Node, unsigned Index) {
   else if (auto *Subprogram = dyn_cast_or_null<DISubprogram>(Node); Subprogram && Subprogram->getType())
     Parts = Subprogram->getType()->getTypeArray().get();
   return Parts && Index < Parts->getNumOperands() ? dyn_cast_or_null<DIType>(Parts->getOperand(Index)) : nullptr;
+}
+
+// DWARF's encoding of a basic type, or zero.
+unsigned ecc_debug_encoding(DIType *Type) { return isa<DIBasicType>(Type) ? cast<DIBasicType>(Type)->getEncoding() : 0; }
+
+// How many dimensions a Fortran array has if its descriptor gives its shape, and else zero.
+unsigned ecc_debug_described_rank(DIType *Type) {
+  auto *Array = dyn_cast<DICompositeType>(Type);
+  return Array && Array->getRawDataLocation() ? std::max(1u, unsigned(Array->getElements().size())) : 0;
+}
+
+// The name of a parameter, which counts from one. The caller frees the result with LLVMDisposeMessage.
+char *ecc_debug_parameter_name(Function *F, unsigned Number) {
+  for (Instruction &I : instructions(F))
+    for (DbgVariableRecord &Record : filterDbgVars(I.getDbgRecordRange()))
+      if (Record.getVariable()->getArg() == Number && Record.getVariable()->getScope() == F->getSubprogram())
+        return strdup(Record.getVariable()->getName().str().c_str());
+  return strdup("");
 }
 
 Value *ecc_global_metadata(GlobalObject *Global, unsigned Kind) {

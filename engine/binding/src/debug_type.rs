@@ -14,6 +14,10 @@ pub enum DebugKind {
     Array,
     Struct,
     Member,
+    Reference,
+    Constant,
+    /// Another name for its base, an enumeration, or a qualifier other than `const`.
+    Alias,
     Other,
 }
 
@@ -22,6 +26,10 @@ impl DebugType {
     forward! {
         /// That of a pointer's target, an array's elements or a member.
         fn base() -> Option<DebugType> = shim::ecc_debug_base;
+        /// DWARF's encoding of a basic type, or zero.
+        fn encoding() -> u32 = shim::ecc_debug_encoding;
+        /// The rank of a Fortran array whose descriptor gives its shape, or zero.
+        fn described_rank() -> u32 = shim::ecc_debug_described_rank;
     }
 
     /// By DWARF's tags.
@@ -32,6 +40,9 @@ impl DebugType {
             0x01 => DebugKind::Array,
             0x13 => DebugKind::Struct,
             0x0d => DebugKind::Member,
+            0x10 => DebugKind::Reference,
+            0x26 => DebugKind::Constant,
+            0x04 | 0x16 | 0x35 | 0x37 => DebugKind::Alias,
             _ => DebugKind::Other,
         }
     }
@@ -64,6 +75,19 @@ impl Value {
     /// The types of a function's parameters, if it has full debug information.
     pub fn debug_parameters(self) -> Vec<DebugType> {
         parts(unsafe { LLVMGetSubprogram(self.0) }, 1).collect()
+    }
+
+    /// Absent for `void`.
+    pub fn debug_result(self) -> Option<DebugType> {
+        parts(unsafe { LLVMGetSubprogram(self.0) }, 0).next()
+    }
+
+    /// It counts from one.
+    pub fn debug_parameter_name(self, number: u32) -> String {
+        let name = unsafe { shim::ecc_debug_parameter_name(self.0, number) };
+        let owned = unsafe { std::ffi::CStr::from_ptr(name) }.to_string_lossy().into_owned();
+        unsafe { LLVMDisposeMessage(name) };
+        owned
     }
 
     pub fn set_global_metadata(self, kind: u32, node: Value) {

@@ -91,6 +91,9 @@ unsafe extern "C" {
     pub fn ecc_function_at(location: LLVMMetadataRef, size: *mut usize) -> *const c_char;
     pub fn ecc_symbol_at(location: LLVMMetadataRef, size: *mut usize) -> *const c_char;
     pub fn ecc_debug_base(ty: LLVMMetadataRef) -> LLVMMetadataRef;
+    pub fn ecc_debug_encoding(ty: LLVMMetadataRef) -> u32;
+    pub fn ecc_debug_described_rank(ty: LLVMMetadataRef) -> u32;
+    pub fn ecc_debug_parameter_name(function: LLVMValueRef, number: u32) -> *mut std::ffi::c_char;
     pub fn ecc_debug_part(node: LLVMMetadataRef, index: u32) -> LLVMMetadataRef;
     pub fn ecc_global_metadata(global: LLVMValueRef, kind: u32) -> LLVMValueRef;
     pub fn ecc_demangle(symbol: *const c_char) -> *mut c_char;

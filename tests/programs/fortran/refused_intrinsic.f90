@@ -1,9 +1,14 @@
 ! expect-error: refused_intrinsic.f90:6
-! expect-error: `fraction`
+! expect-error: `reduce
 subroutine f(x, y)
   real(8) :: x(3), y
   y = x(1)
-  y = y * fraction(x(2))
+  y = y * reduce(x, larger)
+contains
+  pure real(8) function larger(a, b)
+    real(8), intent(in) :: a, b
+    larger = max(a, b)
+  end function
 end subroutine
 
 program main

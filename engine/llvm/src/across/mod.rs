@@ -25,6 +25,7 @@ mod imports;
 mod missing;
 mod parts;
 mod private;
+pub mod signatures;
 mod snapshot;
 mod units;
 

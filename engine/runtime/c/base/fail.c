@@ -6,6 +6,5 @@
 #include <stdlib.h>
 
 COLD _Noreturn void fail(const char *message) {
-  fprintf(stderr, "%s\n", message);
-  abort();
+  stop_with("%s", message);
 }

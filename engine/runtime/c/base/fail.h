@@ -5,9 +5,33 @@
 
 #include "base/names.h"
 
+#ifndef __NVPTX__
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#endif
+
 /* Prints the message, and stops the program. */
 #ifdef __NVPTX__
 _Noreturn void fail(const char *message);
 #else
 COLD _Noreturn void fail(const char *message);
+#endif
+
+#ifndef __NVPTX__
+/* A host that must outlive a stop defines this, and leaves it by a jump. */
+__attribute__((weak)) void enzyme_cc_on_stop(const char *message);
+
+/* Like `fail`, with the arguments of `printf`. It needs no heap, which may be exhausted. */
+__attribute__((format(printf, 1, 2), unused)) static COLD _Noreturn void stop_with(const char *format, ...) {
+  char message[8192];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  if (enzyme_cc_on_stop)
+    enzyme_cc_on_stop(message);
+  fprintf(stderr, "%s\n", message);
+  abort();
+}
 #endif

@@ -3,6 +3,7 @@
 
 #include "abi/kinds.h"
 #include "abi/sizes.h"
+#include "base/fail.h"
 #include "base/names.h"
 #include "diagnose/cells.h"
 #include "diagnose/differences.h"
@@ -255,9 +256,8 @@ void PUBLIC(passive_check)(Record *record, const char *place, const char *functi
   if (!shared || in_copy(check_lanes, report) != FINISHED)
     CONCLUDE(report, IMPOSSIBLE, "cannot check the derivative of `%s`: %s", function, ENDINGS[NO_SANDBOX]);
   if (report->outcome == FAILED) {
-    fprintf(stderr, "%s: error: %.*s [E408]%s\n", place, (int)strcspn(report->text, "\n"), report->text,
+    stop_with("%s: error: %.*s [E408]%s", place, (int)strcspn(report->text, "\n"), report->text,
             report->text + strcspn(report->text, "\n"));
-    abort();
   }
   _Bool *has_said = report->outcome == DOUBTED ? &record->has_warned : &record->has_given_up;
   if (report->outcome != PASSED && !__atomic_exchange_n(has_said, 1, __ATOMIC_RELAXED))

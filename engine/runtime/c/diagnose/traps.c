@@ -1,6 +1,7 @@
 /* `--enzyme-trap-nan`. Stops the program at the first product with a partial derivative that the engine finds
  * spoilt, and prints its operands. */
 
+#include "base/fail.h"
 #include "base/names.h"
 
 #include <stddef.h>
@@ -11,18 +12,12 @@ static COLD _Noreturn void stop_at(const char *message, _Bool is_reverse, double
                                    double result, size_t count, double first, double second, double third,
                                    double fourth) {
   const double operands[] = {first, second, third, fourth};
-  fprintf(stderr, "%s\n", message);
+  char note[256] = "", *end = note;
   for (size_t index = 0; index < count; index++)
-    fprintf(stderr, "%s%.17g",
-            index       ? ", "
-            : count > 1 ? "note: its operands are "
-                        : "note: its operand is ",
-            operands[index]);
+    end += sprintf(end, "%s%.17g", index ? ", " : count > 1 ? "note: its operands are " : "note: its operand is ", operands[index]);
   if (count)
-    fprintf(stderr, ", and its value is %.17g\n", result);
-  fprintf(stderr, "note: the %s %g meets the partial derivative %g\n", is_reverse ? "adjoint" : "tangent", derivative,
-          partial);
-  abort();
+    sprintf(end, ", and its value is %.17g\n", result);
+  stop_with("%s\n%snote: the %s %g meets the partial derivative %g", message, note, is_reverse ? "adjoint" : "tangent", derivative, partial);
 }
 
 /* `count` says how many of the operands there are. */

@@ -1,6 +1,7 @@
 /* Adapts the shadows that a Fortran caller passes. A derivative indexes a shadow by its primal's strides. So a
  * shadow with other strides is copied into a block that has those, and copied back afterwards. */
 
+#include "base/fail.h"
 #include "base/names.h"
 #include "fortran/descriptors.h"
 
@@ -22,7 +23,7 @@ NOINLINE Descriptor *PUBLIC(fortran_lend)(const Descriptor *primal, Descriptor *
     *(own.stride < 0 ? &low : &high) += (own.extent - 1) * own.stride;
   }
   if (!fits)
-    fprintf(stderr, "%s\n", message), abort();
+    stop_with("%s", message);
   if (is_alike || !count_of(primal))
     return shadow;
   const size_t header = sizeof(Descriptor) + (primal->rank + 1) * sizeof(Dimension);

@@ -2,6 +2,7 @@
 
 #include "fortran/stops.h"
 
+#include "base/fail.h"
 #include "base/names.h"
 
 #include <stddef.h>
@@ -11,9 +12,8 @@
 /* The engine fills in the place. */
 ROLE(Passive)
 COLD _Noreturn void PUBLIC(passive_fortran_stop)(const char *place, const char *text) {
-  fprintf(stderr, "%s: error: a derivative cannot follow this Fortran code: %s [E212]\n", place ? place : "enzyme-cc",
+  stop_with("%s: error: a derivative cannot follow this Fortran code: %s [E212]", place ? place : "enzyme-cc",
           text);
-  abort();
 }
 
 INLINE void expect(_Bool condition, const char *text) {

@@ -5,6 +5,7 @@
 
 #include "gpu/memory.h"
 
+#include "base/fail.h"
 #include "gpu/cuda.h"
 
 #include <stdio.h>
@@ -13,8 +14,7 @@
 
 void expect_success(int error) {
   if (error) {
-    fprintf(stderr, "error: CUDA has failed within a derivative: %s [E403]\n", cudaGetErrorString(error));
-    abort();
+    stop_with("error: CUDA has failed within a derivative: %s [E403]", cudaGetErrorString(error));
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include "loops/loop.h"
 
+#include "base/fail.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,10 +13,9 @@ _Noreturn void stop_loop(const Loop *loop, const char *remedy, const char *forma
   const int head = strcspn(loop->message, "\n");
   va_list arguments;
   va_start(arguments, format);
-  fprintf(stderr, "%.*s", head, loop->message);
-  vfprintf(stderr, format, arguments);
-  fprintf(stderr, " [%s]%s\nnote: help: %s\n", loop->traits & STEADY ? "E409" : "E402", loop->message + head, remedy);
-  abort();
+  char reason[4096];
+  vsnprintf(reason, sizeof reason, format, arguments);
+  stop_with("%.*s%s [%s]%s\nnote: help: %s", head, loop->message, reason, loop->traits & STEADY ? "E409" : "E402", loop->message + head, remedy);
 }
 
 void set_manner(Loop *loop, _Bool listens, enum Effects effects) {

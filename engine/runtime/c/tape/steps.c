@@ -3,6 +3,7 @@
 
 #include "tape/steps.h"
 
+#include "base/fail.h"
 #include "tape/tape.h"
 
 #include <stdio.h>
@@ -35,6 +36,5 @@ void PUBLIC(retrace)(Context *context) {
 
 _Noreturn void PUBLIC(stop_hook)(const char *message, const char *reason) {
   const int head = strcspn(message, "\n");
-  fprintf(stderr, "%.*s%s [E406]%s\n", head, message, reason, message + head);
-  abort();
+  stop_with("%.*s%s [E406]%s", head, message, reason, message + head);
 }

@@ -35,7 +35,6 @@ COLD _Noreturn void report_full_tape(Survey *survey, const Site *site, size_t si
     worst = tally->bytes > worst.bytes ? *tally : worst;
   if (!worst.site)
     fail(NO_MEMORY);
-  fprintf(stderr, "%s\n%s%snote: this line tapes most, about %zu MiB\n", worst.site->request, worst.site->line,
+  stop_with("%s\n%s%snote: this line tapes most, about %zu MiB", worst.site->request, worst.site->line,
           *worst.site->line ? ": " : "", worst.bytes >> 20);
-  abort();
 }
