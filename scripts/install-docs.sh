@@ -9,9 +9,10 @@ set -eu
 }
 source=$(cd "$(dirname "$0")/.." && pwd)
 
-install -d "$1/docs" "$1/integration"
+install -d "$1/docs" "$1/integration/python"
 install -m 644 "$source/README.md" "$source/CHANGELOG.md" "$source"/LICENSE-* "$source/toolchain.toml" "$1"
 install -m 644 "$source"/docs/* "$1/docs"
 cp -R "$source/integration/examples" "$1/integration"
+cp -R "$source/integration/python/examples" "$1/integration/python"
 # Where Debian's users look for examples.
 ln -sfn integration/examples "$1/examples"

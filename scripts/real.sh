@@ -16,8 +16,9 @@ mkdir -p "$2"
 folder=$(realpath "$2")
 log=$folder/log
 installed=$folder/installed
+mpirun="mpirun.openmpi --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
 shift 2
-[ $# -gt 0 ] || set -- kissfft sundials chipmunk lua5.4 mujoco gsl eigen mfem llm.c lulesh miniweather
+[ $# -gt 0 ] || set -- kissfft sundials chipmunk lua5.4 mujoco gsl eigen mfem llm.c lulesh kokkos miniweather
 
 # Shows a command's output only if it fails.
 quietly() {
@@ -82,7 +83,7 @@ check() {
     [ "$driver" = "$name.c" ] || set -- --driver-mode=g++ "$@"
     measured "$compiler" -O2 --enzyme-no-cache -I"$installed/include" "$drivers/$driver" -L"$installed/lib" \
         -Wl,-rpath,"$installed/lib" "$@" -lm -o "$folder/$name"
-    "$folder/$name" >"$log" || failed="$failed $name"
+    $launcher "$folder/$name" >"$log" || failed="$failed $name"
     sed '$d' "$log"
     echo "| $title | $library_seconds | $seconds | $megabytes | $(tail -n 1 "$log") |" >>"$folder/table.md"
 }
@@ -103,6 +104,7 @@ END
 failed=
 for wanted; do
     echo "real: $wanted"
+    launcher=
     case $wanted in
     kissfft)
         by_cmake kissfft -DCMAKE_BUILD_TYPE=Release -DKISSFFT_TEST=OFF -DKISSFFT_TOOLS=OFF
@@ -170,6 +172,16 @@ for wanted; do
         # Its own run takes 231 steps at this size.
         check "LULESH, 2,310 steps in 20 MB" blast.cpp -O3 -march=native -fno-math-errno -w -DUSE_MPI=0 \
             -I"$folder/lulesh" "$folder"/lulesh/lulesh-*.cc -DSTEPS=2310 -DRUNS=1 --enzyme-tape-budget=20MB
+        seconds=
+        launcher="env OMP_NUM_THREADS=2 OMP_WAIT_POLICY=passive $mpirun -H localhost:8 -np 8"
+        # shellcheck disable=SC2046
+        check "LULESH, 8 ranks of 2 threads" blast.cpp -O3 -march=native -fno-math-errno -w -DUSE_MPI=1 -fopenmp \
+            -I"$folder/lulesh" "$folder"/lulesh/lulesh-*.cc -DRUNS=2 $(pkg-config --cflags --libs ompi-cxx)
+        ;;
+    kokkos)
+        is_unpacked kokkos || continue
+        by_cmake kokkos -DCMAKE_BUILD_TYPE=Release -DKokkos_ENABLE_OPENMP=ON -DCMAKE_POSITION_INDEPENDENT_CODE=ON
+        check "Kokkos, with OpenMP" diffusion.cpp -fopenmp -lkokkoscore
         ;;
     miniweather)
         seconds=

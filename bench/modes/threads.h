@@ -5,7 +5,12 @@
 
 #include "../common.h"
 #include <enzyme/enzyme.h>
+#ifdef _OPENMP
 #include <omp.h>
+#endif
+
+// How many threads the objective is to use.
+static int threads;
 
 // Each program defines these, and `INPUTS`.
 static void setup(void);
@@ -18,7 +23,10 @@ int main(void) {
   double (*volatile primal)(const double *) = objective;
   for (int round = 0; round < 120; round++) {
     const int extra = round / 3 % 2;
-    omp_set_num_threads(1 + extra);
+    threads = 1 + extra;
+#ifdef _OPENMP
+    omp_set_num_threads(threads);
+#endif
     memset(gradient, 0, INPUTS * sizeof *x);
     const double start = now_ms(), middle = (primal(x), now_ms());
     __enzyme_autodiff((void *)objective, x, gradient);

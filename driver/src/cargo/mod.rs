@@ -3,6 +3,7 @@
 //! rustc is only a front end here. Each of its code-generation units leaves it as unoptimised bitcode, and
 //! becomes an object like those of C: machine code, with that bitcode beside it. Derivatives are made at link.
 
+mod amendments;
 mod archive;
 mod command;
 mod link;

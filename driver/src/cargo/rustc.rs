@@ -1,13 +1,13 @@
 //! Wraps rustc and rustdoc, and has them stop at unoptimised bitcode.
 
-use super::{Build, Crate, Tools, archive, cannot, scratch_folder, to_text};
+use super::{Build, Crate, Tools, amendments, archive, cannot, scratch_folder, to_text};
 use crate::Result;
 use crate::install::toolchain;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 
 /// They come last, and so prevail.
 const AS_FRONT_END: [&str; 6] = [
@@ -18,6 +18,9 @@ const AS_FRONT_END: [&str; 6] = [
     "-Cembed-bitcode=yes",
     "-Csplit-debuginfo=off",
 ];
+
+/// The crates whose functions have rules.
+const KNOWN_BY_NAME: [&str; 2] = ["libm", "statrs"];
 
 /// Each unit costs a run of clang.
 const UNITS_WHEN_UNOPTIMISED: u32 = 16;
@@ -91,18 +94,17 @@ impl Line<'_> {
 
 /// The first argument is rustc, or what stands for it.
 pub fn compile(build: &Build, tools: &Tools, arguments: &[OsString]) -> Result<ExitCode> {
-    let mut words = tools
+    let mut words: Vec<&OsStr> = tools
         .rustc_wrapper
         .iter()
-        .map(|wrapper| wrapper.as_os_str())
-        .chain(arguments.iter().map(|word| &**word));
-    let program = words.next().unwrap_or_default();
-    let mut command = Command::new(program);
-    command.args(words);
+        .map(|it| it.as_os_str())
+        .chain(arguments.iter().map(|word| &**word))
+        .collect();
+    let program = words.remove(0);
     let line = Line(arguments);
     let place = line.values("--crate-name").next().zip(line.values("--out-dir").next());
     let Some((name, folder)) = place.filter(|_| line.lists("--emit", "link")) else {
-        return Err(cannot("run", program)(command.exec()));
+        return Err(cannot("run", program)(Command::new(program).args(words).exec()));
     };
     let is_native = |target: &&str| target.starts_with(std::env::consts::ARCH) && target.contains("-linux-");
     if let Some(target) = line.values("--target").find(|target| !is_native(target)) {
@@ -121,8 +123,6 @@ pub fn compile(build: &Build, tools: &Tools, arguments: &[OsString]) -> Result<E
     // Cargo caps the lints of other people's crates, which seldom hold requests.
     let may_request =
         !line.has("--cap-lints") || line.values("--extern").any(|it| it.contains("enzyme_autodiff"));
-    product.add_to(&mut command, may_request)?;
-    // rustc inlines before we see the code, unless it compiles incrementally.
     let file = &build.settings.file;
     let named = [
         file.inactive_functions.len(),
@@ -130,10 +130,19 @@ pub fn compile(build: &Build, tools: &Tools, arguments: &[OsString]) -> Result<E
         file.checkpoint_budgets.len(),
         file.steady_states.len(),
     ];
-    if product.cache.is_none() && named != [0; 4] {
-        command.arg("-C").arg(OsString::from_iter(["incremental=".as_ref(), scratch.path().as_os_str()]));
-    }
-    let status = command.status().map_err(cannot("run", program))?;
+    let rustc = |words: &[&OsStr]| -> Result<Command> {
+        let mut command = Command::new(program);
+        product.add_to(command.args(words), may_request)?;
+        // rustc inlines before we see the code, unless it compiles incrementally.
+        if product.cache.is_none() && (named != [0; 4] || KNOWN_BY_NAME.contains(&name)) {
+            command.arg("-C").arg(OsString::from_iter(["incremental=".as_ref(), scratch.path().as_os_str()]));
+        }
+        Ok(command)
+    };
+    let status = match amendments::compile(name, &words, scratch.path(), &output("", ".d"), rustc)? {
+        true => ExitStatus::default(),
+        false => rustc(&words)?.status().map_err(cannot("run", program))?,
+    };
     if !status.success() {
         return Ok(status.code().map_or(ExitCode::FAILURE, |code| (code as u8).into()));
     }

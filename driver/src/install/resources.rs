@@ -45,11 +45,15 @@ const HEADER_FILES: &[(&str, &str)] = texts!("include":
 );
 const RUST_FILES: &[(&str, &str)] = texts!("rust":
     "Cargo.toml",
+    "src/gradients.rs",
+    "src/jacobians.rs",
     "src/lib.rs",
+    "src/other_crates.rs",
     "src/request.rs",
+    "src/rules.rs",
     "src/shadow.rs",
-    "src/slices.rs",
     "src/solvers.rs",
+    "src/sparse.rs",
     "macros/Cargo.toml",
     "macros/src/derivative.rs",
     "macros/src/lib.rs",

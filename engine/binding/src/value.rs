@@ -107,6 +107,13 @@ impl Value {
         })
     }
 
+    pub fn is_in_intel_syntax(self) -> bool {
+        // SAFETY: it is inline assembly.
+        unsafe {
+            LLVMGetInlineAsmDialect(self.0) == llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectIntel
+        }
+    }
+
     /// That of an instruction or of a constant expression.
     pub fn opcode(self) -> Option<Opcode> {
         // SAFETY: each function is called on the kind that it needs.

@@ -16,6 +16,7 @@ unsafe extern "C-unwind" {
     static enzyme_const: c_int;
     static enzyme_dup: c_int;
     static enzyme_dupnoneed: c_int;
+    static enzyme_width: c_int;
 }
 
 /// What a reference leads to: one element, or a slice of them.
@@ -176,6 +177,61 @@ pub fn forward<A: Arguments<false>>(arguments: A, f: impl FnOnce(A::Primals)) {
     arguments.derive(f)
 }
 
+/// Being generic, this is only evaluated when code is generated, and not by `cargo check`.
+#[inline(always)]
+#[allow(clippy::extra_unused_type_parameters)]
+fn expect_wrapper<F>() {
+    const { assert!(cfg!(cargo_enzyme), "derivatives are made by `cargo enzyme`: run that in place of `cargo`") };
+}
+
+pub(crate) const WIDTH: usize = 8;
+
+/// Forward mode in several directions.
+pub(crate) fn forward_in_lanes<T: Shadow, F: Fn(&[T], &mut [T])>(
+    x: &[T],
+    seeds: &[Vec<T>; WIDTH],
+    y: &mut [T],
+    tangents: &mut [Vec<T>; WIDTH],
+    f: F,
+) {
+    unsafe extern "C-unwind" fn subject<T, F: Fn(&[T], &mut [T])>(
+        f: *const F,
+        x: *const T,
+        n: usize,
+        y: *mut T,
+        m: usize,
+    ) {
+        unsafe { (*f)(std::slice::from_raw_parts(x, n), std::slice::from_raw_parts_mut(y, m)) }
+    }
+
+    macro_rules! request {
+        ($($dx:ident $dy:ident)*) => {
+            #[inline(never)]
+            #[allow(clippy::too_many_arguments, reason = "the compiler must see each address by itself")]
+            unsafe fn request<T, F: Fn(&[T], &mut [T])>(
+                f: *const F, x: *const T, $($dx: *const T,)* n: usize, y: *mut T, $($dy: *mut T,)* m: usize,
+            ) {
+                expect_wrapper::<F>();
+                let (constant, active) = (&raw const enzyme_const, &raw const enzyme_dup);
+                unsafe {
+                    __enzyme_fwddiff_rust(
+                        subject::<T, F> as *const (), &raw const enzyme_width, WIDTH as c_int, constant, f,
+                        active, x, $($dx,)* n, active, y, $($dy,)* m,
+                    )
+                }
+            }
+
+            assert!(seeds.iter().all(|it| x.fits(it)) && tangents.iter().all(|it| y.fits(it)));
+            let ([$($dx),*], [$($dy),*]) = (seeds, tangents);
+            if !x.is_empty() && !y.is_empty() {
+                // SAFETY: each shadow fits.
+                unsafe { request(&f, x.as_ptr(), $($dx.as_ptr(),)* x.len(), y.as_mut_ptr(), $($dy.as_mut_ptr(),)* y.len()) }
+            }
+        };
+    }
+    request!(a0 b0 a1 b1 a2 b2 a3 b3 a4 b4 a5 b5 a6 b6 a7 b7);
+}
+
 macro_rules! tuple {
     ($(($R:ident $primal:ident $shadow:ident $count:ident))*) => {
         #[allow(clippy::too_many_arguments, reason = "the compiler must see each address by itself")]
@@ -195,8 +251,7 @@ macro_rules! tuple {
                     f: *mut F,
                     $($primal: *mut $R::Element, $shadow: *mut $R::Element, $count: usize,)*
                 ) {
-                    // Being generic, this is only evaluated when code is generated, and not by `cargo check`.
-                    const { assert!(cfg!(cargo_enzyme), "derivatives are made by `cargo enzyme`: run that in place of `cargo`") };
+                    expect_wrapper::<F>();
                     let (subject, constant) = (subject::<$($R,)* F> as *const (), &raw const enzyme_const);
                     unsafe {
                         if IS_REVERSE {

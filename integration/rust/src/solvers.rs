@@ -1,7 +1,6 @@
 //! Derivatives of solvers and of long simulations.
 
-use crate::inactive;
-use crate::slices::{Output, Real, jacobian};
+use crate::{Output, Real, inactive, jacobian};
 use std::hint::black_box;
 
 // The compiler knows these functions by their names.
@@ -26,12 +25,17 @@ pub fn __enzyme_steady_state(tolerance: f64) {
 
 /// Its argument, plus the number of requests that are differentiating the call.
 #[inline(never)]
-fn __enzyme_order(order: i32) -> i32 {
+pub(crate) fn __enzyme_order(order: i32) -> i32 {
     black_box(order)
 }
 
 /// What `solve` returns: a number, an array or a `Vec` at which `residual` is zero. Its derivative is the one that this
 /// equation implies, by all that `residual` captures. `solve` runs without derivatives.
+///
+/// ```
+/// let square_root = |x: &[f64]| enzyme_autodiff::root(|y: &f64| y * y - x[0], || x[0].sqrt());
+/// assert_eq!(enzyme_autodiff::gradient(square_root, &[4.0]), [0.25]);
+/// ```
 ///
 /// # Panics
 /// Within a request, if the residual differs from the root in length, or if its Jacobian is singular there.
@@ -61,7 +65,7 @@ pub fn root<T: Real, X: Output<T>>(residual: impl Fn(&X) -> X, solve: impl FnOnc
     x
 }
 
-fn detached<T: Real>(value: T) -> T {
+pub(crate) fn detached<T: Real>(value: T) -> T {
     inactive(move || value)
 }
 

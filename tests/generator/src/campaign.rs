@@ -1,7 +1,7 @@
 //! Checks seeds on several threads. The compiler is only blamed for a program that is valid.
 
 use crate::case::Case;
-use crate::catalogue::ESCAPING_EXCEPTIONS;
+use crate::catalogue::{ESCAPING_EXCEPTIONS, TASKS, THREADS};
 use crate::oracle::{self, Answer};
 use crate::random::Random;
 use crate::selection::Selection;
@@ -125,11 +125,17 @@ impl Campaign {
 
 /// The default settings at each level, and then tagged shadows at one level.
 fn builds(program: &Program) -> [Build; 3] {
-    let sanitized = program.seed.is_multiple_of(SANITIZED) || program.uses(ESCAPING_EXCEPTIONS);
-    let [low, high] = LEVELS.map(|level| Build { level, sanitized, tagged: false });
+    let has_openmp = program.uses(TASKS);
+    let sanitizer = if program.seed.is_multiple_of(SANITIZED) || program.uses(ESCAPING_EXCEPTIONS) {
+        Some("-fsanitize=address")
+    } else {
+        // ThreadSanitizer does not see how libomp orders its threads.
+        (program.seed % 2 == 1 && program.uses_any(&THREADS) && !has_openmp).then_some("-fsanitize=thread")
+    };
+    let [low, high] = LEVELS.map(|level| Build { level, sanitizer, has_openmp, tagged: false });
     // A draw, since a remainder of the seed would tie the level to the sanitizer or to the kind of request.
     let level = LEVELS[Random::new(program.seed, LEVEL_STREAM).below(LEVELS.len())];
-    [low, high, Build { level, sanitized, tagged: true }]
+    [low, high, Build { level, tagged: true, ..low }]
 }
 
 impl Display for Report {
@@ -183,7 +189,8 @@ mod tests {
 
     #[test]
     fn the_tagged_build_takes_every_level_with_and_without_the_sanitizer() {
-        let tagged = |seed| builds(&Program::grow(seed, 0, &Selection::all()))[2].to_string();
+        let serial = Selection::new(&["loops".into()], &[]).unwrap();
+        let tagged = |seed| builds(&Program::grow(seed, 0, &serial))[2].to_string();
         assert_eq!(
             Vec::from_iter((0..200).map(tagged).collect::<BTreeSet<_>>()),
             [

@@ -15,12 +15,19 @@ pub const AVX: &str = "avx";
 pub const STEADY_STATES: &str = "steady-states";
 /// Each request is also made with `failing` set, and always under the sanitizers.
 pub const ESCAPING_EXCEPTIONS: &str = "escaping-exceptions";
+/// A request that starts threads can be neither split nor nested.
+pub const THREADS: [&str; 2] = ["threads", "std-threads"];
+/// Needs OpenMP. The oracle does without, and so runs each task at once.
+pub const TASKS: &str = "tasks";
+/// A program has features of at most one of these groups. A loop with jobs cannot run again from a snapshot, and libomp
+/// fails an assertion of its own when a thread ends that has run tasks.
+pub const EXCLUSIVE: [&[&str]; 3] = [&THREADS, &[TASKS], &["checkpoints", STEADY_STATES]];
 /// Derivatives are only as precise as `float`.
 pub const SINGLE_PRECISION: [&str; 3] = ["float", "floats-in-integers", "float-bytes"];
 /// Numbers may be moved in parts, which a nested request cannot always follow.
 pub const IN_PARTS: [&str; 5] = ["variant", "byte-swaps", "byte-buffers", "string-buffers", "char-vectors"];
 
-const FILES: [&str; 15] = [
+const FILES: [&str; 16] = [
     include_str!("../features/core.txt"),
     include_str!("../features/control.txt"),
     include_str!("../features/kernels.txt"),
@@ -36,6 +43,7 @@ const FILES: [&str; 15] = [
     include_str!("../features/exceptions.txt"),
     include_str!("../features/containers.txt"),
     include_str!("../features/utilities.txt"),
+    include_str!("../features/threads.txt"),
 ];
 
 static FEATURES: LazyLock<Vec<Feature>> =

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 /// Several times what the rarest rule needs.
-const SEARCHED: u64 = 5_000;
+const SEARCHED: u64 = 12_000;
 
 type Rules = HashSet<*const Rule>;
 

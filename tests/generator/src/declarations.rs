@@ -8,7 +8,7 @@ use crate::tree::{Language, Program};
 use std::collections::BTreeSet;
 
 /// A header, and the names in `std` that call for it.
-const STANDARD_HEADERS: [(&str, &str); 21] = [
+const STANDARD_HEADERS: [(&str, &str); 23] = [
     (
         "algorithm",
         "sort stable_sort reverse rotate transform copy fill max min max_element min_element clamp",
@@ -18,6 +18,7 @@ const STANDARD_HEADERS: [(&str, &str); 21] = [
     ("complex", "complex"),
     ("deque", "deque"),
     ("functional", "function bind ref"),
+    ("future", "async"),
     ("list", "list"),
     ("map", "map multimap"),
     ("memory", "unique_ptr shared_ptr weak_ptr make_unique make_shared"),
@@ -27,6 +28,7 @@ const STANDARD_HEADERS: [(&str, &str); 21] = [
     ("sstream", "ostringstream istringstream"),
     ("stdexcept", "runtime_error"),
     ("string", "string to_string"),
+    ("thread", "thread"),
     ("tuple", "tuple tie"),
     ("unordered_map", "unordered_map"),
     ("utility", "pair move swap"),
@@ -36,7 +38,8 @@ const STANDARD_HEADERS: [(&str, &str); 21] = [
 ];
 
 /// The start of a name, its header, and the header that stands in for that on duals.
-const OTHER_HEADERS: [(&str, &str, &str); 6] = [
+const OTHER_HEADERS: [(&str, &str, &str); 7] = [
+    ("pthread_", "<pthread.h>", "<pthread.h>"),
     ("uint", "<stdint.h>", "<stdint.h>"),
     ("intptr_t", "<stdint.h>", "<stdint.h>"),
     ("va_list", "<stdarg.h>", "<stdarg.h>"),

@@ -1,6 +1,6 @@
 //! Draws the language and the few features of one program, from those that the user allows.
 
-use crate::catalogue::{self, AVX, CORE};
+use crate::catalogue::{self, AVX, CORE, EXCLUSIVE};
 use crate::grammar::{Dialect, Feature};
 use crate::random::Random;
 use anyhow::{Result, ensure};
@@ -59,6 +59,9 @@ impl Selection {
                 add(&[Dialect::Any, Dialect::Cxx], 1, 4);
             }
         }
+        let group = |feature: &Feature| EXCLUSIVE.iter().position(|group| group.contains(&feature.name));
+        let first = drawn.iter().find_map(|feature| group(feature));
+        drawn.retain(|feature| group(feature).is_none_or(|own| Some(own) == first));
         // After the draw, so that the processor changes no other program.
         drawn.retain(|feature| feature.name != AVX || has_avx());
         (dialect, drawn)

@@ -26,7 +26,9 @@ const ORACLE_FILES: [(&str, &str); 4] = [
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Build {
     pub level: &'static str,
-    pub sanitized: bool,
+    /// The flag of a sanitizer.
+    pub sanitizer: Option<&'static str>,
+    pub has_openmp: bool,
     /// All memory has tagged shadows, whatever the compiler would choose.
     pub tagged: bool,
 }
@@ -34,8 +36,8 @@ pub struct Build {
 impl Build {
     /// The compiler's arguments, apart from the level.
     pub(crate) fn flags(self) -> Vec<&'static str> {
-        let flags = [(self.sanitized, "-fsanitize=address"), (self.tagged, "--enzyme-shadows=tagged")];
-        flags.into_iter().filter(|&(is_given, _)| is_given).map(|(_, flag)| flag).collect()
+        let flags = [self.has_openmp.then_some("-fopenmp"), self.tagged.then_some("--enzyme-shadows=tagged")];
+        self.sanitizer.into_iter().chain(flags.into_iter().flatten()).collect()
     }
 }
 

@@ -244,6 +244,7 @@ impl<'g> Gatherer<'g> {
     fn admit(&mut self, guest: Module, unit: &UnitId) -> Result<()> {
         self.merge_settings(&unit.summary().settings);
         guest.forget_object();
+        rust::amendments::prepare_for_derivatives(guest);
         let (library, place) = (self.program.library(unit.object), unit.place());
         let naming =
             if library.is_some() { Naming::Stored(&unit.summary().id) } else { Naming::InLink(&place) };

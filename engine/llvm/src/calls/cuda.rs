@@ -1,8 +1,8 @@
 //! Says what a call of libdevice or of an NVVM intrinsic is.
 
 use super::Callee;
-use super::math::row;
 use crate::binding::{TypeKind, Value};
+use crate::effects::math::row;
 use crate::languages::gpu::{FAST, LIBDEVICE};
 use enzyme_cc_ad::ir::external::{Behaviour, Opacity};
 use enzyme_cc_ad::ir::{Cast, Op, Pattern, Register};

@@ -1,9 +1,9 @@
 //! Says what a call of one of LLVM's intrinsics is. One that is not known here has no rule.
 
-use super::math::row;
 use super::{Callee, unknown};
 use crate::binding::{Type, Value};
 use crate::effects::intrinsics::{is_one_of, writes_of};
+use crate::effects::math::row;
 use crate::inspect::names::starts_with_any;
 use enzyme_cc_ad::ir::external::{Behaviour, Opacity};
 use enzyme_cc_ad::ir::{Cast, Copied, Op, Predicate};

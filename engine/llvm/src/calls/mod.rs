@@ -6,14 +6,13 @@
 
 pub mod cuda;
 mod intrinsics;
-mod math;
 mod own;
 pub mod targets;
 
 use crate::binding::{Linkage, Opcode, Value};
 use crate::custom;
 use crate::effects::passive::Passive;
-use crate::effects::{self, Effect};
+use crate::effects::{self, Effect, math};
 use crate::inspect::annotations::Annotations;
 use crate::inspect::names::fortran::RUNTIME;
 use crate::languages::{fortran, rust};

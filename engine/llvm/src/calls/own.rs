@@ -1,8 +1,8 @@
 //! Calls of the runtime's own routines. Models and prepared code make them, and so does an inner request's derivative.
 
-use super::math::{libm_function, row};
 use super::{Callee, unknown};
 use crate::binding::Value;
+use crate::effects::math::{libm_function, row};
 use enzyme_cc_ad::ir::external::{Behaviour, File, Opacity, Release, Writes};
 use enzyme_cc_ad::ir::{Copied, Op};
 use enzyme_cc_runtime::Role;

@@ -19,6 +19,7 @@
 pub mod eigen;
 pub mod fortran;
 pub mod intrinsics;
+pub mod math;
 pub mod mpi;
 pub mod passive;
 pub mod rust;

@@ -11,7 +11,7 @@ const PASSIVE: &str = "
 
 /// They may be one end of a message whose other end has a rule, or let processes reach each other's memory.
 const MATCHING: &str = "
-    request_get_status* isendrecv* *_init *_c put* rput* get rget* *accumulate* fetch_and_op* compare_and_swap*
+    request_get_status* isendrecv* *_init *_c put* rput* get rget* accumulate* raccumulate* get_accumulate* fetch_and_op* compare_and_swap*
     win_fence* win_lock* win_sync* win_flush* win_start* win_post* win_wait* win_test*";
 
 /// A function of MPI, whichever way its symbol is spelt.

@@ -13,6 +13,9 @@ const PORTABLE_CRATES: &str = "core::* alloc::* hashbrown::*";
 /// The crate's function through which no derivative flows.
 const INACTIVE: &str = "enzyme_autodiff::inactive enzyme_autodiff::inactive::<*";
 
+/// It keeps track of threads, in memory of its own.
+const OF_RAYON: &str = "rayon_core::enzyme::idle::";
+
 /// They only read their arguments.
 const READERS: &str = "
     std::io::stdio::_print* std::io::stdio::_eprint* std::sys::random::* std::time::* std::thread::current*
@@ -51,6 +54,9 @@ pub fn behaviour_of(function: Value, path: &str) -> Option<Behaviour> {
 fn writes_of(function: Value, path: &str) -> Option<Writes> {
     if is_inactive(path) {
         return Some(Writes::Anything);
+    }
+    if path.starts_with(OF_RAYON) {
+        return Some(Writes::Nothing);
     }
     // Other panics may carry any value to a handler, and not just text.
     let is_failure = function.attributes().has("noreturn")

@@ -278,7 +278,7 @@ fn threads() -> Vec<Row> {
         reserved(Effect::Plain(Behaviour::Lock { is_taken: false }), "
             __kmpc_end_critical* __kmpc_end_ordered* omp_unset_* pthread_mutex_unlock pthread_spin_unlock pthread_rwlock_unlock"),
         reserved(passive(Writes::Object(None)), "
-            pthread_attr_* pthread_barrier_init pthread_barrier_destroy pthread_cond_init pthread_cond_destroy
+            pthread_attr_* pthread_mutexattr_* pthread_mutex_init pthread_mutex_destroy pthread_barrier_init pthread_barrier_destroy pthread_cond_init pthread_cond_destroy
             pthread_spin_init pthread_rwlock_init pthread_rwlock_destroy sem_init sem_destroy
             _ZNSt18condition_variableC* _ZNSt18condition_variableD*"),
         reserved(passive(Writes::Nothing), "
@@ -292,7 +292,7 @@ fn threads() -> Vec<Row> {
             __kmpc_master __kmpc_end_master __kmpc_masked __kmpc_end_masked"),
         reserved(unknown(Opacity::Threads), "
             __kmpc_* __tgt_* GOMP_* omp_target* pthread_create pthread_detach pthread_exit thrd_create St6thread15_M_start_thread*
-            _ZNSt6thread6detachEv pthread_cond_* _ZNSt18condition_variable* _ZNSt28__atomic_futex_unsigned_base*"),
+            _ZNSt6thread6detachEv sem_post sem_*wait pthread_barrier_wait pthread_cond_* _ZNSt18condition_variable* _ZNSt28__atomic_futex_unsigned_base*"),
     ]
 }
 

@@ -4,6 +4,7 @@
 //! `engine/runtime/c/models/jobs.c` has the routines that take the libraries' places, and `threads/jobs.c` runs them.
 
 use super::openmp::TEAM;
+use super::rust::amendments::{MAY_START_THREADS, answer};
 use crate::binding::{Builder, Module, Value};
 use crate::effects::is_listed;
 use crate::effects::passive::Passive;
@@ -54,11 +55,14 @@ pub struct Rewriter<'r> {
     pub jobs: Jobs,
     /// Tasks are to run at once, because the derivative will be differentiated again. Threads are then refused.
     pub is_serial: bool,
+    /// Some loop may run again from a snapshot, which a thread's start cannot.
+    pub has_marks: bool,
 }
 
 impl Rewriter<'_> {
     pub fn rewrite(&self, function: Value) {
         let has_threads = self.jobs.has_threads && !self.is_serial;
+        answer(self.module, MAY_START_THREADS, has_threads && !self.has_marks, |asker| asker == function);
         // A task's start needs the call that has made its record.
         let (records, others): (Vec<Value>, Vec<Value>) =
             function.calls().into_iter().partition(|call| call.calls_name_starting(NEW_TASK));

@@ -1,6 +1,7 @@
 //! BLAS and LAPACK. What they do is in `engine/runtime/c/libraries/blas/`.
 
 use super::Routine;
+use crate::languages::rust::amendments::product_of;
 use enzyme_cc_ad::ir::FloatKind;
 use enzyme_cc_runtime::abi::Spelling;
 
@@ -59,12 +60,20 @@ const DECOMPOSITIONS: &Signatures = &[
 ];
 
 /// Our own. Each matrix comes with two steps, its part, and what stands outside that.
-const STRIDED: &Signatures = &[(".product", "iii s riiii riiii uiiii"), (".solve", "ii riiii uiiii")];
+const STRIDED: &Signatures = &[
+    (".product", "iii s riiii riiii uiiii"),
+    (".update", "iii s riiii riiii s uiiii"),
+    (".solve", "ii riiii uiiii"),
+];
 
 /// A library with wide integers may end its names in one of these.
 const WIDE: [&str; 2] = ["64_", "_64"];
 
 pub(super) fn routine(symbol: &str) -> Option<Routine> {
+    if let Some(letter) = product_of(symbol) {
+        let routine = in_precision(Spelling::Strided, &format!("{letter}update"), false)?;
+        return Some(Routine { library: Some(format!("{letter}blas_through_update")), ..routine });
+    }
     let unsuffixed = WIDE.iter().find_map(|suffix| symbol.strip_suffix(suffix));
     let name = unsuffixed.unwrap_or(symbol);
     if let Some(own) = name.strip_prefix(crate::runtime::PREFIX) {

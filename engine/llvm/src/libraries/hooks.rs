@@ -75,7 +75,7 @@ impl Routine {
         let runtime = |name: &String| runtime_routine(module, name);
         let mut arguments =
             vec![given[0], given[1], module.int(32).int(self.spelling as u128), given[2], packed];
-        arguments.extend(self.library.as_ref().map(runtime));
+        arguments.extend(self.library.as_ref().map(|name| with_callee(module, runtime(name), call)));
         if self.kind.is_none() {
             if roles.len() > self.letters.len() {
                 arguments[1] = builder.binary(Opcode::LLVMOr, given[1], module.word(hook_phase::REMEMBERED));
@@ -107,4 +107,18 @@ impl Routine {
         }));
         function
     }
+}
+
+/// A function that carries out orders may need the routine that is being called, after the order.
+fn with_callee(module: Module, library: Value, call: Value) -> Value {
+    if library.parameter_count() == 1 {
+        return library;
+    }
+    let ty = module.void().function(&[module.pointer(0)]);
+    let function =
+        module.add_function(&format!("{}.bound", library.name()), ty, Linkage::LLVMInternalLinkage);
+    let builder = Builder::at_end(module, function.add_block());
+    builder.call(library, &[function.parameter(0), call.callee()]);
+    builder.ret(None);
+    function
 }

@@ -7,6 +7,7 @@ use crate::driver::{Served, define_markers};
 use crate::inspect::entries::requests;
 use crate::languages::level;
 use crate::languages::rust;
+use crate::languages::rust::amendments::{IS_DERIVED, MAY_START_THREADS, answer};
 use crate::request::pending;
 use enzyme_cc_protocol::symbols;
 
@@ -19,6 +20,9 @@ pub fn run(module: Module, settings: &Settings) {
             pending::defer(module, request, &symbols::pending(snapshot.id(), number));
         }
         snapshot.embed(module, &Served { pending: (0..requests.len()).collect(), ..Served::default() });
+    }
+    for question in [IS_DERIVED, MAY_START_THREADS] {
+        answer(module, question, false, |_| true);
     }
     define_markers(module);
     level::restore(module, &settings.file);

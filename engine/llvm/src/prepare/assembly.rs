@@ -1,6 +1,6 @@
 //! Translates inline assembly that only moves or computes floats into LLVM's instructions, by symbolic execution.
 //!
-//! It knows x86's moves and arithmetic of SSE, AVX and FMA, in AT&T's syntax, on the statement's own operands. Assembly
+//! It knows x86's moves and arithmetic of SSE, AVX and FMA, in either syntax, on the statement's own operands. Assembly
 //! with anything else stays, and is refused if a derivative needs it.
 
 use crate::binding::RealPredicate::{LLVMRealOGT, LLVMRealOLT};
@@ -23,6 +23,7 @@ struct Machine<'m> {
     operands: Vec<Operand>,
     /// The operand that each one stands for: a tied input is its output.
     owners: Vec<usize>,
+    is_intel: bool,
 }
 
 /// Returns what stands for the call. For one without a result, that is any value.
@@ -41,7 +42,14 @@ pub fn translate(module: Module, runtime: &Runtime, call: Value) -> Option<Value
     }
     let earlier = call.previous();
     let builder = Builder::before(module, call);
-    let machine = Machine { module, runtime, builder, operands: Vec::new(), owners: Vec::new() };
+    let machine = Machine {
+        module,
+        runtime,
+        builder,
+        operands: Vec::new(),
+        owners: Vec::new(),
+        is_intel: call.callee().is_in_intel_syntax(),
+    };
     let result = machine.run(call, &constraints, &lines);
     if result.is_none() {
         while let Some(emitted) = call.previous().filter(|&it| Some(it) != earlier) {
@@ -109,17 +117,29 @@ impl Machine<'_> {
     }
 
     fn index_of(&self, word: &str) -> Option<usize> {
-        let digits = word.strip_prefix('$')?.trim_start_matches('{').trim_end_matches('}');
+        let digits = word
+            .strip_prefix('$')
+            .filter(|it| !it.contains(['(', '[']))?
+            .trim_start_matches('{')
+            .split([':', '}'])
+            .next()?;
         self.owners.get(digits.parse::<usize>().ok()?).copied()
     }
 
-    /// `$1`, or the memory behind it, as in `8($1)`.
+    /// `$1`, or the memory behind it, as in `8($1)` or `qword ptr [$1 + 8]`.
     fn operand(&self, word: &str) -> Option<Operand> {
-        let Some((offset, base)) = word.strip_suffix(')').and_then(|it| it.split_once('(')) else {
+        let in_brackets = || {
+            let address = word.strip_suffix(']')?.split_once('[')?.1;
+            let (base, offset) = address.split_at(address.find(['+', '-']).unwrap_or(address.len()));
+            Some((offset, base.trim()))
+        };
+        let Some((offset, base)) =
+            word.strip_suffix(')').and_then(|it| it.split_once('(')).or_else(in_brackets)
+        else {
             return Some(self.operands[self.index_of(word)?]);
         };
         let Operand::Register(_, Some(base)) = self.operands[self.index_of(base)?] else { return None };
-        let offset: i64 = if offset.is_empty() { 0 } else { offset.parse().ok()? };
+        let offset: i64 = if offset.is_empty() { 0 } else { offset.replace(' ', "").parse().ok()? };
         base.ty().is_pointer().then(|| Operand::Memory(self.builder.offset(base, offset as u64)))
     }
 
@@ -165,7 +185,13 @@ impl Machine<'_> {
     fn execute(&mut self, line: &str) -> Option<()> {
         let (mnemonic, rest) = line.split_once(char::is_whitespace)?;
         // From here on the destination comes first, as in Intel's manual.
-        let words: Vec<&str> = rest.split(',').map(str::trim).rev().collect();
+        let mut words: Vec<&str> = rest.split(',').map(str::trim).collect();
+        if !self.is_intel {
+            words.reverse();
+        }
+        if let Some(suffix) = mnemonic.strip_prefix("vmaskmov") {
+            return self.move_masked(suffix, words.try_into().ok()?);
+        }
         let register = words.iter().find_map(|word| match self.operands[self.index_of(word)?] {
             Operand::Register(ty, _) => Some(ty),
             Operand::Memory(_) => None,
@@ -206,6 +232,30 @@ impl Machine<'_> {
             _ => return None,
         };
         self.write(words[0], value, rest)
+    }
+
+    fn move_masked(&mut self, suffix: &str, [to, mask, from]: [&str; 3]) -> Option<()> {
+        let Operand::Register(register, _) = self.operand(mask)? else { return None };
+        let kind =
+            [("ps", FloatKind::Single), ("pd", FloatKind::Double)].into_iter().find(|it| it.0 == suffix)?.1;
+        let size = Some(self.module.size_of(register)).filter(|size| [16, 32].contains(size))?;
+        let vector = |element: Type| element.vector((size / kind.size()) as u32);
+        let mask = self.read(mask, vector(self.module.int(8 * kind.size() as u32)))?;
+        let width = if size == 32 { ".256" } else { "" };
+        let intrinsic =
+            |verb| self.module.intrinsic(&format!("llvm.x86.avx.mask{verb}.{suffix}{width}"), &[]);
+        match [to, from].map(|word| self.operand(word)) {
+            [Some(Operand::Memory(address)), _] => {
+                let value = self.read(from, vector(self.module.float(kind)))?;
+                self.builder.call(intrinsic("store"), &[address, mask, value]);
+                Some(())
+            }
+            [_, Some(Operand::Memory(address))] => {
+                let value = self.builder.call(intrinsic("load"), &[address, mask]);
+                self.write(to, value, None)
+            }
+            _ => None,
+        }
     }
 
     fn apply(&self, intrinsic: &str, arguments: &[Value]) -> Value {

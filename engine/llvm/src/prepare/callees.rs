@@ -13,7 +13,6 @@ use crate::effects::{Effect, effect_of};
 use crate::inspect::handles::Handles;
 use crate::languages::fortran;
 use crate::languages::gpu::{LIBDEVICE, launches};
-use crate::languages::rust;
 use crate::libraries::models;
 use crate::runtime::PREFIX;
 use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Writes};
@@ -24,7 +23,6 @@ impl Preparer<'_> {
     pub(super) fn model_of(&self, call: Value, function: Value) -> Option<Value> {
         let name = function.name();
         let name = if name.starts_with(LIBDEVICE) { name.split('.').next()? } else { &name };
-        let name = rust::library::model_of(name).unwrap_or(name);
         let model = self.module.function(&format!("{PREFIX}model_{name}"))?;
         (model.value_type() == call.called_type()).then_some(model)
     }

@@ -16,6 +16,7 @@ impl Preparer<'_> {
             runtime: self.runtime,
             jobs: self.options.jobs,
             is_serial: self.options.is_serial,
+            has_marks: self.options.has_marks,
         }
     }
 

@@ -15,6 +15,9 @@ pub fn expand_intrinsics(module: Module, runtime: &Runtime, function: Value) {
         let name = call.callee().name();
         let Some(name) = name.strip_prefix("llvm.x86.") else { continue };
         let words: Vec<&str> = name.split('.').skip(1).filter(|&word| word != "mask").collect();
+        if words.is_empty() {
+            continue;
+        }
         let lanes = Lanes { module, runtime, call, builder: Builder::after(module, call) };
         if let Some(replacement) = lanes.shift(words[0]).or_else(|| lanes.transfer(&words)) {
             call.erase_in_favour_of(replacement);

@@ -18,6 +18,7 @@
 #include "threads/openmp.h"
 #include "threads/workers.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,7 +34,7 @@ typedef struct Job {
   struct Job *next;
   Worker *worker;
   pthread_t thread;
-  _Bool is_joined;
+  _Bool is_joined, is_reversed;
   _Alignas(16) char frame[];
 } Job;
 
@@ -112,6 +113,7 @@ static void PUBLIC(reverse_join)(UNUSED Context *context, void *record) {
   Job *const job = *(Job **)record;
   if (pthread_create(&job->thread, NULL, PUBLIC(reverse_thread), job))
     fail("error: the system has no thread for the reverse of one that the function has started [E210]");
+  __atomic_store_n(&job->is_reversed, 1, __ATOMIC_RELEASE);
 }
 
 static void expect_joined(const Job *job) {
@@ -122,6 +124,9 @@ static void expect_joined(const Job *job) {
 static void PUBLIC(reverse_start)(UNUSED Context *context, void *record) {
   const Job *const job = *(Job **)record;
   expect_joined(job);
+  /* Another thread may have joined it. */
+  while (!__atomic_load_n(&job->is_reversed, __ATOMIC_ACQUIRE))
+    sched_yield();
   pthread_join(job->thread, NULL);
 }
 

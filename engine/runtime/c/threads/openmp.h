@@ -15,7 +15,9 @@ int __kmpc_global_thread_num(void *), omp_get_thread_num(void), omp_get_num_thre
 void __kmpc_fork_call(void *, int, void (*)(int *, int *, void *), ...), __kmpc_push_num_threads(void *, int, int);
 void __kmpc_serialized_parallel(void *, int), __kmpc_end_serialized_parallel(void *, int), __kmpc_barrier(void *, int);
 int omp_get_active_level(void), omp_get_max_active_levels(void);
-void omp_set_dynamic(int), omp_set_max_active_levels(int);
+void omp_set_dynamic(int);
+/* The check uses it too, in programs without libomp. */
+__attribute__((weak)) void omp_set_max_active_levels(int);
 
 #define THIS_THREAD &nowhere, __kmpc_global_thread_num(&nowhere)
 

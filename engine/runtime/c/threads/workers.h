@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/context.h"
+#include "base/names.h"
 #include "threads/windows.h"
 
 #include <stddef.h>

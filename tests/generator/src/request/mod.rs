@@ -4,7 +4,7 @@
 
 mod modes;
 
-use crate::catalogue::{IN_PARTS, SINGLE_PRECISION, STEADY_STATES};
+use crate::catalogue::{IN_PARTS, SINGLE_PRECISION, STEADY_STATES, TASKS, THREADS};
 use crate::oracle::{CURVATURE_TOLERANCE, DIRECTION, MEMORY, SIZE, Truth, Vector};
 use crate::print::Target;
 use crate::tree::Program;
@@ -36,6 +36,8 @@ pub fn chosen_for(program: &Program, truth: &Truth) -> Vec<Request> {
         truth.curvature.is_some() && !program.uses_any(&SINGLE_PRECISION) && !program.uses_any(&IN_PARTS);
     let fits = |request: &&Request| {
         (can_nest || !request.is_nested())
+            && !(program.uses_any(&THREADS) && !request.name.starts_with("vector"))
+            && !(program.uses(TASKS) && request.name == "split")
             && !(program.uses(STEADY_STATES) && request.name.starts_with("reverse_over"))
     };
     let further: Vec<&Request> = FURTHER.iter().filter(fits).collect();

@@ -4,24 +4,13 @@ use super::allocator;
 use crate::binding::Value;
 use crate::effects::rust::{self as effects, is_in_portable_crate, is_path_listed};
 use crate::inspect::names::rust::demangle;
-use enzyme_cc_ad::ir::external::{Behaviour, Opacity, Release};
+use enzyme_cc_ad::ir::external::{Behaviour, Release};
 
 /// They treat memory of any type alike. The memory graph tells their callers' types apart only if they are inlined.
 const TYPE_ERASERS: &str = "
     alloc::raw_vec::* alloc::alloc::* alloc::boxed::box_new_uninit* core::ptr::swap* core::ptr::copy*
     core::intrinsics::* core::mem::* core::slice::copy_from_slice_impl* hashbrown::raw::RawTableInner*
     hashbrown::raw::alloc::*";
-
-/// Each has a model in `engine/runtime/c/models`.
-const MODELLED: [(&str, &str); 2] = [
-    ("matrixmultiply::gemm::sgemm", "matrixmultiply_sgemm"),
-    ("matrixmultiply::gemm::dgemm", "matrixmultiply_dgemm"),
-];
-
-pub fn model_of(symbol: &str) -> Option<&'static str> {
-    let path = demangle(symbol)?;
-    MODELLED.iter().find(|row| row.0 == path).map(|row| row.1)
-}
 
 /// Whether it is the crate's function through which no derivative flows.
 pub fn is_inactive(function: Value) -> bool {
@@ -35,10 +24,6 @@ pub fn behaviour_of(function: Value) -> Option<Behaviour> {
         return Some(Behaviour::Free(Release::Now));
     }
     let path = demangle(&symbol)?;
-    if MODELLED.iter().any(|row| row.0 == path) {
-        // A call with the model's types is led to the model. Any other is refused.
-        return Some(Behaviour::Unknown { reads: true, writes: true, why: Opacity::Mismatched });
-    }
     effects::behaviour_of(function, &path)
 }
 

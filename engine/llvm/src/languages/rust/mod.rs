@@ -4,6 +4,7 @@
 //! the standard library is in yet others.
 
 pub mod allocator;
+pub mod amendments;
 pub mod layouts;
 pub mod library;
 pub mod simplify;

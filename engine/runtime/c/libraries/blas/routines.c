@@ -108,6 +108,12 @@ ROUTINE(product) {
   updated(call, alpha, a, b, NUMBER(1), c);
 }
 
+ROUTINE(update) {
+  const long m = INTEGER, n = INTEGER, k = INTEGER;
+  const Matrix alpha = SCALAR, a = SHAPED_MATRIX(m, k), b = SHAPED_MATRIX(k, n), beta = SCALAR, c = SHAPED_MATRIX(m, n);
+  updated(call, alpha, a, b, beta, c);
+}
+
 ROUTINE(solve) {
   const long m = INTEGER, n = INTEGER;
   const Matrix a = SHAPED_MATRIX(m, m), b = SHAPED_MATRIX(m, n);

@@ -1,10 +1,14 @@
 use crate::{assert_close, check};
 use enzyme_autodiff::{checkpoint, checkpoint_within, gradient, jvp, root, steady_state};
 
-fn pendulums(x: &[f64], mark: impl Fn()) -> f64 {
+fn pendulums<const HAS_BUDGET: bool>(x: &[f64]) -> f64 {
     let mut state = x.to_vec();
     for _ in 0..300 {
-        mark();
+        if HAS_BUDGET {
+            checkpoint_within(1 << 20);
+        } else {
+            checkpoint(5);
+        }
         state = state.chunks(2).flat_map(|s| [s[0] + 0.01 * s[1], s[1] - 0.01 * s[0].sin()]).collect();
     }
     state.iter().enumerate().map(|(i, s)| s * (i + 1) as f64).sum()
@@ -12,8 +16,8 @@ fn pendulums(x: &[f64], mark: impl Fn()) -> f64 {
 
 #[test]
 fn checkpoints_around_a_vector_that_each_step_replaces() {
-    check(|x| pendulums(x, || checkpoint(5)));
-    check(|x| pendulums(x, || checkpoint_within(1 << 20)));
+    check(pendulums::<false>);
+    check(pendulums::<true>);
 }
 
 #[test]
