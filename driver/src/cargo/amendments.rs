@@ -17,16 +17,18 @@ const ALLOWED: &str = "warnings, missing_docs, missing_debug_implementations, un
 const IS_DERIVED: &str = "crate::enzyme::__enzyme_is_derived()";
 
 enum Edit {
-    /// Within a derivative, the function that starts with this text returns that expression.
+    /// Within a derivative, each function that starts with this text, and uses its parameters, returns that expression.
     Instead(&'static str, &'static str),
     /// Within a derivative, each use of this optional value before a brace finds it absent.
     Absent(&'static str),
+    /// The functions that start with this text keep their names, by which the engine knows them.
+    Apart(&'static str),
 }
 
 struct Amendment {
     name: &'static str,
     modules: &'static [&'static str],
-    /// Each after its file, in the folder of the crate's root.
+    /// Each after its files, in the folder of the crate's root.
     edits: &'static [(&'static str, Edit)],
 }
 
@@ -36,7 +38,7 @@ macro_rules! modules {
     };
 }
 
-use Edit::{Absent, Instead};
+use Edit::{Absent, Apart, Instead};
 
 const OF_MATRIXMULTIPLY: &str = "Real::update(Update { sizes: [m, n, k], alpha, a: Matrix(a, rsa, csa), \
     b: Matrix(b, rsb, csb), beta, c: Matrix(c, rsc, csc), part: Part::Whole })";
@@ -50,8 +52,10 @@ const OF_PRIVATE_GEMM: &str = "Call { sizes: [nrows, ncols, depth], alpha, matri
     Matrix(rhs, rhs_rs, rhs_cs), Matrix(dst, dst_rs, dst_cs)], conjugates: [conj_lhs, conj_rhs, false], \
     diagonal: Matrix(real_diag, diag_stride, 0), indices: (itype, [dst_row_idx, dst_col_idx]), kind: dst_kind, beta }\
     .run(dtype)";
+const TRANSFORMS: &str = "common.rs algorithm/butterflies.rs avx/mod.rs avx/avx32_butterflies.rs \
+    avx/avx64_butterflies.rs sse/sse_common.rs sse/sse_butterflies.rs";
 
-const AMENDMENTS: [Amendment; 6] = [
+const AMENDMENTS: [Amendment; 7] = [
     Amendment {
         name: "rayon_core",
         modules: modules!("common", "rayon_core"),
@@ -92,16 +96,23 @@ const AMENDMENTS: [Amendment; 6] = [
         modules: modules!("common", "products", "private_gemm_x86"),
         edits: &[("lib.rs", Instead("\npub unsafe fn gemm(", OF_PRIVATE_GEMM))],
     },
+    Amendment {
+        name: "rustfft",
+        modules: modules!("common", "rustfft"),
+        edits: &[
+            ("plan.rs", Apart("pub fn new(")),
+            ("plan.rs", Apart("pub fn plan_fft(")),
+            ("lib.rs", Instead("fn process(", "in_place(self, buffer)")),
+            (TRANSFORMS, Instead("fn process_with_scratch(", "in_place(self, buffer)")),
+            (TRANSFORMS, Instead("fn process_outofplace_with_scratch(", "into(self, input, output)")),
+            (TRANSFORMS, Instead("fn process_immutable_with_scratch(", "into(self, input, output)")),
+        ],
+    },
     // It jumps to assembly for a masked access, and uses an intrinsic if it has none.
     Amendment {
         name: "pulp",
         modules: modules!("common"),
-        edits: &[
-            ("x86/v3.rs", Absent("mask.load")),
-            ("x86/v3.rs", Absent("mask.store")),
-            ("x86/v4.rs", Absent("mask.load")),
-            ("x86/v4.rs", Absent("mask.store")),
-        ],
+        edits: &[("x86/v3.rs x86/v4.rs", Absent("mask.load")), ("x86/v3.rs x86/v4.rs", Absent("mask.store"))],
     },
 ];
 
@@ -109,11 +120,18 @@ impl Edit {
     fn apply(&self, text: &str) -> Option<String> {
         match self {
             Instead(start, result) => {
-                let start = text.find(start)?;
-                let (head, body) = text.split_at(start + text[start..].find('{')? + 1);
-                Some(format!(
-                    "{head} if {IS_DERIVED} {{ #[allow(unused)] use crate::enzyme::*; return {result}; }}{body}"
-                ))
+                let line =
+                    format!(" if {IS_DERIVED} {{ #[allow(unused)] use crate::enzyme::*; return {result}; }}");
+                let body = |(at, _)| {
+                    let (head, _) = text[at..].split_once('{')?;
+                    (!head.contains(';') && !head.contains(" _")).then_some(at + head.len() + 1)
+                };
+                let (mut amended, bodies) = (text.to_owned(), text.rmatch_indices(start).filter_map(body));
+                bodies.for_each(|at| amended.insert_str(at, &line));
+                (amended != text).then_some(amended)
+            }
+            Apart(start) => {
+                text.contains(start).then(|| text.replace(start, &format!("#[inline(never)] {start}")))
             }
             Absent(value) => {
                 let (old, new) = (format!("{value} {{"), format!("{value}.filter(|_| !{IS_DERIVED}) {{"));
@@ -171,13 +189,11 @@ impl Amendment {
             texts.insert(path, change(&old)?);
             Some(())
         };
-        self.edits.iter().try_for_each(|(file, it)| edit(file, &|text| it.apply(text)))?;
+        for (files, it) in self.edits {
+            files.split(' ').try_for_each(|file| edit(file, &|text| it.apply(text)))?;
+        }
         let module = self.modules.concat();
-        edit("lib.rs", &|text| {
-            Some(format!(
-                "{text}\n#[allow({ALLOWED})]\nmod enzyme {{\n{module}}}\n"
-            ))
-        })?;
+        edit("lib.rs", &|text| Some(format!("{text}\n#[allow({ALLOWED})]\nmod enzyme {{\n{module}}}\n")))?;
         Some(texts)
     }
 }

@@ -54,6 +54,7 @@ const RUST_FILES: &[(&str, &str)] = texts!("rust":
     "src/shadow.rs",
     "src/solvers.rs",
     "src/sparse.rs",
+    "src/threads.rs",
     "macros/Cargo.toml",
     "macros/src/derivative.rs",
     "macros/src/lib.rs",

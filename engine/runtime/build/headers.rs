@@ -118,7 +118,19 @@ fn matrices() -> String {
 
 fn threads() -> String {
     let teams = c_enum!(Team { RUNS = Team::Runs, RECORDS = Team::Records, REVERSES = Team::Reverses })
-        + &c_enum!(Meeting { EVENT = Meeting::Event, WAKING = Meeting::Waking, JOINING = Meeting::Joining, TASK_WAIT = Meeting::TaskWait, TASK_YIELD = Meeting::TaskYield, DEPENDENCES = Meeting::Dependences, GROUP_END = Meeting::GroupEnd, TEAM_END = Meeting::TeamEnd });
+        + &c_enum!(Meeting {
+            EVENT = Meeting::Event,
+            WAKING = Meeting::Waking,
+            SCOPE_START = Meeting::ScopeStart,
+            DETACHING = Meeting::Detaching,
+            SCOPE_END = Meeting::ScopeEnd,
+            JOINING = Meeting::Joining,
+            TASK_WAIT = Meeting::TaskWait,
+            TASK_YIELD = Meeting::TaskYield,
+            DEPENDENCES = Meeting::Dependences,
+            GROUP_END = Meeting::GroupEnd,
+            TEAM_END = Meeting::TeamEnd,
+        });
     format!("{teams}#define WHOLE_BLOCK {WHOLE_BLOCK:#x}ul\n")
 }
 

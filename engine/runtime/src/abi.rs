@@ -62,6 +62,12 @@ pub enum Meeting {
     Event,
     /// It signals to another thread, or waits for a signal.
     Waking,
+    /// Returns a mark, for the end of a scope of threads.
+    ScopeStart,
+    /// The thread is to be joined where the scope ends.
+    Detaching,
+    /// Joins the threads that have been started and detached since the mark.
+    ScopeEnd,
     Joining,
     // At each of the rest, the thread may run tasks.
     TaskWait,

@@ -9,6 +9,7 @@ use std::ops::{Add, Div, Mul, Sub};
 /// `f32` or `f64`.
 pub trait Real:
     Shadow
+    + Point<Self>
     + Copy
     + From<u8>
     + PartialOrd
@@ -36,12 +37,12 @@ macro_rules! reals {
 reals!(f32, f64);
 
 /// Where a gradient can be taken: a slice, an array or a `Vec`, a number, a type that derives [`Shadow`], or one of those
-/// that the features add.
+/// that the features add. `T` is the type of the function's value.
 #[diagnostic::on_unimplemented(
     message = "a gradient cannot be taken at `{Self}`",
     note = "add `#[derive(enzyme_autodiff::Shadow)]`, or the feature of enzyme-autodiff that has the name of its crate"
 )]
-pub trait Point {
+pub trait Point<T> {
     /// What the function gets a reference to: a slice for an array or a `Vec`, and else the type itself.
     type View: Shadow + Elements + ?Sized;
     /// A `Vec` for a slice or an array, and else the type itself.
@@ -53,7 +54,7 @@ pub trait Point {
 
 macro_rules! sequences {
     ($([$($generics:tt)*] $sequence:ty),*) => {$(
-        impl<T: Shadow, $($generics)*> Point for $sequence {
+        impl<R, T: Shadow + Point<R>, $($generics)*> Point<R> for $sequence {
             type View = [T];
             type Gradient = Vec<T>;
 
@@ -68,7 +69,7 @@ sequences!([] [T], [const N: usize] [T; N], [] Vec<T>, [] Box<[T]>, [] std::rc::
 
 macro_rules! references {
     ($($reference:ty),*) => {$(
-        impl<X: Point + ?Sized> Point for $reference {
+        impl<R, X: Point<R> + ?Sized> Point<R> for $reference {
             type View = X::View;
             type Gradient = X::Gradient;
 
@@ -81,10 +82,10 @@ macro_rules! references {
 
 references!(&X, &mut X);
 
-/// Makes a type with a shadow a point.
+/// Makes a type with a shadow a point, for functions with that type of value.
 macro_rules! point {
-    ([$($generics:tt)*] $point:ty) => {
-        impl<$($generics)*> $crate::Point for $point {
+    ([$($generics:tt)*] $point:ty => $value:ty) => {
+        impl<$($generics)*> $crate::Point<$value> for $point {
             type View = Self;
             type Gradient = Self;
 
@@ -98,10 +99,10 @@ macro_rules! point {
 #[allow(unused_imports, reason = "only the features use it")]
 pub(crate) use point;
 
-point!([] f32);
-point!([] f64);
-point!([A: Shadow, B: Shadow] (A, B));
-point!([A: Shadow, B: Shadow, C: Shadow] (A, B, C));
+point!([] f32 => f32);
+point!([] f64 => f64);
+point!([R, A: Shadow, B: Shadow] (A, B) => R);
+point!([R, A: Shadow, B: Shadow, C: Shadow] (A, B, C) => R);
 
 /// The gradient of `f` at a point, in reverse mode.
 ///
@@ -116,7 +117,7 @@ point!([A: Shadow, B: Shadow, C: Shadow] (A, B, C));
 /// let by = enzyme_autodiff::gradient(|line| (line.slope * 3.0 + line.offset).powi(2), &line);
 /// assert_eq!((by.slope, by.offset), (42.0, 14.0));
 /// ```
-pub fn gradient<T: Real, X: Point + ?Sized>(f: impl FnOnce(&X::View) -> T, at: &X) -> X::Gradient {
+pub fn gradient<T: Real, X: Point<T> + ?Sized>(f: impl FnOnce(&X::View) -> T, at: &X) -> X::Gradient {
     let ((at, mut gradient), mut value, mut seed) = (at.with_zeros(), T::from(0), T::from(1));
     reverse((reads("at", at, gradient.borrow_mut()), unneeded(&mut value, &mut seed)), |(x, y)| *y.0 = f(x));
     gradient
@@ -127,7 +128,7 @@ pub fn gradient<T: Real, X: Point + ?Sized>(f: impl FnOnce(&X::View) -> T, at: &
 /// ```
 /// assert_eq!(enzyme_autodiff::value_and_gradient(|x: &f64| x * x, &3.0f64), (9.0, 6.0));
 /// ```
-pub fn value_and_gradient<T: Real, X: Point + ?Sized>(
+pub fn value_and_gradient<T: Real, X: Point<T> + ?Sized>(
     f: impl FnOnce(&X::View) -> T,
     at: &X,
 ) -> (T, X::Gradient) {

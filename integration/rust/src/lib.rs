@@ -26,6 +26,8 @@ mod rules;
 mod shadow;
 mod solvers;
 mod sparse;
+#[cfg(cargo_enzyme)]
+mod threads;
 
 pub use enzyme_autodiff_macros::{Shadow, autodiff_forward, autodiff_reverse};
 pub use gradients::{Point, Real, gradient, hessian, hvp, value_and_gradient};

@@ -6,7 +6,7 @@ mod of_num_complex {
     use num_complex::Complex;
 
     containers!([T: Real] Complex<T>, true, |_, _| true;);
-    point!([T: Real] Complex<T>);
+    point!([V, T: Real] Complex<T> => V);
 }
 
 #[cfg(feature = "glam")]
@@ -16,7 +16,7 @@ mod of_glam {
     macro_rules! flat {
         ($($name:ident)*) => {$(
             containers!([] glam::$name, true, |_, _| true;);
-            point!([] glam::$name);
+            point!([V] glam::$name => V);
         )*};
     }
 
@@ -39,7 +39,7 @@ mod of_nalgebra {
                         Matrix::from_data(VecStorage::new(rows, columns, a.iter().map(T::zeros).collect()))
                     };
             }
-            point!([T: Shadow + Scalar, $($generics)*] Matrix<T, $rows, $columns, VecStorage<T, $rows, $columns>>);
+            point!([V, T: Shadow + Scalar, $($generics)*] Matrix<T, $rows, $columns, VecStorage<T, $rows, $columns>> => V);
         )*};
     }
 
@@ -52,9 +52,9 @@ mod of_nalgebra {
         [T: Shadow + Scalar] Quaternion<T>, T::IS_FLAT, |a, b| a.coords.fits(&b.coords);
     }
 
-    point!([T: Shadow + Scalar, const R: usize, const C: usize] SMatrix<T, R, C>);
-    point!([T: Shadow + Scalar, const D: usize] nalgebra::Point<T, D>);
-    point!([T: Shadow + Scalar] Quaternion<T>);
+    point!([V, T: Shadow + Scalar, const R: usize, const C: usize] SMatrix<T, R, C> => V);
+    point!([V, T: Shadow + Scalar, const D: usize] nalgebra::Point<T, D> => V);
+    point!([V, T: Shadow + Scalar] Quaternion<T> => V);
 }
 
 #[cfg(feature = "ndarray")]
@@ -76,7 +76,7 @@ mod of_ndarray {
                         zeros
                     };
             }
-            point!([T: Shadow + Clone, D: $release::Dimension] $release::Array<T, D>);
+            point!([V, T: Shadow + Clone, D: $release::Dimension] $release::Array<T, D> => V);
         )*};
     }
 

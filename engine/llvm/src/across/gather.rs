@@ -245,6 +245,13 @@ impl<'g> Gatherer<'g> {
         self.merge_settings(&unit.summary().settings);
         guest.forget_object();
         rust::amendments::prepare_for_derivatives(guest);
+        for function in guest.functions().collect::<Vec<_>>() {
+            if let Some(own) =
+                rust::library::substitute(function).filter(|own| self.program.definition(own).is_some())
+            {
+                redirect(guest, &function.name().into_owned(), own);
+            }
+        }
         let (library, place) = (self.program.library(unit.object), unit.place());
         let naming =
             if library.is_some() { Naming::Stored(&unit.summary().id) } else { Naming::InLink(&place) };

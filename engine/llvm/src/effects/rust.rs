@@ -10,8 +10,8 @@ pub const ALLOCATOR: &str = "__rustc::__rust_";
 /// The crates that neither keep state of their own nor call the system.
 const PORTABLE_CRATES: &str = "core::* alloc::* hashbrown::*";
 
-/// The crate's function through which no derivative flows.
-const INACTIVE: &str = "enzyme_autodiff::inactive enzyme_autodiff::inactive::<*";
+/// The functions through which no derivative flows.
+const INACTIVE: &str = "enzyme_autodiff::inactive enzyme_autodiff::inactive::<* rustfft::plan::FftPlanner*";
 
 /// It keeps track of threads, in memory of its own.
 const OF_RAYON: &str = "rayon_core::enzyme::idle::";
@@ -19,13 +19,14 @@ const OF_RAYON: &str = "rayon_core::enzyme::idle::";
 /// They only read their arguments.
 const READERS: &str = "
     std::io::stdio::_print* std::io::stdio::_eprint* std::sys::random::* std::time::* std::thread::current*
-    std::panicking::panic_count::* std_detect::*";
+    std::panicking::panic_count::* std_detect::* std::thread::id::* std::thread::functions::* std::thread::scoped::*
+    std::sys::sync::thread_parking::* std::sys::pal::unix::futex::* std::panicking::catch_unwind::cleanup";
 
 /// They work on text, files and locks, and write only to their first argument or their result.
 const WRITERS: &str = "
     core::fmt::write* core::fmt::Formatter* alloc::fmt::format* std::io::* std::fs::* std::env::* std::path::*
     core::num::dec2flt::* core::num::imp::dec2flt::* core::str::converts::from_utf8* std::sys::sync::mutex*
-    std::sys::sync::rwlock* std::sys::thread_local::destructors*";
+    std::sys::sync::rwlock* std::sys::thread_local::destructors* std::thread::thread::* std::thread::spawnhook::*";
 
 /// The list has the form of those above.
 pub fn is_path_listed(path: &str, list: &str) -> bool {
@@ -37,7 +38,7 @@ pub fn is_in_portable_crate(path: &str) -> bool {
 }
 
 pub fn is_inactive(path: &str) -> bool {
-    is_listed(path, INACTIVE)
+    is_path_listed(path, INACTIVE)
 }
 
 /// Absent if a derivative must look at the function's body.

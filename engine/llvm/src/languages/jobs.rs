@@ -5,9 +5,11 @@
 
 use super::openmp::TEAM;
 use super::rust::amendments::{MAY_START_THREADS, answer};
+use super::rust::library::{detaches_thread, is_scope_of_threads};
 use crate::binding::{Builder, Module, Value};
 use crate::effects::is_listed;
 use crate::effects::passive::Passive;
+use crate::inspect::names::rust::demangle;
 use crate::runtime::Runtime;
 use enzyme_cc_runtime::abi::Meeting;
 
@@ -69,6 +71,7 @@ impl Rewriter<'_> {
         for call in others.into_iter().chain(records) {
             if has_threads {
                 self.skip_once_proxy(call);
+                self.join_at_end_of_scope(call);
             }
             let Some(callee) = call.called_function().filter(|callee| callee.is_declaration()) else {
                 continue;
@@ -148,6 +151,12 @@ impl Rewriter<'_> {
             "pthread_join" => self.replace(call, "join_pthread", None),
             "_ZNSt6thread4joinEv" => self.replace(call, "join_std_thread", None),
             "pthread_once" => self.replace(call, "once", None),
+            _ if demangle(name).is_some_and(|path| detaches_thread(&path)) => {
+                let (call, module) = (call.without_unwinding(), self.module);
+                let builder = Builder::before(module, call);
+                self.meet_with(&builder, Meeting::Detaching, builder.load(module.int(64), call.operand(0)));
+                call.discard_call();
+            }
             _ if is_listed(name, WAKERS)
                 || (name == "syscall" && call.operand(0).as_int() == Some(FUTEX)) =>
             {
@@ -168,12 +177,25 @@ impl Rewriter<'_> {
         Some(())
     }
 
-    fn meet(&self, builder: &Builder, meeting: Meeting, dependences: Option<[Value; 2]>) {
+    /// Rust's scope only waits until its threads have done their work. The reverse sweep needs them joined.
+    fn join_at_end_of_scope(&self, call: Value) {
+        let path = call.called_function().and_then(|callee| demangle(&callee.name()));
+        if path.is_some_and(|path| is_scope_of_threads(&path)) {
+            let mark = self.meet(&Builder::before(self.module, call), Meeting::ScopeStart, None);
+            self.meet_with(&Builder::after(self.module, call), Meeting::ScopeEnd, mark);
+        }
+    }
+
+    fn meet_with(&self, builder: &Builder, meeting: Meeting, word: Value) {
+        self.meet(builder, meeting, Some([word, self.module.pointer(0).zero()]));
+    }
+
+    fn meet(&self, builder: &Builder, meeting: Meeting, dependences: Option<[Value; 2]>) -> Value {
         let module = self.module;
         let [count, list] = dependences.unwrap_or([module.word(0), module.pointer(0).zero()]);
         let arguments =
             [module.int(32).int(meeting as u128), builder.int_cast(count, module.int(64), false), list];
-        builder.call(self.runtime.routine("meet"), &arguments);
+        builder.call(self.runtime.routine("meet"), &arguments)
     }
 
     fn surround(&self, instruction: Value, meeting: Meeting) {

@@ -1,7 +1,7 @@
 //! BLAS and LAPACK. What they do is in `engine/runtime/c/libraries/blas/`.
 
 use super::Routine;
-use crate::languages::rust::amendments::product_of;
+use crate::languages::rust::amendments;
 use enzyme_cc_ad::ir::FloatKind;
 use enzyme_cc_runtime::abi::Spelling;
 
@@ -64,15 +64,16 @@ const STRIDED: &Signatures = &[
     (".product", "iii s riiii riiii uiiii"),
     (".update", "iii s riiii riiii s uiiii"),
     (".solve", "ii riiii uiiii"),
+    (":transform", "iii u"),
 ];
 
 /// A library with wide integers may end its names in one of these.
 const WIDE: [&str; 2] = ["64_", "_64"];
 
 pub(super) fn routine(symbol: &str) -> Option<Routine> {
-    if let Some(letter) = product_of(symbol) {
-        let routine = in_precision(Spelling::Strided, &format!("{letter}update"), false)?;
-        return Some(Routine { library: Some(format!("{letter}blas_through_update")), ..routine });
+    if let Some((letter, name)) = amendments::routine_of(symbol) {
+        let routine = in_precision(Spelling::Strided, &format!("{letter}{name}"), false)?;
+        return Some(Routine { library: Some(format!("{letter}blas_through_{name}")), ..routine });
     }
     let unsuffixed = WIDE.iter().find_map(|suffix| symbol.strip_suffix(suffix));
     let name = unsuffixed.unwrap_or(symbol);

@@ -136,6 +136,7 @@ impl Preparer<'_> {
         }
         self.canonicalise_loops(function);
         references::choose_values(module, function);
+        simd::widen_shuffles(module, function);
         simd::expand_intrinsics(module, runtime, function);
         rounding::detach_magic_sums(module, runtime, function);
         self.run_passes(function, LAST);

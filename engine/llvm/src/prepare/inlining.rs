@@ -97,9 +97,8 @@ impl Preparer<'_> {
         {
             return true;
         }
-        let features = |function: Value| function.attributes().string("target-features");
-        let is_compatible =
-            features(callee).is_none() || features(callee) == features(call.block().function());
+        let is_compatible = has_features_of(call.block().function(), callee)
+            || (summary.size <= SMALL / 4 && runs_on_any_processor(callee));
         if !is_compatible || callee.attributes().has("noreturn") || callee.attributes().has("cold") {
             return false;
         }
@@ -152,4 +151,21 @@ impl Preparer<'_> {
             }
         }
     }
+}
+
+/// Every x86-64 has SSE2.
+fn has_features_of(caller: Value, callee: Value) -> bool {
+    let [own, needed] =
+        [caller, callee].map(|it| it.attributes().string("target-features").unwrap_or_default());
+    let is_given =
+        |feature: &str| ["+sse", "+sse2"].contains(&feature) || own.split(',').any(|it| it == feature);
+    own == needed || needed.split(',').filter(|it| it.starts_with('+')).all(is_given)
+}
+
+/// LLVM can compile any operation on vectors for any processor, unless it is assembly or the processor's own intrinsic.
+fn runs_on_any_processor(function: Value) -> bool {
+    function
+        .calls()
+        .into_iter()
+        .all(|call| call.calls_name_starting("llvm.") && !call.calls_name_starting("llvm.x86."))
 }

@@ -270,5 +270,6 @@ impl<'s> Preparer<'s> {
 
 /// Whether any loop of the module is marked.
 pub fn has_marks(module: Module, annotations: &Annotations) -> bool {
-    !annotations.loops.is_empty() || module.functions().filter_map(mark_of).any(Mark::marks_loop)
+    !annotations.loops.is_empty()
+        || module.functions().filter(|it| it.is_used()).filter_map(mark_of).any(Mark::marks_loop)
 }

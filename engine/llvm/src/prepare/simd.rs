@@ -34,6 +34,35 @@ pub fn expand_intrinsics(module: Module, runtime: &Runtime, function: Value) {
     }
 }
 
+/// x86 moves doubles by shuffles of pairs of floats. Those become moves of whole doubles.
+pub fn widen_shuffles(module: Module, function: Value) {
+    for shuffle in function.instructions().filter(|it| it.is(Opcode::LLVMShuffleVector)).collect::<Vec<_>>() {
+        let (mask, double) = (shuffle.shuffle_mask(), module.float(FloatKind::Double));
+        let is_of_doubles = |it: Value| it.is(Opcode::LLVMBitCast) && it.operand(0).ty().scalar() == double;
+        let pair = |pair: &[Option<u32>]| match *pair {
+            [Some(low), Some(high)] if low % 2 == 0 && high == low + 1 => Some(low / 2),
+            _ => None,
+        };
+        let (sources, ty) = ([0, 1].map(|index| shuffle.operand(index)), shuffle.ty());
+        let fits = module.size_of(ty.element()) == 4
+            && sources.into_iter().any(is_of_doubles)
+            && sources[0].ty().lanes() % 2 == 0;
+        let Some(lanes) = mask.chunks(2).map(pair).collect::<Option<Vec<u32>>>().filter(|_| fits) else {
+            continue;
+        };
+        let (builder, count) = (Builder::before(module, shuffle), sources[0].ty().lanes() / 2);
+        let sources = sources.map(|it| builder.cast(Opcode::LLVMBitCast, it, double.vector(count)));
+        let add = |vector, (index, &lane): (u64, &u32)| {
+            let moved =
+                builder.extract_lane(sources[(lane / count) as usize], module.word((lane % count).into()));
+            builder.insert_lane(vector, moved, module.word(index))
+        };
+        let wide = (0..).zip(&lanes).fold(double.vector(lanes.len() as u32).zero(), add);
+        shuffle.replace_with(builder.cast(Opcode::LLVMBitCast, wide, ty));
+        shuffle.erase();
+    }
+}
+
 struct Lanes<'l> {
     module: Module,
     runtime: &'l Runtime,

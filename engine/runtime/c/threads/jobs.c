@@ -34,7 +34,10 @@ typedef struct Job {
   struct Job *next;
   Worker *worker;
   pthread_t thread;
-  _Bool is_joined, is_reversed;
+  _Bool is_joined, is_reversed, is_detached;
+  /* How many threads were started before it, and the worker that has started it or has joined that one. */
+  int number;
+  Worker *parent;
   _Alignas(16) char frame[];
 } Job;
 
@@ -172,6 +175,7 @@ static void start_thread(Context *context, const Job *model, size_t size) {
   take_lock(&first->lock);
   job->is_joined = pthread_create(&job->thread, own.attributes, PUBLIC(run_thread), job);
   own.started = job->is_joined ? 0 : job->thread;
+  job->number = first->jobs ? first->jobs->number + 1 : 0, job->parent = context->worker;
   job->next = first->jobs, first->jobs = job;
   release_lock(&first->lock);
   if (job->reverse && own.started)
@@ -204,13 +208,36 @@ static int join(Context *context, pthread_t thread, _Bool is_reverse, const char
     PUBLIC(stop_hook)(message, "it joins a thread that was started before the function; start that within it");
   const int error = pthread_join(thread, NULL);
   take_over(context, &job->worker->context);
+  take_lock(&first->lock);
+  for (Job *child = first->jobs; child != job; child = child->next)
+    child->parent = child->parent == job->worker ? context->worker : child->parent;
+  release_lock(&first->lock);
   if (is_reverse)
     *(Job **)PUBLIC(add_step)(context, sizeof job, PUBLIC(reverse_join)) = job;
   return error;
 }
 
+static int follow_scope(Context *context, enum Meeting meeting, size_t word, _Bool is_reverse, const char *message) {
+  Worker *const first = context->worker ? context->worker->first : NULL;
+  if (!first)
+    return 0;
+  take_lock(&first->lock);
+  const int count = first->jobs ? first->jobs->number + 1 : 0;
+  const Job *due = NULL;
+  for (Job *job = first->jobs; job; job = job->next) {
+    job->is_detached |= meeting == DETACHING && job->thread == word && !job->is_joined;
+    if (meeting == SCOPE_END && job->is_detached && !job->is_joined && job->parent == context->worker && job->number >= (int)word)
+      due = job;
+  }
+  release_lock(&first->lock);
+  if (!due)
+    return count;
+  join(context, due->thread, is_reverse, message);
+  return follow_scope(context, meeting, word, is_reverse, message);
+}
+
 NOINLINE int PUBLIC(meet)(enum Meeting meeting, size_t word, UNUSED void *list) {
-  return meeting == JOINING ? pthread_join(word, NULL) : 0;
+  return meeting == JOINING ? pthread_join(word, NULL) : meeting == DETACHING ? pthread_detach(word) : 0;
 }
 
 static void run_tasks(enum Meeting meeting, size_t count, void *list) {
@@ -240,6 +267,8 @@ int PUBLIC(meeting)(Context *context, intptr_t phase, UNUSED enum Spelling spell
   if (meeting == WAKING && !context->worker)
     PUBLIC(stop_hook)(message, "it works with threads that were started before the function, such as those of a pool; "
                                "start and join them within it");
+  if (meeting >= SCOPE_START && meeting <= SCOPE_END)
+    error = follow_scope(context, meeting, operands[1].word, is_reverse, message);
   if (meeting == JOINING)
     error = join(context, operands[1].word, is_reverse, message);
   if (meeting == GROUP_END || (meeting > JOINING && context->worker && context->worker->is_in_team)) {

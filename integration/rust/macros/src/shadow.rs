@@ -27,6 +27,9 @@ pub fn expand(mut item: DeriveInput) -> Result<TokenStream> {
     let zeros: TokenStream = variants.iter().map(|(variant, fields)| zeros(variant, fields)).collect();
     item.generics.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!(#shadow)));
     let (name, (parameters, arguments, bounds)) = (&item.ident, item.generics.split_for_impl());
+    let mut with_value = item.generics.clone();
+    with_value.params.push(parse_quote!(EnzymeValue));
+    let with_value = with_value.split_for_impl().0;
     Ok(quote! {
         #[automatically_derived]
         unsafe impl #parameters #shadow for #name #arguments #bounds {
@@ -45,7 +48,7 @@ pub fn expand(mut item: DeriveInput) -> Result<TokenStream> {
         }
 
         #[automatically_derived]
-        impl #parameters ::enzyme_autodiff::Point for #name #arguments #bounds {
+        impl #with_value ::enzyme_autodiff::Point<EnzymeValue> for #name #arguments #bounds {
             type View = Self;
             type Gradient = Self;
 

@@ -17,15 +17,14 @@ pub fn answer(module: Module, question: &str, answer: bool, asks: impl Fn(Value)
     functions.into_iter().for_each(Value::remove_unreachable_blocks);
 }
 
-/// The letter of the precision, if the function is a crate's own matrix product.
-pub fn product_of(symbol: &str) -> Option<char> {
-    let path = symbol.contains("update").then(|| demangle(symbol))??;
-    let letter = path.strip_suffix("update")?.split_once("::enzyme::__enzyme_")?.1;
-    letter.parse().ok()
+/// The letter of the precision and the name of the strided routine, if the function runs a crate's own kernel for that.
+pub fn routine_of(symbol: &str) -> Option<(char, &'static str)> {
+    let name = ["update", "transform"].into_iter().find(|name| symbol.contains(name))?;
+    Some((demangle(symbol)?.strip_suffix(name)?.split_once("::enzyme::__enzyme_")?.1.parse().ok()?, name))
 }
 
-/// A product runs as machine code, in which it reaches the crate's kernel. Here it would reach itself.
+/// Such a routine runs as machine code, in which it reaches the crate's kernel. Here it would reach itself.
 pub fn prepare_for_derivatives(module: Module) {
     answer(module, IS_DERIVED, true, |_| true);
-    module.functions().filter(|it| product_of(&it.name()).is_some()).for_each(Value::delete_body);
+    module.functions().filter(|it| routine_of(&it.name()).is_some()).for_each(Value::delete_body);
 }

@@ -47,3 +47,23 @@ pub fn is_mere_check(path: &str) -> bool {
 pub fn erases_types(path: &str) -> bool {
     is_path_listed(path, TYPE_ERASERS)
 }
+
+/// The function of the crate `enzyme-autodiff` that stands for one of the standard library's.
+pub fn substitute(function: Value) -> Option<&'static str> {
+    let symbol = Some(function.name()).filter(|it| it.contains("4unix") && function.is_declaration())?;
+    match (demangle(&symbol)?.strip_prefix("<std::sys::thread::unix::Thread>::")?, function.parameter_count())
+    {
+        ("new", 2) => Some("__enzyme_start_rust_thread"),
+        ("join", 1) => Some("__enzyme_join_rust_thread"),
+        _ => None,
+    }
+}
+
+/// It drops the handle of a thread that has not been joined.
+pub fn detaches_thread(path: &str) -> bool {
+    path == "<std::sys::thread::unix::Thread as core::ops::drop::Drop>::drop"
+}
+
+pub fn is_scope_of_threads(path: &str) -> bool {
+    is_path_listed(path, "std::thread::scoped::scope std::thread::scoped::scope::<*>")
+}

@@ -121,6 +121,13 @@ ROUTINE(solve) {
 }
 #endif
 
+#if IS_COMPLEX
+ROUTINE(transform) {
+  const long length = INTEGER, count = INTEGER, is_inverse = INTEGER;
+  transformed(call, is_inverse, ARRAY(in_columns(POINTER, length, count)));
+}
+#endif
+
 ROUTINE(nrm2) { norm(call, 1); }
 ROUTINE(asum) { norm(call, 0); }
 ROUTINE(scal) { scal(call, 0); }

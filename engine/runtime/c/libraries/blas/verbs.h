@@ -34,6 +34,9 @@ void solved(Call *call, Matrix triangle, Matrix x, Matrix solution);
 /* x = second \ (first \ x), likewise. */
 void solved_twice(Call *call, Matrix first, Matrix second, Matrix x, Matrix solution);
 
+/* Replaces each column of x with its discrete Fourier transform, which is not normalised. */
+void transformed(Call *call, _Bool is_inverse, Matrix x);
+
 /* Replaces the lower triangle of `a` with l, where a = l l^H. */
 void factored_by_cholesky(Call *call, Matrix a);
 

@@ -206,4 +206,9 @@ void OWN(strided_product)(long m, long n, long k, const Real *alpha, Real *a, lo
   add_product(*alpha, (View){a, m, k, a_down, a_across, .part = WHOLE},
               (View){b, k, n, b_down, b_across, .part = WHOLE}, (View){c, m, n, c_down, c_across, .part = WHOLE});
 }
+#else
+/* For a library that only has a Fourier transform. */
+void OWN(through_transform)(Order *o, void (*transform)(long, long, long, Scalar *)) {
+  transform(o->m, o->n, o->turns_a, o->c);
+}
 #endif

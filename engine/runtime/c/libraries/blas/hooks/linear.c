@@ -14,7 +14,7 @@
 #include <string.h>
 
 typedef struct {
-  enum { SCALE, ADD, WEIGH, MULTIPLY, SOLVE, SWAP, FORGET } action;
+  enum { SCALE, ADD, WEIGH, MULTIPLY, SOLVE, SWAP, TRANSFORM, FORGET } action;
   Scalar alpha;
   View to, from, factor;
   const int *pivots;
@@ -57,6 +57,8 @@ static void run(Worker worker, const Step *step, _Bool is_transposed) {
     return apply(worker, step->action == SOLVE ? TRSM : TRMM, alpha, factor, to);
   case SWAP:
     return exchange_rows(to, step->pivots, step->count, step->is_backwards != is_transposed);
+  case TRANSFORM:
+    return worker.library(&(Order){FOURIER, step->is_backwards != is_transposed, .m = to.rows, .n = to.columns, .c = to.at});
   case FORGET:
     return forget(step, is_transposed);
   }
@@ -163,4 +165,8 @@ void permute(Call *call, Matrix x, const int *pivots, long count, _Bool is_backw
   for (long index = 0; index < count; index++)
     copy[index] = pivot_at(pivots, count, index);
   take_step(call, (Step){SWAP, .to = x.shadow, .pivots = copy, .count = count, .is_backwards = is_backwards});
+}
+
+void transform(Call *call, Matrix x, _Bool is_inverse) {
+  take_step(call, (Step){TRANSFORM, .to = x.shadow, .is_backwards = is_inverse});
 }

@@ -41,3 +41,6 @@ void divide_by(Call *call, Matrix x, Matrix triangle);
 
 /* Exchanges the rows of x' as the pivots say. */
 void permute(Call *call, Matrix x, const int *pivots, long count, _Bool is_backwards);
+
+/* x' = the Fourier transform of the columns of x' */
+void transform(Call *call, Matrix x, _Bool is_inverse);

@@ -32,6 +32,8 @@ void OWN(through_cblas)(Order *o) {
   const int turn_a = NO_TRANSPOSE + o->turns_a, turn_b = NO_TRANSPOSE + o->turns_b;
   const Scalar one = 1;
   switch (o->operation) {
+  case FOURIER:
+    __builtin_unreachable();
 #if IS_COMPLEX
   default:
     return;
@@ -75,6 +77,8 @@ void OWN(through_fortran)(Order *o) {
   const Letter turn_a = o->turns_a ? "T" : "N", turn_b = o->turns_b ? "T" : "N";
   Scalar one = 1;
   switch (o->operation) {
+  case FOURIER:
+    __builtin_unreachable();
 #if IS_COMPLEX
   default:
     return;

@@ -80,6 +80,11 @@ Matrix array(Call *call, const Argument *argument, View value) {
   return (Matrix){value, shadow, argument->is_intact};
 }
 
+void transformed(Call *call, _Bool is_inverse, Matrix x) {
+  if (!call->is_after)
+    transform(call, x, is_inverse);
+}
+
 void scaled(Call *call, Matrix beta, Matrix c) {
   if (!c.value.down && c.value.rows > 1)
     stop(call, "its result has a stride of zero");

@@ -33,6 +33,21 @@ static inline Scalar times(Scalar factor, Scalar given) {
   return factor == 0 && !isfinite(__real__ number + __imag__ number) ? 0 : factor * number;
 }
 
+#if IS_COMPLEX
+void transformed(UNUSED Call *call, _Bool is_inverse, Matrix x) {
+  const View old = copied(x.value);
+  FOR_EACH(x.value) {
+    Scalar sum = 0;
+    for (long k = 0; k < old.rows; k++) {
+      const double angle = (is_inverse ? 2 : -2) * M_PI * (i * k % old.rows) / old.rows;
+      sum += times(__builtin_complex((Real)cos(angle), (Real)sin(angle)), get(old, k, j));
+    }
+    set(x.value, i, j, sum);
+  }
+  free(old.at);
+}
+#endif
+
 void scaled(UNUSED Call *call, Matrix beta, Matrix c) {
   const Scalar factor = get(beta.value, 0, 0);
   FOR_EACH(c.value)
