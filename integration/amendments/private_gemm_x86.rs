@@ -46,7 +46,7 @@ impl Call {
     #[inline(always)]
     unsafe fn run_on<T: Real, const PARTS: usize>(self) {
         let typed = |it: Matrix<()>| Matrix(it.0 as *const [T; PARTS], it.1, it.2);
-        let ([m, n, k], [a, b, c], zero) = (self.sizes, self.matrices, [T::from(0); PARTS]);
+        let ([a, b, c], zero) = (self.matrices, [T::from(0); PARTS]);
         let part = match self.kind {
             DstKind::Full => Part::Whole,
             DstKind::Lower => Part::Lower,
@@ -54,23 +54,35 @@ impl Call {
         };
         let (alpha, mut beta) = (*self.alpha.cast(), zero);
         beta[0] = T::from(matches!(self.beta, Accum::Add) as i8);
-        let mut update = Update { sizes: self.sizes, alpha, a: typed(a), b: typed(b), beta, c: typed(c), part };
+        let update = Update { sizes: self.sizes, alpha, a: typed(a), b: typed(b), beta, c: typed(c), part };
+        if self.diagonal.0.is_null() && self.indices.1[0].is_null() && self.indices.1[1].is_null() {
+            update.of_any_type(self.conjugates)
+        } else {
+            Self::with_copies(update, typed(self.diagonal), self.indices, self.conjugates)
+        }
+    }
 
+    unsafe fn with_copies<T: Real, const PARTS: usize>(
+        mut update: Update<[T; PARTS]>,
+        diagonal: Matrix<[T; PARTS]>,
+        (index_type, [rows, columns]): (IType, [*const (); 2]),
+        conjugates: [bool; 3],
+    ) {
+        let (Update { sizes: [m, n, k], beta, part, .. }, zero) = (update, [T::from(0); PARTS]);
         let mut scaled = Vec::new();
-        if !self.diagonal.0.is_null() {
+        if !diagonal.0.is_null() {
             scaled = vec![zero; m * k];
             for (index, entry) in scaled.iter_mut().enumerate() {
-                let factor = (*typed(self.diagonal).at(index / m, 0))[0];
+                let factor = (*diagonal.at(index / m, 0))[0];
                 *entry = (*update.a.at(index % m, index / m)).map(|it| it * factor);
             }
             update.a = Matrix(scaled.as_ptr(), 1, m as isize);
         }
-        let (index_type, [rows, columns]) = self.indices;
         if rows.is_null() && columns.is_null() {
-            return update.of_any_type(self.conjugates);
+            return update.of_any_type(conjugates);
         }
         let mut dense = vec![zero; m * n];
-        Update { c: Matrix(dense.as_mut_ptr(), 1, m as isize), ..update }.of_any_type(self.conjugates);
+        Update { c: Matrix(dense.as_mut_ptr(), 1, m as isize), ..update }.of_any_type(conjugates);
         let index = |list: *const (), at: usize| match index_type {
             _ if list.is_null() => at,
             IType::U32 => *list.cast::<u32>().add(at) as usize,

@@ -87,7 +87,6 @@ impl Part {
 
 impl<T: Real> Update<[T; 2]> {
     /// On complex numbers, by real products of their parts. The flags ask for the conjugates of `a`, `b` and the old `c`.
-    #[inline(always)]
     pub unsafe fn by_parts(self, conjugates: [bool; 3]) {
         let Update { sizes, alpha, a, b, beta, c, part } = self;
         let (zero, sign) = (T::from(0), |is_negative| T::from(if is_negative { -1 } else { 1 }));

@@ -124,7 +124,8 @@ impl Edit {
                     format!(" if {IS_DERIVED} {{ #[allow(unused)] use crate::enzyme::*; return {result}; }}");
                 let body = |(at, _)| {
                     let (head, _) = text[at..].split_once('{')?;
-                    (!head.contains(';') && !head.contains(" _")).then_some(at + head.len() + 1)
+                    (!head.contains(';') && !head.contains(" _buffer") && !head.contains(" _input"))
+                        .then_some(at + head.len() + 1)
                 };
                 let (mut amended, bodies) = (text.to_owned(), text.rmatch_indices(start).filter_map(body));
                 bodies.for_each(|at| amended.insert_str(at, &line));
@@ -167,11 +168,7 @@ pub fn compile(
         "=".as_ref(),
         package.as_os_str(),
     ]));
-    let Ok(messages) =
-        finish(&mut command).inspect_err(|e| std::fs::write(format!("/tmp/amend_{name}"), e).unwrap())
-    else {
-        return Ok(false);
-    }; //DEBUG
+    let Ok(messages) = finish(&mut command) else { return Ok(false) };
     if let Ok(list) = fs::read_to_string(dependencies) {
         let [copy, package] = [copy, package].map(|it| it.to_string_lossy().replace(' ', r"\ "));
         fs::write(dependencies, list.replace(&copy, &package)).map_err(cannot("write", dependencies))?;
