@@ -98,7 +98,7 @@ impl Lineariser<'_> {
     pub(super) fn inner_report(&mut self, call: Value) -> Outcome {
         let (analysis, primal) = (self.analysis, self.primal());
         let (address, args) = (primal[call].args[1], &primal[call].args);
-        let inner = primal.int_constant(args[3]).expect("a report is constant") as u64;
+        let inner = primal.int_constant(args[3]).ok_or(Reason::Checkpoint(Obstacle::Unforeseen))? as u64;
         let [own, of_tangents] = report::of_outer_request(inner);
         self.builder.function[call].args[3] = self.builder.word(own);
         self.builder.place(call);

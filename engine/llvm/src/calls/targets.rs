@@ -9,6 +9,7 @@
 use crate::binding::{Module, Opcode, Type, Value};
 use crate::inspect::entries::{Entry, requests_in};
 use crate::inspect::trace::object_of;
+use crate::languages::rust::is_rust;
 use crate::languages::rust::vtables::{self, DROP};
 use crate::runtime::{CALLS_OWN, PREFIX};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -34,7 +35,10 @@ impl Targets {
         };
         let is_users = |function: &Value| !function.name().starts_with(PREFIX);
         for function in module.functions().filter(is_users).filter(|&function| is_taken(function)) {
-            add(function, function.value_type().print());
+            let ty = function.value_type().print();
+            // Every test of Rust's is such a function, which no call without a result should lead to.
+            let returns_in_memory = is_rust(function) && function.result_in_memory().is_some();
+            add(function, if returns_in_memory { key_of_result_in_memory(&ty) } else { ty });
             add(function, key_of_shape(function.value_type().parameters()));
         }
         vtables::destructors(module).for_each(|function| add(function, DROP.into()));
@@ -108,6 +112,10 @@ pub fn key_of_shape(parameters: Vec<Type>) -> String {
     format!("shape {}", parameters.into_iter().map(letter).collect::<String>())
 }
 
+fn key_of_result_in_memory(ty: &str) -> String {
+    format!("{ty} sret")
+}
+
 fn key_of_own(ty: Type) -> String {
     format!("{CALLS_OWN} {}", ty.print())
 }
@@ -136,6 +144,9 @@ pub fn keys_of_call(module: Module, call: Value) -> Vec<String> {
         return vec![DROP.into()];
     }
     let (ty, callee) = (call.called_type().print(), call.callee());
+    if let Some(offset) = vtables::offset_of_method(call) {
+        return vec![format!("{ty} at {offset}")];
+    }
     let place = match callee.opcode() {
         Some(Opcode::LLVMLoad) => match object_of(module, callee.operand(0)) {
             // No virtual table lies on the stack.
@@ -147,7 +158,8 @@ pub fn keys_of_call(module: Module, call: Value) -> Vec<String> {
         Some(Opcode::LLVMPHI | Opcode::LLVMSelect) => Some("any".into()),
         _ => None,
     };
-    place.map(|place| format!("{ty} at {place}")).into_iter().chain([ty]).collect()
+    let with_result = call.result_in_memory().map(|_| key_of_result_in_memory(&ty));
+    place.map(|place| format!("{ty} at {place}")).into_iter().chain([ty]).chain(with_result).collect()
 }
 
 pub fn is_virtual_table(variable: Value) -> bool {

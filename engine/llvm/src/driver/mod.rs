@@ -83,6 +83,8 @@ struct Driver<'s> {
     reporter: Reporter,
     reach: Reach,
     visited: FxHashSet<Value>,
+    /// For each function that is being visited, those that lead to its requests.
+    outer: Vec<FxHashSet<Value>>,
     /// The functions that may reach a request which waits for the link.
     waiting: FxHashSet<Value>,
     /// The numbers of the requests that wait for the link.
@@ -151,6 +153,7 @@ pub fn serve(module: Module, settings: &Settings, stage: Stage) -> Served {
         handles: Handles::new(module),
         reporter,
         visited: FxHashSet::default(),
+        outer: Vec::new(),
         waiting: FxHashSet::default(),
         pending: Vec::new(),
     };
@@ -243,9 +246,15 @@ impl Driver<'_> {
             return;
         }
         let named = functions_named(function.instructions().flat_map(Value::operands), self.annotations);
-        for callee in [named.clone(), self.reach.called_through_pointers(function)].concat() {
+        let has_requests = requests_in(function).next().is_some();
+        self.outer.push(if has_requests { reach::leading_to([function]) } else { FxHashSet::default() });
+        let mut targets = self.reach.called_through_pointers(function);
+        // That a pointer leads there is a guess, which gives way to the certainty that it leads here.
+        targets.retain(|target| !self.outer.iter().any(|outer| outer.contains(target)));
+        for callee in [named.clone(), targets].concat() {
             self.visit(callee);
         }
+        self.outer.pop();
         if named.iter().any(|named| self.waiting.contains(named)) {
             self.waiting.insert(function);
         }

@@ -67,22 +67,21 @@ impl Reach {
     }
 }
 
+/// These functions, and all that lead to them.
+pub fn leading_to(functions: impl IntoIterator<Item = Value>) -> FxHashSet<Value> {
+    closure(functions, |function: Value| {
+        let users = function.users().into_iter().filter(|user| user.is_instruction());
+        users.map(|user| user.block().function()).collect()
+    })
+}
+
 fn requesting_targets(requests: &[(Value, Entry)]) -> Vec<Value> {
-    let naming = |function: Value| {
-        function
-            .users()
-            .into_iter()
-            .filter(|user| user.is_instruction())
-            .map(|user| user.block().function())
-            .collect()
-    };
     let is_target =
         |function: &Value| function.users().iter().any(|user| user.called_function() != Some(*function));
-    let mut targets: Vec<Value> =
-        closure(requests.iter().map(|request| request.0.block().function()), naming)
-            .into_iter()
-            .filter(is_target)
-            .collect();
+    let mut targets: Vec<Value> = leading_to(requests.iter().map(|request| request.0.block().function()))
+        .into_iter()
+        .filter(is_target)
+        .collect();
     targets.sort_by_key(|function| function.name());
     targets
 }

@@ -151,11 +151,12 @@ impl Rewriter<'_> {
             "pthread_join" => self.replace(call, "join_pthread", None),
             "_ZNSt6thread4joinEv" => self.replace(call, "join_std_thread", None),
             "pthread_once" => self.replace(call, "once", None),
+            // Rust's scopes wait for the threads whose handles are dropped.
+            "pthread_detach" if demangle(&call.block().function().name()).is_some() => {
+                self.detach(call, |_, thread| thread)
+            }
             _ if demangle(name).is_some_and(|path| detaches_thread(&path)) => {
-                let (call, module) = (call.without_unwinding(), self.module);
-                let builder = Builder::before(module, call);
-                self.meet_with(&builder, Meeting::Detaching, builder.load(module.int(64), call.operand(0)));
-                call.discard_call();
+                self.detach(call, |builder, handle| builder.load(self.module.int(64), handle))
             }
             _ if is_listed(name, WAKERS)
                 || (name == "syscall" && call.operand(0).as_int() == Some(FUTEX)) =>
@@ -166,6 +167,13 @@ impl Rewriter<'_> {
             }
             _ => {}
         }
+    }
+
+    fn detach(&self, call: Value, thread_of: impl Fn(&Builder, Value) -> Value) {
+        let call = call.without_unwinding();
+        let builder = Builder::before(self.module, call);
+        self.meet_with(&builder, Meeting::Detaching, thread_of(&builder, call.operand(0)));
+        call.discard_call();
     }
 
     /// libstdc++'s proxy calls what a thread-local variable names.

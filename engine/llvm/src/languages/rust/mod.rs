@@ -27,7 +27,20 @@ pub fn mark(module: Module) {
         function.attributes().set_string(LANGUAGE, "");
     }
     vtables::mark(module);
+    specialise_catches(module);
     requests(module).into_iter().for_each(|(request, _)| describe(module, request));
+}
+
+/// `catch_unwind` hands its closures to a helper, whose calls through pointers would lead to any function of their types.
+fn specialise_catches(module: Module) {
+    let Some(helper) = module.function("__rust_try") else { return };
+    for call in helper.users().into_iter().filter(|user| user.called_function() == Some(helper)) {
+        let own = helper.clone_function();
+        for (index, closure) in (0..).zip(call.arguments()).filter(|(_, it)| it.is_function()) {
+            own.parameter(index).replace_with(closure);
+        }
+        call.set_callee(own);
+    }
 }
 
 /// The crate's addresses all come from references, so what is written through one is reached through no other.

@@ -9,13 +9,18 @@ use crate::inspect::trace::object_of;
 const PREFIX: &str = "enzyme.vtable.";
 /// The metadata of a table whose destructor counts, the attribute of a call of one, and the key by which they meet.
 pub const DROP: &str = "enzyme.rust.drop";
+/// The attribute of a call of any other entry. It holds the entry's offset.
+const METHOD: &str = "enzyme.rust.method";
 
-/// Gives the tables names that no other language's globals have, and marks the calls of destructors.
+/// Gives the tables names that no other language's globals have, and marks the calls of their entries.
 pub fn mark(module: Module) {
-    let calls = module.functions().flat_map(Value::calls);
-    calls
-        .filter(|call| is_first_entry(module, call.callee()))
-        .for_each(|call| call.attributes().set_string(DROP, ""));
+    for call in module.functions().flat_map(Value::calls) {
+        match offset_in_table(module, call.callee()) {
+            Some(0) => call.attributes().set_string(DROP, ""),
+            Some(offset) => call.attributes().set_string(METHOD, &offset.to_string()),
+            None => {}
+        }
+    }
     for table in
         module.variables().filter(|&it| it.is_private() && it.is_read_only() && has_header(it) == Some(true))
     {
@@ -73,9 +78,13 @@ pub fn is_drop(call: Value) -> bool {
     call.attributes().string(DROP).is_some()
 }
 
+pub fn offset_of_method(call: Value) -> Option<String> {
+    call.attributes().string(METHOD).map(Into::into)
+}
+
 /// rustc says of its loads from tables, and of no other functions' addresses, that they never change.
-fn is_first_entry(module: Module, callee: Value) -> bool {
-    callee.is(Opcode::LLVMLoad)
-        && callee.metadata(module.metadata_kind("invariant.load")).is_some()
-        && object_of(module, callee.operand(0)).1 == Some(0)
+fn offset_in_table(module: Module, callee: Value) -> Option<i64> {
+    let is_entry =
+        callee.is(Opcode::LLVMLoad) && callee.metadata(module.metadata_kind("invariant.load")).is_some();
+    is_entry.then(|| object_of(module, callee.operand(0)).1).flatten()
 }

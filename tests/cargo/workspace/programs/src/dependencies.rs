@@ -74,3 +74,8 @@ fn ndarray_multiplies_matrices() {
         a.dot(&weights).mapv(f64::tanh).t().dot(&a).sum()
     });
 }
+
+#[test]
+fn libm_is_known_by_name() {
+    check(|x| libm::pow(x[0], x[1]) * libm::log(x[2]) + libm::sqrt(x[3]) * libm::atan2(x[4], x[5]));
+}

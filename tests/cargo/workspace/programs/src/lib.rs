@@ -6,10 +6,12 @@
 mod attributes;
 mod collections;
 mod dependencies;
+mod interface;
 mod language;
 mod panics;
 mod slices;
 mod solvers;
+mod threads;
 
 use enzyme_autodiff::{jvp, value_and_gradient};
 
