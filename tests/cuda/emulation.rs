@@ -5,6 +5,8 @@ use crate::retarget::retarget;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+/// A function that is never called may use an intrinsic that the runner lacks.
+const LAZILY: &str = "-Wl,--unresolved-symbols=ignore-all,-z,lazy";
 const SANITIZE: &str = "-fsanitize=thread";
 
 /// The runner's objects, which are built once.
@@ -22,17 +24,25 @@ fn runner() -> &'static [PathBuf] {
         .succeeds();
         object
     };
-    OBJECTS.get_or_init(|| ["arithmetic", "runtime", "warps", "threads"].map(build).into())
+    OBJECTS.get_or_init(|| ["arithmetic", "cublas", "runtime", "warps", "threads"].map(build).into())
 }
 
 /// `device_code` is the text that `--keep` leaves, and `host` are objects in the folder.
 pub fn emulate(scratch: &Scratch, device_code: &str, host: &[&str], reports_races: bool) -> Outcome {
     scratch.write("device.ll", &retarget(device_code));
     let mut link = scratch.command(CLANG);
-    link.args(["--driver-mode=g++", "-fuse-ld=lld", "-w", SANITIZE, "-rdynamic", "device.ll"])
-        .args(host)
-        .args(runner());
-    Outcome::of(link.args(["-o", "emulated"])).succeeds();
+    link.args([
+        "--driver-mode=g++",
+        "-fuse-ld=lld",
+        "-w",
+        SANITIZE,
+        "-rdynamic",
+        "--rtlib=compiler-rt",
+        "device.ll",
+    ])
+    .args(host)
+    .args(runner());
+    Outcome::of(link.args([LAZILY, "-o", "emulated"])).succeeds();
     let options = format!("halt_on_error=1 report_bugs={}", u8::from(reports_races));
     Outcome::of(scratch.command("./emulated").env("TSAN_OPTIONS", options))
 }

@@ -1,7 +1,7 @@
 //! Builds each program in `tests/cuda/*/` and `bench/cuda/` for two GPUs, and runs its device code on the CPU.
 //!
-//! Besides the usual [`Directives`] there are `ptx-has` and `ptx-omits`, about the optimised PTX, and
-//! `races`, for a program whose primal has some.
+//! Besides the usual [`Directives`] there are `ptx-has` and `ptx-omits`, about the optimised PTX,
+//! `races`, for a program whose primal has some, and `needs-cublas`, which lists its routines.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -41,7 +41,11 @@ fn check(source: &Path, level: &str) {
     if !directives.judge_build(built) {
         return assert!(!scratch.path("host.o").exists(), "a refused build left its object behind");
     }
-    nvcc(&scratch, &["host.o", "-o", "for-gpu"]).succeeds();
+    // The tests' toolkit has no cuBLAS.
+    let absent = directives.all("needs-cublas").flat_map(str::split_whitespace);
+    let absent: Vec<String> = absent.map(|name| format!("-Wl,--defsym=cublas{name}=main")).collect();
+    nvcc(&scratch, &[vec!["host.o", "-o", "for-gpu"], absent.iter().map(String::as_str).collect()].concat())
+        .succeeds();
     let kept =
         scratch.files().into_iter().find(|name| name.ends_with(".sm_90.ll")).expect("device code is kept");
     directives.judge_run(emulation::emulate(

@@ -2,8 +2,8 @@
 
 use regex::{Captures, Regex};
 
-/// As much dynamic shared memory as a launch gets without asking.
-const DYNAMIC_SHARED: &str = "[49152 x i8] undef, align 16";
+/// As much dynamic shared memory as any test asks for.
+const DYNAMIC_SHARED: &str = "[69632 x i8] undef, align 16";
 
 /// The instructions that libdevice writes as inline PTX, and that the runner has.
 const ASSEMBLY: [&str; 5] = ["sub", "rcp", "rsqrt", "ex2", "lg2"];
@@ -36,6 +36,7 @@ pub fn retarget(device_code: &str) -> String {
             "call $2 @atomic_add_$2($1, $2 $3)",
         ),
         (r"\bimmarg\b", ""),
+        ("extern_weak dso_local", "extern_weak"),
     ] {
         text = replace(&text, pattern, by);
     }

@@ -22,6 +22,8 @@ pub struct Cuda {
     pub is_relocatable: bool,
     /// Device code has a level of its own, so what the driver has asked for the host's `-O0` does not apply.
     pub has_own_level: bool,
+    /// `sqrtf` is rounded correctly.
+    pub has_exact_root: bool,
     /// Where to leave the device code as text, as it goes to the code generator.
     pub keep: Option<PathBuf>,
 }
@@ -33,10 +35,39 @@ pub struct KernelDerivative {
     pub is_reverse: bool,
 }
 
+/// What a kernel with a derivative needs of its launch.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Needs {
+    /// How many times its dynamic shared memory.
+    pub parts: u64,
+    /// So many more bytes of that, for the shadows that static shared memory has no room for.
+    pub moved: u64,
+    /// There is a copy of it with few enough registers for the largest block.
+    pub has_bounded: bool,
+    pub is_recursive: bool,
+    /// It repeats a launch, with the numbers that atomic counters have given to that.
+    pub has_log: bool,
+}
+
+impl Needs {
+    /// One launch serves all architectures.
+    pub fn include(&mut self, other: Needs) {
+        self.parts = self.parts.max(other.parts);
+        self.moved = self.moved.max(other.moved);
+        self.has_bounded |= other.has_bounded;
+        self.is_recursive |= other.is_recursive;
+        self.has_log |= other.has_log;
+    }
+
+    pub fn words(self) -> [u64; 5] {
+        [self.parts, self.moved, self.has_bounded.into(), self.is_recursive.into(), self.has_log.into()]
+    }
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Facts {
-    /// How many times its dynamic shared memory each kernel needs, if that is more than once.
-    pub shared_parts: BTreeMap<String, u32>,
+    /// By the kernel's name.
+    pub needs: BTreeMap<String, Needs>,
     /// The derivatives that the host launches.
     pub wanted: BTreeSet<KernelDerivative>,
     /// The derivatives that the device code has.

@@ -83,6 +83,13 @@ pub fn adapt_for_clang(line: &mut CommandLine, config: &Config, toolchain: &Tool
     {
         added.push(joined("-idirafter", &resources::prefix()?.join(resources::STAND_INS)));
     }
+    if toolkit.is_some() && !line.has(&["-nocudainc", "-nogpuinc"]) {
+        added.extend(["-include".into(), resources::prefix()?.join(resources::NVCC_HEADER).into()]);
+    }
+    let has_exact_root = line.switch(&[Marker::EXACT_ROOT], &[Marker::APPROXIMATE_ROOT]) != Some(false);
+    if has_exact_root && has_source(line) {
+        added.extend(["-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"].map(OsString::from));
+    }
     if !line.options().any(|option| OWN_FORMAT.iter().any(|start| option.starts_with(start))) {
         added.push("--no-offload-new-driver".into());
     }
@@ -106,6 +113,7 @@ pub fn adapt_for_clang(line: &mut CommandLine, config: &Config, toolchain: &Tool
         folder: PathBuf::new(),
         libdevice: toolkit.and_then(|it| it.libdevice()).filter(|_| !line.has(&["-nocudalib", "-nogpulib"])),
         is_relocatable: line.switch(&["-fgpu-rdc", "-fcuda-rdc"], &["-fno-gpu-rdc"]) == Some(true),
+        has_exact_root,
         has_own_level: level == ["-O3"],
         keep: last_value(line, Marker::KEEP).map(PathBuf::from),
     };

@@ -15,8 +15,18 @@ impl Marker {
     pub const RUNTIME: &str = "--cudart=";
     /// That of an output which is not named.
     pub const EXTENSION: &str = "--extension=";
-    pub const ALL: [&str; 6] =
-        [Self::CUDA, Self::DEVICE_LINK, Self::DEVICE_DEBUG, Self::KEEP, Self::RUNTIME, Self::EXTENSION];
+    pub const EXACT_ROOT: &str = "--exact-root";
+    pub const APPROXIMATE_ROOT: &str = "--approximate-root";
+    pub const ALL: [&str; 8] = [
+        Self::EXACT_ROOT,
+        Self::APPROXIMATE_ROOT,
+        Self::CUDA,
+        Self::DEVICE_LINK,
+        Self::DEVICE_DEBUG,
+        Self::KEEP,
+        Self::RUNTIME,
+        Self::EXTENSION,
+    ];
 }
 
 #[derive(Clone, Copy)]
@@ -39,8 +49,11 @@ enum Meaning {
 
 use Meaning::*;
 
-const FAST_MATH: &str =
-    "-fgpu-approx-transcendentals -fgpu-flush-denormals-to-zero -Xarch_device -fapprox-func";
+const FAST_MATH: &str = "-fgpu-approx-transcendentals -fgpu-flush-denormals-to-zero --approximate-root -Xarch_device -fapprox-func";
+
+/// How the options of the host's compiler start that would change the device's arithmetic too.
+const OF_ARITHMETIC: &str = "-Ofast -ffast-math -ffp- -ffinite-math -funsafe-math -fassociative-math -freciprocal-math \
+    -fno-signed-zeros -fno-honor- -fapprox-func -fdenormal-fp-math -fcx- -frounding-math -ftrapping-math";
 
 /// Each option's names, and what it means. Those that clang reads alike are not listed.
 const OPTIONS: &[(&str, Meaning)] = &[
@@ -66,7 +79,7 @@ const OPTIONS: &[(&str, Meaning)] = &[
     ("-ftz --ftz", Switch("-fgpu-flush-denormals-to-zero", "-fno-gpu-flush-denormals-to-zero")),
     ("-fmad --fmad", Switch("", "-Xarch_device -ffp-contract=off -Xcuda-ptxas --fmad=false")),
     ("-prec-div --prec-div", Switch("", "-mllvm -nvptx-prec-divf32=1")),
-    ("-prec-sqrt --prec-sqrt", Switch("-fcuda-prec-sqrt", "-mllvm -nvptx-prec-sqrtf32=0")),
+    ("-prec-sqrt --prec-sqrt", Switch(Marker::EXACT_ROOT, Marker::APPROXIMATE_ROOT)),
     (
         "-maxrregcount --maxrregcount",
         Special(|count| Ok(vec!["-Xcuda-ptxas".into(), format!("--maxrregcount={count}")])),
@@ -136,6 +149,7 @@ const ALL: [u32; 17] = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 
 /// Also returns a warning for each option that is ignored.
 pub fn translate(words: Vec<OsString>) -> Result<(Vec<OsString>, Vec<String>)> {
     let (mut translated, mut warnings) = (Vec::new(), Vec::new());
+    let is_nvcc = words.iter().any(|word| word == Marker::CUDA);
     let mut words = words.into_iter().peekable();
     while let Some(word) = words.next() {
         let mut parts = word.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
@@ -144,6 +158,14 @@ pub fn translate(words: Vec<OsString>) -> Result<(Vec<OsString>, Vec<String>)> {
             |text: &OsStr| text.to_string_lossy().split(',').all(|kind| WARNING_KINDS.contains(&kind));
         let meaning = match OPTIONS.iter().find(|row| row.0.split(' ').any(|known| known == name)) {
             Some(row) => row.1,
+            None if name.strip_prefix("-t").is_some_and(|count| count.parse::<u32>().is_ok()) => {
+                Ignored(false)
+            }
+            None if is_nvcc && let Some(list) = word.to_str().and_then(|it| it.strip_prefix("-D")) => {
+                let list = if list.is_empty() { words.next().unwrap_or_default() } else { list.into() };
+                translated.extend(definitions(&list.to_string_lossy()));
+                continue;
+            }
             None if name == "-Werror"
                 && joined.or(words.peek().map(|next| &**next)).is_some_and(is_kinds) =>
             {
@@ -193,7 +215,9 @@ fn options_for_clang(meaning: Meaning, value: &OsStr) -> Result<Vec<OsString>> {
             parts(b" \"").map(OsString::from).collect()
         }
         Passed(before) => parts(b", \"")
-            .flat_map(|part| before.map(OsString::from).into_iter().chain([part.into()]))
+            .flat_map(|part| {
+                before.or(only_for_host(part)).map(OsString::from).into_iter().chain([part.into()])
+            })
             .collect(),
         Switch(yes, _) if value == "true" => words(yes),
         Switch(_, no) if value == "false" => words(no),
@@ -202,6 +226,36 @@ fn options_for_clang(meaning: Meaning, value: &OsStr) -> Result<Vec<OsString>> {
         Ignored(_) => Vec::new(),
         Refused(remedy) => return Err(format!("this option of nvcc has no equivalent; {remedy}")),
     })
+}
+
+fn only_for_host(option: &OsStr) -> Option<&'static str> {
+    OF_ARITHMETIC
+        .split(' ')
+        .any(|start| option.as_bytes().starts_with(start.as_bytes()))
+        .then_some("-Xarch_host")
+}
+
+/// Commas divide macros, unless they are escaped or what follows is no macro's name.
+fn definitions(list: &str) -> Vec<OsString> {
+    let starts_macro = |part: &str| {
+        let name = part.split('=').next().unwrap_or_default();
+        name.starts_with(|it: char| !it.is_ascii_digit())
+            && name.chars().all(|it| it.is_alphanumeric() || it == '_')
+    };
+    let mut words: Vec<String> = Vec::new();
+    for part in list.split(',') {
+        match words.last_mut() {
+            Some(last)
+                if last.ends_with('\\')
+                    || !starts_macro(part)
+                    || last.contains('(') && !last.contains(')') =>
+            {
+                *last = format!("{},{part}", last.trim_end_matches('\\'));
+            }
+            _ => words.push(format!("-D{part}")),
+        }
+    }
+    words.into_iter().map(OsString::from).collect()
 }
 
 /// Machine code for the GPU, and PTX for later ones.
@@ -283,6 +337,12 @@ mod tests {
             ("-Xcompiler -Wl,-z,now -Xlinker -rpath,/x", "-Wl,-z,now -Wl,-rpath -Wl,/x"),
             ("-std c++17 -isystem=a,b -x cu -rdc true", "-std=c++17 -isystema -isystemb -x cuda -fgpu-rdc"),
             ("-o -dc -lm -Werror -Werror=vla -- -G", "-o -dc -lm -Werror -Werror=vla -- -G"),
+            ("-Xcompiler -ffast-math,-g", "-Xarch_host -ffast-math -g"),
+            (
+                r"--cuda -DA=1,B -D 'C=1,2,D=x\,y' '-DF(a,b,c)=a'",
+                "--cuda -DA=1 -DB -DC=1,2 -DD=x,y -DF(a,b,c)=a",
+            ),
+            ("-t4", "ignoring nvcc's option -t4, which has no equivalent"),
             ("-Werror reorder a.cu", "a.cu ignoring nvcc's option -Werror, which has no equivalent"),
         ] {
             assert_eq!(translated(given).as_deref(), Ok(wanted));

@@ -18,6 +18,8 @@ pub const RUST_CRATE: &str = "lib/enzyme-cc/rust";
 /// Clang includes this header of cuRAND in all CUDA code. An empty one stands in for it where that is not installed.
 pub const CURAND_HEADER: &str = "curand_mtgp32_kernel.h";
 pub const STAND_INS: &str = "lib/enzyme-cc/stand-ins";
+/// What nvcc declares, and clang does not.
+pub const NVCC_HEADER: &str = "lib/enzyme-cc/nvcc.h";
 
 /// Names files of a folder in `integration`, each with its text.
 macro_rules! texts {
@@ -73,6 +75,7 @@ fn files() -> impl Iterator<Item = (String, Vec<u8>)> {
     cmake.chain(headers).chain(rust).chain([
         (ATTRIBUTE_PLUGIN.into(), PLUGIN_FILE.into()),
         (format!("{STAND_INS}/{CURAND_HEADER}"), Vec::new()),
+        (NVCC_HEADER.into(), include_bytes!("../../../integration/cuda/nvcc.h").into()),
         (format!("{HEADERS}/enzyme.mod"), super::modules::enzyme()),
     ])
 }

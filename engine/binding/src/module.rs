@@ -175,14 +175,17 @@ impl Module {
 
     /// A private variable of the same type and address space, without contents.
     pub fn add_variable_like(self, model: Value, role: &str) -> Value {
-        let (ty, name) = (model.value_type(), c_string(&format!("{}.{role}", model.name())));
-        let variable = Value(unsafe {
-            LLVMAddGlobalInAddressSpace(self.0, ty.0, name.as_ptr(), model.ty().address_space())
-        });
+        let (ty, name) = (model.value_type(), format!("{}.{role}", model.name()));
+        let variable = self.add_variable_in(model.ty().address_space(), &name, ty);
         variable.set_initializer(Some(ty.undefined()));
         variable.set_linkage(Linkage::LLVMInternalLinkage);
         variable.set_align(model.align());
         variable
+    }
+
+    /// A declaration.
+    pub fn add_variable_in(self, address_space: u32, name: &str, ty: Type) -> Value {
+        Value(unsafe { LLVMAddGlobalInAddressSpace(self.0, ty.0, c_string(name).as_ptr(), address_space) })
     }
 
     /// Zero if the module has no such flag.

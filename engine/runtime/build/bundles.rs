@@ -58,6 +58,7 @@ pub fn all() -> Vec<Bundle> {
         } else {
             bundles.push(models.with("libraries/", "blas/models"));
             bundles.push(library("fftw", "").with("libraries/", "fftw"));
+            bundles.push(library("cublas", "-Os").with("libraries/", "cublas"));
         }
     }
     bundles

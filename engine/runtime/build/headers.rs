@@ -60,6 +60,9 @@ fn sizes() -> String {
         CHUNK_HEADER = abi::CHUNK_HEADER,
         SLOT_ALIGN = abi::SLOT_ALIGN,
         KERNEL_SLOT = abi::KERNEL_SLOT,
+        LOGGING_KERNEL = abi::LOGGING_KERNEL,
+        BOUNDED_KERNEL = abi::BOUNDED_KERNEL,
+        LOG_HEADER = abi::LOG_HEADER,
         ARGUMENT_WORDS = abi::ARGUMENT_WORDS,
         CHECK_RECORD_WORDS = abi::CHECK_RECORD_WORDS,
     })

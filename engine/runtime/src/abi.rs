@@ -14,6 +14,12 @@ pub const CHUNK_HEADER: u64 = 48;
 pub const SLOT_ALIGN: u64 = 64;
 /// Each argument of a kernel's derivative starts at a multiple of this, within its block.
 pub const KERNEL_SLOT: u64 = 16;
+/// How far behind a kernel's address on the host its copies are registered: with a log, and with few registers.
+pub const LOGGING_KERNEL: u64 = 3;
+/// See [`LOGGING_KERNEL`].
+pub const BOUNDED_KERNEL: u64 = 4;
+/// The words before the entries of a kernel's log.
+pub const LOG_HEADER: u64 = 2;
 /// The words of the `Argument` through which a library's hook gets each operand.
 pub const ARGUMENT_WORDS: u64 = 9;
 /// The words of the `Record` in which the check against finite differences counts a request's calls.

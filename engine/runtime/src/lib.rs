@@ -25,7 +25,7 @@
 //! | `gpu/` | The host's side of CUDA: memory and launches |
 //! | `device/` | The GPU's side of CUDA |
 //! | `models/` | Library functions, restated in C that the engine can differentiate |
-//! | `libraries/` | The hooks of BLAS, LAPACK, FFTW and MPI |
+//! | `libraries/` | The hooks of BLAS, LAPACK, FFTW, cuBLAS and MPI |
 //! | `fortran/` | Models of flang's runtime |
 //! | `diagnose/` | `--enzyme-check` and `--enzyme-trap-nan` |
 //! | `startup/` | Finding the private symbols of shared libraries |
@@ -89,4 +89,8 @@ bundles! {
     SFFTW = "sfftw",
     /// The hook of FFTW for `double`.
     DFFTW = "dfftw",
+    /// The hooks of cuBLAS for `float`.
+    SCUBLAS = "scublas",
+    /// The hooks of cuBLAS for `double`.
+    DCUBLAS = "dcublas",
 }

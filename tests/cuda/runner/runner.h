@@ -29,8 +29,14 @@ enum class Reason { Block, Warp, Exchange, Convergence };
 
 void run(const Launch &launch);
 const Place &place();
-// Only `Block` and `Warp` order memory. For `Block` and `Convergence`, `site` must agree.
+// Only `Block` and `Warp` order memory. Those who meet must agree on `site`.
 const Meeting &meet(Reason reason, unsigned mask, uint64_t value, const void *site = nullptr);
 [[noreturn]] void stop(const char *message);
+
+// While one lives, device memory can be reached.
+struct Access {
+  Access();
+  ~Access();
+};
 
 extern size_t heap_limit;

@@ -11,6 +11,8 @@ size_t heap_limit = 8 << 20;
 
 namespace {
 
+const int INVALID_CONFIGURATION = 9, STACK_SIZE = 0;
+
 enum Kind { HOST = 1, DEVICE, MANAGED };
 
 struct Allocation {
@@ -21,6 +23,7 @@ struct Allocation {
 struct Device {
   std::map<char *, Allocation> allocations;
   std::map<const void *, void *> symbols;
+  std::map<const void *, size_t> shared_limits;
   Launch configuration;
 
   ~Device() {
@@ -34,17 +37,11 @@ Device &device() {
   return the_device;
 }
 
-// While one lives, device memory can be reached.
-struct Access {
-  Access() { protect(PROT_READ | PROT_WRITE); }
-  ~Access() { protect(PROT_NONE); }
-
-  static void protect(int rights) {
-    for (auto [start, allocation] : device().allocations)
-      if (allocation.kind == DEVICE)
-        mprotect(start, allocation.size, rights);
-  }
-};
+void protect(int rights) {
+  for (auto [start, allocation] : device().allocations)
+    if (allocation.kind == DEVICE)
+      mprotect(start, allocation.size, rights);
+}
 
 int allocate(void **place, size_t size, Kind kind) {
   const Access access;
@@ -78,6 +75,9 @@ void *symbol(const void *on_host) {
 
 } // namespace
 
+Access::Access() { protect(PROT_READ | PROT_WRITE); }
+Access::~Access() { protect(PROT_NONE); }
+
 extern "C" {
 
 void **__cudaRegisterFatBinary(void *) { return device(), nullptr; }
@@ -97,6 +97,10 @@ int __cudaPopCallConfiguration(Extent *grid, Extent *block, size_t *shared, void
 
 int cudaLaunchKernel(const void *stub, Extent grid, Extent block, void **arguments, size_t shared, void *) {
   const Access access;
+  if (!(grid.x * grid.y * grid.z * block.x * block.y * block.z))
+    return INVALID_CONFIGURATION;
+  if (shared > std::max<size_t>(48 << 10, device().shared_limits[stub]))
+    stop("a launch has more dynamic shared memory than it has asked for");
   return run({reinterpret_cast<void (*)(void **)>(symbol(stub)), arguments, grid, block, shared}), 0;
 }
 
@@ -141,7 +145,13 @@ int cudaGetDriverEntryPoint(const char *name, void **function, unsigned long lon
   return *function = reinterpret_cast<void *>(address_range), strcmp(name, "cuMemGetAddressRange");
 }
 
-int cudaDeviceSetLimit(int, size_t bytes) { return heap_limit = bytes, 0; }
+int cudaDeviceGetLimit(size_t *bytes, int) { return *bytes = 1 << 10, 0; }
+int cudaDeviceSetLimit(int limit, size_t bytes) { return heap_limit = limit == STACK_SIZE ? heap_limit : bytes, 0; }
+int cudaFuncSetAttribute(const void *kernel, int, int bytes) { return device().shared_limits[kernel] = bytes, 0; }
+
+// Each kernel is said to take all the registers that it can.
+int cudaFuncGetAttributes(int *attributes, const void *) { return attributes[6] = 256, 0; }
+
 const char *cudaGetErrorString(int) { return "failure"; }
 
 // Launches and copies are over when they return.
@@ -149,7 +159,6 @@ const char *cudaGetErrorString(int) { return "failure"; }
   int name() { return 0; }
 HAS_NOTHING_TO_DO(cudaDeviceSynchronize)
 HAS_NOTHING_TO_DO(cudaGetLastError)
-HAS_NOTHING_TO_DO(cudaFuncSetAttribute)
 HAS_NOTHING_TO_DO(cudaStreamCreate)
 HAS_NOTHING_TO_DO(cudaStreamDestroy)
 HAS_NOTHING_TO_DO(cudaStreamSynchronize)

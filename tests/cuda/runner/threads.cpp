@@ -41,6 +41,12 @@ Thread *block, *end_of_grid;
 size_t block_size;
 thread_local Thread *self;
 
+// Blocks and warps run in another order each time, which is the same in each run of the program.
+size_t draw(size_t count) {
+  static uint64_t state;
+  return ((state = 6364136223846793005 * state + 1442695040888963407) >> 33) % count;
+}
+
 void await_turn() {
   while (!__atomic_exchange_n(&self->turn, 0, __ATOMIC_ACQUIRE))
     syscall(SYS_futex, &self->turn, FUTEX_WAIT_PRIVATE, 0, nullptr);
@@ -56,8 +62,8 @@ void start_block() {
   AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
   mmap(__start_block_memory, __stop_block_memory - __start_block_memory, PROT_READ | PROT_WRITE,
        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-  for (volatile char *byte = __start_block_memory; byte < __stop_block_memory; byte++)
-    *byte = -1;
+  for (char *byte = __start_block_memory; byte < __stop_block_memory; byte += sizeof(long))
+    *reinterpret_cast<volatile long *>(byte) = -1;
   AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
 }
 
@@ -96,8 +102,9 @@ bool end_meeting(Thread *first) {
 Thread *next_thread() {
   for (; block < end_of_grid; block += block_size, start_block()) {
     bool is_stuck = false;
-    for (Thread *thread = block; thread < block + block_size; thread++)
-      if (thread->state == State::Ready)
+    const size_t first = 32 * draw((block_size + 31) / 32);
+    for (size_t step = 0; step < block_size; step++)
+      if (Thread *thread = block + (first + step) % block_size; thread->state == State::Ready)
         return thread;
     for (bool converges : {false, true})
       for (Thread *thread = block; thread < block + block_size; thread++)
@@ -153,10 +160,15 @@ void run(const Launch &launch) {
   block_size = launch.block.x * launch.block.y * launch.block.z;
   std::vector<Thread> threads(block_size * launch.grid.x * launch.grid.y * launch.grid.z);
   block = threads.data(), end_of_grid = block + threads.size();
+  std::vector<size_t> order(threads.size() / block_size);
+  for (size_t last = 0; last < order.size(); last++) {
+    const size_t other = draw(last + 1);
+    order[last] = order[other], order[other] = last;
+  }
   start_block();
   for (size_t number = 0; number < threads.size(); number++) {
     const size_t within = number % block_size;
-    threads[number].place = {&launch, point(number / block_size, launch.grid), point(within, launch.block),
+    threads[number].place = {&launch, point(order[number / block_size], launch.grid), point(within, launch.block),
                              unsigned(within % 32)};
     if (pthread_create(&threads[number].handle, nullptr, live, &threads[number]))
       stop("cannot start a thread");

@@ -3,10 +3,14 @@
 
 #include <bit>
 #include <cstdlib>
+#include <cstring>
 
 #define CALLER __builtin_return_address(0)
 
 namespace {
+
+// Lanes only meet at the same intrinsic: one of the four shuffles, a vote or a match.
+const char INTRINSICS[] = "iudbvm";
 
 // As the PTX manual defines `shfl`.
 uint32_t shuffle(char mode, unsigned mask, uint32_t value, int b, int c) {
@@ -18,11 +22,11 @@ uint32_t shuffle(char mode, unsigned mask, uint32_t value, int b, int c) {
                              : least | (offset & ~segment);
   if (mode == 'u' ? source < limit : source > limit)
     source = lane;
-  return meet(Reason::Exchange, mask, value).values[source];
+  return meet(Reason::Exchange, mask, value, strchr(INTRINSICS, mode)).values[source];
 }
 
-unsigned lanes_with(unsigned mask, uint64_t own, uint64_t wanted) {
-  const Meeting &meeting = meet(Reason::Exchange, mask, own);
+unsigned lanes_with(char intrinsic, unsigned mask, uint64_t own, uint64_t wanted) {
+  const Meeting &meeting = meet(Reason::Exchange, mask, own, strchr(INTRINSICS, intrinsic));
   unsigned found = 0;
   for (unsigned lane = 0; lane < 32; lane++)
     found |= unsigned(meeting.values[lane] == wanted) << lane;
@@ -41,6 +45,8 @@ REGISTERS(ctaid, block)
 REGISTERS(ntid, launch->block)
 REGISTERS(nctaid, launch->grid)
 REGISTER(laneid, lane)
+REGISTER(lanemask_lt, lane == 0 ? 0 : ~0u >> (32 - place().lane))
+REGISTER(lanemask_ge, lane == 0 ? ~0u : ~0u << place().lane)
 REGISTER(dynamic_smem_size, launch->shared)
 
 #define SHUFFLES(name)                                                                                                 \
@@ -59,10 +65,13 @@ void device_nvvm_barrier_cta_sync_aligned_all(int) { meet(Reason::Block, ~0u, 0,
 bool device_nvvm_barrier_cta_red_or_aligned_all(int, int vote) {
   return meet(Reason::Block, ~0u, vote & 1, CALLER).votes;
 }
+// Threads may come to these at different places, but not to one of each.
+void device_nvvm_barrier_cta_sync_all(int) { meet(Reason::Block, ~0u, 0); }
+bool device_nvvm_barrier_cta_red_or_all(int, int vote) { return meet(Reason::Block, ~0u, vote & 1, INTRINSICS).votes; }
 void device_nvvm_bar_warp_sync(unsigned mask) { meet(Reason::Warp, mask, 0); }
 unsigned device_nvvm_activemask() { return meet(Reason::Convergence, 0, 0, CALLER).lanes; }
-unsigned device_nvvm_vote_ballot_sync(unsigned mask, int vote) { return lanes_with(mask, vote & 1, 1); }
-unsigned device_nvvm_match_any_sync_i64(unsigned mask, uint64_t value) { return lanes_with(mask, value, value); }
+unsigned device_nvvm_vote_ballot_sync(unsigned mask, int vote) { return lanes_with('v', mask, vote & 1, 1); }
+unsigned device_nvvm_match_any_sync_i64(unsigned mask, uint64_t value) { return lanes_with('m', mask, value, value); }
 
 // A thread's variables are on its stack, near this frame.
 bool device_nvvm_isspacep_local(const char *address) {

@@ -17,6 +17,7 @@ use crate::request::{self, Description, Request, Sweeps};
 use crate::runtime::{DERIVED, Runtime};
 use enzyme_cc_ad::Derivative;
 use enzyme_cc_ad::diagnose::refusal::{Code, Reason, Refusal};
+use enzyme_cc_ad::request::uniformity::Axes;
 use enzyme_cc_ad::request::{self as engine, Activity, Mode};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -195,6 +196,12 @@ impl<'d> Deriver<'d> {
         if let Some(problem) = preparer.problems.pop() {
             return Err(problem.into());
         }
+        if self.module.is_device() && description.request.mode == Mode::Reverse {
+            let parameters = root.parameters().zip(&description.request.parameters);
+            let varying =
+                parameters.filter(|it| it.1.uniformity.varies.intersects(Axes::THREADS)).map(|it| it.0);
+            gpu::departures::await_others(self.module, passes, root, varying.collect());
+        }
         let has_gpu_memory = gpu::launches::uses_gpu(root, &preparer.prepared);
         if has_gpu_memory && description.request.is_split {
             return Err(Problem::new(
@@ -275,6 +282,9 @@ impl<'d> Deriver<'d> {
             request.call.location(),
             asked.has_gpu_memory,
         );
+        if self.module.is_device() {
+            gpu::departures::loosen_barriers(self.runtime, &functions);
+        }
         for &function in &functions {
             assert!(!function.is_malformed(), "the code made for `{}` is malformed", function.name());
             function.attributes().set_string(DERIVED, "");

@@ -303,10 +303,11 @@ fn cuda() -> Vec<Row> {
         reserved(passive(Writes::Nothing), "
             __cudaPushCallConfiguration cudaDeviceSynchronize cudaGetLastError cudaPeekAtLastError cudaGetError*
             cudaStreamSynchronize* cudaStreamWaitEvent* cudaStreamDestroy cudaStreamQuery* cudaEventRecord*
-            cudaEventSynchronize cudaEventDestroy cudaEventQuery cudaFuncSet* cudaMemPrefetchAsync* cudaMemAdvise*"),
+            cudaEventSynchronize cudaEventDestroy cudaEventQuery cudaFuncSet* cudaMemPrefetchAsync* cudaMemAdvise*
+            cudaDeviceSetLimit cublasDestroy* cublasSetStream* cublasSetMathMode cublasSetPointerMode*"),
         reserved(passive(Writes::Values(0, u32::MAX)), "
             __cudaPopCallConfiguration cudaStreamCreate* cudaEventCreate* cudaEventElapsedTime* cudaGetDevice*
-            cudaDeviceGetAttribute cudaMemGetInfo cudaOccupancy*"),
+            cudaDeviceGetAttribute cudaDeviceGetLimit cudaFuncGetAttributes cudaMemGetInfo cudaOccupancy* cublasCreate*"),
         reserved(unknown(Opacity::Unordered), "
             cudaLaunch* cuLaunch* cudaGraph* cuGraph* cudaStreamBeginCapture* cudaMemcpyToSymbol* cudaSetDevice*"),
     ]

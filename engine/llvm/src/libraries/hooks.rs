@@ -17,7 +17,7 @@ impl Routine {
                 (_, 'i' | 'q' | 'n' | 't') => return Role::Input,
                 (_, 'o') => return Role::Output,
                 (None, _) => mpi::elements(call, &self.letters, index),
-                (kind, 's' | '=' | 'p') => {
+                (kind, 's' | '=' | 'g' | 'p') => {
                     mpi::Elements { kind, are_integers: false, size: numbers(1 + u64::from(self.is_complex)) }
                 }
                 (kind, _) => mpi::Elements {
@@ -28,7 +28,7 @@ impl Routine {
             };
             Role::Numbers(Numbers {
                 reads: !"w=~p".contains(letter),
-                writes: !"rsx".contains(letter),
+                writes: !"rsxg".contains(letter),
                 kind,
                 are_integers,
                 size,

@@ -12,9 +12,10 @@
 //! | `s`, `x` | One number that is read, or one real number. C passes a real one by value |
 //! | `r`, `w`, `u` | An array that is read, written, or both |
 //! | `=`, `~` | One number that is returned, or one real number |
-//! | `p` | One number that is written |
+//! | `g`, `p` | One number behind a pointer, which is read, or written |
 
 mod blas;
+mod cublas;
 pub mod eigen;
 pub mod fftw;
 mod hooks;
@@ -79,6 +80,7 @@ pub fn rewrite_calls(module: Module, runtime: &Runtime, annotations: &Annotation
 pub fn routine_named(symbol: &str) -> Option<Routine> {
     blas::routine(symbol)
         .or_else(|| fftw::routine(symbol))
+        .or_else(|| cublas::routine(symbol))
         .or_else(|| mpi::routine(symbol))
         .or_else(|| meeting(symbol))
 }

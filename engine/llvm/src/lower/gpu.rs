@@ -6,6 +6,7 @@ use crate::calls::cuda::name_of;
 use crate::diagnose::report::at_run_time;
 use crate::inspect::trace::named_in;
 use crate::languages::gpu;
+use crate::languages::gpu::limits::{DYNAMIC_SHADOWS, SHADOW};
 use enzyme_cc_ad::diagnose::refusal::{Code, Stop};
 use enzyme_cc_ad::ir::{FloatKind, Inst, Routine};
 
@@ -70,9 +71,8 @@ impl Lowerer<'_> {
         let number = direction.as_int().expect("a direction is a constant") as u32;
         if gpu::is_dynamic(variable) {
             let (attributes, location) = (self.function.attributes(), self.location(inst.source.location));
-            let known =
-                attributes.string(gpu::DYNAMIC_SHADOWS).and_then(|count| count.parse().ok()).unwrap_or(0);
-            attributes.set_string(gpu::DYNAMIC_SHADOWS, &(number + 1).max(known).to_string());
+            let known = attributes.string(DYNAMIC_SHADOWS).and_then(|count| count.parse().ok()).unwrap_or(0);
+            attributes.set_string(DYNAMIC_SHADOWS, &(number + 1).max(known).to_string());
             let message = module.string(&at_run_time(location, &NO_ROOM.text()));
             return self
                 .builder
@@ -80,9 +80,7 @@ impl Lowerer<'_> {
         }
         let mut shadows = self.target.shared_shadows.borrow_mut();
         self.generic(
-            *shadows
-                .entry((variable, number))
-                .or_insert_with(|| module.add_variable_like(variable, "shadow")),
+            *shadows.entry((variable, number)).or_insert_with(|| module.add_variable_like(variable, SHADOW)),
         )
     }
 }

@@ -32,7 +32,11 @@ pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     gpu::link_libdevice(module, settings)?;
     driver::define_markers(module);
     if let Some(notes) = &mut notes {
-        gpu::note_shared_memory(module, notes);
+        gpu::limits::fit_kernels(
+            module,
+            settings.cuda.as_ref().is_some_and(|cuda| cuda.is_relocatable),
+            notes,
+        );
         if let Some(snapshot) = snapshot {
             notes.add_frame(&snapshot.frame(&served, architecture(module)))?;
         }

@@ -40,7 +40,6 @@ pub fn translate(module: Module, runtime: &Runtime, call: Value) -> Option<Value
     if !matters {
         return None;
     }
-    let earlier = call.previous();
     let builder = Builder::before(module, call);
     let machine = Machine {
         module,
@@ -50,13 +49,7 @@ pub fn translate(module: Module, runtime: &Runtime, call: Value) -> Option<Value
         owners: Vec::new(),
         is_intel: call.callee().is_in_intel_syntax(),
     };
-    let result = machine.run(call, &constraints, &lines);
-    if result.is_none() {
-        while let Some(emitted) = call.previous().filter(|&it| Some(it) != earlier) {
-            emitted.erase();
-        }
-    }
-    result
+    machine.run(call, &constraints, &lines)
 }
 
 /// The output that an input shares its register with.

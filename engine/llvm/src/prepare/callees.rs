@@ -23,6 +23,8 @@ impl Preparer<'_> {
     pub(super) fn model_of(&self, call: Value, function: Value) -> Option<Value> {
         let name = function.name();
         let name = if name.starts_with(LIBDEVICE) { name.split('.').next()? } else { &name };
+        // CUDA's names for a default stream of the thread's own.
+        let name = name.trim_end_matches("_ptds").trim_end_matches("_ptsz");
         let model = self.module.function(&format!("{PREFIX}model_{name}"))?;
         (model.value_type() == call.called_type()).then_some(model)
     }

@@ -5,8 +5,8 @@
 
 use super::inlining::Summary;
 use super::{
-    Preparer, dispatch, effects, expand, kinks, marks, member_arrays, references, rounding, self_relative,
-    simd, store_forwarding, unions,
+    Preparer, dispatch, effects, expand, kinks, marks, member_arrays, packing, references, rounding,
+    self_relative, simd, store_forwarding, tensor_cores, unions,
 };
 use crate::binding::Value;
 use crate::languages::fortran;
@@ -140,6 +140,12 @@ impl Preparer<'_> {
         simd::expand_intrinsics(module, runtime, function);
         rounding::detach_magic_sums(module, runtime, function);
         self.run_passes(function, LAST);
+        if module.is_device() {
+            tensor_cores::expand(module, runtime, function);
+            self.passes.run(function, "instsimplify");
+            packing::unpack(module, runtime, function);
+            self.passes.run(function, "adce,early-cse");
+        }
         self.promote_calls(function);
         self.resolve_callees(function);
         self.equalities.reveal(module, function);

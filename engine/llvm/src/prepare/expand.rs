@@ -2,7 +2,7 @@
 //!
 //! Each expansion computes the same value. Anything that is not listed here stays as it is.
 
-use super::{assembly, variadic};
+use super::{assembly, ptx, variadic};
 use crate::binding::{Builder, Module, Opcode, Value};
 use crate::runtime::Runtime;
 
@@ -48,7 +48,7 @@ fn load_from_generic_space(module: Module, function: Value) {
 /// Returns what stands for the call. For a call without a result, that is any value.
 fn expand_call(module: Module, runtime: &Runtime, call: Value) -> Option<Value> {
     if call.is(Opcode::LLVMCall) && call.callee().is_assembly() {
-        return assembly::translate(module, runtime, call);
+        return translate_assembly(module, runtime, call);
     }
     let name = call.called_function()?.name();
     match name.strip_prefix("llvm.")?.split('.').collect::<Vec<_>>()[..] {
@@ -64,6 +64,20 @@ fn expand_call(module: Module, runtime: &Runtime, call: Value) -> Option<Value> 
         }
         _ => None,
     }
+}
+
+/// A translation that is given up leaves nothing behind.
+fn translate_assembly(module: Module, runtime: &Runtime, call: Value) -> Option<Value> {
+    let earlier = call.previous();
+    let result = if module.is_device() {
+        ptx::translate(module, call)
+    } else {
+        assembly::translate(module, runtime, call)
+    };
+    while let Some(emitted) = call.previous().filter(|&it| result.is_none() && Some(it) != earlier) {
+        emitted.erase();
+    }
+    result
 }
 
 /// Steps back from the pointer by the bits that the mask clears.

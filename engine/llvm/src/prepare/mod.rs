@@ -16,7 +16,7 @@
 //! | Choose what each call runs | `callees`, `dispatch`, `inlining`, `regions`, `variadic` |
 //! | Apply the user's annotations | `hints`, `inactive`, `marks`, `overwrites`, `steady` |
 //! | Make control flow reversible | `jumps`, `tail_calls`, `unwinding` |
-//! | Expand what the engine's IR lacks | `assembly`, `effects`, `expand`, `simd` |
+//! | Expand what the engine's IR lacks | `assembly`, `effects`, `expand`, `packing`, `ptx`, `simd`, `tensor_cores` |
 //! | Keep LLVM from losing information | `equality`, `member_arrays`, `references`, `self_relative`, `store_forwarding`, `unions` |
 //! | Mend derivatives at special points | `kinks`, `rounding`, `shortcuts` |
 
@@ -35,6 +35,8 @@ mod kinks;
 mod marks;
 pub mod member_arrays;
 mod overwrites;
+mod packing;
+mod ptx;
 mod references;
 mod regions;
 mod rounding;
@@ -45,6 +47,7 @@ mod steady;
 mod store_forwarding;
 mod survey;
 mod tail_calls;
+mod tensor_cores;
 mod unions;
 mod unwinding;
 mod variadic;

@@ -25,3 +25,12 @@ typedef struct {
 int cudaFuncSetAttribute(const void *kernel, int attribute, int value);
 int cudaLaunchKernel(const void *kernel, Extent grid, Extent block, void **arguments, size_t shared, void *stream);
 int cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long flags, int *status);
+int cudaDeviceGetLimit(size_t *value, int limit), cudaDeviceSetLimit(int limit, size_t value);
+
+/* Later releases of CUDA add fields. */
+typedef struct {
+  size_t sizes[3];
+  int most_threads, others[128];
+} KernelAttributes;
+
+int cudaFuncGetAttributes(KernelAttributes *, const void *kernel);

@@ -3,7 +3,7 @@
 use super::Threads;
 use crate::analysis::memory::{Object, Origin};
 use crate::diagnose::refusal::{DeviceLimit, Reason};
-use crate::ir::external::{Behaviour, Opacity};
+use crate::ir::external::{ATOMIC_EXCHANGE, Behaviour, Opacity};
 use crate::ir::{Access, Inst, Op, Program, Routine, Site, Users};
 use crate::request::{Kernel, Mode, Request};
 
@@ -13,7 +13,7 @@ impl Threads<'_> {
         for (site, inst) in self.program.instructions() {
             let mut limit = self.check_order(site).or_else(|| self.check_shadow_variable(inst));
             if limit.is_none() && kernel.is_replayed {
-                limit = self.check_replay(inst);
+                limit = self.check_replay(site);
             }
             if let Some(limit) = limit {
                 faults.push((site, Reason::OnDevice(limit)));
@@ -49,7 +49,8 @@ impl Threads<'_> {
 
     /// The gradient of a launch runs on copies of what the kernel's own arguments point at, and of nothing
     /// else.
-    fn check_replay(&self, inst: &Inst) -> Option<DeviceLimit> {
+    fn check_replay(&self, site: Site) -> Option<DeviceLimit> {
+        let (inst, function) = (&self.program[site], &self.program.functions[site.function]);
         let origin = |object: Object| self.graph.objects[object].origin;
         let is_device_variable = |object| match origin(object) {
             Origin::Global(id) => self.program.globals[id].users == Users::Grid,
@@ -69,6 +70,12 @@ impl Threads<'_> {
                 "it follows a pointer that is kept in device memory"
             }
             Op::External(external) if external.name == "vprintf" => "it prints",
+            Op::External(external)
+                if ["atomic", ATOMIC_EXCHANGE].contains(&&*external.name)
+                    && function.instructions().any(|user| function[user].args.contains(&site.value)) =>
+            {
+                "it uses what an atomic exchange returns"
+            }
             _ => return None,
         };
         Some(DeviceLimit::Replay(why))

@@ -91,18 +91,18 @@ pub fn link_libdevice(module: Module, settings: &Settings) -> Result<(), String>
     if !module.link_library(&bitcode) {
         return Err(format!("{} is damaged", path.display()));
     }
-    fold_reflection(module);
+    fold_reflection(module, settings.cuda.as_ref().is_some_and(|cuda| cuda.has_exact_root));
     Ok(())
 }
 
 /// libdevice asks how the module is compiled. LLVM has answered before our pass, and next does so after optimising.
-fn fold_reflection(module: Module) {
+fn fold_reflection(module: Module, has_exact_root: bool) {
     for call in
         module.function("__nvvm_reflect").into_iter().flat_map(Value::users).filter(|user| user.is_call())
     {
         let answer = match text_of(call.operand(0)).as_deref() {
             Some("__CUDA_FTZ") => module.flag("nvvm-reflect-ftz"),
-            Some("__CUDA_PREC_SQRT") => module.flag("nvvm-reflect-prec-sqrt"),
+            Some("__CUDA_PREC_SQRT") => has_exact_root.into(),
             Some("__CUDA_ARCH") => 10 * u64::from(super::generation(module)),
             _ => 0,
         };

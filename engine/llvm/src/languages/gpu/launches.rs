@@ -4,8 +4,9 @@
 //! derivatives it wants, and a second run for the GPUs provides them. `engine/runtime/c/gpu/launches.c` says what passes
 //! between the host and the kernel.
 
-use super::stubs::{launch_in, registrations};
-use crate::binding::{Builder, Linkage, Module, Opcode, Type, Value};
+use super::stubs::{in_memory, launch_in, register_beside, register_bounded, registrations};
+use super::{add_kernel_like, replays};
+use crate::binding::{Builder, Module, Opcode, Type, Value};
 use crate::custom::{Adapters, declare_pointee};
 use crate::inspect::handles::Handles;
 use crate::inspect::names::demangle;
@@ -15,14 +16,13 @@ use enzyme_cc_ad::ir::{self, FloatKind};
 use enzyme_cc_ad::request::Mode;
 use enzyme_cc_protocol::cuda::{KernelDerivative, Notes};
 use enzyme_cc_runtime::Role;
-use enzyme_cc_runtime::abi::KERNEL_SLOT;
+use enzyme_cc_runtime::abi::{KERNEL_SLOT, LOGGING_KERNEL};
 use rustc_hash::FxHashSet;
 
 /// The attribute of a kernel that the host launches to reverse another.
 pub const IS_REPLAY: &str = "enzyme.replay";
 
-/// Attributes of a stub, each followed by a mode. The value of the first is how many times the kernel's dynamic shared
-/// memory its derivative needs.
+/// Attributes of a stub, each followed by a mode. The value of the first is what the derivative needs, in words.
 const PROVIDED: &str = "enzyme.granted.";
 const WANTED: &str = "enzyme.wanted.";
 
@@ -34,67 +34,85 @@ fn name_on_device(wanted: &KernelDerivative) -> String {
     format!("{}__enzyme_{:?}", wanted.kernel, mode_of(wanted))
 }
 
-/// The runtime knows a kernel by any address of the host's, so a derivative takes one within its stub.
-fn address_of_derivative(builder: &Builder, stub: Value, mode: Mode) -> Value {
-    builder.offset(stub, 1 + mode as u64)
+/// How far from the stub's address a derivative is registered.
+fn offset_of(mode: Mode) -> u64 {
+    1 + mode as u64
+}
+
+fn name_of_logging(kernel: &str) -> String {
+    format!("{kernel}__enzyme_logging")
+}
+
+/// A function that runs the kernel on its arguments in a block. Also returns whether it writes or reads a log.
+fn unpacker(module: Module, kernel: Value, parameters: usize, replays: Option<bool>) -> (Value, bool) {
+    let (unpacker, builder) = function_like(module, kernel, &format!("{}.launch", kernel.name()), parameters);
+    unpacker.parameter_attributes(0).add(&["noalias"]);
+    let body = kernel.clone_function();
+    body.set_function_convention(unpacker.calling_convention());
+    let mut slot = 0;
+    let arguments = (0..).zip(kernel.parameters()).map(|(index, parameter)| {
+        let (address, record) = (
+            builder.offset(unpacker.parameter(0), slot),
+            kernel.parameter_attributes(index).type_of("byval"),
+        );
+        slot += module.size_of(record.unwrap_or(parameter.ty())).next_multiple_of(KERNEL_SLOT);
+        if record.is_some() { address } else { builder.load(parameter.ty(), address) }
+    });
+    builder.call(body, &arguments.collect::<Vec<_>>()).take_convention_of(body);
+    builder.ret(None);
+    let Some(replays) = replays else { return (unpacker, false) };
+    let counters = replays::expose_counters(module, unpacker);
+    let log = |start: &Builder| start.load(module.pointer(0), start.offset(unpacker.parameter(0), slot));
+    replays::log(module, &counters, log, replays);
+    (unpacker, !counters.is_empty())
+}
+
+/// It takes so many pointers.
+fn function_like(module: Module, kernel: Value, name: &str, parameters: usize) -> (Value, Builder) {
+    let ty = module.void().function(&vec![module.pointer(0); parameters]);
+    let (function, builder) = Builder::function(module, name, ty, kernel);
+    builder.stand_at(kernel.instructions().filter_map(Value::location).find(|place| place.line() > 0));
+    (function, builder)
 }
 
 /// Adds to a GPU's module a kernel with a request for each derivative that the host wants.
 pub fn add_wanted_kernels(module: Module, notes: &mut Notes) {
     for wanted in &notes.facts.wanted {
         let Some(kernel) = module.function(&wanted.kernel) else { continue };
-        let pointer = module.pointer(0);
-        let add = |name: &str, parameters: &[Type]| {
-            let (function, builder) =
-                Builder::function(module, name, module.void().function(parameters), kernel);
-            builder
-                .stand_at(kernel.instructions().filter_map(Value::location).find(|place| place.line() > 0));
-            (function, builder)
-        };
-        let (unpacker, builder) = add(&format!("{}.launch", wanted.kernel), &[pointer]);
-        unpacker.parameter_attributes(0).add(&["noalias"]);
-        let body = kernel.clone_function();
-        body.set_function_convention(unpacker.calling_convention());
-        let mut slot = 0;
-        let arguments = (0..).zip(kernel.parameters()).map(|(index, parameter)| {
-            let (address, record) = (
-                builder.offset(unpacker.parameter(0), slot),
-                kernel.parameter_attributes(index).type_of("byval"),
-            );
-            slot += module.size_of(record.unwrap_or(parameter.ty())).next_multiple_of(KERNEL_SLOT);
-            if record.is_some() { address } else { builder.load(parameter.ty(), address) }
-        });
-        builder.call(body, &arguments.collect::<Vec<_>>()).take_convention_of(body);
-        builder.ret(None);
-
-        let linkage = if kernel.is_private() { kernel.linkage() } else { Linkage::LLVMWeakODRLinkage };
-        let (derivative, builder) = add(&name_on_device(wanted), &[pointer; 2]);
-        derivative.set_linkage(linkage);
-        derivative.set_function_convention(kernel.calling_convention());
-        module.keep(&[derivative]);
+        let (subject, has_log) = unpacker(module, kernel, 1, wanted.is_reverse.then_some(true));
+        if has_log {
+            let (logging, _) = unpacker(module, kernel, 2, Some(false));
+            add_kernel_like(module, kernel, logging, &name_of_logging(&wanted.kernel));
+        }
+        let (derivative, builder) = function_like(module, kernel, "", 2);
+        add_kernel_like(module, kernel, derivative, &name_on_device(wanted));
         if wanted.is_reverse {
             derivative.attributes().set_string(IS_REPLAY, "");
         }
         let entry =
             if wanted.is_reverse { "__enzyme_autodiff_of_launch" } else { "__enzyme_fwddiff_of_launch" };
-        let entry = module.declare(entry, module.void().function(&[pointer; 3]));
-        builder.call(entry, &[unpacker, derivative.parameter(0), derivative.parameter(1)]);
+        let entry = module.declare(entry, module.void().function(&[module.pointer(0); 3]));
+        builder.call(entry, &[subject, derivative.parameter(0), derivative.parameter(1)]);
         builder.ret(None);
+        notes.facts.needs.entry(name_on_device(wanted)).or_default().has_log |= has_log;
         notes.facts.provided.insert(wanted.clone());
     }
 }
 
 /// Tells the CUDA runtime of the derivatives that the GPUs' code has.
 pub fn register(module: Module, notes: &Notes) {
-    for (call, stub, name) in registrations(module) {
+    for (call, stub, kernel) in registrations(module) {
         stub.attributes().set_string(WANTED, "");
-        for wanted in notes.facts.provided.iter().filter(|wanted| wanted.kernel == name) {
-            let (builder, name) = (Builder::before(module, call), name_on_device(wanted));
-            let registration = builder.insert(call.copy());
-            registration.set_operand(1, address_of_derivative(&builder, stub, mode_of(wanted)));
-            [2, 3].into_iter().for_each(|index| registration.set_operand(index, module.string(&name)));
-            let parts = notes.facts.shared_parts.get(&name).copied().unwrap_or(1);
-            stub.attributes().set_string(&format!("{PROVIDED}{:?}", mode_of(wanted)), &parts.to_string());
+        for wanted in notes.facts.provided.iter().filter(|wanted| wanted.kernel == kernel) {
+            let (name, mode) = (name_on_device(wanted), mode_of(wanted));
+            let needs = notes.facts.needs[&name];
+            register_beside(module, call, offset_of(mode), &name);
+            register_bounded(module, call, offset_of(mode), &name, needs);
+            if needs.has_log {
+                register_beside(module, call, LOGGING_KERNEL, &name_of_logging(&kernel));
+            }
+            let words = needs.words().map(|word| word.to_string());
+            stub.attributes().set_string(&format!("{PROVIDED}{mode:?}"), &words.join(" "));
         }
     }
 }
@@ -138,9 +156,9 @@ pub fn launcher(
     mode: Mode,
     can_add_kernels: bool,
 ) -> Option<Value> {
-    let provided =
-        stub.attributes().string(&format!("{PROVIDED}{mode:?}")).and_then(|parts| parts.parse().ok());
-    let parts = provided.or(stub.attributes().string(WANTED).filter(|_| can_add_kernels).map(|_| 1))?;
+    let provided = stub.attributes().string(&format!("{PROVIDED}{mode:?}"));
+    let needs = provided.or(stub.attributes().string(WANTED).filter(|_| can_add_kernels))?;
+    let needs: Vec<u64> = needs.split(' ').map(|word| word.parse().unwrap_or(0)).collect();
     let original = launch_in(stub)?;
     stub.attributes().set_string(&format!("{WANTED}{mode:?}"), "");
 
@@ -163,7 +181,7 @@ pub fn launcher(
     let (forward, builder, common, _, rest) =
         add(&adapter_name(stub, mode), &vec![pointer; 1 + usize::from(is_reverse)]);
     let layout = module.string(&layout(&mut Handles::new(module), original));
-    let own = [rest[0], address_of_derivative(&builder, stub, mode), module.word(parts), layout];
+    let own = [rest[0], builder.offset(stub, offset_of(mode)), in_memory(module, &needs), layout];
     let routine = runtime.routine(if is_reverse { "launch_primal" } else { "launch_tangent" });
     builder.call(routine, &[&common, &own[..], &rest[1..]].concat());
     builder.ret(None);
@@ -221,6 +239,7 @@ pub fn uses_gpu(root: Value, prepared: &FxHashSet<Value>) -> bool {
     let callees = |function: Value| function.calls().into_iter().map(Value::callee);
     let is_ours = |callee: Value| {
         Role::of(&callee.name()).is_some_and(Role::handles_gpu_memory)
+            || callee.name().starts_with("cublas")
             || callee.name() == "__cudaPopCallConfiguration"
     };
     let reached =

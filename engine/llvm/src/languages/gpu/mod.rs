@@ -3,15 +3,17 @@
 //! Clang compiles a file once for each GPU architecture, and then for the host. These runs leave each
 //! other [`Notes`] in a folder of the driver's.
 
+pub mod departures;
 mod finish;
 pub mod launches;
+pub mod limits;
+mod replays;
 mod stubs;
 
 pub use finish::{link_libdevice, place_tape};
-pub use stubs::{DYNAMIC_SHADOWS, note_shared_memory};
 
 use crate::Settings;
-use crate::binding::{Module, Value};
+use crate::binding::{Linkage, Module, Value};
 
 use enzyme_cc_protocol::cuda::Notes;
 
@@ -25,6 +27,14 @@ const KERNEL_CONVENTION: u32 = 71;
 
 pub fn is_kernel(function: Value) -> bool {
     function.calling_convention() == KERNEL_CONVENTION
+}
+
+/// Makes a function a kernel that the host can launch, wherever it can the other.
+fn add_kernel_like(module: Module, kernel: Value, function: Value, name: &str) {
+    function.set_name(name);
+    function.set_linkage(if kernel.is_private() { kernel.linkage() } else { Linkage::LLVMWeakODRLinkage });
+    function.set_function_convention(kernel.calling_convention());
+    module.keep(&[function]);
 }
 
 pub fn is_shared(variable: Value) -> bool {
@@ -69,7 +79,7 @@ pub fn end_libdevice_names(module: Module) {
 pub fn prepare_host(module: Module, settings: &Settings) -> Result<Option<Notes>, String> {
     let Some(cuda) = &settings.cuda else { return Ok(None) };
     let notes = Notes::of(cuda, &module.source_name())?;
-    stubs::make_room_for_shadows(module, &notes);
+    stubs::fit_launches(module, &notes);
     launches::register(module, &notes);
     Ok(Some(notes))
 }

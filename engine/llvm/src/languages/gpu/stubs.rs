@@ -1,58 +1,66 @@
-//! Has the host's stub of a kernel ask for dynamic shared memory for the shadows too.
+//! Has the host's stub of a kernel provide what the derivatives within the kernel need.
 
-use super::is_kernel;
+use super::limits::BOUNDED;
 use crate::binding::{Builder, Module, Value};
-use crate::inspect::trace::{callers, closure, text_of};
+use crate::inspect::trace::text_of;
 use crate::runtime::Runtime;
-use enzyme_cc_protocol::cuda::Notes;
-use enzyme_cc_protocol::symbols::DEVICE_PENDING;
+use enzyme_cc_protocol::cuda::{Needs, Notes};
+use enzyme_cc_runtime::abi::BOUNDED_KERNEL;
 
-/// The attribute of a derivative with shadows in dynamic shared memory: for how many directions.
-pub const DYNAMIC_SHADOWS: &str = "enzyme.dynamic_twins";
-
-/// The argument of `cudaLaunchKernel` that gives the size. Each `dim3` before it takes two registers.
-const SIZE_FROM_END: u32 = 2;
-
-/// A request that waits for the link may turn out to need one shadow.
-pub fn note_shared_memory(module: Module, notes: &mut Notes) {
-    for function in module.functions() {
-        let shadows =
-            function.attributes().string(DYNAMIC_SHADOWS).and_then(|count| count.parse::<u32>().ok());
-        let Some(shadows) = shadows.or(function.name().starts_with(DEVICE_PENDING).then_some(1)) else {
-            continue;
-        };
-        for kernel in closure([function], callers).into_iter().filter(|&caller| is_kernel(caller)) {
-            let parts = notes.facts.shared_parts.entry(kernel.name().into_owned()).or_default();
-            *parts = (1 + shadows).max(*parts);
-        }
-    }
-}
+/// The arguments of `cudaLaunchKernel`, in which each `dim3` takes two registers.
+const BLOCK: [u32; 2] = [3, 4];
+const SHARED_SIZE: u32 = 6;
 
 /// The calls that tell the CUDA runtime of each kernel, with its stub and its name on the device.
 pub fn registrations(module: Module) -> Vec<(Value, Value, String)> {
     let calls = module.function("__cudaRegisterFunction").into_iter().flat_map(Value::users);
     let read = |call: Value| Some((call, call.operand(1), text_of(call.operand(2))?));
-    calls.filter(|call| call.is_call()).filter_map(read).collect()
+    calls.filter(|call| call.is_call() && call.operand(1).is_function()).filter_map(read).collect()
+}
+
+/// The runtime knows a kernel by any address of the host's, so ours take those within the stub of the one at `call`.
+pub fn register_beside(module: Module, call: Value, offset: u64, name: &str) {
+    let builder = Builder::before(module, call);
+    let registration = builder.insert(call.copy());
+    registration.set_operand(1, builder.offset(call.operand(1), offset));
+    [2, 3].into_iter().for_each(|index| registration.set_operand(index, module.string(name)));
+}
+
+pub fn register_bounded(module: Module, call: Value, offset: u64, name: &str, needs: Needs) {
+    if needs.has_bounded {
+        register_beside(module, call, offset + BOUNDED_KERNEL, &format!("{name}{BOUNDED}"));
+    }
+}
+
+/// As the runtime's `Needs`.
+pub fn in_memory(module: Module, words: &[u64]) -> Value {
+    let words: Vec<Value> = words.iter().map(|&word| module.word(word)).collect();
+    module.add_constant("__enzyme_needs", Value::array_of(module.int(64), &words))
 }
 
 pub fn launch_in(stub: Value) -> Option<Value> {
     stub.calls().into_iter().find(|call| call.callee().name().starts_with("cudaLaunchKernel"))
 }
 
-pub fn make_room_for_shadows(module: Module, notes: &Notes) {
-    let wanted = |(_, stub, name): (Value, Value, String)| {
-        Some((launch_in(stub)?, *notes.facts.shared_parts.get(&name)?))
+pub fn fit_launches(module: Module, notes: &Notes) {
+    let wanted = |(call, stub, name): (Value, Value, String)| {
+        let needs = *notes.facts.needs.get(&name)?;
+        register_bounded(module, call, 0, &name, needs);
+        Some((launch_in(stub)?, needs))
     };
-    let launches: Vec<(Value, u32)> = registrations(module).into_iter().filter_map(wanted).collect();
+    let launches: Vec<(Value, Needs)> = registrations(module).into_iter().filter_map(wanted).collect();
     let Some(runtime) = (!launches.is_empty()).then(|| Runtime::link(module, Vec::new())).flatten() else {
         return;
     };
-    for (launch, parts) in launches {
-        let index = launch.argument_count() - SIZE_FROM_END;
-        let arguments = [launch.operand(0), launch.operand(index), module.word(parts.into())];
-        let size = Builder::before(module, launch).call(runtime.routine("room_for_shadows"), &arguments);
-        launch.set_operand(index, size);
-        assert!(size.inline(), "a runtime routine can be inlined");
+    for (launch, needs) in launches {
+        let (builder, [plane, depth]) =
+            (Builder::before(module, launch), BLOCK.map(|index| launch.operand(index)));
+        let arguments =
+            [launch.operand(0), plane, depth, launch.operand(SHARED_SIZE), in_memory(module, &needs.words())];
+        let fitted = builder.call(runtime.routine("fit_launch"), &arguments);
+        launch.set_operand(0, builder.extract(fitted, 0));
+        launch.set_operand(SHARED_SIZE, builder.extract(fitted, 1));
+        assert!(fitted.inline(), "a runtime routine can be inlined");
     }
     runtime.finish();
 }
