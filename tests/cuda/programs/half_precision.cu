@@ -23,11 +23,20 @@ template <class Real> __device__ void packed(const Real *x, Real *y) {
   __stcs(reinterpret_cast<int4 *>(y) + threadIdx.x, bits);
 }
 
+template <class Real> __device__ void only_moved(const Real *x, Real *y) {
+  __shared__ int4 tile[4];
+  if (threadIdx.x < 4)
+    tile[threadIdx.x] = *reinterpret_cast<const int4 *>(x + 8 * threadIdx.x);
+  __syncthreads();
+  y[threadIdx.x] = reinterpret_cast<Real *>(tile)[31 - threadIdx.x];
+}
+
 template <class Real, class Pair> void check_type(double tolerance) {
   check_formula<alone<Real>, Real>(32, 32, 32, tolerance, [](const double *x, int i) {
     return x[i] > x[i ^ 1] ? x[i] * x[i ^ 1] + exp(x[i]) : sin(x[i]) - fmax(-x[i], x[i ^ 1]) / 4;
   });
   check_formula<in_pairs<Real, Pair>, Real>(16, 16, 8, tolerance, [](const double *x, int i) { return x[i] * x[i ^ 1] * (1 + x[i ^ 1]); });
+  check_formula<only_moved<Real>, Real>(32, 32, 32, tolerance, [](const double *x, int i) { return x[31 - i]; });
   check_formula<packed<Real>, Real>(32, 32, 4, tolerance, [](const double *x, int i) { return tanh(x[i] * x[i ^ 7]); });
 }
 

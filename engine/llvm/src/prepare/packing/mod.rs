@@ -4,6 +4,8 @@
 //! and shuffles, to the float or the load that they come from. No bits change, and what cannot be traced is cut out of its
 //! integer as before. LLVM merges the narrow loads and stores again.
 
+mod copies;
+
 use crate::binding::Opcode::*;
 use crate::binding::{Builder, Module, Type, Value};
 use crate::runtime::Runtime;
@@ -34,6 +36,7 @@ pub fn unpack(module: Module, runtime: &Runtime, function: Value) {
         let bits = Bits { of: cast, start: 0, count: unpacker.width(cast.ty()) };
         cast.replace_with(unpacker.read(bits, cast.ty()));
     }
+    unpacker.split_copies();
 }
 
 fn is_plain(access: Value) -> bool {
@@ -73,6 +76,22 @@ impl Unpacker<'_> {
         if ty.is_integer() { ty.bits() } else { 8 * self.module.size_of(ty) as u32 }
     }
 
+    /// The type of a record's or an array's member, and its first bit.
+    fn member(&self, ty: Type, index: u32) -> (Type, u32) {
+        match ty.is_struct() {
+            true => (ty.field(index), 8 * self.module.offset_of(ty, index) as u32),
+            false => (ty.element(), 8 * index * self.module.size_of(ty.element()) as u32),
+        }
+    }
+
+    fn start_of_member(&self, access: Value) -> u32 {
+        let enter = |(ty, start), index| {
+            let (inner, more) = self.member(ty, index);
+            (inner, start + more)
+        };
+        access.path().into_iter().fold((access.operand(0).ty(), 0), enter).1
+    }
+
     /// Where the bits were before the instruction that has moved them.
     fn step_back(&self, bits: Bits) -> Option<Bits> {
         let Bits { of, start, count } = bits;
@@ -83,8 +102,13 @@ impl Unpacker<'_> {
         let zeros = || Some(bits.within(self.module.int(count).zero(), 0));
         match of.opcode().filter(|_| of.is_instruction())? {
             _ if is_bit_cast(of) => first(start),
-            LLVMInsertElement => {
-                let lane = bits.within(of.operand(1), number(2)? * self.width(of.operand(1).ty()));
+            LLVMExtractValue => first(start + self.start_of_member(of)),
+            opcode @ (LLVMInsertElement | LLVMInsertValue) => {
+                let place = match opcode {
+                    LLVMInsertValue => self.start_of_member(of),
+                    _ => number(2)? * self.width(of.operand(1).ty()),
+                };
+                let lane = bits.within(of.operand(1), place);
                 let lane_end = lane.start + self.width(lane.of.ty());
                 match (start >= lane.start && end <= lane_end, end <= lane.start || start >= lane_end) {
                     (true, _) => Some(lane.within(lane.of, start - lane.start)),
@@ -123,21 +147,26 @@ impl Unpacker<'_> {
     /// The type of a float that is computed, and that the bits may be all of.
     fn float_in(&self, bits: Bits, seen: &mut FxHashSet<Bits>) -> Option<Type> {
         let origin = Some(self.origin(bits)).filter(|&origin| seen.insert(origin))?;
-        let (of, ty) = (origin.of, origin.of.ty().scalar());
+        let ty = origin.of.ty().scalar();
         if ty.is_float() && self.width(ty) == bits.count && origin.start % bits.count == 0 {
             return Some(ty);
         }
-        let sources: Vec<Value> = match of.opcode()? {
-            LLVMPHI => of.operands().collect(),
-            LLVMSelect => of.operands().skip(1).collect(),
-            _ => is_shuffle(of).then(|| vec![of.operand(1)])?,
+        self.choices(origin).into_iter().find_map(|source| self.float_in(source, seen))
+    }
+
+    /// The origins of the bits, before the phi, the select or the shuffle that they come from.
+    fn choices(&self, bits: Bits) -> Vec<Bits> {
+        let sources: Vec<Value> = match bits.of.opcode() {
+            Some(LLVMPHI) => bits.of.operands().collect(),
+            Some(LLVMSelect) => bits.of.operands().skip(1).collect(),
+            _ => is_shuffle(bits.of).then(|| bits.of.operand(1)).into_iter().collect(),
         };
-        sources.into_iter().find_map(|source| self.float_in(origin.within(source, origin.start), seen))
+        sources.into_iter().map(|source| self.origin(bits.within(source, bits.start))).collect()
     }
 
     /// Stores each float of a packed value by itself, and the rest as integers of that size.
     fn split_store(&mut self, store: Value) {
-        let (value, module) = (store.operand(0), self.module);
+        let value = store.operand(0);
         if !value.ty().scalar().is_integer() && !is_bit_cast(value) {
             return;
         }
@@ -149,15 +178,20 @@ impl Unpacker<'_> {
             if lanes.iter().all(|lane| lane.1.is_none()) {
                 continue;
             }
-            for (bits, ty) in lanes {
-                let (part, builder) =
-                    (self.read(bits, ty.unwrap_or(module.int(count))), Builder::before(module, store));
-                let offset = bits.start / 8;
-                let narrow = builder.store(part, builder.offset(store.operand(1), offset.into()));
-                narrow.set_align(1 << (store.align() | offset).trailing_zeros());
-            }
-            return store.erase();
+            return self.store_lanes(store, lanes);
         }
+    }
+
+    fn store_lanes(&mut self, store: Value, lanes: Vec<(Bits, Option<Type>)>) {
+        let module = self.module;
+        for (bits, ty) in lanes {
+            let (part, builder) =
+                (self.read(bits, ty.unwrap_or(module.int(bits.count))), Builder::before(module, store));
+            let offset = bits.start / 8;
+            let narrow = builder.store(part, builder.offset(store.operand(1), offset.into()));
+            narrow.set_align(1 << (store.align() | offset).trailing_zeros());
+        }
+        store.erase();
     }
 
     /// Stands where the value has just been made.
@@ -256,6 +290,13 @@ impl Unpacker<'_> {
     }
 
     fn cut(&self, builder: &Builder, Bits { of, start, count }: Bits, ty: Type) -> Value {
+        if of.ty().is_struct() || of.ty().is_array() {
+            let members = if of.ty().is_struct() { of.ty().field_count() } else { of.ty().length() as u32 };
+            let index =
+                (0..members).rfind(|&index| self.member(of.ty(), index).1 <= start).expect("one is first");
+            let start = start - self.member(of.ty(), index).1;
+            return self.cut(builder, Bits { of: builder.extract(of, index), start, count }, ty);
+        }
         if of.ty().is_vector() && of.ty().element() == ty && start % count == 0 {
             return builder.extract_lane(of, self.module.word((start / count).into()));
         }
