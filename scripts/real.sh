@@ -18,7 +18,8 @@ log=$folder/log
 installed=$folder/installed
 mpirun="mpirun.openmpi --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
 shift 2
-[ $# -gt 0 ] || set -- kissfft sundials chipmunk lua5.4 mujoco gsl eigen mfem llm.c lulesh kokkos miniweather
+[ $# -gt 0 ] || set -- kissfft sundials chipmunk lua5.4 mujoco gsl eigen mfem llm.c lulesh kokkos miniweather \
+    quadpack dop853 bspline-fortran dvode rklib roots-fortran finterp crates
 
 # Shows a command's output only if it fails.
 quietly() {
@@ -190,6 +191,19 @@ for wanted; do
         check "miniWeather, 6,000 steps in 50 MB" weather.cpp -O3 -march=native -fno-math-errno -fopenmp -w \
             -I"$folder/miniweather/c" -D_NX=100 -D_NZ=50 -D_SIM_TIME=4000 -D_OUT_FREQ=-1 -D_DATA_SPEC=DATA_SPEC_THERMAL \
             $(pkg-config --cflags --libs ompi-cxx pnetcdf) --enzyme-tape-budget=50MB
+        ;;
+    quadpack | dop853 | bspline-fortran | dvode | rklib | roots-fortran | finterp)
+        is_unpacked "$wanted" || continue
+        by_fortran_modules "$wanted"
+        ;;
+    crates)
+        printf '\n| Crate | Gradient / primal | Error |\n|---|--:|--:|\n' >"$folder/crates.md"
+        for program in "$drivers"/crates/src/bin/*.rs; do
+            "$(dirname "$compiler")/cargo-enzyme" enzyme run --quiet --release --locked --bin "$(basename "$program" .rs)" \
+                --manifest-path "$drivers/crates/Cargo.toml" --target-dir "$folder/crates" >>"$folder/crates.md" ||
+                failed="$failed $program"
+        done
+        cat "$folder/crates.md" >>"$folder/table.md"
         ;;
     *) fail "there is no driver for $wanted" ;;
     esac

@@ -2,17 +2,29 @@
 // calls them again for the derivative. A plan may be gone by then, so they keep plans of their own.
 
 use crate::num_complex::Complex;
-use crate::{Direction, FftDirection, FftPlanner, Length};
-use std::any::TypeId;
+use crate::{Direction, Fft, FftDirection, FftNum, FftPlanner, Length};
+use std::any::{Any, TypeId};
 use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// The thread's own planners keep their plans, so a derivative never has to destroy one.
+#[inline(never)]
+pub fn lasting_plan<T: FftNum>(length: usize, direction: FftDirection) -> Arc<dyn Fft<T>> {
+    thread_local!(static PLANNERS: RefCell<HashMap<TypeId, Box<dyn Any>>> = RefCell::default());
+    PLANNERS.with(|planners| {
+        let mut planners = planners.borrow_mut();
+        let planner = planners.entry(TypeId::of::<T>()).or_insert_with(|| Box::new(FftPlanner::<T>::new()));
+        planner.downcast_mut::<FftPlanner<T>>().unwrap().plan_fft(length, direction)
+    })
+}
 
 macro_rules! routine {
     ($name:ident, $real:ty) => {
         #[inline(never)]
         pub unsafe extern "C" fn $name(length: usize, count: usize, is_inverse: usize, buffer: *mut Complex<$real>) {
-            thread_local!(static PLANNER: RefCell<FftPlanner<$real>> = RefCell::new(FftPlanner::new()));
             let direction = [FftDirection::Forward, FftDirection::Inverse][is_inverse];
-            let plan = PLANNER.with(|planner| planner.borrow_mut().plan_fft(length, direction));
+            let plan = lasting_plan(length, direction);
             plan.process(std::slice::from_raw_parts_mut(buffer, length * count));
         }
     };

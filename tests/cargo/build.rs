@@ -49,6 +49,20 @@ fn a_change_of_settings_rebuilds() {
 }
 
 #[test]
+fn static_links_profiles_and_installations() {
+    let main = "unsafe extern \"C\" { fn __enzyme_autodiff(f: extern \"C\" fn(f64) -> f64, ...) -> f64; }
+                extern \"C\" fn sine(x: f64) -> f64 { x.sin() }
+                fn main() { print!(\"{:.3}\", unsafe { __enzyme_autodiff(sine, std::hint::black_box(1.0)) }) }";
+    let scratch = Scratch::with(&[("app/Cargo.toml", MANIFEST), ("app/src/main.rs", main)]);
+    let target = format!("--target={}-unknown-linux-gnu", std::env::consts::ARCH);
+    let mut install = cargo(&scratch, &format!("enzyme install --path app --root . {target}"));
+    install.env_remove("CARGO_TARGET_DIR").env("RUSTFLAGS", "-Ctarget-feature=+crt-static -Cprofile-generate");
+    Outcome::of(&mut install).succeeds();
+    assert_eq!(scratch.run("bin/app", &[]).succeeds().stdout, "0.540");
+    assert!(scratch.files().iter().any(|name| name.ends_with(".profraw")));
+}
+
+#[test]
 fn a_benchmark_runs() {
     let manifest = format!("{MANIFEST}\n[[bench]]\nname = 'speed'\nharness = false");
     let bench = "fn main() { print!(\"timed\") }";

@@ -1,7 +1,8 @@
 //! Each example in `docs/rust.md` is a program, followed by a command and all that this prints.
 
 use crate::common::manual::blocks;
-use crate::{package, run};
+use crate::common::{Outcome, Scratch, in_repository};
+use crate::{cargo, package, run};
 
 #[test]
 fn examples_print_what_the_page_says() {
@@ -14,4 +15,11 @@ fn examples_print_what_the_page_says() {
         let ran = run(&scratch, command.strip_prefix("$ cargo ").expect("it is cargo's"));
         assert_eq!(format!("{}{}", ran.stdout, ran.stderr), expected, "{ran}");
     }
+}
+
+#[test]
+fn the_examples_of_the_crate_run() {
+    let scratch = Scratch::with(&[]);
+    let mut test = cargo(&scratch, "enzyme test --doc --manifest-path");
+    Outcome::of(test.arg(in_repository("integration/rust/Cargo.toml"))).succeeds().says("gradients::hessian");
 }

@@ -21,8 +21,6 @@ enum Edit {
     Instead(&'static str, &'static str),
     /// Within a derivative, each use of this optional value before a brace finds it absent.
     Absent(&'static str),
-    /// The functions that start with this text keep their names, by which the engine knows them.
-    Apart(&'static str),
 }
 
 struct Amendment {
@@ -38,7 +36,7 @@ macro_rules! modules {
     };
 }
 
-use Edit::{Absent, Apart, Instead};
+use Edit::{Absent, Instead};
 
 const OF_MATRIXMULTIPLY: &str = "Real::update(Update { sizes: [m, n, k], alpha, a: Matrix(a, rsa, csa), \
     b: Matrix(b, rsb, csb), beta, c: Matrix(c, rsc, csc), part: Part::Whole })";
@@ -52,6 +50,7 @@ const OF_PRIVATE_GEMM: &str = "Call { sizes: [nrows, ncols, depth], alpha, matri
     Matrix(rhs, rhs_rs, rhs_cs), Matrix(dst, dst_rs, dst_cs)], conjugates: [conj_lhs, conj_rhs, false], \
     diagonal: Matrix(real_diag, diag_stride, 0), indices: (itype, [dst_row_idx, dst_col_idx]), kind: dst_kind, beta }\
     .run(dtype)";
+const EMPTY_PLANNER: &str = "Self { chosen_planner: ChosenFftPlanner::Scalar(FftPlannerScalar::new()) }";
 const TRANSFORMS: &str = "common.rs algorithm/butterflies.rs avx/mod.rs avx/avx32_butterflies.rs \
     avx/avx64_butterflies.rs sse/sse_common.rs sse/sse_butterflies.rs";
 
@@ -100,8 +99,8 @@ const AMENDMENTS: [Amendment; 7] = [
         name: "rustfft",
         modules: modules!("common", "rustfft"),
         edits: &[
-            ("plan.rs", Apart("pub fn new(")),
-            ("plan.rs", Apart("pub fn plan_fft(")),
+            ("plan.rs", Instead("`FftPlanner` instance.\n    pub fn new(", EMPTY_PLANNER)),
+            ("plan.rs", Instead("pub fn plan_fft(", "lasting_plan(len, direction)")),
             ("lib.rs", Instead("fn process(", "in_place(self, buffer)")),
             (TRANSFORMS, Instead("fn process_with_scratch(", "in_place(self, buffer)")),
             (TRANSFORMS, Instead("fn process_outofplace_with_scratch(", "into(self, input, output)")),
@@ -130,9 +129,6 @@ impl Edit {
                 let (mut amended, bodies) = (text.to_owned(), text.rmatch_indices(start).filter_map(body));
                 bodies.for_each(|at| amended.insert_str(at, &line));
                 (amended != text).then_some(amended)
-            }
-            Apart(start) => {
-                text.contains(start).then(|| text.replace(start, &format!("#[inline(never)] {start}")))
             }
             Absent(value) => {
                 let (old, new) = (format!("{value} {{"), format!("{value}.filter(|_| !{IS_DERIVED}) {{"));

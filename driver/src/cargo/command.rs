@@ -53,7 +53,10 @@ fn become_cargo(arguments: &[OsString]) -> Result<ExitCode, Error> {
         arguments.split_at(arguments.iter().position(|word| word == "--").unwrap_or(arguments.len()));
     let (ours, mut options): (Vec<_>, Vec<_>) =
         options.iter().cloned().partition(|word| word.as_bytes().starts_with(keys::PREFIX.as_bytes()));
-    let manifest = take(&mut options.clone(), "--manifest-path").pop().map(PathBuf::from);
+    let given = |name: &str| take(&mut options.clone(), name).pop().map(PathBuf::from);
+    let installs = options.iter().any(|word| word == "install");
+    let manifest =
+        given("--manifest-path").or(given("--path").filter(|_| installs).map(|it| it.join("Cargo.toml")));
     let config = settings(ours, manifest.as_deref())?;
     let toolchain = Toolchain::load(config.path(Key::Toolchain).as_deref())?;
     let users = cargo_config2::Config::load()
@@ -67,12 +70,15 @@ fn become_cargo(arguments: &[OsString]) -> Result<ExitCode, Error> {
     query.args(
         take(&mut options.clone(), "--config").into_iter().flat_map(|value| ["--config".into(), value]),
     );
-    query.envs(take(&mut options, "--target-dir").pop().map(|folder| ("CARGO_TARGET_DIR", folder)));
-    let Some(Metadata { target_directory, build_directory }) = metadata(query)? else {
-        return Ok(ExitCode::from(101));
-    };
-    cargo.env("CARGO_TARGET_DIR", target_directory.join(FOLDER));
-    cargo.envs(build_directory.map(|folder| ("CARGO_BUILD_BUILD_DIR", folder.join(FOLDER))));
+    // A package from a registry is built in a temporary folder.
+    if manifest.is_some() || !installs {
+        query.envs(take(&mut options, "--target-dir").pop().map(|folder| ("CARGO_TARGET_DIR", folder)));
+        let Some(Metadata { target_directory, build_directory }) = metadata(query)? else {
+            return Ok(ExitCode::from(101));
+        };
+        cargo.env("CARGO_TARGET_DIR", target_directory.join(FOLDER));
+        cargo.envs(build_directory.map(|folder| ("CARGO_BUILD_BUILD_DIR", folder.join(FOLDER))));
+    }
 
     // A program that `cargo enzyme` runs may run it again.
     let tools = received(Tools::VARIABLE).unwrap_or_else(|| Tools {

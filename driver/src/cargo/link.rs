@@ -52,9 +52,11 @@ fn complete(build: &Build, product: &Crate, arguments: &mut Vec<OsString>, scrat
     let remarks = add_derivatives(build, product, arguments, scratch)?;
     // A derivative may need a function that its primal does not.
     if arguments.len() > count {
-        arguments.extend(
-            ["-lm", "-lc"].map(OsString::from).into_iter().filter(|it| words.iter().any(|word| word == it)),
-        );
+        let has = |option: &&str| words.iter().any(|word| word.as_os_str() == *option);
+        let is_static = ["-static", "-static-pie"].iter().any(has);
+        let libraries = ["-lm", "-lc", "-lgcc_eh", "-lgcc"].into_iter().filter(has);
+        let opening = is_static.then_some("-Bstatic").into_iter().chain(["--start-group"]);
+        arguments.extend(opening.chain(libraries).chain(["--end-group"]).map(OsString::from));
     }
     for word in arguments {
         if let Some(option) = word.to_str().filter(is_for_linker) {

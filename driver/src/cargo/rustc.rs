@@ -35,8 +35,13 @@ impl Crate {
             "-ffunction-sections",
             "-fdata-sections",
         ];
+        let profile = |key: &str| match line.codegen(key) {
+            Some(path) => Some(format!("-f{key}={path}")),
+            None => line.values("-C").any(|it| it == key).then(|| format!("-f{key}")),
+        };
+        let profiles = ["profile-generate", "profile-use"].into_iter().filter_map(profile);
         Crate {
-            code_flags: flags.map(String::from).into(),
+            code_flags: flags.map(String::from).into_iter().chain(profiles).collect(),
             is_debugged: line
                 .codegen("debuginfo")
                 .map_or(line.has("-g"), |level| !matches!(level, "0" | "none")),

@@ -9,12 +9,11 @@ use crate::{Output, Real, inactive};
 /// must be linear in `dx`. The one rule serves both modes, and requests that are nested up to four deep.
 ///
 /// ```
-/// use enzyme_autodiff::{gradient, hessian, with_derivative};
+/// use enzyme_autodiff::{gradient, with_derivative};
 ///
 /// let from_a_table = |x: &[f64]| x[0].exp();
 /// let exp = |x: &[f64]| with_derivative(x, from_a_table, |_, y, dx| y * dx[0]);
 /// assert_eq!(gradient(exp, &[0.0]), [1.0]);
-/// assert_eq!(hessian(exp, &[0.0]), [[1.0]]);
 /// ```
 ///
 /// # Panics

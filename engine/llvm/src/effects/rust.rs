@@ -11,7 +11,8 @@ pub const ALLOCATOR: &str = "__rustc::__rust_";
 const PORTABLE_CRATES: &str = "core::* alloc::* hashbrown::*";
 
 /// The functions through which no derivative flows.
-const INACTIVE: &str = "enzyme_autodiff::inactive enzyme_autodiff::inactive::<* rustfft::plan::FftPlanner*";
+const INACTIVE: &str =
+    "enzyme_autodiff::inactive enzyme_autodiff::inactive::<* rustfft::enzyme::lasting_plan*";
 
 /// It keeps track of threads, in memory of its own.
 const OF_RAYON: &str = "rayon_core::enzyme::idle::";

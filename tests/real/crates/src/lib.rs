@@ -14,7 +14,7 @@ fn fastest(mut run: impl FnMut()) -> f64 {
 
 /// Prints a row of the table.
 pub fn check(title: &str, inputs: usize, f: impl Fn(&[f64]) -> f64) {
-    check_by_step(title, inputs, 1e-6, f);
+    check_by_step(title, inputs, 1e-5, f);
 }
 
 /// # Panics

@@ -10,7 +10,7 @@ use enzyme_cc_ad::ir::external::{Behaviour, Release};
 const TYPE_ERASERS: &str = "
     alloc::raw_vec::* alloc::alloc::* alloc::boxed::box_new_uninit* core::ptr::swap* core::ptr::copy*
     core::intrinsics::* core::mem::* core::slice::copy_from_slice_impl* hashbrown::raw::RawTableInner*
-    hashbrown::raw::alloc::* core::sync::atomic::*";
+    hashbrown::raw::alloc::* core::sync::atomic::* private_gemm_x86::gemm";
 
 /// Whether it is the crate's function through which no derivative flows.
 pub fn is_inactive(function: Value) -> bool {

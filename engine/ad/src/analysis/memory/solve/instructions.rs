@@ -7,6 +7,9 @@ use crate::analysis::memory::{Object, Offsets, Origin, Span, Taint, Target};
 use crate::analysis::passed_values;
 use crate::ir::{Cast, FloatKind, Move, Op, Site, Type};
 
+/// No memory lies up to this address. Rust's empty collections point there, as C's null does.
+const FIRST_PAGE: u64 = 4096;
+
 impl Solver<'_> {
     pub(super) fn visit(&mut self, site: Site) {
         let (function, inst) = (&self.program.functions[site.function], &self.program[site]);
@@ -21,7 +24,9 @@ impl Solver<'_> {
             Op::Cast(Cast::IntToFloat) => self.conversion(site, arg(0)),
             Op::Cast(Cast::FloatToInt) => self.conversion(site, site),
             Op::Cast(Cast::Bits) if inst.ty.is_pointer() && function.is_constant(inst.args[0]) => {
-                self.taint_whole(site, Taint::Foreign)
+                if function.int_constant(inst.args[0]).is_none_or(|address| address as u64 > FIRST_PAGE) {
+                    self.taint_whole(site, Taint::Foreign)
+                }
             }
             Op::Address(address) => self.address(site, address),
             Op::Alloca { element, .. } => {
