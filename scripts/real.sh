@@ -11,7 +11,7 @@ fail() {
 [ $# -ge 2 ] || fail "usage: $0 COMPILER FOLDER [PACKAGE...]"
 compiler=$(command -v "$1") || fail "there is no compiler $1"
 compiler=$(realpath --no-symlinks "$compiler")
-drivers=$(dirname "$0")/../tests/real
+drivers=$(realpath "$(dirname "$0")/../tests/real")
 mkdir -p "$2"
 folder=$(realpath "$2")
 log=$folder/log
@@ -19,7 +19,7 @@ installed=$folder/installed
 mpirun="mpirun.openmpi --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"
 shift 2
 [ $# -gt 0 ] || set -- kissfft sundials chipmunk lua5.4 mujoco gsl eigen mfem llm.c lulesh kokkos miniweather \
-    quadpack dop853 bspline-fortran dvode rklib roots-fortran finterp crates
+    quadpack dop853 bspline-fortran dvode odepack rklib roots-fortran finterp crates
 
 # Shows a command's output only if it fails.
 quietly() {
@@ -84,9 +84,31 @@ check() {
     [ "$driver" = "$name.c" ] || set -- --driver-mode=g++ "$@"
     measured "$compiler" -O2 --enzyme-no-cache -I"$installed/include" "$drivers/$driver" -L"$installed/lib" \
         -Wl,-rpath,"$installed/lib" "$@" -lm -o "$folder/$name"
+    run_driver
+}
+
+run_driver() {
+    # shellcheck disable=SC2086
     $launcher "$folder/$name" >"$log" || failed="$failed $name"
     sed '$d' "$log"
     echo "| $title | $library_seconds | $seconds | $megabytes | $(tail -n 1 "$log") |" >>"$folder/table.md"
+}
+
+# Usage: check_fortran SOURCES...   They are those of the wanted library, each after the modules that it uses.
+# shellcheck disable=SC2086
+check_fortran() {
+    is_unpacked "$wanted" || return 0
+    title=$wanted name=build/$wanted/driver
+    mkdir "$folder/build/$wanted"
+    for source; do
+        shift
+        set -- "$@" "$folder/$wanted/$source"
+    done
+    measured env -C "$folder/build/$wanted" "$compiler" -O2 -w $flags -c "$@"
+    library_seconds=$seconds
+    measured env -C "$folder/build/$wanted" "$compiler" -O2 --enzyme-no-cache "$folder/build/$wanted"/*.o \
+        "$drivers/fortran/$wanted.f90" "$drivers/fortran/check.f90" $flags -o driver
+    run_driver
 }
 
 # For the programs that no package holds.
@@ -105,7 +127,7 @@ END
 failed=
 for wanted; do
     echo "real: $wanted"
-    launcher=
+    launcher='' flags=''
     case $wanted in
     kissfft)
         by_cmake kissfft -DCMAKE_BUILD_TYPE=Release -DKISSFFT_TEST=OFF -DKISSFFT_TOOLS=OFF
@@ -191,10 +213,32 @@ for wanted; do
         check "miniWeather, 6,000 steps in 50 MB" weather.cpp -O3 -march=native -fno-math-errno -fopenmp -w \
             -I"$folder/miniweather/c" -D_NX=100 -D_NZ=50 -D_SIM_TIME=4000 -D_OUT_FREQ=-1 -D_DATA_SPEC=DATA_SPEC_THERMAL \
             $(pkg-config --cflags --libs ompi-cxx pnetcdf) --enzyme-tape-budget=50MB
+        # Its Fortran is one program. Without the main part and the output, that is a module.
+        sed -e 's/program miniweather/module miniweather/' -e '/^  call init(dt)/,/^  call finalize/d' \
+            -e '/^  subroutine output/,/^  end subroutine ncwrap/d' "$folder/miniweather/fortran/miniWeather_serial.F90" \
+            >"$folder/build/weather.F90"
+        flags="-march=native -D_NX=100 -D_NZ=50 -D_SIM_TIME=1 -D_OUT_FREQ=1 -D_DATA_SPEC=DATA_SPEC_THERMAL $(pkg-config --cflags --libs ompi-fort)"
+        check_fortran ../build/weather.F90
         ;;
-    quadpack | dop853 | bspline-fortran | dvode | rklib | roots-fortran | finterp)
-        is_unpacked "$wanted" || continue
-        by_fortran_modules "$wanted"
+    quadpack) check_fortran src/quadpack_double.F90 ;;
+    dop853) check_fortran src/dop853_module.F90 ;;
+    roots-fortran) check_fortran src/root_module.F90 ;;
+    odepack) check_fortran src/M_odepack.f90 ;;
+    finterp) check_fortran src/linear_interpolation_module.F90 ;;
+    bspline-fortran)
+        check_fortran src/bspline_kinds_module.F90 src/bspline_blas_module.F90 src/bspline_sub_module.f90 \
+            src/bspline_oo_module.f90 src/bspline_defc_module.F90 src/bspline_module.f90
+        ;;
+    dvode)
+        # docs/solvers.md says why.
+        export ENZYME_CC_INACTIVE_FUNCTIONS='*dvnorm_default'
+        check_fortran src/dvode_kinds_module.F90 src/dvode_blas_module.F90 src/dvode_linpack_module.F90 \
+            src/dvode_module.F90
+        unset ENZYME_CC_INACTIVE_FUNCTIONS
+        ;;
+    rklib)
+        check_fortran ../roots-fortran/src/root_module.F90 src/rklib_module.F90 src/rklib_fixed_properties.f90 \
+            src/rklib_fixed_steps.f90 src/rklib_variable_properties.f90 src/rklib_variable_steps.f90
         ;;
     crates)
         printf '\n| Crate | Gradient / primal | Error |\n|---|--:|--:|\n' >"$folder/crates.md"

@@ -56,7 +56,9 @@ fn static_links_profiles_and_installations() {
     let scratch = Scratch::with(&[("app/Cargo.toml", MANIFEST), ("app/src/main.rs", main)]);
     let target = format!("--target={}-unknown-linux-gnu", std::env::consts::ARCH);
     let mut install = cargo(&scratch, &format!("enzyme install --path app --root . {target}"));
-    install.env_remove("CARGO_TARGET_DIR").env("RUSTFLAGS", "-Ctarget-feature=+crt-static -Cprofile-generate");
+    install
+        .env_remove("CARGO_TARGET_DIR")
+        .env("RUSTFLAGS", "-Ctarget-feature=+crt-static -Cprofile-generate");
     Outcome::of(&mut install).succeeds();
     assert_eq!(scratch.run("bin/app", &[]).succeeds().stdout, "0.540");
     assert!(scratch.files().iter().any(|name| name.ends_with(".profraw")));

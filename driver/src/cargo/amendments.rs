@@ -99,7 +99,7 @@ const AMENDMENTS: [Amendment; 7] = [
         name: "rustfft",
         modules: modules!("common", "rustfft"),
         edits: &[
-            ("plan.rs", Instead("`FftPlanner` instance.\n    pub fn new(", EMPTY_PLANNER)),
+            ("plan.rs", Instead("`FftPlanner` instance.", EMPTY_PLANNER)),
             ("plan.rs", Instead("pub fn plan_fft(", "lasting_plan(len, direction)")),
             ("lib.rs", Instead("fn process(", "in_place(self, buffer)")),
             (TRANSFORMS, Instead("fn process_with_scratch(", "in_place(self, buffer)")),

@@ -132,8 +132,8 @@ static _Bool blame_cancellation(Report *report, Trial *trial, size_t culprit, do
   const char *place = trial->request->place;
   snprintf(report->text + length, sizeof report->text - length,
            "%s: note: the derivative is lost in cancellation: with another direction of rounding, it is %g\n"
-           "%s: note: help: look for a division by a tiny number, as in a Jacobian from differences; give the solver "
-           "an exact Jacobian, or compute that one in an inactive function",
+           "%s: note: help: look for a division by a tiny number, or an integrator that adapts its steps; make "
+           "the function that estimates the error inactive",
            place, farthest / direction(trial, trial->first) + 0, place);
   return 1;
 }
