@@ -84,7 +84,7 @@ impl Preparer<'_> {
             };
             fit_call(call, callee);
             let Some(body) = self.body_for(call, callee) else { continue };
-            call.set_callee(self.simplified_copy(body));
+            call.set_callee(self.copy_for_callbacks(call, body));
             call.set_calling_convention(body.calling_convention());
             // A simplified copy makes its own copies of such arguments.
             for index in 0..call.argument_count() {

@@ -27,6 +27,11 @@ const UNROLL: &str = "loop(loop-unroll-full),early-cse,simplifycfg";
 /// filled if the two stores are merged.
 const MERGE_STORES: &str = "early-cse,simplifycfg<sink-common-insts>";
 const LAST: &str = "early-cse<memssa>,simplifycfg,loop-mssa(licm),instsimplify,adce";
+/// Of one function, for different callbacks.
+const MOST_COPIES: usize = 4;
+
+/// Each function after the number of its parameter.
+pub type Callbacks = Vec<(u32, Value)>;
 
 impl Preparer<'_> {
     /// Runs SROA, and then the pipeline.
@@ -42,14 +47,30 @@ impl Preparer<'_> {
 
     /// The first stage. Within a recursion, the copy that is returned may not be complete yet.
     pub(super) fn simplified_copy(&mut self, original: Value) -> Value {
-        if let Some(&copy) = self.simplified_of.get(&original) {
+        self.bound_copy(original, Vec::new())
+    }
+
+    /// A copy for the functions that a call passes. Within it, calls of those are direct, and lead to no other of their type.
+    pub(super) fn copy_for_callbacks(&mut self, call: Value, original: Value) -> Value {
+        let fits = !original.value_type().is_variadic() && call.called_type() == original.value_type();
+        let callbacks: Callbacks =
+            (0..).zip(call.arguments()).filter(|it| fits && it.1.is_function()).collect();
+        let known = self.simplified_of.get(&original).map_or(&[][..], Vec::as_slice);
+        let has_room = known.len() < MOST_COPIES || known.iter().any(|it| it.0 == callbacks);
+        self.bound_copy(original, if has_room { callbacks } else { Vec::new() })
+    }
+
+    fn bound_copy(&mut self, original: Value, callbacks: Callbacks) -> Value {
+        let known = self.simplified_of.get(&original).into_iter().flatten();
+        if let Some(copy) = known.filter(|it| it.0 == callbacks).map(|it| it.1).next() {
             self.note_recursion(copy);
             return copy;
         }
         original.expand_computed_gotos();
         let copy = original.clone_function();
         copy.attributes().remove(&["optnone", "noinline"]);
-        self.simplified_of.insert(original, copy);
+        callbacks.iter().for_each(|&(index, callback)| copy.parameter(index).replace_with(callback));
+        self.simplified_of.entry(original).or_default().push((callbacks, copy));
         self.summaries.insert(copy, Summary::default());
 
         self.in_progress.push(copy);

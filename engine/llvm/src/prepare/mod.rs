@@ -117,8 +117,8 @@ pub struct Preparer<'s> {
     call_counts: FxHashMap<Value, usize>,
     pub targets: Targets,
 
-    /// The simplified copy of each original, and what inlining knows of each such copy.
-    simplified_of: FxHashMap<Value, Value>,
+    /// The simplified copies of each original, and what inlining knows of each such copy.
+    simplified_of: FxHashMap<Value, Vec<(copies::Callbacks, Value)>>,
     summaries: FxHashMap<Value, Summary>,
     /// The simplified copies that are being made, each called by the one before.
     in_progress: Vec<Value>,
