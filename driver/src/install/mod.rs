@@ -3,5 +3,6 @@
 pub mod aliases;
 pub mod cmake;
 pub mod modules;
+mod mpi_f08;
 pub mod resources;
 pub mod toolchain;

@@ -1,8 +1,8 @@
 //! Fortran modules for flang, which reads one as source text after a line with its checksum.
 
-use super::resources;
+use super::{mpi_f08, resources};
 use crate::Result;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -69,18 +69,19 @@ fn with_includes(folder: &Path, name: &str) -> Option<String> {
     fs::read_to_string(folder.join(name)).ok()?.lines().map(line).collect()
 }
 
-/// The names of MPI's subroutines, which are those of C's functions that return an error.
-fn subroutines(header: &str) -> BTreeSet<&str> {
-    let name = |line| str::split_once(line, "int MPI_")?.1.split_once('(').map(|(name, _)| name);
+/// The names and parameters of MPI's subroutines, which are those of C's functions that return an error.
+fn subroutines(header: &str) -> BTreeMap<&str, &str> {
+    let read = |prototype| str::split_once(prototype, ')')?.0.split_once('(');
     header
-        .lines()
-        .filter_map(name)
-        .filter(|name| name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_'))
+        .split("int MPI_")
+        .skip(1)
+        .filter_map(read)
+        .filter(|(name, _)| name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_'))
         .collect()
 }
 
 /// The modules of an MPI library only serve the compiler that it was built for. If one of the folders is such a
-/// library's, this returns one with `mpif.h` and the module `mpi` for flang.
+/// library's, this returns one with `mpif.h` and the modules `mpi` and `mpi_f08` for flang.
 pub fn for_mpi<'p>(folders: impl Iterator<Item = &'p Path>) -> Result<Option<PathBuf>> {
     let is_flangs = |folder: &Path| {
         fs::read(folder.join("mpi.mod")).is_ok_and(|it| it.starts_with("\u{feff}!mod$".as_bytes()))
@@ -98,16 +99,14 @@ pub fn for_mpi<'p>(folders: impl Iterator<Item = &'p Path>) -> Result<Option<Pat
         .filter(|line| !line.starts_with('!'))
         .flat_map(|line| line.split(|it: char| !it.is_alphanumeric() && it != '_'))
         .collect();
-    let is_new = |name: &&str| !declared.contains(&*format!("MPI_{}", name.to_uppercase()));
-    let externals: String = subroutines(&prototypes)
-        .into_iter()
-        .filter(is_new)
-        .map(|name| format!("external MPI_{name}\n"))
-        .collect();
+    let mut subroutines = subroutines(&prototypes);
+    subroutines.retain(|name, _| !declared.contains(&*format!("MPI_{}", name.to_uppercase())));
+    let externals: String = subroutines.keys().map(|name| format!("external MPI_{name}\n")).collect();
     let source = format!("module mpi\n{header}{externals}end\n");
+    let typed = mpi_f08::source(&header, &prototypes, &subroutines);
     let own = resources::cached(
-        &format!("mpi-{:016x}", checksum(&source)),
-        &[("mpif.h", header.into_bytes()), ("mpi.mod", module(&source))],
+        &format!("mpi-{:016x}", checksum(&(source.clone() + &typed))),
+        &[("mpif.h", header.into_bytes()), ("mpi.mod", module(&source)), ("mpi_f08.mod", module(&typed))],
     )?;
     Ok(Some(own))
 }

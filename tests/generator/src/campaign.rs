@@ -2,6 +2,7 @@
 
 use crate::case::Case;
 use crate::catalogue::{ESCAPING_EXCEPTIONS, TASKS, THREADS};
+use crate::fortran;
 use crate::oracle::{self, Answer};
 use crate::random::Random;
 use crate::selection::Selection;
@@ -34,6 +35,7 @@ pub struct Campaign {
     pub shrinks: bool,
     /// Checks the generator alone, and leaves out the compiler under test.
     pub only_validates: bool,
+    pub writes_fortran: bool,
 }
 
 struct Report {
@@ -87,6 +89,9 @@ impl Campaign {
     }
 
     fn check(&self, seed: u64) -> Result<Report> {
+        if self.writes_fortran {
+            return self.check_fortran(&fortran::grow(seed));
+        }
         let mut case = match self.case(seed)? {
             Ok(case) => case,
             Err((program, failure)) => return self.report_oracle(&program, failure),
@@ -104,6 +109,22 @@ impl Campaign {
         Ok(Report { seed, features: case.program.features(), saved: saved.transpose()?, failure })
     }
 
+    /// Each seed takes one of the builds, since flang is slow.
+    fn check_fortran(&self, program: &Program) -> Result<Report> {
+        let build = Build { sanitizer: None, ..builds(program)[program.seed as usize % 3] };
+        let failure = fortran::check(program, &self.toolchain, build)?;
+        let name = format!("seed_{}.f90", program.seed);
+        let saved = if failure.is_some() { self.save(&name, &fortran::source(program))? } else { None };
+        Ok(Report { seed: program.seed, features: program.features(), failure, saved })
+    }
+
+    fn save(&self, name: &str, text: &str) -> Result<Option<PathBuf>> {
+        let Some(folder) = &self.keep else { return Ok(None) };
+        fs::create_dir_all(folder)?;
+        fs::write(folder.join(name), text)?;
+        Ok(Some(folder.join(name)))
+    }
+
     fn gravest_failure(&self, case: &Case) -> Result<Option<Failure>> {
         let mut failures = Vec::new();
         for build in builds(&case.program) {
@@ -113,12 +134,7 @@ impl Campaign {
     }
 
     fn report_oracle(&self, program: &Program, failure: Failure) -> Result<Report> {
-        let mut saved = None;
-        if let Some(folder) = &self.keep {
-            fs::create_dir_all(folder)?;
-            let path = saved.insert(folder.join(format!("seed_{}_oracle.cpp", program.seed)));
-            fs::write(path, oracle::source(program))?;
-        }
+        let saved = self.save(&format!("seed_{}_oracle.cpp", program.seed), &oracle::source(program))?;
         Ok(Report { seed: program.seed, features: program.features(), failure: Some(failure), saved })
     }
 }

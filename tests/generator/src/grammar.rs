@@ -13,6 +13,7 @@ pub enum Dialect {
     /// C++ without the standard library's templates.
     Cxx,
     Library,
+    Fortran,
 }
 
 /// A set of rules that is switched on and off as one.
@@ -162,6 +163,7 @@ fn dialect_named(word: &str) -> Dialect {
         "c" => Dialect::C,
         "c++" => Dialect::Cxx,
         "library" => Dialect::Library,
+        "fortran" => Dialect::Fortran,
         _ => panic!("`{word}` is no dialect"),
     }
 }

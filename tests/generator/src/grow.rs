@@ -19,6 +19,15 @@ impl Program {
     /// Each attempt of a seed is another program with the same choice of features.
     pub fn grow(seed: u64, attempt: u64, selection: &Selection) -> Program {
         let (dialect, features) = selection.draw(&mut Random::new(seed, 0));
+        Program::from_features(seed, attempt, dialect, features)
+    }
+
+    pub(crate) fn from_features(
+        seed: u64,
+        attempt: u64,
+        dialect: Dialect,
+        features: Vec<&'static Feature>,
+    ) -> Program {
         let mut random = Random::new(seed, 1 + attempt);
         let lines_left = if dialect == Dialect::Library { 15 } else { 20 } + random.below(25);
         let mut grower = Grower { random, features, used: BTreeSet::new(), lines_left, names: 0 };
@@ -26,7 +35,11 @@ impl Program {
         let overlaps = grower.used.contains(ALIASING) && grower.random.percent(40);
         Program {
             seed,
-            language: if dialect == Dialect::C { Language::C } else { Language::Cxx },
+            language: match dialect {
+                Dialect::C => Language::C,
+                Dialect::Fortran => Language::Fortran,
+                _ => Language::Cxx,
+            },
             root,
             offset: if overlaps { grower.random.below(4) } else { 4 },
             archived: grower.used.contains(ARCHIVES),

@@ -9,6 +9,7 @@ mod case;
 mod catalogue;
 mod coverage;
 mod declarations;
+pub mod fortran;
 mod grammar;
 mod grow;
 mod oracle;

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-/// Generates C and C++ programs, and checks their derivatives against dual numbers.
+/// Generates C, C++ and Fortran programs, and checks their derivatives.
 #[derive(Parser)]
 struct Options {
     /// The compiler under test
@@ -39,6 +39,9 @@ struct Options {
     /// Check only that the programs are valid, with plain clang and its sanitizers
     #[arg(long)]
     validate: bool,
+    /// Write Fortran, and check it against differences
+    #[arg(long, requires = "seeds", conflicts_with_all = ["shrink", "only", "without", "validate", "print"])]
+    fortran: bool,
     /// Print this seed's sources
     #[arg(long, value_name = "SEED")]
     print: Option<u64>,
@@ -71,6 +74,7 @@ fn run(options: Options) -> Result<ExitCode> {
         keep: options.keep,
         shrinks: options.shrink,
         only_validates: options.validate,
+        writes_fortran: options.fortran,
     };
     if let Some(seed) = options.print {
         match campaign.case(seed)? {

@@ -49,7 +49,7 @@ impl Selection {
             }
         };
         match dialect {
-            Dialect::Any | Dialect::C => add(&[Dialect::Any, Dialect::C], 3, 8),
+            Dialect::Any | Dialect::C | Dialect::Fortran => add(&[Dialect::Any, Dialect::C], 3, 8),
             Dialect::Cxx => {
                 add(&[Dialect::Cxx], 1, 3);
                 add(&[Dialect::Any], 2, 4);

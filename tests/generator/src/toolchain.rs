@@ -121,7 +121,8 @@ impl Toolchain {
         if compiler == Compiler::Validator {
             command.args(["-D__enzyme_checkpoint(count)=", "-D__enzyme_steady_state(tolerance)="]);
         }
-        if self.has_lld {
+        // lld refuses the executable stack that flang needs for an internal procedure.
+        if self.has_lld && language != Language::Fortran {
             command.args(["-fuse-ld=lld", "-Wl,--threads=1"]);
         }
         // The validator does without, so that it notices a missing `#include`.

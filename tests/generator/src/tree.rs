@@ -63,6 +63,7 @@ impl Node {
 pub enum Language {
     C,
     Cxx,
+    Fortran,
 }
 
 impl Language {
@@ -70,6 +71,7 @@ impl Language {
         match self {
             Language::C => "c",
             Language::Cxx => "cpp",
+            Language::Fortran => "f90",
         }
     }
 }

@@ -29,6 +29,7 @@ pub fn differentiate(module: &HostModule, settings: &Settings) -> Result<(), Str
     if settings.is_fortran {
         fortran::mark_functions(module);
         fortran::statements::rewrite(module);
+        fortran::mpi_f08::complete(module);
     }
     let outcome = if module.is_device() {
         guarded(move || gpu::run(module, &settings.clone().of_device()))

@@ -4,6 +4,7 @@ pub mod arguments;
 pub mod descriptors;
 mod elements;
 mod kinds;
+pub mod mpi_f08;
 mod polymorphism;
 pub mod runtime;
 pub mod statements;
