@@ -68,6 +68,7 @@ lint:
 		cargo clippy --locked --workspace --all-targets --manifest-path $$manifest \
 			--target-dir "$(CARGO_TARGET_DIR)/tmp/cargo/target" -- -D warnings || exit; \
 	done
+	rustfmt --check --edition 2024 integration/amendments/*.rs tests/real/crates/src/lib.rs tests/real/crates/src/bin/*.rs
 	$(WITH_PYTHON) ruff format --check $(PYTHON_FILES)
 	$(WITH_PYTHON) ruff check $(PYTHON_FILES)
 	cd integration/python && $(WITH_PYTHON) mypy

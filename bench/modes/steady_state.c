@@ -9,7 +9,8 @@ static double mean_temperature(const double *heating, int n) {
     change = 0;
     for (int i = 1; i < n - 1; i++)
       for (int at = i * n + 1; at < i * n + n - 1; at++) {
-        v[at] = 0.25 * (u[at - 1] + u[at + 1] + u[at - n] + u[at + n]) + 1e-4 * (heating[at] - pow(u[at], 2) * pow(u[at], 2));
+        v[at] = 0.25 * (u[at - 1] + u[at + 1] + u[at - n] + u[at + n]) +
+                1e-4 * (heating[at] - pow(u[at], 2) * pow(u[at], 2));
         change += fabs(v[at] - u[at]);
       }
     double *const old = u;
@@ -32,7 +33,9 @@ static int setup(void) {
 
 static void baseline(void) { value = mean_temperature(x, side); }
 
-static void measured(void) { __enzyme_autodiff((void *)mean_temperature, x, memset(dx, 0, side * side * sizeof *dx), side); }
+static void measured(void) {
+  __enzyme_autodiff((void *)mean_temperature, x, memset(dx, 0, side * side * sizeof *dx), side);
+}
 
 static double error(void) {
   double slope = 0, ends[2];

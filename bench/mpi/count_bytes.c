@@ -1,5 +1,5 @@
-// Counts, through MPI's profiling interface, this rank's messages, and the bytes that all ranks send at levels 1 and 2 of
-// `MPI_Pcontrol`.
+// Counts, through MPI's profiling interface, this rank's messages, and the bytes that all ranks send at levels 1 and 2
+// of `MPI_Pcontrol`.
 #include <mpi.h>
 #include <stdio.h>
 

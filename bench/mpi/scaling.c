@@ -1,5 +1,5 @@
-// Nonlinear diffusion around a ring of ranks, each with the same number of cells. Prints the most that any rank's gradient
-// adds to its memory, and the most messages that it sends beyond the primal's.
+// Nonlinear diffusion around a ring of ranks, each with the same number of cells. Prints the most that any rank's
+// gradient adds to its memory, and the most messages that it sends beyond the primal's.
 #include <enzyme/enzyme.h>
 #include <math.h>
 #include <mpi.h>

@@ -162,7 +162,8 @@ public:
 private:
   void check(const Token &token, StringRef name) {
     if (name.starts_with("enzyme_") && llvm::none_of(all, [&](const Description *it) { return name == it->name; }))
-      error(compiler.getASTContext(), token.getLocation(), "unknown attribute '%0'; docs/modes.md lists Enzyme's [E105]")
+      error(compiler.getASTContext(), token.getLocation(),
+            "unknown attribute '%0'; docs/modes.md lists Enzyme's [E105]")
           << name;
   }
 
@@ -223,8 +224,9 @@ private:
         continue;
       const StringRef mark = "enzyme_unsigned";
       const SourceLocation place = argument->getExprLoc();
-      Expr *operands[] = {argument, StringLiteral::Create(context, mark, StringLiteralKind::Ordinary, false,
-                                                          context.getStringLiteralArrayType(context.CharTy, mark.size()), place)};
+      Expr *operands[] = {argument,
+                          StringLiteral::Create(context, mark, StringLiteralKind::Ordinary, false,
+                                                context.getStringLiteralArrayType(context.CharTy, mark.size()), place)};
       call->setArg(index, compiler.getSema().BuildBuiltinCallExpr(place, Builtin::BI__builtin_annotation, operands));
     }
   }
@@ -263,7 +265,8 @@ private:
     }
     const QualType pointer = context.getPointerType(type);
     const bool has_shadow = attribute->getAnnotation() == shadow.name;
-    const std::string name = (has_shadow ? "__enzyme_shadowed_" : "__enzyme_inactive_global_") + variable->getName().str() + std::to_string(count++);
+    const std::string name = (has_shadow ? "__enzyme_shadowed_" : "__enzyme_inactive_global_") +
+                             variable->getName().str() + std::to_string(count++);
     TranslationUnitDecl *unit = context.getTranslationUnitDecl();
     auto *marker = VarDecl::Create(context, unit, place, place, &context.Idents.get(name), pointer, nullptr, SC_Static);
     marker->setInit(address_of(context, variable));

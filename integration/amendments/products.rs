@@ -33,7 +33,9 @@ pub trait Kernel: Sized {
     unsafe fn run(update: Update<Self>);
 }
 
-pub trait Real: Copy + PartialEq + From<i8> + core::ops::Add<Output = Self> + core::ops::Mul<Output = Self> {
+pub trait Real:
+    Copy + PartialEq + From<i8> + core::ops::Add<Output = Self> + core::ops::Mul<Output = Self>
+{
     unsafe fn update(update: Update<Self>);
 }
 
@@ -97,12 +99,21 @@ impl<T: Real> Update<[T; 2]> {
                 *c.at(row, column) = [beta[0] * x + sign(true) * beta[1] * y, beta[0] * y + beta[1] * x];
             }
         }
-        let half = |of: Matrix<[T; 2]>, half| Matrix((of.0 as *const T).wrapping_add(half), 2 * of.1, 2 * of.2);
+        let half =
+            |of: Matrix<[T; 2]>, half| Matrix((of.0 as *const T).wrapping_add(half), 2 * of.1, 2 * of.2);
         for term in 0..8 {
             let [p, q, r] = [term & 1, term >> 1 & 1, term >> 2];
             let is_negative = (p + q + r >= 2) ^ (conjugates[0] && q == 1) ^ (conjugates[1] && r == 1);
             let (alpha, beta) = (sign(is_negative) * if p == 0 { alpha[0] } else { alpha[1] }, T::from(1));
-            T::update(Update { sizes, alpha, a: half(a, q), b: half(b, r), beta, c: half(c, (p + q + r) % 2), part });
+            T::update(Update {
+                sizes,
+                alpha,
+                a: half(a, q),
+                b: half(b, r),
+                beta,
+                c: half(c, (p + q + r) % 2),
+                part,
+            });
         }
     }
 }
@@ -127,8 +138,17 @@ impl<T> Update<T> {
 
     #[inline(always)]
     unsafe fn cast<U: Copy>(&self) -> Update<U> {
-        let (number, matrix) = (|it: &T| *(it as *const T as *const U), |it: &Matrix<T>| Matrix(it.0.cast(), it.1, it.2));
+        let (number, matrix) =
+            (|it: &T| *(it as *const T as *const U), |it: &Matrix<T>| Matrix(it.0.cast(), it.1, it.2));
         let Update { sizes, alpha, a, b, beta, c, part } = self;
-        Update { sizes: *sizes, alpha: number(alpha), a: matrix(a), b: matrix(b), beta: number(beta), c: matrix(c), part: *part }
+        Update {
+            sizes: *sizes,
+            alpha: number(alpha),
+            a: matrix(a),
+            b: matrix(b),
+            beta: number(beta),
+            c: matrix(c),
+            part: *part,
+        }
     }
 }

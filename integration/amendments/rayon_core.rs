@@ -10,7 +10,12 @@ use std::ptr::{null, null_mut};
 unsafe extern "C" {
     /// The compiler folds it. A derivative that is differentiated again, or has checkpoints, starts no threads.
     safe fn __enzyme_may_start_threads() -> bool;
-    fn pthread_create(thread: *mut RawPthread, _: *const (), run: extern "C" fn(*mut ()) -> *mut (), _: *mut ()) -> i32;
+    fn pthread_create(
+        thread: *mut RawPthread,
+        _: *const (),
+        run: extern "C" fn(*mut ()) -> *mut (),
+        _: *mut (),
+    ) -> i32;
     fn pthread_join(thread: RawPthread, _: *mut ()) -> i32;
 }
 

@@ -22,7 +22,12 @@ pub fn lasting_plan<T: FftNum>(length: usize, direction: FftDirection) -> Arc<dy
 macro_rules! routine {
     ($name:ident, $real:ty) => {
         #[inline(never)]
-        pub unsafe extern "C" fn $name(length: usize, count: usize, is_inverse: usize, buffer: *mut Complex<$real>) {
+        pub unsafe extern "C" fn $name(
+            length: usize,
+            count: usize,
+            is_inverse: usize,
+            buffer: *mut Complex<$real>,
+        ) {
             let direction = [FftDirection::Forward, FftDirection::Inverse][is_inverse];
             let plan = lasting_plan(length, direction);
             plan.process(std::slice::from_raw_parts_mut(buffer, length * count));
@@ -40,7 +45,10 @@ pub fn in_place<T: 'static>(plan: &(impl Length + Direction + ?Sized), buffer: &
         return;
     }
     assert!(buffer.len() >= length && buffer.len() % length == 0, "the buffer must hold whole transforms");
-    assert!([TypeId::of::<f32>(), TypeId::of::<f64>()].contains(&TypeId::of::<T>()), "only `f32` and `f64` have a rule");
+    assert!(
+        [TypeId::of::<f32>(), TypeId::of::<f64>()].contains(&TypeId::of::<T>()),
+        "only `f32` and `f64` have a rule"
+    );
     let (count, start) = (buffer.len() / length, buffer.as_mut_ptr());
     if const { std::mem::size_of::<T>() == 4 } {
         unsafe { __enzyme_ctransform(length, count, is_inverse, start.cast()) }
@@ -50,7 +58,11 @@ pub fn in_place<T: 'static>(plan: &(impl Length + Direction + ?Sized), buffer: &
 }
 
 #[inline(always)]
-pub fn into<T: Copy + 'static>(plan: &(impl Length + Direction), input: &[Complex<T>], output: &mut [Complex<T>]) {
+pub fn into<T: Copy + 'static>(
+    plan: &(impl Length + Direction),
+    input: &[Complex<T>],
+    output: &mut [Complex<T>],
+) {
     output.copy_from_slice(input);
     in_place(plan, output)
 }

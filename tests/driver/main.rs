@@ -8,6 +8,7 @@ mod debugging;
 mod diagnostics;
 mod engine_tool;
 mod enzyme_flags;
+mod gfortran;
 mod headers;
 mod inputs;
 mod installation;

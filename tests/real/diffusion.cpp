@@ -1,4 +1,5 @@
-// Nonlinear diffusion on a grid, in Kokkos's views and loops: the final energy, by the conductivity and the first state's size.
+// Nonlinear diffusion on a grid, in Kokkos's views and loops: the final energy, by the conductivity and the first
+// state's size.
 #include "check.h"
 #include <Kokkos_Core.hpp>
 

@@ -1,5 +1,5 @@
-// miniWeather's rising thermal, for ten times the time of its own test: the kinetic energy, by the bubble's heat and a wind.
-// Its time loop has no mark, only a budget.
+// miniWeather's rising thermal, for ten times the time of its own test: the kinetic energy, by the bubble's heat and a
+// wind. Its time loop has no mark, only a budget.
 #define RUNS 1
 #define main weather_main
 #include "miniWeather_mpi_openmp.cpp"
@@ -13,7 +13,8 @@ static std::vector<double> initial;
 
 static double kinetic_energy(const double *x) {
   const int cells = (nx + 2 * hs) * (nz + 2 * hs);
-  std::vector<double> now = initial, work = initial, fluxes((nx + 1) * (nz + 1) * NUM_VARS), tendencies(nx * nz * NUM_VARS);
+  std::vector<double> now = initial, work = initial, fluxes((nx + 1) * (nz + 1) * NUM_VARS),
+                      tendencies(nx * nz * NUM_VARS);
   for (int i = 0; i < cells; i++) {
     now[ID_RHOT * cells + i] *= x[0];
     now[ID_UMOM * cells + i] += x[1];

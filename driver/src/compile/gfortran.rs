@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// How options start that flang does not know, each with its equivalent. An empty one is flang's behaviour anyway.
-const EQUIVALENTS: [(&str, &str); 20] = [
+const EQUIVALENTS: [(&str, &str); 23] = [
     ("-std=legacy", ""),
     ("-std=gnu", ""),
     ("-std=f95", "-std=f2018"),
@@ -28,6 +28,10 @@ const EQUIVALENTS: [(&str, &str); 20] = [
     ("-fmax-errors=", ""),
     ("-ffpe-summary=", ""),
     ("-pipe", ""),
+    // Debian's wrappers of MPI pass on the flags of its own builds.
+    ("-ffile-prefix-map=", ""),
+    ("-fstack-protector", ""),
+    ("-fstack-clash-protection", ""),
     ("-ggdb", "-g"),
 ];
 

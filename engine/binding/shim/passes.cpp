@@ -172,7 +172,8 @@ void ecc_expose_inductions(OwnPasses *Own, Function *F) {
     }
   ecc_forget_analyses(Own, F);
   for (auto [Phi, Latch, Step] : Found)
-    Phi->setIncomingValueForBlock(Latch, BinaryOperator::CreateAdd(Phi, Step, "", Latch->getTerminator()->getIterator()));
+    Phi->setIncomingValueForBlock(Latch,
+                                  BinaryOperator::CreateAdd(Phi, Step, "", Latch->getTerminator()->getIterator()));
 }
 
 // Reports, for each loop that can be counted, how often it repeats if it is left at its latch.

@@ -67,7 +67,9 @@ DIType *ecc_debug_part(DINode *Node, unsigned Index) {
 }
 
 // DWARF's encoding of a basic type, or zero.
-unsigned ecc_debug_encoding(DIType *Type) { return isa<DIBasicType>(Type) ? cast<DIBasicType>(Type)->getEncoding() : 0; }
+unsigned ecc_debug_encoding(DIType *Type) {
+  return isa<DIBasicType>(Type) ? cast<DIBasicType>(Type)->getEncoding() : 0;
+}
 
 // How many dimensions a Fortran array has if its descriptor gives its shape, and else zero.
 unsigned ecc_debug_described_rank(DIType *Type) {

@@ -19,35 +19,40 @@ void expect_stride(int stride, int rows) {
 
 } // namespace
 
-#define ROUTINES(S, Real) \
-  int cublas##S##gemm_v2(void *, int ta, int tb, int m, int n, int k, const Real *alpha, const Real *a, int lda, const Real *b, int ldb, const Real *beta, Real *c, int ldc) { \
-    const Access access; \
-    expect_stride(lda, ta ? k : m), expect_stride(ldb, tb ? n : k), expect_stride(ldc, m); \
-    for (int j = 0; j < n; j++) \
-      for (int i = 0; i < m; i++) { \
-        Real sum = 0; \
-        for (int l = 0; l < k; l++) sum += at(a, lda, ta, i, l) * at(b, ldb, tb, l, j); \
-        c[i + j * ldc] = scaled(alpha, sum) + scaled(beta, c[i + j * ldc]); \
-      } \
-    return 0; \
-  } \
-  int cublas##S##geam(void *, int ta, int tb, int m, int n, const Real *alpha, const Real *a, int lda, const Real *beta, const Real *b, int ldb, Real *c, int ldc) { \
-    const Access access; \
-    expect_stride(lda, ta ? n : m), expect_stride(ldb, tb ? n : m), expect_stride(ldc, m); \
-    for (int j = 0; j < n; j++) \
-      for (int i = 0; i < m; i++) c[i + j * ldc] = scaled(alpha, at(a, lda, ta, i, j)) + scaled(beta, at(b, ldb, tb, i, j)); \
-    return 0; \
-  } \
-  int cublas##S##gemv_v2(void *, int ta, int m, int n, const Real *alpha, const Real *a, int lda, const Real *x, int incx, const Real *beta, Real *y, int incy) { \
-    return cublas##S##gemm_v2(nullptr, 0, !ta, 1, ta ? n : m, ta ? m : n, alpha, x, incx, a, lda, beta, y, incy); \
-  } \
-  int cublas##S##axpy_v2(void *, int n, const Real *alpha, const Real *x, int incx, Real *y, int incy) { \
-    const Real one = 1; \
-    return cublas##S##geam(nullptr, 0, 0, 1, n, alpha, x, incx, &one, y, incy, y, incy); \
-  } \
-  int cublas##S##dot_v2(void *, int n, const Real *x, int incx, const Real *y, int incy, Real *result) { \
-    const Real one = 1, zero = 0; \
-    return cublas##S##gemm_v2(nullptr, 0, 1, 1, 1, n, &one, x, incx, y, incy, &zero, result, 1); \
+#define ROUTINES(S, Real)                                                                                              \
+  int cublas##S##gemm_v2(void *, int ta, int tb, int m, int n, int k, const Real *alpha, const Real *a, int lda,       \
+                         const Real *b, int ldb, const Real *beta, Real *c, int ldc) {                                 \
+    const Access access;                                                                                               \
+    expect_stride(lda, ta ? k : m), expect_stride(ldb, tb ? n : k), expect_stride(ldc, m);                             \
+    for (int j = 0; j < n; j++)                                                                                        \
+      for (int i = 0; i < m; i++) {                                                                                    \
+        Real sum = 0;                                                                                                  \
+        for (int l = 0; l < k; l++)                                                                                    \
+          sum += at(a, lda, ta, i, l) * at(b, ldb, tb, l, j);                                                          \
+        c[i + j * ldc] = scaled(alpha, sum) + scaled(beta, c[i + j * ldc]);                                            \
+      }                                                                                                                \
+    return 0;                                                                                                          \
+  }                                                                                                                    \
+  int cublas##S##geam(void *, int ta, int tb, int m, int n, const Real *alpha, const Real *a, int lda,                 \
+                      const Real *beta, const Real *b, int ldb, Real *c, int ldc) {                                    \
+    const Access access;                                                                                               \
+    expect_stride(lda, ta ? n : m), expect_stride(ldb, tb ? n : m), expect_stride(ldc, m);                             \
+    for (int j = 0; j < n; j++)                                                                                        \
+      for (int i = 0; i < m; i++)                                                                                      \
+        c[i + j * ldc] = scaled(alpha, at(a, lda, ta, i, j)) + scaled(beta, at(b, ldb, tb, i, j));                     \
+    return 0;                                                                                                          \
+  }                                                                                                                    \
+  int cublas##S##gemv_v2(void *, int ta, int m, int n, const Real *alpha, const Real *a, int lda, const Real *x,       \
+                         int incx, const Real *beta, Real *y, int incy) {                                              \
+    return cublas##S##gemm_v2(nullptr, 0, !ta, 1, ta ? n : m, ta ? m : n, alpha, x, incx, a, lda, beta, y, incy);      \
+  }                                                                                                                    \
+  int cublas##S##axpy_v2(void *, int n, const Real *alpha, const Real *x, int incx, Real *y, int incy) {               \
+    const Real one = 1;                                                                                                \
+    return cublas##S##geam(nullptr, 0, 0, 1, n, alpha, x, incx, &one, y, incy, y, incy);                               \
+  }                                                                                                                    \
+  int cublas##S##dot_v2(void *, int n, const Real *x, int incx, const Real *y, int incy, Real *result) {               \
+    const Real one = 1, zero = 0;                                                                                      \
+    return cublas##S##gemm_v2(nullptr, 0, 1, 1, 1, n, &one, x, incx, y, incy, &zero, result, 1);                       \
   }
 
 extern "C" {

@@ -5,6 +5,4 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-COLD _Noreturn void fail(const char *message) {
-  stop_with("%s", message);
-}
+COLD _Noreturn void fail(const char *message) { stop_with("%s", message); }

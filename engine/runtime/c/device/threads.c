@@ -1,7 +1,7 @@
 /* Barriers on a GPU, and what a derivative must know of the shape of its launch. */
 
-#include "abi/sizes.h"
 #include "abi/threads.h"
+#include "abi/sizes.h"
 #include "base/context.h"
 #include "base/guards.h"
 #include "base/names.h"
@@ -50,13 +50,14 @@ INLINE void *PUBLIC(dynamic_twin)(char *primal, uint64_t direction, const char *
   return primal + (direction + 1) * ((dynamic_size() - rest) / parts);
 }
 
-/* The thread's next entry in a log, and counts `row`. A log starts with its number of rows, and a flag that says that these are
- * too few. */
+/* The thread's next entry in a log, and counts `row`. A log starts with its number of rows, and a flag that says that
+ * these are too few. */
 INLINE uint64_t *PUBLIC(log_entry)(uint64_t *log, uint64_t *row) {
   if (*row == log[0])
     __atomic_store_n(log + 1, 1, __ATOMIC_RELAXED), *row = 0;
   uint64_t index = (*row)++;
-#define ALONG(extent, place, axis) index = index * __nvvm_read_ptx_sreg_##extent##_##axis() + __nvvm_read_ptx_sreg_##place##_##axis()
+#define ALONG(extent, place, axis)                                                                                     \
+  index = index * __nvvm_read_ptx_sreg_##extent##_##axis() + __nvvm_read_ptx_sreg_##place##_##axis()
   ALONG(nctaid, ctaid, z), ALONG(nctaid, ctaid, y), ALONG(nctaid, ctaid, x);
   ALONG(ntid, tid, z), ALONG(ntid, tid, y), ALONG(ntid, tid, x);
   return log + LOG_HEADER + index;

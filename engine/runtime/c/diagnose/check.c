@@ -257,7 +257,7 @@ void PUBLIC(passive_check)(Record *record, const char *place, const char *functi
     CONCLUDE(report, IMPOSSIBLE, "cannot check the derivative of `%s`: %s", function, ENDINGS[NO_SANDBOX]);
   if (report->outcome == FAILED) {
     stop_with("%s: error: %.*s [E408]%s", place, (int)strcspn(report->text, "\n"), report->text,
-            report->text + strcspn(report->text, "\n"));
+              report->text + strcspn(report->text, "\n"));
   }
   _Bool *has_said = report->outcome == DOUBTED ? &record->has_warned : &record->has_given_up;
   if (report->outcome != PASSED && !__atomic_exchange_n(has_said, 1, __ATOMIC_RELAXED))

@@ -14,10 +14,15 @@ static COLD _Noreturn void stop_at(const char *message, _Bool is_reverse, double
   const double operands[] = {first, second, third, fourth};
   char note[256] = "", *end = note;
   for (size_t index = 0; index < count; index++)
-    end += sprintf(end, "%s%.17g", index ? ", " : count > 1 ? "note: its operands are " : "note: its operand is ", operands[index]);
+    end += sprintf(end, "%s%.17g",
+                   index       ? ", "
+                   : count > 1 ? "note: its operands are "
+                               : "note: its operand is ",
+                   operands[index]);
   if (count)
     sprintf(end, ", and its value is %.17g\n", result);
-  stop_with("%s\n%snote: the %s %g meets the partial derivative %g", message, note, is_reverse ? "adjoint" : "tangent", derivative, partial);
+  stop_with("%s\n%snote: the %s %g meets the partial derivative %g", message, note, is_reverse ? "adjoint" : "tangent",
+            derivative, partial);
 }
 
 /* `count` says how many of the operands there are. */

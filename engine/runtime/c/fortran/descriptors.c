@@ -62,7 +62,8 @@ INLINE void set_type(Descriptor *array, const void *derived, size_t size) {
 }
 
 INLINE const void *FORTRAN(dynamic_type)(const Descriptor *array) {
-  return array->type == DERIVED && array->extra & HAS_ADDENDUM ? *(const void *const *)(array->dimensions + array->rank) : NULL;
+  return array->type == DERIVED && array->extra & HAS_ADDENDUM ? *(const void *const *)(array->dimensions + array->rank)
+                                                               : NULL;
 }
 
 INLINE void FORTRAN(unknown_type)(void) { expect(0, "its object's type is defined out of sight, or has no model"); }

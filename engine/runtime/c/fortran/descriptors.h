@@ -33,7 +33,16 @@ typedef struct {
   size_t size;
 } DerivedType;
 
-enum { POINTER = 1, ALLOCATABLE = 2, INTEGER_8 = 10, DERIVED = 42, OTHER = -1, HAS_ADDENDUM = 1, VERSION = 20240719, MOST_DIMENSIONS = 15 };
+enum {
+  POINTER = 1,
+  ALLOCATABLE = 2,
+  INTEGER_8 = 10,
+  DERIVED = 42,
+  OTHER = -1,
+  HAS_ADDENDUM = 1,
+  VERSION = 20240719,
+  MOST_DIMENSIONS = 15
+};
 
 /* What the engine knows of the elements. All is constant, so an inlined model has typed loads and stores, from
  * which the memory graph learns what it holds. Strides are multiples of `grain`. An element is copied into empty

@@ -1,8 +1,8 @@
 /* What goes around the calls that read and write floats.
  *
- * A read may leave a variable as it was: at a null value, at the end of a file, or if a namelist does not name it. So each
- * float is set aside, and replaced by a mark. Where the mark is still there afterwards, the float is put back with its
- * derivative. Anything else has come from the file, and has none. */
+ * A read may leave a variable as it was: at a null value, at the end of a file, or if a namelist does not name it. So
+ * each float is set aside, and replaced by a mark. Where the mark is still there afterwards, the float is put back with
+ * its derivative. Anything else has come from the file, and has none. */
 
 #include "fortran/descriptors.h"
 
@@ -15,7 +15,9 @@ enum { REAL_4 = 27, REAL_8 = 28, COMPLEX_4 = 34, COMPLEX_8 = 35 };
 static const uint64_t UNREAD = 0x7ff5eed07ff5eed0;
 
 ROLE(Passive)
-NOINLINE _Bool PUBLIC(passive_fortran_is_unread)(const void *place, size_t size) { return !memcmp(place, &UNREAD, size); }
+NOINLINE _Bool PUBLIC(passive_fortran_is_unread)(const void *place, size_t size) {
+  return !memcmp(place, &UNREAD, size);
+}
 
 #define MASKS(bytes, Float)                                                                                            \
   INLINE void *FORTRAN(mask_##bytes)(const Descriptor *array) {                                                        \

@@ -138,7 +138,8 @@ INLINE void FORTRAN(PointerAssociateRemapping)(ELEMENT, Descriptor *pointer, con
   int64_t stride = target->rank ? target->dimensions->stride : (int64_t)target->size;
   for (unsigned axis = 0; axis < pointer->rank; stride *= pointer->dimensions[axis++].extent) {
     const int64_t lower = *(int64_t *)at(bounds, 2 * axis, 8), upper = *(int64_t *)at(bounds, 2 * axis + 1, 8);
-    pointer->dimensions[axis] = upper < lower ? (Dimension){1, 0, stride} : (Dimension){lower, upper - lower + 1, stride};
+    pointer->dimensions[axis] =
+        upper < lower ? (Dimension){1, 0, stride} : (Dimension){lower, upper - lower + 1, stride};
   }
 }
 
@@ -149,9 +150,15 @@ INLINE void FORTRAN(AllocatableInitIntrinsic)(ELEMENT, Descriptor *array, int ca
     array->base = NULL;
   if (array->base)
     return;
-  expect(category != 4 && kind <= 8 && (kind > 3 || (category != 2 && category != 3)), "it allocates a type that has no model");
+  expect(category != 4 && kind <= 8 && (kind > 3 || (category != 2 && category != 3)),
+         "it allocates a type that has no model");
   set_type(array, NULL, category == 3 ? 2 * kind : kind);
-  array->type = category == 0 ? 7 + power : category == 1 ? 45 + power : category == 2 ? 25 + power : category == 3 ? 32 + power : kind == 1 ? 39 : 12 + power;
+  array->type = category == 0   ? 7 + power
+                : category == 1 ? 45 + power
+                : category == 2 ? 25 + power
+                : category == 3 ? 32 + power
+                : kind == 1     ? 39
+                                : 12 + power;
 }
 
 /* An empty allocatable that can take what `to` is about to get. */

@@ -8,7 +8,10 @@
 /* Reads an integer or a truth value of any kind. */
 static INLINE int64_t integer_in(const Descriptor *array, int64_t number) {
   const char *const place = array->base + offset_of(array, number);
-  return array->size == 4 ? *(int32_t *)place : array->size == 8 ? *(int64_t *)place : array->size == 2 ? *(int16_t *)place : *place;
+  return array->size == 4   ? *(int32_t *)place
+         : array->size == 8 ? *(int64_t *)place
+         : array->size == 2 ? *(int16_t *)place
+                            : *place;
 }
 
 static INLINE void set_extent(Descriptor *array, unsigned axis, int64_t extent) {
@@ -76,7 +79,8 @@ static INLINE void move_lines(Descriptor *result, const Descriptor *source, cons
   const int64_t gap = gap_along(source, dim), length = source->dimensions[dim - 1].extent, count = count_of(source);
   for (int64_t line = 0; length && line < count / length; line++) {
     const int64_t first = line % gap + line / gap * gap * length, by = shifts ? integer_in(shifts, line) : shift;
-    for (int64_t index = 0, from = is_circular ? (by % length + length) % length : by; index < length; index++, from++) {
+    for (int64_t index = 0, from = is_circular ? (by % length + length) % length : by; index < length;
+         index++, from++) {
       from = is_circular && from == length ? 0 : from;
       if (0 <= from && from < length)
         put(result, first + index * gap, source, first + from * gap, SAME);

@@ -12,8 +12,7 @@
 /* The engine fills in the place. */
 ROLE(Passive)
 COLD _Noreturn void PUBLIC(passive_fortran_stop)(const char *place, const char *text) {
-  stop_with("%s: error: a derivative cannot follow this Fortran code: %s [E212]", place ? place : "enzyme-cc",
-          text);
+  stop_with("%s: error: a derivative cannot follow this Fortran code: %s [E212]", place ? place : "enzyme-cc", text);
 }
 
 INLINE void expect(_Bool condition, const char *text) {

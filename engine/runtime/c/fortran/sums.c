@@ -23,7 +23,8 @@ static INLINE _Bool is_chosen(const Descriptor *mask, int64_t number) {
     return sum + (next != next ? term : next);                                                                         \
   }
 
-/* `step` takes `sum` and `next`, and may keep something in `rest`. It runs over `count` elements, `gap` apart in array element order. */
+/* `step` takes `sum` and `next`, and may keep something in `rest`. It runs over `count` elements, `gap` apart in array
+ * element order. */
 #define REDUCTION(Name, Kind, Type, start, step, finish)                                                               \
   static INLINE Type Name##Kind(const Descriptor *array, const Descriptor *mask, int64_t first, int64_t gap,           \
                                 int64_t count) {                                                                       \
@@ -82,9 +83,9 @@ static INLINE _Bool is_chosen(const Descriptor *mask, int64_t number) {
       }                                                                                                                \
   }
 
-#define FOR_NUMBERS(Kind, Type, Wide, conjugate)                                                                            \
-  COMPENSATED(add_##Kind, Type) \
-  REDUCTION(Sum, Kind, Type, 0, add_##Kind(sum, next, &rest), sum)                                                                       \
+#define FOR_NUMBERS(Kind, Type, Wide, conjugate)                                                                       \
+  COMPENSATED(add_##Kind, Type)                                                                                        \
+  REDUCTION(Sum, Kind, Type, 0, add_##Kind(sum, next, &rest), sum)                                                     \
   REDUCTION(Product, Kind, Type, 1, sum *next, sum)                                                                    \
   MATMUL(Matmul, Kind, Type, 0)                                                                                        \
   MATMUL(MatmulTranspose, Kind, Type, 1)                                                                               \
@@ -93,7 +94,7 @@ static INLINE _Bool is_chosen(const Descriptor *mask, int64_t number) {
     Wide sum = 0;                                                                                                      \
     expect(left->type == right->type, "it mixes types");                                                               \
     for (int64_t number = 0, count = count_of(left); number < count; number++)                                         \
-      sum += (Wide)conjugate(OF(Type, left, number)) * (Wide)OF(Type, right, number);                                              \
+      sum += (Wide)conjugate(OF(Type, left, number)) * (Wide)OF(Type, right, number);                                  \
     *result = sum;                                                                                                     \
   }
 
@@ -121,10 +122,10 @@ static INLINE double erfc_scaled(double x) {
 
 /* `norm2` neither overflows nor underflows, because `hypot` does not. */
 #define FOR_PRECISION(bytes, Float, S, LARGEST)                                                                        \
-  FOR_NUMBERS(Real##bytes, Float, double, )                                                                                    \
-  FOR_NUMBERS(Complex##bytes, _Complex Float, _Complex double, __builtin_conj##S)                                                       \
-  REDUCTION(Maxval, Real##bytes, Float, -LARGEST, REPLACES(next > sum) ? next : sum, sum)                                        \
-  REDUCTION(Minval, Real##bytes, Float, LARGEST, REPLACES(next < sum) ? next : sum, sum)                                         \
+  FOR_NUMBERS(Real##bytes, Float, double, )                                                                            \
+  FOR_NUMBERS(Complex##bytes, _Complex Float, _Complex double, __builtin_conj##S)                                      \
+  REDUCTION(Maxval, Real##bytes, Float, -LARGEST, REPLACES(next > sum) ? next : sum, sum)                              \
+  REDUCTION(Minval, Real##bytes, Float, LARGEST, REPLACES(next < sum) ? next : sum, sum)                               \
   REDUCTION(Norm2, Real##bytes, Float, 0, hypot##S(sum, next), sum)                                                    \
                                                                                                                        \
   Float MODEL(_FortranAScale##bytes)(Float x, int64_t power) {                                                         \
@@ -141,19 +142,21 @@ static INLINE double erfc_scaled(double x) {
     return MODEL(_FortranASetExponent##bytes)(fabs##S(x), bytes == 4 ? FLT_MANT_DIG : DBL_MANT_DIG);                   \
   }                                                                                                                    \
                                                                                                                        \
-  Float MODEL(_FortranANearest##bytes)(Float x, _Bool goes_up) { return nextafter##S(x, goes_up ? INFINITY : -INFINITY); } \
+  Float MODEL(_FortranANearest##bytes)(Float x, _Bool goes_up) {                                                       \
+    return nextafter##S(x, goes_up ? INFINITY : -INFINITY);                                                            \
+  }                                                                                                                    \
                                                                                                                        \
-  Float _FortranAErfcScaled##bytes(Float); \
-  PURE Float PUBLIC(detach##S)(Float); \
-  \
-  ROLE(Exact) \
-  NOINLINE PURE Float FORTRAN(erfc_scaled_##bytes)(Float x) { return _FortranAErfcScaled##bytes(x); } \
-  \
-  Float MODEL(_FortranAErfcScaled##bytes)(Float x) { \
-    const Float formula = erfc_scaled(x); \
-    return FORTRAN(erfc_scaled_##bytes)(x) + (formula - PUBLIC(detach##S)(formula)); \
-  } \
-  \
+  Float _FortranAErfcScaled##bytes(Float);                                                                             \
+  PURE Float PUBLIC(detach##S)(Float);                                                                                 \
+                                                                                                                       \
+  ROLE(Exact)                                                                                                          \
+  NOINLINE PURE Float FORTRAN(erfc_scaled_##bytes)(Float x) { return _FortranAErfcScaled##bytes(x); }                  \
+                                                                                                                       \
+  Float MODEL(_FortranAErfcScaled##bytes)(Float x) {                                                                   \
+    const Float formula = erfc_scaled(x);                                                                              \
+    return FORTRAN(erfc_scaled_##bytes)(x) + (formula - PUBLIC(detach##S)(formula));                                   \
+  }                                                                                                                    \
+                                                                                                                       \
   /* Each order has its own rule, which also holds at zero. */                                                         \
   BESSEL(Jn, bytes, Float, jn##S)                                                                                      \
   BESSEL(Yn, bytes, Float, yn##S)                                                                                      \

@@ -2,8 +2,8 @@
  * before the launch, and the derivative runs on the backups.
  *
  * A kernel's derivative takes two *blocks* in device memory: the kernel's arguments, each in a slot of its own, and
- * their shadows. A last slot is for the address of a log. A *layout* has a letter for each byte of each argument, and a semicolon after each argument. The
- * letters `p`, `f` and `d` stand where a pointer, a float and a double start. */
+ * their shadows. A last slot is for the address of a log. A *layout* has a letter for each byte of each argument, and a
+ * semicolon after each argument. The letters `p`, `f` and `d` stand where a pointer, a float and a double start. */
 
 #include "abi/kinds.h"
 #include "abi/sizes.h"
@@ -90,8 +90,8 @@ void PUBLIC(launch_tangent)(UNUSED const void *kernel, Extent grid, Extent block
   free(launch);
 }
 
-/* Notes the allocation at an address. Those that adjoin share a backup, since a pointer to the end of one is also that to
- * the start of the other. Returns whether CUDA knows the address. */
+/* Notes the allocation at an address. Those that adjoin share a backup, since a pointer to the end of one is also that
+ * to the start of the other. Returns whether CUDA knows the address. */
 static _Bool note_allocation(Launch *launch, char *address) {
   int (*find_range)(char **start, size_t *size, char *address);
   expect_success(cudaGetDriverEntryPoint("cuMemGetAddressRange", (void **)&find_range, 0, NULL));

@@ -1,11 +1,11 @@
-/* Binomial checkpointing, after Griewank (1992). With `s` snapshots, C(s + r, s) steps can be reversed if none runs more
- * than `r` times.
+/* Binomial checkpointing, after Griewank (1992). With `s` snapshots, C(s + r, s) steps can be reversed if none runs
+ * more than `r` times.
  *
  * The snapshots are a stack, whose bottom is the state's originals. The lower ones are restored least often, so they
  * are those that go to a file if not all fit the budget.
  *
- * To restore a snapshot may take longer than a step. So a *batch* of steps is taped and reversed at once, and counts as one
- * step of the schedule. Its tape gets a share of the snapshots' memory. */
+ * To restore a snapshot may take longer than a step. So a *batch* of steps is taped and reversed at once, and counts as
+ * one step of the schedule. Its tape gets a share of the snapshots' memory. */
 
 #include "loops/binomial.h"
 
@@ -55,12 +55,13 @@ typedef struct Binomial {
 
 void open_binomial(Loop *loop, size_t steps, const char *folder) {
   Binomial *const self = loop->binomial = checked(malloc(sizeof *self));
-  *self = (Binomial){checked(calloc(1, sizeof(Slot))), .count = 1, 1, .end = steps, .spacing = 1, .batch = 1, .folder = folder, -1};
+  *self = (Binomial){
+      checked(calloc(1, sizeof(Slot))), .count = 1, 1, .end = steps, .spacing = 1, .batch = 1, .folder = folder, -1};
 }
 
 static _Noreturn void stop_at_file(const Loop *loop, const char *verb) {
-  stop_loop(loop, "set `snapshot-folder` to a folder with room, or raise the budget", "cannot %s a snapshot in `%s`: %s",
-            verb, loop->binomial->folder, strerror(errno));
+  stop_loop(loop, "set `snapshot-folder` to a folder with room, or raise the budget",
+            "cannot %s a snapshot in `%s`: %s", verb, loop->binomial->folder, strerror(errno));
 }
 
 /* The file has no name once it is open, so it goes when the program ends in any way. */
@@ -165,12 +166,13 @@ static size_t most_snapshots(Loop *loop) {
 static void plan_snapshot(Loop *loop) {
   Binomial *const self = loop->binomial;
   const size_t from = self->slots[self->count - 1].step;
-  const double s = beyond(most_snapshots(loop), self->count) + 1, 
+  const double s = beyond(most_snapshots(loop), self->count) + 1,
                steps = (beyond(self->end, from) + self->batch - 1) / self->batch;
   double r = 1, fewer = 1;
   for (; fewer * (s + r) / r < steps && s > 1; r++)
     fewer = fewer * (s + r) / r;
-  const double leaves_enough = steps - fewer * s / (s + r - 1), distance = fewer < leaves_enough ? fewer : leaves_enough;
+  const double leaves_enough = steps - fewer * s / (s + r - 1),
+               distance = fewer < leaves_enough ? fewer : leaves_enough;
   /* Batches are counted from the end. */
   self->next_snapshot = s > 1 && steps > 2 ? self->end - (size_t)(steps - distance + 0.5) * self->batch : SIZE_MAX;
 }
@@ -181,8 +183,8 @@ static size_t batch_for(const Loop *loop, size_t tape_of_step) {
   return fitting < 1 ? 1 : fitting < longest ? fitting : longest;
 }
 
-/* While the number of steps is not known, two thirds of the snapshots are spread evenly. When those run out, every other
- * one is dropped. */
+/* While the number of steps is not known, two thirds of the snapshots are spread evenly. When those run out, every
+ * other one is dropped. */
 static void spread_snapshots(Loop *loop) {
   Binomial *const self = loop->binomial;
   if (self->current % self->spacing)

@@ -1,5 +1,5 @@
-/* Each order of derivative is measured apart, by its largest element. Tangents tend to their limit, which is their scale.
- * Adjoints fade as they pass into the loop's inputs, so their scale is that of the seeds. */
+/* Each order of derivative is measured apart, by its largest element. Tangents tend to their limit, which is their
+ * scale. Adjoints fade as they pass into the loop's inputs, so their scale is that of the seeds. */
 
 #include "loops/convergence.h"
 
@@ -86,9 +86,8 @@ static _Bool is_on_tape(const Context *context, const char *address) {
 
 static Tally tally_of(const Context *context, Watched *watched) {
   Loop *const loop = loop_of(context);
-  const size_t room = watched->key == IN_TAGS
-                          ? loop->tag_count + loop->tags->table->lanes * loop->tagged.size / GRANULE
-                          : watched->ranges.size / float_size[kind_in(watched)];
+  const size_t room = watched->key == IN_TAGS ? loop->tag_count + loop->tags->table->lanes * loop->tagged.size / GRANULE
+                                              : watched->ranges.size / float_size[kind_in(watched)];
   const _Bool is_comparable = watched->previous && watched->count == room;
   if (!is_comparable) {
     free(watched->previous);

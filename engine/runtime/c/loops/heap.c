@@ -1,6 +1,6 @@
 /* A block that outlives its step must get the same address each time that step runs, because later steps have left
- * adjoints in its shadow. So a loop never frees its blocks, and only marks them idle. Each site keeps a list of its blocks
- * of each size, which only grows, and takes the first idle one. The marks are part of the loop's state.
+ * adjoints in its shadow. So a loop never frees its blocks, and only marks them idle. Each site keeps a list of its
+ * blocks of each size, which only grows, and takes the first idle one. The marks are part of the loop's state.
  *
  * A freed block stays busy until its step ends, since the reverse of that step may read it. The blocks come from the
  * program's own allocator, so the program can free those that outlive the loop. */

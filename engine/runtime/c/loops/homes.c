@@ -1,13 +1,13 @@
 /* The tag of a computed float names a cell on the tape of its step, and that tape is gone when the next step runs. So
- * between two steps, each float of the state gets a *home*: a cell that goes with its address, as a direct shadow would.
- * The transpose of that move adds the home's adjoint to the old cell. */
+ * between two steps, each float of the state gets a *home*: a cell that goes with its address, as a direct shadow
+ * would. The transpose of that move adds the home's adjoint to the old cell. */
 
 #include "loops/homes.h"
 
 #include "abi/tags.h"
-#include "shadows/floats.h"
 #include "loops/loop.h"
 #include "loops/reports.h"
+#include "shadows/floats.h"
 #include "tags/table.h"
 #include "tape/steps.h"
 

@@ -15,7 +15,8 @@ _Noreturn void stop_loop(const Loop *loop, const char *remedy, const char *forma
   va_start(arguments, format);
   char reason[4096];
   vsnprintf(reason, sizeof reason, format, arguments);
-  stop_with("%.*s%s [%s]%s\nnote: help: %s", head, loop->message, reason, loop->traits & STEADY ? "E409" : "E402", loop->message + head, remedy);
+  stop_with("%.*s%s [%s]%s\nnote: help: %s", head, loop->message, reason, loop->traits & STEADY ? "E409" : "E402",
+            loop->message + head, remedy);
 }
 
 void set_manner(Loop *loop, _Bool listens, enum Effects effects) {

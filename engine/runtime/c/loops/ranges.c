@@ -17,7 +17,9 @@ typedef struct {
   uint64_t bits[LEAF_BYTES / 64];
 } Leaf;
 
-static size_t branch_for(uintptr_t address, int level) { return (address / LEAF_BYTES >> level * LEVEL_BITS) % BRANCHES; }
+static size_t branch_for(uintptr_t address, int level) {
+  return (address / LEAF_BYTES >> level * LEVEL_BITS) % BRANCHES;
+}
 
 static INLINE Leaf *find_leaf(const Ranges *set, uintptr_t address) {
   void *node = __atomic_load_n(&set->root, __ATOMIC_ACQUIRE);
@@ -34,7 +36,8 @@ static Leaf *make_leaf(Ranges *set, uintptr_t address) {
   void **link = &set->root;
   for (int level = LEVELS - 1;; level--) {
     if (!*link)
-      __atomic_store_n(link, checked(calloc(1, level < 0 ? sizeof(Leaf) : BRANCHES * sizeof(void *))), __ATOMIC_RELEASE);
+      __atomic_store_n(link, checked(calloc(1, level < 0 ? sizeof(Leaf) : BRANCHES * sizeof(void *))),
+                       __ATOMIC_RELEASE);
     if (level < 0)
       return *link;
     link = (void **)*link + branch_for(address, level);

@@ -2,8 +2,9 @@
  *
  * So when the loop wants to end, it is made to go on from that exit. Steps that swap or replace their arrays only
  * repeat themselves after a *period*, which shows in the addresses that they write. The states at the starts of one
- * period's steps are the *cycle*. Forward mode runs the cycle until the tangents have converged, and reverse mode reverses
- * it until the adjoints have. The primal is restored each time round, and at last to what the program itself had.
+ * period's steps are the *cycle*. Forward mode runs the cycle until the tangents have converged, and reverse mode
+ * reverses it until the adjoints have. The primal is restored each time round, and at last to what the program itself
+ * had.
  *
  * Some adjoints do not fade, such as those of boundary values that each step copies. They are handed to the loop's
  * start by reversing its first few steps. */
@@ -41,8 +42,8 @@ typedef struct Steady {
   size_t exit, solved, searched;
   Snapshot solution, states[MOST_SEARCHED + 1];
   uintptr_t *footprints[MOST_SEARCHED + 1];
-  /* The cycle starts at `states[first]`. The step at `exit_phase` has the solution's addresses, unless the solution lies
-   * in arrays that the cycle has replaced. */
+  /* The cycle starts at `states[first]`. The step at `exit_phase` has the solution's addresses, unless the solution
+   * lies in arrays that the cycle has replaced. */
   size_t first, period, phase, exit_phase;
   _Bool has_moved;
 
@@ -189,7 +190,8 @@ _Bool end_steady_step(Context *context, size_t exit) {
     return go_round(context);
   }
   if (!exit)
-    stop_loop(loop, "test for convergence in every step", "a step at the solution does not reach the test that has ended it");
+    stop_loop(loop, "test for convergence in every step",
+              "a step at the solution does not reach the test that has ended it");
   if (!self->has_moved)
     restore_primal(loop, &self->solution);
   return 0;

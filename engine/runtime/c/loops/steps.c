@@ -1,8 +1,9 @@
 /* The routines that a marked loop and its driver call between steps.
  *
- * A step is like a small request. It has a tape, a log and a crew of threads apart from those of the code around it, and
- * they are emptied when it ends. All loops at one depth share them, so an address on that tape stays valid. */
+ * A step is like a small request. It has a tape, a log and a crew of threads apart from those of the code around it,
+ * and they are emptied when it ends. All loops at one depth share them, so an address on that tape stays valid. */
 
+#include "tape/steps.h"
 #include "base/heap.h"
 #include "base/locks.h"
 #include "loops/binomial.h"
@@ -18,7 +19,6 @@
 #include "tape/chunks.h"
 #include "tape/log.h"
 #include "tape/release.h"
-#include "tape/steps.h"
 #include "threads/workers.h"
 
 #include <stdlib.h>
@@ -140,8 +140,13 @@ NOINLINE void *PUBLIC(passive_open_loop)(Context *context, size_t traits, size_t
   Loop *const loop = checked(calloc(1, sizeof *loop)), *const outer = loop_of(context);
   if (!context->of_steps)
     add_context_of_steps(context);
-  *loop = (Loop){{outer ? outer->scope.request : context->of_steps}, .outer = outer, 1 + (outer ? outer->depth : 0), .other = context->of_steps,
-                 context->tags, message, traits};
+  *loop = (Loop){{outer ? outer->scope.request : context->of_steps},
+                 .outer = outer,
+                 1 + (outer ? outer->depth : 0),
+                 .other = context->of_steps,
+                 context->tags,
+                 message,
+                 traits};
   loop->heap = outer ? outer->heap : traits & KEEPS_BLOCKS ? new_heap(loop->scope.request) : NULL;
   loop->transcripts = outer ? outer->transcripts : checked(calloc(1, sizeof(Transcripts)));
   /* Extra steps may leave other addresses or other tangents, which the steps around them must all see. */

@@ -43,7 +43,8 @@ NOINLINE void *PUBLIC(next_entry)(const Context *context, size_t site, size_t si
     loop->transcripts->size += beyond(transcript->place, transcript->bytes.size);
     resize_snapshot(&transcript->bytes, transcript->place);
   } else if (transcript->place > transcript->bytes.size) {
-    stop_loop(loop, "let no branch depend on the order in which threads add", "a step has gone another way the second time");
+    stop_loop(loop, "let no branch depend on the order in which threads add",
+              "a step has gone another way the second time");
   }
   return transcript->bytes.pieces + transcript->place - size;
 }

@@ -1,5 +1,5 @@
-/* What starts a thread or a task, for `languages/jobs.rs` to put in the place of the libraries' functions. Each `start_`
- * routine gets a function that the engine knows as a job, and whose body is the matching `run_` routine. */
+/* What starts a thread or a task, for `languages/jobs.rs` to put in the place of the libraries' functions. Each
+ * `start_` routine gets a function that the engine knows as a job, and whose body is the matching `run_` routine. */
 
 #include "threads/jobs.h"
 
@@ -98,7 +98,9 @@ enum { NOT_RUN, RUNNING, DONE };
 
 ROLE(Passive)
 NOINLINE _Bool PUBLIC(passive_claim_once)(int *once) {
-  for (int seen; seen = NOT_RUN, !__atomic_compare_exchange_n(once, &seen, RUNNING, 0, __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE); sched_yield())
+  for (int seen;
+       seen = NOT_RUN, !__atomic_compare_exchange_n(once, &seen, RUNNING, 0, __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE);
+       sched_yield())
     if (seen & DONE)
       return 0;
   return 1;
@@ -131,7 +133,8 @@ typedef struct {
 static INLINE Header *header_of(Task *task) { return (Header *)task - 1; }
 
 INLINE Task *PUBLIC(new_task)(UNUSED void *place, UNUSED int thread, int flags, size_t size, size_t shared_size) {
-  Header *const header = aligned_alloc(_Alignof(Header), (2 * sizeof *header + size - 1) / sizeof *header * sizeof *header);
+  Header *const header =
+      aligned_alloc(_Alignof(Header), (2 * sizeof *header + size - 1) / sizeof *header * sizeof *header);
   header->size = size, header->shared_size = shared_size, header->flags = flags;
   Task *const task = (Task *)(header + 1);
   task->shared = malloc(shared_size + 1), task->part = 0;
@@ -154,7 +157,8 @@ INLINE void PUBLIC(run_omp_task)(int (*entry)(int, Task *), Task *task) {
   MEET(EVENT);
 }
 
-INLINE int PUBLIC(start_dependent_task)(Job *job, UNUSED void *place, UNUSED int thread, Task *task, int count, void *list) {
+INLINE int PUBLIC(start_dependent_task)(Job *job, UNUSED void *place, UNUSED int thread, Task *task, int count,
+                                        void *list) {
   MEET(EVENT);
   PUBLIC(passive_as_task)(header_of(task)->flags, count, list);
   job(NULL, task);
@@ -167,8 +171,8 @@ INLINE int PUBLIC(start_omp_task)(Job *job, void *place, int thread, Task *task)
 
 /* The front ends count a loop from zero in steps of one, and put a group around it themselves. */
 INLINE void PUBLIC(start_task_loop)(Job *job, void *place, int thread, Task *pattern, int is_deferred, int64_t *lower,
-                                    int64_t *upper, int64_t step, UNUSED int has_no_group, int schedule, uint64_t amount,
-                                    void (*duplicate)(Task *, Task *, int)) {
+                                    int64_t *upper, int64_t step, UNUSED int has_no_group, int schedule,
+                                    uint64_t amount, void (*duplicate)(Task *, Task *, int)) {
   enum { ANY, BY_GRAIN, BY_NUMBER, TASKS_PER_THREAD = 10 };
   const Header header = *header_of(pattern);
   const int64_t count = *upper < *lower ? 0 : (*upper - *lower) / step + 1;

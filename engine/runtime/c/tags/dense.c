@@ -108,7 +108,8 @@ Found PUBLIC(inspect_bytes)(Context *context, const Tagged *bytes) {
   Found all = inspect_one(context->tags, bytes, 0);
   while (all.size < (size_t)bytes->rows) {
     const Found next = inspect_one(context->tags, bytes, all.size);
-    if (next.what != all.what || next.float_size != all.float_size || (all.shadow && next.shadow != all.shadow + all.size))
+    if (next.what != all.what || next.float_size != all.float_size ||
+        (all.shadow && next.shadow != all.shadow + all.size))
       break;
     all.size += next.size;
   }

@@ -115,7 +115,8 @@ NOINLINE void PUBLIC(tag_lend)(Context *context, uintptr_t start, uintptr_t end,
   const size_t size = range.end - range.start;
   PUBLIC(passive_end_loans)(loans, range.start, size, 0, 0);
   char *shadow = memset(PUBLIC(add_step)(context, size, NULL), 0, size);
-  if (!(kind == SINGLE ? gather(context, range, origin, SINGLE, shadow) : gather(context, range, origin, DOUBLE, shadow)))
+  if (!(kind == SINGLE ? gather(context, range, origin, SINGLE, shadow)
+                       : gather(context, range, origin, DOUBLE, shadow)))
     return;
   if (loans->count == MOST_LOANS)
     memmove(loans->all, loans->all + 1, --loans->count * sizeof(Loan));

@@ -23,7 +23,9 @@ void *PUBLIC(add_step)(Context *context, size_t size, void (*reverse)(Context *,
   return record;
 }
 
-void PUBLIC(begin_steps)(Context *context) { *(Trailer *)PUBLIC(push)(context, sizeof(Trailer), 0) = (Trailer){0, NULL, 1}; }
+void PUBLIC(begin_steps)(Context *context) {
+  *(Trailer *)PUBLIC(push)(context, sizeof(Trailer), 0) = (Trailer){0, NULL, 1};
+}
 
 /* Pops and reverses the steps back to the last mark. */
 void PUBLIC(retrace)(Context *context) {

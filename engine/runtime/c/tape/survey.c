@@ -36,5 +36,5 @@ COLD _Noreturn void report_full_tape(Survey *survey, const Site *site, size_t si
   if (!worst.site)
     fail(NO_MEMORY);
   stop_with("%s\n%s%snote: this line tapes most, about %zu MiB", worst.site->request, worst.site->line,
-          *worst.site->line ? ": " : "", worst.bytes >> 20);
+            *worst.site->line ? ": " : "", worst.bytes >> 20);
 }

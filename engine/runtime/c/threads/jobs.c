@@ -1,10 +1,10 @@
 /* Runs the derivatives of threads and tasks.
  *
- * Each meeting draws a ticket, as a lock does, and each job starts and ends with a meeting. The reverse sweep passes them
- * in the opposite order, so it keeps every dependence, of whatever kind, and runs in parallel whatever did.
+ * Each meeting draws a ticket, as a lock does, and each job starts and ends with a meeting. The reverse sweep passes
+ * them in the opposite order, so it keeps every dependence, of whatever kind, and runs in parallel whatever did.
  *
- * A thread has a tape of its own, and the reverse of its join starts another thread to read that. A task goes on the tape
- * of the thread that runs it, as a step of the call in which that thread was waiting. */
+ * A thread has a tape of its own, and the reverse of its join starts another thread to read that. A task goes on the
+ * tape of the thread that runs it, as a step of the call in which that thread was waiting. */
 
 #include "threads/jobs.h"
 
@@ -52,7 +52,9 @@ static _Thread_local struct {
 } own;
 
 ROLE(Passive)
-NOINLINE void PUBLIC(passive_as_thread)(const pthread_attr_t *attributes) { own.is_task = 0, own.attributes = attributes; }
+NOINLINE void PUBLIC(passive_as_thread)(const pthread_attr_t *attributes) {
+  own.is_task = 0, own.attributes = attributes;
+}
 
 ROLE(Passive)
 NOINLINE void PUBLIC(passive_as_task)(int flags, int count, void *dependences) {
@@ -90,7 +92,8 @@ static int PUBLIC(run_task)(UNUSED int thread, Task *task) {
 static void start_task(Context *context, const Job *job, size_t size) {
   if (!context->worker || !context->worker->is_in_team)
     return run_job((Job *)job, context);
-  Task *const task = __kmpc_omp_task_alloc(THIS_THREAD, TIED | (own.flags & FINAL), sizeof *task, size, PUBLIC(run_task));
+  Task *const task =
+      __kmpc_omp_task_alloc(THIS_THREAD, TIED | (own.flags & FINAL), sizeof *task, size, PUBLIC(run_task));
   memcpy(task->shared, job, size);
   own.waiting = context;
   if (own.count)
@@ -156,7 +159,8 @@ static Worker *first_worker(Context *context, _Bool is_reversed) {
     fail("error: a parallel region that is being differentiated starts a thread [E210]\nnote: help: use a task");
   if (context->worker)
     return context->worker->first;
-  Worker *const first = context->worker = memset(checked(aligned_alloc(_Alignof(Worker), sizeof *first)), 0, sizeof *first);
+  Worker *const first = context->worker =
+      memset(checked(aligned_alloc(_Alignof(Worker), sizeof *first)), 0, sizeof *first);
   first->first = first;
   first->events = &first->own_events;
   if (context->tags)
@@ -226,7 +230,8 @@ static int follow_scope(Context *context, enum Meeting meeting, size_t word, _Bo
   const Job *due = NULL;
   for (Job *job = first->jobs; job; job = job->next) {
     job->is_detached |= meeting == DETACHING && job->thread == word && !job->is_joined;
-    if (meeting == SCOPE_END && job->is_detached && !job->is_joined && job->parent == context->worker && job->number >= (int)word)
+    if (meeting == SCOPE_END && job->is_detached && !job->is_joined && job->parent == context->worker &&
+        job->number >= (int)word)
       due = job;
   }
   release_lock(&first->lock);

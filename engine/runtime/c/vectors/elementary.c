@@ -85,7 +85,8 @@ static INLINE void log_within(Reals *x) {
 /* The sine of `x` plus so many right angles. */
 static INLINE void sine_within(Reals *x, int turns) {
   const Reals whole = __builtin_elementwise_roundeven(*x * M_2_PI);
-  const Reals rest = FMA(whole, -HALF_PI_LOW, FMA(whole, -HALF_PI_MIDDLE, FMA(whole, -M_PI_2, *x))), square = rest * rest;
+  const Reals rest = FMA(whole, -HALF_PI_LOW, FMA(whole, -HALF_PI_MIDDLE, FMA(whole, -M_PI_2, *x))),
+              square = rest * rest;
   const Words quadrant = (Words)(whole + SHIFTER) + turns;
   Reals sine = square, cosine = square;
   sum_factorial_series(&sine, 8, 3, 2, -1);
@@ -103,7 +104,8 @@ static INLINE void cos_within(Reals *x) { sine_within(x, 1); }
   ROUTINE(name) {                                                                                                      \
     const Reals given = *lanes;                                                                                        \
     const Words bits = (Words)given & (mask);                                                                          \
-    const Mask is_outside = (Mask)(bits - BITS(least) >= BITS(most) - BITS(least)) & ((Mask)(bits != 0) | -!takes_zero); \
+    const Mask is_outside =                                                                                            \
+        (Mask)(bits - BITS(least) >= BITS(most) - BITS(least)) & ((Mask)(bits != 0) | -!takes_zero);                   \
     *lanes = is_outside ? (Reals)1.0 : given;                                                                          \
     name##_within(lanes);                                                                                              \
     if (UNLIKELY(__builtin_reduce_or(is_outside)))                                                                     \

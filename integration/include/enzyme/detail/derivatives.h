@@ -77,7 +77,8 @@ template <class X> constexpr std::size_t fixed_size() {
 }
 
 /// How many directions a sweep takes, where there is one for each coordinate of an `X`.
-template <class X> constexpr std::size_t lanes_for = fixed_size<X>() && fixed_size<X>() < most_lanes ? fixed_size<X>() : most_lanes;
+template <class X>
+constexpr std::size_t lanes_for = fixed_size<X>() && fixed_size<X>() < most_lanes ? fixed_size<X>() : most_lanes;
 
 /// The `m` by `n` Jacobian of such a map, from sweeps that each give some columns, or in reverse mode some rows.
 template <auto Map, bool IsForward, std::size_t Lanes, class F, class T>
@@ -217,7 +218,8 @@ template <class F, class X> auto hessian(F &&f, const X &x) {
   } else if constexpr (is_map<Callee<F>, X, true>()) {
     const Owner<X> point = detail::copy_of(x);
     const std::size_t n = detail::size_of(x);
-    return jacobian_of<write_gradient<Callee<F>, X>, true, lanes_for<X>>(detail::address_of(f), detail::data_of(point), n, n);
+    return jacobian_of<write_gradient<Callee<F>, X>, true, lanes_for<X>>(detail::address_of(f), detail::data_of(point),
+                                                                         n, n);
   }
 }
 

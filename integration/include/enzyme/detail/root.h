@@ -100,8 +100,8 @@ template <class Residual, class Solve> auto root(Residual &&residual, Solve &&so
   return x;
 }
 
-/// The same for a large system. `solve_linear(x, b)` returns the `y` with `J y = b`, where `J` is the residual's Jacobian
-/// at `x`. It need not be exact, because it is applied until the derivative has converged to the tolerance.
+/// The same for a large system. `solve_linear(x, b)` returns the `y` with `J y = b`, where `J` is the residual's
+/// Jacobian at `x`. It need not be exact, because it is applied until the derivative has converged to the tolerance.
 template <class Residual, class Solve, class SolveLinear>
 auto root(Residual &&residual, Solve &&solve, SolveLinear &&solve_linear, double tolerance = 1e-10) {
   using namespace detail;
@@ -112,7 +112,8 @@ auto root(Residual &&residual, Solve &&solve, SolveLinear &&solve_linear, double
   // The program takes no step of this loop, and its derivative as many as it needs.
   while (__enzyme_order(0) < 0) {
     __enzyme_steady_state(tolerance);
-    // An iterative solver would do nothing for zeros. So it gets an arbitrary vector, with and without their derivatives.
+    // An iterative solver would do nothing for zeros. So it gets an arbitrary vector, with and without their
+    // derivatives.
     const X plain = tabulate<X>(n, [](std::size_t i) { return Scalar<X>(i * 2654435761u % 1021) / 1021 + 1; });
     X sloped = detail::slope_of(residual, x);
     for (std::size_t i = 0; i < n; i++)

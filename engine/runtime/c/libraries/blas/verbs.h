@@ -59,7 +59,7 @@ void stop(const Call *call, const char *reason);
   static inline void model_of_##name(Call *call);                                                                      \
   long OWN(model_##name)(enum Spelling spelling, const Argument *arguments, void *routine, size_t integer_size,        \
                          int order) {                                                                                  \
-    Call call = {{spelling, arguments, 0, NULL}, routine, integer_size, order, 0};                                           \
+    Call call = {{spelling, arguments, 0, NULL}, routine, integer_size, order, 0};                                     \
     model_of_##name(&call);                                                                                            \
     return call.status;                                                                                                \
   }                                                                                                                    \
@@ -75,8 +75,14 @@ void finish(Call *call);
   static void rule_of_##name(Call *call);                                                                              \
   int OWN(name)(HOOK, void (*library)(Order *)) {                                                                      \
     Gathered arrays[MOST_ARRAYS];                                                                                      \
-    Call call = {                                                                                                      \
-        {spelling, arguments, 0, context}, {context, library}, phase & REVERSE, phase & AFTER, message, NULL, arrays, arrays};  \
+    Call call = {{spelling, arguments, 0, context},                                                                    \
+                 {context, library},                                                                                   \
+                 phase & REVERSE,                                                                                      \
+                 phase & AFTER,                                                                                        \
+                 message,                                                                                              \
+                 NULL,                                                                                                 \
+                 arrays,                                                                                               \
+                 arrays};                                                                                              \
     if (call.is_reverse)                                                                                               \
       PUBLIC(begin_steps)(context);                                                                                    \
     rule_of_##name(&call);                                                                                             \

@@ -17,8 +17,10 @@
 #endif
 
 int cublasCreate_v2(void **handle);
-int CUBLAS(gemm_v2)(void *, int, int, int, int, int, const Real *, const Real *, int, const Real *, int, const Real *, Real *, int);
-int CUBLAS(geam)(void *, int, int, int, int, const Real *, const Real *, int, const Real *, const Real *, int, Real *, int);
+int CUBLAS(gemm_v2)(void *, int, int, int, int, int, const Real *, const Real *, int, const Real *, int, const Real *,
+                    Real *, int);
+int CUBLAS(geam)(void *, int, int, int, int, const Real *, const Real *, int, const Real *, const Real *, int, Real *,
+                 int);
 int CUBLAS(dot_v2)(void *, int, const Real *, int, const Real *, int, Real *);
 
 static void expect_done(int status) {
@@ -41,8 +43,9 @@ void multiply_add(Real factor, Matrix left, const Matrix *right, Real kept, Matr
     const Matrix last = transposed(left);
     multiply_add(factor, right ? transposed(*right) : last, right ? &last : NULL, kept, transposed(to));
   } else if (right) {
-    expect_done(CUBLAS(gemm_v2)(own_handle(), left.is_transposed, right->is_transposed, to.rows, to.columns, left.columns,
-                                &factor, left.data, left.stride, right->data, right->stride, &kept, to.data, to.stride));
+    expect_done(CUBLAS(gemm_v2)(own_handle(), left.is_transposed, right->is_transposed, to.rows, to.columns,
+                                left.columns, &factor, left.data, left.stride, right->data, right->stride, &kept,
+                                to.data, to.stride));
   } else {
     expect_done(CUBLAS(geam)(own_handle(), left.is_transposed, 0, to.rows, to.columns, &factor, left.data, left.stride,
                              &kept, to.data, to.stride, to.data, to.stride));

@@ -89,7 +89,8 @@ static void OF_CUBLAS(reverse_product)(UNUSED Context *context, void *step) {
   end_step(it);
 }
 
-/* Returns whether the hook has work. `letters` has a `v` for each vector, and an `x` for other floats. The last is the result. */
+/* Returns whether the hook has work. `letters` has a `v` for each vector, and an `x` for other floats. The last is the
+ * result. */
 static _Bool begin(HOOK, const char *letters) {
   (void)spelling;
   if (phase & REVERSE)
@@ -137,15 +138,21 @@ int OF_CUBLAS(gemv)(HOOK) {
   BEGIN("....xx.v.xv");
   const int is_plain = !(int)it[1].word, outputs = it[is_plain ? 2 : 3].word, inputs = it[is_plain ? 3 : 2].word;
   /* Without inputs it does not even scale. */
-  return !inputs ? 0 : follow(context, phase,
-                (Product){array(it + 7, 1, inputs, 0), array(it + 5, inputs, outputs, is_plain),
-                          array(it + 10, 1, outputs, 0), number(it + 4), number(it + 9)});
+  return !inputs ? 0
+                 : follow(context, phase,
+                          (Product){array(it + 7, 1, inputs, 0), array(it + 5, inputs, outputs, is_plain),
+                                    array(it + 10, 1, outputs, 0), number(it + 4), number(it + 9)});
 }
 
 int OF_CUBLAS(axpy)(HOOK) {
   BEGIN("..xv.v");
   const int n = it[1].word;
-  return n <= 0 ? 0 : follow(context, phase, (Product){.a = array(it + 3, 1, n, 0), .c = array(it + 5, 1, n, 0), .alpha = number(it + 2), .beta = {1, NULL}});
+  return n <= 0 ? 0
+                : follow(context, phase,
+                         (Product){.a = array(it + 3, 1, n, 0),
+                                   .c = array(it + 5, 1, n, 0),
+                                   .alpha = number(it + 2),
+                                   .beta = {1, NULL}});
 }
 
 /* The shadow of `alpha` is that of the result. */

@@ -10,8 +10,8 @@
 #include "libraries/fftw/library.h"
 #include "libraries/fftw/plans.h"
 #include "libraries/hooks.h"
-#include "shadows/atomics.h"
 #include "loops/reports.h"
+#include "shadows/atomics.h"
 #include "tags/dense.h"
 #include "tape/steps.h"
 
@@ -167,7 +167,8 @@ int OF_FFT(transform)(Context *context, intptr_t phase, UNUSED enum Spelling spe
   Tagged extents[2];
   for (int side = IN; context->loop && side <= OUT; side++) {
     const Tagged all = extent_of(&step.transform, side, arrays + side);
-    Real *const shadow = step.shadows[side] ? step.shadows[side] + ((Real *)all.first - (Real *)arrays[side].pointer) : NULL;
+    Real *const shadow =
+        step.shadows[side] ? step.shadows[side] + ((Real *)all.first - (Real *)arrays[side].pointer) : NULL;
     cover_array(context, all.first, all.rows * sizeof(Real), 1, arrays[side].tagged_lane, shadow, REAL_KIND);
   }
   Real *gathered[2] = {0};

@@ -30,7 +30,8 @@ Buffer buffer(Call *call) {
 
 Buffer empty_like(const Call *call, const Buffer *buffer) {
   const size_t size = call->width * sizeof(Argument);
-  return (Buffer){{.keeps_blocks = !buffer->data}, buffer->data,
+  return (Buffer){{.keeps_blocks = !buffer->data},
+                  buffer->data,
                   buffer->memory ? memcpy(allocated(size), buffer->memory, size) : NULL};
 }
 
@@ -82,8 +83,9 @@ void add_to(const Call *call, Buffer *buffer, intptr_t offset, int count, Handle
       expect(call, !leaves_its_variable(call, buffer, run),
              "its datatype reaches beyond the variable that it is given; use `MPI_BOTTOM`, or one struct");
     else
-      expect(call, call->is_remembered && anchor_at(call, run->block),
-             "pass `MPI_BOTTOM` by that name, and take the datatype's addresses by `MPI_Get_address` within the function");
+      expect(
+          call, call->is_remembered && anchor_at(call, run->block),
+          "pass `MPI_BOTTOM` by that name, and take the datatype's addresses by `MPI_Get_address` within the function");
 }
 
 void shorten(Buffer *buffer, size_t size) {

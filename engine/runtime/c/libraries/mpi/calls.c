@@ -11,9 +11,17 @@ Call open_call(HOOK, size_t count, size_t width, int (*primal)(const Argument *)
   for (size_t lane = 0; phase & REVERSE && lane < width; lane++)
     PUBLIC(begin_steps)(context);
   Argument *const own = (Argument *)arguments;
-  return (Call){
-      context, phase & REVERSE, phase & UNDER_REVERSE, spelling == FORTRAN, phase & REMEMBERED, message, own, own, count,
-      width,   primal};
+  return (Call){context,
+                phase & REVERSE,
+                phase & UNDER_REVERSE,
+                spelling == FORTRAN,
+                phase & REMEMBERED,
+                message,
+                own,
+                own,
+                count,
+                width,
+                primal};
 }
 
 int close_call(const Call *call, int error) {

@@ -55,7 +55,8 @@ static void follow(const Call *call, Step step, const Side *from, const Side *to
     *(Step *)PUBLIC(add_step)(call->context, sizeof step, PUBLIC(reverse_collective)) = step;
   }
   for (size_t lane = 0; lane < call->width && !call->is_reverse; lane++) {
-    char *const given = read_tangents(call, &from->buffer, lane, zeroed(it->from.size)), *const taken = zeroed(it->to.size);
+    char *const given = read_tangents(call, &from->buffer, lane, zeroed(it->from.size)), *const taken =
+                                                                                             zeroed(it->to.size);
     if (step.values)
       weigh(it, step.operation, step.values, step.period, given);
     apply_map(it, 0, given, taken);
@@ -72,7 +73,8 @@ static void overwrite(const Call *call, Buffer *from, Buffer *to) {
   const Step step = {.collective.map = COPY};
   const Side nothing = {0};
   for (size_t lane = 0; lane < call->width && keeps_derivatives(from); lane++)
-    free(call->is_reverse ? (pin(call, from, lane, 0), NULL) : read_tangents(call, from, lane, zeroed(from->runs.size)));
+    free(call->is_reverse ? (pin(call, from, lane, 0), NULL)
+                          : read_tangents(call, from, lane, zeroed(from->runs.size)));
   if (keeps_derivatives(to))
     follow(call, step, &nothing, &(Side){*to, 0, NULL});
 }
@@ -101,7 +103,8 @@ static int deliver(const Call *call, _Bool blocks, Side *from, Side *to) {
   } else {
     transcribe(call, request, handle_size(call));
     const Handle key = handle_at(call, request, 0, MPI_Request_f2c);
-    keep_transfer(call, &(Transfer){.key = key, COLLECTIVE, .buffer = to->buffer, .is_active = 1, .site = call->message});
+    keep_transfer(call,
+                  &(Transfer){.key = key, COLLECTIVE, .buffer = to->buffer, .is_active = 1, .site = call->message});
     to->buffer = (Buffer){0};
   }
   drop_side(from), drop_side(to);
@@ -131,7 +134,8 @@ enum { EVERY_PEER = -1 };
 static Side side_of(const Call *whole, const Described *it, int peers, int only, _Bool has_wide_starts) {
   Call reader = *whole, *const call = &reader;
   reader.next = it->rest;
-  Side side = {empty_like(call, &it->buffer), only == EVERY_PEER && it->layout ? peers : 0, zeroed(peers * sizeof(int))};
+  Side side = {empty_like(call, &it->buffer), only == EVERY_PEER && it->layout ? peers : 0,
+               zeroed(peers * sizeof(int))};
   const _Bool is_wide = it->layout == TYPED && has_wide_starts, has_arrays = it->layout >= UNEVEN;
   const int count = has_arrays ? 0 : INTEGER, *const counts = has_arrays ? array(call, peers * sizeof(int)) : NULL;
   const void *const starts = has_arrays ? array(call, peers * (is_wide ? sizeof(intptr_t) : sizeof(int))) : NULL;
@@ -142,7 +146,9 @@ static Side side_of(const Call *whole, const Described *it, int peers, int only,
     const int length = has_arrays ? counts[peer] : count;
     if (length <= 0 || (only != EVERY_PEER && peer != only))
       continue;
-    const intptr_t start = is_wide ? ((const intptr_t *)starts)[peer] : starts ? ((const int *)starts)[peer] : (intptr_t)peer * count;
+    const intptr_t start = is_wide  ? ((const intptr_t *)starts)[peer]
+                           : starts ? ((const int *)starts)[peer]
+                                    : (intptr_t)peer * count;
     const size_t before = side.buffer.runs.size;
     add_to(call, &side.buffer, common ? start * extent_of(common) : start, length,
            common ?: handle_at(call, call->next->pointer, peer, MPI_Type_f2c));
@@ -225,8 +231,9 @@ static int distribute(Call *call, Map map, Layout sent, Layout received, _Bool b
   Side found[2] = {0};
   if (!is_rooted || it.rank == root)
     found[many] = side_of(call, &sides[many], peers[many], EVERY_PEER, map == NEIGHBOURS);
-  found[one] = sides[one].buffer.data != IN_PLACE ? side_of(call, &sides[one], peers[one], EVERY_PEER, map == NEIGHBOURS)
-                                                  : side_of(call, &sides[many], it.ranks, map == ALL_TO_ALL ? EVERY_PEER : it.rank, 0);
+  found[one] = sides[one].buffer.data != IN_PLACE
+                   ? side_of(call, &sides[one], peers[one], EVERY_PEER, map == NEIGHBOURS)
+                   : side_of(call, &sides[many], it.ranks, map == ALL_TO_ALL ? EVERY_PEER : it.rank, 0);
   if (map == NEIGHBOURS && sent == WHOLE)
     repeat_for(call, &found[0], peers[0]);
   for (int side = 0; side < 2; side++) {
@@ -253,12 +260,13 @@ static void follow_reduction(const Call *call, Step step, size_t count, Side *fr
   const size_t size = from->buffer.runs.size;
   it->sort = sort_of_all(&from->buffer);
   step.period = size / it->sort / count;
-  const _Bool selects = operation == MINIMUM || operation == MAXIMUM || operation == MINIMUM_AND_PLACE ||
-                        operation == MAXIMUM_AND_PLACE;
+  const _Bool selects =
+      operation == MINIMUM || operation == MAXIMUM || operation == MINIMUM_AND_PLACE || operation == MAXIMUM_AND_PLACE;
   const _Bool has_weights = it->map < SCAN && (selects || (operation == PRODUCT && step.period == 1));
   if ((it->sort != SINGLES && it->sort != DOUBLES) || (operation != SUM && !has_weights))
-    return expect(call, !keeps_derivatives(&from->buffer) && !keeps_derivatives(&to->buffer),
-                  "its operation has no rule for this call and datatype; gather the values, and combine them in a loop");
+    return expect(
+        call, !keeps_derivatives(&from->buffer) && !keeps_derivatives(&to->buffer),
+        "its operation has no rule for this call and datatype; gather the values, and combine them in a loop");
   char *const values = has_weights ? pack(&from->buffer, allocated(size)) : NULL;
   step.values = taped(call, values, size);
   for (int peer = 0; peer < from->peers; peer++)

@@ -55,8 +55,8 @@ static void add_predefined(Runs *runs, Handle type, enum Combiner combiner) {
   const _Bool is_float = is_complex || strstr(name, "DOUBLE") || strstr(name, "FLOAT") || strstr(name, "REAL");
   /* These are the pairs of `MPI_MINLOC`. */
   const char *const suffix = strrchr(name, '_');
-  const _Bool has_index = suffix && suffix != name + strlen("MPI") && !strcmp(suffix, "_INT") && size > 4 &&
-                          !strstr(name, "LONG_LONG");
+  const _Bool has_index =
+      suffix && suffix != name + strlen("MPI") && !strcmp(suffix, "_INT") && size > 4 && !strstr(name, "LONG_LONG");
   const int own = has_index ? size - (int)sizeof(int) : size, parts = (1 + is_complex) * (1 + !!strstr(name, "MPI_2"));
   add_run(runs, (Run){0, own, is_float ? floats_of_size(own / parts) : size == 1 ? BYTES : INTEGERS, 0});
   if (has_index)

@@ -75,7 +75,8 @@ static void find_direct(const Call *call, const Argument *memory, Run run, Piece
   if (!memory->shadow || (run.sort == INTEGERS && !piece.sort))
     return;
   expect(call, run.sort != INTEGERS || is_written, AS_INTEGERS);
-  expect(call, piece.sort, "its buffer may hold active floats, and its datatype does not say where; give it one that does");
+  expect(call, piece.sort,
+         "its buffer may hold active floats, and its datatype does not say where; give it one that does");
   expect(call, piece.sort <= DOUBLES && run.size % piece.sort == 0, IN_PIECES);
   piece.shadow = (char *)memory->shadow + (run.start - memory->word);
   add_piece(all, piece);
@@ -83,7 +84,8 @@ static void find_direct(const Call *call, const Argument *memory, Run run, Piece
 
 /* Where the datatype does not say what the bytes are, their tags do. */
 static void read_tagged(const Call *call, const Argument *memory, Run run, Piece piece, Pieces *all) {
-  for (const intptr_t end = run.start + run.size; run.start < end; run.start += piece.size, piece.offset += piece.size) {
+  for (const intptr_t end = run.start + run.size; run.start < end;
+       run.start += piece.size, piece.offset += piece.size) {
     Found found = {ARE_FLOATS, run.sort, run.size, NULL};
     if (run.sort <= BYTES) {
       const Tagged rest = as_tagged(memory, run.start, end - run.start, BYTES);
@@ -97,13 +99,15 @@ static void read_tagged(const Call *call, const Argument *memory, Run run, Piece
     piece.sort = found.what == ARE_FLOATS ? (Sort)found.float_size : BYTES;
     piece.is_owned = piece.sort != BYTES;
     const Tagged floats = as_tagged(memory, run.start, piece.size, piece.sort);
-    piece.shadow = piece.is_owned ? PUBLIC(gather)(call->context, &floats, memory->is_shared, call->message) : found.shadow;
+    piece.shadow =
+        piece.is_owned ? PUBLIC(gather)(call->context, &floats, memory->is_shared, call->message) : found.shadow;
     add_piece(all, piece);
   }
 }
 
 /* In forward mode the image has the new tangents. In reverse mode the new adjoints get a place on the tape. */
-static void write_tagged(const Call *call, const Argument *memory, Run run, Piece piece, const char *image, Pieces *all) {
+static void write_tagged(const Call *call, const Argument *memory, Run run, Piece piece, const char *image,
+                         Pieces *all) {
   const Tagged written = as_tagged(memory, run.start, run.size, run.sort);
   if (run.sort == INTEGERS)
     return PUBLIC(scatter_integers)(call->context, &written, run.size);
@@ -188,5 +192,6 @@ void add_adjoints(const Pinned *pinned, const char *image) {
     if (piece->sort != BYTES)
       add_floats(piece, image + piece->offset);
     else if (!PUBLIC(add_untyped)(pinned->tags, piece->shadow, image + piece->offset, piece->size))
-      PUBLIC(stop_hook)(pinned->site, "it sends bytes whose type this rank never learns; give it a datatype of numbers");
+      PUBLIC(stop_hook)(pinned->site,
+                        "it sends bytes whose type this rank never learns; give it a datatype of numbers");
 }

@@ -18,7 +18,8 @@ static int *parts_of(Shape shape, int unit) {
 
 static Handle type_of(const Collective *it) { return it->sort == SINGLES ? OF_SINGLES : OF_DOUBLES; }
 
-static void scan(const Collective *it, _Bool is_exclusive, Handle operation, _Bool backwards, const char *from, char *to) {
+static void scan(const Collective *it, _Bool is_exclusive, Handle operation, _Bool backwards, const char *from,
+                 char *to) {
   Handle communicator = backwards ? 0 : it->communicator;
   if (backwards)
     MPI_Comm_split(it->communicator, 0, it->ranks - it->rank, &communicator);
@@ -52,11 +53,12 @@ static Handle with_edges_reversed(const Collective *it) {
   MPI_Topo_test(it->communicator, &topology);
   if (topology != DISTRIBUTED_GRAPH)
     return it->communicator;
-  int *const ranks = allocated(2 * (sources + destinations) * sizeof *ranks), *const weights = ranks + sources + destinations;
+  int *const ranks = allocated(2 * (sources + destinations) * sizeof *ranks), *const weights =
+                                                                                  ranks + sources + destinations;
   MPI_Dist_graph_neighbors(it->communicator, sources, ranks, weights, destinations, ranks + sources, weights + sources);
   Handle reversed = 0;
-  MPI_Dist_graph_create_adjacent(it->communicator, destinations, ranks + sources, UNWEIGHTED, sources, ranks, UNWEIGHTED,
-                                 NO_INFO, 0, &reversed);
+  MPI_Dist_graph_create_adjacent(it->communicator, destinations, ranks + sources, UNWEIGHTED, sources, ranks,
+                                 UNWEIGHTED, NO_INFO, 0, &reversed);
   free(ranks);
   return reversed;
 }

@@ -1,5 +1,5 @@
-/* In forward mode a message holds its values, and then an image for each direction. In reverse mode it is as the program
- * has it, and the images of its adjoints come back by the post.
+/* In forward mode a message holds its values, and then an image for each direction. In reverse mode it is as the
+ * program has it, and the images of its adjoints come back by the post.
  *
  * One rank cannot know whether another's bytes are active. So every message has a derivative, if only zero. */
 
@@ -84,11 +84,13 @@ int start_transfer(const Call *call, Transfer *transfer, Handle *matched) {
   take_lock(&post->lock);
   post->office.communicator = post->office.communicator ?: envelope.communicator;
   transfer->start = matched ? transfer->start : post->clock++;
-#define START(function) function(data, count, type, envelope.peer, envelope.tag, envelope.communicator, &transfer->request)
-  const int error = ONCE(matched ? MPI_Imrecv(data, count, type, matched, &transfer->request)
-      : transfer->kind == RECEIVE ? START(MPI_Irecv)
-      : transfer->mode == SYNCHRONOUS ? START(MPI_Issend)
-      : transfer->mode == BUFFERED ? START(MPI_Ibsend) : START(MPI_Isend));
+#define START(function)                                                                                                \
+  function(data, count, type, envelope.peer, envelope.tag, envelope.communicator, &transfer->request)
+  const int error = ONCE(matched                         ? MPI_Imrecv(data, count, type, matched, &transfer->request)
+                         : transfer->kind == RECEIVE     ? START(MPI_Irecv)
+                         : transfer->mode == SYNCHRONOUS ? START(MPI_Issend)
+                         : transfer->mode == BUFFERED    ? START(MPI_Ibsend)
+                                                         : START(MPI_Isend));
   release_lock(&post->lock);
   transcribe(call, &transfer->request, sizeof transfer->request);
   transfer->request = handle_in(&transfer->request, 0);

@@ -86,9 +86,9 @@ static int make_persistent(Call *call, Mode mode) {
   return error;
 }
 
-#define SENDS(name, mode)                                                                                        \
-  RULE(name) { return send(call, mode); }                                                                        \
-  RULE(i##name) { return leave_pending(call, addressed(call, mode), NULL); }                                     \
+#define SENDS(name, mode)                                                                                              \
+  RULE(name) { return send(call, mode); }                                                                              \
+  RULE(i##name) { return leave_pending(call, addressed(call, mode), NULL); }                                           \
   RULE(name##_init) { return make_persistent(call, mode); }
 
 SENDS(send, STANDARD)
@@ -107,7 +107,8 @@ static int start_all(Call *call, int count) {
   int error = 0;
   for (int index = 0; index < count; index++) {
     Transfer *const transfer = claim_transfer(call, handle_at(call, requests, index, MPI_Request_f2c), 0);
-    expect(call, transfer, "its request was made before the function; make it within, or use `MPI_Isend` and `MPI_Irecv`");
+    expect(call, transfer,
+           "its request was made before the function; make it within, or use `MPI_Isend` and `MPI_Irecv`");
     error = start_transfer(call, transfer, NULL) ?: error;
     release_transfer(call, transfer, 0);
   }
@@ -147,7 +148,9 @@ static int probe(Call *call, _Bool blocks, _Bool matches) {
   announce(call, is_found, blocks ? 0 : sizeof *is_found);
   announce(call, message, matches ? handle_size(call) : 0);
   while (!(error = PRIMAL) && filters && !IS_SKIPPED && *is_found && is_adjoint(post, status)) {
-    Handle matched = !matches ? 0 : IS_OPEN_MPI && call->is_fortran ? MPI_Message_f2c(*(int *)message) : handle_in(message, 0);
+    Handle matched = !matches                          ? 0
+                     : IS_OPEN_MPI && call->is_fortran ? MPI_Message_f2c(*(int *)message)
+                                                       : handle_in(message, 0);
     if (!matches)
       MPI_Mprobe(SOURCE(status), TAG(status), from.communicator, &matched, status);
     set_aside(post, from.communicator, matched, status, call->message);

@@ -1,9 +1,10 @@
 /* An adjoint is sent back without waiting, from the receiver of a message to its sender. So only the reverse of a send
  * can block, and only on what came after that send. If the program has no deadlock, neither has its reverse.
  *
- * A communicator for adjoints alone would need all ranks to make a request. So they travel on the program's own, with the
- * largest tag, and a header says whose each is. Messages from one rank do not overtake each other, so a receive that names
- * its source never meets an adjoint, whatever its tag. A receive from any source knows one by its odd length. */
+ * A communicator for adjoints alone would need all ranks to make a request. So they travel on the program's own, with
+ * the largest tag, and a header says whose each is. Messages from one rank do not overtake each other, so a receive
+ * that names its source never meets an adjoint, whatever its tag. A receive from any source knows one by its odd
+ * length. */
 
 #include "libraries/mpi/post.h"
 
@@ -98,7 +99,8 @@ static size_t next_number(Context *context, const Identity *message) {
   return (*link)->count++;
 }
 
-/* Messages with one envelope are matched in the order in which they start, whatever the order in which they complete. */
+/* Messages with one envelope are matched in the order in which they start, whatever the order in which they complete.
+ */
 ROLE(Passive)
 NOINLINE void PUBLIC(passive_number_messages)(Context *context) {
   Post *const post = context->post;

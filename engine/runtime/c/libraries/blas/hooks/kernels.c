@@ -187,15 +187,17 @@ void OWN(through_kernels)(Order *o) {
 
 #if !IS_COMPLEX
 #define OPERAND(real) real *, long, long, long, long
-typedef void Update(long, long, long, const Real *, OPERAND(const Real), OPERAND(const Real), const Real *, OPERAND(Real));
+typedef void Update(long, long, long, const Real *, OPERAND(const Real), OPERAND(const Real), const Real *,
+                    OPERAND(Real));
 
 /* For a library that only has a product of matrices, in the `STRIDED` spelling. */
 void OWN(through_update)(Order *o, Update *update) {
   if (o->operation != GEMM)
     return OWN(through_kernels)(o);
-  const View a = ordered_matrix(o->a, o->turns_a, o->m, o->k, o->lda), b = ordered_matrix(o->b, o->turns_b, o->k, o->n, o->ldb);
-  update(o->m, o->n, o->k, &o->alpha, a.at, a.down, a.across, WHOLE, ZEROS, b.at, b.down, b.across, WHOLE, ZEROS, &(Real){1},
-         o->c, 1, o->ldc, WHOLE, ZEROS);
+  const View a = ordered_matrix(o->a, o->turns_a, o->m, o->k, o->lda),
+             b = ordered_matrix(o->b, o->turns_b, o->k, o->n, o->ldb);
+  update(o->m, o->n, o->k, &o->alpha, a.at, a.down, a.across, WHOLE, ZEROS, b.at, b.down, b.across, WHOLE, ZEROS,
+         &(Real){1}, o->c, 1, o->ldc, WHOLE, ZEROS);
 }
 
 /* The product of whole matrices that the models of decompositions call. */

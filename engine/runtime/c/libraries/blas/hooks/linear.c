@@ -58,7 +58,8 @@ static void run(Worker worker, const Step *step, _Bool is_transposed) {
   case SWAP:
     return exchange_rows(to, step->pivots, step->count, step->is_backwards != is_transposed);
   case TRANSFORM:
-    return worker.library(&(Order){FOURIER, step->is_backwards != is_transposed, .m = to.rows, .n = to.columns, .c = to.at});
+    return worker.library(
+        &(Order){FOURIER, step->is_backwards != is_transposed, .m = to.rows, .n = to.columns, .c = to.at});
   case FORGET:
     return forget(step, is_transposed);
   }
