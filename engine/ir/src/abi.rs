@@ -56,7 +56,7 @@ pub mod report {
 
     /// The reports that an outer request makes of this one: of the same bytes, and of their tangents.
     pub const fn of_outer_request(inner: u64) -> [u64; 2] {
-        let order = inner % (1 << SITE_BIT) >> ORDER_BIT << ORDER_BIT;
+        let order = (inner % (1 << SITE_BIT)) >> ORDER_BIT << ORDER_BIT;
         [inner + order, inner + order + (1 << ORDER_BIT)]
     }
 }

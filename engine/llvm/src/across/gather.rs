@@ -249,7 +249,7 @@ impl<'g> Gatherer<'g> {
             if let Some(own) =
                 rust::library::substitute(function).filter(|own| self.program.definition(own).is_some())
             {
-                redirect(guest, &function.name().into_owned(), own);
+                redirect(guest, &function.name(), own);
             }
         }
         let (library, place) = (self.program.library(unit.object), unit.place());

@@ -35,10 +35,13 @@ pub fn chosen_for(program: &Program, truth: &Truth) -> Vec<Request> {
     let can_nest =
         truth.curvature.is_some() && !program.uses_any(&SINGLE_PRECISION) && !program.uses_any(&IN_PARTS);
     let fits = |request: &&Request| {
-        (can_nest || !request.is_nested())
-            && !(program.uses_any(&THREADS) && !request.name.starts_with("vector"))
-            && !(program.uses(TASKS) && request.name == "split")
-            && !(program.uses(STEADY_STATES) && request.name.starts_with("reverse_over"))
+        let obstacles = [
+            request.is_nested() && !can_nest,
+            program.uses_any(&THREADS) && !request.name.starts_with("vector"),
+            program.uses(TASKS) && request.name == "split",
+            program.uses(STEADY_STATES) && request.name.starts_with("reverse_over"),
+        ];
+        !obstacles.contains(&true)
     };
     let further: Vec<&Request> = FURTHER.iter().filter(fits).collect();
     BASIC.into_iter().chain([*further[(program.seed / 3) as usize % further.len()]]).collect()

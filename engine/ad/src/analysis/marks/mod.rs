@@ -185,8 +185,8 @@ impl Marks {
         }
         let sites = with_callees(program, mark.function, flow.instructions_in(function, scope));
         // What is constant to this request may be active to an outer one.
-        if !sites.iter().any(|&site| activity.is_active(site)) && !(kind == Mark::Steady && request.is_nested)
-        {
+        let may_matter_outside = kind == Mark::Steady && request.is_nested;
+        if !may_matter_outside && !sites.iter().any(|&site| activity.is_active(site)) {
             return;
         }
         let mut local = EntitySet::new();

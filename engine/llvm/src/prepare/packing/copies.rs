@@ -102,7 +102,7 @@ impl Unpacker<'_> {
             let lanes = (0..self.width(of.ty()))
                 .step_by(count as usize)
                 .map(|start| (Bits { of, start, count }, Some(ty)));
-            if self.width(of.ty()) % count == 0 {
+            if self.width(of.ty()).is_multiple_of(count) {
                 self.store_lanes(store, lanes.collect());
             }
         }
@@ -110,7 +110,7 @@ impl Unpacker<'_> {
 
     fn copy_lanes(&self, copy: Value, size: u64, ty: Type) {
         let (builder, step) = (Builder::before(self.module, copy), self.module.size_of(ty));
-        if size % step != 0 {
+        if !size.is_multiple_of(step) {
             return;
         }
         let aligned = |access: Value, side: u32, offset: u64| {

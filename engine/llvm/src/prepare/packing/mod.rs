@@ -171,7 +171,7 @@ impl Unpacker<'_> {
             return;
         }
         let width = self.width(value.ty());
-        for count in [16, 32, 64].into_iter().filter(|count| width % count == 0) {
+        for count in [16, 32, 64].into_iter().filter(|&count| width.is_multiple_of(count)) {
             let lanes = (0..width).step_by(count as usize).map(|start| Bits { of: value, start, count });
             let lanes: Vec<_> =
                 lanes.map(|bits| (bits, self.float_in(bits, &mut FxHashSet::default()))).collect();

@@ -23,10 +23,12 @@ impl Solver<'_> {
             Op::Integer(op) => self.arithmetic(site, *op),
             Op::Cast(Cast::IntToFloat) => self.conversion(site, arg(0)),
             Op::Cast(Cast::FloatToInt) => self.conversion(site, site),
-            Op::Cast(Cast::Bits) if inst.ty.is_pointer() && function.is_constant(inst.args[0]) => {
-                if function.int_constant(inst.args[0]).is_none_or(|address| address as u64 > FIRST_PAGE) {
-                    self.taint_whole(site, Taint::Foreign)
-                }
+            Op::Cast(Cast::Bits)
+                if inst.ty.is_pointer()
+                    && function.is_constant(inst.args[0])
+                    && function.int_constant(inst.args[0]).is_none_or(|it| it as u64 > FIRST_PAGE) =>
+            {
+                self.taint_whole(site, Taint::Foreign)
             }
             Op::Address(address) => self.address(site, address),
             Op::Alloca { element, .. } => {
