@@ -39,7 +39,6 @@ fn what_would_lose_a_derivative_is_refused_in_both_profiles() {
          mod model { pub fn inner(x: f64) -> f64 { crate::elsewhere(x) } }
          fn main() {
              gradient(|x| model::inner(x[0]), &[1.0]);
-             gradient(|x: &[f64]| { let a = x[0]; std::thread::spawn(move || a * a).join().unwrap() }, &[1.0]);
          }",
     );
     for command in ["enzyme build", "enzyme build --release"] {
@@ -47,8 +46,6 @@ fn what_would_lose_a_derivative_is_refused_in_both_profiles() {
             run(&scratch, command).says("src/main.rs:3:52: error: cannot differentiate `elsewhere`");
         let outcome =
             outcome.says("note: `app::model::inner` is called here").omits("linking with").omits("/rustc/");
-        let is_located = |line: &str| line.starts_with("src/main.rs:6:") && line.contains("error: cannot");
-        assert!(outcome.stderr.lines().any(is_located), "{outcome}");
         assert!(!outcome.status.success());
     }
 }

@@ -169,6 +169,7 @@ impl Preparer<'_> {
         }
         self.promote_calls(function);
         self.resolve_callees(function);
+        fortran::runtime::forget_multiples(function);
         self.equalities.reveal(module, function);
         kinks::align(module, runtime, self.annotations, function);
         function.expand_constants();

@@ -74,6 +74,16 @@ pub fn complete_models(module: Module, function: Value) {
     }
 }
 
+/// In a model that has not been inlined, they stay unknown.
+pub fn forget_multiples(function: Value) {
+    let is_multiple = |call: &Value| call.callee().name().strip_prefix(PREFIX) == Some("fortran_multiple");
+    function
+        .calls()
+        .into_iter()
+        .filter(is_multiple)
+        .for_each(|call| call.erase_in_favour_of(call.operand(0)));
+}
+
 pub fn adapt(module: Module, runtime: &Runtime, function: Value) {
     for call in function.calls().into_iter().filter(|call| call.is(Opcode::LLVMCall)) {
         let name = call.called_function().map(Value::name).unwrap_or_default();

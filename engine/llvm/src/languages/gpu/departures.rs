@@ -100,16 +100,20 @@ fn skipped_blocks(root: Value, varying: Vec<Value>) -> Vec<Block> {
             || it.is(Opcode::LLVMAtomicRMW)
             || it.is_call() && OF_THREAD.iter().any(|name| it.callee().name().contains(name))
     };
-    // A phi differs if the way to it may.
-    let dependents = |value: Value| match value.is(Opcode::LLVMBr) || value.is(Opcode::LLVMSwitch) {
-        true => {
-            let next = value.successors().flat_map(|block| block.terminator().successors().chain([block]));
-            next.flat_map(Block::instructions).filter(|it| it.is(Opcode::LLVMPHI)).collect()
+    let meets = |block: Block| block.instructions().any(|it| is_barrier(it) || is_of_whole_warp(it));
+    // A phi differs if threads may come to it by different ways. At a meeting, they are together again.
+    let dependents = |value: Value| {
+        if !value.is(Opcode::LLVMBr) && !value.is(Opcode::LLVMSwitch) {
+            return value.users();
         }
-        false => value.users(),
+        let onwards = |block: Block| block.terminator().successors().filter(|_| !meets(block)).collect();
+        let apart = closure(value.successors(), onwards);
+        let is_apart = |from: &Block| *from == value.block() || apart.contains(from) && !meets(*from);
+        let is_join =
+            |phi: &Value| phi.is(Opcode::LLVMPHI) && phi.incoming().filter(|it| is_apart(&it.0)).count() > 1;
+        apart.iter().flat_map(|block| block.instructions()).filter(is_join).collect()
     };
     let varying = closure(root.instructions().filter(is_of_thread).chain(varying), dependents);
-    let meets = |block: Block| block.instructions().any(|it| is_barrier(it) || is_of_whole_warp(it));
     let shares = |block: &Block| meets(*block) || block.instructions().any(|it| it.is(Opcode::LLVMStore));
     let after_work = reachable_blocks(root.blocks().filter(shares));
     let leaves = |block: Block| {
