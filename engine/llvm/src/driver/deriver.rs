@@ -160,7 +160,7 @@ impl<'d> Deriver<'d> {
         let may_lack_memory =
             asked.parameters.iter().any(|it| it.activity == Activity::ShadowOnly && !it.is_by_value);
         let has_hooks = !asked.is_nested && !asked.has_views;
-        let options = Options {
+        let mut options = Options {
             reads_strings,
             follows_jumps,
             is_framework,
@@ -169,6 +169,10 @@ impl<'d> Deriver<'d> {
             is_nested: asked.is_nested,
             ..best.expect("there is one")
         };
+        // Only pointers lead to these. In a framework, that is seldom more than a guess.
+        if survey.jobs.are_present() && !options.jobs.are_present() && !is_framework {
+            options = Options { jobs: survey.jobs, has_regions: true, is_serial: asked.is_nested, ..options };
+        }
         if let Some(index) = self.preparers.iter().position(|preparer| preparer.options == options) {
             return index;
         }

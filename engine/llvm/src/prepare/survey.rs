@@ -6,6 +6,7 @@ use super::jumps::is_setjmp;
 use crate::binding::{Module, Value};
 use crate::calls::targets::{Targets, is_indirect, keys_of_call};
 use crate::inspect::trace::named_in;
+use crate::languages::jobs::Jobs;
 use rustc_hash::FxHashSet;
 
 /// A framework has more instructions than this, as the front end emits them, and more targets of calls through pointers.
@@ -15,6 +16,7 @@ const FRAMEWORK_TARGETS: usize = 32;
 pub struct Survey {
     pub has_setjmp: bool,
     pub is_framework: bool,
+    pub jobs: Jobs,
 }
 
 impl Survey {
@@ -37,6 +39,7 @@ impl Survey {
             }
         }
         Survey {
+            jobs: Jobs::find(module, |function| seen.contains(&function)),
             has_setjmp: seen.into_iter().any(is_setjmp),
             is_framework: size > FRAMEWORK_SIZE && candidates.len() > FRAMEWORK_TARGETS,
         }
