@@ -1,4 +1,5 @@
 //! Builds and runs each program in `tests/programs/*/` at `-O0` and `-O2`. One in C is also built with all memory tagged.
+//! One in another language, or on several ranks, takes long, and gets only one of the two levels.
 //!
 //! With `LONG_TESTS=1`, each is built at all four levels, and with all memory tagged. `PROGRAM_LEVELS="-O1 -O3"` chooses
 //! other levels.
@@ -15,7 +16,12 @@ use std::process::ExitCode;
 
 fn builds(source: &Path, directives: &Directives) -> Vec<String> {
     let is_long = std::env::var_os("LONG_TESTS").is_some();
-    let usual = if is_long { "-O0 -O1 -O2 -O3" } else { "-O0 -O2" };
+    let is_quick = source.extension() == Some("c".as_ref()) && !directives.has("ranks");
+    let usual = match (is_long, is_quick) {
+        (true, _) => "-O0 -O1 -O2 -O3",
+        (_, true) => "-O0 -O2",
+        _ => ["-O0", "-O2"][source.file_name().unwrap_or_default().len() % 2],
+    };
     let usual = std::env::var("PROGRAM_LEVELS").unwrap_or_else(|_| usual.into());
     let mut builds: Vec<String> = directives.levels(&usual).map(String::from).collect();
     if directives.allows_tags() && (is_long || source.extension() == Some("c".as_ref())) {

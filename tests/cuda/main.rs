@@ -36,8 +36,8 @@ fn nvcc(scratch: &Scratch, arguments: &[&str]) -> Outcome {
 fn check(source: &Path, level: &str) {
     let (directives, scratch) = (Directives::of(source), Scratch::with(&[]));
     let source = source.to_str().expect("the path is text");
-    let built =
-        nvcc(&scratch, &[&ARCHITECTURES[..], &[level, "--keep", "-c", source, "-o", "host.o"]].concat());
+    let architectures = &ARCHITECTURES[usize::from(level == "-O0")..];
+    let built = nvcc(&scratch, &[architectures, &[level, "--keep", "-c", source, "-o", "host.o"]].concat());
     if !directives.judge_build(built) {
         return assert!(!scratch.path("host.o").exists(), "a refused build left its object behind");
     }

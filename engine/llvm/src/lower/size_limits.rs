@@ -47,6 +47,7 @@ pub fn cut_primal(module: Module, passes: &PassManager, function: Value) {
 pub fn seal(module: Module, passes: &PassManager, runtime: &Runtime, functions: &[Value]) {
     let size: usize = functions.iter().map(|function| function.instructions().count()).sum();
     outline_rare_tape_calls(passes, runtime, functions);
+    super::vectors::avoid_gathers(functions);
     if functions.len() > MOST_IN_ONE_CYCLE {
         hide_dispatchers(module, functions);
     }

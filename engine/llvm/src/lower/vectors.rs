@@ -66,3 +66,18 @@ impl Lowerer<'_> {
         wrapper
     }
 }
+
+/// LLVM vectorises a reverse loop over records with x86's gathers, which on some of Intel's processors take three times as
+/// long as the scalar loop. The preference would be lost if the derivative were inlined into its caller.
+pub(super) fn avoid_gathers(functions: &[Value]) {
+    let features = functions[0].attributes().string("target-features").unwrap_or_default();
+    if !features.contains("+avx2") || functions.iter().all(|it| it.outermost_loops().is_empty()) {
+        return;
+    }
+    for attributes in functions.iter().map(|function| function.attributes()) {
+        let own = attributes.string("target-features").unwrap_or_default();
+        attributes.set_string("target-features", &format!("{own},+prefer-no-gather,+prefer-no-scatter"));
+    }
+    functions[0].attributes().remove(&["alwaysinline"]);
+    functions[0].attributes().add(&["noinline"]);
+}
