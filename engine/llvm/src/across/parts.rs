@@ -4,7 +4,7 @@
 //! changes one part, and those that have a copy of it to inline.
 
 use crate::binding::{Linkage, Module, Value};
-use crate::inspect::trace::named_in;
+use crate::inspect::trace::{globals_in, named_in};
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -123,8 +123,11 @@ fn copies_for(part: &[Value], sizes: &FxHashMap<Value, usize>) -> Vec<Value> {
                 continue;
             };
             let has = |name| instruction.attributes().has(name) || callee.attributes().has(name);
+            // A copy that is dropped leaves the variable's symbol behind without its type, which GNU ld refuses.
+            let has_thread_local = || globals_in(callee).any(|it| it.is_variable() && it.is_thread_local());
             if !instruction.attributes().has("noinline")
                 && (has("alwaysinline") || (may_inline && !has("noinline") && sizes[&callee] <= LARGEST_COPY))
+                && !has_thread_local()
             {
                 add(callee);
             }

@@ -89,7 +89,7 @@ static int PUBLIC(run_task)(UNUSED int thread, Task *task) {
 }
 
 /* Only a team that the derivative has started has threads with tapes. In any other, a task runs at once. */
-static void start_task(Context *context, const Job *job, size_t size) {
+static void PUBLIC(begin_task)(Context *context, const Job *job, size_t size) {
   if (!context->worker || !context->worker->is_in_team)
     return run_job((Job *)job, context);
   Task *const task =
@@ -171,7 +171,7 @@ static Worker *first_worker(Context *context, _Bool is_reversed) {
   return first;
 }
 
-static void start_thread(Context *context, const Job *model, size_t size) {
+static void PUBLIC(begin_thread)(Context *context, const Job *model, size_t size) {
   Worker *const first = first_worker(context, model->reverse);
   Job *const job = memcpy(checked(malloc(size)), model, size);
   job->worker = hire(context, 1);
@@ -194,7 +194,7 @@ NOINLINE void PUBLIC(start_job)(Context *context, Work *work, Work *reverse, con
   memcpy(job->frame, frame, size);
   if (reverse)
     PUBLIC(begin_steps)(context);
-  (own.is_task ? start_task : start_thread)(context, job, sizeof bytes);
+  (own.is_task ? PUBLIC(begin_task) : PUBLIC(begin_thread))(context, job, sizeof bytes);
 }
 
 static int join(Context *context, pthread_t thread, _Bool is_reverse, const char *message) {
