@@ -20,8 +20,8 @@ CHECK_GRADIENT(moves)
 static double arithmetic(double *x, int n) {
   double a = x[0], b;
   Pair pair = *(Pair *)(x + 2);
-  __asm__("mulsd %2, %0 # scale\n\tsubsd %3, %0; sqrtsd %3, %1" : "+x"(a), "=&x"(b) : "x"(x[1]), "m"(x[2]));
-  __asm__("divpd %1, %0; maxpd %1, %0" : "+x"(pair) : "x"(*(Pair *)(x + 4)));
+  __asm__("minsd %2, %0 # clamp\n\tsqrtsd %3, %1" : "+x"(a), "=&x"(b) : "x"(x[1]), "m"(x[2]));
+  __asm__("maxpd %1, %0" : "+x"(pair) : "x"(*(Pair *)(x + 4)));
   return a * b + pair[0] * pair[1];
 }
 CHECK_GRADIENT(arithmetic)

@@ -1,7 +1,7 @@
 //! Translates inline assembly that only moves or computes floats into LLVM's instructions, by symbolic execution.
 //!
-//! It knows x86's moves and arithmetic of SSE, AVX and FMA, in either syntax, on the statement's own operands. Assembly
-//! with anything else stays, and is refused if a derivative needs it.
+//! It knows what libraries write in x86's assembly: moves, roots, extremes and fused products, in either syntax, on the
+//! statement's own operands. Assembly with anything else stays, and is refused if a derivative needs it.
 
 use crate::binding::RealPredicate::{LLVMRealOGT, LLVMRealOLT};
 use crate::binding::{Builder, Module, Opcode, Type, Value};
@@ -220,7 +220,7 @@ impl Machine<'_> {
                 (self.fused(name, [first, second, third], ty)?, Some(first))
             }
             [left, right] | [_, left, right] => {
-                (self.binary(name, self.read(left, ty)?, self.read(right, ty)?)?, Some(left))
+                (self.extreme(name, self.read(left, ty)?, self.read(right, ty)?)?, Some(left))
             }
             _ => return None,
         };
@@ -255,22 +255,17 @@ impl Machine<'_> {
         self.builder.call(self.module.intrinsic(intrinsic, &[arguments[0].ty()]), arguments)
     }
 
-    fn binary(&self, name: &str, left: Value, right: Value) -> Option<Value> {
+    fn extreme(&self, name: &str, left: Value, right: Value) -> Option<Value> {
         // The order of the operands decides what becomes of a NaN.
         let extreme = |predicate, formula| {
             let value = self.builder.select(self.builder.compare_floats(predicate, left, right), left, right);
             self.runtime.call_mark(&self.builder, Math::attach, &[value, self.apply(formula, &[left, right])])
         };
-        let opcode = match name {
-            "add" => Opcode::LLVMFAdd,
-            "sub" => Opcode::LLVMFSub,
-            "mul" => Opcode::LLVMFMul,
-            "div" => Opcode::LLVMFDiv,
-            "min" => return Some(extreme(LLVMRealOLT, "llvm.minnum")),
-            "max" => return Some(extreme(LLVMRealOGT, "llvm.maxnum")),
-            _ => return None,
-        };
-        Some(self.builder.binary(opcode, left, right))
+        match name {
+            "min" => Some(extreme(LLVMRealOLT, "llvm.minnum")),
+            "max" => Some(extreme(LLVMRealOGT, "llvm.maxnum")),
+            _ => None,
+        }
     }
 
     /// In `fnmsub231`, the digits name the two factors and the term.
