@@ -5,11 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import enzyme_cc
 import jax
 import jax.numpy as jnp
 import numpy as np
-
-import enzyme_cc
 
 jax.config.update("jax_enable_x64", True)
 library = enzyme_cc.compile(Path(__file__).with_name("models.c"), ["-march=native"])

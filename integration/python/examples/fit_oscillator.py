@@ -3,10 +3,9 @@
 import sys
 from pathlib import Path
 
+import enzyme_cc
 import numpy as np
 from scipy.optimize import least_squares
-
-import enzyme_cc
 
 SAMPLES = 80
 

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
+import enzyme_cc
 import jax
 import jax.numpy as jnp
-
-import enzyme_cc
 
 jax.config.update("jax_enable_x64", True)
 CELLS, WIDTH, STEPS = 24, 16, 600

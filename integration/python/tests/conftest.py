@@ -1,6 +1,5 @@
-import pytest
-
 import enzyme_cc
+import pytest
 
 C = """
 #include <complex.h>

@@ -1,11 +1,10 @@
+import enzyme_cc as ec
 import jax
 import jax.numpy as jnp
 import pytest
 from jax.test_util import check_grads
 from numpy.testing import assert_allclose
 from scipy import optimize
-
-import enzyme_cc as ec
 
 jax.config.update("jax_enable_x64", True)
 X = jnp.array([0.3, -1.2, 0.8, 2.0])

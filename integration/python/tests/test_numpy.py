@@ -3,12 +3,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import enzyme_cc as ec
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize
-
-import enzyme_cc as ec
 
 X = np.array([0.3, -1.2, 0.8, 2.0])
 X.flags.writeable = False

@@ -1,6 +1,5 @@
-import pytest
-
 import enzyme_cc as ec
+import pytest
 
 torch = pytest.importorskip("torch", reason="only the long tests install PyTorch")
 
