@@ -6,7 +6,7 @@
 use crate::binding::{Module, Value};
 use crate::inspect::annotations::Annotations;
 use crate::inspect::entries::{Entry, Kind, subject_of};
-use crate::inspect::trace::{closure, named_in, source_of};
+use crate::inspect::trace::{callers, closure, named_in, source_of};
 use crate::views;
 use enzyme_cc_ad::request::Mode;
 use rustc_hash::FxHashSet;
@@ -69,10 +69,7 @@ impl Reach {
 
 /// These functions, and all that lead to them.
 pub fn leading_to(functions: impl IntoIterator<Item = Value>) -> FxHashSet<Value> {
-    closure(functions, |function: Value| {
-        let users = function.users().into_iter().filter(|user| user.is_instruction());
-        users.map(|user| user.block().function()).collect()
-    })
+    closure(functions, callers)
 }
 
 fn requesting_targets(requests: &[(Value, Entry)]) -> Vec<Value> {
