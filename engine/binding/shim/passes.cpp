@@ -143,6 +143,8 @@ bool ecc_mark_short_loops(OwnPasses *Own, Function *F, bool OnlyOverVariables) {
       Size += Sizes[Inner];
     Sizes[L] = Trips && Trips <= MostTrips ? std::min(Size * Trips, LargestUnrolled + 1) : LargestUnrolled + 1;
     auto HasArray = [&](BasicBlock *Block) { return any_of(*Block, IndexesArray); };
+    if (findStringMetadataForLoop(L, "enzyme.rolled"))
+      continue;
     if (Sizes[L] <= LargestUnrolled && (!OnlyOverVariables || any_of(L->blocks(), HasArray))) {
       // Below -O2 the front end forbids unrolling, on which sparsity must not depend.
       if (!OnlyOverVariables)

@@ -35,7 +35,7 @@ pub use llvm_sys::{
 pub use location::Location;
 pub use loops::Loop;
 pub use module::Module;
-pub use passes::PassManager;
+pub use passes::{CountedLoop, PassManager};
 pub use types::Type;
 pub use value::Value;
 

@@ -212,6 +212,8 @@ pub enum Opacity {
     Instruction,
     /// It orders memory between threads that do not wait for each other.
     Fence,
+    /// Threads meet at it after others have left, in a way that the reverse sweep could not repeat.
+    Departure,
     /// It has a GPU do what a reverse sweep could not retrace.
     Unordered,
     /// It starts or orders threads in a way that a reverse sweep could not retrace.

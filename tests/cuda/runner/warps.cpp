@@ -65,6 +65,9 @@ void device_nvvm_barrier_cta_sync_aligned_all(int) { meet(Reason::Block, ~0u, 0,
 bool device_nvvm_barrier_cta_red_or_aligned_all(int, int vote) {
   return meet(Reason::Block, ~0u, vote & 1, CALLER).votes;
 }
+unsigned device_nvvm_barrier_cta_red_popc_aligned_all(int, int vote) {
+  return meet(Reason::Block, ~0u, vote & 1, CALLER).votes;
+}
 // Threads may come to these at different places, but not to one of each.
 void device_nvvm_barrier_cta_sync_all(int) { meet(Reason::Block, ~0u, 0); }
 bool device_nvvm_barrier_cta_red_or_all(int, int vote) { return meet(Reason::Block, ~0u, vote & 1, INTRINSICS).votes; }

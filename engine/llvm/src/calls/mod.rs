@@ -4,7 +4,7 @@
 //! name says, and its name before its body. A call that fits no class is `Behaviour::Unknown`, with the reason. The engine
 //! refuses such a call if a derivative may pass through it.
 
-pub mod cuda;
+pub mod gpu;
 mod intrinsics;
 mod own;
 pub mod targets;
@@ -15,6 +15,7 @@ use crate::effects::passive::Passive;
 use crate::effects::{self, Effect, math};
 use crate::inspect::annotations::Annotations;
 use crate::inspect::names::fortran::RUNTIME;
+use crate::languages::gpu::departures::IS_MISSED;
 use crate::languages::{fortran, rust};
 use crate::libraries::{self, Routine};
 use crate::runtime::PREFIX;
@@ -75,6 +76,9 @@ pub fn classify(call: Value, annotations: &Annotations, mode: Mode) -> Callee {
     if let Some(passive) = Passive::of(call) {
         return Callee::External(passive.behaviour());
     }
+    if call.attributes().string(IS_MISSED).is_some() {
+        return opaque(call, Opacity::Departure);
+    }
     if annotations.is_inactive_call(call) {
         let writes = if call.may_write() { Writes::Anything } else { Writes::Nothing };
         return Callee::External(Behaviour::Passive(writes));
@@ -132,10 +136,10 @@ fn with_unusual_control(call: Value, function: Value) -> Option<Callee> {
 
 /// The functions of libdevice, of flang's runtime, of LLVM, and of our own runtime.
 fn with_reserved_prefix(call: Value, name: &str) -> Option<Callee> {
-    let of_cuda = cuda::classify_libdevice(call, name)
-        .or_else(|| cuda::classify_intrinsic(call, name.strip_prefix("llvm.nvvm.")?));
-    if of_cuda.is_some() {
-        of_cuda
+    let of_gpu = gpu::classify_libdevice(call, name)
+        .or_else(|| gpu::classify_intrinsic(call, name.strip_prefix("llvm.nvvm.")?));
+    if of_gpu.is_some() {
+        of_gpu
     } else if let Some(routine) = name.strip_prefix(RUNTIME) {
         Some(Callee::External(fortran::runtime::classify(call, routine)))
     } else if let Some(intrinsic) = name.strip_prefix("llvm.") {

@@ -304,6 +304,7 @@ impl<'d> Deriver<'d> {
             }
             if !asked.is_nested {
                 gpu::place_tape(self.module, self.passes, self.runtime, &derivative.program, &functions);
+                gpu::tiles::gather_adjoints(self.module, self.passes, self.runtime, &functions);
             }
         } else {
             size_limits::keep_apart(&functions, asked.is_framework);

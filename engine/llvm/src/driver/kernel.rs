@@ -4,7 +4,7 @@
 //! differs between threads. What cannot be traced counts as differing in any way, and as shared.
 
 use crate::binding::{Module, Opcode, Value};
-use crate::calls::cuda::register_of;
+use crate::calls::gpu::register_of;
 use crate::inspect::handles::{Globals, Handles};
 use crate::inspect::trace::{callers, closure, globals_in, is_direct, is_restricted, object_of};
 use crate::languages::gpu::launches::IS_REPLAY;
@@ -34,7 +34,8 @@ pub fn describe(
     let called = |function: Value| function.calls().into_iter().filter_map(Value::called_function).collect();
     let above = closure([requester], callers);
     let within = closure([request.function], named);
-    let registers = closure(above.iter().copied(), named).into_iter().filter_map(register_of);
+    let registers =
+        closure(above.iter().copied(), named).into_iter().flat_map(Value::calls).filter_map(register_of);
     let axes = if above.iter().any(|&function| is_kernel(function)) {
         registers.map(Axes::of).collect::<Axes>() | Axes::THREAD_X | Axes::BLOCK_X
     } else {

@@ -2,7 +2,7 @@
 
 use super::Lowerer;
 use crate::binding::{TypeKind, Value};
-use crate::calls::cuda::name_of;
+use crate::calls::gpu::name_of;
 use crate::diagnose::report::at_run_time;
 use crate::inspect::trace::named_in;
 use crate::languages::gpu;

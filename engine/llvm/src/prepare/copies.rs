@@ -9,8 +9,8 @@ use super::{
     self_relative, simd, store_forwarding, tensor_cores, unions,
 };
 use crate::binding::Value;
-use crate::languages::fortran;
 use crate::languages::openmp::TEAM;
+use crate::languages::{fortran, gpu};
 use crate::libraries::{self, models::Needs};
 use crate::runtime::{DERIVED, ON_TAGS, PREFIX};
 
@@ -26,6 +26,8 @@ const UNROLL: &str = "loop(loop-unroll-full),early-cse,simplifycfg";
 /// A kernel often fills a tile of shared memory in both arms of a branch. The engine only sees that the whole tile is
 /// filled if the two stores are merged.
 const MERGE_STORES: &str = "early-cse,simplifycfg<sink-common-insts>";
+/// A load that only one thread uses is only seen to be that thread's own within its branch.
+const SINK: &str = "adce,early-cse,sink";
 const LAST: &str = "early-cse<memssa>,simplifycfg,loop-mssa(licm),instsimplify,adce";
 /// Of one function, for different callbacks.
 const MOST_COPIES: usize = 4;
@@ -154,6 +156,7 @@ impl Preparer<'_> {
         }
         if module.is_device() {
             self.run_passes(function, MERGE_STORES);
+            gpu::tiles::keep_loops(module, self.passes, function);
         }
         self.canonicalise_loops(function);
         references::choose_values(module, function);
@@ -165,7 +168,7 @@ impl Preparer<'_> {
             tensor_cores::expand(module, runtime, function);
             self.passes.run(function, "instsimplify");
             packing::unpack(module, runtime, function);
-            self.passes.run(function, "adce,early-cse");
+            self.passes.run(function, SINK);
         }
         self.promote_calls(function);
         self.resolve_callees(function);

@@ -5,12 +5,17 @@
 //! half `r / 8` of column `8 h + r % 8` of the right factor.
 
 use crate::binding::IntPredicate::LLVMIntEQ;
-use crate::binding::Opcode::{LLVMAdd, LLVMAnd, LLVMBitCast, LLVMLShr, LLVMMul};
+use crate::binding::Opcode::{
+    LLVMAdd, LLVMAlloca, LLVMAnd, LLVMBitCast, LLVMGetElementPtr, LLVMLShr, LLVMLoad, LLVMMul, LLVMRet,
+    LLVMStore,
+};
 use crate::binding::{Builder, Module, Type, Value};
+use crate::inspect::trace::{closure, object_of};
 use crate::runtime::Runtime;
 use enzyme_cc_ad::ir::FloatKind;
 use enzyme_cc_ad::rules::Math;
 
+const ANY: &str = "llvm.nvvm.wmma.";
 const PREFIX: &str = "llvm.nvvm.wmma.m16n16k";
 /// How many elements of the sum a lane holds.
 const SUMS: usize = 8;
@@ -28,13 +33,14 @@ struct Warp<'w> {
 
 pub fn expand(module: Module, runtime: &Runtime, function: Value) {
     let mut calls = function.calls();
-    calls.retain(|call| call.calls_name_starting("llvm.nvvm.wmma."));
-    let has = |step: &str| calls.iter().any(|call| call.callee().name().contains(step));
+    calls.retain(|call| call.calls_name_starting(ANY));
     let is_known = |call: &Value| {
         call.calls_name_starting(PREFIX)
             && call.callee().name().split('.').all(|it| !matches!(it, "s8" | "u8" | "s32"))
     };
-    if !([".load.a.", ".load.b.", ".store.d."].into_iter().all(has) && calls.iter().all(is_known)) {
+    if !calls.iter().all(|&call| {
+        is_known(&call) && !is_given_fragment(module, call) && !gives_fragment_away(module, call)
+    }) {
         return;
     }
     for call in calls {
@@ -49,6 +55,60 @@ pub fn expand(module: Module, runtime: &Runtime, function: Value) {
             _ => warp.multiply("f16"),
         });
     }
+}
+
+/// The accesses of the local array that a pointer leads into, if it does.
+fn accesses_of_variable(module: Module, pointer: Value) -> Option<impl Iterator<Item = Value>> {
+    let variable = Some(object_of(module, pointer).0).filter(|it| it.is(LLVMAlloca))?;
+    Some(
+        closure(
+            [variable],
+            |it| if it == variable || it.is(LLVMGetElementPtr) { it.users() } else { Vec::new() },
+        )
+        .into_iter(),
+    )
+}
+
+/// Whether the call's result may reach the caller, or its memory, by another way than a store of `wmma`.
+fn gives_fragment_away(module: Module, call: Value) -> bool {
+    let kept_in =
+        |store: Value| store.is(LLVMStore).then(|| accesses_of_variable(module, store.operand(1)))?;
+    let onwards = |it: Value| match kept_in(it) {
+        Some(accesses) => accesses.filter(|it| !it.is(LLVMStore)).collect(),
+        None if it.calls_name_starting(ANY) => Vec::new(),
+        None => it.users(),
+    };
+    let leaves = |it: Value| {
+        it.is(LLVMRet)
+            || it.may_write()
+                && kept_in(it).is_none()
+                && !it.calls_name_starting(ANY)
+                && !it.calls_name_starting("llvm.lifetime")
+    };
+    closure(call.users(), onwards).into_iter().any(leaves)
+}
+
+/// Whether a fragment of the call may have been made elsewhere. A number from outside, such as a factor, goes into all of
+/// a fragment's registers, and an element of such a fragment into one.
+fn is_given_fragment(module: Module, call: Value) -> bool {
+    let stored = |load: Value| load.is(LLVMLoad).then(|| accesses_of_variable(module, load.operand(0)))?;
+    let backwards = |it: Value| match stored(it) {
+        Some(accesses) => accesses.filter(|it| it.is(LLVMStore)).map(|store| store.operand(0)).collect(),
+        None if it.is_instruction() && !it.is(LLVMLoad) && !it.calls_name_starting(ANY) => {
+            it.operands().filter(|it| it.ty().is_sized()).collect()
+        }
+        None => Vec::new(),
+    };
+    let is_foreign =
+        |it: &Value| !it.is_constant() && (!it.is_instruction() || it.is(LLVMLoad) && stored(*it).is_none());
+    // Loads and stores start with an address, and end with a stride.
+    let (arguments, ends) =
+        (call.arguments().collect::<Vec<_>>(), usize::from(call.operand(0).ty().is_pointer()));
+    let registers = arguments[ends..arguments.len() - ends].iter().copied();
+    let sources: Vec<_> = registers.map(|register| closure([register], backwards)).collect();
+    let is_element = |it: &Value| sources.iter().filter(|all| all.contains(it)).count() == 1;
+    let passes_variable = sources.iter().flatten().any(|&it| stored(it).is_some());
+    sources.iter().flatten().any(|it| is_foreign(it) && (passes_variable || is_element(it)))
 }
 
 impl Warp<'_> {

@@ -33,6 +33,23 @@ INLINE void PUBLIC(loose_barrier)(Context *context, uint64_t members) {
 /* A thread that has left the function before its first barrier meets none of them. */
 INLINE void PUBLIC(last_barrier)(Context *context) { wait_for(context->met); }
 
+INLINE unsigned PUBLIC(index_in_block)(unsigned axis) {
+  return axis == 0 ? __nvvm_read_ptx_sreg_tid_x() : axis == 1 ? __nvvm_read_ptx_sreg_tid_y() : __nvvm_read_ptx_sreg_tid_z();
+}
+
+INLINE unsigned PUBLIC(extent_of_block)(unsigned axis) {
+  return axis == 0 ? __nvvm_read_ptx_sreg_ntid_x() : axis == 1 ? __nvvm_read_ptx_sreg_ntid_y() : __nvvm_read_ptx_sreg_ntid_z();
+}
+
+INLINE unsigned PUBLIC(number_in_block)(void) {
+  return PUBLIC(index_in_block)(0) + PUBLIC(extent_of_block)(0) * (PUBLIC(index_in_block)(1) + PUBLIC(extent_of_block)(1) * PUBLIC(index_in_block)(2));
+}
+
+/* A barrier that tells whether all the block's threads have come, and with a true condition. */
+INLINE _Bool PUBLIC(holds_for_block)(_Bool condition) {
+  return (unsigned)__nvvm_bar0_popc(condition) == PUBLIC(extent_of_block)(0) * PUBLIC(extent_of_block)(1) * PUBLIC(extent_of_block)(2);
+}
+
 /* The bits of `axes` stand for a block's three dimensions, and then for the grid's. */
 INLINE void PUBLIC(expect_flat)(uint64_t axes, const char *message) {
   const unsigned extents =

@@ -25,9 +25,11 @@ impl Threads<'_> {
     /// Of all the ways to order threads, only barriers can be reversed.
     fn check_order(&self, site: Site) -> Option<DeviceLimit> {
         let is_shared = |object| !self.is_local(object) && self.activity.has_shadow(object);
-        let is_fence =
-            matches!(self.program[site].op.behaviour(), Some(Behaviour::Unknown { why: Opacity::Fence, .. }));
-        (is_fence || self.is_ordered_exchange(site, is_shared)).then_some(DeviceLimit::Order)
+        match self.program[site].op.behaviour() {
+            Some(Behaviour::Unknown { why: Opacity::Fence, .. }) => Some(DeviceLimit::Order),
+            Some(Behaviour::Unknown { why: Opacity::Departure, .. }) => Some(DeviceLimit::Departure),
+            _ => self.is_ordered_exchange(site, is_shared).then_some(DeviceLimit::Order),
+        }
     }
 
     /// The bytes of a shadow variable are undefined until a store of the request sets them.

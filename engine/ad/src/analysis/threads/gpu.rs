@@ -4,14 +4,15 @@
 //! that, over all its counted loops. A load is compared with its *rivals*: the reads of the same object, the
 //! load itself included. In shared memory, only those between the same barriers count. If all rivals have the
 //! same anchor, and uniformity analysis shows that the anchors of two threads are at least as far apart as
-//! the intervals are wide, the load is private. So is a load whose thread overwrites the same bytes.
+//! the intervals are wide, the load is private. So is a load whose thread overwrites the same bytes, and one that a
+//! single thread makes, without a rival.
 //!
 //! Any other load is added to atomically. If its address does not vary with `threadIdx.x`, the warp sums
 //! first.
 //!
 //! Several threads may store one value to one place, and then only one of them may take the adjoint. So a
 //! store is only private if it updates what its thread has loaded, or if its address follows every index that
-//! the kernel reads.
+//! the kernel reads and that no test has pinned.
 //!
 //! A proof may assume that the launch has an extent of 1 along the axes whose indices the kernel never reads.
 //! Those go into [`Verdict::flat_axes`], and the derivative checks them at run time.
@@ -24,7 +25,9 @@ use crate::analysis::unanimous;
 use crate::flow::affine::{Affine, Atom, Forms};
 use crate::flow::{Flow, Scope};
 use crate::ir::external::Behaviour;
-use crate::ir::{FunctionId, Op, Program, Sharing, Site, Users, Value};
+use crate::ir::{
+    Block, Dominators, FunctionId, Op, Predicate, Program, Sharing, Site, Terminator, Users, Value,
+};
 use crate::request::Kernel;
 use crate::request::uniformity::{Axes, Uniformity};
 use std::ops::Range;
@@ -35,6 +38,7 @@ struct Prover<'p> {
     id: FunctionId,
     accesses: Accesses<'p>,
     uniformities: Uniformities<'p>,
+    dominators: Dominators,
     /// The loads and copies that read memory with a shadow.
     reads: Vec<Value>,
 }
@@ -66,6 +70,7 @@ pub(super) fn judge(threads: Threads, kernel: Kernel, id: FunctionId, verdict: &
         id,
         accesses: Accesses::new(function, &flow),
         uniformities: Uniformities::new(function, &flow, of_parameter, reads_common_memory),
+        dominators: Dominators::new(function),
         reads: flow.instructions_in(function, Scope::BODY).filter(reads_shadow).collect(),
     };
     for value in flow.instructions_in(function, Scope::BODY) {
@@ -113,11 +118,31 @@ impl Prover<'_> {
         if self.is_within_block(access) { Axes::THREADS } else { Axes::all() }
     }
 
+    /// The axes along which only one index passes the tests before the access, as in `if (threadIdx.x == 0)`.
+    fn pinned_axes(&self, access: Value) -> Axes {
+        let Forms { function, flow } = self.accesses.forms;
+        let pinned_on_entry = |block: Block| {
+            let [from] = flow.predecessors[block][..] else { return None };
+            let Terminator::Branch(test, yes, no) = function.blocks[from].terminator else { return None };
+            let wanted = if block == yes { Predicate::Equal } else { Predicate::NotEqual };
+            let test = Some(&function[test]).filter(|test| yes != no && test.op == Op::Compare(wanted))?;
+            let Op::Register(register) = function[test.args[0]].op else { return None };
+            function.is_constant(test.args[1]).then(|| Axes::of(register))
+        };
+        let above =
+            std::iter::successors(Some(flow.block_of(access)), |&block| self.dominators.parent(block));
+        above.filter_map(pinned_on_entry).collect()
+    }
+
     fn sharing_of_store(&self, store: Value, flat_axes: &mut Axes) -> Sharing {
         if !self.reads.iter().any(|&load| self.accesses.is_update(load, store)) {
             // An address that follows every index is not meant to be any other thread's.
             let axes = self.sharing_axes(store);
-            if !self.uniformity_of_address(store).follows.contains(axes & self.kernel.axes) {
+            if !self
+                .uniformity_of_address(store)
+                .follows
+                .contains((axes & self.kernel.axes) - self.pinned_axes(store))
+            {
                 return Sharing::Shared;
             }
             *flat_axes |= axes - self.kernel.axes;
@@ -145,7 +170,10 @@ impl Prover<'_> {
         }
         let axes = self.sharing_axes(load);
         let is_one_dimensional = (Axes::THREAD_X | Axes::BLOCK_X).contains(axes & self.kernel.axes);
-        if is_one_dimensional && self.is_apart_from_other_threads(load) {
+        let is_of_one_thread = self.pinned_axes(load).contains(axes & self.kernel.axes);
+        if is_of_one_thread && self.rivals(load).is_some_and(|(_, rivals)| rivals == [load])
+            || is_one_dimensional && self.is_apart_from_other_threads(load)
+        {
             *flat_axes |= axes - self.kernel.axes;
             return Sharing::Private;
         }
@@ -158,18 +186,15 @@ impl Prover<'_> {
 
     /// Whether the load and all its rivals stay within an interval of each thread's own.
     fn is_apart_from_other_threads(&self, load: Value) -> bool {
-        // Rivals in other functions, or in other objects, are not looked for.
-        let Some(object) = unanimous(self.objects(load)) else { return false };
-        if self.threads.program.functions.len() > 1 {
-            return false;
-        }
-        let rivals = self.rivals(load, object);
+        let Some((object, rivals)) = self.rivals(load) else { return false };
         let Some(Footprint { anchor, bytes }) = self.joint_footprint(&rivals) else { return false };
         let gap = self.gap_between_threads(load, object, &anchor, &rivals);
         gap.is_some_and(|gap| gap.abs() >= bytes.end - bytes.start)
     }
 
-    fn rivals(&self, load: Value, object: Object) -> Vec<Value> {
+    /// With their object. Rivals in other functions, or in other objects, are not looked for.
+    fn rivals(&self, load: Value) -> Option<(Object, Vec<Value>)> {
+        let object = unanimous(self.objects(load)).filter(|_| self.threads.program.functions.len() == 1)?;
         let Accesses { forms, phases, .. } = &self.accesses;
         // A barrier only orders the threads of one block.
         let is_within_block = self.is_within_block(load);
@@ -178,7 +203,7 @@ impl Prover<'_> {
                 && (!is_within_block || phases.may_overlap(load, other))
                 && !self.accesses.is_updated(other)
         };
-        self.reads.iter().copied().filter(is_rival).collect()
+        Some((object, self.reads.iter().copied().filter(is_rival).collect()))
     }
 
     /// The least distance between the anchors of two threads that share the object's shadow, if it is known.

@@ -45,6 +45,8 @@ impl TeamLimit {
 pub enum DeviceLimit {
     /// Threads are ordered by something other than barriers.
     Order,
+    /// Threads meet after others have left.
+    Departure,
     /// The engine cannot keep a shadow for this `__shared__` or `__device__` variable.
     SharedVariable(String),
     /// A warp shuffle moves something other than one whole `float` or `double`.
@@ -61,6 +63,10 @@ impl DeviceLimit {
             DeviceLimit::Order => Wording::new(
                 "cannot differentiate threads that are ordered by fences, or by volatile or atomic accesses",
                 "use `__syncthreads`, `__syncwarp`, shuffles and `atomicAdd`, or a second kernel",
+            ),
+            DeviceLimit::Departure => Wording::new(
+                "cannot differentiate this meeting of threads, because some may have left the function or the loop",
+                "let all threads come here, and put the work of those that have none under an `if`",
             ),
             DeviceLimit::SharedVariable(name) => Wording::new(
                 format!("threads share `{name}`, and no shadow can be kept for it here"),

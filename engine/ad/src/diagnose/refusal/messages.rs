@@ -155,7 +155,7 @@ fn message_of_opaque(name: &str, why: Opacity) -> String {
         Opacity::Coroutine => "cannot differentiate a coroutine".into(),
         Opacity::ThrownPointer => "cannot differentiate code that throws a pointer to active data".into(),
         Opacity::Assembly => "cannot differentiate inline assembly that uses an active value".into(),
-        Opacity::Instruction | Opacity::Fence => {
+        Opacity::Instruction | Opacity::Fence | Opacity::Departure => {
             format!("cannot differentiate `{name}`: it has no derivative rule")
         }
         Opacity::ReturnsTwice => {
@@ -198,7 +198,7 @@ fn remedy_of_opaque(why: Opacity) -> String {
                  library that enzyme-cc has built; name that in the link, even if `dlopen` loads it"
                 .into()
         }
-        Opacity::Assembly | Opacity::Instruction | Opacity::Fence => {
+        Opacity::Assembly | Opacity::Instruction | Opacity::Fence | Opacity::Departure => {
             "write the operation as ordinary arithmetic".into()
         }
         Opacity::ThrownPointer => "throw the object itself, or a struct that holds the pointer".into(),

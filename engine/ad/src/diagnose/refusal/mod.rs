@@ -112,7 +112,9 @@ impl Reason {
                 Opacity::Variadic => Code::Variadic,
                 Opacity::Mismatched => Code::Mismatched,
                 Opacity::Indirect | Opacity::OtherTarget => Code::UnknownTarget,
-                Opacity::Assembly | Opacity::Instruction | Opacity::Fence => Code::NoRule,
+                Opacity::Assembly | Opacity::Instruction | Opacity::Fence | Opacity::Departure => {
+                    Code::NoRule
+                }
                 Opacity::ThrownPointer => Code::ThrownPointer,
                 Opacity::ReturnsTwice => Code::Jump,
                 Opacity::Coroutine => Code::Coroutine,

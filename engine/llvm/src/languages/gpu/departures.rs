@@ -10,6 +10,9 @@ use crate::inspect::trace::{closure, reachable_blocks};
 use crate::runtime::Runtime;
 use enzyme_cc_runtime::Role;
 
+/// The attribute of a meeting at which waiting threads cannot take part. The engine refuses it.
+pub const IS_MISSED: &str = "enzyme.missed";
+
 const VOTING_BARRIER: &str = "llvm.nvvm.barrier.cta.red.or.all";
 const ALL_LANES: u128 = 0xffff_ffff;
 /// Intrinsics whose results differ between the threads of a block.
@@ -40,8 +43,9 @@ pub fn await_others(module: Module, passes: &PassManager, root: Value, varying: 
     let [skips_barrier, skips_warp] =
         [&barriers, &in_warp].map(|all| all.iter().any(|it| skipped.contains(&it.block())));
     // Waiting threads would change the result of a barrier that counts.
-    let skips_barrier = skips_barrier && barriers.iter().all(|call| call.ty().is_void());
-
+    if let Some(counting) = barriers.iter().find(|call| skips_barrier && !call.ty().is_void()) {
+        return counting.attributes().set_string(IS_MISSED, "");
+    }
     if !skips_barrier && !skips_warp {
         return;
     }
@@ -104,7 +108,7 @@ fn skipped_blocks(root: Value, varying: Vec<Value>) -> Vec<Block> {
     // A phi differs if threads may come to it by different ways. At a meeting, they are together again.
     let dependents = |value: Value| {
         if !value.is(Opcode::LLVMBr) && !value.is(Opcode::LLVMSwitch) {
-            return value.users();
+            return value.users().into_iter().filter(|&user| !is_barrier(user)).collect();
         }
         let onwards = |block: Block| block.terminator().successors().filter(|_| !meets(block)).collect();
         let apart = closure(value.successors(), onwards);

@@ -20,7 +20,7 @@ pub const SHADOW: &str = "shadow";
 pub const BOUNDED: &str = "__enzyme_bounded";
 
 const MOST_THREADS: &str = "nvvm.maxntid";
-const MOST_STATIC: u64 = 48 << 10;
+pub const MOST_STATIC: u64 = 48 << 10;
 /// `fit_launch` rounds the size of dynamic shared memory to this, and adds less than as much again.
 const GRAIN: u64 = 64;
 
@@ -86,7 +86,7 @@ pub fn fit_kernels(module: Module, is_relocatable: bool, notes: &mut Notes) {
     }
 }
 
-fn static_size(module: Module, globals: impl Iterator<Item = Value>) -> u64 {
+pub fn static_size(module: Module, globals: impl Iterator<Item = Value>) -> u64 {
     globals.filter(|it| is_shared(*it)).map(|it| module.size_of(it.value_type()).next_multiple_of(16)).sum()
 }
 

@@ -9,6 +9,7 @@ pub mod launches;
 pub mod limits;
 mod replays;
 mod stubs;
+pub mod tiles;
 
 pub use finish::{link_libdevice, place_tape};
 

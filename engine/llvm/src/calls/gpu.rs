@@ -78,8 +78,9 @@ pub fn classify_libdevice(call: Value, symbol: &str) -> Option<Callee> {
     })
 }
 
-pub fn register_of(function: Value) -> Option<Register> {
-    let name = function.name();
+/// The register of the launch that an instruction reads.
+pub fn register_of(call: Value) -> Option<Register> {
+    let name = Some(call).filter(|it| it.is_call())?.callee().name();
     let (kind, dimension) = name.strip_prefix("llvm.nvvm.read.ptx.sreg.")?.split_once('.')?;
     let dimension = ["x", "y", "z"].iter().position(|&known| known == dimension)? as u8;
     match kind {
@@ -95,7 +96,7 @@ pub fn register_of(function: Value) -> Option<Register> {
 pub fn classify_intrinsic(call: Value, name: &str) -> Option<Callee> {
     let barrier = |of_warp| Callee::External(Behaviour::Barrier { of_warp });
     let words: Vec<&str> = name.split('.').collect();
-    if let Some(register) = register_of(call.callee()) {
+    if let Some(register) = register_of(call) {
         return Some(Callee::Op(Op::Register(register), 0));
     }
     Some(match words[..] {
