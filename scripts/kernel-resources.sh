@@ -7,6 +7,7 @@ trap 'rm -rf "$work"' EXIT
 echo '| program | kernel | registers | spilled bytes | frame bytes | atomics | allocations |'
 echo '|---|---|--:|--:|--:|--:|--:|'
 for program in "$(dirname "$0")"/../bench/cuda/*.cu; do
+    grep -q '^DIFFERENTIATE' "$program" || continue
     "$1" --cuda -arch=sm_90 --ptx "$program" -o "$work/ptx"
     "$1" --cuda -arch=sm_90 --cubin -Xptxas -v "$program" -o "$work/cubin" 2>"$work/report"
     for kernel in primal by_hand gradient; do

@@ -50,43 +50,49 @@ public:
     return has_failed ? std::vector<float>() : values;
   }
 
-  // The fastest of several batches, in microseconds for each launch.
-  double time(Kernel *kernel) {
-    const int batches = 7, launches = 20;
-    double best = INFINITY;
-    for (int batch = 0; batch < batches; batch++) {
-      const auto start = std::chrono::steady_clock::now();
-      for (int count = 0; count < launches; count++)
-        launch(kernel);
-      cudaDeviceSynchronize();
-      best =
-          std::min(best, std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count());
-    }
-    return best / launches;
-  }
-
 private:
   Problem problem;
   std::vector<float> values;
   float *memory;
 };
 
-inline int compare(int argc, char **argv, Kernel *const (&kernels)[3], const Problem &small, const Problem &large) {
-  const bool is_timed = argc > 1 && !strcmp(argv[1], "time");
-  const Problem &problem = is_timed ? large : small;
-  const auto by_hand = Arrays(problem).after(kernels[1]), automatic = Arrays(problem).after(kernels[2]);
+inline bool is_timed(int argc, char **argv) { return argc > 1 && !strcmp(argv[1], "time"); }
+
+inline bool agree(const std::vector<float> &by_hand, const std::vector<float> &automatic) {
   double error = 0, size = 0;
   for (size_t index = 0; index < std::min(by_hand.size(), automatic.size()); index++)
     error += fabs(by_hand[index] - automatic[index]), size += fabs(by_hand[index]);
-  if (!(error < 1e-4 * size)) {
+  if (!(error < 1e-4 * size))
     printf("WRONG: the gradients differ by %g in %g, or CUDA has failed\n", error, size);
-    return 1;
+  return error < 1e-4 * size;
+}
+
+// The fastest of several batches, in microseconds for each call.
+template <class Work> double microseconds(Work work) {
+  const int batches = 7, calls = 20;
+  double best = INFINITY;
+  for (int batch = 0; batch < batches; batch++) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int count = 0; count < calls; count++)
+      work();
+    cudaDeviceSynchronize();
+    best = std::min(best, std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count());
   }
-  if (is_timed) {
+  return best / calls;
+}
+
+template <class Primal, class ByHand, class Automatic> void report(Primal primal, ByHand by_hand, Automatic automatic) {
+  const double times[] = {microseconds(primal), microseconds(by_hand), microseconds(automatic)};
+  printf("primal %.1f us, by hand %.1f us, automatic %.1f us, ratio %.2f\n", times[0], times[1], times[2], times[2] / times[1]);
+}
+
+inline int compare(int argc, char **argv, Kernel *const (&kernels)[3], const Problem &small, const Problem &large) {
+  const Problem &problem = is_timed(argc, argv) ? large : small;
+  if (!agree(Arrays(problem).after(kernels[1]), Arrays(problem).after(kernels[2])))
+    return 1;
+  if (is_timed(argc, argv)) {
     Arrays arrays(problem);
-    const double times[] = {arrays.time(kernels[0]), arrays.time(kernels[1]), arrays.time(kernels[2])};
-    printf("primal %.1f us, by hand %.1f us, automatic %.1f us, ratio %.2f\n", times[0], times[1], times[2],
-           times[2] / times[1]);
+    report([&] { arrays.launch(kernels[0]); }, [&] { arrays.launch(kernels[1]); }, [&] { arrays.launch(kernels[2]); });
   }
   return 0;
 }

@@ -47,6 +47,9 @@ pub struct Needs {
     pub is_recursive: bool,
     /// It repeats a launch, with the numbers that atomic counters have given to that.
     pub has_log: bool,
+    /// A bit for each of the first 64 words of the kernel's arguments: as a pointer, it may be read through, written
+    /// through, or stand for the end of an array.
+    pub manners: [u64; 3],
 }
 
 impl Needs {
@@ -57,10 +60,21 @@ impl Needs {
         self.has_bounded |= other.has_bounded;
         self.is_recursive |= other.is_recursive;
         self.has_log |= other.has_log;
+        self.manners = [0, 1, 2].map(|index| self.manners[index] | other.manners[index]);
     }
 
-    pub fn words(self) -> [u64; 5] {
-        [self.parts, self.moved, self.has_bounded.into(), self.is_recursive.into(), self.has_log.into()]
+    pub fn words(self) -> [u64; 8] {
+        let [read, written, reaching_back] = self.manners;
+        [
+            self.parts,
+            self.moved,
+            self.has_bounded.into(),
+            self.is_recursive.into(),
+            self.has_log.into(),
+            read,
+            written,
+            reaching_back,
+        ]
     }
 }
 

@@ -60,6 +60,7 @@ fn sizes() -> String {
         CHUNK_HEADER = abi::CHUNK_HEADER,
         SLOT_ALIGN = abi::SLOT_ALIGN,
         KERNEL_SLOT = abi::KERNEL_SLOT,
+        SHADOW_COPIES = abi::SHADOW_COPIES,
         LOGGING_KERNEL = abi::LOGGING_KERNEL,
         BOUNDED_KERNEL = abi::BOUNDED_KERNEL,
         LOG_HEADER = abi::LOG_HEADER,

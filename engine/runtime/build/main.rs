@@ -19,6 +19,10 @@ use std::{env, fs, thread};
 /// The files that decide how a bundle is built, apart from its C.
 const RECIPE: [&str; 3] = [include_str!("main.rs"), include_str!("bundles.rs"), include_str!("roles.rs")];
 
+/// It prints the PTX of the kernels that the host's routines launch, for any GPU.
+const KERNELS: &str = "--target=nvptx64-nvidia-cuda -march=sm_52 -nogpulib -ffreestanding -O2 -Wall -Werror \
+                           -S c/kernels/folds.c -o -";
+
 struct Builder {
     /// The folder of LLVM's programs.
     tools: PathBuf,
@@ -34,7 +38,9 @@ fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     println!("cargo::rustc-env=CLANG={}", tools.join("clang").display());
 
-    let generated = headers::all();
+    let mut generated = headers::all();
+    let kernels = run(Command::new(tools.join("clang")).args(KERNELS.split_whitespace()));
+    generated.push(("abi/kernels.h".into(), format!("#pragma once\n#define KERNELS {kernels:?}\n")));
     for (path, text) in &generated {
         write(&out.join(path), text);
     }

@@ -14,6 +14,8 @@ pub const CHUNK_HEADER: u64 = 48;
 pub const SLOT_ALIGN: u64 = 64;
 /// Each argument of a kernel's derivative starts at a multiple of this, within its block.
 pub const KERNEL_SLOT: u64 = 16;
+/// How many copies of the block of shadows a kernel's gradient gets.
+pub const SHADOW_COPIES: u64 = 64;
 /// How far behind a kernel's address on the host its copies are registered: with a log, and with few registers.
 pub const LOGGING_KERNEL: u64 = 3;
 /// See [`LOGGING_KERNEL`].

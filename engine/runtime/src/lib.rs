@@ -22,6 +22,7 @@
 //! | `threads/` | OpenMP's teams |
 //! | `loops/` | Marked loops: checkpoints and steady states |
 //! | `vectors/` | Elementary functions on vectors |
+//! | `kernels/` | The kernels that `gpu/` launches |
 //! | `gpu/` | The host's side of CUDA: memory and launches |
 //! | `device/` | The GPU's side of CUDA |
 //! | `models/` | Library functions, restated in C that the engine can differentiate |

@@ -8,10 +8,12 @@
 #include <sys/mman.h>
 
 size_t heap_limit = 8 << 20;
+// Tests read how much a derivative has taken from its pool.
+size_t scratch_bytes;
 
 namespace {
 
-const int INVALID_CONFIGURATION = 9, STACK_SIZE = 0;
+const int INVALID_CONFIGURATION = 9, STACK_SIZE = 0, PROCESSORS = 16;
 
 enum Kind { HOST = 1, DEVICE, MANAGED };
 
@@ -63,6 +65,26 @@ int address_range(char **start, size_t *size, char *address) {
   if (found)
     *start = found->first, *size = found->second.size;
   return !found;
+}
+
+// The kernels that the runtime loads as PTX.
+template <class Real> void fold(void **arguments) {
+  Real *to = *static_cast<Real **>(arguments[0]), *from = *static_cast<Real **>(arguments[1]);
+  if (!allocation_of(to) || !allocation_of(from))
+    stop("a kernel is given the host's memory");
+  for (size_t index = 0; index < *static_cast<size_t *>(arguments[2]); index++)
+    from[index] += to[index], to[index] = 0;
+}
+
+int load_library(const char **library, const char *code) { return *library = code, 0; }
+
+int find_kernel(void (**kernel)(void **), const char *library, const char *name) {
+  return *kernel = strcmp(name, "fold_float") ? fold<double> : fold<float>, !strstr(library, name);
+}
+
+int launch_loaded(void (*kernel)(void **), int, int, int, int, int, int, int, void *, void **arguments) {
+  const Access access;
+  return kernel(arguments), 0;
 }
 
 void bind(const void *on_host, const char *prefix, const char *name) {
@@ -142,15 +164,28 @@ int cudaPointerGetAttributes(int *kind, const void *address) {
 }
 
 int cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long, int *) {
-  return *function = reinterpret_cast<void *>(address_range), strcmp(name, "cuMemGetAddressRange");
+#define IF_NAMED(text, address) !strcmp(name, text) ? reinterpret_cast<void *>(address)
+  *function = IF_NAMED("cuMemGetAddressRange", address_range) : IF_NAMED("cuLibraryLoadData", load_library) : IF_NAMED("cuLibraryGetKernel", find_kernel) : IF_NAMED("cuLaunchKernel", launch_loaded) : nullptr;
+  return 0;
 }
+
+int cudaGetDevice(int *number) { return *number = 0; }
+int cudaGetDeviceCount(int *count) { return *count = 1, 0; }
+int cudaMemGetInfo(size_t *unused, size_t *total) { return *unused = *total = 1 << 30, 0; }
+int cudaMemPoolCreate(void **pool) { return *pool = &device(), 0; }
+int cudaFreeAsync(void *start) { return cudaFree(start); }
+int cudaMallocFromPoolAsync(void **place, size_t size) { return scratch_bytes += size, cudaMalloc(place, size); }
+
+// CUB plans with the number of processors, the largest grid and the blocks that fit a processor.
+int cudaDeviceGetAttribute(int *value, int attribute) { return *value = attribute == PROCESSORS ? 1 : 1 << 16, 0; }
+int cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *count) { return *count = 1, 0; }
 
 int cudaDeviceGetLimit(size_t *bytes, int) { return *bytes = 1 << 10, 0; }
 int cudaDeviceSetLimit(int limit, size_t bytes) { return heap_limit = limit == STACK_SIZE ? heap_limit : bytes, 0; }
 int cudaFuncSetAttribute(const void *kernel, int, int bytes) { return device().shared_limits[kernel] = bytes, 0; }
 
-// Each kernel is said to take all the registers that it can.
-int cudaFuncGetAttributes(int *attributes, const void *) { return attributes[6] = 256, 0; }
+// Each kernel is said to take all the registers that it can, and to be for sm_90.
+int cudaFuncGetAttributes(int *attributes, const void *) { return attributes[6] = 256, attributes[8] = 90, 0; }
 
 const char *cudaGetErrorString(int) { return "failure"; }
 
@@ -159,6 +194,8 @@ const char *cudaGetErrorString(int) { return "failure"; }
   int name() { return 0; }
 HAS_NOTHING_TO_DO(cudaDeviceSynchronize)
 HAS_NOTHING_TO_DO(cudaGetLastError)
+HAS_NOTHING_TO_DO(cudaPeekAtLastError)
+HAS_NOTHING_TO_DO(cudaMemPoolSetAttribute)
 HAS_NOTHING_TO_DO(cudaStreamCreate)
 HAS_NOTHING_TO_DO(cudaStreamDestroy)
 HAS_NOTHING_TO_DO(cudaStreamSynchronize)

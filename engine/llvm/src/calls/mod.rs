@@ -113,7 +113,8 @@ fn with_rule_or_contract(
     let behaviour = (annotations.behaviours.get(&function).cloned())
         .or_else(|| effects::mark_of(function).map(Behaviour::Mark))
         .or_else(|| rust::library::behaviour_of(function))
-        .or_else(|| effects::eigen::behaviour_of(function));
+        .or_else(|| effects::eigen::behaviour_of(function))
+        .or_else(|| effects::thrust::behaviour_of(function));
     if let Some(behaviour) = behaviour {
         return Some(Callee::External(behaviour));
     }

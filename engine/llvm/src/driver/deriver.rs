@@ -206,6 +206,9 @@ impl<'d> Deriver<'d> {
                 parameters.filter(|it| it.1.uniformity.varies.intersects(Axes::THREADS)).map(|it| it.0);
             gpu::departures::await_others(self.module, passes, root, varying.collect());
         }
+        if description.request.kernel.is_some_and(|kernel| kernel.is_replayed) {
+            gpu::manners::note(self.module, root, request.call.block().function());
+        }
         let has_gpu_memory = gpu::launches::uses_gpu(root, &preparer.prepared);
         if has_gpu_memory && description.request.is_split {
             return Err(Problem::new(
@@ -288,6 +291,9 @@ impl<'d> Deriver<'d> {
         );
         if self.module.is_device() {
             gpu::departures::loosen_barriers(self.runtime, &functions);
+        }
+        if asked.has_gpu_memory && !asked.is_nested {
+            gpu::handovers::mark(self.module, self.runtime, &functions);
         }
         for &function in &functions {
             assert!(!function.is_malformed(), "the code made for `{}` is malformed", function.name());

@@ -12,6 +12,7 @@
 //! | Rust's standard library | `rust.rs` | Its path |
 //! | MPI, if it has no rule | `mpi.rs` | Its name after `MPI_`, in lower case |
 //! | Eigen's allocator | `eigen.rs` | Its symbol |
+//! | Thrust and CUB, if it only keeps house | `thrust.rs` | A part of its symbol |
 //! | LLVM, if it computes nothing | `intrinsics.rs` | Its name after `llvm.` |
 //!
 //! `passive.rs` states the effects of a single call instead.
@@ -26,6 +27,7 @@ pub mod rust;
 #[cfg(test)]
 mod specification;
 mod table;
+pub mod thrust;
 
 use crate::binding::{Type, Value};
 use enzyme_cc_ad::ir::external::{Behaviour, Mark, Writes};

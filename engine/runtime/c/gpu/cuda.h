@@ -14,9 +14,19 @@ int cudaDeviceSynchronize(void), cudaPointerGetAttributes(PointerAttributes *, c
 int cudaMalloc(void **, size_t), cudaMallocManaged(void **, size_t, unsigned), cudaMallocHost(void **, size_t);
 int cudaFree(void *), cudaFreeHost(void *), cudaMemcpy(void *, const void *, size_t, int),
     cudaMemset(void *, int, size_t);
+int cudaMemcpyAsync(void *, const void *, size_t, int, void *stream);
 const char *cudaGetErrorString(int);
 
-enum { OUT_OF_MEMORY = 2, ANY_DIRECTION = 4, ON_DEVICE = 2, ATTACH_GLOBAL = 1 };
+enum { OUT_OF_MEMORY = 2, ANY_DIRECTION = 4, ATTACH_GLOBAL = 1 };
+
+typedef struct {
+  int type, handle_types, location_type, device;
+  char reserved[72];
+} PoolProperties;
+
+int cudaGetDevice(int *), cudaMemGetInfo(size_t *free, size_t *total);
+int cudaMemPoolCreate(void **pool, const PoolProperties *), cudaMemPoolSetAttribute(void *pool, int, void *value);
+int cudaMallocFromPoolAsync(void **, size_t, void *pool, void *stream), cudaFreeAsync(void *, void *stream);
 
 typedef struct {
   unsigned x, y, z;

@@ -21,10 +21,11 @@ INLINE Fitted PUBLIC(fit_launch)(const void *kernel, Extent block, size_t shared
       threads > (size_t)attributes.most_threads)
     kernel = (const char *)kernel + BOUNDED_KERNEL;
   /* The device's `dynamic_twin` takes the size apart again. */
-  if (needs->parts > 1 || needs->moved) {
+  if (needs->parts > 1 || needs->moved)
     shared = needs->parts * ((shared + needs->moved + 63) / 64 * 64) + 2 * needs->parts + 1;
+  /* Static shadows leave less of the 48 KB that a kernel has without asking. */
+  if (shared)
     cudaFuncSetAttribute(kernel, MOST_DYNAMIC_SHARED_MEMORY, shared);
-  }
   size_t stack;
   if (needs->is_recursive && !cudaDeviceGetLimit(&stack, STACK_SIZE) && stack < LEAST_STACK)
     cudaDeviceSetLimit(STACK_SIZE, LEAST_STACK);

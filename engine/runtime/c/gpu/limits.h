@@ -9,7 +9,7 @@
 
 /* `driver/protocol/src/cuda.rs` says what each means. */
 typedef struct {
-  size_t parts, moved, has_bounded, is_recursive, has_log;
+  size_t parts, moved, has_bounded, is_recursive, has_log, read, written, reaching_back;
 } Needs;
 
 typedef struct {

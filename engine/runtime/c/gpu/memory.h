@@ -11,10 +11,14 @@ void *PUBLIC(gpu_allocate_device)(size_t size);
 void *PUBLIC(gpu_allocate_managed)(size_t size);
 void *PUBLIC(gpu_allocate_pinned)(size_t size);
 
-/* Stops the program if CUDA has returned an error. */
-void expect_success(int error);
+/* As `cudaMemoryType`. */
+enum Place { PAGEABLE, PINNED_ON_HOST, DEVICE, MANAGED };
 
-_Bool is_on_gpu(const void *address);
+enum Place place_of(const void *address);
+
+/* Whether both the host and kernels can reach it. The host then waits for all work on it. */
+static inline _Bool is_mapped(enum Place place) { return place == PINNED_ON_HOST || place == MANAGED; }
+
 void PUBLIC(gpu_free_device)(void *block);
 void PUBLIC(gpu_free_pinned)(void *block);
 void PUBLIC(gpu_copy)(void *to, const void *from, size_t size);

@@ -16,7 +16,7 @@ use enzyme_cc_ad::ir::{self, FloatKind};
 use enzyme_cc_ad::request::Mode;
 use enzyme_cc_protocol::cuda::{KernelDerivative, Notes};
 use enzyme_cc_runtime::Role;
-use enzyme_cc_runtime::abi::{KERNEL_SLOT, LOGGING_KERNEL};
+use enzyme_cc_runtime::abi::{KERNEL_SLOT, LOGGING_KERNEL, SHADOW_COPIES};
 use rustc_hash::FxHashSet;
 
 /// The attribute of a kernel that the host launches to reverse another.
@@ -81,10 +81,10 @@ pub fn add_wanted_kernels(module: Module, notes: &mut Notes) {
         let Some(kernel) = module.function(&wanted.kernel) else { continue };
         let (subject, has_log) = unpacker(module, kernel, 1, wanted.is_reverse.then_some(true));
         if has_log {
-            let (logging, _) = unpacker(module, kernel, 2, Some(false));
+            let (logging, _) = unpacker(module, kernel, 3, Some(false));
             add_kernel_like(module, kernel, logging, &name_of_logging(&wanted.kernel));
         }
-        let (derivative, builder) = function_like(module, kernel, "", 2);
+        let (derivative, builder) = function_like(module, kernel, "", 3);
         add_kernel_like(module, kernel, derivative, &name_on_device(wanted));
         if wanted.is_reverse {
             derivative.attributes().set_string(IS_REPLAY, "");
@@ -92,7 +92,20 @@ pub fn add_wanted_kernels(module: Module, notes: &mut Notes) {
         let entry =
             if wanted.is_reverse { "__enzyme_autodiff_of_launch" } else { "__enzyme_fwddiff_of_launch" };
         let entry = module.declare(entry, module.void().function(&[module.pointer(0); 3]));
-        builder.call(entry, &[subject, derivative.parameter(0), derivative.parameter(1)]);
+        // The third parameter is the distance between the copies of the block of shadows.
+        let block = builder.call(module.intrinsic("llvm.nvvm.read.ptx.sreg.ctaid.x", &[]), &[]);
+        let copy = builder.binary(
+            Opcode::LLVMURem,
+            builder.convert(block, module.int(64), false),
+            module.word(SHADOW_COPIES),
+        );
+        let distance = builder.binary(
+            Opcode::LLVMMul,
+            copy,
+            builder.convert(derivative.parameter(2), module.int(64), false),
+        );
+        let shadows = builder.index(module.int(8), derivative.parameter(1), distance);
+        builder.call(entry, &[subject, derivative.parameter(0), shadows]);
         builder.ret(None);
         notes.facts.needs.entry(name_on_device(wanted)).or_default().has_log |= has_log;
         notes.facts.provided.insert(wanted.clone());

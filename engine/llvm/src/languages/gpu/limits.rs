@@ -70,6 +70,7 @@ pub fn fit_kernels(module: Module, is_relocatable: bool, notes: &mut Notes) {
             is_recursive: functions()
                 .filter(is_derivative)
                 .any(|it| closure(named_by(it), named_by).contains(&it)),
+            manners: super::manners::noted(kernel),
             ..Needs::default()
         };
         let own = static_size(module, reached[&kernel].iter().copied().filter(|it| !ends.contains_key(it)));

@@ -5,8 +5,10 @@
 
 pub mod departures;
 mod finish;
+pub mod handovers;
 pub mod launches;
 pub mod limits;
+pub mod manners;
 mod replays;
 mod stubs;
 pub mod tiles;

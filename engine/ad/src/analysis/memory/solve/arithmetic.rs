@@ -80,8 +80,18 @@ impl Solver<'_> {
                 Property::PointsTo(target) if keeps_pointers => {
                     if let (IntegerOp::Add, Some(step)) = (op, constant) {
                         derived.push(Fact::points_to(target.object, target.at.shift(step)));
+                    } else if let (IntegerOp::Sub, Some(step)) = (op, constant) {
+                        derived.push(Fact::points_to(target.object, target.at.shift(step.wrapping_neg())));
                     } else if computes {
-                        derived.push(Fact::points_to(target.object, Offsets::ANY));
+                        // A block of the heap starts at a whole word, and so does an address that is aligned within it.
+                        let is_aligned = op == IntegerOp::And
+                            && constant.is_some_and(|mask| mask % POINTER_BYTES as i64 == 0)
+                            && matches!(self.graph.objects[target.object].origin, Origin::Heap(_));
+                        let words = Offsets::multiples(POINTER_BYTES as i64, i64::MIN, i64::MAX);
+                        derived.push(Fact::points_to(
+                            target.object,
+                            if is_aligned { words } else { Offsets::ANY },
+                        ));
                     }
                 }
                 _ => {}
