@@ -14,7 +14,7 @@ rm -rf "$bundle/tests" "$bundle/benchmarks"
 mkdir -p "$bundle/tests" "$bundle/benchmarks"
 for program in "$source"/tests/cuda/programs/*.cu; do
     # The bundle needs nothing of NVIDIA's but the driver.
-    ! grep -q '^// needs-cublas' "$program" || continue
+    ! grep -q '^// needs-\(cublas\|amd\)' "$program" || continue
     name=$bundle/tests/$(basename "$program" .cu)
     build -O0 "$program" -o "$name-O0" &
     build -O3 "$program" -o "$name-O3"

@@ -9,7 +9,7 @@
 //! | `process` | Runs child processes around one temporary folder |
 //! | `install` | Finds clang, the plugin, and the files that users' projects consume |
 //! | `config` | Merges the settings from flags, variables and `enzyme.toml` |
-//! | `cuda` | Translates nvcc's options, and links device code |
+//! | `cuda` | Translates the options of nvcc and hipcc, and links device code |
 //! | `compile` | Plans and runs the compiler and the linker |
 //! | `tools` | `--enzyme-doctor`, and LLVM's tools under our names |
 //! | `cargo` | `cargo enzyme` |
@@ -126,7 +126,11 @@ fn compile(line: &mut CommandLine, configs: &[Config], is_cxx: bool, is_fc: bool
     let config = &configs[0];
     let toolchain = Toolchain::load(config.path(Key::Toolchain).as_deref())?;
     let device_link = line.links().then(|| cuda::DeviceLink::of(line, &toolchain));
-    let cuda = cuda::is_used(line).then(|| cuda::adapt_for_clang(line, config, &toolchain)).transpose()?;
+    let clang = || toolchain.clang(config.path(Key::Clang).as_deref());
+    let cuda = match cuda::hip::is_used(line) {
+        true => Some(cuda::hip::adapt_for_clang(line, &clang()?)?),
+        false => cuda::is_used(line).then(|| cuda::adapt_for_clang(line, config, &toolchain)).transpose()?,
+    };
     let is_fortran = fortran::is_for_flang(line, is_fc);
     if is_fortran {
         compile::gfortran::adapt_for_flang(line)?;
@@ -148,12 +152,12 @@ fn compile(line: &mut CommandLine, configs: &[Config], is_cxx: bool, is_fc: bool
     let mut plan = plan::Plan { device_link, ..plan::plan(line, config, &inputs) };
     if is_fortran {
         let missing = || format!("flang is not found\nnote: {}", toolchain.how_to_get("flang"));
-        let clang = toolchain.clang(config.path(Key::Clang).as_deref())?;
+        let clang = clang()?;
         let flang = toolchain.tool(Some(&clang), "flang").ok_or_else(missing)?;
         return run::run(&flang, &clang, &plan, line);
     }
     dependencies::add_to_dependency_file(&mut plan, line, configs);
-    let clang = toolchain.clang(config.path(Key::Clang).as_deref())?;
+    let clang = clang()?;
     match dependencies::line_markers(line, configs) {
         Some(markers) => dependencies::preprocess(&clang, &plan, line, &markers),
         None => run::run(&clang, &clang, &plan, line),

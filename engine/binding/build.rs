@@ -13,7 +13,10 @@ fn main() {
     cc::Build::new()
         .cpp(true)
         .std("c++17")
-        .files(["functions", "modules", "parts", "passes", "source"].map(|name| format!("shim/{name}.cpp")))
+        .files(
+            ["functions", "modules", "parts", "passes", "source", "spaces"]
+                .map(|name| format!("shim/{name}.cpp")),
+        )
         .flag("-isystem")
         .flag(ask("--includedir"))
         .flags(["-fno-exceptions", "-fvisibility=hidden", "-Wno-unused-parameter"])

@@ -7,6 +7,12 @@
 #include <enzyme/enzyme.h>
 #include <vector>
 
+#ifdef __HIP__
+#include "as_hip.cuh"
+#else
+constexpr int WARP = 32;
+#endif
+
 #ifndef RESTRICT
 #define RESTRICT
 #endif

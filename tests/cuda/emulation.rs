@@ -1,4 +1,4 @@
-//! Runs a CUDA program on the CPU, under ThreadSanitizer.
+//! Runs a CUDA or HIP program on the CPU, under ThreadSanitizer.
 
 use crate::common::{CLANG, Outcome, Scratch, in_repository};
 use crate::retarget::retarget;
@@ -24,7 +24,9 @@ fn runner() -> &'static [PathBuf] {
         .succeeds();
         object
     };
-    OBJECTS.get_or_init(|| ["arithmetic", "cublas", "runtime", "warps", "threads"].map(build).into())
+    OBJECTS.get_or_init(|| {
+        ["amd", "arithmetic", "cublas", "library", "runtime", "warps", "threads"].map(build).into()
+    })
 }
 
 /// `device_code` is the text that `--keep` leaves, and `host` are objects in the folder.

@@ -1,7 +1,8 @@
-//! Builds each program in `tests/cuda/*/` and `bench/cuda/` for two GPUs, and runs its device code on the CPU.
+//! Builds each program in `tests/cuda/*/` and `bench/cuda/` for GPUs of NVIDIA and of AMD, and runs its device code on the CPU.
 //!
 //! Besides the usual [`Directives`] there are `ptx-has` and `ptx-omits`, about the optimised PTX,
-//! `races`, for a program whose primal has some, and `needs-cublas`, which lists its routines.
+//! `races`, for a program whose primal has some, `needs-cublas`, which lists its routines, `needs-nvidia` and
+//! `needs-amd`, and `long`, for a program that only `make test-long` builds.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -46,18 +47,43 @@ fn check(source: &Path, level: &str) {
     let absent: Vec<String> = absent.map(|name| format!("-Wl,--defsym=cublas{name}=main")).collect();
     nvcc(&scratch, &[vec!["host.o", "-o", "for-gpu"], absent.iter().map(String::as_str).collect()].concat())
         .succeeds();
-    let kept =
-        scratch.files().into_iter().find(|name| name.ends_with(".sm_90.ll")).expect("device code is kept");
-    directives.judge_run(emulation::emulate(
-        &scratch,
-        &scratch.text(&kept),
-        &["host.o"],
-        !directives.has("races"),
-    ));
+    directives.judge_run(emulate(&scratch, "sm_90", &directives));
     if level != "-O0" && (directives.has("ptx-has") || directives.has("ptx-omits")) {
         let ptx = nvcc(&scratch, &["-arch=sm_90", "-ptx", source, "-o", "-"]).succeeds();
         directives.all("ptx-omits").fold(directives.all("ptx-has").fold(ptx, Outcome::says), Outcome::omits);
     }
+}
+
+/// Each level is built for another GPU.
+fn check_as_hip(source: &Path, level: &str) {
+    let (directives, scratch) = (Directives::of(source), Scratch::with(&[]));
+    let hipcc = |arguments: &[&str]| {
+        let own = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("rocm/lib/amdgcn/bitcode");
+        let libraries = std::env::var_os("HIP_DEVICE_LIB_PATH").unwrap_or(own.into());
+        Outcome::of(
+            scratch.command(DRIVER).env("HIP_DEVICE_LIB_PATH", libraries).arg("--hip").args(arguments),
+        )
+    };
+    let source = source.to_str().expect("the path is text");
+    let architecture = if level == "-O0" { "gfx90a" } else { "gfx942" };
+    if directives.judge_build(hipcc(&[
+        &format!("--offload-arch={architecture}"),
+        level,
+        "--keep",
+        "-c",
+        source,
+        "-o",
+        "host.o",
+    ])) {
+        hipcc(&["host.o", "-o", "for-gpu"]).succeeds();
+        directives.judge_run(emulate(&scratch, architecture, &directives));
+    }
+}
+
+fn emulate(scratch: &Scratch, architecture: &str, directives: &Directives) -> Outcome {
+    let is_kept = |name: &String| name.ends_with(&format!(".{architecture}.ll"));
+    let kept = scratch.files().into_iter().find(is_kept).expect("device code is kept");
+    emulation::emulate(scratch, &scratch.text(&kept), &["host.o"], !directives.has("races"))
 }
 
 fn check_the_manual() {
@@ -68,7 +94,23 @@ fn check_the_manual() {
 }
 
 fn main() -> ExitCode {
-    let builds = |_: &Path, directives: &Directives| directives.levels("-O0 -O3").map(String::from).collect();
+    let builds = |path: &Path, directives: &Directives| {
+        let is_long = std::env::var_os("LONG_TESTS").is_some();
+        let levels = || directives.levels("-O0 -O3").filter(|_| is_long || !directives.has("long"));
+        let is_portable =
+            path.parent().is_some_and(|it| it.ends_with("programs")) && !directives.has("needs-nvidia");
+        let for_amd = levels()
+            .filter(|&level| (is_portable || directives.has("needs-amd")) && (is_long || level == "-O3"));
+        levels()
+            .filter(|_| !directives.has("needs-amd"))
+            .map(String::from)
+            .chain(for_amd.map(|level| format!("hip{level}")))
+            .collect()
+    };
+    let check = |source: &Path, build: &str| match build.strip_prefix("hip") {
+        Some(level) => check_as_hip(source, level),
+        None => check(source, build),
+    };
     let programs = ["tests/cuda", "bench"].map(|root| trials(&in_repository(root), &["cu"], builds, check));
     let manual = trial("manual", check_the_manual);
     run_trials(programs.into_iter().flatten().chain(driver::trials()).chain([manual]).collect())

@@ -36,6 +36,30 @@ pub fn retarget(device_code: &str) -> String {
             "call $2 @atomic_add_$2($1, $2 $3)",
         ),
         (r"\bimmarg\b", ""),
+        (r"\b(amdgpu|ptx)_kernel\b", "ptx_kernel"),
+        (r"\b(hidden|protected|inreg) ", ""),
+        (r"\bbyref\(", "byval("),
+        (r"(llvm\.[\w.]*?)\.p[1-5]\b(\.p\d)?", "$1.p0$2"),
+        (r"(llvm\.[\w.]*?\.p0)\.p[1-5]\b", "$1.p0"),
+        (
+            r"(?m)^(define .*@)(__ockl_(dm_alloc|dm_dealloc|fprintf_stderr_begin|fprintf_append_string_n)\()",
+            "${1}unused$2",
+        ),
+        (r"@__(ockl_(dm_alloc|dm_dealloc|fprintf_stderr_begin|fprintf_append_string_n))\(", "@$1("),
+        // The loads and stores of CUB and of the cache hints.
+        (
+            r#"(?:tail )?call (?:contract )?(.*) asm (?:sideeffect )?"ld\.global[^"]*", "[^"]*"\(ptr [^%@]*(\S+)\).*"#,
+            "load $1, ptr $2, align 1",
+        ),
+        (
+            r#"(?:tail )?call void asm sideeffect "st\.global[^{"]*", "[^"]*"\(ptr [^%@]*(\S+), (.*)\) #.*"#,
+            "store $2, ptr $1, align 1",
+        ),
+        (r#"asm (sideeffect )?"mov.u32 \$0, %laneid;", "=r""#, "@llvm.nvvm.read.ptx.sreg.laneid"),
+        (
+            r#"asm (?:sideeffect )?"\W*(shfl\.sync\.down\.b32|cvt\.f32\.bf16|cvt\.rn\.bf16\.f32) [^"]*", "[^"]*""#,
+            "@llvm.nvvm.$1",
+        ),
         ("extern_weak dso_local", "extern_weak"),
     ] {
         text = replace(&text, pattern, by);
@@ -46,11 +70,12 @@ pub fn retarget(device_code: &str) -> String {
             _ => format!("{} @other_assembly", &found[1]),
         }
     });
-    text = replace(&text, r"@llvm\.nvvm\.([\w.]+)", |found: &Captures| {
-        format!("@nvvm_{}", without_rounding(&found[1]))
+    text = replace(&text, r"@llvm\.(nvvm|amdgcn)\.([\w.]+)", |found: &Captures| {
+        format!("@{}_{}", &found[1], without_rounding(&found[2]))
     });
-    text = replace(&text, r"(?m)^declare .*@(nvvm_.*|__nvvm_reflect.*)", "");
-    let called = Regex::new(r"@(nvvm_\w+|atomic_add_\w+|other_assembly)").expect("the pattern is valid");
+    text = replace(&text, r"(?m)^declare .*@(nvvm_.*|amdgcn_.*|__nvvm_reflect.*)", "");
+    let called =
+        Regex::new(r"@((nvvm|amdgcn|ockl)_\w+|atomic_add_\w+|other_assembly)").expect("the pattern is valid");
     let names: std::collections::BTreeSet<&str> = called.find_iter(&text).map(|name| name.as_str()).collect();
     let declarations: String = names.into_iter().map(|name| format!("declare void {name}()\n")).collect();
     text = replace(&(text.clone() + &declarations), r#"@("?)([\w.$]+)"#, |found: &Captures| {

@@ -18,6 +18,8 @@ pub struct Cuda {
     /// The driver's temporary folder.
     pub folder: PathBuf,
     pub libdevice: Option<PathBuf>,
+    /// For each of AMD's architectures, the libraries that clang links, in order.
+    pub amd_libraries: BTreeMap<String, Vec<PathBuf>>,
     /// Device code may call that of other files.
     pub is_relocatable: bool,
     /// Device code has a level of its own, so what the driver has asked for the host's `-O0` does not apply.

@@ -39,7 +39,7 @@ impl Language {
         match Path::new(path).extension().and_then(OsStr::to_str).unwrap_or_default() {
             "c" | "i" | "h" | "m" | "mi" => Language::C,
             "C" | "cc" | "CC" | "cp" | "cpp" | "CPP" | "cxx" | "CXX" | "c++" | "C++" | "ii" | "cppm"
-            | "ccm" | "cxxm" | "pcm" | "mm" | "cu" => Language::Cxx,
+            | "ccm" | "cxxm" | "pcm" | "mm" | "cu" | "hip" => Language::Cxx,
             "H" | "hh" | "hpp" | "hxx" => Language::Cxx,
             "f" | "for" | "ftn" | "fpp" | "f77" | "f90" | "f95" | "f03" | "f08" => Language::Fortran,
             "F" | "FOR" | "FTN" | "FPP" | "F77" | "F90" | "F95" | "F03" | "F08" => Language::Fortran,
@@ -57,7 +57,7 @@ impl Language {
             "ir" => Some(Language::Ir),
             _ if name.starts_with("f95") => Some(Language::Fortran),
             _ if name.starts_with("assembler") => Some(Language::Assembly),
-            _ if name.contains("c++") || name.starts_with("cu") => Some(Language::Cxx),
+            _ if name.contains("c++") || name.starts_with("cu") || name == "hip" => Some(Language::Cxx),
             _ => Some(Language::C),
         }
     }

@@ -33,7 +33,7 @@ pub fn is_banner(line: &str) -> bool {
 }
 
 /// Splits what `-###` prints into the jobs and all else. A job's words are quoted, and may hold newlines.
-fn parse(listing: &[u8]) -> (Vec<Vec<OsString>>, Vec<u8>) {
+pub fn parse(listing: &[u8]) -> (Vec<Vec<OsString>>, Vec<u8>) {
     let (mut jobs, mut remarks, mut rest) = (Vec::new(), Vec::new(), listing);
     while !rest.is_empty() {
         let is_job = rest.starts_with(b" \"");

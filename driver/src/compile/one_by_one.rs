@@ -114,7 +114,8 @@ fn link(line: &CommandLine, configs: &[Config], objects: Vec<PathBuf>) -> Vec<Os
     }
     let mut arguments = config.to_options();
     arguments.push("-Qunused-arguments".into());
-    arguments.extend(cuda::has_source(line).then(|| cuda::Marker::CUDA.into()));
+    arguments.extend(cuda::hip::has_source(line).then(|| cuda::hip::MARKER.into()));
+    arguments.extend((cuda::has_source(line) && cuda::is_used(line)).then(|| cuda::Marker::CUDA.into()));
     let mut objects = objects.into_iter();
     for argument in &line.arguments {
         if argument.is_source() {

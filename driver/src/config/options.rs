@@ -10,7 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 const CONFIG_VARIABLE: &str = "ENZYME_CC_CONFIG";
 
 const ABOUT: &str = "\
-Compiles C, C++, CUDA and Fortran, and turns calls of __enzyme_autodiff and __enzyme_fwddiff into exact
+Compiles C, C++, CUDA, HIP and Fortran, and turns calls of __enzyme_autodiff and __enzyme_fwddiff into exact
 derivatives. Every option but these goes to clang or flang: see --help for those, and -### for the plan.
 
 Usage: enzyme-cc [OPTIONS] [CLANG OPTIONS] FILE...

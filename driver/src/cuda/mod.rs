@@ -1,6 +1,7 @@
 //! CUDA: makes a command line for nvcc one for clang, with the toolkit and its runtime.
 
 mod device_link;
+pub mod hip;
 mod nvcc;
 mod toolkit;
 
@@ -37,7 +38,7 @@ pub fn has_source(line: &CommandLine) -> bool {
 }
 
 pub fn is_used(line: &CommandLine) -> bool {
-    line.has(&[Marker::CUDA]) || has_source(line)
+    !hip::is_used(line) && (line.has(&[Marker::CUDA]) || has_source(line))
 }
 
 /// Reads the words of a command for which [`is_used`] holds.
@@ -110,12 +111,12 @@ pub fn adapt_for_clang(line: &mut CommandLine, config: &Config, toolchain: &Tool
         added.extend(runtime(line, toolkit));
     }
     let cuda = Cuda {
-        folder: PathBuf::new(),
         libdevice: toolkit.and_then(|it| it.libdevice()).filter(|_| !line.has(&["-nocudalib", "-nogpulib"])),
         is_relocatable: line.switch(&["-fgpu-rdc", "-fcuda-rdc"], &["-fno-gpu-rdc"]) == Some(true),
         has_exact_root,
         has_own_level: level == ["-O3"],
         keep: last_value(line, Marker::KEEP).map(PathBuf::from),
+        ..Cuda::default()
     };
     let is_marker = |argument: &Argument| {
         Marker::ALL.iter().any(|&name| {

@@ -20,6 +20,8 @@ pub const CURAND_HEADER: &str = "curand_mtgp32_kernel.h";
 pub const STAND_INS: &str = "lib/enzyme-cc/stand-ins";
 /// What nvcc declares, and clang does not.
 pub const NVCC_HEADER: &str = "lib/enzyme-cc/nvcc.h";
+/// The same for hipcc.
+pub const HIPCC_HEADER: &str = "lib/enzyme-cc/hipcc.h";
 
 /// Names files of a folder in `integration`, each with its text.
 macro_rules! texts {
@@ -75,6 +77,7 @@ fn files() -> impl Iterator<Item = (String, Vec<u8>)> {
     cmake.chain(headers).chain(rust).chain([
         (ATTRIBUTE_PLUGIN.into(), PLUGIN_FILE.into()),
         (format!("{STAND_INS}/{CURAND_HEADER}"), Vec::new()),
+        (HIPCC_HEADER.into(), include_bytes!("../../../integration/cuda/hipcc.h").into()),
         (NVCC_HEADER.into(), include_bytes!("../../../integration/cuda/nvcc.h").into()),
         (format!("{HEADERS}/enzyme.mod"), super::modules::enzyme()),
     ])

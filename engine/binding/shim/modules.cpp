@@ -119,7 +119,7 @@ bool ecc_is_native(Module *M) {
   return Target.isOSBinFormatELF() && Target.getArch() == Triple(LLVM_HOST_TRIPLE).getArch();
 }
 
-bool ecc_is_device(Module *M) { return M->getTargetTriple().isNVPTX(); }
+bool ecc_is_device(Module *M) { return M->getTargetTriple().isGPU(); }
 
 // Drops what describes the module's own object, and must not appear in a second one.
 void ecc_forget_object(Module *M) {

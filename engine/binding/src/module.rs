@@ -19,6 +19,10 @@ impl Module {
         fn wants_remarks() -> bool = shim::ecc_wants_remarks;
         /// It is for a GPU.
         fn is_device() -> bool = shim::ecc_is_device;
+        fn is_amd() -> bool = shim::ecc_is_amd;
+        /// Has a module for AMD keep its variables in the flat address space, until `use_own_memory`. Others stay as they are.
+        fn use_flat_memory() = shim::ecc_use_flat_memory;
+        fn use_own_memory() = shim::ecc_use_own_memory;
     }
 
     pub fn borrow(module: &inkwell::module::Module) -> Module {

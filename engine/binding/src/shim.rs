@@ -31,6 +31,9 @@ unsafe extern "C" {
     pub fn ecc_link_library(module: LLVMModuleRef, bitcode: *const u8, size: usize) -> bool;
     pub fn ecc_import(module: LLVMModuleRef, bitcode: *const u8, size: usize, name: *const c_char) -> bool;
     pub fn ecc_flag(module: LLVMModuleRef, name: *const c_char) -> u64;
+    pub fn ecc_is_amd(module: LLVMModuleRef) -> bool;
+    pub fn ecc_use_flat_memory(module: LLVMModuleRef);
+    pub fn ecc_use_own_memory(module: LLVMModuleRef);
     pub fn ecc_is_device(module: LLVMModuleRef) -> bool;
     pub fn ecc_clone_function(function: LLVMValueRef) -> LLVMValueRef;
     pub fn ecc_replace_dots(function: LLVMValueRef) -> LLVMValueRef;

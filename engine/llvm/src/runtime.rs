@@ -5,7 +5,7 @@
 
 use crate::binding::{Builder, Linkage, Module, Opcode, Value};
 use enzyme_cc_ad::rules::Math;
-use enzyme_cc_runtime::{CORE, DEVICE, MPI, Role};
+use enzyme_cc_runtime::{AMD, CORE, MPI, NVIDIA, Role};
 use rustc_hash::FxHashSet;
 
 pub use enzyme_cc_runtime::abi::PREFIX;
@@ -30,10 +30,17 @@ impl Runtime {
     pub fn link(module: Module, extras: Vec<&[u8]>) -> Option<Runtime> {
         let globals = || module.functions().chain(module.variables());
         let original = globals().map(|global| global.name().into_owned()).collect();
-        let first = if module.is_device() { DEVICE } else { CORE };
+        let first = if module.is_amd() {
+            AMD
+        } else if module.is_device() {
+            NVIDIA
+        } else {
+            CORE
+        };
         if !module.link_runtime(first) {
             return None;
         }
+        module.use_flat_memory();
         for bundle in extras {
             let before: FxHashSet<Value> = module.functions().filter(|it| !it.is_declaration()).collect();
             module.link_runtime(bundle);
@@ -113,11 +120,13 @@ impl Runtime {
         }
     }
 
-    /// Expands the marks, lets LLVM inline the shuffles, and removes what has been added and stays unused.
+    /// Expands the marks, lets LLVM inline the shuffles and barriers, and removes what has been added and stays unused.
     pub fn finish(self) {
         self.expand_marks();
-        for exchange in
-            self.module.functions().filter(|it| matches!(Role::of(&it.name()), Some(Role::Exchange(_))))
+        for exchange in self
+            .module
+            .functions()
+            .filter(|it| matches!(Role::of(&it.name()), Some(Role::Exchange(_) | Role::Barrier)))
         {
             exchange.attributes().remove(&["noinline"]);
             exchange.attributes().add(&["alwaysinline"]);

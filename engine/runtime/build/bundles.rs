@@ -22,7 +22,12 @@ pub struct Unit {
 /// Loops are left for the user's own pipeline, which knows the target and the lengths.
 const FOR_ALL: &str = "-O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -fno-strict-aliasing \
                        -fno-math-errno -ffp-contract=off -Wall -Wextra -Werror";
-const FOR_GPU: &str = "--target=nvptx64-nvidia-cuda -march=sm_70 --cuda-feature=+ptx63 -nogpulib \
+const ON_DEVICE: &str =
+    "base/guards.c shadows/globals.c shadows/runs.c tape/tape.c special/polygamma.c device";
+/// Without the last flag, atomic additions to the host's memory would be dropped.
+const FOR_AMD: &str = "--target=amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib -ffreestanding -fconvergent-functions \
+                       -Xclang -mcode-object-version=none -fatomic-fine-grained-memory";
+const FOR_NVIDIA: &str = "--target=nvptx64-nvidia-cuda -march=sm_70 --cuda-feature=+ptx63 -nogpulib \
                        -ffreestanding -fconvergent-functions";
 
 pub fn all() -> Vec<Bundle> {
@@ -32,10 +37,8 @@ pub fn all() -> Vec<Bundle> {
             .with_each("vectors/elementary.c", "LANES", &[1, 4, 8])
             .with_each("models/complex/functions.c", "REAL_BYTES", &[4, 8, 16])
             .with_each("models/complex/faddeeva.c", "REAL_BYTES", &[8]),
-        Bundle::new("device", FOR_GPU).with(
-            "",
-            "base/guards.c shadows/globals.c shadows/runs.c tape/tape.c special/polygamma.c device",
-        ),
+        Bundle::new("nvidia", FOR_NVIDIA).with("", ON_DEVICE).with("device/", "nvidia"),
+        Bundle::new("amd", FOR_AMD).with("", ON_DEVICE).with("device/", "amd"),
         Bundle::new("special", "-fPIC -D_GNU_SOURCE -fcx-limited-range")
             .with("special/", "bessel.c")
             .with_each("special/formulas.c", "REAL_BYTES", &[8, 16]),

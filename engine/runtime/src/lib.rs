@@ -24,7 +24,7 @@
 //! | `vectors/` | Elementary functions on vectors |
 //! | `kernels/` | The kernels that `gpu/` launches |
 //! | `gpu/` | The host's side of CUDA: memory and launches |
-//! | `device/` | The GPU's side of CUDA |
+//! | `device/` | The GPU's side, with a folder for what each maker does differently |
 //! | `models/` | Library functions, restated in C that the engine can differentiate |
 //! | `libraries/` | The hooks of BLAS, LAPACK, FFTW, cuBLAS and MPI |
 //! | `fortran/` | Models of flang's runtime |
@@ -56,9 +56,11 @@ bundles! {
     /// For every module with a request that runs on a CPU: all from `base/` to `models/`, except `device/` and the
     /// special functions other than `polygamma`.
     CORE = "core",
-    /// For a GPU's module, in place of [`CORE`]: `device/`, and the few files that serve both. It is compiled for
-    /// sm_70 and linked into modules for any architecture, so the engine asks for a newer instruction only where that exists.
-    DEVICE = "device",
+    /// For a module of NVIDIA's GPUs, in place of [`CORE`]: `device/`, and the few files that serve both. It is compiled
+    /// for sm_70 and linked into modules for any architecture, so the engine asks for a newer instruction only where that exists.
+    NVIDIA = "nvidia",
+    /// The same for AMD's.
+    AMD = "amd",
     /// For a module that calls a special function: Bessel's functions, and the formulas that give derivatives.
     SPECIAL = "special",
     /// For a module with Fortran code.

@@ -59,6 +59,8 @@ pub enum Role {
     GpuRuns,
     /// It shuffles a float among the lanes of a warp, and stays a call until all requests are served.
     Exchange(Pattern),
+    /// It waits for the threads of a block, and likewise stays a call.
+    Barrier,
 }
 
 impl Role {

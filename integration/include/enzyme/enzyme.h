@@ -4,13 +4,13 @@
 #ifndef ENZYME_CC_ENZYME_H
 #define ENZYME_CC_ENZYME_H
 
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define ENZYME_CC_MARKERS extern __attribute__((device)) int
 #else
 #define ENZYME_CC_MARKERS extern int
 #endif
 
-#ifdef __CUDA__
+#if defined(__CUDA__) || defined(__HIP__)
 #pragma clang force_cuda_host_device begin
 #endif
 
@@ -87,7 +87,7 @@ void __enzyme_double(const void *, __SIZE_TYPE__);
 void __enzyme_integer(const void *, __SIZE_TYPE__);
 void __enzyme_pointer(const void *, __SIZE_TYPE__);
 
-#ifdef __CUDA__
+#if defined(__CUDA__) || defined(__HIP__)
 #pragma clang force_cuda_host_device end
 #endif
 

@@ -1,4 +1,5 @@
 // CUB's sums and scans, and cooperative groups.
+// needs-nvidia: CUB and cooperative groups
 #include "../formula.cuh"
 #include <algorithm>
 #include <cooperative_groups.h>

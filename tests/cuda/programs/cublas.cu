@@ -1,5 +1,6 @@
 // cuBLAS's products within a host request, with active factors and operands that are overwritten afterwards.
 // needs-cublas: Create_v2 Destroy_v2 Dgemm_v2 Dgemv_v2 Daxpy_v2 Ddot_v2 Dgeam
+// needs-nvidia: cuBLAS
 #include "../check.cuh"
 
 extern "C" {

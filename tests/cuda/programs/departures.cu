@@ -1,5 +1,6 @@
 // Threads return while others go on to barriers and shuffles.
 // races: a thread that ends orders no memory on the runner
+// needs-nvidia: lanes that wait for each other
 #include "../check.cuh"
 
 __device__ void loads_halo_only(const double *x, double *y, int n) {

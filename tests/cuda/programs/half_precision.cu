@@ -1,4 +1,5 @@
 // `__half` and `__nv_bfloat16`: alone, in pairs, and packed into 128 bits that are moved with cache hints.
+// needs-nvidia: its headers and PTX
 #include "../formula.cuh"
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>

@@ -1,4 +1,5 @@
 // What a host request saves: inputs that are overwritten later, in any way, and no others.
+// needs-nvidia: a request on the host
 #include "../check.cuh"
 
 // Whole pages, so that the runner's allocations adjoin.

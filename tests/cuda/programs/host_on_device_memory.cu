@@ -1,4 +1,5 @@
 // The caller's arrays and their shadows are on the device. The kernel works in place, on a stream.
+// needs-nvidia: a request on the host
 #include "../check.cuh"
 
 struct Field {

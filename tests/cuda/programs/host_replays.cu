@@ -1,4 +1,5 @@
 // What a launch's gradient must repeat exactly: the slots of a counter, the ends of ranges, and launches of nothing.
+// needs-nvidia: a request on the host
 #include "../check.cuh"
 
 constexpr int COUNT = 512;

@@ -1,4 +1,5 @@
 // A request on a host function that allocates, copies and launches.
+// needs-nvidia: a request on the host
 #include "../check.cuh"
 
 __global__ void step(const double *now, double *next, double rate, int n) {

@@ -1,5 +1,6 @@
 // Shadows pass the 48 KB of static shared memory, and a block is too large for a kernel with many registers.
 // ptx-has: .maxntid 1024
+// needs-nvidia: more than 64 KB of shared memory
 #include "../check.cuh"
 
 __device__ void large_tile(const double *x, double *y, int n) {

@@ -1,4 +1,5 @@
 // ptx-omits: malloc
+// ptx-has: __enzyme_stage
 #include "../check.cuh"
 
 constexpr int BLOCK = 32;

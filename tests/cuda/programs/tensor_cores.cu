@@ -1,5 +1,6 @@
 // A product of two tiles by `wmma`, with an activation on the fragment.
 // levels: -O3
+// needs-nvidia: wmma
 #include "../formula.cuh"
 #include <mma.h>
 

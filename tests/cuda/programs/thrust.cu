@@ -1,6 +1,7 @@
 // Thrust's algorithms within a host request, on the caller's memory and on a vector of its own.
 // levels: -O3
-// needs-nvidia
+// needs-nvidia: Thrust
+// long: it has 27 kernels
 #include "../check.cuh"
 #include <thrust/device_vector.h>
 #include <thrust/execution_policy.h>

@@ -1,5 +1,6 @@
 // The tiles are loaded again in the reverse sweep, so nothing is taped.
 // ptx-omits: malloc
+// ptx-has: __enzyme_stage
 #include "../check.cuh"
 
 constexpr int TILE = 8;

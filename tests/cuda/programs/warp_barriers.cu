@@ -1,3 +1,4 @@
+// needs-nvidia: __syncwarp
 #include "../check.cuh"
 
 __device__ void rotate(const double *x, double *y, int n) {

@@ -11,7 +11,7 @@ __device__ void scan(const double *x, double *y, int) {
 
 // The second warp is not full.
 __device__ void broadcast(const double *x, double *y, int n) {
-  const unsigned mask = __ballot_sync(~0u, threadIdx.x < n);
+  [[maybe_unused]] const auto mask = __ballot_sync(~0u, threadIdx.x < n);
   if (threadIdx.x < n) {
     const double own = x[threadIdx.x];
     y[threadIdx.x] = own * __shfl_sync(mask, own, 2) + __shfl_sync(mask, own * own, 1, 4);
@@ -24,7 +24,7 @@ __device__ void any_lanes(const double *x, double *y, int) {
 }
 
 int main() {
-  check<scan>(32, 32, 32, 1, 32);
-  check<broadcast>(44, 44, 44, 1, 64);
-  check<any_lanes>(32, 32, 32, 1, 32);
+  check<scan>(WARP, WARP, 0, 1, WARP);
+  check<broadcast>(WARP + 12, WARP + 12, WARP + 12, 1, 2 * WARP);
+  check<any_lanes>(WARP, WARP, 0, 1, WARP);
 }

@@ -2,9 +2,9 @@
 
 template <class Real> __device__ void sum_down(const Real *x, Real *y, int) {
   Real sum = x[global_index()] * x[global_index()];
-  for (int offset = 16; offset > 0; offset /= 2)
+  for (int offset = WARP / 2; offset > 0; offset /= 2)
     sum += __shfl_down_sync(~0u, sum, offset);
-  if (threadIdx.x % 32 == 0)
+  if (threadIdx.x % WARP == 0)
     atomicAdd(y, sum);
 }
 
@@ -20,7 +20,7 @@ __device__ void softmax(const double *x, double *y, int) {
 }
 
 int main() {
-  check<sum_down<double>>(64, 1, 64, 1, 64);
-  check<sum_down<float>, float>(32, 1, 32, 1, 32);
+  check<sum_down<double>>(2 * WARP, 1, 0, 1, 2 * WARP);
+  check<sum_down<float>, float>(WARP, 1, 0, 1, WARP);
   check<softmax>(64, 64, 64, 2, 32);
 }

@@ -48,6 +48,9 @@ int device_nvvm_d2i_hi(double a) { return std::bit_cast<uint64_t>(a) >> 32; }
 int device_nvvm_d2i_lo(double a) { return std::bit_cast<uint64_t>(a); }
 double device_nvvm_lohi_i2d(uint32_t low, uint32_t high) { return std::bit_cast<double>(uint64_t{high} << 32 | low); }
 
+uint16_t device_nvvm_cvt_bf16_f(float a) { return std::bit_cast<uint16_t>(__bf16(a)); }
+float device_nvvm_cvt_f_bf16(uint16_t a) { return std::bit_cast<float>(uint32_t{a} << 16); }
+
 // Such as the long multiplications that reduce a huge angle.
 void device_other_assembly() { stop("the runner does not know this inline PTX"); }
 }

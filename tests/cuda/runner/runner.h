@@ -1,4 +1,4 @@
-// Runs a CUDA program on the CPU: its host object as it is, and its device code as it would go to ptxas.
+// Runs a CUDA or HIP program on the CPU: its host object as it is, and its device code as it would go to the code generator.
 #include <cstddef>
 #include <cstdint>
 
@@ -21,8 +21,8 @@ struct Place {
 
 // What the lanes of a warp, or the threads of a block, have brought to a meeting.
 struct Meeting {
-  unsigned lanes, count, votes;
-  uint64_t values[32];
+  uint64_t lanes, values[64];
+  unsigned count, votes;
 };
 
 enum class Reason { Block, Warp, Exchange, Convergence };
@@ -30,7 +30,7 @@ enum class Reason { Block, Warp, Exchange, Convergence };
 void run(const Launch &launch);
 const Place &place();
 // Only `Block` and `Warp` order memory. Those who meet must agree on `site`.
-const Meeting &meet(Reason reason, unsigned mask, uint64_t value, const void *site = nullptr);
+const Meeting &meet(Reason reason, uint64_t mask, uint64_t value, const void *site = nullptr);
 [[noreturn]] void stop(const char *message);
 
 // While one lives, device memory can be reached.
@@ -40,3 +40,5 @@ struct Access {
 };
 
 extern size_t heap_limit;
+// 32, or 64 once a program has registered code for AMD.
+extern unsigned warp_size;

@@ -18,6 +18,8 @@ extern "C" void AnnotateIgnoreWritesBegin(const char *, int), AnnotateIgnoreWrit
 // It makes the section of `__shared__` variables whole pages.
 __attribute__((section("block_memory"), aligned(4096), used)) static char last_page[4096];
 
+unsigned warp_size = 32;
+
 namespace {
 
 enum class State { Ready, Waiting, Done };
@@ -28,7 +30,7 @@ struct Thread {
   int turn;
   State state;
   Reason reason;
-  unsigned mask;
+  uint64_t mask;
   uint64_t value;
   const void *site;
   Meeting meeting;
@@ -74,12 +76,12 @@ bool end_meeting(Thread *first) {
   Thread *members[1024];
   Meeting meeting;
   meeting.lanes = meeting.count = meeting.votes = 0;
-  for (Thread *other = start; other < block + block_size && (is_block || other < start + 32); other++) {
+  for (Thread *other = start; other < block + block_size && (is_block || other < start + warp_size); other++) {
     const bool is_here = other->state == State::Waiting && other->reason == first->reason &&
                          other->mask == first->mask && other->site == first->site;
     if (is_here) {
       members[meeting.count++] = other;
-      meeting.lanes |= 1u << other->place.lane;
+      meeting.lanes |= 1ull << other->place.lane;
       meeting.votes += other->value != 0;
       meeting.values[other->place.lane] = other->value;
     } else if (other->state != State::Done && first->mask >> other->place.lane & 1) {
@@ -90,7 +92,7 @@ bool end_meeting(Thread *first) {
     Thread *member = members[index];
     member->state = State::Ready;
     member->meeting.lanes = meeting.lanes, member->meeting.count = meeting.count, member->meeting.votes = meeting.votes;
-    for (unsigned lane = 0; lane < 32; lane++)
+    for (unsigned lane = 0; lane < warp_size; lane++)
       member->meeting.values[lane] = meeting.lanes >> lane & 1 ? meeting.values[lane] : ~uint64_t{};
     for (unsigned other = 0; other < meeting.count; other++)
       member->others[other] = &members[other]->tokens[members[other]->barriers % 2];
@@ -102,7 +104,7 @@ bool end_meeting(Thread *first) {
 Thread *next_thread() {
   for (; block < end_of_grid; block += block_size, start_block()) {
     bool is_stuck = false;
-    const size_t first = 32 * draw((block_size + 31) / 32);
+    const size_t first = warp_size * draw((block_size + warp_size - 1) / warp_size);
     for (size_t step = 0; step < block_size; step++)
       if (Thread *thread = block + (first + step) % block_size; thread->state == State::Ready)
         return thread;
@@ -142,7 +144,7 @@ void stop(const char *message) {
 
 const Place &place() { return self->place; }
 
-const Meeting &meet(Reason reason, unsigned mask, uint64_t value, const void *site) {
+const Meeting &meet(Reason reason, uint64_t mask, uint64_t value, const void *site) {
   if (reason != Reason::Convergence && !(mask >> self->place.lane & 1))
     stop("a lane is missing from its own mask");
   const bool orders = reason == Reason::Block || reason == Reason::Warp;
@@ -169,7 +171,7 @@ void run(const Launch &launch) {
   for (size_t number = 0; number < threads.size(); number++) {
     const size_t within = number % block_size;
     threads[number].place = {&launch, point(order[number / block_size], launch.grid), point(within, launch.block),
-                             unsigned(within % 32)};
+                             unsigned(within % warp_size)};
     if (pthread_create(&threads[number].handle, nullptr, live, &threads[number]))
       stop("cannot start a thread");
   }

@@ -1,8 +1,7 @@
-// The intrinsics through which threads know their places and meet, and the device's C library.
+// NVIDIA's intrinsics, through which threads know their places and meet.
 #include "runner.h"
 
 #include <bit>
-#include <cstdlib>
 #include <cstring>
 
 #define CALLER __builtin_return_address(0)
@@ -61,46 +60,21 @@ SHUFFLES(up)
 SHUFFLES(down)
 SHUFFLES(bfly)
 
-void device_nvvm_barrier_cta_sync_aligned_all(int) { meet(Reason::Block, ~0u, 0, CALLER); }
+void device_nvvm_barrier_cta_sync_aligned_all(int) { meet(Reason::Block, ~0ull, 0, CALLER); }
 bool device_nvvm_barrier_cta_red_or_aligned_all(int, int vote) {
-  return meet(Reason::Block, ~0u, vote & 1, CALLER).votes;
+  return meet(Reason::Block, ~0ull, vote & 1, CALLER).votes;
 }
 unsigned device_nvvm_barrier_cta_red_popc_aligned_all(int, int vote) {
-  return meet(Reason::Block, ~0u, vote & 1, CALLER).votes;
+  return meet(Reason::Block, ~0ull, vote & 1, CALLER).votes;
 }
 // Threads may come to these at different places, but not to one of each.
-void device_nvvm_barrier_cta_sync_all(int) { meet(Reason::Block, ~0u, 0); }
-bool device_nvvm_barrier_cta_red_or_all(int, int vote) { return meet(Reason::Block, ~0u, vote & 1, INTRINSICS).votes; }
+void device_nvvm_barrier_cta_sync_all(int) { meet(Reason::Block, ~0ull, 0); }
+bool device_nvvm_barrier_cta_red_or_all(int, int vote) { return meet(Reason::Block, ~0ull, vote & 1, INTRINSICS).votes; }
 void device_nvvm_bar_warp_sync(unsigned mask) { meet(Reason::Warp, mask, 0); }
 unsigned device_nvvm_activemask() { return meet(Reason::Convergence, 0, 0, CALLER).lanes; }
 unsigned device_nvvm_vote_ballot_sync(unsigned mask, int vote) { return lanes_with('v', mask, vote & 1, 1); }
 unsigned device_nvvm_match_any_sync_i64(unsigned mask, uint64_t value) { return lanes_with('m', mask, value, value); }
 
-// A thread's variables are on its stack, near this frame.
-bool device_nvvm_isspacep_local(const char *address) {
-  return labs(address - static_cast<char *>(__builtin_frame_address(0))) < 1 << 16;
-}
-
-void device___assertfail(const char *message) { stop(message); }
-
-// Only one thread runs at a time.
-static size_t heap_in_use;
-
-void *device_malloc(size_t size) {
-  if (heap_in_use + size > heap_limit)
-    return nullptr;
-  auto *block = static_cast<size_t *>(malloc(16 + size));
-  heap_in_use += *block = size;
-  return block + 2;
-}
-
-void device_free(size_t *block) {
-  if (block)
-    heap_in_use -= block[-2], free(block - 2);
-}
-
-__attribute__((destructor)) static void expect_empty_heap() {
-  if (heap_in_use)
-    stop("the device's heap has leaked");
-}
+// CUB's own assembly.
+uint32_t device_nvvm_shfl_sync_down_b32(uint32_t value, int b, int c, unsigned mask) { return shuffle('d', mask, value, b, c); }
 }

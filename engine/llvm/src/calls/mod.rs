@@ -135,10 +135,9 @@ fn with_unusual_control(call: Value, function: Value) -> Option<Callee> {
     }
 }
 
-/// The functions of libdevice, of flang's runtime, of LLVM, and of our own runtime.
+/// The functions of GPUs, of flang's runtime, of LLVM, and of our own runtime.
 fn with_reserved_prefix(call: Value, name: &str) -> Option<Callee> {
-    let of_gpu = gpu::classify_libdevice(call, name)
-        .or_else(|| gpu::classify_intrinsic(call, name.strip_prefix("llvm.nvvm.")?));
+    let of_gpu = gpu::classify(call, name);
     if of_gpu.is_some() {
         of_gpu
     } else if let Some(routine) = name.strip_prefix(RUNTIME) {

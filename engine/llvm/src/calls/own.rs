@@ -22,6 +22,7 @@ pub fn classify(call: Value, symbol: &str, name: &str) -> Callee {
         Role::GpuCopy => return Callee::Op(Op::Copy(Copied::default()), 3),
         Role::GpuFill => return Callee::Op(Op::Fill, 3),
         Role::Exchange(pattern) => return Callee::Op(Op::Exchange(pattern), 4),
+        Role::Barrier => Behaviour::Barrier { of_warp: false },
         Role::Passive => Behaviour::Passive(Writes::Nothing),
         Role::Decompose => Behaviour::Passive(Writes::Values(0, 3)),
         Role::CopyValues => Behaviour::Passive(Writes::Bytes { buffer: 0, length: 2 }),

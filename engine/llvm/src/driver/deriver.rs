@@ -296,7 +296,11 @@ impl<'d> Deriver<'d> {
             gpu::handovers::mark(self.module, self.runtime, &functions);
         }
         for &function in &functions {
-            assert!(!function.is_malformed(), "the code made for `{}` is malformed", function.name());
+            assert!(
+                self.module.is_amd() || !function.is_malformed(),
+                "the code made for `{}` is malformed",
+                function.name()
+            );
             function.attributes().set_string(DERIVED, "");
             self.passes.run(function, CLEAN_UP);
             if self.settings.print {

@@ -4,6 +4,7 @@
 //! differs between threads. What cannot be traced counts as differing in any way, and as shared.
 
 use crate::binding::{Module, Opcode, Value};
+use crate::calls::gpu::amd::REGISTERS;
 use crate::calls::gpu::register_of;
 use crate::inspect::handles::{Globals, Handles};
 use crate::inspect::trace::{callers, closure, globals_in, is_direct, is_restricted, object_of};
@@ -75,7 +76,11 @@ fn simplified(module: Module, around: Surroundings, request: Value) -> (Value, V
     request.set_metadata(kind, Some(module.metadata_node(&[])));
     let copy = request.block().function().clone_function();
     request.set_metadata(kind, None);
-    let is_index = |callee: Value| callee.value_type().result().is_integer() && !callee.is_declaration();
+    let is_index = |callee: Value| {
+        callee.value_type().result().is_integer()
+            && !callee.is_declaration()
+            && !callee.name().starts_with(REGISTERS)
+    };
     for _ in 0..DEEPEST {
         let calls = copy.calls().into_iter().filter(|&call| is_direct(call, call.callee()));
         for call in calls.filter(|call| is_index(call.callee())) {
@@ -132,13 +137,10 @@ impl Site {
     fn is_sole(&self, operand: u32) -> bool {
         let (kernel, base) =
             (self.call.block().function(), object_of(self.module, self.call.operand(operand)).0);
-        let indexings = |pointer: Value| {
-            pointer.users().into_iter().filter(|user| user.is(Opcode::LLVMGetElementPtr)).collect()
-        };
-        let ends = closure([base], indexings)
-            .into_iter()
-            .flat_map(Value::users)
-            .filter(|user| !user.is(Opcode::LLVMGetElementPtr));
+        let is_indexing = |it: &Value| it.is(Opcode::LLVMGetElementPtr) || it.is(Opcode::LLVMAddrSpaceCast);
+        let indexings = |pointer: Value| pointer.users().into_iter().filter(is_indexing).collect();
+        let ends =
+            closure([base], indexings).into_iter().flat_map(Value::users).filter(|user| !is_indexing(user));
         is_kernel(kernel) && is_restricted(kernel, base) && ends.count() == 1
     }
 }

@@ -301,15 +301,16 @@ fn cuda() -> Vec<Row> {
     vec![
         // These only ask, wait, or hand out handles.
         reserved(passive(Writes::Nothing), "
-            __cudaPushCallConfiguration cudaDeviceSynchronize cudaGetLastError cudaPeekAtLastError cudaGetError*
+            __hipPushCallConfiguration __cudaPushCallConfiguration cudaDeviceSynchronize cudaGetLastError cudaPeekAtLastError cudaGetError*
             cudaStreamSynchronize* cudaStreamWaitEvent* cudaStreamDestroy cudaStreamQuery* cudaEventRecord*
             cudaEventSynchronize cudaEventDestroy cudaEventQuery cudaFuncSet* cudaMemPrefetchAsync* cudaMemAdvise*
             cudaDeviceSetLimit cublasDestroy* cublasSetStream* cublasSetMathMode cublasSetPointerMode*"),
         reserved(passive(Writes::Values(0, u32::MAX)), "
-            __cudaPopCallConfiguration cudaStreamCreate* cudaEventCreate* cudaEventElapsedTime* cudaGetDevice*
+            __hipPopCallConfiguration __cudaPopCallConfiguration cudaStreamCreate* cudaEventCreate* cudaEventElapsedTime* cudaGetDevice*
             cudaDeviceGetAttribute cudaDeviceGetLimit cudaFuncGetAttributes cudaMemGetInfo cudaOccupancy* cublasCreate*"),
         reserved(unknown(Opacity::Unordered), "
-            cudaLaunch* cuLaunch* cudaGraph* cuGraph* cudaStreamBeginCapture* cudaMemcpyToSymbol* cudaSetDevice*"),
+            cudaLaunch* cuLaunch* cudaGraph* cuGraph* cudaStreamBeginCapture* cudaMemcpyToSymbol* cudaSetDevice*
+            hipLaunch* hipExtLaunch* hipModuleLaunch* hipGraph*"),
     ]
 }
 

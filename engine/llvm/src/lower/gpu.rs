@@ -16,6 +16,12 @@ const NO_ROOM: Stop = Stop(
     "launch the kernel with `<<<...>>>`",
 );
 
+const OUT_OF_STEP: Stop = Stop(
+    Code::Device,
+    "lanes that shuffle here leave their loop at different times, so they do not meet again in the reverse sweep",
+    "give all lanes of a wavefront the same number of iterations",
+);
+
 /// The size of a spare shadow. Any argument of a custom rule that is passed in registers is smaller.
 const SPARE_WORDS: u64 = 32;
 
@@ -38,6 +44,9 @@ impl Lowerer<'_> {
                 call(&format!("exchange_{}_{}", name_of(pattern), real(args[1])), args)
             }
             Routine::Collect(pattern) => {
+                if module.is_amd() {
+                    call("expect_lanes", &[args[0], self.stop_at(inst, OUT_OF_STEP)]);
+                }
                 call(&format!("collect_{}_{}", name_of(pattern), real(args[1])), args)
             }
             Routine::Take => {
@@ -46,7 +55,7 @@ impl Lowerer<'_> {
             }
             Routine::Accumulate { by_warp } => {
                 let kind = self.source[inst.args[1]].ty.float_kind()?;
-                let can_match = gpu::generation(module) >= HAS_MATCH;
+                let can_match = !module.is_amd() && gpu::generation(module) >= HAS_MATCH;
                 let way = if by_warp && can_match && kind >= FloatKind::Single { "_by_warp" } else { "" };
                 let name = format!("accumulate{way}_{}", kind as u32);
                 self.under_condition(inst, || call(&name, &[self.generic(args[0]), args[1]]))
@@ -60,6 +69,10 @@ impl Lowerer<'_> {
         })
     }
 
+    fn stop_at(&self, inst: &Inst, stop: Stop) -> Value {
+        self.handles.module.string(&at_run_time(self.location(inst.source.location), &stop.text()))
+    }
+
     /// The same pointer, in the generic address space.
     fn generic(&self, pointer: Value) -> Value {
         self.builder.convert(pointer, self.handles.module.pointer(0), false)
@@ -70,10 +83,10 @@ impl Lowerer<'_> {
         let (module, variable) = (self.handles.module, named_in(address)[0]);
         let number = direction.as_int().expect("a direction is a constant") as u32;
         if gpu::is_dynamic(variable) {
-            let (attributes, location) = (self.function.attributes(), self.location(inst.source.location));
+            let attributes = self.function.attributes();
             let known = attributes.string(DYNAMIC_SHADOWS).and_then(|count| count.parse().ok()).unwrap_or(0);
             attributes.set_string(DYNAMIC_SHADOWS, &(number + 1).max(known).to_string());
-            let message = module.string(&at_run_time(location, &NO_ROOM.text()));
+            let message = self.stop_at(inst, NO_ROOM);
             return self
                 .builder
                 .call(self.runtime.routine("dynamic_twin"), &[self.generic(address), direction, message]);

@@ -2,6 +2,7 @@
 
 use super::Lowerer;
 use crate::binding::{Opcode, Type, TypeKind, Value};
+use crate::calls::gpu::amd::{self, OCML};
 use crate::languages::gpu::{FAST, LIBDEVICE};
 use crate::runtime::PREFIX;
 use enzyme_cc_ad::ir;
@@ -42,6 +43,7 @@ impl Lowerer<'_> {
         match math.home() {
             Home::Runtime => PREFIX,
             _ if has_fast && primal.is_some_and(|function| function.name().starts_with(FAST)) => FAST,
+            _ if self.handles.module.is_amd() => OCML,
             _ if self.handles.module.is_device() => LIBDEVICE,
             _ => "",
         }
@@ -62,7 +64,11 @@ impl Lowerer<'_> {
             .map(|&arg| if arg.ty() == ty { builder.float_cast(arg, computed_as) } else { arg })
             .collect();
         let signature = computed_as.function(&args.iter().map(|arg| arg.ty()).collect::<Vec<_>>());
-        let name = format!("{library}{}{suffix}", math.rule().name);
+        let name = if library == OCML {
+            amd::symbol_of(math, computed_as)
+        } else {
+            format!("{library}{}{suffix}", math.rule().name)
+        };
         let function = if is_ours { module.function(&name) } else { None }
             .unwrap_or_else(|| module.declare(&name, signature));
         let call = builder.call_as(signature, function, &args);

@@ -22,6 +22,8 @@ pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
         gpu::end_libdevice_names(module);
     }
     if has_requests {
+        module.use_flat_memory();
+        gpu::hip::expose_registers(module);
         gpu::merge_dynamic_arrays(module);
         driver::unwrap(module, settings);
     }
@@ -31,6 +33,10 @@ pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     let served = if has_requests { driver::serve(module, settings, stage) } else { Served::default() };
     gpu::link_libdevice(module, settings)?;
     driver::define_markers(module);
+    if has_requests {
+        module.use_own_memory();
+        settings.cuda.iter().try_for_each(|cuda| gpu::hip::link_libraries(module, cuda))?;
+    }
     if let Some(notes) = &mut notes {
         gpu::limits::fit_kernels(
             module,
@@ -49,7 +55,7 @@ pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     Ok(())
 }
 
-/// Leaves device code where the settings ask for it, as it is about to become PTX.
+/// Leaves device code where the settings ask for it, as it is about to become PTX or a code object.
 pub fn keep_device_code(module: &HostModule, settings: &Settings) -> Result<(), String> {
     let borrowed = Module::borrow(module);
     let folder = settings.cuda.as_ref().and_then(|cuda| cuda.keep.as_ref()).filter(|_| borrowed.is_device());

@@ -6,6 +6,7 @@
 
 use super::Preparer;
 use crate::binding::Value;
+use crate::calls::gpu::amd::OCML;
 use crate::calls::{Callee, UNSEEN_CALL, classify};
 use crate::custom;
 use crate::effects::passive::Passive;
@@ -22,7 +23,11 @@ impl Preparer<'_> {
     /// What stands for a library function within differentiated code.
     pub(super) fn model_of(&self, call: Value, function: Value) -> Option<Value> {
         let name = function.name();
-        let name = if name.starts_with(LIBDEVICE) { name.split('.').next()? } else { &name };
+        let name = if name.starts_with(LIBDEVICE) || name.starts_with(OCML) {
+            name.split('.').next()?
+        } else {
+            &name
+        };
         // CUDA's names for a default stream of the thread's own.
         let name = name.trim_end_matches("_ptds").trim_end_matches("_ptsz");
         let model = self.module.function(&format!("{PREFIX}model_{name}"))?;

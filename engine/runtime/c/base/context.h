@@ -3,10 +3,11 @@
 #pragma once
 
 #include "abi/sizes.h"
+#include "base/names.h"
 
 #include <stdint.h>
 
-#ifdef __NVPTX__
+#ifdef ON_GPU
 /* One for each request of each thread. */
 typedef struct {
   char *top, *end;

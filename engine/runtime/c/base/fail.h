@@ -1,24 +1,24 @@
 /* The way out when a derivative would be wrong, or cannot be computed. A GPU has its own definition, in
- * `device/fail.c`. */
+ * `device/nvidia/` or `device/amd/`. */
 
 #pragma once
 
 #include "base/names.h"
 
-#ifndef __NVPTX__
+#ifndef ON_GPU
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #endif
 
 /* Prints the message, and stops the program. */
-#ifdef __NVPTX__
+#ifdef ON_GPU
 _Noreturn void fail(const char *message);
 #else
 COLD _Noreturn void fail(const char *message);
 #endif
 
-#ifndef __NVPTX__
+#ifndef ON_GPU
 /* A host that must outlive a stop defines this, and leaves it by a jump. */
 __attribute__((weak)) void enzyme_cc_on_stop(const char *message);
 

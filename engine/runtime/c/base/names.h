@@ -17,6 +17,10 @@
 /* Tells the engine what a call of the routine means. The argument is a variant of `Role`, in `src/role.rs`. */
 #define ROLE(role) __attribute__((annotate(#role)))
 
+#if defined(__NVPTX__) || defined(__AMDGCN__)
+#define ON_GPU
+#endif
+
 #define INLINE __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((noinline, cold))

@@ -4,12 +4,10 @@
 #include "base/context.h"
 #include "base/fail.h"
 #include "base/names.h"
+#include "device/hardware.h"
 
 #include <stddef.h>
 #include <stdint.h>
-
-void *malloc(size_t size);
-void free(void *block);
 
 enum { GROWTH = 2, LEAST_ON_HEAP = 1 << 10 };
 
@@ -39,9 +37,9 @@ NOINLINE Room find_room(Chunk *full, char *top, size_t size, UNUSED uint64_t mar
   if (!chunk || chunk->capacity < size) {
     size_t capacity = full && !full->is_in_frame ? GROWTH * full->capacity : LEAST_ON_HEAP;
     capacity = capacity < size ? size : capacity;
-    if (!(chunk = malloc(sizeof(Chunk) + capacity)))
-      fail("error: the tape of a derivative has used up the device's heap [E504]\nnote: help: enlarge it with "
-           "cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes), or see what is taped with -Rpass=enzyme");
+    if (!(chunk = allocate_on_heap(sizeof(Chunk) + capacity)))
+      fail("error: the tape of a derivative has used up the device's heap [E504]\nnote: help: " HEAP_REMEDY
+           "see what is taped with -Rpass=enzyme");
     *chunk = (Chunk){.next = next, .capacity = capacity};
   }
   chunk->previous = full;
@@ -62,6 +60,6 @@ NOINLINE void PUBLIC(passive_release_chunks)(Chunk *chunk) {
   for (Chunk *next; chunk; chunk = next) {
     next = chunk->next;
     if (!chunk->is_in_frame)
-      free(chunk);
+      free_on_heap(chunk);
   }
 }

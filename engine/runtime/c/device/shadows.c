@@ -4,22 +4,29 @@
 #include "abi/kinds.h"
 #include "base/names.h"
 #include "base/sizes.h"
-#include "device/warp.h"
+#include "device/hardware.h"
 
 #include <stddef.h>
 #include <stdint.h>
 
+/* Only the device's own threads meet at a shadow. NVIDIA's atomics assume that unless they are told otherwise. */
+#ifdef __AMDGCN__
+#define SCOPE __MEMORY_SCOPE_DEVICE
+#else
+#define SCOPE __MEMORY_SCOPE_SYSTEM
+#endif
+
 #define FOR_KIND(number, Real)                                                                                         \
   INLINE void OF_KIND(accumulate, number)(Real * shadow, Real term) {                                                  \
-    if (__nvvm_isspacep_local(shadow))                                                                                 \
+    if (is_threads_own(shadow))                                                                                        \
       *shadow += term;                                                                                                 \
     else                                                                                                               \
-      __atomic_fetch_add(shadow, term, __ATOMIC_RELAXED);                                                              \
+      __scoped_atomic_fetch_add(shadow, term, __ATOMIC_RELAXED, SCOPE);                                                \
   }                                                                                                                    \
                                                                                                                        \
   INLINE Real OF_KIND(take, number)(Real * shadow) {                                                                   \
     Real adjoint, zero = 0;                                                                                            \
-    if (__nvvm_isspacep_local(shadow))                                                                                 \
+    if (is_threads_own(shadow))                                                                                        \
       adjoint = *shadow, *shadow = 0;                                                                                  \
     else                                                                                                               \
       __atomic_exchange(shadow, &zero, &adjoint, __ATOMIC_RELAXED);                                                    \
@@ -42,18 +49,3 @@ FOR_KIND(HALF_NUMBER, _Float16)
 FOR_KIND(BFLOAT_NUMBER, __bf16)
 FOR_KIND(SINGLE_NUMBER, float)
 FOR_KIND(DOUBLE_NUMBER, double)
-
-/* Neighbouring lanes with one address add up their terms first. It needs sm_70. */
-#define BY_WARP(number, Real)                                                                                          \
-  INLINE void OF_KIND(accumulate_by_warp, number)(Real * shadow, Real term) {                                          \
-    const unsigned peers = __nvvm_match_any_sync_i64(__nvvm_activemask(), (uintptr_t)shadow);                          \
-    const unsigned width = __builtin_popcount(peers), first = __builtin_ctz(peers);                                    \
-    const _Bool is_group = !(width & (width - 1)) && !(first & (width - 1)) &&                                         \
-                           peers >> first == ~0u >> (WARP - width) && !__nvvm_isspacep_local(shadow);                  \
-    term = sum_##Real(peers, term, is_group ? width : 1);                                                              \
-    if (!is_group || own_lane() == first)                                                                              \
-      OF_KIND(accumulate, number)(shadow, term);                                                                       \
-  }
-
-BY_WARP(SINGLE_NUMBER, float)
-BY_WARP(DOUBLE_NUMBER, double)

@@ -1,12 +1,15 @@
-/* The lanes of a warp. */
+/* What the lanes of a warp compute together. */
 
 #pragma once
 
 #include "base/names.h"
+#include "device/hardware.h"
 
-/* Sums over `width` neighbouring lanes. That is a power of two, and all those lanes take part. */
-float sum_float(unsigned mask, float term, unsigned width);
-double sum_double(unsigned mask, double term, unsigned width);
-enum { WARP = 32 };
+#define DECLARE_FOR(Real)                                                                                              \
+  /* Sums over `width` neighbouring lanes. That is a power of two, and all those lanes take part. */                   \
+  Real sum_##Real(Lanes mask, Real term, unsigned width);                                                              \
+  Real PUBLIC(exchange_idx_##Real)(Lanes, Real, int, int), PUBLIC(exchange_up_##Real)(Lanes, Real, int, int),          \
+      PUBLIC(exchange_down_##Real)(Lanes, Real, int, int), PUBLIC(exchange_bfly_##Real)(Lanes, Real, int, int);
 
-static INLINE inline unsigned own_lane(void) { return __nvvm_read_ptx_sreg_laneid(); }
+DECLARE_FOR(float)
+DECLARE_FOR(double)

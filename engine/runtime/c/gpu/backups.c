@@ -1,7 +1,7 @@
 /* A backup is only copied before its allocation is overwritten. Until then all launches that read it share it.
  *
- * The derivative's own copies, fills, frees and launches say what they overwrite. Before any other call that may reach the
- * GPU, the engine calls `gpu_yield`. */
+ * The derivative's own copies, fills, frees and launches say what they overwrite. Before any other call that may reach
+ * the GPU, the engine calls `gpu_yield`. */
 
 #include "gpu/backups.h"
 

@@ -4,7 +4,8 @@
  * their shadows. A last slot is for the address of a log. A *layout* has a letter for each byte of each argument, and a
  * semicolon after each argument. The letters `p`, `f` and `d` stand where a pointer, a float and a double start.
  *
- * All threads add to the adjoint of a float in the block of shadows. So a gradient gets several copies of that block. */
+ * All threads add to the adjoint of a float in the block of shadows. So a gradient gets several copies of that block.
+ */
 
 #include "abi/kinds.h"
 #include "abi/sizes.h"
@@ -67,7 +68,8 @@ static _Bool is_empty(const Launch *launch) { return !count_of(launch->grid) || 
 
 /* Launches a kernel that takes blocks. Returns its copies of the block of shadows, which the caller must free. */
 static char *run(Launch *launch, Fitted it, size_t copies) {
-  char *const staged = checked(malloc((copies + 1) * launch->size)), *shadows = new_scratch((copies + 1) * launch->size);
+  char *const staged = checked(malloc((copies + 1) * launch->size)),
+              *shadows = new_scratch((copies + 1) * launch->size);
   for (size_t copy = 0; copy <= copies; copy++)
     memcpy(staged + copy * launch->size, copy < copies ? launch->shadows : launch->primals, launch->size);
   queue_copy(shadows, staged, (copies + 1) * launch->size);
@@ -116,7 +118,8 @@ static void run_with_log(Launch *launch, const char *kernel) {
 
 static enum Manner manner_at(const Needs *needs, size_t at) {
   const uint64_t bit = at < 8 * 64 && at % 8 == 0 && !needs->has_log ? (uint64_t)1 << at / 8 : 0;
-  return (~needs->read & bit ? 0 : READS) | (~needs->written & bit ? 0 : WRITES) | (~needs->reaching_back & bit ? 0 : REACHES_BACK);
+  return (~needs->read & bit ? 0 : READS) | (~needs->written & bit ? 0 : WRITES) |
+         (~needs->reaching_back & bit ? 0 : REACHES_BACK);
 }
 
 void PUBLIC(launch_primal)(const void *kernel, Extent grid, Extent block, void **arguments, size_t shared,
@@ -152,7 +155,8 @@ static void collect_floats(const Launch *launch, const char *on_device) {
   for (size_t at = 0; at < launch->size; at++)
     for (size_t copy = 0; copy < SHADOW_COPIES && is_active_float(launch, at); copy++) {
       if (!copies)
-        PUBLIC(gpu_copy)(copies = checked(malloc(SHADOW_COPIES * launch->size)), on_device, SHADOW_COPIES * launch->size);
+        PUBLIC(gpu_copy)(copies = checked(malloc(SHADOW_COPIES * launch->size)), on_device,
+                         SHADOW_COPIES * launch->size);
       add_float(launch->letters[at] == 'f' ? SINGLE : DOUBLE, launch->places[at], copies + copy * launch->size + at);
     }
   free(copies);
@@ -164,7 +168,8 @@ void PUBLIC(launch_gradient)(Launch **record) {
     replay_uses(launch->uses);
     for (size_t at = 0; at < launch->size; at++)
       if (launch->letters[at] == 'p')
-        memcpy(launch->primals + at, &(char *){as_replayed(launch->uses, pointer_at(launch, launch->primals, at))}, sizeof(char *));
+        memcpy(launch->primals + at, &(char *){as_replayed(launch->uses, pointer_at(launch, launch->primals, at))},
+               sizeof(char *));
     char *const shadows = run(launch, launch->derivative, SHADOW_COPIES);
     collect_floats(launch, shadows);
     free_scratch(shadows), free_scratch(launch->log), free_uses(launch->uses);

@@ -2,9 +2,9 @@
 
 #include "gpu/memory.h"
 
+#include "gpu/backups.h"
 #include "gpu/cuda.h"
 #include "gpu/queue.h"
-#include "gpu/backups.h"
 
 #include <string.h>
 

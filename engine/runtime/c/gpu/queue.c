@@ -47,8 +47,10 @@ static void *own_pool(void) {
   void *pool = device < MOST_DEVICES ? pools[device] : NULL;
   if (!pool) {
     size_t unused, total;
-    expect_success(cudaMemPoolCreate(&pool, &(PoolProperties){.type = PINNED, .location_type = AT_DEVICE, .device = device}));
-    expect_success(cudaMemGetInfo(&unused, &total) ?: cudaMemPoolSetAttribute(pool, RELEASE_THRESHOLD, &(uint64_t){total / 4}));
+    expect_success(
+        cudaMemPoolCreate(&pool, &(PoolProperties){.type = PINNED, .location_type = AT_DEVICE, .device = device}));
+    expect_success(cudaMemGetInfo(&unused, &total)
+                       ?: cudaMemPoolSetAttribute(pool, RELEASE_THRESHOLD, &(uint64_t){total / 4}));
     if (device < MOST_DEVICES)
       pools[device] = pool;
   }

@@ -2,8 +2,8 @@
  * copy in the host's memory. */
 
 #include "shadows/runs.h"
-#include "abi/kinds.h"
 #include "abi/kernels.h"
+#include "abi/kinds.h"
 #include "base/heap.h"
 #include "base/names.h"
 #include "base/sizes.h"
@@ -58,15 +58,18 @@ NOINLINE void PUBLIC(gpu_clear_runs)(char *to, size_t length, size_t period, siz
 static void launch_fold(const char *name, char *to, char *from, size_t count) {
   static _Thread_local void *library;
   static _Thread_local int (*find)(void **kernel, void *library, const char *name);
-  static _Thread_local int (*launch)(void *kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned shared, void *stream, void **arguments, void **extra);
+  static _Thread_local int (*launch)(void *kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                                     unsigned shared, void *stream, void **arguments, void **extra);
   if (!library) {
-    int (*load)(void **library, const void *code, int *, void **, unsigned, int *, void **, unsigned) = driver_function("cuLibraryLoadData");
+    int (*load)(void **library, const void *code, int *, void **, unsigned, int *, void **, unsigned) =
+        driver_function("cuLibraryLoadData");
     expect_success(load(&library, KERNELS, NULL, NULL, 0, NULL, NULL, 0));
     find = driver_function("cuLibraryGetKernel"), launch = driver_function("cuLaunchKernel");
   }
   void *kernel, *arguments[] = {&to, &from, &count};
   begin_work();
-  expect_success(find(&kernel, library, name) ?: launch(kernel, (count + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, NULL, arguments, NULL));
+  expect_success(find(&kernel, library, name)
+                     ?: launch(kernel, (count + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, NULL, arguments, NULL));
 }
 
 /* Returns whether the source's adjoints are an array on the device, and have been added to there. */
@@ -86,13 +89,13 @@ static _Bool fold_on_device(enum Kind kind, char *to, char *from, size_t length)
   ROLE(GpuRuns)                                                                                                        \
   NOINLINE void PUBLIC(gpu_fold_runs_##number)(char *to, char *from, size_t length, size_t period, size_t offset,      \
                                                size_t size, const char *message) {                                     \
-    if (size == period && fold_on_device(number, to + offset, from + offset, beyond(length, offset))) \
-      return; \
+    if (size == period && fold_on_device(number, to + offset, from + offset, beyond(length, offset)))                  \
+      return;                                                                                                          \
     char *near_to = fetch(to, length), *near_from = fetch(from, length);                                               \
     PUBLIC(fold_runs_##number)(near_to, near_from, length, period, offset, size, message);                             \
-    const _Bool is_cleared = near_to != to && size == period && !offset; \
-    PUBLIC(gpu_fill)(to, 0, is_cleared ? length : 0); \
-    give_back(near_to, to, is_cleared ? 0 : length);                                                                                    \
+    const _Bool is_cleared = near_to != to && size == period && !offset;                                               \
+    PUBLIC(gpu_fill)(to, 0, is_cleared ? length : 0);                                                                  \
+    give_back(near_to, to, is_cleared ? 0 : length);                                                                   \
     give_back(near_from, from, length);                                                                                \
   }
 

@@ -78,7 +78,9 @@ char *as_replayed(const Use *uses, char *pointer) {
   const Use *found = NULL;
   for (const Use *it = uses; it && it->start <= pointer; it = it->next)
     found = pointer <= it->start + it->size ? it : NULL;
-  return found ? found->replayed + (pointer - found->start) : pointer ? (char *)((uintptr_t)pointer | (uintptr_t)1 << 62) : NULL;
+  return found     ? found->replayed + (pointer - found->start)
+         : pointer ? (char *)((uintptr_t)pointer | (uintptr_t)1 << 62)
+                   : NULL;
 }
 
 void free_uses(Use *uses) {

@@ -2,12 +2,19 @@
 
 #include "special/polygamma.h"
 
-#ifdef __NVPTX__
-/* On a GPU, a `long double` is a `double`, and libdevice stands for libm. */
-double __nv_tan(double), __nv_round(double), __nv_log(double);
-#define tanl __nv_tan
-#define roundl __nv_round
-#define logl __nv_log
+#include "base/names.h"
+
+#ifdef ON_GPU
+/* On a GPU, a `long double` is a `double`, and the maker's library stands for libm. */
+#ifdef __AMDGCN__
+#define OF_LIBRARY(name) __ocml_##name##_f64
+#else
+#define OF_LIBRARY(name) __nv_##name
+#endif
+double OF_LIBRARY(tan)(double), OF_LIBRARY(round)(double), OF_LIBRARY(log)(double);
+#define tanl OF_LIBRARY(tan)
+#define roundl OF_LIBRARY(round)
+#define logl OF_LIBRARY(log)
 #define M_PIl 3.14159265358979323846
 #define NAN __builtin_nan("")
 #else

@@ -126,7 +126,11 @@ impl Prover<'_> {
             let Terminator::Branch(test, yes, no) = function.blocks[from].terminator else { return None };
             let wanted = if block == yes { Predicate::Equal } else { Predicate::NotEqual };
             let test = Some(&function[test]).filter(|test| yes != no && test.op == Op::Compare(wanted))?;
-            let Op::Register(register) = function[test.args[0]].op else { return None };
+            let [(Atom::Value(tested), 1)] = Vec::from_iter(self.accesses.forms.of(test.args[0]).terms)[..]
+            else {
+                return None;
+            };
+            let Op::Register(register) = function[tested].op else { return None };
             function.is_constant(test.args[1]).then(|| Axes::of(register))
         };
         let above =

@@ -219,7 +219,7 @@ fn remedy_of_opaque(why: Opacity) -> String {
         Opacity::Runtime => "write it as a loop over real or complex numbers of kind 4 or 8".into(),
         Opacity::Unordered => {
             "do that outside the function; within it, launch kernels of the request's own file \
-                 with `<<<...>>>`"
+                 with `<<<...>>>`, and in HIP make the request within the kernel"
                 .into()
         }
         Opacity::Input => "keep active values in memory, and read other data with `fread`".into(),

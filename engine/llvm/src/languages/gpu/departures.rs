@@ -16,10 +16,13 @@ pub const IS_MISSED: &str = "enzyme.missed";
 const VOTING_BARRIER: &str = "llvm.nvvm.barrier.cta.red.or.all";
 const ALL_LANES: u128 = 0xffff_ffff;
 /// Intrinsics whose results differ between the threads of a block.
-const OF_THREAD: [&str; 6] = ["sreg.tid", "sreg.lane", "shfl", "vote", "match", "activemask"];
+const OF_THREAD: [&str; 8] =
+    ["sreg.tid", "sreg.lane", "shfl", "vote", "match", "activemask", "get_local_id", "llvm.amdgcn."];
 
 fn is_barrier(call: Value) -> bool {
     call.calls_name_starting("llvm.nvvm.barrier.cta.")
+        || call.calls_name_starting("__ockl_wgred_")
+        || call.is_call() && Role::of(&call.callee().name()) == Some(Role::Barrier)
 }
 
 /// The first operand of each is the mask.
@@ -42,9 +45,11 @@ pub fn await_others(module: Module, passes: &PassManager, root: Value, varying: 
     let skipped = skipped_blocks(root, varying);
     let [skips_barrier, skips_warp] =
         [&barriers, &in_warp].map(|all| all.iter().any(|it| skipped.contains(&it.block())));
-    // Waiting threads would change the result of a barrier that counts.
-    if let Some(counting) = barriers.iter().find(|call| skips_barrier && !call.ty().is_void()) {
-        return counting.attributes().set_string(IS_MISSED, "");
+    // Waiting threads would change the result of a barrier that counts. AMD's lanes cannot wait apart from the others.
+    let is_missed =
+        |call: &&Value| !call.ty().is_void() || module.is_amd() && skipped.contains(&call.block());
+    if let Some(missed) = barriers.iter().filter(|_| skips_barrier).find(is_missed) {
+        return missed.attributes().set_string(IS_MISSED, "");
     }
     if !skips_barrier && !skips_warp {
         return;

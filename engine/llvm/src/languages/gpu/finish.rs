@@ -87,12 +87,14 @@ pub fn link_libdevice(module: Module, settings: &Settings) -> Result<(), String>
     let is_missing = |function: Value| function.is_declaration() && function.name().starts_with(LIBDEVICE);
     let path = settings.cuda.as_ref().and_then(|cuda| cuda.libdevice.as_ref());
     let Some(path) = path.filter(|_| module.functions().any(is_missing)) else { return Ok(()) };
-    let bitcode = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    if !module.link_library(&bitcode) {
-        return Err(format!("{} is damaged", path.display()));
-    }
+    link_library(module, path)?;
     fold_reflection(module, settings.cuda.as_ref().is_some_and(|cuda| cuda.has_exact_root));
     Ok(())
+}
+
+pub fn link_library(module: Module, path: &std::path::Path) -> Result<(), String> {
+    let bitcode = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    module.link_library(&bitcode).then_some(()).ok_or_else(|| format!("{} is damaged", path.display()))
 }
 
 /// libdevice asks how the module is compiled. LLVM has answered before our pass, and next does so after optimising.

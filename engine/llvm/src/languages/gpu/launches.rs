@@ -4,7 +4,7 @@
 //! derivatives it wants, and a second run for the GPUs provides them. `engine/runtime/c/gpu/launches.c` says what passes
 //! between the host and the kernel.
 
-use super::stubs::{in_memory, launch_in, register_beside, register_bounded, registrations};
+use super::stubs::{in_memory, is_of_hip, launch_in, register_beside, register_bounded, registrations};
 use super::{add_kernel_like, replays};
 use crate::binding::{Builder, Module, Opcode, Type, Value};
 use crate::custom::{Adapters, declare_pointee};
@@ -114,7 +114,7 @@ pub fn add_wanted_kernels(module: Module, notes: &mut Notes) {
 
 /// Tells the CUDA runtime of the derivatives that the GPUs' code has.
 pub fn register(module: Module, notes: &Notes) {
-    for (call, stub, kernel) in registrations(module) {
+    for (call, stub, kernel) in registrations(module).into_iter().filter(|it| !is_of_hip(it.0)) {
         stub.attributes().set_string(WANTED, "");
         for wanted in notes.facts.provided.iter().filter(|wanted| wanted.kernel == kernel) {
             let (name, mode) = (name_on_device(wanted), mode_of(wanted));

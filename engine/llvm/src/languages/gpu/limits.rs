@@ -21,6 +21,8 @@ pub const BOUNDED: &str = "__enzyme_bounded";
 
 const MOST_THREADS: &str = "nvvm.maxntid";
 pub const MOST_STATIC: u64 = 48 << 10;
+/// AMD's is all static. Its kernels always have few enough registers for the largest block.
+const MOST_OF_AMD: u64 = 64 << 10;
 /// `fit_launch` rounds the size of dynamic shared memory to this, and adds less than as much again.
 const GRAIN: u64 = 64;
 
@@ -55,7 +57,7 @@ pub fn fit_kernels(module: Module, is_relocatable: bool, notes: &mut Notes) {
     let mut kernels: Vec<Value> =
         module.functions().filter(|it| is_kernel(*it) && above.contains(it)).collect();
     let reached: FxHashMap<Value, _> = kernels.iter().map(|&it| (it, closure([it], named_by))).collect();
-    let ends = move_shadows(module, &reached);
+    let ends = if module.is_amd() { FxHashMap::default() } else { move_shadows(module, &reached) };
     kernels.sort_by_key(|kernel| kernel.name());
     for kernel in kernels {
         let functions = || reached[&kernel].iter().copied().filter(|it| it.is_function());
@@ -66,7 +68,9 @@ pub fn fit_kernels(module: Module, is_relocatable: bool, notes: &mut Notes) {
         let needs = Needs {
             parts: 1 + functions().flat_map(shadows).max().unwrap_or(0u64),
             moved: reached[&kernel].iter().filter_map(|it| ends.get(it).copied()).max().unwrap_or(0),
-            has_bounded: !is_relocatable && kernel.attributes().string(MOST_THREADS).is_none(),
+            has_bounded: !is_relocatable
+                && !module.is_amd()
+                && kernel.attributes().string(MOST_THREADS).is_none(),
             is_recursive: functions()
                 .filter(is_derivative)
                 .any(|it| closure(named_by(it), named_by).contains(&it)),
@@ -74,7 +78,8 @@ pub fn fit_kernels(module: Module, is_relocatable: bool, notes: &mut Notes) {
             ..Needs::default()
         };
         let own = static_size(module, reached[&kernel].iter().copied().filter(|it| !ends.contains_key(it)));
-        if needs.moved > 0 && own + needs.moved + GRAIN > most_shared(generation(module)) {
+        let most = if module.is_amd() { MOST_OF_AMD } else { most_shared(generation(module)) };
+        if own + needs.moved + needs.moved.min(GRAIN) > most {
             let place = kernel.instructions().filter_map(Value::location).find(|place| place.line() > 0);
             module.fail(&at_run_time(place, &TOO_LARGE.text()));
         }

@@ -1,4 +1,4 @@
-//! CUDA: what a module for a GPU needs besides the usual phases, and what its host's module must know of it.
+//! CUDA and HIP: what a module for a GPU needs besides the usual phases, and what its host's module must know of it.
 //!
 //! Clang compiles a file once for each GPU architecture, and then for the host. These runs leave each
 //! other [`Notes`] in a folder of the driver's.
@@ -6,6 +6,7 @@
 pub mod departures;
 mod finish;
 pub mod handovers;
+pub mod hip;
 pub mod launches;
 pub mod limits;
 pub mod manners;
@@ -24,12 +25,12 @@ use enzyme_cc_protocol::cuda::Notes;
 pub const LIBDEVICE: &str = "__nv_";
 pub const FAST: &str = "__nv_fast_";
 
-/// LLVM's numbers for the address space of `__shared__` variables, and for the calling convention of kernels.
+/// LLVM's numbers for the address space of `__shared__` variables, and for the calling conventions of NVIDIA's and AMD's kernels.
 const SHARED_SPACE: u32 = 3;
-const KERNEL_CONVENTION: u32 = 71;
+const KERNEL_CONVENTIONS: [u32; 2] = [71, 91];
 
 pub fn is_kernel(function: Value) -> bool {
-    function.calling_convention() == KERNEL_CONVENTION
+    KERNEL_CONVENTIONS.contains(&function.calling_convention())
 }
 
 /// Makes a function a kernel that the host can launch, wherever it can the other.

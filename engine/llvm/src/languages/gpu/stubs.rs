@@ -11,11 +11,18 @@ use enzyme_cc_runtime::abi::BOUNDED_KERNEL;
 const BLOCK: [u32; 2] = [3, 4];
 const SHARED_SIZE: u32 = 6;
 
-/// The calls that tell the CUDA runtime of each kernel, with its stub and its name on the device.
+/// The calls that tell the runtime of CUDA or HIP of each kernel, with its stub and its name on the device.
 pub fn registrations(module: Module) -> Vec<(Value, Value, String)> {
-    let calls = module.function("__cudaRegisterFunction").into_iter().flat_map(Value::users);
-    let read = |call: Value| Some((call, call.operand(1), text_of(call.operand(2))?));
-    calls.filter(|call| call.is_call() && call.operand(1).is_function()).filter_map(read).collect()
+    let calls = ["__cudaRegisterFunction", "__hipRegisterFunction"]
+        .into_iter()
+        .filter_map(|name| module.function(name))
+        .flat_map(Value::users);
+    // HIP knows a kernel by a variable that holds its stub.
+    let stub = |handle: Value| if handle.is_variable() { handle.initializer() } else { Some(handle) };
+    let read = |call: Value| {
+        Some((call, stub(call.operand(1)).filter(|it| it.is_function())?, text_of(call.operand(2))?))
+    };
+    calls.filter(|call| call.is_call()).filter_map(read).collect()
 }
 
 /// The runtime knows a kernel by any address of the host's, so ours take those within the stub of the one at `call`.
@@ -39,7 +46,11 @@ pub fn in_memory(module: Module, words: &[u64]) -> Value {
 }
 
 pub fn launch_in(stub: Value) -> Option<Value> {
-    stub.calls().into_iter().find(|call| call.callee().name().starts_with("cudaLaunchKernel"))
+    stub.calls().into_iter().find(|&call| call.calls_name_starting("cudaLaunchKernel") || is_of_hip(call))
+}
+
+pub fn is_of_hip(call: Value) -> bool {
+    call.calls_name_starting("hipLaunchKernel") || call.calls_name_starting("__hipRegisterFunction")
 }
 
 pub fn fit_launches(module: Module, notes: &Notes) {
@@ -57,7 +68,10 @@ pub fn fit_launches(module: Module, notes: &Notes) {
             (Builder::before(module, launch), BLOCK.map(|index| launch.operand(index)));
         let arguments =
             [launch.operand(0), plane, depth, launch.operand(SHARED_SIZE), in_memory(module, &needs.words())];
-        let fitted = builder.call(runtime.routine("fit_launch"), &arguments);
+        let fitted = builder.call(
+            runtime.routine(if is_of_hip(launch) { "fit_hip_launch" } else { "fit_launch" }),
+            &arguments,
+        );
         launch.set_operand(0, builder.extract(fitted, 0));
         launch.set_operand(SHARED_SIZE, builder.extract(fitted, 1));
         assert!(fitted.inline(), "a runtime routine can be inlined");

@@ -1,6 +1,7 @@
-/* Models of libdevice's functions that have two results. */
+/* Models of libdevice's functions that have two results, and of CUDA's shuffles of doubles. */
 
 #include "base/names.h"
+#include "device/warp.h"
 
 #define TWO_RESULTS(Real, S)                                                                                           \
   Real __nv_sin##S(Real), __nv_cos##S(Real), __nv_sinpi##S(Real), __nv_cospi##S(Real), __nv_trunc##S(Real),            \
@@ -31,3 +32,14 @@ float __nv_fast_sinf(float), __nv_fast_cosf(float);
 void MODEL(__nv_fast_sincosf)(float x, float *sine, float *cosine) {
   *sine = __nv_fast_sinf(x), *cosine = __nv_fast_cosf(x);
 }
+
+/* Clang's headers shuffle a double as two integers, whose adjoints could not be added. */
+#define SHUFFLE_MODEL(symbol, name, farthest)                                                                          \
+  double MODEL(symbol)(unsigned mask, double value, int lane, int width) {                                             \
+    return PUBLIC(exchange_##name##_double)(mask, value, lane, (WARP - width) << 8 | farthest);                        \
+  }
+
+SHUFFLE_MODEL(_Z11__shfl_syncjdii, idx, 31)
+SHUFFLE_MODEL(_Z14__shfl_up_syncjdji, up, 0)
+SHUFFLE_MODEL(_Z16__shfl_down_syncjdji, down, 31)
+SHUFFLE_MODEL(_Z15__shfl_xor_syncjdii, bfly, 31)

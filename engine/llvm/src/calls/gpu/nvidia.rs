@@ -1,32 +1,15 @@
 //! Says what a call of libdevice or of an NVVM intrinsic is.
 
-use super::Callee;
+use super::{operation, without_rule};
 use crate::binding::{TypeKind, Value};
+use crate::calls::Callee;
 use crate::effects::math::row;
 use crate::languages::gpu::{FAST, LIBDEVICE};
 use enzyme_cc_ad::ir::external::{Behaviour, Opacity};
 use enzyme_cc_ad::ir::{Cast, Op, Pattern, Register};
-use enzyme_cc_ad::rules::Math;
 
 const PATTERNS: [(&str, Pattern); 4] =
     [("idx", Pattern::Index), ("up", Pattern::Up), ("down", Pattern::Down), ("bfly", Pattern::Butterfly)];
-
-/// The names of the operations that libdevice and NVVM offer in several roundings, and of their approximations.
-const OPERATIONS: [(&str, Math); 13] = [
-    ("add", Math::fadd),
-    ("sub", Math::fsub),
-    ("mul", Math::fmul),
-    ("div", Math::fdiv),
-    ("divide", Math::fdiv),
-    ("ma", Math::fma),
-    ("maf", Math::fma),
-    ("rcp", Math::rcp),
-    ("sqrt", Math::sqrt),
-    ("rsqrt", Math::rsqrt),
-    ("ex2", Math::exp2),
-    ("lg2", Math::log2),
-    ("abs", Math::fabs),
-];
 
 fn pattern_named(name: &str) -> Option<Pattern> {
     PATTERNS.iter().find(|row| row.0 == name).map(|row| row.1)
@@ -34,15 +17,6 @@ fn pattern_named(name: &str) -> Option<Pattern> {
 
 pub fn name_of(pattern: Pattern) -> &'static str {
     PATTERNS[pattern as usize].0
-}
-
-fn operation(call: Value, name: &str) -> Option<Math> {
-    row(call, OPERATIONS.iter().find(|row| row.0 == name)?.1.rule().name)
-}
-
-/// It computes on its operands alone, in a way that has no rule.
-fn without_rule() -> Callee {
-    Callee::External(Behaviour::Unknown { reads: false, writes: false, why: Opacity::Instruction })
 }
 
 /// libdevice's bodies are polynomials on the bits of floats, which must not be differentiated.
@@ -78,9 +52,8 @@ pub fn classify_libdevice(call: Value, symbol: &str) -> Option<Callee> {
     })
 }
 
-/// The register of the launch that an instruction reads.
 pub fn register_of(call: Value) -> Option<Register> {
-    let name = Some(call).filter(|it| it.is_call())?.callee().name();
+    let name = call.callee().name();
     let (kind, dimension) = name.strip_prefix("llvm.nvvm.read.ptx.sreg.")?.split_once('.')?;
     let dimension = ["x", "y", "z"].iter().position(|&known| known == dimension)? as u8;
     match kind {
@@ -96,9 +69,6 @@ pub fn register_of(call: Value) -> Option<Register> {
 pub fn classify_intrinsic(call: Value, name: &str) -> Option<Callee> {
     let barrier = |of_warp| Callee::External(Behaviour::Barrier { of_warp });
     let words: Vec<&str> = name.split('.').collect();
-    if let Some(register) = register_of(call) {
-        return Some(Callee::Op(Op::Register(register), 0));
-    }
     Some(match words[..] {
         ["shfl", "sync", pattern, "f32" | "i32"] => Callee::Op(Op::Exchange(pattern_named(pattern)?), 4),
         ["bar", "warp", "sync"] => barrier(true),
