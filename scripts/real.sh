@@ -230,11 +230,8 @@ for wanted; do
             src/bspline_oo_module.f90 src/bspline_defc_module.F90 src/bspline_module.f90
         ;;
     dvode)
-        # docs/solvers.md says why.
-        export ENZYME_CC_INACTIVE_FUNCTIONS='*dvnorm_default'
         check_fortran src/dvode_kinds_module.F90 src/dvode_blas_module.F90 src/dvode_linpack_module.F90 \
             src/dvode_module.F90
-        unset ENZYME_CC_INACTIVE_FUNCTIONS
         ;;
     rklib)
         check_fortran ../roots-fortran/src/root_module.F90 src/rklib_module.F90 src/rklib_fixed_properties.f90 \

@@ -12,6 +12,7 @@ constexpr int WARP = 64;
 #define cudaMemcpy hipMemcpy
 #define cudaMemcpyDeviceToHost hipMemcpyDeviceToHost
 #define cudaMemcpyHostToDevice hipMemcpyHostToDevice
+#define cudaMemcpyToSymbol hipMemcpyToSymbol
 #define cudaSuccess hipSuccess
 // The heap grows by itself.
 #define cudaDeviceSetLimit(limit, bytes) hipSuccess

@@ -25,7 +25,7 @@ pub fn retarget(device_code: &str) -> String {
         r#"$1, section "block_memory"$3"#,
     );
     for (pattern, by) in [
-        (r" addrspace\(\d\)|,? comdat(\(\S+\))?| externally_initialized| syncscope\(\S+\)", ""),
+        (r",? addrspace\(\d\)|,? comdat(\(\S+\))?| externally_initialized| syncscope\(\S+\)", ""),
         (r#""target-(cpu|features)"="[^"]*""#, ""),
         (r"\baddrspacecast\b", "bitcast"),
         (r"(?m)^(@\w+ = )internal ", "$1"),
@@ -39,8 +39,9 @@ pub fn retarget(device_code: &str) -> String {
         (r"\b(amdgpu|ptx)_kernel\b", "ptx_kernel"),
         (r"\b(hidden|protected|inreg) ", ""),
         (r"\bbyref\(", "byval("),
-        (r"(llvm\.[\w.]*?)\.p[1-5]\b(\.p\d)?", "$1.p0$2"),
-        (r"(llvm\.[\w.]*?\.p0)\.p[1-5]\b", "$1.p0"),
+        // The parser declares these by itself, for any address spaces.
+        (r"(?m)^declare .*@llvm\.(mem|lifetime).*", ""),
+        (r"@(llvm\.(mem\w+(\.inline)?|lifetime\.\w+))\.p[\w.]+", "@$1"),
         (
             r"(?m)^(define .*@)(__ockl_(dm_alloc|dm_dealloc|fprintf_stderr_begin|fprintf_append_string_n)\()",
             "${1}unused$2",

@@ -30,8 +30,8 @@ fn translate(line: &CommandLine) -> Vec<OsString> {
     let has_level = line.options().any(|option| option.starts_with("-O"));
     let words = |argument: &Argument| match (argument, argument.value_of("--amdgpu-target=")) {
         (_, Some(names)) => vec![super::joined("--offload-arch=", names.as_ref())],
-        (Argument::Input(path, Language::Cxx), _) if guesses => {
-            vec!["-xhip".into(), path.clone(), "-xnone".into()]
+        (Argument::Input(path, language), _) if guesses => {
+            vec![if *language == Language::Cxx { "-xhip" } else { "-xnone" }.into(), path.clone()]
         }
         _ => match argument.option() {
             Some(MARKER | "--keep") => Vec::new(),

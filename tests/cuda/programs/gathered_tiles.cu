@@ -1,5 +1,6 @@
 // Threads sum each other's terms in blocks of any shape, or their own where some do not take part.
 // ptx-has: __enzyme_stage
+#define RESTRICT __restrict__
 #include "../check.cuh"
 
 constexpr int DEPTH = 9;

@@ -4,7 +4,7 @@
 __device__ void diffuse(const double *x, double *y, int n) {
   if (threadIdx.x >= n)
     return;
-  __shared__ double field[2][64];
+  __shared__ double field[2][2 * WARP];
   const int at = threadIdx.x;
   field[0][at] = x[at];
   int now = 0, steps = 0;
@@ -15,4 +15,4 @@ __device__ void diffuse(const double *x, double *y, int n) {
   y[at] = field[now][at];
 }
 
-int main() { check<diffuse>(32, 32, 32, 1, 64); }
+int main() { check<diffuse>(WARP + 16, WARP + 16, WARP + 16, 1, 2 * WARP); }

@@ -12,6 +12,7 @@ void __cudaRegisterFunction(void **, const void *, const char *), __cudaRegister
 int __cudaPushCallConfiguration(Extent, Extent, size_t, void *), __cudaPopCallConfiguration(Extent *, Extent *, size_t *, void **);
 int cudaLaunchKernel(const void *, Extent, Extent, void **, size_t, void *);
 int cudaMalloc(void **, size_t), cudaFree(void *), cudaMemcpy(void *, const void *, size_t, int);
+int cudaMemcpyToSymbol(const void *, const void *, size_t, size_t, int);
 
 void **__hipRegisterFatBinary(void *code) { return warp_size = 64, __cudaRegisterFatBinary(code); }
 void __hipUnregisterFatBinary(void **) {}
@@ -23,6 +24,7 @@ int hipLaunchKernel(const void *kernel, Extent grid, Extent block, void **argume
 int hipMalloc(void **place, size_t size) { return cudaMalloc(place, size); }
 int hipFree(void *start) { return cudaFree(start); }
 int hipMemcpy(void *to, const void *from, size_t size, int kind) { return cudaMemcpy(to, from, size, kind); }
+int hipMemcpyToSymbol(const void *to, const void *from, size_t size, size_t offset, int kind) { return cudaMemcpyToSymbol(to, from, size, offset, kind); }
 int hipGetLastError() { return 0; }
 int hipDeviceSynchronize() { return 0; }
 
@@ -55,6 +57,16 @@ unsigned device_amdgcn_mbcnt_hi(uint32_t mask, unsigned sum) { return sum + std:
 uint32_t device_amdgcn_ds_bpermute(unsigned address, uint32_t value) {
   const Meeting &meeting = meet(Reason::Convergence, 0, value, __builtin_return_address(0));
   return meeting.lanes >> address / 4 % 64 & 1 ? meeting.values[address / 4 % 64] : 0;
+}
+
+uint64_t device_amdgcn_readlane_i64(uint64_t value, unsigned lane) { return meet(Reason::Convergence, 0, value, __builtin_return_address(0)).values[lane]; }
+uint32_t device_amdgcn_readlane_i32(uint32_t value, unsigned lane) { return meet(Reason::Convergence, 0, value, __builtin_return_address(0)).values[lane]; }
+
+// The three patterns of a reduction: a shift within each row of 16, one of the whole, and a mirror of each row.
+uint32_t device_amdgcn_update_dpp_i32(uint32_t, uint32_t value, unsigned control) {
+  const unsigned lane = place().lane, source = control == 0x140 ? lane ^ 15 : lane + (control == 0x130 ? 1 : control - 0x100);
+  const Meeting &meeting = meet(Reason::Convergence, 0, value, __builtin_return_address(0));
+  return source < (control == 0x130 ? 64 : (lane | 15) + 1) && meeting.lanes >> source & 1 ? meeting.values[source] : 0;
 }
 
 uint64_t device_amdgcn_ballot_i64(int vote) {

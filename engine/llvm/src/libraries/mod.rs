@@ -22,6 +22,7 @@ mod hooks;
 pub mod models;
 mod mpi;
 mod special;
+pub mod vode;
 
 use crate::binding::{Builder, Module, Type, Value};
 use crate::inspect::annotations::{Annotations, INACTIVE_CALL};

@@ -196,6 +196,8 @@ impl FunctionLifter<'_, '_> {
             } else if operand > 1 {
                 length = member_arrays::length(module, instruction, ty);
                 ty = ty.element();
+            } else if crate::languages::fortran::is_fortran(self.source) {
+                length = member_arrays::length_of_component(module, instruction);
             }
             let scale = module.size_of(ty) as i64;
             match index.as_signed() {

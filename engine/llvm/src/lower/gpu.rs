@@ -6,7 +6,7 @@ use crate::calls::gpu::name_of;
 use crate::diagnose::report::at_run_time;
 use crate::inspect::trace::named_in;
 use crate::languages::gpu;
-use crate::languages::gpu::limits::{DYNAMIC_SHADOWS, SHADOW};
+use crate::languages::gpu::limits::{DYNAMIC_SHADOWS, SHADOW, dynamic_shadows};
 use enzyme_cc_ad::diagnose::refusal::{Code, Stop};
 use enzyme_cc_ad::ir::{FloatKind, Inst, Routine};
 
@@ -83,9 +83,8 @@ impl Lowerer<'_> {
         let (module, variable) = (self.handles.module, named_in(address)[0]);
         let number = direction.as_int().expect("a direction is a constant") as u32;
         if gpu::is_dynamic(variable) {
-            let attributes = self.function.attributes();
-            let known = attributes.string(DYNAMIC_SHADOWS).and_then(|count| count.parse().ok()).unwrap_or(0);
-            attributes.set_string(DYNAMIC_SHADOWS, &(number + 1).max(known).to_string());
+            let directions = dynamic_shadows(self.function).max(u64::from(number) + 1);
+            self.function.attributes().set_string(DYNAMIC_SHADOWS, &directions.to_string());
             let message = self.stop_at(inst, NO_ROOM);
             return self
                 .builder

@@ -6,6 +6,7 @@
 //! first row. Simplifying drops the address of a first member, so the indexing is marked beforehand.
 
 use crate::binding::{Module, Opcode, Type, TypeKind, Value};
+use crate::inspect::trace::object_of;
 
 const MARK: &str = "enzyme.member_array";
 
@@ -27,6 +28,26 @@ pub fn length(module: Module, address: Value, array: Type) -> Option<i64> {
     let is_member = address.metadata(module.metadata_kind(MARK)).is_some()
         || (indexes(address, TypeKind::LLVMArrayTypeKind) && member_type(address.operand(0)) == Some(array));
     is_member.then(|| if array.length() > 1 { array.length() as i64 } else { i64::MAX })
+}
+
+/// The bound on an index that flang adds to the start of a component, whatever its rank. A common block has no components.
+pub fn length_of_component(module: Module, address: Value) -> Option<i64> {
+    let (base, element) = (address.operand(0), address.indexed_type());
+    let of_variable = || match object_of(module, base) {
+        (variable, Some(offset)) if variable.is_variable() || variable.is(Opcode::LLVMAlloca) => {
+            let record =
+                if variable.is_variable() { variable.value_type() } else { variable.allocated_type() };
+            let mut fields = 0..if record.is_struct() { record.field_count() } else { 0 };
+            fields
+                .rfind(|&field| module.offset_of(record, field) as i64 == offset)
+                .map(|field| record.field(field))
+        }
+        _ => None,
+    };
+    let array = member_type(base).or_else(of_variable).filter(|it| it.is_array())?;
+    let innermost = std::iter::successors(Some(array), |it| it.is_array().then(|| it.element())).last();
+    let length = module.size_of(array).checked_div(module.size_of(element))?;
+    (innermost == Some(element) && element != module.int(8) && length > 1).then_some(length as i64)
 }
 
 fn indexes(value: Value, kind: TypeKind) -> bool {

@@ -44,6 +44,10 @@ fn most_shared(generation: u32) -> u64 {
     }
 }
 
+pub fn dynamic_shadows(function: Value) -> u64 {
+    function.attributes().string(DYNAMIC_SHADOWS).and_then(|count| count.parse().ok()).unwrap_or(0)
+}
+
 fn named_by(function: Value) -> Vec<Value> {
     if function.is_function() { globals_in(function).collect() } else { Vec::new() }
 }
@@ -62,11 +66,9 @@ pub fn fit_kernels(module: Module, is_relocatable: bool, notes: &mut Notes) {
     for kernel in kernels {
         let functions = || reached[&kernel].iter().copied().filter(|it| it.is_function());
         // A request that waits for the link may turn out to need one shadow.
-        let shadows = |it: Value| {
-            it.attributes().string(DYNAMIC_SHADOWS).map_or(Ok(is_pending(it).into()), |it| it.parse())
-        };
+        let shadows = |it: Value| dynamic_shadows(it).max(is_pending(it).into());
         let needs = Needs {
-            parts: 1 + functions().flat_map(shadows).max().unwrap_or(0u64),
+            parts: 1 + functions().map(shadows).max().unwrap_or(0),
             moved: reached[&kernel].iter().filter_map(|it| ends.get(it).copied()).max().unwrap_or(0),
             has_bounded: !is_relocatable
                 && !module.is_amd()

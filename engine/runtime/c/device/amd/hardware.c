@@ -25,8 +25,11 @@ COLD _Noreturn void fail(const char *message) {
 
 INLINE unsigned own_lane(void) { return __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0)); }
 
-INLINE int shuffle_int(enum Pattern pattern, UNUSED Lanes mask, int value, int lane, int bounds) {
-  return __builtin_amdgcn_ds_bpermute(4 * source_of(pattern, own_lane(), lane, bounds), value);
+/* The engine reads the mask of a shuffle, so it must not be an unused argument. */
+INLINE int shuffle_int(enum Pattern pattern, Lanes mask, int value, int lane, int bounds) {
+  const unsigned source = source_of(pattern, own_lane(), lane, bounds);
+  const int theirs = __builtin_amdgcn_ds_bpermute(4 * source, value);
+  return mask >> source & 1 ? theirs : 0;
 }
 
 INLINE Lanes lanes_present(UNUSED Lanes mask) { return __builtin_amdgcn_ballot_w64(1); }

@@ -7,7 +7,7 @@
 //!
 //! The conditions are:
 //!
-//! - The loop is one block, writes nothing but adjoints, and leads straight to a barrier, before which the sums are made.
+//! - The loop is one block, writes nothing but adjoints, and leads to a barrier past no other access, before which the sums are made.
 //! - Its count and the adjoint's address follow from the counter and the launch's registers, without one of the thread's.
 //! - The term follows from those, from shared memory, and from a few values that the loop leaves alone.
 //!
@@ -16,7 +16,7 @@
 mod gather;
 mod slices;
 
-use super::limits::{MOST_STATIC, static_size};
+use super::limits::{DYNAMIC_SHADOWS, MOST_STATIC, dynamic_shadows, static_size};
 use super::{SHARED_SPACE, is_shared};
 use crate::binding::{Block, CountedLoop, Linkage, Module, Opcode, PassManager, Value};
 use crate::inspect::trace::{closure, globals_in, object_of};
@@ -27,6 +27,8 @@ use slices::Slices;
 /// The mark of a loop that is not to be unrolled before it is differentiated. `mark_short_loops` knows it.
 const ROLLED: &str = "enzyme.rolled";
 const FEWEST_TRIPS: u128 = 8;
+/// In instructions, between a loop and its barrier.
+const LONGEST_TAIL: usize = 1000;
 const MOST_THREADS: u64 = 1024;
 const CANONICAL: &str = "sroa,instsimplify,early-cse,simplifycfg,loop-mssa(loop-rotate,licm),loop(indvars),\
     instsimplify,adce,simplifycfg,loop-simplify";
@@ -86,6 +88,8 @@ pub fn gather_adjoints(module: Module, passes: &PassManager, runtime: &Runtime, 
     {
         return;
     }
+    let directions = functions.iter().map(|&function| dynamic_shadows(function)).max().unwrap_or(0);
+    root.attributes().set_string(DYNAMIC_SHADOWS, &directions.to_string());
     while let Some(call) = root.calls().into_iter().find(|call| functions.contains(&call.callee())) {
         assert!(call.inline(), "a derivative for a GPU can be inlined");
     }
@@ -122,20 +126,24 @@ impl Site {
                 (it.is(Opcode::LLVMBr) && !it.is_conditional()).then(|| it.successor(0).first())?
             })
         };
-        let next = std::iter::successors(exit.first(), onwards)
-            .take(1 << 10)
-            .find(|it| it.may_read() || it.may_write())?;
+        let tail = || {
+            std::iter::successors(exit.first(), onwards)
+                .take(LONGEST_TAIL)
+                .filter(|it| it.may_read() || it.may_write())
+        };
+        let next = tail().find(|it| !is_addition(it))?;
+        let written = all
+            .iter()
+            .copied()
+            .chain(tail().take_while(is_addition))
+            .map(|it| object_of(module, it.operand(0)).0);
         let is_barrier = next.is_call()
             && next.callee() == barrier
             && next.operand(1).as_int() == Some(WHOLE_BLOCK.into());
         if !is_barrier || !others.is_empty() {
             return None;
         }
-        let slices = Slices {
-            module,
-            body,
-            written: all.iter().map(|it| object_of(module, it.operand(0)).0).collect(),
-        };
+        let slices = Slices { module, body, written: written.collect() };
         slices.indices_of(counted.repeats).filter(|axes| axes.is_empty())?;
         let (mut additions, mut staged) = ([Vec::new(), Vec::new()], Vec::new());
         for addition in all {
