@@ -31,6 +31,8 @@ is_present() {
     libmpich-dev) [ -f "$(cc -print-file-name=libmpich.so 2>/dev/null)" ] ;;
     mpich) has mpirun.mpich ;;
     libccd-dev | libpnetcdf-dev | liblodepng-dev | libtinyobjloader-dev | libtinyxml2-dev) [ -f "$(cc -print-file-name="${1%-dev}.so" 2>/dev/null)" ] ;;
+    libamdhip64-dev) [ -f "${ROCM_PATH:-/usr}/include/hip/hip_runtime.h" ] ;;
+    clang-tools-22) [ -x "$(llvm --bindir)/clang-offload-bundler" ] ;;
     libqhull-dev) [ -d /usr/include/libqhull_r ] ;;
     python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;
     time) env time --version >/dev/null 2>&1 ;;
@@ -78,19 +80,24 @@ lacks_cuda() {
     { [ "$job" = test ] || [ "$job" = cuda ]; } && [ -z "${CUDA_HOME:-}${CUDA_PATH:-}" ] && ! has nvcc && [ ! -d "$cuda" ]
 }
 
+rocm=${CARGO_TARGET_DIR:-target}/rocm
+lacks_rocm() {
+    [ "$job" = test ] && [ -z "${HIP_DEVICE_LIB_PATH:-}" ] && [ ! -d "$rocm" ]
+}
+
 python=${CARGO_TARGET_DIR:-target}/python
 lacks_python() {
     { [ "$job" = test ] || [ "$job" = bench ] || [ "$job" = lint ]; } && ! "$python/bin/python" -c 'import enzyme_cc, jax' 2>/dev/null
 }
 
 ! lacks_python || packages="$packages python3-venv"
-! lacks_cuda || packages="$packages ca-certificates curl unzip zstd"
+! { lacks_cuda || lacks_rocm; } || packages="$packages ca-certificates curl unzip zstd"
 case $job in
 build | cuda) ;;
 test)
     packages="$packages libeigen3-dev libclang-rt-22-dev libboost-dev libc++-22-dev libc++abi-22-dev"
     packages="$packages $parallel libgsl-dev libfftw3-dev libmpfr-dev liblapacke-dev libmpich-dev mpich"
-    packages="$packages make autoconf automake libtool cmake ninja-build meson ccache gdb"
+    packages="$packages make autoconf automake libtool cmake ninja-build meson ccache gdb libamdhip64-dev clang-tools-22"
     ;;
 real)
     packages="$packages make autoconf automake libtool cmake dpkg-dev time libeigen3-dev"
@@ -122,5 +129,9 @@ if lacks_python; then
 fi
 if lacks_cuda; then
     echo "setup: unpacking CUDA 12.8 into $cuda"
-    "$(dirname "$0")/install-cuda.sh" "$cuda"
+    "$(dirname "$0")/install-toolkit.sh" cuda "$cuda"
+fi
+if lacks_rocm; then
+    echo "setup: unpacking ROCm's device libraries into $rocm"
+    "$(dirname "$0")/install-toolkit.sh" rocm "$rocm"
 fi

@@ -1,9 +1,9 @@
-//! Builds as nvcc's users write them.
+//! Builds as the users of nvcc and hipcc write them.
 
 use crate::common::directives::trial;
 use crate::common::{DRIVER, Outcome, Scratch, in_repository};
 use crate::emulation::emulate;
-use crate::{nvcc, own_toolkit, with_toolkit};
+use crate::{hipcc, nvcc, own_toolkit, with_toolkit};
 use libtest_mimic::Trial;
 use std::path::PathBuf;
 
@@ -47,7 +47,8 @@ pub fn trials() -> Vec<Trial> {
         make_takes_it_for_nvcc,
         cmake_takes_it_for_its_cuda_compiler,
         outputs_have_the_names_that_nvcc_gives,
-        what_cannot_be_done_is_named
+        what_cannot_be_done_is_named,
+        it_takes_the_command_lines_of_hipcc
     ]
 }
 
@@ -161,4 +162,15 @@ fn what_cannot_be_done_is_named() {
     Outcome::of(elsewhere.env("CUDA_HOME", scratch.path("")).arg("kernel.cu"))
         .refuses()
         .says("CUDA_HOME leads to");
+}
+
+fn it_takes_the_command_lines_of_hipcc() {
+    let kernel = format!("#include <hip/hip_runtime.h>\n{KERNEL}");
+    let scratch =
+        Scratch::with(&[("kernel.cpp", &kernel), ("kernel.hip", &kernel), ("plain.c", "int class;\n")]);
+    hipcc(&scratch, &["--hip", "kernel.cpp", "plain.c", "-o", "both"]).succeeds().says_nothing();
+    assert!(["gfx90a", "gfx942"].iter().all(|name| holds(&scratch, "both", &format!("amdhsa--{name}"))));
+    hipcc(&scratch, &["--amdgpu-target=gfx90a", "-c", "kernel.hip"]).succeeds().says_nothing();
+    assert!(holds(&scratch, "kernel.o", "amdhsa--gfx90a") && !holds(&scratch, "kernel.o", "gfx942"));
+    hipcc(&scratch, &["--offload-arch=gfx1100", "-c", "kernel.hip"]).refuses().says("wavefronts of 64");
 }

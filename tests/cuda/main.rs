@@ -21,8 +21,13 @@ const ARCHITECTURES: [&str; 2] =
 /// A command that finds the user's toolkit, or else the one that `scripts/setup.sh` has installed.
 fn with_toolkit(scratch: &Scratch, program: &str) -> Command {
     let mut command = scratch.command(program);
+    command.envs(std::env::var_os("LLM_C").map(|folders| ("CPATH", folders)));
     command.envs(own_toolkit().map(|folder| ("CUDA_HOME", folder)));
     command
+}
+
+fn is_long() -> bool {
+    std::env::var_os("LONG_TESTS").is_some()
 }
 
 fn own_toolkit() -> Option<PathBuf> {
@@ -34,10 +39,17 @@ fn nvcc(scratch: &Scratch, arguments: &[&str]) -> Outcome {
     Outcome::of(with_toolkit(scratch, DRIVER).arg("--cuda").args(arguments))
 }
 
+/// With the user's device libraries, or else those that `scripts/setup.sh` has installed.
+fn hipcc(scratch: &Scratch, arguments: &[&str]) -> Outcome {
+    let own = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("rocm/lib/amdgcn/bitcode");
+    let libraries = std::env::var_os("HIP_DEVICE_LIB_PATH").unwrap_or(own.into());
+    Outcome::of(scratch.command(DRIVER).env("HIP_DEVICE_LIB_PATH", libraries).args(arguments))
+}
+
 fn check(source: &Path, level: &str) {
     let (directives, scratch) = (Directives::of(source), Scratch::with(&[]));
     let source = source.to_str().expect("the path is text");
-    let architectures = &ARCHITECTURES[usize::from(level == "-O0")..];
+    let architectures = &ARCHITECTURES[usize::from(level == "-O0" || !is_long())..];
     let built = nvcc(&scratch, &[architectures, &[level, "--keep", "-c", source, "-o", "host.o"]].concat());
     if !directives.judge_build(built) {
         return assert!(!scratch.path("host.o").exists(), "a refused build left its object behind");
@@ -57,13 +69,7 @@ fn check(source: &Path, level: &str) {
 /// Each level is built for another GPU.
 fn check_as_hip(source: &Path, level: &str) {
     let (directives, scratch) = (Directives::of(source), Scratch::with(&[]));
-    let hipcc = |arguments: &[&str]| {
-        let own = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("rocm/lib/amdgcn/bitcode");
-        let libraries = std::env::var_os("HIP_DEVICE_LIB_PATH").unwrap_or(own.into());
-        Outcome::of(
-            scratch.command(DRIVER).env("HIP_DEVICE_LIB_PATH", libraries).arg("--hip").args(arguments),
-        )
-    };
+    let hipcc = |arguments: &[&str]| hipcc(&scratch, &[&["--hip"], arguments].concat());
     let source = source.to_str().expect("the path is text");
     let architecture = if level == "-O0" { "gfx90a" } else { "gfx942" };
     if directives.judge_build(hipcc(&[
@@ -95,12 +101,11 @@ fn check_the_manual() {
 
 fn main() -> ExitCode {
     let builds = |path: &Path, directives: &Directives| {
-        let is_long = std::env::var_os("LONG_TESTS").is_some();
-        let levels = || directives.levels("-O0 -O3").filter(|_| is_long || !directives.has("long"));
+        let levels = || directives.levels("-O0 -O3").filter(|_| is_long() || !directives.has("long"));
         let is_portable =
             path.parent().is_some_and(|it| it.ends_with("programs")) && !directives.has("needs-nvidia");
         let for_amd = levels()
-            .filter(|&level| (is_portable || directives.has("needs-amd")) && (is_long || level == "-O3"));
+            .filter(|&level| (is_portable || directives.has("needs-amd")) && (is_long() || level == "-O3"));
         levels()
             .filter(|_| !directives.has("needs-amd"))
             .map(String::from)
@@ -113,5 +118,9 @@ fn main() -> ExitCode {
     };
     let programs = ["tests/cuda", "bench"].map(|root| trials(&in_repository(root), &["cu"], builds, check));
     let manual = trial("manual", check_the_manual);
-    run_trials(programs.into_iter().flatten().chain(driver::trials()).chain([manual]).collect())
+    let outside = std::env::var_os("LLM_C")
+        .map(|_| trial("llm.c", move || check(&in_repository("tests/real/transformer_kernels.cu"), "-O3")));
+    run_trials(
+        programs.into_iter().flatten().chain(driver::trials()).chain([manual]).chain(outside).collect(),
+    )
 }

@@ -49,7 +49,7 @@ pub fn retarget(device_code: &str) -> String {
         (r"@__(ockl_(dm_alloc|dm_dealloc|fprintf_stderr_begin|fprintf_append_string_n))\(", "@$1("),
         // The loads and stores of CUB and of the cache hints.
         (
-            r#"(?:tail )?call (?:contract )?(.*) asm (?:sideeffect )?"ld\.global[^"]*", "[^"]*"\(ptr [^%@]*(\S+)\).*"#,
+            r#"(?:tail )?call (?:contract |noundef )*(.*) asm (?:sideeffect )?"ld\.global[^"]*", "[^"]*"\(ptr [^%@]*(\S+)\).*"#,
             "load $1, ptr $2, align 1",
         ),
         (

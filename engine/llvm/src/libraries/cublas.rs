@@ -5,11 +5,20 @@ use enzyme_cc_ad::ir::FloatKind;
 use enzyme_cc_runtime::abi::Spelling;
 use enzyme_cc_runtime::{DCUBLAS, SCUBLAS};
 
-const SIGNATURES: [(&str, &str); 4] =
-    [("gemm", "iiiiiigririgui"), ("gemv", "iiiigririgui"), ("axpy", "iigriui"), ("dot", "iiririp")];
+const SIGNATURES: [(&str, &str); 5] = [
+    ("gemm", "iiiiiigririgui"),
+    ("gemmStridedBatched", "iiiiiigriiriiguiii"),
+    ("gemv", "iiiigririgui"),
+    ("axpy", "iigriui"),
+    ("dot", "iiririp"),
+];
 
 pub(super) fn routine(symbol: &str) -> Option<Routine> {
-    let (precision, name) = symbol.strip_prefix("cublas")?.strip_suffix("_v2")?.split_at_checked(1)?;
+    let (precision, name) = symbol
+        .strip_prefix("cublas")
+        .filter(|it| it.ends_with("_v2") || it.ends_with("Batched"))?
+        .trim_end_matches("_v2")
+        .split_at_checked(1)?;
     let (kind, bitcode) = match precision {
         "S" => (FloatKind::Single, SCUBLAS),
         "D" => (FloatKind::Double, DCUBLAS),

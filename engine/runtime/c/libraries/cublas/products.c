@@ -134,6 +134,22 @@ int OF_CUBLAS(gemm)(HOOK) {
                           number(it + 6), number(it + 11)});
 }
 
+/* The distance between the matrices of a batch follows the stride. */
+static Array member(const Argument *it, int index, int rows, int columns, int operation) {
+  Array first = array(it, rows, columns, operation);
+  first.value.data += index * it[2].word;
+  first.shadow.data = first.shadow.data ? first.shadow.data + index * it[2].word : NULL;
+  return first;
+}
+
+int OF_CUBLAS(gemmStridedBatched)(HOOK) {
+  BEGIN("......xx..x..xx");
+  const int m = it[3].word, n = it[4].word, k = it[5].word;
+  for (int index = 0; index < (int)it[17].word; index++)
+    follow(context, phase, (Product){member(it + 7, index, m, k, it[1].word), member(it + 10, index, k, n, it[2].word), member(it + 14, index, m, n, 0), number(it + 6), number(it + 13)});
+  return 0;
+}
+
 int OF_CUBLAS(gemv)(HOOK) {
   BEGIN("....xx.v.xv");
   const int is_plain = !(int)it[1].word, outputs = it[is_plain ? 2 : 3].word, inputs = it[is_plain ? 3 : 2].word;

@@ -1,17 +1,19 @@
 #!/bin/sh
-# Unpacks the parts of CUDA 12.8 that the tests need, as conda-forge builds them. Usage: install-cuda.sh FOLDER
+# Unpacks what the tests need of CUDA 12.8 or of ROCm 6.4, as conda-forge builds it. Usage: install-toolkit.sh cuda|rocm FOLDER
 set -eu
+toolkit=$1 folder=$2
 channel=${CONDA_FORGE_URL:-https://conda.anaconda.org/conda-forge}
 [ "$(uname -m)" = x86_64 ] || {
-    echo "install-cuda: these packages are for x86-64; install a CUDA toolkit, and set CUDA_HOME" >&2
+    echo "install-toolkit: these packages are for x86-64; install $toolkit, and set CUDA_HOME or HIP_DEVICE_LIB_PATH" >&2
     exit 1
 }
 
-mkdir -p "$(dirname "$1")"
-work=$(mktemp -d "$1.XXXXXX")
+mkdir -p "$(dirname "$folder")"
+work=$(mktemp -d "$folder.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/toolkit"
 while read -r sum package; do
+    case $package in */"$toolkit"-*) ;; *) continue ;; esac
     curl --fail --silent --show-error --location --retry 3 --output "$work/package" "$channel/$package"
     echo "$sum  $work/package" | sha256sum --check --quiet
     unzip -p "$work/package" 'pkg-*.tar.zst' | tar --zstd -x -C "$work/toolkit"
@@ -26,5 +28,6 @@ b8b307d03eb16aa111d244004ac48d1e0d0592ade846566bb392f75c54b6828f noarch/cuda-cud
 0de99bd6972c805b5aeebcc7d1a9ffa1855accbe823daf3f6e12b27b14e6efca linux-64/cuda-nvcc-tools-12.8.93-he02047a_3.conda
 24c6d5931c98f1b2b780a982bc366553bc2077b95f8e96ad5b7cc89dfe905e8f noarch/cuda-nvvm-dev_linux-64-12.8.93-ha770c72_3.conda
 11ea6ad293b37d6cf0847ee337cc27c2939befb9b0275b54353083a2a3d44a56 linux-64/cuda-nvvm-tools-12.8.93-he02047a_3.conda
+40ffc06c3bd954d703d98287ef7c9d412684b5cbf6466d012accbed6d9cff1af linux-64/rocm-device-libs-6.4.3-hc43e286_0.conda
 EOF
-mv -T "$work/toolkit" "$1"
+mv -T "$work/toolkit" "$folder"
