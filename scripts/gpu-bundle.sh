@@ -25,4 +25,5 @@ for program in "$source"/bench/cuda/*.cu; do
     build -O3 "$program" -o "$bundle/benchmarks/$(basename "$program" .cu)"
 done
 cp "$source/scripts/run-gpu-bundle.sh" "$bundle/run"
-du -s --si "$bundle"
+tar -czf "$bundle.tar.gz" -C "$(dirname "$bundle")" "$(basename "$bundle")"
+du --si "$bundle.tar.gz"

@@ -1,6 +1,7 @@
 // The gradients of llm.c's forward functions for CUDA, against its own backward functions. docs/testing.md says how to run it.
 // levels: -O3
 // needs-cublas: Create_v2 Sgemm_v2 SgemmStridedBatched Sgeam Sdot_v2
+// races: in its backward softmax, the lanes of a warp store the same value
 #include "../cuda/check.cuh"
 
 #define TESTING
