@@ -3,10 +3,10 @@
 subroutine f(x, y)
   real(8) :: x(3), y
   y = x(1)
-  y = y * reduce(x, larger)
+  y = y * reduce(real(x, 10), larger)
 contains
-  pure real(8) function larger(a, b)
-    real(8), intent(in) :: a, b
+  pure real(10) function larger(a, b)
+    real(10), intent(in) :: a, b
     larger = max(a, b)
   end function
 end subroutine

@@ -23,28 +23,36 @@ static INLINE _Bool is_chosen(const Descriptor *mask, int64_t number) {
     return sum + (next != next ? term : next);                                                                         \
   }
 
+/* What `reduce` is given besides. They are null for the other reductions. */
+#define OF_REDUCE(Type) UNUSED void *operation, UNUSED const Type *identity
+
+#define REDUCE(Name, Kind, Type, call)                                                                                 \
+  REDUCTION(Name, Kind, Type, 0, rest ? call : (rest = 1, next),                                                       \
+            rest ? sum : (expect(identity, "reduce has no elements and no identity"), *identity))
+
 /* `step` takes `sum` and `next`, and may keep something in `rest`. It runs over `count` elements, `gap` apart in array
  * element order. */
 #define REDUCTION(Name, Kind, Type, start, step, finish)                                                               \
   static INLINE Type Name##Kind(const Descriptor *array, const Descriptor *mask, int64_t first, int64_t gap,           \
-                                int64_t count) {                                                                       \
+                                int64_t count, OF_REDUCE(Type)) {                                                      \
     Type sum = start;                                                                                                  \
     UNUSED Type rest = 0;                                                                                              \
     expect(array->size == sizeof sum, "it mixes types");                                                               \
     for (int64_t number = first; count-- > 0; number += gap)                                                           \
       if (is_chosen(mask, number)) {                                                                                   \
-        const Type next = OF(Type, array, number);                                                                     \
+        Type next = OF(Type, array, number);                                                                           \
         sum = step;                                                                                                    \
       }                                                                                                                \
     return finish;                                                                                                     \
   }                                                                                                                    \
                                                                                                                        \
-  INLINE void FORTRAN(Name##All##Kind)(Type * result, const Descriptor *array, const Descriptor *mask) {               \
-    *result = Name##Kind(array, mask, 0, 1, count_of(array));                                                          \
+  INLINE void FORTRAN(Name##All##Kind)(Type * result, const Descriptor *array, const Descriptor *mask,                 \
+                                       OF_REDUCE(Type)) {                                                              \
+    *result = Name##Kind(array, mask, 0, 1, count_of(array), operation, identity);                                     \
   }                                                                                                                    \
                                                                                                                        \
   INLINE void FORTRAN(Name##Dim##Kind)(Descriptor * result, const Descriptor *array, const Descriptor *mask,           \
-                                       int dim) {                                                                      \
+                                       OF_REDUCE(Type), int dim) {                                                     \
     int64_t gap = 1, count = 1;                                                                                        \
     for (unsigned axis = 0; axis < array->rank; axis++) {                                                              \
       const int64_t extent = array->dimensions[axis].extent;                                                           \
@@ -55,7 +63,8 @@ static INLINE _Bool is_chosen(const Descriptor *mask, int64_t number) {
     }                                                                                                                  \
     allocate_for(result);                                                                                              \
     for (int64_t number = 0, all = count_of(result); number < all; number++)                                           \
-      ((Type *)result->base)[number] = Name##Kind(array, mask, number % gap + number / gap * gap * count, gap, count); \
+      ((Type *)result->base)[number] =                                                                                 \
+          Name##Kind(array, mask, number % gap + number / gap * gap * count, gap, count, operation, identity);         \
   }
 
 /* A vector is a row on the left, and a column on the right. */
@@ -87,6 +96,8 @@ static INLINE _Bool is_chosen(const Descriptor *mask, int64_t number) {
   COMPENSATED(add_##Kind, Type)                                                                                        \
   REDUCTION(Sum, Kind, Type, 0, add_##Kind(sum, next, &rest), sum)                                                     \
   REDUCTION(Product, Kind, Type, 1, sum *next, sum)                                                                    \
+  REDUCE(ReduceRef, Kind, Type, ((Type (*)(Type *, Type *))operation)(&sum, &next))                                    \
+  REDUCE(ReduceValue, Kind, Type, ((Type (*)(Type, Type))operation)(sum, next))                                        \
   MATMUL(Matmul, Kind, Type, 0)                                                                                        \
   MATMUL(MatmulTranspose, Kind, Type, 1)                                                                               \
                                                                                                                        \

@@ -292,11 +292,8 @@ impl Adapter<'_> {
     fn compute(&self, name: &str, kind: Option<Kind>) -> Option<()> {
         let (module, call) = (self.elements.module, self.call);
         let mut operands: Vec<Value> = call.arguments().collect();
-        let mask = operands
-            .last()
-            .copied()
-            .filter(|last| last.ty().is_pointer())
-            .unwrap_or(module.pointer(0).zero());
+        let null = module.pointer(0).zero();
+        let mask = operands.last().copied().filter(|last| last.ty().is_pointer()).unwrap_or(null);
         let has_result = call.ty().is_void();
         if !has_result {
             // Holds the place of a variable for the result.
@@ -305,12 +302,27 @@ impl Adapter<'_> {
         let name =
             match REDUCTIONS.iter().find_map(|&reduction| Some((reduction, name.strip_prefix(reduction)?))) {
                 Some((reduction, "Dim")) => {
-                    operands = vec![operands[0], operands[1], mask, operands[2]];
+                    operands = vec![operands[0], operands[1], mask, null, null, operands[2]];
                     format!("{reduction}Dim{}", kind?.name()?)
                 }
                 Some((reduction, ty)) => {
-                    operands = vec![operands[0], operands[1], mask];
+                    operands = vec![operands[0], operands[1], mask, null, null];
                     format!("{reduction}All{}", ty.replace('_', "Real"))
+                }
+                None if let Some(rest) = name.strip_prefix("Reduce") => {
+                    let [result, array, operation, _, _, dim, mask, identity, _] = operands[..] else {
+                        return None;
+                    };
+                    operands = [result, array, mask, operation, identity]
+                        .into_iter()
+                        .chain(has_result.then_some(dim))
+                        .collect();
+                    let (ty, passing) = rest.split_at(rest.rfind(['R', 'V'])?);
+                    format!(
+                        "Reduce{passing}{}{}",
+                        if has_result { "Dim" } else { "All" },
+                        ty.trim_end_matches("Dim")
+                    )
                 }
                 None => {
                     operands.truncate(3);
