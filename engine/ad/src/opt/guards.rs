@@ -20,8 +20,11 @@ use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 use std::ops::Range;
 
-/// The guards that a stretch must lose, beyond those that its tests cost.
+/// The guards that a stretch must lose, beyond those that its tests cost. In a recurrence one is enough, since no iteration
+/// waits for the test.
 const LEAST_GAIN: usize = 3;
+/// A `float` holds it.
+const LARGE: f64 = 1e38;
 /// In instructions: for one stretch, and for the whole program.
 const LONGEST_STRETCH: usize = 600;
 const MOST_CLONED: usize = 2000;
@@ -45,6 +48,11 @@ pub fn version_blocks(program: &mut Program) {
         let flow = Flow::new(function);
         let mut scalar = EntitySet::new();
         scalar.extend(flow.scopes.keys().filter(|&scope| is_scalar(function, &flow, scope)));
+        let mut recurrent = EntitySet::new();
+        recurrent.extend(
+            flow.loops()
+                .filter(|&scope| !flow.has_inner_loops(scope) && has_recurrence(function, &flow, scope)),
+        );
         let mut blocks: Vec<Block> =
             flow.order.iter().copied().filter(|&block| scalar.contains(flow.scope_of[block])).collect();
         blocks.sort_by_key(|&block| {
@@ -52,7 +60,10 @@ pub fn version_blocks(program: &mut Program) {
         });
         for block in blocks {
             // A later stretch comes first, so that the earlier ones stay in the block.
-            for stretch in stretches(function, block).into_iter().rev() {
+            let is_worthwhile = |it: &Stretch| {
+                recurrent.contains(flow.scope_of[block]) || it.guards.len() >= it.tested.len() + LEAST_GAIN
+            };
+            for stretch in stretches(function, block).into_iter().rev().filter(is_worthwhile) {
                 if let Some(rest) = budget.checked_sub(stretch.range.len()) {
                     budget = rest;
                     version(function, &stretch);
@@ -75,14 +86,17 @@ fn is_scalar(function: &Function, flow: &Flow, scope: Scope) -> bool {
     let is_obstacle = |value: Value| match &function[value].op {
         Op::Call(_) => true,
         Op::Store(_) => Forms { function, flow }.stepping(function[value].args[1], scope).is_none(),
-        Op::Phi(_) => {
-            function[value].ty.has_floats()
-                && flow.block_of(value) == flow.scopes[scope].header
-                && is_recurrence(function, flow, value)
-        }
         _ => false,
     };
-    flow.has_inner_loops(scope) || flow.instructions_in(function, scope).any(is_obstacle)
+    flow.has_inner_loops(scope)
+        || flow.instructions_in(function, scope).any(is_obstacle)
+        || has_recurrence(function, flow, scope)
+}
+
+fn has_recurrence(function: &Function, flow: &Flow, scope: Scope) -> bool {
+    function
+        .phis(flow.scopes[scope].header)
+        .any(|phi| function[phi].ty.has_floats() && is_recurrence(function, flow, phi))
 }
 
 /// Whether a header's phi reaches its own next value through more than sums.
@@ -100,7 +114,7 @@ fn is_recurrence(function: &Function, flow: &Flow, phi: Value) -> bool {
     paths.contains(&(phi, true))
 }
 
-/// The stretches of plain arithmetic and accesses that gain from a version, in order.
+/// The stretches of plain arithmetic and accesses that could lose a guard, in order.
 fn stretches(function: &Function, block: Block) -> Vec<Stretch> {
     let insts = &function.blocks[block].insts;
     let is_plain = |value: Value| {
@@ -121,7 +135,7 @@ fn stretches(function: &Function, block: Block) -> Vec<Stretch> {
         next = start + length;
         found.push(plan(function, block, start..next));
     }
-    found.retain(|stretch| stretch.guards.len() >= stretch.tested.len() + LEAST_GAIN);
+    found.retain(|stretch| !stretch.guards.is_empty());
     found
 }
 
@@ -229,13 +243,27 @@ fn version(function: &mut Function, stretch: &Stretch) {
 
     let builder = &mut Builder::new(function, block);
     builder.location = builder.function[guarded.value(stretch.guards[0])].source.location;
-    let mut are_finite = builder.int(1, Type::BOOL);
-    for &factor in &stretch.tested {
+    let are_finite = test_sizes(builder, &stretch.tested);
+    builder.finish(Terminator::Branch(are_finite, quick.block(model), guarded.block(model)));
+}
+
+/// One comparison serves the sum of the sizes. That raises no flag for an infinity or a NaN. LLVM would turn a comparison
+/// with infinity itself into several instructions on integers.
+fn test_sizes(builder: &mut Builder, factors: &[Value]) -> Value {
+    let mut sums: Vec<Value> = Vec::new();
+    for &factor in factors {
         let ty = builder.ty(factor);
-        let (size, infinity) =
-            (builder.math(Math::fabs, ty.clone(), &[factor]), builder.float(f64::INFINITY, ty));
-        let is_finite = builder.compare(Predicate::Less, size, infinity);
+        let size = builder.math(Math::fabs, ty.clone(), &[factor]);
+        match sums.iter_mut().find(|sum| builder.function[**sum].ty == ty) {
+            Some(sum) => *sum = builder.math(Math::fadd, ty, &[*sum, size]),
+            None => sums.push(size),
+        }
+    }
+    let mut are_finite = builder.int(1, Type::BOOL);
+    for sum in sums {
+        let large = builder.float(LARGE, builder.ty(sum));
+        let is_finite = builder.compare(Predicate::Less, sum, large);
         are_finite = builder.integer(IntegerOp::And, are_finite, is_finite);
     }
-    builder.finish(Terminator::Branch(are_finite, quick.block(model), guarded.block(model)));
+    are_finite
 }
