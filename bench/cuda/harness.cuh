@@ -83,7 +83,8 @@ template <class Work> double microseconds(Work work) {
 
 template <class Primal, class ByHand, class Automatic> void report(Primal primal, ByHand by_hand, Automatic automatic) {
   const double times[] = {microseconds(primal), microseconds(by_hand), microseconds(automatic)};
-  printf("primal %.1f us, by hand %.1f us, automatic %.1f us, ratio %.2f\n", times[0], times[1], times[2], times[2] / times[1]);
+  printf("primal %.1f us, by hand %.1f us, automatic %.1f us, ratio %.2f\n", times[0], times[1], times[2],
+         times[2] / times[1]);
 }
 
 inline int compare(int argc, char **argv, Kernel *const (&kernels)[3], const Problem &small, const Problem &large) {

@@ -62,7 +62,8 @@ struct Fields {
   std::vector<float> after(void (Fields::*work)()) {
     (this->*work)();
     std::vector<float> slopes(2 * n);
-    const bool has_failed = cudaGetLastError() || cudaMemcpy(&slopes[0], d_now, n * sizeof(float), cudaMemcpyDeviceToHost) ||
+    const bool has_failed = cudaGetLastError() ||
+                            cudaMemcpy(&slopes[0], d_now, n * sizeof(float), cudaMemcpyDeviceToHost) ||
                             cudaMemcpy(&slopes[n], d_rates, n * sizeof(float), cudaMemcpyDeviceToHost);
     return has_failed ? std::vector<float>() : slopes;
   }

@@ -15,7 +15,7 @@ library = enzyme_cc.compile(Path(__file__).with_name("models.c"), ["-march=nativ
 STEPS, PARTICLES, MOVES = 20000, 128, 20
 
 
-def rollout(p: jax.Array) -> Any:
+def pendulum(p: jax.Array) -> Any:
     def advance(state: Any, _: None) -> tuple[Any, None]:
         x, v, cost = state
         contact = jnp.where(x < 0, -p[2] * x - p[3] * v, 0)
@@ -24,6 +24,29 @@ def rollout(p: jax.Array) -> Any:
         return (x, v, cost + 1e-3 * x * x), None
 
     return jax.lax.scan(advance, (1.0, 0.0, 0.0), length=STEPS)[0][2]
+
+
+def ball(p: jax.Array) -> Any:
+    """The state is a list of scalars, with which JAX is faster than with an array of four."""
+
+    def rates_at(_: Any, y: Any, u: Any, v: Any) -> list[Any]:
+        drag = p[1] * jnp.sqrt(u * u + v * v)
+        friction, push = jnp.where(y < 0, p[3] * u, 0), jnp.where(y < 0, p[2] * y + p[3] * v, 0)
+        return [u, v, -drag * u - friction, -drag * v - p[0] - push]
+
+    def plus(values: list[Any], factor: float, rates: list[Any]) -> list[Any]:
+        return [value + factor * rate for value, rate in zip(values, rates, strict=True)]
+
+    def advance(carried: Any, _: None) -> tuple[Any, None]:
+        state, cost = carried
+        rates = total = [0.0] * 4
+        for node, weight in (0, 1), (0.5, 2), (0.5, 2), (1, 1):
+            rates = rates_at(*plus(state, 2e-4 * node, rates))
+            total = plus(total, weight, rates)
+        state = plus(state, 2e-4 / 6, total)
+        return (state, cost + 2e-4 * state[0] * state[1]), None
+
+    return jax.lax.scan(advance, ([0.0, 1.0, 3.0, 0.0], 0.0), length=STEPS)[0][1]
 
 
 def particles(start: jax.Array) -> jax.Array:
@@ -50,7 +73,8 @@ def compare(name: str, model: Callable[[jax.Array], jax.Array], x: Any, *sizes: 
 
 print("| Model | enzyme_cc ms | JAX ms | Speed-up |\n|---|--:|--:|--:|")
 parameters = np.array([4, 0.2, 50, 0.5])
-compare("rollout", rollout, parameters, STEPS)
+compare("pendulum", pendulum, parameters, STEPS)
+compare("ball", ball, np.array([9.8, 0.1, 5000, 5]), STEPS)
 compare("particles", particles, np.random.default_rng(0).normal(size=(3, PARTICLES)), PARTICLES, MOVES)
-small = enzyme_cc.grad(library.rollout)
+small = enzyme_cc.grad(library.pendulum)
 print(f"A gradient of one step takes {1e6 * seconds(lambda: small(parameters, 1), 5000):.1f} microseconds.")

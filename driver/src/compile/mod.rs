@@ -5,7 +5,6 @@ pub mod fortran;
 pub mod front_end;
 pub mod gfortran;
 pub mod jobs;
-pub mod listing;
 pub mod object_runs;
 pub mod one_by_one;
 pub mod plan;

@@ -3,8 +3,8 @@
 use super::architectures;
 use crate::Result;
 use crate::cli::command_line::{Argument, CommandLine, Language};
-use crate::compile::listing;
 use crate::install::resources;
+use crate::process::listing;
 use enzyme_cc_protocol::cuda::Cuda;
 use std::collections::BTreeMap;
 use std::ffi::OsString;

@@ -67,6 +67,12 @@ pub fn all() -> Vec<Bundle> {
     bundles
 }
 
+/// The kernels that the host's routines launch. They are kept as PTX, for any GPU, and not as bitcode.
+pub fn kernels() -> Bundle {
+    Bundle::new("kernels", "--target=nvptx64-nvidia-cuda -march=sm_52 -nogpulib -ffreestanding")
+        .with("kernels/", "folds.c")
+}
+
 /// The C files that a path stands for: itself, or those directly within it if it is a folder.
 fn sources(path: &str) -> Vec<String> {
     let Ok(entries) = Path::new("c").join(path).read_dir() else { return vec![path.to_owned()] };

@@ -19,10 +19,6 @@ use std::{env, fs, thread};
 /// The files that decide how a bundle is built, apart from its C.
 const RECIPE: [&str; 3] = [include_str!("main.rs"), include_str!("bundles.rs"), include_str!("roles.rs")];
 
-/// It prints the PTX of the kernels that the host's routines launch, for any GPU.
-const KERNELS: &str = "--target=nvptx64-nvidia-cuda -march=sm_52 -nogpulib -ffreestanding -O2 -Wall -Werror \
-                           -S c/kernels/folds.c -o -";
-
 struct Builder {
     /// The folder of LLVM's programs.
     tools: PathBuf,
@@ -39,7 +35,9 @@ fn main() {
     println!("cargo::rustc-env=CLANG={}", tools.join("clang").display());
 
     let mut generated = headers::all();
-    let kernels = run(Command::new(tools.join("clang")).args(KERNELS.split_whitespace()));
+    let kernels = bundles::kernels();
+    let mut compiler = kernels.compiler(&kernels.units[0], &tools.join("clang"), &out);
+    let kernels = run(compiler.args(["-S", "-o", "-"]).arg(Path::new("c").join(&kernels.units[0].source)));
     generated.push(("abi/kernels.h".into(), format!("#pragma once\n#define KERNELS {kernels:?}\n")));
     for (path, text) in &generated {
         write(&out.join(path), text);

@@ -122,7 +122,7 @@ fn each_header_compiles_alone() {
 
 #[test]
 fn each_c_file_is_in_a_bundle() {
-    let units = bundles::all().into_iter().flat_map(|bundle| bundle.units);
+    let units = bundles::all().into_iter().chain([bundles::kernels()]).flat_map(|bundle| bundle.units);
     let bundled: BTreeSet<String> = units.map(|unit| unit.source).collect();
     assert_eq!(bundled, files(".c").into_iter().collect());
 }

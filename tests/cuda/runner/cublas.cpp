@@ -33,11 +33,14 @@ void expect_stride(int stride, int rows) {
       }                                                                                                                \
     return 0;                                                                                                          \
   }                                                                                                                    \
-  int cublas##S##gemmStridedBatched(void *, int ta, int tb, int m, int n, int k, const Real *alpha, const Real *a, int lda, long da, const Real *b, int ldb, long db, const Real *beta, Real *c, int ldc, long dc, int count) { \
-    for (int index = 0; index < count; index++) \
-      cublas##S##gemm_v2(nullptr, ta, tb, m, n, k, alpha, a + index * da, lda, b + index * db, ldb, beta, c + index * dc, ldc); \
-    return 0; \
-  } \
+  int cublas##S##gemmStridedBatched(void *, int ta, int tb, int m, int n, int k, const Real *alpha, const Real *a,     \
+                                    int lda, long da, const Real *b, int ldb, long db, const Real *beta, Real *c,      \
+                                    int ldc, long dc, int count) {                                                     \
+    for (int index = 0; index < count; index++)                                                                        \
+      cublas##S##gemm_v2(nullptr, ta, tb, m, n, k, alpha, a + index * da, lda, b + index * db, ldb, beta,              \
+                         c + index * dc, ldc);                                                                         \
+    return 0;                                                                                                          \
+  }                                                                                                                    \
   int cublas##S##geam(void *, int ta, int tb, int m, int n, const Real *alpha, const Real *a, int lda,                 \
                       const Real *beta, const Real *b, int ldb, Real *c, int ldc) {                                    \
     const Access access;                                                                                               \

@@ -1,4 +1,5 @@
-// Runs a CUDA or HIP program on the CPU: its host object as it is, and its device code as it would go to the code generator.
+// Runs a CUDA or HIP program on the CPU: its host object as it is, and its device code as it would go to the code
+// generator.
 #include <cstddef>
 #include <cstdint>
 

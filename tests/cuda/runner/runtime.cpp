@@ -165,7 +165,9 @@ int cudaPointerGetAttributes(int *kind, const void *address) {
 
 int cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long, int *) {
 #define IF_NAMED(text, address) !strcmp(name, text) ? reinterpret_cast<void *>(address)
-  *function = IF_NAMED("cuMemGetAddressRange", address_range) : IF_NAMED("cuLibraryLoadData", load_library) : IF_NAMED("cuLibraryGetKernel", find_kernel) : IF_NAMED("cuLaunchKernel", launch_loaded) : nullptr;
+  *function = IF_NAMED("cuMemGetAddressRange", address_range)
+      : IF_NAMED("cuLibraryLoadData", load_library)
+      : IF_NAMED("cuLibraryGetKernel", find_kernel) : IF_NAMED("cuLaunchKernel", launch_loaded) : nullptr;
   return 0;
 }
 

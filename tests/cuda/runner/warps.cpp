@@ -69,12 +69,16 @@ unsigned device_nvvm_barrier_cta_red_popc_aligned_all(int, int vote) {
 }
 // Threads may come to these at different places, but not to one of each.
 void device_nvvm_barrier_cta_sync_all(int) { meet(Reason::Block, ~0ull, 0); }
-bool device_nvvm_barrier_cta_red_or_all(int, int vote) { return meet(Reason::Block, ~0ull, vote & 1, INTRINSICS).votes; }
+bool device_nvvm_barrier_cta_red_or_all(int, int vote) {
+  return meet(Reason::Block, ~0ull, vote & 1, INTRINSICS).votes;
+}
 void device_nvvm_bar_warp_sync(unsigned mask) { meet(Reason::Warp, mask, 0); }
 unsigned device_nvvm_activemask() { return meet(Reason::Convergence, 0, 0, CALLER).lanes; }
 unsigned device_nvvm_vote_ballot_sync(unsigned mask, int vote) { return lanes_with('v', mask, vote & 1, 1); }
 unsigned device_nvvm_match_any_sync_i64(unsigned mask, uint64_t value) { return lanes_with('m', mask, value, value); }
 
 // CUB's own assembly.
-uint32_t device_nvvm_shfl_sync_down_b32(uint32_t value, int b, int c, unsigned mask) { return shuffle('d', mask, value, b, c); }
+uint32_t device_nvvm_shfl_sync_down_b32(uint32_t value, int b, int c, unsigned mask) {
+  return shuffle('d', mask, value, b, c);
+}
 }

@@ -4,11 +4,10 @@
 //! differs between threads. What cannot be traced counts as differing in any way, and as shared.
 
 use crate::binding::{Module, Opcode, Value};
-use crate::calls::gpu::amd::REGISTERS;
-use crate::calls::gpu::register_of;
 use crate::inspect::handles::{Globals, Handles};
 use crate::inspect::trace::{callers, closure, globals_in, is_direct, is_restricted, object_of};
 use crate::languages::gpu::launches::IS_REPLAY;
+use crate::languages::gpu::registers::{self, register_of};
 use crate::languages::gpu::{is_kernel, is_shared};
 use crate::lift::{Surroundings, lift};
 use crate::request::{Description, Given, Request};
@@ -79,7 +78,7 @@ fn simplified(module: Module, around: Surroundings, request: Value) -> (Value, V
     let is_index = |callee: Value| {
         callee.value_type().result().is_integer()
             && !callee.is_declaration()
-            && !callee.name().starts_with(REGISTERS)
+            && !callee.name().starts_with(registers::OF_AMD)
     };
     for _ in 0..DEEPEST {
         let calls = copy.calls().into_iter().filter(|&call| is_direct(call, call.callee()));

@@ -5,12 +5,11 @@ use crate::binding::{Type, TypeKind, Value};
 use crate::calls::{Callee, unknown};
 use crate::effects::math::row;
 use enzyme_cc_ad::ir::external::{Behaviour, Opacity};
-use enzyme_cc_ad::ir::{Cast, Op, Register};
+use enzyme_cc_ad::ir::{Cast, Op};
 use enzyme_cc_ad::rules::Math;
 
-/// How the names of the mathematical functions start, and those of the registers.
+/// How the names of the mathematical functions start.
 pub const OCML: &str = "__ocml_";
-pub const REGISTERS: &str = "__ockl_get_";
 
 /// The rows of the rule table that have other names in the library.
 const NAMES: [(&str, Math); 9] = [
@@ -29,19 +28,6 @@ const NAMES: [(&str, Math); 9] = [
 pub fn symbol_of(math: Math, ty: Type) -> String {
     let name = NAMES.iter().find(|row| row.1 == math).map_or(math.rule().name, |row| row.0);
     format!("{OCML}{name}_f{}", if ty.kind() == TypeKind::LLVMFloatTypeKind { 32 } else { 64 })
-}
-
-pub fn register_of(call: Value) -> Option<Register> {
-    let name = call.callee().name();
-    let kind = name.strip_prefix(REGISTERS)?.split('.').next()?;
-    let dimension = call.arguments().next()?.as_int().filter(|&it| it < 3)? as u8;
-    match kind {
-        "local_id" => Some(Register::Thread(dimension)),
-        "group_id" => Some(Register::Block(dimension)),
-        "local_size" => Some(Register::BlockSize(dimension)),
-        "num_groups" => Some(Register::GridSize(dimension)),
-        _ => None,
-    }
 }
 
 pub fn classify(call: Value, symbol: &str) -> Option<Callee> {

@@ -8,8 +8,9 @@ pub use nvidia::name_of;
 use super::Callee;
 use crate::binding::Value;
 use crate::effects::math::row;
+use crate::languages::gpu::registers::register_of;
+use enzyme_cc_ad::ir::Op;
 use enzyme_cc_ad::ir::external::{Behaviour, Opacity};
-use enzyme_cc_ad::ir::{Op, Register};
 use enzyme_cc_ad::rules::Math;
 
 /// The names of the operations that GPUs offer in several roundings, and of their approximations.
@@ -39,13 +40,6 @@ fn operation(call: Value, name: &str) -> Option<Math> {
 /// It computes on its operands alone, in a way that has no rule.
 fn without_rule() -> Callee {
     Callee::External(Behaviour::Unknown { reads: false, writes: false, why: Opacity::Instruction })
-}
-
-/// The register of the launch that an instruction reads.
-pub fn register_of(call: Value) -> Option<Register> {
-    Some(call)
-        .filter(|it| it.is_call())
-        .and_then(|call| nvidia::register_of(call).or_else(|| amd::register_of(call)))
 }
 
 pub fn classify(call: Value, symbol: &str) -> Option<Callee> {

@@ -6,7 +6,7 @@ use crate::calls::Callee;
 use crate::effects::math::row;
 use crate::languages::gpu::{FAST, LIBDEVICE};
 use enzyme_cc_ad::ir::external::{Behaviour, Opacity};
-use enzyme_cc_ad::ir::{Cast, Op, Pattern, Register};
+use enzyme_cc_ad::ir::{Cast, Op, Pattern};
 
 const PATTERNS: [(&str, Pattern); 4] =
     [("idx", Pattern::Index), ("up", Pattern::Up), ("down", Pattern::Down), ("bfly", Pattern::Butterfly)];
@@ -50,19 +50,6 @@ pub fn classify_libdevice(call: Value, symbol: &str) -> Option<Callee> {
         (false, true) => Callee::Op(Op::Cast(Cast::FloatToInt), 1),
         (false, false) => Callee::External(Behaviour::Arithmetic),
     })
-}
-
-pub fn register_of(call: Value) -> Option<Register> {
-    let name = call.callee().name();
-    let (kind, dimension) = name.strip_prefix("llvm.nvvm.read.ptx.sreg.")?.split_once('.')?;
-    let dimension = ["x", "y", "z"].iter().position(|&known| known == dimension)? as u8;
-    match kind {
-        "tid" => Some(Register::Thread(dimension)),
-        "ctaid" => Some(Register::Block(dimension)),
-        "ntid" => Some(Register::BlockSize(dimension)),
-        "nctaid" => Some(Register::GridSize(dimension)),
-        _ => None,
-    }
 }
 
 /// `name` follows `llvm.nvvm.`.

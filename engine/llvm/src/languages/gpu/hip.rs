@@ -2,8 +2,8 @@
 
 use super::architecture;
 use crate::binding::{Module, PassManager, Value};
-use crate::calls::gpu::amd::REGISTERS;
 use crate::inspect::trace::is_direct;
+use crate::languages::gpu::registers;
 use enzyme_cc_protocol::cuda::Cuda;
 
 /// They ask the host, and are too large to inline.
@@ -13,7 +13,8 @@ const OF_HOST: [&str; 4] =
 /// HIP's headers hand the dimension of `threadIdx.x` and its kin down through a function. It is inlined, so that each call
 /// of the library names one register.
 pub fn expose_registers(module: Module) {
-    let calls = module.functions().filter(|it| it.name().starts_with(REGISTERS)).flat_map(Value::users);
+    let calls =
+        module.functions().filter(|it| it.name().starts_with(registers::OF_AMD)).flat_map(Value::users);
     let vague = calls.filter(|call| call.is_call() && call.arguments().any(|it| !it.is_constant()));
     let passes = PassManager::new(false);
     for function in vague.map(|call| call.block().function()).collect::<Vec<_>>() {

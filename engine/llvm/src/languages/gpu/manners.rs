@@ -3,8 +3,8 @@
 //! A use that is not understood counts as any.
 
 use crate::binding::{Module, Opcode, Value};
-use crate::calls::gpu::register_of;
 use crate::inspect::trace::{closure, object_of};
+use crate::languages::gpu::registers::register_of;
 
 /// An attribute of the kernel that reverses a launch, with the three numbers of `Needs::manners`.
 const MANNERS: &str = "enzyme.manners";

@@ -10,6 +10,7 @@ pub mod hip;
 pub mod launches;
 pub mod limits;
 pub mod manners;
+pub mod registers;
 mod replays;
 mod stubs;
 pub mod tiles;

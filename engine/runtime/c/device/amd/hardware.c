@@ -61,6 +61,8 @@ INLINE unsigned count_in_block(_Bool condition) {
   return count;
 }
 
-INLINE _Bool is_threads_own(const void *address) { return __builtin_amdgcn_is_private((const __attribute__((address_space(0))) void *)address); }
+INLINE _Bool is_threads_own(const void *address) {
+  return __builtin_amdgcn_is_private((const __attribute__((address_space(0))) void *)address);
+}
 INLINE void *allocate_on_heap(size_t size) { return (void *)__ockl_dm_alloc(size); }
 INLINE void free_on_heap(void *block) { __ockl_dm_dealloc((uint64_t)block); }

@@ -146,7 +146,9 @@ int OF_CUBLAS(gemmStridedBatched)(HOOK) {
   BEGIN("......xx..x..xx");
   const int m = it[3].word, n = it[4].word, k = it[5].word;
   for (int index = 0; index < (int)it[17].word; index++)
-    follow(context, phase, (Product){member(it + 7, index, m, k, it[1].word), member(it + 10, index, k, n, it[2].word), member(it + 14, index, m, n, 0), number(it + 6), number(it + 13)});
+    follow(context, phase,
+           (Product){member(it + 7, index, m, k, it[1].word), member(it + 10, index, k, n, it[2].word),
+                     member(it + 14, index, m, n, 0), number(it + 6), number(it + 13)});
   return 0;
 }
 

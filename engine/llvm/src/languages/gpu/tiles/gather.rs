@@ -5,7 +5,7 @@ use super::{MOST_THREADS, Site};
 use crate::binding::IntPredicate::{LLVMIntEQ, LLVMIntULE, LLVMIntULT};
 use crate::binding::Opcode::{LLVMAdd, LLVMAnd, LLVMFAdd, LLVMMul, LLVMSub, LLVMUDiv, LLVMXor};
 use crate::binding::{Builder, Module, Value};
-use crate::calls::gpu::register_of;
+use crate::languages::gpu::registers::register_of;
 use crate::runtime::Runtime;
 use enzyme_cc_ad::ir::Register;
 use rustc_hash::FxHashMap;

@@ -1,9 +1,9 @@
 //! Finds out what the values of a loop are computed from, and so whether another thread can compute them.
 
 use crate::binding::{Block, Module, Opcode, Value};
-use crate::calls::gpu::register_of;
 use crate::inspect::trace::{closure, object_of};
 use crate::languages::gpu::is_shared;
+use crate::languages::gpu::registers::register_of;
 use crate::runtime::PREFIX;
 use enzyme_cc_ad::ir::Register;
 use enzyme_cc_ad::request::uniformity::Axes;

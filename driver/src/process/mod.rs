@@ -1,5 +1,7 @@
 //! Runs processes around one temporary folder, which is gone when the driver ends, even by a signal.
 
+pub mod listing;
+
 use crate::Result;
 use crate::cli::response_files;
 use enzyme_cc_protocol::Settings;
