@@ -1,9 +1,7 @@
 // Robertson's stiff reactions by SUNDIALS CVODE, with BDF and the dense solver: the yield, by the three rates.
 //
-// The gradient is that of the algorithm, with its choice of step sizes, so differences only tell where both of their
-// runs take the same branches. At the tolerances here, CVODE 6.4 takes the same 143 steps when a rate moves by 1e-5 of
-// itself, and differences over 1e-5 and 1e-6 agree to six digits. Tighter tolerances are worse: from 1e-8 on, a move
-// of 1e-11 changes the steps.
+// At this tolerance, the derivatives of the step sizes would swamp the gradient. A small move of a rate changes the
+// steps, so the differences are wide.
 #include "check.h"
 #include <cvode/cvode.h>
 #include <nvector/nvector_serial.h>
@@ -52,9 +50,10 @@ static double yield(const double *rates) {
   void *cvode = CVodeCreate(CV_BDF, context);
   require(CVodeInit(cvode, reactions, 0, state));
   require(CVodeSetUserData(cvode, (void *)rates));
-  require(CVodeSStolerances(cvode, 1e-5, 1e-9));
+  require(CVodeSStolerances(cvode, 1e-9, 1e-13));
   require(CVodeSetLinearSolver(cvode, solver, matrix));
   require(CVodeSetJacFn(cvode, jacobian));
+  require(CVodeSetMaxNumSteps(cvode, 10000));
   sunrealtype reached;
   require(CVode(cvode, 40, state, &reached, CV_NORMAL));
   const double result = y[2];
@@ -74,5 +73,5 @@ static void gradient(const double *rates, double *by_rates) {
 int main(void) {
   const char *const names[RATES] = {"k1", "k2", "k3"};
   double rates[RATES] = {0.04, 3e7, 1e4};
-  return check(&(Problem){yield, gradient, RATES, names, .step = 1e-6, .tolerance = 1e-5}, rates);
+  return check(&(Problem){yield, gradient, RATES, names, .step = 3e-3, .tolerance = 1e-4}, rates);
 }

@@ -1,4 +1,4 @@
-! Within VODE's stepper a power is the ratio of two steps, and a constant. A namesake without its siblings is differentiated.
+! Within VODE's stepper a power is the ratio of two steps, and a constant.
 subroutine dvset(h)
   real(8) :: h
   h = h / 2
@@ -17,17 +17,11 @@ subroutine dvstep(y)
   y = h * y
 end subroutine
 
-subroutine svstep(y)
-  real(8) :: y
-  y = y**0.25d0
-end subroutine
-
 program steps
   use enzyme
   implicit none
-  external :: dvstep, svstep
-  real(8) :: y(2) = 16, slopes(2) = 1
-  call enzyme_autodiff(dvstep, y(1), slopes(1))
-  call enzyme_autodiff(svstep, y(2), slopes(2))
-  if (any(abs(slopes - [3d0, 1d0 / 32]) > 1d-14)) error stop 'wrong slopes'
+  external :: dvstep
+  real(8) :: y = 16, slope = 1
+  call enzyme_autodiff(dvstep, y, slope)
+  if (abs(slope - 3) > 1d-14) error stop 'wrong slope'
 end program

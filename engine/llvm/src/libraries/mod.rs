@@ -22,7 +22,7 @@ mod hooks;
 pub mod models;
 mod mpi;
 mod special;
-pub mod vode;
+pub mod step_sizes;
 
 use crate::binding::{Builder, Module, Type, Value};
 use crate::inspect::annotations::{Annotations, INACTIVE_CALL};

@@ -114,7 +114,7 @@ impl Preparer<'_> {
             let is_in_qr = || self.in_progress.iter().any(|caller| caller.name().contains("HouseholderQR"));
             libraries::eigen::rewrite(module, original, copy, self.needs(), is_in_qr);
         }
-        libraries::vode::freeze_steps(module, runtime, copy, &original.name());
+        libraries::step_sizes::freeze(module, runtime, original, copy);
         libraries::rewrite_calls(module, runtime, annotations, copy);
         if self.options.has_hooks {
             libraries::box_numbers(module, annotations, copy);
