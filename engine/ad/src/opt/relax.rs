@@ -14,9 +14,11 @@
 
 use super::prune::{find_live, has_effect};
 use crate::analysis::memory::{Graph, Regions};
+use crate::flow::affine::Forms;
 use crate::flow::{Flow, Scope};
 use crate::ir::{
-    Block, Builder, Cast, Context, Function, FunctionId, Inst, Op, Predicate, Program, Site, Source, Value,
+    Block, Builder, Cast, Context, Function, FunctionId, Inst, Linear, Op, Predicate, Program, Site, Source,
+    Value,
 };
 use crate::request::Request;
 use crate::rules::Math;
@@ -78,7 +80,14 @@ fn relax_function(function: &mut Function, request: &Request, is_unobserved: imp
     let flow = Flow::new(function);
     let (mut additions, mut may_use_vectors) = (FxHashSet::default(), EntitySet::new());
     for scope in flow.loops().filter(|&scope| !flow.has_inner_loops(scope)) {
-        may_use_vectors.insert(scope);
+        // The adjoint of an indirect load is added one lane at a time.
+        let scatters = |value: Value| {
+            matches!(function[value].op, Op::Linear(Linear::Load { .. }))
+                && Forms { function, flow: &flow }.stepping(function[value].args[0], scope).is_none()
+        };
+        if !flow.instructions_in(function, scope).any(scatters) {
+            may_use_vectors.insert(scope);
+        }
         let is_primal_float = |&phi: &Value| !function[phi].op.is_linear() && function[phi].ty.has_floats();
         for phi in function.phis(flow.scopes[scope].header).filter(is_primal_float) {
             match additions_of_sum(function, &flow, scope, phi).filter(|_| is_unobserved(phi)) {
