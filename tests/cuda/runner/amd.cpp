@@ -94,13 +94,16 @@ uint32_t device_amdgcn_update_dpp_i32(uint32_t, uint32_t value, unsigned control
   return source < (control == 0x130 ? 64 : (lane | 15) + 1) && meeting.lanes >> source & 1 ? meeting.values[source] : 0;
 }
 
-uint64_t device_amdgcn_ballot_i64(int vote) {
-  const Meeting &meeting = meet(Reason::Convergence, 0, vote & 1, __builtin_return_address(0));
+static uint64_t ballot(bool vote, void *site) {
+  const Meeting &meeting = meet(Reason::Convergence, 0, vote, site);
   uint64_t votes = 0;
   for (unsigned lane = 0; lane < 64; lane++)
     votes |= uint64_t{meeting.values[lane] == 1} << lane;
   return votes;
 }
+uint64_t device_amdgcn_ballot_i64(int vote) { return ballot(vote & 1, __builtin_return_address(0)); }
+// HIP's headers only ask whether two numbers differ.
+uint64_t device_amdgcn_icmp_i64_i32(int left, int right) { return ballot(left != right, __builtin_return_address(0)); }
 
 #define INSTRUCTIONS(Real, suffix)                                                                                     \
   Real device_amdgcn_rcp_##suffix(Real a) { return 1 / a; }                                                            \
