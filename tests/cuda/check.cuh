@@ -52,7 +52,7 @@ template <class T> struct OnDevice {
 
 inline void expect(const char *what, size_t index, double got, double wanted, double tolerance) {
   if (!(fabs(got - wanted) <= tolerance * fmax(1, fabs(wanted)))) {
-    printf("WRONG %s[%zu] = %.12g, and should be %.12g\n", what, index, got, wanted);
+    printf("WRONG %s[%zu] = %.17g, and should be %.17g\n", what, index, got, wanted);
     exit(1);
   }
 }

@@ -315,6 +315,9 @@ impl<'d> Deriver<'d> {
             if !asked.is_nested {
                 gpu::place_tape(self.module, self.passes, self.runtime, &derivative.program, &functions);
                 gpu::tiles::gather_adjoints(self.module, self.passes, self.runtime, &functions);
+                if !self.module.is_amd() {
+                    functions.iter().for_each(|&it| gpu::seeds::delay_clearing(self.module, it));
+                }
             }
         } else {
             size_limits::keep_apart(&functions, asked.is_framework);

@@ -49,12 +49,10 @@ static long double inverse_power(long double x, int n) {
   return 1 / power;
 }
 
-PURE long double PUBLIC(polygammal)(int n, long double x) {
+static long double of_positive(int n, long double x) {
   static const long double bernoulli[] = {1.0L / 6,       -1.0L / 30, 1.0L / 42,      -1.0L / 30,    5.0L / 66,
                                           -691.0L / 2730, 7.0L / 6,   -3617.0L / 510, 43867.0L / 798};
   const long double sign = n % 2 ? 1 : -1;
-  if (x < 0)
-    return -sign * PUBLIC(polygammal)(n, 1 - x) - M_PIl * cotangent_derivative(n, x);
   long double factorial = 1, sum = 0;
   for (int factor = 2; factor <= n; factor++)
     factorial *= factor;
@@ -67,6 +65,13 @@ PURE long double PUBLIC(polygammal)(int n, long double x) {
     sum += bernoulli[k / 2 - 1] * term;
   }
   return sign * factorial * sum;
+}
+
+/* It is not recursive, so that a GPU's assembler can size the stack. */
+PURE long double PUBLIC(polygammal)(int n, long double x) {
+  if (x < 0)
+    return (n % 2 ? -1 : 1) * of_positive(n, 1 - x) - M_PIl * cotangent_derivative(n, x);
+  return of_positive(n, x);
 }
 
 PURE double PUBLIC(polygamma)(int n, double x) { return PUBLIC(polygammal)(n, x); }

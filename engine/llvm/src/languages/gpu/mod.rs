@@ -12,6 +12,7 @@ pub mod limits;
 pub mod manners;
 pub mod registers;
 mod replays;
+pub mod seeds;
 mod stubs;
 pub mod tiles;
 
