@@ -2,7 +2,7 @@
 
 use crate::Settings;
 use crate::across::Snapshot;
-use crate::binding::{HostModule, Module, allow_optimisations};
+use crate::binding::{HostModule, Module, PassManager, allow_optimisations};
 use crate::driver::{self, Served, Stage};
 use crate::inspect::annotations::direct_inactive_calls;
 use crate::inspect::entries::has_requests_in;
@@ -35,6 +35,7 @@ pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     driver::define_markers(module);
     if has_requests {
         module.use_own_memory();
+        align_accesses(module);
         settings.cuda.iter().try_for_each(|cuda| gpu::hip::link_libraries(module, cuda))?;
     }
     if let Some(notes) = &mut notes {
@@ -53,6 +54,13 @@ pub fn run(module: Module, settings: &Settings) -> Result<(), String> {
     }
     level::restore(module, &settings.file);
     Ok(())
+}
+
+/// A float that is not known to be aligned is stored byte by byte, and `ptxas -O0` of CUDA 12.8 then converts the float to
+/// get its lowest byte.
+fn align_accesses(module: Module) {
+    let passes = PassManager::new(false);
+    module.functions().filter(|it| !it.is_declaration()).for_each(|it| passes.run(it, "infer-alignment"));
 }
 
 /// Leaves device code where the settings ask for it, as it is about to become PTX or a code object.
