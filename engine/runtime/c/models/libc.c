@@ -4,6 +4,7 @@
  * restatement would round differently, the value comes from an `Exact` routine, which the engine takes for a
  * constant, and `attach` gives it the derivative of the restatement. */
 
+#include "base/exponents.h"
 #include "base/marks.h"
 #include "base/names.h"
 
@@ -73,10 +74,7 @@ FORTIFIED(memset, int)
     *cosine = cos##S(x);                                                                                               \
   }                                                                                                                    \
                                                                                                                        \
-  Real MODEL(frexp##S)(Real x, int *exponent) {                                                                        \
-    *exponent = x == 0 || !isfinite(x) ? 0 : ilogb##S(x) + 1;                                                          \
-    return ldexp##S(x, -*exponent);                                                                                    \
-  }                                                                                                                    \
+  MODEL_OF_FREXP(Real, frexp##S, ilogb##S, ldexp##S)                                                                   \
                                                                                                                        \
   Real MODEL(modf##S)(Real x, Real * whole) {                                                                          \
     *whole = trunc##S(x);                                                                                              \

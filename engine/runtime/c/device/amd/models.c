@@ -1,5 +1,6 @@
 /* Models of HIP's barrier and shuffles, and of the functions of AMD's library that have two results. */
 
+#include "base/exponents.h"
 #include "base/guards.h"
 #include "base/names.h"
 #include "device/hardware.h"
@@ -46,10 +47,7 @@ INLINE void PUBLIC(expect_lanes)(Lanes mask, const char *message) {
     return __builtin_isinf(x) ? 0 : x - *whole;                                                                        \
   }                                                                                                                    \
                                                                                                                        \
-  Real MODEL(frexp##S)(Real x, int *exponent) {                                                                        \
-    *exponent = x == 0 || !__builtin_isfinite(x) ? 0 : __ocml_ilogb_f##bits(x) + 1;                                    \
-    return __builtin_ldexp##S(x, -*exponent);                                                                          \
-  }
+  MODEL_OF_FREXP(Real, frexp##S, __ocml_ilogb_f##bits, __builtin_ldexp##S)
 
 FOR_REAL(float, f, 32, f)
 FOR_REAL(double, d, 64, )

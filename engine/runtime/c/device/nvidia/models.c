@@ -1,5 +1,6 @@
 /* Models of libdevice's functions that have two results, and of CUDA's shuffles of doubles. */
 
+#include "base/exponents.h"
 #include "base/names.h"
 #include "device/warp.h"
 
@@ -14,10 +15,7 @@
     *sine = __nv_sinpi##S(x), *cosine = __nv_cospi##S(x);                                                              \
   }                                                                                                                    \
                                                                                                                        \
-  Real MODEL(__nv_frexp##S)(Real x, int *exponent) {                                                                   \
-    *exponent = x == 0 || !__builtin_isfinite(x) ? 0 : __nv_ilogb##S(x) + 1;                                           \
-    return __nv_ldexp##S(x, -*exponent);                                                                               \
-  }                                                                                                                    \
+  MODEL_OF_FREXP(Real, __nv_frexp##S, __nv_ilogb##S, __nv_ldexp##S)                                                    \
                                                                                                                        \
   Real MODEL(__nv_modf##S)(Real x, Real * whole) {                                                                     \
     *whole = __nv_trunc##S(x);                                                                                         \

@@ -22,6 +22,7 @@ use crate::binding::{Block, CountedLoop, Linkage, Module, Opcode, PassManager, V
 use crate::inspect::trace::{closure, globals_in, object_of};
 use crate::runtime::{PREFIX, Runtime};
 use enzyme_cc_ad::ir::abi::WHOLE_BLOCK;
+use rustc_hash::FxHashSet;
 use slices::Slices;
 
 /// The mark of a loop that is not to be unrolled before it is differentiated. `mark_short_loops` knows it.
@@ -95,8 +96,8 @@ pub fn gather_adjoints(module: Module, passes: &PassManager, runtime: &Runtime, 
     }
     passes.run(root, CANONICAL);
 
-    let room = MOST_STATIC
-        .saturating_sub(static_size(module, closure(globals_in(root), |_| Vec::new()).into_iter()));
+    let room =
+        MOST_STATIC.saturating_sub(static_size(module, FxHashSet::from_iter(globals_in(root)).into_iter()));
     let bytes =
         |site: &Site| site.staged.iter().map(|it| MOST_THREADS * module.size_of(it.ty())).sum::<u64>();
     let mut sites: Vec<Site> =
